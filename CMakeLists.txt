@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(plait VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Runs, checks and differentiates ONNX models")
+
+option(PLAIT_WERROR "Treat warnings as errors" OFF)
+option(PLAIT_TESTS "Build the C tests" OFF)
+set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/compiler.cmake)
+include(cmake/library.cmake)
+
+if(PLAIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

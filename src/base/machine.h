@@ -1,0 +1,13 @@
+/* What the operating system lets this process use. */
+#ifndef PL_BASE_MACHINE_H
+#define PL_BASE_MACHINE_H
+
+#include <stddef.h>
+
+/* The least of the machine's memory, the control group's limit and the resource limits. */
+size_t pl_usable_memory(void);
+
+/* The cores that the affinity mask and the control group's quota leave; at least 1. */
+int pl_usable_cores(void);
+
+#endif

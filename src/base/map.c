@@ -1,0 +1,84 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+typedef struct pl_map_entry {
+    const void *key; /* NULL in a free entry. */
+    size_t size;
+    uint64_t hash;
+    void *value;
+} entry;
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+    return hash ^ hash >> 29;
+}
+
+uint64_t pl_hash(uint64_t seed, const void *bytes, size_t size) {
+    const char *at = bytes;
+    uint64_t hash = mix(seed, size), word;
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = mix(hash, word);
+    }
+    word = 0;
+    if (size > 0) memcpy(&word, at, size);
+    return mix(mix(hash, word), 0);
+}
+
+/* Seeded by an address, which varies between runs, so a file cannot be made of colliding names. */
+static uint64_t hash_key(const void *key, size_t size) {
+    static const char anchor = 0;
+    return pl_hash((uintptr_t)&anchor, key, size);
+}
+
+static entry *probe(const pl_map *map, const void *key, size_t size, uint64_t hash) {
+    for (size_t at = hash;; at++) {
+        entry *found = &map->entries[at & (map->capacity - 1)];
+        if (!found->key) return found;
+        if (found->hash == hash && found->size == size &&
+            (size == 0 || memcmp(found->key, key, size) == 0))
+            return found;
+    }
+}
+
+static plait_status grow(pl_env *env, pl_map *map) {
+    pl_map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    grown.entries = pl_alloc_zeroed(env, grown.capacity, sizeof(entry));
+    if (!grown.entries) return pl_status(env);
+    for (size_t i = 0; i < map->capacity; i++) {
+        const entry *old = &map->entries[i];
+        if (old->key) *probe(&grown, old->key, old->size, old->hash) = *old;
+    }
+    pl_free(map->entries);
+    *map = grown;
+    return PLAIT_OK;
+}
+
+void *pl_map_find(const pl_map *map, const void *key, size_t size) {
+    return map->count ? probe(map, key, size, hash_key(key, size))->value : NULL;
+}
+
+plait_status pl_map_store(pl_env *env, pl_map *map, const void *key, size_t size, void *value) {
+    if (2 * (map->count + 1) > map->capacity) PL_TRY(grow(env, map));
+    uint64_t hash = hash_key(key, size);
+    entry *found = probe(map, key, size, hash);
+    if (!found->key) map->count++;
+    *found = (entry){key ? key : "", size, hash, value};
+    return PLAIT_OK;
+}
+
+void *pl_map_get(const pl_map *map, const char *key) {
+    return pl_map_find(map, key, strlen(key));
+}
+
+plait_status pl_map_put(pl_env *env, pl_map *map, const char *key, void *value) {
+    return pl_map_store(env, map, key, strlen(key), value);
+}
+
+void pl_map_free(pl_map *map) {
+    pl_free(map->entries);
+    *map = (pl_map){0};
+}

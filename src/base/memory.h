@@ -1,0 +1,29 @@
+/* The library's one way to get memory: from the call's context, within its budget. */
+#ifndef PL_BASE_MEMORY_H
+#define PL_BASE_MEMORY_H
+
+#include "base/env.h"
+
+/* Makes a context. A NULL allocator means malloc, and a budget of 0 means pl_usable_memory(). */
+plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, size_t budget,
+                               plait_context **out_context);
+
+/* Gives up the handle. The context lives on until everything allocated from it is freed. */
+void pl_context_release(plait_context *context);
+
+/* The bytes now allocated from `context`. */
+size_t pl_context_used(const plait_context *context);
+
+/* Room for `count` items of `size` bytes, aligned to 16, uninitialised or zeroed. On failure,
+ * overflow included, they record the error and return NULL; a count of 0 is no failure. */
+void *pl_alloc(pl_env *env, size_t count, size_t size);
+void *pl_alloc_zeroed(pl_env *env, size_t count, size_t size);
+
+/* Makes room for `needed` items in an array from pl_alloc(), growing it geometrically. `array` is
+ * the address of the array's pointer, which may be NULL. New items are zeroed. */
+plait_status pl_reserve(pl_env *env, void *array, size_t *capacity, size_t needed, size_t size);
+
+/* Frees what pl_alloc() returned, from any thread. Ignores NULL. */
+void pl_free(void *memory);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static char *extend(pl_text *text, size_t size) {
+    if (pl_reserve(text->env, &text->data, &text->capacity, text->size + size + 1, 1)) return NULL;
+    text->size += size;
+    text->data[text->size] = '\0';
+    return text->data + text->size - size;
+}
+
+void pl_text_append(pl_text *text, const void *bytes, size_t size) {
+    char *end = extend(text, size);
+    if (end && size > 0) memcpy(end, bytes, size);
+}
+
+void pl_text_printf(pl_text *text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *end = length >= 0 ? extend(text, (size_t)length) : NULL;
+    if (!end) return;
+    va_start(args, format);
+    vsnprintf(end, (size_t)length + 1, format, args);
+    va_end(args);
+}
+
+void pl_label_printf(pl_label *label, const char *format, ...) {
+    size_t used = strlen(label->text), room = sizeof label->text - used;
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(label->text + used, room, format, args);
+    va_end(args);
+    if (length > 0 && (size_t)length >= room)
+        memcpy(label->text + sizeof label->text - sizeof "...", "...", sizeof "...");
+}
+
+pl_label pl_ints_label(const int64_t *values, int64_t count) {
+    pl_label label = {"["};
+    for (int64_t i = 0; i < count && i < (int64_t)sizeof label.text; i++)
+        pl_label_printf(&label, "%s%" PRId64, i ? ", " : "", values[i]);
+    pl_label_printf(&label, "]");
+    return label;
+}
+
+bool pl_string_is(plait_string string, const char *text) {
+    return pl_string_compare(string, (plait_string){text, strlen(text)}) == 0;
+}
+
+int pl_string_compare(plait_string a, plait_string b) {
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}

@@ -1,0 +1,29 @@
+/* The memory of a run: an aligned arena that hands out buffers and takes them back as they die.
+ *
+ * The same requests get the same addresses, and the arena only ever grows, geometrically, so a
+ * repeated run allocates nothing. A workspace and its buffers belong to one thread at a time. A
+ * zeroed workspace is empty and ready, and must not move once used. */
+#ifndef PL_BASE_WORKSPACE_H
+#define PL_BASE_WORKSPACE_H
+
+#include "base/buffer.h"
+
+typedef struct pl_workspace {
+    struct pl_workspace_chunk *chunks;
+    struct pl_workspace_block *free_blocks[64]; /* By the position of their size's top bit. */
+    uint64_t nonempty;                          /* Bit n is set when free_blocks[n] has a block. */
+    size_t capacity;                            /* Of all chunks together. */
+} pl_workspace;
+
+/* An uninitialised buffer with one reference, or NULL with the error recorded. With a NULL
+ * workspace it comes from the heap. */
+pl_buffer *pl_workspace_take(pl_env *env, pl_workspace *workspace, size_t size);
+
+/* Between runs, with no buffer out: arranges for a workspace that grew in pieces to be one piece.
+ */
+void pl_workspace_settle(pl_workspace *workspace);
+
+/* With no buffer out: frees the memory, leaving the workspace empty and ready. */
+void pl_workspace_free(pl_workspace *workspace);
+
+#endif

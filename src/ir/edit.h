@@ -1,0 +1,71 @@
+/* Making and changing the IR. Text and attributes are copied into the model. Functions that return
+ * a pointer give NULL on failure, with the error recorded. */
+#ifndef PL_IR_EDIT_H
+#define PL_IR_EDIT_H
+
+#include "ir/ir.h"
+
+/* A model with an empty main graph and one reference. Once shared, a model no longer changes. */
+plait_status pl_model_create(pl_env *env, pl_model **out_model);
+pl_model *pl_model_retain(const pl_model *model);
+void pl_model_release(pl_model *model);
+
+/* Imports `version` of `domain`, replacing any earlier import of it. */
+plait_status pl_model_set_opset(pl_env *env, pl_model *model, const char *domain, int version);
+
+/* Adds to the model's warnings. */
+plait_status pl_model_warn(pl_env *env, pl_model *model, const char *format, ...) PL_PRINTF(3, 4);
+
+/* A reference to `tensor` that lasts as long as the model. Borrowed elements are copied. */
+pl_tensor *pl_model_keep_tensor(pl_env *env, pl_model *model, const pl_tensor *tensor);
+
+/* An empty graph. It becomes a subgraph when it is set as an attribute. */
+pl_graph *pl_graph_create(pl_env *env, pl_model *model, const char *name);
+
+pl_value *pl_graph_add_input(pl_env *env, pl_graph *graph, const char *name);
+
+/* Adds a constant, kept as by pl_model_keep_tensor(), with its type set. */
+pl_value *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *name,
+                                   const pl_tensor *tensor);
+
+/* Turns an initializer into the graph's last input, with its elements as the default. */
+plait_status pl_graph_promote_initializer(pl_env *env, pl_value *value);
+
+/* Forgets the initializers that nothing uses, and drops their elements. */
+void pl_graph_prune_initializers(pl_graph *graph);
+
+/* Adds an output called `name`. */
+plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name);
+
+/* Removes the outputs from number `count` on. */
+void pl_graph_truncate_outputs(pl_graph *graph, int count);
+
+/* Adds a node with no inputs or outputs ahead of `before`, or last if that is NULL. */
+pl_node *pl_node_create(pl_env *env, pl_graph *graph, pl_node *before, const char *domain,
+                        const char *op_type, int opset);
+
+/* Moves a node ahead of `before` in its graph, or last if that is NULL. */
+void pl_node_move(pl_node *node, pl_node *before);
+
+/* Takes a node out of its graph, and its inputs and those of its subgraphs out of their use lists.
+ * Its outputs must have no uses left, or none but in nodes that are removed too. */
+void pl_node_remove(pl_node *node);
+
+/* Sets input `index` to `value`, which may be NULL, adding absent inputs before it as needed. It
+ * cannot fail if the node already has an input slot there. */
+plait_status pl_node_set_input(pl_env *env, pl_node *node, int index, pl_value *value);
+
+/* Adds an output and returns it. */
+pl_value *pl_node_add_output(pl_env *env, pl_node *node, const char *name);
+
+/* Adds an optional output that is left out. */
+plait_status pl_node_skip_output(pl_env *env, pl_node *node);
+
+/* Sets an attribute, replacing one of the same name. Its graphs become the node's. */
+plait_status pl_node_set_attr(pl_env *env, pl_node *node, pl_attr attr);
+void pl_node_remove_attr(pl_node *node, const char *name);
+
+/* Makes every use of `old` a use of `replacement`, which takes the old name if it has none. */
+void pl_value_replace(pl_value *old, pl_value *replacement);
+
+#endif

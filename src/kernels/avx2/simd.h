@@ -1,0 +1,48 @@
+/* Vectors for AVX2 with FMA. The contract is in vector/types.h. */
+#ifndef PL_KERNELS_AVX2_SIMD_H
+#define PL_KERNELS_AVX2_SIMD_H
+
+#define PL_ISA_NAME "avx2"
+#define PL_FOR_ISA(name) name##_avx2
+#define PL_LANES 8
+#define PL_REGISTERS 16
+
+#include "kernels/vector/types.h"
+
+#include <immintrin.h>
+
+PL_INLINE __m256i pl_first_lanes(int count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+PL_INLINE pl_vf pl_vf_load_part(const void *from, int count) {
+    return _mm256_maskload_ps(from, pl_first_lanes(count));
+}
+
+PL_INLINE void pl_vf_store_part(void *to, pl_vf v, int count) {
+    _mm256_maskstore_ps(to, pl_first_lanes(count), v);
+}
+
+PL_INLINE pl_vf pl_vf_fma(pl_vf a, pl_vf b, pl_vf c) {
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+PL_INLINE pl_vf pl_vf_max(pl_vf a, pl_vf b) {
+    return _mm256_max_ps(a, b);
+}
+
+PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b) {
+    return _mm256_min_ps(a, b);
+}
+
+PL_INLINE pl_vf pl_vf_sqrt(pl_vf v) {
+    return _mm256_sqrt_ps(v);
+}
+
+PL_INLINE float pl_vf_sum(pl_vf v) {
+    __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    half += _mm_movehl_ps(half, half);
+    return half[0] + half[1];
+}
+
+#endif

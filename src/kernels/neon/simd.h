@@ -1,0 +1,44 @@
+/* Vectors for 64-bit Arm. The contract is in vector/types.h. */
+#ifndef PL_KERNELS_NEON_SIMD_H
+#define PL_KERNELS_NEON_SIMD_H
+
+#define PL_ISA_NAME "neon"
+#define PL_FOR_ISA(name) name##_neon
+#define PL_LANES 4
+#define PL_REGISTERS 32
+
+#include "kernels/vector/types.h"
+
+#include <arm_neon.h>
+
+PL_INLINE pl_vf pl_vf_load_part(const void *from, int count) {
+    pl_vf v = {0};
+    memcpy(&v, from, (size_t)count * sizeof(float));
+    return v;
+}
+
+PL_INLINE void pl_vf_store_part(void *to, pl_vf v, int count) {
+    memcpy(to, &v, (size_t)count * sizeof(float));
+}
+
+PL_INLINE pl_vf pl_vf_fma(pl_vf a, pl_vf b, pl_vf c) {
+    return vfmaq_f32(c, a, b);
+}
+
+PL_INLINE pl_vf pl_vf_max(pl_vf a, pl_vf b) {
+    return vmaxq_f32(a, b);
+}
+
+PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b) {
+    return vminq_f32(a, b);
+}
+
+PL_INLINE pl_vf pl_vf_sqrt(pl_vf v) {
+    return vsqrtq_f32(v);
+}
+
+PL_INLINE float pl_vf_sum(pl_vf v) {
+    return vaddvq_f32(v);
+}
+
+#endif

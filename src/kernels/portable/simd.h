@@ -1,0 +1,44 @@
+/* Vectors in plain C, for any CPU. The contract is in vector/types.h. */
+#ifndef PL_KERNELS_PORTABLE_SIMD_H
+#define PL_KERNELS_PORTABLE_SIMD_H
+
+#define PL_ISA_NAME "portable"
+#define PL_FOR_ISA(name) name##_portable
+#define PL_LANES 4
+#define PL_REGISTERS 16
+
+#include "kernels/vector/types.h"
+
+#include <math.h>
+
+PL_INLINE pl_vf pl_vf_load_part(const void *from, int count) {
+    pl_vf v = {0};
+    memcpy(&v, from, (size_t)count * sizeof(float));
+    return v;
+}
+
+PL_INLINE void pl_vf_store_part(void *to, pl_vf v, int count) {
+    memcpy(to, &v, (size_t)count * sizeof(float));
+}
+
+PL_INLINE pl_vf pl_vf_fma(pl_vf a, pl_vf b, pl_vf c) {
+    return a * b + c;
+}
+
+PL_INLINE pl_vf pl_vf_max(pl_vf a, pl_vf b) {
+    return pl_vf_select(a > b, a, b);
+}
+
+PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b) {
+    return pl_vf_select(a < b, a, b);
+}
+
+PL_INLINE pl_vf pl_vf_sqrt(pl_vf v) {
+    return (pl_vf){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
+}
+
+PL_INLINE float pl_vf_sum(pl_vf v) {
+    return (v[0] + v[2]) + (v[1] + v[3]);
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* The vector types and the contract of "simd.h", which includes this after defining:
+ *
+ *   PL_ISA_NAME, PL_FOR_ISA(name)  the instruction set's name, and `name` with that as a suffix
+ *   PL_LANES, PL_REGISTERS         the floats in a vector, and how many vector registers there are
+ *
+ * The types have C's operators, by the vector extension of GCC and Clang. */
+#ifndef PL_KERNELS_VECTOR_TYPES_H
+#define PL_KERNELS_VECTOR_TYPES_H
+
+#include <stdint.h>
+#include <string.h>
+
+#define PL_INLINE static inline __attribute__((always_inline))
+
+typedef float pl_vf __attribute__((vector_size(4 * PL_LANES)));
+typedef int32_t pl_vi __attribute__((vector_size(4 * PL_LANES)));
+
+/* Loads and stores need no alignment, not even a float's. */
+PL_INLINE pl_vf pl_vf_load(const void *from) {
+    pl_vf v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+PL_INLINE void pl_vf_store(void *to, pl_vf v) {
+    memcpy(to, &v, sizeof v);
+}
+
+PL_INLINE pl_vf pl_vf_splat(float value) {
+    return value - (pl_vf){0};
+}
+
+/* `yes` in the lanes where `mask`, the result of a comparison, is set, and `no` in the others. */
+PL_INLINE pl_vf pl_vf_select(pl_vi mask, pl_vf yes, pl_vf no) {
+    return (pl_vf)((mask & (pl_vi)yes) | (~mask & (pl_vi)no));
+}
+
+/* Each instruction set defines these. */
+
+/* The first `count` lanes, from 0 to PL_LANES; the others load as 0 and touch no memory. */
+PL_INLINE pl_vf pl_vf_load_part(const void *from, int count);
+PL_INLINE void pl_vf_store_part(void *to, pl_vf v, int count);
+
+/* a * b + c, fused where the hardware can. */
+PL_INLINE pl_vf pl_vf_fma(pl_vf a, pl_vf b, pl_vf c);
+
+/* The greater or lesser of each pair. A NaN in `b` is passed on. */
+PL_INLINE pl_vf pl_vf_max(pl_vf a, pl_vf b);
+PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b);
+
+PL_INLINE pl_vf pl_vf_sqrt(pl_vf v);
+
+/* The sum of the lanes. */
+PL_INLINE float pl_vf_sum(pl_vf v);
+
+#endif

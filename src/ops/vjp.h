@@ -1,0 +1,36 @@
+/* What a gradient rule sees. It emits standard operators that have gradients themselves, holds at
+ * any size, and follows PyTorch at ties and kinks. */
+#ifndef PL_OPS_VJP_H
+#define PL_OPS_VJP_H
+
+#include "ops/formula.h"
+
+struct pl_vjp {
+    pl_builder *b;
+    const pl_node *node;
+    /* The forward values; NULL where absent. At least 32 and 8 entries can be read. */
+    pl_value *const *in;
+    pl_value *const *out;
+    /* The outputs' gradients; NULL where zero. At least one is not, and 8 entries can be read. */
+    pl_value *const *out_grad;
+    /* Which inputs need a gradient. At least one does, and 32 entries can be read. */
+    const bool *wanted;
+    /* Set by the rule for the wanted inputs, in their types and shapes; NULL means zero. */
+    pl_value **in_grad;
+
+    /* For control flow, whose `in`, `wanted` and `in_grad` go on with the values it captures. */
+    const struct pl_subgraph_vjp *subgraphs;
+};
+
+/* Sums `grad`, which has the shape that `x` was broadcast to, back down to the shape of `x`. Where
+ * the symbolic shapes cannot tell which axes were stretched, that is worked out at run time. */
+pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x);
+
+/* grad * slope, except that a zero gradient stays zero where the slope is infinite or NaN. For
+ * operators whose slope can be singular. */
+pl_value *pl_guarded_mul(pl_builder *b, pl_value *grad, pl_value *slope);
+
+/* The rule of an operator that only changes the shape of input 0. */
+void pl_vjp_reshape(pl_vjp *c);
+
+#endif

@@ -1,0 +1,34 @@
+/* From a loaded model to the typed working copy that every other pass starts from. */
+#ifndef PL_PASSES_ANALYSE_H
+#define PL_PASSES_ANALYSE_H
+
+#include "ir/ir.h"
+
+/* A number for a named size of the inputs. */
+typedef struct pl_fixed_size {
+    const char *name;
+    int64_t size;
+} pl_fixed_size;
+
+typedef struct pl_analysis_options {
+    /* Takes the defaults of inputs as constants. They stay inputs of the graph. */
+    bool defaults_are_constant;
+    /* Gives each size of each input a symbol of its own, even where names are equal. */
+    bool independent_sizes;
+    int fixed_count;
+    const pl_fixed_size *fixed; /* A name that no input has is an error. */
+} pl_analysis_options;
+
+/* Copies `model`, inlines its functions, binds, upgrades and expands its nodes, and infers every
+ * type. Nodes that can never run have a `fault`; that is no failure. The copy has the same inputs
+ * and outputs, and each named value of the main graph is still there under its name. */
+plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_options *options,
+                        pl_model **out_typed);
+
+/* Fails with the first fault in the main graph of a typed model, if it has one. */
+plait_status pl_require_no_fault(pl_env *env, const pl_model *typed);
+
+/* The value called `name` in the main graph, or NULL. It takes time linear in the graph. */
+pl_value *pl_find_value(const pl_model *model, const char *name);
+
+#endif

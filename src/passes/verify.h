@@ -1,0 +1,17 @@
+/* Checking that a model is well formed, and that plait has its operators. */
+#ifndef PL_PASSES_VERIFY_H
+#define PL_PASSES_VERIFY_H
+
+#include "ir/ir.h"
+
+/* Checks the IR's own invariants: links, use lists, scopes, nesting and the order of nodes. */
+plait_status pl_verify_structure(pl_env *env, const pl_model *model);
+
+/* Replaces each call of a model-local function by its body, and drops the functions. */
+plait_status pl_inline_functions(pl_env *env, pl_model *model);
+
+/* Checks the opsets, then binds every node (see pl_bind_node()). All the operators that plait lacks
+ * are reported in one message, with their domains and versions. */
+plait_status pl_bind_model(pl_env *env, pl_model *model);
+
+#endif

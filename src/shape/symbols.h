@@ -1,0 +1,50 @@
+/* The symbols of one model, and the conditions that its operators place on them. */
+#ifndef PL_SHAPE_SYMBOLS_H
+#define PL_SHAPE_SYMBOLS_H
+
+#include "shape/dim.h"
+
+plait_status pl_symbols_create(pl_env *env, pl_symbols **out_symbols);
+void pl_symbols_destroy(pl_symbols *symbols);
+
+/* A size of an input, at least 0. */
+typedef struct pl_symbol {
+    const char *name; /* A Python identifier, unique in the model. */
+    int input, axis;  /* Where it first appears. */
+} pl_symbol;
+
+/* A new input symbol, named after `hint`, which may be any text. Symbols are numbered from 0. */
+pl_dim pl_symbol_add(pl_algebra *algebra, const char *hint, int input, int axis);
+
+int pl_symbol_count(const pl_symbols *symbols);
+const pl_symbol *pl_symbol_at(const pl_symbols *symbols, int index);
+
+/* The number of the input symbol that `a` is, or -1 if it is anything else. */
+int pl_dim_symbol(pl_dim a);
+
+/* Whether the input symbols alone decide `a`. */
+bool pl_dim_is_static(pl_dim a);
+
+/* The value of a static size when symbol i is values[i]. False on overflow or division by zero.
+ * Allocates nothing, and may be called from many threads. */
+bool pl_dim_evaluate(pl_dim a, const int64_t *values, int64_t *out_value);
+
+/* Appends `a` as a Python expression, in full. */
+void pl_dim_print(pl_text *text, pl_dim a);
+
+/* Names the node that demands come from, until the next call. The name outlives `symbols`. */
+void pl_conditions_blame(pl_symbols *symbols, const char *node_name);
+
+/* Conditions are numbered in the order found. Rewinding to an earlier count forgets the later ones
+ * and all that was concluded from them. */
+int pl_condition_count(const pl_symbols *symbols);
+void pl_conditions_rewind(pl_symbols *symbols, int count);
+
+/* The first condition that fails when symbol i is values[i], or -1. Conditions that depend on data
+ * are passed over. Allocates nothing, and may be called from many threads. */
+int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
+
+/* Appends a condition as a Python expression, and returns the node that needs it. */
+const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index);
+
+#endif

@@ -46,6 +46,10 @@ class Model:
         """The .npz file of the inputs at `sizes[index]`."""
         return feeds.cache_folder() / f"{self.name}.{index}.npz"
 
+    def real_sample_path(self) -> Path:
+        """For a published model, the .npz file of inputs such as it meets in use."""
+        return feeds.cache_folder() / f"{self.name}.real.npz"
+
     def sample(self, index: int = 0) -> feeds.Arrays:
         return feeds.draw(self.inputs, self.sizes[index])
 

@@ -163,7 +163,8 @@ def write_variants(name: str) -> None:
     """Writes the variants of the toy's committed exports that the cache lacks."""
     (feeds.cache_folder() / "toys").mkdir(parents=True, exist_ok=True)
     for export in (each for each in toys.exports() if each.name == name):
-        for variant, write in (("fixed", write_fixed), ("unfolded", write_unfolded)):
+        # After a fixed export of a recurrent layer, dynamo freezes its length in later ones too.
+        for variant, write in (("unfolded", write_unfolded), ("fixed", write_fixed)):
             if not export.variant_path(variant).exists():
                 write(export)
 

@@ -51,6 +51,7 @@ class Input:
         )
         if self.fill == "normal":
             return np.array(rng.standard_normal(shape) * value, self.dtype or "float32")
+        array: np.ndarray
         if self.fill == "index":
             array = rng.integers(0, max(int(value), 1), shape)
         elif self.fill == "position":

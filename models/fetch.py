@@ -43,6 +43,15 @@ def _export(model: catalog.Model) -> None:
             exporting.save(proto, model.path(exporter))
 
 
+def _write_real_sample(model: catalog.Model) -> None:
+    import real_inputs
+
+    make = real_inputs.MAKERS[model.name]
+    if make is real_inputs.speech:
+        fetch("piper")
+    feeds.save_arrays(model.real_sample_path(), make())
+
+
 def fetch(name: str) -> catalog.Model:
     """Makes sure that the model's ONNX files and sample inputs are in the cache."""
     model = catalog.MODELS[name]
@@ -55,6 +64,8 @@ def fetch(name: str) -> catalog.Model:
     for index in range(len(model.sizes)):
         if not model.sample_path(index).exists():
             feeds.save_arrays(model.sample_path(index), model.sample(index))
+    if model.download and not model.real_sample_path().exists():
+        _write_real_sample(model)
     return model
 
 

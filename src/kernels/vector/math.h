@@ -1,0 +1,153 @@
+/* Elementary functions on vectors, good to a few units in the last place. NaN gives NaN, and
+ * infinities give the function's limit. The polynomials are minimax fits on the stated ranges. */
+#ifndef PL_KERNELS_VECTOR_MATH_H
+#define PL_KERNELS_VECTOR_MATH_H
+
+#include "kernels/activation.h"
+#include "simd.h"
+
+#define PL_INFINITY __builtin_inff()
+
+PL_INLINE pl_vf pl_vf_abs(pl_vf x) {
+    return (pl_vf)((pl_vi)x & INT32_MAX);
+}
+
+/* `magnitude`, whose own sign bit is clear, with the sign of `sign`. */
+PL_INLINE pl_vf pl_vf_with_sign(pl_vf magnitude, pl_vf sign) {
+    return (pl_vf)((pl_vi)magnitude | ((pl_vi)sign & INT32_MIN));
+}
+
+PL_INLINE pl_vf pl_vf_clamp(pl_vf x, float low, float high) {
+    return pl_vf_min(pl_vf_splat(high), pl_vf_max(pl_vf_splat(low), x));
+}
+
+/* c[0] + c[1] x + ... + c[count - 1] x^(count - 1) */
+PL_INLINE pl_vf pl_vf_polynomial(pl_vf x, const float *c, int count) {
+    pl_vf sum = pl_vf_splat(c[count - 1]);
+#pragma GCC unroll 16
+    for (int i = count - 2; i >= 0; i--)
+        sum = pl_vf_fma(sum, x, pl_vf_splat(c[i]));
+    return sum;
+}
+
+/* 2^n, for n from -126 to 127; -127 gives 0. */
+PL_INLINE pl_vf pl_vf_power_of_two(pl_vi n) {
+    typedef uint32_t bits __attribute__((vector_size(sizeof(pl_vi))));
+    return (pl_vf)(((bits)n + 127) << 23);
+}
+
+/* Writes e^x, for |x| < 1000, as the result times 2^n. */
+PL_INLINE pl_vf pl_vf_exp_parts(pl_vf x, pl_vi *out_n) {
+    /* e^r for |r| <= ln(2) / 2 */
+    static const float series[] = {
+        1, 1, 0.49999994f, 0.166665211f, 0.041668389f, 0.00836873986f, 0.00138145755f};
+    /* Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits. */
+    const pl_vf rounder = pl_vf_splat(0x1.8p23f);
+    pl_vf shifted = pl_vf_fma(x, pl_vf_splat(1.44269504f), rounder), n = shifted - rounder;
+    /* ln 2 in two pieces, the first short enough for its product with n to be exact. */
+    pl_vf r = pl_vf_fma(n, pl_vf_splat(-0.693359375f), x);
+    r = pl_vf_fma(n, pl_vf_splat(2.12194440e-4f), r);
+    *out_n = ((pl_vi)shifted & INT32_MAX) - (pl_vi)rounder;
+    return pl_vf_polynomial(r, series, 7);
+}
+
+PL_INLINE pl_vf pl_vf_exp(pl_vf x) {
+    pl_vi n;
+    pl_vf fraction = pl_vf_exp_parts(pl_vf_clamp(x, -104, 89), &n);
+    /* Two factors, since 2^n alone is out of range at either end. */
+    return fraction * pl_vf_power_of_two(n >> 1) * pl_vf_power_of_two(n - (n >> 1));
+}
+
+/* A quicker e^x for x <= 0, which gives 0 for results under 1e-38. */
+PL_INLINE pl_vf pl_vf_exp_negative(pl_vf x) {
+    pl_vi n;
+    pl_vf fraction = pl_vf_exp_parts(pl_vf_max(pl_vf_splat(-88), x), &n);
+    return fraction * pl_vf_power_of_two(n);
+}
+
+PL_INLINE pl_vf pl_vf_log(pl_vf x) {
+    /* (log(1 + f) - f) / f^2 for 1 + f between sqrt(1/2) and sqrt(2) */
+    static const float series[] = {-0.5f,         0.333333313f,  -0.250008225f,
+                                   0.200012356f,  -0.166232973f, 0.142014906f,
+                                   -0.131605327f, 0.127637774f,  -0.0763638541f};
+    const int32_t root_of_half = 0x3F3504F3, fraction_bits = (1 << 23) - 1;
+    pl_vi subnormal = x < 0x1p-126f;
+    pl_vi bits = (pl_vi)pl_vf_abs(pl_vf_select(subnormal, x * 0x1p23f, x)) - root_of_half;
+    pl_vf n = __builtin_convertvector((bits >> 23) - (subnormal & 23), pl_vf);
+    pl_vf f = (pl_vf)((bits & fraction_bits) + root_of_half) - 1;
+    pl_vf y = pl_vf_fma(f * f, pl_vf_polynomial(f, series, 9), n * -2.12194440e-4f) + f;
+    y = pl_vf_fma(n, pl_vf_splat(0.693359375f), y);
+    y = pl_vf_select(x < PL_INFINITY, y, x);
+    y = pl_vf_select(x < 0, pl_vf_splat(__builtin_nanf("")), y);
+    return pl_vf_select(x == 0, pl_vf_splat(-PL_INFINITY), y);
+}
+
+PL_INLINE pl_vf pl_vf_sigmoid(pl_vf x) {
+    pl_vf e = pl_vf_exp_negative(-pl_vf_abs(x));
+    return pl_vf_select(x < 0, e, pl_vf_splat(1)) / (1 + e);
+}
+
+PL_INLINE pl_vf pl_vf_tanh(pl_vf x) {
+    /* (tanh(x) - x) / x^3 in x^2, up to 0.625, where the quotient below would cancel */
+    static const float series[] = {-0.333332807f, 0.133314416f, -0.053739693f, 0.0206390172f,
+                                   -0.00570490537f};
+    pl_vf size = pl_vf_abs(x), square = x * x, e = pl_vf_exp_negative(-2 * size);
+    pl_vf near_zero = pl_vf_fma(size * square, pl_vf_polynomial(square, series, 5), size);
+    return pl_vf_with_sign(pl_vf_select(size < 0.625f, near_zero, (1 - e) / (1 + e)), x);
+}
+
+/* 1 - erf(x) for x >= 0, with an absolute error under 2e-7. */
+PL_INLINE pl_vf pl_vf_erfc_positive(pl_vf x) {
+    /* log(erfc(x)) / x up to 4. It goes on falling, so larger x give 0 as they should. */
+    static const float series[] = {-1.12838125f,    -0.636580467f,    -0.103017233f,
+                                   0.0198335852f,   -0.000863980444f, -0.00080616778f,
+                                   0.000230680089f, -2.08917245e-05f};
+    return pl_vf_exp_negative(x * pl_vf_polynomial(x, series, 8));
+}
+
+PL_INLINE pl_vf pl_vf_erf(pl_vf x) {
+    /* erf(x) / x in x^2, up to 0.75 */
+    static const float series[] = {1.12837911f,   -0.3761262f,    0.112833768f,
+                                   -0.026834622f, 0.00511433929f, -0.000674946408f};
+    pl_vf size = pl_vf_abs(x), near_zero = size * pl_vf_polynomial(x * x, series, 6);
+    return pl_vf_with_sign(pl_vf_select(size < 0.75f, near_zero, 1 - pl_vf_erfc_positive(size)), x);
+}
+
+/* The standard normal distribution function, (1 + erf(x / sqrt(2))) / 2. */
+PL_INLINE pl_vf pl_vf_normal_cdf(pl_vf x) {
+    pl_vf tail = 0.5f * pl_vf_erfc_positive(pl_vf_abs(x) * 0.707106781f);
+    return pl_vf_select(x < 0, tail, 1 - tail);
+}
+
+/* The factor of x in GELU's tanh form, by (1 + tanh(u)) / 2 = sigmoid(2 u). */
+PL_INLINE pl_vf pl_vf_normal_cdf_tanh(pl_vf x) {
+    return pl_vf_sigmoid(x *
+                         pl_vf_fma(x * x, pl_vf_splat(0.0713548163f), pl_vf_splat(1.59576912f)));
+}
+
+/* Inlined in full unless the kind is a constant. A kernel with many accumulators does better to
+ * clamp in its registers and leave the other kinds to pl_activate(). */
+PL_INLINE pl_vf pl_vf_activate(pl_vf x, pl_activation activation) {
+    float alpha = activation.alpha, beta = activation.beta;
+    switch (activation.kind) {
+    case PL_ACTIVATION_NONE: break;
+    case PL_ACTIVATION_CLAMP: return pl_vf_clamp(x, alpha, beta);
+    case PL_ACTIVATION_LEAKY_RELU: return pl_vf_select(x < 0, x * alpha, x);
+    case PL_ACTIVATION_SIGMOID: return pl_vf_sigmoid(x);
+    case PL_ACTIVATION_TANH: return pl_vf_tanh(x);
+    case PL_ACTIVATION_SILU: return x * pl_vf_sigmoid(x);
+    case PL_ACTIVATION_HARD_SIGMOID: return pl_vf_clamp(x * alpha + beta, 0, 1);
+    case PL_ACTIVATION_HARD_SWISH: return x * pl_vf_clamp(x * alpha + beta, 0, 1);
+    case PL_ACTIVATION_GELU: return x * pl_vf_normal_cdf(x);
+    case PL_ACTIVATION_GELU_TANH: return x * pl_vf_normal_cdf_tanh(x);
+    case PL_ACTIVATION_QUICK_GELU: return x * pl_vf_sigmoid(x * alpha);
+    }
+    return x;
+}
+
+/* This instruction set's `kernels->activation->apply`, for other vector kernels to call. */
+#define pl_activate PL_FOR_ISA(pl_activate)
+void pl_activate(const pl_activation *activation, float *to, const float *from, int64_t rows,
+                 int64_t stride, int64_t count);
+
+#endif

@@ -16,6 +16,11 @@ void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype fro
  * becomes infinity, or NaN where the type has none. FLOAT8_E8M0 rounds up. */
 uint16_t pl_encode_small_float(plait_dtype dtype, double value, bool saturate);
 
+typedef enum pl_rounding { PL_ROUND_UP, PL_ROUND_DOWN, PL_ROUND_NEAREST } pl_rounding;
+
+/* The bits of the magnitude of `value` as a FLOAT8_E8M0, a bare power of two. Ties round up. */
+uint8_t pl_encode_e8m0(double value, pl_rounding rounding, bool saturate);
+
 /* The value of `bits` in a float type of 16 bits or fewer. */
 float pl_decode_small_float(plait_dtype dtype, uint16_t bits);
 

@@ -1,0 +1,205 @@
+/* Every type converts to and from float32, and every integer type to and from int64. Other pairs go
+ * through one of those, a block at a time. The loops are written for the compiler to vectorise. */
+#include "base/convert.h"
+#include "base/integer.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK = 256 };
+
+/* Stores `result`, an expression in `x`, for each element; memcpy() allows any alignment. */
+#define CONVERT(To, From, result)                                                                  \
+    for (int64_t i = 0; i < count; i++) {                                                          \
+        From x;                                                                                    \
+        memcpy(&x, (const char *)from + (size_t)i * sizeof x, sizeof x);                           \
+        To y = (To)(result);                                                                       \
+        memcpy((char *)to + (size_t)i * sizeof y, &y, sizeof y);                                   \
+    }                                                                                              \
+    return
+
+static inline uint32_t bits_of(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float float_of(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* A choice with no branch, which would stop a loop from being vectorised. */
+static inline uint32_t choose(bool condition, uint32_t yes, uint32_t no) {
+    uint32_t mask = -(uint32_t)condition;
+    return (yes & mask) | (no & ~mask);
+}
+
+static inline float from_float16(uint32_t half) {
+    uint32_t rest = half & 0x7FFF;
+    uint32_t normal = (rest << 13) + choose(rest >= 0x7C00, 224u << 23, 112u << 23);
+    uint32_t subnormal = bits_of((float)(int32_t)rest * 0x1p-24f);
+    return float_of((half & 0x8000) << 16 | choose(rest < 0x400, subnormal, normal));
+}
+
+static inline uint32_t to_float16(float value) {
+    uint32_t bits = bits_of(value), rest = bits & 0x7FFFFFFF;
+    uint32_t normal = (rest - (112u << 23) + 0xFFF + (rest >> 13 & 1)) >> 13;
+    /* Beside 0.5, a float32's last place is worth a float16's least step, so the sum rounds. */
+    uint32_t subnormal = bits_of(float_of(rest) + 0.5f) - bits_of(0.5f);
+    uint32_t finite = choose(rest < bits_of(0x1p-14f), subnormal, normal);
+    uint32_t special = choose(rest > bits_of(INFINITY), 0x7E00, 0x7C00);
+    return (bits >> 16 & 0x8000) | choose(rest < bits_of(0x1p16f), finite, special);
+}
+
+static inline uint32_t to_bfloat16(float value) {
+    uint32_t bits = bits_of(value), rounded = bits + 0x7FFF + (bits >> 16 & 1);
+    return choose((bits & 0x7FFFFFFF) > bits_of(INFINITY), bits | 0x400000, rounded) >> 16;
+}
+
+static inline int sign_extend(unsigned value, int bits) {
+    int top = 1 << (bits - 1);
+    return ((int)(value & (2u * (unsigned)top - 1)) ^ top) - top;
+}
+
+/* The bits of the integer part of `value`, which stops at the ends of int64 or uint64. */
+static inline uint64_t integer_part(double value, bool is_uint64) {
+    if (fabs(value) < 0x1p63) return (uint64_t)(int64_t)value;
+    if (isnan(value)) return 0;
+    if (value < 0) return (uint64_t)INT64_MIN;
+    if (!is_uint64) return INT64_MAX;
+    return value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
+}
+
+#define FROM_INTEGERS(To)                                                                          \
+    case PLAIT_BOOL: CONVERT(To, uint8_t, x != 0);                                                 \
+    case PLAIT_UINT2: CONVERT(To, uint8_t, x & 3);                                                 \
+    case PLAIT_UINT4: CONVERT(To, uint8_t, x & 15);                                                \
+    case PLAIT_UINT8: CONVERT(To, uint8_t, x);                                                     \
+    case PLAIT_UINT16: CONVERT(To, uint16_t, x);                                                   \
+    case PLAIT_UINT32: CONVERT(To, uint32_t, x);                                                   \
+    case PLAIT_UINT64: CONVERT(To, uint64_t, x);                                                   \
+    case PLAIT_INT2: CONVERT(To, uint8_t, sign_extend(x, 2));                                      \
+    case PLAIT_INT4: CONVERT(To, uint8_t, sign_extend(x, 4));                                      \
+    case PLAIT_INT8: CONVERT(To, int8_t, x);                                                       \
+    case PLAIT_INT16: CONVERT(To, int16_t, x);                                                     \
+    case PLAIT_INT32: CONVERT(To, int32_t, x);                                                     \
+    case PLAIT_INT64: CONVERT(To, int64_t, x)
+
+static void to_int64(void *restrict to, const void *restrict from, plait_dtype from_type,
+                     int64_t count) {
+    switch (from_type) {
+        FROM_INTEGERS(uint64_t);
+    default: return;
+    }
+}
+
+static void to_float32(void *restrict to, const void *restrict from, plait_dtype from_type,
+                       int64_t count) {
+    switch (from_type) {
+        FROM_INTEGERS(float);
+    case PLAIT_FLOAT64: CONVERT(float, double, x);
+    case PLAIT_FLOAT16: CONVERT(float, uint16_t, from_float16(x));
+    case PLAIT_BFLOAT16: CONVERT(uint32_t, uint16_t, (uint32_t)x << 16);
+    default: CONVERT(float, uint8_t, pl_decode_small_float(from_type, x));
+    }
+}
+
+static void from_int64(void *restrict to, plait_dtype to_type, const void *restrict from,
+                       int64_t count) {
+    unsigned mask = (1u << pl_min(pl_dtype_bits(to_type), 8)) - 1;
+    if (to_type == PLAIT_FLOAT64) {
+        CONVERT(double, int64_t, x);
+    }
+    if (to_type == PLAIT_BOOL) {
+        CONVERT(uint8_t, uint64_t, x != 0);
+    }
+    switch (pl_dtype_size(to_type)) {
+    case 1: CONVERT(uint8_t, uint64_t, x & mask);
+    case 2: CONVERT(uint16_t, uint64_t, x);
+    case 4: CONVERT(uint32_t, uint64_t, x);
+    default: CONVERT(uint64_t, uint64_t, x);
+    }
+}
+
+static void from_float32(void *restrict to, plait_dtype to_type, const void *restrict from,
+                         int64_t count) {
+    switch (to_type) {
+    case PLAIT_BOOL: CONVERT(uint8_t, float, x != 0);
+    case PLAIT_UINT8: CONVERT(uint8_t, float, integer_part(x, false));
+    case PLAIT_INT32: CONVERT(uint32_t, float, integer_part(x, false));
+    case PLAIT_INT64: CONVERT(uint64_t, float, integer_part(x, false));
+    case PLAIT_UINT64: CONVERT(uint64_t, float, integer_part(x, true));
+    case PLAIT_FLOAT64: CONVERT(double, float, x);
+    case PLAIT_FLOAT16: CONVERT(uint16_t, float, to_float16(x));
+    case PLAIT_BFLOAT16: CONVERT(uint16_t, float, to_bfloat16(x));
+    default: CONVERT(uint8_t, float, pl_encode_small_float(to_type, x, true));
+    }
+}
+
+/* Straight from float64, since going through float32 would round twice. */
+static void from_float64(void *restrict to, plait_dtype to_type, const void *restrict from,
+                         int64_t count) {
+    switch (to_type) {
+    case PLAIT_BOOL: CONVERT(uint8_t, double, x != 0);
+    case PLAIT_INT64: CONVERT(uint64_t, double, integer_part(x, false));
+    case PLAIT_UINT64: CONVERT(uint64_t, double, integer_part(x, true));
+    case PLAIT_FLOAT16:
+    case PLAIT_BFLOAT16: CONVERT(uint16_t, double, pl_encode_small_float(to_type, x, false));
+    default: CONVERT(uint8_t, double, pl_encode_small_float(to_type, x, true));
+    }
+}
+
+static void uint64_to_float64(void *restrict to, const void *restrict from, int64_t count) {
+    CONVERT(double, uint64_t, x);
+}
+
+/* The type to go through, or PLAIT_UNDEFINED if one loop does it. */
+static plait_dtype stepping_stone(plait_dtype to_type, plait_dtype from_type) {
+    if (to_type == PLAIT_FLOAT32) return PLAIT_UNDEFINED;
+    if (from_type == PLAIT_FLOAT32 || from_type == PLAIT_FLOAT64) {
+        pl_dtypes direct = PL_I64 | PL_U64;
+        if (from_type == PLAIT_FLOAT32) direct |= PL_I32 | 1 << PLAIT_UINT8;
+        return pl_dtype_in(to_type, PL_INTEGERS & ~direct) ? PLAIT_INT64 : PLAIT_UNDEFINED;
+    }
+    if (pl_dtype_is_float(from_type) || pl_dtype_in(to_type, PL_FLOATS & ~PL_F64))
+        return PLAIT_FLOAT32;
+    return to_type == PLAIT_INT64 || pl_dtype_in(from_type, PL_I64 | PL_U64) ? PLAIT_UNDEFINED
+                                                                             : PLAIT_INT64;
+}
+
+static void convert_through(plait_dtype middle, char *to, plait_dtype to_type, const char *from,
+                            plait_dtype from_type, int64_t count) {
+    int64_t block[BLOCK];
+    size_t to_size = pl_dtype_size(to_type), from_size = pl_dtype_size(from_type);
+    for (int64_t done = 0; done < count; done += BLOCK) {
+        int64_t length = pl_min(BLOCK, count - done);
+        pl_convert(block, middle, from + (size_t)done * from_size, from_type, length);
+        pl_convert(to + (size_t)done * to_size, to_type, block, middle, length);
+    }
+}
+
+void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype from_type,
+                int64_t count) {
+    if (count <= 0) return;
+    if (to_type == from_type) {
+        memcpy(to, from, (size_t)count * pl_dtype_size(to_type));
+        return;
+    }
+    plait_dtype middle = stepping_stone(to_type, from_type);
+    if (middle != PLAIT_UNDEFINED)
+        convert_through(middle, to, to_type, from, from_type, count);
+    else if (to_type == PLAIT_FLOAT32)
+        to_float32(to, from, from_type, count);
+    else if (from_type == PLAIT_FLOAT32)
+        from_float32(to, to_type, from, count);
+    else if (from_type == PLAIT_FLOAT64)
+        from_float64(to, to_type, from, count);
+    else if (to_type == PLAIT_INT64)
+        to_int64(to, from, from_type, count);
+    else if (from_type == PLAIT_UINT64 && to_type == PLAIT_FLOAT64)
+        uint64_to_float64(to, from, count);
+    else
+        from_int64(to, to_type, from, count);
+}

@@ -1,13 +1,15 @@
 /* Strided tensors over shared buffers.
  *
  * A pl_tensor is held by value and owns one reference to its buffer. A zeroed one owns nothing.
- * Functions with an `out_` tensor overwrite it without releasing it, and zero it on failure. */
+ * Functions with an `out_` tensor overwrite it without releasing it, and on failure leave
+ * it owning nothing. */
 #ifndef PL_BASE_TENSOR_H
 #define PL_BASE_TENSOR_H
 
 #include "base/dtype.h"
 #include "base/integer.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "base/workspace.h"
 
 typedef struct pl_tensor {
@@ -76,6 +78,9 @@ bool pl_tensor_reshape_strides(const pl_tensor *tensor, int rank, const int64_t 
 /* Copies elements between tensors of one type and shape, in any layouts that do not overlap.
  * Strings go on pointing at the source's characters. */
 void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from);
+
+/* The same, shared among threads if there is much to copy. */
+void pl_tensor_copy_on(pl_threads *threads, const pl_tensor *to, const pl_tensor *from);
 
 /* Sets every element to the one at `element`. */
 void pl_tensor_fill(const pl_tensor *tensor, const void *element);

@@ -2,6 +2,7 @@
 #ifndef PL_IR_CLONE_H
 #define PL_IR_CLONE_H
 
+#include "base/map.h"
 #include "ir/ir.h"
 
 /* A copy of `model` that can be changed freely. It shares the tensors and the text, and keeps
@@ -13,8 +14,7 @@ plait_status pl_model_clone(pl_env *env, const pl_model *model, pl_model **out_m
  * names, operators and types. */
 typedef struct pl_cloner {
     pl_env *env;
-    pl_value **copies; /* By the original's id. */
-    size_t capacity;
+    pl_map copies; /* By the original's id. */
 } pl_cloner;
 
 /* Has `copy` stand for `original` from now on. */

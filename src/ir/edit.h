@@ -19,6 +19,9 @@ plait_status pl_model_warn(pl_env *env, pl_model *model, const char *format, ...
 /* A reference to `tensor` that lasts as long as the model. Borrowed elements are copied. */
 pl_tensor *pl_model_keep_tensor(pl_env *env, pl_model *model, const pl_tensor *tensor);
 
+/* Points `attr` at the model's own copies of its name and of what it borrows. */
+plait_status pl_model_keep_attr(pl_env *env, pl_model *model, pl_attr *attr);
+
 /* An empty graph. It becomes a subgraph when it is set as an attribute. */
 pl_graph *pl_graph_create(pl_env *env, pl_model *model, const char *name);
 

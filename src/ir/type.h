@@ -72,6 +72,9 @@ pl_type pl_type_tensor(plait_dtype dtype, int rank, const pl_dim *dims);
 /* Sets `out_type` to the type of `tensor`, with `data` pointing at it. */
 void pl_type_of_tensor(const pl_tensor *tensor, pl_type *out_type);
 
+/* `type` with nothing known of its elements. */
+pl_type pl_type_without_elements(const pl_type *type);
+
 static inline bool pl_type_is_ranked(const pl_type *type) {
     return type->kind == PL_TYPE_TENSOR && type->rank >= 0;
 }

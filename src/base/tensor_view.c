@@ -1,0 +1,62 @@
+/* The views of tensor.h: the same elements under other strides. */
+#include "base/tensor.h"
+
+pl_tensor pl_tensor_slice(const pl_tensor *tensor, int axis, int64_t start, int64_t length) {
+    pl_tensor view = *tensor;
+    view.dims[axis] = length;
+    if (view.data && pl_tensor_count(&view) > 0)
+        view.data =
+            (char *)view.data + start * view.strides[axis] * (int64_t)pl_dtype_size(view.dtype);
+    return view;
+}
+
+pl_tensor pl_tensor_select(const pl_tensor *tensor, int axis, int64_t index) {
+    pl_tensor view = pl_tensor_slice(tensor, axis, index, 1);
+    view.rank--;
+    for (int i = axis; i < view.rank; i++) {
+        view.dims[i] = view.dims[i + 1];
+        view.strides[i] = view.strides[i + 1];
+    }
+    return view;
+}
+
+pl_tensor pl_tensor_permute(const pl_tensor *tensor, const int *order) {
+    pl_tensor view = *tensor;
+    for (int axis = 0; axis < view.rank; axis++) {
+        view.dims[axis] = tensor->dims[order[axis]];
+        view.strides[axis] = tensor->strides[order[axis]];
+    }
+    return view;
+}
+
+pl_tensor pl_tensor_broadcast(const pl_tensor *tensor, int rank, const int64_t *dims) {
+    pl_tensor view = *tensor;
+    view.rank = rank;
+    for (int axis = 0, own = tensor->rank - rank; axis < rank; axis++, own++) {
+        view.dims[axis] = dims[axis];
+        view.strides[axis] = own >= 0 && tensor->dims[own] == dims[axis] ? tensor->strides[own] : 0;
+    }
+    return view;
+}
+
+bool pl_tensor_reshape_strides(const pl_tensor *tensor, int rank, const int64_t *dims,
+                               int64_t *out_strides) {
+    bool is_empty = pl_tensor_count(tensor) == 0;
+    /* From the inside out, `left` elements remain of a run of old axes whose step is `stride`. */
+    int64_t left = 1, stride = 1;
+    int old = tensor->rank - 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        for (; !is_empty && left % dims[axis] != 0; old--) {
+            if (tensor->dims[old] == 1) continue;
+            if (left == 1)
+                stride = tensor->strides[old];
+            else if (tensor->strides[old] != stride * left)
+                return false;
+            left *= tensor->dims[old];
+        }
+        out_strides[axis] = stride;
+        stride *= pl_max(dims[axis], 1);
+        if (!is_empty) left /= dims[axis];
+    }
+    return true;
+}

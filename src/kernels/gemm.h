@@ -13,6 +13,13 @@ typedef struct pl_matrix {
     int64_t row_stride, column_stride;
 } pl_matrix;
 
+/* The part of a float32 matrix that starts at [row, column]. */
+static inline pl_matrix pl_submatrix(pl_matrix matrix, int64_t row, int64_t column) {
+    int64_t index = row * matrix.row_stride + column * matrix.column_stride;
+    matrix.data = (const char *)matrix.data + index * (int64_t)sizeof(float);
+    return matrix;
+}
+
 /* Rows of adjacent floats, `stride` apart; absent if `data` is NULL. With a stride of 0 one row
  * serves for all. */
 typedef struct pl_rows {

@@ -1,3 +1,4 @@
 /* The groups of kernels. PL_KERNEL_GROUP(NAME) stands for `struct pl_NAME_kernels`, which a file in
  * vector/ defines as PL_FOR_ISA(pl_NAME_kernels), and which is reached as `kernels->NAME`. */
 PL_KERNEL_GROUP(activation)
+PL_KERNEL_GROUP(gemm)

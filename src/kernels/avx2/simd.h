@@ -45,4 +45,23 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return half[0] + half[1];
 }
 
+PL_INLINE void pl_vf_transpose(pl_vf *rows) {
+    /* Blocks of 4 by 4 within each half of the vectors, then the halves. */
+    pl_vf blocks[8];
+    for (int i = 0; i < 8; i += 4) {
+        pl_vf low = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+        pl_vf high = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+        pl_vf next_low = _mm256_unpacklo_ps(rows[i + 2], rows[i + 3]);
+        pl_vf next_high = _mm256_unpackhi_ps(rows[i + 2], rows[i + 3]);
+        blocks[i] = _mm256_shuffle_ps(low, next_low, 0x44);
+        blocks[i + 1] = _mm256_shuffle_ps(low, next_low, 0xEE);
+        blocks[i + 2] = _mm256_shuffle_ps(high, next_high, 0x44);
+        blocks[i + 3] = _mm256_shuffle_ps(high, next_high, 0xEE);
+    }
+    for (int i = 0; i < 4; i++) {
+        rows[i] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x31);
+    }
+}
+
 #endif

@@ -43,4 +43,18 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return _mm512_reduce_add_ps(v);
 }
 
+PL_INLINE void pl_vf_transpose(pl_vf *rows) {
+    /* Each round of zipping rotates the 8 bits that number an element; four swap row and lane. */
+    const pl_vi low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    for (int round = 0; round < 4; round++) {
+        pl_vf zipped[16];
+        for (int i = 0; i < 8; i++) {
+            zipped[2 * i] = _mm512_permutex2var_ps(rows[i], (__m512i)low, rows[i + 8]);
+            zipped[2 * i + 1] = _mm512_permutex2var_ps(rows[i], (__m512i)(low + 8), rows[i + 8]);
+        }
+        for (int i = 0; i < 16; i++)
+            rows[i] = zipped[i];
+    }
+}
+
 #endif

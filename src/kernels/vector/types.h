@@ -53,4 +53,19 @@ PL_INLINE pl_vf pl_vf_sqrt(pl_vf v);
 /* The sum of the lanes. */
 PL_INLINE float pl_vf_sum(pl_vf v);
 
+/* Exchanges lane j of rows[i] with lane i of rows[j], for PL_LANES rows. */
+PL_INLINE void pl_vf_transpose(pl_vf *rows);
+
+/* A whole vector, or only the first `count` lanes if that is fewer. */
+PL_INLINE pl_vf pl_vf_load_up_to(const void *from, int64_t count) {
+    return count >= PL_LANES ? pl_vf_load(from) : pl_vf_load_part(from, (int)count);
+}
+
+PL_INLINE void pl_vf_store_up_to(void *to, pl_vf v, int64_t count) {
+    if (count >= PL_LANES)
+        pl_vf_store(to, v);
+    else
+        pl_vf_store_part(to, v, (int)count);
+}
+
 #endif

@@ -1,0 +1,378 @@
+/* The float32 matrix product on one thread.
+ *
+ * A tile of C stays in registers while a block of one of B's panels streams past rows of A, which
+ * are read where they lie. Weights are far larger than the caches, so as the tiles of one block
+ * work, each fetches its share of the next block from memory. */
+#include "kernels/gemm.h"
+
+#include "base/integer.h"
+#include "kernels/vector/math.h"
+
+enum {
+    HEIGHT = 6,
+    VECTORS = PL_REGISTERS / 8, /* Three quarters of the registers accumulate. */
+    WIDTH = VECTORS * PL_LANES,
+    LINE = 64,
+    LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
+
+    DEPTH = 256,                /* The rows of B in a block, at most. */
+    A_BUDGET = 4096 * PL_LANES, /* The floats of A that stay in the second-level cache. */
+    FEW_ROWS = 4,               /* Up to this many, a transposed B is not worth packing. */
+    DIRECT_ROWS = 2 * HEIGHT,   /* And up to this many, a row-major one. */
+};
+
+static const char *element(pl_matrix matrix, int64_t row, int64_t column) {
+    return pl_submatrix(matrix, row, column).data;
+}
+
+PL_INLINE float load_float(const char *from) {
+    float value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+/* Packing */
+
+static void pack_rows(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    for (int64_t i = 0; i < k; i++)
+        for (int64_t j = 0; j < WIDTH; j += PL_LANES)
+            pl_vf_store(panel + i * WIDTH + j,
+                        j < n ? pl_vf_load_up_to(element(b, i, j), n - j) : (pl_vf){0});
+}
+
+static void pack_singly(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    memset(panel, 0, (size_t)k * WIDTH * sizeof(float));
+    for (int64_t i = 0; i < k; i++)
+        for (int64_t j = 0; j < n; j++)
+            panel[i * WIDTH + j] = load_float(element(b, i, j));
+}
+
+static void pack_columns(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    int64_t whole = k - k % PL_LANES;
+    for (int64_t j = 0; j < WIDTH; j += PL_LANES) {
+        for (int64_t i = 0; i < whole; i += PL_LANES) {
+            pl_vf square[PL_LANES];
+            for (int lane = 0; lane < PL_LANES; lane++)
+                square[lane] = j + lane < n ? pl_vf_load(element(b, i, j + lane)) : (pl_vf){0};
+            pl_vf_transpose(square);
+            for (int lane = 0; lane < PL_LANES; lane++)
+                pl_vf_store(panel + (i + lane) * WIDTH + j, square[lane]);
+        }
+    }
+    if (whole < k) pack_singly(pl_submatrix(b, whole, 0), k - whole, n, panel + whole * WIDTH);
+}
+
+static void pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    if (b.column_stride == 1)
+        pack_rows(b, k, n, panel);
+    else if (b.row_stride == 1)
+        pack_columns(b, k, n, panel);
+    else
+        pack_singly(b, k, n, panel);
+}
+
+/* Tiles */
+
+/* C = clamp(A B + bias + row_bias + addend), on at most HEIGHT rows and WIDTH columns. */
+typedef struct tile {
+    int64_t depth, width;
+    const char *a, *b;
+    int64_t a_row_step, a_step, b_step; /* In bytes. */
+    /* At each step of the depth the tile fetches LINES addresses, `fetch_gap` apart. */
+    uintptr_t fetch, fetch_gap, fetch_step;
+
+    float *c;
+    int64_t c_stride;
+    const float *bias, *row_bias;
+    pl_rows addend;
+    const pl_activation *clamp;
+} tile;
+
+/* Finishes sums that lie in memory, WIDTH to a row. It serves the tiles that end within a vector,
+ * and does the same arithmetic as store_sums(). */
+static void store_ragged(const tile *t, int height, const float *sums) {
+    for (int i = 0; i < height; i++) {
+        for (int64_t j = 0; j < t->width; j += PL_LANES) {
+            int64_t left = t->width - j;
+            pl_vf sum = pl_vf_load(sums + i * WIDTH + j);
+            if (t->bias) sum += pl_vf_load_up_to(t->bias + j, left);
+            if (t->row_bias) sum += t->row_bias[i];
+            if (t->addend.data)
+                sum += pl_vf_load_up_to(t->addend.data + i * t->addend.stride + j, left);
+            if (t->clamp) sum = pl_vf_clamp(sum, t->clamp->alpha, t->clamp->beta);
+            pl_vf_store_up_to(t->c + i * t->c_stride + j, sum, left);
+        }
+    }
+}
+
+/* The compiler keeps the sums in registers only if every loop over them is unrolled. */
+#define FOR_EACH_SUM(i, j)                                                                         \
+    _Pragma("GCC unroll 8") for (int i = 0; i < height; i++)                                       \
+        _Pragma("GCC unroll 8") for (int j = 0; j < vectors; j++)
+
+PL_INLINE void store_sums(const tile *t, int height, int vectors, pl_vf sums[HEIGHT][VECTORS]) {
+    if (t->width < vectors * PL_LANES) {
+        float spilt[HEIGHT * WIDTH];
+        FOR_EACH_SUM(i, j) pl_vf_store(spilt + i * WIDTH + j * PL_LANES, sums[i][j]);
+        store_ragged(t, height, spilt);
+        return;
+    }
+    if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
+    if (t->row_bias) FOR_EACH_SUM(i, j) sums[i][j] += t->row_bias[i];
+    pl_rows addend = t->addend;
+    if (addend.data)
+        FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(addend.data + i * addend.stride + j * PL_LANES);
+    if (t->clamp)
+        FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_clamp(sums[i][j], t->clamp->alpha, t->clamp->beta);
+    float *c = t->c;
+    int64_t stride = t->c_stride;
+    FOR_EACH_SUM(i, j) pl_vf_store(c + i * stride + j * PL_LANES, sums[i][j]);
+}
+
+PL_INLINE void multiply_tile(const tile *t, int height, int vectors) {
+    pl_vf sums[HEIGHT][VECTORS];
+    FOR_EACH_SUM(i, j) {
+        sums[i][j] = (pl_vf){0};
+        if (j * PL_LANES * sizeof(float) % LINE == 0)
+            __builtin_prefetch(t->c + i * t->c_stride + j * PL_LANES, 1);
+    }
+    const char *a = t->a, *b = t->b;
+    int64_t a_row_step = t->a_row_step, a_step = t->a_step, b_step = t->b_step;
+    uintptr_t fetch = t->fetch, fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
+    for (int64_t left = t->depth; left > 0; left--) {
+        for (int line = 0; line < LINES; line++)
+            __builtin_prefetch((const void *)(fetch + line * fetch_gap), 0, 2);
+        pl_vf row[VECTORS];
+        for (int j = 0; j < vectors; j++)
+            row[j] = pl_vf_load(b + j * sizeof(pl_vf));
+        FOR_EACH_SUM(i, j) {
+            sums[i][j] = pl_vf_fma(pl_vf_splat(load_float(a + i * a_row_step)), row[j], sums[i][j]);
+        }
+        a += a_step;
+        b += b_step;
+        fetch += fetch_step;
+    }
+    store_sums(t, height, vectors, sums);
+}
+
+PL_INLINE void multiply_rows(const tile *t, int height) {
+    if (t->width > WIDTH / 2)
+        multiply_tile(t, height, VECTORS);
+    else if (t->width > PL_LANES)
+        multiply_tile(t, height, VECTORS / 2);
+    else
+        multiply_tile(t, height, 1);
+}
+
+static void multiply_any_tile(const tile *t, int height) {
+    switch (height) {
+    case 1: multiply_rows(t, 1); break;
+    case 2: multiply_rows(t, 2); break;
+    case 3: multiply_rows(t, 3); break;
+    case 4: multiply_rows(t, 4); break;
+    case 5: multiply_rows(t, 5); break;
+    default: multiply_rows(t, HEIGHT); break;
+    }
+}
+
+/* The epilogue */
+
+static pl_rows rows_from(pl_rows rows, int64_t row, int64_t column) {
+    if (rows.data) rows.data += row * rows.stride + column;
+    return rows;
+}
+
+/* Points a tile at C[row, column] and at what it adds. The first block of the depth brings in the
+ * biases and the residual; later ones add to what is there. */
+static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool first, bool last) {
+    t->c = g->c + row * g->c_stride + column;
+    t->c_stride = g->c_stride;
+    t->bias = first && g->bias ? g->bias + column : NULL;
+    t->row_bias = first && g->row_bias ? g->row_bias + row : NULL;
+    t->addend = first ? rows_from(g->residual, row, column) : (pl_rows){t->c, t->c_stride};
+    t->clamp = last && g->activation.kind == PL_ACTIVATION_CLAMP ? &g->activation : NULL;
+}
+
+/* Does what the tile left of the epilogue. */
+static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column, int height) {
+    if (!t->clamp && g->activation.kind != PL_ACTIVATION_NONE)
+        pl_activate(&g->activation, t->c, t->c, height, t->c_stride, t->width);
+    if (!g->gate.data && !g->skip.data) return;
+    pl_rows gate = rows_from(g->gate, row, column), skip = rows_from(g->skip, row, column);
+    for (int i = 0; i < height; i++) {
+        float *c = t->c + i * t->c_stride;
+        for (int64_t j = 0; j < t->width; j += PL_LANES) {
+            int64_t left = t->width - j;
+            pl_vf v = pl_vf_load_up_to(c + j, left);
+            if (gate.data) v *= pl_vf_load_up_to(gate.data + i * gate.stride + j, left);
+            if (skip.data) v += pl_vf_load_up_to(skip.data + i * skip.stride + j, left);
+            pl_vf_store_up_to(c + j, v, left);
+        }
+    }
+}
+
+/* Blocks */
+
+/* Rows [row, row_end) of A, times rows [level, level + depth) of the panel at `column`. */
+typedef struct block {
+    int64_t row, row_end, column, level, depth;
+    int64_t next_column, next_level; /* Where the block after it starts in B. */
+} block;
+
+static const float *packed_block(const pl_gemm *g, int64_t level, int64_t column) {
+    return g->packed_b + column * g->k + level * WIDTH;
+}
+
+/* Points a tile at the block's part of B, packing that into `spare` if need be, and at what the
+ * first of `tiles` tiles is to fetch. */
+static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, float *spare) {
+    bool more = at->next_column < g->n;
+    t->b_step = WIDTH * sizeof(float);
+    t->fetch_gap = t->fetch_step = 0;
+    if (g->packed_b) {
+        t->b = (const char *)packed_block(g, at->level, at->column);
+        t->fetch = (uintptr_t)t->b;
+        if (tiles == 1)
+            t->fetch += 4096;
+        else if (more)
+            t->fetch = (uintptr_t)packed_block(g, at->next_level, at->next_column);
+        else
+            return;
+        t->fetch_step = (uintptr_t)pl_ceil_div(t->b_step, tiles);
+        t->fetch_gap = t->fetch_step / LINES;
+        return;
+    }
+    bool whole = t->width == WIDTH || t->width == WIDTH / 2 || t->width == PL_LANES;
+    if (g->b.column_stride == 1 && whole && (g->m <= DIRECT_ROWS || g->b.row_stride <= WIDTH)) {
+        t->b = element(g->b, at->level, at->column);
+        t->b_step = g->b.row_stride * (int64_t)sizeof(float);
+    } else {
+        pack_panel(pl_submatrix(g->b, at->level, at->column), at->depth, t->width, spare);
+        t->b = (const char *)spare;
+    }
+    t->fetch = (uintptr_t)t->b;
+}
+
+static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
+    int64_t tiles = pl_ceil_div(at->row_end - at->row, HEIGHT);
+    bool last = at->level + at->depth == g->k;
+    tile t = {
+        .depth = at->depth,
+        .width = pl_min(WIDTH, g->n - at->column),
+        .a_row_step = g->a.row_stride * (int64_t)sizeof(float),
+        .a_step = g->a.column_stride * (int64_t)sizeof(float),
+    };
+    if (at->depth > 0) find_b(&t, g, at, tiles, spare);
+    /* Tiles of even height, since a very low one cannot keep the multipliers busy. */
+    int low = (int)((at->row_end - at->row) / tiles);
+    int64_t tall_end = at->row + (at->row_end - at->row - low * tiles) * (low + 1);
+    for (int64_t row = at->row; row < at->row_end;) {
+        int height = low + (row < tall_end);
+        if (at->depth > 0) t.a = element(g->a, row, at->level);
+        aim(&t, g, row, at->column, at->level == 0, last);
+        multiply_any_tile(&t, height);
+        if (last) finish(&t, g, row, at->column, height);
+        t.fetch += t.fetch_step * (uintptr_t)at->depth;
+        row += height;
+    }
+}
+
+/* The size of the parts when `total` is cut evenly into multiples of `unit` up to `limit`. */
+static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
+    if (total <= limit) return total;
+    return pl_round_up(pl_ceil_div(total, pl_ceil_div(total, limit)), unit);
+}
+
+static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                           int64_t column_end) {
+    _Alignas(LINE) float spare[DEPTH * WIDTH];
+    /* The depth decides the order of the sums, so it depends on the whole product alone. */
+    int64_t depth = g->packed_b && g->m <= HEIGHT ? g->k : even_part(g->k, DEPTH, PL_LANES);
+    int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
+    /* If all of the depth of these rows fits the cache, B is read in the order that it lies in. */
+    bool panel_by_panel = height * g->k <= A_BUDGET;
+    for (block at = {.row = row}; at.row < row_end; at.row += height) {
+        at.row_end = pl_min(at.row + height, row_end);
+        at.column = column;
+        at.level = 0;
+        while (at.column < column_end) {
+            at.depth = pl_min(depth, g->k - at.level);
+            bool deeper = at.level + depth < g->k, wider = at.column + WIDTH < column_end;
+            if (deeper && (panel_by_panel || !wider)) {
+                at.next_level = at.level + depth;
+                at.next_column = panel_by_panel ? at.column : column;
+            } else {
+                at.next_level = panel_by_panel || !wider ? 0 : at.level;
+                at.next_column = at.column + WIDTH;
+            }
+            multiply_block(g, &at, spare);
+            at.level = at.next_level;
+            at.column = at.next_column;
+        }
+    }
+}
+
+/* Dot products, for a few rows against a B whose columns are contiguous */
+
+/* The products of `a` with PL_LANES columns, the last of which may repeat. */
+static pl_vf dot_columns(const char *a, pl_matrix b, int64_t k, int64_t count) {
+    enum { GROUP = 4 };
+    pl_vf sums[PL_LANES];
+    int64_t whole = k - k % PL_LANES, step = b.column_stride * (int64_t)sizeof(float);
+    for (int j = 0; j < PL_LANES; j += GROUP) {
+        const char *columns[GROUP];
+        pl_vf sum[GROUP] = {0};
+        for (int i = 0; i < GROUP; i++)
+            columns[i] = element(b, 0, pl_min(j + i, count - 1));
+        size_t at = 0;
+        for (; at < (size_t)whole * sizeof(float); at += sizeof(pl_vf)) {
+            for (int i = 0; i < GROUP; i++) {
+                uintptr_t ahead = (uintptr_t)columns[i] + at + (uintptr_t)(2 * GROUP * step);
+                __builtin_prefetch((const void *)ahead, 0, 2);
+                sum[i] = pl_vf_fma(pl_vf_load(a + at), pl_vf_load(columns[i] + at), sum[i]);
+            }
+        }
+        int rest = (int)(k - whole);
+        for (int i = 0; i < GROUP; i++)
+            sums[j + i] = rest ? pl_vf_fma(pl_vf_load_part(a + at, rest),
+                                           pl_vf_load_part(columns[i] + at, rest), sum[i])
+                               : sum[i];
+    }
+    pl_vf_transpose(sums);
+    for (int half = PL_LANES / 2; half > 0; half /= 2)
+        for (int j = 0; j < half; j++)
+            sums[j] += sums[j + half];
+    return sums[0];
+}
+
+static void multiply_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                          int64_t column_end) {
+    int height = (int)(row_end - row);
+    for (; column < column_end; column += WIDTH) {
+        float sums[FEW_ROWS * WIDTH];
+        tile t = {.width = pl_min(WIDTH, column_end - column)};
+        for (int64_t j = 0; j < t.width; j += PL_LANES) {
+            pl_matrix b = pl_submatrix(g->b, 0, column + j);
+            for (int i = 0; i < height; i++)
+                pl_vf_store(sums + i * WIDTH + j,
+                            dot_columns(element(g->a, row + i, 0), b, g->k, t.width - j));
+        }
+        aim(&t, g, row, column, true, true);
+        store_ragged(&t, height, sums);
+        finish(&t, g, row, column, height);
+    }
+}
+
+static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                     int64_t column_end) {
+    bool by_dots = !g->packed_b && g->m <= FEW_ROWS && g->k >= PL_LANES &&
+                   g->a.column_stride == 1 && g->b.row_stride == 1;
+    (by_dots ? multiply_dots : multiply_tiles)(g, row, row_end, column, column_end);
+}
+
+const struct pl_gemm_kernels PL_FOR_ISA(pl_gemm_kernels) = {
+    .tile_height = HEIGHT,
+    .panel_width = WIDTH,
+    .multiply = multiply,
+    .pack_panel = pack_panel,
+};

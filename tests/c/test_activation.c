@@ -1,0 +1,58 @@
+/* Each instruction set's activations, against the C library in double precision. */
+#include "kernels/activation.h"
+#include "support/isa.h"
+
+#include <math.h>
+
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
+static double clamp(double x, double low, double high) {
+    return x < low ? low : x > high ? high : x;
+}
+
+static double expected(pl_activation f, double x) {
+    switch (f.kind) {
+    case PL_ACTIVATION_NONE: break;
+    case PL_ACTIVATION_CLAMP: return clamp(x, f.alpha, f.beta);
+    case PL_ACTIVATION_LEAKY_RELU: return x < 0 ? f.alpha * x : x;
+    case PL_ACTIVATION_SIGMOID: return sigmoid(x);
+    case PL_ACTIVATION_TANH: return tanh(x);
+    case PL_ACTIVATION_SILU: return x * sigmoid(x);
+    case PL_ACTIVATION_HARD_SIGMOID: return clamp(f.alpha * x + f.beta, 0, 1);
+    case PL_ACTIVATION_HARD_SWISH: return x * clamp(f.alpha * x + f.beta, 0, 1);
+    case PL_ACTIVATION_GELU: return x * erfc(-x / sqrt(2)) / 2;
+    case PL_ACTIVATION_GELU_TANH:
+        return x * sigmoid(2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x));
+    case PL_ACTIVATION_QUICK_GELU: return x * sigmoid(f.alpha * x);
+    }
+    return x;
+}
+
+START_TEST(activations_are_accurate_and_keep_their_limits) {
+    enum { COUNT = 4003 };
+    float x[COUNT] = {NAN, INFINITY, -INFINITY, 1e30f, -1e30f, 100, -100, 1e-20f, 0}, y[COUNT + 1];
+    for (int i = 9; i < COUNT; i++)
+        x[i] = (float)(i - 2000) / 100;
+    const pl_kernels *kernels = test_kernels(_i);
+    for (pl_activation_kind kind = 0; kind <= PL_ACTIVATION_QUICK_GELU; kind++) {
+        pl_activation f = {kind, 0.25f, 0.5f};
+        for (int i = 0; i <= COUNT; i++)
+            y[i] = NAN;
+        kernels->activation->apply(&f, y, x, 1, 0, COUNT);
+        ck_assert(isnan(y[COUNT]));
+        for (int i = 0; i < COUNT; i++) {
+            double want = expected(f, x[i]);
+            if (isnan(want) ? isnan(y[i]) : y[i] == want) continue;
+            if (isfinite(want) && fabs(y[i] - want) <= 4e-7 * fabs(want) + 1e-7) continue;
+            ck_abort_msg("%s: activation %d of %g is %.9g, not %.9g", kernels->name, kind, x[i],
+                         y[i], want);
+        }
+    }
+}
+
+void pl_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, activations_are_accurate_and_keep_their_limits, 0,
+                        test_kernel_count());
+}

@@ -12,6 +12,7 @@ endif()
 
 include(cmake/compiler.cmake)
 include(cmake/library.cmake)
+include(cmake/proto.cmake)
 
 if(PLAIT_TESTS)
   enable_testing()

@@ -1,0 +1,140 @@
+/* Finding external data, which may lie under the model's folder or under the folder of the model's
+ * real path (download caches link both files into one folder of blobs), and nowhere else. */
+#include "io/file.h"
+#include "io/onnx/reader.h"
+#include "io/sniff.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static plait_string find_entry(const Pl__TensorProto *proto, const char *key) {
+    for (size_t i = 0; i < proto->n_external_data; i++) {
+        const Pl__StringStringEntryProto *entry = proto->external_data[i];
+        if (pl_string_is((plait_string){(const char *)entry->key.data, entry->key.len}, key))
+            return (plait_string){(const char *)entry->value.data, entry->value.len};
+    }
+    return (plait_string){0};
+}
+
+/* Leaves `number` as it is if there is no such entry. */
+static plait_status read_number(pl_env *env, const Pl__TensorProto *proto, const char *key,
+                                uint64_t *number) {
+    plait_string text = find_entry(proto, key);
+    if (text.size > 0) *number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9' || *number > INT64_MAX / 10)
+            return pl_fail(env, PLAIT_INVALID_MODEL,
+                           "the %s is negative, too large or not a number: '%.*s'", key,
+                           (int)pl_min((int64_t)text.size, 40), text.data);
+        *number = *number * 10 + (uint64_t)(text.data[i] - '0');
+    }
+    return PLAIT_OK;
+}
+
+/* Judged from the text alone, so that a model cannot learn which files exist elsewhere. */
+static bool climbs_out(const char *location) {
+    int depth = 0;
+    for (const char *at = location; *at && depth >= 0; at += strspn(at, "/")) {
+        plait_string step = {at, strcspn(at, "/")};
+        depth += pl_string_is(step, "..") ? -1 : !pl_string_is(step, ".");
+        at += step.size;
+    }
+    return depth < 0;
+}
+
+/* The real path of `name` in the folder of `file`, in the scratch arena; NULL if there is none. */
+static const char *resolve_beside(pl_reader *r, const char *file, const char *name) {
+    char resolved[PATH_MAX];
+    const char *joined =
+        pl_arena_printf(r->env, &r->scratch, "%.*s%s", (int)pl_folder_length(file), file, name);
+    if (!joined || !realpath(joined, resolved)) return NULL;
+    return pl_arena_string(r->env, &r->scratch, resolved);
+}
+
+static bool lies_under(const char *folder, const char *path) {
+    if (!folder) return false;
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+static plait_status resolve(pl_reader *r, const char *location, const char **out_path) {
+    if (*location == '/')
+        return pl_fail(r->env, PLAIT_INVALID_MODEL,
+                       "the path is absolute, but must be relative to the model's folder");
+    if (climbs_out(location))
+        return pl_fail(r->env, PLAIT_INVALID_MODEL, "the path leads outside the model's folder");
+    char real_model[PATH_MAX];
+    if (!realpath(r->path, real_model)) return pl_fail_errno(r->env, "the model has no folder");
+    const char *path = resolve_beside(r, r->path, location);
+    if (!path) path = resolve_beside(r, real_model, location);
+    if (!path) {
+        if (pl_failed(r->env)) return pl_status(r->env);
+        pl_fail_errno(r->env, "cannot open the file");
+        return pl_error_append(r->env, "; it belongs beside the model");
+    }
+    if (!lies_under(resolve_beside(r, r->path, "."), path) &&
+        !lies_under(resolve_beside(r, real_model, "."), path))
+        return pl_fail(r->env, PLAIT_INVALID_MODEL,
+                       "it is a link that leads outside the model's folder");
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return pl_fail(r->env, PLAIT_INVALID_MODEL, "it is not a regular file");
+    *out_path = path;
+    return pl_status(r->env);
+}
+
+static void release_file(void *buffer) {
+    pl_buffer_release(buffer);
+}
+
+static pl_buffer *open_data_file(pl_reader *r, const char *location) {
+    pl_buffer *file = pl_map_get(&r->data_files, location);
+    if (file) return file;
+    const char *path = NULL;
+    if (resolve(r, location, &path) != PLAIT_OK) return NULL;
+    file = pl_file_read(r->env, path);
+    if (!file || pl_arena_defer(r->env, &r->scratch, release_file, file) != PLAIT_OK) return NULL;
+    return pl_map_put(r->env, &r->data_files, location, file) == PLAIT_OK ? file : NULL;
+}
+
+static plait_status find_range(pl_env *env, const Pl__TensorProto *proto, const pl_buffer *file,
+                               size_t size, const uint8_t **out_data) {
+    const char *stand_in = file->size > 0 ? pl_sniff_download(file->data, file->size) : NULL;
+    /* The tensor may be small enough to fit in the stand-in, whose text would pass for weights. */
+    if (stand_in) return pl_fail(env, PLAIT_INVALID_MODEL, "%s", stand_in);
+    uint64_t offset = 0, length = 0;
+    PL_TRY(read_number(env, proto, "offset", &offset));
+    PL_TRY(read_number(env, proto, "length", &length));
+    if (offset > file->size || (length > size ? length : size) > file->size - offset)
+        return pl_fail(env, PLAIT_INVALID_MODEL,
+                       "%" PRIu64 " bytes at offset %" PRIu64
+                       " lie past the end of the file, which "
+                       "has %zu; it may be truncated",
+                       length > size ? length : size, offset, file->size);
+    if (length != 0 && length != size)
+        return pl_fail(env, PLAIT_INVALID_MODEL,
+                       "the length is %" PRIu64 " bytes, but the tensor's size is %zu", length,
+                       size);
+    *out_data = (const uint8_t *)file->data + offset;
+    return PLAIT_OK;
+}
+
+plait_status pl_find_external_data(pl_reader *r, const Pl__TensorProto *proto, size_t size,
+                                   pl_buffer **out_file, const uint8_t **out_data) {
+    plait_string entry = find_entry(proto, "location");
+    if (entry.size == 0 || memchr(entry.data, 0, entry.size))
+        return pl_fail(r->env, PLAIT_INVALID_MODEL, "its external data has no valid location");
+    const char *location = pl_arena_text(r->env, &r->scratch, entry.data, entry.size);
+    if (!location) return pl_status(r->env);
+    if (!r->path)
+        return pl_fail(r->env, PLAIT_UNSUPPORTED,
+                       "its external data '%s' cannot be found from memory; load the model by its "
+                       "path",
+                       location);
+    *out_file = open_data_file(r, location);
+    if (*out_file) find_range(r->env, proto, *out_file, size, out_data);
+    return pl_error_prefix(r->env, "external data '%s'", location);
+}

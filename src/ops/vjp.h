@@ -30,6 +30,15 @@ pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x);
  * operators whose slope can be singular. */
 pl_value *pl_guarded_mul(pl_builder *b, pl_value *grad, pl_value *slope);
 
+/* The slope, if `node` is the product that pl_guarded_mul() returned; or else NULL. */
+pl_value *pl_guarded_slope(const pl_node *node);
+
+/* A gradient has the kind and shape of its value: that of a sequence is as long, and that of an
+ * optional is empty when the optional is. These work on any kind; a NULL gradient is zero. */
+pl_value *pl_zeros_like(pl_builder *b, pl_value *x);
+pl_value *pl_add_gradients(pl_builder *b, pl_value *x, pl_value *y);
+pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x);
+
 /* The rule of an operator that only changes the shape of input 0. */
 void pl_vjp_reshape(pl_vjp *c);
 

@@ -90,4 +90,7 @@ void pl_infer_elementwise(pl_infer *c);
 /* Calls the node's shape rule on the types in `c->in`, after checking them against its schema. */
 plait_status pl_infer_apply(pl_infer *c);
 
+/* Adds to the error that a node's input has the given type. Absent inputs are passed over. */
+plait_status pl_explain_input(pl_env *env, const pl_node *node, int index, const char *type);
+
 #endif

@@ -22,6 +22,9 @@ typedef struct pl_run pl_run;         /* run.h */
 typedef struct pl_builder pl_builder; /* emit.h */
 typedef struct pl_vjp pl_vjp;         /* vjp.h */
 
+/* An operator's functions may index this many inputs and outputs, however few the node has. */
+enum { PL_READABLE_INPUTS = 32, PL_READABLE_OUTPUTS = 8 };
+
 /* A set of a node's inputs. The top bit stands for all the inputs from there on. */
 typedef uint32_t pl_inputs;
 #define PL_INPUT(index) ((pl_inputs)1 << (index))

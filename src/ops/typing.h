@@ -16,6 +16,12 @@ plait_status pl_bind_node(pl_env *env, pl_node *node);
  * which fails only when memory, time or a limit runs out. */
 plait_status pl_type_node(pl_env *env, pl_node *node);
 
+/* The same, and gives the value that then stands for each of the node's outputs. */
+plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_value **out_values);
+
+/* Whether a bound node has to be upgraded or expanded before it can run. */
+bool pl_node_needs_rewrite(const pl_node *node);
+
 /* Types each node of a graph whose inputs have their types. It may be called again with others. */
 plait_status pl_type_graph(pl_env *env, pl_graph *graph);
 

@@ -17,7 +17,7 @@ static plait_status run_reshape(pl_run *c) {
     pl_tensor packed = *x;
     packed.data = c->out[0]->data;
     pl_tensor_set_contiguous(&packed);
-    pl_tensor_copy(&packed, x);
+    pl_tensor_copy_on(c->threads, &packed, x);
     return PLAIT_OK;
 }
 
@@ -33,6 +33,13 @@ static void infer_reshape(pl_infer *c) {
     if (!pl_infer_rank(c, 1, 1, 1)) return;
     int count = pl_infer_sizes(c, 1, target, PL_COUNT(target));
     if (count < 0) return;
+    if (!pl_type_is_ranked(x)) {
+        pl_infer_unknown(c, 0, count);
+        for (int axis = 0; axis < count; axis++)
+            if (pl_prove_le(c->algebra, pl_dim_of(1), target[axis]))
+                c->out[0].dims[axis] = target[axis];
+        return;
+    }
     pl_dialect dialect =
         pl_attr_int(c->node, "allowzero", 0) ? PL_DIALECT_ONNX_ALLOWZERO : PL_DIALECT_ONNX;
     pl_resolve_reshape(c->algebra, dialect, x->dims, x->rank, target, count, c->out[0].dims,
@@ -98,15 +105,15 @@ static void infer_unsqueeze(pl_infer *c) {
 }
 
 #define RESHAPING                                                                                  \
-    .flags = PL_OP_VIEW, .moves = PL_INPUT(0), .any_layout = PL_INPUT(0), .run = run_reshape,      \
-    .vjp = pl_vjp_reshape
+    .moves = PL_INPUT(0), .any_layout = PL_INPUT(0), .run = run_reshape, .vjp = pl_vjp_reshape
 
 const pl_op pl_reshape_ops[] = {
-    {"Reshape", .upgrade_before = 5, .upgrade = upgrade_reshape, .infer = infer_reshape, RESHAPING},
-    {"Flatten", .infer = infer_flatten, RESHAPING},
-    {"Squeeze", .upgrade_before = 13, .upgrade = upgrade_axes_to_input, .infer = infer_squeeze,
-     RESHAPING},
-    {"Unsqueeze", .upgrade_before = 13, .upgrade = upgrade_axes_to_input, .infer = infer_unsqueeze,
-     RESHAPING},
+    {"Reshape", .flags = PL_OP_VIEW | PL_OP_UNRANKED, .upgrade_before = 5,
+     .upgrade = upgrade_reshape, .infer = infer_reshape, RESHAPING},
+    {"Flatten", .flags = PL_OP_VIEW, .infer = infer_flatten, RESHAPING},
+    {"Squeeze", .flags = PL_OP_VIEW, .upgrade_before = 13, .upgrade = upgrade_axes_to_input,
+     .infer = infer_squeeze, RESHAPING},
+    {"Unsqueeze", .flags = PL_OP_VIEW, .upgrade_before = 13, .upgrade = upgrade_axes_to_input,
+     .infer = infer_unsqueeze, RESHAPING},
     {0},
 };

@@ -1,0 +1,128 @@
+#include "passes/analyse.h"
+
+#include "base/map.h"
+#include "ir/clone.h"
+#include "ir/edit.h"
+#include "ops/typing.h"
+#include "passes/verify.h"
+#include "shape/symbols.h"
+
+#include <string.h>
+
+typedef struct input_typer {
+    pl_algebra algebra;
+    pl_model *model;
+    const pl_analysis_options *options;
+    pl_map sizes; /* From the name of a size to its pl_dim. */
+} input_typer;
+
+/* Exporters write these for a size that has no name, so two of them need not be equal. */
+static bool is_anonymous(const char *name) {
+    return !name || !*name || strcmp(name, "?") == 0 || strcmp(name, "None") == 0 ||
+           strcmp(name, "-1") == 0;
+}
+
+static const pl_fixed_size *find_fixed(const pl_analysis_options *options, const char *name) {
+    for (int i = options->fixed_count - 1; name && i >= 0; i--)
+        if (strcmp(options->fixed[i].name, name) == 0) return &options->fixed[i];
+    return NULL;
+}
+
+static pl_dim size_of_axis(input_typer *typer, const pl_value *input, int axis) {
+    pl_env *env = typer->algebra.env;
+    pl_arena *arena = &typer->model->arena;
+    const char *name = input->declared->dims[axis].name;
+    if (is_anonymous(name)) name = pl_arena_printf(env, arena, "%s_%d", input->name, axis);
+    pl_dim *size = name ? pl_map_get(&typer->sizes, name) : NULL;
+    if (size && !typer->options->independent_sizes) return *size;
+
+    size = pl_arena_alloc(env, arena, 1, sizeof *size);
+    if (!name || !size || pl_map_put(env, &typer->sizes, name, size)) return pl_dim_of(0);
+    const pl_fixed_size *fixed = find_fixed(typer->options, name);
+    *size =
+        fixed ? pl_dim_of(fixed->size) : pl_symbol_add(&typer->algebra, name, input->index, axis);
+    return *size;
+}
+
+static plait_status type_input(input_typer *typer, pl_value *input) {
+    const pl_declared *declared = input->declared;
+    if (input->initializer && (typer->options->defaults_are_constant || !declared)) {
+        pl_type_of_tensor(input->initializer, &input->type);
+        if (!typer->options->defaults_are_constant) input->type.data = NULL;
+        return PLAIT_OK;
+    }
+    if (!declared || declared->kind != PL_TYPE_TENSOR || declared->rank > PLAIT_MAX_RANK)
+        return pl_type_from_declared(&typer->algebra, &typer->model->arena, declared, &input->type);
+    pl_dim dims[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < declared->rank; axis++) {
+        int64_t size = declared->dims[axis].size;
+        dims[axis] = size >= 0 ? pl_dim_of(size) : size_of_axis(typer, input, axis);
+    }
+    input->type = pl_type_tensor(declared->dtype, declared->rank, dims);
+    return pl_status(typer->algebra.env);
+}
+
+static plait_status check_fixed_sizes(const input_typer *typer) {
+    for (int i = 0; i < typer->options->fixed_count; i++) {
+        const pl_fixed_size *fixed = &typer->options->fixed[i];
+        if (!pl_map_get(&typer->sizes, fixed->name))
+            return pl_fail(typer->algebra.env, PLAIT_INVALID_DATA,
+                           "no input has a size called '%s'", fixed->name);
+        if (fixed->size < 0)
+            return pl_fail(typer->algebra.env, PLAIT_INVALID_DATA,
+                           "the size '%s' cannot be negative", fixed->name);
+    }
+    return PLAIT_OK;
+}
+
+static plait_status type_inputs(pl_env *env, pl_model *model, const pl_analysis_options *options) {
+    input_typer typer = {{env, model->symbols}, model, options};
+    for (int i = 0; i < model->graph->input_count && !pl_failed(env); i++)
+        if (type_input(&typer, model->graph->inputs[i]))
+            pl_error_prefix(env, "input '%s'", model->graph->inputs[i]->name);
+    if (!pl_failed(env)) check_fixed_sizes(&typer);
+    pl_map_free(&typer.sizes);
+    return pl_status(env);
+}
+
+static plait_status analyse_copy(pl_env *env, pl_model *model, const pl_analysis_options *options) {
+    PL_TRY(pl_inline_functions(env, model));
+    PL_TRY(pl_bind_model(env, model));
+    PL_TRY(pl_symbols_create(env, &model->symbols));
+    PL_TRY(type_inputs(env, model, options));
+    return pl_type_graph(env, model->graph);
+}
+
+plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_options *options,
+                        pl_model **out_typed) {
+    PL_TRY(pl_model_clone(env, model, out_typed));
+    if (analyse_copy(env, *out_typed, options ? options : &(pl_analysis_options){0})) {
+        pl_model_release(*out_typed);
+        *out_typed = NULL;
+    }
+    return pl_status(env);
+}
+
+plait_status pl_require_no_fault(pl_env *env, const pl_model *typed) {
+    const pl_node *node = pl_graph_fault(typed->graph);
+    if (!node) return PLAIT_OK;
+    return pl_fail(env, PLAIT_INVALID_MODEL, "%s: %s", pl_node_label(node).text, node->fault);
+}
+
+static pl_value *find_among(pl_value *const *values, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (values[i] && strcmp(values[i]->name, name) == 0) return values[i];
+    return NULL;
+}
+
+pl_value *pl_find_value(const pl_model *model, const char *name) {
+    const pl_graph *graph = model->graph;
+    if (!*name) return NULL;
+    pl_value *found = find_among(graph->inputs, graph->input_count, name);
+    for (int i = 0; !found && i < pl_graph_output_count(graph); i++)
+        if (strcmp(graph->ports[i].name, name) == 0) found = pl_graph_output(graph, i);
+    if (!found) found = find_among(graph->initializers, graph->initializer_count, name);
+    for (const pl_node *node = graph->first; !found && node; node = node->next)
+        found = find_among(node->outputs, node->output_count, name);
+    return found;
+}

@@ -1,2 +1,6 @@
 /* The operator families: PL_FAMILY(NAME) stands for the array pl_NAME_ops. */
 PL_FAMILY(reshape)
+PL_FAMILY(conv)
+PL_FAMILY(pool)
+PL_FAMILY(channel_norm)
+PL_FAMILY(image_composite)

@@ -1,0 +1,300 @@
+/* A convolution relates three tensors, and is linear in each: an image, the weights, and features
+ * at the window's positions. Given two of them, the gradient of the third is a convolution again,
+ * so three formulas serve Conv, ConvTranspose and the pools that sum, to any order. */
+#include "ops/nn/gradients.h"
+
+pl_ints pl_spatial_axes(pl_builder *b, const pl_value *x, int64_t storage[PLAIT_MAX_RANK]) {
+    int count = 0;
+    for (int axis = 2; axis < pl_rank_of(b, x); axis++)
+        storage[count++] = axis;
+    return (pl_ints){storage, count};
+}
+
+pl_value *pl_exchange_axes(pl_builder *b, pl_value *x, int i, int j) {
+    int64_t order[PLAIT_MAX_RANK];
+    int rank = pl_rank_of(b, x);
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = axis == i ? j : axis == j ? i : axis;
+    return pl_transpose(b, x, (pl_ints){order, rank});
+}
+
+static pl_value *spatial_sizes(pl_builder *b, pl_value *x) {
+    return pl_sizes_of(b, x, 2, pl_rank_of(b, x));
+}
+
+/* A node's window, as the nodes of its gradient state it. */
+typedef struct relation {
+    pl_builder *b;
+    int rank;
+    int64_t groups;
+    pl_value *image, *weights, *features; /* The forward values, for their shapes. */
+    int64_t strides[PL_MAX_SPATIAL], dilations[PL_MAX_SPATIAL];
+    int64_t pads[2 * PL_MAX_SPATIAL];
+    /* How much of the image may lie past the reach of the padded windows, and how far they may
+     * overhang the padding. Bounds will do, since results are cropped. */
+    int64_t unreached[PL_MAX_SPATIAL], overhang[PL_MAX_SPATIAL];
+    /* Padding that depends on the sizes, as int64 vectors. `pads` is then zero. */
+    pl_value *computed_begin, *computed_end;
+} relation;
+
+static pl_value *emit_list(const relation *r, const int64_t *items) {
+    return pl_emit_ints(r->b, (pl_ints){items, r->rank});
+}
+
+/* Emits the arithmetic of auto_pad and output_shape. */
+static void compute_padding(relation *r, const pl_node *node) {
+    pl_builder *b = r->b;
+    int64_t offsets[PL_MAX_SPATIAL];
+    for (int i = 0; i < r->rank; i++)
+        offsets[i] =
+            1 - r->strides[i] - r->dilations[i] + pl_window_attr(node, "output_padding", i, 0);
+    pl_value *travel = pl_mul(b, spatial_sizes(b, r->features), emit_list(r, r->strides));
+    pl_value *span = pl_mul(b, spatial_sizes(b, r->weights), emit_list(r, r->dilations));
+    pl_value *reach = pl_add(b, pl_add(b, travel, span), emit_list(r, offsets));
+    pl_value *total =
+        pl_emit2(b, "Max", pl_sub(b, reach, spatial_sizes(b, r->image)), pl_emit_int(b, 0));
+    pl_value *less = pl_div(b, total, pl_emit_int(b, 2)), *more = pl_sub(b, total, less);
+    r->computed_begin = pl_window_pads_end_more(node) ? less : more;
+    r->computed_end = pl_window_pads_end_more(node) ? more : less;
+}
+
+static void relate_axis(relation *r, int i, const pl_symbolic_axis *axis, bool ceil_mode) {
+    int64_t stride = r->strides[i] = axis->stride;
+    r->dilations[i] = axis->dilation;
+    r->pads[i] = axis->pad_begin.n;
+    r->pads[r->rank + i] = ceil_mode ? 0 : pl_max(axis->pad_end.n, 0);
+    r->overhang[i] = ceil_mode ? axis->pad_end.n + stride - 1 : 0;
+    r->unreached[i] = stride - 1;
+    if (pl_dim_is_concrete(axis->size) && pl_dim_is_concrete(axis->positions) &&
+        pl_dim_is_concrete(axis->taps)) {
+        int64_t reach = (axis->positions.n - 1) * stride + (axis->taps.n - 1) * axis->dilation + 1;
+        r->unreached[i] =
+            pl_clamp(axis->size.n + r->pads[i] + r->pads[r->rank + i] - reach, 0, stride - 1);
+    }
+}
+
+/* Fills in the rest of `r` from the node, whose input `x` it has or holds a reshaping of. */
+static bool relate(relation *r, const pl_node *node, pl_direction direction) {
+    pl_builder *b = r->b;
+    pl_value *x = direction == PL_FORWARD ? r->image : r->features;
+    pl_symbolic_window window;
+    r->rank = pl_rank_of(b, x) - 2;
+    pl_rank_of(b, r->weights);
+    if (pl_failed(b->env) ||
+        pl_window_resolve(&b->algebra, node, direction, &x->type, &r->weights->type, &window))
+        return false;
+    bool fixed = true;
+    for (int i = 0; i < r->rank; i++)
+        fixed &= pl_dim_is_concrete(window.axes[i].pad_begin) &&
+                 pl_dim_is_concrete(window.axes[i].pad_end);
+    bool ceil_mode = pl_attr_int(node, "ceil_mode", 0) && !pl_window_pads_itself(node);
+    for (int i = 0; i < r->rank; i++) {
+        if (!fixed) {
+            window.axes[i].pad_begin = window.axes[i].pad_end = pl_dim_of(0);
+        }
+        relate_axis(r, i, &window.axes[i], ceil_mode);
+        if (!fixed) r->unreached[i] = r->strides[i] - 1;
+    }
+    if (!fixed) compute_padding(r, node);
+    return true;
+}
+
+/* The part of `x` from `begin`, or from its start, that has the spatial sizes of `like`. */
+static pl_value *crop(const relation *r, pl_value *x, pl_value *begin, pl_value *like) {
+    pl_builder *b = r->b;
+    bool fits = !begin && x->type.rank == like->type.rank;
+    for (int axis = 2; fits && axis < x->type.rank; axis++)
+        fits = pl_dim_same(x->type.dims[axis], like->type.dims[axis]);
+    if (fits) return x;
+    int64_t axes[PLAIT_MAX_RANK], zeros[PL_MAX_SPATIAL] = {0};
+    pl_value *sizes = spatial_sizes(b, like), *end = begin ? pl_add(b, begin, sizes) : sizes;
+    pl_value *start = begin ? begin : emit_list(r, zeros);
+    return pl_emit(b, "Slice",
+                   PL_VALUES(x, start, end, pl_emit_ints(b, pl_spatial_axes(b, x, axes))),
+                   PL_NO_ATTRS);
+}
+
+/* `x`, which has the shape of `like`, with that shape's formulas. */
+static pl_value *restate(pl_builder *b, pl_value *x, pl_value *like) {
+    return pl_type_same_shape(&x->type, &like->type) ? x : pl_reshape_like(b, x, like);
+}
+
+/* Slides `kernel` over the padded image. */
+static pl_value *slide(const relation *r, pl_value *image, pl_value *kernel, const int64_t *strides,
+                       const int64_t *dilations) {
+    pl_builder *b = r->b;
+    int64_t pads[2 * PL_MAX_SPATIAL];
+    for (int i = 0; i < r->rank; i++) {
+        pads[i] = r->pads[i];
+        pads[r->rank + i] = r->pads[r->rank + i] + r->overhang[i];
+    }
+    if (r->computed_begin) {
+        pl_value *none = pl_emit_ints(b, PL_INTS(0, 0));
+        image =
+            pl_emit2(b, "Pad", image,
+                     pl_concat(b, PL_VALUES(none, r->computed_begin, none, r->computed_end), 0));
+    }
+    return pl_emit(b, "Conv", PL_VALUES(image, kernel),
+                   PL_ATTRS(pl_int_attr("group", r->groups),
+                            pl_ints_attr("pads", pads, 2 * r->rank),
+                            pl_ints_attr("strides", strides, r->rank),
+                            pl_ints_attr("dilations", dilations, r->rank)));
+}
+
+static pl_value *features_from(const relation *r, pl_value *image) {
+    return crop(r, slide(r, image, r->weights, r->strides, r->dilations), NULL, r->features);
+}
+
+static pl_value *image_from(const relation *r, pl_value *features) {
+    pl_value *spread = pl_emit(r->b, "ConvTranspose", PL_VALUES(features, r->weights),
+                               PL_ATTRS(pl_int_attr("group", r->groups),
+                                        pl_ints_attr("pads", r->pads, 2 * r->rank),
+                                        pl_ints_attr("strides", r->strides, r->rank),
+                                        pl_ints_attr("dilations", r->dilations, r->rank),
+                                        pl_ints_attr("output_padding", r->unreached, r->rank)));
+    return restate(r->b, crop(r, spread, r->computed_begin, r->image), r->image);
+}
+
+/* [batch, groups * channels, ...] as [channels, groups * batch, ...] */
+static pl_value *exchange_batch(const relation *r, pl_value *image) {
+    pl_builder *b = r->b;
+    if (r->groups == 1) return pl_exchange_axes(b, image, 0, 1);
+    pl_value *batch = pl_size_of(b, image, 0), *channels = pl_size_of(b, r->weights, 1);
+    pl_value *groups = pl_emit_ints(b, PL_INTS(r->groups)), *sizes = spatial_sizes(b, image);
+    pl_value *split =
+        pl_reshape(b, image, pl_concat(b, PL_VALUES(batch, groups, channels, sizes), 0));
+    pl_value *merged = pl_concat(b, PL_VALUES(channels, pl_mul(b, groups, batch), sizes), 0);
+    return pl_reshape(b, pl_exchange_axes(b, split, 0, 2), merged);
+}
+
+/* The features are the kernel, with the samples as its channels. Its taps lie a stride apart, and
+ * it moves by the dilation. */
+static pl_value *weights_from(const relation *r, pl_value *image, pl_value *features) {
+    pl_builder *b = r->b;
+    pl_value *kernel = pl_exchange_axes(b, features, 0, 1);
+    pl_value *sums = slide(r, exchange_batch(r, image), kernel, r->dilations, r->strides);
+    return restate(b, pl_exchange_axes(b, crop(r, sums, NULL, r->weights), 0, 1), r->weights);
+}
+
+void pl_vjp_convolution(pl_vjp *c) {
+    pl_builder *b = c->b;
+    bool forward = c->node->op->variant == PL_FORWARD;
+    pl_value *x = c->in[0], *y = c->out[0], *dy = c->out_grad[0];
+    relation r = {.b = b,
+                  .groups = pl_attr_int(c->node, "group", 1),
+                  .image = forward ? x : y,
+                  .weights = c->in[1],
+                  .features = forward ? y : x};
+    if (!relate(&r, c->node, c->node->op->variant)) return;
+    if (c->wanted[0])
+        c->in_grad[0] = forward ? image_from(&r, dy) : restate(b, features_from(&r, dy), x);
+    if (c->wanted[1]) c->in_grad[1] = forward ? weights_from(&r, x, dy) : weights_from(&r, dy, x);
+    if (c->wanted[2]) {
+        int64_t axes[PLAIT_MAX_RANK];
+        pl_ints summed = pl_spatial_axes(b, x, axes);
+        axes[summed.count++] = 0;
+        c->in_grad[2] = pl_reduce(b, "ReduceSum", dy, summed, false);
+    }
+}
+
+/* Pools */
+
+/* Ones of the type of `like`, in the shape [count, 1, sizes...]. */
+static pl_value *ones(pl_builder *b, pl_value *like, int64_t count, pl_value *sizes) {
+    pl_value *shape = pl_concat(b, PL_VALUES(pl_emit_ints(b, PL_INTS(count, 1)), sizes), 0);
+    return pl_emit2(b, "Expand", pl_scalar_like(b, like, 1), shape);
+}
+
+/* `x` with a fixed number of channels: a symbolic number joins the batch. */
+static pl_value *fix_channels(pl_builder *b, pl_value *x, bool symbolic) {
+    if (!symbolic) return x;
+    pl_value *planes = pl_mul(b, pl_size_of(b, x, 0), pl_size_of(b, x, 1));
+    pl_value *one = pl_emit_ints(b, PL_INTS(1));
+    return pl_reshape(b, x, pl_concat(b, PL_VALUES(planes, one, spatial_sizes(b, x)), 0));
+}
+
+/* Relates `image` and `features` by summing each of `channels` over the pool's windows. */
+static bool relate_sums(const pl_vjp *c, pl_value *image, pl_value *features, int64_t channels,
+                        relation *out) {
+    pl_value *taps = pl_emit_ints(c->b, pl_attr_ints(c->node, "kernel_shape"));
+    *out = (relation){.b = c->b,
+                      .groups = channels,
+                      .image = image,
+                      .weights = ones(c->b, image, channels, taps),
+                      .features = features};
+    return relate(out, c->node, PL_FORWARD);
+}
+
+/* Adds each of `terms` to every element under its window. */
+static pl_value *spread(const pl_vjp *c, pl_value *terms) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0];
+    pl_dim channels = x->type.dims[1];
+    bool symbolic = channels.n == 0;
+    relation r;
+    terms = fix_channels(b, terms, symbolic);
+    if (!relate_sums(c, fix_channels(b, x, symbolic), terms, symbolic ? 1 : channels.n, &r))
+        return x;
+    return restate(b, image_from(&r, terms), x);
+}
+
+/* One over each window's divisor. The pool of ones is the taps on the image over that divisor. */
+static pl_value *average_weights(const pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_ints kernel = pl_attr_ints(c->node, "kernel_shape");
+    bool padded = pl_window_pads_itself(c->node);
+    double taps = 1;
+    for (int i = 0; i < kernel.count; i++) {
+        taps *= (double)kernel.items[i];
+        padded |= pl_window_attr(c->node, "pads", i, 0) ||
+                  pl_window_attr(c->node, "pads", (int)kernel.count + i, 0);
+    }
+    if (!pl_attr_int(c->node, "ceil_mode", 0) &&
+        (!padded || pl_attr_int(c->node, "count_include_pad", 0)))
+        return pl_scalar_like(b, c->in[0], 1 / taps);
+    pl_value *image = ones(b, c->in[0], 1, spatial_sizes(b, c->in[0]));
+    pl_value *shares = pl_emit(b, "AveragePool", PL_VALUES(image), pl_attrs_of(c->node));
+    relation r;
+    if (!relate_sums(c, image, shares, 1, &r)) return shares;
+    pl_value *counts = restate(b, features_from(&r, image), shares);
+    return pl_div(b, shares, pl_emit2(b, "Max", counts, pl_scalar_like(b, counts, 1)));
+}
+
+void pl_vjp_average_pool(pl_vjp *c) {
+    c->in_grad[0] = spread(c, pl_mul(c->b, c->out_grad[0], average_weights(c)));
+}
+
+/* dy/dx = sign(x) |x|^(p - 1) y^(1 - p), which is taken to be 0 where a window is all zeros. */
+void pl_vjp_lp_pool(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0], *y = c->out[0];
+    double p = (double)pl_attr_int(c->node, "p", 2);
+    pl_value *empty = pl_emit2(b, "Equal", y, pl_scalar_like(b, y, 0));
+    pl_value *norm = pl_where(b, empty, pl_scalar_like(b, y, 1), y);
+    pl_value *terms =
+        pl_mul(b, c->out_grad[0], pl_emit2(b, "Pow", norm, pl_scalar_like(b, y, 1 - p)));
+    pl_value *slope =
+        p == 2 ? x
+               : pl_mul(b, pl_emit1(b, "Sign", x),
+                        pl_emit2(b, "Pow", pl_emit1(b, "Abs", x), pl_scalar_like(b, x, p - 1)));
+    c->in_grad[0] = pl_mul(b, spread(c, terms), slope);
+}
+
+/* The whole gradient goes to the first of a window's greatest elements. */
+void pl_vjp_max_pool(pl_vjp *c) {
+    pl_builder *b = c->b;
+    const pl_node *node = c->node;
+    pl_value *x = c->in[0], *pooled[2];
+    if (!c->out_grad[0]) return;
+    pl_emit_node(b, "MaxPool", PL_VALUES(x),
+                 PL_ATTRS(pl_attr_of(node, "kernel_shape"), pl_attr_of(node, "strides"),
+                          pl_attr_of(node, "dilations"), pl_attr_of(node, "pads"),
+                          pl_attr_of(node, "auto_pad"), pl_attr_of(node, "ceil_mode")),
+                 2, pooled);
+    pl_value *zeros = pl_reshape_to(b, pl_full_like(b, x, 0), PL_INTS(-1));
+    pl_value *places = pl_reshape_to(b, pooled[1], PL_INTS(-1));
+    pl_value *terms = pl_reshape_to(b, c->out_grad[0], PL_INTS(-1));
+    pl_value *sums = pl_emit(b, "ScatterElements", PL_VALUES(zeros, places, terms),
+                             PL_ATTRS(pl_string_attr("reduction", "add")));
+    c->in_grad[0] = pl_reshape_like(b, sums, x);
+}

@@ -2,3 +2,4 @@
  * vector/ defines as PL_FOR_ISA(pl_NAME_kernels), and which is reached as `kernels->NAME`. */
 PL_KERNEL_GROUP(activation)
 PL_KERNEL_GROUP(gemm)
+PL_KERNEL_GROUP(normalize)

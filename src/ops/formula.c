@@ -16,6 +16,10 @@ pl_value *pl_div(pl_builder *b, pl_value *x, pl_value *y) {
     return pl_emit2(b, "Div", x, y);
 }
 
+pl_value *pl_matmul(pl_builder *b, pl_value *x, pl_value *y) {
+    return pl_emit2(b, "MatMul", x, y);
+}
+
 pl_value *pl_neg(pl_builder *b, pl_value *x) {
     return pl_emit1(b, "Neg", x);
 }
@@ -90,6 +94,14 @@ pl_value *pl_transpose(pl_builder *b, pl_value *x, pl_ints order) {
     if (order.count == 0) return x;
     return pl_emit(b, "Transpose", PL_VALUES(x),
                    PL_ATTRS(pl_ints_attr("perm", order.items, order.count)));
+}
+
+pl_value *pl_swap_last_axes(pl_builder *b, pl_value *x) {
+    int rank = pl_rank_of(b, x);
+    int64_t order[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return pl_transpose(b, x, (pl_ints){order, rank});
 }
 
 pl_value *pl_concat(pl_builder *b, pl_values parts, int64_t axis) {

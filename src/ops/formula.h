@@ -8,6 +8,7 @@ pl_value *pl_add(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_sub(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_mul(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_div(pl_builder *b, pl_value *x, pl_value *y);
+pl_value *pl_matmul(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_neg(pl_builder *b, pl_value *x);
 pl_value *pl_where(pl_builder *b, pl_value *condition, pl_value *x, pl_value *y);
 
@@ -46,6 +47,7 @@ pl_value *pl_squeeze(pl_builder *b, pl_value *x, pl_ints axes);
 pl_value *pl_unsqueeze(pl_builder *b, pl_value *x, pl_ints axes);
 
 pl_value *pl_transpose(pl_builder *b, pl_value *x, pl_ints order);
+pl_value *pl_swap_last_axes(pl_builder *b, pl_value *x);
 pl_value *pl_concat(pl_builder *b, pl_values parts, int64_t axis);
 
 /* Positions [start, end) of an axis, with ONNX's negative positions and clamping; the ends are

@@ -45,6 +45,12 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return half[0] + half[1];
 }
 
+PL_INLINE float pl_vf_greatest(pl_vf v) {
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return half[0] > half[1] ? half[0] : half[1];
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     /* Blocks of 4 by 4 within each half of the vectors, then the halves. */
     pl_vf blocks[8];

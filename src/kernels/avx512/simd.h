@@ -43,6 +43,10 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return _mm512_reduce_add_ps(v);
 }
 
+PL_INLINE float pl_vf_greatest(pl_vf v) {
+    return _mm512_reduce_max_ps(v);
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     /* Each round of zipping rotates the 8 bits that number an element; four swap row and lane. */
     const pl_vi low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};

@@ -41,6 +41,10 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return vaddvq_f32(v);
 }
 
+PL_INLINE float pl_vf_greatest(pl_vf v) {
+    return vmaxvq_f32(v);
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     float32x4x2_t even = vzipq_f32(rows[0], rows[2]), odd = vzipq_f32(rows[1], rows[3]);
     for (int i = 0; i < 2; i++) {

@@ -41,6 +41,11 @@ PL_INLINE float pl_vf_sum(pl_vf v) {
     return (v[0] + v[2]) + (v[1] + v[3]);
 }
 
+PL_INLINE float pl_vf_greatest(pl_vf v) {
+    v = pl_vf_max(v, (pl_vf){v[2], v[3], v[0], v[1]});
+    return v[0] > v[1] ? v[0] : v[1];
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     pl_vf a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     for (int i = 0; i < 4; i++)

@@ -50,8 +50,9 @@ PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b);
 
 PL_INLINE pl_vf pl_vf_sqrt(pl_vf v);
 
-/* The sum of the lanes. */
+/* The sum of the lanes, and the greatest of them, which may overlook a NaN. */
 PL_INLINE float pl_vf_sum(pl_vf v);
+PL_INLINE float pl_vf_greatest(pl_vf v);
 
 /* Exchanges lane j of rows[i] with lane i of rows[j], for PL_LANES rows. */
 PL_INLINE void pl_vf_transpose(pl_vf *rows);

@@ -1,0 +1,84 @@
+#include "kernels/normalize.h"
+
+#include "kernels/vector/row.h"
+
+#include <math.h>
+
+static void softmax(float *to, const float *from, int64_t count, bool logarithm) {
+    float most = pl_row_max(from, count);
+    if (!logarithm) {
+        pl_row_scale(to, to, count, 1 / pl_row_exp(to, from, count, most));
+        return;
+    }
+    float log_sum = logf(pl_row_exp(NULL, from, count, most));
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf shifted = pl_vf_load_up_to(from + i, count - i) - most;
+        pl_vf_store_up_to(to + i, shifted - log_sum, count - i);
+    }
+}
+
+static void softmax_columns(float *to, const float *from, int64_t count, int64_t stride,
+                            int64_t width, bool logarithm) {
+    int64_t end = count * stride;
+    for (int64_t column = 0; column < width; column += PL_LANES) {
+        int64_t left = width - column;
+        pl_vf most = pl_vf_splat(-PL_INFINITY), sum = {0};
+        for (int64_t at = column; at < end; at += stride)
+            most = pl_vf_max(most, pl_vf_load_up_to(from + at, left));
+        for (int64_t at = column; at < end; at += stride) {
+            pl_vf shifted = pl_vf_load_up_to(from + at, left) - most;
+            pl_vf term = pl_vf_exp_negative(shifted);
+            pl_vf_store_up_to(to + at, logarithm ? shifted : term, left);
+            sum += term;
+        }
+        pl_vf norm = logarithm ? pl_vf_log(sum) : 1 / sum;
+        for (int64_t at = column; at < end; at += stride) {
+            pl_vf v = pl_vf_load_up_to(to + at, left);
+            pl_vf_store_up_to(to + at, logarithm ? v - norm : v * norm, left);
+        }
+    }
+}
+
+/* The sum of (row - origin), or of its square. Runs of floats are summed apart, in several
+ * vectors, which hides the adder's latency and keeps a long row accurate. */
+PL_INLINE float sum_about(const float *row, int64_t count, float origin, bool squared) {
+    enum { WAYS = 4, STEP = WAYS * PL_LANES, RUN = 64 * STEP };
+    double total = 0;
+    for (;; row += RUN, count -= RUN) {
+        int64_t i = 0, end = count < RUN ? count : RUN;
+        pl_vf sums[WAYS] = {0};
+        for (; i + STEP <= end; i += STEP) {
+            for (int way = 0; way < WAYS; way++) {
+                pl_vf d = pl_vf_load(row + i + way * PL_LANES) - origin;
+                sums[way] = squared ? pl_vf_fma(d, d, sums[way]) : sums[way] + d;
+            }
+        }
+        for (; i < end; i += PL_LANES) {
+            pl_vf d = pl_vf_keep_first(pl_vf_load_up_to(row + i, end - i) - origin, end - i, 0);
+            sums[0] = squared ? pl_vf_fma(d, d, sums[0]) : sums[0] + d;
+        }
+        total += pl_vf_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        if (count <= RUN) break;
+    }
+    return (float)total;
+}
+
+static pl_row_statistics standardize(float *to, const float *from, int64_t count, bool centre,
+                                     float epsilon, const float *scale, const float *bias) {
+    /* Two passes: the mean of squares less the square of the mean would cancel. */
+    float mean = centre ? sum_about(from, count, 0, false) / (float)count : 0;
+    float inverse = 1 / sqrtf(sum_about(from, count, mean, true) / (float)count + epsilon);
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        int64_t left = count - i;
+        pl_vf y = (pl_vf_load_up_to(from + i, left) - mean) * inverse;
+        pl_vf offset = bias ? pl_vf_load_up_to(bias + i, left) : (pl_vf){0};
+        pl_vf_store_up_to(to + i, pl_vf_fma(y, pl_vf_load_up_to(scale + i, left), offset), left);
+    }
+    return (pl_row_statistics){mean, inverse};
+}
+
+const struct pl_normalize_kernels PL_FOR_ISA(pl_normalize_kernels) = {
+    .softmax = softmax,
+    .softmax_columns = softmax_columns,
+    .standardize = standardize,
+};

@@ -1,0 +1,34 @@
+/* The matrix product of tensors, which several operators are built on. */
+#ifndef PL_OPS_LINALG_PRODUCT_H
+#define PL_OPS_LINALG_PRODUCT_H
+
+#include "kernels/gemm.h"
+#include "ops/infer.h"
+#include "ops/run.h"
+
+/* The types that pl_multiply() computes in. */
+enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
+
+/* The last two axes of a tensor, and that tensor with them exchanged. */
+pl_matrix pl_matrix_of(const pl_tensor *tensor);
+pl_tensor pl_transposed(const pl_tensor *tensor);
+
+/* Packs a constant matrix of floats, for as long as the node lasts. Gives NULL, and no error, if it
+ * is of another kind or is better left as it is. */
+const float *pl_pack_weights(pl_prepare *c, const pl_tensor *matrix);
+
+/* For a node that multiplies by its input 1, or by the transpose of that: makes the packed matrix
+ * its state, if there is one. */
+plait_status pl_prepare_product(pl_prepare *c, bool transpose);
+
+/* out = a @ b as in numpy, for `a` and `b` in any layout, which are converted to the type of the
+ * dense `out`. For float32, `terms` may give the packed form of `b` and an epilogue, whose rows
+ * count through all of `out`; otherwise it is NULL or zeroed. */
+plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, const pl_gemm *terms,
+                         const pl_tensor *out);
+
+/* The shape rule of input 0 @ input 1, and the arithmetic in it. */
+void pl_infer_product(pl_infer *c);
+pl_dim pl_product_flops(pl_algebra *algebra, const pl_node *node);
+
+#endif

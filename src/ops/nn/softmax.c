@@ -1,0 +1,127 @@
+/* Softmax, LogSoftmax and Hardmax. */
+#include "kernels/normalize.h"
+#include "ops/infer.h"
+#include "ops/run.h"
+#include "ops/vjp.h"
+
+#include <math.h>
+
+enum { SOFTMAX, LOG_SOFTMAX, HARDMAX };
+enum { BAND = 64 }; /* The columns in one item of work. */
+
+/* Before opset 13, all the axes from `axis` on counted as one. */
+static void upgrade_softmax(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0);
+    int64_t axis = pl_attr_int(node, "axis", 1);
+    int rank = x->type.rank;
+    if (axis == -1 || (rank > 0 && axis == rank - 1)) {
+        out[0] = pl_emit1(b, node->op_type, x);
+    } else if (rank >= 0 && (axis < -rank || axis > rank)) {
+        out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL, "axis %lld is out of range for rank %d",
+                              (long long)axis, rank);
+    } else {
+        pl_value *rows = pl_emit(b, "Flatten", PL_VALUES(x), PL_ATTRS(pl_int_attr("axis", axis)));
+        out[0] = pl_reshape_like(b, pl_emit1(b, node->op_type, rows), x);
+    }
+}
+
+static void infer_softmax(pl_infer *c) {
+    pl_infer_axis(c, pl_attr_int(c->node, "axis", -1), c->in[0]->rank);
+    pl_infer_like(c, 0, 0);
+}
+
+/* The tensor as [outer, count, inner], with the inner axis cut into bands. */
+typedef struct lines {
+    const pl_run *run;
+    int64_t count, inner, bands;
+} lines;
+
+static void softmax_f64(double *y, const double *x, int64_t count, int64_t stride, bool logarithm) {
+    double most = -INFINITY, sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        most = fmax(most, x[i * stride]);
+    for (int64_t i = 0; i < count; i++)
+        sum += exp(x[i * stride] - most);
+    for (int64_t i = 0; i < count; i++) {
+        double shifted = x[i * stride] - most;
+        y[i * stride] = logarithm ? shifted - log(sum) : exp(shifted) / sum;
+    }
+}
+
+/* The first of the greatest wins, and NaN counts as greater than any number. */
+static void hardmax_f64(double *y, const double *x, int64_t count, int64_t stride) {
+    int64_t best = 0;
+    for (int64_t i = 1; i < count && !isnan(x[best * stride]); i++)
+        if (!(x[i * stride] <= x[best * stride])) best = i;
+    for (int64_t i = 0; i < count; i++)
+        y[i * stride] = i == best;
+}
+
+static void normalize_bands(void *user, int64_t begin, int64_t end, int worker) {
+    const lines *l = user;
+    const pl_run *c = l->run;
+    int variant = c->node->op->variant;
+    bool logarithm = variant == LOG_SOFTMAX;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t column = item % l->bands * BAND, width = pl_min(BAND, l->inner - column);
+        int64_t start = item / l->bands * l->count * l->inner + column;
+        if (c->out[0]->dtype == PLAIT_FLOAT32) {
+            float *y = (float *)c->out[0]->data + start;
+            const float *x = (const float *)c->in[0]->data + start;
+            if (l->inner == 1)
+                c->kernels->normalize->softmax(y, x, l->count, logarithm);
+            else
+                c->kernels->normalize->softmax_columns(y, x, l->count, l->inner, width, logarithm);
+            continue;
+        }
+        for (int64_t at = start; at < start + width; at++) {
+            double *y = (double *)c->out[0]->data + at;
+            const double *x = (const double *)c->in[0]->data + at;
+            if (variant == HARDMAX)
+                hardmax_f64(y, x, l->count, l->inner);
+            else
+                softmax_f64(y, x, l->count, l->inner, logarithm);
+        }
+    }
+}
+
+static plait_status run_softmax(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", -1), x->rank);
+    lines l = {c, x->dims[axis], pl_product(x->dims, axis + 1, x->rank)};
+    l.bands = pl_ceil_div(l.inner, BAND);
+    double cost = (double)l.count * (double)pl_min(l.inner, BAND) + 60;
+    pl_parallel(c->threads, pl_product(x->dims, 0, axis) * l.bands, cost, normalize_bands, &l);
+    return PLAIT_OK;
+}
+
+static pl_value *sum_along_axis(pl_vjp *c, pl_value *x) {
+    return pl_reduce(c->b, "ReduceSum", x, PL_INTS(pl_attr_int(c->node, "axis", -1)), true);
+}
+
+/* dx = y (g - sum(g y)) */
+static void vjp_softmax(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *y = c->out[0], *grad = c->out_grad[0];
+    c->in_grad[0] = pl_mul(b, y, pl_sub(b, grad, sum_along_axis(c, pl_mul(b, grad, y))));
+}
+
+/* dx = g - exp(y) sum(g) */
+static void vjp_log_softmax(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *softmax = pl_emit1(b, "Exp", c->out[0]), *grad = c->out_grad[0];
+    c->in_grad[0] = pl_sub(b, grad, pl_mul(b, softmax, sum_along_axis(c, grad)));
+}
+
+#define ALONG_AXIS                                                                                 \
+    .upgrade_before = 13, .upgrade = upgrade_softmax, .infer = infer_softmax, .run = run_softmax,  \
+    .overwrites = PL_INPUT(0)
+
+const pl_op pl_softmax_ops[] = {
+    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax, ALONG_AXIS},
+    {"LogSoftmax", .variant = LOG_SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_log_softmax,
+     ALONG_AXIS},
+    {"Hardmax", .variant = HARDMAX, .computes_in = PL_F64, .flags = PL_OP_ZERO_GRADIENT,
+     ALONG_AXIS},
+    {0},
+};

@@ -1,4 +1,15 @@
-/* What every part of plait's API shares: statuses, errors, element types and memory. */
+/* What every part of plait's API shares: statuses, errors, element types and memory.
+ *
+ * A function that can fail returns a status, and describes the failure in its last argument. Its
+ * `out_` arguments are then NULL or zero. Pointers may be NULL only where a contract says so, and
+ * functions that release an object ignore NULL.
+ *
+ * A struct of options starts with its own size, so that later versions can add fields. Zero is the
+ * default of every other field, and NULL stands for all the defaults:
+ *
+ *     plait_session_options options = {sizeof options};
+ *     options.threads = 2;
+ */
 #ifndef PLAIT_BASE_H
 #define PLAIT_BASE_H
 
@@ -95,6 +106,42 @@ typedef struct plait_interrupt {
     bool (*cancelled)(void *user);
     void *user;
 } plait_interrupt;
+
+/* A number for a size that a model's inputs know by name, such as "batch". */
+typedef struct plait_named_size {
+    const char *name;
+    int64_t size;
+} plait_named_size;
+
+/* The library's version, such as "1.2.3". */
+PLAIT_API const char *plait_version(void);
+
+/* The name that numpy gives an element type, such as "float32", and the bytes that an element takes
+ * in memory. A number that is no type has the name "undefined" and the size 0. */
+PLAIT_API const char *plait_dtype_name(plait_dtype dtype);
+PLAIT_API size_t plait_dtype_size(plait_dtype dtype);
+
+/* Whether an element type is one of the real floating-point types, or one of the integer types. */
+PLAIT_API bool plait_dtype_is_float(plait_dtype dtype);
+PLAIT_API bool plait_dtype_is_integer(plait_dtype dtype);
+
+/* Makes a context that holds at most `budget` bytes at a time. A NULL allocator means malloc, and a
+ * budget of 0 means the memory that the system lets this process use. */
+PLAIT_API plait_status plait_context_create(const plait_allocator *allocator, size_t budget,
+                                            plait_context **out_context, plait_error *error);
+
+/* Gives up the handle. Objects made from the context stay valid. */
+PLAIT_API void plait_context_release(plait_context *context);
+
+/* The bytes now allocated from a context. */
+PLAIT_API size_t plait_context_used(const plait_context *context);
+
+/* Frees text or bytes that plait handed over. */
+PLAIT_API void plait_free(void *memory);
+
+/* How many edits, regardless of case, turn `typed` into `name`; or -1 if it takes too many for that
+ * to be a slip. For suggesting what a user meant. */
+PLAIT_API int plait_spelling_distance(const char *typed, const char *name);
 
 #ifdef __cplusplus
 }

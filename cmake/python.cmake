@@ -1,0 +1,19 @@
+# The Python package. It is staged in python/ of the build folder, ready for PYTHONPATH.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+set(package ${PROJECT_BINARY_DIR}/python/plait)
+
+file(GLOB sources CONFIGURE_DEPENDS python/extension/*.c)
+Python_add_library(plait_python MODULE ${sources})
+target_compile_definitions(plait_python PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(plait_python PRIVATE plait_static)
+target_link_options(plait_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so
+                                              LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ../../../bin/plait ${package}/bin/plait SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS python/plait/*.py python/plait/*.pyi python/plait/py.typed)
+foreach(module ${modules})
+  get_filename_component(name ${module} NAME)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,97 @@
+/* ONNX models, and the types of their inputs and outputs.
+ *
+ * A model never changes, so any number of threads may use it. Functions that transform one make
+ * another, which shares its weights. Text and types from a model last as long as it does. */
+#ifndef PLAIT_MODEL_H
+#define PLAIT_MODEL_H
+
+#include "plait/base.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plait_model plait_model;
+
+/* Loads an ONNX file with any external data. Large weights are mapped, not read, so the files must
+ * not be changed in place while the model is in use. */
+PLAIT_API plait_status plait_model_load(plait_context *context, const char *path,
+                                        plait_model **out_model, plait_error *error);
+
+/* Loads a model from the bytes of an ONNX file, which are not needed afterwards. */
+PLAIT_API plait_status plait_model_parse(plait_context *context, const void *bytes, size_t size,
+                                         plait_model **out_model, plait_error *error);
+
+/* Replaces the file at `path` whole or not at all. A model too large for one ONNX file gets a file
+ * of external data beside it. */
+PLAIT_API plait_status plait_model_save(const plait_model *model, const char *path,
+                                        plait_error *error);
+
+/* The bytes of an ONNX file, for plait_free(). */
+PLAIT_API plait_status plait_model_serialize(const plait_model *model, void **out_bytes,
+                                             size_t *out_size, plait_error *error);
+
+/* Gives up the handle. Sessions and models made from this one stay valid. */
+PLAIT_API void plait_model_release(plait_model *model);
+
+/* Makes a model that also outputs the named values of the main graph, after its own outputs. */
+PLAIT_API plait_status plait_model_expose(const plait_model *model, const char *const *names,
+                                          int count, plait_model **out_model, plait_error *error);
+
+/* Warning number `index` from loading or making the model, or NULL past the last. */
+PLAIT_API const char *plait_model_warning(const plait_model *model, int index);
+
+/* What the model says about itself, as a JSON object for plait_free(): "ir_version", "producer",
+ * "producer_version", "domain", "version", "doc", "graph", "graph_doc" and "properties". */
+PLAIT_API plait_status plait_model_metadata(const plait_model *model, char **out_json,
+                                            plait_error *error);
+
+/* The type of an input or output. NULL is a type about which nothing is known. */
+typedef struct plait_type plait_type;
+
+/* The inputs, in the file's order. Past the last, the name and the type are NULL. An input with a
+ * default need not be given. */
+PLAIT_API int plait_model_input_count(const plait_model *model);
+PLAIT_API const char *plait_model_input_name(const plait_model *model, int index);
+PLAIT_API const plait_type *plait_model_input_type(const plait_model *model, int index);
+PLAIT_API bool plait_model_input_has_default(const plait_model *model, int index);
+
+/* The outputs, with the types that the file declares, which may be stale. */
+PLAIT_API int plait_model_output_count(const plait_model *model);
+PLAIT_API const char *plait_model_output_name(const plait_model *model, int index);
+PLAIT_API const plait_type *plait_model_output_type(const plait_model *model, int index);
+
+/* The position of an input or output. If there is none, the error suggests what was meant. */
+PLAIT_API plait_status plait_model_find_input(const plait_model *model, const char *name,
+                                              int *out_index, plait_error *error);
+PLAIT_API plait_status plait_model_find_output(const plait_model *model, const char *name,
+                                               int *out_index, plait_error *error);
+
+typedef enum plait_type_kind {
+    PLAIT_TYPE_UNKNOWN = 0,
+    PLAIT_TYPE_TENSOR,
+    PLAIT_TYPE_SEQUENCE,
+    PLAIT_TYPE_MAP,
+    PLAIT_TYPE_OPTIONAL,
+} plait_type_kind;
+
+PLAIT_API plait_type_kind plait_type_kind_of(const plait_type *type);
+
+/* The element type of a tensor, or the type of a map's keys. */
+PLAIT_API plait_dtype plait_type_dtype(const plait_type *type);
+
+/* The rank of a tensor, or -1 if it is unknown. */
+PLAIT_API int plait_type_rank(const plait_type *type);
+
+/* The size of an axis, or -1 unless it is fixed; and its name, or NULL unless it has one. */
+PLAIT_API int64_t plait_type_size(const plait_type *type, int axis);
+PLAIT_API const char *plait_type_size_name(const plait_type *type, int axis);
+
+/* What a sequence, map or optional holds. */
+PLAIT_API const plait_type *plait_type_element(const plait_type *type);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+/* plait runs, checks and differentiates ONNX models. This header brings in the whole API, whose
+ * conventions are set out in base.h. */
+#ifndef PLAIT_PLAIT_H
+#define PLAIT_PLAIT_H
+
+#include "plait/base.h"
+#include "plait/model.h"
+#include "plait/session.h"
+#include "plait/value.h"
+
+#endif

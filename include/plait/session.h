@@ -1,0 +1,68 @@
+/* Running models. A session is a compiled model; any number of threads may run one at once. */
+#ifndef PLAIT_SESSION_H
+#define PLAIT_SESSION_H
+
+#include "plait/model.h"
+#include "plait/value.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plait_session plait_session;
+
+typedef struct plait_session_options {
+    size_t size; /* sizeof(plait_session_options) */
+    int threads; /* For each run, the caller's included; 0 for one on each usable core. */
+    bool plain;  /* Runs the graph node by node as it is written, with no optimisation. */
+    /* Sizes that every run will have. */
+    const plait_named_size *fixed_sizes;
+    size_t fixed_size_count;
+    plait_interrupt interrupt; /* Of compiling. */
+} plait_session_options;
+
+/* Compiles a model. The session allocates from the model's context. */
+PLAIT_API plait_status plait_session_create(const plait_model *model,
+                                            const plait_session_options *options,
+                                            plait_session **out_session, plait_error *error);
+
+/* No run may be under way. Outputs of earlier runs stay valid. */
+PLAIT_API void plait_session_release(plait_session *session);
+
+/* The model whose inputs and outputs are the session's. It lasts as long as the session. */
+PLAIT_API const plait_model *plait_session_model(const plait_session *session);
+
+/* The inferred type of an output, whose sizes are named by formulas in the inputs' sizes. */
+PLAIT_API const plait_type *plait_session_output_type(const plait_session *session, int index);
+
+/* One step of a run, which may stand for several of the model's nodes. */
+typedef struct plait_step {
+    const char *name, *op_type; /* They last as long as the session. */
+    double start, end;          /* In seconds on the monotonic clock. */
+} plait_step;
+
+typedef struct plait_run_options {
+    size_t size; /* sizeof(plait_run_options) */
+    plait_interrupt interrupt;
+    /* Called on the calling thread after each step of the main graph. */
+    void (*observe)(void *user, const plait_step *step);
+    void *observe_user;
+} plait_run_options;
+
+/* Runs the model. `inputs` has an entry for each of its inputs, where NULL takes the default or
+ * leaves an optional empty. They are neither changed nor kept. `out_outputs` gets a new value for
+ * each output, which shares no memory with any other. */
+PLAIT_API plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,
+                                         const plait_run_options *options,
+                                         plait_value **out_outputs, plait_error *error);
+
+/* The same, from a dictionary of inputs by name to a new dictionary of outputs by name. */
+PLAIT_API plait_status plait_session_run_named(plait_session *session, const plait_value *inputs,
+                                               const plait_run_options *options,
+                                               plait_value **out_outputs, plait_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

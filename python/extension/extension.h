@@ -1,0 +1,68 @@
+/* What the files of the extension module plait._core share.
+ *
+ * The module is a thin layer over the public C API; the classes that users see are in Python. Its
+ * functions follow Python's convention: they return NULL, or false, with an exception set. */
+#ifndef PLAIT_PYTHON_EXTENSION_H
+#define PLAIT_PYTHON_EXTENSION_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <plait/plait.h>
+
+/* Each file has a table of functions, and a line in functions.inc. */
+#define PY_FUNCTIONS(name) extern PyMethodDef py_##name##_functions[];
+#include "functions.inc"
+#undef PY_FUNCTIONS
+
+/* plait.Error */
+extern PyObject *py_error;
+
+/* Raises plait.Error, unless an exception is set already, such as the one that interrupted the
+ * call. Returns NULL. */
+PyObject *py_raise(const plait_error *error);
+
+/* A str from text that need not be valid UTF-8; None from NULL. */
+PyObject *py_text(const char *text);
+
+/* A str from text that plait handed over, which is freed. */
+PyObject *py_take_text(char *text);
+
+/* A converter for the format "O&", from a model's handle to a `const plait_model *`. */
+int py_to_model(PyObject *handle, void *out_model);
+
+/* A handle that takes over `model`, even on failure. */
+PyObject *py_from_model(plait_model *model);
+
+/* A type as (kind, dtype, shape or None, element or None). */
+PyObject *py_from_type(const plait_type *type);
+
+/* The text of a tuple of str, which must outlive the array; for PyMem_Free(). */
+const char **py_to_names(PyObject *names, int *out_count);
+
+/* The sizes in a tuple of (name, size) pairs, likewise. */
+plait_named_size *py_to_sizes(PyObject *pairs, size_t *out_count);
+
+/* Prepares the conversion of values. Called once. */
+bool py_values_init(void);
+
+/* Makes a value from an array, a list, a dict or None. `type`, which may be NULL, says what plain
+ * Python numbers and lists stand for. The value borrows the memory of arrays, which are added to
+ * the list `keep` so that they outlive it. */
+plait_value *py_to_value(PyObject *object, const plait_type *type, PyObject *keep);
+
+/* The Python form of `value`, whose memory its arrays take over. It is released on failure. */
+PyObject *py_from_value(plait_value *value);
+
+/* A stretch of work during which other Python threads run, and which Ctrl-C can stop. */
+typedef struct py_pause {
+    PyThreadState *thread;
+    PyObject *options; /* NULL, or an object whose attribute `terminate` stops the work. */
+    double next_check;
+} py_pause;
+
+/* Releases the interpreter's lock, and returns the interrupt to give to plait. */
+plait_interrupt py_pause_begin(py_pause *pause);
+void py_pause_end(py_pause *pause);
+
+#endif

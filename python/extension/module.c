@@ -1,0 +1,82 @@
+/* The module itself, its errors, and conversions of text. */
+#include "extension.h"
+
+#include <string.h>
+
+PyObject *py_error;
+
+PyObject *py_raise(const plait_error *error) {
+    if (PyErr_Occurred()) return NULL;
+    const char *text = error->message;
+    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+    if (message) PyErr_SetObject(py_error, message);
+    Py_XDECREF(message);
+    return NULL;
+}
+
+PyObject *py_text(const char *text) {
+    if (!text) Py_RETURN_NONE;
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape");
+}
+
+PyObject *py_take_text(char *text) {
+    PyObject *result = py_text(text);
+    plait_free(text);
+    return result;
+}
+
+/* Room for an item of `size` bytes for each item of a tuple. */
+static void *allocate_for(PyObject *tuple, size_t size) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (count < 0) return NULL;
+    void *items = PyMem_Calloc((size_t)count, size);
+    return items ? items : PyErr_NoMemory();
+}
+
+const char **py_to_names(PyObject *names, int *out_count) {
+    const char **texts = allocate_for(names, sizeof *texts);
+    for (*out_count = 0; texts && *out_count < PyTuple_Size(names); ++*out_count) {
+        if (PyArg_Parse(PyTuple_GetItem(names, *out_count), "s", &texts[*out_count])) continue;
+        PyMem_Free(texts);
+        return NULL;
+    }
+    return texts;
+}
+
+plait_named_size *py_to_sizes(PyObject *pairs, size_t *out_count) {
+    plait_named_size *sizes = allocate_for(pairs, sizeof *sizes);
+    *out_count = sizes ? (size_t)PyTuple_Size(pairs) : 0;
+    for (size_t i = 0; i < *out_count; i++) {
+        long long size;
+        if (!PyArg_Parse(PyTuple_GetItem(pairs, (Py_ssize_t)i), "(sL)", &sizes[i].name, &size)) {
+            PyMem_Free(sizes);
+            return NULL;
+        }
+        sizes[i].size = size;
+    }
+    return sizes;
+}
+
+static bool fill_module(PyObject *module) {
+    PyMethodDef *const tables[] = {
+#define PY_FUNCTIONS(name) py_##name##_functions,
+#include "functions.inc"
+#undef PY_FUNCTIONS
+        NULL,
+    };
+    for (PyMethodDef *const *table = tables; *table; table++)
+        if (PyModule_AddFunctions(module, *table) < 0) return false;
+    py_error = PyErr_NewExceptionWithDoc("plait.Error", "A model or its data is at fault.",
+                                         PyExc_RuntimeError, NULL);
+    return py_error && PyModule_AddObjectRef(module, "Error", py_error) == 0 &&
+           PyModule_AddStringConstant(module, "version", plait_version()) == 0 && py_values_init();
+}
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "plait._core", .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !fill_module(module)) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,266 @@
+/* Python objects to values and back, without copying elements.
+ *
+ * Arrays cross through the buffer protocol, so numpy's headers are not needed. What is rare or
+ * fiddly is left to plait._arrays. */
+#include "extension.h"
+
+static struct {
+    PyObject *ndarray;      /* numpy.ndarray */
+    PyObject *helpers;      /* plait._arrays */
+    PyObject *dtype_of;     /* From the number of an element type to numpy's dtype. */
+    PyObject *number_of;    /* The reverse, for the types that can be read in place. */
+    PyObject *dtype_name;   /* "dtype" */
+    PyTypeObject *elements; /* The type of py_elements. */
+} shared;
+
+/* The memory behind an array: a tensor within the value that `owner` keeps alive. */
+typedef struct py_elements {
+    PyObject base;
+    PyObject *owner;
+    const plait_value *tensor;
+} py_elements;
+
+static int get_elements(PyObject *self, Py_buffer *view, int flags) {
+    const plait_value *tensor = ((py_elements *)self)->tensor;
+    size_t size = (size_t)plait_tensor_count(tensor) * plait_dtype_size(plait_tensor_dtype(tensor));
+    return PyBuffer_FillInfo(view, self, plait_tensor_data(tensor), (Py_ssize_t)size, 0, flags);
+}
+
+static void free_elements(PyObject *self) {
+    Py_DECREF(((py_elements *)self)->owner);
+    PyObject_Free(self);
+    Py_DECREF(shared.elements);
+}
+
+bool py_values_init(void) {
+    static PyType_Slot slots[] = {
+        {Py_bf_getbuffer, get_elements}, {Py_tp_dealloc, free_elements}, {0}};
+    static PyType_Spec spec = {"plait._core.Elements", sizeof(py_elements), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    return (shared.elements = (PyTypeObject *)PyType_FromSpec(&spec)) &&
+           (shared.helpers = PyImport_ImportModule("plait._arrays")) &&
+           (shared.ndarray = PyObject_GetAttrString(shared.helpers, "ndarray")) &&
+           (shared.dtype_of = PyObject_GetAttrString(shared.helpers, "DTYPE_OF")) &&
+           (shared.number_of = PyObject_GetAttrString(shared.helpers, "NUMBER_OF")) &&
+           (shared.dtype_name = PyUnicode_InternFromString("dtype"));
+}
+
+/* The element type of an array that can be read in place, or PLAIT_UNDEFINED. */
+static plait_dtype dtype_in_place(PyObject *array) {
+    PyObject *dtype = PyObject_GetAttr(array, shared.dtype_name);
+    PyObject *number = dtype ? PyDict_GetItemWithError(shared.number_of, dtype) : NULL;
+    Py_XDECREF(dtype);
+    return number ? (plait_dtype)PyLong_AsLong(number) : PLAIT_UNDEFINED;
+}
+
+/* A tensor over an array's memory. NULL with no exception if its type or layout rules that out. */
+static plait_value *wrap_array(PyObject *array, PyObject *keep) {
+    plait_dtype dtype = dtype_in_place(array);
+    Py_buffer view;
+    if (!dtype || PyObject_GetBuffer(array, &view, PyBUF_STRIDES) < 0) return NULL;
+    int64_t dims[PyBUF_MAX_NDIM], strides[PyBUF_MAX_NDIM];
+    bool whole_steps = true;
+    for (int axis = 0; axis < view.ndim; axis++) {
+        dims[axis] = view.shape[axis];
+        strides[axis] = view.strides[axis] / view.itemsize;
+        whole_steps = whole_steps && view.strides[axis] % view.itemsize == 0;
+    }
+    plait_value *value = NULL;
+    plait_error error;
+    if (whole_steps && PyList_Append(keep, array) == 0 &&
+        plait_tensor_wrap(NULL, dtype, view.ndim, dims, strides, view.buf, &value, &error))
+        py_raise(&error);
+    PyBuffer_Release(&view);
+    return value;
+}
+
+/* A tensor from (shape, list of bytes). */
+static plait_value *to_strings(PyObject *shape_and_items) {
+    PyObject *shape, *items;
+    if (!PyArg_ParseTuple(shape_and_items, "OO", &shape, &items)) return NULL;
+    int64_t dims[PyBUF_MAX_NDIM];
+    int rank = (int)PyTuple_Size(shape);
+    for (int axis = 0; axis < rank; axis++)
+        dims[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+    plait_string *strings = PyMem_Calloc((size_t)PyList_Size(items), sizeof *strings);
+    if (!strings) return (plait_value *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < PyList_Size(items); i++) {
+        PyObject *item = PyList_GetItem(items, i);
+        strings[i] = (plait_string){PyBytes_AsString(item), (size_t)PyBytes_Size(item)};
+    }
+    plait_value *value;
+    plait_error error;
+    if (plait_tensor_create(NULL, PLAIT_STRING, rank, dims, strings, &value, &error))
+        py_raise(&error);
+    PyMem_Free(strings);
+    return value;
+}
+
+static plait_value *to_tensor(PyObject *object, plait_dtype wanted, PyObject *keep) {
+    plait_value *value = NULL;
+    if (PyObject_TypeCheck(object, (PyTypeObject *)shared.ndarray))
+        value = wrap_array(object, keep);
+    if (value || PyErr_Occurred()) return value;
+    PyObject *usable = PyObject_CallMethod(shared.helpers, "usable", "Oi", object, (int)wanted);
+    if (!usable) return NULL;
+    value = PyTuple_Check(usable) ? to_strings(usable) : wrap_array(usable, keep);
+    Py_DECREF(usable);
+    return value;
+}
+
+static bool to_key(PyObject *object, plait_key *out_key) {
+    *out_key = (plait_key){0};
+    if (!PyUnicode_Check(object)) {
+        out_key->number = PyLong_AsLongLong(object);
+        return !PyErr_Occurred();
+    }
+    Py_ssize_t size = 0;
+    out_key->text.data = PyUnicode_AsUTF8AndSize(object, &size);
+    out_key->text.size = (size_t)size;
+    return out_key->text.data != NULL;
+}
+
+/* Adds an item to a list, or a (key, item) pair to a dictionary. */
+static bool add_entry(plait_value *container, PyObject *entry, const plait_type *type,
+                      PyObject *keep) {
+    bool keyed = plait_value_kind(container) == PLAIT_DICT;
+    plait_key key = {0};
+    if (keyed && !to_key(PyTuple_GetItem(entry, 0), &key)) return false;
+    plait_value *item = py_to_value(keyed ? PyTuple_GetItem(entry, 1) : entry, type, keep);
+    if (!item) return false;
+    plait_error error;
+    plait_status status = keyed ? plait_dict_append(NULL, container, key, item, &error)
+                                : plait_list_append(NULL, container, item, &error);
+    if (status) py_raise(&error);
+    return status == PLAIT_OK;
+}
+
+static plait_value *to_empty(plait_kind kind) {
+    plait_value *value;
+    plait_error error;
+    if (plait_value_create(NULL, kind, &value, &error)) py_raise(&error);
+    return value;
+}
+
+static plait_value *to_container(PyObject *object, const plait_type *element, PyObject *keep) {
+    if (Py_EnterRecursiveCall(" in a nested value")) return NULL;
+    bool keyed = PyDict_Check(object);
+    PyObject *entries = keyed ? PyDict_Items(object) : PySequence_List(object);
+    plait_value *container = entries ? to_empty(keyed ? PLAIT_DICT : PLAIT_LIST) : NULL;
+    for (Py_ssize_t i = 0; container && i < PyList_Size(entries); i++) {
+        if (add_entry(container, PyList_GetItem(entries, i), element, keep)) continue;
+        plait_value_release(container);
+        container = NULL;
+    }
+    Py_XDECREF(entries);
+    Py_LeaveRecursiveCall();
+    return container;
+}
+
+plait_value *py_to_value(PyObject *object, const plait_type *type, PyObject *keep) {
+    if (object == Py_None) return to_empty(PLAIT_NONE);
+    while (plait_type_kind_of(type) == PLAIT_TYPE_OPTIONAL)
+        type = plait_type_element(type);
+    bool wants_tensor = plait_type_kind_of(type) == PLAIT_TYPE_TENSOR;
+    if (PyDict_Check(object) || (!wants_tensor && (PyList_Check(object) || PyTuple_Check(object))))
+        return to_container(object, plait_type_element(type), keep);
+    return to_tensor(object, wants_tensor ? plait_type_dtype(type) : PLAIT_UNDEFINED, keep);
+}
+
+static PyObject *from_string(plait_string string) {
+    return PyUnicode_DecodeUTF8(string.data, (Py_ssize_t)string.size, "surrogateescape");
+}
+
+static PyObject *from_strings(const plait_value *tensor, PyObject *shape) {
+    PyObject *items = PyList_New(plait_tensor_count(tensor));
+    for (Py_ssize_t i = 0; items && i < PyList_Size(items); i++) {
+        PyObject *item = from_string(*(const plait_string *)plait_tensor_at(tensor, i));
+        if (!item || PyList_SetItem(items, i, item) < 0) Py_CLEAR(items);
+    }
+    return items ? PyObject_CallMethod(shared.helpers, "strings", "NO", items, shape) : NULL;
+}
+
+static PyObject *from_numbers(const plait_value *tensor, PyObject *shape, PyObject *owner) {
+    py_elements *elements = PyObject_New(py_elements, shared.elements);
+    if (!elements) return NULL;
+    elements->owner = Py_NewRef(owner);
+    elements->tensor = tensor;
+    PyObject *dtype = PyList_GetItem(shared.dtype_of, plait_tensor_dtype(tensor));
+    PyObject *array = PyObject_CallFunctionObjArgs(shared.ndarray, shape, dtype, elements, NULL);
+    Py_DECREF((PyObject *)elements);
+    return array;
+}
+
+static PyObject *from_tensor(const plait_value *tensor, PyObject *owner) {
+    PyObject *shape = PyTuple_New(plait_tensor_rank(tensor));
+    for (int axis = 0; shape && axis < plait_tensor_rank(tensor); axis++) {
+        PyObject *size = PyLong_FromLongLong(plait_tensor_dims(tensor)[axis]);
+        if (!size || PyTuple_SetItem(shape, axis, size) < 0) Py_CLEAR(shape);
+    }
+    if (!shape) return NULL;
+    PyObject *array = plait_tensor_dtype(tensor) == PLAIT_STRING
+                          ? from_strings(tensor, shape)
+                          : from_numbers(tensor, shape, owner);
+    Py_DECREF(shape);
+    return array;
+}
+
+static PyObject *from_nest(const plait_value *value, PyObject *owner);
+
+/* As in ONNX Runtime, a map's scalars are plain Python objects. */
+static PyObject *from_map_item(const plait_value *item, PyObject *owner) {
+    if (plait_value_kind(item) != PLAIT_TENSOR || plait_tensor_rank(item) > 0)
+        return from_nest(item, owner);
+    if (plait_dtype_is_float(plait_tensor_dtype(item)))
+        return PyFloat_FromDouble(plait_tensor_number(item, 0));
+    PyObject *array = from_tensor(item, owner);
+    PyObject *scalar = array ? PyObject_CallMethod(array, "item", NULL) : NULL;
+    Py_XDECREF(array);
+    return scalar;
+}
+
+static PyObject *from_dict(const plait_value *value, PyObject *owner) {
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; dict && i < plait_value_count(value); i++) {
+        plait_key key = plait_dict_key(value, i);
+        PyObject *name = key.text.data ? from_string(key.text) : PyLong_FromLongLong(key.number);
+        PyObject *item = name ? from_map_item(plait_value_item(value, i), owner) : NULL;
+        if (!item || PyDict_SetItem(dict, name, item) < 0) Py_CLEAR(dict);
+        Py_XDECREF(name);
+        Py_XDECREF(item);
+    }
+    return dict;
+}
+
+static PyObject *from_list(const plait_value *value, PyObject *owner) {
+    PyObject *list = PyList_New((Py_ssize_t)plait_value_count(value));
+    for (size_t i = 0; list && i < plait_value_count(value); i++) {
+        PyObject *item = from_nest(plait_value_item(value, i), owner);
+        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *from_nest(const plait_value *value, PyObject *owner) {
+    switch (plait_value_kind(value)) {
+    case PLAIT_TENSOR: return from_tensor(value, owner);
+    case PLAIT_LIST: return from_list(value, owner);
+    case PLAIT_DICT: return from_dict(value, owner);
+    default: Py_RETURN_NONE;
+    }
+}
+
+static void release_owner(PyObject *owner) {
+    plait_value_release(PyCapsule_GetPointer(owner, NULL));
+}
+
+PyObject *py_from_value(plait_value *value) {
+    PyObject *owner = PyCapsule_New(value, NULL, release_owner);
+    if (!owner) {
+        plait_value_release(value);
+        return NULL;
+    }
+    PyObject *object = from_nest(value, owner);
+    Py_DECREF(owner);
+    return object;
+}

@@ -1,0 +1,44 @@
+"""plait runs, checks and differentiates ONNX models.
+
+`plait.InferenceSession` has the interface of ONNX Runtime's CPU sessions, and `plait.load` gives a
+`Model` to check, repair, differentiate or train.
+"""
+
+import importlib
+from types import ModuleType
+
+from plait._core import Error
+from plait._core import version as __version__
+from plait._model import Model, load
+from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from plait._session import (
+    InferenceSession,
+    get_available_providers,
+    get_device,
+    set_default_logger_severity,
+)
+from plait._signature import ModelMetadata, NodeArg
+
+__all__ = [
+    "Error",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "Model",
+    "ModelMetadata",
+    "NodeArg",
+    "RunOptions",
+    "SessionOptions",
+    "__version__",
+    "get_available_providers",
+    "get_device",
+    "load",
+    "set_default_logger_severity",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports the modules that need other packages on first use."""
+    if name in ("backend", "ray"):
+        return importlib.import_module(f"plait.{name}")
+    raise AttributeError(f"module 'plait' has no attribute '{name}'")

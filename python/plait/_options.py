@@ -1,0 +1,70 @@
+"""Options for sessions and runs, under ONNX Runtime's names."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class GraphOptimizationLevel(IntEnum):
+    """ORT_DISABLE_ALL runs the graph node by node as written. Any other level optimises fully."""
+
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(IntEnum):
+    """Accepted and ignored: nodes run in sequence, each on all the threads."""
+
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+@dataclass
+class SessionOptions:
+    """How to compile a model."""
+
+    intra_op_num_threads: int = 0
+    """The threads of each run; 0 for one on each usable core."""
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    fixed_sizes: dict[str, int] = field(default_factory=dict)
+    """Named sizes that every run will have."""
+
+    # These tune machinery that plait does not have. Programs may set and read them.
+    inter_op_num_threads: int = 0
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    enable_profiling: bool = False
+    use_deterministic_compute: bool = False
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    _entries: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """Fixes a named size of the inputs."""
+        self.fixed_sizes[name] = size
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        """Records a setting of ONNX Runtime's, which has no effect."""
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        """A setting that was recorded."""
+        return self._entries[key]
+
+
+@dataclass
+class RunOptions:
+    """Setting `terminate`, from any thread, stops the runs that were given these options."""
+
+    terminate: bool = False
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        """Accepts a setting of ONNX Runtime's, which has no effect."""

@@ -1,0 +1,68 @@
+"""Descriptions of a model's inputs, outputs and metadata, in ONNX Runtime's terms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from plait import _core
+from plait._arrays import NAME_OF
+
+_TENSOR, _SEQUENCE, _MAP, _OPTIONAL = 1, 2, 3, 4
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output. A size is a number, a name or formula, or None if it is unknown."""
+
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model says about itself."""
+
+    producer_name: str
+    graph_name: str
+    domain: str
+    description: str
+    graph_description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _type_name(type_: _core.Type) -> str:
+    if type_ is None:
+        return "undefined"
+    kind, dtype, _, element = type_
+    names = {
+        _TENSOR: f"tensor({NAME_OF[dtype]})",
+        _SEQUENCE: f"seq({_type_name(element)})",
+        _MAP: f"map({NAME_OF[dtype]},{_type_name(element)})",
+        _OPTIONAL: f"optional({_type_name(element)})",
+    }
+    return names.get(kind, "undefined")
+
+
+def _shape(type_: _core.Type) -> list[int | str | None] | None:
+    if type_ is None:
+        return None
+    kind, _, shape, element = type_
+    return _shape(element) if kind == _OPTIONAL else shape
+
+
+def describe(name: str, declared: _core.Type, inferred: _core.Type = None) -> NodeArg:
+    """Describes a value as the file declares it, with inference to fill in and correct that."""
+    shape, known = _shape(declared), _shape(inferred)
+    if known is not None and shape is not None and len(known) == len(shape):
+        shape = [
+            found if isinstance(found, int) or stated is None else stated
+            for stated, found in zip(shape, known, strict=True)
+        ]
+    elif known is not None:
+        shape = known
+    type_name = _type_name(declared)
+    if "undefined" in type_name:
+        type_name = _type_name(inferred)
+    return NodeArg(name, type_name, shape or [])

@@ -1,0 +1,61 @@
+#include "api/boundary.h"
+
+#include "base/memory.h"
+#include "ir/edit.h"
+
+#include <string.h>
+
+const pl_model *pl_begin_with_model(pl_env *env, const plait_model *model) {
+    pl_env_init(env, pl_model_of(model)->context);
+    return pl_model_of(model);
+}
+
+plait_status pl_read_options(pl_env *env, const void *given, void *out_options, size_t size) {
+    memset(out_options, 0, size);
+    if (!given) return PLAIT_OK;
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof given_size)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                       "the options' first field must be set to the size of their struct");
+    for (size_t i = size; i < given_size; i++)
+        if (((const char *)given)[i])
+            return pl_fail(env, PLAIT_UNSUPPORTED, "an option is set that plait %s does not have",
+                           plait_version());
+    memcpy(out_options, given, given_size < size ? given_size : size);
+    return PLAIT_OK;
+}
+
+pl_fixed_size *pl_read_sizes(pl_env *env, const plait_named_size *sizes, size_t count) {
+    pl_fixed_size *fixed = pl_alloc(env, count, sizeof *fixed);
+    for (size_t i = 0; fixed && i < count; i++)
+        fixed[i] = (pl_fixed_size){sizes[i].name, sizes[i].size};
+    return fixed;
+}
+
+plait_value *pl_box(pl_env *env, pl_nest *nest) {
+    plait_value *value = pl_failed(env) ? NULL : pl_alloc(env, 1, sizeof *value);
+    if (value)
+        pl_nest_move(value, nest);
+    else
+        pl_nest_release(nest);
+    return value;
+}
+
+plait_status pl_finish_value(pl_env *env, pl_nest *nest, plait_value **out_value,
+                             plait_error *error) {
+    *out_value = pl_box(env, nest);
+    return pl_env_finish(env, error);
+}
+
+plait_status pl_finish_model(pl_env *env, pl_model *model, plait_model **out_model,
+                             plait_error *error) {
+    if (pl_failed(env) && model) pl_model_release(model);
+    *out_model = pl_failed(env) ? NULL : (plait_model *)model;
+    return pl_env_finish(env, error);
+}
+
+plait_status pl_finish_text(pl_text *text, char **out_text, plait_error *error) {
+    if (pl_failed(text->env)) pl_free(text->data);
+    *out_text = pl_failed(text->env) ? NULL : text->data;
+    return pl_env_finish(text->env, error);
+}

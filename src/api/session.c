@@ -1,0 +1,146 @@
+#include "plait/session.h"
+
+#include "api/boundary.h"
+#include "base/memory.h"
+#include "runtime/session.h"
+
+#include <string.h>
+
+struct plait_session {
+    pl_session *compiled;
+    const pl_model *model;
+    pl_arena arena;
+    const pl_declared **output_types;
+};
+
+static int output_count(const plait_session *session) {
+    return pl_graph_output_count(session->model->graph);
+}
+
+static plait_status compile(pl_env *env, const pl_model *model, const plait_session_options *given,
+                            pl_session **out_compiled) {
+    plait_session_options options;
+    PL_TRY(pl_read_options(env, given, &options, sizeof options));
+    if (options.threads < 0)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "cannot run on %d threads", options.threads);
+    pl_env_watch(env, &options.interrupt);
+    pl_fixed_size *fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count);
+    if (!fixed) return pl_status(env);
+    pl_session_options inner = {.threads = options.threads,
+                                .plain = options.plain,
+                                .fixed_count = (int)options.fixed_size_count,
+                                .fixed = fixed};
+    pl_session_create(env, model, &inner, out_compiled);
+    pl_free(fixed);
+    return pl_status(env);
+}
+
+static void declare_outputs(pl_env *env, plait_session *session) {
+    int count = output_count(session);
+    session->output_types = pl_arena_alloc(env, &session->arena, (size_t)count, sizeof(void *));
+    for (int i = 0; i < count && !pl_failed(env); i++) {
+        const pl_type *type = pl_session_output_type(session->compiled, i);
+        session->output_types[i] = pl_declare(env, &session->arena, type);
+    }
+}
+
+plait_status plait_session_create(const plait_model *model, const plait_session_options *options,
+                                  plait_session **out_session, plait_error *error) {
+    pl_env env;
+    const pl_model *source = pl_begin_with_model(&env, model);
+    plait_session *session = pl_alloc_zeroed(&env, 1, sizeof *session);
+    if (session && compile(&env, source, options, &session->compiled) == PLAIT_OK) {
+        session->model = pl_session_model(session->compiled);
+        declare_outputs(&env, session);
+    }
+    if (pl_failed(&env)) plait_session_release(session);
+    *out_session = pl_failed(&env) ? NULL : session;
+    return pl_env_finish(&env, error);
+}
+
+void plait_session_release(plait_session *session) {
+    if (!session) return;
+    pl_arena_free(&session->arena);
+    if (session->compiled) pl_session_destroy(session->compiled);
+    pl_free(session);
+}
+
+const plait_model *plait_session_model(const plait_session *session) {
+    return (const plait_model *)session->model;
+}
+
+const plait_type *plait_session_output_type(const plait_session *session, int index) {
+    if (index < 0 || index >= output_count(session)) return NULL;
+    return (const plait_type *)session->output_types[index];
+}
+
+static void report_step(void *user, const pl_node *node, double start, double end) {
+    const plait_run_options *options = user;
+    options->observe(options->observe_user,
+                     &(plait_step){pl_node_name(node), node->op_type, start, end});
+}
+
+/* Runs the model, and gives its outputs as a list. */
+static plait_status run(pl_env *env, plait_session *session, const plait_value *const *inputs,
+                        const plait_run_options *given, pl_nest *out_list) {
+    plait_run_options options;
+    PL_TRY(pl_read_options(env, given, &options, sizeof options));
+    pl_env_watch(env, &options.interrupt);
+    size_t count = (size_t)output_count(session);
+    pl_nest *items = pl_alloc_zeroed(env, count, sizeof *items);
+    if (!items) return pl_status(env);
+    *out_list = (pl_nest){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
+    pl_observer observer = {report_step, &options};
+    return pl_session_run(env, session->compiled, inputs, options.observe ? &observer : NULL,
+                          items);
+}
+
+plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,
+                               const plait_run_options *options, plait_value **out_outputs,
+                               plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, session->model->context);
+    pl_nest results = {0};
+    run(&env, session, inputs, options, &results);
+    for (int i = 0; i < output_count(session); i++)
+        out_outputs[i] = pl_failed(&env) ? NULL : pl_box(&env, &results.items[i]);
+    for (int i = 0; pl_failed(&env) && i < output_count(session); i++) {
+        plait_value_release(out_outputs[i]);
+        out_outputs[i] = NULL;
+    }
+    pl_nest_release(&results);
+    return pl_env_finish(&env, error);
+}
+
+static plait_status order_inputs(pl_env *env, const plait_session *session, const pl_nest *named,
+                                 const plait_value **out_inputs) {
+    if (named->kind != PLAIT_DICT)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
+    for (size_t i = 0; i < named->count; i++) {
+        const char *name = named->keys[i].text.data;
+        if (!name) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "an input's key must be its name");
+        int index;
+        PL_TRY(plait_model_find_input(plait_session_model(session), name, &index, &env->error));
+        out_inputs[index] = &named->items[i];
+    }
+    return PLAIT_OK;
+}
+
+plait_status plait_session_run_named(plait_session *session, const plait_value *inputs,
+                                     const plait_run_options *options, plait_value **out_outputs,
+                                     plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, session->model->context);
+    const pl_graph *graph = session->model->graph;
+    pl_nest results = {0}, named = {.kind = PLAIT_DICT};
+    const plait_value **ordered = pl_alloc_zeroed(&env, (size_t)graph->input_count, sizeof(void *));
+    if (ordered && order_inputs(&env, session, inputs, ordered) == PLAIT_OK)
+        run(&env, session, ordered, options, &results);
+    for (size_t i = 0; i < results.count && !pl_failed(&env); i++) {
+        pl_key key = {.text = {graph->ports[i].name, strlen(graph->ports[i].name)}};
+        if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);
+    }
+    pl_nest_release(&results);
+    pl_free(ordered);
+    return pl_finish_value(&env, &named, out_outputs, error);
+}

@@ -1,0 +1,190 @@
+#include "plait/value.h"
+
+#include "api/boundary.h"
+#include "base/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+plait_status plait_value_create(plait_context *context, plait_kind kind, plait_value **out_value,
+                                plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_nest nest = {0};
+    if (kind == PLAIT_NONE || kind == PLAIT_LIST || kind == PLAIT_DICT)
+        nest.kind = kind;
+    else
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "only nothing, a list or a dictionary starts empty");
+    return pl_finish_value(&env, &nest, out_value, error);
+}
+
+/* Describes a row-major tensor over the caller's memory. */
+static plait_status borrow(pl_env *env, plait_dtype dtype, int rank, const int64_t *dims,
+                           const void *data, pl_tensor *out_tensor) {
+    if (!pl_dtype_is_valid(dtype))
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an element type", (int)dtype);
+    PL_TRY(pl_tensor_describe(env, dtype, rank, dims, out_tensor));
+    out_tensor->data = (void *)data;
+    return PLAIT_OK;
+}
+
+plait_status plait_tensor_create(plait_context *context, plait_dtype dtype, int rank,
+                                 const int64_t *dims, const void *data, plait_value **out_value,
+                                 plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_tensor source;
+    pl_nest nest = {.kind = PLAIT_TENSOR};
+    if (borrow(&env, dtype, rank, dims, data, &source) == PLAIT_OK) {
+        if (data)
+            pl_tensor_clone(&env, NULL, &source, &nest.tensor);
+        else if (!pl_tensor_create(&env, dtype, rank, dims, &nest.tensor) && dtype != PLAIT_STRING)
+            memset(nest.tensor.data, 0, pl_tensor_bytes(&nest.tensor));
+    }
+    return pl_finish_value(&env, &nest, out_value, error);
+}
+
+plait_status plait_tensor_wrap(plait_context *context, plait_dtype dtype, int rank,
+                               const int64_t *dims, const int64_t *strides, void *data,
+                               plait_value **out_value, plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_nest nest = {.kind = PLAIT_TENSOR};
+    if (borrow(&env, dtype, rank, dims, data, &nest.tensor) == PLAIT_OK) {
+        if (strides) memcpy(nest.tensor.strides, strides, (size_t)rank * sizeof *strides);
+        if (!data && pl_tensor_count(&nest.tensor) > 0)
+            pl_fail(&env, PLAIT_INVALID_ARGUMENT, "there is no data to wrap");
+        if (!data && !pl_failed(&env)) pl_tensor_allocate(&env, NULL, &nest.tensor);
+    }
+    return pl_finish_value(&env, &nest, out_value, error);
+}
+
+void plait_value_release(plait_value *value) {
+    if (value) pl_nest_release(value);
+    pl_free(value);
+}
+
+plait_kind plait_value_kind(const plait_value *value) {
+    return value->kind;
+}
+
+plait_dtype plait_tensor_dtype(const plait_value *value) {
+    return value->kind == PLAIT_TENSOR ? value->tensor.dtype : PLAIT_UNDEFINED;
+}
+
+int plait_tensor_rank(const plait_value *value) {
+    return value->kind == PLAIT_TENSOR ? value->tensor.rank : 0;
+}
+
+const int64_t *plait_tensor_dims(const plait_value *value) {
+    return value->tensor.dims;
+}
+
+const int64_t *plait_tensor_strides(const plait_value *value) {
+    return value->tensor.strides;
+}
+
+int64_t plait_tensor_count(const plait_value *value) {
+    return value->kind == PLAIT_TENSOR ? pl_tensor_count(&value->tensor) : 0;
+}
+
+void *plait_tensor_data(const plait_value *value) {
+    return value->kind == PLAIT_TENSOR ? value->tensor.data : NULL;
+}
+
+void *plait_tensor_at(const plait_value *value, int64_t index) {
+    if (index < 0 || index >= plait_tensor_count(value)) return NULL;
+    return pl_tensor_at(&value->tensor, index);
+}
+
+double plait_tensor_number(const plait_value *value, int64_t index) {
+    if (index < 0 || index >= plait_tensor_count(value)) return NAN;
+    if (!pl_dtype_in(value->tensor.dtype, PL_NUMBERS)) return NAN;
+    return pl_tensor_float(&value->tensor, index);
+}
+
+static plait_status require_kind(pl_env *env, const plait_value *value, plait_kind kind) {
+    if (value->kind == kind) return PLAIT_OK;
+    return pl_fail(env, PLAIT_INVALID_ARGUMENT, "expected a %s, but got: %s", pl_kind_name(kind),
+                   pl_kind_name(value->kind));
+}
+
+static plait_status reshape(pl_env *env, const plait_value *value, int rank, const int64_t *dims,
+                            pl_tensor *out_tensor) {
+    PL_TRY(require_kind(env, value, PLAIT_TENSOR));
+    pl_tensor shaped, source;
+    PL_TRY(pl_tensor_describe(env, value->tensor.dtype, rank, dims, &shaped));
+    if (pl_tensor_count(&shaped) != pl_tensor_count(&value->tensor))
+        return pl_fail(env, PLAIT_INVALID_DATA, "cannot reshape %s to %s",
+                       pl_tensor_label(&value->tensor).text, pl_ints_label(dims, rank).text);
+    if (pl_tensor_reshape_strides(&value->tensor, rank, dims, shaped.strides)) {
+        source = pl_tensor_share(&value->tensor);
+    } else {
+        PL_TRY(pl_tensor_clone(env, NULL, &value->tensor, &source));
+        pl_tensor_set_contiguous(&shaped);
+    }
+    shaped.data = source.data;
+    shaped.buffer = source.buffer;
+    *out_tensor = shaped;
+    return PLAIT_OK;
+}
+
+plait_status plait_tensor_reshape(plait_context *context, const plait_value *value, int rank,
+                                  const int64_t *dims, plait_value **out_value,
+                                  plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_nest nest = {.kind = PLAIT_TENSOR};
+    reshape(&env, value, rank, dims, &nest.tensor);
+    return pl_finish_value(&env, &nest, out_value, error);
+}
+
+size_t plait_value_count(const plait_value *value) {
+    return value->count;
+}
+
+plait_value *plait_value_item(const plait_value *value, size_t index) {
+    return index < value->count ? &value->items[index] : NULL;
+}
+
+plait_key plait_dict_key(const plait_value *dict, size_t index) {
+    if (dict->kind != PLAIT_DICT || index >= dict->count) return (plait_key){0};
+    return (plait_key){dict->keys[index].text, dict->keys[index].number};
+}
+
+plait_key plait_text_key(const char *text) {
+    return (plait_key){.text = {text, strlen(text)}};
+}
+
+plait_value *plait_dict_find(const plait_value *dict, plait_key key) {
+    return dict->kind == PLAIT_DICT ? pl_dict_find(dict, (pl_key){key.text, key.number}) : NULL;
+}
+
+plait_status plait_list_append(plait_context *context, plait_value *list, plait_value *item,
+                               plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    if (!require_kind(&env, list, PLAIT_LIST)) pl_list_insert(&env, list, list->count, item);
+    plait_value_release(item);
+    return pl_env_finish(&env, error);
+}
+
+plait_status plait_dict_append(plait_context *context, plait_value *dict, plait_key key,
+                               plait_value *item, plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    if (!require_kind(&env, dict, PLAIT_DICT))
+        pl_dict_append(&env, dict, (pl_key){key.text, key.number}, item);
+    plait_value_release(item);
+    return pl_env_finish(&env, error);
+}
+
+plait_status plait_dict_set(plait_context *context, plait_value *dict, plait_key key,
+                            plait_value *item, plait_error *error) {
+    plait_value *old = plait_dict_find(dict, key);
+    if (!old) return plait_dict_append(context, dict, key, item, error);
+    pl_nest_release(old);
+    pl_nest_move(old, item);
+    plait_value_release(item);
+    return PLAIT_OK;
+}

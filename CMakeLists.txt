@@ -3,6 +3,7 @@ project(plait VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Runs, checks and differentiates ONNX models")
 
 option(PLAIT_WERROR "Treat warnings as errors" OFF)
+option(PLAIT_PYTHON "Build the Python package" OFF)
 option(PLAIT_TESTS "Build the C tests" OFF)
 set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -13,6 +14,9 @@ endif()
 include(cmake/compiler.cmake)
 include(cmake/library.cmake)
 include(cmake/proto.cmake)
+if(PLAIT_PYTHON)
+  include(cmake/python.cmake)
+endif()
 
 if(PLAIT_TESTS)
   enable_testing()

@@ -11,6 +11,8 @@ file(GLOB_RECURSE plait_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER plait_sources EXCLUDE REGEX "/src/(cli|kernels/(vector|portable|avx2|avx512|neon))/")
 add_library(plait_objects OBJECT ${plait_sources})
 target_link_libraries(plait_objects PRIVATE plait_internal)
+set_source_files_properties(src/api/base.c PROPERTIES COMPILE_DEFINITIONS
+                                                      PL_VERSION="${PROJECT_VERSION}")
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 
 # Compiles the vector kernels, and any of its own, for one instruction set with the given flags.

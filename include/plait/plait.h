@@ -5,6 +5,7 @@
 
 #include "plait/base.h"
 #include "plait/model.h"
+#include "plait/nested.h"
 #include "plait/session.h"
 #include "plait/value.h"
 

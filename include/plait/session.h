@@ -56,6 +56,26 @@ PLAIT_API plait_status plait_session_run(plait_session *session, const plait_val
                                          const plait_run_options *options,
                                          plait_value **out_outputs, plait_error *error);
 
+/* What becomes of an output. */
+typedef enum plait_output_mode {
+    PLAIT_OUTPUT_NEW = 0, /* `value` is set to a new value, which the caller releases. */
+    PLAIT_OUTPUT_WRITE,   /* It is written into `value`, which has its type and shape. */
+    PLAIT_OUTPUT_ADD,     /* It is added to `value`, as by plait_value_add(). */
+    PLAIT_OUTPUT_SKIP,    /* It is dropped. */
+} plait_output_mode;
+
+typedef struct plait_output {
+    plait_output_mode mode;
+    plait_value *value;
+} plait_output;
+
+/* The same, with an entry in `outputs` to say what becomes of each. A destination may be strided,
+ * and may be one of the inputs. If the call fails, none is changed. */
+PLAIT_API plait_status plait_session_run_into(plait_session *session,
+                                              const plait_value *const *inputs,
+                                              const plait_run_options *options,
+                                              plait_output *outputs, plait_error *error);
+
 /* The same, from a dictionary of inputs by name to a new dictionary of outputs by name. */
 PLAIT_API plait_status plait_session_run_named(plait_session *session, const plait_value *inputs,
                                                const plait_run_options *options,

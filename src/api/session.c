@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/memory.h"
+#include "base/nest_ops.h"
 #include "runtime/session.h"
 
 #include <string.h>
@@ -107,6 +108,55 @@ plait_status plait_session_run(plait_session *session, const plait_value *const 
     for (int i = 0; pl_failed(&env) && i < output_count(session); i++) {
         plait_value_release(out_outputs[i]);
         out_outputs[i] = NULL;
+    }
+    pl_nest_release(&results);
+    return pl_env_finish(&env, error);
+}
+
+static pl_update update_for(plait_output_mode mode) {
+    return mode == PLAIT_OUTPUT_ADD ? PL_UPDATE_ADD : PL_UPDATE_WRITE;
+}
+
+/* Does all that can fail in delivering `result`, which becomes the operand to commit. */
+static plait_status stage_output(pl_env *env, plait_output *output, pl_nest *result) {
+    if (output->mode == PLAIT_OUTPUT_SKIP) return PLAIT_OK;
+    if (output->mode == PLAIT_OUTPUT_NEW) {
+        output->value = pl_box(env, result);
+        return pl_status(env);
+    }
+    if (output->mode != PLAIT_OUTPUT_WRITE && output->mode != PLAIT_OUTPUT_ADD)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
+    if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
+    pl_nest operand;
+    PL_TRY(pl_nest_stage(env, update_for(output->mode), output->value, result, &operand));
+    pl_nest_release(result);
+    pl_nest_move(result, &operand);
+    return PLAIT_OK;
+}
+
+plait_status plait_session_run_into(plait_session *session, const plait_value *const *inputs,
+                                    const plait_run_options *options, plait_output *outputs,
+                                    plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, session->model->context);
+    int count = output_count(session);
+    for (int i = 0; i < count; i++)
+        if (outputs[i].mode == PLAIT_OUTPUT_NEW) outputs[i].value = NULL;
+
+    pl_nest results = {0};
+    run(&env, session, inputs, options, &results);
+    for (int i = 0; i < count && !pl_failed(&env); i++)
+        if (stage_output(&env, &outputs[i], &results.items[i]) != PLAIT_OK)
+            pl_error_prefix(&env, "output '%s'", session->model->graph->ports[i].name);
+
+    for (int i = 0; i < count; i++) {
+        plait_output_mode mode = outputs[i].mode;
+        if (!pl_failed(&env) && (mode == PLAIT_OUTPUT_WRITE || mode == PLAIT_OUTPUT_ADD))
+            pl_nest_commit(&env, update_for(mode), outputs[i].value, &results.items[i]);
+        if (pl_failed(&env) && mode == PLAIT_OUTPUT_NEW) {
+            plait_value_release(outputs[i].value);
+            outputs[i].value = NULL;
+        }
     }
     pl_nest_release(&results);
     return pl_env_finish(&env, error);

@@ -261,6 +261,7 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call) {
         .kernels = call->kernels,
         .threads = call->threads,
         .workspace = call->workspace,
+        .symbol_values = call->symbol_values,
         .in_count = call->node->input_count,
         .out_count = call->node->output_count,
         .in_values = (const pl_nest *const *)call->inputs,

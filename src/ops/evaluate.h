@@ -27,6 +27,7 @@ typedef struct pl_call {
     const pl_kernels *kernels;
     pl_threads *threads;
     pl_workspace *workspace; /* NULL for the heap. */
+    const int64_t *symbol_values;
     plait_status (*run_subgraph)(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);
     void *host;
 } pl_call;

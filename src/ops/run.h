@@ -31,6 +31,7 @@ struct pl_run {
     const pl_kernels *kernels;
     pl_threads *threads;
     pl_workspace *workspace;
+    const int64_t *symbol_values; /* This run's input sizes, by symbol; NULL while folding. */
 
     int in_count, out_count;
     /* NULL where absent. At least 32 entries can be read, whatever the count. */

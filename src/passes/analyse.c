@@ -22,26 +22,45 @@ static bool is_anonymous(const char *name) {
            strcmp(name, "-1") == 0;
 }
 
-static const pl_fixed_size *find_fixed(const pl_analysis_options *options, const char *name) {
-    for (int i = options->fixed_count - 1; name && i >= 0; i--)
-        if (strcmp(options->fixed[i].name, name) == 0) return &options->fixed[i];
+const pl_fixed_size *pl_find_fixed_size(const pl_fixed_size *fixed, int count, const char *name) {
+    for (int i = count - 1; i >= 0; i--)
+        if (strcmp(fixed[i].name, name) == 0) return &fixed[i];
     return NULL;
+}
+
+pl_label pl_input_size_name(const pl_value *input, int axis) {
+    const char *name = input->declared->dims[axis].name;
+    pl_label label = {""};
+    if (is_anonymous(name))
+        pl_label_printf(&label, "%.150s_%d", input->name, axis);
+    else
+        pl_label_printf(&label, "%s", name);
+    return label;
 }
 
 static pl_dim size_of_axis(input_typer *typer, const pl_value *input, int axis) {
     pl_env *env = typer->algebra.env;
     pl_arena *arena = &typer->model->arena;
-    const char *name = input->declared->dims[axis].name;
-    if (is_anonymous(name)) name = pl_arena_printf(env, arena, "%s_%d", input->name, axis);
+    const char *name = pl_arena_string(env, arena, pl_input_size_name(input, axis).text);
     pl_dim *size = name ? pl_map_get(&typer->sizes, name) : NULL;
     if (size && !typer->options->independent_sizes) return *size;
 
     size = pl_arena_alloc(env, arena, 1, sizeof *size);
     if (!name || !size || pl_map_put(env, &typer->sizes, name, size)) return pl_dim_of(0);
-    const pl_fixed_size *fixed = find_fixed(typer->options, name);
+    const pl_fixed_size *fixed =
+        pl_find_fixed_size(typer->options->fixed, typer->options->fixed_count, name);
     *size =
         fixed ? pl_dim_of(fixed->size) : pl_symbol_add(&typer->algebra, name, input->index, axis);
     return *size;
+}
+
+static plait_status type_other_input(input_typer *typer, pl_value *input) {
+    PL_TRY(pl_type_from_declared(&typer->algebra, &typer->model->arena, input->declared,
+                                 &input->type));
+    for (pl_type *part = &input->type; part && typer->options->independent_sizes;
+         part = (pl_type *)part->element)
+        part->rank = PL_UNKNOWN_RANK;
+    return PLAIT_OK;
 }
 
 static plait_status type_input(input_typer *typer, pl_value *input) {
@@ -52,7 +71,7 @@ static plait_status type_input(input_typer *typer, pl_value *input) {
         return PLAIT_OK;
     }
     if (!declared || declared->kind != PL_TYPE_TENSOR || declared->rank > PLAIT_MAX_RANK)
-        return pl_type_from_declared(&typer->algebra, &typer->model->arena, declared, &input->type);
+        return type_other_input(typer, input);
     pl_dim dims[PLAIT_MAX_RANK];
     for (int axis = 0; axis < declared->rank; axis++) {
         int64_t size = declared->dims[axis].size;

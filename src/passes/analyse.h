@@ -10,10 +10,17 @@ typedef struct pl_fixed_size {
     int64_t size;
 } pl_fixed_size;
 
+/* The last entry called `name`, or NULL. */
+const pl_fixed_size *pl_find_fixed_size(const pl_fixed_size *fixed, int count, const char *name);
+
+/* The name of a size that an input declares as no number: its own, or else "INPUT_AXIS". */
+pl_label pl_input_size_name(const pl_value *input, int axis);
+
 typedef struct pl_analysis_options {
     /* Takes the defaults of inputs as constants. They stay inputs of the graph. */
     bool defaults_are_constant;
-    /* Gives each size of each input a symbol of its own, even where names are equal. */
+    /* Gives each size of each input a symbol of its own, even where names are equal, and
+     * ignores the shapes declared inside sequences, maps and optionals. */
     bool independent_sizes;
     int fixed_count;
     const pl_fixed_size *fixed; /* A name that no input has is an error. */

@@ -22,6 +22,9 @@ void pl_session_destroy(pl_session *session);
 /* The model as it was given, whose inputs and outputs are the session's. */
 const pl_model *pl_session_model(const pl_session *session);
 
+/* The typed, optimised model that usually runs. Its packed weights have no elements. */
+const pl_model *pl_session_compiled(const pl_session *session);
+
 /* The inferred type of an output. */
 const pl_type *pl_session_output_type(const pl_session *session, int index);
 

@@ -1,0 +1,109 @@
+/* Each candidate is spelt out as a key of bytes; the first with a key stands for the later ones. */
+#include "base/map.h"
+#include "base/memory.h"
+#include "ir/edit.h"
+#include "ops/op.h"
+#include "passes/clean.h"
+
+#include <string.h>
+
+enum { MOST_COMPARED_BYTES = 1024 };
+
+typedef struct merger {
+    pl_env *env;
+    pl_text key;
+    pl_arena kept_keys;
+    pl_map firsts;
+} merger;
+
+static void spell_int(merger *self, int64_t number) {
+    pl_text_append(&self->key, &number, sizeof number);
+}
+
+static void spell_bytes(merger *self, const void *bytes, size_t size) {
+    spell_int(self, (int64_t)size);
+    pl_text_append(&self->key, bytes, size);
+}
+
+static bool spell_tensor(merger *self, const pl_tensor *tensor) {
+    if (tensor->dtype == PLAIT_STRING || pl_tensor_bytes(tensor) > MOST_COMPARED_BYTES ||
+        !pl_tensor_is_contiguous(tensor))
+        return false;
+    spell_int(self, tensor->dtype);
+    spell_bytes(self, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
+    spell_bytes(self, tensor->data, pl_tensor_bytes(tensor));
+    return true;
+}
+
+static bool spell_attr(merger *self, const pl_attr *attr) {
+    size_t count = (size_t)attr->count;
+    spell_bytes(self, attr->name, strlen(attr->name));
+    switch (attr->kind) {
+    case PL_ATTR_INT: spell_int(self, attr->i); return true;
+    case PL_ATTR_FLOAT: spell_bytes(self, &attr->f, sizeof attr->f); return true;
+    case PL_ATTR_STRING: spell_bytes(self, attr->s.data, attr->s.size); return true;
+    case PL_ATTR_INTS: spell_bytes(self, attr->ints, count * sizeof(int64_t)); return true;
+    case PL_ATTR_FLOATS: spell_bytes(self, attr->floats, count * sizeof(float)); return true;
+    case PL_ATTR_TENSOR: return count == 1 && spell_tensor(self, attr->tensors);
+    default: return false;
+    }
+}
+
+static bool spell_node(merger *self, const pl_node *node) {
+    if (node->op->flags & PL_OP_RANDOM || node->input_count == 0 || node->fault) return false;
+    spell_int(self, (int64_t)(intptr_t)node->op);
+    spell_int(self, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        spell_int(self, pl_input(node, i) ? pl_input(node, i)->id : -1);
+    spell_int(self, node->output_count);
+    for (int i = 0; i < node->output_count; i++)
+        spell_int(self, node->outputs[i] != NULL);
+    for (int i = 0; i < node->attr_count; i++)
+        if (!spell_attr(self, &node->attrs[i])) return false;
+    return true;
+}
+
+/* What was first seen with the key just spelt; `candidate` if that is new, or on failure. */
+static void *first_alike(merger *self, void *candidate) {
+    if (pl_failed(self->env)) return candidate;
+    void *first = pl_map_find(&self->firsts, self->key.data, self->key.size);
+    if (first) return first;
+    const char *key = pl_arena_text(self->env, &self->kept_keys, self->key.data, self->key.size);
+    if (key) pl_map_store(self->env, &self->firsts, key, self->key.size, candidate);
+    return candidate;
+}
+
+/* Two weights that happen to be equal stay apart, or training would tie them together. */
+static bool may_be_weight(const pl_value *value) {
+    return *value->name && value->type.rank > 0 && pl_dtype_is_float(value->type.dtype);
+}
+
+static void merge_in(merger *self, pl_graph *graph) {
+    for (int i = 0; i < graph->initializer_count; i++) {
+        pl_value *value = graph->initializers[i];
+        self->key.size = 0;
+        if (value->uses && !may_be_weight(value) && spell_tensor(self, value->initializer))
+            pl_value_replace(value, first_alike(self, value));
+    }
+    for (pl_node *node = graph->first; node; node = node->next) {
+        self->key.size = 0;
+        const pl_node *first = spell_node(self, node) ? first_alike(self, node) : node;
+        if (first == node) continue;
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i]) pl_value_replace(node->outputs[i], first->outputs[i]);
+        pl_node_remove(node);
+    }
+}
+
+static plait_status merge_graph(void *env, pl_graph *graph) {
+    merger self = {.env = env, .key = {.env = env}};
+    merge_in(&self, graph);
+    pl_free(self.key.data);
+    pl_arena_free(&self.kept_keys);
+    pl_map_free(&self.firsts);
+    return pl_status(env);
+}
+
+plait_status pl_merge_duplicates(pl_env *env, pl_model *model) {
+    return pl_visit_graphs(model->graph, merge_graph, env);
+}

@@ -1,0 +1,122 @@
+#include "base/memory.h"
+#include "ir/clone.h"
+#include "ir/edit.h"
+#include "ops/evaluate.h"
+#include "ops/typing.h"
+#include "passes/clean.h"
+
+typedef struct folder {
+    pl_env *env;
+    size_t growth_limit;
+} folder;
+
+static plait_status replace_by_constant(pl_env *env, pl_value *value, const pl_tensor *tensor) {
+    if (!value || !value->uses) return PLAIT_OK;
+    pl_value *constant = pl_graph_add_initializer(env, value->graph, "", tensor);
+    if (constant) pl_value_replace(value, constant);
+    return pl_status(env);
+}
+
+/* Removes a folded node, and at once lets go of the weights that only it used. */
+static void discard(pl_node *node) {
+    pl_node_remove(node);
+    for (int i = 0; i < node->input_count; i++) {
+        const pl_value *input = pl_input(node, i);
+        if (!input || input->uses || !input->initializer || pl_value_is_input(input)) continue;
+        pl_tensor_evict(input->initializer);
+        pl_tensor_release(input->initializer);
+    }
+}
+
+static bool is_inferred(const pl_node *node) {
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && !pl_constant(node->outputs[i])) return false;
+    return true;
+}
+
+static plait_status fold_inferred(pl_env *env, pl_node *node) {
+    for (int i = 0; i < node->output_count; i++)
+        PL_TRY(replace_by_constant(env, node->outputs[i], pl_constant(node->outputs[i])));
+    discard(node);
+    return PLAIT_OK;
+}
+
+static bool is_worth_evaluating(const folder *self, const pl_node *node) {
+    if (node->op->flags & (PL_OP_RANDOM | PL_OP_MAKES_OUTPUTS) || node->input_count == 0)
+        return false;
+    double growth = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        const pl_value *input = pl_input(node, i);
+        if (input && !pl_constant(input)) return false;
+        if (input) growth -= (double)pl_tensor_bytes(pl_constant(input));
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        const pl_type *type = node->outputs[i] ? &node->outputs[i]->type : NULL;
+        if (type && pl_type_count(type) < 0) return false;
+        if (type) growth += (double)pl_type_count(type) * (double)pl_dtype_size(type->dtype);
+    }
+    return growth <= (double)self->growth_limit;
+}
+
+static plait_status evaluate_into(pl_env *env, pl_node *node, const pl_tensor **inputs,
+                                  pl_nest *outputs) {
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = pl_constant(pl_input(node, i));
+    /* A node that fails is left to fail at run time, if it is ever reached. */
+    if (pl_evaluate_once(env, node, inputs, outputs)) return pl_error_recover(env);
+    for (int i = 0; i < node->output_count; i++) {
+        replace_by_constant(env, node->outputs[i], &outputs[i].tensor);
+        pl_nest_release(&outputs[i]);
+    }
+    if (!pl_failed(env)) discard(node);
+    return pl_status(env);
+}
+
+static plait_status fold_by_evaluating(pl_env *env, pl_node *node) {
+    const pl_tensor **inputs = pl_alloc(env, (size_t)node->input_count, sizeof(const pl_tensor *));
+    pl_nest *outputs = pl_alloc(env, (size_t)node->output_count, sizeof *outputs);
+    if (inputs && outputs) evaluate_into(env, node, inputs, outputs);
+    pl_free(inputs);
+    pl_free(outputs);
+    return pl_status(env);
+}
+
+static plait_status inline_branch(pl_env *env, pl_node *node) {
+    bool taken = pl_tensor_int(pl_constant(pl_input(node, 0)), 0) != 0;
+    const pl_graph *branch = pl_attr_graph(node, taken ? "then_branch" : "else_branch");
+    pl_cloner cloner = {.env = env};
+    if (pl_clone_body(&cloner, branch, node->graph, node) == PLAIT_OK) {
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                pl_value_replace(node->outputs[i],
+                                 pl_cloner_find(&cloner, pl_graph_output(branch, i)));
+        pl_node_remove(node);
+    }
+    pl_cloner_free(&cloner);
+    return pl_status(env);
+}
+
+static plait_status fold_graph(folder *self, pl_graph *graph);
+
+static plait_status fold_node(folder *self, pl_node *node) {
+    PL_TRY(pl_poll(self->env));
+    if (node->fault || pl_node_needs_rewrite(node)) return PLAIT_OK;
+    if (is_inferred(node)) return fold_inferred(self->env, node);
+    if (is_worth_evaluating(self, node)) return fold_by_evaluating(self->env, node);
+    pl_graph *inner;
+    for (int i = 0; (inner = pl_node_subgraph(node, i)); i++)
+        PL_TRY(fold_graph(self, inner));
+    if (pl_node_is(node, "If") && pl_constant(pl_input(node, 0)))
+        return inline_branch(self->env, node);
+    return PLAIT_OK;
+}
+
+static plait_status fold_graph(folder *self, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next)
+        PL_TRY(fold_node(self, node));
+    return PLAIT_OK;
+}
+
+plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit) {
+    return fold_graph(&(folder){env, growth_limit}, model->graph);
+}

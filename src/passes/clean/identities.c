@@ -1,0 +1,103 @@
+#include "ir/edit.h"
+#include "ops/vjp.h"
+#include "passes/clean.h"
+
+/* Larger constants are not searched for being all zeros or ones. */
+enum { MOST_SEARCHED_ELEMENTS = 1024 };
+
+static bool all_elements_are(const pl_value *value, double wanted) {
+    const pl_tensor *tensor = pl_constant(value);
+    if (!tensor || !pl_dtype_in(tensor->dtype, PL_NUMBERS) ||
+        pl_tensor_count(tensor) > MOST_SEARCHED_ELEMENTS)
+        return false;
+    for (int64_t i = 0; i < pl_tensor_count(tensor); i++)
+        if (pl_tensor_float(tensor, i) != wanted) return false;
+    return true;
+}
+
+/* A named vector of zeros or ones may be a weight that has yet to be trained. */
+static bool is_neutral(const pl_value *value, double neutral) {
+    return value &&
+           (value->type.rank == 0 || !*value->name || !pl_dtype_is_float(value->type.dtype)) &&
+           all_elements_are(value, neutral);
+}
+
+/* The input that the node gives back whenever its output has that input's type and shape. */
+static pl_value *passed_through(const pl_node *node) {
+    pl_value *first = pl_input(node, 0), *second = pl_input(node, 1);
+    if (node->op->vjp == pl_vjp_reshape || pl_node_is(node, "Expand") || pl_node_is(node, "Cast") ||
+        pl_node_is(node, "Tile"))
+        return first;
+    if (pl_node_is(node, "Concat") || pl_node_is(node, "Sum"))
+        return node->input_count == 1 ? first : NULL;
+    if (pl_node_is(node, "Slice"))
+        return !pl_input(node, 4) || all_elements_are(pl_input(node, 4), 1) ? first : NULL;
+    if (pl_node_is(node, "Pad")) return all_elements_are(second, 0) ? first : NULL;
+    if (pl_node_is(node, "Dropout"))
+        return !pl_input(node, 2) || all_elements_are(pl_input(node, 2), 0) ? first : NULL;
+    bool adds = pl_node_is(node, "Add"), multiplies = pl_node_is(node, "Mul");
+    if ((adds || pl_node_is(node, "Sub")) && is_neutral(second, 0)) return first;
+    if ((multiplies || pl_node_is(node, "Div")) && is_neutral(second, 1)) return first;
+    return (adds || multiplies) && is_neutral(first, multiplies) ? second : NULL;
+}
+
+static bool only_first_output_is_used(const pl_node *node) {
+    for (int i = 1; i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i]->uses) return false;
+    return pl_output(node, 0) != NULL;
+}
+
+static void bypass(pl_node *node, pl_value *input) {
+    pl_value_replace(node->outputs[0], input);
+    pl_node_remove(node);
+}
+
+static int64_t source_axis(const pl_node *transpose, int rank, int64_t axis) {
+    pl_ints order = pl_attr_ints(transpose, "perm");
+    if (order.count != rank) return rank - 1 - axis;
+    return order.items[axis] < 0 ? order.items[axis] + rank : order.items[axis];
+}
+
+static plait_status simplify_transpose(pl_env *env, pl_node *node) {
+    pl_value *input = pl_input(node, 0);
+    const pl_node *earlier = input->producer;
+    bool chained = pl_node_is(earlier, "Transpose") && !earlier->fault, moves = false;
+    int rank = input->type.rank;
+    int64_t order[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++) {
+        order[axis] = source_axis(node, rank, axis);
+        if (chained) order[axis] = source_axis(earlier, rank, order[axis]);
+        moves = moves || order[axis] != axis;
+    }
+    if (chained) {
+        input = pl_input(earlier, 0);
+        PL_TRY(pl_node_set_attr(env, node, pl_ints_attr("perm", order, rank)));
+        PL_TRY(pl_node_set_input(env, node, 0, input));
+    }
+    if (!moves) bypass(node, input);
+    return PLAIT_OK;
+}
+
+static plait_status simplify_node(pl_env *env, pl_node *node) {
+    if (node->fault || !only_first_output_is_used(node)) return PLAIT_OK;
+    const pl_type *result = &node->outputs[0]->type;
+    if (pl_node_is(node, "Transpose"))
+        return pl_type_is_ranked(result) && pl_type_is_ranked(&pl_input(node, 0)->type)
+                   ? simplify_transpose(env, node)
+                   : PLAIT_OK;
+    pl_value *input = pl_node_is(node, "Identity") ? pl_input(node, 0) : passed_through(node);
+    if (pl_node_is(node, "Identity") ||
+        (input && input->type.dtype == result->dtype && pl_type_same_shape(&input->type, result)))
+        bypass(node, input);
+    return PLAIT_OK;
+}
+
+static plait_status simplify_graph(void *env, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next)
+        PL_TRY(simplify_node(env, node));
+    return PLAIT_OK;
+}
+
+plait_status pl_remove_identities(pl_env *env, pl_model *model) {
+    return pl_visit_graphs(model->graph, simplify_graph, env);
+}

@@ -1,0 +1,25 @@
+#include "passes/optimize.h"
+
+#include "passes/clean.h"
+#include "passes/fuse/sizes.h"
+
+/* A constant that folding would enlarge by more than this is computed on each run instead. */
+enum { FOLDING_GROWTH_LIMIT = 4 << 20 };
+
+static plait_status clean(pl_env *env, pl_model *model) {
+    return pl_clean(env, model, FOLDING_GROWTH_LIMIT);
+}
+
+/* In order. Dead nodes are removed after each. */
+static plait_status (*const passes[])(pl_env *, pl_model *) = {
+    pl_fuse_sizes,
+    clean,
+};
+
+plait_status pl_optimize(pl_env *env, pl_model *model) {
+    for (int i = 0; i < PL_COUNT(passes); i++) {
+        PL_TRY(passes[i](env, model));
+        PL_TRY(pl_remove_dead(env, model));
+    }
+    return PLAIT_OK;
+}

@@ -1,0 +1,188 @@
+#include "runtime/frame.h"
+
+#include "base/memory.h"
+#include "ops/evaluate.h"
+#include "ops/typing.h"
+#include "shape/symbols.h"
+
+struct pl_frame {
+    const pl_plan *plan;
+    pl_workspace workspace;
+    pl_nest *slots;
+    pl_nest **operands;   /* The plan's places, resolved. */
+    pl_shape_memo *memos; /* By step. */
+    int64_t *symbol_values;
+};
+
+/* What a control-flow operator calls back with. */
+typedef struct host {
+    pl_frame *frame;
+    const pl_step *step;
+} host;
+
+static pl_nest *resolve(const pl_frame *frame, pl_place place) {
+    return place.slot == PL_NO_SLOT ? place.constant : &frame->slots[place.slot];
+}
+
+plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_frame) {
+    pl_frame *frame = pl_alloc_zeroed(env, 1, sizeof *frame);
+    if (!frame) return pl_status(env);
+    frame->plan = plan;
+    frame->slots = pl_alloc_zeroed(env, (size_t)plan->slot_count, sizeof(pl_nest));
+    frame->operands = pl_alloc(env, plan->place_count, sizeof(pl_nest *));
+    frame->memos = pl_alloc_zeroed(env, (size_t)plan->step_count, sizeof(pl_shape_memo));
+    frame->symbol_values =
+        pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
+    if (pl_failed(env)) {
+        pl_frame_destroy(frame);
+        return pl_status(env);
+    }
+    for (size_t i = 0; i < plan->place_count; i++)
+        frame->operands[i] = resolve(frame, plan->places[i]);
+    *out_frame = frame;
+    return PLAIT_OK;
+}
+
+void pl_frame_destroy(pl_frame *frame) {
+    if (!frame) return;
+    for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
+        pl_free(frame->memos[i].words);
+    pl_workspace_free(&frame->workspace);
+    pl_free(frame->slots);
+    pl_free(frame->operands);
+    pl_free(frame->memos);
+    pl_free(frame->symbol_values);
+    pl_free(frame);
+}
+
+int64_t *pl_frame_symbols(pl_frame *frame) {
+    return frame->symbol_values;
+}
+
+/* Steps */
+
+static plait_status run_subgraph(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);
+
+static plait_status refuse_step(pl_env *env, const pl_node *node) {
+    return pl_fail(env, PLAIT_INVALID_DATA, "%s: %s", pl_node_label(node).text,
+                   node->fault ? node->fault
+                               : "the types of its inputs are not known ahead of time");
+}
+
+static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) {
+    const pl_node *node = step->node;
+    if (node->fault || pl_node_needs_rewrite(node)) return refuse_step(env, node);
+    host self = {frame, step};
+    pl_call call = {
+        .node = node,
+        .state = step->state,
+        .consumed = step->consumed,
+        .dying = step->dying,
+        .escapes = step->escapes,
+        .memo = &frame->memos[step->index],
+        .inputs = &frame->operands[step->first_place],
+        .outputs = &frame->operands[step->first_place + (size_t)node->input_count],
+        .kernels = frame->plan->kernels,
+        .threads = frame->plan->threads,
+        .workspace = &frame->workspace,
+        .symbol_values = frame->symbol_values,
+        .run_subgraph = run_subgraph,
+        .host = &self,
+    };
+    PL_TRY(pl_evaluate(env, &call));
+    for (int i = 0; i < step->release_count; i++)
+        pl_nest_release(&frame->slots[step->releases[i]]);
+    return PLAIT_OK;
+}
+
+/* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
+
+static plait_status run_block(pl_env *env, pl_frame *frame, const pl_block *block,
+                              const pl_observer *observer, pl_nest *outputs) {
+    for (int i = 0; i < block->step_count; i++) {
+        PL_TRY(pl_poll(env));
+        double start = observer ? pl_now() : 0;
+        PL_TRY(run_step(env, frame, &block->steps[i]));
+        if (observer) observer->node_ran(observer->user, block->steps[i].node, start, pl_now());
+    }
+    for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
+        pl_nest *result = resolve(frame, block->outputs[i]);
+        if (block->output_dies[i]) {
+            pl_nest_move(&outputs[i], result);
+        } else if (pl_nest_share(env, result, &outputs[i])) {
+            while (i-- > 0)
+                pl_nest_release(&outputs[i]);
+            return pl_status(env);
+        }
+    }
+    return PLAIT_OK;
+}
+
+static plait_status run_subgraph(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs) {
+    const host *self = c->host;
+    const pl_block *block = &self->step->blocks[index];
+    for (int i = 0; i < block->graph->input_count; i++) {
+        if (block->inputs[i].slot == PL_NO_SLOT)
+            pl_nest_release(&inputs[i]);
+        else
+            pl_nest_move(resolve(self->frame, block->inputs[i]), &inputs[i]);
+    }
+    PL_TRY(pl_poll(c->env));
+    return run_block(c->env, self->frame, block, NULL, outputs);
+}
+
+/* Runs */
+
+static plait_status feed(pl_env *env, pl_frame *frame, const pl_nest *const *inputs) {
+    const pl_block *block = &frame->plan->main;
+    for (int i = 0; i < block->graph->input_count; i++) {
+        pl_nest *slot = resolve(frame, block->inputs[i]);
+        const pl_tensor *fallback = block->graph->inputs[i]->initializer;
+        if (slot && inputs[i])
+            PL_TRY(pl_nest_share(env, inputs[i], slot));
+        else if (slot && fallback)
+            *slot = pl_nest_of(pl_tensor_share(fallback));
+    }
+    return PLAIT_OK;
+}
+
+static bool can_hand_over(const pl_tensor *tensor) {
+    return pl_buffer_is_exclusive(tensor->buffer) && tensor->buffer->kind == PL_BUFFER_HEAP &&
+           pl_tensor_is_dense(tensor) && pl_tensor_bytes(tensor) >= tensor->buffer->size / 2;
+}
+
+/* Cuts an output loose from the workspace, the constants, the inputs and the other outputs. */
+static plait_status detach(pl_env *env, pl_threads *threads, pl_nest *value) {
+    for (size_t i = 0; i < value->count; i++)
+        PL_TRY(detach(env, threads, &value->items[i]));
+    if (value->kind != PLAIT_TENSOR) return PLAIT_OK;
+    pl_tensor *tensor = &value->tensor, copy;
+    if (can_hand_over(tensor)) {
+        pl_tensor_set_contiguous(tensor);
+        return PLAIT_OK;
+    }
+    PL_TRY(pl_tensor_create(env, tensor->dtype, tensor->rank, tensor->dims, &copy));
+    pl_tensor_copy_on(threads, &copy, tensor);
+    plait_status status = pl_tensor_own_strings(env, &copy);
+    pl_tensor_release(tensor);
+    *tensor = copy;
+    return status;
+}
+
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
+                          const pl_observer *observer, pl_nest *out_outputs) {
+    const pl_plan *plan = frame->plan;
+    int output_count = pl_graph_output_count(plan->main.graph);
+    if (feed(env, frame, inputs) == PLAIT_OK)
+        run_block(env, frame, &plan->main, observer, out_outputs);
+    for (int i = 0; i < output_count && !pl_failed(env); i++)
+        detach(env, plan->threads, &out_outputs[i]);
+    if (pl_failed(env)) {
+        for (int i = 0; i < output_count; i++)
+            pl_nest_release(&out_outputs[i]);
+        for (int i = 0; i < plan->slot_count; i++)
+            pl_nest_release(&frame->slots[i]);
+    }
+    pl_workspace_settle(&frame->workspace);
+    return pl_status(env);
+}

@@ -1,0 +1,20 @@
+/* The state of one run of a plan, kept from run to run so that repeating one allocates nothing. */
+#ifndef PL_RUNTIME_FRAME_H
+#define PL_RUNTIME_FRAME_H
+
+#include "runtime/plan.h"
+#include "runtime/session.h"
+
+typedef struct pl_frame pl_frame;
+
+plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_frame);
+void pl_frame_destroy(pl_frame *frame);
+
+/* Room for the value of each of the model's symbols, which the caller fills in before a run. */
+int64_t *pl_frame_symbols(pl_frame *frame);
+
+/* Runs the plan on inputs that suit its types; otherwise as pl_session_run(). */
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
+                          const pl_observer *observer, pl_nest *out_outputs);
+
+#endif

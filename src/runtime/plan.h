@@ -1,0 +1,54 @@
+/* A typed model compiled for running: its schedule, lifetimes and prepared nodes. A plan does not
+ * change once made; what a run changes is in a frame (frame.h). */
+#ifndef PL_RUNTIME_PLAN_H
+#define PL_RUNTIME_PLAN_H
+
+#include "ops/run.h"
+
+/* Where a value is: in a slot of the frame, or among the plan's constants. Values whose lives do
+ * not overlap share a slot. */
+typedef struct pl_place {
+    pl_nest *constant;
+    int slot; /* PL_NO_SLOT for a constant, or an absent input. */
+} pl_place;
+
+enum { PL_NO_SLOT = -1 };
+
+typedef struct pl_step {
+    const pl_node *node;
+    const void *state;
+    pl_inputs consumed, dying;
+    bool escapes;       /* See pl_call. */
+    int index;          /* Among all of the plan's steps. */
+    size_t first_place; /* The node's inputs and then its outputs, in the plan's `places`. */
+    int release_count;
+    const int *releases;           /* The slots that die with this step. */
+    const struct pl_block *blocks; /* One for each subgraph. */
+} pl_step;
+
+/* A compiled graph. */
+typedef struct pl_block {
+    const pl_graph *graph;
+    int step_count;
+    const pl_step *steps;
+    const pl_place *inputs; /* An input that nothing reads has no slot. */
+    const pl_place *outputs;
+    const bool *output_dies; /* Whether the output is the last use of its slot. */
+} pl_block;
+
+typedef struct pl_plan {
+    pl_model *model;
+    pl_arena arena;
+    const pl_kernels *kernels;
+    pl_threads *threads;
+    pl_block main;
+    int slot_count, step_count;
+    size_t place_count;
+    pl_place *places;
+} pl_plan;
+
+/* Compiles a typed model, which the plan takes over, even on failure. `threads` outlives it. */
+plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads, pl_plan **out_plan);
+void pl_plan_destroy(pl_plan *plan);
+
+#endif

@@ -1,0 +1,190 @@
+/* A session holds up to three plans of its model, each assuming less than the one before. The
+ * first that compiles is made at once, and a later one when a call's inputs first need it. */
+#include "runtime/session.h"
+
+#include "base/memory.h"
+#include "ir/edit.h"
+#include "passes/clean.h"
+#include "passes/optimize.h"
+#include "runtime/frame.h"
+#include "runtime/inputs.h"
+#include "shape/symbols.h"
+
+typedef enum trust {
+    TRUSTS_DECLARATIONS, /* Sizes of one name are equal, and inputs keep their defaults. */
+    TRUSTS_CONDITIONS,   /* Only that the conditions on the sizes hold. */
+    TRUSTS_NOTHING,      /* Unoptimised. */
+    TRUST_LEVELS,
+} trust;
+
+/* Beyond this many runs at once, the extra frames are not kept. */
+enum { KEPT_FRAMES = 64 };
+
+typedef struct variant {
+    _Atomic(pl_plan *) plan;
+    _Atomic(pl_frame *) idle[KEPT_FRAMES];
+} variant;
+
+struct pl_session {
+    pl_model *model;
+    pl_session_options options;
+    pl_arena arena;
+    pl_threads *threads;
+    trust first;
+    variant variants[TRUST_LEVELS];
+};
+
+/* Plans */
+
+static plait_status compile(pl_env *env, const pl_session *session, trust level,
+                            pl_plan **out_plan) {
+    pl_analysis_options options = {.defaults_are_constant = level == TRUSTS_DECLARATIONS,
+                                   .independent_sizes = level != TRUSTS_DECLARATIONS,
+                                   .fixed_count = session->options.fixed_count,
+                                   .fixed = session->options.fixed};
+    pl_model *typed;
+    PL_TRY(pl_analyse(env, session->model, &options, &typed));
+    if (pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
+        (level != TRUSTS_NOTHING && pl_optimize(env, typed))) {
+        pl_model_release(typed);
+        return pl_status(env);
+    }
+    return pl_plan_create(env, typed, session->threads, out_plan);
+}
+
+/* Two threads may both compile a plan; one copy is thrown away, and neither waits. */
+static const pl_plan *plan_at(pl_env *env, pl_session *session, trust level) {
+    _Atomic(pl_plan *) *shared = &session->variants[level].plan;
+    pl_plan *plan = atomic_load(shared), *mine = NULL;
+    if (plan || compile(env, session, level, &mine)) return plan;
+    if (atomic_compare_exchange_strong(shared, &plan, mine)) return mine;
+    pl_plan_destroy(mine);
+    return plan;
+}
+
+/* If no plan compiles, the error is the first's, whose sizes have their declared names. */
+static plait_status compile_first_plan(pl_env *env, pl_session *session) {
+    session->first = session->options.plain ? TRUSTS_NOTHING : TRUSTS_DECLARATIONS;
+    if (plan_at(env, session, session->first) || session->options.plain) return pl_status(env);
+    plait_error first_error = env->error;
+    PL_TRY(pl_error_recover(env));
+    if (!plan_at(env, session, ++session->first) && pl_error_is_recoverable(env))
+        env->error = first_error;
+    return pl_status(env);
+}
+
+static plait_status keep_fixed_sizes(pl_env *env, pl_session *session) {
+    pl_session_options *options = &session->options;
+    pl_fixed_size *fixed = pl_arena_copy(env, &session->arena, options->fixed,
+                                         (size_t)options->fixed_count, sizeof *fixed);
+    for (int i = 0; fixed && i < options->fixed_count; i++)
+        fixed[i].name = pl_arena_string(env, &session->arena, fixed[i].name);
+    options->fixed = fixed;
+    return pl_status(env);
+}
+
+plait_status pl_session_create(pl_env *env, const pl_model *model,
+                               const pl_session_options *options, pl_session **out_session) {
+    *out_session = NULL;
+    pl_session *session = pl_alloc_zeroed(env, 1, sizeof *session);
+    if (!session) return pl_status(env);
+    session->model = pl_model_retain(model);
+    if (options) session->options = *options;
+    if (keep_fixed_sizes(env, session) ||
+        pl_threads_create(env, session->options.threads, &session->threads) ||
+        compile_first_plan(env, session)) {
+        pl_session_destroy(session);
+        return pl_status(env);
+    }
+    *out_session = session;
+    return PLAIT_OK;
+}
+
+void pl_session_destroy(pl_session *session) {
+    if (!session) return;
+    for (int level = 0; level < TRUST_LEVELS; level++) {
+        for (int i = 0; i < KEPT_FRAMES; i++)
+            pl_frame_destroy(atomic_load(&session->variants[level].idle[i]));
+        pl_plan_destroy(atomic_load(&session->variants[level].plan));
+    }
+    pl_threads_destroy(session->threads);
+    pl_arena_free(&session->arena);
+    pl_model_release(session->model);
+    pl_free(session);
+}
+
+const pl_model *pl_session_model(const pl_session *session) {
+    return session->model;
+}
+
+const pl_model *pl_session_compiled(const pl_session *session) {
+    return atomic_load(&session->variants[session->first].plan)->model;
+}
+
+const pl_type *pl_session_output_type(const pl_session *session, int index) {
+    return &pl_graph_output(pl_session_compiled(session)->graph, index)->type;
+}
+
+/* Frames */
+
+static pl_frame *borrow_frame(pl_env *env, variant *owner) {
+    pl_frame *frame = NULL;
+    for (int i = 0; !frame && i < KEPT_FRAMES; i++)
+        if (atomic_load(&owner->idle[i])) frame = atomic_exchange(&owner->idle[i], NULL);
+    if (!frame) pl_frame_create(env, atomic_load(&owner->plan), &frame);
+    return frame;
+}
+
+static void return_frame(variant *owner, pl_frame *frame) {
+    for (int i = 0; i < KEPT_FRAMES; i++) {
+        pl_frame *vacant = NULL;
+        if (atomic_compare_exchange_strong(&owner->idle[i], &vacant, frame)) return;
+    }
+    pl_frame_destroy(frame);
+}
+
+/* Running */
+
+typedef struct request {
+    const pl_nest *const *inputs;
+    const pl_observer *observer;
+    pl_nest *outputs;
+} request;
+
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const request *call);
+
+/* Some conditions are stricter than the operators, as when a size must be at least 1 for a formula
+ * to hold. So the unoptimised plan has the last word, and the condition explains its failure. */
+static plait_status run_in(pl_env *env, pl_session *session, trust level, const pl_plan *plan,
+                           pl_frame *frame, const request *call) {
+    int64_t *sizes = pl_frame_symbols(frame);
+    bool bound = pl_bind_symbols(plan->model, call->inputs, sizes);
+    if (level == TRUSTS_NOTHING)
+        return bound ? pl_frame_run(env, frame, call->inputs, call->observer, call->outputs)
+                     : pl_fail(env, PLAIT_INVALID_DATA,
+                               "an input differs from its default in type or shape");
+    if (!bound) return run_at(env, session, level + 1, call);
+    int broken = pl_conditions_check(plan->model->symbols, sizes);
+    if (broken < 0) return pl_frame_run(env, frame, call->inputs, call->observer, call->outputs);
+    if (run_at(env, session, TRUSTS_NOTHING, call) && pl_error_is_recoverable(env))
+        pl_blame_condition(env, plan->model, broken, sizes);
+    return pl_status(env);
+}
+
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const request *call) {
+    const pl_plan *plan = plan_at(env, session, level);
+    pl_frame *frame = plan ? borrow_frame(env, &session->variants[level]) : NULL;
+    if (!frame) return pl_status(env);
+    run_in(env, session, level, plan, frame, call);
+    return_frame(&session->variants[level], frame);
+    return pl_status(env);
+}
+
+plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
+                            const pl_observer *observer, pl_nest *out_outputs) {
+    const pl_graph *graph = session->model->graph;
+    for (int i = 0; i < pl_graph_output_count(graph); i++)
+        out_outputs[i] = (pl_nest){0};
+    PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
+    return run_at(env, session, session->first, &(request){inputs, observer, out_outputs});
+}

@@ -3,3 +3,5 @@
 PL_KERNEL_GROUP(activation)
 PL_KERNEL_GROUP(gemm)
 PL_KERNEL_GROUP(normalize)
+PL_KERNEL_GROUP(elementwise)
+PL_KERNEL_GROUP(reduce)

@@ -1,0 +1,295 @@
+/* The elementwise loops for float32 and for booleans. */
+#include "kernels/elementwise.h"
+#include "kernels/vector/special.h"
+
+#include <math.h>
+
+/* A byte for each lane of a float vector, and a whole vector of bytes. */
+typedef int8_t flags __attribute__((vector_size(PL_LANES)));
+typedef int8_t bytes __attribute__((vector_size(sizeof(pl_vf))));
+
+/* A span's inputs. A uniform one is a vector of copies, read over and over through a zero mask, so
+ * that one loop serves every kind of broadcast. */
+typedef struct inputs {
+    const char *at[3];
+    int64_t masks[3];
+} inputs;
+
+/* The four bytes at `from` in every lane. They need not be a float's, so no arithmetic sees them.
+ */
+PL_INLINE pl_vf repeat_word(const void *from) {
+    int32_t word;
+    memcpy(&word, from, sizeof word);
+    return (pl_vf)((pl_vi){0} + word);
+}
+
+PL_INLINE inputs open_inputs(const pl_span *s, unsigned booleans, pl_vf copies[3]) {
+    inputs in;
+    for (int k = 0; k < 3; k++) {
+        bool uniform = s->uniform >> k & 1;
+        if (uniform && booleans >> k & 1)
+            memset(&copies[k], *(const uint8_t *)s->in[k], sizeof copies[k]);
+        else if (uniform)
+            copies[k] = repeat_word(s->in[k]);
+        in.at[k] = uniform ? (const char *)&copies[k] : s->in[k];
+        in.masks[k] = uniform ? 0 : -1;
+    }
+    return in;
+}
+
+PL_INLINE pl_vf read_floats(const inputs *in, int k, int64_t i, int count) {
+    const char *at = in->at[k] + (i & in->masks[k]) * (int64_t)sizeof(float);
+    return count == PL_LANES ? pl_vf_load(at) : pl_vf_load_part(at, count);
+}
+
+PL_INLINE void write_floats(void *out, int64_t i, int count, pl_vf v) {
+    if (count == PL_LANES)
+        pl_vf_store((float *)out + i, v);
+    else
+        pl_vf_store_part((float *)out + i, v, count);
+}
+
+PL_INLINE pl_vi read_mask(const inputs *in, int64_t i, int count) {
+    flags v = {0};
+    memcpy(&v, in->at[0] + (i & in->masks[0]), (size_t)count);
+    return __builtin_convertvector(v, pl_vi) != 0;
+}
+
+PL_INLINE void write_mask(void *out, int64_t i, int count, pl_vi mask) {
+    flags v = __builtin_convertvector(mask & 1, flags);
+    memcpy((char *)out + i, &v, (size_t)count);
+}
+
+/* Runs `statement` for each whole vector, and then for what is left, as `lanes` elements from `i`.
+ * In it, X, Y and Z read the inputs. */
+#define EACH(statement)                                                                            \
+    for (; i + PL_LANES <= count; i += PL_LANES) {                                                 \
+        const int lanes = PL_LANES;                                                                \
+        statement;                                                                                 \
+    }                                                                                              \
+    if (i < count) {                                                                               \
+        const int lanes = (int)(count - i) % PL_LANES;                                             \
+        statement;                                                                                 \
+    }                                                                                              \
+    return
+#define X read_floats(&in, 0, i, lanes)
+#define Y read_floats(&in, 1, i, lanes)
+#define Z read_floats(&in, 2, i, lanes)
+#define REAL(result) EACH(pl_vf x = X; write_floats(out, i, lanes, result))
+#define TEST(result) EACH(pl_vf x = X; write_mask(out, i, lanes, result))
+
+static float floored_remainder(float x, float y) {
+    float rest = fmodf(x, y);
+    if (rest == 0) return copysignf(0, y);
+    return (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+/* For the rare functions, and the rare arguments, that have no vector form. */
+static void call_library(pl_function_kind kind, const pl_span *s) {
+    static float (*const unary[PL_FN_WHERE + 1])(float) = {
+        [PL_FN_ASIN] = asinf,   [PL_FN_ACOS] = acosf,   [PL_FN_SINH] = sinhf,
+        [PL_FN_COSH] = coshf,   [PL_FN_ASINH] = asinhf, [PL_FN_ACOSH] = acoshf,
+        [PL_FN_ATANH] = atanhf, [PL_FN_TAN] = tanf};
+    float (*binary)(float, float) = kind == PL_FN_POW   ? powf
+                                    : kind == PL_FN_MOD ? floored_remainder
+                                                        : fmodf;
+    const float *xs = s->in[0], *ys = s->in[1];
+    float *out = s->out;
+    for (int64_t i = 0; i < s->count; i++) {
+        float x = xs[s->uniform & 1 ? 0 : i];
+        out[i] = ys ? binary(x, ys[s->uniform & 2 ? 0 : i]) : unary[kind](x);
+    }
+}
+
+/* Lanes that are out of the vector form's range go to the library one by one, so that a result
+ * never depends on its neighbours. */
+static __attribute__((noinline)) pl_vf sine_of_large(pl_vf x, pl_vf y, int quarters) {
+    for (int lane = 0; lane < PL_LANES; lane++)
+        if (fabsf(x[lane]) > PL_SINE_LIMIT) y[lane] = quarters ? cosf(x[lane]) : sinf(x[lane]);
+    return y;
+}
+
+PL_INLINE pl_vf sine(pl_vf x, int quarters) {
+    pl_vf y = pl_vf_sine(x, quarters);
+    pl_vf large = pl_vf_keep(pl_vf_abs(x) > PL_SINE_LIMIT, pl_vf_splat(1));
+    return pl_vf_sum(large) == 0 ? y : sine_of_large(x, y, quarters);
+}
+
+PL_INLINE pl_vf sign(pl_vf x) {
+    return pl_vf_select(pl_vf_abs(x) > 0, pl_vf_with_sign(pl_vf_splat(1), x), pl_vf_abs(x));
+}
+
+PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
+    return pl_vf_select(x < -threshold, x + bias, pl_vf_keep(x > threshold, x - bias));
+}
+
+/* Whether the function is one of the activations that other kernels apply too. */
+static bool as_activation(const pl_scalar_function *f, pl_activation *out) {
+    *out = (pl_activation){PL_ACTIVATION_NONE, f->alpha, f->beta};
+    switch (f->kind) {
+    case PL_FN_RELU: *out = (pl_activation){PL_ACTIVATION_CLAMP, 0, INFINITY}; break;
+    case PL_FN_HARD_SWISH: *out = (pl_activation){PL_ACTIVATION_HARD_SWISH, 1.f / 6, 0.5f}; break;
+    case PL_FN_LEAKY_RELU: out->kind = PL_ACTIVATION_LEAKY_RELU; break;
+    case PL_FN_SIGMOID: out->kind = PL_ACTIVATION_SIGMOID; break;
+    case PL_FN_TANH: out->kind = PL_ACTIVATION_TANH; break;
+    case PL_FN_SWISH: out->kind = PL_ACTIVATION_QUICK_GELU; break;
+    case PL_FN_HARD_SIGMOID: out->kind = PL_ACTIVATION_HARD_SIGMOID; break;
+    case PL_FN_GELU: out->kind = PL_ACTIVATION_GELU; break;
+    case PL_FN_GELU_TANH: out->kind = PL_ACTIVATION_GELU_TANH; break;
+    default: return false;
+    }
+    return true;
+}
+
+static void activate(const pl_activation *activation, const pl_span *s) {
+    float *out = s->out;
+    pl_activate(activation, out, s->in[0], 1, 0, s->uniform ? 1 : s->count);
+    for (int64_t i = 1; s->uniform && i < s->count; i++)
+        out[i] = out[0];
+}
+
+/* The exponents that models use most are a multiplication or a root. */
+static void raise_to_power(const pl_span *s) {
+    pl_vf copies[3];
+    const inputs in = open_inputs(s, 0, copies);
+    void *out = s->out;
+    int64_t i = 0, count = s->count;
+    float twice = s->uniform & 2 ? 2 * *(const float *)s->in[1] : 0;
+    switch (fabsf(twice) <= 8 && twice == (float)(int)twice ? (int)twice : 0) {
+    case -4: REAL(1 / (x * x));
+    case -2: REAL(1 / x);
+    case -1: REAL(1 / pl_vf_sqrt(x));
+    case 1: REAL(pl_vf_sqrt(x));
+    case 2: REAL(x);
+    case 4: REAL(x * x);
+    case 6: REAL(x * x * x);
+    case 8: REAL(x * x * (x * x));
+    default: call_library(PL_FN_POW, s);
+    }
+}
+
+static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
+    pl_activation activation;
+    if (as_activation(f, &activation)) {
+        activate(&activation, s);
+        return;
+    }
+    pl_vf copies[3];
+    const inputs in = open_inputs(s, f->kind == PL_FN_WHERE, copies);
+    const float alpha = f->alpha, beta = f->beta;
+    void *out = s->out;
+    int64_t i = 0, count = s->count;
+    switch (f->kind) {
+    case PL_FN_COPY: REAL(x);
+    case PL_FN_ABS: REAL(pl_vf_abs(x));
+    case PL_FN_NEG: REAL(-x);
+    case PL_FN_SIGN: REAL(sign(x));
+    case PL_FN_PRELU: REAL(pl_vf_select(x < 0, x * Y, x));
+    case PL_FN_ADD: REAL(x + Y);
+    case PL_FN_SUB: REAL(x - Y);
+    case PL_FN_MUL: REAL(x * Y);
+    case PL_FN_DIV: REAL(x / Y);
+    case PL_FN_POW: raise_to_power(s); break;
+    case PL_FN_MIN: REAL(pl_vf_lesser(x, Y));
+    case PL_FN_MAX: REAL(pl_vf_greater(x, Y));
+    case PL_FN_CLIP: REAL(pl_vf_lesser(pl_vf_greater(x, Y), Z));
+    case PL_FN_EQUAL: TEST(x == Y);
+    case PL_FN_LESS: TEST(x < Y);
+    case PL_FN_LESS_EQUAL: TEST(x <= Y);
+    case PL_FN_GREATER: TEST(x > Y);
+    case PL_FN_GREATER_EQUAL: TEST(x >= Y);
+    case PL_FN_IS_NAN: TEST(x != x);
+    case PL_FN_IS_INF: TEST((x == (alpha ? -INFINITY : NAN)) | (x == (beta ? INFINITY : NAN)));
+    case PL_FN_FLOOR: REAL(pl_vf_floor(x));
+    case PL_FN_CEIL: REAL(-pl_vf_floor(-x));
+    case PL_FN_ROUND: REAL(pl_vf_round(x));
+    case PL_FN_RECIPROCAL: REAL(1 / x);
+    case PL_FN_SQRT: REAL(pl_vf_sqrt(x));
+    case PL_FN_EXP: REAL(pl_vf_exp(x));
+    case PL_FN_LOG: REAL(pl_vf_log(x));
+    case PL_FN_ERF: REAL(pl_vf_erf(x));
+    case PL_FN_SIN:
+    case PL_FN_COS: REAL(sine(x, f->kind == PL_FN_COS));
+    case PL_FN_ATAN: REAL(pl_vf_atan(x));
+    case PL_FN_MISH: REAL(pl_vf_mish(x));
+    case PL_FN_SOFTPLUS: REAL(pl_vf_softplus(x));
+    case PL_FN_SOFTSIGN: REAL(x / (1 + pl_vf_abs(x)));
+    case PL_FN_THRESHOLDED_RELU: REAL(pl_vf_keep(x > alpha, x));
+    case PL_FN_CELU: REAL(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
+    case PL_FN_ELU: REAL(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
+    case PL_FN_SHRINK: REAL(shrink(x, alpha, beta));
+    case PL_FN_WHERE:
+        EACH(write_floats(out, i, lanes, pl_vf_select(read_mask(&in, i, lanes), Y, Z)));
+    default: call_library(f->kind, s);
+    }
+}
+
+PL_INLINE void combine_booleans(pl_function_kind kind, const inputs *in, char *out, int64_t i,
+                                size_t count) {
+    bytes x = {0}, y = {0};
+    memcpy(&x, in->at[0] + (i & in->masks[0]), count);
+    if (kind != PL_FN_NOT) memcpy(&y, in->at[1] + (i & in->masks[1]), count);
+    x = x != 0;
+    y = y != 0;
+    x = (kind == PL_FN_NOT ? ~x : kind == PL_FN_AND ? x & y : kind == PL_FN_OR ? x | y : x ^ y) & 1;
+    memcpy(out + i, &x, count);
+}
+
+static void apply_to_booleans(pl_function_kind kind, const pl_span *s) {
+    pl_vf copies[3];
+    const inputs in = open_inputs(s, ~0u, copies);
+    char *out = s->out;
+    int64_t i = 0, count = s->count, width = sizeof(bytes);
+    for (; i + width <= count; i += width)
+        combine_booleans(kind, &in, out, i, sizeof(bytes));
+    if (i < count) combine_booleans(kind, &in, out, i, (size_t)(count - i) % sizeof(bytes));
+}
+
+PL_INLINE void gather_sized(char *to, pl_panel p, size_t size) {
+    for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step)
+        for (int64_t i = 0; i < p.length; i++, to += size)
+            memcpy(to, p.data + i * p.step, size);
+}
+
+/* Whole vectors are stored, and the next row overwrites the excess. */
+static void gather_repeats(float *to, pl_panel p) {
+    for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step, to += p.length) {
+        pl_vf copies = repeat_word(p.data);
+        for (int64_t i = 0; i < p.length; i += PL_LANES)
+            pl_vf_store(to + i, copies);
+    }
+}
+
+static void gather_runs(float *to, pl_panel p) {
+    int64_t whole = p.length / PL_LANES * PL_LANES;
+    for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step, to += p.length) {
+        for (int64_t i = 0; i < whole; i += PL_LANES)
+            pl_vf_store(to + i, pl_vf_load(p.data + i * p.step));
+        pl_vf_store(to + whole, pl_vf_load_part(p.data + whole * p.step, (int)(p.length - whole)));
+    }
+}
+
+static void gather(void *to, const pl_panel *from, size_t size) {
+    pl_panel p = *from;
+    if (size == sizeof(float) && p.step == 0) {
+        gather_repeats(to, p);
+    } else if (size == sizeof(float) && p.step == sizeof(float)) {
+        gather_runs(to, p);
+    } else if (p.step == (int64_t)size) {
+        gather_sized(to, (pl_panel){p.data, p.rows, p.row_step, 1, 0}, (size_t)p.length * size);
+    } else {
+        switch (size) {
+        case 1: gather_sized(to, p, 1); break;
+        case 2: gather_sized(to, p, 2); break;
+        case 4: gather_sized(to, p, 4); break;
+        case 8: gather_sized(to, p, 8); break;
+        default: gather_sized(to, p, size);
+        }
+    }
+}
+
+const struct pl_elementwise_kernels PL_FOR_ISA(pl_elementwise_kernels) = {
+    .floats = apply_to_floats,
+    .booleans = apply_to_booleans,
+    .gather = gather,
+};

@@ -1,0 +1,240 @@
+/* Activation functions and their derivatives. At a kink, the slope is the one that PyTorch uses. */
+#include "ops/math/elementwise.h"
+
+#include <math.h>
+#include <string.h>
+
+static pl_value *is_positive(pl_builder *b, pl_value *x) {
+    return pl_with_number(b, "Greater", x, 0);
+}
+
+/* 1 where x > 0, and `otherwise` elsewhere. */
+static pl_value *one_if_positive(pl_builder *b, pl_value *x, pl_value *otherwise) {
+    return pl_where(b, is_positive(b, x), pl_scalar_like(b, x, 1), otherwise);
+}
+
+/* Rectifiers */
+
+/* Reading the output lets the input die, and its producer absorb the Relu. */
+static void vjp_relu(pl_vjp *c) {
+    c->in_grad[0] = pl_masked(c->b, is_positive(c->b, c->out[0]), c->out_grad[0]);
+}
+
+static pl_value *slope_of_leaky_relu(pl_builder *b, pl_point at) {
+    float alpha = at.function.alpha;
+    return one_if_positive(b, alpha >= 0 ? at.y : at.x, pl_scalar_like(b, at.x, alpha));
+}
+
+static pl_value *slope_of_thresholded_relu(pl_builder *b, pl_point at) {
+    return pl_cast_like(b, pl_with_number(b, "Greater", at.x, at.function.alpha), at.x);
+}
+
+static pl_value *slope_of_shrink(pl_builder *b, pl_point at) {
+    pl_value *outside = pl_with_number(b, "Greater", pl_emit1(b, "Abs", at.x), at.function.alpha);
+    return pl_cast_like(b, outside, at.x);
+}
+
+/* Below 0, y = beta alpha (e^x - 1), whose slope is y + beta alpha. */
+static pl_value *slope_of_elu(pl_builder *b, pl_point at) {
+    double alpha = at.function.alpha, beta = at.function.beta;
+    return pl_where(b, is_positive(b, at.x), pl_scalar_like(b, at.x, beta),
+                    pl_shift(b, at.y, alpha * beta));
+}
+
+static pl_value *slope_of_celu(pl_builder *b, pl_point at) {
+    return one_if_positive(b, at.x, pl_shift(b, pl_scale(b, at.y, 1.0 / at.function.alpha), 1));
+}
+
+/* The first version had shorter defaults. */
+static void upgrade_selu(pl_builder *b, const pl_node *node, pl_value **out) {
+    out[0] = pl_emit(b, "Selu", PL_VALUES(pl_input(node, 0)),
+                     PL_ATTRS(pl_float_attr("alpha", pl_attr_float(node, "alpha", 1.6732f)),
+                              pl_float_attr("gamma", pl_attr_float(node, "gamma", 1.0507f))));
+}
+
+/* PRelu */
+
+/* Before opset 7, a vector of slopes went with the channels. */
+static void upgrade_prelu(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0), *slope = pl_input(node, 1);
+    int64_t spatial[PLAIT_MAX_RANK];
+    int count = 0;
+    for (; pl_rank_of(b, slope) == 1 && count < pl_rank_of(b, x) - 2; count++)
+        spatial[count] = count + 1;
+    out[0] = pl_emit2(b, "PRelu", x, pl_unsqueeze(b, slope, (pl_ints){spatial, count}));
+}
+
+static void infer_prelu(pl_infer *c) {
+    if (pl_infer_broadcasts_to(c, 1, c->in[0]->rank, c->in[0]->dims)) pl_infer_like(c, 0, 0);
+}
+
+static void vjp_prelu(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0], *slope = c->in[1], *g = c->out_grad[0];
+    if (c->wanted[0]) c->in_grad[0] = pl_mul(b, g, one_if_positive(b, x, slope));
+    if (!c->wanted[1]) return;
+    pl_value *negative_part = pl_where(b, is_positive(b, x), pl_scalar_like(b, x, 0), x);
+    c->in_grad[1] = pl_unbroadcast(b, pl_mul(b, g, negative_part), slope);
+}
+
+/* Clip */
+
+static pl_value *bound_from_attribute(pl_builder *b, const pl_node *node, const char *name) {
+    if (!pl_attr_find(node, name)) return NULL;
+    return pl_scalar_like(b, pl_input(node, 0), pl_attr_float(node, name, 0));
+}
+
+static void upgrade_clip(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *low = bound_from_attribute(b, node, "min");
+    out[0] = pl_emit3(b, "Clip", pl_input(node, 0), low, bound_from_attribute(b, node, "max"));
+}
+
+static void infer_clip(pl_infer *c) {
+    if (pl_infer_scalar(c, 1) && pl_infer_scalar(c, 2)) pl_infer_like(c, 0, 0);
+}
+
+static void refine_clip(const pl_node *node, pl_scalar_function *function) {
+    bool low = pl_input(node, 1), high = pl_input(node, 2);
+    if (!low || !high) function->kind = low ? PL_FN_MAX : high ? PL_FN_MIN : PL_FN_COPY;
+}
+
+static pl_value *as_scalar(pl_builder *b, pl_value *bound) {
+    return !bound || bound->type.rank == 0 ? bound : pl_reshape_to(b, bound, (pl_ints){NULL, 0});
+}
+
+static pl_value *gradient_of_bound(pl_builder *b, pl_value *chosen, pl_value *g, pl_value *bound) {
+    pl_value *total = pl_emit(b, "ReduceSum", PL_VALUES(pl_masked(b, chosen, g)),
+                              PL_ATTRS(pl_int_attr("keepdims", 0)));
+    return pl_reshape_like(b, total, bound);
+}
+
+/* An input that lies on a bound gets the gradient, and the bound gets none. */
+static void vjp_clip(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0], *low = as_scalar(b, c->in[1]), *high = as_scalar(b, c->in[2]);
+    pl_value *g = c->out_grad[0], *passed = g;
+    if (c->wanted[0]) {
+        if (low) passed = pl_masked(b, pl_emit2(b, "GreaterOrEqual", x, low), passed);
+        if (high) passed = pl_masked(b, pl_emit2(b, "LessOrEqual", x, high), passed);
+        c->in_grad[0] = passed;
+    }
+    if (low && c->wanted[1]) {
+        pl_value *raised = pl_emit2(b, "Less", x, low);
+        if (high) raised = pl_emit2(b, "And", raised, pl_emit2(b, "Less", low, high));
+        c->in_grad[1] = gradient_of_bound(b, raised, g, c->in[1]);
+    }
+    if (high && c->wanted[2]) {
+        pl_value *lowered = pl_emit2(b, "Greater", low ? pl_emit2(b, "Max", x, low) : x, high);
+        c->in_grad[2] = gradient_of_bound(b, lowered, g, c->in[2]);
+    }
+}
+
+/* Sigmoids and gates */
+
+static pl_value *sigmoid_slope(pl_builder *b, pl_value *sigmoid) {
+    return pl_mul(b, sigmoid, pl_subtract_from(b, 1, sigmoid));
+}
+
+static pl_value *slope_of_sigmoid(pl_builder *b, pl_point at) {
+    return sigmoid_slope(b, at.y);
+}
+
+static pl_value *slope_of_hard_sigmoid(pl_builder *b, pl_point at) {
+    pl_value *inside = pl_emit2(b, "And", is_positive(b, at.y), pl_with_number(b, "Less", at.y, 1));
+    return pl_masked(b, inside, pl_scalar_like(b, at.x, at.function.alpha));
+}
+
+static pl_value *slope_of_hard_swish(pl_builder *b, pl_point at) {
+    pl_value *ramp = pl_shift(b, pl_scale(b, at.x, 1.0 / 3), 0.5);
+    ramp = pl_masked(b, pl_with_number(b, "Greater", at.x, -3), ramp);
+    return pl_where(b, pl_with_number(b, "Less", at.x, 3), ramp, pl_scalar_like(b, at.x, 1));
+}
+
+static pl_value *slope_of_softplus(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Sigmoid", at.x);
+}
+
+static pl_value *slope_of_softsign(pl_builder *b, pl_point at) {
+    pl_value *divisor = pl_shift(b, pl_emit1(b, "Abs", at.x), 1);
+    return pl_emit1(b, "Reciprocal", pl_mul(b, divisor, divisor));
+}
+
+/* (x sigmoid(u))' = s + x u' s (1 - s), where s = sigmoid(u) */
+static pl_value *slope_of_gate(pl_builder *b, pl_value *u, pl_value *x_times_slope_of_u) {
+    pl_value *s = pl_emit1(b, "Sigmoid", u);
+    return pl_add(b, s, pl_mul(b, x_times_slope_of_u, sigmoid_slope(b, s)));
+}
+
+static pl_value *slope_of_swish(pl_builder *b, pl_point at) {
+    pl_value *u = pl_scale(b, at.x, at.function.alpha);
+    return slope_of_gate(b, u, u);
+}
+
+/* (x t)' = t + x (1 - t^2) sigmoid(x), where t = tanh(softplus(x)) */
+static pl_value *slope_of_mish(pl_builder *b, pl_point at) {
+    pl_value *t = pl_emit1(b, "Tanh", pl_emit1(b, "Softplus", at.x));
+    pl_value *gated = pl_mul(b, at.x, pl_emit1(b, "Sigmoid", at.x));
+    return pl_add(b, t, pl_mul(b, gated, pl_subtract_from(b, 1, pl_mul(b, t, t))));
+}
+
+/* Gelu */
+
+static void infer_gelu(pl_infer *c) {
+    const char *form = pl_attr_string(c->node, "approximate", "none");
+    pl_infer_check(c, strcmp(form, "none") == 0 || strcmp(form, "tanh") == 0,
+                   "approximate is '%s', not 'none' or 'tanh'", form);
+    pl_infer_like(c, 0, 0);
+}
+
+static void refine_gelu(const pl_node *node, pl_scalar_function *function) {
+    if (strcmp(pl_attr_string(node, "approximate", ""), "tanh") == 0)
+        function->kind = PL_FN_GELU_TANH;
+}
+
+static pl_value *slope_of_gelu(pl_builder *b, pl_point at) {
+    const double root = M_2_SQRTPI * M_SQRT1_2; /* sqrt(2 / pi) */
+    pl_value *x = at.x, *square = pl_mul(b, x, x);
+    if (at.function.kind == PL_FN_GELU_TANH) {
+        /* y = x sigmoid(u), where u = 2 root (x + 0.044715 x^3) */
+        pl_value *linear = pl_scale(b, x, 2 * root);
+        pl_value *cubic = pl_mul(b, linear, pl_scale(b, square, 0.044715));
+        pl_value *u = pl_add(b, linear, cubic);
+        return slope_of_gate(b, u, pl_add(b, linear, pl_scale(b, cubic, 3)));
+    }
+    /* The normal distribution function, plus x times its density. */
+    pl_value *erf = pl_emit1(b, "Erf", pl_scale(b, x, M_SQRT1_2));
+    pl_value *bell = pl_mul(b, x, pl_emit1(b, "Exp", pl_scale(b, square, -0.5)));
+    return pl_scale(b, pl_shift(b, pl_add(b, erf, pl_scale(b, bell, root)), 1), 0.5);
+}
+
+static const pl_elementwise gelu = {slope_of_gelu, .refine = refine_gelu};
+static const pl_elementwise clip = {.refine = refine_clip};
+
+const pl_op pl_activation_ops[] = {
+    {"Relu", PL_UNARY(PL_FN_RELU, 0), .vjp = vjp_relu},
+    {"LeakyRelu", PL_SMOOTH(PL_FN_LEAKY_RELU, slope_of_leaky_relu, .alpha = {"alpha", 0.01f})},
+    {"ThresholdedRelu",
+     PL_SMOOTH(PL_FN_THRESHOLDED_RELU, slope_of_thresholded_relu, .alpha = {"alpha", 1})},
+    {"Shrink",
+     PL_SMOOTH(PL_FN_SHRINK, slope_of_shrink, .alpha = {"lambd", 0.5f}, .beta = {"bias", 0})},
+    {"Elu", PL_SMOOTH(PL_FN_ELU, slope_of_elu, .alpha = {"alpha", 1}, .beta = {NULL, 1})},
+    {"Selu", .upgrade_before = 6, .upgrade = upgrade_selu,
+     PL_SMOOTH(PL_FN_ELU, slope_of_elu, .alpha = {"alpha", 1.67326319f},
+               .beta = {"gamma", 1.05070102f})},
+    {"Celu", PL_SMOOTH(PL_FN_CELU, slope_of_celu, .alpha = {"alpha", 1})},
+    {"PRelu", PL_ELEMENTWISE(PL_FN_PRELU, 0), .upgrade_before = 7, .upgrade = upgrade_prelu,
+     .infer = infer_prelu, .run = pl_run_elementwise, .vjp = vjp_prelu},
+    {"Clip", PL_ELEMENTWISE(PL_FN_CLIP, 0), .upgrade_before = 11, .upgrade = upgrade_clip,
+     .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip, .traits = &clip},
+    {"Sigmoid", PL_SMOOTH(PL_FN_SIGMOID, slope_of_sigmoid)},
+    {"HardSigmoid", PL_SMOOTH(PL_FN_HARD_SIGMOID, slope_of_hard_sigmoid, .alpha = {"alpha", 0.2f},
+                              .beta = {"beta", 0.5f})},
+    {"HardSwish", PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish)},
+    {"Softplus", PL_SMOOTH(PL_FN_SOFTPLUS, slope_of_softplus)},
+    {"Softsign", PL_SMOOTH(PL_FN_SOFTSIGN, slope_of_softsign)},
+    {"Swish", PL_SMOOTH(PL_FN_SWISH, slope_of_swish, .alpha = {"alpha", 1})},
+    {"Mish", PL_SMOOTH(PL_FN_MISH, slope_of_mish)},
+    {"Gelu", PL_ELEMENTWISE(PL_FN_GELU, 0), .infer = infer_gelu, .run = pl_run_elementwise,
+     .vjp = pl_vjp_unary, .traits = &gelu},
+    {0},
+};

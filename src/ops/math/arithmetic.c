@@ -1,0 +1,179 @@
+/* Arithmetic on two or more inputs that broadcast together. */
+#include "ops/math/elementwise.h"
+
+#include <math.h>
+
+/* Gives input `k` a gradient that has the output's shape. */
+static void pass_back(pl_vjp *c, int k, pl_value *grad) {
+    c->in_grad[k] = pl_unbroadcast(c->b, grad, c->in[k]);
+}
+
+/* The only element of a constant, or NaN. */
+static double constant_number(const pl_value *value) {
+    const pl_tensor *tensor = pl_constant(value);
+    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
+}
+
+static void vjp_sum(pl_vjp *c) {
+    for (int k = 0; k < c->node->input_count; k++)
+        if (c->wanted[k]) pass_back(c, k, c->out_grad[0]);
+}
+
+static void vjp_sub(pl_vjp *c) {
+    vjp_sum(c);
+    if (c->wanted[1]) c->in_grad[1] = pl_neg(c->b, c->in_grad[1]);
+}
+
+static void vjp_mul(pl_vjp *c) {
+    for (int k = 0; k < 2; k++)
+        if (c->wanted[k]) pass_back(c, k, pl_mul(c->b, c->out_grad[0], c->in[1 - k]));
+}
+
+static void vjp_div(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *g = c->out_grad[0], *divisor = c->in[1];
+    if (c->wanted[0] && isnormal(constant_number(divisor)))
+        pass_back(c, 0, pl_div(b, g, divisor));
+    else if (c->wanted[0])
+        pass_back(c, 0, pl_guarded_mul(b, g, pl_emit1(b, "Reciprocal", divisor)));
+    if (!c->wanted[1]) return;
+    pass_back(c, 1, pl_guarded_mul(b, g, pl_div(b, c->out[0], divisor)));
+    c->in_grad[1] = pl_neg(b, c->in_grad[1]);
+}
+
+/* Mod */
+
+static void refine_mod(const pl_node *node, pl_scalar_function *function) {
+    if (pl_attr_int(node, "fmod", 0)) function->kind = PL_FN_FMOD;
+}
+
+/* The result is x - n y for a whole number n. */
+static void vjp_mod(pl_vjp *c) {
+    pl_builder *b = c->b;
+    if (c->wanted[0]) pass_back(c, 0, c->out_grad[0]);
+    if (!c->wanted[1]) return;
+    pl_value *minus_n = pl_emit1(b, "Round", pl_div(b, pl_sub(b, c->out[0], c->in[0]), c->in[1]));
+    pass_back(c, 1, pl_guarded_mul(b, c->out_grad[0], minus_n));
+}
+
+/* Pow */
+
+/* The base's type, unless the exponent would lose something in that. */
+static plait_dtype power_type(const pl_tensor *base, const pl_tensor *exponent) {
+    if (!pl_dtype_is_float(base->dtype))
+        return pl_dtype_is_float(exponent->dtype) ? PLAIT_FLOAT64 : base->dtype;
+    if (exponent->dtype == PLAIT_FLOAT32 || pl_dtype_size(exponent->dtype) < sizeof(float))
+        return base->dtype;
+    double only = pl_tensor_count(exponent) == 1 ? pl_tensor_float(exponent, 0) : NAN;
+    return (float)only == only ? base->dtype : PLAIT_FLOAT64;
+}
+
+static plait_status run_pow(pl_run *c) {
+    pl_map_as(c, pl_function_of(c->node), power_type(c->in[0], c->in[1]), c->out[0], c->in, 2);
+    return PLAIT_OK;
+}
+
+static pl_value *gradient_of_base(pl_builder *b, pl_value *g, pl_value *x, pl_value *exponent) {
+    double n = constant_number(exponent);
+    if (n == 1) return g;
+    if (n == 2) return pl_mul(b, g, pl_scale(b, x, 2));
+    if (!isnan(n) && n != 0) {
+        pl_value *slope = pl_scale(b, pl_with_number(b, "Pow", x, n - 1), n);
+        return (n > 1 && n == floor(n) ? pl_mul : pl_guarded_mul)(b, g, slope);
+    }
+    /* x^0 is flat even at x = 0, where x^-1 is infinite. */
+    pl_value *e = pl_cast_like(b, exponent, x);
+    pl_value *flat =
+        pl_emit2(b, "And", pl_with_number(b, "Equal", e, 0), pl_with_number(b, "Equal", x, 0));
+    pl_value *base = pl_where(b, flat, pl_scalar_like(b, x, 1), x);
+    return pl_guarded_mul(b, g, pl_mul(b, e, pl_emit2(b, "Pow", base, pl_shift(b, e, -1))));
+}
+
+/* The slope is y log(x), whose limit at x = 0 is 0 for exponents from 0 on. */
+static pl_value *gradient_of_exponent(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0];
+    pl_value *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", x, 0),
+                              pl_with_number(b, "GreaterOrEqual", c->in[1], 0));
+    pl_value *log = pl_emit1(b, "Log", pl_where(b, flat, pl_scalar_like(b, x, 1), x));
+    return pl_cast_like(b, pl_guarded_mul(b, c->out_grad[0], pl_mul(b, c->out[0], log)), c->in[1]);
+}
+
+static void vjp_pow(pl_vjp *c) {
+    if (c->wanted[0]) pass_back(c, 0, gradient_of_base(c->b, c->out_grad[0], c->in[0], c->in[1]));
+    if (c->wanted[1]) pass_back(c, 1, gradient_of_exponent(c));
+}
+
+/* Sum, Mean, Min and Max */
+
+static void infer_variadic(pl_infer *c) {
+    for (int k = 0; k < c->in_count; k++)
+        if (!pl_infer_check(c, c->in[k], "input %d is missing", k)) return;
+    pl_infer_elementwise(c);
+}
+
+/* Combines the inputs in turn, and then `last` with `finish` unless that is NULL. Partial results
+ * stay apart from the output, which may be narrower, or be an input that is still to be read. */
+static plait_status combine_inputs(pl_run *c, pl_function_kind finish, const pl_tensor *last) {
+    const pl_tensor *out = c->out[0], *so_far = c->in[0];
+    pl_function_kind kind = (pl_function_kind)c->node->op->variant;
+    int count = c->in_count - !last;
+    pl_tensor partial;
+    if (count > 1)
+        PL_TRY(pl_run_scratch_tensor(c, pl_function_works_in(kind, out->dtype), out->rank,
+                                     out->dims, &partial));
+    for (int k = 1; k < count; k++, so_far = &partial)
+        pl_map_pair(c, kind, &partial, so_far, c->in[k]);
+    if (last)
+        pl_map_pair(c, finish, out, so_far, last);
+    else
+        pl_map_pair(c, count ? kind : PL_FN_COPY, out, so_far, count ? c->in[count] : NULL);
+    return PLAIT_OK;
+}
+
+static plait_status run_variadic(pl_run *c) {
+    return combine_inputs(c, PL_FN_COPY, NULL);
+}
+
+static plait_status run_mean(pl_run *c) {
+    int64_t count = c->in_count;
+    return combine_inputs(c, PL_FN_DIV, &(pl_tensor){.dtype = PLAIT_INT64, .data = &count});
+}
+
+static void vjp_mean(pl_vjp *c) {
+    vjp_sum(c);
+    for (int k = 0; k < c->node->input_count; k++)
+        if (c->wanted[k]) c->in_grad[k] = pl_scale(c->b, c->in_grad[k], 1.0 / c->node->input_count);
+}
+
+/* Inputs that tie share the gradient equally. */
+static void vjp_extreme(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *y = c->out[0], *winners = NULL;
+    for (int k = 0; k < c->node->input_count; k++) {
+        pl_value *wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[k], y), y);
+        winners = winners ? pl_add(b, winners, wins) : wins;
+    }
+    pl_value *share = pl_div(b, c->out_grad[0], pl_with_number(b, "Max", winners, 1));
+    for (int k = 0; k < c->node->input_count; k++)
+        if (c->wanted[k]) pass_back(c, k, pl_masked(b, pl_emit2(b, "Equal", c->in[k], y), share));
+}
+
+static const pl_elementwise mod = {.refine = refine_mod};
+
+#define VARIADIC(kind) PL_ELEMENTWISE(kind, 0), .infer = infer_variadic
+
+const pl_op pl_arithmetic_ops[] = {
+    {"Add", PL_BINARY(PL_FN_ADD), PL_OLD_BROADCAST, .vjp = vjp_sum},
+    {"Sub", PL_BINARY(PL_FN_SUB), PL_OLD_BROADCAST, .vjp = vjp_sub},
+    {"Mul", PL_BINARY(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
+    {"Div", PL_BINARY(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div},
+    {"Mod", PL_BINARY(PL_FN_MOD), .vjp = vjp_mod, .traits = &mod},
+    {"Pow", PL_ELEMENTWISE(PL_FN_POW, 0), PL_OLD_BROADCAST, .infer = pl_infer_elementwise,
+     .run = run_pow, .vjp = vjp_pow},
+    {"Sum", VARIADIC(PL_FN_ADD), .run = run_variadic, .vjp = vjp_sum},
+    {"Mean", VARIADIC(PL_FN_ADD), .run = run_mean, .vjp = vjp_mean},
+    {"Min", VARIADIC(PL_FN_MIN), .run = run_variadic, .vjp = vjp_extreme},
+    {"Max", VARIADIC(PL_FN_MAX), .run = run_variadic, .vjp = vjp_extreme},
+    {0},
+};

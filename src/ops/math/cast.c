@@ -1,0 +1,164 @@
+/* Changing the element type: Cast, CastLike and BitCast. */
+#include "base/convert.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/numerals.h"
+
+#include <string.h>
+
+static const char *const rounding_names[] = {
+    [PL_ROUND_UP] = "up", [PL_ROUND_DOWN] = "down", [PL_ROUND_NEAREST] = "nearest"};
+
+/* The node's pl_rounding, or -1 if it names none. */
+static int rounding_of(const pl_node *node) {
+    for (int i = 0; i < PL_COUNT(rounding_names); i++)
+        if (strcmp(pl_attr_string(node, "round_mode", "up"), rounding_names[i]) == 0) return i;
+    return -1;
+}
+
+/* Gives the output the type `to`, which must be among `allowed`, and what is known of the shape. */
+static bool infer_target(pl_infer *c, pl_dtypes allowed) {
+    int64_t to = pl_attr_int(c->node, "to", 0);
+    if (!pl_infer_check(c, pl_dtype_is_valid(to), "'to' is %lld, which is no element type",
+                        (long long)to) ||
+        !pl_infer_check(c, pl_dtype_in((plait_dtype)to, allowed), "the result cannot be %s",
+                        pl_dtype_name((plait_dtype)to)))
+        return false;
+    if (pl_type_is_ranked(c->in[0])) pl_infer_like(c, 0, 0);
+    c->out[0].dtype = (plait_dtype)to;
+    return true;
+}
+
+/* Cast */
+
+static void infer_cast(pl_infer *c) {
+    if (infer_target(c, PL_NUMBERS | 1 << PLAIT_STRING))
+        pl_infer_check(c, rounding_of(c->node) >= 0,
+                       "round_mode is '%s', not 'up', 'down' or 'nearest'",
+                       pl_attr_string(c->node, "round_mode", ""));
+}
+
+typedef struct cast {
+    const pl_tensor *out;
+    plait_dtype from;
+    bool saturate;
+    pl_rounding rounding;
+} cast;
+
+static void convert_block(const void *user, const pl_block *block) {
+    const cast *job = user;
+    plait_dtype dtype = job->out->dtype;
+    char *to = pl_block_in(block, job->out);
+    if (to != block->in[0])
+        pl_convert(to, dtype, block->in[0], job->from, block->uniform ? 1 : block->count);
+    size_t size = pl_dtype_size(dtype), bytes = (size_t)block->count * size;
+    for (size_t done = size; block->uniform && done < bytes; done *= 2)
+        memcpy(to + done, to, done < bytes - done ? done : bytes - done);
+}
+
+/* To an 8-bit float, from float64, by rules other than pl_convert()'s. */
+static void encode_block(const void *user, const pl_block *block) {
+    const cast *job = user;
+    plait_dtype dtype = job->out->dtype;
+    const double *from = block->in[0];
+    uint8_t *to = pl_block_in(block, job->out);
+    for (int64_t i = 0; i < block->count; i++) {
+        double value = from[block->uniform ? 0 : i];
+        to[i] = dtype == PLAIT_FLOAT8_E8M0
+                    ? pl_encode_e8m0(value, job->rounding, job->saturate)
+                    : (uint8_t)pl_encode_small_float(dtype, value, job->saturate);
+    }
+}
+
+static void cast_numbers(const pl_run *c, const pl_tensor *x) {
+    const pl_tensor *out = c->out[0];
+    cast job = {out, x->dtype, true, PL_ROUND_UP};
+    if (pl_dtype_is_float(out->dtype) && pl_dtype_bits(out->dtype) == 8) {
+        job.saturate = pl_attr_int(c->node, "saturate", 1) != 0;
+        job.rounding = (pl_rounding)rounding_of(c->node);
+    }
+    bool plain = job.saturate && job.rounding == PL_ROUND_UP;
+    pl_for_blocks(c, &(pl_block_job){
+                         .shape = out,
+                         .input_count = 1,
+                         .inputs = &x,
+                         .types = {plain ? x->dtype : PLAIT_FLOAT64},
+                         .cost = 0.5,
+                         .visit = plain ? convert_block : encode_block,
+                         .user = &job,
+                     });
+}
+
+static plait_status cast_to_strings(pl_run *c, const pl_tensor *x) {
+    int64_t count = pl_tensor_count(x);
+    pl_numeral *numerals = pl_run_scratch(c, (size_t)count, sizeof *numerals);
+    if (!numerals) return pl_status(c->env);
+    plait_string *out = c->out[0]->data;
+    for (int64_t i = 0; i < count; i++) {
+        numerals[i] = pl_write_numeral(x->dtype, pl_tensor_at(x, i));
+        out[i] = (plait_string){numerals[i].text, strlen(numerals[i].text)};
+    }
+    return PLAIT_OK;
+}
+
+static plait_status cast_from_strings(pl_run *c, const pl_tensor *x) {
+    plait_dtype dtype = c->out[0]->dtype;
+    plait_dtype wide = pl_dtype_is_integer(dtype) ? PLAIT_INT64 : PLAIT_FLOAT64;
+    pl_tensor numbers;
+    PL_TRY(pl_run_scratch_tensor(c, wide, x->rank, x->dims, &numbers));
+    for (int64_t i = 0, count = pl_tensor_count(x); i < count; i++) {
+        plait_string text = *(const plait_string *)pl_tensor_at(x, i);
+        if (!pl_read_numeral(text, wide, (int64_t *)numbers.data + i))
+            return pl_run_fail(c, "element %lld, '%.*s', is not a number", (long long)i,
+                               (int)pl_min((int64_t)text.size, 40), text.size ? text.data : "");
+    }
+    cast_numbers(c, &numbers);
+    return PLAIT_OK;
+}
+
+static plait_status run_cast(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    bool from_text = x->dtype == PLAIT_STRING, to_text = c->out[0]->dtype == PLAIT_STRING;
+    if (from_text != to_text) return to_text ? cast_to_strings(c, x) : cast_from_strings(c, x);
+    cast_numbers(c, x);
+    return PLAIT_OK;
+}
+
+static void vjp_cast(pl_vjp *c) {
+    c->in_grad[0] = pl_cast_like(c->b, c->out_grad[0], c->in[0]);
+}
+
+static void expand_cast_like(pl_builder *b, const pl_node *node, pl_value **out) {
+    plait_dtype to = pl_input(node, 1)->type.dtype;
+    if (to == PLAIT_UNDEFINED) {
+        out[0] = pl_emit_fail(b, PLAIT_UNSUPPORTED, "the element type of target_type is not known");
+        return;
+    }
+    pl_attr rounding = to == PLAIT_FLOAT8_E8M0 ? pl_attr_of(node, "round_mode") : (pl_attr){0};
+    out[0] = pl_emit(b, "Cast", PL_VALUES(pl_input(node, 0)),
+                     PL_ATTRS(pl_int_attr("to", to), pl_attr_of(node, "saturate"), rounding));
+}
+
+/* BitCast */
+
+static void infer_bit_cast(pl_infer *c) {
+    if (!infer_target(c, ~(pl_dtypes)(1 << PLAIT_STRING))) return;
+    plait_dtype from = c->in[0]->dtype, to = c->out[0].dtype;
+    pl_infer_check(c, pl_dtype_bits(from) == pl_dtype_bits(to), "%s has %d bits, but %s has %d",
+                   pl_dtype_name(from), pl_dtype_bits(from), pl_dtype_name(to), pl_dtype_bits(to));
+}
+
+static plait_status run_bit_cast(pl_run *c) {
+    pl_tensor view = *c->in[0];
+    view.dtype = c->out[0]->dtype;
+    pl_run_set_view(c, 0, &view);
+    return PLAIT_OK;
+}
+
+const pl_op pl_cast_ops[] = {
+    {"Cast", .since = 6, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED, .any_layout = PL_INPUT(0),
+     .overwrites = PL_INPUT(0), .infer = infer_cast, .run = run_cast, .vjp = vjp_cast},
+    {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
+    {"BitCast", .flags = PL_OP_VIEW, .any_layout = PL_INPUT(0), .infer = infer_bit_cast,
+     .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value"},
+    {0},
+};

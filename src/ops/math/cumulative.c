@@ -1,0 +1,126 @@
+/* Running sums and products along an axis. The `variant` of each is its pl_function_kind. */
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce_vjp.h"
+
+enum { TILE = 256 };
+
+static void infer_cumulative(pl_infer *c) {
+    int64_t axis;
+    if (!pl_infer_scalar(c, 1)) return;
+    if (pl_infer_ints(c, 1, &axis, 1) == 1) pl_infer_axis(c, axis, c->in[0]->rank);
+    pl_infer_like(c, 0, 0);
+}
+
+typedef struct scan {
+    const pl_tensor *x, *y;
+    int64_t length, inner, tiles;
+    bool multiplies, exclusive, reverse;
+} scan;
+
+/* Accumulates `width` adjacent columns, from element `at` on and `step` elements at a time. Totals
+ * of float32 are kept in float64, since each carries the rounding of all before it. */
+#define ACCUMULATE(Element, Total)                                                                 \
+    {                                                                                              \
+        const Element *x = s.x->data;                                                              \
+        Element *y = s.y->data;                                                                    \
+        Total totals[TILE];                                                                        \
+        for (int64_t i = 0; i < width; i++)                                                        \
+            totals[i] = s.multiplies;                                                              \
+        for (int64_t j = 0; j < s.length; j++, at += step)                                         \
+            for (int64_t i = 0; i < width; i++) {                                                  \
+                Total before = totals[i];                                                          \
+                totals[i] = s.multiplies ? before * x[at + i] : before + x[at + i];                \
+                y[at + i] = (Element)(s.exclusive ? before : totals[i]);                           \
+            }                                                                                      \
+    }
+
+static inline __attribute__((always_inline)) void accumulate(scan s, int64_t at, int64_t step,
+                                                             int64_t width) {
+    switch (s.x->dtype) {
+    case PLAIT_FLOAT32: ACCUMULATE(float, double) break;
+    case PLAIT_FLOAT64: ACCUMULATE(double, double) break;
+    default: ACCUMULATE(uint64_t, uint64_t) break;
+    }
+}
+
+static void scan_tiles(void *user, int64_t begin, int64_t end, int worker) {
+    const scan s = *(const scan *)user;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t column = item % s.tiles * TILE, step = s.reverse ? -s.inner : s.inner;
+        int64_t at =
+            (item / s.tiles * s.length + (s.reverse ? s.length - 1 : 0)) * s.inner + column;
+        /* With a constant width of 1, the total stays in a register. */
+        if (s.inner == 1)
+            accumulate(s, at, step, 1);
+        else
+            accumulate(s, at, step, pl_min(TILE, s.inner - column));
+    }
+}
+
+static plait_status run_cumulative(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    int axis = pl_axis(pl_tensor_int(c->in[1], 0), x->rank);
+    int64_t inner = pl_product(x->dims, axis + 1, x->rank);
+    scan s = {
+        .x = x,
+        .y = c->out[0],
+        .length = x->dims[axis],
+        .inner = inner,
+        .tiles = pl_ceil_div(inner, TILE),
+        .multiplies = c->node->op->variant == PL_FN_MUL,
+        .exclusive = pl_attr_int(c->node, "exclusive", 0),
+        .reverse = pl_attr_int(c->node, "reverse", 0),
+    };
+    pl_parallel(c->threads, pl_product(x->dims, 0, axis) * s.tiles,
+                2.0 * (double)(s.length * pl_min(inner, TILE)), scan_tiles, &s);
+    return PLAIT_OK;
+}
+
+static void vjp_cum_sum(pl_vjp *c) {
+    c->in_grad[0] = pl_emit(c->b, "CumSum", PL_VALUES(c->out_grad[0], c->in[1]),
+                            PL_ATTRS(pl_attr_of(c->node, "exclusive"),
+                                     pl_int_attr("reverse", !pl_attr_int(c->node, "reverse", 0))));
+}
+
+/* An element's slope in a later product is the product before it, times the factors between. So
+ * its gradient is the product before it, times a recurrence that runs the other way. */
+static pl_value *gradient_along(pl_vjp *c, int axis) {
+    pl_builder *b = c->b;
+    pl_value *x = c->in[0], *g = c->out_grad[0];
+    bool reverse = pl_attr_int(c->node, "reverse", 0);
+    if (!pl_attr_int(c->node, "exclusive", 0)) {
+        pl_value *later = pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse));
+        return pl_mul(b, pl_emit_recurrence(b, 1, NULL, x, axis, reverse), later);
+    }
+    /* Exclusive products are the inclusive ones moved on a place, so move their gradients back. */
+    pl_value *zeros = pl_full_like(b, pl_slice(b, g, axis, 0, 1), 0);
+    g = reverse ? pl_concat(b, PL_VALUES(zeros, pl_slice(b, g, axis, 0, -1)), axis)
+                : pl_concat(b, PL_VALUES(pl_slice(b, g, axis, 1, INT64_MAX), zeros), axis);
+    g = pl_reshape_like(b, g, x);
+    return pl_mul(b, c->out[0], pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse)));
+}
+
+static void vjp_cum_prod(pl_vjp *c) {
+    pl_builder *b = c->b;
+    int rank = pl_rank_of(b, c->in[0]);
+    const pl_tensor *fixed = pl_constant(c->in[1]);
+    if (fixed) {
+        c->in_grad[0] = gradient_along(c, pl_axis(pl_tensor_int(fixed, 0), rank));
+        return;
+    }
+    pl_value *chosen = pl_with_number(b, "Mod", c->in[1], rank), *grad = gradient_along(c, 0);
+    for (int axis = 1; axis < rank; axis++)
+        grad = pl_where(b, pl_with_number(b, "Equal", chosen, axis), gradient_along(c, axis), grad);
+    c->in_grad[0] = grad;
+}
+
+#define CUMULATIVE                                                                                 \
+    .infer = infer_cumulative, .run = run_cumulative,                                              \
+    .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .any_layout = PL_INPUT(1),                   \
+    .overwrites = PL_INPUT(0)
+
+const pl_op pl_cumulative_ops[] = {
+    {"CumSum", CUMULATIVE, .variant = PL_FN_ADD, .vjp = vjp_cum_sum},
+    {"CumProd", CUMULATIVE, .variant = PL_FN_MUL, .vjp = vjp_cum_prod},
+    {0},
+};

@@ -1,0 +1,62 @@
+/* What the elementwise operators share. The `variant` of each is its pl_function_kind, and its
+ * `traits`, if it has any, are a pl_elementwise. */
+#ifndef PL_OPS_MATH_ELEMENTWISE_H
+#define PL_OPS_MATH_ELEMENTWISE_H
+
+#include "ops/infer.h"
+#include "ops/math/blocks.h"
+#include "ops/vjp.h"
+
+/* The float attribute that gives a parameter of the function, if it has a name, and its default. */
+typedef struct pl_parameter {
+    const char *name;
+    float fallback;
+} pl_parameter;
+
+/* One application of a function of one input, as its derivative sees it. */
+typedef struct pl_point {
+    pl_value *x, *y;
+    pl_scalar_function function;
+} pl_point;
+
+typedef struct pl_elementwise {
+    /* For pl_vjp_unary(): the derivative, and whether it can be infinite or undefined. */
+    pl_value *(*slope)(pl_builder *b, pl_point at);
+    bool singular;
+    pl_parameter alpha, beta;
+    /* Optional: settles what other attributes or absent inputs decide. */
+    void (*refine)(const pl_node *node, pl_scalar_function *function);
+} pl_elementwise;
+
+/* The function that a node of one of these operators applies to the inputs that it has. A variadic
+ * operator applies it to each input in turn. */
+pl_scalar_function pl_function_of(const pl_node *node);
+
+plait_status pl_run_elementwise(pl_run *c);
+void pl_vjp_unary(pl_vjp *c);
+
+/* Before opset 7, `broadcast` and `axis` said where the second input lines up with the first. */
+void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out);
+
+/* The fields of a descriptor: for any of these operators, and for one or two plain inputs. */
+#define PL_ELEMENTWISE(kind, more_flags)                                                           \
+    .variant = (kind), .flags = PL_OP_ELEMENTWISE | (more_flags), .any_layout = PL_ALL_INPUTS,     \
+    .overwrites = PL_ALL_INPUTS
+#define PL_UNARY(kind, more_flags)                                                                 \
+    PL_ELEMENTWISE(kind, more_flags), .infer = pl_infer_same_shape, .run = pl_run_elementwise
+#define PL_BINARY(kind)                                                                            \
+    PL_ELEMENTWISE(kind, 0), .infer = pl_infer_elementwise, .run = pl_run_elementwise
+#define PL_OLD_BROADCAST .upgrade_before = 7, .upgrade = pl_upgrade_broadcast
+/* The same for a differentiable function of one input; the rest initialises a pl_elementwise. */
+#define PL_SMOOTH(kind, ...)                                                                       \
+    PL_UNARY(kind, 0), .vjp = pl_vjp_unary, .traits = &(const pl_elementwise) {                    \
+        __VA_ARGS__                                                                                \
+    }
+
+/* Shorthands for formulas: `op`(x, number), and `x` where `condition` holds and 0 elsewhere. */
+pl_value *pl_with_number(pl_builder *b, const char *op, pl_value *x, double number);
+pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x);
+/* number - x */
+pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x);
+
+#endif

@@ -1,0 +1,73 @@
+#include "ops/math/numerals.h"
+#include "base/convert.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Long enough for any float64 written out in full. */
+enum { LONGEST_NUMERAL = 1100 };
+
+/* Has this thread use a decimal point, whatever locale the program chose. Returns the old one. */
+static locale_t enter_plain_locale(void) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain ? uselocale(plain) : (locale_t)0;
+}
+
+static void leave_plain_locale(locale_t previous) {
+    if (previous) freelocale(uselocale(previous));
+}
+
+static void write_shortest(pl_numeral *out, double value, bool is_float64) {
+    locale_t previous = enter_plain_locale();
+    /* Starting from the digits of the whole part keeps 100 from becoming 1e+02. */
+    double size = fabs(value);
+    int digits = size >= 1 && size < (is_float64 ? 1e16 : 1e8) ? (int)log10(size) + 1 : 1;
+    for (; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(out->text, sizeof out->text, "%.*g", digits, value);
+        if ((is_float64 ? strtod(out->text, NULL) : strtof(out->text, NULL)) == value) break;
+    }
+    leave_plain_locale(previous);
+}
+
+pl_numeral pl_write_numeral(plait_dtype dtype, const void *element) {
+    pl_numeral out;
+    if (!pl_dtype_is_float(dtype)) {
+        int64_t whole;
+        pl_convert(&whole, PLAIT_INT64, element, dtype, 1);
+        snprintf(out.text, sizeof out.text, dtype == PLAIT_UINT64 ? "%" PRIu64 : "%" PRId64, whole);
+        return out;
+    }
+    double value;
+    pl_convert(&value, PLAIT_FLOAT64, element, dtype, 1);
+    if (isnan(value)) return (pl_numeral){"NaN"};
+    if (isinf(value)) return value < 0 ? (pl_numeral){"-INF"} : (pl_numeral){"INF"};
+    write_shortest(&out, value, dtype == PLAIT_FLOAT64);
+    return out;
+}
+
+/* Whether a parser that stopped at `end` has read all of `text`, but for blanks. */
+static bool is_spent(const char *text, size_t size, const char *end) {
+    return end != text && end + strspn(end, " \t\r\n") == text + size;
+}
+
+bool pl_read_numeral(plait_string text, plait_dtype dtype, void *out_element) {
+    char copy[LONGEST_NUMERAL + 1], *end;
+    if (text.size == 0 || text.size > LONGEST_NUMERAL) return false;
+    memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    if (dtype == PLAIT_INT64) {
+        uint64_t whole = strtoull(copy, &end, 10);
+        memcpy(out_element, &whole, sizeof whole);
+        if (is_spent(copy, text.size, end)) return true;
+    }
+    locale_t previous = enter_plain_locale();
+    double value = strtod(copy, &end);
+    leave_plain_locale(previous);
+    pl_convert(out_element, dtype, &value, PLAIT_FLOAT64, 1);
+    return is_spent(copy, text.size, end);
+}

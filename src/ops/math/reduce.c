@@ -1,0 +1,192 @@
+/* The Reduce operators, ArgMax and ArgMin. The `variant` of each is its pl_fold_kind. */
+#include "ops/math/elementwise.h"
+#include "ops/math/fold.h"
+#include "ops/math/reduce_vjp.h"
+
+#include <float.h>
+
+static void upgrade_reduce(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_ints axes = pl_attr_ints(node, "axes");
+    out[0] = pl_emit(b, node->op_type,
+                     PL_VALUES(pl_input(node, 0), axes.count ? pl_emit_ints(b, axes) : NULL),
+                     PL_ATTRS(pl_attr_of(node, "keepdims")));
+}
+
+/* The axes that are reduced when none is named. */
+static pl_axes default_axes(const pl_node *node, int rank) {
+    return pl_attr_int(node, "noop_with_empty_axes", 0) ? 0 : ((pl_axes)1 << rank) - 1;
+}
+
+static void set_reduced_shape(pl_infer *c, pl_axes axes) {
+    bool keep = pl_attr_int(c->node, "keepdims", 1);
+    pl_infer_set(c, 0, 0, NULL);
+    for (int axis = 0; axis < c->in[0]->rank; axis++) {
+        if (!(axes >> axis & 1))
+            pl_infer_append(c, 0, c->in[0]->dims[axis]);
+        else if (keep)
+            pl_infer_append(c, 0, pl_dim_of(1));
+    }
+}
+
+static void infer_reduce(pl_infer *c) {
+    int rank = c->in[0]->rank;
+    int64_t named = c->in[1] ? pl_type_count(c->in[1]) : 0;
+    pl_axes axes = default_axes(c->node, rank);
+    if (!pl_infer_rank(c, 1, 0, 1) ||
+        !pl_infer_check(c, named <= rank, "%lld axes are named, but the input has %d",
+                        (long long)named, rank))
+        return;
+    if (named == 0 || pl_infer_axes(c, 1, rank, &axes))
+        set_reduced_shape(c, axes);
+    else if (pl_attr_int(c->node, "keepdims", 1))
+        pl_infer_unknown(c, 0, rank);
+    else if (named > 0)
+        pl_infer_unknown(c, 0, rank - (int)named);
+}
+
+/* One run of a reduction. */
+typedef struct reduction {
+    pl_axes axes;
+    int64_t length;   /* The elements behind each result. */
+    pl_tensor x;      /* The input, dense and in the type that is folded. It is borrowed. */
+    pl_tensor folded; /* The results in that type, with all the input's axes. */
+    pl_tensor out;    /* The output in the same shape; `folded` itself if it has that type. */
+} reduction;
+
+/* A borrowed, dense form of input 0 in the type that `kind` computes in. */
+static plait_status dense_input(pl_run *c, pl_function_kind kind, pl_tensor *out_x) {
+    const pl_tensor *x = c->in[0];
+    plait_dtype dtype = pl_function_works_in(kind, x->dtype);
+    *out_x = *x;
+    if (dtype == x->dtype && pl_tensor_is_dense(x)) return PLAIT_OK;
+    PL_TRY(pl_run_scratch_tensor(c, dtype, x->rank, x->dims, out_x));
+    if (dtype == x->dtype)
+        pl_tensor_copy(out_x, x);
+    else
+        pl_map_pair(c, PL_FN_COPY, out_x, x, NULL);
+    return PLAIT_OK;
+}
+
+static plait_status begin_reduction(pl_run *c, pl_function_kind kind, reduction *r) {
+    PL_TRY(dense_input(c, kind, &r->x));
+    int rank = r->x.rank;
+    int64_t named = c->in[1] ? pl_tensor_count(c->in[1]) : 0;
+    r->axes = named ? 0 : default_axes(c->node, rank);
+    for (int64_t i = 0; i < named; i++)
+        r->axes |= (pl_axes)1 << pl_axis(pl_tensor_int(c->in[1], i), rank);
+    r->length = 1;
+    r->out = *c->out[0];
+    r->out.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        if (r->axes >> axis & 1) r->length *= r->x.dims[axis];
+        r->out.dims[axis] = r->axes >> axis & 1 ? 1 : r->x.dims[axis];
+    }
+    pl_tensor_set_contiguous(&r->out);
+    r->folded = r->out;
+    if (r->x.dtype == r->out.dtype) return PLAIT_OK;
+    return pl_run_scratch_tensor(c, r->x.dtype, rank, r->out.dims, &r->folded);
+}
+
+/* The extreme of no elements is the far end of the output's own range, not of the folded type's. */
+static void clip_to_range(pl_run *c, const reduction *r) {
+    int bits = r->out.dtype == PLAIT_BOOL ? 1 : pl_dtype_bits(r->out.dtype);
+    bool is_signed = pl_dtype_in(r->out.dtype, PL_SIGNED);
+    int64_t high = ((int64_t)1 << (bits - is_signed)) - 1, low = is_signed ? -high - 1 : 0;
+    pl_tensor bound = {.dtype = PLAIT_INT64,
+                       .data = c->node->op->variant == PL_FOLD_MIN ? &high : &low};
+    pl_map_pair(c, PL_FN_COPY, &r->out, &bound, NULL);
+}
+
+/* Folds, and applies `finish` to the results; a division is by the number of elements. */
+static plait_status reduce_then(pl_run *c, pl_function_kind finish) {
+    pl_fold_kind kind = (pl_fold_kind)c->node->op->variant;
+    reduction r;
+    PL_TRY(begin_reduction(c, finish, &r));
+    PL_TRY(pl_fold_axes(c, kind, &r.x, r.axes, r.folded.data));
+    bool narrows = r.folded.dtype != r.out.dtype;
+    pl_tensor length = {.dtype = PLAIT_INT64, .data = &r.length};
+    if (narrows && r.length == 0 && kind >= PL_FOLD_MIN && r.folded.dtype == PLAIT_INT64)
+        clip_to_range(c, &r);
+    else if (narrows || finish != PL_FN_COPY)
+        pl_map_pair(c, finish, &r.out, &r.folded, finish == PL_FN_DIV ? &length : NULL);
+    return PLAIT_OK;
+}
+
+static plait_status run_reduce(pl_run *c) {
+    return reduce_then(c, PL_FN_COPY);
+}
+
+static plait_status run_mean(pl_run *c) {
+    return reduce_then(c, PL_FN_DIV);
+}
+
+static plait_status run_l2(pl_run *c) {
+    return reduce_then(c, PL_FN_SQRT);
+}
+
+static plait_status run_log_sum(pl_run *c) {
+    return reduce_then(c, PL_FN_LOG);
+}
+
+/* log(sum(e^(x - m))) + m, where m is the greatest element, held within the finite numbers. */
+static plait_status run_log_sum_exp(pl_run *c) {
+    reduction r;
+    pl_tensor peak, powers;
+    PL_TRY(begin_reduction(c, PL_FN_EXP, &r));
+    plait_dtype dtype = r.x.dtype;
+    PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.out.dims, &peak));
+    PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.x.dims, &powers));
+    double high = dtype == PLAIT_FLOAT32 ? FLT_MAX : DBL_MAX, low = -high;
+    PL_TRY(pl_fold_axes(c, PL_FOLD_MAX, &r.x, r.axes, peak.data));
+    pl_map_pair(c, PL_FN_MIN, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &high});
+    pl_map_pair(c, PL_FN_MAX, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &low});
+    pl_map_pair(c, PL_FN_SUB, &powers, &r.x, &peak);
+    pl_map_pair(c, PL_FN_EXP, &powers, &powers, NULL);
+    PL_TRY(pl_fold_axes(c, PL_FOLD_SUM, &powers, r.axes, r.folded.data));
+    pl_map_pair(c, PL_FN_LOG, &r.folded, &r.folded, NULL);
+    pl_map_pair(c, PL_FN_ADD, &r.out, &r.folded, &peak);
+    return PLAIT_OK;
+}
+
+/* ArgMax and ArgMin */
+
+static void infer_position(pl_infer *c) {
+    int axis = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), c->in[0]->rank);
+    if (pl_failed(c->env)) return;
+    if (pl_infer_check(c, pl_require_le(c->algebra, pl_dim_of(1), c->in[0]->dims[axis]),
+                       "axis %d is empty, so it has no extreme", axis))
+        set_reduced_shape(c, (pl_axes)1 << axis);
+}
+
+static plait_status run_position(pl_run *c) {
+    pl_tensor x;
+    PL_TRY(dense_input(c, PL_FN_COPY, &x));
+    return pl_find_extremes(c, (pl_fold_kind)c->node->op->variant, &x,
+                            pl_axis(pl_attr_int(c->node, "axis", 0), x.rank),
+                            pl_attr_int(c->node, "select_last_index", 0), c->out[0]->data);
+}
+
+#define REDUCTION(kind, axes_input_since)                                                          \
+    .variant = (kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce,            \
+    .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
+#define POSITION(kind)                                                                             \
+    .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0)
+
+const pl_op pl_reduce_ops[] = {
+    {"ReduceSum", REDUCTION(PL_FOLD_SUM, 13), .run = run_reduce, .vjp = pl_vjp_reduce_sum},
+    {"ReduceMean", REDUCTION(PL_FOLD_SUM, 18), .run = run_mean, .vjp = pl_vjp_reduce_mean},
+    {"ReduceProd", REDUCTION(PL_FOLD_PRODUCT, 18), .run = run_reduce, .vjp = pl_vjp_reduce_prod},
+    {"ReduceMin", REDUCTION(PL_FOLD_MIN, 18), .run = run_reduce, .vjp = pl_vjp_reduce_extreme},
+    {"ReduceMax", REDUCTION(PL_FOLD_MAX, 18), .run = run_reduce, .vjp = pl_vjp_reduce_extreme},
+    {"ReduceL1", REDUCTION(PL_FOLD_SUM_OF_MAGNITUDES, 18), .run = run_reduce,
+     .vjp = pl_vjp_reduce_l1},
+    {"ReduceL2", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_l2, .vjp = pl_vjp_reduce_l2},
+    {"ReduceSumSquare", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_reduce,
+     .vjp = pl_vjp_reduce_sum_square},
+    {"ReduceLogSum", REDUCTION(PL_FOLD_SUM, 18), .run = run_log_sum, .vjp = pl_vjp_reduce_log_sum},
+    {"ReduceLogSumExp", REDUCTION(PL_FOLD_SUM, 18), .run = run_log_sum_exp,
+     .vjp = pl_vjp_reduce_log_sum_exp},
+    {"ArgMin", POSITION(PL_FOLD_MIN)},
+    {"ArgMax", POSITION(PL_FOLD_MAX)},
+    {0},
+};

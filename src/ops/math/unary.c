@@ -1,0 +1,123 @@
+/* The elementary functions of one input, and their derivatives. */
+#include "ops/math/elementwise.h"
+
+#include <math.h>
+
+static pl_value *reciprocal(pl_builder *b, pl_value *x) {
+    return pl_emit1(b, "Reciprocal", x);
+}
+
+static pl_value *reciprocal_root(pl_builder *b, pl_value *x) {
+    return reciprocal(b, pl_emit1(b, "Sqrt", x));
+}
+
+static pl_value *one_plus_square(pl_builder *b, pl_value *x) {
+    return pl_shift(b, pl_mul(b, x, x), 1);
+}
+
+static pl_value *one_minus_square(pl_builder *b, pl_value *x) {
+    return pl_subtract_from(b, 1, pl_mul(b, x, x));
+}
+
+static void vjp_neg(pl_vjp *c) {
+    c->in_grad[0] = pl_neg(c->b, c->out_grad[0]);
+}
+
+static pl_value *slope_of_abs(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Sign", at.x);
+}
+
+static pl_value *slope_of_reciprocal(pl_builder *b, pl_point at) {
+    return pl_neg(b, pl_mul(b, at.y, at.y));
+}
+
+static pl_value *slope_of_sqrt(pl_builder *b, pl_point at) {
+    return pl_div(b, pl_scalar_like(b, at.y, 0.5), at.y);
+}
+
+static pl_value *slope_of_exp(pl_builder *b, pl_point at) {
+    return at.y;
+}
+
+static pl_value *slope_of_log(pl_builder *b, pl_point at) {
+    return reciprocal(b, at.x);
+}
+
+static pl_value *slope_of_erf(pl_builder *b, pl_point at) {
+    return pl_scale(b, pl_emit1(b, "Exp", pl_neg(b, pl_mul(b, at.x, at.x))), M_2_SQRTPI);
+}
+
+static pl_value *slope_of_sin(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Cos", at.x);
+}
+
+static pl_value *slope_of_cos(pl_builder *b, pl_point at) {
+    return pl_neg(b, pl_emit1(b, "Sin", at.x));
+}
+
+static pl_value *slope_of_tan(pl_builder *b, pl_point at) {
+    return one_plus_square(b, at.y);
+}
+
+static pl_value *slope_of_asin(pl_builder *b, pl_point at) {
+    return reciprocal_root(b, one_minus_square(b, at.x));
+}
+
+static pl_value *slope_of_acos(pl_builder *b, pl_point at) {
+    return pl_neg(b, slope_of_asin(b, at));
+}
+
+static pl_value *slope_of_atan(pl_builder *b, pl_point at) {
+    return reciprocal(b, one_plus_square(b, at.x));
+}
+
+static pl_value *slope_of_sinh(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Cosh", at.x);
+}
+
+static pl_value *slope_of_cosh(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Sinh", at.x);
+}
+
+static pl_value *slope_of_tanh(pl_builder *b, pl_point at) {
+    return one_minus_square(b, at.y);
+}
+
+static pl_value *slope_of_asinh(pl_builder *b, pl_point at) {
+    return reciprocal_root(b, one_plus_square(b, at.x));
+}
+
+static pl_value *slope_of_acosh(pl_builder *b, pl_point at) {
+    return reciprocal_root(b, pl_shift(b, pl_mul(b, at.x, at.x), -1));
+}
+
+static pl_value *slope_of_atanh(pl_builder *b, pl_point at) {
+    return reciprocal(b, one_minus_square(b, at.x));
+}
+
+const pl_op pl_unary_ops[] = {
+    {"Neg", PL_UNARY(PL_FN_NEG, 0), .vjp = vjp_neg},
+    {"Sign", PL_UNARY(PL_FN_SIGN, PL_OP_ZERO_GRADIENT)},
+    {"Floor", PL_UNARY(PL_FN_FLOOR, PL_OP_ZERO_GRADIENT)},
+    {"Ceil", PL_UNARY(PL_FN_CEIL, PL_OP_ZERO_GRADIENT)},
+    {"Round", PL_UNARY(PL_FN_ROUND, PL_OP_ZERO_GRADIENT)},
+    {"Abs", PL_SMOOTH(PL_FN_ABS, slope_of_abs)},
+    {"Reciprocal", PL_SMOOTH(PL_FN_RECIPROCAL, slope_of_reciprocal, .singular = true)},
+    {"Sqrt", PL_SMOOTH(PL_FN_SQRT, slope_of_sqrt, .singular = true)},
+    {"Exp", PL_SMOOTH(PL_FN_EXP, slope_of_exp, .singular = true)},
+    {"Log", PL_SMOOTH(PL_FN_LOG, slope_of_log, .singular = true)},
+    {"Erf", PL_SMOOTH(PL_FN_ERF, slope_of_erf)},
+    {"Sin", PL_SMOOTH(PL_FN_SIN, slope_of_sin)},
+    {"Cos", PL_SMOOTH(PL_FN_COS, slope_of_cos)},
+    {"Tan", PL_SMOOTH(PL_FN_TAN, slope_of_tan, .singular = true)},
+    {"Asin", PL_SMOOTH(PL_FN_ASIN, slope_of_asin, .singular = true)},
+    {"Acos", PL_SMOOTH(PL_FN_ACOS, slope_of_acos, .singular = true)},
+    {"Atan", PL_SMOOTH(PL_FN_ATAN, slope_of_atan)},
+    {"Sinh", PL_SMOOTH(PL_FN_SINH, slope_of_sinh, .singular = true)},
+    {"Cosh", PL_SMOOTH(PL_FN_COSH, slope_of_cosh, .singular = true)},
+    {"Tanh", PL_SMOOTH(PL_FN_TANH, slope_of_tanh)},
+    {"Asinh", PL_SMOOTH(PL_FN_ASINH, slope_of_asinh)},
+    {"Acosh", PL_SMOOTH(PL_FN_ACOSH, slope_of_acosh, .singular = true)},
+    {"Atanh", PL_SMOOTH(PL_FN_ATANH, slope_of_atanh, .singular = true)},
+    {0},
+};

@@ -68,6 +68,9 @@ pl_dim pl_dim_ceil_div(pl_algebra *algebra, pl_dim a, pl_dim b);
 pl_dim pl_dim_select_less(pl_algebra *algebra, pl_dim a, pl_dim b, pl_dim if_less,
                           pl_dim otherwise);
 
+/* `a` in its simplest form under the conditions recorded so far. Arithmetic does this itself. */
+pl_dim pl_dim_simplify(pl_algebra *algebra, pl_dim a);
+
 /* The product of dims[begin..end). */
 pl_dim pl_dim_product(pl_algebra *algebra, const pl_dim *dims, int begin, int end);
 

@@ -4,16 +4,20 @@
 
 #include "shape/dim.h"
 
-/* Whether a == b, or a <= b, at every input size that meets the conditions recorded so far. False
- * means "no" or "cannot tell". */
+/* Whether a == b, a <= b, or a < b, at every input size that meets the conditions recorded so far.
+ * False means "no" or "cannot tell". */
 bool pl_prove_eq(pl_algebra *algebra, pl_dim a, pl_dim b);
 bool pl_prove_le(pl_algebra *algebra, pl_dim a, pl_dim b);
+bool pl_prove_lt(pl_algebra *algebra, pl_dim a, pl_dim b);
 
 /* Demands. Each returns false if it can never hold, and records no error: the caller has the words
  * for that. One that holds at only some sizes becomes a condition, and returns true. */
 bool pl_require_eq(pl_algebra *algebra, pl_dim a, pl_dim b);
 bool pl_require_le(pl_algebra *algebra, pl_dim a, pl_dim b);
 bool pl_require_divisible(pl_algebra *algebra, pl_dim a, pl_dim divisor);
+
+/* Demands a <= b wherever `predicate` is at least 1. */
+bool pl_require_le_if(pl_algebra *algebra, pl_dim predicate, pl_dim a, pl_dim b);
 
 /* Demands a == b, and leaves the simpler of the two in `*a`. */
 bool pl_require_merge(pl_algebra *algebra, pl_dim *a, pl_dim b);

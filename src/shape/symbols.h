@@ -44,6 +44,12 @@ void pl_conditions_rewind(pl_symbols *symbols, int count);
  * are passed over. Allocates nothing, and may be called from many threads. */
 int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
 
+/* Whether one condition holds there. */
+bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *values);
+
+/* Whether a later condition implies this one. pl_conditions_check() passes over such a one. */
+bool pl_condition_is_superseded(const pl_symbols *symbols, int index);
+
 /* Appends a condition as a Python expression, and returns the node that needs it. */
 const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index);
 

@@ -1,0 +1,265 @@
+/* Each dialect reads its target into a list of sizes with at most one left open. What remains, to
+ * infer that one and to keep the element count, is the same for all. */
+#include "shape/reshape.h"
+
+#include "shape/facts.h"
+#include "shape/prove.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct resolver {
+    pl_algebra *algebra;
+    pl_dialect dialect;
+    const pl_dim *dims, *target;
+    int rank, target_count;
+    int entry; /* The one being read. */
+
+    pl_dim out[PLAIT_MAX_RANK];
+    int out_rank;
+    int open, open_entry; /* The output axis to infer, or -1, and the entry that asked for it. */
+    int kept; /* Leading axes that are the same on both sides, and so are not counted. */
+} resolver;
+
+const char *pl_dialect_name(pl_dialect dialect) {
+    static const char *const names[] = {"onnx", "onnx", "torch", "keras", "mxnet", "singa"};
+    return names[dialect];
+}
+
+static bool PL_PRINTF(2, 3) refuse(resolver *r, const char *format, ...) {
+    char why[sizeof(pl_label) * 2];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(why, sizeof why, format, args);
+    va_end(args);
+    pl_label place = {0};
+    if (r->entry < r->target_count)
+        pl_label_printf(&place, "entry %d (%s) ", r->entry, pl_dim_label(r->target[r->entry]).text);
+    pl_fail(r->algebra->env, PLAIT_INVALID_DATA, "cannot reshape %s to %s in the %s dialect: %s%s",
+            pl_dims_label(r->dims, r->rank).text, pl_dims_label(r->target, r->target_count).text,
+            pl_dialect_name(r->dialect), place.text, why);
+    return false;
+}
+
+static bool append(resolver *r, pl_dim size) {
+    if (r->out_rank == PLAIT_MAX_RANK) return refuse(r, "makes more than %d axes", PLAIT_MAX_RANK);
+    r->out[r->out_rank++] = size;
+    return true;
+}
+
+static bool append_open(resolver *r) {
+    if (r->open >= 0) return refuse(r, "is a second size to infer");
+    r->open = r->out_rank;
+    r->open_entry = r->entry;
+    return append(r, pl_dim_of(1));
+}
+
+static bool has_axis(resolver *r, int axis) {
+    return axis < r->rank || refuse(r, "needs axis %d, which the input lacks", axis);
+}
+
+/* Whether an entry that is no number may be taken for a plain size. One that depends on data may
+ * turn out to be any of the dialect's codes. */
+static bool is_plain_size(resolver *r, pl_dim entry) {
+    return pl_dim_is_static(entry) || pl_prove_le(r->algebra, pl_dim_of(1), entry);
+}
+
+static bool demand_positive(resolver *r, pl_dim entry) {
+    return pl_require_le(r->algebra, pl_dim_of(1), entry) || refuse(r, "has no meaning");
+}
+
+/* Appends an entry where 0 copies input axis `axis`. A formula is taken at its word, so if it can
+ * be 0 then that axis must be 0 too. */
+static bool append_or_copy(resolver *r, pl_dim entry, int axis) {
+    pl_algebra *algebra = r->algebra;
+    if (pl_dim_is(entry, 0)) return has_axis(r, axis) && append(r, r->dims[axis]);
+    if (!entry.expr || axis >= r->rank) return demand_positive(r, entry) && append(r, entry);
+    if (!algebra->symbols) return append(r, entry);
+    if (pl_dim_same(entry, r->dims[axis])) return append(r, entry);
+    if (pl_prove_eq(algebra, entry, pl_dim_of(0))) return append(r, r->dims[axis]);
+    if (!pl_dim_is_static(entry) && !pl_prove_le(algebra, pl_dim_of(0), entry))
+        return append(r, pl_dim_unknown(algebra));
+    if (!pl_require_le(algebra, pl_dim_of(0), entry)) return refuse(r, "has no meaning");
+    pl_require_le_if(algebra, r->dims[axis], pl_dim_of(1), entry);
+    return append(r, entry);
+}
+
+/* The dialects */
+
+static bool read_onnx_entry(resolver *r, pl_dim entry) {
+    if (pl_dim_is(entry, -1)) return append_open(r);
+    if (r->dialect == PL_DIALECT_ONNX) return append_or_copy(r, entry, r->entry);
+    if (!pl_dim_is_static(entry) && !pl_prove_le(r->algebra, pl_dim_of(0), entry))
+        return append(r, pl_dim_unknown(r->algebra));
+    return pl_require_le(r->algebra, pl_dim_of(0), entry) ? append(r, entry)
+                                                          : refuse(r, "has no meaning");
+}
+
+static bool read_torch_entry(resolver *r, pl_dim entry) {
+    if (pl_dim_is(entry, -1)) return has_axis(r, r->entry) && append(r, r->dims[r->entry]);
+    if (pl_dim_is(entry, -2))
+        return r->entry == r->target_count - 1 ? append_open(r) : refuse(r, "must be the last");
+    if (!pl_dim_is(entry, 0)) return demand_positive(r, entry) && append(r, entry);
+    if (r->entry == 0) return refuse(r, "has no size before it to multiply");
+    if (!has_axis(r, r->entry)) return false;
+    pl_dim *previous = &r->out[r->out_rank - 1];
+    *previous = pl_dim_mul(r->algebra, *previous, r->dims[r->entry]);
+    return true;
+}
+
+static bool read_keras_entry(resolver *r, pl_dim entry) {
+    if (pl_dim_is(entry, -1)) return append_open(r);
+    if (!is_plain_size(r, entry)) return append(r, pl_dim_unknown(r->algebra));
+    return demand_positive(r, entry) && append(r, entry);
+}
+
+/* MXNet's -4: splits `size` into the two entries that follow. */
+static bool read_split(resolver *r, pl_dim size) {
+    if (r->entry + 2 >= r->target_count) return refuse(r, "needs two entries after it");
+    pl_dim parts[2] = {r->target[r->entry + 1], r->target[r->entry + 2]};
+    if (pl_dim_is(parts[0], -1) && pl_dim_is(parts[1], -1))
+        return refuse(r, "splits into two sizes that are both -1");
+    bool fits = true;
+    for (int i = 0; i < 2; i++)
+        if (!pl_dim_is(parts[i], -1) && !pl_require_le(r->algebra, pl_dim_of(1), parts[i]))
+            return refuse(r, "cannot split into a size of %s", pl_dim_label(parts[i]).text);
+    int open = pl_dim_is(parts[0], -1) ? 0 : pl_dim_is(parts[1], -1) ? 1 : -1;
+    if (open >= 0) {
+        fits = pl_require_divisible(r->algebra, size, parts[!open]);
+        if (fits) parts[open] = pl_dim_floor_div(r->algebra, size, parts[!open]);
+    } else {
+        fits = pl_require_eq(r->algebra, size, pl_dim_mul(r->algebra, parts[0], parts[1]));
+    }
+    if (!fits)
+        return refuse(r, "cannot split %s into %s", pl_dim_label(size).text,
+                      pl_dims_label(parts, 2).text);
+    r->entry += 2;
+    return append(r, parts[0]) && append(r, parts[1]);
+}
+
+static bool read_mxnet_entry(resolver *r, pl_dim entry, int *cursor) {
+    int axis = *cursor;
+    if (pl_dim_is(entry, -2)) {
+        while (*cursor < r->rank)
+            if (!append(r, r->dims[(*cursor)++])) return false;
+        return true;
+    }
+    *cursor += pl_dim_is(entry, -3) ? 2 : 1;
+    if (pl_dim_is(entry, -1)) return append_open(r);
+    if (pl_dim_is(entry, -3))
+        return has_axis(r, axis + 1) &&
+               append(r, pl_dim_product(r->algebra, r->dims, axis, axis + 2));
+    if (pl_dim_is(entry, -4)) return has_axis(r, axis) && read_split(r, r->dims[axis]);
+    return append_or_copy(r, entry, axis);
+}
+
+static bool read_target(resolver *r) {
+    if (r->dialect == PL_DIALECT_KERAS) {
+        r->entry = r->target_count;
+        if (r->rank == 0) return refuse(r, "the input has no batch axis");
+        r->kept = append(r, r->dims[0]);
+    }
+    bool read = true;
+    int cursor = 0;
+    for (r->entry = 0; read && r->entry < r->target_count; r->entry++) {
+        pl_dim entry = r->target[r->entry];
+        switch (r->dialect) {
+        case PL_DIALECT_TORCH: read = read_torch_entry(r, entry); break;
+        case PL_DIALECT_KERAS: read = read_keras_entry(r, entry); break;
+        case PL_DIALECT_MXNET: read = read_mxnet_entry(r, entry, &cursor); break;
+        default: read = read_onnx_entry(r, entry);
+        }
+    }
+    return read;
+}
+
+/* Keeping the count */
+
+/* The element counts of the two sides, without the formulas that both have as sizes. */
+static void count_elements(resolver *r, pl_dim *out_have, pl_dim *out_want) {
+    pl_algebra *algebra = r->algebra;
+    uint32_t cancelled = 0;
+    *out_have = *out_want = pl_dim_of(1);
+    for (int i = r->kept; i < r->rank; i++) {
+        int twin = r->kept;
+        if (!r->dims[i].expr || !algebra->symbols) twin = r->out_rank;
+        while (twin < r->out_rank &&
+               (cancelled >> twin & 1 || !pl_dim_same(r->dims[i], r->out[twin])))
+            twin++;
+        if (twin < r->out_rank)
+            cancelled |= 1u << twin;
+        else
+            *out_have = pl_dim_mul(algebra, *out_have, r->dims[i]);
+    }
+    for (int i = r->kept; i < r->out_rank; i++)
+        if (!(cancelled >> i & 1)) *out_want = pl_dim_mul(algebra, *out_want, r->out[i]);
+}
+
+static pl_label count_label(resolver *r, const pl_dim *dims, int rank) {
+    return pl_dim_label(pl_dim_product(r->algebra, dims, r->kept, rank));
+}
+
+static bool infer_open_size(resolver *r) {
+    pl_algebra *algebra = r->algebra;
+    r->entry = r->open_entry;
+    for (int i = r->kept; i < r->out_rank; i++)
+        if (!pl_require_le(algebra, pl_dim_of(1), r->out[i]))
+            return refuse(r, "cannot be inferred beside a size of 0");
+    pl_dim have, want;
+    count_elements(r, &have, &want);
+    if (pl_failed(algebra->env)) return false;
+    if (!pl_require_divisible(algebra, have, want))
+        return refuse(r, "cannot be inferred, since %s elements are no multiple of %s",
+                      count_label(r, r->dims, r->rank).text,
+                      count_label(r, r->out, r->out_rank).text);
+    r->out[r->open] = pl_dim_floor_div(algebra, have, want);
+    return true;
+}
+
+static bool keep_count(resolver *r) {
+    pl_dim have, want;
+    count_elements(r, &have, &want);
+    return pl_require_eq(r->algebra, have, want) ||
+           refuse(r, "%s elements cannot become %s", count_label(r, r->dims, r->rank).text,
+                  count_label(r, r->out, r->out_rank).text);
+}
+
+/* Whether every entry's meaning is known, in the dialects where one can change the rank. */
+static bool rank_is_decided(resolver *r) {
+    if (r->dialect != PL_DIALECT_TORCH && r->dialect != PL_DIALECT_MXNET) return true;
+    for (int i = 0; i < r->target_count; i++)
+        if (!is_plain_size(r, r->target[i])) return false;
+    return true;
+}
+
+plait_status pl_resolve_reshape(pl_algebra *algebra, pl_dialect dialect, const pl_dim *dims,
+                                int rank, const pl_dim *target, int target_count, pl_dim *out_dims,
+                                int *out_rank) {
+    resolver r = {algebra, dialect, dims, target, rank, target_count, .open = -1};
+    if (!rank_is_decided(&r)) {
+        *out_rank = -1;
+        return pl_status(algebra->env);
+    }
+    if (!read_target(&r) || !(r.open >= 0 ? infer_open_size(&r) : keep_count(&r)))
+        return pl_status(algebra->env);
+    for (int i = 0; i < r.out_rank; i++)
+        out_dims[i] = pl_dim_simplify(algebra, r.out[i]);
+    *out_rank = r.out_rank;
+    return pl_status(algebra->env);
+}
+
+plait_status pl_resolve_flatten(pl_algebra *algebra, pl_dialect dialect, const pl_dim *dims,
+                                int rank, int64_t axis, pl_dim *out_dims, int *out_rank) {
+    int least = dialect == PL_DIALECT_SINGA ? 0 : -rank;
+    if (axis < least || axis > rank)
+        return pl_fail(algebra->env, PLAIT_INVALID_DATA,
+                       "cannot flatten %s in the %s dialect: axis %" PRId64 " is not from %d to %d",
+                       pl_dims_label(dims, rank).text, pl_dialect_name(dialect), axis, least, rank);
+    int cut = (int)(axis < 0 ? axis + rank : axis);
+    pl_dim before = pl_dim_product(algebra, dims, 0, cut);
+    pl_dim after = pl_dim_product(algebra, dims, cut, rank);
+    *out_rank = 0;
+    if (dialect != PL_DIALECT_SINGA || axis > 0) out_dims[(*out_rank)++] = before;
+    out_dims[(*out_rank)++] = after;
+    return pl_status(algebra->env);
+}

@@ -118,3 +118,10 @@ pl_dim pl_dim_select_less(pl_algebra *algebra, pl_dim a, pl_dim b, pl_dim if_les
     return pl_dim_simplify(
         algebra, pl_raw_add_scaled(algebra, otherwise, 1, pl_raw_mul(algebra, is_less, change)));
 }
+
+pl_dim pl_dim_select(pl_algebra *algebra, pl_dim truth, pl_dim if_true, pl_dim otherwise) {
+    /* A comparison is min(max(gap, 0), 1), and the gap may show the choice to be a min or a max. */
+    if (pl_dim_has_kind(truth, PL_EXPR_MIN) && pl_dim_is(truth.expr->b, 1)) truth = truth.expr->a;
+    if (pl_dim_has_kind(truth, PL_EXPR_MAX) && pl_dim_is(truth.expr->b, 0)) truth = truth.expr->a;
+    return pl_dim_select_less(algebra, pl_dim_of(0), truth, if_true, otherwise);
+}

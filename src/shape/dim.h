@@ -68,6 +68,9 @@ pl_dim pl_dim_ceil_div(pl_algebra *algebra, pl_dim a, pl_dim b);
 pl_dim pl_dim_select_less(pl_algebra *algebra, pl_dim a, pl_dim b, pl_dim if_less,
                           pl_dim otherwise);
 
+/* `if_true` where `truth` is 1, and `otherwise` where it is 0. */
+pl_dim pl_dim_select(pl_algebra *algebra, pl_dim truth, pl_dim if_true, pl_dim otherwise);
+
 /* `a` in its simplest form under the conditions recorded so far. Arithmetic does this itself. */
 pl_dim pl_dim_simplify(pl_algebra *algebra, pl_dim a);
 

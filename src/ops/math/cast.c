@@ -2,6 +2,7 @@
 #include "base/convert.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/numerals.h"
+#include "ops/math/symbolic.h"
 
 #include <string.h>
 
@@ -156,7 +157,8 @@ static plait_status run_bit_cast(pl_run *c) {
 
 const pl_op pl_cast_ops[] = {
     {"Cast", .since = 6, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED, .any_layout = PL_INPUT(0),
-     .overwrites = PL_INPUT(0), .infer = infer_cast, .run = run_cast, .vjp = vjp_cast},
+     .overwrites = PL_INPUT(0), .infer = infer_cast, .contents = pl_contents_cast, .run = run_cast,
+     .vjp = vjp_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
     {"BitCast", .flags = PL_OP_VIEW, .any_layout = PL_INPUT(0), .infer = infer_bit_cast,
      .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value"},

@@ -5,6 +5,7 @@
 
 #include "ops/infer.h"
 #include "ops/math/blocks.h"
+#include "ops/math/symbolic.h"
 #include "ops/vjp.h"
 
 /* The float attribute that gives a parameter of the function, if it has a name, and its default. */
@@ -40,7 +41,8 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out);
 
 /* The fields of a descriptor: for any of these operators, and for one or two plain inputs. */
 #define PL_ELEMENTWISE(kind, more_flags)                                                           \
-    .variant = (kind), .flags = PL_OP_ELEMENTWISE | (more_flags), .any_layout = PL_ALL_INPUTS,     \
+    .contents = pl_contents_elementwise, .variant = (kind),                                        \
+    .flags = PL_OP_ELEMENTWISE | (more_flags), .any_layout = PL_ALL_INPUTS,                        \
     .overwrites = PL_ALL_INPUTS
 #define PL_UNARY(kind, more_flags)                                                                 \
     PL_ELEMENTWISE(kind, more_flags), .infer = pl_infer_same_shape, .run = pl_run_elementwise

@@ -48,7 +48,8 @@ const pl_op pl_logic_ops[] = {
     {"BitwiseXor", PL_BINARY(PL_FN_BIT_XOR)},
     {"BitShift", PL_ELEMENTWISE(PL_FN_SHIFT_LEFT, 0), .infer = infer_shift,
      .run = pl_run_elementwise, .traits = &shift},
-    {"Where", .variant = PL_FN_WHERE, .flags = PL_OP_ELEMENTWISE, .any_layout = PL_ALL_INPUTS,
-     .infer = pl_infer_elementwise, .run = pl_run_elementwise, .vjp = vjp_where},
+    {"Where", .variant = PL_FN_WHERE, .contents = pl_contents_elementwise,
+     .flags = PL_OP_ELEMENTWISE, .any_layout = PL_ALL_INPUTS, .infer = pl_infer_elementwise,
+     .run = pl_run_elementwise, .vjp = vjp_where},
     {0},
 };

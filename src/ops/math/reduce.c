@@ -2,6 +2,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/fold.h"
 #include "ops/math/reduce_vjp.h"
+#include "ops/math/symbolic.h"
 
 #include <float.h>
 
@@ -173,11 +174,15 @@ static plait_status run_position(pl_run *c) {
     .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0)
 
 const pl_op pl_reduce_ops[] = {
-    {"ReduceSum", REDUCTION(PL_FOLD_SUM, 13), .run = run_reduce, .vjp = pl_vjp_reduce_sum},
+    {"ReduceSum", REDUCTION(PL_FOLD_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,
+     .vjp = pl_vjp_reduce_sum},
     {"ReduceMean", REDUCTION(PL_FOLD_SUM, 18), .run = run_mean, .vjp = pl_vjp_reduce_mean},
-    {"ReduceProd", REDUCTION(PL_FOLD_PRODUCT, 18), .run = run_reduce, .vjp = pl_vjp_reduce_prod},
-    {"ReduceMin", REDUCTION(PL_FOLD_MIN, 18), .run = run_reduce, .vjp = pl_vjp_reduce_extreme},
-    {"ReduceMax", REDUCTION(PL_FOLD_MAX, 18), .run = run_reduce, .vjp = pl_vjp_reduce_extreme},
+    {"ReduceProd", REDUCTION(PL_FOLD_PRODUCT, 18), .run = run_reduce,
+     .contents = pl_contents_reduce, .vjp = pl_vjp_reduce_prod},
+    {"ReduceMin", REDUCTION(PL_FOLD_MIN, 18), .run = run_reduce, .contents = pl_contents_reduce,
+     .vjp = pl_vjp_reduce_extreme},
+    {"ReduceMax", REDUCTION(PL_FOLD_MAX, 18), .run = run_reduce, .contents = pl_contents_reduce,
+     .vjp = pl_vjp_reduce_extreme},
     {"ReduceL1", REDUCTION(PL_FOLD_SUM_OF_MAGNITUDES, 18), .run = run_reduce,
      .vjp = pl_vjp_reduce_l1},
     {"ReduceL2", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_l2, .vjp = pl_vjp_reduce_l2},

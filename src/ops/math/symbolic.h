@@ -1,0 +1,16 @@
+/* The `contents` rules of arithmetic: what these operators do to elements that are formulas. */
+#ifndef PL_OPS_MATH_SYMBOLIC_H
+#define PL_OPS_MATH_SYMBOLIC_H
+
+#include "ops/infer.h"
+
+/* For an elementwise operator whose variant is its function. It passes over those it cannot follow.
+ */
+void pl_contents_elementwise(pl_infer *c);
+
+void pl_contents_cast(pl_infer *c);
+
+/* For ReduceSum, ReduceProd, ReduceMin and ReduceMax. */
+void pl_contents_reduce(pl_infer *c);
+
+#endif

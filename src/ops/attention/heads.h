@@ -1,0 +1,23 @@
+/* Formulas for the heads of attention. Sizes are read at run time. */
+#ifndef PL_OPS_ATTENTION_HEADS_H
+#define PL_OPS_ATTENTION_HEADS_H
+
+#include "ops/formula.h"
+
+/* Refuses the node unless input `index` is absent or has a rank from `least` to `most`. */
+void pl_expect_rank(pl_builder *b, const pl_node *node, int index, int least, int most);
+
+/* An attribute that counts heads. It is an error if it is absent or not positive. */
+int64_t pl_head_count(pl_builder *b, const pl_node *node, const char *name);
+
+/* [batch, length, heads * size] to [batch, heads, length, size], and back. */
+pl_value *pl_split_heads(pl_builder *b, pl_value *x, int64_t heads);
+pl_value *pl_merge_heads(pl_builder *b, pl_value *x);
+
+/* Repeats each head of `x`, on axis 1 of 4, until it has as many as `queries`. */
+pl_value *pl_repeat_heads(pl_builder *b, pl_value *x, pl_value *queries);
+
+/* `scale` as a scalar like `queries`; if it is NULL, one over the root of their last size. */
+pl_value *pl_score_scale(pl_builder *b, const pl_attr *scale, pl_value *queries);
+
+#endif

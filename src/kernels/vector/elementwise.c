@@ -39,14 +39,7 @@ PL_INLINE inputs open_inputs(const pl_span *s, unsigned booleans, pl_vf copies[3
 
 PL_INLINE pl_vf read_floats(const inputs *in, int k, int64_t i, int count) {
     const char *at = in->at[k] + (i & in->masks[k]) * (int64_t)sizeof(float);
-    return count == PL_LANES ? pl_vf_load(at) : pl_vf_load_part(at, count);
-}
-
-PL_INLINE void write_floats(void *out, int64_t i, int count, pl_vf v) {
-    if (count == PL_LANES)
-        pl_vf_store((float *)out + i, v);
-    else
-        pl_vf_store_part((float *)out + i, v, count);
+    return pl_vf_load_up_to(at, count);
 }
 
 PL_INLINE pl_vi read_mask(const inputs *in, int64_t i, int count) {
@@ -75,7 +68,7 @@ PL_INLINE void write_mask(void *out, int64_t i, int count, pl_vi mask) {
 #define X read_floats(&in, 0, i, lanes)
 #define Y read_floats(&in, 1, i, lanes)
 #define Z read_floats(&in, 2, i, lanes)
-#define REAL(result) EACH(pl_vf x = X; write_floats(out, i, lanes, result))
+#define REAL(result) EACH(pl_vf x = X; pl_vf_store_up_to((float *)out + i, result, lanes))
 #define TEST(result) EACH(pl_vf x = X; write_mask(out, i, lanes, result))
 
 static float floored_remainder(float x, float y) {
@@ -219,7 +212,8 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     case PL_FN_ELU: REAL(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
     case PL_FN_SHRINK: REAL(shrink(x, alpha, beta));
     case PL_FN_WHERE:
-        EACH(write_floats(out, i, lanes, pl_vf_select(read_mask(&in, i, lanes), Y, Z)));
+        EACH(pl_vf_store_up_to((float *)out + i, pl_vf_select(read_mask(&in, i, lanes), Y, Z),
+                               lanes));
     default: call_library(f->kind, s);
     }
 }

@@ -17,12 +17,8 @@ PL_INLINE pl_vf combine(pl_fold_kind kind, pl_vf x, pl_vf y) {
     return kind == PL_FOLD_PRODUCT ? x * y : x + y;
 }
 
-PL_INLINE pl_vf load(const float *from, int lanes) {
-    return lanes == PL_LANES ? pl_vf_load(from) : pl_vf_load_part(from, lanes);
-}
-
 PL_INLINE pl_vf term(pl_fold_kind kind, const float *from, int lanes) {
-    pl_vf x = load(from, lanes);
+    pl_vf x = pl_vf_load_up_to(from, lanes);
     if (kind == PL_FOLD_SUM_OF_MAGNITUDES) return pl_vf_abs(x);
     return kind == PL_FOLD_SUM_OF_SQUARES ? x * x : x;
 }
@@ -131,7 +127,7 @@ static int64_t position_in_row(const float *row, int32_t length, float result, b
     for (int32_t k = 0; k < vectors; k++) {
         int32_t j = (last ? k : vectors - 1 - k) * PL_LANES;
         pl_vi positions = lane_numbers() + j;
-        pl_vf x = load(row + j, (int)pl_min(PL_LANES, length - j));
+        pl_vf x = pl_vf_load_up_to(row + j, (int)pl_min(PL_LANES, length - j));
         pl_vi noted = note_matches(found, x, pl_vf_splat(result), positions);
         found = (pl_vi)pl_vf_select(positions < length, (pl_vf)noted, (pl_vf)found);
     }
@@ -151,12 +147,12 @@ static void positions(const pl_fold *f, bool last, int64_t *out) {
     }
     for (int64_t i = 0; i < f->count; i += PL_LANES) {
         int lanes = (int)pl_min(PL_LANES, f->count - i);
-        pl_vf result = load(results + i, lanes);
+        pl_vf result = pl_vf_load_up_to(results + i, lanes);
         pl_vi found = {0};
         for (int32_t k = 0; k < length; k++) {
             int32_t j = last ? k : length - 1 - k;
-            found =
-                note_matches(found, load(from + i + j * f->step, lanes), result, (pl_vi){0} + j);
+            found = note_matches(found, pl_vf_load_up_to(from + i + j * f->step, lanes), result,
+                                 (pl_vi){0} + j);
         }
         for (int lane = 0; lane < lanes; lane++)
             out[i + lane] = found[lane];

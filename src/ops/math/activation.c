@@ -98,10 +98,6 @@ static void refine_clip(const pl_node *node, pl_scalar_function *function) {
     if (!low || !high) function->kind = low ? PL_FN_MAX : high ? PL_FN_MIN : PL_FN_COPY;
 }
 
-static pl_value *as_scalar(pl_builder *b, pl_value *bound) {
-    return !bound || bound->type.rank == 0 ? bound : pl_reshape_to(b, bound, (pl_ints){NULL, 0});
-}
-
 static pl_value *gradient_of_bound(pl_builder *b, pl_value *chosen, pl_value *g, pl_value *bound) {
     pl_value *total = pl_emit(b, "ReduceSum", PL_VALUES(pl_masked(b, chosen, g)),
                               PL_ATTRS(pl_int_attr("keepdims", 0)));
@@ -111,7 +107,7 @@ static pl_value *gradient_of_bound(pl_builder *b, pl_value *chosen, pl_value *g,
 /* An input that lies on a bound gets the gradient, and the bound gets none. */
 static void vjp_clip(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *low = as_scalar(b, c->in[1]), *high = as_scalar(b, c->in[2]);
+    pl_value *x = c->in[0], *low = pl_as_scalar(b, c->in[1]), *high = pl_as_scalar(b, c->in[2]);
     pl_value *g = c->out_grad[0], *passed = g;
     if (c->wanted[0]) {
         if (low) passed = pl_masked(b, pl_emit2(b, "GreaterOrEqual", x, low), passed);

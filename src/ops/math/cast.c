@@ -1,4 +1,5 @@
 /* Changing the element type: Cast, CastLike and BitCast. */
+#include "ops/math/cast.h"
 #include "base/convert.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/numerals.h"
@@ -16,17 +17,19 @@ static int rounding_of(const pl_node *node) {
     return -1;
 }
 
-/* Gives the output the type `to`, which must be among `allowed`, and what is known of the shape. */
-static bool infer_target(pl_infer *c, pl_dtypes allowed) {
-    int64_t to = pl_attr_int(c->node, "to", 0);
-    if (!pl_infer_check(c, pl_dtype_is_valid(to), "'to' is %lld, which is no element type",
-                        (long long)to) ||
-        !pl_infer_check(c, pl_dtype_in((plait_dtype)to, allowed), "the result cannot be %s",
-                        pl_dtype_name((plait_dtype)to)))
+bool pl_infer_named_type(pl_infer *c, const char *name, plait_dtype fallback, pl_dtypes allowed) {
+    int64_t number = pl_attr_int(c->node, name, fallback);
+    if (!pl_infer_check(c, pl_dtype_is_valid(number), "'%s' is %lld, which is no element type",
+                        name, (long long)number))
         return false;
+    c->out[0].dtype = (plait_dtype)number;
+    return pl_infer_check(c, pl_dtype_in(c->out[0].dtype, allowed), "the result cannot be %s",
+                          pl_dtype_name(c->out[0].dtype));
+}
+
+static bool infer_target(pl_infer *c, pl_dtypes allowed) {
     if (pl_type_is_ranked(c->in[0])) pl_infer_like(c, 0, 0);
-    c->out[0].dtype = (plait_dtype)to;
-    return true;
+    return pl_infer_named_type(c, "to", PLAIT_UNDEFINED, allowed);
 }
 
 /* Cast */

@@ -61,3 +61,11 @@ pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x) {
 pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x) {
     return pl_sub(b, pl_scalar_like(b, x, number), x);
 }
+
+pl_value *pl_as_scalar(pl_builder *b, pl_value *x) {
+    return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
+}
+
+pl_value *pl_widen_float(pl_builder *b, pl_value *x) {
+    return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
+}

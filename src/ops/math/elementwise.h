@@ -58,6 +58,10 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out);
 /* Shorthands for formulas: `op`(x, number), and `x` where `condition` holds and 0 elsewhere. */
 pl_value *pl_with_number(pl_builder *b, const char *op, pl_value *x, double number);
 pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x);
+/* A tensor of one element as a scalar; NULL for NULL. */
+pl_value *pl_as_scalar(pl_builder *b, pl_value *x);
+/* `x` as float32, unless it is float64. */
+pl_value *pl_widen_float(pl_builder *b, pl_value *x);
 /* number - x */
 pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x);
 

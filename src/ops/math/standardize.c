@@ -1,0 +1,32 @@
+/* Normalisations that have no weights, in terms of reductions. Narrow floats are widened, since
+ * their squares overflow easily. */
+#include "ops/math/elementwise.h"
+
+static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_widen_float(b, pl_input(node, 0));
+    pl_value *axes =
+        pl_emit_ints(b, pl_attr_find(node, "axes") ? pl_attr_ints(node, "axes") : PL_INTS(0, 2, 3));
+    pl_value *centred = pl_sub(b, x, pl_emit2(b, "ReduceMean", x, axes));
+    pl_value *variance = pl_emit2(b, "ReduceMean", pl_mul(b, centred, centred), axes);
+    pl_value *y = pl_div(b, centred, pl_shift(b, pl_emit1(b, "Sqrt", variance), 1e-9));
+    out[0] = pl_cast_like(b, y, pl_input(node, 0));
+}
+
+/* A vector of zeros stays as it is. */
+static void expand_lp(pl_builder *b, const pl_node *node, pl_value **out) {
+    int64_t p = pl_attr_int(node, "p", 2);
+    if (p != 1 && p != 2)
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "p is %lld, not 1 or 2", (long long)p);
+    pl_value *x = pl_widen_float(b, pl_input(node, 0));
+    pl_value *norm = pl_reduce(b, p == 1 ? "ReduceL1" : "ReduceL2", x,
+                               PL_INTS(pl_attr_int(node, "axis", -1)), true);
+    pl_value *divisor =
+        pl_where(b, pl_with_number(b, "Equal", norm, 0), pl_scalar_like(b, x, 1), norm);
+    out[0] = pl_cast_like(b, pl_div(b, x, divisor), pl_input(node, 0));
+}
+
+const pl_op pl_standardize_ops[] = {
+    {"MeanVarianceNormalization", .expand = expand_mean_variance},
+    {"LpNormalization", .expand = expand_lp},
+    {0},
+};

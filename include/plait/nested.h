@@ -67,9 +67,10 @@ PLAIT_API plait_status plait_value_sub(plait_context *context, const plait_value
                                        int64_t begin, int64_t end, plait_value **out_value,
                                        plait_error *error);
 
-/* Makes a value by joining values of one structure along each tensor's first axis. */
+/* Makes a value by joining values of one structure along one axis of each tensor. */
 PLAIT_API plait_status plait_value_join(plait_context *context, const plait_value *const *parts,
-                                        size_t count, plait_value **out_value, plait_error *error);
+                                        size_t count, int axis, plait_value **out_value,
+                                        plait_error *error);
 
 /* The size of the first axis, on which all the tensors must agree. */
 PLAIT_API plait_status plait_value_batch_size(const plait_value *value, int64_t *out_size,

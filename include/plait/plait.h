@@ -4,6 +4,8 @@
 #define PLAIT_PLAIT_H
 
 #include "plait/base.h"
+#include "plait/files.h"
+#include "plait/inspect.h"
 #include "plait/model.h"
 #include "plait/nested.h"
 #include "plait/session.h"

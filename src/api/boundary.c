@@ -32,6 +32,17 @@ pl_fixed_size *pl_read_sizes(pl_env *env, const plait_named_size *sizes, size_t 
     return fixed;
 }
 
+plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named_size *sizes,
+                           size_t count, pl_model **out_typed) {
+    *out_typed = NULL;
+    pl_fixed_size *fixed = pl_read_sizes(env, sizes, count);
+    pl_analysis_options options = {
+        .defaults_are_constant = true, .fixed_count = (int)count, .fixed = fixed};
+    if (fixed) pl_analyse(env, model, &options, out_typed);
+    pl_free(fixed);
+    return pl_status(env);
+}
+
 plait_value *pl_box(pl_env *env, pl_nest *nest) {
     plait_value *value = pl_failed(env) ? NULL : pl_alloc(env, 1, sizeof *value);
     if (value)

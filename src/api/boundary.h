@@ -24,6 +24,10 @@ plait_status pl_read_options(pl_env *env, const void *given, void *out_options, 
 /* A caller's named sizes in the library's own form, for pl_free(); NULL on failure. */
 pl_fixed_size *pl_read_sizes(pl_env *env, const plait_named_size *sizes, size_t count);
 
+/* pl_analyse() with a caller's named sizes, taking the defaults of inputs as constants. */
+plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named_size *sizes,
+                           size_t count, pl_model **out_typed);
+
 /* Moves `nest` into a value of its own; on failure, or after one, releases it and gives NULL. */
 plait_value *pl_box(pl_env *env, pl_nest *nest);
 

@@ -105,11 +105,11 @@ plait_status plait_value_sub(plait_context *context, const plait_value *value, i
 }
 
 plait_status plait_value_join(plait_context *context, const plait_value *const *parts, size_t count,
-                              plait_value **out_value, plait_error *error) {
+                              int axis, plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
     pl_nest result;
-    pl_nest_join(&env, parts, count, &result);
+    pl_nest_join(&env, parts, count, axis, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 

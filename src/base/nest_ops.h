@@ -30,7 +30,7 @@ plait_status pl_nest_index(pl_env *env, const pl_nest *nest, int axis, const int
                            int64_t count, pl_nest *out_nest);
 plait_status pl_nest_sub(pl_env *env, const pl_nest *nest, int64_t begin, int64_t end,
                          pl_nest *out_nest);
-plait_status pl_nest_join(pl_env *env, const pl_nest *const *parts, size_t count,
+plait_status pl_nest_join(pl_env *env, const pl_nest *const *parts, size_t count, int axis,
                           pl_nest *out_nest);
 /* A negative `without_axis` keeps every axis. */
 plait_status pl_nest_size(pl_env *env, const pl_nest *nest, int without_axis, pl_nest *out_nest);

@@ -91,31 +91,33 @@ plait_status pl_nest_sub(pl_env *env, const pl_nest *nest, int64_t begin, int64_
 }
 
 static plait_status join_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+    int axis = *(const int *)t->user;
     const pl_tensor *first = &leaves[0]->tensor;
-    PL_TRY(pl_require_axis(t->env, first, 0));
+    PL_TRY(pl_require_axis(t->env, first, axis));
     int64_t total = 0;
     for (size_t k = 0; k < t->count; k++) {
         pl_tensor part = leaves[k]->tensor;
-        if (__builtin_add_overflow(total, part.dims[0], &total)) total = INT64_MAX;
-        part.dims[0] = first->dims[0];
+        if (__builtin_add_overflow(total, part.dims[axis], &total)) total = INT64_MAX;
+        part.dims[axis] = first->dims[axis];
         if (part.dtype != first->dtype || !pl_tensor_same_shape(first, &part))
-            return pl_fail(t->env, PLAIT_INVALID_DATA, "cannot join %s and %s along the first axis",
-                           pl_tensor_label(first).text, pl_tensor_label(&leaves[k]->tensor).text);
+            return pl_fail(t->env, PLAIT_INVALID_DATA, "cannot join %s and %s along axis %d",
+                           pl_tensor_label(first).text, pl_tensor_label(&leaves[k]->tensor).text,
+                           axis);
     }
-    PL_TRY(create_like(t->env, *first, 0, total, out));
+    PL_TRY(create_like(t->env, *first, axis, total, out));
     int64_t start = 0;
     for (size_t k = 0; k < t->count; k++) {
-        pl_tensor to = pl_tensor_slice(out, 0, start, leaves[k]->tensor.dims[0]);
+        pl_tensor to = pl_tensor_slice(out, axis, start, leaves[k]->tensor.dims[axis]);
         pl_tensor_copy(&to, &leaves[k]->tensor);
-        start += to.dims[0];
+        start += to.dims[axis];
     }
     return pl_tensor_own_strings(t->env, out);
 }
 
-plait_status pl_nest_join(pl_env *env, const pl_nest *const *parts, size_t count,
+plait_status pl_nest_join(pl_env *env, const pl_nest *const *parts, size_t count, int axis,
                           pl_nest *out_nest) {
     if (count == 0) pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is nothing to join");
-    return pl_traverse(&(pl_traversal){env, join_leaf, NULL, count}, parts, out_nest);
+    return pl_traverse(&(pl_traversal){env, join_leaf, &axis, count}, parts, out_nest);
 }
 
 static plait_status size_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {

@@ -1,0 +1,237 @@
+/* From the command line to named values. */
+#include "cli/inputs.h"
+
+#include "cli/models.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+#include <string.h>
+#include <unistd.h>
+
+const cli_option cli_random_options[] = {
+    {"random", NULL, "Make up the inputs that are not given"},
+    {"seed", "N", "Seed the made-up inputs (default: 0)"},
+    {0},
+};
+
+typedef struct reader {
+    const cli_args *args;
+    const plait_model *model;
+    plait_value *inputs;
+    plait_value *bare;   /* A list of the values of bare files. */
+    const char **unused; /* The names of arrays that are no input's. */
+    int unused_count;
+} reader;
+
+static bool is_required(const plait_model *model, int index) {
+    return !plait_model_input_has_default(model, index) &&
+           plait_type_kind_of(plait_model_input_type(model, index)) != PLAIT_TYPE_OPTIONAL;
+}
+
+/* The position of the only input that must be given, or of the only input; or else -1. */
+static int sole_input(const plait_model *model) {
+    int sole = plait_model_input_count(model) == 1 ? 0 : -1, required = 0;
+    for (int i = 0; i < plait_model_input_count(model); i++) {
+        if (!is_required(model, i)) continue;
+        sole = i;
+        required++;
+    }
+    return required > 1 ? -1 : sole;
+}
+
+plait_value *cli_read_file(const char *path, const plait_type *expected) {
+    plait_value *value;
+    cli_check(plait_value_read(cli_context, path, expected, &value, &cli_error));
+    return cli_keep_value(value);
+}
+
+static const plait_value *fit_file(const reader *r, int index, const plait_value *value,
+                                   const char *path) {
+    const plait_type *type = plait_model_input_type(r->model, index);
+    if (cli_has_extension(path, ".png|.jpg|.jpeg")) return cli_fit_picture(r->args, value, type);
+    return cli_fit(plait_model_input_name(r->model, index), value, type,
+                   cli_has_extension(path, ".json|.csv|.tsv|.txt"));
+}
+
+static void give(reader *r, int index, const plait_value *value) {
+    cli_put(r->inputs, plait_text_key(plait_model_input_name(r->model, index)), value);
+}
+
+static bool takes_dictionary(const plait_model *model, int index) {
+    return plait_type_kind_of(plait_model_input_type(model, index)) == PLAIT_TYPE_MAP;
+}
+
+/* The array in a file of several that is meant for an input. */
+static const plait_value *pick_array(const plait_value *arrays, const char *name,
+                                     const char *path) {
+    const plait_value *named = cli_find(arrays, name);
+    if (!named && plait_value_count(arrays) != 1)
+        cli_fail("%s has %s, and none is called '%s'", path,
+                 cli_plural((int64_t)plait_value_count(arrays), "array"), name);
+    return named ? named : plait_value_item(arrays, 0);
+}
+
+static const plait_value *read_literal(const char *name, const char *text, const plait_type *type) {
+    plait_value *value;
+    if (plait_type_dtype(type) == PLAIT_STRING && !strchr("[{\"", text[0] ? text[0] : ' '))
+        cli_check(plait_tensor_create(cli_context, PLAIT_STRING, 0, NULL,
+                                      &(plait_string){text, strlen(text)}, &value, &cli_error));
+    else
+        cli_check_about(cli_format("input '%s'", name),
+                        plait_value_parse(cli_context, text, type, &value, &cli_error));
+    return cli_fit(name, cli_keep_value(value), type, true);
+}
+
+static bool is_literal(const char *text, const plait_type *type) {
+    if (access(text, F_OK) == 0) return false;
+    if (cli_has_extension(text, ".npy|.npz|.pb|.safetensors|.json|.csv|.tsv|.txt|.png|.jpg|.jpeg"))
+        return false;
+    return plait_type_dtype(type) == PLAIT_STRING || strchr("[{\"-0123456789", text[0]) ||
+           strcmp(text, "true") == 0 || strcmp(text, "false") == 0 || strcmp(text, "null") == 0;
+}
+
+static void read_named(reader *r, const char *operand) {
+    /* A name may itself hold an equals sign. */
+    const char *equals = strchr(operand, '='), *name = NULL;
+    int index = 0;
+    for (const char *at = equals; at && !name; at = strchr(at + 1, '=')) {
+        const char *candidate = cli_format("%.*s", (int)(at - operand), operand);
+        if (plait_model_find_input(r->model, candidate, &index, NULL) == PLAIT_OK) name = candidate;
+    }
+    if (!name) name = cli_format("%.*s", (int)(equals - operand), operand);
+    cli_check(plait_model_find_input(r->model, name, &index, &cli_error));
+
+    const char *source = operand + strlen(name) + 1;
+    const plait_type *type = plait_model_input_type(r->model, index);
+    if (is_literal(source, type)) {
+        give(r, index, read_literal(name, source, type));
+        return;
+    }
+    const plait_value *value = cli_read_file(source, type);
+    if (plait_value_kind(value) == PLAIT_DICT && !takes_dictionary(r->model, index))
+        value = pick_array(value, name, source);
+    give(r, index, fit_file(r, index, value, source));
+}
+
+/* Takes the arrays that are named after inputs, and returns how many there are. */
+static size_t take_by_name(reader *r, const plait_value *arrays, const char *path) {
+    size_t taken = 0;
+    for (size_t i = 0; i < plait_value_count(arrays); i++) {
+        int index;
+        if (plait_model_find_input(r->model, cli_key_text(arrays, i), &index, NULL)) continue;
+        give(r, index, fit_file(r, index, plait_value_item(arrays, i), path));
+        taken++;
+    }
+    return taken;
+}
+
+static void note_unused(reader *r, const plait_value *arrays) {
+    const char **names =
+        cli_alloc((size_t)r->unused_count + plait_value_count(arrays), sizeof(char *));
+    if (r->unused_count) memcpy(names, r->unused, (size_t)r->unused_count * sizeof *names);
+    for (size_t i = 0; i < plait_value_count(arrays); i++)
+        if (!cli_find(r->inputs, cli_key_text(arrays, i)))
+            names[r->unused_count++] = cli_key_text(arrays, i);
+    r->unused = names;
+}
+
+/* Whether a file's only array has a name that nobody chose. */
+static bool is_unnamed(const plait_value *arrays) {
+    return plait_value_count(arrays) == 1 && strcmp(cli_key_text(arrays, 0), "arr_0") == 0;
+}
+
+static void read_bare(reader *r, const char *path) {
+    int sole = sole_input(r->model);
+    const plait_value *value = cli_read_file(path, plait_model_input_type(r->model, sole));
+    if (plait_value_kind(value) == PLAIT_DICT) {
+        bool is_map = sole >= 0 && takes_dictionary(r->model, sole);
+        if (take_by_name(r, value, path) > 0 || sole < 0 || !(is_map || is_unnamed(value))) {
+            note_unused(r, value);
+            return;
+        }
+        if (!is_map) value = plait_value_item(value, 0);
+    }
+    if (plait_model_input_count(r->model) == 0) cli_fail("%s: the model takes no inputs", path);
+    if (sole < 0)
+        cli_fail("the model has several inputs, so say which one %s is for, as in %s=%s", path,
+                 plait_model_input_name(r->model, 0), path);
+    cli_append(r->bare, fit_file(r, sole, value, path));
+}
+
+static void give_bare(reader *r) {
+    size_t count = plait_value_count(r->bare);
+    if (count == 0) return;
+    const plait_value **parts = cli_alloc(count, sizeof(plait_value *));
+    for (size_t i = 0; i < count; i++)
+        parts[i] = plait_value_item(r->bare, i);
+    plait_value *batch = NULL;
+    if (count > 1)
+        cli_check_about("the files do not make a batch",
+                        plait_value_join(cli_context, parts, count, 0, &batch, &cli_error));
+    give(r, sole_input(r->model), batch ? cli_keep_value(batch) : parts[0]);
+}
+
+/* An array that is left over is most likely a missing input under a wrong name. */
+static void report_unused(const reader *r) {
+    enum { MOST_LISTED = 5 };
+    for (int i = 0; i < plait_model_input_count(r->model); i++) {
+        const char *name = plait_model_input_name(r->model, i);
+        if (!is_required(r->model, i) || cli_find(r->inputs, name)) continue;
+        for (int k = 0; k < r->unused_count; k++)
+            if (plait_spelling_distance(r->unused[k], name) >= 0 && !cli_flag(r->args, "random"))
+                cli_fail("the model has no input '%s'%s", r->unused[k],
+                         cli_suggest(r->unused[k], &name, 1));
+    }
+    const char *names = "";
+    for (int i = 0; i < r->unused_count && i < MOST_LISTED; i++)
+        names = cli_format("%s%s'%s'", names, i ? ", " : "", r->unused[i]);
+    if (r->unused_count > 0)
+        cli_note("left out %s%s, which the model has no input for", names,
+                 r->unused_count > MOST_LISTED ? " and more" : "");
+}
+
+plait_value *cli_given_inputs(const cli_args *args, const plait_model *model) {
+    reader r = {args, model, cli_empty(PLAIT_DICT), cli_empty(PLAIT_LIST)};
+    for (int i = 1; i < args->operand_count; i++) {
+        const char *operand = args->operands[i];
+        if (strchr(operand, '=') && access(operand, F_OK) != 0)
+            read_named(&r, operand);
+        else
+            read_bare(&r, operand);
+    }
+    give_bare(&r);
+    report_unused(&r);
+    return r.inputs;
+}
+
+static void invent_inputs(const cli_args *args, const plait_model *model, plait_value *inputs) {
+    enum { MOST_LISTED = 4 };
+    plait_inspect_options options = {sizeof options, .seed = (uint64_t)cli_int(args, "seed", 0, 0),
+                                     .interrupt = cli_interrupt()};
+    options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
+    size_t given = plait_value_count(inputs), count;
+    cli_check(plait_model_invent_inputs(model, &options, inputs, &cli_error));
+    const char *made = "";
+    for (count = 0; given + count < plait_value_count(inputs) && count < MOST_LISTED; count++)
+        made = cli_format("%s%s%s %s", made, count ? ", " : "", cli_key_text(inputs, given + count),
+                          cli_value_text(plait_value_item(inputs, given + count)));
+    cli_note("made up %s%s", made, given + count < plait_value_count(inputs) ? " and more" : "");
+}
+
+void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_value *inputs,
+                         bool invent) {
+    for (int i = 0; i < plait_model_input_count(model); i++) {
+        const char *name = plait_model_input_name(model, i);
+        if (!is_required(model, i) || cli_find(inputs, name)) continue;
+        if (!invent)
+            cli_fail("input '%s' (%s) is missing: give %s=FILE, or use --random", name,
+                     cli_type_text(plait_model_input_type(model, i)), name);
+        invent_inputs(args, model, inputs);
+    }
+}
+
+plait_value *cli_read_inputs(const cli_args *args, const plait_model *model) {
+    plait_value *inputs = cli_given_inputs(args, model);
+    cli_complete_inputs(args, model, inputs, cli_flag(args, "random"));
+    return inputs;
+}

@@ -1,0 +1,98 @@
+#include "cli/models.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+const cli_option cli_limit_options[] = {
+    {"max-memory", "SIZE", "Fail rather than allocate more than this, such as 512M or 2G"},
+    {"timeout", "SECONDS", "Fail rather than take longer than this"},
+    {0},
+};
+
+const cli_option cli_size_options[] = {
+    {"dim", "NAME=SIZE", "Fix a named size of the inputs; may be repeated"},
+    {0},
+};
+
+const cli_option cli_session_options[] = {
+    {"threads", "N", "Use N threads (default: one on each usable core)"},
+    {"plain", NULL, "Run the graph node by node as written, with no optimisation"},
+    {0},
+};
+
+const plait_model *cli_load_model(const char *path) {
+    plait_model *model;
+    cli_check(plait_model_load(cli_context, path, &model, &cli_error));
+    for (int i = 0; plait_model_warning(model, i); i++)
+        cli_warn("%s", plait_model_warning(model, i));
+    return cli_keep_model(model);
+}
+
+void cli_save_model(const plait_model *model, const char *path) {
+    cli_poll();
+    cli_check(plait_model_save(model, path, &cli_error));
+    cli_note("wrote %s", path);
+}
+
+const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count) {
+    int count;
+    const char *const *texts = cli_texts(args, "dim", &count);
+    plait_named_size *sizes = cli_alloc((size_t)count, sizeof *sizes);
+    for (int i = 0; i < count; i++) {
+        const char *equals = strrchr(texts[i], '=');
+        if (!equals || equals == texts[i]) cli_usage("--dim takes NAME=SIZE, not '%s'", texts[i]);
+        sizes[i].name = cli_format("%.*s", (int)(equals - texts[i]), texts[i]);
+        sizes[i].size = cli_parse_int("dim", equals + 1, 0);
+    }
+    *out_count = (size_t)count;
+    return sizes;
+}
+
+plait_session_options cli_session_options_of(const cli_args *args) {
+    int64_t threads = cli_int(args, "threads", 0, 0);
+    plait_session_options options = {
+        sizeof options, .threads = threads < INT_MAX ? (int)threads : INT_MAX,
+        .plain = cli_flag(args, "plain"), .interrupt = cli_interrupt()};
+    options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
+    return options;
+}
+
+plait_session *cli_compile(const cli_args *args, const plait_model *model) {
+    plait_session_options options = cli_session_options_of(args);
+    plait_session *session;
+    cli_check(plait_session_create(model, &options, &session, &cli_error));
+    return cli_keep_session(session);
+}
+
+plait_value *cli_run(plait_session *session, const plait_value *inputs) {
+    plait_run_options options = {sizeof options, .interrupt = cli_interrupt()};
+    plait_value *outputs;
+    cli_check(plait_session_run_named(session, inputs, &options, &outputs, &cli_error));
+    return outputs;
+}
+
+static const char *tensor_type_text(const plait_type *type) {
+    const char *name = plait_dtype_name(plait_type_dtype(type)), *sizes = "";
+    if (plait_type_rank(type) < 0) return cli_format("%s[...]", name);
+    for (int axis = 0; axis < plait_type_rank(type); axis++) {
+        const char *size = plait_type_size_name(type, axis);
+        if (plait_type_size(type, axis) >= 0)
+            size = cli_format("%" PRId64, plait_type_size(type, axis));
+        sizes = cli_format("%s%s%s", sizes, axis ? ", " : "", size ? size : "?");
+    }
+    return cli_format("%s[%s]", name, sizes);
+}
+
+const char *cli_type_text(const plait_type *type) {
+    const plait_type *element = plait_type_element(type);
+    switch (plait_type_kind_of(type)) {
+    case PLAIT_TYPE_TENSOR: return tensor_type_text(type);
+    case PLAIT_TYPE_SEQUENCE: return cli_format("sequence of %s", cli_type_text(element));
+    case PLAIT_TYPE_OPTIONAL: return cli_format("optional %s", cli_type_text(element));
+    case PLAIT_TYPE_MAP:
+        return cli_format("map from %s to %s", plait_dtype_name(plait_type_dtype(type)),
+                          cli_type_text(element));
+    default: return "?";
+    }
+}

@@ -1,0 +1,30 @@
+/* Loading and compiling the model that a subcommand works on, and the options for that. */
+#ifndef PLAIT_CLI_MODELS_H
+#define PLAIT_CLI_MODELS_H
+
+#include "cli/cli.h"
+
+extern const cli_option cli_limit_options[];   /* --max-memory, --timeout */
+extern const cli_option cli_size_options[];    /* --dim */
+extern const cli_option cli_session_options[]; /* --threads, --plain */
+
+/* Loads a model, and prints its warnings. */
+const plait_model *cli_load_model(const char *path);
+
+/* Saves a model, and says so. */
+void cli_save_model(const plait_model *model, const char *path);
+
+/* The sizes given by --dim. */
+const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count);
+
+/* The options that --threads, --plain and --dim ask for, and a session with them. */
+plait_session_options cli_session_options_of(const cli_args *args);
+plait_session *cli_compile(const cli_args *args, const plait_model *model);
+
+/* Runs a session on a dictionary of inputs. The caller releases the outputs. */
+plait_value *cli_run(plait_session *session, const plait_value *inputs);
+
+/* "float32[batch, 3]", "sequence of int64[?]" */
+const char *cli_type_text(const plait_type *type);
+
+#endif

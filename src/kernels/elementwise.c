@@ -1,5 +1,6 @@
 /* The loops for every type but float32, and the choice between loops. */
 #include "kernels/elementwise.h"
+#include "base/convert.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -249,4 +250,20 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
         compare_strings(span);
     else
         apply_to_integers(kind, span, dtype == PLAIT_UINT64 ? 0 : (uint64_t)1 << 63);
+}
+
+void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from, const pl_span *span) {
+    const struct pl_elementwise_kernels *loops = kernels->elementwise;
+    char *out = span->out;
+    int64_t count = span->uniform ? 1 : span->count;
+    if (from == PLAIT_FLOAT16 && to == PLAIT_FLOAT32 && loops->from_float16)
+        loops->from_float16(out, span->in[0], count);
+    else if (from == PLAIT_FLOAT32 && to == PLAIT_FLOAT16 && loops->to_float16)
+        loops->to_float16(out, span->in[0], count);
+    else if (out != span->in[0])
+        pl_convert(out, to, span->in[0], from, count);
+    if (!span->uniform) return;
+    size_t size = pl_dtype_size(to), bytes = (size_t)span->count * size;
+    for (size_t done = size; done < bytes; done *= 2)
+        memcpy(out + done, out, done < bytes - done ? done : bytes - done);
 }

@@ -64,6 +64,9 @@ double pl_function_cost(pl_function_kind kind, plait_dtype dtype);
 void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, plait_dtype dtype,
               const pl_span *span);
 
+/* Converts the span's first input as pl_convert() does. The types may be any, if they are equal. */
+void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from, const pl_span *span);
+
 /* The bytes past its last element that `gather` may write. */
 enum { PL_GATHER_SLACK = 64 };
 
@@ -77,7 +80,10 @@ struct pl_elementwise_kernels {
     /* pl_apply() for float32, and for the functions on booleans. */
     void (*floats)(const pl_scalar_function *function, const pl_span *span);
     void (*booleans)(pl_function_kind kind, const pl_span *span);
-    /* Packs a panel of elements of `size` bytes. */
+    /* Between float32 and float16, with no need of alignment; NULL without hardware for that. */
+void (*from_float16)(void *to, const void *from, int64_t count);
+void (*to_float16)(void *to, const void *from, int64_t count);
+/* Packs a panel of elements of `size` bytes. */
     void (*gather)(void *to, const pl_panel *from, size_t size);
 };
 

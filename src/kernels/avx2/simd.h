@@ -6,6 +6,7 @@
 #define PL_FOR_ISA(name) name##_avx2
 #define PL_LANES 8
 #define PL_REGISTERS 16
+#define PL_HAS_FLOAT16
 
 #include "kernels/vector/types.h"
 
@@ -68,6 +69,14 @@ PL_INLINE void pl_vf_transpose(pl_vf *rows) {
         rows[i] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x20);
         rows[i + 4] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x31);
     }
+}
+
+PL_INLINE pl_vf pl_vf_load_float16(const void *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+}
+
+PL_INLINE void pl_vf_store_float16(void *to, pl_vf v) {
+    _mm_storeu_si128(to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
 #endif

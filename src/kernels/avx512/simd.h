@@ -6,6 +6,7 @@
 #define PL_FOR_ISA(name) name##_avx512
 #define PL_LANES 16
 #define PL_REGISTERS 32
+#define PL_HAS_FLOAT16
 
 #include "kernels/vector/types.h"
 
@@ -59,6 +60,14 @@ PL_INLINE void pl_vf_transpose(pl_vf *rows) {
         for (int i = 0; i < 16; i++)
             rows[i] = zipped[i];
     }
+}
+
+PL_INLINE pl_vf pl_vf_load_float16(const void *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+}
+
+PL_INLINE void pl_vf_store_float16(void *to, pl_vf v) {
+    _mm256_storeu_si256(to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
 #endif

@@ -6,6 +6,7 @@
 #define PL_FOR_ISA(name) name##_neon
 #define PL_LANES 4
 #define PL_REGISTERS 32
+#define PL_HAS_FLOAT16
 
 #include "kernels/vector/types.h"
 
@@ -51,6 +52,14 @@ PL_INLINE void pl_vf_transpose(pl_vf *rows) {
         rows[2 * i] = vzip1q_f32(even.val[i], odd.val[i]);
         rows[2 * i + 1] = vzip2q_f32(even.val[i], odd.val[i]);
     }
+}
+
+PL_INLINE pl_vf pl_vf_load_float16(const void *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
+}
+
+PL_INLINE void pl_vf_store_float16(void *to, pl_vf v) {
+    vst1_u8(to, vreinterpret_u8_f16(vcvt_f16_f32(v)));
 }
 
 #endif

@@ -69,4 +69,10 @@ PL_INLINE void pl_vf_store_up_to(void *to, pl_vf v, int64_t count) {
         pl_vf_store_part(to, v, (int)count);
 }
 
+#ifdef PL_HAS_FLOAT16
+/* A vector's worth of float16 in memory, where the hardware converts those. */
+PL_INLINE pl_vf pl_vf_load_float16(const void *from);
+PL_INLINE void pl_vf_store_float16(void *to, pl_vf v);
+#endif
+
 #endif

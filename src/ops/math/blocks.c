@@ -1,5 +1,4 @@
 #include "ops/math/blocks.h"
-#include "base/convert.h"
 #include "base/walk.h"
 
 enum {
@@ -94,10 +93,14 @@ static void pack(const plan *p, const source *s, int64_t begin, int64_t count, c
     }
 }
 
+static void convert(const pl_kernels *kernels, void *to, plait_dtype to_type, const void *from, plait_dtype from_type, int64_t count) {
+pl_convert_span(kernels, to_type, from_type, &(pl_span){to, {from}, 0, count});
+}
+
 static void pack_converted(const plan *p, const source *s, int64_t begin, int64_t count, char *to) {
     stage raw;
     pack(p, s, begin, count, raw.bytes);
-    pl_convert(to, s->wanted, raw.bytes, s->dtype, count);
+    convert(p->kernels, to, s->wanted, raw.bytes, s->dtype, count);
 }
 
 /* Points input `k` of the block at its elements. */
@@ -113,7 +116,7 @@ static void fetch(const plan *p, int k, stage *room, pl_block *block) {
             block->in[k] = first;
             return;
         }
-        pl_convert(room->bytes, s->wanted, first, s->dtype, panel.step ? count : 1);
+        convert(p->kernels, room->bytes, s->wanted, first, s->dtype, panel.step ? count : 1);
         room->count = 0;
         return;
     }
@@ -199,7 +202,7 @@ static void map_block(const void *user, const pl_block *block) {
     for (int k = 0; k < m->input_count; k++)
         span.in[k] = block->in[k];
     pl_apply(m->kernels, &m->function, m->works_in, &span);
-    if (converts) pl_convert(out, m->out->dtype, results, m->result, block->count);
+    if (converts) convert(m->kernels, out, m->out->dtype, results, m->result, block->count);
 }
 
 void pl_map_as(const pl_run *c, pl_scalar_function function, plait_dtype dtype,

@@ -9,7 +9,7 @@
 #include "ops/run.h"
 
 enum {
-    PL_BLOCK_INPUTS = 12,
+    PL_BLOCK_INPUTS = 16,
     PL_BLOCK_LENGTH = 512, /* In elements. */
 };
 

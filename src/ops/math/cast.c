@@ -42,6 +42,7 @@ static void infer_cast(pl_infer *c) {
 }
 
 typedef struct cast {
+const pl_kernels *kernels;
     const pl_tensor *out;
     plait_dtype from;
     bool saturate;
@@ -50,13 +51,8 @@ typedef struct cast {
 
 static void convert_block(const void *user, const pl_block *block) {
     const cast *job = user;
-    plait_dtype dtype = job->out->dtype;
-    char *to = pl_block_in(block, job->out);
-    if (to != block->in[0])
-        pl_convert(to, dtype, block->in[0], job->from, block->uniform ? 1 : block->count);
-    size_t size = pl_dtype_size(dtype), bytes = (size_t)block->count * size;
-    for (size_t done = size; block->uniform && done < bytes; done *= 2)
-        memcpy(to + done, to, done < bytes - done ? done : bytes - done);
+    pl_span span = {pl_block_in(block, job->out), {block->in[0]}, block->uniform, block->count};
+pl_convert_span(job->kernels, job->out->dtype, job->from, &span);
 }
 
 /* To an 8-bit float, from float64, by rules other than pl_convert()'s. */
@@ -75,7 +71,7 @@ static void encode_block(const void *user, const pl_block *block) {
 
 static void cast_numbers(const pl_run *c, const pl_tensor *x) {
     const pl_tensor *out = c->out[0];
-    cast job = {out, x->dtype, true, PL_ROUND_UP};
+    cast job = {c->kernels, out, x->dtype, true, PL_ROUND_UP};
     if (pl_dtype_is_float(out->dtype) && pl_dtype_bits(out->dtype) == 8) {
         job.saturate = pl_attr_int(c->node, "saturate", 1) != 0;
         job.rounding = (pl_rounding)rounding_of(c->node);
@@ -159,7 +155,7 @@ static plait_status run_bit_cast(pl_run *c) {
 }
 
 const pl_op pl_cast_ops[] = {
-    {"Cast", .since = 6, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED, .any_layout = PL_INPUT(0),
+    {"Cast", .since = 6, .variant = PL_FN_COPY, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED, .any_layout = PL_INPUT(0),
      .overwrites = PL_INPUT(0), .infer = infer_cast, .contents = pl_contents_cast, .run = run_cast,
      .vjp = vjp_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},

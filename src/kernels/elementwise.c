@@ -252,7 +252,8 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
         apply_to_integers(kind, span, dtype == PLAIT_UINT64 ? 0 : (uint64_t)1 << 63);
 }
 
-void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from, const pl_span *span) {
+void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from,
+                     const pl_span *span) {
     const struct pl_elementwise_kernels *loops = kernels->elementwise;
     char *out = span->out;
     int64_t count = span->uniform ? 1 : span->count;

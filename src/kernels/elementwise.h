@@ -65,7 +65,8 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
               const pl_span *span);
 
 /* Converts the span's first input as pl_convert() does. The types may be any, if they are equal. */
-void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from, const pl_span *span);
+void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from,
+                     const pl_span *span);
 
 /* The bytes past its last element that `gather` may write. */
 enum { PL_GATHER_SLACK = 64 };
@@ -81,9 +82,9 @@ struct pl_elementwise_kernels {
     void (*floats)(const pl_scalar_function *function, const pl_span *span);
     void (*booleans)(pl_function_kind kind, const pl_span *span);
     /* Between float32 and float16, with no need of alignment; NULL without hardware for that. */
-void (*from_float16)(void *to, const void *from, int64_t count);
-void (*to_float16)(void *to, const void *from, int64_t count);
-/* Packs a panel of elements of `size` bytes. */
+    void (*from_float16)(void *to, const void *from, int64_t count);
+    void (*to_float16)(void *to, const void *from, int64_t count);
+    /* Packs a panel of elements of `size` bytes. */
     void (*gather)(void *to, const pl_panel *from, size_t size);
 };
 

@@ -288,21 +288,23 @@ static void from_float16(void *to, const void *from, int64_t count) {
     int64_t i = 0;
     for (; i + PL_LANES <= count; i += PL_LANES)
         pl_vf_store((char *)to + 4 * i, pl_vf_load_float16((const char *)from + 2 * i));
-    pl_convert((char *)to + 4 * i, PLAIT_FLOAT32, (const char *)from + 2 * i, PLAIT_FLOAT16, count - i);
+    pl_convert((char *)to + 4 * i, PLAIT_FLOAT32, (const char *)from + 2 * i, PLAIT_FLOAT16,
+               count - i);
 }
 
 static void to_float16(void *to, const void *from, int64_t count) {
     int64_t i = 0;
     for (; i + PL_LANES <= count; i += PL_LANES)
         pl_vf_store_float16((char *)to + 2 * i, pl_vf_load((const char *)from + 4 * i));
-    pl_convert((char *)to + 2 * i, PLAIT_FLOAT16, (const char *)from + 4 * i, PLAIT_FLOAT32, count - i);
+    pl_convert((char *)to + 2 * i, PLAIT_FLOAT16, (const char *)from + 4 * i, PLAIT_FLOAT32,
+               count - i);
 }
 #endif
 
 const struct pl_elementwise_kernels PL_FOR_ISA(pl_elementwise_kernels) = {
 #ifdef PL_HAS_FLOAT16
-.from_float16 = from_float16,
-.to_float16 = to_float16,
+    .from_float16 = from_float16,
+    .to_float16 = to_float16,
 #endif
     .floats = apply_to_floats,
     .booleans = apply_to_booleans,

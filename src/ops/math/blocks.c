@@ -93,8 +93,9 @@ static void pack(const plan *p, const source *s, int64_t begin, int64_t count, c
     }
 }
 
-static void convert(const pl_kernels *kernels, void *to, plait_dtype to_type, const void *from, plait_dtype from_type, int64_t count) {
-pl_convert_span(kernels, to_type, from_type, &(pl_span){to, {from}, 0, count});
+static void convert(const pl_kernels *kernels, void *to, plait_dtype to_type, const void *from,
+                    plait_dtype from_type, int64_t count) {
+    pl_convert_span(kernels, to_type, from_type, &(pl_span){to, {from}, 0, count});
 }
 
 static void pack_converted(const plan *p, const source *s, int64_t begin, int64_t count, char *to) {

@@ -42,7 +42,7 @@ static void infer_cast(pl_infer *c) {
 }
 
 typedef struct cast {
-const pl_kernels *kernels;
+    const pl_kernels *kernels;
     const pl_tensor *out;
     plait_dtype from;
     bool saturate;
@@ -52,7 +52,7 @@ const pl_kernels *kernels;
 static void convert_block(const void *user, const pl_block *block) {
     const cast *job = user;
     pl_span span = {pl_block_in(block, job->out), {block->in[0]}, block->uniform, block->count};
-pl_convert_span(job->kernels, job->out->dtype, job->from, &span);
+    pl_convert_span(job->kernels, job->out->dtype, job->from, &span);
 }
 
 /* To an 8-bit float, from float64, by rules other than pl_convert()'s. */
@@ -155,9 +155,9 @@ static plait_status run_bit_cast(pl_run *c) {
 }
 
 const pl_op pl_cast_ops[] = {
-    {"Cast", .since = 6, .variant = PL_FN_COPY, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED, .any_layout = PL_INPUT(0),
-     .overwrites = PL_INPUT(0), .infer = infer_cast, .contents = pl_contents_cast, .run = run_cast,
-     .vjp = vjp_cast},
+    {"Cast", .since = 6, .variant = PL_FN_COPY, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
+     .any_layout = PL_INPUT(0), .overwrites = PL_INPUT(0), .infer = infer_cast,
+     .contents = pl_contents_cast, .run = run_cast, .vjp = vjp_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
     {"BitCast", .flags = PL_OP_VIEW, .any_layout = PL_INPUT(0), .infer = infer_bit_cast,
      .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value"},

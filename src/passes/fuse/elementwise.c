@@ -1,6 +1,6 @@
-/* A group grows backward from its last node, the root, and is computed in the root's place. It takes
- * in a producer of the root's shape if nothing outside the group needs that value any sooner, so
- * the graph stays in order and nothing is computed twice. */
+/* A group grows backward from its last node, the root, and is computed in the root's place. It
+ * takes in a producer of the root's shape if nothing outside the group needs that value any sooner,
+ * so the graph stays in order and nothing is computed twice. */
 #include "passes/fuse/elementwise.h"
 
 #include "base/memory.h"
@@ -33,7 +33,8 @@ static bool function_of_activation(const pl_node *node, pl_scalar_function *out)
 }
 
 static bool find_function(const pl_node *node, pl_scalar_function *out) {
-    if (node->op == pl_op_find(PL_FUSED_DOMAIN, "Activation")) return function_of_activation(node, out);
+    if (node->op == pl_op_find(PL_FUSED_DOMAIN, "Activation"))
+        return function_of_activation(node, out);
     bool is_pair = node->input_count == 2 && (pl_node_is(node, "Pow") || pl_node_is(node, "Sum") ||
                                               pl_node_is(node, "Min") || pl_node_is(node, "Max"));
     if (node->op->run != pl_run_elementwise && !is_pair && !pl_node_is(node, "Cast")) return false;
@@ -52,7 +53,8 @@ static bool as_step(const pl_node *node, pl_program_step *out) {
         const pl_value *input = pl_input(node, k);
         if (!input) continue;
         out->works_in = input->type.dtype;
-        bool fits = kind == PL_FN_COPY ? pl_dtype_in(out->works_in, PL_NUMBERS) : is_step_type(out->works_in);
+        bool fits = kind == PL_FN_COPY ? pl_dtype_in(out->works_in, PL_NUMBERS)
+                                       : is_step_type(out->works_in);
         /* Clip's bounds do not broadcast: they are single numbers, of any rank. */
         if (k > 0 && pl_node_is(node, "Clip")) fits = fits && input->type.rank == 0;
         if (!fits || !pl_type_is_ranked(&input->type)) return false;

@@ -1,0 +1,140 @@
+/* Gather, GatherElements and GatherND. They read their data where it lies, so that a table in a
+ * file mapping is never copied. */
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/index.h"
+
+/* Gather */
+
+static void infer_gather(pl_infer *c) {
+    const pl_type *data = c->in[0], *indices = c->in[1];
+    int along = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), data->rank);
+    if (pl_failed(c->env)) return;
+    pl_infer_indices(c, 1, data->dims[along]);
+    pl_infer_set(c, 0, along, data->dims);
+    for (int axis = 0; axis < indices->rank; axis++)
+        pl_infer_append(c, 0, indices->dims[axis]);
+    for (int axis = along + 1; axis < data->rank; axis++)
+        pl_infer_append(c, 0, data->dims[axis]);
+}
+
+static plait_status run_gather(pl_run *c) {
+    const pl_tensor *data = c->in[0], *indices = c->in[1];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), data->rank);
+    int64_t count = pl_tensor_count(indices), size = data->dims[axis], single;
+    int64_t *picks = count == 1 ? &single : pl_run_scratch(c, (size_t)count, sizeof(int64_t));
+    if (!picks) return pl_status(c->env);
+    size_t width = pl_dtype_size(indices->dtype);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = pl_load_index((char *)indices->data + (size_t)i * width, indices->dtype);
+        if (!pl_index_fits(index, size)) return pl_run_fail_index(c, index, size);
+        picks[i] = index < 0 ? index + size : index;
+    }
+    return pl_run_pick(c, c->out[0], data, axis, picks, count);
+}
+
+static void vjp_gather(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *data = c->in[0];
+    if (!pl_type_is_ranked(&data->type)) {
+        pl_vjp_moved(c);
+        return;
+    }
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), data->type.rank);
+    pl_value *indices = pl_reshape_to(b, c->in[1], PL_INTS(-1));
+    pl_value *grad =
+        pl_reshape(b, c->out_grad[0], pl_shape_with(b, data, axis, pl_shape_of(b, indices)));
+    c->in_grad[0] = pl_unpick(b, grad, indices, axis, pl_size_of(b, data, axis));
+}
+
+/* GatherElements */
+
+static void infer_gather_elements(pl_infer *c) {
+    pl_infer_element_indices(c);
+    pl_infer_like(c, 0, 1);
+}
+
+typedef struct gather_job {
+    pl_element_walk plan;
+    size_t width;
+} gather_job;
+
+static void gather_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    const gather_job *job = user;
+    size_t width = job->width;
+    char *to = data[0];
+    const char *index = data[1], *from = data[2];
+    if (steps[1] == 0 && steps[2] == (int64_t)width) {
+        memcpy(to, from + pl_element_offset(&job->plan, index), (size_t)length * width);
+        return;
+    }
+    for (int64_t i = 0; i < length; i++, to += width, index += steps[1], from += steps[2])
+        pl_move_element(to, from + pl_element_offset(&job->plan, index), width);
+}
+
+static void gather_range(void *user, int64_t begin, int64_t end, int worker) {
+    gather_job *job = user;
+    pl_walk_rows(&job->plan.walk, begin, end, gather_row, job);
+}
+
+static plait_status run_gather_elements(pl_run *c) {
+    gather_job job = {.width = pl_dtype_size(c->in[0]->dtype)};
+    PL_TRY(pl_plan_element_walk(c, c->out[0], c->in[0], &job.plan));
+    pl_parallel(c->threads, job.plan.walk.count, 3, gather_range, &job);
+    return PLAIT_OK;
+}
+
+static void vjp_gather_elements(pl_vjp *c) {
+    c->in_grad[0] = pl_scatter_add(c->b, pl_full_like(c->b, c->in[0], 0), c->in[1], c->out_grad[0],
+                                   pl_attr_int(c->node, "axis", 0));
+}
+
+/* GatherND */
+
+static void infer_gather_nd(pl_infer *c) {
+    pl_infer_tuple_slices(c, pl_attr_int(c->node, "batch_dims", 0), &c->out[0]);
+}
+
+static plait_status run_gather_nd(pl_run *c) {
+    pl_tensor data = *c->in[0];
+    pl_tuple_rows found;
+    PL_TRY(pl_find_tuple_rows(c, (int)pl_attr_int(c->node, "batch_dims", 0), &found));
+    if (!pl_tensor_is_contiguous(&data)) {
+        PL_TRY(pl_run_scratch_tensor(c, data.dtype, data.rank, c->in[0]->dims, &data));
+        pl_run_copy(c, &data, c->in[0]);
+    }
+    pl_run_pick_rows(c, (pl_row_pick){c->out[0]->data, data.data, 1, 0, found.count,
+                                      (size_t)found.row_length * pl_dtype_size(data.dtype),
+                                      found.rows});
+    return PLAIT_OK;
+}
+
+/* With the indexed axes merged into one, this is a Gather of the rows that the same tuples select
+ * from a table of row numbers. */
+static void vjp_gather_nd(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *data = c->in[0];
+    const pl_type *tuples = &c->in[1]->type;
+    if (!pl_type_is_ranked(&c->out[0]->type)) {
+        pl_vjp_moved(c);
+        return;
+    }
+    int64_t indexed = pl_attr_int(c->node, "batch_dims", 0) + tuples->dims[tuples->rank - 1].n;
+    pl_value *grid = pl_sizes_of(b, data, 0, indexed);
+    pl_value *numbers = pl_iota(b, pl_emit1(b, "Size", pl_zeros(b, c->in[1], grid)));
+    pl_value *rows = pl_emit(b, "GatherND", PL_VALUES(pl_reshape(b, numbers, grid), c->in[1]),
+                             pl_attrs_of(c->node));
+    rows = pl_reshape_to(b, rows, PL_INTS(-1));
+    pl_value *count = pl_shape_of(b, rows), *slice = pl_sizes_of(b, data, indexed, INT32_MAX);
+    pl_value *grad = pl_reshape(b, c->out_grad[0], pl_concat(b, PL_VALUES(count, slice), 0));
+    c->in_grad[0] = pl_reshape_like(b, pl_unpick(b, grad, rows, 0, pl_shape_of(b, numbers)), data);
+}
+
+const pl_op pl_gather_ops[] = {
+    {"Gather", .infer = infer_gather, .moves = PL_INPUT(0), .run = run_gather,
+     .any_layout = PL_INPUT(0), .vjp = vjp_gather},
+    {"GatherElements", .infer = infer_gather_elements, .moves = PL_INPUT(0),
+     .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements},
+    {"GatherND", .infer = infer_gather_nd, .moves = PL_INPUT(0), .run = run_gather_nd,
+     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd},
+    {0},
+};

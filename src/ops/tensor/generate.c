@@ -1,0 +1,210 @@
+/* Operators that make a tensor from a shape or a few numbers. */
+#include "base/convert.h"
+#include "ops/contents.h"
+#include "ops/tensor/move.h"
+#include "ops/vjp.h"
+
+#include <math.h>
+
+/* Shape and Size */
+
+typedef struct axis_range {
+    int begin, count;
+} axis_range;
+
+static axis_range reported_axes(const pl_node *node, int rank) {
+    int begin = pl_axis(pl_clamp(pl_attr_int(node, "start", 0), -rank, rank), rank);
+    int end = pl_axis(pl_clamp(pl_attr_int(node, "end", rank), -rank, rank), rank);
+    return (axis_range){begin, end > begin ? end - begin : 0};
+}
+
+static void infer_shape(pl_infer *c) {
+    c->out[0].dtype = PLAIT_INT64;
+    if (pl_type_is_ranked(c->in[0]))
+        pl_infer_append(c, 0, pl_dim_of(reported_axes(c->node, c->in[0]->rank).count));
+    else
+        pl_infer_unknown(c, 0, 1);
+}
+
+static void contents_of_shape(pl_infer *c) {
+    const pl_type *x = c->in[0];
+    if (pl_type_is_ranked(x))
+        pl_contents_set(c, 0, x->dims + reported_axes(c->node, x->rank).begin);
+}
+
+static plait_status run_shape(pl_run *c) {
+    axis_range axes = reported_axes(c->node, c->in[0]->rank);
+    memcpy(c->out[0]->data, c->in[0]->dims + axes.begin, (size_t)axes.count * sizeof(int64_t));
+    return PLAIT_OK;
+}
+
+static void infer_size(pl_infer *c) {
+    c->out[0].dtype = PLAIT_INT64;
+    pl_infer_set(c, 0, 0, NULL);
+}
+
+static void contents_of_size(pl_infer *c) {
+    const pl_type *x = c->in[0];
+    if (!pl_type_is_ranked(x)) return;
+    pl_dim count = pl_dim_product(c->algebra, x->dims, 0, x->rank);
+    pl_contents_set(c, 0, &count);
+}
+
+static plait_status run_size(pl_run *c) {
+    *(int64_t *)c->out[0]->data = pl_tensor_count(c->in[0]);
+    return PLAIT_OK;
+}
+
+/* ConstantOfShape */
+
+static void infer_constant_of_shape(pl_infer *c) {
+    const pl_tensor *value = pl_attr_tensor(c->node, "value");
+    c->out[0].dtype = value ? value->dtype : PLAIT_FLOAT32;
+    if (value && !pl_infer_check(c, pl_tensor_count(value) == 1, "value must have one element"))
+        return;
+    if (!pl_type_is_ranked(c->in[0])) return;
+    pl_dim dims[PLAIT_MAX_RANK];
+    int rank = pl_infer_shape_input(c, 0, dims);
+    if (rank >= 0) pl_infer_set(c, 0, rank, dims);
+}
+
+static plait_status run_constant_of_shape(pl_run *c) {
+    const pl_tensor *value = pl_attr_tensor(c->node, "value");
+    pl_run_fill(c, c->out[0], value ? value->data : pl_zero_element);
+    return PLAIT_OK;
+}
+
+/* Range */
+
+/* Reads a scalar input if it is known to be a whole number. */
+static bool read_whole_number(pl_infer *c, int input, pl_dim *out_number) {
+    const pl_type *type = c->in[input];
+    if (pl_dtype_is_float(type->dtype)) {
+        const pl_tensor *data = pl_infer_data(c, input);
+        double value = data ? pl_tensor_float(data, 0) : 0;
+        if (value != trunc(value) || fabs(value) > 0x1p53) return false;
+        if (!data && !(type->contents && type->contents[0].denominator == 1)) return false;
+    }
+    *out_number = pl_infer_size(c, input, 0);
+    return true;
+}
+
+static pl_dim whole_range_length(pl_infer *c) {
+    pl_algebra *algebra = c->algebra;
+    pl_dim start, limit, delta;
+    if (!read_whole_number(c, 0, &start) || !read_whole_number(c, 1, &limit) ||
+        !read_whole_number(c, 2, &delta))
+        return pl_dim_unknown(algebra);
+    if (!pl_infer_check(c, !pl_dim_is(delta, 0), "delta is 0")) return pl_dim_of(0);
+    pl_dim span = pl_dim_sub(algebra, limit, start);
+    if (pl_prove_le(algebra, delta, pl_dim_of(-1))) {
+        span = pl_dim_affine(algebra, span, -1, 0);
+        delta = pl_dim_affine(algebra, delta, -1, 0);
+    } else if (!pl_prove_le(algebra, pl_dim_of(1), delta)) {
+        return pl_dim_unknown(algebra);
+    }
+    return pl_dim_max(algebra, pl_dim_ceil_div(algebra, span, delta), pl_dim_of(0));
+}
+
+/* Whether a range of floats is worked out in float64. */
+static bool range_is_wide(const pl_node *node, plait_dtype dtype) {
+    return dtype == PLAIT_FLOAT64 ||
+           (dtype != PLAIT_FLOAT32 && pl_attr_int(node, "stash_type", 0) == PLAIT_FLOAT64);
+}
+
+static pl_dim float_range_length(pl_infer *c) {
+    double ends[3];
+    for (int i = 0; i < 3; i++) {
+        const pl_tensor *data = pl_infer_data(c, i);
+        if (!data) return whole_range_length(c);
+        ends[i] = pl_tensor_float(data, 0);
+    }
+    double length = range_is_wide(c->node, c->in[0]->dtype)
+                        ? ceil((ends[1] - ends[0]) / ends[2])
+                        : ceilf((float)(ends[1] - ends[0]) / (float)ends[2]);
+    if (!pl_infer_check(c, ends[2] != 0 && length < 0x1p62,
+                        "the range from %g to %g in steps of %g has no end", ends[0], ends[1],
+                        ends[2]))
+        return pl_dim_of(0);
+    return pl_dim_of(length > 0 ? (int64_t)length : 0);
+}
+
+static void infer_range(pl_infer *c) {
+    for (int i = 0; i < 3; i++)
+        if (!pl_infer_scalar(c, i)) return;
+    pl_infer_append(
+        c, 0, pl_dtype_is_float(c->in[0]->dtype) ? float_range_length(c) : whole_range_length(c));
+}
+
+static plait_status run_range(pl_run *c) {
+    enum { BLOCK = 256 };
+    const pl_tensor *y = c->out[0];
+    bool is_float = pl_dtype_is_float(y->dtype);
+    double start = pl_tensor_float(c->in[0], 0), delta = pl_tensor_float(c->in[2], 0);
+    int64_t whole_start = pl_tensor_int(c->in[0], 0), whole_delta = pl_tensor_int(c->in[2], 0);
+    union {
+        double real;
+        int64_t whole;
+    } block[BLOCK];
+    for (int64_t done = 0; done < y->dims[0]; done += BLOCK) {
+        int64_t count = pl_min(BLOCK, y->dims[0] - done);
+        for (int64_t i = 0; i < count; i++) {
+            if (is_float)
+                block[i].real = start + (double)(done + i) * delta;
+            else
+                block[i].whole = whole_start + (done + i) * whole_delta;
+        }
+        pl_convert(pl_tensor_at(y, done), y->dtype, block, is_float ? PLAIT_FLOAT64 : PLAIT_INT64,
+                   count);
+    }
+    return PLAIT_OK;
+}
+
+/* y[i] = start + i * delta */
+static void vjp_range(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *grad = c->out_grad[0];
+    if (c->wanted[0]) c->in_grad[0] = pl_reshape_like(b, pl_emit1(b, "ReduceSum", grad), c->in[0]);
+    if (c->wanted[2]) {
+        pl_value *steps = pl_cast_like(b, pl_iota(b, pl_length_of(b, grad, 0)), grad);
+        c->in_grad[2] =
+            pl_reshape_like(b, pl_emit1(b, "ReduceSum", pl_mul(b, grad, steps)), c->in[2]);
+    }
+}
+
+/* EyeLike */
+
+static void infer_eye_like(pl_infer *c) {
+    int64_t dtype = pl_attr_int(c->node, "dtype", c->in[0]->dtype);
+    if (!pl_infer_rank(c, 0, 2, 2) ||
+        !pl_infer_check(c, pl_dtype_is_valid(dtype) && pl_dtype_in((plait_dtype)dtype, PL_NUMBERS),
+                        "dtype %lld is not a type of real number", (long long)dtype))
+        return;
+    pl_infer_like(c, 0, 0);
+    c->out[0].dtype = (plait_dtype)dtype;
+}
+
+static plait_status run_eye_like(pl_run *c) {
+    const pl_tensor *y = c->out[0];
+    int64_t rows = y->dims[0], columns = y->dims[1], one = 1;
+    int64_t shift = pl_clamp(pl_attr_int(c->node, "k", 0), -rows, columns);
+    pl_run_fill(c, y, pl_zero_element);
+    for (int64_t row = pl_max(0, -shift); row < pl_min(rows, columns - shift); row++)
+        pl_convert(pl_tensor_at(y, row * columns + row + shift), y->dtype, &one, PLAIT_INT64, 1);
+    return PLAIT_OK;
+}
+
+#define READS_SHAPE (PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT)
+
+const pl_op pl_generate_ops[] = {
+    {"Shape", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_shape,
+     .contents = contents_of_shape, .run = run_shape, .any_layout = PL_INPUT(0)},
+    {"Size", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_size,
+     .contents = contents_of_size, .run = run_size, .any_layout = PL_INPUT(0)},
+    {"ConstantOfShape", .flags = PL_OP_UNRANKED, .infer = infer_constant_of_shape,
+     .run = run_constant_of_shape},
+    {"Range", .infer = infer_range, .run = run_range, .vjp = vjp_range},
+    {"EyeLike", .flags = READS_SHAPE, .infer = infer_eye_like, .run = run_eye_like,
+     .any_layout = PL_INPUT(0)},
+    {0},
+};

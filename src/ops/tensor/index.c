@@ -1,0 +1,105 @@
+#include "ops/tensor/index.h"
+
+void pl_infer_element_indices(pl_infer *c) {
+    const pl_type *data = c->in[0], *indices = c->in[1];
+    int along = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), data->rank);
+    if (!pl_infer_rank(c, 1, data->rank, data->rank)) return;
+    for (int axis = 0; axis < data->rank; axis++)
+        if (axis != along && !pl_require_le(c->algebra, indices->dims[axis], data->dims[axis]))
+            pl_infer_fail(c, "axis %d is longer in the indices than in the data", axis);
+    pl_infer_indices(c, 1, data->dims[along]);
+}
+
+typedef struct index_check {
+    plait_dtype dtype;
+    int64_t least, greatest;
+} index_check;
+
+static void find_extremes(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    index_check check = *(index_check *)user;
+    for (int64_t i = 0; i < length; i++) {
+        int64_t index = pl_load_index(data[0] + i * steps[0], check.dtype);
+        check.least = pl_min(check.least, index);
+        check.greatest = pl_max(check.greatest, index);
+    }
+    *(index_check *)user = check;
+}
+
+static plait_status check_indices(pl_run *c, const pl_tensor *indices, int64_t size) {
+    if (pl_tensor_count(indices) == 0) return PLAIT_OK;
+    pl_tensor distinct = *indices; /* Indices are often stretched by Expand. */
+    for (int axis = 0; axis < distinct.rank; axis++)
+        if (distinct.strides[axis] == 0) distinct.dims[axis] = 1;
+    pl_walk walk;
+    pl_walk_init(&walk, (const pl_tensor *[]){&distinct}, 1);
+    index_check check = {indices->dtype, INT64_MAX, INT64_MIN};
+    pl_walk_rows(&walk, 0, walk.count, find_extremes, &check);
+    if (!pl_index_fits(check.greatest, size)) return pl_run_fail_index(c, check.greatest, size);
+    if (!pl_index_fits(check.least, size)) return pl_run_fail_index(c, check.least, size);
+    return PLAIT_OK;
+}
+
+plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_tensor *data,
+                                  pl_element_walk *out_walk) {
+    const pl_tensor *indices = c->in[1];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), data->rank);
+    PL_TRY(check_indices(c, indices, data->dims[axis]));
+    pl_tensor origins = *data;
+    memcpy(origins.dims, indices->dims, sizeof origins.dims);
+    origins.strides[axis] = 0;
+    pl_walk_init(&out_walk->walk, (const pl_tensor *[]){values, indices, &origins}, 3);
+    out_walk->index_type = indices->dtype;
+    out_walk->size = data->dims[axis];
+    out_walk->step = data->strides[axis] * (int64_t)pl_dtype_size(data->dtype);
+    return PLAIT_OK;
+}
+
+bool pl_infer_tuple_slices(pl_infer *c, int64_t batch_axes, pl_type *out_type) {
+    const pl_type *data = c->in[0], *indices = c->in[1];
+    if (!pl_infer_rank(c, 1, 1, PLAIT_MAX_RANK) ||
+        !pl_infer_check(c,
+                        batch_axes >= 0 && batch_axes < indices->rank && batch_axes <= data->rank,
+                        "batch_dims is %lld, which is out of range", (long long)batch_axes))
+        return false;
+    pl_dim depth = indices->dims[indices->rank - 1];
+    if (!pl_dim_is_concrete(depth) ||
+        !pl_infer_check(c, depth.n <= data->rank - batch_axes,
+                        "tuples of %lld indices are too long for the data", (long long)depth.n))
+        return false;
+    int leading = indices->rank - 1, first_kept = (int)(batch_axes + depth.n);
+    int rank = leading + data->rank - first_kept;
+    if (!pl_infer_check(c, rank <= PLAIT_MAX_RANK, "the slices would have more than %d axes",
+                        PLAIT_MAX_RANK))
+        return false;
+    out_type->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        out_type->dims[axis] =
+            axis < leading ? indices->dims[axis] : data->dims[axis - leading + first_kept];
+    for (int axis = 0; axis < batch_axes; axis++)
+        out_type->dims[axis] =
+            pl_infer_equal(c, data->dims[axis], indices->dims[axis], "the batch sizes");
+    if (depth.n == 1) pl_infer_indices(c, 1, data->dims[batch_axes]);
+    return !pl_failed(c->env);
+}
+
+plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_rows) {
+    const pl_tensor *data = c->in[0], *indices = c->in[1];
+    int depth = (int)indices->dims[indices->rank - 1];
+    int64_t count = pl_product(indices->dims, 0, indices->rank - 1);
+    int64_t per_batch = pl_product(indices->dims, batch_axes, indices->rank - 1);
+    int64_t *rows = pl_run_scratch(c, (size_t)count, sizeof(int64_t));
+    if (!rows) return pl_status(c->env);
+    const int64_t *index = indices->data;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t row = batch_axes ? i / per_batch : 0;
+        for (int axis = batch_axes; axis < batch_axes + depth; axis++, index++) {
+            int64_t size = data->dims[axis];
+            if (!pl_index_fits(*index, size)) return pl_run_fail_index(c, *index, size);
+            row = row * size + (*index < 0 ? *index + size : *index);
+        }
+        rows[i] = row;
+    }
+    *out_rows =
+        (pl_tuple_rows){count, pl_product(data->dims, batch_axes + depth, data->rank), rows};
+    return PLAIT_OK;
+}

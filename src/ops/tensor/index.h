@@ -1,0 +1,43 @@
+/* What the gathers and the scatters share: each scatter writes where its gather reads. */
+#ifndef PL_OPS_TENSOR_INDEX_H
+#define PL_OPS_TENSOR_INDEX_H
+
+#include "base/walk.h"
+#include "ops/tensor/move.h"
+
+/* In all of these, input 0 is the data and input 1 the indices. */
+
+/* GatherElements and ScatterElements: checks the indices' shape against the data's. */
+void pl_infer_element_indices(pl_infer *c);
+
+/* A walk over the indices whose operands are `values`, the indices, and position 0 of the indexed
+ * axis of the data. */
+typedef struct pl_element_walk {
+    pl_walk walk;
+    plait_dtype index_type;
+    int64_t size, step; /* Of the indexed axis; the step is in bytes. */
+} pl_element_walk;
+
+/* Plans that walk, after checking every index. `data` has the shape of input 0. */
+plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_tensor *data,
+                                  pl_element_walk *out_walk);
+
+/* The distance in bytes from position 0 of the indexed axis to the index stored at `at`. */
+static inline int64_t pl_element_offset(const pl_element_walk *walk, const void *at) {
+    int64_t index = pl_load_index(at, walk->index_type);
+    return (index < 0 ? index + walk->size : index) * walk->step;
+}
+
+/* GatherND and ScatterND: gives `out_type` the shape of the slices that the tuples of indices
+ * select. False if that is unknown, or after an error. */
+bool pl_infer_tuple_slices(pl_infer *c, int64_t batch_axes, pl_type *out_type);
+
+/* Those slices, as rows of the dense data. */
+typedef struct pl_tuple_rows {
+    int64_t count, row_length;
+    const int64_t *rows; /* In scratch memory. */
+} pl_tuple_rows;
+
+plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_rows);
+
+#endif

@@ -1,0 +1,132 @@
+/* Concat and Tile, which lay tensors side by side. */
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/move.h"
+
+/* Concat */
+
+static void upgrade_concat(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value **parts = pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)node->input_count,
+                                      sizeof(pl_value *));
+    for (int i = 0; parts && i < node->input_count; i++)
+        parts[i] = pl_input(node, i);
+    out[0] = pl_concat(b, (pl_values){parts, parts ? node->input_count : 0},
+                       pl_attr_int(node, "axis", 1));
+}
+
+static void infer_concat(pl_infer *c) {
+    int rank = c->in[0]->rank, along = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), rank);
+    pl_infer_like(c, 0, 0);
+    pl_dim *dims = c->out[0].dims;
+    for (int i = 1; i < c->in_count; i++) {
+        const pl_type *part = c->in[i];
+        if (!pl_infer_check(c, part != NULL, "input %d is left out", i) ||
+            !pl_infer_rank(c, i, rank, rank))
+            return;
+        for (int axis = 0; axis < rank; axis++) {
+            if (axis == along)
+                dims[axis] = pl_dim_add(c->algebra, dims[axis], part->dims[axis]);
+            else if (!pl_require_merge(c->algebra, &dims[axis], part->dims[axis]))
+                pl_infer_fail(c, "axis %d has size %s in input %d, but %s in the inputs before it",
+                              axis, pl_dim_label(part->dims[axis]).text, i,
+                              pl_dim_label(dims[axis]).text);
+        }
+    }
+}
+
+static plait_status run_concat(pl_run *c) {
+    const pl_tensor *y = c->out[0];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), y->rank);
+    int64_t start = 0;
+    for (int i = 0; i < c->in_count; i++) {
+        int64_t length = c->in[i]->dims[axis];
+        if (length == 0) continue;
+        pl_tensor part = pl_tensor_slice(y, axis, start, length);
+        pl_run_copy(c, &part, c->in[i]);
+        start += length;
+    }
+    return PLAIT_OK;
+}
+
+static void vjp_concat(pl_vjp *c) {
+    pl_builder *b = c->b;
+    int count = c->node->input_count;
+    int64_t axis = pl_attr_int(c->node, "axis", 0);
+    pl_value **parts =
+        pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)count, sizeof(pl_value *));
+    if (!parts) return;
+    for (int i = 0; i < count; i++)
+        parts[i] = pl_size_of(b, c->in[i], axis);
+    pl_value *sizes = pl_concat(b, (pl_values){parts, count}, 0);
+    pl_emit_node(b, "Split", PL_VALUES(c->out_grad[0], sizes), PL_ATTRS(pl_int_attr("axis", axis)),
+                 count, parts);
+    for (int i = 0; i < count; i++)
+        if (c->wanted[i]) c->in_grad[i] = parts[i];
+}
+
+/* Tile */
+
+static void infer_tile(pl_infer *c) {
+    const pl_type *x = c->in[0];
+    pl_dim repeats[PLAIT_MAX_RANK], rank = pl_dim_of(x->rank);
+    if (!pl_infer_shape_is(c, 1, 1, &rank)) return;
+    if (pl_infer_shape_input(c, 1, repeats) != x->rank) {
+        pl_infer_unknown(c, 0, x->rank);
+        return;
+    }
+    pl_infer_like(c, 0, 0);
+    for (int axis = 0; axis < x->rank; axis++)
+        c->out[0].dims[axis] = pl_dim_mul(c->algebra, x->dims[axis], repeats[axis]);
+}
+
+/* Adds an axis to a view, unless its size is 1. False if there is no room. */
+static bool add_axis(pl_tensor *view, int64_t size, int64_t stride) {
+    if (size == 1) return true;
+    if (view->rank == PLAIT_MAX_RANK) return false;
+    view->dims[view->rank] = size;
+    view->strides[view->rank++] = stride;
+    return true;
+}
+
+/* The result is the input with an axis of stride 0 ahead of each of its own. */
+static plait_status run_tile(pl_run *c) {
+    const pl_tensor *x = c->in[0], *y = c->out[0];
+    pl_tensor from = {.dtype = x->dtype, .data = x->data};
+    for (int axis = 0; axis < x->rank; axis++)
+        if (!add_axis(&from, y->dims[axis] / x->dims[axis], 0) ||
+            !add_axis(&from, x->dims[axis], x->strides[axis]))
+            return pl_fail(c->env, PLAIT_LIMIT_EXCEEDED,
+                           "more than %d of the sizes and repeats are greater than 1",
+                           PLAIT_MAX_RANK);
+    pl_tensor to = from;
+    to.data = y->data;
+    pl_tensor_set_contiguous(&to);
+    pl_run_copy(c, &to, &from);
+    return PLAIT_OK;
+}
+
+/* Sums over the repeats in the shape [repeats[0], size[0], repeats[1], size[1], ...]. */
+static void vjp_tile(pl_vjp *c) {
+    pl_builder *b = c->b;
+    int rank = c->in[0]->type.rank;
+    if (rank < 1 || 2 * rank > PLAIT_MAX_RANK) {
+        pl_vjp_moved(c);
+        return;
+    }
+    pl_value *sizes[PLAIT_MAX_RANK];
+    int64_t repeated[PLAIT_MAX_RANK];
+    for (int64_t axis = 0; axis < rank; axis++) {
+        repeated[axis] = 2 * axis;
+        sizes[2 * axis] = pl_slice(b, c->in[1], 0, axis, axis + 1);
+        sizes[2 * axis + 1] = pl_size_of(b, c->in[0], axis);
+    }
+    pl_value *tiles = pl_reshape(b, c->out_grad[0], pl_concat(b, (pl_values){sizes, 2 * rank}, 0));
+    c->in_grad[0] = pl_reduce(b, "ReduceSum", tiles, (pl_ints){repeated, rank}, false);
+}
+
+const pl_op pl_join_ops[] = {
+    {"Concat", .upgrade_before = 4, .upgrade = upgrade_concat, .infer = infer_concat,
+     .moves = PL_ALL_INPUTS, .run = run_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat},
+    {"Tile", .since = 6, .infer = infer_tile, .moves = PL_INPUT(0), .run = run_tile,
+     .any_layout = PL_INPUT(0), .vjp = vjp_tile},
+    {0},
+};

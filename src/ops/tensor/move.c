@@ -1,0 +1,199 @@
+#include "ops/tensor/move.h"
+
+const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
+
+/* Copies */
+
+enum {
+    BYTES_PER_CYCLE = 8,
+    LEAST_SHARED_BYTES = 1 << 16,
+    PIECES_PER_THREAD = 4,
+};
+
+typedef struct copy_job {
+    const pl_tensor *to, *from;
+    int axis;
+} copy_job;
+
+static void copy_range(void *user, int64_t begin, int64_t end, int worker) {
+    const copy_job *job = user;
+    pl_tensor to = pl_tensor_slice(job->to, job->axis, begin, end - begin);
+    pl_tensor from = pl_tensor_slice(job->from, job->axis, begin, end - begin);
+    pl_tensor_copy(&to, &from);
+}
+
+/* The outermost axis that has at least `pieces` positions, or else the longest. */
+static int axis_to_cut(const pl_tensor *tensor, int64_t pieces) {
+    int best = 0;
+    for (int axis = 1; axis < tensor->rank && tensor->dims[best] < pieces; axis++)
+        if (tensor->dims[axis] > tensor->dims[best]) best = axis;
+    return best;
+}
+
+static bool is_worth_sharing(const pl_run *c, const pl_tensor *tensor) {
+    return pl_tensor_bytes(tensor) >= LEAST_SHARED_BYTES && pl_threads_count(c->threads) > 1;
+}
+
+void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
+    if (to->data == from->data &&
+        !memcmp(to->strides, from->strides, (size_t)to->rank * sizeof(int64_t)))
+        return;
+    if (!is_worth_sharing(c, to)) {
+        pl_tensor_copy(to, from);
+        return;
+    }
+    copy_job job = {to, from, axis_to_cut(to, PIECES_PER_THREAD * pl_threads_count(c->threads))};
+    int64_t count = to->dims[job.axis];
+    pl_parallel(c->threads, count, (double)pl_tensor_bytes(to) / (double)count / BYTES_PER_CYCLE,
+                copy_range, &job);
+}
+
+void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element) {
+    if (!is_worth_sharing(c, to)) {
+        pl_tensor_fill(to, element);
+        return;
+    }
+    pl_tensor scalar = {.dtype = to->dtype, .data = (void *)element};
+    pl_tensor from = pl_tensor_broadcast(&scalar, to->rank, to->dims);
+    pl_run_copy(c, to, &from);
+}
+
+/* Picking rows */
+
+static inline void pick_run(char *to, const char *from, const int64_t *indices, int64_t count,
+                            size_t row_bytes) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + (size_t)i * row_bytes, from + (size_t)indices[i] * row_bytes, row_bytes);
+}
+
+static void pick_range(void *user, int64_t begin, int64_t end, int worker) {
+    const pl_row_pick *pick = user;
+    size_t bytes = pick->row_bytes;
+    int64_t block = begin / pick->count, first = begin % pick->count;
+    for (; begin < end; block++, first = 0) {
+        int64_t count = pl_min(pick->count - first, end - begin);
+        char *to = (char *)pick->to + (size_t)begin * bytes;
+        const char *from = (const char *)pick->from + (size_t)(block * pick->length) * bytes;
+        const int64_t *indices = pick->indices + first;
+        switch (bytes) {
+        case 1: pick_run(to, from, indices, count, 1); break;
+        case 2: pick_run(to, from, indices, count, 2); break;
+        case 4: pick_run(to, from, indices, count, 4); break;
+        case 8: pick_run(to, from, indices, count, 8); break;
+        default: pick_run(to, from, indices, count, bytes);
+        }
+        begin += count;
+    }
+}
+
+void pl_run_pick_rows(pl_run *c, pl_row_pick pick) {
+    if (pick.count == 0 || pick.blocks == 0 || pick.row_bytes == 0) return;
+    pl_parallel(c->threads, pick.blocks * pick.count, 1 + (double)pick.row_bytes / BYTES_PER_CYCLE,
+                pick_range, &pick);
+}
+
+/* One strided copy for each index. */
+static void pick_slices(pl_run *c, const pl_tensor *to, const pl_tensor *from, int axis,
+                        const int64_t *indices, int64_t count) {
+    pl_tensor result = *from;
+    result.data = to->data;
+    result.dims[axis] = count;
+    pl_tensor_set_contiguous(&result);
+    for (int64_t i = 0; i < count; i++) {
+        pl_tensor target = pl_tensor_select(&result, axis, i);
+        pl_tensor source = pl_tensor_select(from, axis, indices[i]);
+        pl_run_copy(c, &target, &source);
+    }
+}
+
+plait_status pl_run_pick(pl_run *c, const pl_tensor *to, const pl_tensor *from, int axis,
+                         const int64_t *indices, int64_t count) {
+    enum { COPY_SETUP_IN_ELEMENTS = 64 };
+    int64_t blocks = pl_product(from->dims, 0, axis);
+    int64_t row = pl_product(from->dims, axis + 1, from->rank);
+    pl_tensor packed;
+    if (!pl_tensor_is_contiguous(from)) {
+        if (pl_tensor_count(from) / COPY_SETUP_IN_ELEMENTS >= count) {
+            pick_slices(c, to, from, axis, indices, count);
+            return PLAIT_OK;
+        }
+        PL_TRY(pl_run_scratch_tensor(c, from->dtype, from->rank, from->dims, &packed));
+        pl_run_copy(c, &packed, from);
+        from = &packed;
+    }
+    pl_run_pick_rows(c, (pl_row_pick){to->data, from->data, blocks, from->dims[axis], count,
+                                      (size_t)row * pl_dtype_size(from->dtype), indices});
+    return PLAIT_OK;
+}
+
+/* Checks */
+
+plait_status pl_run_fail_index(pl_run *c, int64_t index, int64_t size) {
+    return pl_run_fail(c, "index %lld is out of range for an axis of size %lld", (long long)index,
+                       (long long)size);
+}
+
+static void require_index(pl_infer *c, pl_dim index, pl_dim size) {
+    if (!pl_require_le(c->algebra, index, pl_dim_affine(c->algebra, size, 1, -1)) ||
+        !pl_require_le(c->algebra, pl_dim_affine(c->algebra, size, -1, 0), index))
+        pl_infer_fail(c, "index %s is out of range for an axis of size %s",
+                      pl_dim_label(index).text, pl_dim_label(size).text);
+}
+
+static void require_constant_indices(pl_infer *c, const pl_tensor *indices, pl_dim size) {
+    int64_t count = pl_tensor_count(indices), least = INT64_MAX, greatest = INT64_MIN;
+    if (count == 0) return;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t index = pl_tensor_int(indices, i);
+        least = pl_min(least, index);
+        greatest = pl_max(greatest, index);
+    }
+    require_index(c, pl_dim_of(greatest), size);
+    require_index(c, pl_dim_of(least), size);
+}
+
+void pl_infer_indices(pl_infer *c, int input, pl_dim size) {
+    const pl_type *indices = c->in[input];
+    if (!c->arena) return;
+    if (indices->data) {
+        require_constant_indices(c, indices->data, size);
+    } else if (indices->contents) {
+        for (int64_t i = 0, count = pl_type_count(indices); i < count; i++)
+            require_index(c, indices->contents[i].value, size);
+    } else if (indices->extremes) {
+        pl_assume(c->algebra, pl_dim_product(c->algebra, indices->dims, 0, indices->rank));
+        require_index(c, indices->extremes[1], size);
+        require_index(c, indices->extremes[0], size);
+        pl_unassume(c->algebra);
+    }
+}
+
+int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims) {
+    if (!pl_infer_rank(c, input, 0, 1)) return -1;
+    int count = pl_infer_sizes(c, input, out_dims, PLAIT_MAX_RANK);
+    for (int i = 0; i < count; i++)
+        if (!pl_require_le(c->algebra, pl_dim_of(0), out_dims[i])) {
+            pl_infer_fail(c, "entry %d of %s is negative", i, pl_dims_label(out_dims, count).text);
+            return -1;
+        }
+    return count;
+}
+
+int pl_attr_choice(const pl_node *node, const char *attribute, const char *const *names) {
+    const char *value = pl_attr_string(node, attribute, NULL);
+    if (!value) return 0;
+    for (int i = 0; names[i]; i++)
+        if (!strcmp(value, names[i])) return i;
+    return -1;
+}
+
+int pl_infer_choice(pl_infer *c, const char *attribute, const char *const *names) {
+    int choice = pl_attr_choice(c->node, attribute, names);
+    if (choice >= 0) return choice;
+    pl_label known = {0};
+    for (int i = 0; names[i]; i++)
+        pl_label_printf(&known, "%s%s", i ? ", " : "", names[i]);
+    pl_infer_fail(c, "%s is '%s', which is none of: %s", attribute,
+                  pl_attr_string(c->node, attribute, ""), known.text);
+    return 0;
+}

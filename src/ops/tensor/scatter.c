@@ -1,0 +1,231 @@
+/* ScatterElements, Scatter and ScatterND. Updates apply in order, so repeated indices give the same
+ * result on every run. */
+#include "base/convert.h"
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/index.h"
+
+#include <math.h>
+
+enum { DATA, INDICES, UPDATES };
+
+typedef enum reduction { NONE, ADD, MUL, MAX, MIN } reduction;
+static const char *const reduction_names[] = {"none", "add", "mul", "max", "min", NULL};
+
+/* Combining an update with what is there */
+
+typedef struct combiner {
+    reduction how;
+    plait_dtype dtype;
+    size_t width;
+} combiner;
+
+static combiner combiner_of(const pl_run *c) {
+    plait_dtype dtype = c->in[DATA]->dtype;
+    return (combiner){(reduction)pl_attr_choice(c->node, "reduction", reduction_names), dtype,
+                      pl_dtype_size(dtype)};
+}
+
+static double combine_reals(reduction how, double old, double update) {
+    if (how == ADD) return old + update;
+    if (how == MUL) return old * update;
+    return isnan(update) || (how == MAX ? update > old : update < old) ? update : old;
+}
+
+static uint64_t combine_integers(reduction how, bool is_signed, uint64_t old, uint64_t update) {
+    if (how == ADD) return old + update;
+    if (how == MUL) return old * update;
+    bool greater = is_signed ? (int64_t)update > (int64_t)old : update > old;
+    return greater == (how == MAX) ? update : old;
+}
+
+/* Any type of number, by way of the widest of its kind. */
+static void combine_widened(const combiner *with, void *to, const void *from) {
+    bool is_signed = pl_dtype_in(with->dtype, PL_SIGNED);
+    plait_dtype wide = pl_dtype_is_float(with->dtype) ? PLAIT_FLOAT64
+                       : is_signed                    ? PLAIT_INT64
+                                                      : PLAIT_UINT64;
+    union {
+        double real;
+        uint64_t integer;
+    } old, update;
+    pl_convert(&old, wide, to, with->dtype, 1);
+    pl_convert(&update, wide, from, with->dtype, 1);
+    if (wide == PLAIT_FLOAT64)
+        old.real = combine_reals(with->how, old.real, update.real);
+    else
+        old.integer = combine_integers(with->how, is_signed, old.integer, update.integer);
+    pl_convert(to, with->dtype, &old, wide, 1);
+}
+
+static inline void combine(const combiner *with, void *to, const void *from) {
+    if (with->how == NONE) {
+        pl_move_element(to, from, with->width);
+    } else if (with->dtype == PLAIT_FLOAT32) {
+        float update, *old = to;
+        memcpy(&update, from, sizeof update);
+        *old = with->how == ADD ? *old + update : (float)combine_reals(with->how, *old, update);
+    } else {
+        combine_widened(with, to, from);
+    }
+}
+
+/* Sums of rows of floats are what the gradient of an embedding table spends its time on. */
+static void combine_row(const combiner *with, char *to, const char *from, int64_t length) {
+    typedef float quad __attribute__((vector_size(16), aligned(1), may_alias));
+    size_t bytes = (size_t)length * with->width, done = 0;
+    if (with->how == NONE) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    if (with->how == ADD && with->dtype == PLAIT_FLOAT32)
+        for (; done + sizeof(quad) <= bytes; done += sizeof(quad))
+            *(quad *)(to + done) += *(const quad *)(from + done);
+    for (; done < bytes; done += with->width)
+        combine(with, to + done, from + done);
+}
+
+static void infer_reduction(pl_infer *c) {
+    plait_dtype dtype = c->in[DATA]->dtype;
+    if (pl_infer_choice(c, "reduction", reduction_names) != NONE)
+        pl_infer_check(c, pl_dtype_in(dtype, PL_NUMBERS), "elements of type %s cannot be reduced",
+                       pl_dtype_name(dtype));
+    pl_infer_like(c, 0, DATA);
+}
+
+/* ScatterElements and Scatter */
+
+static void expand_scatter(pl_builder *b, const pl_node *node, pl_value **out) {
+    out[0] = pl_emit(b, "ScatterElements",
+                     PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+                     pl_attrs_of(node));
+}
+
+static void infer_scatter_elements(pl_infer *c) {
+    infer_reduction(c);
+    pl_infer_element_indices(c);
+    pl_infer_shape_is(c, UPDATES, c->in[INDICES]->rank, c->in[INDICES]->dims);
+}
+
+typedef struct scatter_job {
+    pl_element_walk plan;
+    combiner with;
+} scatter_job;
+
+static void scatter_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    const scatter_job *job = user;
+    combiner with = job->with;
+    const char *from = data[0], *index = data[1];
+    char *to = data[2];
+    if (steps[1] == 0 && steps[0] == (int64_t)with.width && steps[2] == steps[0]) {
+        combine_row(&with, to + pl_element_offset(&job->plan, index), from, length);
+        return;
+    }
+    for (int64_t i = 0; i < length; i++, from += steps[0], index += steps[1], to += steps[2])
+        combine(&with, to + pl_element_offset(&job->plan, index), from);
+}
+
+static plait_status run_scatter_elements(pl_run *c) {
+    scatter_job job = {.with = combiner_of(c)};
+    PL_TRY(pl_plan_element_walk(c, c->in[UPDATES], c->out[0], &job.plan));
+    pl_run_copy(c, c->out[0], c->in[DATA]);
+    pl_walk_rows(&job.plan.walk, 0, job.plan.walk.count, scatter_row, &job);
+    return PLAIT_OK;
+}
+
+/* ScatterND */
+
+static void infer_scatter_nd(pl_infer *c) {
+    pl_type slices;
+    infer_reduction(c);
+    if (pl_infer_tuple_slices(c, 0, &slices))
+        pl_infer_shape_is(c, UPDATES, slices.rank, slices.dims);
+}
+
+static plait_status run_scatter_nd(pl_run *c) {
+    combiner with = combiner_of(c);
+    pl_tuple_rows found;
+    PL_TRY(pl_find_tuple_rows(c, 0, &found));
+    pl_run_copy(c, c->out[0], c->in[DATA]);
+    size_t row_bytes = (size_t)found.row_length * with.width;
+    for (int64_t i = 0; i < found.count; i++)
+        combine_row(&with, (char *)c->out[0]->data + (size_t)found.rows[i] * row_bytes,
+                    (const char *)c->in[UPDATES]->data + (size_t)i * row_bytes, found.row_length);
+    return PLAIT_OK;
+}
+
+/* Gradients, in terms of the node's own scatter and the gather that matches it */
+
+static pl_value *scatter(pl_vjp *c, pl_value *data, pl_value *updates, reduction how) {
+    return pl_emit(
+        c->b, c->node->op_type, PL_VALUES(data, c->in[INDICES], updates),
+        PL_ATTRS(pl_attr_of(c->node, "axis"), pl_string_attr("reduction", reduction_names[how])));
+}
+
+static pl_value *gather(pl_vjp *c, pl_value *data) {
+    return pl_emit(c->b, c->node->op->traits, PL_VALUES(data, c->in[INDICES]),
+                   PL_ATTRS(pl_attr_of(c->node, "axis")));
+}
+
+/* For each update, the sum of `values` over the other updates of the same place. */
+static pl_value *sum_of_others(pl_vjp *c, pl_value *values) {
+    pl_value *sums = scatter(c, pl_full_like(c->b, c->in[DATA], 0), values, ADD);
+    return pl_sub(c->b, gather(c, sums), values);
+}
+
+/* Likewise the product of the updates. Zeros are kept out of the division. Where one other update
+ * is zero the product is a multiple of that update, not a constant, or second derivatives would be
+ * lost. */
+static pl_value *product_of_others(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *updates = c->in[UPDATES];
+    pl_value *zero = pl_scalar_like(b, updates, 0), *one = pl_scalar_like(b, updates, 1);
+    pl_value *is_zero = pl_emit2(b, "Equal", updates, zero);
+    pl_value *nonzero = pl_where(b, is_zero, one, updates);
+    pl_value *products = scatter(c, pl_full_like(b, c->in[DATA], 1), nonzero, MUL);
+    pl_value *zero_count = sum_of_others(c, pl_cast_like(b, is_zero, updates));
+    pl_value *the_zero = sum_of_others(c, pl_where(b, is_zero, updates, zero));
+    pl_value *if_any = pl_where(b, pl_emit2(b, "Equal", zero_count, one), the_zero, zero);
+    pl_value *zeros = pl_where(b, pl_emit2(b, "Equal", zero_count, zero), one, if_any);
+    return pl_mul(b, pl_div(b, gather(c, products), nonzero), zeros);
+}
+
+/* All that tie for a maximum or minimum share its gradient evenly. */
+static void vjp_scatter_extreme(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *y = c->out[0];
+    pl_value *data_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[DATA], y), y);
+    pl_value *update_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[UPDATES], gather(c, y)), y);
+    pl_value *share = pl_div(b, c->out_grad[0], scatter(c, data_wins, update_wins, ADD));
+    if (c->wanted[DATA]) c->in_grad[DATA] = pl_mul(b, share, data_wins);
+    if (c->wanted[UPDATES]) c->in_grad[UPDATES] = pl_mul(b, gather(c, share), update_wins);
+}
+
+static void vjp_scatter(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *grad = c->out_grad[0], *updates = c->in[UPDATES];
+    int how = pl_attr_choice(c->node, "reduction", reduction_names);
+    if (how == MAX || how == MIN) {
+        vjp_scatter_extreme(c);
+        return;
+    }
+    if (c->wanted[DATA])
+        c->in_grad[DATA] = how == ADD   ? grad
+                           : how == MUL ? scatter(c, grad, updates, MUL)
+                                        : scatter(c, grad, pl_full_like(b, updates, 0), NONE);
+    if (c->wanted[UPDATES] && how == MUL) {
+        pl_value *scaled = gather(c, pl_mul(b, grad, c->in[DATA]));
+        c->in_grad[UPDATES] = pl_mul(b, scaled, product_of_others(c));
+    } else if (c->wanted[UPDATES]) {
+        c->in_grad[UPDATES] = gather(c, grad);
+    }
+}
+
+const pl_op pl_scatter_ops[] = {
+    {"Scatter", .expand = expand_scatter},
+    {"ScatterElements", .infer = infer_scatter_elements, .run = run_scatter_elements,
+     .any_layout = PL_ALL_INPUTS, .overwrites = PL_INPUT(DATA), .vjp = vjp_scatter,
+     .traits = "GatherElements"},
+    {"ScatterND", .infer = infer_scatter_nd, .run = run_scatter_nd, .any_layout = PL_INPUT(DATA),
+     .overwrites = PL_INPUT(DATA), .vjp = vjp_scatter, .traits = "GatherND"},
+    {0},
+};

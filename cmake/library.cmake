@@ -43,3 +43,9 @@ foreach(library plait_static plait_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE $<BUILD_INTERFACE:plait_internal>)
 endforeach()
+set_target_properties(plait_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                                              SOVERSION ${PROJECT_VERSION_MAJOR})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(plait_shared PRIVATE
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()

@@ -17,3 +17,8 @@ foreach(module ${modules})
   get_filename_component(name ${module} NAME)
   file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
 endforeach()
+
+if(SKBUILD)
+  install(TARGETS plait_python DESTINATION plait COMPONENT python)
+  install(TARGETS plait_cli DESTINATION plait/bin COMPONENT python)
+endif()

@@ -1,0 +1,22 @@
+# The optional libraries. Each has an option PLAIT_WITH_NAME, which is on if the library is found,
+# and then defines PL_WITH_NAME for the sources.
+function(plait_optional name module purpose)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+  option(PLAIT_WITH_${name} "Use ${module} ${purpose}, if it is found" ON)
+  if(PLAIT_WITH_${name} AND ${name}_FOUND AND NOT PLAIT_CORE_ONLY)
+    target_link_libraries(plait_internal INTERFACE PkgConfig::${name})
+    target_compile_definitions(plait_internal INTERFACE PL_WITH_${name})
+  else()
+    message(STATUS "Building without ${module}, which is ${purpose}")
+  endif()
+endfunction()
+
+plait_optional(ZIP libzip "for .npz files")
+plait_optional(JSON jansson "for JSON and safetensors files")
+plait_optional(PNG libpng "for PNG pictures")
+plait_optional(JPEG libjpeg "for JPEG pictures")
+plait_optional(TIFF libtiff-4 "for TIFF pictures")
+plait_optional(WEBP libwebp "for WebP pictures")
+plait_optional(OPENJPEG libopenjp2 "for JPEG 2000 pictures")
+plait_optional(PCRE2 libpcre2-8 "for regular expressions")
+plait_optional(UTF8PROC libutf8proc "for changing the case of text")

@@ -4,10 +4,12 @@
 #define PLAIT_PLAIT_H
 
 #include "plait/base.h"
+#include "plait/builder.h"
 #include "plait/files.h"
 #include "plait/inspect.h"
 #include "plait/model.h"
 #include "plait/nested.h"
+#include "plait/operator.h"
 #include "plait/session.h"
 #include "plait/value.h"
 

@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/memory.h"
+#include "base/nest_ops.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,8 +22,7 @@ plait_status plait_value_create(plait_context *context, plait_kind kind, plait_v
 /* Describes a row-major tensor over the caller's memory. */
 static plait_status borrow(pl_env *env, plait_dtype dtype, int rank, const int64_t *dims,
                            const void *data, pl_tensor *out_tensor) {
-    if (!pl_dtype_is_valid(dtype))
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an element type", (int)dtype);
+    PL_TRY(pl_require_dtype(env, dtype));
     PL_TRY(pl_tensor_describe(env, dtype, rank, dims, out_tensor));
     out_tensor->data = (void *)data;
     return PLAIT_OK;

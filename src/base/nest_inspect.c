@@ -7,6 +7,11 @@
 #include <math.h>
 #include <string.h>
 
+plait_status pl_require_dtype(pl_env *env, plait_dtype dtype) {
+    if (pl_dtype_is_valid(dtype)) return PLAIT_OK;
+    return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an element type", (int)dtype);
+}
+
 plait_status pl_require_numbers(pl_env *env, const pl_tensor *tensor) {
     if (pl_dtype_in(tensor->dtype, PL_NUMBERS)) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_DATA, "%s does not hold real numbers",

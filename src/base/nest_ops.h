@@ -43,6 +43,7 @@ plait_status pl_nest_compare(pl_env *env, const pl_nest *a, const pl_nest *b, do
                              double relative);
 
 /* Checks that the operations share. The last demands one element type and one shape. */
+plait_status pl_require_dtype(pl_env *env, plait_dtype dtype);
 plait_status pl_require_axis(pl_env *env, const pl_tensor *tensor, int axis);
 plait_status pl_require_numbers(pl_env *env, const pl_tensor *tensor);
 plait_status pl_require_match(pl_env *env, const pl_tensor *a, const pl_tensor *b);

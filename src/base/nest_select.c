@@ -24,8 +24,7 @@ static plait_status cast_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_
 }
 
 plait_status pl_nest_cast(pl_env *env, const pl_nest *nest, plait_dtype dtype, pl_nest *out_nest) {
-    if (!pl_dtype_is_valid(dtype))
-        pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an element type", (int)dtype);
+    pl_require_dtype(env, dtype);
     return pl_traverse(&(pl_traversal){env, cast_leaf, &dtype, 1}, &nest, out_nest);
 }
 

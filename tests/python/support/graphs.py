@@ -30,7 +30,7 @@ def single_node(
     """A model of one node, and its feeds.
 
     `inputs` are arrays, or None where absent, and are called x0, x1, ... Those whose positions are
-    in `constant` become initializers. With `symbolic` each size of the others has a name of its own.
+    in `constant` become initializers. With `symbolic` every other size has a name of its own.
     """
     arrays = {f"x{i}": np.asarray(x) for i, x in enumerate(inputs) if x is not None}
     constants = {name: x for name, x in arrays.items() if int(name[1:]) in constant}

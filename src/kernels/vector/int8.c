@@ -1,0 +1,274 @@
+/* The kernels of int8.h. Sums are kept unsigned, so that they wrap as the standard asks. */
+#include "kernels/int8.h"
+
+#include "base/dtype.h"
+#include "base/integer.h"
+#include "kernels/vector/math.h"
+
+enum {
+    VECTORS = PL_REGISTERS / 8,
+    WIDTH = VECTORS * PL_LANES,
+    HEIGHT = 6,      /* With an instruction for dot products. */
+    PAIR_HEIGHT = 4, /* Without one, operands take more registers. */
+};
+
+typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
+typedef int16_t halves __attribute__((vector_size(4 * PL_LANES)));
+typedef uint16_t unsigned_halves __attribute__((vector_size(4 * PL_LANES)));
+
+/* Bytes to lanes and back */
+
+PL_INLINE words load_words(const void *from, int64_t count) {
+    return (words)pl_vf_load_up_to(from, count);
+}
+
+PL_INLINE pl_vi widen_bytes(const uint8_t *from) {
+#if defined(__AVX512F__)
+    return (pl_vi)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+#elif defined(__AVX2__)
+    return (pl_vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+#else
+    return (pl_vi){from[0], from[1], from[2], from[3]};
+#endif
+}
+
+PL_INLINE pl_vi load_bytes(const void *from, int64_t count) {
+    if (count >= PL_LANES) return widen_bytes(from);
+    uint8_t padded[PL_LANES] = {0};
+    return widen_bytes(memcpy(padded, from, (size_t)count));
+}
+
+PL_INLINE void store_bytes(void *to, pl_vi lanes, int64_t count) {
+    typedef uint8_t bytes __attribute__((vector_size(PL_LANES)));
+    bytes narrow = __builtin_convertvector(lanes, bytes);
+    if (count >= PL_LANES)
+        memcpy(to, &narrow, sizeof narrow);
+    else
+        memcpy(to, &narrow, (size_t)count);
+}
+
+/* Flipping the top bit turns a signed byte into an unsigned one that is 128 more. */
+PL_INLINE int32_t flip_of(plait_dtype dtype) {
+    return dtype == PLAIT_INT8 ? 128 : 0;
+}
+
+PL_INLINE pl_vf load_real(const void *from, int64_t count, pl_quantization q) {
+    pl_vi centred = (load_bytes(from, count) ^ flip_of(q.dtype)) - (q.zero + flip_of(q.dtype));
+    return __builtin_convertvector(centred, pl_vf) * q.scale;
+}
+
+/* Stores saturate(round(v) + zero). Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+ */
+PL_INLINE void store_rounded(void *to, pl_vf v, int64_t count, plait_dtype dtype, int32_t zero) {
+    float low = (float)(-flip_of(dtype) - zero);
+    v = pl_vf_min(pl_vf_max(v, pl_vf_splat(low)), pl_vf_splat(low + 255));
+    store_bytes(to, (pl_vi)((words)(v + 0x1.8p23f) + (uint32_t)zero), count);
+}
+
+/* The epilogue, for columns [column, column + count) of the row at `c`. */
+PL_INLINE void finish(const pl_int8_epilogue *e, words sums, int64_t column, int64_t count,
+                      void *c) {
+    pl_vi total = (pl_vi)(sums + load_words(e->offsets + column, count));
+    if (e->dtype == PLAIT_INT32) {
+        pl_vf_store_up_to((float *)c + column, (pl_vf)total, count);
+        return;
+    }
+    pl_vf real =
+        __builtin_convertvector(total, pl_vf) * pl_vf_load_up_to(e->scales + column, count);
+    if (e->bias) real += pl_vf_load_up_to(e->bias + column, count);
+    if (e->dtype == PLAIT_FLOAT32)
+        pl_vf_store_up_to((float *)c + column, real, count);
+    else
+        store_rounded((uint8_t *)c + column, real, count, e->dtype, e->zero);
+}
+
+/* Products */
+
+typedef struct tile {
+    const uint8_t *rows[HEIGHT];
+    const int8_t *panel;
+    int64_t depth;
+    words sums[HEIGHT][VECTORS];
+} tile;
+
+#define UNROLLED _Pragma("GCC unroll 8")
+
+PL_INLINE words splat_word(const uint8_t *from) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    return word + (words){0};
+}
+
+/* In each lane, the sum of the products of its two 16-bit halves. */
+PL_INLINE words multiply_pairs(halves a, halves b) {
+#if defined(__AVX512F__)
+    return (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+    return (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#else
+    words products = (words)(a * b); /* A byte times a byte fits 16 bits. */
+    return (words)(((pl_vi)(products << 16) >> 16) + ((pl_vi)products >> 16));
+#endif
+}
+
+static void sum_by_pairs(tile *t) {
+    words sums[PAIR_HEIGHT][VECTORS] = {0};
+    for (int64_t p = 0; p < t->depth; p += 4) {
+        halves even[VECTORS], odd[VECTORS];
+        UNROLLED for (int j = 0; j < VECTORS; j++) {
+            halves b = (halves)pl_vf_load(t->panel + p * WIDTH + j * sizeof(words));
+            even[j] = (halves)((unsigned_halves)b << 8) >> 8;
+            odd[j] = b >> 8;
+        }
+        UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) {
+            unsigned_halves a = (unsigned_halves)splat_word(t->rows[i] + p);
+            UNROLLED for (int j = 0; j < VECTORS; j++) sums[i][j] +=
+                multiply_pairs((halves)(a & 0xFF), even[j]) +
+                multiply_pairs((halves)(a >> 8), odd[j]);
+        }
+    }
+    UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) UNROLLED for (int j = 0; j < VECTORS; j++)
+        t->sums[i][j] = sums[i][j];
+}
+
+#if defined(__AVX512F__)
+/* VNNI is not part of the table's instruction set, so it is written in assembly and chosen here. */
+static void sum_by_dots(tile *t) {
+    words sums[HEIGHT][VECTORS] = {0};
+    for (int64_t p = 0; p < t->depth; p += 4) {
+        words b[VECTORS];
+        UNROLLED for (int j = 0; j < VECTORS; j++) {
+            const int8_t *at = t->panel + p * WIDTH + j * sizeof(words);
+            __builtin_prefetch((const void *)((uintptr_t)at + 2048));
+            b[j] = (words)pl_vf_load(at);
+        }
+        UNROLLED for (int i = 0; i < HEIGHT; i++) {
+            words a = splat_word(t->rows[i] + p);
+            UNROLLED for (int j = 0; j < VECTORS; j++) {
+                words sum = sums[i][j];
+                __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b[j]));
+                sums[i][j] = sum;
+            }
+        }
+    }
+    UNROLLED for (int i = 0; i < HEIGHT; i++) UNROLLED for (int j = 0; j < VECTORS; j++)
+        t->sums[i][j] = sums[i][j];
+}
+#endif
+
+/* Sums the tile's first rows, and returns how many. */
+static int sum_tile(tile *t) {
+#if defined(__AVX512F__)
+    if (__builtin_cpu_supports("avx512vnni")) {
+        sum_by_dots(t);
+        return HEIGHT;
+    }
+#endif
+    sum_by_pairs(t);
+    return PAIR_HEIGHT;
+}
+
+static uint32_t sum_bytes(const uint8_t *row, int64_t count) {
+    uint32_t sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += row[i];
+    return sum;
+}
+
+static void finish_row(const pl_int8_epilogue *epilogue, const words *sums, uint32_t row_sum,
+                       int64_t column, int64_t count, void *c) {
+    const pl_int8_epilogue e = *epilogue; /* Stores of bytes might otherwise alias it. */
+    if (count >= WIDTH && !e.zeros) {
+        UNROLLED for (int j = 0; j < VECTORS; j++)
+            finish(&e, sums[j], column + (int64_t)j * PL_LANES, PL_LANES, c);
+        return;
+    }
+    for (int64_t j = 0; j < pl_min(count, WIDTH); j += PL_LANES) {
+        words sum = sums[j / PL_LANES];
+        if (e.zeros) sum -= load_words(e.zeros + column + j, count - j) * row_sum;
+        finish(&e, sum, column + j, count - j, c);
+    }
+}
+
+static void multiply(const pl_int8_gemm *g, int64_t column, int64_t column_end) {
+    uint32_t row_sums[PL_INT8_ROWS];
+    for (int64_t row = 0; row < g->m; row++)
+        row_sums[row] = g->epilogue.zeros ? sum_bytes(g->a + row * g->a_stride, g->b.k) : 0;
+    int64_t row_step = g->c_stride * (int64_t)pl_dtype_size(g->epilogue.dtype);
+    tile t;
+    t.depth = pl_round_up(g->b.k, 4);
+    for (; column < column_end; column += WIDTH) {
+        t.panel = g->b.panels + column * t.depth;
+        for (int64_t row = 0; row < g->m;) {
+            for (int i = 0; i < HEIGHT; i++) /* Past the end, the last row is summed again. */
+                t.rows[i] = g->a + pl_min(row + i, g->m - 1) * g->a_stride;
+            for (int i = 0, height = sum_tile(&t); i < height && row < g->m; i++, row++)
+                finish_row(&g->epilogue, t.sums[i], row_sums[row], column, column_end - column,
+                           (char *)g->c + row * row_step);
+        }
+    }
+}
+
+static void depthwise(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
+                      const pl_int8_epilogue *epilogue, void *c) {
+    for (int64_t j = 0; j < channels; j += PL_LANES) {
+        words sums = {0};
+        for (int64_t at = j; at < taps * channels; at += channels)
+            sums +=
+                (words)load_bytes(a + at, channels - j) * load_words(weights + at, channels - j);
+        finish(epilogue, sums, j, channels - j, c);
+    }
+}
+
+/* Elementwise */
+
+static void quantize(void *to, const float *from, int64_t count, pl_quantization q) {
+    for (int64_t i = 0; i < count; i += PL_LANES)
+        store_rounded((uint8_t *)to + i, pl_vf_load_up_to(from + i, count - i) / q.scale, count - i,
+                      q.dtype, q.zero);
+}
+
+static void dequantize(float *to, const void *from, int64_t count, pl_quantization q) {
+    for (int64_t i = 0; i < count; i += PL_LANES)
+        pl_vf_store_up_to(to + i, load_real((const uint8_t *)from + i, count - i, q), count - i);
+}
+
+static void extend_range(const float *from, int64_t count, float range[2]) {
+    pl_vf low = pl_vf_splat(range[0]), high = pl_vf_splat(range[1]);
+    int64_t whole = count - count % PL_LANES;
+    for (int64_t i = 0; i < whole; i += PL_LANES) {
+        pl_vf v = pl_vf_load(from + i);
+        low = pl_vf_select(v < low, v, low);
+        high = pl_vf_select(v > high, v, high);
+    }
+    for (int lane = 0; lane < PL_LANES; lane++) {
+        if (low[lane] < range[0]) range[0] = low[lane];
+        if (high[lane] > range[1]) range[1] = high[lane];
+    }
+    for (int64_t i = whole; i < count; i++) {
+        if (from[i] < range[0]) range[0] = from[i];
+        if (from[i] > range[1]) range[1] = from[i];
+    }
+}
+
+static void add(void *to, const void *a, const void *b, int64_t count, const pl_quantization q[3]) {
+    pl_quantization of_a = q[0], of_b = q[1], of_sum = q[2];
+    of_a.scale /= of_sum.scale;
+    of_b.scale /= of_sum.scale;
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf sum = load_real((const uint8_t *)a + i, count - i, of_a) +
+                    load_real((const uint8_t *)b + i, count - i, of_b);
+        store_rounded((uint8_t *)to + i, sum, count - i, of_sum.dtype, of_sum.zero);
+    }
+}
+
+static void maximize(void *to, const void *from, int64_t count, plait_dtype dtype) {
+    uint8_t *restrict most = to, flip = (uint8_t)flip_of(dtype);
+    const uint8_t *restrict next = from;
+    for (int64_t i = 0; i < count; i++)
+        most[i] = (uint8_t)(most[i] ^ flip) > (uint8_t)(next[i] ^ flip) ? most[i] : next[i];
+}
+
+const struct pl_int8_kernels PL_FOR_ISA(pl_int8_kernels) = {
+    WIDTH, multiply, depthwise, quantize, dequantize, extend_range, add, maximize,
+};

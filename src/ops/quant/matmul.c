@@ -1,0 +1,235 @@
+/* Matrix products of 8-bit integers. */
+#include "ops/formula.h"
+#include "ops/linalg/product.h"
+#include "ops/quant/operands.h"
+
+#include <string.h>
+
+static bool is_transposed(const pl_node *node, const char *attribute) {
+    return pl_attr_int(node, attribute, 0) != 0;
+}
+
+/* Shapes */
+
+/* A scale or zero point is single, or has one entry for each row of A or column of B. Stacks of
+ * matrices may have a stack of them. `own` is the axis that it follows, counted from the end. */
+static void require_parameter(pl_infer *c, int input, const pl_type *matrix, int own) {
+    if (!c->in[input] || pl_type_count(c->in[input]) == 1) return;
+    if (matrix->rank < 2) {
+        pl_infer_scalar(c, input);
+    } else if (c->in[input]->rank == 1) {
+        pl_infer_shape_is(c, input, 1, &matrix->dims[matrix->rank - own]);
+    } else {
+        pl_type stacked = *matrix;
+        stacked.dims[matrix->rank - (3 - own)] = pl_dim_of(1);
+        pl_infer_shape_is(c, input, stacked.rank, stacked.dims);
+    }
+}
+
+static pl_type oriented(pl_infer *c, int input, const char *attribute) {
+    pl_type type = *c->in[input];
+    if (is_transposed(c->node, attribute) && pl_infer_rank(c, input, 2, 2)) {
+        type.dims[0] = c->in[input]->dims[1];
+        type.dims[1] = c->in[input]->dims[0];
+    }
+    return type;
+}
+
+static void infer_matmul(pl_infer *c) {
+    const pl_int8_operands *at = c->node->op->traits;
+    pl_type a = oriented(c, 0, "transA"), b = oriented(c, at->b, "transB");
+    pl_infer plain = *c;
+    plain.in = (const pl_type *[]){&a, &b};
+    plain.in_count = 2;
+    pl_infer_product(&plain);
+    pl_infer_int8_types(c);
+    if (pl_failed(c->env)) return;
+    require_parameter(c, at->a_scale, &a, 2);
+    require_parameter(c, at->a_zero, &a, 2);
+    require_parameter(c, at->b_scale, &b, 1);
+    require_parameter(c, at->b_zero, &b, 1);
+    pl_dim columns = b.rank > 1 ? b.dims[b.rank - 1] : pl_dim_of(1);
+    pl_infer_shape_is(c, at->float_bias, 1, &columns);
+    pl_infer_broadcasts_to(c, at->integer_bias, c->out[0].rank, c->out[0].dims);
+}
+
+/* Running */
+
+static pl_tensor as_matrices(const pl_run *c, int input, const char *attribute) {
+    pl_tensor x = *c->in[input];
+    if (x.rank >= 2) return is_transposed(c->node, attribute) ? pl_transposed(&x) : x;
+    x = pl_tensor_broadcast(&x, 2, (int64_t[]){1, x.dims[0]});
+    return input == 0 ? x : pl_transposed(&x);
+}
+
+static plait_status prepare_matmul(pl_prepare *c) {
+    const pl_int8_operands *at = c->node->op->traits;
+    const pl_tensor *constant = pl_constant(pl_input(c->node, at->b));
+    if (!constant || constant->rank != 2 || !pl_is_8_bit(constant->dtype)) return PLAIT_OK;
+    pl_tensor b = is_transposed(c->node, "transB") ? pl_transposed(constant) : *constant;
+    pl_int8_weights *weights = pl_prepare_alloc(c, 1, sizeof *weights);
+    void *room = pl_prepare_alloc(c, pl_int8_packed_size(c->kernels, b.dims[0], b.dims[1]), 1);
+    if (!weights || !room) return pl_status(c->env);
+    *weights = pl_int8_pack(c->kernels, pl_matrix_of(&b), b.dtype == PLAIT_UINT8, b.dims[0],
+                            b.dims[1], room);
+    c->state = weights;
+    c->consumed = PL_INPUT(at->b);
+    return PLAIT_OK;
+}
+
+typedef struct shared_product {
+    const struct pl_int8_kernels *kernels;
+    pl_int8_gemm gemm;
+    int64_t panels;
+} shared_product;
+
+static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
+    const shared_product *p = user;
+    for (int64_t count, width = p->kernels->panel_width; begin < end; begin += count) {
+        int64_t row = begin / p->panels * PL_INT8_ROWS, panel = begin % p->panels;
+        count = pl_min(end - begin, p->panels - panel);
+        pl_int8_gemm band = p->gemm;
+        band.m = pl_min(PL_INT8_ROWS, band.m - row);
+        band.a += row * band.a_stride;
+        band.c = (char *)band.c + row * band.c_stride * (int64_t)pl_dtype_size(band.epilogue.dtype);
+        p->kernels->multiply(&band, panel * width, pl_min((panel + count) * width, band.b.n));
+    }
+}
+
+static void multiply(pl_run *c, const pl_int8_gemm *gemm) {
+    shared_product p = {c->kernels->int8, *gemm,
+                        pl_ceil_div(gemm->b.n, c->kernels->int8->panel_width)};
+    double cost = (double)(pl_min(gemm->m, PL_INT8_ROWS) + 8) * (double)(gemm->b.k + 16) / 2;
+    pl_parallel(c->threads, pl_ceil_div(gemm->m, PL_INT8_ROWS) * p.panels, cost, multiply_cells,
+                &p);
+}
+
+/* Gives `gemm` all the rows of A as the kernels read them: unsigned, adjacent and padded. */
+static plait_status lay_out_rows(pl_run *c, const pl_tensor *a, pl_int8_gemm *gemm) {
+    gemm->a_stride = pl_round_up(a->dims[a->rank - 1], 4);
+    gemm->a = a->data;
+    if (a->dtype == PLAIT_UINT8 && gemm->a_stride == a->dims[a->rank - 1] && a->data &&
+        pl_tensor_is_contiguous(a))
+        return PLAIT_OK;
+    pl_tensor padded = *a;
+    padded.dims[a->rank - 1] = gemm->a_stride;
+    PL_TRY(pl_run_scratch_tensor(c, a->dtype, padded.rank, padded.dims, &padded));
+    gemm->a = memset(padded.data, 0, pl_tensor_bytes(&padded));
+    pl_tensor inside = pl_tensor_slice(&padded, a->rank - 1, 0, a->dims[a->rank - 1]);
+    pl_tensor_copy(&inside, a);
+    if (a->dtype == PLAIT_INT8) pl_flip_bytes(padded.data, pl_tensor_count(&padded));
+    return PLAIT_OK;
+}
+
+/* The number in `stack` of the matrix that is broadcast to number `index` of the result's. */
+static int64_t matrix_number(const pl_tensor *stack, const pl_tensor *other, int64_t index) {
+    int64_t number = 0, weight = 1;
+    for (int back = 3; back <= stack->rank; back++) {
+        int64_t size = stack->dims[stack->rank - back];
+        int64_t joint = pl_max(size, back <= other->rank ? other->dims[other->rank - back] : 1);
+        number += index % joint % size * weight;
+        index /= joint;
+        weight *= size;
+    }
+    return number;
+}
+
+static int64_t largest_count(const pl_run *c, int first, int second) {
+    return pl_max(c->in[first] ? pl_tensor_count(c->in[first]) : 1,
+                  c->in[second] ? pl_tensor_count(c->in[second]) : 1);
+}
+
+/* Multiplies `rows` rows of A, from number `first` on; one by one if their parameters differ. */
+static void multiply_rows(pl_run *c, pl_int8_gemm gemm, int64_t first, int64_t rows,
+                          pl_int8_part part, pl_epilogue_room *room) {
+    const pl_int8_operands *at = c->node->op->traits;
+    const pl_tensor *bias = c->in[at->integer_bias];
+    int64_t a_parameters = largest_count(c, at->a_scale, at->a_zero);
+    bool bias_by_row = bias && bias->rank == 2 && bias->dims[0] > 1;
+    gemm.m = a_parameters > 1 || bias_by_row ? 1 : rows;
+    gemm.a += first * gemm.a_stride;
+    for (int64_t row = 0; row < rows; row += gemm.m) {
+        part.a_index = (first + row) % a_parameters;
+        part.first_bias = bias_by_row ? row * bias->dims[1] : 0;
+        pl_fill_epilogue(c, &part, gemm.b.k, gemm.b.sums, room);
+        gemm.epilogue = room->epilogue;
+        multiply(c, &gemm);
+        gemm.a += gemm.m * gemm.a_stride;
+        gemm.c = (char *)gemm.c + gemm.m * gemm.b.n * (int64_t)pl_dtype_size(gemm.epilogue.dtype);
+    }
+}
+
+static plait_status run_matmul(pl_run *c) {
+    const pl_int8_operands *at = c->node->op->traits;
+    pl_tensor a = as_matrices(c, 0, "transA"), b = as_matrices(c, at->b, "transB");
+    int64_t k = b.dims[b.rank - 2], n = b.dims[b.rank - 1],
+            all_rows = pl_tensor_count(c->out[0]) / n;
+    int64_t rows = b.rank == 2 ? all_rows : a.dims[a.rank - 2];
+    pl_int8_gemm gemm = {.c_stride = n};
+    pl_epilogue_room room;
+    size_t packed_size = c->state ? 0 : pl_int8_packed_size(c->kernels, k, n);
+    void *packed = pl_run_scratch(c, packed_size, 1);
+    if (!packed || lay_out_rows(c, &a, &gemm) || pl_make_epilogue_room(c, n, &room))
+        return pl_status(c->env);
+
+    for (int64_t index = 0; index * rows < all_rows; index++) {
+        int64_t number = matrix_number(&b, &a, index);
+        pl_matrix matrix = pl_matrix_of(&b);
+        if (number > 0 && k > 0) matrix.data = pl_tensor_at(&b, number * k * n);
+        gemm.b = c->state ? *(const pl_int8_weights *)c->state
+                          : pl_int8_pack(c->kernels, matrix, b.dtype == PLAIT_UINT8, k, n,
+                                         memset(packed, 0, packed_size));
+        gemm.c = pl_element_at(c->out[0], index * rows * n);
+        pl_int8_part part = {.first_column = number * n, .columns = n};
+        multiply_rows(c, gemm, matrix_number(&a, &b, index) * rows, rows, part, &room);
+    }
+    return PLAIT_OK;
+}
+
+/* ONNX Runtime's operators, in standard ones */
+
+static void expand_to_float(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *sums = pl_emit(
+        b, "MatMulInteger",
+        PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 4), pl_input(node, 5)),
+        PL_NO_ATTRS);
+    pl_value *scale = pl_cast(b, pl_input(node, 2), PLAIT_FLOAT32);
+    scale = pl_mul(b, scale, pl_cast(b, pl_input(node, 3), PLAIT_FLOAT32));
+    out[0] = pl_cast_like(b, pl_mul(b, pl_cast(b, sums, PLAIT_FLOAT32), scale), pl_input(node, 2));
+    if (pl_input(node, 6)) out[0] = pl_add(b, out[0], pl_input(node, 6));
+}
+
+static void expand_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0), *w = pl_input(node, 3);
+    if (is_transposed(node, "transA")) x = pl_swap_last_axes(b, x);
+    if (is_transposed(node, "transB")) w = pl_swap_last_axes(b, w);
+    pl_value *sums = pl_emit(b, "MatMulInteger",
+                             PL_VALUES(x, w, pl_input(node, 2), pl_input(node, 5)), PL_NO_ATTRS);
+    if (pl_input(node, 6)) sums = pl_add(b, sums, pl_input(node, 6));
+    pl_value *scale = pl_scale(b, pl_mul(b, pl_input(node, 1), pl_input(node, 4)),
+                               pl_attr_float(node, "alpha", 1));
+    out[0] = pl_mul(b, pl_cast(b, sums, PLAIT_FLOAT32), scale);
+    pl_value *zero = pl_input(node, 8) ? pl_input(node, 8) : pl_scalar_like(b, x, 0);
+    if (pl_input(node, 7)) out[0] = pl_emit3(b, "QuantizeLinear", out[0], pl_input(node, 7), zero);
+}
+
+enum { NONE = PL_NO_INPUT };
+
+/* The columns: a_scale, a_zero, b, b_scale, b_zero, integer_bias, float_bias, y_scale, y_zero. */
+static const pl_int8_operands to_integers = {NONE, 2, 1, NONE, 3, NONE, NONE, NONE, NONE};
+static const pl_int8_operands to_floats = {2, 4, 1, 3, 5, NONE, 6, NONE, NONE};
+static const pl_int8_operands to_quantized = {1, 2, 3, 4, 5, NONE, NONE, 6, 7};
+static const pl_int8_operands with_bias = {1, 2, 3, 4, 5, 6, NONE, 7, 8};
+
+#define INT8_PRODUCT(b)                                                                            \
+    .infer = infer_matmul, .prepare = prepare_matmul, .run = run_matmul, .computes_in = PL_F32,    \
+    .any_layout = PL_INPUT(0) | PL_INPUT(b), .no_gradient = PL_ROUNDS
+
+const pl_op pl_int8_matmul_ops[] = {
+    {"MatMulInteger", INT8_PRODUCT(1), .traits = &to_integers, .flops = pl_product_flops},
+    {"QLinearMatMul", INT8_PRODUCT(3), .traits = &to_quantized},
+    {"MatMulIntegerToFloat", PL_MICROSOFT_DOMAIN, .expand = expand_to_float, INT8_PRODUCT(1),
+     .traits = &to_floats, .flops = pl_product_flops},
+    {"QGemm", PL_MICROSOFT_DOMAIN, .expand = expand_gemm, INT8_PRODUCT(3), .traits = &with_bias},
+    {0},
+};

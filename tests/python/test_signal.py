@@ -48,7 +48,7 @@ def test_windows(op, periodic):
 
 @pytest.mark.parametrize("sizes", [(8, 16, 8192), (80, 400, 16000), (40, 511, 22050)])
 def test_mel_filters(sizes):
-    edges = np.float32([20, sizes[2] / 2])
+    edges = np.float32([20, 0.45 * sizes[2]])
     assert_same_as_oracles(*single_node("MelWeightMatrix", [*np.int64(sizes), *edges]))
 
 

@@ -123,8 +123,27 @@ static void from_int64(void *restrict to, plait_dtype to_type, const void *restr
     }
 }
 
+/* With no value out of range, the processor's own truncation will do. */
+static bool all_fit_int32(const void *from, int64_t count) {
+    uint32_t outside = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t bits;
+        memcpy(&bits, (const char *)from + (size_t)i * sizeof bits, sizeof bits);
+        outside |= (bits & INT32_MAX) >= (int32_t)bits_of(0x1p31f);
+    }
+    return !outside;
+}
+
 static void from_float32(void *restrict to, plait_dtype to_type, const void *restrict from,
                          int64_t count) {
+    if (pl_dtype_is_integer(to_type) && all_fit_int32(from, count)) {
+        switch (to_type) {
+        case PLAIT_UINT8: CONVERT(uint8_t, float, (int32_t)x);
+        case PLAIT_INT32: CONVERT(int32_t, float, x);
+        case PLAIT_INT64: CONVERT(int64_t, float, (int32_t)x);
+        default: break;
+        }
+    }
     switch (to_type) {
     case PLAIT_BOOL: CONVERT(uint8_t, float, x != 0);
     case PLAIT_UINT8: CONVERT(uint8_t, float, integer_part(x, false));

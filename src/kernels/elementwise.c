@@ -1,4 +1,4 @@
-/* The loops for every type but float32, and the choice between loops. */
+/* The loops for what has no vector kernel, and the choice between loops. */
 #include "kernels/elementwise.h"
 #include "base/convert.h"
 #include "base/text.h"
@@ -159,9 +159,6 @@ static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64
     case PL_FN_SIGN: WHOLE(is_negative(x, sign) ? -1 : x != 0);
     case PL_FN_RELU: WHOLE(is_negative(x, sign) ? 0 : x);
     case PL_FN_PRELU: WHOLE(is_negative(x, sign) ? x * y : x);
-    case PL_FN_ADD: WHOLE(x + y);
-    case PL_FN_SUB: WHOLE(x - y);
-    case PL_FN_MUL: WHOLE(x * y);
     case PL_FN_DIV: WHOLE(quotient(x, y, sign));
     case PL_FN_POW: WHOLE(power(x, y, sign));
     case PL_FN_MIN: WHOLE(is_less(x, y, sign) ? x : y);
@@ -169,10 +166,6 @@ static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64
     case PL_FN_MOD:
     case PL_FN_FMOD: WHOLE(rest_of(x, y, sign, kind == PL_FN_MOD));
     case PL_FN_CLIP: WHOLE(clip(x, y, z, sign));
-    case PL_FN_BIT_NOT: WHOLE(~x);
-    case PL_FN_BIT_AND: WHOLE(x & y);
-    case PL_FN_BIT_OR: WHOLE(x | y);
-    case PL_FN_BIT_XOR: WHOLE(x ^ y);
     case PL_FN_SHIFT_LEFT: WHOLE(y < 64 ? x << y : 0);
     case PL_FN_SHIFT_RIGHT: WHOLE(y < 64 ? x >> y : 0);
     case PL_FN_EQUAL: TEST(x == y);
@@ -213,12 +206,15 @@ static void choose(const pl_span *span, size_t size) {
     }
 }
 
-static bool is_logic(pl_function_kind kind) {
-    return kind >= PL_FN_NOT && kind <= PL_FN_XOR;
+/* Whether the result's bits do not depend on how the elements are signed or widened. */
+static bool works_on_words(pl_function_kind kind, plait_dtype dtype) {
+    if (kind >= PL_FN_NOT && kind <= PL_FN_XOR) return true;
+    return pl_dtype_is_integer(dtype) && ((kind >= PL_FN_ADD && kind <= PL_FN_MUL) ||
+                                          (kind >= PL_FN_BIT_NOT && kind <= PL_FN_BIT_XOR));
 }
 
 plait_dtype pl_function_works_in(pl_function_kind kind, plait_dtype dtype) {
-    if (kind == PL_FN_WHERE || is_logic(kind) || dtype == PLAIT_STRING) return dtype;
+    if (kind == PL_FN_WHERE || works_on_words(kind, dtype) || dtype == PLAIT_STRING) return dtype;
     if (pl_dtype_is_float(dtype)) return dtype == PLAIT_FLOAT64 ? dtype : PLAIT_FLOAT32;
     if (kind > PL_FN_GREATER_EQUAL) return PLAIT_FLOAT64;
     return dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
@@ -242,8 +238,8 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
         kernels->elementwise->floats(function, span);
     else if (kind == PL_FN_WHERE)
         choose(span, pl_dtype_size(dtype));
-    else if (is_logic(kind))
-        kernels->elementwise->booleans(kind, span);
+    else if (works_on_words(kind, dtype))
+        kernels->elementwise->words(kind, pl_dtype_size(dtype), span);
     else if (dtype == PLAIT_FLOAT64)
         apply_to_float64(function, span);
     else if (dtype == PLAIT_STRING)

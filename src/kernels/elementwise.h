@@ -78,9 +78,10 @@ typedef struct pl_panel {
 } pl_panel;
 
 struct pl_elementwise_kernels {
-    /* pl_apply() for float32, and for the functions on booleans. */
+    /* pl_apply() for float32. */
     void (*floats)(const pl_scalar_function *function, const pl_span *span);
-    void (*booleans)(pl_function_kind kind, const pl_span *span);
+    /* The same for logic, and for sums, products and bitwise logic on integers of `size` bytes. */
+    void (*words)(pl_function_kind kind, size_t size, const pl_span *span);
     /* Between float32 and float16, with no need of alignment; NULL without hardware for that. */
     void (*from_float16)(void *to, const void *from, int64_t count);
     void (*to_float16)(void *to, const void *from, int64_t count);

@@ -1,13 +1,14 @@
-/* The elementwise loops for float32 and for booleans. */
+/* The elementwise loops for float32. */
 #include "kernels/elementwise.h"
 #include "base/convert.h"
 #include "kernels/vector/special.h"
+#include "kernels/vector/words.h"
 
 #include <math.h>
 
-/* A byte for each lane of a float vector, and a whole vector of bytes. */
+/* A byte, or two, for each lane. Compilers change width well only by a factor of two at a time. */
 typedef int8_t flags __attribute__((vector_size(PL_LANES)));
-typedef int8_t bytes __attribute__((vector_size(sizeof(pl_vf))));
+typedef int16_t wide_flags __attribute__((vector_size(2 * PL_LANES)));
 
 /* A span's inputs. A uniform one is a vector of copies, read over and over through a zero mask, so
  * that one loop serves every kind of broadcast. */
@@ -24,11 +25,11 @@ PL_INLINE pl_vf repeat_word(const void *from) {
     return (pl_vf)((pl_vi){0} + word);
 }
 
-PL_INLINE inputs open_inputs(const pl_span *s, unsigned booleans, pl_vf copies[3]) {
+PL_INLINE inputs open_inputs(const pl_span *s, bool has_condition, pl_vf copies[3]) {
     inputs in;
     for (int k = 0; k < 3; k++) {
         bool uniform = s->uniform >> k & 1;
-        if (uniform && booleans >> k & 1)
+        if (uniform && has_condition && k == 0)
             memset(&copies[k], *(const uint8_t *)s->in[k], sizeof copies[k]);
         else if (uniform)
             copies[k] = repeat_word(s->in[k]);
@@ -46,11 +47,11 @@ PL_INLINE pl_vf read_floats(const inputs *in, int k, int64_t i, int count) {
 PL_INLINE pl_vi read_mask(const inputs *in, int64_t i, int count) {
     flags v = {0};
     memcpy(&v, in->at[0] + (i & in->masks[0]), (size_t)count);
-    return __builtin_convertvector(v, pl_vi) != 0;
+    return __builtin_convertvector(__builtin_convertvector(v, wide_flags), pl_vi) != 0;
 }
 
 PL_INLINE void write_mask(void *out, int64_t i, int count, pl_vi mask) {
-    flags v = __builtin_convertvector(mask & 1, flags);
+    flags v = __builtin_convertvector(__builtin_convertvector(mask & 1, wide_flags), flags);
     memcpy((char *)out + i, &v, (size_t)count);
 }
 
@@ -81,9 +82,8 @@ static float floored_remainder(float x, float y) {
 /* For the rare functions, and the rare arguments, that have no vector form. */
 static void call_library(pl_function_kind kind, const pl_span *s) {
     static float (*const unary[PL_FN_WHERE + 1])(float) = {
-        [PL_FN_ASIN] = asinf,   [PL_FN_ACOS] = acosf,   [PL_FN_SINH] = sinhf,
-        [PL_FN_COSH] = coshf,   [PL_FN_ASINH] = asinhf, [PL_FN_ACOSH] = acoshf,
-        [PL_FN_ATANH] = atanhf, [PL_FN_TAN] = tanf};
+        [PL_FN_SINH] = sinhf,   [PL_FN_COSH] = coshf,   [PL_FN_ASINH] = asinhf,
+        [PL_FN_ACOSH] = acoshf, [PL_FN_ATANH] = atanhf, [PL_FN_TAN] = tanf};
     float (*binary)(float, float) = kind == PL_FN_POW   ? powf
                                     : kind == PL_FN_MOD ? floored_remainder
                                                         : fmodf;
@@ -145,7 +145,7 @@ static void activate(const pl_activation *activation, const pl_span *s) {
 /* The exponents that models use most are a multiplication or a root. */
 static void raise_to_power(const pl_span *s) {
     pl_vf copies[3];
-    const inputs in = open_inputs(s, 0, copies);
+    const inputs in = open_inputs(s, false, copies);
     void *out = s->out;
     int64_t i = 0, count = s->count;
     float twice = s->uniform & 2 ? 2 * *(const float *)s->in[1] : 0;
@@ -204,6 +204,8 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     case PL_FN_ERF: REAL(pl_vf_erf(x));
     case PL_FN_SIN:
     case PL_FN_COS: REAL(sine(x, f->kind == PL_FN_COS));
+    case PL_FN_ASIN: REAL(pl_vf_atan(x / pl_vf_sqrt((1 - x) * (1 + x))));
+    case PL_FN_ACOS: REAL(2 * pl_vf_atan(pl_vf_sqrt((1 - x) / (1 + x))));
     case PL_FN_ATAN: REAL(pl_vf_atan(x));
     case PL_FN_MISH: REAL(pl_vf_mish(x));
     case PL_FN_SOFTPLUS: REAL(pl_vf_softplus(x));
@@ -217,27 +219,6 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
                                lanes));
     default: call_library(f->kind, s);
     }
-}
-
-PL_INLINE void combine_booleans(pl_function_kind kind, const inputs *in, char *out, int64_t i,
-                                size_t count) {
-    bytes x = {0}, y = {0};
-    memcpy(&x, in->at[0] + (i & in->masks[0]), count);
-    if (kind != PL_FN_NOT) memcpy(&y, in->at[1] + (i & in->masks[1]), count);
-    x = x != 0;
-    y = y != 0;
-    x = (kind == PL_FN_NOT ? ~x : kind == PL_FN_AND ? x & y : kind == PL_FN_OR ? x | y : x ^ y) & 1;
-    memcpy(out + i, &x, count);
-}
-
-static void apply_to_booleans(pl_function_kind kind, const pl_span *s) {
-    pl_vf copies[3];
-    const inputs in = open_inputs(s, ~0u, copies);
-    char *out = s->out;
-    int64_t i = 0, count = s->count, width = sizeof(bytes);
-    for (; i + width <= count; i += width)
-        combine_booleans(kind, &in, out, i, sizeof(bytes));
-    if (i < count) combine_booleans(kind, &in, out, i, (size_t)(count - i) % sizeof(bytes));
 }
 
 PL_INLINE void gather_sized(char *to, pl_panel p, size_t size) {
@@ -307,6 +288,6 @@ const struct pl_elementwise_kernels PL_FOR_ISA(pl_elementwise_kernels) = {
     .to_float16 = to_float16,
 #endif
     .floats = apply_to_floats,
-    .booleans = apply_to_booleans,
+    .words = pl_apply_to_words,
     .gather = gather,
 };

@@ -131,10 +131,13 @@ static int64_t position_in_row(const float *row, int32_t length, float result, b
         pl_vi noted = note_matches(found, x, pl_vf_splat(result), positions);
         found = (pl_vi)pl_vf_select(positions < length, (pl_vf)noted, (pl_vf)found);
     }
-    int32_t best = none;
-    for (int lane = 0; lane < PL_LANES; lane++)
-        best = (last ? found[lane] > best : found[lane] < best) ? found[lane] : best;
-    return best;
+#pragma GCC unroll 4
+    for (int distance = PL_LANES / 2; distance > 0; distance /= 2) {
+        pl_vi other = (pl_vi)swap_lanes((pl_vf)found, distance);
+        found =
+            (pl_vi)pl_vf_select(last ? other > found : other < found, (pl_vf)other, (pl_vf)found);
+    }
+    return found[0];
 }
 
 static void positions(const pl_fold *f, bool last, int64_t *out) {

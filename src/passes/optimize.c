@@ -1,6 +1,7 @@
 #include "passes/optimize.h"
 
 #include "passes/clean.h"
+#include "passes/fuse/elementwise.h"
 #include "passes/fuse/sizes.h"
 
 /* A constant that folding would enlarge by more than this is computed on each run instead. */
@@ -14,6 +15,7 @@ static plait_status clean(pl_env *env, pl_model *model) {
 static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_sizes,
     clean,
+    pl_fuse_elementwise,
 };
 
 plait_status pl_optimize(pl_env *env, pl_model *model) {

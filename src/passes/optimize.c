@@ -1,8 +1,10 @@
 #include "passes/optimize.h"
 
 #include "passes/clean.h"
+#include "passes/fuse/activation.h"
 #include "passes/fuse/elementwise.h"
 #include "passes/fuse/sizes.h"
+#include "passes/fuse/transformer.h"
 
 /* A constant that folding would enlarge by more than this is computed on each run instead. */
 enum { FOLDING_GROWTH_LIMIT = 4 << 20 };
@@ -16,6 +18,13 @@ static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_sizes,
     clean,
     pl_fuse_elementwise,
+    /* Whole functions first, so that what follows meets each as one node. */
+    pl_fuse_activations,
+    pl_fuse_layer_norms,
+    pl_fuse_rotary,
+    pl_fuse_attention,
+    pl_fuse_linear,
+    pl_remove_identities,
 };
 
 plait_status pl_optimize(pl_env *env, pl_model *model) {

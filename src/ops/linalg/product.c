@@ -14,6 +14,13 @@ pl_tensor pl_transposed(const pl_tensor *tensor) {
     return view;
 }
 
+int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index) {
+    int64_t offset = 0;
+    for (int axis = axes - 1; index > 0; index /= tensor->dims[axis--])
+        offset += index % tensor->dims[axis] * tensor->strides[axis];
+    return offset;
+}
+
 const float *pl_pack_weights(pl_prepare *c, const pl_tensor *matrix) {
     if (matrix->rank != 2 || !pl_dtype_in(matrix->dtype, PL_FLOATS & ~PL_F64)) return NULL;
     int64_t k = matrix->dims[0], n = matrix->dims[1];
@@ -51,9 +58,7 @@ typedef struct stack {
 
 static pl_matrix matrix_at(const pl_tensor *tensor, int64_t index) {
     pl_matrix matrix = pl_matrix_of(tensor);
-    int64_t offset = 0;
-    for (int axis = tensor->rank - 3; axis >= 0; index /= tensor->dims[axis--])
-        offset += index % tensor->dims[axis] * tensor->strides[axis];
+    int64_t offset = pl_leading_offset(tensor, tensor->rank - 2, index);
     if (matrix.data)
         matrix.data = (const char *)matrix.data + offset * (int64_t)pl_dtype_size(tensor->dtype);
     return matrix;

@@ -13,6 +13,9 @@ enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
 pl_matrix pl_matrix_of(const pl_tensor *tensor);
 pl_tensor pl_transposed(const pl_tensor *tensor);
 
+/* The offset, in elements, of item `index` of a tensor's first `axes` axes in row-major order. */
+int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index);
+
 /* Packs a constant matrix of floats, for as long as the node lasts. Gives NULL, and no error, if it
  * is of another kind or is better left as it is. */
 const float *pl_pack_weights(pl_prepare *c, const pl_tensor *matrix);

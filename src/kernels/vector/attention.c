@@ -1,0 +1,64 @@
+#include "kernels/attention.h"
+
+#include "kernels/vector/row.h"
+
+PL_INLINE pl_vf load_from(const void *row, int64_t at, int64_t left) {
+    return pl_vf_load_up_to((const char *)row + at * (int64_t)sizeof(float), left);
+}
+
+/* row = row * factor + addend, which may be NULL. Returns the greatest result. */
+static float adjust(float *row, int64_t count, float factor, const void *addend) {
+    pl_vf most = pl_vf_splat(-PL_INFINITY);
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        int64_t left = count - i;
+        pl_vf v = pl_vf_load_up_to(row + i, left) * factor;
+        if (addend) v += load_from(addend, i, left);
+        pl_vf_store_up_to(row + i, v, left);
+        most = pl_vf_max(most, left < PL_LANES ? pl_vf_keep_first(v, left, -PL_INFINITY) : v);
+    }
+    return pl_vf_greatest(most);
+}
+
+static void scale(float *row, int64_t count, float factor) {
+    pl_row_scale(row, row, count, factor);
+}
+
+static void fill(float *restrict row, int64_t count, const pl_score_terms *terms) {
+    const uint8_t *restrict condition = terms->condition;
+    float filler = terms->fill;
+    bool when = terms->fill_when;
+    for (int64_t i = 0; i < count; i++)
+        row[i] = (condition[i] != 0) == when ? filler : row[i];
+}
+
+static float weigh(float *scores, int64_t count, const pl_score_terms *terms) {
+    float factor = terms->scale;
+    if (terms->softcap != 0) {
+        scale(scores, count, factor / terms->softcap);
+        pl_activate(&(pl_activation){PL_ACTIVATION_TANH}, scores, scores, 1, 0, count);
+        factor = terms->softcap;
+    }
+    if (terms->bias || terms->condition) {
+        adjust(scores, count, factor, terms->bias);
+        factor = 1;
+    }
+    if (terms->condition) fill(scores, count, terms);
+    return pl_row_exp(scores, scores, count, adjust(scores, count, factor, terms->mask));
+}
+
+static void rotate(float *y, const void *x, const void *cos, const void *sin, int64_t half) {
+    for (int64_t i = 0, j = half; i < half; i += PL_LANES, j += PL_LANES) {
+        int64_t left = half - i;
+        pl_vf first = load_from(x, i, left), second = load_from(x, j, left);
+        pl_vf_store_up_to(y + i, first * load_from(cos, i, left) - second * load_from(sin, i, left),
+                          left);
+        pl_vf_store_up_to(y + j, second * load_from(cos, j, left) + first * load_from(sin, j, left),
+                          left);
+    }
+}
+
+const struct pl_attention_kernels PL_FOR_ISA(pl_attention_kernels) = {
+    .weigh = weigh,
+    .scale = scale,
+    .rotate = rotate,
+};

@@ -1,0 +1,221 @@
+"""The fusions for transformers: each agrees with the plain path, and its near misses stay apart."""
+
+import re
+
+import numpy as np
+import pytest
+from support import assert_same_as_plain, parse, run_ort, run_plait, single_node
+from support.compare import assert_close
+from support.plans import planned_operators
+
+SIZES = {"B": 2, "S": 29, "T": 70}
+TOKEN = re.compile(r"\[[^]]*\]|-?(?:inf|[\d.]+(?:e-?\d+)?)|\w+(?:<[^>]*>)?|[(),]")
+
+
+def build(formulas, inputs, weights=None, opset=21, **sizes):
+    """A model from lines `name = Op<attrs>(Op(x, 0.5), [0, 1])`, in which a number is a float and
+    a list is of integers. Its outputs are the names that start with y."""
+    rng, nodes = np.random.default_rng(0), []
+    constants = {
+        name: rng.standard_normal(shape).astype(np.float32)
+        for name, shape in (weights or {}).items()
+    }
+
+    def emit(tokens, name=None):
+        head = tokens.pop(0)
+        if head[0] in "[-.0123456789":
+            value = (
+                np.array(head[1:-1].split(","), np.int64) if head[0] == "[" else np.float32(head)
+            )
+            constants[name := f"c{len(constants)}"] = value
+            return name
+        if not head[0].isupper():
+            return head
+        operands = []
+        while tokens.pop(0) != ")":
+            operands.append(emit(tokens))
+        name = name or f"t{len(nodes)}"
+        nodes.append(f"{name} = {head}({', '.join(operands)})")
+        return name
+
+    lines = [line.strip().split(" = ", 1) for line in re.split(r"[;\n]", formulas) if line.strip()]
+    names = [emit(TOKEN.findall(formula), name) for name, formula in lines]
+    feeds, declared = {}, []
+    for name, shape in inputs.items():
+        values = rng.standard_normal([(SIZES | sizes).get(size, size) for size in shape])
+        feeds[name] = values > -0.5 if name == "keep" else values.astype(np.float32)
+        kind = "bool" if name == "keep" else "float"
+        declared.append(f"{kind}[{', '.join(map(str, shape))}] {name}")
+    outputs = ", ".join(name for name in names if name.startswith("y"))
+    text = f"g ({', '.join(declared)}) => ({outputs}) {{ {' '.join(nodes)} }}"
+    return parse(text, opset, constants), feeds
+
+
+def check(model, feeds, present=(), absent=()):
+    assert_same_as_plain(model, feeds, 1e-5)
+    plan = planned_operators(model, feeds)
+    assert all(plan[op] for op in present) and not any(plan[op] for op in absent), plan
+    return plan
+
+
+CUBIC = "Mul(0.7978846, Add(x, Mul(Pow(x, 3), 0.044715)))"
+
+
+@pytest.mark.parametrize(
+    ("formula", "fuses"),
+    [
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", True),
+        ("Mul(Mul(0.5, x), Add(1, Erf(Mul(x, 0.70710678))))", True),
+        ("Mul(x, Sub(0.5, Mul(-0.5, Erf(Div(x, 1.41421)))))", True),
+        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC}), 1))", True),
+        ("Mul(x, Sigmoid(Mul(Mul(x, 1.5957691), Add(1, Mul(0.044715, Mul(x, x))))))", True),
+        ("Mul(x, Sigmoid(x))", True),
+        ("Mul(Sigmoid(Mul(x, 1.702)), x)", True),
+        ("Div(Mul(x, Clip(Add(x, 3), 0, 6)), 6)", True),
+        ("Mul(x, HardSigmoid<alpha = 0.3>(x))", True),
+        ("Div(Clip(Add(x, 3), 0, 6), 6)", True),
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.42)), 1)), 0.5)", False),
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1.01)), 0.5)", False),
+        ("Mul(Mul(z, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", False),
+        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC.replace('3', '2')}), 1))", False),
+        ("Mul(x, Sigmoid(Add(x, 1)))", False),
+        ("Div(x, Sigmoid(x))", False),
+    ],
+)
+def test_activations(formula, fuses):
+    plan = check(*build(f"y = {formula}", {"x": ("S", 37), "z": ("S", 37)}))
+    assert (plan == {"Activation": 1}) == fuses, plan
+
+
+@pytest.mark.parametrize(
+    ("formulas", "nodes"),
+    [
+        ("y = Add(b, MatMul(x, w))", 1),
+        ("y = Relu(Add(Add(MatMul(x, w), b), r))", 1),
+        ("y = Add(Mul(Gelu(Add(MatMul(x, w), b)), b), r)", 1),
+        ("y = Mul(Add(MatMul(x, w), 2), 0.125)", 1),
+        ("y = Add(Add(MatMul(x, w), b), Neg(r))", 2),
+        ("g = MatMul(x, w); y = Mul(Mul(g, Sigmoid(g)), MatMul(x, u))", 2),
+        ("y = Add(Tanh(Reshape(Gemm(Flatten<axis = 2>(x), w, b), Shape(r))), r)", 4),
+        ("y = Relu(Gemm<transA = 1, transB = 1>(u, Flatten<axis = 2>(x)))", 3),
+        # Near misses: the order is wrong, a term is a column, or the product is needed as it is.
+        ("y = Relu(Mul(MatMul(x, w), r))", 2),
+        ("y = Add(MatMul(x, w), column)", 2),
+        ("y0 = MatMul(x, w); y1 = Add(y0, b)", 2),
+        ("p = MatMul(x, w); y = Add(p, p)", 2),
+        ("y = Relu(Gemm<alpha = 2.0>(Flatten<axis = 2>(x), w, b))", 3),
+    ],
+)
+def test_linear_layers(formulas, nodes):
+    inputs = {"x": ("B", "S", 300), "r": ("B", "S", 70), "column": ("B", "S", 1)}
+    plan = check(*build(formulas, inputs, {"w": (300, 70), "u": (300, 70), "b": (70,)}))
+    assert plan.total() <= nodes if "Linear" in plan else plan.total() == nodes, plan
+
+
+CENTRE = "d = Sub(x, ReduceMean(x, [-1]))"
+VARIANCE = "v = Add(ReduceMean(Pow(d, 2), [-1]), 0.01)"
+
+
+@pytest.mark.parametrize(
+    ("formulas", "plan"),
+    [
+        (f"{CENTRE}; {VARIANCE}; y = Add(Mul(Div(d, Sqrt(v)), g), b)", "LayerNormalization"),
+        (f"{CENTRE}; {VARIANCE}; y = Mul(Pow(v, -0.5), d)", "LayerNormalization"),
+        (f"d = Identity(x); {VARIANCE}; y = Mul(g, Mul(d, Div(1, Sqrt(v))))", "RMSNormalization"),
+        (
+            "y = Mul(x, Reciprocal(Sqrt(Add(0.01, ReduceMean(Mul(x, x), [2, 1])))))",
+            "RMSNormalization",
+        ),
+        (f"{CENTRE}; {VARIANCE}; y = Div(x, Sqrt(v))", None),
+        (f"{CENTRE}; {VARIANCE.replace('2', '4')}; y = Div(d, Sqrt(v))", None),
+        (f"{CENTRE}; {VARIANCE.replace('-1', '1')}; y = Div(d, Sqrt(v))", None),
+        (f"{CENTRE}; y = Div(d, Add(Sqrt(ReduceMean(Pow(d, 2), [-1])), 0.01))", None),
+    ],
+)
+def test_layer_norms(formulas, plan):
+    got = check(*build(formulas, {"x": ("B", "S", 37)}, {"g": (37,), "b": (37,)}))
+    assert got == {plan: 1} if plan else not any("Normalization" in op for op in got), got
+
+
+def test_a_mean_over_other_axes_is_not_part_of_the_norm():
+    formulas = f"{CENTRE.replace('-1', '1')}; {VARIANCE}; y = Div(d, Sqrt(v))"
+    check(*build(formulas, {"x": ("B", "S", 37)}), ["RMSNormalization", "ReduceMean"])
+
+
+@pytest.mark.parametrize(
+    ("turned", "fuses"),
+    [
+        ("Neg(Slice(x, [20], [99], [3])), Slice(x, [0], [20], [-1])", True),
+        ("Neg(Slice(x, [0], [20], [3])), Slice(x, [20], [99], [3])", False),
+        ("Slice(x, [20], [99], [3]), Neg(Slice(x, [0], [20], [3]))", False),
+        ("Neg(Slice(x, [1], [99], [3], [2])), Slice(x, [0], [99], [3], [2])", False),
+    ],
+)
+def test_rotary(turned, fuses):
+    formulas = f"""x = Transpose<perm = [0, 2, 1, 3]>(z)
+        y = Add(Mul(x, cos), Mul(sin, Concat<axis = -1>({turned})))"""
+    plan = check(*build(formulas, {"z": ("B", "S", 3, 40), "cos": ("S", 40), "sin": ("S", 1)}))
+    assert ("Rotary" in plan) == fuses
+
+
+HEADS = {"q": ("B", 4, "S", 20), "k": ("B", 4, "T", 20), "v": ("B", 4, "T", 70)}
+MASKS = {"mask": ("B", 1, 1, "T"), "bias": (4, "S", "T"), "keep": ("S", "T"), "rows": ("S", 1)}
+SCORES = "MatMul(q, Transpose<perm = [0, 1, 3, 2]>(k))"
+GUARDED = "y = MatMul(Where(IsNaN(p), 0, p), v)"
+
+
+@pytest.mark.parametrize("sizes", [{}, {"S": 1}, {"S": 130, "T": 1}, {"T": 0}], ids=str)
+@pytest.mark.parametrize(
+    "formulas",
+    [
+        f"y = MatMul(Softmax(Add(Div({SCORES}, 4), mask)), v)",
+        f"y = MatMul(Softmax(Add(mask, Add({SCORES}, bias))), v)",
+        f"y = MatMul(Softmax(Add(Where(keep, Mul({SCORES}, 0.3), -1e9), rows)), v)",
+        f"y = MatMul(Softmax(Where(keep, -inf, Mul(Tanh(Div({SCORES}, 9)), 3))), v)",
+        "y = MatMul(Softmax(MatMul(Mul(q, 0.5), Mul(Transpose<perm = [0, 1, 3, 2]>(k), -0.4))), v)",
+        f"p = Softmax(Add({SCORES}, Where(Less(rows, 0), 0, -inf))); {GUARDED}",
+    ],
+)
+def test_attention(formulas, sizes):
+    check(*build(formulas, HEADS | MASKS, **sizes), ["Attention"], ["Softmax", "MatMul", "Mul"])
+
+
+@pytest.mark.parametrize(
+    "formulas",
+    [
+        f"y = MatMul(Softmax<axis = 2>({SCORES}), v)",
+        f"y = MatMul(Softmax(Mul(Add({SCORES}, mask), 0.5)), v)",
+        f"y = MatMul(Softmax(Mul({SCORES}, rows)), v)",
+        f"y0 = Softmax({SCORES}); y1 = MatMul(y0, v)",
+        f"p = Softmax({SCORES}); {GUARDED.replace('0', '1')}",
+    ],
+)
+def test_near_misses_of_attention(formulas):
+    check(*build(formulas, HEADS | MASKS), ["Softmax"], ["Attention"])
+
+
+@pytest.mark.parametrize("queries", [1, 29])
+@pytest.mark.parametrize(("axis", "grouped"), [(2, True), (1, False)])
+def test_repeated_heads_are_never_expanded(queries, axis, grouped):
+    def repeated(x):
+        copies = [1, 1, 1, 1, 1]
+        copies[axis] = 3
+        return f"Reshape(Expand(Unsqueeze({x}, [{axis}]), {copies}), [2, 6, 70, 20])"
+
+    formulas = f"k = {repeated('few')}; y = MatMul(Softmax(Add({SCORES}, bias)), {repeated('v')})"
+    inputs = {"q": (2, 6, "S", 20), "few": (2, 2, 70, 20), "v": (2, 2, 70, 20)}
+    plan = check(*build(formulas, inputs | {"bias": (6, "S", 70)}, S=queries), ["Attention"])
+    assert ("Expand" not in plan) == grouped
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("queries", [1, 150])
+def test_the_attention_operator_builds_no_causal_mask(queries, symbolic):
+    rng = np.random.default_rng(0)
+    shapes = [(2, 4, queries, 8), *[(2, 2, queries, 8)] * 2, None, *[(2, 2, 5, 8)] * 2]
+    inputs = [shape and rng.standard_normal(shape).astype(np.float32) for shape in shapes]
+    model, feeds = single_node("Attention", inputs, outputs=3, opset=23, is_causal=1)
+    for declared in model.graph.input[: 3 * symbolic]:
+        declared.type.tensor_type.shape.dim[2].dim_param = "S"
+    assert_close(run_plait(model, feeds), run_ort(model, feeds))
+    check(model, feeds, ["Attention"], ["Softmax", "Less", "Expand"])

@@ -178,23 +178,26 @@ static pl_value *step_back(const pl_value *value) {
 }
 
 static void fuse_activation(pl_env *env, pl_node *node) {
-    pl_value *y = pl_output(node, 0), *x = y;
+    pl_value *y = pl_output(node, 0), *x = y, *argument = NULL;
     if (!is_arithmetic(node) || !pl_is_float32_like(y)) return;
     /* Exporters round the constants to the model's type, and some to six digits. */
     double tolerance = y->type.dtype == PLAIT_FLOAT32 ? 1e-5 : 4e-3;
+    pl_activation best = {PL_ACTIVATION_NONE};
     /* Every path back from the result meets the argument, so any one path will find it. */
     for (int step = 0; step < LONGEST_PATH && (x = step_back(x)); step++) {
         form f;
-        if (x->type.rank != y->type.rank || x->type.dtype != y->type.dtype) return;
+        if (x->type.rank != y->type.rank || x->type.dtype != y->type.dtype) break;
         if (!evaluate(&(evaluation){x, MOST_NODES}, y, &f)) continue;
         pl_activation found = recognise(f, tolerance);
         if (found.kind == PL_ACTIVATION_NONE) continue;
-        pl_builder b = pl_builder_before(env, node);
-        pl_fuse_replace(env, y,
-                        pl_emit(&b, PL_FUSED_DOMAIN ":Activation", PL_VALUES(x),
-                                PL_ATTRS(PL_ACTIVATION_ATTRS(found))));
-        return;
+        best = found;
+        argument = x;
     }
+    if (!argument) return;
+    pl_builder b = pl_builder_before(env, node);
+    pl_fuse_replace(env, y,
+                    pl_emit(&b, PL_FUSED_DOMAIN ":Activation", PL_VALUES(argument),
+                            PL_ATTRS(PL_ACTIVATION_ATTRS(best))));
 }
 
 plait_status pl_fuse_activations(pl_env *env, pl_model *model) {

@@ -2,24 +2,29 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import onnx
+import plait
+
+COMMAND = Path(plait.__file__).parent / "bin" / "plait"
 
 
 def planned_operators(model, feeds):
     """How often each operator runs in the optimised plan of a ModelProto or a path."""
     with tempfile.TemporaryDirectory() as folder:
-        path, inputs, trace = (Path(folder, name) for name in ("m.onnx", "in.npz", "trace.json"))
+        path, trace, inputs = Path(folder, "model.onnx"), Path(folder, "trace.json"), []
         if isinstance(model, onnx.ModelProto):
             onnx.save(model, path)
         else:
             path = model
-        np.savez(inputs, **feeds)
-        command = ["-m", "plait", "bench", path, inputs, "--runs=1", f"--trace={trace}"]
-        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+        for index, (name, array) in enumerate(feeds.items()):
+            file = Path(folder, f"{index}.pb")
+            onnx.save_tensor(onnx.numpy_helper.from_array(np.asarray(array)), file)
+            inputs.append(f"{name}={file}")
+        command = [COMMAND, "bench", path, *inputs, "--runs=1", f"--trace={trace}"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return Counter(event["name"] for event in json.loads(trace.read_text())["traceEvents"])

@@ -17,7 +17,6 @@ static plait_status clean(pl_env *env, pl_model *model) {
 static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_sizes,
     clean,
-    pl_fuse_elementwise,
     /* Whole functions first, so that what follows meets each as one node. */
     pl_fuse_activations,
     pl_fuse_layer_norms,
@@ -25,6 +24,7 @@ static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_attention,
     pl_fuse_linear,
     pl_remove_identities,
+    pl_fuse_elementwise,
 };
 
 plait_status pl_optimize(pl_env *env, pl_model *model) {

@@ -39,8 +39,8 @@ def figures(job: engines.Job, results: dict[str, Result], least: bool) -> list[s
     latency = {name: min(r.times) if least else r.median for name, r in results.items()}
     cells: list[str | float] = [job.name, milliseconds(latency["plait"])]
     for peer in ("onnxruntime", "openvino"):
-        known = peer in latency
-        cells += [milliseconds(latency[peer]), latency[peer] / latency["plait"]] * known or ["", ""]
+        seconds = latency.get(peer)
+        cells += [milliseconds(seconds), seconds / latency["plait"]] if seconds else ["", ""]
     if job.name in TOO_SMALL:
         return cells + [""] * 5
     ours, theirs = results["plait"], results["onnxruntime"]

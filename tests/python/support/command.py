@@ -1,0 +1,20 @@
+"""Running the command, and where the checkout keeps things."""
+
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[3]
+BUILD = ROOT / "build"
+COMMAND = BUILD / "bin" / "plait"
+MODELS = ROOT / "models"
+
+
+def run_program(*words, status=0, **options):
+    """Runs a program, demands an exit status, and returns the finished process."""
+    done = subprocess.run([*map(str, words)], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def run_command(*words, **options):
+    return run_program(COMMAND, *words, **options)

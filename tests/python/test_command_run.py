@@ -40,8 +40,20 @@ def test_results_match_onnx_runtime():
 
 
 @pytest.mark.parametrize(
-    "input_", ["x.npy", "x=x.npy", "x.npz", "x=x.npz", "unnamed.npz", "x=[[1,2,3]]", "x=[1,2,3]", "x.json", "x.csv", "column.csv"]
-)  # fmt: skip
+    "input_",
+    [
+        "x.npy",
+        "x=x.npy",
+        "x.npz",
+        "x=x.npz",
+        "unnamed.npz",
+        "x=[[1,2,3]]",
+        "x=[1,2,3]",
+        "x.json",
+        "x.csv",
+        "column.csv",
+    ],
+)
 def test_every_form_of_input(input_):
     x = np.float32([[1, 2, 3]])
     np.save("x.npy", x)

@@ -33,13 +33,11 @@ def numbers(dtype):
     return np.concatenate([sizes, -sizes, SPECIAL]).astype(dtype)
 
 
+IN_NUMPY = "Abs Sign Floor Ceil Round Reciprocal Sqrt Exp Log Sin Cos Tan Sinh Cosh Tanh"
+INVERSES = "Asin Acos Atan Asinh Acosh Atanh"
 UNARY = [
-    *(
-        (op, {}, getattr(np, op.lower()))
-        for op in "Abs Sign Floor Ceil Round Reciprocal Sqrt Exp Log".split()
-    ),
-    *((op, {}, getattr(np, op.lower())) for op in "Sin Cos Tan Sinh Cosh Tanh".split()),
-    *((op, {}, getattr(np, "arc" + op[1:])) for op in "Asin Acos Atan Asinh Acosh Atanh".split()),
+    *((op, {}, getattr(np, op.lower())) for op in IN_NUMPY.split()),
+    *((op, {}, getattr(np, "arc" + op[1:])) for op in INVERSES.split()),
     ("Neg", {}, np.negative),
     ("Erf", {}, np.vectorize(math.erf)),
     ("Relu", {}, lambda x: np.maximum(x, 0)),

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from support import assert_close, assert_same_as_oracles, parse, run_plait
+from support.plans import planned_operators
 
 # Each is continuous and keeps numbers small, so that rounding errors do not grow.
-UNARY = "Abs Neg Relu Tanh Sigmoid Erf Sin Softplus Softsign Elu LeakyRelu HardSwish Gelu".split()
-BINARY = "Add Sub Mul Min Max Sum Mean".split()
-REDUCTIONS = "ReduceMean ReduceMax ReduceMin ReduceL2 ReduceLogSumExp".split()
+UNARY = "Abs Neg Relu Tanh Sigmoid Erf Sin Softplus Softsign Elu LeakyRelu HardSwish Gelu"
+BINARY = "Add Sub Mul Min Max Sum Mean"
+REDUCTIONS = "ReduceMean ReduceMax ReduceMin ReduceL2 ReduceLogSumExp"
 INPUTS = "float[N,3,M] a, float[N,3,M] b, float[M] row, float[3,1] column, bool[N,1,M] mask"
 
 
@@ -31,11 +32,11 @@ def random_graph(rng):
 
     for i in range(rng.choice([3, 10, 60])):
         choices = [
-            f"{rng.choice(UNARY)}({pick()})",
-            f"{rng.choice(BINARY)}({pick()}, {pick()})",
+            f"{rng.choice(UNARY.split())}({pick()})",
+            f"{rng.choice(BINARY.split())}({pick()}, {pick()})",
             f"Where(mask, {pick()}, {pick()})",
             f"Clip({pick()}, low, high)",
-            f"{rng.choice(REDUCTIONS)}(t{i}, last)",
+            f"{rng.choice(REDUCTIONS.split())}(t{i}, last)",
             f"Where(t{i}, {pick()}, {pick()})",
         ]
         kind = rng.choice(len(choices), p=[0.3, 0.35, 0.05, 0.1, 0.1, 0.1])
@@ -88,6 +89,7 @@ PATTERNS = {
 @pytest.mark.parametrize(("body", "outputs", "steps"), PATTERNS.values(), ids=PATTERNS)
 def test_patterns_and_near_misses(body, outputs, steps):
     model = model_of(body, outputs)
+    assert planned_operators(model, feeds_for(2, 5)).total() == steps
     for n, m in [(0, 5), (2, 5), (30, 700)]:
         assert_fusion_changes_nothing(model, feeds_for(n, m))
 

@@ -4,55 +4,14 @@ const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
 
 /* Copies */
 
-enum {
-    BYTES_PER_CYCLE = 8,
-    LEAST_SHARED_BYTES = 1 << 16,
-    PIECES_PER_THREAD = 4,
-};
-
-typedef struct copy_job {
-    const pl_tensor *to, *from;
-    int axis;
-} copy_job;
-
-static void copy_range(void *user, int64_t begin, int64_t end, int worker) {
-    const copy_job *job = user;
-    pl_tensor to = pl_tensor_slice(job->to, job->axis, begin, end - begin);
-    pl_tensor from = pl_tensor_slice(job->from, job->axis, begin, end - begin);
-    pl_tensor_copy(&to, &from);
-}
-
-/* The outermost axis that has at least `pieces` positions, or else the longest. */
-static int axis_to_cut(const pl_tensor *tensor, int64_t pieces) {
-    int best = 0;
-    for (int axis = 1; axis < tensor->rank && tensor->dims[best] < pieces; axis++)
-        if (tensor->dims[axis] > tensor->dims[best]) best = axis;
-    return best;
-}
-
-static bool is_worth_sharing(const pl_run *c, const pl_tensor *tensor) {
-    return pl_tensor_bytes(tensor) >= LEAST_SHARED_BYTES && pl_threads_count(c->threads) > 1;
-}
-
 void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
     if (to->data == from->data &&
         !memcmp(to->strides, from->strides, (size_t)to->rank * sizeof(int64_t)))
         return;
-    if (!is_worth_sharing(c, to)) {
-        pl_tensor_copy(to, from);
-        return;
-    }
-    copy_job job = {to, from, axis_to_cut(to, PIECES_PER_THREAD * pl_threads_count(c->threads))};
-    int64_t count = to->dims[job.axis];
-    pl_parallel(c->threads, count, (double)pl_tensor_bytes(to) / (double)count / BYTES_PER_CYCLE,
-                copy_range, &job);
+    pl_tensor_copy_on(c->threads, to, from);
 }
 
 void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element) {
-    if (!is_worth_sharing(c, to)) {
-        pl_tensor_fill(to, element);
-        return;
-    }
     pl_tensor scalar = {.dtype = to->dtype, .data = (void *)element};
     pl_tensor from = pl_tensor_broadcast(&scalar, to->rank, to->dims);
     pl_run_copy(c, to, &from);
@@ -87,6 +46,7 @@ static void pick_range(void *user, int64_t begin, int64_t end, int worker) {
 }
 
 void pl_run_pick_rows(pl_run *c, pl_row_pick pick) {
+    enum { BYTES_PER_CYCLE = 8 };
     if (pick.count == 0 || pick.blocks == 0 || pick.row_bytes == 0) return;
     pl_parallel(c->threads, pick.blocks * pick.count, 1 + (double)pick.row_bytes / BYTES_PER_CYCLE,
                 pick_range, &pick);

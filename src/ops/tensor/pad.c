@@ -245,8 +245,9 @@ static void vjp_trilu(pl_vjp *c) {
 }
 
 const pl_op pl_pad_ops[] = {
-    {"Pad", .upgrade_before = 11, .upgrade = upgrade_pad, .infer = infer_pad, .run = run_pad,
-     .any_layout = PL_INPUT(DATA), .vjp = vjp_pad},
+    {"Pad", .upgrade_before = 11, .upgrade = upgrade_pad, .infer = infer_pad,
+     .moves = PL_INPUT(DATA) | PL_INPUT(VALUE), .run = run_pad, .any_layout = PL_INPUT(DATA),
+     .vjp = vjp_pad},
     {"CenterCropPad", .infer = infer_center_crop_pad, .run = run_center_crop_pad,
      .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad},
     {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu},

@@ -1,0 +1,255 @@
+#include "ops/tensor/resample.h"
+
+#include "base/convert.h"
+#include "ops/tensor/move.h"
+
+#include <math.h>
+
+/* Where each output position reads from */
+
+/* The coordinate in the input, of `from` positions, of position `at` of the output's `to`. */
+static double source_of(const pl_resampling *how, int axis, int64_t from, int64_t to, int64_t at) {
+    const pl_resampled_axis *scale = &how->axes[axis];
+    double x = (double)at, last = (double)(from - 1);
+    double centre = (x + 0.5) * scale->denominator / scale->numerator;
+    double exact_length = (double)from * scale->numerator / scale->denominator;
+    switch (how->coordinates) {
+    case PL_HALF_PIXEL: return centre - 0.5;
+    case PL_HALF_PIXEL_SYMMETRIC:
+        return (double)from / 2 * (1 - (double)to / exact_length) + centre - 0.5;
+    case PL_PYTORCH_HALF_PIXEL: return to > 1 ? centre - 0.5 : 0;
+    case PL_ALIGN_CORNERS: return to > 1 ? x * last / (exact_length - 1) : 0;
+    case PL_ASYMMETRIC: return x * scale->denominator / scale->numerator;
+    case PL_TF_HALF_PIXEL: return centre;
+    case PL_CROP_AND_RESIZE: break;
+    }
+    if (to == 1) return (scale->start + scale->end) / 2 * last;
+    return scale->start * last + x * (scale->end - scale->start) * last / (exact_length - 1);
+}
+
+static double round_coordinate(pl_nearest nearest, double x) {
+    if (nearest == PL_HALF_DOWN) return ceil(x - 0.5);
+    if (nearest == PL_HALF_UP) return floor(x + 0.5);
+    return nearest == PL_ALWAYS_DOWN ? floor(x) : ceil(x);
+}
+
+static int64_t clamp_coordinate(double x, int64_t size) {
+    return (int64_t)fmin(fmax(x, 0), (double)(size - 1));
+}
+
+double pl_cubic_weight(double distance, double a) {
+    double x = fabs(distance);
+    if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? ((x - 5) * x + 8) * x * a - 4 * a : 0;
+}
+
+/* One axis's work: each of `to` positions is a weighted sum of `taps` of the input's `from`. */
+typedef struct pass {
+    int64_t from, to, taps, row_length;
+    int64_t *indices;
+    double *weights;
+    float *narrow_weights;
+    const void *in;
+    void *out;
+} pass;
+
+/* Fills in the taps of one position. The filter is widened by 1 / `shrink`. */
+static void place_taps(const pl_resampling *how, const pass *p, int64_t at, double source,
+                       double shrink) {
+    int64_t *indices = p->indices + at * p->taps, reach = p->taps / 2;
+    double *weights = p->weights + at * p->taps, total = 0;
+    for (int64_t tap = 0; tap < p->taps; tap++) {
+        double position = floor(source) + (double)(tap + 1 - reach);
+        double distance = (position - source) * shrink;
+        indices[tap] = clamp_coordinate(position, p->from);
+        weights[tap] = how->filter == PL_FILTER_CUBIC ? pl_cubic_weight(distance, how->cubic_a)
+                                                      : fmax(1 - fabs(distance), 0);
+        if (how->exclude_outside && position != (double)indices[tap]) weights[tap] = 0;
+        total += weights[tap];
+    }
+    for (int64_t tap = 0; tap < p->taps; tap++) {
+        if (total != 0) weights[tap] /= total;
+        p->narrow_weights[at * p->taps + tap] = (float)weights[tap];
+    }
+}
+
+static plait_status plan_pass(pl_run *c, const pl_resampling *how, int axis, pass *p) {
+    const pl_resampled_axis *scale = &how->axes[axis];
+    double shrink = how->antialias ? fmin(scale->numerator / scale->denominator, 1) : 1;
+    bool nearest = how->filter == PL_FILTER_NEAREST;
+    p->taps = nearest ? 1 : 2 * (int64_t)ceil((how->filter == PL_FILTER_CUBIC ? 2 : 1) / shrink);
+    p->indices = pl_run_scratch(c, (size_t)p->to, (size_t)p->taps * sizeof(int64_t));
+    if (!nearest) {
+        p->weights = pl_run_scratch(c, (size_t)p->to, (size_t)p->taps * sizeof(double));
+        p->narrow_weights = pl_run_scratch(c, (size_t)p->to, (size_t)p->taps * sizeof(float));
+    }
+    PL_TRY(pl_status(c->env));
+    for (int64_t at = 0; at < p->to; at++) {
+        double source = source_of(how, axis, p->from, p->to, at);
+        if (nearest)
+            p->indices[at] = clamp_coordinate(round_coordinate(how->nearest, source), p->from);
+        else
+            place_taps(how, p, at, source, shrink);
+    }
+    return PLAIT_OK;
+}
+
+/* Weighted sums. An item of work is one position of the axis, with all the axes after it. */
+
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+static inline void blend_rows(float *out, const float *in, const int64_t *indices,
+                              const float *weights, int64_t taps, int64_t length) {
+    int64_t i = 0;
+    for (; i + 4 <= length; i += 4) {
+        quad sum = weights[0] * *(const quad *)(in + indices[0] * length + i);
+        for (int64_t tap = 1; tap < taps; tap++)
+            sum += weights[tap] * *(const quad *)(in + indices[tap] * length + i);
+        *(quad *)(out + i) = sum;
+    }
+    for (; i < length; i++) {
+        float sum = weights[0] * in[indices[0] * length + i];
+        for (int64_t tap = 1; tap < taps; tap++)
+            sum += weights[tap] * in[indices[tap] * length + i];
+        out[i] = sum;
+    }
+}
+
+/* Inlined with constant `taps` and `length` for the common cases. */
+static inline __attribute__((always_inline)) void
+blend_floats_with(const pass *p, int64_t begin, int64_t end, int64_t taps, int64_t length) {
+    int64_t at = begin % p->to;
+    const float *in = (const float *)p->in + begin / p->to * p->from * length;
+    float *out = (float *)p->out + begin * length;
+    for (; begin < end; in += p->from * length, at = 0) {
+        int64_t stop = pl_min(p->to, at + end - begin);
+        const int64_t *indices = p->indices;
+        const float *weights = p->narrow_weights;
+        for (begin += stop - at; at < stop; at++, out += length)
+            blend_rows(out, in, indices + at * taps, weights + at * taps, taps, length);
+    }
+}
+
+static void blend_floats(void *user, int64_t begin, int64_t end, int worker) {
+    const pass *p = user;
+    if (p->taps == 2 && p->row_length == 1)
+        blend_floats_with(p, begin, end, 2, 1);
+    else if (p->taps == 2)
+        blend_floats_with(p, begin, end, 2, p->row_length);
+    else
+        blend_floats_with(p, begin, end, p->taps, p->row_length);
+}
+
+static void blend_doubles(void *user, int64_t begin, int64_t end, int worker) {
+    const pass *p = user;
+    for (int64_t item = begin; item < end; item++) {
+        const double *in = (const double *)p->in + item / p->to * p->from * p->row_length;
+        int64_t first = item % p->to * p->taps;
+        for (int64_t i = 0; i < p->row_length; i++) {
+            double sum = 0;
+            for (int64_t tap = first; tap < first + p->taps; tap++)
+                sum += p->weights[tap] * in[p->indices[tap] * p->row_length + i];
+            ((double *)p->out)[item * p->row_length + i] = sum;
+        }
+    }
+}
+
+static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
+                                  const pl_tensor *to, const pl_tensor *from) {
+    pass p = {.from = from->dims[axis],
+              .to = to->dims[axis],
+              .row_length = pl_product(to->dims, axis + 1, to->rank),
+              .in = from->data,
+              .out = to->data};
+    PL_TRY(plan_pass(c, how, axis, &p));
+    if (how->filter == PL_FILTER_NEAREST) return pl_run_pick(c, to, from, axis, p.indices, p.to);
+    pl_parallel(c->threads, pl_product(to->dims, 0, axis + 1),
+                (double)p.taps * (1 + (double)p.row_length / 4),
+                to->dtype == PLAIT_FLOAT32 ? blend_floats : blend_doubles, &p);
+    return PLAIT_OK;
+}
+
+/* The whole tensor */
+
+/* Lists the axes that change. Those that shrink come first and those that grow last, and the last
+ * axis, whose pass cannot use vectors, is treated while the tensor is smallest. */
+static int order_passes(const pl_resampling *how, const pl_tensor *to, const pl_tensor *from,
+                        int *out_axes) {
+    int count = 0;
+    for (int axis = 0; axis < to->rank; axis++)
+        if (to->dims[axis] < from->dims[axis]) out_axes[count++] = axis;
+    for (int axis = to->rank - 1; axis >= 0; axis--) {
+        const pl_resampled_axis *scale = &how->axes[axis];
+        bool moves = scale->numerator != scale->denominator || scale->start != 0 || scale->end != 1;
+        if (to->dims[axis] > from->dims[axis] || (to->dims[axis] == from->dims[axis] && moves))
+            out_axes[count++] = axis;
+    }
+    return count;
+}
+
+static plait_status resample_axes(pl_run *c, const pl_resampling *how, const pl_tensor *to,
+                                  const pl_tensor *from) {
+    int axes[PLAIT_MAX_RANK], count = order_passes(how, to, from, axes);
+    pl_tensor current = *from;
+    if (count == 0) pl_run_copy(c, to, from);
+    for (int i = 0; i < count; i++) {
+        pl_tensor next = *to;
+        if (i < count - 1) {
+            pl_tensor shape = current;
+            shape.dims[axes[i]] = to->dims[axes[i]];
+            PL_TRY(pl_run_scratch_tensor(c, to->dtype, to->rank, shape.dims, &next));
+        }
+        PL_TRY(resample_axis(c, how, axes[i], &next, &current));
+        current = next;
+    }
+    return PLAIT_OK;
+}
+
+/* Rounds to the nearest values that the integer type `dtype` holds. */
+static void round_to_integers(const pl_tensor *tensor, plait_dtype dtype) {
+    bool is_signed = pl_dtype_in(dtype, PL_SIGNED);
+    double limit = dtype == PLAIT_BOOL ? 2 : ldexp(1, pl_dtype_bits(dtype) - is_signed);
+    double least = is_signed ? -limit : 0, greatest = floor(nextafter(limit, 0));
+    double *values = tensor->data;
+    for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++)
+        values[i] = fmin(fmax(rint(values[i]), least), greatest);
+}
+
+static plait_status resample_widened(pl_run *c, const pl_resampling *how) {
+    const pl_tensor *x = c->in[0], *y = c->out[0];
+    bool is_float = pl_dtype_is_float(x->dtype);
+    plait_dtype wide = is_float ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
+    pl_tensor from, to;
+    PL_TRY(pl_run_scratch_tensor(c, wide, x->rank, x->dims, &from));
+    PL_TRY(pl_run_scratch_tensor(c, wide, y->rank, y->dims, &to));
+    pl_convert(from.data, wide, x->data, x->dtype, pl_tensor_count(x));
+    PL_TRY(resample_axes(c, how, &to, &from));
+    if (!is_float) round_to_integers(&to, y->dtype);
+    pl_convert(y->data, y->dtype, to.data, wide, pl_tensor_count(y));
+    return PLAIT_OK;
+}
+
+/* Overwrites the positions that a crop takes from outside the input. */
+static void extrapolate(pl_run *c, const pl_resampling *how) {
+    const pl_tensor *x = c->in[0], *y = c->out[0];
+    int64_t element[2] = {0};
+    if (pl_dtype_in(y->dtype, PL_NUMBERS))
+        pl_convert(element, y->dtype, &how->extrapolation, PLAIT_FLOAT64, 1);
+    for (int axis = 0; axis < y->rank; axis++) {
+        for (int64_t at = 0; at < y->dims[axis]; at++) {
+            /* The crop is usually given in float32, and is no more exact than that. */
+            float source = (float)source_of(how, axis, x->dims[axis], y->dims[axis], at);
+            if (source >= 0 && source <= (float)(x->dims[axis] - 1)) continue;
+            pl_tensor outside = pl_tensor_select(y, axis, at);
+            pl_run_fill(c, &outside, element);
+        }
+    }
+}
+
+plait_status pl_resample(pl_run *c, const pl_resampling *how) {
+    bool as_it_is =
+        how->filter == PL_FILTER_NEAREST || pl_dtype_in(c->in[0]->dtype, PL_F32 | PL_F64);
+    PL_TRY(as_it_is ? resample_axes(c, how, c->out[0], c->in[0]) : resample_widened(c, how));
+    if (how->coordinates == PL_CROP_AND_RESIZE) extrapolate(c, how);
+    return PLAIT_OK;
+}

@@ -1,0 +1,377 @@
+/* Resize and Upsample: their arguments, sizes and gradient. The arithmetic is in resample.c. */
+#include "ops/contents.h"
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/move.h"
+#include "ops/tensor/resample.h"
+
+#include <math.h>
+
+enum { DATA, ROI, SCALES, SIZES };
+
+typedef enum aspect_policy { STRETCH, NOT_LARGER, NOT_SMALLER } aspect_policy;
+
+#define COORDINATES "coordinate_transformation_mode"
+#define POLICY "keep_aspect_ratio_policy"
+
+static const char *const filter_names[] = {"nearest", "linear", "cubic", NULL};
+static const char *const coordinate_names[] = {
+    "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+    "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL};
+static const char *const nearest_names[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
+                                            "ceil", NULL};
+static const char *const policy_names[] = {"stretch", "not_larger", "not_smaller", NULL};
+
+/* The axes that roi, scales and sizes are about: how many, and number `index` of them. */
+static int listed_count(const pl_node *node, int rank) {
+    int64_t count = pl_attr_ints(node, "axes").count;
+    return count ? (int)pl_min(count, PLAIT_MAX_RANK + 1) : rank;
+}
+
+static int listed_axis(const pl_node *node, int rank, int index) {
+    pl_ints axes = pl_attr_ints(node, "axes");
+    return axes.count ? pl_axis(axes.items[index], rank) : index;
+}
+
+/* An empty tensor stands for an input that is left out. */
+static bool is_given(const pl_type *type) {
+    return type && pl_type_count(type) != 0;
+}
+
+/* Old versions */
+
+static pl_value *resize_asymmetric(pl_builder *b, const pl_node *node, pl_value *x,
+                                   pl_value *scales, const char *nearest) {
+    const char *mode = pl_attr_string(node, "mode", "nearest");
+    return pl_emit(b, "Resize", PL_VALUES(x, NULL, scales),
+                   PL_ATTRS(pl_string_attr("mode", strcmp(mode, "bilinear") ? mode : "linear"),
+                            pl_string_attr(COORDINATES, "asymmetric"),
+                            pl_string_attr("nearest_mode", nearest)));
+}
+
+static void expand_upsample(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *scales = pl_input(node, 1);
+    if (!scales) {
+        float planar[] = {1, 1, pl_attr_float(node, "height_scale", 1),
+                          pl_attr_float(node, "width_scale", 1)};
+        pl_floats listed =
+            node->opset < 7 ? (pl_floats){planar, 4} : pl_attr_floats(node, "scales");
+        scales = pl_emit_tensor(b, &(pl_tensor){.dtype = PLAIT_FLOAT32,
+                                                .rank = 1,
+                                                .data = (void *)listed.items,
+                                                .dims = {listed.count},
+                                                .strides = {1}});
+    }
+    out[0] = resize_asymmetric(b, node, pl_input(node, 0), scales, "floor");
+}
+
+static bool may_shrink(const pl_tensor *scales) {
+    for (int64_t i = 0; scales && i < pl_tensor_count(scales); i++)
+        if (pl_tensor_float(scales, i) < 1) return true;
+    return !scales;
+}
+
+/* In opset 10 the nearest pixel is found by rounding up where an axis shrinks, and else down. */
+static void upgrade_resize(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0), *scales = pl_input(node, 1);
+    if (pl_attr_choice(node, "mode", filter_names) == PL_FILTER_NEAREST &&
+        may_shrink(pl_constant(scales))) {
+        pl_value *one = pl_scalar_like(b, scales, 1);
+        x = resize_asymmetric(b, node, x, pl_emit2(b, "Min", scales, one), "ceil");
+        scales = pl_emit2(b, "Max", scales, one);
+    }
+    out[0] = resize_asymmetric(b, node, x, scales, "floor");
+}
+
+/* Sizes */
+
+/* A scale is taken for the simple fraction that it stands for, so that 0.7 makes 7 out of 10. */
+static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
+    const pl_tensor *scales = pl_infer_data(c, SCALES);
+    pl_element ratio;
+    if (scales) {
+        double scale = pl_tensor_float(scales, index);
+        if (!pl_infer_check(c, scale > 0 && scale < 0x1p31, "the scale %g is out of range", scale))
+            return size;
+        if (!pl_element_of_float(scale, PLAIT_FLOAT32, &ratio))
+            ratio = (pl_element){pl_dim_of((int64_t)ldexp(scale, 30)), 1 << 30};
+    } else if (c->in[SCALES]->contents) {
+        ratio = c->in[SCALES]->contents[index];
+    } else {
+        return pl_dim_unknown(c->algebra);
+    }
+    return pl_dim_floor_div(c->algebra, pl_dim_mul(c->algebra, size, ratio.value),
+                            pl_dim_of(ratio.denominator));
+}
+
+/* Scales every listed axis by the least or greatest of sizes[j] / size of axis j, rounding halves
+ * up. Rounding keeps order, so the choice can be made after it. */
+static void keep_aspect(pl_infer *c, aspect_policy policy, const pl_dim *sizes, int count) {
+    pl_algebra *algebra = c->algebra;
+    const pl_type *x = c->in[DATA];
+    for (int i = 0; i < count; i++) {
+        int axis = listed_axis(c->node, x->rank, i);
+        pl_dim best = sizes[i];
+        for (int j = 0; j < count; j++) {
+            pl_dim base = x->dims[listed_axis(c->node, x->rank, j)];
+            if (!pl_infer_check(c, pl_require_le(algebra, pl_dim_of(1), base),
+                                "an empty tensor has no aspect ratio to keep"))
+                return;
+            if (j == i) continue;
+            pl_dim twice =
+                pl_dim_affine(algebra, pl_dim_mul(algebra, sizes[j], x->dims[axis]), 2, 0);
+            pl_dim size = pl_dim_floor_div(algebra, pl_dim_add(algebra, twice, base),
+                                           pl_dim_affine(algebra, base, 2, 0));
+            best = (policy == NOT_LARGER ? pl_dim_min : pl_dim_max)(algebra, best, size);
+        }
+        c->out[0].dims[axis] = best;
+    }
+}
+
+static void infer_from_sizes(pl_infer *c, int count) {
+    aspect_policy policy = (aspect_policy)pl_infer_choice(c, POLICY, policy_names);
+    const pl_type *x = c->in[DATA];
+    pl_dim sizes[PLAIT_MAX_RANK];
+    if (pl_infer_shape_input(c, SIZES, sizes) != count) {
+        pl_infer_unknown(c, 0, x->rank);
+        return;
+    }
+    if (policy != STRETCH) {
+        keep_aspect(c, policy, sizes, count);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        int axis = listed_axis(c->node, x->rank, i);
+        c->out[0].dims[axis] = sizes[i];
+        pl_infer_check(c,
+                       pl_require_le(c->algebra, pl_dim_min(c->algebra, sizes[i], pl_dim_of(1)),
+                                     x->dims[axis]),
+                       "axis %d has no elements to resize", axis);
+    }
+}
+
+static bool check_attributes(pl_infer *c) {
+    pl_ints axes = pl_attr_ints(c->node, "axes");
+    pl_axes seen = 0;
+    for (int64_t i = 0; i < axes.count; i++) {
+        int axis = pl_infer_axis(c, axes.items[i], c->in[DATA]->rank);
+        if (!pl_infer_check(c, !(seen >> axis & 1), "axis %d is listed twice", axis)) return false;
+        seen |= 1u << axis;
+    }
+    pl_infer_choice(c, "nearest_mode", nearest_names);
+    return pl_infer_check(c,
+                          pl_infer_choice(c, "mode", filter_names) == PL_FILTER_NEAREST ||
+                              pl_dtype_in(c->in[DATA]->dtype, PL_NUMBERS),
+                          "elements of type %s cannot be interpolated",
+                          pl_dtype_name(c->in[DATA]->dtype));
+}
+
+static void infer_resize(pl_infer *c) {
+    const pl_type *x = c->in[DATA];
+    if (!check_attributes(c)) return;
+    int count = listed_count(c->node, x->rank);
+    pl_dim listed = pl_dim_of(count), corners = pl_dim_of(2 * (int64_t)count);
+    if (pl_infer_choice(c, COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
+        is_given(c->in[ROI]))
+        pl_infer_shape_is(c, ROI, 1, &corners);
+    bool by_sizes = is_given(c->in[SIZES]);
+    if (!pl_infer_check(c,
+                        by_sizes ? !c->in[SCALES] || pl_type_count(c->in[SCALES]) <= 0
+                                 : is_given(c->in[SCALES]),
+                        "it needs either scales or sizes, and not both") ||
+        !pl_infer_shape_is(c, by_sizes ? SIZES : SCALES, 1, &listed))
+        return;
+    pl_infer_like(c, 0, DATA);
+    if (by_sizes) infer_from_sizes(c, count);
+    for (int i = 0; !by_sizes && i < count; i++) {
+        int axis = listed_axis(c->node, x->rank, i);
+        c->out[0].dims[axis] = scaled_size(c, x->dims[axis], i);
+    }
+}
+
+/* Running */
+
+/* The scale of listed axis number `index`, without its crop. */
+static pl_resampled_axis scale_of(const pl_run *c, int index) {
+    const pl_tensor *x = c->in[DATA], *sizes = c->in[SIZES];
+    if (!sizes || pl_tensor_count(sizes) == 0) {
+        double scale = pl_tensor_float(c->in[SCALES], index);
+        pl_element ratio;
+        if (!pl_element_of_float(scale, PLAIT_FLOAT32, &ratio))
+            return (pl_resampled_axis){scale, 1, 0, 1};
+        return (pl_resampled_axis){(double)ratio.value.n, (double)ratio.denominator, 0, 1};
+    }
+    int policy = pl_attr_choice(c->node, POLICY, policy_names);
+    double size = pl_tensor_float(sizes, index);
+    double base = (double)x->dims[listed_axis(c->node, x->rank, index)];
+    for (int i = 0; policy != STRETCH && i < sizes->dims[0]; i++) {
+        double other_size = pl_tensor_float(sizes, i);
+        double other_base = (double)x->dims[listed_axis(c->node, x->rank, i)];
+        if ((other_size * base < size * other_base) != (policy == NOT_LARGER)) continue;
+        size = other_size;
+        base = other_base;
+    }
+    return (pl_resampled_axis){size, base, 0, 1};
+}
+
+static plait_status run_resize(pl_run *c) {
+    const pl_node *node = c->node;
+    pl_resampling how = {
+        .filter = (pl_filter)pl_attr_choice(node, "mode", filter_names),
+        .coordinates = (pl_coordinates)pl_attr_choice(node, COORDINATES, coordinate_names),
+        .nearest = (pl_nearest)pl_attr_choice(node, "nearest_mode", nearest_names),
+        .antialias = pl_attr_int(node, "antialias", 0) != 0,
+        .exclude_outside = pl_attr_int(node, "exclude_outside", 0) != 0,
+        .cubic_a = pl_attr_float(node, "cubic_coeff_a", -0.75f),
+        .extrapolation = pl_attr_float(node, "extrapolation_value", 0),
+    };
+    const pl_tensor *roi = c->in[ROI];
+    bool crops = how.coordinates == PL_CROP_AND_RESIZE && roi && pl_tensor_count(roi) > 0;
+    int rank = c->in[DATA]->rank, count = listed_count(node, rank);
+    for (int axis = 0; axis < rank; axis++)
+        how.axes[axis] = (pl_resampled_axis){1, 1, 0, 1};
+    for (int i = 0; i < count; i++) {
+        pl_resampled_axis *axis = &how.axes[listed_axis(node, rank, i)];
+        *axis = scale_of(c, i);
+        if (!crops) continue;
+        axis->start = pl_tensor_float(roi, i);
+        axis->end = pl_tensor_float(roi, count + i);
+    }
+    return pl_resample(c, &how);
+}
+
+/* The gradient. Resize is linear, and treats each axis on its own, so what it does to an axis is
+ * found by resizing a probe: the identity gives its matrix, and a ramp its coordinates. */
+
+static bool crops(const pl_vjp *c) {
+    return pl_attr_choice(c->node, COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
+           c->in[ROI] && is_given(&c->in[ROI]->type);
+}
+
+static bool has_sizes(const pl_vjp *c) {
+    return c->in[SIZES] && is_given(&c->in[SIZES]->type);
+}
+
+static bool keeps_aspect(const pl_vjp *c) {
+    return has_sizes(c) && pl_attr_choice(c->node, POLICY, policy_names) != STRETCH;
+}
+
+/* The node's own Resize, with other inputs and axes, and with zeros outside a crop. */
+static pl_value *resize_likewise(pl_vjp *c, pl_value *x, pl_value *roi, pl_value *amounts,
+                                 pl_ints axes) {
+    const pl_node *node = c->node;
+    bool by_sizes = has_sizes(c);
+    return pl_emit(
+        c->b, "Resize", PL_VALUES(x, roi, by_sizes ? NULL : amounts, by_sizes ? amounts : NULL),
+        PL_ATTRS(pl_attr_of(node, "mode"), pl_attr_of(node, COORDINATES),
+                 pl_attr_of(node, "nearest_mode"), pl_attr_of(node, "antialias"),
+                 pl_attr_of(node, "exclude_outside"), pl_attr_of(node, "cubic_coeff_a"),
+                 pl_attr_of(node, POLICY), pl_ints_attr("axes", axes.items, axes.count)));
+}
+
+/* Resizes the rows of the matrix `probe` as the node resizes listed axis number `index`. */
+static pl_value *resize_probe(pl_vjp *c, pl_value *probe, int index, int count) {
+    pl_builder *b = c->b;
+    pl_value *roi = NULL;
+    if (crops(c))
+        roi = pl_emit2(b, "Gather", c->in[ROI], pl_emit_ints(b, PL_INTS(index, count + index)));
+    pl_value *amount = pl_slice(b, c->in[has_sizes(c) ? SIZES : SCALES], 0, index, index + 1);
+    return resize_likewise(c, probe, roi, amount, PL_INTS(0));
+}
+
+/* The same where the scale depends on all the listed axes, so that the probe has to have them. It
+ * is the same all along the others, and so is the result, but for zeros outside a crop. */
+static pl_value *resize_probe_in_context(pl_vjp *c, pl_value *probe, int index, int count) {
+    pl_builder *b = c->b;
+    int64_t listed[PLAIT_MAX_RANK], all[PLAIT_MAX_RANK], others[PLAIT_MAX_RANK + 1] = {0};
+    for (int i = 0, next = 1; i < count; i++) {
+        listed[i] = listed_axis(c->node, c->in[DATA]->type.rank, i);
+        all[i] = i + 2;
+        if (i != index) others[next++] = i + 2;
+    }
+    pl_value *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[DATA]),
+                               pl_emit_ints(b, (pl_ints){listed, count}));
+    probe = pl_unsqueeze(b, pl_transpose(b, probe, PL_INTS(1, 0)), (pl_ints){others, count});
+    probe = resize_likewise(c, pl_emit2(b, "Expand", probe, shape), crops(c) ? c->in[ROI] : NULL,
+                            c->in[SIZES], (pl_ints){all, count});
+    pl_value *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
+    pl_value *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
+    pl_value *is_positive = pl_emit2(b, "Greater", highest, pl_scalar_like(b, probe, 0));
+    return pl_transpose(b, pl_where(b, is_positive, highest, lowest), PL_INTS(1, 0));
+}
+
+static pl_value *swap_with_last(pl_builder *b, pl_value *x, int axis, int rank) {
+    if (axis == rank - 1) return x;
+    int64_t order[PLAIT_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        order[i] = i == axis ? rank - 1 : i == rank - 1 ? axis : i;
+    return pl_transpose(b, x, (pl_ints){order, rank});
+}
+
+static pl_value *unresize_by_matrix(pl_vjp *c, pl_value *grad, int index, int count) {
+    pl_builder *b = c->b;
+    int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
+    pl_value *ramp = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
+    pl_value *identity =
+        pl_cast_like(b, pl_emit2(b, "Equal", pl_unsqueeze(b, ramp, PL_INTS(1)), ramp), grad);
+    pl_value *matrix =
+        (keeps_aspect(c) ? resize_probe_in_context : resize_probe)(c, identity, index, count);
+    if (axis == rank - 2)
+        return pl_emit2(b, "MatMul", pl_transpose(b, matrix, PL_INTS(1, 0)), grad);
+    return swap_with_last(b, pl_emit2(b, "MatMul", swap_with_last(b, grad, axis, rank), matrix),
+                          axis, rank);
+}
+
+/* For nearest and plain linear filters. Its cost does not grow with the square of the axis. */
+static pl_value *unresize_by_coordinates(pl_vjp *c, pl_value *grad, int index, int count) {
+    pl_builder *b = c->b;
+    int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
+    pl_value *size = pl_size_of(b, c->in[DATA], axis);
+    pl_value *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[DATA], axis)),
+                             grad->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
+    pl_value *sources =
+        pl_squeeze(b, resize_probe(c, pl_unsqueeze(b, ramp, PL_INTS(1)), index, count), PL_INTS(1));
+    pl_value *lower = pl_cast(b, sources, PLAIT_INT64);
+    if (pl_attr_choice(c->node, "mode", filter_names) == PL_FILTER_NEAREST)
+        return pl_unpick(b, grad, lower, axis, size);
+    pl_value *upper = pl_emit2(b, "Min", pl_shift(b, lower, 1), pl_shift(b, size, -1));
+    pl_value *fraction = pl_sub(b, sources, pl_cast_like(b, lower, sources));
+    pl_value *share = pl_mul(b, grad, pl_cast_like(b, fraction, grad));
+    return pl_add(b, pl_unpick(b, pl_sub(b, grad, share), lower, axis, size),
+                  pl_unpick(b, share, upper, axis, size));
+}
+
+static bool leaves_alone(pl_vjp *c, int index, int axis) {
+    if (crops(c) || keeps_aspect(c)) return false;
+    if (has_sizes(c))
+        return pl_prove_eq(&c->b->algebra, c->in[DATA]->type.dims[axis],
+                           c->out[0]->type.dims[axis]);
+    const pl_tensor *scales = pl_constant(c->in[SCALES]);
+    return scales && pl_tensor_float(scales, index) == 1;
+}
+
+/* The standard counts roi and scales as settings, which have no gradient. */
+static void vjp_resize(pl_vjp *c) {
+    if (!c->wanted[DATA]) return;
+    pl_value *grad = c->out_grad[0];
+    pl_rank_of(c->b, c->out[0]);
+    int rank = pl_rank_of(c->b, c->in[DATA]), count = listed_count(c->node, rank);
+    int filter = pl_attr_choice(c->node, "mode", filter_names);
+    for (int i = 0; i < count && !pl_failed(c->b->env); i++) {
+        int axis = listed_axis(c->node, rank, i);
+        if (leaves_alone(c, i, axis)) continue;
+        /* A signal may be very long, while the sides of a picture suit a matrix product. */
+        bool is_linear_signal = filter == PL_FILTER_LINEAR && rank <= 3 && axis == rank - 1 &&
+                                !pl_attr_int(c->node, "antialias", 0);
+        bool by_coordinates =
+            (filter == PL_FILTER_NEAREST || is_linear_signal) && !crops(c) && !keeps_aspect(c);
+        grad = (by_coordinates ? unresize_by_coordinates : unresize_by_matrix)(c, grad, i, count);
+    }
+    c->in_grad[DATA] = grad;
+}
+
+const pl_op pl_resize_ops[] = {
+    {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
+     .run = run_resize, .vjp = vjp_resize},
+    {"Upsample", .expand = expand_upsample},
+    {0},
+};

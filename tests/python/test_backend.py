@@ -1,0 +1,120 @@
+"""Every backend test that the installed onnx package ships with a model file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import plait
+import plait.backend
+import pytest
+from onnx import helper, numpy_helper
+
+DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+SUITES = ("node", "simple", "pytorch-converted", "pytorch-operator")
+FOLDERS = [model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))]
+LIGHT_MODELS = sorted(DATA.glob("light/*.onnx"))
+
+# These expect numpy's own random draws, which the standard does not prescribe. Only their types and
+# shapes are checked here; test_random.py tests the operators' statistics.
+RANDOM_DRAWS = {
+    "test_bernoulli",
+    "test_bernoulli_double",
+    "test_bernoulli_double_expanded",
+    "test_bernoulli_expanded",
+    "test_bernoulli_seed",
+    "test_bernoulli_seed_expanded",
+    "test_training_dropout",
+    "test_training_dropout_default",
+    "test_training_dropout_default_mask",
+    "test_training_dropout_mask",
+}
+
+READERS = {
+    "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
+    "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
+    "optional_type": (onnx.OptionalProto, numpy_helper.to_optional),
+    "map_type": (onnx.MapProto, numpy_helper.to_dict),
+}
+
+
+def read_values(folder, prefix, declared):
+    values = []
+    for index in range(len(list(folder.glob(f"{prefix}_*.pb")))):
+        message, convert = READERS[declared[index].type.WhichOneof("value")]
+        values.append(convert(message.FromString((folder / f"{prefix}_{index}.pb").read_bytes())))
+    return values
+
+
+def assert_matches(got, expected, rtol=1e-3, atol=1e-7):
+    """The comparison of onnx's own test runner, with its tolerances."""
+    if expected is None:
+        assert got is None
+    elif isinstance(expected, list):
+        assert len(got) == len(expected)
+        for got_item, expected_item in zip(got, expected, strict=True):
+            assert_matches(got_item, expected_item, rtol, atol)
+    else:
+        assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+        if "float" not in expected.dtype.name:
+            np.testing.assert_array_equal(got, expected)
+            return
+        if expected.dtype.name == "bfloat16":
+            rtol = max(rtol, 2**-6)
+        np.testing.assert_allclose(
+            got.astype(np.float64), expected.astype(np.float64), rtol=rtol, atol=atol
+        )
+
+
+def tolerances(folder):
+    file = folder / "data.json"
+    stated = json.loads(file.read_text()) if file.exists() else {}
+    return {key: stated[key] for key in ("rtol", "atol") if key in stated}
+
+
+def prepare(model, optimize):
+    options = plait.SessionOptions()
+    if not optimize:
+        options.graph_optimization_level = plait.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return plait.backend.prepare(model, sess_options=options)
+
+
+def test_the_suites_are_all_there():
+    assert len(FOLDERS) >= 1905
+    assert len(LIGHT_MODELS) >= 9
+    assert RANDOM_DRAWS.issubset(folder.name for folder in FOLDERS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_case(folder):
+    model = onnx.load(folder / "model.onnx")
+    data_sets = sorted(folder.glob("test_data_set_*"))
+    assert data_sets
+    for data_set in data_sets:
+        inputs = read_values(data_set, "input", model.graph.input)
+        expected = read_values(data_set, "output", model.graph.output)
+        for optimize in (False, True):
+            got = list(prepare(model, optimize).run(inputs))
+            if folder.name in RANDOM_DRAWS:
+                assert [(y.dtype, y.shape) for y in got] == [(y.dtype, y.shape) for y in expected]
+            else:
+                assert_matches(got, expected, **tolerances(folder))
+
+
+@pytest.mark.parametrize("path", LIGHT_MODELS, ids=lambda path: path.stem)
+def test_light_model(path):
+    """Their weights are constant, and onnx's runner feeds them a ramp from 0 to 1."""
+    graph = onnx.load(path).graph
+    weights = {initializer.name for initializer in graph.initializer}
+    feeds = {}
+    for value in graph.input:
+        if value.name not in weights:
+            shape = [dim.dim_value or 1 for dim in value.type.tensor_type.shape.dim]
+            dtype = helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
+            ramp = np.arange(np.prod(shape)) / np.prod(shape)
+            feeds[value.name] = ramp.reshape(shape).astype(dtype)
+    expected = numpy_helper.to_array(onnx.load_tensor(path.with_name(f"{path.stem}_output_0.pb")))
+    real = DATA / "real" / path.stem.replace("light_", "test_")
+    assert_matches(
+        plait.InferenceSession(str(path)).run(None, feeds), [expected], **tolerances(real)
+    )

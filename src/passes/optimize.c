@@ -3,6 +3,7 @@
 #include "passes/clean.h"
 #include "passes/fuse/activation.h"
 #include "passes/fuse/elementwise.h"
+#include "passes/fuse/quantized.h"
 #include "passes/fuse/sizes.h"
 #include "passes/fuse/transformer.h"
 
@@ -16,6 +17,9 @@ static plait_status clean(pl_env *env, pl_model *model) {
 /* In order. Dead nodes are removed after each. */
 static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_sizes,
+    pl_remove_identities,
+    pl_fuse_quantized,
+    pl_fuse_compressed,
     clean,
     /* Whole functions first, so that what follows meets each as one node. */
     pl_fuse_activations,

@@ -91,8 +91,6 @@ typedef struct tile {
     words sums[HEIGHT][VECTORS];
 } tile;
 
-#define UNROLLED _Pragma("GCC unroll 8")
-
 PL_INLINE words splat_word(const uint8_t *from) {
     uint32_t word;
     memcpy(&word, from, sizeof word);
@@ -115,19 +113,19 @@ static void sum_by_pairs(tile *t) {
     words sums[PAIR_HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         halves even[VECTORS], odd[VECTORS];
-        UNROLLED for (int j = 0; j < VECTORS; j++) {
+        PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
             halves b = (halves)pl_vf_load(t->panel + p * WIDTH + j * sizeof(words));
             even[j] = (halves)((unsigned_halves)b << 8) >> 8;
             odd[j] = b >> 8;
         }
-        UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) {
+        PL_UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) {
             unsigned_halves a = (unsigned_halves)splat_word(t->rows[i] + p);
-            UNROLLED for (int j = 0; j < VECTORS; j++) sums[i][j] +=
+            PL_UNROLLED for (int j = 0; j < VECTORS; j++) sums[i][j] +=
                 multiply_pairs((halves)(a & 0xFF), even[j]) +
                 multiply_pairs((halves)(a >> 8), odd[j]);
         }
     }
-    UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) UNROLLED for (int j = 0; j < VECTORS; j++)
+    PL_UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
         t->sums[i][j] = sums[i][j];
 }
 
@@ -137,21 +135,21 @@ static void sum_by_dots(tile *t) {
     words sums[HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         words b[VECTORS];
-        UNROLLED for (int j = 0; j < VECTORS; j++) {
+        PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
             const int8_t *at = t->panel + p * WIDTH + j * sizeof(words);
             __builtin_prefetch((const void *)((uintptr_t)at + 2048));
             b[j] = (words)pl_vf_load(at);
         }
-        UNROLLED for (int i = 0; i < HEIGHT; i++) {
+        PL_UNROLLED for (int i = 0; i < HEIGHT; i++) {
             words a = splat_word(t->rows[i] + p);
-            UNROLLED for (int j = 0; j < VECTORS; j++) {
+            PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
                 words sum = sums[i][j];
                 __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b[j]));
                 sums[i][j] = sum;
             }
         }
     }
-    UNROLLED for (int i = 0; i < HEIGHT; i++) UNROLLED for (int j = 0; j < VECTORS; j++)
+    PL_UNROLLED for (int i = 0; i < HEIGHT; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
         t->sums[i][j] = sums[i][j];
 }
 #endif
@@ -179,7 +177,7 @@ static void finish_row(const pl_int8_epilogue *epilogue, const words *sums, uint
                        int64_t column, int64_t count, void *c) {
     const pl_int8_epilogue e = *epilogue; /* Stores of bytes might otherwise alias it. */
     if (count >= WIDTH && !e.zeros) {
-        UNROLLED for (int j = 0; j < VECTORS; j++)
+        PL_UNROLLED for (int j = 0; j < VECTORS; j++)
             finish(&e, sums[j], column + (int64_t)j * PL_LANES, PL_LANES, c);
         return;
     }

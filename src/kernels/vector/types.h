@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define PL_INLINE static inline __attribute__((always_inline))
+/* Goes ahead of a short loop over vectors that are to stay in registers. */
+#define PL_UNROLLED _Pragma("GCC unroll 8")
 
 typedef float pl_vf __attribute__((vector_size(4 * PL_LANES)));
 typedef int32_t pl_vi __attribute__((vector_size(4 * PL_LANES)));

@@ -3,6 +3,7 @@
 #include "passes/clean.h"
 #include "passes/fuse/activation.h"
 #include "passes/fuse/elementwise.h"
+#include "passes/fuse/images.h"
 #include "passes/fuse/quantized.h"
 #include "passes/fuse/sizes.h"
 #include "passes/fuse/transformer.h"
@@ -23,6 +24,7 @@ static plait_status (*const passes[])(pl_env *, pl_model *) = {
     clean,
     /* Whole functions first, so that what follows meets each as one node. */
     pl_fuse_activations,
+    pl_fuse_images,
     pl_fuse_layer_norms,
     pl_fuse_rotary,
     pl_fuse_attention,

@@ -130,6 +130,7 @@ static void infer_pool(pl_infer *c) {
     if (!check_exponent(c)) return;
     pl_infer_pool(c);
     if (c->out[0].rank >= 0) pl_infer_set(c, 1, c->out[0].rank, c->out[0].dims);
+    c->out[1].dtype = PLAIT_INT64;
 }
 
 static void infer_global_pool(pl_infer *c) {

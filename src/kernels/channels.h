@@ -1,0 +1,21 @@
+/* Passes over the pixels of dense channels-last images. `to` may be `from`. */
+#ifndef PL_KERNELS_CHANNELS_H
+#define PL_KERNELS_CHANNELS_H
+
+#include "kernels/conv.h"
+
+struct pl_channels_kernels {
+    /* to = from * scale + bias, with a scale and a bias for each channel. */
+    void (*scale)(float *to, const float *from, int64_t pixels, int64_t channels,
+                  const float *scale, const float *bias);
+
+    /* Each channel's mean, and the sum of its squared deviations from that. */
+    void (*measure)(const float *from, int64_t pixels, int64_t channels, float *out_means,
+                    float *out_squares);
+
+    /* to += from, and to = gate(from), in `count` floats. */
+    void (*add)(float *to, const float *from, int64_t count);
+    void (*gate)(float *to, const float *from, pl_gate gate, int64_t count);
+};
+
+#endif

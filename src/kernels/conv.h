@@ -1,0 +1,101 @@
+/* Float32 convolutions and pools on channels-last images of up to three spatial axes.
+ *
+ * They allocate nothing and cannot fail, and their results do not depend on the number of threads.
+ * Each job has two functions: one says how many bytes of scratch memory the other needs, aligned
+ * to a cache line. No size is 0. */
+#ifndef PL_KERNELS_CONV_H
+#define PL_KERNELS_CONV_H
+
+#include "base/threads.h"
+#include "kernels/activation.h"
+#include "kernels/kernels.h"
+#include "kernels/window.h"
+
+/* Images with fewer spatial axes have leading ones of size 1. */
+enum { PL_IMAGE_AXES = 3 };
+
+/* Where the pixels of a batch of images lie, in floats. A pixel's channels are adjacent. */
+typedef struct pl_pixels {
+    int64_t sample, axes[PL_IMAGE_AXES];
+} pl_pixels;
+
+/* What becomes of the elements under a window. */
+typedef enum pl_reduction {
+    PL_REDUCE_WEIGHTED,
+    PL_REDUCE_MAX,
+    PL_REDUCE_MEAN,        /* Over the taps on the image. */
+    PL_REDUCE_PADDED_MEAN, /* Over the taps on the image or its padding. */
+} pl_reduction;
+
+/* The shape of a set of weights. The channels are those of one group. */
+typedef struct pl_filter {
+    int64_t groups, in_channels, out_channels, taps;
+} pl_filter;
+
+/* Whether each channel is on its own, as it is in pools too. */
+static inline bool pl_filter_is_depthwise(const pl_filter *filter) {
+    return filter->in_channels == 1 && filter->out_channels == 1;
+}
+
+/* Lets a result through where an element of `data` lies in [low, high], and makes it 0 elsewhere:
+ * the gradient of a clamp. It is absent if `data` is NULL. */
+typedef struct pl_gate {
+    const float *data;
+    float low, high;
+} pl_gate;
+
+/* y = gate(activation(reduction(x) + bias + residual) + skip)
+ *
+ * A pool has none of those terms, and a depthwise convolution has no residual. */
+typedef struct pl_conv {
+    int64_t batch;
+    pl_filter filter;
+    pl_window_axis axes[PL_IMAGE_AXES];
+    pl_reduction reduction;
+    bool transposed; /* Then `x` is at the window's positions, and `y` is the image. */
+
+    const float *x;
+    pl_pixels x_pixels;
+    float *y;
+    pl_pixels y_pixels;
+
+    const float *weights;         /* From pl_conv_pack(). */
+    const float *bias;            /* These three may be NULL. */
+    const float *residual, *skip; /* Laid out like `y`, which may be `residual` itself. */
+    pl_activation activation;
+    pl_gate gate; /* Laid out like `y`. */
+} pl_conv;
+
+size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv);
+void pl_conv_run(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                 void *scratch);
+
+/* Gradients. `conv` is not transposed, and describes the forward operation without its weights or
+ * terms; its `y` is dense, is only read, and holds the gradient of the result. */
+
+/* The gradient of the weights, dense as [output channel, tap, input channel]; or, for a depthwise
+ * filter, as [tap, channel]. */
+size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,
+                                  const pl_conv *conv);
+void pl_weight_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                        float *out_gradient, void *scratch);
+
+/* The gradient of a max pool's input. That input is dense, and so is the gradient. */
+void pl_max_pool_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                          float *out_gradient);
+
+/* The floats that weights take when packed. */
+int64_t pl_conv_packed_count(const pl_kernels *kernels, const pl_filter *filter);
+
+/* Packs contiguous weights, which need not be aligned, from the layout of ONNX's Conv or
+ * ConvTranspose. `scale`, unless NULL, has a factor for each output channel. */
+void pl_conv_pack(const pl_kernels *kernels, pl_threads *threads, const pl_filter *filter,
+                  bool transposed, const void *weights, const float *scale, float *packed);
+
+/* The pixels of a dense batch whose spatial sizes are `sizes`. */
+static inline pl_pixels pl_dense_pixels(const int64_t sizes[PL_IMAGE_AXES], int64_t channels) {
+    int64_t line = sizes[2] * channels, plane = sizes[1] * line;
+    return (pl_pixels){sizes[0] * plane, {plane, line, channels}};
+}
+
+#endif

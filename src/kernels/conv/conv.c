@@ -1,0 +1,209 @@
+/* Chooses how to compute a convolution, and packs its weights. One packed form serves every method,
+ * so the choice can wait until the image's size is known, and weights are held once. */
+#include "kernels/channels.h"
+#include "kernels/conv/methods.h"
+
+#include <string.h>
+
+/* Scratch memory */
+
+void *pl_scratch_take(pl_scratch *scratch, int64_t count, size_t size) {
+    void *start = scratch->base ? scratch->base + scratch->used : NULL;
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4 ||
+        scratch->used > SIZE_MAX / 4)
+        scratch->used = SIZE_MAX;
+    else
+        scratch->used += (size_t)pl_round_up((int64_t)bytes, PL_CACHE_LINE);
+    return start;
+}
+
+const float *pl_scratch_zeros(pl_scratch *scratch, int64_t count) {
+    float *zeros = pl_scratch_take(scratch, count, sizeof(float));
+    return zeros ? memset(zeros, 0, (size_t)count * sizeof(float)) : NULL;
+}
+
+pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t count, size_t size) {
+    pl_scratch one = {0};
+    pl_scratch_take(&one, count, size);
+    return (pl_shares){pl_scratch_take(scratch, pl_threads_count(threads), one.used), one.used};
+}
+
+/* Packing */
+
+pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter) {
+    int64_t vectors = pl_ceil_div(filter->out_channels, kernels->lanes);
+    int64_t count = pl_ceil_div(vectors, kernels->conv->panel_vectors);
+    int64_t each = pl_ceil_div(vectors, count), levels = filter->taps * filter->in_channels;
+    return (pl_panels){count, each * kernels->lanes, levels, levels * vectors * kernels->lanes,
+                       kernels->conv->tile_heights[each]};
+}
+
+pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const pl_panels *panels,
+                     int64_t index) {
+    int64_t group = index / panels->count, column = index % panels->count * panels->width;
+    int64_t width = pl_min(panels->width, filter->out_channels - column);
+    return (pl_panel){group, group * filter->out_channels + column, width,
+                      pl_round_up(width, kernels->lanes),
+                      group * panels->group_size + column * panels->levels};
+}
+
+int64_t pl_conv_packed_count(const pl_kernels *kernels, const pl_filter *filter) {
+    return filter->groups * (pl_filter_is_depthwise(filter)
+                                 ? filter->taps
+                                 : pl_panels_of(kernels, filter).group_size);
+}
+
+typedef struct packing {
+    const pl_kernels *kernels;
+    const pl_filter *filter;
+    bool transposed;
+    const char *weights;
+    const float *scale;
+    float *packed;
+} packing;
+
+/* Depthwise weights are packed as [tap, channel]. */
+static void pack_depthwise(const packing *p) {
+    int64_t channels = p->filter->groups, taps = p->filter->taps;
+    for (int64_t channel = 0; channel < channels; channel++)
+        for (int64_t tap = 0; tap < taps; tap++) {
+            float weight;
+            memcpy(&weight, p->weights + (channel * taps + tap) * sizeof weight, sizeof weight);
+            p->packed[(p->transposed ? taps - 1 - tap : tap) * channels + channel] =
+                p->scale ? weight * p->scale[channel] : weight;
+        }
+}
+
+static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
+    const packing *p = user;
+    const pl_filter *f = p->filter;
+    pl_panels panels = pl_panels_of(p->kernels, f);
+    for (int64_t i = begin; i < end; i++) {
+        pl_panel panel = pl_panel_at(p->kernels, f, &panels, i);
+        pl_panel_source source = {.width = panel.width,
+                                  .channel_step = p->transposed ? f->taps : panels.levels,
+                                  .runs = p->transposed ? f->in_channels : 1,
+                                  .run_step = f->out_channels * f->taps,
+                                  .run_length = p->transposed ? f->taps : panels.levels,
+                                  .taps = f->taps,
+                                  .reversed = p->transposed,
+                                  .scale = p->scale ? p->scale + panel.channel : NULL};
+        int64_t first = panel.group * f->out_channels * panels.levels +
+                        panel.channel % f->out_channels * source.channel_step;
+        source.data = p->weights + first * sizeof(float);
+        p->kernels->conv->pack_panel(&source, p->packed + panel.start);
+    }
+}
+
+void pl_conv_pack(const pl_kernels *kernels, pl_threads *threads, const pl_filter *filter,
+                  bool transposed, const void *weights, const float *scale, float *packed) {
+    packing p = {kernels, filter, transposed, weights, scale, packed};
+    pl_panels panels = pl_panels_of(kernels, filter);
+    if (pl_filter_is_depthwise(filter))
+        pack_depthwise(&p);
+    else
+        pl_parallel(threads, filter->groups * panels.count, (double)(panels.levels * panels.width),
+                    pack_panels, &p);
+}
+
+/* Passes */
+
+void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_t step,
+                      int64_t width) {
+    const pl_conv *conv = &pass->conv;
+    if (step == width) {
+        width *= count;
+        count = 1;
+    }
+    float *y = conv->y + offset;
+    if (!pl_clamp_of(conv))
+        pass->kernels->activation->apply(&conv->activation, y, y, count, step, width);
+    for (int64_t i = 0; conv->skip && i < count; i++)
+        pass->kernels->channels->add(y + i * step, conv->skip + offset + i * step, width);
+    for (int64_t i = 0; conv->gate.data && i < count; i++) {
+        pl_gate gate = {conv->gate.data + offset + i * step, conv->gate.low, conv->gate.high};
+        pass->kernels->channels->gate(y + i * step, y + i * step, gate, width);
+    }
+}
+
+pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv) {
+    const pl_window_axis *axes = conv->axes;
+    /* A pool's window may be vast, but has no weights to count. */
+    int64_t line = conv->weights ? axes[2].taps : 0;
+    return (pl_pass){*conv, 0, {axes[1].taps * line, line, 1}, kernels, threads};
+}
+
+static void run_pass(const pl_pass *pass, pl_scratch *scratch) {
+    if (pl_filter_is_depthwise(&pass->conv.filter))
+        pl_convolve_depthwise(pass, scratch);
+    else if (!pl_convolve_by_winograd(pass, scratch))
+        pl_convolve_directly(pass, scratch);
+}
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    return b == 0 ? a : greatest_common_divisor(b, a % b);
+}
+
+/* Narrows axis `i` of a transposed convolution to the outputs phase, phase + stride, ... Those are
+ * reached by evenly spaced taps, from evenly spaced inputs: an ordinary convolution. */
+static void select_phase(pl_pass *pass, int i, int64_t phase) {
+    pl_conv *conv = &pass->conv;
+    pl_window_axis whole = conv->axes[i];
+    int64_t common = greatest_common_divisor(whole.stride, whole.dilation);
+    int64_t spacing = whole.stride / common;
+    /* The taps were packed in reverse; `lead` is how far the first lies before the output. */
+    int64_t lead = (whole.taps - 1) * whole.dilation - whole.pad_begin - phase, first = 0;
+    for (; first < whole.taps && lead % whole.stride != 0; first++)
+        lead -= whole.dilation;
+    conv->axes[i] = (pl_window_axis){.size = whole.positions,
+                                     .positions = pl_ceil_div(whole.size - phase, whole.stride),
+                                     .taps = pl_ceil_div(whole.taps - first, spacing),
+                                     .stride = 1,
+                                     .dilation = whole.dilation / common,
+                                     .pad_begin = lead / whole.stride};
+    pass->first_tap += first * pass->tap_steps[i];
+    pass->tap_steps[i] *= spacing;
+    int64_t offset = phase * conv->y_pixels.axes[i];
+    conv->y_pixels.axes[i] *= whole.stride;
+    conv->y += offset;
+    if (conv->residual) conv->residual += offset;
+    if (conv->skip) conv->skip += offset;
+    if (conv->gate.data) conv->gate.data += offset;
+}
+
+/* Runs each phase of axes `i` and on. They take turns with the same scratch memory. */
+static void run_phases(const pl_pass *whole, int i, pl_scratch *scratch) {
+    if (i == PL_IMAGE_AXES) {
+        pl_scratch own = {scratch->base, 0};
+        run_pass(whole, &own);
+        if (own.used > scratch->used) scratch->used = own.used;
+        return;
+    }
+    const pl_window_axis *axis = &whole->conv.axes[i];
+    for (int64_t phase = 0; phase < pl_min(axis->stride, axis->size); phase++) {
+        pl_pass pass = *whole;
+        select_phase(&pass, i, phase);
+        run_phases(&pass, i + 1, scratch);
+    }
+}
+
+static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                       void *memory) {
+    pl_scratch scratch = {memory, 0};
+    pl_pass pass = pl_whole_pass(kernels, threads, conv);
+    if (conv->transposed)
+        run_phases(&pass, 0, &scratch);
+    else
+        run_pass(&pass, &scratch);
+    return scratch.used;
+}
+
+size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv) {
+    return convolve(kernels, threads, conv, NULL);
+}
+
+void pl_conv_run(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                 void *scratch) {
+    convolve(kernels, threads, conv, scratch);
+}

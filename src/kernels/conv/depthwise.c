@@ -1,0 +1,86 @@
+/* Depthwise convolutions and pools, a line of the output at a time. */
+#include "kernels/conv/methods.h"
+
+#include <math.h>
+
+/* Lines are cut into pieces of about this many floats, so that threads can share a long signal. */
+enum { PIECE_FLOATS = 16384, LEAST_PIXELS = 64 };
+
+typedef struct depthwise {
+    const pl_pass *pass;
+    int64_t pieces; /* Of a line. */
+    pl_shares rows;
+} depthwise;
+
+static double counted_taps(const pl_conv *conv, int i, int64_t position) {
+    const pl_window_axis *axis = &conv->axes[i];
+    bool padded = conv->reduction == PL_REDUCE_PADDED_MEAN;
+    pl_tap_range range = pl_taps_within(axis, position, padded ? -axis->pad_begin : 0,
+                                        axis->size + (padded ? axis->pad_end : 0));
+    return (double)(range.end - range.first);
+}
+
+static int64_t list_rows(const pl_pass *pass, const pl_place *place, pl_line_row *rows) {
+    const pl_conv *conv = &pass->conv;
+    const pl_window_axis *a = conv->axes;
+    pl_tap_range z = pl_taps_within(&a[0], place->at[0], 0, a[0].size);
+    pl_tap_range y = pl_taps_within(&a[1], place->at[1], 0, a[1].size);
+    int64_t count = 0;
+    for (int64_t i = z.first; i < z.end; i++)
+        for (int64_t j = y.first; j < y.end; j++, count++) {
+            pl_place from = {place->sample,
+                             {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
+            int64_t tap = pass->first_tap + i * pass->tap_steps[0] + j * pass->tap_steps[1];
+            rows[count].x = conv->x + pl_pixel_offset(&conv->x_pixels, &from);
+            rows[count].weights = conv->weights ? conv->weights + tap * conv->filter.groups : NULL;
+        }
+    return count;
+}
+
+static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
+    const depthwise *d = user;
+    const pl_pass *pass = d->pass;
+    const pl_conv *conv = &pass->conv;
+    const pl_window_axis *axes = conv->axes;
+    const pl_activation *clamp = pl_clamp_of(conv);
+    pl_line_row *rows = pl_share_of(d->rows, worker);
+    pl_line line = {.reduction = conv->reduction,
+                    .axis = axes[2],
+                    .channels = conv->filter.groups,
+                    .rows = rows,
+                    .x_step = conv->x_pixels.axes[2],
+                    .y_step = conv->y_pixels.axes[2],
+                    .weight_step = pass->tap_steps[2] * conv->filter.groups,
+                    .bias = conv->bias,
+                    .low = clamp ? clamp->alpha : -INFINITY,
+                    .high = clamp ? clamp->beta : INFINITY};
+    for (int64_t item = begin; item < end; item++) {
+        pl_place place = pl_place_of(item, axes[0].positions, axes[1].positions, d->pieces);
+        line.first = pl_part_start(axes[2].positions, d->pieces, place.at[2]);
+        line.end = pl_part_start(axes[2].positions, d->pieces, place.at[2] + 1);
+        place.at[2] = 0;
+        int64_t offset = pl_pixel_offset(&conv->y_pixels, &place);
+        line.y = conv->y + offset;
+        line.row_count = list_rows(pass, &place, rows);
+        line.counted_rows = counted_taps(conv, 0, place.at[0]) * counted_taps(conv, 1, place.at[1]);
+        pass->kernels->depthwise->reduce_line(&line);
+        if (pl_needs_finishing(conv))
+            pl_finish_pixels(pass, offset + line.first * line.y_step, line.end - line.first,
+                             line.y_step, line.channels);
+    }
+}
+
+void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch) {
+    const pl_conv *conv = &pass->conv;
+    const pl_window_axis *axes = conv->axes;
+    int64_t rows = pl_min(axes[0].taps, axes[0].size) * pl_min(axes[1].taps, axes[1].size);
+    int64_t pixels = pl_max(PIECE_FLOATS / conv->filter.groups, LEAST_PIXELS);
+    depthwise d = {pass, pl_ceil_div(axes[2].positions, pixels),
+                   pl_scratch_shares(scratch, pass->threads, rows, sizeof(pl_line_row))};
+    if (!scratch->base) return;
+    double taps = (double)rows * (double)pl_min(axes[2].taps, axes[2].size);
+    double vectors = (double)(pl_min(pixels, axes[2].positions) *
+                              pl_ceil_div(conv->filter.groups, pass->kernels->lanes));
+    pl_parallel(pass->threads, pl_position_count(conv) / axes[2].positions * d.pieces,
+                vectors * (taps + 4), reduce_pieces, &d);
+}

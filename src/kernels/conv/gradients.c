@@ -1,0 +1,194 @@
+/* The gradients of a convolution's weights and of a max pool's input. The gradient of a
+ * convolution's input needs nothing of its own: it is a transposed convolution. */
+#include "kernels/conv/methods.h"
+#include "kernels/gemm.h"
+
+#include <string.h>
+
+enum {
+    GATHERED_PIXELS = 256, /* Whose patches are gathered for one matrix product. */
+    CHANNEL_BLOCK = 64,    /* Threads divide channels, so that sums keep their order. */
+};
+
+typedef struct job {
+    const pl_kernels *kernels;
+    const pl_conv *conv;
+    float *to;
+    int64_t group, first_pixel;
+} job;
+
+static pl_place position_at(const pl_conv *conv, int64_t pixel) {
+    return pl_place_of(pixel, conv->axes[0].positions, conv->axes[1].positions,
+                       conv->axes[2].positions);
+}
+
+/* The taps on the image of the window at `position`. Returns the offset of the first in `x`, and
+ * gives its number in the window along each axis. */
+static int64_t find_taps(const pl_conv *conv, pl_place position, pl_tap_box *out_box,
+                         int64_t out_first[PL_IMAGE_AXES]) {
+    for (int i = 0; i < PL_IMAGE_AXES; i++) {
+        const pl_window_axis *axis = &conv->axes[i];
+        pl_tap_range range = pl_taps_within(axis, position.at[i], 0, axis->size);
+        out_first[i] = range.first;
+        out_box->counts[i] = range.end - range.first;
+        out_box->steps[i] = out_box->counts[i] > 1 ? axis->dilation * conv->x_pixels.axes[i] : 0;
+        position.at[i] = out_box->counts[i] ? range.origin + range.first * axis->dilation : 0;
+    }
+    return pl_pixel_offset(&conv->x_pixels, &position);
+}
+
+/* Dense weights: the gradient of the result, transposed, times the patches. */
+
+static void gather_patches(void *user, int64_t begin, int64_t end, int worker) {
+    const job *g = user;
+    const pl_conv *conv = g->conv;
+    int64_t channels = conv->filter.in_channels, size = conv->filter.taps * channels;
+    for (int64_t pixel = begin; pixel < end; pixel++) {
+        pl_tap_box box;
+        int64_t first[PL_IMAGE_AXES];
+        int64_t start = find_taps(conv, position_at(conv, g->first_pixel + pixel), &box, first);
+        float *patch = g->to + pixel * size;
+        if (box.counts[0] * box.counts[1] * box.counts[2] < conv->filter.taps)
+            memset(patch, 0, (size_t)size * sizeof(float));
+        int64_t together = box.steps[2] == channels ? box.counts[2] : 1;
+        for (int64_t i = 0; i < box.counts[0]; i++)
+            for (int64_t j = 0; j < box.counts[1]; j++)
+                for (int64_t k = 0; k < box.counts[2]; k += together) {
+                    int64_t row = (first[0] + i) * conv->axes[1].taps + first[1] + j;
+                    int64_t from = start + i * box.steps[0] + j * box.steps[1] + k * box.steps[2];
+                    memcpy(patch + (row * conv->axes[2].taps + first[2] + k) * channels,
+                           conv->x + from + g->group * channels,
+                           (size_t)(together * channels) * sizeof(float));
+                }
+    }
+}
+
+/* Whether the patches are the rows of `x` as it lies. */
+static bool is_its_own_patches(const pl_conv *conv) {
+    int64_t step = conv->x_pixels.axes[2];
+    for (int i = PL_IMAGE_AXES - 1; i >= 0; i--) {
+        const pl_window_axis *a = &conv->axes[i];
+        if (a->taps != 1 || a->stride != 1 || a->pad_begin != 0 || a->positions != a->size ||
+            (a->size > 1 && conv->x_pixels.axes[i] != step))
+            return false;
+        step *= a->size;
+    }
+    return conv->batch == 1 || conv->x_pixels.sample == step;
+}
+
+static void multiply_patches(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                             int64_t group, float *gradient, float *patches) {
+    const pl_filter *f = &conv->filter;
+    int64_t pixels = pl_position_count(conv), size = f->taps * f->in_channels;
+    int64_t features = f->groups * f->out_channels;
+    bool gathers = !is_its_own_patches(conv);
+    pl_gemm product = {.m = f->out_channels,
+                       .n = size,
+                       .b = {conv->x + group * size, conv->x_pixels.axes[2], 1},
+                       .c = gradient + group * f->out_channels * size,
+                       .c_stride = size};
+    for (int64_t first = 0; first < pixels; first += product.k) {
+        product.k = gathers ? pl_min(GATHERED_PIXELS, pixels - first) : pixels;
+        product.a = (pl_matrix){conv->y + first * features + group * f->out_channels, 1, features};
+        if (gathers) {
+            pl_parallel(threads, product.k, 64 + (double)size / 4, gather_patches,
+                        &(job){kernels, conv, patches, group, first});
+            product.b = (pl_matrix){patches, size, 1};
+        }
+        pl_gemm_run(kernels, threads, &product);
+        product.residual = (pl_rows){product.c, size};
+    }
+}
+
+/* Depthwise weights */
+
+/* Adds what the taps of one row of the window contribute along one line of positions. */
+static void add_line(const job *g, const float *x, const float *y, int64_t channels, float *sums) {
+    const pl_conv *conv = g->conv;
+    const pl_window_axis *a = &conv->axes[2];
+    int64_t step = conv->x_pixels.axes[2], all = conv->filter.groups;
+    /* Seen from a tap, the positions are the taps of a window with stride and dilation exchanged.
+     */
+    pl_window_axis dual = {a->size, a->taps, a->positions, a->dilation, a->stride, a->pad_begin};
+    for (int64_t tap = 0; tap < a->taps; tap++) {
+        pl_tap_range on = pl_taps_within(&dual, tap, 0, a->size);
+        if (on.end > on.first)
+            g->kernels->depthwise->add_products(x + (on.origin + on.first * a->stride) * step,
+                                                a->stride * step, y + on.first * all, all,
+                                                on.end - on.first, channels, sums + tap * all);
+    }
+}
+
+static void sum_depthwise(void *user, int64_t begin, int64_t end, int worker) {
+    const job *g = user;
+    const pl_conv *conv = g->conv;
+    const pl_window_axis *a = conv->axes;
+    int64_t all = conv->filter.groups, channel = begin * CHANNEL_BLOCK;
+    int64_t channels = pl_min(end * CHANNEL_BLOCK, all) - channel;
+    for (int64_t pixel = 0; pixel < pl_position_count(conv); pixel += a[2].positions) {
+        pl_place place = position_at(conv, pixel);
+        pl_tap_range z = pl_taps_within(&a[0], place.at[0], 0, a[0].size);
+        pl_tap_range y = pl_taps_within(&a[1], place.at[1], 0, a[1].size);
+        for (int64_t i = z.first; i < z.end; i++)
+            for (int64_t j = y.first; j < y.end; j++) {
+                pl_place from = {place.sample,
+                                 {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
+                add_line(g, conv->x + pl_pixel_offset(&conv->x_pixels, &from) + channel,
+                         conv->y + pixel * all + channel, channels,
+                         g->to + (i * a[1].taps + j) * a[2].taps * all + channel);
+            }
+    }
+}
+
+size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,
+                                  const pl_conv *conv) {
+    pl_scratch scratch = {0};
+    if (!pl_filter_is_depthwise(&conv->filter) && !is_its_own_patches(conv))
+        pl_scratch_take(&scratch, conv->filter.taps * conv->filter.in_channels,
+                        GATHERED_PIXELS * sizeof(float));
+    return scratch.used;
+}
+
+void pl_weight_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                        float *out_gradient, void *scratch) {
+    const pl_filter *f = &conv->filter;
+    if (!pl_filter_is_depthwise(f)) {
+        for (int64_t group = 0; group < f->groups; group++)
+            multiply_patches(kernels, threads, conv, group, out_gradient, scratch);
+        return;
+    }
+    memset(out_gradient, 0, (size_t)(f->taps * f->groups) * sizeof(float));
+    double cost =
+        (double)pl_position_count(conv) * (double)f->taps * CHANNEL_BLOCK / kernels->lanes;
+    pl_parallel(threads, pl_ceil_div(f->groups, CHANNEL_BLOCK), cost, sum_depthwise,
+                &(job){kernels, conv, out_gradient});
+}
+
+/* Max pools */
+
+/* An item is a block of channels of one sample. */
+static void route_gradients(void *user, int64_t begin, int64_t end, int worker) {
+    const job *g = user;
+    const pl_conv *conv = g->conv;
+    int64_t all = conv->filter.groups, blocks = pl_ceil_div(all, CHANNEL_BLOCK);
+    int64_t pixels = pl_position_count(conv) / conv->batch;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t channel = item % blocks * CHANNEL_BLOCK, sample = item / blocks;
+        for (int64_t pixel = sample * pixels; pixel < (sample + 1) * pixels; pixel++) {
+            pl_tap_box box;
+            int64_t first[PL_IMAGE_AXES];
+            int64_t start = find_taps(conv, position_at(conv, pixel), &box, first) + channel;
+            g->kernels->depthwise->add_at_greatest(
+                conv->x + start, &box, conv->y + pixel * all + channel,
+                pl_min(CHANNEL_BLOCK, all - channel), g->to + start);
+        }
+    }
+}
+
+void pl_max_pool_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                          float *out_gradient) {
+    memset(out_gradient, 0, (size_t)(conv->batch * conv->x_pixels.sample) * sizeof(float));
+    double cost = 4.0 * CHANNEL_BLOCK * (double)pl_position_count(conv) / (double)conv->batch;
+    pl_parallel(threads, conv->batch * pl_ceil_div(conv->filter.groups, CHANNEL_BLOCK), cost,
+                route_gradients, &(job){kernels, conv, out_gradient});
+}

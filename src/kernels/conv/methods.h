@@ -1,0 +1,112 @@
+/* The ways to compute a convolution, and what they share. */
+#ifndef PL_KERNELS_CONV_METHODS_H
+#define PL_KERNELS_CONV_METHODS_H
+
+#include "kernels/conv/pieces.h"
+
+/* Hands out scratch memory. With no `base` it only counts, and a method then does no work, so that
+ * one function both says what it needs and uses it. */
+typedef struct pl_scratch {
+    char *base;
+    size_t used;
+} pl_scratch;
+
+/* Room for `count` items, aligned to a cache line. A total that overflows stays at SIZE_MAX. */
+void *pl_scratch_take(pl_scratch *scratch, int64_t count, size_t size);
+
+/* The same, for zeros. */
+const float *pl_scratch_zeros(pl_scratch *scratch, int64_t count);
+
+/* Room for each thread: number `worker`'s starts at pl_share_of(). */
+typedef struct pl_shares {
+    char *base;
+    size_t stride;
+} pl_shares;
+
+pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t count, size_t size);
+
+static inline void *pl_share_of(pl_shares shares, int worker) {
+    return shares.base + shares.stride * (size_t)worker;
+}
+
+/* A convolution that is not transposed, and may use only some of the packed taps: its tap
+ * [i, j, k] is number first_tap + i * tap_steps[0] + j * tap_steps[1] + k * tap_steps[2]. Its
+ * padding may be negative, and its window may have no taps. */
+typedef struct pl_pass {
+    pl_conv conv;
+    int64_t first_tap, tap_steps[PL_IMAGE_AXES];
+    const pl_kernels *kernels;
+    pl_threads *threads;
+} pl_pass;
+
+/* `conv`, which is not transposed, with all of its taps. */
+pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv);
+
+void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch);
+void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
+
+/* Returns false, having done nothing, unless Winograd's method applies and is the quicker. */
+bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch);
+
+/* How one group's output channels are cut into panels, all but the last `width` wide. */
+typedef struct pl_panels {
+    int64_t count, width;
+    int64_t levels;     /* The rows of each. */
+    int64_t group_size; /* In floats. */
+    int tile_height;
+} pl_panels;
+
+pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter);
+
+/* One panel, numbered over all the groups. */
+typedef struct pl_panel {
+    int64_t group, channel; /* The first channel, counted over all the groups. */
+    int64_t width, row_size;
+    int64_t start; /* In the packed weights. */
+} pl_panel;
+
+pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const pl_panels *panels,
+                     int64_t index);
+
+/* The activation if kernels apply it in their registers, or else NULL. */
+static inline const pl_activation *pl_clamp_of(const pl_conv *conv) {
+    return conv->activation.kind == PL_ACTIVATION_CLAMP ? &conv->activation : NULL;
+}
+
+/* Whether anything is left to do after such a clamp. */
+static inline bool pl_needs_finishing(const pl_conv *conv) {
+    return conv->skip || conv->gate.data ||
+           (conv->activation.kind != PL_ACTIVATION_NONE && !pl_clamp_of(conv));
+}
+
+/* Does that for `width` channels of `count` pixels, `step` apart from `offset` in `y`. */
+void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_t step,
+                      int64_t width);
+
+/* Where part `index` starts when `total` things are cut into `parts` that are as even as can be. */
+static inline int64_t pl_part_start(int64_t total, int64_t parts, int64_t index) {
+    return total / parts * index + pl_min(index, total % parts);
+}
+
+/* A pixel of the output: its sample, and its position along each axis. */
+typedef struct pl_place {
+    int64_t sample, at[PL_IMAGE_AXES];
+} pl_place;
+
+/* Number `index`, in row-major order, of a batch of images of the given sizes. */
+static inline pl_place pl_place_of(int64_t index, int64_t depth, int64_t height, int64_t width) {
+    int64_t line = index / width, plane = line / height;
+    return (pl_place){plane / depth, {plane % depth, line % height, index % width}};
+}
+
+static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_place *place) {
+    return place->sample * pixels->sample + place->at[0] * pixels->axes[0] +
+           place->at[1] * pixels->axes[1] + place->at[2] * pixels->axes[2];
+}
+
+static inline int64_t pl_position_count(const pl_conv *conv) {
+    return conv->batch * conv->axes[0].positions * conv->axes[1].positions *
+           conv->axes[2].positions;
+}
+
+#endif

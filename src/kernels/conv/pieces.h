@@ -1,0 +1,113 @@
+/* The vector kernels that convolutions are made of. The loops around them, in this folder, are
+ * shared by all instruction sets. */
+#ifndef PL_KERNELS_CONV_PIECES_H
+#define PL_KERNELS_CONV_PIECES_H
+
+#include "kernels/conv.h"
+
+enum { PL_TILE_ROWS = 8, PL_CACHE_LINE = 64, PL_LINE_FLOATS = PL_CACHE_LINE / sizeof(float) };
+
+/* Packed weights are cut into panels of output channels. A panel has a row for each tap and input
+ * channel, in that order, of as many whole vectors as its channels need. */
+
+/* Where the pixels of a tile find the inputs for the rows of a panel from `level` on. */
+typedef struct pl_segment {
+    const float *inputs[PL_TILE_ROWS]; /* The first is NULL if all lie on padding. */
+    int64_t level;
+} pl_segment;
+
+/* A few pixels of one panel: y = clamp(sum over the segments + bias + addend). */
+typedef struct pl_tile {
+    int height, width;
+    const pl_segment *segments;
+    int64_t segment_count;
+    int64_t shift, depth; /* Of each segment, inputs [shift, shift + depth) are taken. */
+    const float *panel;   /* The row for the first of those at level 0. */
+    /* Memory to draw into the cache meanwhile, `fetch_step` bytes further for each input. */
+    uintptr_t fetch, fetch_step;
+
+    const int64_t *offsets; /* Of each pixel, from `y` and from `addend`. */
+    float *y;
+    const float *bias, *addend;
+    const pl_activation *clamp; /* These three may be NULL. */
+} pl_tile;
+
+/* The input and the weights for one row of the windows of a line. */
+typedef struct pl_line_row {
+    const float *x, *weights;
+} pl_line_row;
+
+/* A line of pixels whose channels are each on their own. */
+typedef struct pl_line {
+    pl_reduction reduction;
+    pl_window_axis axis;
+    int64_t first, end; /* The positions to compute. */
+    int64_t channels;
+    const pl_line_row *rows; /* Those that lie on the image. */
+    int64_t row_count;
+    double counted_rows;                 /* For a mean. */
+    int64_t x_step, y_step, weight_step; /* Between pixels, and between taps. */
+    float *y;
+    const float *bias; /* May be NULL. */
+    float low, high;   /* A weighted sum is clamped to these. */
+} pl_line;
+
+/* The taps of a window that lie on the image: how many along each axis, and how far apart. */
+typedef struct pl_tap_box {
+    int64_t counts[PL_IMAGE_AXES], steps[PL_IMAGE_AXES];
+} pl_tap_box;
+
+/* Weights to pack: `width` output channels that lie `channel_step` floats apart. Each has `runs`
+ * runs, `run_step` apart, of `run_length` floats in the order [input channel, tap]. */
+typedef struct pl_panel_source {
+    const char *data;
+    int64_t width, channel_step, runs, run_step, run_length, taps;
+    bool reversed; /* Turns the order of the taps around. */
+    const float *scale;
+} pl_panel_source;
+
+struct pl_conv_kernels {
+    int panel_vectors;   /* At most. */
+    int tile_heights[5]; /* At most, by the vectors in the panel. */
+
+    void (*multiply)(const pl_tile *tile);
+    void (*pack_panel)(const pl_panel_source *source, float *panel);
+};
+
+struct pl_depthwise_kernels {
+    void (*reduce_line)(const pl_line *line);
+
+    /* For each channel, adds the products of `count` pairs of pixels to its sum. */
+    void (*add_products)(const float *x, int64_t x_step, const float *y, int64_t y_step,
+                         int64_t count, int64_t channels, float *sums);
+
+    /* For each channel, adds its term to `to` at the first of the taps where `x` is greatest. */
+    void (*add_at_greatest)(const float *x, const pl_tap_box *taps, const float *terms,
+                            int64_t channels, float *to);
+};
+
+/* Winograd's F(4, 3) turns 6 inputs and 3 taps into 6 points each, and their 6 products into 4
+ * outputs. It is applied along one axis or two, and lists are in row-major order. Points lie
+ * `plane` floats apart, in whole vectors. */
+enum { PL_WINOGRAD_POINTS = 6, PL_WINOGRAD_TAPS = 3, PL_WINOGRAD_OUTPUTS = 4 };
+
+/* Where the outputs of one tile go, as in pl_tile; a negative offset is outside the image. */
+typedef struct pl_winograd_outputs {
+    const int64_t *offsets;
+    int64_t width;
+    float *y;
+    const float *bias, *addend;
+    float low, high;
+} pl_winograd_outputs;
+
+struct pl_winograd_kernels {
+    void (*transform_inputs)(int rank, const float *const *inputs, int64_t count, float *points,
+                             int64_t plane);
+    /* `count` is in whole vectors. */
+    void (*transform_taps)(int rank, const float *const *taps, int64_t count, float *points,
+                           int64_t plane);
+    void (*transform_products)(int rank, const float *points, int64_t plane,
+                               const pl_winograd_outputs *outputs);
+};
+
+#endif

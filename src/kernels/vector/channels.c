@@ -1,0 +1,56 @@
+#include "kernels/channels.h"
+
+#include "kernels/vector/math.h"
+
+static void scale_pixels(float *to, const float *from, int64_t pixels, int64_t channels,
+                         const float *scale, const float *bias) {
+    for (int64_t p = 0; p < pixels; p++, to += channels, from += channels)
+        for (int64_t c = 0; c < channels; c += PL_LANES) {
+            int64_t lanes = channels - c;
+            pl_vf y =
+                pl_vf_fma(pl_vf_load_up_to(from + c, lanes), pl_vf_load_up_to(scale + c, lanes),
+                          pl_vf_load_up_to(bias + c, lanes));
+            pl_vf_store_up_to(to + c, y, lanes);
+        }
+}
+
+static void measure(const float *from, int64_t pixels, int64_t channels, float *out_means,
+                    float *out_squares) {
+    for (int64_t c = 0; c < channels; c += PL_LANES) {
+        int64_t lanes = channels - c;
+        /* Sums are taken about the first pixel, so that a large mean costs no precision. */
+        pl_vf first = pl_vf_load_up_to(from + c, lanes), sum = {0}, squares = {0};
+        for (int64_t p = 0; p < pixels; p++)
+            sum += pl_vf_load_up_to(from + p * channels + c, lanes) - first;
+        pl_vf mean = first + sum / (float)pixels;
+        for (int64_t p = 0; p < pixels; p++) {
+            pl_vf deviation = pl_vf_load_up_to(from + p * channels + c, lanes) - mean;
+            squares += deviation * deviation;
+        }
+        pl_vf_store_up_to(out_means + c, mean, lanes);
+        pl_vf_store_up_to(out_squares + c, squares, lanes);
+    }
+}
+
+static void add(float *to, const float *from, int64_t count) {
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf sum = pl_vf_load_up_to(to + i, count - i) + pl_vf_load_up_to(from + i, count - i);
+        pl_vf_store_up_to(to + i, sum, count - i);
+    }
+}
+
+static void apply_gate(float *to, const float *from, pl_gate gate, int64_t count) {
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf judged = pl_vf_load_up_to(gate.data + i, count - i);
+        pl_vi open = (judged >= gate.low) & (judged <= gate.high);
+        pl_vf_store_up_to(to + i, (pl_vf)(open & (pl_vi)pl_vf_load_up_to(from + i, count - i)),
+                          count - i);
+    }
+}
+
+const struct pl_channels_kernels PL_FOR_ISA(pl_channels_kernels) = {
+    .scale = scale_pixels,
+    .measure = measure,
+    .add = add,
+    .gate = apply_gate,
+};

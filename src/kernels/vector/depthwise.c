@@ -1,0 +1,210 @@
+/* Lines of depthwise convolutions and pools. A vector holds channels, and a few neighbouring pixels
+ * are reduced together. */
+#include "kernels/conv/pieces.h"
+#include "kernels/vector/math.h"
+
+enum { PIXELS = 8 };
+
+#define UNROLLED _Pragma("GCC unroll 32")
+
+/* Outputs `position`, `position + spacing`, ..., `count` in all. */
+typedef struct strip {
+    int64_t position, spacing;
+    int count;
+} strip;
+
+/* Short windows, where neighbours share inputs: each is loaded once, and added to every sum that it
+ * is a part of. With a dilation, neighbours are that far apart. */
+PL_INLINE void slide(const pl_line *l, strip s, int taps, int stride) {
+    const pl_window_axis *axis = &l->axis;
+    int64_t origin = s.position * stride - axis->pad_begin;
+    unsigned on_image = 0;
+    for (int i = 0; i < (s.count - 1) * stride + taps; i++)
+        on_image |= (unsigned)((uint64_t)(origin + i * s.spacing) < (uint64_t)axis->size) << i;
+    int64_t x_step = l->x_step * s.spacing, y_step = l->y_step * s.spacing;
+    int64_t weight_step = l->weight_step, channels = l->channels;
+    pl_vf low = pl_vf_splat(l->low), high = pl_vf_splat(l->high);
+    for (int64_t next = 0; next < channels; next += PL_LANES) {
+        /* The last vector overlaps the one before it. */
+        int64_t channel = pl_min(next, channels - PL_LANES), start = origin * l->x_step + channel;
+        pl_vf sums[PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
+        UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = bias;
+        for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++) {
+            pl_vf weights[7];
+            UNROLLED for (int t = 0; t < taps; t++) weights[t] =
+                pl_vf_load(row->weights + t * weight_step + channel);
+            UNROLLED for (int i = 0; i < (PIXELS - 1) * stride + taps; i++) {
+                if (__builtin_expect(!(on_image >> i & 1), 0)) continue;
+                pl_vf x = pl_vf_load(row->x + (start + i * x_step));
+                UNROLLED for (int t = 0; t < taps; t++) {
+                    int p = (i - t) / stride;
+                    if (i >= t && (i - t) % stride == 0 && p < PIXELS)
+                        sums[p] = pl_vf_fma(x, weights[t], sums[p]);
+                }
+            }
+        }
+        float *y = l->y + s.position * l->y_step + channel;
+        UNROLLED for (int p = 0; p < PIXELS; p++) {
+            if (p < s.count) pl_vf_store(y + p * y_step, pl_vf_min(high, pl_vf_max(low, sums[p])));
+        }
+    }
+}
+
+static bool can_slide(const pl_line *l) {
+    const pl_window_axis *a = &l->axis;
+    return l->reduction == PL_REDUCE_WEIGHTED && l->channels >= PL_LANES &&
+           (a->taps == 3 || a->taps == 5 || a->taps == 7) &&
+           (a->stride == 1 || (a->stride == 2 && a->dilation == 1 && a->taps < 7));
+}
+
+static void slide_strip(const pl_line *l, strip s) {
+    bool dense = l->axis.stride == 1;
+    switch (l->axis.taps) {
+    case 3: dense ? slide(l, s, 3, 1) : slide(l, s, 3, 2); break;
+    case 5: dense ? slide(l, s, 5, 1) : slide(l, s, 5, 2); break;
+    default: slide(l, s, 7, 1); break;
+    }
+}
+
+/* Any window */
+
+PL_INLINE pl_vf combine(pl_reduction reduction, pl_vf sum, pl_vf x, pl_vf weight) {
+    if (reduction == PL_REDUCE_WEIGHTED) return pl_vf_fma(x, weight, sum);
+    if (reduction == PL_REDUCE_MAX) return pl_vf_select(x != x, x, pl_vf_max(x, sum));
+    return sum + x;
+}
+
+/* Reduces the vector of channels at `channel`; `lanes` of them exist. */
+PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_reduction reduction, pl_tap_range taps,
+                             int64_t channel, int64_t lanes, const float *factors) {
+    int64_t stride = l->axis.stride, x_step = stride * l->x_step;
+    uint64_t size = (uint64_t)l->axis.size;
+    pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_REDUCE_MAX ? -PL_INFINITY : 0);
+    if (l->bias) first = pl_vf_load_up_to(l->bias + channel, lanes);
+    UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = first;
+    for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++)
+        for (int64_t t = taps.first; t < taps.end; t++) {
+            int64_t at = taps.origin + t * l->axis.dilation, start = at * l->x_step + channel;
+            pl_vf weight = {0};
+            if (reduction == PL_REDUCE_WEIGHTED)
+                weight = pl_vf_load_up_to(row->weights + t * l->weight_step + channel, lanes);
+            bool inside = at >= 0 && (uint64_t)(at + (PIXELS - 1) * stride) < size;
+            UNROLLED for (int p = 0; p < PIXELS; p++) {
+                if (inside || (uint64_t)(at + p * stride) < size)
+                    sums[p] =
+                        combine(reduction, sums[p],
+                                pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
+            }
+        }
+    float *y = l->y + s.position * l->y_step + channel;
+    UNROLLED for (int p = 0; p < PIXELS; p++) {
+        if (p >= s.count) break;
+        if (reduction == PL_REDUCE_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
+        if (reduction == PL_REDUCE_MEAN) sums[p] *= factors[p];
+        pl_vf_store_up_to(y + p * l->y_step, sums[p], lanes);
+    }
+}
+
+PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_reduction reduction,
+                               const float *factors) {
+    /* The taps that lie on the image for any of the pixels. */
+    pl_tap_range taps =
+        pl_taps_within(&l->axis, s.position, (1 - s.count) * l->axis.stride, l->axis.size);
+    int64_t channel = 0;
+    for (; channel + PL_LANES <= l->channels; channel += PL_LANES)
+        reduce_vector(l, s, reduction, taps, channel, PL_LANES, factors);
+    if (channel < l->channels)
+        reduce_vector(l, s, reduction, taps, channel, (l->channels - channel) % PL_LANES, factors);
+}
+
+static void average_strip(const pl_line *l, strip s) {
+    const pl_window_axis *axis = &l->axis;
+    bool padded = l->reduction == PL_REDUCE_PADDED_MEAN;
+    float factors[PIXELS] = {0};
+    for (int p = 0; p < s.count; p++) {
+        pl_tap_range taps = pl_taps_within(axis, s.position + p, padded ? -axis->pad_begin : 0,
+                                           axis->size + (padded ? axis->pad_end : 0));
+        factors[p] = 1 / (float)(l->counted_rows * (double)(taps.end - taps.first));
+    }
+    reduce_channels(l, s, PL_REDUCE_MEAN, factors);
+}
+
+static void reduce_strip(const pl_line *l, strip s) {
+    if (l->reduction == PL_REDUCE_WEIGHTED)
+        reduce_channels(l, s, PL_REDUCE_WEIGHTED, NULL);
+    else if (l->reduction == PL_REDUCE_MAX)
+        reduce_channels(l, s, PL_REDUCE_MAX, NULL);
+    else
+        average_strip(l, s);
+}
+
+static void reduce_line(const pl_line *l) {
+    bool slides = can_slide(l);
+    int64_t spacing = slides ? l->axis.dilation : 1;
+    for (int64_t first = l->first; first < pl_min(l->first + spacing, l->end); first++) {
+        strip s = {first, spacing};
+        for (int64_t left = pl_ceil_div(l->end - first, spacing); left > 0; left -= s.count) {
+            /* The last two strips are evened out. */
+            s.count = (int)(left <= PIXELS ? left : pl_min((left + 1) / 2, PIXELS));
+            (slides ? slide_strip : reduce_strip)(l, s);
+            s.position += s.count * spacing;
+        }
+    }
+}
+
+/* Gradients */
+
+PL_INLINE void add_vector_of_products(const float *x, int64_t x_step, const float *y,
+                                      int64_t y_step, int64_t count, int64_t lanes, float *sum) {
+    enum { CHAINS = 4 };
+    pl_vf sums[CHAINS] = {pl_vf_load_up_to(sum, lanes)};
+    int64_t i = 0;
+    for (; i + CHAINS <= count; i += CHAINS)
+        UNROLLED for (int k = 0; k < CHAINS; k++) sums[k] =
+            pl_vf_fma(pl_vf_load_up_to(x + (i + k) * x_step, lanes),
+                      pl_vf_load_up_to(y + (i + k) * y_step, lanes), sums[k]);
+    for (; i < count; i++)
+        sums[1] = pl_vf_fma(pl_vf_load_up_to(x + i * x_step, lanes),
+                            pl_vf_load_up_to(y + i * y_step, lanes), sums[1]);
+    pl_vf_store_up_to(sum, (sums[0] + sums[1]) + (sums[2] + sums[3]), lanes);
+}
+
+static void add_products(const float *x, int64_t x_step, const float *y, int64_t y_step,
+                         int64_t count, int64_t channels, float *sums) {
+    int64_t c = 0;
+    for (; c + PL_LANES <= channels; c += PL_LANES)
+        add_vector_of_products(x + c, x_step, y + c, y_step, count, PL_LANES, sums + c);
+    if (c < channels)
+        add_vector_of_products(x + c, x_step, y + c, y_step, count, channels - c, sums + c);
+}
+
+#define FOR_EACH_TAP(box, at)                                                                      \
+    for (int64_t i = 0; i < (box)->counts[0]; i++)                                                 \
+        for (int64_t j = 0; j < (box)->counts[1]; j++)                                             \
+            for (int64_t k = 0, at = i * (box)->steps[0] + j * (box)->steps[1];                    \
+                 k < (box)->counts[2]; k++, at += (box)->steps[2])
+
+static void add_at_greatest(const float *x, const pl_tap_box *taps, const float *terms,
+                            int64_t channels, float *to) {
+    for (int64_t c = 0; c < channels; c += PL_LANES) {
+        int64_t lanes = channels - c;
+        pl_vf greatest = pl_vf_splat(-PL_INFINITY), term = pl_vf_load_up_to(terms + c, lanes);
+        FOR_EACH_TAP(taps, at) {
+            greatest = combine(PL_REDUCE_MAX, greatest, pl_vf_load_up_to(x + at + c, lanes), term);
+        }
+        FOR_EACH_TAP(taps, at) {
+            pl_vf value = pl_vf_load_up_to(x + at + c, lanes), none = {0};
+            pl_vi wins = (value == greatest) | (value != value);
+            pl_vf_store_up_to(to + at + c,
+                              pl_vf_load_up_to(to + at + c, lanes) + pl_vf_select(wins, term, none),
+                              lanes);
+            term = pl_vf_select(wins, none, term);
+        }
+    }
+}
+
+const struct pl_depthwise_kernels PL_FOR_ISA(pl_depthwise_kernels) = {
+    .reduce_line = reduce_line,
+    .add_products = add_products,
+    .add_at_greatest = add_at_greatest,
+};

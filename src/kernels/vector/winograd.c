@@ -1,0 +1,153 @@
+/* The transforms of Winograd's F(4, 3), on vectors of channels.
+ *
+ * The taps are a polynomial, evaluated at 0, A, -A, B, -B and infinity. The inputs' transform holds
+ * the coefficients of the products of (x - point) over all the other points, and the outputs' holds
+ * the points' powers. These A and B round several times less than the usual 1 and 2. */
+#include "kernels/conv/pieces.h"
+#include "kernels/vector/math.h"
+
+#define A 0.625f
+#define B 1.5f
+
+enum { POINTS = PL_WINOGRAD_POINTS, TAPS = PL_WINOGRAD_TAPS, OUTPUTS = PL_WINOGRAD_OUTPUTS };
+
+#define UNROLLED _Pragma("GCC unroll 6")
+
+/* a * factor + b */
+PL_INLINE pl_vf scale_add(pl_vf a, float factor, pl_vf b) {
+    return pl_vf_fma(a, pl_vf_splat(factor), b);
+}
+
+PL_INLINE void inputs_to_points(const pl_vf d[POINTS], pl_vf out[POINTS]) {
+    pl_vf even_a = scale_add(d[2], -B * B, d[4]), odd_a = scale_add(d[1], -B * B, d[3]);
+    pl_vf even_b = scale_add(d[2], -A * A, d[4]), odd_b = scale_add(d[1], -A * A, d[3]);
+    out[0] = scale_add(d[0], A * A * B * B, scale_add(d[2], -(A * A + B * B), d[4]));
+    out[1] = scale_add(odd_a, A, even_a);
+    out[2] = scale_add(odd_a, -A, even_a);
+    out[3] = scale_add(odd_b, B, even_b);
+    out[4] = scale_add(odd_b, -B, even_b);
+    out[5] = scale_add(d[1], A * A * B * B, scale_add(d[3], -(A * A + B * B), d[5]));
+}
+
+PL_INLINE void taps_to_points(const pl_vf g[TAPS], pl_vf out[POINTS]) {
+    pl_vf even_a = scale_add(g[2], A * A, g[0]), even_b = scale_add(g[2], B * B, g[0]);
+    out[0] = g[0];
+    out[1] = scale_add(g[1], A, even_a);
+    out[2] = scale_add(g[1], -A, even_a);
+    out[3] = scale_add(g[1], B, even_b);
+    out[4] = scale_add(g[1], -B, even_b);
+    out[5] = g[2];
+}
+
+/* This also divides each product by its point's distances from the others, which keeps the
+ * transform of the taps, done most often, at its cheapest. */
+PL_INLINE void points_to_outputs(const pl_vf m[POINTS], pl_vf out[OUTPUTS]) {
+    const float at_0 = 1 / (A * A * B * B);
+    const float at_a = 1 / (2 * A * A * (A * A - B * B)), at_b = 1 / (2 * B * B * (B * B - A * A));
+    pl_vf even_a = (m[1] + m[2]) * at_a, odd_a = (m[1] - m[2]) * (at_a * A);
+    pl_vf even_b = (m[3] + m[4]) * at_b, odd_b = (m[3] - m[4]) * (at_b * B);
+    out[0] = scale_add(m[0], at_0, even_a + even_b);
+    out[1] = odd_a + odd_b;
+    out[2] = scale_add(even_a, A * A, even_b * (B * B));
+    out[3] = scale_add(odd_a, A * A, scale_add(odd_b, B * B, m[5]));
+}
+
+/* Transforms the vector at `at` of each of `sources`, which are `count` to a side. */
+PL_INLINE void to_points(int rank, int count, const float *const *sources, int64_t at,
+                         int64_t lanes, float *points, int64_t plane) {
+    pl_vf in[POINTS], rows[POINTS][POINTS], column[POINTS];
+    int height = rank == 2 ? count : 1;
+    UNROLLED for (int i = 0; i < height; i++) {
+        UNROLLED for (int j = 0; j < count; j++) in[j] =
+            pl_vf_load_up_to(sources[i * count + j] + at, lanes);
+        count == TAPS ? taps_to_points(in, rows[i]) : inputs_to_points(in, rows[i]);
+    }
+    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
+        if (rank == 1) {
+            pl_vf_store(points + at, rows[0][j]);
+            continue;
+        }
+        UNROLLED for (int i = 0; i < count; i++) in[i] = rows[i][j];
+        count == TAPS ? taps_to_points(in, column) : inputs_to_points(in, column);
+        UNROLLED for (int i = 0; i < POINTS; i++)
+            pl_vf_store(points + i * POINTS * plane + at, column[i]);
+    }
+}
+
+PL_INLINE void inputs_of_rank(int rank, const float *const *inputs, int64_t count, float *points,
+                              int64_t plane) {
+    int64_t at = 0;
+    for (; at + PL_LANES <= count; at += PL_LANES)
+        to_points(rank, POINTS, inputs, at, PL_LANES, points, plane);
+    if (at < count) to_points(rank, POINTS, inputs, at, (count - at) % PL_LANES, points, plane);
+}
+
+static void transform_inputs(int rank, const float *const *inputs, int64_t count, float *points,
+                             int64_t plane) {
+    if (rank == 1)
+        inputs_of_rank(1, inputs, count, points, plane);
+    else
+        inputs_of_rank(2, inputs, count, points, plane);
+}
+
+static void transform_taps(int rank, const float *const *taps, int64_t count, float *points,
+                           int64_t plane) {
+    for (int64_t at = 0; at < count; at += PL_LANES)
+        if (rank == 1)
+            to_points(1, TAPS, taps, at, PL_LANES, points, plane);
+        else
+            to_points(2, TAPS, taps, at, PL_LANES, points, plane);
+}
+
+PL_INLINE void store_outputs(const pl_winograd_outputs *o, const int64_t *offsets, int64_t at,
+                             int64_t lanes, pl_vf bias, const pl_vf points[POINTS]) {
+    pl_vf sums[OUTPUTS];
+    points_to_outputs(points, sums);
+    UNROLLED for (int j = 0; j < OUTPUTS; j++) {
+        if (offsets[j] < 0) break;
+        pl_vf sum = sums[j] + bias;
+        if (o->addend) sum += pl_vf_load_up_to(o->addend + offsets[j] + at, lanes);
+        pl_vf_store_up_to(o->y + offsets[j] + at, pl_vf_clamp(sum, o->low, o->high), lanes);
+    }
+}
+
+PL_INLINE void to_outputs(int rank, const float *points, int64_t plane,
+                          const pl_winograd_outputs *o, int64_t at, int64_t lanes) {
+    pl_vf bias = o->bias ? pl_vf_load_up_to(o->bias + at, lanes) : (pl_vf){0};
+    pl_vf in[POINTS], column[OUTPUTS], rows[OUTPUTS][POINTS];
+    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
+        if (rank == 1) {
+            rows[0][j] = pl_vf_load(points + at);
+            continue;
+        }
+        UNROLLED for (int i = 0; i < POINTS; i++) in[i] =
+            pl_vf_load(points + i * POINTS * plane + at);
+        points_to_outputs(in, column);
+        UNROLLED for (int i = 0; i < OUTPUTS; i++) rows[i][j] = column[i];
+    }
+    int height = rank == 2 ? OUTPUTS : 1;
+    UNROLLED for (int i = 0; i < height; i++)
+        store_outputs(o, o->offsets + i * OUTPUTS, at, lanes, bias, rows[i]);
+}
+
+PL_INLINE void products_of_rank(int rank, const float *points, int64_t plane,
+                                pl_winograd_outputs o) {
+    int64_t at = 0;
+    for (; at + PL_LANES <= o.width; at += PL_LANES)
+        to_outputs(rank, points, plane, &o, at, PL_LANES);
+    if (at < o.width) to_outputs(rank, points, plane, &o, at, (o.width - at) % PL_LANES);
+}
+
+static void transform_products(int rank, const float *points, int64_t plane,
+                               const pl_winograd_outputs *outputs) {
+    if (rank == 1)
+        products_of_rank(1, points, plane, *outputs);
+    else
+        products_of_rank(2, points, plane, *outputs);
+}
+
+const struct pl_winograd_kernels PL_FOR_ISA(pl_winograd_kernels) = {
+    .transform_inputs = transform_inputs,
+    .transform_taps = transform_taps,
+    .transform_products = transform_products,
+};

@@ -1,0 +1,47 @@
+/* What the fused operators on images share. Their tensors are float32 and channels-last:
+ * [batch, one to three spatial axes, channels], with a fixed number of channels. */
+#ifndef PL_OPS_FUSED_IMAGE_H
+#define PL_OPS_FUSED_IMAGE_H
+
+#include "kernels/conv.h"
+#include "ops/nn/window.h"
+
+/* The inputs of ImageConv. */
+enum {
+    PL_CONV_X,
+    PL_CONV_WEIGHTS,
+    PL_CONV_BIAS,
+    PL_CONV_SCALE,
+    PL_CONV_RESIDUAL,
+    PL_CONV_SKIP,
+    PL_CONV_GATE,
+    PL_CONV_INPUTS
+};
+
+/* Applies a shape rule that is written for a channels-first input 0 and output 0. */
+void pl_infer_channels_last(pl_infer *c, void (*rule)(pl_infer *c));
+
+/* Sets the batch and the window of `conv` from the node's attributes, for the input `x`. `weights`
+ * is NULL for a pool. */
+plait_status pl_image_window(pl_run *c, const pl_tensor *x, const pl_tensor *weights,
+                             pl_conv *conv);
+
+/* Where the pixels of an image lie, if its channels are adjacent. */
+pl_pixels pl_pixels_of(const pl_tensor *image);
+
+/* Points `conv` at its input `x`, which is in any layout: at a dense copy in scratch memory if its
+ * channels are not adjacent, or if it is where `conv` is to write. */
+plait_status pl_image_input(pl_run *c, const pl_tensor *x, pl_conv *conv);
+
+/* Runs `conv` with scratch memory from the run. */
+plait_status pl_image_convolve(pl_run *c, const pl_conv *conv);
+
+/* The elements of an input, or NULL if it is absent. */
+static inline const float *pl_floats_in(const pl_run *c, int input) {
+    return c->in[input] ? c->in[input]->data : NULL;
+}
+
+/* The gate on an input, which may be absent, from the attributes `low` and `high`. */
+pl_gate pl_gate_on(const pl_run *c, int input);
+
+#endif

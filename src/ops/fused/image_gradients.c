@@ -1,0 +1,114 @@
+/* The parts of a convolutional network's gradient that have kernels of their own.
+ *
+ * WeightGradient(X, dY) gives the gradient of a convolution's weights, in their standard layout. It
+ * has the convolution's group, kernel_shape, strides, dilations and pads; dY gives the positions.
+ *
+ * MaxPoolGradient(X, dY) has the pool's attributes.
+ *
+ * Gate(G, X) is G where X lies from `low` to `high`, and 0 elsewhere. */
+#include "kernels/channels.h"
+#include "ops/fused/image.h"
+
+#include <string.h>
+
+enum { CHUNK = 1024 };
+
+static void infer_weight_gradient(pl_infer *c) {
+    const pl_type *x = c->in[0], *dy = c->in[1];
+    int last = x->rank - 1;
+    pl_infer_equal(c, x->dims[0], dy->dims[0], "the batches");
+    pl_infer_append(c, 0, dy->dims[last]);
+    pl_infer_append(c, 0, pl_dim_of(x->dims[last].n / pl_attr_int(c->node, "group", 1)));
+    for (int i = 0; i < last - 1; i++)
+        pl_infer_append(c, 0, pl_dim_of(pl_window_attr(c->node, "kernel_shape", i, 1)));
+}
+
+static pl_conv describe_forward(const pl_run *c) {
+    const pl_tensor *x = c->in[0], *dy = c->in[1], *dw = c->out[0];
+    int64_t groups = pl_attr_int(c->node, "group", 1);
+    pl_conv conv = {
+        .batch = x->dims[0],
+        .filter = {groups, dw->dims[1], dw->dims[0] / groups, pl_product(dw->dims, 2, dw->rank)},
+        .y = dy->data};
+    for (int i = 0; i < PL_IMAGE_AXES; i++) {
+        int own = i + x->rank - 2 - PL_IMAGE_AXES;
+        conv.axes[i] = own < 0 ? (pl_window_axis){1, 1, 1, 1, 1}
+                               : (pl_window_axis){x->dims[own + 1],
+                                                  dy->dims[own + 1],
+                                                  dw->dims[own + 2],
+                                                  pl_window_attr(c->node, "strides", own, 1),
+                                                  pl_window_attr(c->node, "dilations", own, 1),
+                                                  pl_window_attr(c->node, "pads", own, 0)};
+    }
+    return conv;
+}
+
+static plait_status run_weight_gradient(pl_run *c) {
+    const pl_tensor *dw = c->out[0];
+    if (pl_tensor_count(c->in[0]) == 0 || pl_tensor_count(c->in[1]) == 0) {
+        memset(dw->data, 0, pl_tensor_bytes(dw));
+        return PLAIT_OK;
+    }
+    pl_conv conv = describe_forward(c);
+    PL_TRY(pl_image_input(c, c->in[0], &conv));
+    int64_t outputs = dw->dims[0], inputs = dw->dims[1], taps = conv.filter.taps;
+    pl_tensor standard = {PLAIT_FLOAT32, 3, dw->data, .dims = {outputs, inputs, taps},
+                          .strides = {inputs * taps, taps, 1}};
+    pl_tensor made = standard;
+    bool depthwise = pl_filter_is_depthwise(&conv.filter);
+    made.strides[0] = depthwise ? 1 : inputs * taps;
+    made.strides[1] = 1;
+    made.strides[2] = depthwise ? outputs : inputs;
+    if (taps > 1) made.data = pl_run_scratch(c, pl_tensor_bytes(dw), 1);
+    void *scratch = pl_run_scratch(c, pl_weight_gradient_scratch(c->kernels, c->threads, &conv), 1);
+    PL_TRY(pl_status(c->env));
+    pl_weight_gradient(c->kernels, c->threads, &conv, made.data, scratch);
+    if (taps > 1) pl_tensor_copy_on(c->threads, &standard, &made);
+    return PLAIT_OK;
+}
+
+static void infer_max_pool_gradient(pl_infer *c) {
+    pl_infer_channels_last(c, pl_infer_pool);
+    if (!pl_failed(c->env)) pl_infer_shape_is(c, 1, c->out[0].rank, c->out[0].dims);
+    pl_infer_like(c, 0, 0);
+}
+
+static plait_status run_max_pool_gradient(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    pl_conv pool = {.filter = {x->dims[x->rank - 1], 1, 1, 1},
+                    .x = x->data,
+                    .x_pixels = pl_pixels_of(c->out[0]),
+                    .y = c->in[1]->data};
+    PL_TRY(pl_image_window(c, x, NULL, &pool));
+    pl_max_pool_gradient(c->kernels, c->threads, &pool, c->out[0]->data);
+    return PLAIT_OK;
+}
+
+static void infer_gate(pl_infer *c) {
+    if (pl_infer_shape_is(c, 1, c->in[0]->rank, c->in[0]->dims)) pl_infer_like(c, 0, 0);
+}
+
+static void gate_chunks(void *user, int64_t begin, int64_t end, int worker) {
+    const pl_run *c = user;
+    int64_t start = begin * CHUNK, count = pl_min(end * CHUNK, pl_tensor_count(c->out[0])) - start;
+    pl_gate gate = pl_gate_on(c, 1);
+    gate.data += start;
+    c->kernels->channels->gate((float *)c->out[0]->data + start, pl_floats_in(c, 0) + start, gate,
+                               count);
+}
+
+static plait_status run_gate(pl_run *c) {
+    pl_parallel(c->threads, pl_ceil_div(pl_tensor_count(c->out[0]), CHUNK), CHUNK / 2.0,
+                gate_chunks, c);
+    return PLAIT_OK;
+}
+
+const pl_op pl_image_gradient_ops[] = {
+    {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
+     .any_layout = PL_INPUT(0)},
+    {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,
+     .run = run_max_pool_gradient},
+    {"Gate", PL_FUSED_DOMAIN, .infer = infer_gate, .run = run_gate,
+     .overwrites = PL_INPUT(0) | PL_INPUT(1)},
+    {0},
+};

@@ -85,6 +85,10 @@ static bool same_key(pl_key a, pl_key b) {
     return !a.text.data && !b.text.data && a.number == b.number;
 }
 
+pl_key pl_text_key(const char *text) {
+    return (pl_key){.text = {text, strlen(text)}};
+}
+
 pl_nest *pl_dict_find(const pl_nest *dict, pl_key key) {
     for (size_t i = 0; i < dict->count; i++)
         if (same_key(dict->keys[i], key)) return &dict->items[i];

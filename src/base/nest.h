@@ -48,6 +48,9 @@ void pl_list_erase(pl_nest *list, size_t position);
  * released on failure. */
 plait_status pl_dict_append(pl_env *env, pl_nest *dict, pl_key key, pl_nest *item);
 
+/* The key for a C string, which it borrows. */
+pl_key pl_text_key(const char *text);
+
 /* The item under `key`, or NULL. */
 pl_nest *pl_dict_find(const pl_nest *dict, pl_key key);
 

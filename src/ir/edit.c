@@ -136,6 +136,17 @@ void pl_value_replace(pl_value *old, pl_value *replacement) {
     if (!*replacement->name) replacement->name = old->name;
 }
 
+void pl_value_swap_producers(pl_value *a, pl_value *b) {
+    pl_node *producer = a->producer;
+    int index = a->index;
+    a->producer = b->producer;
+    a->index = b->index;
+    b->producer = producer;
+    b->index = index;
+    a->producer->outputs[a->index] = a;
+    b->producer->outputs[b->index] = b;
+}
+
 /* Graphs */
 
 static pl_node *allocate_node(pl_env *env, pl_graph *graph) {
@@ -192,6 +203,19 @@ plait_status pl_graph_promote_initializer(pl_env *env, pl_value *value) {
         if (graph->initializers[i] != value) graph->initializers[kept++] = graph->initializers[i];
     graph->initializer_count = kept;
     value->type.data = NULL;
+    return PLAIT_OK;
+}
+
+plait_status pl_graph_demote_input(pl_env *env, pl_value *value) {
+    pl_graph *graph = value->graph;
+    PL_TRY(append_value(env, graph->model, &graph->initializers, &graph->initializer_count, value));
+    graph->input_count--;
+    for (int i = value->index; i < graph->input_count; i++) {
+        graph->inputs[i] = graph->inputs[i + 1];
+        graph->inputs[i]->index = i;
+    }
+    value->index = -1;
+    pl_type_of_tensor(value->initializer, &value->type);
     return PLAIT_OK;
 }
 
@@ -276,6 +300,26 @@ void pl_node_remove(pl_node *node) {
     withdraw_uses(node);
     unlink_node(node);
     node->graph = NULL;
+}
+
+static bool is_unused(const pl_node *node) {
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i]->uses) return false;
+    return true;
+}
+
+/* Backwards, so that a node is reached after all its users, those in subgraphs included. */
+void pl_graph_remove_dead(pl_graph *graph) {
+    for (pl_node *node = graph->last; node; node = node->previous) {
+        if (is_unused(node)) {
+            pl_node_remove(node);
+            continue;
+        }
+        pl_graph *inner;
+        for (int i = 0; (inner = pl_node_subgraph(node, i)); i++)
+            pl_graph_remove_dead(inner);
+    }
+    pl_graph_prune_initializers(graph);
 }
 
 static plait_status reserve_inputs(pl_env *env, pl_node *node, int count) {

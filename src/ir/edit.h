@@ -34,8 +34,14 @@ pl_value *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *nam
 /* Turns an initializer into the graph's last input, with its elements as the default. */
 plait_status pl_graph_promote_initializer(pl_env *env, pl_value *value);
 
+/* The reverse: turns an input with a default into an initializer. */
+plait_status pl_graph_demote_input(pl_env *env, pl_value *value);
+
 /* Forgets the initializers that nothing uses, and drops their elements. */
 void pl_graph_prune_initializers(pl_graph *graph);
+
+/* Removes the nodes and initializers that no output depends on, in subgraphs too. */
+void pl_graph_remove_dead(pl_graph *graph);
 
 /* Adds an output called `name`. */
 plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name);
@@ -70,5 +76,9 @@ void pl_node_remove_attr(pl_node *node, const char *name);
 
 /* Makes every use of `old` a use of `replacement`, which takes the old name if it has none. */
 void pl_value_replace(pl_value *old, pl_value *replacement);
+
+/* Has each of two values in one graph come from where the other did. They keep their uses, names
+ * and types. Both are outputs of nodes. */
+void pl_value_swap_producers(pl_value *a, pl_value *b);
 
 #endif

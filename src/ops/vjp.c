@@ -74,55 +74,52 @@ pl_value *pl_guarded_slope(const pl_node *node) {
     return idle && pl_input(idle, 0) == pl_input(node, 0) ? pl_input(choice, 2) : NULL;
 }
 
-/* Zeros and sums of any kind of value */
+/* Values of any kind */
 
-/* A formula over two values of one type. It may ignore the second. */
-typedef pl_value *formula(pl_builder *b, pl_value *x, pl_value *y);
+/* x + y for each tensor in them or, without a `y`, `element` in the shape of each tensor in `x`. */
+static pl_value *combine(pl_builder *b, pl_value *x, pl_value *y, double element);
 
-static pl_value *apply_to_items(pl_builder *b, formula *f, pl_value *x, pl_value *y) {
+static pl_value *combine_items(pl_builder *b, pl_value *x, pl_value *y, double element) {
     pl_type item = x->type.element ? *x->type.element : pl_type_unknown();
     pl_builder body = pl_begin_subgraph(b, "each_item");
     pl_value *x_item = pl_add_parameter(&body, &item);
-    pl_add_result(&body, f(&body, x_item, y ? pl_add_parameter(&body, &item) : NULL));
-    return pl_emit(b, "SequenceMap", (pl_values){(pl_value *[]){x, y}, y ? 2 : 1},
-                   PL_ATTRS(pl_graph_attr("body", &body.graph)));
+    pl_value *y_item = y ? pl_add_parameter(&body, &item) : NULL;
+    pl_add_result(&body, combine(&body, x_item, y_item, element));
+    return pl_emit(b, "SequenceMap", PL_VALUES(x, y), PL_ATTRS(pl_graph_attr("body", &body.graph)));
 }
 
-static pl_value *apply_if_present(pl_builder *b, formula *f, pl_value *x, pl_value *y) {
+static pl_value *combine_if_present(pl_builder *b, pl_value *x, pl_value *y, double element) {
     pl_value *present = pl_emit1(b, "OptionalHasElement", x);
     pl_builder full = pl_begin_subgraph(b, "present"), empty = pl_begin_subgraph(b, "absent");
-    pl_value *content = f(&full, pl_emit1(&full, "OptionalGetElement", x),
-                          y ? pl_emit1(&full, "OptionalGetElement", y) : NULL);
-    pl_add_result(&full, pl_emit1(&full, "Optional", content));
+    pl_value *x_content = pl_emit1(&full, "OptionalGetElement", x);
+    pl_value *y_content = y ? pl_emit1(&full, "OptionalGetElement", y) : NULL;
+    pl_add_result(&full,
+                  pl_emit1(&full, "Optional", combine(&full, x_content, y_content, element)));
     pl_add_result(&empty, pl_emit1(&empty, "Identity", x));
     return pl_emit(b, "If", PL_VALUES(present),
                    PL_ATTRS(pl_graph_attr("then_branch", &full.graph),
                             pl_graph_attr("else_branch", &empty.graph)));
 }
 
-static pl_value *zeros(pl_builder *b, pl_value *x, pl_value *unused) {
-    return pl_zeros_like(b, x);
+static pl_value *combine(pl_builder *b, pl_value *x, pl_value *y, double element) {
+    switch (x->type.kind) {
+    case PL_TYPE_SEQUENCE: return combine_items(b, x, y, element);
+    case PL_TYPE_OPTIONAL: return combine_if_present(b, x, y, element);
+    default: return y ? pl_add(b, x, y) : pl_full_like(b, x, element);
+    }
 }
 
-pl_value *pl_zeros_like(pl_builder *b, pl_value *x) {
-    switch (x->type.kind) {
-    case PL_TYPE_SEQUENCE: return apply_to_items(b, zeros, x, NULL);
-    case PL_TYPE_OPTIONAL: return apply_if_present(b, zeros, x, NULL);
-    default: return pl_full_like(b, x, 0);
-    }
+pl_value *pl_filled_like(pl_builder *b, pl_value *x, double element) {
+    return combine(b, x, NULL, element);
 }
 
 pl_value *pl_add_gradients(pl_builder *b, pl_value *x, pl_value *y) {
     if (!x || !y) return x ? x : y;
-    switch (x->type.kind) {
-    case PL_TYPE_SEQUENCE: return apply_to_items(b, pl_add_gradients, x, y);
-    case PL_TYPE_OPTIONAL: return apply_if_present(b, pl_add_gradients, x, y);
-    default: return pl_add(b, x, y);
-    }
+    return combine(b, x, y, 0);
 }
 
 pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x) {
-    return grad ? grad : pl_zeros_like(b, x);
+    return grad ? grad : pl_filled_like(b, x, 0);
 }
 
 /* Shared rules */

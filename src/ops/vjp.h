@@ -5,6 +5,15 @@
 
 #include "ops/formula.h"
 
+/* What the rules of control flow need from the pass that calls them. */
+typedef struct pl_subgraph_vjp {
+    /* Whether a gradient can flow through `value`, which may lie in the node's subgraphs. */
+    bool (*is_active)(const struct pl_subgraph_vjp *self, const pl_value *value);
+    /* Differentiates the nodes in the builder's graph whose ids are `first_node` or more. */
+    plait_status (*pull_back)(pl_builder *b, int first_node, pl_values of,
+                              pl_value *const *of_grads, pl_values wrt, pl_value **out_grads);
+} pl_subgraph_vjp;
+
 struct pl_vjp {
     pl_builder *b;
     const pl_node *node;
@@ -19,7 +28,8 @@ struct pl_vjp {
     pl_value **in_grad;
 
     /* For control flow, whose `in`, `wanted` and `in_grad` go on with the values it captures. */
-    const struct pl_subgraph_vjp *subgraphs;
+    pl_values captures;
+    const pl_subgraph_vjp *subgraphs;
 };
 
 /* Sums `grad`, which has the shape that `x` was broadcast to, back down to the shape of `x`. Where
@@ -35,7 +45,7 @@ pl_value *pl_guarded_slope(const pl_node *node);
 
 /* A gradient has the kind and shape of its value: that of a sequence is as long, and that of an
  * optional is empty when the optional is. These work on any kind; a NULL gradient is zero. */
-pl_value *pl_zeros_like(pl_builder *b, pl_value *x);
+pl_value *pl_filled_like(pl_builder *b, pl_value *x, double element);
 pl_value *pl_add_gradients(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x);
 

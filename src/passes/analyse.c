@@ -4,6 +4,7 @@
 #include "ir/clone.h"
 #include "ir/edit.h"
 #include "ops/typing.h"
+#include "passes/autodiff.h"
 #include "passes/verify.h"
 #include "shape/symbols.h"
 
@@ -109,7 +110,8 @@ static plait_status analyse_copy(pl_env *env, pl_model *model, const pl_analysis
     PL_TRY(pl_bind_model(env, model));
     PL_TRY(pl_symbols_create(env, &model->symbols));
     PL_TRY(type_inputs(env, model, options));
-    return pl_type_graph(env, model->graph);
+    PL_TRY(pl_type_graph(env, model->graph));
+    return pl_expand_gradient_operators(env, model);
 }
 
 plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_options *options,
@@ -135,7 +137,10 @@ static pl_value *find_among(pl_value *const *values, int count, const char *name
 }
 
 pl_value *pl_find_value(const pl_model *model, const char *name) {
-    const pl_graph *graph = model->graph;
+    return pl_graph_find_value(model->graph, name);
+}
+
+pl_value *pl_graph_find_value(const pl_graph *graph, const char *name) {
     if (!*name) return NULL;
     pl_value *found = find_among(graph->inputs, graph->input_count, name);
     for (int i = 0; !found && i < pl_graph_output_count(graph); i++)

@@ -38,4 +38,7 @@ plait_status pl_require_no_fault(pl_env *env, const pl_model *typed);
 /* The value called `name` in the main graph, or NULL. It takes time linear in the graph. */
 pl_value *pl_find_value(const pl_model *model, const char *name);
 
+/* The same in any one graph. */
+pl_value *pl_graph_find_value(const pl_graph *graph, const char *name);
+
 #endif

@@ -1,3 +1,4 @@
+#include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
 #include "shape/symbols.h"
 
@@ -53,6 +54,7 @@ static plait_status run_if(pl_run *c) {
 }
 
 const pl_op pl_if_ops[] = {
-    {"If", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_if, .run = run_if},
+    {"If", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_if, .run = run_if,
+     .vjp = pl_vjp_if},
     {0},
 };

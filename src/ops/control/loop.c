@@ -1,5 +1,6 @@
 /* Loop: (trip limit, condition, carried...) to (carried..., stacked...), through a body that takes
  * (iteration, condition, carried...) to (condition, carried..., items to stack...). */
+#include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
 
 enum { LIMIT, CONDITION, FIRST_CARRIED };
@@ -113,6 +114,6 @@ static plait_status run_loop(pl_run *c) {
 
 const pl_op pl_loop_ops[] = {
     {"Loop", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_loop, .run = run_loop,
-     .any_layout = PL_ALL_INPUTS},
+     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_loop},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Optionals. At run time one is simply its content, or PLAIT_NONE. */
+#include "ops/control/gradient/rules.h"
 #include "ops/infer.h"
 #include "ops/run.h"
 #include "ops/typing.h"
@@ -44,8 +45,10 @@ static plait_status run_get_element(pl_run *c) {
 #define ON_OPTIONALS .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .any_layout = PL_ALL_INPUTS
 
 const pl_op pl_optional_ops[] = {
-    {"Optional", ON_OPTIONALS, .infer = infer_optional, .run = run_optional},
+    {"Optional", ON_OPTIONALS, .infer = infer_optional, .run = run_optional,
+     .vjp = pl_vjp_optional},
     {"OptionalHasElement", ON_OPTIONALS, .infer = infer_has_element, .run = run_has_element},
-    {"OptionalGetElement", ON_OPTIONALS, .infer = infer_get_element, .run = run_get_element},
+    {"OptionalGetElement", ON_OPTIONALS, .infer = infer_get_element, .run = run_get_element,
+     .vjp = pl_vjp_optional_get_element},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Scan: (states..., scanned...) to (states..., stacked...), through a body that takes the states
  * and one slice of each scanned input to the next states and one item of each stacked output. */
 #include "base/memory.h"
+#include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
 #include "ops/emit.h"
 
@@ -178,6 +179,7 @@ static void upgrade_scan(pl_builder *b, const pl_node *node, pl_value **out) {
 
 const pl_op pl_scan_ops[] = {
     {"Scan", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .upgrade_before = 9,
-     .upgrade = upgrade_scan, .infer = infer_scan, .run = run_scan, .any_layout = PL_ALL_INPUTS},
+     .upgrade = upgrade_scan, .infer = infer_scan, .run = run_scan, .any_layout = PL_ALL_INPUTS,
+     .vjp = pl_vjp_scan},
     {0},
 };

@@ -2,6 +2,7 @@
  */
 #include "base/memory.h"
 #include "ir/clone.h"
+#include "ops/control/gradient/rules.h"
 #include "ops/control/sequence_types.h"
 #include "ops/control/subgraph.h"
 #include "ops/formula.h"
@@ -169,13 +170,19 @@ static void expand_map(pl_builder *b, const pl_node *node, pl_value **out) {
 
 const pl_op pl_sequence_ops[] = {
     {"SequenceEmpty", ON_SEQUENCES, .infer = pl_infer_sequence_empty, .run = run_empty},
-    {"SequenceConstruct", ON_SEQUENCES, .infer = pl_infer_sequence_construct, .run = run_construct},
-    {"SequenceInsert", ON_SEQUENCES, .infer = pl_infer_sequence_insert, .run = run_insert},
-    {"SequenceErase", ON_SEQUENCES, .infer = pl_infer_sequence_erase, .run = run_erase},
-    {"SequenceAt", ON_SEQUENCES, .infer = pl_infer_sequence_at, .run = run_at},
+    {"SequenceConstruct", ON_SEQUENCES, .infer = pl_infer_sequence_construct, .run = run_construct,
+     .vjp = pl_vjp_sequence_construct},
+    {"SequenceInsert", ON_SEQUENCES, .infer = pl_infer_sequence_insert, .run = run_insert,
+     .vjp = pl_vjp_sequence_insert},
+    {"SequenceErase", ON_SEQUENCES, .infer = pl_infer_sequence_erase, .run = run_erase,
+     .vjp = pl_vjp_sequence_erase},
+    {"SequenceAt", ON_SEQUENCES, .infer = pl_infer_sequence_at, .run = run_at,
+     .vjp = pl_vjp_sequence_at},
     {"SequenceLength", ON_SEQUENCES, .infer = pl_infer_sequence_length, .run = run_length},
-    {"SplitToSequence", ON_SEQUENCES, .infer = pl_infer_split_to_sequence, .run = run_split},
-    {"ConcatFromSequence", ON_SEQUENCES, .infer = pl_infer_concat_from_sequence, .run = run_concat},
+    {"SplitToSequence", ON_SEQUENCES, .infer = pl_infer_split_to_sequence, .run = run_split,
+     .vjp = pl_vjp_split_to_sequence},
+    {"ConcatFromSequence", ON_SEQUENCES, .infer = pl_infer_concat_from_sequence, .run = run_concat,
+     .vjp = pl_vjp_concat_from_sequence},
     {"SequenceMap", .expand = expand_map},
     {0},
 };

@@ -1,0 +1,196 @@
+/* Gradient models: their interface, and keeping them fit to be differentiated again. */
+#include "passes/autodiff.h"
+
+#include "base/memory.h"
+#include "ir/clone.h"
+#include "ops/vjp.h"
+#include "passes/analyse.h"
+#include "passes/autodiff/derive.h"
+#include "passes/autodiff/select.h"
+#include "passes/autodiff/sizes.h"
+#include "passes/autodiff/weights.h"
+#include "passes/clean.h"
+#include "shape/symbols.h"
+
+#include <string.h>
+
+/* Folding may not swell the file: a tensor of zeros is cheaper to make than to store. */
+enum { MOST_FOLDED_GROWTH = 256 };
+
+typedef struct job {
+    pl_env *env;
+    const pl_gradient_request *request;
+    pl_model *model;
+    pl_selection selection;
+    int first_freed, freed_count; /* The inputs that are initializers in truth. */
+} job;
+
+const char *pl_gradient_suffix(const pl_gradient_request *request) {
+    if (request->suffix) return request->suffix;
+    return request->forward ? "_tangent" : "_grad";
+}
+
+/* Analysis */
+
+static plait_status analyse(job *j, const pl_model *model, const pl_gradient_request *request) {
+    PL_TRY(pl_analyse(j->env, model, NULL, &j->model));
+    PL_TRY(pl_require_no_fault(j->env, j->model));
+    return pl_select(j->env, j->model, request, &j->selection);
+}
+
+static plait_status free_initializers(pl_env *env, pl_model *model, pl_values values) {
+    for (int i = 0; i < values.count; i++)
+        if (values.items[i]->initializer)
+            PL_TRY(pl_free_initializer(env, model, values.items[i]->name));
+    return PLAIT_OK;
+}
+
+/* The gradient must stay a function of the weights, wanted or not, so inference starts again with
+ * those as inputs. It takes a first analysis to tell which they are. */
+static plait_status analyse_with_weights_free(job *j, pl_model *source) {
+    PL_TRY(pl_settle_old_defaults(j->env, source));
+    PL_TRY(analyse(j, source, j->request));
+    j->first_freed = source->graph->input_count;
+    PL_TRY(free_initializers(j->env, source, j->selection.weights.list));
+    PL_TRY(free_initializers(j->env, source, j->selection.wrt.list));
+    j->freed_count = source->graph->input_count - j->first_freed;
+    if (j->freed_count == 0) return PLAIT_OK;
+    pl_selection_free(&j->selection);
+    pl_model_release(j->model);
+    return analyse(j, source, j->request);
+}
+
+/* The new inputs and outputs */
+
+/* The name of the derivative that goes with `value`; NULL on failure. */
+static const char *new_name(job *j, const pl_value *value) {
+    const char *name = pl_arena_printf(j->env, &j->model->arena, "%s%s", value->name,
+                                       pl_gradient_suffix(j->request));
+    if (!name || !pl_find_value(j->model, name)) return name;
+    pl_fail(j->env, PLAIT_INVALID_DATA,
+            "the name '%s' is taken; choose another ending with --suffix", name);
+    return NULL;
+}
+
+/* An input can declare a number or a symbol for a size, but no formula. A seed that needs one is
+ * reshaped, so that whoever loads the gradient model can infer its shapes. */
+static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_value *value) {
+    pl_value *seed = pl_graph_add_input(j->env, b->graph, name);
+    if (!seed) return NULL;
+    seed->declared = pl_declare(j->env, &j->model->arena, &value->type);
+    seed->type = pl_type_without_elements(&value->type);
+    bool declarable = true;
+    for (int axis = 0; pl_type_is_ranked(&seed->type) && axis < seed->type.rank; axis++) {
+        pl_dim *size = &seed->type.dims[axis];
+        if (pl_dim_is_concrete(*size) || pl_dim_symbol(*size) >= 0) continue;
+        *size = pl_dim_unknown(&b->algebra);
+        declarable = false;
+    }
+    return declarable ? seed : pl_reshape_like(b, seed, value);
+}
+
+static pl_value *make_seed(job *j, pl_builder *b, pl_value *value, bool is_alone) {
+    const pl_nest *feeds = j->request->feeds;
+    if (is_alone && !j->request->forward && !j->request->always_seeded &&
+        pl_type_is_ranked(&value->type) && !value->type.rank)
+        return pl_scalar_like(b, value, 1);
+    const char *name = new_name(j, value);
+    if (!name) return NULL;
+    if (feeds && !pl_dict_find(feeds, pl_text_key(name))) return pl_filled_like(b, value, 1);
+    return add_seed_input(j, b, name, value);
+}
+
+static plait_status add_result(job *j, pl_builder *b, pl_value *value, pl_value *derivative) {
+    const char *name = new_name(j, value);
+    if (!name) return pl_status(j->env);
+    if (!derivative)
+        pl_model_warn(j->env, j->model,
+                      "'%s' is zero, since no differentiable path leads %s '%s' %s", name,
+                      j->request->forward ? "to" : "from", value->name,
+                      j->request->forward ? "from the chosen inputs" : "to the chosen outputs");
+    derivative = pl_gradient_or_zeros(b, derivative, value);
+    PL_TRY(pl_status(j->env));
+    return pl_graph_add_output(j->env, b->graph, derivative, name);
+}
+
+static plait_status add_derivatives(job *j) {
+    pl_values of = j->selection.of.list, wrt = j->selection.wrt.list;
+    bool forward = j->request->forward;
+    pl_values seeded = forward ? wrt : of, derived = forward ? of : wrt;
+    pl_value **seeds = pl_alloc(j->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_value *));
+    if (!seeds) return pl_status(j->env);
+    pl_value **derivatives = seeds + seeded.count;
+    pl_builder b = pl_builder_at_end(j->env, j->model->graph);
+    for (int i = 0; i < seeded.count; i++)
+        seeds[i] = make_seed(j, &b, seeded.items[i], seeded.count == 1);
+    if (!pl_failed(j->env) && forward) pl_push_forward(&b, wrt, seeds, of, derivatives);
+    if (!pl_failed(j->env) && !forward) pl_pull_back(&b, 0, of, seeds, wrt, derivatives);
+    for (int i = 0; i < derived.count && !pl_failed(j->env); i++)
+        add_result(j, &b, derived.items[i], derivatives[i]);
+    pl_free(seeds);
+    return pl_status(j->env);
+}
+
+/* Finishing */
+
+/* Makes each output a value of that name, as it would be if the model were saved and loaded. */
+static plait_status name_outputs(pl_env *env, pl_graph *graph) {
+    pl_builder b = pl_builder_at_end(env, graph);
+    for (int i = 0; i < pl_graph_output_count(graph); i++) {
+        pl_value *value = pl_graph_output(graph, i);
+        if (strcmp(value->name, graph->ports[i].name) == 0) continue;
+        if (*value->name || !value->producer) value = pl_emit1(&b, "Identity", value);
+        value->name = graph->ports[i].name;
+        PL_TRY(pl_status(env));
+        PL_TRY(pl_node_set_input(env, graph->results, i, value));
+    }
+    return PLAIT_OK;
+}
+
+/* Only initializers are ever taken for weights, so the tables that rules and folding have made are
+ * written as Constant nodes. */
+static plait_status hide_new_tables(pl_env *env, pl_model *model) {
+    pl_graph *graph = model->graph;
+    pl_map own = {0};
+    pl_name_initializers(env, model->source, &own);
+    for (int i = 0; i < graph->initializer_count && !pl_failed(env); i++) {
+        pl_value *value = graph->initializers[i], *constant;
+        const pl_tensor *table = value->initializer;
+        if (table->rank == 0 || !pl_dtype_is_float(table->dtype) || pl_map_get(&own, value->name))
+            continue;
+        pl_node *node =
+            pl_node_create(env, graph, graph->first, "", "Constant", pl_model_opset(model, ""));
+        if (node && pl_node_set_attr(env, node, pl_tensor_attr("value", table)) == PLAIT_OK &&
+            (constant = pl_node_add_output(env, node, "")))
+            pl_value_replace(value, constant);
+    }
+    pl_map_free(&own);
+    return pl_status(env);
+}
+
+static plait_status differentiate(job *j, pl_model *source) {
+    pl_env *env = j->env;
+    PL_TRY(analyse_with_weights_free(j, source));
+    int first_new_node = j->model->node_count;
+    PL_TRY(add_derivatives(j));
+    PL_TRY(pl_read_sizes_early(env, j->model, first_new_node));
+    PL_TRY(pl_clean(env, j->model, MOST_FOLDED_GROWTH));
+    PL_TRY(name_outputs(env, j->model->graph));
+    PL_TRY(hide_new_tables(env, j->model));
+    pl_graph_prune_initializers(j->model->graph);
+    for (int i = 0; i < j->freed_count; i++)
+        PL_TRY(pl_graph_demote_input(env, j->model->graph->inputs[j->first_freed]));
+    return PLAIT_OK;
+}
+
+plait_status pl_differentiate(pl_env *env, const pl_model *model,
+                              const pl_gradient_request *request, pl_model **out_model) {
+    job j = {env, request};
+    pl_model *source;
+    if (pl_model_clone(env, model, &source) == PLAIT_OK) differentiate(&j, source);
+    pl_selection_free(&j.selection);
+    pl_model_release(source);
+    if (pl_failed(env)) pl_model_release(j.model);
+    *out_model = pl_failed(env) ? NULL : j.model;
+    return pl_status(env);
+}

@@ -1,0 +1,116 @@
+#include "passes/autodiff/select.h"
+
+#include "base/spelling.h"
+#include "passes/analyse.h"
+#include "passes/autodiff/weights.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* Whether any candidate has the pattern as its name or, if `as_glob`, fits it. */
+static bool add_matches(pl_env *env, pl_values candidates, const char *pattern, bool as_glob,
+                        pl_value_set *chosen) {
+    bool matched = false;
+    for (int i = 0; i < candidates.count; i++) {
+        pl_value *value = candidates.items[i];
+        if (as_glob ? fnmatch(pattern, value->name, 0) : strcmp(pattern, value->name)) continue;
+        pl_value_set_add(env, chosen, value);
+        matched = true;
+    }
+    return matched;
+}
+
+plait_status pl_select_among(pl_env *env, pl_values candidates, const char *noun,
+                             pl_patterns patterns, pl_value_set *chosen) {
+    for (int i = 0; i < patterns.count; i++) {
+        const char *pattern = patterns.items[i];
+        if (add_matches(env, candidates, pattern, false, chosen) ||
+            add_matches(env, candidates, pattern, true, chosen))
+            continue;
+        pl_guess guess = {.typed = pattern};
+        for (int j = 0; j < candidates.count; j++)
+            pl_guess_consider(&guess, candidates.items[j]->name);
+        pl_fail(env, PLAIT_INVALID_DATA, "no %s matches '%s'", noun, pattern);
+        return pl_error_suggest(env, &guess);
+    }
+    return pl_status(env);
+}
+
+static void add_if_float(pl_env *env, pl_value_set *set, pl_value *value) {
+    if (value && *value->name && pl_is_differentiable(&value->type))
+        pl_value_set_add(env, set, value);
+}
+
+static void find_float_values(pl_env *env, const pl_graph *graph, pl_value_set *found) {
+    for (int i = 0; i < graph->input_count; i++)
+        add_if_float(env, found, graph->inputs[i]);
+    for (int i = 0; i < graph->initializer_count; i++)
+        add_if_float(env, found, graph->initializers[i]);
+    for (const pl_node *node = graph->first; node; node = node->next)
+        for (int i = 0; i < node->output_count; i++)
+            add_if_float(env, found, node->outputs[i]);
+}
+
+/* Has better words than "no match" for the likely mistakes. */
+static plait_status check_name(pl_env *env, const pl_model *typed, const char *name) {
+    const pl_value *value = pl_find_value(typed, name);
+    if (value && !pl_is_differentiable(&value->type))
+        return pl_fail(env, PLAIT_INVALID_DATA, "'%s' is %s, and only floats have gradients", name,
+                       pl_type_label(&value->type).text);
+    for (const pl_node *node = typed->source->graph->first; node && !value; node = node->next)
+        if (*name && strcmp(node->name, name) == 0 && pl_output(node, 0))
+            return pl_fail(env, PLAIT_INVALID_DATA,
+                           "'%s' is a node, not a value; its output is '%s'", name,
+                           node->outputs[0]->name);
+    return PLAIT_OK;
+}
+
+static plait_status select_named(pl_env *env, const pl_model *typed, pl_patterns patterns,
+                                 pl_value_set *chosen) {
+    for (int i = 0; i < patterns.count; i++)
+        PL_TRY(check_name(env, typed, patterns.items[i]));
+    pl_value_set floats = {0};
+    find_float_values(env, typed->graph, &floats);
+    pl_select_among(env, floats.list, "float value", patterns, chosen);
+    pl_value_set_free(&floats);
+    return pl_status(env);
+}
+
+plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
+                          pl_value_set *of) {
+    PL_TRY(select_named(env, typed, patterns, of));
+    for (int i = 0; patterns.count == 0 && i < pl_graph_output_count(typed->graph); i++)
+        add_if_float(env, of, pl_graph_output(typed->graph, i));
+    if (of->list.count == 0)
+        pl_fail(env, PLAIT_INVALID_DATA, "the model has no float output; name a value with --of");
+    return pl_status(env);
+}
+
+static plait_status select_wrt(pl_env *env, const pl_model *typed,
+                               const pl_gradient_request *request, pl_selection *selection) {
+    pl_value_set *wrt = &selection->wrt;
+    const pl_graph *graph = typed->graph;
+    PL_TRY(select_named(env, typed, request->wrt, wrt));
+    for (int i = 0; request->wrt_weights && i < selection->weights.list.count; i++)
+        pl_value_set_add(env, wrt, selection->weights.list.items[i]);
+    for (int i = 0; !request->wrt_weights && !request->wrt.count && i < graph->input_count; i++)
+        if (!graph->inputs[i]->initializer) add_if_float(env, wrt, graph->inputs[i]);
+    if (wrt->list.count == 0)
+        pl_fail(env, PLAIT_INVALID_DATA, "the model has no %s; name a value with --wrt%s",
+                request->wrt_weights ? "trainable weights" : "float input",
+                request->wrt_weights ? "" : ", or use --wrt-weights");
+    return pl_status(env);
+}
+
+plait_status pl_select(pl_env *env, const pl_model *typed, const pl_gradient_request *request,
+                       pl_selection *selection) {
+    PL_TRY(pl_find_weights(env, typed, &selection->weights));
+    PL_TRY(pl_select_of(env, typed, request->of, &selection->of));
+    return select_wrt(env, typed, request, selection);
+}
+
+void pl_selection_free(pl_selection *selection) {
+    pl_value_set_free(&selection->of);
+    pl_value_set_free(&selection->wrt);
+    pl_value_set_free(&selection->weights);
+}

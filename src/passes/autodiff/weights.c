@@ -1,0 +1,260 @@
+/* The evidence, strongest first: the input of the operator that a constant ends up in, its name,
+ * and its elements. */
+#include "passes/autodiff/weights.h"
+
+#include "ir/edit.h"
+#include "ops/op.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+/* Uses */
+
+typedef struct role {
+    const char *op;
+    pl_inputs weights, settings;
+} role;
+
+#define FROM(index) (PL_ALL_INPUTS << (index))
+
+static const role roles[] = {
+    {"Attention", 0, PL_INPUT(3)},
+    {"BatchNormalization", PL_INPUT(1) | PL_INPUT(2), FROM(3)},
+    {"CastLike", 0, FROM(1)},
+    {"Clip", 0, FROM(1)},
+    {"Conv", FROM(1)},
+    {"ConvTranspose", FROM(1)},
+    {"DeformConv", PL_INPUT(1) | PL_INPUT(3)},
+    {"DequantizeLinear", 0, FROM(1)},
+    {"Dropout", 0, FROM(1)},
+    {"GRU", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3)},
+    {"Gemm", FROM(0)},
+    {"GroupNormalization", FROM(1)},
+    {"InstanceNormalization", FROM(1)},
+    {"LSTM", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3) | PL_INPUT(7)},
+    {"LayerNormalization", FROM(1)},
+    {"MatMul", FROM(0)},
+    {"NegativeLogLikelihoodLoss", 0, FROM(2)},
+    {"OneHot", 0, FROM(0)},
+    {"PRelu", FROM(1)},
+    {"Pad", 0, FROM(1)},
+    {"Pow", 0, FROM(1)},
+    {"QuantizeLinear", 0, FROM(1)},
+    {"RMSNormalization", FROM(1)},
+    {"RNN", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3)},
+    {"Range", 0, FROM(0)},
+    {"Resize", 0, FROM(1)},
+    {"RotaryEmbedding", 0, FROM(1)},
+    {"STFT", 0, FROM(1)},
+    {"SoftmaxCrossEntropyLoss", 0, FROM(2)},
+};
+
+static role role_of(const pl_node *node) {
+    for (int i = 0; i < PL_COUNT(roles); i++)
+        if (pl_node_is(node, roles[i].op)) return roles[i];
+    return (role){0};
+}
+
+static int index_of(const pl_use *use) {
+    return (int)(use - use->node->inputs);
+}
+
+bool pl_use_is_setting(const pl_use *use) {
+    return pl_inputs_have(role_of(use->node).settings, index_of(use));
+}
+
+static bool is_one_of(const pl_node *node, const char *const *ops) {
+    while (*ops && !pl_node_is(node, *ops))
+        ops++;
+    return *ops != NULL;
+}
+
+/* Whether the node's result is its operand in another arrangement or type. */
+static bool rearranges(const pl_use *use) {
+    static const char *const ops[] = {"Identity",  "Cast",   "Reshape", "Squeeze", "Unsqueeze",
+                                      "Transpose", "Expand", "Slice",   "Tile",    NULL};
+    return pl_node_is(use->node, "Concat") || (index_of(use) == 0 && is_one_of(use->node, ops));
+}
+
+enum {
+    AS_WEIGHT = 1 << 0,
+    AS_SETTING = 1 << 1,
+    INTO_SINE = 1 << 2, /* Directly, or after products. */
+    INTO_COSINE = 1 << 3,
+    AS_EPSILON = 1 << 4, /* Added to something ahead of a root, a logarithm or a division. */
+    MOST_USES_SEEN = 256,
+};
+
+static bool is_singular_at_zero(const pl_use *use) {
+    static const char *const ops[] = {"Sqrt", "Log", "Reciprocal", "Pow", NULL};
+    return index_of(use) == 0 ? is_one_of(use->node, ops) : pl_node_is(use->node, "Div");
+}
+
+static unsigned direct_role(const pl_use *use) {
+    const pl_node *node = use->node;
+    if (pl_inputs_have(role_of(node).weights, index_of(use))) return AS_WEIGHT;
+    if (pl_use_is_setting(use)) return AS_SETTING;
+    if (pl_node_is(node, "Sin")) return INTO_SINE;
+    if (pl_node_is(node, "Cos")) return INTO_COSINE;
+    if (pl_node_is(node, "Add") || pl_node_is(node, "Max"))
+        for (const pl_use *next = node->outputs[0]->uses; next; next = next->next)
+            if (is_singular_at_zero(next)) return AS_EPSILON;
+    return 0;
+}
+
+/* The ways in which a value is used, after any rearranging. `budget` bounds the search. */
+static unsigned find_roles(const pl_value *value, int *budget) {
+    static const char *const products[] = {"Mul", "MatMul", "Einsum", NULL};
+    unsigned found = 0;
+    for (const pl_use *use = value->uses; use && --*budget > 0; use = use->next) {
+        found |= direct_role(use);
+        if (rearranges(use))
+            found |= find_roles(use->node->outputs[0], budget);
+        else if (is_one_of(use->node, products))
+            found |= find_roles(use->node->outputs[0], budget) & (INTO_SINE | INTO_COSINE);
+    }
+    return found;
+}
+
+/* Names */
+
+/* Whether the name ends in one of `words`, after a separator or nothing. */
+static bool ends_in_word(const char *name, const char *const *words) {
+    size_t length = strlen(name);
+    for (; *words; words++) {
+        size_t size = strlen(*words);
+        if (size <= length && strcmp(name + length - size, *words) == 0 &&
+            (size == length || !isalnum((unsigned char)name[length - size - 1])))
+            return true;
+    }
+    return false;
+}
+
+static bool is_named_as_buffer(const char *name) {
+    static const char *const words[] = {"mean",    "var",      "variance",    "std", "mask", "eps",
+                                        "epsilon", "inv_freq", "masked_bias", "pe",  NULL};
+    return ends_in_word(name, words);
+}
+
+static bool is_named_as_weight(const char *name) {
+    static const char *const words[] = {"weight", "bias", "logit_scale", NULL};
+    return ends_in_word(name, words);
+}
+
+/* PyTorch's newer exporter calls the constants that it makes up, or folds, val_N. */
+static bool is_named_by_exporter(const char *name) {
+    return strncmp(name, "val_", 4) == 0 && isdigit((unsigned char)name[4]);
+}
+
+/* Elements */
+
+/* How many different elements there are, counting no further than 3, and the first of them. */
+static int find_distinct(const pl_tensor *tensor, double *out_elements) {
+    int count = 0;
+    for (int64_t i = 0, total = pl_tensor_count(tensor); i < total && count < 3; i++) {
+        double element = pl_tensor_float(tensor, i);
+        if ((count < 1 || element != out_elements[0]) && (count < 2 || element != out_elements[1]))
+            out_elements[count++] = element;
+    }
+    return count;
+}
+
+/* Zeros mixed with ones or with a very negative number, or else nothing but the latter. */
+static bool looks_like_mask(const pl_tensor *tensor) {
+    const double blocked = -100;
+    double elements[3];
+    int count = find_distinct(tensor, elements);
+    if (count == 1) return elements[0] <= blocked || isinf(elements[0]);
+    if (count != 2 || (elements[0] != 0 && elements[1] != 0)) return false;
+    double other = elements[0] + elements[1];
+    return other <= blocked || (other == 1 && tensor->rank >= 2);
+}
+
+static bool is_all_zeros_or_ones(const pl_tensor *tensor) {
+    double elements[3];
+    return find_distinct(tensor, elements) == 1 && (elements[0] == 0 || elements[0] == 1);
+}
+
+bool pl_looks_untrained(const pl_value *value) {
+    return value->initializer->rank == 1 && is_named_as_weight(value->name) &&
+           is_all_zeros_or_ones(value->initializer);
+}
+
+/* Exporters fill in ones and zeros for a normalisation that has no weights of its own. */
+static bool is_filler(const pl_value *value) {
+    static const char *const norms[] = {"InstanceNormalization", "LayerNormalization",
+                                        "BatchNormalization", "RMSNormalization", NULL};
+    return is_named_by_exporter(value->name) && is_one_of(value->uses->node, norms) &&
+           is_all_zeros_or_ones(value->initializer);
+}
+
+static bool is_weight(const pl_value *value) {
+    const pl_tensor *tensor = value->initializer;
+    if (!tensor || !value->uses || !*value->name || !pl_dtype_is_float(tensor->dtype) ||
+        pl_dtype_bits(tensor->dtype) < 16 || pl_tensor_count(tensor) == 0)
+        return false;
+    int budget = MOST_USES_SEEN;
+    unsigned used = find_roles(value, &budget);
+    if (used & INTO_SINE && used & INTO_COSINE) return is_named_as_weight(value->name);
+    if (used & AS_WEIGHT) return !is_filler(value);
+    if (used & AS_SETTING || is_named_as_buffer(value->name) || looks_like_mask(tensor))
+        return false;
+    if (pl_tensor_count(tensor) > 1 || is_named_as_weight(value->name)) return true;
+    return tensor->rank > 0 && !(used & AS_EPSILON) && !is_named_by_exporter(value->name);
+}
+
+/* Initializers */
+
+static void name_each(pl_env *env, pl_value *const *values, int count, pl_map *names) {
+    for (int i = 0; i < count; i++)
+        if (values[i]->initializer) pl_map_put(env, names, values[i]->name, values[i]);
+}
+
+plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *names) {
+    name_each(env, model->graph->inputs, model->graph->input_count, names);
+    name_each(env, model->graph->initializers, model->graph->initializer_count, names);
+    return pl_status(env);
+}
+
+/* Analysis adds initializers of its own, which are not among the `stored` ones. */
+static void add_weights(pl_env *env, pl_values values, const pl_map *stored,
+                        pl_value_set *weights) {
+    for (int i = 0; i < values.count; i++)
+        if (pl_map_get(stored, values.items[i]->name) && is_weight(values.items[i]))
+            pl_value_set_add(env, weights, values.items[i]);
+}
+
+plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *weights) {
+    const pl_graph *graph = typed->graph;
+    pl_map stored = {0};
+    pl_name_initializers(env, typed->source, &stored);
+    add_weights(env, (pl_values){graph->inputs, graph->input_count}, &stored, weights);
+    add_weights(env, (pl_values){graph->initializers, graph->initializer_count}, &stored, weights);
+    pl_map_free(&stored);
+    return pl_status(env);
+}
+
+plait_status pl_settle_old_defaults(pl_env *env, pl_model *model) {
+    const pl_graph *graph = model->graph;
+    for (int i = 0; model->info.ir_version < 4 && i < graph->input_count;) {
+        if (graph->inputs[i]->initializer)
+            PL_TRY(pl_graph_demote_input(env, graph->inputs[i]));
+        else
+            i++;
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_free_initializer(pl_env *env, pl_model *model, const char *name) {
+    const pl_graph *graph = model->graph;
+    for (int i = 0; i < graph->initializer_count; i++) {
+        pl_value *value = graph->initializers[i];
+        if (strcmp(value->name, name) != 0) continue;
+        pl_type type;
+        pl_type_of_tensor(value->initializer, &type);
+        value->declared = pl_declare(env, &model->arena, &type);
+        return value->declared ? pl_graph_promote_initializer(env, value) : pl_status(env);
+    }
+    return PLAIT_OK;
+}

@@ -6,11 +6,13 @@
 #include "plait/base.h"
 #include "plait/builder.h"
 #include "plait/files.h"
+#include "plait/gradient.h"
 #include "plait/inspect.h"
 #include "plait/model.h"
 #include "plait/nested.h"
 #include "plait/operator.h"
 #include "plait/session.h"
+#include "plait/train.h"
 #include "plait/value.h"
 
 #endif

@@ -121,6 +121,10 @@ const pl_model *pl_session_compiled(const pl_session *session) {
     return atomic_load(&session->variants[session->first].plan)->model;
 }
 
+pl_threads *pl_session_threads(const pl_session *session) {
+    return session->threads;
+}
+
 const pl_type *pl_session_output_type(const pl_session *session, int index) {
     return &pl_graph_output(pl_session_compiled(session)->graph, index)->type;
 }

@@ -25,6 +25,9 @@ const pl_model *pl_session_model(const pl_session *session);
 /* The typed, optimised model that usually runs. Its packed weights have no elements. */
 const pl_model *pl_session_compiled(const pl_session *session);
 
+/* Its pool of threads, for other work between runs. */
+pl_threads *pl_session_threads(const pl_session *session);
+
 /* The inferred type of an output. */
 const pl_type *pl_session_output_type(const pl_session *session, int index);
 

@@ -1,0 +1,22 @@
+/* The state of a training run, in a file. docs/gradients.md describes the format. */
+#ifndef PL_API_CHECKPOINT_H
+#define PL_API_CHECKPOINT_H
+
+#include "runtime/optimizer.h"
+
+/* Where a run stands, besides what its optimiser holds. */
+typedef struct pl_place {
+    uint64_t fingerprint; /* Of all that must stay the same for the run to go on. */
+    int64_t epoch, step;  /* The next to be done, from 0. */
+    plait_metrics sums;   /* Over the epoch's samples so far. */
+} pl_place;
+
+/* Replaces the file whole or not at all. */
+plait_status pl_checkpoint_save(pl_env *env, const char *path, const pl_optimizer *optimizer,
+                                const pl_place *place);
+
+/* Restores both from a file whose fingerprint is that of `place`, or else changes nothing. */
+plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_optimizer *optimizer,
+                                pl_place *place);
+
+#endif

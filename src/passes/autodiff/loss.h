@@ -1,0 +1,15 @@
+/* The losses that training minimises. */
+#ifndef PL_PASSES_AUTODIFF_LOSS_H
+#define PL_PASSES_AUTODIFF_LOSS_H
+
+#include "ops/emit.h"
+#include "plait/train.h"
+
+typedef struct pl_measures {
+    pl_value *loss, *accuracy; /* Scalars. */
+} pl_measures;
+
+/* Compares `output` with `target`, whose rank is known. */
+pl_measures pl_emit_loss(pl_builder *b, plait_loss loss, pl_value *output, pl_value *target);
+
+#endif

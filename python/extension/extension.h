@@ -51,6 +51,16 @@ bool py_values_init(void);
  * the list `keep` so that they outlive it. */
 plait_value *py_to_value(PyObject *object, const plait_type *type, PyObject *keep);
 
+/* An argument as a value. py_borrow() is a converter for the format "O&", into a zeroed one.
+ * py_give_back() frees that, filled or not, and passes `result` on. */
+typedef struct py_borrowed {
+    plait_value *value;
+    PyObject *keep;
+} py_borrowed;
+
+int py_borrow(PyObject *object, void *out_borrowed);
+PyObject *py_give_back(py_borrowed *borrowed, PyObject *result);
+
 /* The Python form of `value`, whose memory its arrays take over. It is released on failure. */
 PyObject *py_from_value(plait_value *value);
 

@@ -18,8 +18,12 @@ from plait._session import (
     set_default_logger_severity,
 )
 from plait._signature import ModelMetadata, NodeArg
+from plait._trainer import Metrics, Progress, Trainer
 
 __all__ = [
+    "Metrics",
+    "Progress",
+    "Trainer",
     "Error",
     "ExecutionMode",
     "GraphOptimizationLevel",

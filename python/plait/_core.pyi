@@ -2,9 +2,12 @@ from collections.abc import Iterable
 from typing import Any, NewType, TypeAlias
 
 ModelHandle = NewType("ModelHandle", object)
+TrainerHandle = NewType("TrainerHandle", object)
 SessionHandle = NewType("SessionHandle", object)
 # The kind, the element type, the shape, and what a container holds.
 Type: TypeAlias = tuple[int, int, list[int | str | None] | None, Type] | None
+# What is differentiated, with respect to what, and then wrt_weights, forward and suffix.
+GradientRequest: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, str | None]
 
 version: str
 
@@ -19,6 +22,45 @@ def metadata(model: ModelHandle, /) -> str: ...
 def inputs(model: ModelHandle, /) -> list[tuple[str, Type, bool]]: ...
 def outputs(model: ModelHandle, /) -> list[tuple[str, Type]]: ...
 def warnings(model: ModelHandle, /) -> list[str]: ...
+def grad(model: ModelHandle, request: GradientRequest, /) -> ModelHandle: ...
+def gradients(
+    model: ModelHandle, request: GradientRequest, inputs: dict[str, Any], verify: bool, /
+) -> Any: ...
+def shuffle(seed: int, epoch: int, positions: object, /) -> None: ...
+def trainer_create(
+    model: ModelHandle,
+    example: dict[str, Any],
+    loss: int,
+    target: str,
+    of: str | None,
+    wrt: tuple[str, ...],
+    optimizer: int,
+    numbers: tuple[float, ...],
+    threads: int,
+    /,
+) -> TrainerHandle: ...
+def trainer_warning(trainer: TrainerHandle, index: int, /) -> str | None: ...
+def trainer_weights(trainer: TrainerHandle, /) -> dict[str, Any]: ...
+def trainer_model(trainer: TrainerHandle, /) -> ModelHandle: ...
+def trainer_measure(
+    trainer: TrainerHandle, batch: dict[str, Any], with_gradients: bool, /
+) -> tuple[float, float, Any]: ...
+def trainer_apply(trainer: TrainerHandle, gradients: dict[str, Any], /) -> None: ...
+def trainer_fit(
+    trainer: TrainerHandle,
+    data: dict[str, Any],
+    epochs: int,
+    batch_size: int,
+    accumulate: int,
+    shuffle: bool,
+    seed: int,
+    validation: float,
+    checkpoint: bytes,
+    checkpoint_steps: int,
+    resume: bool,
+    report: object,
+    /,
+) -> None: ...
 def compile(
     model: ModelHandle, threads: int, plain: bool, sizes: tuple[tuple[str, int], ...], /
 ) -> SessionHandle: ...

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias
 
-from plait import _core
+from plait import _core, _trainer
+from plait._gradients import Names, as_names
 from plait._signature import ModelMetadata, NodeArg, describe
 
 
@@ -54,6 +55,54 @@ class Model:
     def expose(self, *names: str) -> Model:
         """A model that also outputs the named inner values."""
         return Model(_core.expose(self._handle, names))
+
+    def grad(
+        self,
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        wrt_weights: bool = False,
+        forward: bool = False,
+        suffix: str | None = None,
+    ) -> Model:
+        """The gradient model, with inputs `<of>_grad` and outputs `<wrt>_grad` added.
+
+        `of` and `wrt` are names or globs, by default the float outputs and inputs. With `forward`
+        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`.
+        """
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        return Model(_core.grad(self._handle, request))
+
+    def gradients(
+        self,
+        feeds: Mapping[str, Any],
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        wrt_weights: bool = False,
+        forward: bool = False,
+        suffix: str | None = None,
+    ) -> dict[str, Any]:
+        """Runs the gradient model once, for its new outputs. A seed that is not fed is all ones."""
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        return dict(_core.gradients(self._handle, request, dict(feeds), False))
+
+    def verify_grad(
+        self,
+        feeds: Mapping[str, Any],
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        wrt_weights: bool = False,
+        forward: bool = False,
+    ) -> dict[str, Any]:
+        """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, None)
+        return dict(json.loads(_core.gradients(self._handle, request, dict(feeds), True)))
+
+    def train(self, data: _trainer.Data, **settings: Any) -> Model:
+        """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
+        return _trainer.train(self, data, settings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an ONNX file, replacing any that is there whole or not at all."""

@@ -17,6 +17,7 @@ const cli_option cli_random_options[] = {
 typedef struct reader {
     const cli_args *args;
     const plait_model *model;
+    int sole; /* The input that a bare file is for, or -1. */
     plait_value *inputs;
     plait_value *bare;   /* A list of the values of bare files. */
     const char **unused; /* The names of arrays that are no input's. */
@@ -141,7 +142,7 @@ static bool is_unnamed(const plait_value *arrays) {
 }
 
 static void read_bare(reader *r, const char *path) {
-    int sole = sole_input(r->model);
+    int sole = r->sole;
     const plait_value *value = cli_read_file(path, plait_model_input_type(r->model, sole));
     if (plait_value_kind(value) == PLAIT_DICT) {
         bool is_map = sole >= 0 && takes_dictionary(r->model, sole);
@@ -168,7 +169,7 @@ static void give_bare(reader *r) {
     if (count > 1)
         cli_check_about("the files do not make a batch",
                         plait_value_join(cli_context, parts, count, 0, &batch, &cli_error));
-    give(r, sole_input(r->model), batch ? cli_keep_value(batch) : parts[0]);
+    give(r, r->sole, batch ? cli_keep_value(batch) : parts[0]);
 }
 
 /* An array that is left over is most likely a missing input under a wrong name. */
@@ -191,7 +192,15 @@ static void report_unused(const reader *r) {
 }
 
 plait_value *cli_given_inputs(const cli_args *args, const plait_model *model) {
-    reader r = {args, model, cli_empty(PLAIT_DICT), cli_empty(PLAIT_LIST)};
+    return cli_given_inputs_of(args, model, model);
+}
+
+plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
+                                 const plait_model *original) {
+    reader r = {args, model, sole_input(original), cli_empty(PLAIT_DICT), cli_empty(PLAIT_LIST)};
+    if (r.sole >= 0)
+        cli_check(plait_model_find_input(model, plait_model_input_name(original, r.sole), &r.sole,
+                                         &cli_error));
     for (int i = 1; i < args->operand_count; i++) {
         const char *operand = args->operands[i];
         if (strchr(operand, '=') && access(operand, F_OK) != 0)

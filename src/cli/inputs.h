@@ -17,6 +17,10 @@ extern const cli_option cli_picture_options[]; /* --resize, --layout, --mean and
  * that the model has no input for are left out, with a note. */
 plait_value *cli_given_inputs(const cli_args *args, const plait_model *model);
 
+/* The same for a model that adds inputs to `original`, whose only input a bare file is for. */
+plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
+                                 const plait_model *original);
+
 /* Adds the required inputs that are missing if `invent` is set, or else fails on the first. */
 void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_value *inputs,
                          bool invent);

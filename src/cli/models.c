@@ -49,11 +49,15 @@ const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count) {
     return sizes;
 }
 
-plait_session_options cli_session_options_of(const cli_args *args) {
+int cli_threads(const cli_args *args) {
     int64_t threads = cli_int(args, "threads", 0, 0);
-    plait_session_options options = {
-        sizeof options, .threads = threads < INT_MAX ? (int)threads : INT_MAX,
-        .plain = cli_flag(args, "plain"), .interrupt = cli_interrupt()};
+    return threads < INT_MAX ? (int)threads : INT_MAX;
+}
+
+plait_session_options cli_session_options_of(const cli_args *args) {
+    plait_session_options options = {sizeof options, .threads = cli_threads(args),
+                                     .plain = cli_flag(args, "plain"),
+                                     .interrupt = cli_interrupt()};
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     return options;
 }

@@ -17,6 +17,9 @@ void cli_save_model(const plait_model *model, const char *path);
 /* The sizes given by --dim. */
 const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count);
 
+/* The count given by --threads, or 0. */
+int cli_threads(const cli_args *args);
+
 /* The options that --threads, --plain and --dim ask for, and a session with them. */
 plait_session_options cli_session_options_of(const cli_args *args);
 plait_session *cli_compile(const cli_args *args, const plait_model *model);

@@ -144,7 +144,7 @@ void cli_progress(const char *label, int64_t done, int64_t total) {
     if (!is_terminal(stderr)) return;
     double share = (double)done / (double)total;
     fflush(stdout);
-    fprintf(stderr, "\r%.24s [%-*.*s] %3.0f%%, %.0f s left\033[K", label, width,
+    fprintf(stderr, "\r%.40s [%-*.*s] %3.0f%%, %.0f s left\033[K", label, width,
             (int)(share * width), filled, 100 * share, (now - bar.start) * (1 - share) / share);
     bar.shown = true;
 }

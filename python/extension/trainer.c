@@ -1,0 +1,189 @@
+/* Trainers. The class in Python sees to it that one thread at a time uses each. */
+#include "extension.h"
+
+static const char handle_name[] = "plait.trainer";
+
+typedef struct handle {
+    plait_trainer *trainer;
+    py_pause pause; /* The trainer's interrupt points here. */
+} handle;
+
+static void free_handle(handle *self) {
+    if (self) plait_trainer_release(self->trainer);
+    PyMem_Free(self);
+}
+
+static void release_capsule(PyObject *capsule) {
+    free_handle(PyCapsule_GetPointer(capsule, handle_name));
+}
+
+static int to_handle(PyObject *capsule, void *out_handle) {
+    return (*(handle **)out_handle = PyCapsule_GetPointer(capsule, handle_name)) != NULL;
+}
+
+static PyObject *create_handle(const plait_model *model, plait_trainer_options *options,
+                               const plait_value *example) {
+    handle *self = PyMem_Calloc(1, sizeof *self);
+    if (!self) return PyErr_NoMemory();
+    plait_error error;
+    options->interrupt = py_pause_begin(&self->pause);
+    plait_status status = plait_trainer_create(model, options, example, &self->trainer, &error);
+    py_pause_end(&self->pause);
+    PyObject *capsule =
+        status ? py_raise(&error) : PyCapsule_New(self, handle_name, release_capsule);
+    if (!capsule) free_handle(self);
+    return capsule;
+}
+
+static PyObject *trainer_create(PyObject *module, PyObject *args) {
+    const plait_model *model;
+    py_borrowed example = {0};
+    PyObject *wrt, *result = NULL;
+    int loss, optimizer;
+    plait_trainer_options o = {sizeof o};
+    if (PyArg_ParseTuple(args, "O&O&iszOi(ddddddd)i", py_to_model, &model, py_borrow, &example,
+                         &loss, &o.target, &o.of, &wrt, &optimizer, &o.learning_rate,
+                         &o.weight_decay, &o.momentum, &o.beta1, &o.beta2, &o.epsilon, &o.clip_norm,
+                         &o.threads) &&
+        (o.wrt = py_to_names(wrt, &o.wrt_count))) {
+        o.loss = (plait_loss)loss;
+        o.optimizer = (plait_optimizer)optimizer;
+        result = create_handle(model, &o, example.value);
+    }
+    PyMem_Free((void *)o.wrt);
+    return py_give_back(&example, result);
+}
+
+static PyObject *trainer_warning(PyObject *module, PyObject *args) {
+    handle *self;
+    int index;
+    if (!PyArg_ParseTuple(args, "O&i", to_handle, &self, &index)) return NULL;
+    return py_text(plait_trainer_warning(self->trainer, index));
+}
+
+static PyObject *trainer_weights(PyObject *module, PyObject *capsule) {
+    handle *self;
+    plait_value *copy;
+    plait_error error;
+    if (!to_handle(capsule, &self)) return NULL;
+    if (!plait_value_create(NULL, PLAIT_DICT, &copy, &error) &&
+        !plait_value_copy(NULL, copy, plait_trainer_weights(self->trainer), &error))
+        return py_from_value(copy);
+    plait_value_release(copy);
+    return py_raise(&error);
+}
+
+static PyObject *trainer_model(PyObject *module, PyObject *capsule) {
+    handle *self;
+    plait_model *model;
+    plait_error error;
+    if (!to_handle(capsule, &self)) return NULL;
+    py_pause_begin(&self->pause);
+    plait_status status = plait_trainer_model(self->trainer, &model, &error);
+    py_pause_end(&self->pause);
+    return status ? py_raise(&error) : py_from_model(model);
+}
+
+/* Gives (loss, accuracy, the gradients or None). */
+static PyObject *trainer_measure(PyObject *module, PyObject *args) {
+    handle *self;
+    py_borrowed batch = {0};
+    int with_gradients;
+    if (!PyArg_ParseTuple(args, "O&O&p", to_handle, &self, py_borrow, &batch, &with_gradients))
+        return py_give_back(&batch, NULL);
+    plait_value *grads = NULL;
+    plait_metrics metrics;
+    plait_error error;
+    py_pause_begin(&self->pause);
+    plait_status status =
+        with_gradients
+            ? plait_trainer_gradients(self->trainer, batch.value, &grads, &metrics, &error)
+            : plait_trainer_evaluate(self->trainer, batch.value, &metrics, &error);
+    py_pause_end(&self->pause);
+    if (status) return py_give_back(&batch, py_raise(&error));
+    return py_give_back(&batch, Py_BuildValue("ddN", metrics.loss, metrics.accuracy,
+                                              grads ? py_from_value(grads) : Py_NewRef(Py_None)));
+}
+
+static PyObject *trainer_apply(PyObject *module, PyObject *args) {
+    handle *self;
+    py_borrowed grads = {0};
+    if (!PyArg_ParseTuple(args, "O&O&", to_handle, &self, py_borrow, &grads)) return NULL;
+    plait_error error;
+    py_pause_begin(&self->pause);
+    plait_status status = plait_trainer_apply(self->trainer, grads.value, &error);
+    py_pause_end(&self->pause);
+    return py_give_back(&grads, status ? py_raise(&error) : Py_NewRef(Py_None));
+}
+
+typedef struct reporter {
+    handle *self;
+    PyObject *callback;
+} reporter;
+
+/* An exception in the callback stops the training, and is raised afterwards. */
+static bool report(void *user, const plait_progress *p) {
+    reporter *r = user;
+    py_pause_end(&r->self->pause);
+    PyObject *answer =
+        PyObject_CallFunction(r->callback, "LLLLdddd", (long long)p->epoch, (long long)p->epochs,
+                              (long long)p->step, (long long)p->steps, p->training.loss,
+                              p->training.accuracy, p->validation.loss, p->validation.accuracy);
+    bool stop = !answer || answer == Py_True;
+    Py_XDECREF(answer);
+    py_pause_begin(&r->self->pause);
+    return stop;
+}
+
+static PyObject *trainer_fit(PyObject *module, PyObject *args) {
+    reporter r;
+    py_borrowed data = {0};
+    long long epochs, batch_size, accumulate, checkpoint_steps;
+    unsigned long long seed;
+    int shuffle, resume;
+    double validation;
+    const char *checkpoint;
+    if (!PyArg_ParseTuple(args, "O&O&LLLpKdyLpO", to_handle, &r.self, py_borrow, &data, &epochs,
+                          &batch_size, &accumulate, &shuffle, &seed, &validation, &checkpoint,
+                          &checkpoint_steps, &resume, &r.callback))
+        return py_give_back(&data, NULL);
+    plait_fit_options options = {sizeof options,
+                                 .epochs = epochs,
+                                 .batch_size = batch_size,
+                                 .accumulate = accumulate,
+                                 .no_shuffle = !shuffle,
+                                 .seed = seed,
+                                 .validation = validation,
+                                 .checkpoint = *checkpoint ? checkpoint : NULL,
+                                 .checkpoint_steps = checkpoint_steps,
+                                 .resume = resume,
+                                 .report = r.callback == Py_None ? NULL : report,
+                                 .report_user = &r};
+    plait_error error;
+    py_pause_begin(&r.self->pause);
+    plait_status status = plait_trainer_fit(r.self->trainer, data.value, &options, &error);
+    py_pause_end(&r.self->pause);
+    return py_give_back(&data, status || PyErr_Occurred() ? py_raise(&error) : Py_NewRef(Py_None));
+}
+
+static PyObject *shuffle(PyObject *module, PyObject *args) {
+    unsigned long long seed;
+    long long epoch;
+    Py_buffer positions;
+    if (!PyArg_ParseTuple(args, "KLw*", &seed, &epoch, &positions)) return NULL;
+    plait_shuffle(seed, epoch, positions.buf, positions.len / (Py_ssize_t)sizeof(int64_t));
+    PyBuffer_Release(&positions);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef py_trainer_functions[] = {
+    {"trainer_create", trainer_create, METH_VARARGS},
+    {"trainer_warning", trainer_warning, METH_VARARGS},
+    {"trainer_weights", trainer_weights, METH_O},
+    {"trainer_model", trainer_model, METH_O},
+    {"trainer_measure", trainer_measure, METH_VARARGS},
+    {"trainer_apply", trainer_apply, METH_VARARGS},
+    {"trainer_fit", trainer_fit, METH_VARARGS},
+    {"shuffle", shuffle, METH_VARARGS},
+    {0},
+};

@@ -1,0 +1,202 @@
+"""Fine-tuning."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from plait import _core, _model
+from plait._gradients import Names, as_names
+
+Data: TypeAlias = Mapping[str, ArrayLike] | str | os.PathLike[str]
+"""Arrays by name, with the samples along their first axis; or the path of an .npz of those."""
+
+_LOSSES = ("cross-entropy", "mse", "bce")
+_OPTIMIZERS = ("adamw", "sgd")
+
+
+class Metrics(NamedTuple):
+    """Means over some samples. `accuracy` runs from 0 to 1, and is NaN for "mse"."""
+
+    loss: float
+    accuracy: float
+
+
+class Progress(NamedTuple):
+    """Where training stands after a step. Epochs, and the steps in each, count from 1."""
+
+    epoch: int
+    epochs: int
+    step: int
+    steps: int
+    training: Metrics
+    """Over the epoch so far."""
+    validation: Metrics | None
+    """After an epoch's last step, if samples are held out."""
+
+
+def as_arrays(data: Data) -> dict[str, NDArray[Any]]:
+    """The arrays of a data set, read if need be."""
+    if isinstance(data, str | os.PathLike):
+        with np.load(data) as archive:
+            return dict(archive)
+    return {name: np.asarray(array) for name, array in data.items()}
+
+
+def _position(what: str, name: str, choices: tuple[str, ...]) -> int:
+    if name not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(choices)}, not {name!r}")
+    return choices.index(name)
+
+
+def _setting(number: float | None) -> float:
+    """The library takes 0.0 for its default, and -0.0 for zero."""
+    return 0.0 if number is None else number or -0.0
+
+
+class Trainer:
+    """A model's weights under training, with the state of their optimiser.
+
+    `example` is a batch, which shows the form of the array `target`. The loss compares that with
+    `of`, by default the only float output. `wrt` picks weights by name or glob, and by default all
+    are trained. The other settings have PyTorch's meanings and defaults.
+    """
+
+    def __init__(
+        self,
+        model: _model.Source,
+        example: Data,
+        *,
+        loss: Literal["cross-entropy", "mse", "bce"],
+        target: str,
+        of: str | None = None,
+        wrt: Names = None,
+        optimizer: Literal["adamw", "sgd"] = "adamw",
+        lr: float = 1e-3,
+        weight_decay: float | None = None,
+        momentum: float = 0,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        clip_norm: float | None = None,
+        threads: int = 0,
+    ) -> None:
+        numbers = (lr, weight_decay, momentum, *betas, eps, clip_norm)
+        self._lock = threading.RLock()
+        self._handle = _core.trainer_create(
+            _model.load(model)._handle,
+            as_arrays(example),
+            _position("loss", loss, _LOSSES),
+            target,
+            of,
+            as_names(wrt),
+            _position("optimizer", optimizer, _OPTIMIZERS),
+            tuple(_setting(number) for number in numbers),
+            threads,
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        """What setting up the training had to tell."""
+        found = (_core.trainer_warning(self._handle, index) for index in itertools.count())
+        return [str(warning) for warning in itertools.takewhile(bool, found)]
+
+    @property
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """A copy of the weights that are trained, by name."""
+        with self._lock:
+            return _core.trainer_weights(self._handle)
+
+    def model(self) -> _model.Model:
+        """The model with the weights as they are now."""
+        with self._lock:
+            return _model.Model(_core.trainer_model(self._handle))
+
+    def evaluate(self, batch: Data) -> Metrics:
+        """Measures the model on a batch."""
+        with self._lock:
+            return Metrics(*_core.trainer_measure(self._handle, as_arrays(batch), False)[:2])
+
+    def gradients(self, batch: Data) -> tuple[dict[str, NDArray[Any]], Metrics]:
+        """The gradients of the batch's mean loss, by the weights' names, and its metrics."""
+        with self._lock:
+            loss, accuracy, grads = _core.trainer_measure(self._handle, as_arrays(batch), True)
+        return grads, Metrics(loss, accuracy)
+
+    def apply(self, gradients: Mapping[str, ArrayLike]) -> None:
+        """Takes one step of the optimiser with these gradients."""
+        with self._lock:
+            _core.trainer_apply(self._handle, as_arrays(gradients))
+
+    def step(self, batch: Data) -> Metrics:
+        """Takes one step on a batch, and gives its metrics from before that."""
+        with self._lock:
+            gradients, metrics = self.gradients(batch)
+            self.apply(gradients)
+        return metrics
+
+    @staticmethod
+    def order(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
+        """The order in which `fit` takes `count` samples in an epoch, of which the first is 1."""
+        positions = np.arange(count, dtype=np.int64)
+        _core.shuffle(seed, epoch, positions)
+        return positions
+
+    def fit(
+        self,
+        data: Data,
+        *,
+        epochs: int = 1,
+        batch_size: int | None = None,
+        accumulate: int = 1,
+        shuffle: bool = True,
+        seed: int = 0,
+        validation: float = 0,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_steps: int = 0,
+        resume: bool = False,
+        progress: Callable[[Progress], bool | None] | None = None,
+    ) -> None:
+        """Trains on a data set, holding out the share `validation` of it.
+
+        A step is `accumulate` batches. `progress` is called after each, and stops the training by
+        returning True. With `resume`, a new trainer goes on from `checkpoint`, if that exists.
+        """
+        if min(epochs, accumulate, 1 if batch_size is None else batch_size) < 1:
+            raise ValueError("epochs, batch_size and accumulate must be at least 1")
+
+        def report(epoch: int, last_epoch: int, step: int, steps: int, *numbers: float) -> bool:
+            held_out = None if math.isnan(numbers[2]) else Metrics(*numbers[2:])
+            state = Progress(epoch, last_epoch, step, steps, Metrics(*numbers[:2]), held_out)
+            return bool(progress and progress(state))
+
+        with self._lock:
+            _core.trainer_fit(
+                self._handle,
+                as_arrays(data),
+                epochs,
+                batch_size or 0,
+                accumulate,
+                shuffle,
+                seed,
+                validation,
+                os.fsencode(checkpoint or ""),
+                checkpoint_steps,
+                resume,
+                report if progress else None,
+            )
+
+
+def train(model: _model.Model, data: Data, settings: dict[str, Any]) -> _model.Model:
+    """Makes a trainer and fits it, giving each of the settings to the one that takes it."""
+    arrays = as_arrays(data)
+    of_fit = (Trainer.fit.__kwdefaults__ or {}).keys()
+    trainer = Trainer(model, arrays, **{k: v for k, v in settings.items() if k not in of_fit})
+    trainer.fit(arrays, **{k: v for k, v in settings.items() if k in of_fit})
+    return trainer.model()

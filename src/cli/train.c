@@ -1,0 +1,170 @@
+/* plait train */
+#include "cli/inputs.h"
+#include "cli/models.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+/* A number for options in which 0 asks for the default. */
+static double setting(const cli_args *args, const char *name) {
+    double number = cli_number(args, name, 0);
+    if (number < 0) cli_usage("--%s cannot be negative", name);
+    return number == 0 && cli_flag(args, name) ? PLAIT_ZERO : number;
+}
+
+static double share(const cli_args *args, const char *name) {
+    double number = setting(args, name);
+    if (number >= 1) cli_usage("--%s must be under 1", name);
+    return number;
+}
+
+static plait_trainer_options read_trainer_options(const cli_args *args) {
+    cli_required(args, "loss");
+    plait_trainer_options options = {
+        sizeof options,
+        .loss = (plait_loss)cli_choice(args, "loss", "cross-entropy|mse|bce", 0),
+        .target = cli_required(args, "target"),
+        .of = cli_text(args, "of", NULL),
+        .optimizer = (plait_optimizer)cli_choice(args, "optimizer", "adamw|sgd", PLAIT_ADAMW),
+        .learning_rate = setting(args, "lr"),
+        .weight_decay = setting(args, "weight-decay"),
+        .momentum = setting(args, "momentum"),
+        .beta1 = share(args, "beta1"),
+        .beta2 = share(args, "beta2"),
+        .epsilon = setting(args, "eps"),
+        .clip_norm = setting(args, "clip-norm"),
+        .threads = cli_threads(args),
+        .interrupt = cli_interrupt(),
+    };
+    options.wrt = cli_texts(args, "wrt", &options.wrt_count);
+    if (options.momentum > 0 && options.optimizer != PLAIT_SGD)
+        cli_usage("--momentum needs --optimizer sgd");
+    return options;
+}
+
+static const char *metrics_text(const char *prefix, plait_metrics metrics) {
+    if (isnan(metrics.accuracy)) return cli_format("%sloss %.4g", prefix, metrics.loss);
+    return cli_format("%sloss %.4g, %saccuracy %.1f%%", prefix, metrics.loss, prefix,
+                      100 * metrics.accuracy);
+}
+
+static bool report(void *user, const plait_progress *p) {
+    char label[80];
+    int length =
+        snprintf(label, sizeof label, "epoch %" PRId64 ", loss %.3g", p->epoch, p->training.loss);
+    if (!isnan(p->training.accuracy))
+        snprintf(label + length, sizeof label - (size_t)length, ", %.1f%% right",
+                 100 * p->training.accuracy);
+    cli_progress(label, p->step, p->steps);
+    if (p->step < p->steps) return false;
+    cli_progress_end();
+    fprintf(stderr, "epoch %" PRId64 "/%" PRId64 ": %s%s\n", p->epoch, p->epochs,
+            metrics_text("", p->training),
+            isnan(p->validation.loss)
+                ? ""
+                : cli_format("; %s", metrics_text("validation ", p->validation)));
+    return false;
+}
+
+static plait_fit_options read_fit_options(const cli_args *args, const char *output) {
+    return (plait_fit_options){
+        sizeof(plait_fit_options),
+        .epochs = cli_int(args, "epochs", 0, 1),
+        .batch_size = cli_int(args, "batch-size", 0, 1),
+        .accumulate = cli_int(args, "accumulate", 0, 1),
+        .no_shuffle = cli_flag(args, "no-shuffle"),
+        .seed = (uint64_t)cli_int(args, "seed", 0, 0),
+        .validation = share(args, "validation"),
+        .checkpoint = cli_text(args, "checkpoint", cli_format("%s.checkpoint", output)),
+        .checkpoint_steps = cli_int(args, "checkpoint-steps", 0, 1),
+        .resume = cli_flag(args, "resume"),
+        .report = report,
+    };
+}
+
+static void release_trainer(void *trainer) {
+    plait_trainer_release(trainer);
+}
+
+static plait_trainer *make_trainer(const plait_model *model, const plait_trainer_options *options,
+                                   const plait_value *data) {
+    plait_trainer *trainer;
+    cli_check(plait_trainer_create(model, options, data, &trainer, &cli_error));
+    cli_defer(release_trainer, trainer);
+    for (int i = 0; plait_trainer_warning(trainer, i); i++)
+        cli_warn("%s", plait_trainer_warning(trainer, i));
+    const plait_value *weights = plait_trainer_weights(trainer);
+    double elements = 0;
+    for (size_t i = 0; i < plait_value_count(weights); i++)
+        elements += (double)plait_tensor_count(plait_value_item(weights, i));
+    cli_note("training %s weights in %s", cli_count_text(elements),
+             cli_plural((int64_t)plait_value_count(weights), "tensor"));
+    return trainer;
+}
+
+static int run(const cli_args *args) {
+    const char *output = cli_required(args, "output");
+    plait_trainer_options trainer_options = read_trainer_options(args);
+    plait_fit_options fit = read_fit_options(args, output);
+    const plait_model *model = cli_load_model(args->operands[0]);
+    const plait_value *data = cli_read_file(args->operands[1], NULL);
+    plait_trainer *trainer = make_trainer(model, &trainer_options, data);
+    if (fit.resume && access(fit.checkpoint, F_OK) != 0)
+        cli_note("there is no %s, so training starts from the beginning", fit.checkpoint);
+
+    plait_status status = plait_trainer_fit(trainer, data, &fit, &cli_error);
+    if (status == PLAIT_INTERRUPTED)
+        cli_fail("%s; --resume goes on from %s", cli_error.message, fit.checkpoint);
+    cli_check(status);
+    plait_model *trained;
+    cli_check(plait_trainer_model(trainer, &trained, &cli_error));
+    cli_save_model(cli_keep_model(trained), output);
+    return CLI_DONE;
+}
+
+static const cli_option options[] = {
+    {"output", "FILE", "Save the trained model; required", 'o'},
+    {"loss", "NAME", "cross-entropy, mse or bce; required"},
+    {"target", "NAME", "The array in DATA that the model should give; required"},
+    {"of", "VALUE", "What is compared with it; by default the only float output"},
+    {"wrt", "WEIGHT", "Train only this, by name or glob; may be repeated"},
+    {"optimizer", "NAME", "adamw (the default) or sgd"},
+    {"lr", "RATE", "The learning rate; 0.001"},
+    {"weight-decay", "RATE", "0.01 for adamw, 0 for sgd"},
+    {"momentum", "SHARE", "Of sgd; 0"},
+    {"beta1", "SHARE", "Of adamw; 0.9"},
+    {"beta2", "SHARE", "Of adamw; 0.999"},
+    {"eps", "NUMBER", "Of adamw; 1e-8"},
+    {"clip-norm", "NORM", "Scale the gradients down to at most this norm"},
+    {"epochs", "N", "Passes over the data; 1"},
+    {"batch-size", "N", "Samples in a batch; 1"},
+    {"accumulate", "N", "Batches in a step; 1"},
+    {"no-shuffle", NULL, "Take the samples in order"},
+    {"seed", "N", "Of the shuffling; 0"},
+    {"validation", "SHARE", "Hold out this share of the samples, and report on them"},
+    {"checkpoint", "FILE", "Where to keep the state; by default OUT.onnx.checkpoint"},
+    {"checkpoint-steps", "N", "Write it every N steps; by default as often as is cheap"},
+    {"resume", NULL, "Go on from the checkpoint"},
+    {"threads", "N", "Use N threads; by default one on each core"},
+    {0},
+};
+
+const cli_command cli_train_command = {
+    .name = "train",
+    .summary = "Fine-tune a model",
+    .operands = "MODEL DATA.npz",
+    .least_operands = 2,
+    .most_operands = 2,
+    .description = "DATA has an array for each of the model's inputs, and one for the target, with "
+                   "the samples along their first axis. The options have PyTorch's meanings and "
+                   "defaults. The result is an ordinary model with the same inputs and outputs.\n"
+                   "After Ctrl-C or a crash, the same command with --resume gives the same result.",
+    .examples = "plait train net.onnx data.npz --loss cross-entropy --target label --epochs 10 "
+                "--batch-size 32 -o trained.onnx\n"
+                "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx",
+    .options = {options, cli_limit_options},
+    .run = run,
+};

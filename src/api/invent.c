@@ -58,6 +58,30 @@ static void settle_by(inventor *v, const pl_type *type, const pl_nest *given) {
     }
 }
 
+static int64_t size_of(const inventor *v, pl_dim size) {
+    int64_t value;
+    return pl_dim_is_static(size) && pl_dim_evaluate(size, v->sizes, &value) ? value : 1;
+}
+
+static const pl_type *input_named(const inventor *v, const char *part, int rank) {
+    const pl_graph *graph = v->typed->graph;
+    for (int i = 0; i < graph->input_count; i++)
+        if (strncmp(graph->inputs[i]->name, part, strlen(part)) == 0 &&
+            graph->inputs[i]->type.rank == rank)
+            return &graph->inputs[i]->type;
+    return NULL;
+}
+
+/* A decoder's mask covers the cached tokens and the new ones, which its graph may never state. */
+static void fit_mask_to_cache(inventor *v) {
+    const pl_type *tokens = input_named(v, "input_ids", 2), *cache = input_named(v, "past", 4);
+    const pl_type *mask = input_named(v, "attention_mask", 2);
+    if (!tokens || !cache || !mask || pl_dim_same(mask->dims[1], tokens->dims[1])) return;
+    int symbol = pl_dim_symbol(mask->dims[1]);
+    if (symbol >= 0 && !v->settled[symbol])
+        v->sizes[symbol] = size_of(v, cache->dims[2]) + size_of(v, tokens->dims[1]);
+}
+
 /* How many of the model's conditions hold before the first that does not. */
 static int conditions_met(const inventor *v) {
     int failed = pl_conditions_check(v->typed->symbols, v->sizes);
@@ -85,16 +109,12 @@ static void choose_sizes(inventor *v, const pl_nest *given) {
     const pl_graph *graph = v->typed->graph;
     for (int i = 0; i < graph->input_count; i++)
         settle_by(v, &graph->inputs[i]->type, pl_dict_find(given, key_of(graph->inputs[i])));
+    fit_mask_to_cache(v);
     for (int distance = 1; distance <= LARGEST_TRIED && pl_poll(v->env) == PLAIT_OK; distance++) {
         int met = conditions_met(v);
         if (met == INT32_MAX) return;
         if (try_moving(v, distance, met)) distance = 0;
     }
-}
-
-static int64_t size_of(const inventor *v, pl_dim size) {
-    int64_t value;
-    return pl_dim_is_static(size) && pl_dim_evaluate(size, v->sizes, &value) ? value : 1;
 }
 
 static bool passes_elements_on(const pl_node *node) {

@@ -119,7 +119,8 @@ def test_pip_installs_what_runs_outside_the_checkout(source):
     run_program("env/bin/pip", "install", source())
     shutil.copy(DIGITS, "m.onnx")
     program = """import numpy, plait
-print(plait.InferenceSession("m.onnx").run(None, {"image": numpy.ones((2, 1, 8, 8), "f")})[0].shape)"""
+session = plait.InferenceSession("m.onnx")
+print(session.run(None, {"image": numpy.ones((2, 1, 8, 8), "f")})[0].shape)"""
     assert run_program("env/bin/python", "-c", program, env={}).stdout == "(2, 10)\n"
     assert_runs_digits("env/bin/plait", "run", "--random", env={})
     assert_runs_digits("env/bin/python", "-m", "plait", "run", "--random", env={})

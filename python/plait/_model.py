@@ -19,8 +19,9 @@ class _Serializable(Protocol):
 class Model:
     """An ONNX model, from `plait.load`. It never changes: its methods make new models."""
 
-    def __init__(self, handle: _core.ModelHandle) -> None:
+    def __init__(self, handle: _core.ModelHandle, path: str | None = None) -> None:
         self._handle = handle
+        self._path = path
 
     @property
     def inputs(self) -> list[NodeArg]:
@@ -113,7 +114,13 @@ class Model:
         return _core.serialize(self._handle)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[Any, ...]]:
-        return load, (self.to_bytes(),)
+        try:
+            return load, (self.to_bytes(),)
+        except _core.Error:
+            # It is too large for one ONNX file, but whoever unpickles it may see the same disk.
+            if self._path is None:
+                raise
+            return load, (self._path,)
 
     def __repr__(self) -> str:
         inputs = ", ".join(value.name for value in self.inputs)
@@ -129,7 +136,7 @@ def load(path_or_bytes: Source) -> Model:
     if isinstance(path_or_bytes, Model):
         return path_or_bytes
     if isinstance(path_or_bytes, str | os.PathLike):
-        return Model(_core.load(os.fsencode(path_or_bytes)))
+        return Model(_core.load(os.fsencode(path_or_bytes)), os.path.abspath(path_or_bytes))
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         return Model(_core.parse(path_or_bytes))
     if hasattr(path_or_bytes, "SerializeToString"):

@@ -33,7 +33,7 @@ class _Predictor:
     """A worker, which compiles the model once."""
 
     def __init__(self, model: list[ray.ObjectRef[Model]], threads: int, outputs: list[str]) -> None:
-        loaded = ray.get(model[0])
+        loaded = ray.get(model[0]).expose(*outputs)
         self._session = InferenceSession(loaded, SessionOptions(intra_op_num_threads=threads))
         self._types = {name: type_ for name, type_, _ in _core.inputs(loaded._handle)}
         self._outputs = outputs
@@ -70,7 +70,7 @@ def predict(
     return dataset.map_batches(
         _Predictor,
         # The list keeps Ray from fetching the model before it reaches the worker.
-        fn_constructor_args=([ray.put(model.expose(*names))], threads, names),
+        fn_constructor_args=([ray.put(model)], threads, names),
         batch_size=batch_size,
         batch_format="numpy",
         compute=ray.data.ActorPoolStrategy(size=workers),

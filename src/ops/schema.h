@@ -26,6 +26,12 @@ plait_status pl_schema_check_node(pl_env *env, const pl_schema *schema, const pl
 plait_status pl_schema_check_types(pl_env *env, const pl_schema *schema, const pl_type *const *in,
                                    int count);
 
+/* Whether a typed node, outputs included, is standard ONNX at `opset` of its domain. */
+bool pl_node_is_standard_at(const pl_node *node, int opset);
+
+/* Whether the signature is one of ONNX's own, and not deprecated. `schema` may be NULL. */
+bool pl_schema_is_standard(const pl_schema *schema);
+
 /* The element type of output `index` if the signature alone decides that it is a tensor of that
  * type, or else PLAIT_UNDEFINED. */
 plait_dtype pl_schema_output_dtype(const pl_schema *schema, const pl_type *const *in, int count,

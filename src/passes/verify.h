@@ -4,6 +4,9 @@
 
 #include "ir/ir.h"
 
+/* How far past the newest opset that plait knows a model may be. It then loads with a warning. */
+enum { PL_OPSET_ALLOWANCE = 8 };
+
 /* Checks the IR's own invariants: links, use lists, scopes, nesting and the order of nodes. */
 plait_status pl_verify_structure(pl_env *env, const pl_model *model);
 
@@ -13,5 +16,16 @@ plait_status pl_inline_functions(pl_env *env, pl_model *model);
 /* Checks the opsets, then binds every node (see pl_bind_node()). All the operators that plait lacks
  * are reported in one message, with their domains and versions. */
 plait_status pl_bind_model(pl_env *env, pl_model *model);
+
+/* An operator that a model uses and plait lacks. The text is the model's. */
+typedef struct pl_missing_op {
+    const char *domain, *name;
+    int opset;
+} pl_missing_op;
+
+/* Lists them for a loaded model, each once, for pl_free(). Faults of other kinds are passed over.
+ */
+plait_status pl_list_missing_ops(pl_env *env, const pl_model *model, pl_missing_op **out_ops,
+                                 size_t *out_count);
 
 #endif

@@ -1,0 +1,109 @@
+/* Finding the operator of every node, and reporting those that plait lacks. */
+#include "base/memory.h"
+#include "ir/clone.h"
+#include "ir/edit.h"
+#include "ops/schema.h"
+#include "ops/typing.h"
+#include "passes/verify.h"
+
+#include <string.h>
+
+/* No message could name more, and the bound keeps the search for repeats short. */
+enum { MOST_MISSING_OPS = 256 };
+
+typedef struct binder {
+    pl_env *env;
+    pl_missing_op *missing;
+    size_t missing_count, capacity;
+    const pl_node *newest; /* One whose opset is newer than plait knows, if any is. */
+    plait_error fault;     /* The first of any other kind. Missing operators are told before it. */
+} binder;
+
+static const char *domain_name(const char *domain) {
+    return *domain ? domain : "ai.onnx";
+}
+
+static plait_status note_missing(binder *b, const pl_node *node) {
+    for (size_t i = 0; i < b->missing_count; i++)
+        if (strcmp(b->missing[i].name, node->op_type) == 0 &&
+            strcmp(b->missing[i].domain, node->domain) == 0)
+            return PLAIT_OK;
+    if (b->missing_count == MOST_MISSING_OPS) return PLAIT_OK;
+    PL_TRY(pl_reserve(b->env, &b->missing, &b->capacity, b->missing_count + 1, sizeof *b->missing));
+    b->missing[b->missing_count++] = (pl_missing_op){node->domain, node->op_type, node->opset};
+    return PLAIT_OK;
+}
+
+static plait_status check_opset(binder *b, const pl_node *node) {
+    int newest = pl_domain_newest(node->domain);
+    if (newest > 0 && node->opset == 0)
+        return pl_fail(b->env, PLAIT_INVALID_MODEL,
+                       "%s: the model imports no opset of its domain, %s", pl_node_label(node).text,
+                       domain_name(node->domain));
+    /* ONNX Runtime takes any version of its own domain, and some converters write 1000. */
+    if (newest == 0 || node->opset <= newest || strcmp(node->domain, PL_MICROSOFT_DOMAIN) == 0)
+        return PLAIT_OK;
+    b->newest = node;
+    if (node->opset <= newest + PL_OPSET_ALLOWANCE) return PLAIT_OK;
+    return pl_fail(
+        b->env, PLAIT_UNSUPPORTED,
+        "opset %d of %s is too new: plait knows up to %d; export the model with that one",
+        node->opset, domain_name(node->domain), newest);
+}
+
+static plait_status bind_node(binder *b, pl_node *node) {
+    if (check_opset(b, node) == PLAIT_OK) {
+        bool is_private = strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
+        if (!is_private && pl_bind_node(b->env, node) == PLAIT_OK) return PLAIT_OK;
+        if (is_private || !node->op) {
+            PL_TRY(pl_error_recover(b->env));
+            return note_missing(b, node);
+        }
+        pl_error_prefix(b->env, "%s", pl_node_label(node).text);
+    }
+    if (!b->fault.status) b->fault = b->env->error;
+    return pl_error_recover(b->env);
+}
+
+static plait_status bind_graph(void *user, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next)
+        PL_TRY(bind_node(user, node));
+    return PLAIT_OK;
+}
+
+static plait_status report(const binder *b, pl_model *model) {
+    pl_env *env = b->env;
+    if (b->missing_count > 0)
+        pl_fail(env, PLAIT_UNSUPPORTED, "unsupported operator%s", b->missing_count > 1 ? "s" : "");
+    for (size_t i = 0; i < b->missing_count; i++)
+        pl_error_append(env, "%s %.100s (domain %.100s, version %d)", i ? "," : ":",
+                        b->missing[i].name, domain_name(b->missing[i].domain), b->missing[i].opset);
+    if (b->fault.status) pl_fail(env, b->fault.status, "%s", b->fault.message);
+    if (pl_failed(env) || !b->newest) return pl_status(env);
+    const char *domain = b->newest->domain;
+    return pl_model_warn(env, model,
+                         "opset %d of %s is newer than plait knows; its operators are taken to "
+                         "mean what they do in opset %d",
+                         b->newest->opset, domain_name(domain), pl_domain_newest(domain));
+}
+
+plait_status pl_bind_model(pl_env *env, pl_model *model) {
+    binder b = {.env = env};
+    if (pl_visit_graphs(model->graph, bind_graph, &b) == PLAIT_OK) report(&b, model);
+    pl_free(b.missing);
+    return pl_status(env);
+}
+
+plait_status pl_list_missing_ops(pl_env *env, const pl_model *model, pl_missing_op **out_ops,
+                                 size_t *out_count) {
+    binder b = {.env = env};
+    pl_model *copy = NULL;
+    if (pl_model_clone(env, model, &copy) == PLAIT_OK && pl_inline_functions(env, copy) == PLAIT_OK)
+        pl_visit_graphs(copy->graph, bind_graph, &b);
+    pl_model_release(copy);
+    bool listed = pl_error_recover(env) == PLAIT_OK;
+    if (!listed) pl_free(b.missing);
+    *out_ops = listed ? b.missing : NULL;
+    *out_count = listed ? b.missing_count : 0;
+    return pl_status(env);
+}

@@ -11,6 +11,14 @@ pl_value *pl_shape_with(pl_builder *b, pl_value *x, int64_t axis, pl_value *size
     return pl_concat(b, PL_VALUES(before, size, after), 0);
 }
 
+pl_value *pl_as_axis(pl_builder *b, pl_value *vector, int64_t axis, int64_t rank) {
+    int64_t trailing[PLAIT_MAX_RANK];
+    if (pl_failed(b->env)) return vector;
+    for (int64_t i = 0; i < rank - axis - 1; i++)
+        trailing[i] = i + 1;
+    return pl_unsqueeze(b, vector, (pl_ints){trailing, rank - axis - 1});
+}
+
 pl_value *pl_scatter_add(pl_builder *b, pl_value *data, pl_value *indices, pl_value *updates,
                          int64_t axis) {
     return pl_emit(b, "ScatterElements", PL_VALUES(data, indices, updates),
@@ -22,12 +30,7 @@ pl_value *pl_scatter_add(pl_builder *b, pl_value *data, pl_value *indices, pl_va
 pl_value *pl_unpick(pl_builder *b, pl_value *grad, pl_value *indices, int64_t axis,
                     pl_value *size) {
     int rank = pl_rank_of(b, grad), own = pl_axis(axis, rank);
-    int64_t trailing[PLAIT_MAX_RANK];
-    int count = 0;
-    for (; own + count + 1 < rank; count++)
-        trailing[count] = count + 1;
-    pl_value *stretched =
-        pl_expand_like(b, pl_unsqueeze(b, indices, (pl_ints){trailing, count}), grad);
+    pl_value *stretched = pl_expand_like(b, pl_as_axis(b, indices, own, rank), grad);
     return pl_scatter_add(b, pl_zeros(b, grad, pl_shape_with(b, grad, own, size)), stretched, grad,
                           own);
 }

@@ -12,6 +12,9 @@ pl_value *pl_zeros(pl_builder *b, pl_value *like, pl_value *shape);
  */
 pl_value *pl_shape_with(pl_builder *b, pl_value *x, int64_t axis, pl_value *size);
 
+/* A vector that broadcasts along `axis`, which is not negative, of a tensor of `rank`. */
+pl_value *pl_as_axis(pl_builder *b, pl_value *vector, int64_t axis, int64_t rank);
+
 /* `data` with `updates` added at `indices` of `axis`, as by ScatterElements. */
 pl_value *pl_scatter_add(pl_builder *b, pl_value *data, pl_value *indices, pl_value *updates,
                          int64_t axis);

@@ -17,6 +17,12 @@ void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element) {
     pl_run_copy(c, to, &from);
 }
 
+pl_tensor pl_reversed(pl_tensor view, int axis) {
+    view.data = pl_tensor_slice(&view, axis, view.dims[axis] - 1, 1).data;
+    view.strides[axis] = -view.strides[axis];
+    return view;
+}
+
 /* Picking rows */
 
 static inline void pick_run(char *to, const char *from, const int64_t *indices, int64_t count,

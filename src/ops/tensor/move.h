@@ -26,6 +26,9 @@ static inline void pl_move_element(void *to, const void *from, size_t width) {
 void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from);
 void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element);
 
+/* A view with `axis`, which is not empty, running backwards. */
+pl_tensor pl_reversed(pl_tensor view, int axis);
+
 /* For each of `blocks` blocks of `length` rows, picks the rows at `indices`, which are in range. */
 typedef struct pl_row_pick {
     void *to;         /* blocks * count rows. */

@@ -65,12 +65,6 @@ static void infer_pad(pl_infer *c) {
     }
 }
 
-static pl_tensor reversed(pl_tensor view, int axis) {
-    view.data = pl_tensor_slice(&view, axis, view.dims[axis] - 1, 1).data;
-    view.strides[axis] = -view.strides[axis];
-    return view;
-}
-
 /* Fills `axis` of `region` from position `filled` on. The `kept` positions ahead of that hold the
  * input. Reflected and wrapped borders are periodic, so they grow by at most a period a time. */
 static void extend(pl_run *c, pad_mode mode, const pl_tensor *region, int axis, int64_t filled,
@@ -83,7 +77,7 @@ static void extend(pl_run *c, pad_mode mode, const pl_tensor *region, int axis, 
         if (mode == WRAP) {
             from = pl_tensor_slice(region, axis, filled - kept, length);
         } else if (mode == REFLECT) {
-            from = reversed(pl_tensor_slice(region, axis, filled - 1 - length, length), axis);
+            from = pl_reversed(pl_tensor_slice(region, axis, filled - 1 - length, length), axis);
         } else {
             pl_tensor edge = pl_tensor_slice(region, axis, filled - 1, 1);
             from = pl_tensor_broadcast(&edge, to.rank, to.dims);
@@ -104,7 +98,7 @@ static void fill_borders(pl_run *c, pad_mode mode, const void *value, const pl_t
         if (end < size) pl_run_fill(c, &tail, value);
         return;
     }
-    pl_tensor mirrored = reversed(*region, axis);
+    pl_tensor mirrored = pl_reversed(*region, axis);
     extend(c, mode, region, axis, end, kept);
     extend(c, mode, &mirrored, axis, size - start, kept);
 }

@@ -1,0 +1,332 @@
+/* TopK, NonZero, Compress and Unique, which choose elements by their values. */
+#include "base/convert.h"
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/move.h"
+#include "ops/tensor/ranking.h"
+
+#include <stdlib.h>
+
+/* TopK */
+
+static void upgrade_top_k(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *k = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "k", 0)));
+    pl_emit_node(b, "TopK", PL_VALUES(pl_input(node, 0), k), PL_ATTRS(pl_attr_of(node, "axis")), 2,
+                 out);
+}
+
+static void infer_top_k(pl_infer *c) {
+    const pl_type *x = c->in[0];
+    int axis = pl_infer_axis(c, pl_attr_int(c->node, "axis", -1), x->rank);
+    if (!pl_infer_scalar(c, 1)) return;
+    pl_dim k = pl_infer_size(c, 1, 0);
+    if (!pl_require_le(c->algebra, pl_dim_of(0), k) || !pl_require_le(c->algebra, k, x->dims[axis]))
+        pl_infer_fail(c, "cannot take %s of the %s elements of axis %d", pl_dim_label(k).text,
+                      pl_dim_label(x->dims[axis]).text, axis);
+    for (int i = 0; i < 2; i++) {
+        pl_infer_like(c, i, 0);
+        c->out[i].dims[axis] = k;
+    }
+    c->out[1].dtype = PLAIT_INT64;
+}
+
+typedef struct top_k_job {
+    const pl_tensor *x, *values, *indices;
+    int64_t length, k, stride;
+    uint64_t flip; /* Turns the order round, so that the wanted keys are the least. */
+    pl_ranked *heaps;
+} top_k_job;
+
+/* Leaves the k least keys of the line that starts at element `first` in `best`, in order. */
+static void rank_line(const top_k_job *job, int64_t first, pl_ranked *best) {
+    const void *data = job->x->data;
+    plait_dtype dtype = job->x->dtype;
+    for (int64_t i = 0; i < job->k; i++)
+        best[i] = (pl_ranked){pl_key_at(data, dtype, first + i * job->stride) ^ job->flip, i};
+    pl_heap_make(best, job->k);
+    for (int64_t i = job->k; i < job->length; i++) {
+        uint64_t key = pl_key_at(data, dtype, first + i * job->stride) ^ job->flip;
+        if (key >= best[0].key) continue;
+        best[0] = (pl_ranked){key, i};
+        pl_heap_settle(best, job->k);
+    }
+    pl_heap_sort(best, job->k);
+}
+
+static void top_k_lines(void *user, int64_t begin, int64_t end, int worker) {
+    const top_k_job *job = user;
+    pl_ranked *best = job->heaps + worker * job->k;
+    size_t width = pl_dtype_size(job->x->dtype);
+    for (int64_t line = begin; line < end; line++) {
+        int64_t block = line / job->stride * job->stride, offset = line - block;
+        rank_line(job, block * job->length + offset, best);
+        for (int64_t i = 0; i < job->k; i++) {
+            size_t to = (size_t)(block * job->k + offset + i * job->stride);
+            size_t from = (size_t)(block * job->length + offset + best[i].index * job->stride);
+            if (job->indices) ((int64_t *)job->indices->data)[to] = best[i].index;
+            if (job->values)
+                pl_move_element((char *)job->values->data + to * width,
+                                (const char *)job->x->data + from * width, width);
+        }
+    }
+}
+
+static plait_status run_top_k(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", -1), x->rank);
+    top_k_job job = {x,
+                     c->out[0],
+                     c->out[1],
+                     x->dims[axis],
+                     pl_tensor_int(c->in[1], 0),
+                     pl_product(x->dims, axis + 1, x->rank),
+                     pl_attr_int(c->node, "largest", 1) ? UINT64_MAX : 0};
+    job.heaps =
+        pl_run_scratch(c, (size_t)job.k, (size_t)pl_threads_count(c->threads) * sizeof(pl_ranked));
+    if (!job.heaps) return pl_status(c->env);
+    pl_parallel(c->threads, pl_tensor_count(x) / job.length,
+                4 * (double)job.length + 50 * (double)job.k, top_k_lines, &job);
+    return PLAIT_OK;
+}
+
+/* Output 1 of a node that has `count` outputs in full, made anew if the node leaves it out. */
+static pl_value *indices_of(pl_vjp *c, int count) {
+    pl_value *out[4] = {NULL, c->out[1]};
+    if (!out[1])
+        pl_emit_node(c->b, c->node->op_type, (pl_values){(pl_value **)c->in, c->node->input_count},
+                     pl_attrs_of(c->node), count, out);
+    return out[1];
+}
+
+static void vjp_top_k(pl_vjp *c) {
+    c->in_grad[0] = pl_scatter_add(c->b, pl_full_like(c->b, c->in[0], 0), indices_of(c, 2),
+                                   c->out_grad[0], pl_attr_int(c->node, "axis", -1));
+}
+
+/* NonZero */
+
+static void infer_non_zero(pl_infer *c) {
+    c->out[0].dtype = PLAIT_INT64;
+    pl_infer_append(c, 0, pl_dim_of(c->in[0]->rank));
+    pl_infer_append(c, 0, pl_dim_unknown(c->algebra));
+}
+
+/* The type of the two halves of a complex type; any other type is its own. */
+static plait_dtype part_type(plait_dtype dtype) {
+    return dtype == PLAIT_COMPLEX64    ? PLAIT_FLOAT32
+           : dtype == PLAIT_COMPLEX128 ? PLAIT_FLOAT64
+                                       : dtype;
+}
+
+/* Whether each element is other than zero, in scratch memory; NULL on failure. */
+static const uint8_t *find_nonzero(pl_run *c, const pl_tensor *x) {
+    int64_t count = pl_tensor_count(x), parts = part_type(x->dtype) == x->dtype ? 1 : 2;
+    if (x->dtype == PLAIT_BOOL && count > 0) return x->data;
+    uint8_t *set = pl_run_scratch(c, (size_t)count, (size_t)parts);
+    if (!set || count == 0) return set;
+    if (x->dtype != PLAIT_STRING)
+        pl_convert(set, PLAIT_BOOL, x->data, part_type(x->dtype), count * parts);
+    for (int64_t i = 0; x->dtype == PLAIT_STRING && i < count; i++)
+        set[i] = ((const plait_string *)x->data)[i].size > 0;
+    for (int64_t i = 0; parts == 2 && i < count; i++)
+        set[i] = set[2 * i] | set[2 * i + 1];
+    return set;
+}
+
+static plait_status run_non_zero(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    const uint8_t *set = find_nonzero(c, x);
+    if (!set) return pl_status(c->env);
+    int64_t count = pl_tensor_count(x), found = 0, position[PLAIT_MAX_RANK] = {0};
+    for (int64_t i = 0; i < count; i++)
+        found += set[i] != 0;
+    PL_TRY(pl_run_allocate(c, 0, 2, (int64_t[]){x->rank, found}));
+    int64_t *coordinates = c->out[0]->data;
+    for (int64_t i = 0, column = 0; column < found; i++) {
+        for (int axis = 0; set[i] && axis < x->rank; axis++)
+            coordinates[axis * found + column] = position[axis];
+        column += set[i] != 0;
+        for (int axis = x->rank - 1; axis >= 0 && ++position[axis] == x->dims[axis]; axis--)
+            position[axis] = 0;
+    }
+    return PLAIT_OK;
+}
+
+/* Compress and Unique both pick from an axis or, without one, from the flattened input. */
+
+/* Gives output 0 its shape, for `count` picks, and returns how many there were to pick from. */
+static pl_dim infer_picks(pl_infer *c, pl_dim count) {
+    const pl_type *x = c->in[0];
+    if (!pl_attr_find(c->node, "axis")) {
+        pl_infer_append(c, 0, count);
+        return pl_dim_product(c->algebra, x->dims, 0, x->rank);
+    }
+    int axis = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), x->rank);
+    if (pl_failed(c->env)) return count;
+    pl_infer_like(c, 0, 0);
+    c->out[0].dims[axis] = count;
+    return x->dims[axis];
+}
+
+static pl_tensor source_of_picks(const pl_run *c, int *out_axis) {
+    pl_tensor x = *c->in[0];
+    *out_axis = pl_axis(pl_attr_int(c->node, "axis", 0), x.rank);
+    if (pl_attr_find(c->node, "axis")) return x;
+    return (pl_tensor){x.dtype, 1, x.data, x.buffer, {pl_tensor_count(&x)}, {1}};
+}
+
+static plait_status write_picks(pl_run *c, const int64_t *picks, int64_t count) {
+    int axis;
+    pl_tensor x = source_of_picks(c, &axis), shape = x;
+    shape.dims[axis] = count;
+    PL_TRY(pl_run_allocate(c, 0, shape.rank, shape.dims));
+    return c->out[0] ? pl_run_pick(c, c->out[0], &x, axis, picks, count) : PLAIT_OK;
+}
+
+static void unpick(pl_vjp *c, pl_value *picks) {
+    pl_builder *b = c->b;
+    int64_t axis = pl_attr_int(c->node, "axis", 0);
+    pl_value *x = c->in[0];
+    pl_value *source = pl_attr_find(c->node, "axis") ? x : pl_reshape_to(b, x, PL_INTS(-1));
+    pl_value *grad = pl_unpick(b, c->out_grad[0], picks, axis, pl_size_of(b, source, axis));
+    c->in_grad[0] = source == x ? grad : pl_reshape_like(b, grad, x);
+}
+
+static void infer_compress(pl_infer *c) {
+    if (pl_infer_rank(c, 1, 1, 1)) infer_picks(c, pl_dim_unknown(c->algebra));
+}
+
+static plait_status run_compress(pl_run *c) {
+    int axis;
+    pl_tensor x = source_of_picks(c, &axis);
+    const uint8_t *condition = c->in[1]->data;
+    int64_t length = c->in[1]->dims[0], count = 0;
+    int64_t *picks = pl_run_scratch(c, (size_t)length, sizeof(int64_t));
+    if (!picks) return pl_status(c->env);
+    for (int64_t i = 0; i < length && i < x.dims[axis]; i++)
+        if (condition[i]) picks[count++] = i;
+    return write_picks(c, picks, count);
+}
+
+static void vjp_compress(pl_vjp *c) {
+    pl_builder *b = c->b;
+    if (!pl_attr_find(c->node, "axis") || !pl_type_is_ranked(&c->out_grad[0]->type)) {
+        pl_vjp_moved(c);
+        return;
+    }
+    pl_value *all = pl_iota(b, pl_length_of(b, c->in[0], pl_attr_int(c->node, "axis", 0)));
+    unpick(c, pl_emit2(b, "Compress", all, c->in[1]));
+}
+
+static void infer_unique(pl_infer *c) {
+    pl_dim count = pl_dim_unknown(c->algebra), length = infer_picks(c, count);
+    for (int i = 1; i < 4; i++) {
+        c->out[i].dtype = PLAIT_INT64;
+        pl_infer_append(c, i, i == 2 ? length : count);
+    }
+}
+
+/* One of the slices that Unique compares: `length` keys, or else strings. */
+typedef struct slice {
+    const uint64_t *keys;
+    const plait_string *strings;
+    int64_t length, index;
+} slice;
+
+static int compare_contents(const slice *a, const slice *b) {
+    int order = 0;
+    for (int64_t i = 0; !order && i < a->length; i++)
+        order = a->strings ? pl_string_compare(a->strings[i], b->strings[i])
+                           : (a->keys[i] > b->keys[i]) - (a->keys[i] < b->keys[i]);
+    return order;
+}
+
+static int compare_slices(const void *left, const void *right) {
+    const slice *a = left, *b = right;
+    int order = compare_contents(a, b);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static const uint64_t *make_keys(pl_run *c, const void *numbers, plait_dtype dtype, int64_t count) {
+    plait_dtype wide = pl_dtype_is_float(dtype) ? PLAIT_FLOAT64
+                       : dtype == PLAIT_UINT64  ? dtype
+                                                : PLAIT_INT64;
+    void *widened = pl_run_scratch(c, (size_t)count, sizeof(uint64_t));
+    uint64_t *keys = pl_run_scratch(c, (size_t)count, sizeof(uint64_t));
+    if (!widened || !keys) return NULL;
+    pl_convert(widened, wide, numbers, dtype, count);
+    for (int64_t i = 0; i < count; i++)
+        keys[i] = pl_key_at(widened, wide, i);
+    return keys;
+}
+
+/* The positions of `axis` of `x` in ascending order, in scratch memory; NULL on failure. */
+static slice *sort_slices(pl_run *c, const pl_tensor *x, int axis) {
+    int order[PLAIT_MAX_RANK];
+    for (int i = 0; i < x->rank; i++)
+        order[i] = i == 0 ? axis : i <= axis ? i - 1 : i;
+    pl_tensor moved = pl_tensor_permute(x, order), rows;
+    if (pl_run_scratch_tensor(c, x->dtype, x->rank, moved.dims, &rows)) return NULL;
+    pl_run_copy(c, &rows, &moved);
+    plait_dtype dtype = part_type(x->dtype);
+    int64_t count = rows.dims[0];
+    int64_t length = pl_product(rows.dims, 1, rows.rank) * (dtype == x->dtype ? 1 : 2);
+    const uint64_t *keys =
+        dtype == PLAIT_STRING ? NULL : make_keys(c, rows.data, dtype, count * length);
+    slice *slices = pl_run_scratch(c, (size_t)count, sizeof(slice));
+    if (pl_failed(c->env)) return NULL;
+    for (int64_t i = 0; i < count; i++)
+        slices[i] = keys ? (slice){keys + i * length, NULL, length, i}
+                         : (slice){NULL, (plait_string *)rows.data + i * length, length, i};
+    qsort(slices, (size_t)count, sizeof(slice), compare_slices);
+    return slices;
+}
+
+static plait_status write_vector(pl_run *c, int output, const int64_t *values, int64_t count) {
+    if (!c->out[output]) return PLAIT_OK;
+    PL_TRY(pl_run_allocate(c, output, 1, &count));
+    memcpy(c->out[output]->data, values, (size_t)count * sizeof(int64_t));
+    return PLAIT_OK;
+}
+
+static plait_status run_unique(pl_run *c) {
+    int axis;
+    pl_tensor x = source_of_picks(c, &axis);
+    int64_t length = x.dims[axis], count = 0;
+    const slice *sorted = sort_slices(c, &x, axis);
+    int64_t *leader = pl_run_scratch(c, (size_t)length, 4 * sizeof(int64_t));
+    PL_TRY(pl_status(c->env));
+    int64_t *firsts = leader + length, *inverse = firsts + length, *counts = inverse + length;
+    /* A slice's leader is the first that equals it, which comes first in either order. */
+    for (int64_t i = 0; i < length; i++) {
+        bool repeats = i > 0 && compare_contents(&sorted[i - 1], &sorted[i]) == 0;
+        leader[sorted[i].index] = repeats ? leader[sorted[i - 1].index] : sorted[i].index;
+    }
+    bool in_order = pl_attr_int(c->node, "sorted", 1) != 0;
+    for (int64_t i = 0; i < length; i++) {
+        int64_t at = in_order ? sorted[i].index : i;
+        if (leader[at] == at) {
+            firsts[count] = at;
+            counts[count] = 0;
+            inverse[at] = count++;
+        }
+        inverse[at] = inverse[leader[at]];
+        counts[inverse[at]]++;
+    }
+    PL_TRY(write_vector(c, 1, firsts, count));
+    PL_TRY(write_vector(c, 2, inverse, length));
+    PL_TRY(write_vector(c, 3, counts, count));
+    return write_picks(c, firsts, count);
+}
+
+static void vjp_unique(pl_vjp *c) {
+    unpick(c, indices_of(c, 4));
+}
+
+const pl_op pl_select_ops[] = {
+    {"TopK", .upgrade_before = 10, .upgrade = upgrade_top_k, .infer = infer_top_k, .run = run_top_k,
+     .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .vjp = vjp_top_k},
+    {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero, .run = run_non_zero},
+    {"Compress", .infer = infer_compress, .run = run_compress, .vjp = vjp_compress},
+    {"Unique", .infer = infer_unique, .run = run_unique, .vjp = vjp_unique},
+    {0},
+};

@@ -18,7 +18,7 @@ static bool is_step_type(plait_dtype dtype) {
     return dtype == PLAIT_FLOAT32 || dtype == PLAIT_BOOL;
 }
 
-/* The forms that no standard operator has, and that therefore arrive as an Activation. */
+/* For an activation that an earlier fusion has made of several nodes. */
 static bool function_of_activation(const pl_node *node, pl_scalar_function *out) {
     pl_activation activation = pl_activation_from_attrs(node);
     *out = (pl_scalar_function){PL_FN_SWISH, activation.alpha, activation.beta};
@@ -28,6 +28,9 @@ static bool function_of_activation(const pl_node *node, pl_scalar_function *out)
     case PL_ACTIVATION_GELU: out->kind = PL_FN_GELU; return true;
     case PL_ACTIVATION_GELU_TANH: out->kind = PL_FN_GELU_TANH; return true;
     case PL_ACTIVATION_HARD_SIGMOID: out->kind = PL_FN_HARD_SIGMOID; return true;
+    case PL_ACTIVATION_HARD_SWISH:
+        out->kind = PL_FN_HARD_SWISH;
+        return activation.alpha == 1.f / 6 && activation.beta == 0.5f;
     default: return false;
     }
 }

@@ -96,8 +96,18 @@ CASES = [
     *(op("DFT", normal("B", 4, 2), length, onesided=1, inverse=1) for length in (None, 5, 9)),
     op("STFT", normal("B", "N", 1), 2, normal(4), sizes={"N": (8, 11)}),
     *(
-        op(name, given(0.1), 2, *[positive("N")] * (2 + states), outputs=1 + states,
-           domain="ai.onnx.preview.training", opset=1, onnxruntime=False, norm_coefficient=0.1, **attrs)
+        op(
+            name,
+            given(0.1),
+            2,
+            *[positive("N")] * (2 + states),
+            outputs=1 + states,
+            domain="ai.onnx.preview.training",
+            opset=1,
+            onnxruntime=False,
+            norm_coefficient=0.1,
+            **attrs,
+        )
         for name, states, attrs in [
             ("Adagrad", 1, {}),
             ("Adam", 2, {}),

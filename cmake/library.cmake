@@ -14,8 +14,8 @@ target_link_libraries(plait_objects PRIVATE plait_internal)
 set_source_files_properties(src/api/base.c PROPERTIES COMPILE_DEFINITIONS
                                                       PL_VERSION="${PROJECT_VERSION}")
 # These loops are left for the compiler to vectorise.
-set_source_files_properties(src/base/convert.c PROPERTIES COMPILE_OPTIONS
-                                                          $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+set_source_files_properties(src/base/convert.c src/ops/math/cumulative.c
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 
 # Compiles the vector kernels, and any of its own, for one instruction set with the given flags.

@@ -36,7 +36,10 @@ void pl_vjp_reduce_mean(pl_vjp *c) {
         if (axes) sizes = pl_emit2(b, "Gather", sizes, axes);
         pl_value *count =
             pl_emit(b, "ReduceProd", PL_VALUES(sizes), PL_ATTRS(pl_int_attr("keepdims", 0)));
+        /* The count may be past the range of a narrow float. */
+        g = pl_widen_float(b, g);
         g = pl_div(b, g, pl_cast_like(b, pl_with_number(b, "Max", count, 1), g));
+        g = pl_cast_like(b, g, c->in[0]);
     }
     c->in_grad[0] = pl_expand_like(b, g, c->in[0]);
 }

@@ -4,6 +4,7 @@ import os
 import signal
 
 import numpy as np
+import onnx
 import plait
 import pytest
 from support import assert_close, run_plait
@@ -61,3 +62,22 @@ def test_inference_loses_no_row_when_a_worker_is_killed(ray, tmp_path, monkeypat
     monkeypatch.setattr(plait.ray, "_Predictor", Doomed)
     assert_all_rows_are_right(plait.ray.predict(DIGITS, digits_dataset(ray), batch_size=16))
     assert marker.exists()
+
+
+def weights(model):
+    found = onnx.load_from_string(model.to_bytes()).graph.initializer
+    return {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in found}
+
+
+def test_training_equals_one_process(ray):
+    # The last batch has one sample, fewer than the workers, and some labels are to be ignored.
+    data = {name: array[:91] for name, array in np.load(MODELS / "digits_train.npz").items()}
+    data["label"][:8] = -100
+    model = plait.load(MODELS / "digits_untrained.onnx")
+    settings = {"loss": "cross-entropy", "target": "label", "optimizer": "sgd", "lr": 0.1}
+    settings |= {"momentum": 0.9, "batch_size": 15, "epochs": 2, "seed": 3}
+    expected = weights(model.train(data, **settings))
+    assert_close(weights(plait.ray.train(model, data, workers=2, **settings)), expected, 1e-4)
+    assert any(
+        np.abs(expected[name] - start).max() > 0.01 for name, start in weights(model).items()
+    )

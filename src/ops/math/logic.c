@@ -20,11 +20,6 @@ static void refine_shift(const pl_node *node, pl_scalar_function *function) {
         function->kind = PL_FN_SHIFT_RIGHT;
 }
 
-static void infer_where(pl_infer *c) {
-    pl_infer_elementwise(c);
-    c->out[0].dtype = c->in[1]->dtype;
-}
-
 static void vjp_where(pl_vjp *c) {
     pl_builder *b = c->b;
     pl_value *g = c->out_grad[0], *zero = pl_scalar_like(b, g, 0);
@@ -54,7 +49,7 @@ const pl_op pl_logic_ops[] = {
     {"BitShift", PL_ELEMENTWISE(PL_FN_SHIFT_LEFT, 0), .infer = infer_shift,
      .run = pl_run_elementwise, .traits = &shift},
     {"Where", .variant = PL_FN_WHERE, .contents = pl_contents_elementwise,
-     .flags = PL_OP_ELEMENTWISE, .any_layout = PL_ALL_INPUTS, .infer = infer_where,
+     .flags = PL_OP_ELEMENTWISE, .any_layout = PL_ALL_INPUTS, .infer = pl_infer_elementwise,
      .run = pl_run_elementwise, .vjp = vjp_where},
     {0},
 };

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct plait_context {
     plait_allocator allocator;
@@ -21,7 +22,15 @@ typedef struct header {
 } header;
 
 static void *system_allocate(void *user, size_t size) {
-    return malloc(size);
+    char *memory = malloc(size);
+#ifdef MADV_HUGEPAGE
+    /* They take far fewer faults to fill, and far fewer translations to read. */
+    if (memory && size >= 2 * (size_t)PL_HUGE_PAGE) {
+        size_t skipped = -(uintptr_t)memory % PL_HUGE_PAGE;
+        madvise(memory + skipped, (size - skipped) / PL_HUGE_PAGE * PL_HUGE_PAGE, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
 }
 
 static void system_deallocate(void *user, void *memory, size_t size) {

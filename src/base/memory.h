@@ -4,6 +4,9 @@
 
 #include "base/env.h"
 
+/* The default allocator asks for pages of this size wherever an allocation has room for them. */
+enum { PL_HUGE_PAGE = 2 << 20 };
+
 /* Makes a context. A NULL allocator means malloc, and a budget of 0 means pl_usable_memory(). */
 plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, size_t budget,
                                plait_context **out_context);

@@ -9,6 +9,8 @@ enum {
     /* A thread that has a part of fewer rows than this spends too long on getting hold of B. */
     LEAST_ROWS = 48,
     PARTS_PER_THREAD = 4,
+    PIECE_ROWS = 64, /* That are packed at a time. */
+    WIDEST_PANEL = 64,
     BYTES_PER_CYCLE = 16, /* Roughly what one core draws from beyond its own caches. */
 };
 
@@ -54,36 +56,49 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
 
 /* Packing */
 
-typedef struct packing {
+typedef struct part {
     const struct pl_gemm_kernels *kernels;
     pl_matrix b;
     int64_t k, n;
-    float *packed;
-} packing;
+    pl_packing to; /* Moved to the part's start. */
+} part;
 
+static void pack_piece(const part *p, int64_t row, int64_t column) {
+    int64_t width = p->kernels->panel_width, size = pl_stored_size(p->to.storage);
+    int64_t rows = pl_min(PIECE_ROWS, p->k - row);
+    void *to = (char *)p->to.packed + (column * p->to.depth + row * width) * size;
+    _Alignas(64) float floats[PIECE_ROWS * WIDEST_PANEL];
+    p->kernels->pack_panel(pl_submatrix(p->b, row, column), rows, pl_min(width, p->n - column),
+                           size == sizeof(float) ? to : floats);
+    if (size != sizeof(float)) p->kernels->narrow(to, p->to.storage, floats, rows * width);
+}
+
+/* Takes the pieces in the order that they lie in the source. */
 static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
-    const packing *p = user;
-    int64_t width = p->kernels->panel_width;
-    /* A row-major source is taken a few rows at a time, so that it is read in order. */
-    int64_t depth = p->b.column_stride == 1 ? 16 : p->k;
-    for (int64_t row = 0; row < p->k; row += depth) {
-        for (int64_t column = begin * width; column < end * width; column += width) {
-            p->kernels->pack_panel(pl_submatrix(p->b, row, column), pl_min(depth, p->k - row),
-                                   pl_min(width, p->n - column),
-                                   p->packed + column * p->k + row * width);
-        }
-    }
+    const part *p = user;
+    int64_t width = p->kernels->panel_width, run = p->b.column_stride == 1 ? end - begin : 1;
+    for (; begin < end; begin += run)
+        for (int64_t row = 0; row < p->k; row += PIECE_ROWS)
+            for (int64_t panel = begin; panel < begin + run; panel++)
+                pack_piece(p, row, panel * width);
 }
 
 int64_t pl_gemm_packed_count(const pl_kernels *kernels, int64_t k, int64_t n) {
     return k * pl_round_up(n, kernels->gemm->panel_width);
 }
 
+void pl_gemm_pack_part(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k,
+                       int64_t n, const pl_packing *to, int64_t row, int64_t column) {
+    int64_t width = kernels->gemm->panel_width;
+    part p = {kernels->gemm, b, k, n, *to};
+    p.to.packed =
+        (char *)to->packed + (column * to->depth + row * width) * pl_stored_size(to->storage);
+    pl_parallel(threads, pl_ceil_div(n, width), (double)k * (double)width, pack_panels, &p);
+}
+
 void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k, int64_t n,
                   float *packed) {
-    packing p = {kernels->gemm, b, k, n, packed};
-    int64_t width = kernels->gemm->panel_width;
-    pl_parallel(threads, pl_ceil_div(n, width), (double)k * (double)width, pack_panels, &p);
+    pl_gemm_pack_part(kernels, threads, b, k, n, &(pl_packing){packed, k, PLAIT_FLOAT32}, 0, 0);
 }
 
 /* Wide types, which are rare enough for plain loops */

@@ -34,7 +34,7 @@ typedef struct pl_rows {
 typedef struct pl_gemm {
     int64_t m, n, k;
     pl_matrix a, b;
-    const float *packed_b; /* From pl_gemm_pack(). If it is set, `b` is ignored. */
+    const void *packed_b; /* From pl_gemm_pack(). If it is set, `b` is ignored. */
     float *c;
     int64_t c_stride; /* Between rows. */
 
@@ -43,6 +43,8 @@ typedef struct pl_gemm {
     pl_rows residual;
     pl_activation activation;
     pl_rows gate, skip;
+
+    plait_dtype storage; /* Of `packed_b`, if that is float16 or bfloat16. */
 } pl_gemm;
 
 void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *gemm);
@@ -57,6 +59,23 @@ int64_t pl_gemm_packed_count(const pl_kernels *kernels, int64_t k, int64_t n);
 /* Packs the k by n matrix `b` into `packed`, which is best aligned to a cache line. */
 void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k, int64_t n,
                   float *packed);
+
+/* Weights that lose nothing by it can be stored in 16 bits, which halves the time to read them. */
+static inline int64_t pl_stored_size(plait_dtype storage) {
+    return storage == PLAIT_FLOAT16 || storage == PLAIT_BFLOAT16 ? 2 : 4;
+}
+
+/* A packed matrix of `depth` rows that is filled in a part at a time. */
+typedef struct pl_packing {
+    void *packed;
+    int64_t depth;
+    plait_dtype storage;
+} pl_packing;
+
+/* Packs the k by n matrix `b` as the part that starts at [row, column]. The column is a multiple of
+ * the panel width, as is n unless the part is the last of its rows. */
+void pl_gemm_pack_part(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k,
+                       int64_t n, const pl_packing *to, int64_t row, int64_t column);
 
 /* C = A B for float64, and for 64-bit integers of either sign, which wrap. */
 typedef struct pl_wide_gemm {
@@ -73,13 +92,18 @@ void pl_wide_gemm_run(pl_threads *threads, const pl_wide_gemm *gemm);
 struct pl_gemm_kernels {
     int tile_height, panel_width;
 
-    /* Computes rows [row, row_end) and columns [column, column_end) of C. `column` is a multiple of
-     * the panel width. */
+    /* Computes rows [row, row_end) and columns [column, column_end) of C. Both columns are
+     * multiples of the panel width, or else n. */
     void (*multiply)(const pl_gemm *gemm, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end);
 
     /* Packs the first `k` rows and `n` columns of `b`, at most a panel's width, as one panel. */
     void (*pack_panel)(pl_matrix b, int64_t k, int64_t n, float *panel);
+
+    /* Whether `count` floats are exact in a 16-bit storage type that these kernels read. Unless
+     * `to` is NULL it gets them in that type, and then the count is a multiple of the panel width.
+     */
+    bool (*narrow)(void *to, plait_dtype storage, const void *from, int64_t count);
 };
 
 #endif

@@ -21,20 +21,19 @@ typedef struct pl_evaluation {
 
 /* Services */
 
-static void release_buffer(void *buffer) {
-    pl_buffer_release(buffer);
-}
-
 static size_t saturating_product(size_t count, size_t size) {
     size_t total;
     return __builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2 ? SIZE_MAX / 2
                                                                                : total;
 }
 
+void *pl_prepare_reserve(pl_prepare *c, size_t count, size_t size) {
+    return pl_arena_reserve(c->env, c->arena, saturating_product(count, size));
+}
+
 void *pl_prepare_alloc(pl_prepare *c, size_t count, size_t size) {
-    pl_buffer *buffer = pl_buffer_create(c->env, saturating_product(count, size));
-    if (!buffer || pl_arena_defer(c->env, c->arena, release_buffer, buffer)) return NULL;
-    return memset(buffer->data, 0, buffer->size);
+    void *memory = pl_prepare_reserve(c, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
 }
 
 plait_status pl_run_fail(pl_run *c, const char *format, ...) {

@@ -57,6 +57,9 @@ struct pl_run {
 /* Zeroed, aligned memory for a prepared state, such as packed weights; NULL on failure. */
 void *pl_prepare_alloc(pl_prepare *c, size_t count, size_t size);
 
+/* The same, uninitialised, for what is large and is about to be filled. */
+void *pl_prepare_reserve(pl_prepare *c, size_t count, size_t size);
+
 /* Refuses the data. */
 plait_status pl_run_fail(pl_run *c, const char *format, ...) PL_PRINTF(2, 3);
 

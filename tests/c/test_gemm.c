@@ -137,6 +137,34 @@ START_TEST(the_residual_may_be_the_result_itself) {
     free_problem(&p);
 }
 
+START_TEST(weights_in_16_bits_give_the_same_products) {
+    const pl_kernels *kernels = test_kernels(_i);
+    for (int variant = 0; variant < 8; variant++) {
+        plait_dtype storage = variant % 2 ? PLAIT_FLOAT16 : PLAIT_BFLOAT16;
+        problem p = {.gemm = {.m = 1 + variant / 2 * 5, .n = 70, .k = 301, .c_stride = 70}};
+        pl_gemm *g = &p.gemm;
+        float *b = draw(&p, g->k * g->n, 0);
+        ck_assert(!kernels->gemm->narrow(NULL, storage, b, g->k * g->n));
+        for (int64_t i = 0; i < g->k * g->n; i++)
+            b[i] = roundf(b[i] * 128) / 128;
+        bool is_read = storage == PLAIT_BFLOAT16 || strcmp(kernels->name, "portable") != 0;
+        ck_assert(kernels->gemm->narrow(NULL, storage, b, g->k * g->n) == is_read);
+        g->a = draw_matrix(&p, g->m, g->k);
+        g->b = (pl_matrix){b, g->n, 1};
+        pl_packing to = {draw(&p, pl_gemm_packed_count(kernels, g->k, g->n) / 2, 0), g->k, storage};
+        if (is_read) {
+            pl_gemm_pack_part(kernels, NULL, g->b, 100, g->n, &to, 0, 0);
+            pl_gemm_pack_part(kernels, NULL, pl_submatrix(g->b, 100, 0), 201, g->n, &to, 100, 0);
+            g->packed_b = to.packed;
+            g->storage = storage;
+        }
+        const float *c = multiply(&p, kernels, NULL);
+        for (int64_t i = 0; i < g->m * g->n; i++)
+            ck_assert(fabs(c[i] - expected(g, i / g->n, i % g->n)) < 3e-5);
+        free_problem(&p);
+    }
+}
+
 START_TEST(wide_integers_wrap_and_never_round) {
     const int64_t a[] = {(1LL << 60) + 1, -3}, b[] = {1, 16, 1, 0};
     int64_t c[2];
@@ -149,5 +177,6 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, products_are_right_and_alike_on_any_number_of_threads, 0,
                         test_kernel_count());
     tcase_add_loop_test(tests, the_residual_may_be_the_result_itself, 0, test_kernel_count());
+    tcase_add_loop_test(tests, weights_in_16_bits_give_the_same_products, 0, test_kernel_count());
     tcase_add_test(tests, wide_integers_wrap_and_never_round);
 }

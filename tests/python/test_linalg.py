@@ -1,5 +1,6 @@
 """Matrix products, softmaxes and layer normalisations, against numpy and ONNX Runtime."""
 
+import ml_dtypes
 import numpy as np
 import plait
 import pytest
@@ -32,6 +33,18 @@ def test_matmul_follows_numpy(dtype, constant):
     ]:
         a, b = draw(*left, dtype=dtype), draw(*right, dtype=dtype, seed=1)
         check(a @ b, "MatMul", [a, b], 2e-3 if dtype == np.float16 else 1e-5, constant=constant)
+
+
+@pytest.mark.parametrize("narrow", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("spoilt", [False, True])
+def test_weights_that_fit_16_bits_lose_nothing(narrow, transposed, spoilt):
+    b = draw(1100, 1030, dtype=narrow).astype(np.float32)
+    b[-1, -1] += spoilt * 2.0**-17
+    picks = np.eye(1100, dtype=np.float32)[[0, 1023, 1024, 1099]]
+    for a in (picks, picks[-1:]):
+        inputs = [a, b.T.copy() if transposed else b]
+        check(a @ b, "Gemm", inputs, 0, constant=(1,), transB=transposed)
 
 
 def test_matmul_reads_transposed_and_sliced_operands():

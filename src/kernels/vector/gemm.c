@@ -7,69 +7,19 @@
 
 #include "base/integer.h"
 #include "kernels/vector/math.h"
+#include "kernels/vector/panel.h"
 
 enum {
     HEIGHT = 6,
-    VECTORS = PL_REGISTERS / 8, /* Three quarters of the registers accumulate. */
-    WIDTH = VECTORS * PL_LANES,
     LINE = 64,
     LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
 
+    FETCH_AHEAD = 4096,         /* In bytes, where a panel is read only once. */
     DEPTH = 256,                /* The rows of B in a block, at most. */
     A_BUDGET = 4096 * PL_LANES, /* The floats of A that stay in the second-level cache. */
     FEW_ROWS = 4,               /* Up to this many, a transposed B is not worth packing. */
     DIRECT_ROWS = 2 * HEIGHT,   /* And up to this many, a row-major one. */
 };
-
-static const char *element(pl_matrix matrix, int64_t row, int64_t column) {
-    return pl_submatrix(matrix, row, column).data;
-}
-
-PL_INLINE float load_float(const char *from) {
-    float value;
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-/* Packing */
-
-static void pack_rows(pl_matrix b, int64_t k, int64_t n, float *panel) {
-    for (int64_t i = 0; i < k; i++)
-        for (int64_t j = 0; j < WIDTH; j += PL_LANES)
-            pl_vf_store(panel + i * WIDTH + j,
-                        j < n ? pl_vf_load_up_to(element(b, i, j), n - j) : (pl_vf){0});
-}
-
-static void pack_singly(pl_matrix b, int64_t k, int64_t n, float *panel) {
-    memset(panel, 0, (size_t)k * WIDTH * sizeof(float));
-    for (int64_t i = 0; i < k; i++)
-        for (int64_t j = 0; j < n; j++)
-            panel[i * WIDTH + j] = load_float(element(b, i, j));
-}
-
-static void pack_columns(pl_matrix b, int64_t k, int64_t n, float *panel) {
-    int64_t whole = k - k % PL_LANES;
-    for (int64_t j = 0; j < WIDTH; j += PL_LANES) {
-        for (int64_t i = 0; i < whole; i += PL_LANES) {
-            pl_vf square[PL_LANES];
-            for (int lane = 0; lane < PL_LANES; lane++)
-                square[lane] = j + lane < n ? pl_vf_load(element(b, i, j + lane)) : (pl_vf){0};
-            pl_vf_transpose(square);
-            for (int lane = 0; lane < PL_LANES; lane++)
-                pl_vf_store(panel + (i + lane) * WIDTH + j, square[lane]);
-        }
-    }
-    if (whole < k) pack_singly(pl_submatrix(b, whole, 0), k - whole, n, panel + whole * WIDTH);
-}
-
-static void pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel) {
-    if (b.column_stride == 1)
-        pack_rows(b, k, n, panel);
-    else if (b.row_stride == 1)
-        pack_columns(b, k, n, panel);
-    else
-        pack_singly(b, k, n, panel);
-}
 
 /* Tiles */
 
@@ -211,6 +161,14 @@ static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column,
     }
 }
 
+/* Stores whole sums for the panel at `column`, which lie in memory, through the whole epilogue. */
+static void deliver(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {
+    tile t = {.width = pl_min(WIDTH, g->n - column)};
+    aim(&t, g, row, column, true, true);
+    store_ragged(&t, height, sums);
+    finish(&t, g, row, column, height);
+}
+
 /* Blocks */
 
 /* Rows [row, row_end) of A, times rows [level, level + depth) of the panel at `column`. */
@@ -219,27 +177,26 @@ typedef struct block {
     int64_t next_column, next_level; /* Where the block after it starts in B. */
 } block;
 
-static const float *packed_block(const pl_gemm *g, int64_t level, int64_t column) {
-    return g->packed_b + column * g->k + level * WIDTH;
+static const char *packed_block(const pl_gemm *g, int64_t level, int64_t column) {
+    return (const char *)g->packed_b + (column * g->k + level * WIDTH) * pl_stored_size(g->storage);
 }
 
 /* Points a tile at the block's part of B, packing that into `spare` if need be, and at what the
  * first of `tiles` tiles is to fetch. */
 static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, float *spare) {
-    bool more = at->next_column < g->n;
     t->b_step = WIDTH * sizeof(float);
     t->fetch_gap = t->fetch_step = 0;
     if (g->packed_b) {
-        t->b = (const char *)packed_block(g, at->level, at->column);
-        t->fetch = (uintptr_t)t->b;
-        if (tiles == 1)
-            t->fetch += 4096;
-        else if (more)
-            t->fetch = (uintptr_t)packed_block(g, at->next_level, at->next_column);
-        else
-            return;
-        t->fetch_step = (uintptr_t)pl_ceil_div(t->b_step, tiles);
+        int64_t size = pl_stored_size(g->storage);
+        t->b = packed_block(g, at->level, at->column);
+        t->fetch = tiles == 1 && size == sizeof(float)
+                       ? (uintptr_t)t->b + FETCH_AHEAD
+                       : (uintptr_t)packed_block(g, at->next_level, at->next_column);
+        t->fetch_step = (uintptr_t)pl_ceil_div(WIDTH * size, tiles);
         t->fetch_gap = t->fetch_step / LINES;
+        if (size == sizeof(float)) return;
+        pl_widen_panel(spare, t->b, g->storage, at->depth);
+        t->b = (const char *)spare;
         return;
     }
     bool whole = t->width == WIDTH || t->width == WIDTH / 2 || t->width == PL_LANES;
@@ -247,7 +204,7 @@ static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, fl
         t->b = element(g->b, at->level, at->column);
         t->b_step = g->b.row_stride * (int64_t)sizeof(float);
     } else {
-        pack_panel(pl_submatrix(g->b, at->level, at->column), at->depth, t->width, spare);
+        pl_pack_panel(pl_submatrix(g->b, at->level, at->column), at->depth, t->width, spare);
         t->b = (const char *)spare;
     }
     t->fetch = (uintptr_t)t->b;
@@ -287,7 +244,9 @@ static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64
                            int64_t column_end) {
     _Alignas(LINE) float spare[DEPTH * WIDTH];
     /* The depth decides the order of the sums, so it depends on the whole product alone. */
-    int64_t depth = g->packed_b && g->m <= HEIGHT ? g->k : even_part(g->k, DEPTH, PL_LANES);
+    int64_t depth = g->packed_b && g->m <= HEIGHT && pl_stored_size(g->storage) == sizeof(float)
+                        ? g->k
+                        : even_part(g->k, DEPTH, PL_LANES);
     int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
     /* If all of the depth of these rows fits the cache, B is read in the order that it lies in. */
     bool panel_by_panel = height * g->k <= A_BUDGET;
@@ -309,6 +268,47 @@ static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64
             at.level = at.next_level;
             at.column = at.next_column;
         }
+    }
+}
+
+/* One row against a packed B, which is as quick as memory */
+
+PL_INLINE void sum_row(const pl_gemm *g, const char *b, plait_dtype storage, float *out_sums) {
+    /* Several rows of B at once, so that there are enough sums to hide the multiplier's latency. */
+    enum { WAYS = 8 / VECTORS };
+    const int64_t size = pl_stored_size(storage),
+                  a_step = g->a.column_stride * (int64_t)sizeof(float);
+    const char *a = g->a.data;
+    pl_vf sums[WAYS][VECTORS] = {0};
+    int64_t left = g->k;
+    for (; left >= WAYS; left -= WAYS) {
+        for (int64_t at = 0; at < WAYS * WIDTH * size; at += LINE)
+            __builtin_prefetch((const void *)((uintptr_t)(b + at) + FETCH_AHEAD), 0, 2);
+        for (int way = 0; way < WAYS; way++, a += a_step)
+            for (int j = 0; j < VECTORS; j++, b += PL_LANES * size)
+                sums[way][j] =
+                    pl_vf_fma(pl_vf_splat(load_float(a)), load_stored(b, storage), sums[way][j]);
+    }
+    for (; left > 0; left--, a += a_step)
+        for (int j = 0; j < VECTORS; j++, b += PL_LANES * size)
+            sums[0][j] = pl_vf_fma(pl_vf_splat(load_float(a)), load_stored(b, storage), sums[0][j]);
+    for (int j = 0; j < VECTORS; j++) {
+        for (int way = 1; way < WAYS; way++)
+            sums[0][j] += sums[way][j];
+        pl_vf_store(out_sums + j * PL_LANES, sums[0][j]);
+    }
+}
+
+static void multiply_row(const pl_gemm *g, int64_t column, int64_t column_end) {
+    for (; column < column_end; column += WIDTH) {
+        float sums[WIDTH];
+        const char *b = packed_block(g, 0, column);
+        switch (g->storage) {
+        case PLAIT_FLOAT16: sum_row(g, b, PLAIT_FLOAT16, sums); break;
+        case PLAIT_BFLOAT16: sum_row(g, b, PLAIT_BFLOAT16, sums); break;
+        default: sum_row(g, b, PLAIT_FLOAT32, sums); break;
+        }
+        deliver(g, 0, 1, column, sums);
     }
 }
 
@@ -350,29 +350,32 @@ static void multiply_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_
     int height = (int)(row_end - row);
     for (; column < column_end; column += WIDTH) {
         float sums[FEW_ROWS * WIDTH];
-        tile t = {.width = pl_min(WIDTH, column_end - column)};
-        for (int64_t j = 0; j < t.width; j += PL_LANES) {
+        int64_t width = pl_min(WIDTH, column_end - column);
+        for (int64_t j = 0; j < width; j += PL_LANES) {
             pl_matrix b = pl_submatrix(g->b, 0, column + j);
             for (int i = 0; i < height; i++)
                 pl_vf_store(sums + i * WIDTH + j,
-                            dot_columns(element(g->a, row + i, 0), b, g->k, t.width - j));
+                            dot_columns(element(g->a, row + i, 0), b, g->k, width - j));
         }
-        aim(&t, g, row, column, true, true);
-        store_ragged(&t, height, sums);
-        finish(&t, g, row, column, height);
+        deliver(g, row, height, column, sums);
     }
 }
 
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end) {
-    bool by_dots = !g->packed_b && g->m <= FEW_ROWS && g->k >= PL_LANES &&
-                   g->a.column_stride == 1 && g->b.row_stride == 1;
-    (by_dots ? multiply_dots : multiply_tiles)(g, row, row_end, column, column_end);
+    if (g->packed_b && g->m == 1)
+        multiply_row(g, column, column_end);
+    else if (!g->packed_b && g->m <= FEW_ROWS && g->k >= PL_LANES && g->a.column_stride == 1 &&
+             g->b.row_stride == 1)
+        multiply_dots(g, row, row_end, column, column_end);
+    else
+        multiply_tiles(g, row, row_end, column, column_end);
 }
 
 const struct pl_gemm_kernels PL_FOR_ISA(pl_gemm_kernels) = {
     .tile_height = HEIGHT,
     .panel_width = WIDTH,
     .multiply = multiply,
-    .pack_panel = pack_panel,
+    .pack_panel = pl_pack_panel,
+    .narrow = pl_narrow_floats,
 };

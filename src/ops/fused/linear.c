@@ -19,12 +19,9 @@ static void infer_linear(pl_infer *c) {
 
 /* What is the same on every run. */
 static plait_status prepare_linear(pl_prepare *c) {
-    PL_TRY(pl_prepare_product(c, is_transposed(c->node)));
-    pl_gemm *terms = pl_prepare_alloc(c, 1, sizeof *terms);
-    if (!terms) return pl_status(c->env);
-    *terms = (pl_gemm){.packed_b = c->state, .activation = pl_activation_from_attrs(c->node)};
-    c->state = terms;
-    return PLAIT_OK;
+    pl_gemm *terms = pl_prepare_product(c, is_transposed(c->node));
+    if (terms) terms->activation = pl_activation_from_attrs(c->node);
+    return pl_status(c->env);
 }
 
 static pl_rows term_of(pl_run *c, int input) {

@@ -5,11 +5,12 @@
 /* MatMul */
 
 static plait_status prepare_matmul(pl_prepare *c) {
-    return pl_prepare_product(c, false);
+    pl_prepare_product(c, false);
+    return pl_status(c->env);
 }
 
 static plait_status run_matmul(pl_run *c) {
-    return pl_multiply(c, c->in[0], c->in[1], &(pl_gemm){.packed_b = c->state}, c->out[0]);
+    return pl_multiply(c, c->in[0], c->in[1], c->state, c->out[0]);
 }
 
 /* All the rows of a stack of matrices, as one matrix. */
@@ -76,7 +77,8 @@ static void infer_gemm(pl_infer *c) {
 }
 
 static plait_status prepare_gemm(pl_prepare *c) {
-    return pl_prepare_product(c, is_transposed(c->node, 1));
+    pl_prepare_product(c, is_transposed(c->node, 1));
+    return pl_status(c->env);
 }
 
 /* An integer times a factor: exactly if that is whole, and otherwise truncated. */
@@ -112,7 +114,7 @@ static plait_status run_gemm(pl_run *c) {
     const pl_tensor *y = c->out[0];
     pl_tensor a = is_transposed(c->node, 0) ? pl_transposed(c->in[0]) : *c->in[0];
     pl_tensor b = is_transposed(c->node, 1) ? pl_transposed(c->in[1]) : *c->in[1];
-    PL_TRY(pl_multiply(c, &a, &b, &(pl_gemm){.packed_b = c->state}, y));
+    PL_TRY(pl_multiply(c, &a, &b, c->state, y));
     float alpha = pl_attr_float(c->node, "alpha", 1), beta = pl_attr_float(c->node, "beta", 1);
     /* As in BLAS, a beta of 0 means that C is not read. */
     if (c->in[2] && beta != 0) {

@@ -21,32 +21,6 @@ int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index) {
     return offset;
 }
 
-const float *pl_pack_weights(pl_prepare *c, const pl_tensor *matrix) {
-    if (matrix->rank != 2 || !pl_dtype_in(matrix->dtype, PL_FLOATS & ~PL_F64)) return NULL;
-    int64_t k = matrix->dims[0], n = matrix->dims[1];
-    /* Padding a few long columns to a panel would multiply their size. */
-    if (k * n == 0 || (n < c->kernels->gemm->panel_width / 2 && k > 4096)) return NULL;
-    pl_tensor floats = pl_tensor_share(matrix);
-    if (matrix->dtype != PLAIT_FLOAT32) {
-        pl_tensor_release(&floats);
-        if (pl_tensor_dense(c->env, NULL, matrix, PLAIT_FLOAT32, &floats)) return NULL;
-    }
-    size_t count = (size_t)pl_gemm_packed_count(c->kernels, k, n);
-    float *packed = pl_prepare_alloc(c, count, sizeof(float));
-    if (packed) pl_gemm_pack(c->kernels, c->threads, pl_matrix_of(&floats), k, n, packed);
-    pl_tensor_release(&floats);
-    return packed;
-}
-
-plait_status pl_prepare_product(pl_prepare *c, bool transpose) {
-    const pl_tensor *b = pl_constant(pl_input(c->node, 1));
-    if (!b || b->rank != 2) return PLAIT_OK;
-    pl_tensor matrix = transpose ? pl_transposed(b) : *b;
-    c->state = pl_pack_weights(c, &matrix);
-    if (c->state) c->consumed = PL_INPUT(1);
-    return pl_status(c->env);
-}
-
 /* A stack of products, whose operands are broadcast to the same leading axes. */
 typedef struct stack {
     const pl_kernels *kernels;

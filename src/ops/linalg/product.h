@@ -4,7 +4,7 @@
 
 #include "kernels/gemm.h"
 #include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/linalg/weights.h"
 
 /* The types that pl_multiply() computes in. */
 enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
@@ -15,14 +15,6 @@ pl_tensor pl_transposed(const pl_tensor *tensor);
 
 /* The offset, in elements, of item `index` of a tensor's first `axes` axes in row-major order. */
 int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index);
-
-/* Packs a constant matrix of floats, for as long as the node lasts. Gives NULL, and no error, if it
- * is of another kind or is better left as it is. */
-const float *pl_pack_weights(pl_prepare *c, const pl_tensor *matrix);
-
-/* For a node that multiplies by its input 1, or by the transpose of that: makes the packed matrix
- * its state, if there is one. */
-plait_status pl_prepare_product(pl_prepare *c, bool transpose);
 
 /* out = a @ b as in numpy, for `a` and `b` in any layout, which are converted to the type of the
  * dense `out`. For float32, `terms` may give the packed form of `b` and an epilogue, whose rows

@@ -11,7 +11,7 @@
 enum { INPUT_WEIGHTS, STATE_WEIGHTS, NEW_WEIGHTS, MATRICES };
 
 typedef struct packed_weights {
-    const float *of[2][MATRICES];
+    pl_gemm of[2][MATRICES];
 } packed_weights;
 
 /* One of the matrices, with a column for each gate's unit, as a view of W or R. */
@@ -29,9 +29,8 @@ static int source_of(int matrix) {
 
 plait_status pl_recurrent_prepare(pl_prepare *c) {
     pl_cell_kind kind = (pl_cell_kind)c->node->op->variant;
-    packed_weights *packed = pl_prepare_alloc(c, 1, sizeof *packed);
+    packed_weights *packed = pl_arena_alloc(c->env, c->arena, 1, sizeof *packed);
     if (!packed) return pl_status(c->env);
-    *packed = (packed_weights){0};
     c->state = packed;
     c->consumed = PL_INPUT(PL_RNN_W) | PL_INPUT(PL_RNN_R);
     for (int matrix = 0; matrix < (kind == PL_GRU ? MATRICES : NEW_WEIGHTS); matrix++) {
@@ -39,8 +38,8 @@ plait_status pl_recurrent_prepare(pl_prepare *c) {
         bool done = all && all->rank == 3 && all->dims[0] <= 2;
         for (int direction = 0; done && direction < all->dims[0]; direction++) {
             pl_tensor weights = weights_of(all, kind, direction, matrix);
-            packed->of[direction][matrix] = pl_pack_weights(c, &weights);
-            done = packed->of[direction][matrix] != NULL;
+            PL_TRY(pl_pack_weights(c, &weights, &packed->of[direction][matrix]));
+            done = packed->of[direction][matrix].packed_b != NULL;
         }
         if (!done) c->consumed &= ~PL_INPUT(source_of(matrix));
     }
@@ -309,9 +308,9 @@ static void describe_product(pl_run *c, layer *l, int matrix) {
     pl_gemm *g = &l->products[matrix];
     int64_t split = l->recurrence->kind == PL_GRU ? PL_GATE_NEW * l->size : l->width;
     int64_t first = matrix == NEW_WEIGHTS ? split : 0;
+    *g = packed->of[l->direction][matrix];
     g->k = c->in[source_of(matrix)]->dims[2];
     g->n = (matrix == STATE_WEIGHTS ? split : l->width) - first;
-    g->packed_b = packed ? packed->of[l->direction][matrix] : NULL;
     if (biases)
         g->bias = (const float *)item(
             l, biases->data, (2 * l->direction + (matrix != INPUT_WEIGHTS)) * l->width + first);

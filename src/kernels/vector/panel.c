@@ -1,0 +1,61 @@
+#include "kernels/vector/panel.h"
+
+static void pack_rows(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    for (int64_t i = 0; i < k; i++)
+        for (int64_t j = 0; j < WIDTH; j += PL_LANES)
+            pl_vf_store(panel + i * WIDTH + j,
+                        j < n ? pl_vf_load_up_to(element(b, i, j), n - j) : (pl_vf){0});
+}
+
+static void pack_singly(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    memset(panel, 0, (size_t)k * WIDTH * sizeof(float));
+    for (int64_t i = 0; i < k; i++)
+        for (int64_t j = 0; j < n; j++)
+            panel[i * WIDTH + j] = load_float(element(b, i, j));
+}
+
+static void pack_columns(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    int64_t whole = k - k % PL_LANES;
+    for (int64_t j = 0; j < WIDTH; j += PL_LANES) {
+        for (int64_t i = 0; i < whole; i += PL_LANES) {
+            pl_vf square[PL_LANES];
+            for (int lane = 0; lane < PL_LANES; lane++)
+                square[lane] = j + lane < n ? pl_vf_load(element(b, i, j + lane)) : (pl_vf){0};
+            pl_vf_transpose(square);
+            for (int lane = 0; lane < PL_LANES; lane++)
+                pl_vf_store(panel + (i + lane) * WIDTH + j, square[lane]);
+        }
+    }
+    if (whole < k) pack_singly(pl_submatrix(b, whole, 0), k - whole, n, panel + whole * WIDTH);
+}
+
+void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel) {
+    if (b.column_stride == 1)
+        pack_rows(b, k, n, panel);
+    else if (b.row_stride == 1)
+        pack_columns(b, k, n, panel);
+    else
+        pack_singly(b, k, n, panel);
+}
+
+bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t count) {
+#ifndef PL_HAS_FLOAT16
+    if (storage == PLAIT_FLOAT16) return false;
+#endif
+    pl_vi lost = {0};
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf v = pl_vf_load_up_to((const char *)from + (size_t)i * sizeof(float), count - i);
+        pl_halves halves = __builtin_convertvector((pl_words)v >> 16, pl_halves);
+#ifdef PL_HAS_FLOAT16
+        if (storage == PLAIT_FLOAT16) pl_vf_store_float16(&halves, v);
+#endif
+        lost |= (pl_vi)load_narrow(&halves, storage) ^ (pl_vi)v;
+        if (to) memcpy((uint16_t *)to + i, &halves, sizeof halves);
+    }
+    return memcmp(&lost, &(pl_vi){0}, sizeof lost) == 0;
+}
+
+void pl_widen_panel(float *to, const char *from, plait_dtype storage, int64_t rows) {
+    for (int64_t i = 0; i < rows * WIDTH; i += PL_LANES)
+        pl_vf_store(to + i, load_narrow(from + (size_t)i * sizeof(uint16_t), storage));
+}

@@ -1,0 +1,93 @@
+/* A matrix is read a slab at a time, and a large one's pages in the file are given back after each,
+ * so that it is never in memory twice. */
+#include "ops/linalg/weights.h"
+
+#include "ops/linalg/product.h"
+
+enum {
+    SLAB_ELEMENTS = 1 << 20,
+    /* A smaller matrix stays in the cache, where float32 is the quickest. */
+    LEAST_WORTH_NARROWING = 1 << 16,
+};
+
+/* The matrix with its longer stride first, whose rows are then cut into slabs. */
+typedef struct slabs {
+    pl_tensor whole;
+    bool transposed;
+    int64_t height;
+} slabs;
+
+static slabs cut_into_slabs(const pl_prepare *c, const pl_tensor *matrix) {
+    slabs s = {.transposed = matrix->strides[0] == 1 && matrix->strides[1] != 1};
+    s.whole = s.transposed ? pl_transposed(matrix) : *matrix;
+    s.height =
+        pl_round_up(pl_ceil_div(SLAB_ELEMENTS, s.whole.dims[1]), c->kernels->gemm->panel_width);
+    return s;
+}
+
+static pl_tensor slab_at(const slabs *s, int64_t row) {
+    return pl_tensor_slice(&s->whole, 0, row, pl_min(s->height, s->whole.dims[0] - row));
+}
+
+static bool is_exact_in(const pl_prepare *c, const slabs *s, plait_dtype storage) {
+    bool (*narrow)(void *, plait_dtype, const void *, int64_t) = c->kernels->gemm->narrow;
+    if (s->whole.dtype == storage) return narrow(NULL, storage, NULL, 0);
+    if (s->whole.dtype != PLAIT_FLOAT32 || s->whole.strides[1] != 1) return false;
+    for (int64_t first = 0; first < s->whole.dims[0]; first += s->height) {
+        pl_tensor slab = slab_at(s, first);
+        for (int64_t row = 0; row < slab.dims[0]; row++)
+            if (!narrow(NULL, storage, pl_submatrix(pl_matrix_of(&slab), row, 0).data,
+                        slab.dims[1]))
+                return false;
+        if (s->height < s->whole.dims[0]) pl_tensor_evict(&slab);
+    }
+    return true;
+}
+
+/* Many models are trained in 16 bits and exported in 32. */
+static plait_dtype choose_storage(const pl_prepare *c, const slabs *s) {
+    if (pl_tensor_count(&s->whole) < LEAST_WORTH_NARROWING) return PLAIT_FLOAT32;
+    if (is_exact_in(c, s, PLAIT_BFLOAT16)) return PLAIT_BFLOAT16;
+    return is_exact_in(c, s, PLAIT_FLOAT16) ? PLAIT_FLOAT16 : PLAIT_FLOAT32;
+}
+
+static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first, const pl_packing *to) {
+    pl_tensor slab = slab_at(s, first), converted = {0};
+    if (slab.dtype != PLAIT_FLOAT32)
+        PL_TRY(pl_tensor_dense(c->env, NULL, &slab, PLAIT_FLOAT32, &converted));
+    pl_tensor floats = converted.data ? converted : slab;
+    if (s->transposed) floats = pl_transposed(&floats);
+    pl_gemm_pack_part(c->kernels, c->threads, pl_matrix_of(&floats), floats.dims[0], floats.dims[1],
+                      to, s->transposed ? 0 : first, s->transposed ? first : 0);
+    pl_tensor_release(&converted);
+    if (s->height < s->whole.dims[0]) pl_tensor_evict(&slab);
+    return pl_poll(c->env);
+}
+
+plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm) {
+    if (matrix->rank != 2 || !pl_dtype_in(matrix->dtype, PL_FLOATS & ~PL_F64)) return PLAIT_OK;
+    int64_t k = matrix->dims[0], n = matrix->dims[1];
+    /* Padding a few long columns to a panel would multiply their size. */
+    if (k * n == 0 || (n < c->kernels->gemm->panel_width / 2 && k > 4096)) return PLAIT_OK;
+    slabs s = cut_into_slabs(c, matrix);
+    pl_packing to = {.depth = k, .storage = choose_storage(c, &s)};
+    to.packed = pl_prepare_reserve(c, (size_t)pl_gemm_packed_count(c->kernels, k, n),
+                                   (size_t)pl_stored_size(to.storage));
+    if (!to.packed) return pl_status(c->env);
+    for (int64_t first = 0; first < s.whole.dims[0]; first += s.height)
+        PL_TRY(pack_slab(c, &s, first, &to));
+    gemm->packed_b = to.packed;
+    gemm->storage = to.storage;
+    return PLAIT_OK;
+}
+
+pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose) {
+    const pl_tensor *b = pl_constant(pl_input(c->node, 1));
+    pl_gemm *gemm = pl_arena_alloc(c->env, c->arena, 1, sizeof *gemm);
+    c->state = gemm;
+    if (!gemm || !b || b->rank != 2) return gemm;
+    pl_tensor matrix = transpose ? pl_transposed(b) : *b;
+    if (pl_pack_weights(c, &matrix, gemm)) return NULL;
+    if (gemm->packed_b) c->consumed = PL_INPUT(1);
+    return gemm;
+}

@@ -1,0 +1,301 @@
+/* GridSample and AffineGrid. A grid lists its coordinates from the last axis to the first. */
+#include "base/convert.h"
+#include "ops/nn/reals.h"
+#include "ops/tensor/adjoint.h"
+#include "ops/tensor/move.h"
+#include "ops/tensor/resample.h"
+
+#include <math.h>
+
+/* GridSample. Padding applies to each pixel that is read, not to the coordinate. */
+
+typedef enum padding { ZEROS, BORDER, REFLECTION } padding;
+static const char *const padding_names[] = {"zeros", "border", "reflection", NULL};
+static const char *const filter_names[] = {"linear", "nearest", "cubic", NULL};
+static const int filter_taps[] = {2, 1, 4};
+
+enum { MOST_SAMPLED_AXES = 6 };
+static const double CUBIC_A = -0.75;
+
+typedef struct sampler {
+    int taps; /* On each axis. */
+    padding outside;
+    bool align_corners;
+} sampler;
+
+static sampler sampler_of(const pl_node *node) {
+    return (sampler){filter_taps[pl_attr_choice(node, "mode", filter_names)],
+                     (padding)pl_attr_choice(node, "padding_mode", padding_names),
+                     pl_attr_int(node, "align_corners", 0) != 0};
+}
+
+static void upgrade_grid_sample(pl_builder *b, const pl_node *node, pl_value **out) {
+    const char *mode = pl_attr_string(node, "mode", "bilinear");
+    out[0] = pl_emit(b, "GridSample", PL_VALUES(pl_input(node, 0), pl_input(node, 1)),
+                     PL_ATTRS(pl_string_attr("mode", strncmp(mode, "bi", 2) ? mode : mode + 2),
+                              pl_attr_of(node, "padding_mode"), pl_attr_of(node, "align_corners")));
+}
+
+static void infer_grid_sample(pl_infer *c) {
+    const pl_type *x = c->in[0], *grid = c->in[1];
+    pl_infer_choice(c, "mode", filter_names);
+    bool needs_pixels = pl_infer_choice(c, "padding_mode", padding_names) != ZEROS;
+    if (!pl_infer_check(c, pl_dtype_in(x->dtype, PL_NUMBERS),
+                        "elements of type %s cannot be sampled", pl_dtype_name(x->dtype)) ||
+        !pl_infer_rank(c, 0, 3, MOST_SAMPLED_AXES + 2) || !pl_infer_rank(c, 1, x->rank, x->rank))
+        return;
+    pl_infer_equal(c, grid->dims[x->rank - 1], pl_dim_of(x->rank - 2),
+                   "the grid's last size and the count of spatial axes");
+    pl_infer_append(c, 0, pl_infer_equal(c, x->dims[0], grid->dims[0], "the batch sizes"));
+    pl_infer_append(c, 0, x->dims[1]);
+    for (int axis = 2; axis < x->rank; axis++) {
+        pl_infer_append(c, 0, grid->dims[axis - 1]);
+        pl_infer_check(c, !needs_pixels || pl_require_le(c->algebra, pl_dim_of(1), x->dims[axis]),
+                       "axis %d has no pixels to pad with", axis);
+    }
+}
+
+/* The pixel that stands at `position` of an axis of `size`, or -1 for a zero. */
+static int64_t pixel_at(const sampler *how, double position, int64_t size) {
+    double last = (double)(size - 1);
+    if (position >= 0 && position <= last) return (int64_t)position;
+    if (how->outside == ZEROS) return -1;
+    if (how->outside == REFLECTION && last > 0) {
+        double period = how->align_corners ? 2 * last : 2 * last + 2;
+        position -= period * floor(position / period);
+        position = fmin(position, period - !how->align_corners - position);
+    }
+    return (int64_t)fmin(fmax(position, 0), last);
+}
+
+typedef struct tap {
+    int64_t offset;
+    double weight;
+} tap;
+
+/* Combines the `count` taps of the axes so far with those of one more, and returns how many. */
+static int add_axis_taps(const sampler *how, double coordinate, int64_t size, tap *taps,
+                         int count) {
+    double at = how->align_corners ? (coordinate + 1) / 2 * (double)(size - 1)
+                                   : ((coordinate + 1) * (double)size - 1) / 2;
+    /* Ties between pixels fall as they do in float32, in which grids are usually made. */
+    double first = how->taps == 1 ? rintf((float)at) : floor(at) - (how->taps == 4);
+    tap own[4];
+    int used = 0;
+    for (int i = 0; i < how->taps; i++) {
+        double distance = first + i - at;
+        own[used].offset = pixel_at(how, first + i, size);
+        own[used].weight = how->taps == 1   ? 1
+                           : how->taps == 2 ? 1 - fabs(distance)
+                                            : pl_cubic_weight(distance, CUBIC_A);
+        used += own[used].offset >= 0;
+    }
+    for (int i = used - 1; i >= 0; i--)
+        for (int j = 0; j < count; j++)
+            taps[i * count + j] =
+                (tap){taps[j].offset * size + own[i].offset, taps[j].weight * own[i].weight};
+    return count * used;
+}
+
+enum { POINTS_AT_ONCE = 32 };
+
+typedef struct sampling_job {
+    sampler how;
+    pl_tensor x, grid, y;
+    int64_t points, most_taps; /* In each sample, and for each point. */
+    tap *room;                 /* For each worker, the taps of POINTS_AT_ONCE points. */
+} sampling_job;
+
+static int find_taps(const sampling_job *job, int64_t point, tap *taps) {
+    int axes = job->x.rank - 2, count = 1;
+    taps[0] = (tap){0, 1};
+    for (int axis = 0; axis < axes; axis++)
+        count = add_axis_taps(&job->how, pl_real_at(&job->grid, (point + 1) * axes - 1 - axis),
+                              job->x.dims[axis + 2], taps, count);
+    return count;
+}
+
+/* Finds the taps of a few points at a time, and then applies them to each channel. */
+static void sample_points(void *user, int64_t begin, int64_t end, int worker) {
+    const sampling_job *job = user;
+    const pl_tensor x = job->x, y = job->y;
+    tap *room = job->room + worker * job->most_taps * POINTS_AT_ONCE;
+    int64_t pixels = pl_plane_size(&x), channels = x.dims[1];
+    for (int64_t count; begin < end; begin += count) {
+        int64_t sample = begin / job->points, first = begin % job->points;
+        count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
+        int used[POINTS_AT_ONCE];
+        for (int64_t i = 0; i < count; i++)
+            used[i] = find_taps(job, begin + i, room + i * job->most_taps);
+        for (int64_t plane = sample * channels; plane < (sample + 1) * channels; plane++) {
+            for (int64_t i = 0; i < count; i++) {
+                const tap *taps = room + i * job->most_taps;
+                double sum = 0;
+                for (int j = 0; j < used[i]; j++)
+                    sum += taps[j].weight * pl_real_at(&x, plane * pixels + taps[j].offset);
+                pl_real_set(&y, plane * job->points + first + i, sum);
+            }
+        }
+    }
+}
+
+static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor *x) {
+    sampling_job job = {sampler_of(c->node), *x, *c->in[1], *y, pl_plane_size(y), 1};
+    for (int axis = 2; axis < x->rank; axis++)
+        job.most_taps *= job.how.taps;
+    job.room = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
+                              POINTS_AT_ONCE * sizeof(tap));
+    if (!job.room) return pl_status(c->env);
+    pl_parallel(c->threads, y->dims[0] * job.points,
+                (double)job.most_taps * (20 + 2 * (double)y->dims[1]), sample_points, &job);
+    return PLAIT_OK;
+}
+
+static plait_status run_grid_sample(pl_run *c) {
+    const pl_tensor *x = c->in[0], *y = c->out[0];
+    if (pl_dtype_is_float(x->dtype)) return sample_reals(c, y, x);
+    pl_tensor from, to;
+    PL_TRY(pl_run_scratch_tensor(c, PLAIT_FLOAT64, x->rank, x->dims, &from));
+    PL_TRY(pl_run_scratch_tensor(c, PLAIT_FLOAT64, y->rank, y->dims, &to));
+    pl_convert(from.data, from.dtype, x->data, x->dtype, pl_tensor_count(x));
+    PL_TRY(sample_reals(c, &to, &from));
+    pl_convert(y->data, y->dtype, to.data, to.dtype, pl_tensor_count(y));
+    return PLAIT_OK;
+}
+
+/* GridSample as a gather and a weighted sum, to differentiate it. Pixels and weights have the shape
+ * [batch, 1, taps of each spatial axis..., points]. */
+
+/* The weights of the pixels at `offsets` from the one before `at`. A distance takes its sign from
+ * its offset, so that on a pixel's very centre the slope is that towards the next one. */
+static pl_value *emit_weights(pl_builder *b, int taps, pl_value *differences, pl_value *offsets) {
+    pl_value *one = pl_scalar_like(b, differences, 1);
+    if (taps == 1) return one;
+    pl_value *signs = pl_emit1(b, "Sign", pl_shift(b, pl_neg(b, offsets), 0.5));
+    pl_value *x = pl_mul(b, differences, signs);
+    if (taps == 2) return pl_sub(b, one, x);
+    pl_value *square = pl_mul(b, x, x);
+    pl_value *near = pl_mul(b, pl_shift(b, pl_scale(b, x, CUBIC_A + 2), -CUBIC_A - 3), square);
+    pl_value *far = pl_add(b, pl_mul(b, pl_shift(b, x, -5), square), pl_scale(b, x, 8));
+    pl_value *is_near = pl_emit2(b, "Less", pl_emit1(b, "Abs", pl_shift(b, offsets, -0.5)), one);
+    return pl_where(b, is_near, pl_shift(b, near, 1), pl_scale(b, pl_shift(b, far, -4), CUBIC_A));
+}
+
+static pl_value *emit_pixels(pl_builder *b, const sampler *how, pl_value *positions,
+                             pl_value *size) {
+    pl_value *last = pl_shift(b, size, -1);
+    if (how->outside != REFLECTION)
+        return pl_emit2(b, "Max", pl_emit2(b, "Min", positions, last), pl_emit_int(b, 0));
+    pl_value *period =
+        pl_emit2(b, "Max", pl_scale(b, how->align_corners ? last : size, 2), pl_emit_int(b, 1));
+    pl_value *phase = pl_emit2(b, "Mod", positions, period);
+    return pl_emit2(b, "Min", phase,
+                    pl_sub(b, pl_shift(b, period, how->align_corners ? 0 : -1), phase));
+}
+
+typedef struct emitted_taps {
+    pl_value *pixels, *weights;
+} emitted_taps;
+
+static emitted_taps emit_axis_taps(pl_builder *b, const sampler *how, pl_value *coordinates,
+                                   pl_value *size, int axis, int rank) {
+    pl_value *extent = pl_cast_like(b, size, coordinates), *at = pl_shift(b, coordinates, 1);
+    at = how->align_corners ? pl_mul(b, pl_scale(b, at, 0.5), pl_shift(b, extent, -1))
+                            : pl_scale(b, pl_shift(b, pl_mul(b, at, extent), -1), 0.5);
+    pl_value *offsets = pl_shift(b, pl_iota(b, pl_emit_int(b, how->taps)), how->taps == 4 ? -1 : 0);
+    offsets = pl_cast_like(b, pl_as_axis(b, offsets, axis, rank), at);
+    pl_value *positions = pl_add(b, pl_emit1(b, how->taps == 1 ? "Round" : "Floor", at), offsets);
+    pl_value *weights = emit_weights(b, how->taps, pl_sub(b, at, positions), offsets);
+    positions = pl_cast(b, positions, PLAIT_INT64);
+    pl_value *pixels = emit_pixels(b, how, positions, size);
+    if (how->outside == ZEROS)
+        weights = pl_where(b, pl_emit2(b, "Equal", pixels, positions), weights,
+                           pl_scalar_like(b, weights, 0));
+    return (emitted_taps){pixels, weights};
+}
+
+static pl_value *product_of_sizes(pl_builder *b, pl_value *x, int64_t begin, int64_t end) {
+    return pl_emit1(b, "ReduceProd", pl_sizes_of(b, x, begin, end));
+}
+
+static void expand_grid_sample(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0), *grid = pl_cast_like(b, pl_input(node, 1), x);
+    pl_rank_of(b, pl_output(node, 0));
+    int axes = pl_rank_of(b, x) - 2;
+    if (pl_failed(b->env)) return;
+    sampler how = sampler_of(node);
+    int64_t ones[MOST_SAMPLED_AXES + 1], tap_axes[MOST_SAMPLED_AXES];
+    for (int i = 0; i <= axes; i++)
+        ones[i] = 1;
+    pl_value *batch = pl_size_of(b, grid, 0), *points = product_of_sizes(b, grid, 1, -1);
+    pl_value *column =
+        pl_concat(b, PL_VALUES(batch, pl_emit_ints(b, (pl_ints){ones, axes + 1}), points), 0);
+    pl_value *pixels = NULL, *weights = NULL;
+    for (int i = 0; i < axes; i++) {
+        pl_value *size = pl_length_of(b, x, tap_axes[i] = i + 2);
+        pl_value *coordinates =
+            pl_reshape(b, pl_slice(b, grid, -1, axes - 1 - i, axes - i), column);
+        emitted_taps own = emit_axis_taps(b, &how, coordinates, size, i + 2, axes + 3);
+        pixels = i ? pl_add(b, pl_mul(b, pixels, size), own.pixels) : own.pixels;
+        weights = i ? pl_mul(b, weights, own.weights) : own.weights;
+    }
+    pl_value *planes = pl_sizes_of(b, x, 0, 2), *one = pl_emit_ints(b, PL_INTS(1));
+    pl_value *flat =
+        pl_reshape(b, x, pl_concat(b, PL_VALUES(planes, product_of_sizes(b, x, 2, axes + 2)), 0));
+    pl_value *list = pl_unsqueeze(b, pl_emit1(b, "Flatten", pixels), PL_INTS(1));
+    list = pl_emit2(b, "Expand", list, pl_concat(b, PL_VALUES(planes, one), 0));
+    pl_value *values =
+        pl_emit(b, "GatherElements", PL_VALUES(flat, list), PL_ATTRS(pl_int_attr("axis", 2)));
+    values = pl_reshape(b, values,
+                        pl_concat(b, PL_VALUES(planes, pl_sizes_of(b, pixels, 2, axes + 3)), 0));
+    pl_value *sums =
+        pl_reduce(b, "ReduceSum", pl_mul(b, values, weights), (pl_ints){tap_axes, axes}, false);
+    out[0] = pl_reshape(b, sums, pl_concat(b, PL_VALUES(planes, pl_sizes_of(b, grid, 1, -1)), 0));
+}
+
+/* AffineGrid */
+
+/* The centres of `count` pixels, between -1 and 1, in the element type of `like`. A lone pixel with
+ * aligned corners is at -1. */
+static pl_value *pixel_centres(pl_builder *b, pl_value *count, bool align_corners, pl_value *like) {
+    pl_value *twice = pl_shift(b, pl_scale(b, pl_iota(b, count), 2), align_corners ? 0 : 1);
+    pl_value *extent =
+        align_corners ? pl_emit2(b, "Max", pl_shift(b, count, -1), pl_emit_int(b, 1)) : count;
+    return pl_div(b, pl_cast_like(b, pl_sub(b, twice, extent), like),
+                  pl_cast_like(b, extent, like));
+}
+
+/* grid[n, ..., :] = theta[n, :, last] + the sum over axes of centre * theta[n, :, axis] */
+static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *theta = pl_input(node, 0), *size = pl_input(node, 1);
+    int64_t axes = pl_type_count(&size->type) - 2;
+    if (axes == -3 && theta->type.rank == 3) axes = theta->type.dims[1].n;
+    if ((axes != 2 && axes != 3) ||
+        (theta->type.rank >= 0 &&
+         (theta->type.rank != 3 ||
+          !pl_require_eq(&b->algebra, theta->type.dims[1], pl_dim_of(axes)) ||
+          !pl_require_eq(&b->algebra, theta->type.dims[2], pl_dim_of(axes + 1))))) {
+        out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                              "it needs theta [N, 2, 3] and 4 sizes, or theta [N, 3, 4] and 5");
+        return;
+    }
+    pl_value *columns = pl_unsqueeze(b, theta, (pl_ints){(int64_t[]){1, 2, 3}, axes});
+    pl_attrs of_last_axis = PL_ATTRS(pl_int_attr("axis", -1));
+    pl_value *grid = pl_emit(b, "Gather", PL_VALUES(columns, pl_emit_int(b, axes)), of_last_axis);
+    for (int64_t axis = 0; axis < axes; axis++) {
+        pl_value *count = pl_emit2(b, "Gather", size, pl_emit_int(b, axis + 2));
+        pl_value *centres = pixel_centres(b, count, pl_attr_int(node, "align_corners", 0), theta);
+        pl_value *column =
+            pl_emit(b, "Gather", PL_VALUES(columns, pl_emit_int(b, axes - 1 - axis)), of_last_axis);
+        grid = pl_add(b, grid, pl_mul(b, pl_as_axis(b, centres, axis + 1, axes + 2), column));
+    }
+    out[0] = grid;
+}
+
+const pl_op pl_grid_ops[] = {
+    {"GridSample", .upgrade_before = 20, .upgrade = upgrade_grid_sample,
+     .expand = expand_grid_sample, .infer = infer_grid_sample, .run = run_grid_sample,
+     .computes_in = PL_F32 | PL_F64},
+    {"AffineGrid", .expand = expand_affine_grid},
+    {0},
+};

@@ -17,6 +17,10 @@ plait_status pl_onnx_parse(pl_env *env, const void *bytes, size_t size, pl_model
  * the types written are the `declared` ones. */
 plait_status pl_onnx_save(pl_env *env, const pl_model *model, const char *path);
 
+/* The same, with a lower bound than protobuf's 2 GiB on what one file may hold. */
+plait_status pl_onnx_save_split(pl_env *env, const pl_model *model, const char *path,
+                                size_t most_in_one_file);
+
 /* The same into memory, for pl_free(). */
 plait_status pl_onnx_serialize(pl_env *env, const pl_model *model, void **out_bytes,
                                size_t *out_size);

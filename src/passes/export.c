@@ -1,0 +1,128 @@
+#include "passes/export.h"
+
+#include "ir/edit.h"
+#include "ops/schema.h"
+#include "ops/typing.h"
+
+#include <string.h>
+
+/* A set of versions of one domain: bit n stands for version n. */
+typedef uint64_t versions;
+
+typedef struct exporter {
+    pl_env *env;
+    pl_model *model;
+    int source_opset;
+    pl_dtypes dtypes; /* Those that the model mentions. */
+    const char *domain;
+    versions suitable; /* For all the standard nodes of `domain`. */
+} exporter;
+
+/* An expansion may bring in a standard operator that is newer than the model; that goes too. */
+static bool needs_lowering(const exporter *e, const pl_node *node) {
+    if (!node->op || !node->op->expand || node->fault) return false;
+    if (*node->domain) return !pl_schema_is_standard(node->schema);
+    return !pl_node_is_standard_at(node, (int)pl_max(e->source_opset, PL_WRITTEN_OPSET));
+}
+
+static plait_status lower_graph(void *user, pl_graph *graph) {
+    exporter *e = user;
+    for (pl_node *node = graph->first; node;) {
+        const pl_node *previous = node->previous;
+        if (!needs_lowering(e, node)) {
+            node = node->next;
+            continue;
+        }
+        PL_TRY(pl_expand_node(e->env, node));
+        if (node->graph)
+            node = node->next;
+        else
+            node = previous ? previous->next : graph->first;
+    }
+    return PLAIT_OK;
+}
+
+static plait_status import_domains(void *user, pl_graph *graph) {
+    exporter *e = user;
+    for (const pl_node *node = graph->first; node; node = node->next)
+        if (!pl_model_opset(e->model, node->domain))
+            PL_TRY(pl_model_set_opset(e->env, e->model, node->domain, node->opset));
+    return PLAIT_OK;
+}
+
+static plait_status narrow_versions(void *user, pl_graph *graph) {
+    exporter *e = user;
+    for (const pl_node *node = graph->first; node; node = node->next) {
+        if (strcmp(node->domain, e->domain) != 0) continue;
+        versions valid = 0;
+        for (versions left = e->suitable; left; left &= left - 1)
+            if (pl_node_is_standard_at(node, __builtin_ctzll(left))) valid |= left & -left;
+        if (valid) e->suitable = valid;
+    }
+    return PLAIT_OK;
+}
+
+/* Signatures do not show what changed between the few versions of the smaller domains, so those
+ * start from the version that their first node has. */
+static void choose_version(exporter *e, pl_opset *opset) {
+    int newest = pl_domain_newest(opset->domain);
+    if (newest == 0) return;
+    int oldest = *opset->domain ? (int)pl_min(opset->version, newest) : PL_WRITTEN_OPSET;
+    e->domain = opset->domain;
+    e->suitable = ((versions)2 << newest) - ((versions)1 << oldest);
+    pl_visit_graphs(e->model->graph, narrow_versions, e);
+    opset->version = __builtin_ctzll(e->suitable);
+}
+
+static int oldest_ir_version(int opset, pl_dtypes dtypes) {
+    if (opset >= 25 || (dtypes & (1 << PLAIT_INT2 | 1 << PLAIT_UINT2))) return 13;
+    if (opset == 24 || pl_dtype_in(PLAIT_FLOAT8_E8M0, dtypes)) return 12;
+    return opset == 23 || pl_dtype_in(PLAIT_FLOAT4_E2M1, dtypes) ? 11 : 10;
+}
+
+/* What inference found; `old` only where that is too little for a valid file. */
+static const pl_declared *declare(exporter *e, const pl_value *value, const pl_declared *old) {
+    const pl_type *type = &value->type;
+    bool is_vague = type->kind == PL_TYPE_TENSOR && !type->dtype;
+    if (type->kind == PL_TYPE_UNKNOWN || is_vague) return old;
+    bool needs_rank = type->kind == PL_TYPE_TENSOR && !value->graph->owner;
+    if (needs_rank && type->rank < 0 && old && old->dtype == type->dtype) return old;
+    return pl_declare(e->env, &e->model->arena, type);
+}
+
+/* A declaration is kept, and brought up to date, only where it carries notes. */
+static void refresh(exporter *e, pl_value *value) {
+    if (!value) return;
+    e->dtypes |= (pl_dtypes)1 << value->type.dtype;
+    value->declared = value->extras.size > 0 ? declare(e, value, value->declared) : NULL;
+}
+
+static plait_status declare_graph(void *user, pl_graph *graph) {
+    exporter *e = user;
+    for (int i = 0; i < graph->input_count; i++) {
+        pl_value *input = graph->inputs[i];
+        e->dtypes |= (pl_dtypes)1 << input->type.dtype;
+        if (graph->owner || !input->declared) input->declared = declare(e, input, input->declared);
+    }
+    for (int i = 0; i < graph->initializer_count; i++)
+        refresh(e, graph->initializers[i]);
+    for (const pl_node *node = graph->first; node; node = node->next)
+        for (int i = 0; i < node->output_count; i++)
+            refresh(e, node->outputs[i]);
+    for (int i = 0; i < pl_graph_output_count(graph); i++)
+        graph->ports[i].declared = declare(e, pl_graph_output(graph, i), graph->ports[i].declared);
+    return pl_status(e->env);
+}
+
+plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
+    exporter e = {.env = env, .model = typed, .source_opset = pl_model_opset(typed, "")};
+    PL_TRY(pl_visit_graphs(typed->graph, lower_graph, &e));
+    typed->opset_count = 0;
+    PL_TRY(pl_model_set_opset(env, typed, "", PL_WRITTEN_OPSET));
+    PL_TRY(pl_visit_graphs(typed->graph, import_domains, &e));
+    for (int i = 0; i < typed->opset_count; i++)
+        choose_version(&e, &typed->opsets[i]);
+    PL_TRY(pl_visit_graphs(typed->graph, declare_graph, &e));
+    typed->info.ir_version = oldest_ir_version(pl_model_opset(typed, ""), e.dtypes);
+    return PLAIT_OK;
+}

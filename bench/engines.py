@@ -100,6 +100,7 @@ def plait_gradients(job: Job) -> Open:
 
 
 def torch_gradients(job: Job) -> Open:
+    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     import torch
 
     import full_networks

@@ -73,13 +73,19 @@ static pl_workspace *home_of_outputs(const pl_run *c) {
     return c->evaluation->call->escapes ? NULL : c->workspace;
 }
 
+static plait_status allocate_output(pl_run *c, pl_tensor *output) {
+    const pl_call *call = c->evaluation->call;
+    return call->escapes ? pl_recycler_allocate(c->env, call->recycler, output)
+                         : pl_tensor_allocate(c->env, c->workspace, output);
+}
+
 plait_status pl_run_allocate(pl_run *c, int output, int rank, const int64_t *dims) {
     pl_tensor *tensor = c->out[output];
     if (!tensor) return PLAIT_OK;
     pl_tensor_release(tensor);
     c->out_values[output]->kind = PLAIT_TENSOR;
     PL_TRY(pl_tensor_describe(c->env, tensor->dtype, rank, dims, tensor));
-    return pl_tensor_allocate(c->env, home_of_outputs(c), tensor);
+    return allocate_output(c, tensor);
 }
 
 void pl_run_set_view(pl_run *c, int output, const pl_tensor *view) {
@@ -177,8 +183,7 @@ static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
         bool is_empty = output->rank >= 0 && pl_tensor_count(output) == 0;
         *out_all_empty = *out_all_empty && is_empty;
         if (output->rank < 0 || (op->flags & PL_OP_VIEW && !is_empty)) continue;
-        if (i > 0 || !reuse_input(c, output))
-            PL_TRY(pl_tensor_allocate(c->env, home_of_outputs(c), output));
+        if (i > 0 || !reuse_input(c, output)) PL_TRY(allocate_output(c, output));
     }
     return PLAIT_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef PL_OPS_EVALUATE_H
 #define PL_OPS_EVALUATE_H
 
+#include "base/recycler.h"
 #include "ops/run.h"
 
 /* A node's last inputs' and outputs' shapes, to spare its shape rule while those stay the same. A
@@ -26,6 +27,7 @@ typedef struct pl_call {
 
     const pl_kernels *kernels;
     pl_threads *threads;
+    pl_recycler *recycler;   /* For outputs that escape; may be NULL. */
     pl_workspace *workspace; /* NULL for the heap. */
     const int64_t *symbol_values;
     plait_status (*run_subgraph)(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);

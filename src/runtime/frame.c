@@ -8,6 +8,7 @@
 struct pl_frame {
     const pl_plan *plan;
     pl_workspace workspace;
+    pl_recycler recycler;
     pl_nest *slots;
     pl_nest **operands;   /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
@@ -48,6 +49,7 @@ void pl_frame_destroy(pl_frame *frame) {
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
         pl_free(frame->memos[i].words);
     pl_workspace_free(&frame->workspace);
+    pl_recycler_free(&frame->recycler);
     pl_free(frame->slots);
     pl_free(frame->operands);
     pl_free(frame->memos);
@@ -84,6 +86,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .outputs = &frame->operands[step->first_place + (size_t)node->input_count],
         .kernels = frame->plan->kernels,
         .threads = frame->plan->threads,
+        .recycler = &frame->recycler,
         .workspace = &frame->workspace,
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
@@ -152,21 +155,22 @@ static bool can_hand_over(const pl_tensor *tensor) {
 }
 
 /* Cuts an output loose from the workspace, the constants, the inputs and the other outputs. */
-static plait_status detach(pl_env *env, pl_threads *threads, pl_nest *value) {
+static plait_status detach(pl_env *env, pl_frame *frame, pl_nest *value) {
     for (size_t i = 0; i < value->count; i++)
-        PL_TRY(detach(env, threads, &value->items[i]));
+        PL_TRY(detach(env, frame, &value->items[i]));
     if (value->kind != PLAIT_TENSOR) return PLAIT_OK;
     pl_tensor *tensor = &value->tensor, copy;
     if (can_hand_over(tensor)) {
         pl_tensor_set_contiguous(tensor);
-        return PLAIT_OK;
+        return pl_recycler_watch(env, &frame->recycler, tensor);
     }
-    PL_TRY(pl_tensor_create(env, tensor->dtype, tensor->rank, tensor->dims, &copy));
-    pl_tensor_copy_on(threads, &copy, tensor);
+    PL_TRY(pl_tensor_describe(env, tensor->dtype, tensor->rank, tensor->dims, &copy));
+    PL_TRY(pl_recycler_allocate(env, &frame->recycler, &copy));
+    pl_tensor_copy_on(frame->plan->threads, &copy, tensor);
     plait_status status = pl_tensor_own_strings(env, &copy);
     pl_tensor_release(tensor);
     *tensor = copy;
-    return status;
+    return status != PLAIT_OK ? status : pl_recycler_watch(env, &frame->recycler, tensor);
 }
 
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
@@ -176,7 +180,7 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *in
     if (feed(env, frame, inputs) == PLAIT_OK)
         run_block(env, frame, &plan->main, observer, out_outputs);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
-        detach(env, plan->threads, &out_outputs[i]);
+        detach(env, frame, &out_outputs[i]);
     if (pl_failed(env)) {
         for (int i = 0; i < output_count; i++)
             pl_nest_release(&out_outputs[i]);
@@ -184,5 +188,6 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *in
             pl_nest_release(&frame->slots[i]);
     }
     pl_workspace_settle(&frame->workspace);
+    pl_recycler_end_run(&frame->recycler);
     return pl_status(env);
 }

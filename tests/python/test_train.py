@@ -1,0 +1,254 @@
+"""Training, against the losses and optimisers as PyTorch documents them, written out in numpy."""
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import plait
+import pytest
+from onnx import numpy_helper
+from support.command import COMMAND, MODELS, run_command
+from support.compare import assert_close
+from support.graphs import parse
+from support.runners import run_ort
+
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
+RNG = np.random.default_rng(0)
+START = {"w": RNG.standard_normal((4, 3)), "b": RNG.standard_normal(3)}
+DATA = {
+    "x": RNG.standard_normal((22, 4)),
+    "cross-entropy": RNG.integers(0, 3, 22),
+    "mse": RNG.standard_normal((22, 3)),
+    "bce": RNG.integers(0, 2, (22, 3)).astype(float),
+}
+
+
+def linear(last="Identity", batch="N", dtype=np.float64):
+    name = {np.float64: "double", np.float32: "float", np.float16: "float16"}[dtype]
+    text = f"""g ({name}[{batch},4] x) => ({name}[{batch},3] y) {{
+        z = Gemm(x, w, b)
+        y = {last}(z)
+    }}"""
+    constants = {key: array.astype(dtype) for key, array in START.items()}
+    return plait.load(parse(text, constants=constants))
+
+
+def initializers(model):
+    proto = onnx.load_from_string(plait.load(model).to_bytes())
+    return {each.name: numpy_helper.to_array(each) for each in proto.graph.initializer}
+
+
+def expected_gradients(weights, loss, rows):
+    x, target = DATA["x"][rows], DATA[loss][rows]
+    z = x @ weights["w"] + weights["b"]
+    if loss == "cross-entropy":
+        slope = (np.exp(z) / np.exp(z).sum(1, keepdims=True) - np.eye(3)[target]) / len(z)
+    else:
+        slope = (2 * (z - target) if loss == "mse" else 1 / (1 + np.exp(-z)) - target) / z.size
+    return {"w": x.T @ slope, "b": slope.sum(0)}
+
+
+def expected_weights(loss, optimizer="adamw", momentum=0, weight_decay=None, clip_norm=np.inf):
+    """After four epochs in batches of five, the last of them short: twenty steps."""
+    weights, lr = dict(START), 0.05
+    first, second = dict.fromkeys(START, 0), dict.fromkeys(START, 0)
+    decay = {"adamw": 0.01, "sgd": 0}[optimizer] if weight_decay is None else weight_decay
+    for step in range(20):
+        grads = expected_gradients(weights, loss, slice(step % 5 * 5, step % 5 * 5 + 5))
+        norm = np.sqrt(sum(np.sum(grad**2) for grad in grads.values()))
+        for name, raw in grads.items():
+            grad = raw * min(1, clip_norm / (norm + 1e-6))
+            if optimizer == "sgd":
+                move = first[name] = momentum * first[name] + grad + decay * weights[name]
+            else:
+                first[name] = 0.9 * first[name] + 0.1 * grad
+                second[name] = 0.999 * second[name] + 0.001 * grad**2
+                spread = np.sqrt(second[name] / (1 - 0.999 ** (step + 1))) + 1e-8
+                move = first[name] / (1 - 0.9 ** (step + 1)) / spread + decay * weights[name]
+            weights[name] = weights[name] - lr * move
+    return weights
+
+
+def twenty_steps(model, loss, **settings):
+    settings = {"lr": 0.05, "epochs": 4, "batch_size": 5, "shuffle": False} | settings
+    return initializers(model.train(DATA, loss=loss, target=loss, **settings))
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "mse", "bce"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"weight_decay": 0, "clip_norm": 0.3},
+        {"optimizer": "sgd"},
+        {"optimizer": "sgd", "momentum": 0.9, "weight_decay": 0.1, "clip_norm": 0.5},
+    ],
+)
+def test_twenty_steps(loss, settings):
+    expected = expected_weights(loss, **settings)
+    assert_close(twenty_steps(linear(), loss, **settings), expected, 1e-9)
+    for dtype, tolerance in [(np.float32, 1e-5), (np.float16, 1e-2)]:
+        narrow = {name: array.astype(dtype) for name, array in expected.items()}
+        assert_close(twenty_steps(linear(dtype=dtype), loss, **settings), narrow, tolerance)
+
+
+@pytest.mark.parametrize(("last", "loss"), [("Softmax", "cross-entropy"), ("Sigmoid", "bce")])
+def test_probabilities_are_traced_to_their_logits(last, loss):
+    assert_close(twenty_steps(linear(last), loss), expected_weights(loss), 1e-9)
+
+
+def test_accumulation_and_a_fixed_batch_size_change_nothing():
+    expected = expected_weights("mse")
+    assert_close(twenty_steps(linear(), "mse", batch_size=1, accumulate=5), expected, 1e-9)
+    assert_close(twenty_steps(linear(batch=1), "mse"), expected, 1e-9)
+
+
+def test_the_halves_of_a_step():
+    trainer = plait.Trainer(linear(), DATA, loss="bce", target="bce", optimizer="sgd", lr=0.5)
+    grads, metrics = trainer.gradients(DATA)
+    assert_close(grads, expected_gradients(START, "bce", slice(None)), 1e-12)
+    z = DATA["x"] @ START["w"] + START["b"]
+    assert metrics.loss == pytest.approx(np.mean(np.logaddexp(0, z) - DATA["bce"] * z))
+    assert metrics.accuracy == pytest.approx(np.mean((z > 0) == DATA["bce"]))
+    assert trainer.evaluate(DATA) == pytest.approx(metrics)
+    with pytest.raises(plait.Error, match="gradient of 'b' is NaN"):
+        trainer.apply(grads | {"b": np.full(3, np.nan)})
+    trainer.apply(grads)
+    assert_close(trainer.weights, {name: START[name] - 0.5 * grads[name] for name in START})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [np.eye(3)[DATA["cross-entropy"]], DATA["cross-entropy"][:, None], DATA["cross-entropy"] * 1.0],
+    ids=["shares", "column", "floats"],
+)
+def test_forms_of_labels(labels):
+    batch = {"x": DATA["x"], "y": labels}
+    grads, _ = plait.Trainer(linear(), batch, loss="cross-entropy", target="y").gradients(batch)
+    assert_close(grads, expected_gradients(START, "cross-entropy", slice(None)), 1e-12)
+
+
+def test_classes_on_the_last_axis_with_some_ignored():
+    text = "g (double[N,T,4] x) => (double[N,T,3] y) { p = MatMul(x, w) \n y = Add(p, b) }"
+    labels = np.where(np.arange(22) < 20, DATA["cross-entropy"], -100)
+    batch = {"x": DATA["x"].reshape(2, 11, 4), "y": labels.reshape(2, 11)}
+    trainer = plait.Trainer(parse(text, constants=START), batch, loss="cross-entropy", target="y")
+    assert_close(
+        trainer.gradients(batch)[0], expected_gradients(START, "cross-entropy", slice(20)), 1e-12
+    )
+
+
+def test_a_glob_freezes_the_rest():
+    trained = twenty_steps(linear(), "mse", wrt="b*")
+    assert np.array_equal(trained["w"], START["w"])
+    assert not np.allclose(trained["b"], START["b"])
+
+
+def test_statistics_that_share_a_tensor_with_weights_stay():
+    model = parse("""
+        g (double[N,4] x) => (double[N,4] y)
+        <double[4] ones = {1, 1, 1, 1}, double[4] zeros = {0, 0, 0, 0}> {
+            y = BatchNormalization(x, ones, zeros, zeros, ones)
+        }""")
+    trained = plait.load(model).train({"x": DATA["x"], "y": 2 * DATA["x"]}, loss="mse", target="y")
+    values = initializers(trained)
+    (node,) = onnx.load_from_string(trained.to_bytes()).graph.node
+    scale, _, mean, variance = (values[name] for name in node.input[1:])
+    assert (scale > 1).all()
+    assert (mean == 0).all()
+    assert (variance == 1).all()
+
+
+def test_held_out_samples_are_measured_and_not_trained_on():
+    reports = []
+    settings = {"loss": "mse", "target": "mse", "shuffle": False, "batch_size": 4}
+    trained = linear().train(DATA, validation=0.25, progress=reports.append, **settings)
+    first, rest = ({k: v[rows] for k, v in DATA.items()} for rows in (slice(16), slice(16, 22)))
+    assert_close(initializers(trained), initializers(linear().train(first, **settings)), 0)
+    assert [report.validation is None for report in reports] == [True, True, True, False]
+    measured = plait.Trainer(trained, rest, loss="mse", target="mse").evaluate(rest)
+    assert reports[-1].validation.loss == pytest.approx(measured.loss)
+
+
+def test_resuming_at_any_step_gives_the_same_weights():
+    settings = {"shuffle": True, "seed": 3, "validation": 0.1, "checkpoint": "state"}
+    whole = twenty_steps(linear(), "mse", **settings)
+    for last in [(1, 1), (2, 4), (4, 3)]:
+        twenty_steps(
+            linear(), "mse", progress=lambda p, at=last: (p.epoch, p.step) == at, **settings
+        )
+        reports = []
+        resumed = twenty_steps(linear(), "mse", resume=True, progress=reports.append, **settings)
+        assert_close(resumed, whole, 0)
+        assert len(reports) == 16 - 4 * (last[0] - 1) - last[1]
+    with pytest.raises(plait.Error, match="other settings"):
+        twenty_steps(linear(), "mse", resume=True, **settings | {"seed": 4})
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"y": None}, "no array for the target 'y'; it has 'x'"),
+        ({"x": DATA["x"][:5]}, "'x' has 5 samples, and the target 'y' has 22"),
+        ({"x": DATA["x"][:, :2]}, "input 'x'"),
+        ({"y": np.zeros((22, 2))}, "does not suit"),
+        ({"y": np.full(22, 3)}, "3"),
+        ({"y": np.full(22, -1)}, "-1"),
+    ],
+)
+def test_bad_data_is_explained(change, words):
+    data = {"x": DATA["x"], "y": DATA["cross-entropy"]} | change
+    with pytest.raises(plait.Error, match=words):
+        linear().train(
+            {k: v for k, v in data.items() if v is not None}, loss="cross-entropy", target="y"
+        )
+
+
+DIGITS = [
+    *("train", MODELS / "digits_untrained.onnx", MODELS / "digits_train.npz"),
+    *("--loss", "cross-entropy", "--target", "label", "--batch-size", "32", "--threads", "1"),
+]
+
+
+def test_the_command_learns_the_digits():
+    done = run_command(*DIGITS, "--epochs", 30, "--lr", 0.003, "-o", "out.onnx")
+    assert "epoch 30/30: loss" in done.stderr
+    trained, untrained = onnx.load("out.onnx"), onnx.load(DIGITS[1])
+    assert (trained.graph.input, trained.graph.output) == (
+        untrained.graph.input,
+        untrained.graph.output,
+    )
+    held_out = np.load(MODELS / "digits_held_out.npz")
+    (logits,) = run_ort(trained, {"image": held_out["image"]})
+    assert np.mean(logits.argmax(1) == held_out["label"]) > 0.97
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_the_command_resumes_after_a_signal(how):
+    words = [COMMAND, *DIGITS, "--epochs", "100000", "--checkpoint-steps", "7", "-o", "out.onnx"]
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not Path("out.onnx.checkpoint").exists():
+            time.sleep(0.01)
+        process.send_signal(how)
+    assert not Path("out.onnx").exists()
+    epochs = int(initializers("out.onnx.checkpoint")["counters"][2]) + 1
+    run_command(*DIGITS, "--epochs", epochs, "--resume", "-o", "out.onnx")
+    run_command(*DIGITS, "--epochs", epochs, "-o", "whole.onnx")
+    assert Path("out.onnx").read_bytes() == Path("whole.onnx").read_bytes()
+
+
+def test_a_nan_loss_leaves_the_last_good_files():
+    linear().save("m.onnx")
+    np.savez("data.npz", x=DATA["x"], y=np.where(np.arange(22)[:, None] == 9, np.nan, DATA["mse"]))
+    Path("out.onnx").write_text("earlier")
+    words = ["m.onnx", "data.npz", "--loss", "mse", "--target", "y", "--no-shuffle"]
+    done = run_command("train", *words, "--checkpoint-steps", 4, "-o", "out.onnx", status=1)
+    assert "epoch 1, step 10: the loss is NaN" in done.stderr
+    assert Path("out.onnx").read_text() == "earlier"
+    assert all(
+        np.isfinite(a).all() for k, a in initializers("out.onnx.checkpoint").items() if "/" in k
+    )

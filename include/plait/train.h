@@ -18,10 +18,13 @@ typedef struct plait_trainer plait_trainer;
 /* Each is a mean over the batch. The first and last take logits; where the model ends in a Softmax
  * or a Sigmoid, they take what goes into that. */
 typedef enum plait_loss {
-    PLAIT_LOSS_CROSS_ENTROPY = 0, /* Against class numbers, of which -100 is ignored, or shares. */
+    PLAIT_LOSS_CROSS_ENTROPY = 0, /* Against class numbers, or against the share of each class. */
     PLAIT_LOSS_MSE,
     PLAIT_LOSS_BCE,
 } plait_loss;
+
+/* A class number that leaves its place out of the loss. */
+enum { PLAIT_IGNORED_CLASS = -100 };
 
 typedef enum plait_optimizer { PLAIT_ADAMW = 0, PLAIT_SGD } plait_optimizer;
 

@@ -14,6 +14,7 @@ typedef struct pl_objective {
     pl_model *source; /* The model to put the trained weights into. It has the warnings. */
     pl_model *measuring, *training;
     int data_count, weight_count;
+    int64_t classes; /* What class numbers in the target must be under; 0 if it holds none. */
 } pl_objective;
 
 /* `example` is a batch, which has the target. On failure too, the caller frees the objective. */

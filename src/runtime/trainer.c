@@ -43,6 +43,21 @@ static const pl_nest *find_target(pl_env *env, const pl_nest *batch, const char 
     return NULL;
 }
 
+static plait_status check_classes(pl_env *env, const pl_trainer *t, const pl_tensor *target) {
+    int64_t classes = t->objective.classes;
+    for (int64_t i = 0, count = classes > 0 ? pl_tensor_count(target) : 0; i < count; i++) {
+        double label = pl_tensor_float(target, i);
+        if (label == PLAIT_IGNORED_CLASS ||
+            (label >= 0 && label < (double)classes && label == floor(label)))
+            continue;
+        pl_fail(env, PLAIT_INVALID_DATA,
+                "the target '%s' holds %g, and classes are numbered from 0", t->target, label);
+        return classes < INT64_MAX ? pl_error_append(env, " to %" PRId64, classes - 1)
+                                   : pl_status(env);
+    }
+    return PLAIT_OK;
+}
+
 static plait_status append_shared(pl_env *env, pl_nest *list, const pl_nest *array) {
     pl_nest shared = pl_nest_of(pl_tensor_share(&array->tensor));
     return pl_list_insert(env, list, list->count, &shared);
@@ -53,6 +68,7 @@ plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl
     *out_samples = (pl_samples){{.kind = PLAIT_LIST}};
     const pl_nest *target = find_target(env, batch, trainer->target);
     if (!target) return pl_status(env);
+    PL_TRY(check_classes(env, trainer, &target->tensor));
     out_samples->count = target->tensor.dims[0];
     for (int i = 0; i < trainer->objective.data_count; i++) {
         const char *name = input_at(trainer, i)->name;

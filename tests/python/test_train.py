@@ -196,8 +196,8 @@ def test_resuming_at_any_step_gives_the_same_weights():
         ({"x": DATA["x"][:5]}, "'x' has 5 samples, and the target 'y' has 22"),
         ({"x": DATA["x"][:, :2]}, "input 'x'"),
         ({"y": np.zeros((22, 2))}, "does not suit"),
-        ({"y": np.full(22, 3)}, "3"),
-        ({"y": np.full(22, -1)}, "-1"),
+        ({"y": np.full(22, 3)}, "holds 3, and classes are numbered from 0 to 2"),
+        ({"y": np.full(22, -1)}, "holds -1"),
     ],
 )
 def test_bad_data_is_explained(change, words):

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-enum { IGNORED_CLASS = -100 };
-
 static pl_value *reduce_all(pl_builder *b, const char *op, pl_value *x) {
     return pl_emit(b, op, PL_VALUES(x), PL_ATTRS(pl_int_attr("keepdims", 0)));
 }
@@ -106,10 +104,12 @@ static pl_measures against_classes(pl_builder *b, pl_value *logits, pl_value *ta
     pl_value *guess = best_class(b, logits, 1);
     pl_value *classes = pl_reshape_like(b, pl_cast(b, target, PLAIT_INT64), guess);
     pl_value *loss = pl_emit(b, "SoftmaxCrossEntropyLoss", PL_VALUES(logits, classes),
-                             PL_ATTRS(pl_int_attr("ignore_index", IGNORED_CLASS)));
-    pl_value *ignored = pl_emit2(b, "Equal", classes, pl_emit_int(b, IGNORED_CLASS));
+                             PL_ATTRS(pl_int_attr("ignore_index", PLAIT_IGNORED_CLASS)));
+    pl_value *ignored = pl_emit2(b, "Equal", classes, pl_emit_int(b, PLAIT_IGNORED_CLASS));
     pl_value *right = count_true(b, pl_emit2(b, "Equal", guess, classes));
-    return (pl_measures){loss, pl_div(b, right, count_true(b, pl_emit1(b, "Not", ignored)))};
+    pl_value *accuracy = pl_div(b, right, count_true(b, pl_emit1(b, "Not", ignored)));
+    pl_dim count = logits->type.dims[1];
+    return (pl_measures){loss, accuracy, pl_dim_is_concrete(count) ? count.n : INT64_MAX};
 }
 
 /* Classes lie along axis 1, as in PyTorch, unless the model or the target's shape says that they

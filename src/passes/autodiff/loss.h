@@ -7,6 +7,7 @@
 
 typedef struct pl_measures {
     pl_value *loss, *accuracy; /* Scalars. */
+    int64_t classes; /* What class numbers in the target must be under; 0 if it holds none. */
 } pl_measures;
 
 /* Compares `output` with `target`, whose rank is known. */

@@ -145,6 +145,7 @@ static plait_status build_models(pl_env *env, const plait_trainer_options *optio
     pl_builder b = pl_builder_at_end(env, graph);
     pl_measures measures = pl_emit_loss(&b, options->loss, output, add_target(&b, target));
     PL_TRY(pl_error_prefix(env, "comparing '%s' with '%s'", output->name, options->target));
+    o->classes = measures.classes;
     pl_value *share = add_input(&b, "the share", pl_type_tensor(PLAIT_FLOAT64, 0, NULL));
     pl_graph_truncate_outputs(graph, 0);
     pl_add_result(&b, measures.loss);

@@ -117,7 +117,10 @@ static plait_status build_probe(pl_env *env, pl_values of, pl_values wrt, pl_pro
     }
     PL_TRY(pl_status(env));
     pl_graph_remove_dead(model->graph);
-    return pl_visit_graphs(model->graph, promote_graph, env);
+    PL_TRY(pl_visit_graphs(model->graph, promote_graph, env));
+    for (int i = 0; i < of.count + wrt.count; i++)
+        pl_graph_output(model->graph, i)->name = model->graph->ports[i].name;
+    return PLAIT_OK;
 }
 
 plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient_request *request,

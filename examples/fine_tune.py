@@ -19,8 +19,8 @@ from tokenizers import Tokenizer
 
 WIDTH = 384
 TOPICS = {
-    "food": "bread, soup, a ripe mango, grilled fish, noodles, cheesecake, lentils, an omelette",
-    "travel": "a ferry, my passport, the night train, a hotel, the airport, a visa, luggage, a tour",
+    "food": "bread, soup, a mango, grilled fish, noodles, cheesecake, lentils, an omelette",
+    "travel": "a ferry, my passport, the night train, a hotel, the airport, a visa, luggage, a map",
     "music": "a violin, the chorus, jazz, a drum solo, the orchestra, a ballad, the piano, opera",
     "weather": "rain, the forecast, a heat wave, fog, thunder, snowfall, a cold wind, humidity",
 }

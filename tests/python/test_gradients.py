@@ -106,13 +106,13 @@ def test_bad_requests_are_explained(request_, words):
 @pytest.mark.parametrize(
     "nodes",
     [
-        "[culprit] y = Unique(x)",
+        "[culprit] bits = BitCast<to = 6>(x) \n y = Cast<to = 1>(bits)",
         """[culprit] q, scale, zero = DynamicQuantizeLinear(x)
            y = Cast<to = 1>(q)""",
     ],
 )
 def test_a_path_without_a_gradient_names_its_node(nodes):
-    model = parse(f"g (float[N] x, float[N] w) => (float[?] z) {{ {nodes} \n z = Mul(y, w) }}")
+    model = parse(f"g (float[N] x, float[N] w) => (float[?] z) {{ {nodes} \n z = Mul(y, w) }}", 26)
     with pytest.raises(plait.Error, match="'culprit'.*no gradient"):
         plait.load(model).grad(wrt="x")
     assert not plait.load(model).grad(wrt="w").warnings
@@ -244,12 +244,12 @@ def with_gradient_operators(text):
 
 def test_the_gradient_operator_nests_and_moves_to_another_point():
     model = with_gradient_operators("""
-        g (float a, float b, float other) => (float da, float db, float daa, float moved) {
+        g (float a, float b, float other) => (float da, float db, float daa, float at) {
             square = Mul(a, a)
             y = Mul(square, b)
             da, db = ai.onnx.preview.training.Gradient<xs = ["a", "b"], y = "y">(a, b)
             daa = ai.onnx.preview.training.Gradient<xs = ["a"], zs = ["b"], y = "da">(a, b)
-            moved = ai.onnx.preview.training.Gradient<xs = ["b"], zs = ["square"], y = "y">(b, other)
+            at = ai.onnx.preview.training.Gradient<xs = ["b"], zs = ["square"], y = "y">(b, other)
         }""")
     feeds = {"a": floats(3), "b": floats(5), "other": floats(7)}
     assert plait.InferenceSession(model).run(None, feeds) == [30, 9, 10, 7]

@@ -10,6 +10,7 @@
 #include "passes/autodiff/sizes.h"
 #include "passes/autodiff/weights.h"
 #include "passes/clean.h"
+#include "passes/export.h"
 #include "shape/symbols.h"
 
 #include <string.h>
@@ -175,6 +176,7 @@ static plait_status differentiate(job *j, pl_model *source) {
     PL_TRY(add_derivatives(j));
     PL_TRY(pl_read_sizes_early(env, j->model, first_new_node));
     PL_TRY(pl_clean(env, j->model, MOST_FOLDED_GROWTH));
+    PL_TRY(pl_prepare_for_export(env, j->model));
     PL_TRY(name_outputs(env, j->model->graph));
     PL_TRY(hide_new_tables(env, j->model));
     pl_graph_prune_initializers(j->model->graph);

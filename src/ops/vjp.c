@@ -44,7 +44,8 @@ pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x) {
             decided = false;
     }
     bool keeps_dims = count > added;
-    pl_value *sum = pl_reduce(b, "ReduceSum", grad, (pl_ints){axes, count}, keeps_dims);
+    pl_value *sum =
+        count ? pl_reduce(b, "ReduceSum", grad, (pl_ints){axes, count}, keeps_dims) : grad;
     if (keeps_dims) sum = pl_squeeze(b, sum, (pl_ints){axes, added});
     return decided ? sum : unbroadcast_at_run_time(b, sum, x);
 }

@@ -1,6 +1,7 @@
 #include "passes/export.h"
 
 #include "ir/edit.h"
+#include "ops/emit.h"
 #include "ops/schema.h"
 #include "ops/typing.h"
 
@@ -38,6 +39,18 @@ static plait_status lower_graph(void *user, pl_graph *graph) {
             node = node->next;
         else
             node = previous ? previous->next : graph->first;
+    }
+    return PLAIT_OK;
+}
+
+/* ONNX Runtime mixes up a subgraph's values if one of its inputs is also a result. */
+static plait_status detach_results(void *env, pl_graph *graph) {
+    pl_builder b = pl_builder_at_end(env, graph);
+    for (int i = 0; graph->owner && i < pl_graph_output_count(graph); i++) {
+        if (!pl_value_is_input(pl_graph_output(graph, i))) continue;
+        pl_value *copy = pl_emit1(&b, "Identity", pl_graph_output(graph, i));
+        PL_TRY(pl_status(env));
+        PL_TRY(pl_node_set_input(env, graph->results, i, copy));
     }
     return PLAIT_OK;
 }
@@ -117,6 +130,7 @@ static plait_status declare_graph(void *user, pl_graph *graph) {
 plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
     exporter e = {.env = env, .model = typed, .source_opset = pl_model_opset(typed, "")};
     PL_TRY(pl_visit_graphs(typed->graph, lower_graph, &e));
+    PL_TRY(pl_visit_graphs(typed->graph, detach_results, env));
     typed->opset_count = 0;
     PL_TRY(pl_model_set_opset(env, typed, "", PL_WRITTEN_OPSET));
     PL_TRY(pl_visit_graphs(typed->graph, import_domains, &e));

@@ -62,6 +62,10 @@ typedef enum plait_output_mode {
     PLAIT_OUTPUT_WRITE,   /* It is written into `value`, which has its type and shape. */
     PLAIT_OUTPUT_ADD,     /* It is added to `value`, as by plait_value_add(). */
     PLAIT_OUTPUT_SKIP,    /* It is dropped. */
+    /* As PLAIT_OUTPUT_WRITE, for a cache. If the model makes the output by appending to an input,
+     * and `value` is that input's memory with the same strides and more positions, then only those
+     * are written. They are written during the run, so also by one that fails. */
+    PLAIT_OUTPUT_GROW,
 } plait_output_mode;
 
 typedef struct plait_output {

@@ -83,7 +83,8 @@ static void report_step(void *user, const pl_node *node, double start, double en
 
 /* Runs the model, and gives its outputs as a list. */
 static plait_status run(pl_env *env, plait_session *session, const plait_value *const *inputs,
-                        const plait_run_options *given, pl_nest *out_list) {
+                        const plait_run_options *given, const pl_tensor *const *caches,
+                        pl_nest *out_list) {
     plait_run_options options;
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
     pl_env_watch(env, &options.interrupt);
@@ -92,8 +93,8 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
     if (!items) return pl_status(env);
     *out_list = (pl_nest){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
     pl_observer observer = {report_step, &options};
-    return pl_session_run(env, session->compiled, inputs, options.observe ? &observer : NULL,
-                          items);
+    return pl_session_run_growing(env, session->compiled, inputs,
+                                  options.observe ? &observer : NULL, caches, items);
 }
 
 plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,
@@ -102,7 +103,7 @@ plait_status plait_session_run(plait_session *session, const plait_value *const 
     pl_env env;
     pl_env_init(&env, session->model->context);
     pl_nest results = {0};
-    run(&env, session, inputs, options, &results);
+    run(&env, session, inputs, options, NULL, &results);
     for (int i = 0; i < output_count(session); i++)
         out_outputs[i] = pl_failed(&env) ? NULL : pl_box(&env, &results.items[i]);
     for (int i = 0; pl_failed(&env) && i < output_count(session); i++) {
@@ -117,14 +118,38 @@ static pl_update update_for(plait_output_mode mode) {
     return mode == PLAIT_OUTPUT_ADD ? PL_UPDATE_ADD : PL_UPDATE_WRITE;
 }
 
+static const pl_tensor *cache_of(const plait_output *output) {
+    const pl_nest *value = output->value;
+    bool grows = output->mode == PLAIT_OUTPUT_GROW && value && value->kind == PLAIT_TENSOR &&
+                 value->tensor.dtype != PLAIT_STRING && pl_tensor_is_writable(&value->tensor);
+    return grows ? &value->tensor : NULL;
+}
+
+/* Each output's cache; NULL if none has one, or on failure. */
+static const pl_tensor **list_caches(pl_env *env, const plait_output *outputs, int count) {
+    const pl_tensor **caches = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!cache_of(&outputs[i])) continue;
+        if (!caches) caches = pl_alloc_zeroed(env, (size_t)count, sizeof(const pl_tensor *));
+        if (!caches) break;
+        caches[i] = cache_of(&outputs[i]);
+    }
+    return caches;
+}
+
+static bool needs_commit(const plait_output *output, const pl_nest *result) {
+    return output->mode != PLAIT_OUTPUT_NEW && output->mode != PLAIT_OUTPUT_SKIP &&
+           !pl_lies_in(result, cache_of(output));
+}
+
 /* Does all that can fail in delivering `result`, which becomes the operand to commit. */
 static plait_status stage_output(pl_env *env, plait_output *output, pl_nest *result) {
-    if (output->mode == PLAIT_OUTPUT_SKIP) return PLAIT_OK;
     if (output->mode == PLAIT_OUTPUT_NEW) {
         output->value = pl_box(env, result);
         return pl_status(env);
     }
-    if (output->mode != PLAIT_OUTPUT_WRITE && output->mode != PLAIT_OUTPUT_ADD)
+    if (!needs_commit(output, result)) return PLAIT_OK;
+    if ((unsigned)output->mode > PLAIT_OUTPUT_GROW)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
     if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
     pl_nest operand;
@@ -144,14 +169,16 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
         if (outputs[i].mode == PLAIT_OUTPUT_NEW) outputs[i].value = NULL;
 
     pl_nest results = {0};
-    run(&env, session, inputs, options, &results);
+    const pl_tensor **caches = list_caches(&env, outputs, count);
+    if (!pl_failed(&env)) run(&env, session, inputs, options, caches, &results);
+    pl_free(caches);
     for (int i = 0; i < count && !pl_failed(&env); i++)
         if (stage_output(&env, &outputs[i], &results.items[i]) != PLAIT_OK)
             pl_error_prefix(&env, "output '%s'", session->model->graph->ports[i].name);
 
     for (int i = 0; i < count; i++) {
         plait_output_mode mode = outputs[i].mode;
-        if (!pl_failed(&env) && (mode == PLAIT_OUTPUT_WRITE || mode == PLAIT_OUTPUT_ADD))
+        if (!pl_failed(&env) && needs_commit(&outputs[i], &results.items[i]))
             pl_nest_commit(&env, update_for(mode), outputs[i].value, &results.items[i]);
         if (pl_failed(&env) && mode == PLAIT_OUTPUT_NEW) {
             plait_value_release(outputs[i].value);
@@ -185,7 +212,7 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
     pl_nest results = {0}, named = {.kind = PLAIT_DICT};
     const plait_value **ordered = pl_alloc_zeroed(&env, (size_t)graph->input_count, sizeof(void *));
     if (ordered && order_inputs(&env, session, inputs, ordered) == PLAIT_OK)
-        run(&env, session, ordered, options, &results);
+        run(&env, session, ordered, options, NULL, &results);
     for (size_t i = 0; i < results.count && !pl_failed(&env); i++) {
         pl_key key = {.text = {graph->ports[i].name, strlen(graph->ports[i].name)}};
         if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);

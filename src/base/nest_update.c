@@ -7,17 +7,9 @@
 
 #include <string.h>
 
-static bool is_writable(const pl_tensor *tensor) {
-    for (int axis = 0; axis < tensor->rank; axis++)
-        if (tensor->strides[axis] == 0 && tensor->dims[axis] > 1 && pl_tensor_count(tensor) > 0)
-            return false;
-    pl_buffer_kind kind = tensor->buffer ? tensor->buffer->kind : PL_BUFFER_HEAP;
-    return kind == PL_BUFFER_HEAP || kind == PL_BUFFER_WORKSPACE;
-}
-
 /* Gives a tensor that is read-only, or whose elements coincide, memory of its own. */
 static plait_status make_writable(pl_env *env, pl_tensor *tensor) {
-    if (is_writable(tensor)) return PLAIT_OK;
+    if (pl_tensor_is_writable(tensor)) return PLAIT_OK;
     pl_tensor copy;
     PL_TRY(pl_tensor_clone(env, NULL, tensor, &copy));
     pl_tensor_release(tensor);
@@ -175,7 +167,7 @@ plait_status pl_nest_add(pl_env *env, pl_nest *to, const pl_nest *from) {
 
 static plait_status resize_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
     const pl_tensor *model = &leaves[0]->tensor, *old = leaves[1] ? &leaves[1]->tensor : NULL;
-    bool reusable = old && old->dtype == model->dtype && is_writable(old);
+    bool reusable = old && old->dtype == model->dtype && pl_tensor_is_writable(old);
     if (reusable && pl_tensor_same_shape(old, model)) {
         *out = pl_tensor_share(old);
         return PLAIT_OK;

@@ -68,6 +68,22 @@ bool pl_tensor_same_shape(const pl_tensor *a, const pl_tensor *b) {
     return true;
 }
 
+bool pl_tensor_same_layout(const pl_tensor *a, const pl_tensor *b) {
+    if (a->data != b->data || a->dtype != b->dtype || a->rank != b->rank) return false;
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->strides[axis] != b->strides[axis] && pl_min(a->dims[axis], b->dims[axis]) > 1)
+            return false;
+    return true;
+}
+
+bool pl_tensor_is_writable(const pl_tensor *tensor) {
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (tensor->strides[axis] == 0 && tensor->dims[axis] > 1 && pl_tensor_count(tensor) > 0)
+            return false;
+    pl_buffer_kind kind = tensor->buffer ? tensor->buffer->kind : PL_BUFFER_HEAP;
+    return kind == PL_BUFFER_HEAP || kind == PL_BUFFER_WORKSPACE;
+}
+
 bool pl_tensor_is_contiguous(const pl_tensor *tensor) {
     bool contiguous = true;
     int64_t span = 1;

@@ -50,6 +50,13 @@ static inline size_t pl_tensor_bytes(const pl_tensor *tensor) {
 
 bool pl_tensor_same_shape(const pl_tensor *a, const pl_tensor *b);
 
+/* Whether two tensors have one type and rank, and the same address for each index that both have.
+ */
+bool pl_tensor_same_layout(const pl_tensor *a, const pl_tensor *b);
+
+/* Whether plait may write to the memory, and no stride of 0 makes elements coincide. */
+bool pl_tensor_is_writable(const pl_tensor *tensor);
+
 /* Whether the elements lie in row-major order with no gaps. */
 bool pl_tensor_is_contiguous(const pl_tensor *tensor);
 

@@ -171,6 +171,14 @@ static bool reuse_input(pl_run *c, pl_tensor *output) {
     return false;
 }
 
+static bool grow_input(pl_run *c, pl_tensor *output) {
+    const pl_tensor *grown = c->evaluation->call->grown;
+    if (!grown || !pl_tensor_same_shape(grown, output) || !pl_tensor_same_layout(grown, c->in[0]))
+        return false;
+    *output = pl_tensor_share(grown);
+    return true;
+}
+
 /* Allocates the described outputs, in the types that `run` computes in. */
 static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
     const pl_op *op = c->node->op;
@@ -183,7 +191,8 @@ static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
         bool is_empty = output->rank >= 0 && pl_tensor_count(output) == 0;
         *out_all_empty = *out_all_empty && is_empty;
         if (output->rank < 0 || (op->flags & PL_OP_VIEW && !is_empty)) continue;
-        if (i > 0 || !reuse_input(c, output)) PL_TRY(allocate_output(c, output));
+        if (i > 0 || !(grow_input(c, output) || reuse_input(c, output)))
+            PL_TRY(allocate_output(c, output));
     }
     return PLAIT_OK;
 }

@@ -16,10 +16,12 @@ typedef struct pl_shape_memo {
 /* One evaluation of a node. */
 typedef struct pl_call {
     const pl_node *node;
-    const void *state;   /* From its `prepare`. */
-    pl_inputs consumed;  /* Likewise. */
-    pl_inputs dying;     /* Inputs that nothing reads afterwards, so they may be taken or reused. */
-    bool escapes;        /* The outputs outlive the run, so they go on the heap. */
+    const void *state;  /* From its `prepare`. */
+    pl_inputs consumed; /* Likewise. */
+    pl_inputs dying;    /* Inputs that nothing reads afterwards, so they may be taken or reused. */
+    bool escapes;       /* The outputs outlive the run, so they go on the heap. */
+    /* For a Concat: memory for its output that may hold its first input already, or NULL. */
+    const pl_tensor *grown;
     pl_shape_memo *memo; /* May be NULL. */
 
     pl_nest *const *inputs;  /* NULL where absent. Only dying ones are changed. */

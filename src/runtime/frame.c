@@ -13,6 +13,7 @@ struct pl_frame {
     pl_nest **operands;   /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
     int64_t *symbol_values;
+    const pl_tensor *const *caches; /* Of the run under way; may be NULL. */
 };
 
 /* What a control-flow operator calls back with. */
@@ -81,6 +82,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .consumed = step->consumed,
         .dying = step->dying,
         .escapes = step->escapes,
+        .grown = frame->caches && step->grows >= 0 ? frame->caches[step->grows] : NULL,
         .memo = &frame->memos[step->index],
         .inputs = &frame->operands[step->first_place],
         .outputs = &frame->operands[step->first_place + (size_t)node->input_count],
@@ -174,13 +176,15 @@ static plait_status detach(pl_env *env, pl_frame *frame, pl_nest *value) {
 }
 
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
-                          const pl_observer *observer, pl_nest *out_outputs) {
+                          const pl_observer *observer, const pl_tensor *const *caches,
+                          pl_nest *out_outputs) {
+    frame->caches = caches;
     const pl_plan *plan = frame->plan;
     int output_count = pl_graph_output_count(plan->main.graph);
     if (feed(env, frame, inputs) == PLAIT_OK)
         run_block(env, frame, &plan->main, observer, out_outputs);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
-        detach(env, frame, &out_outputs[i]);
+        if (!caches || !pl_lies_in(&out_outputs[i], caches[i])) detach(env, frame, &out_outputs[i]);
     if (pl_failed(env)) {
         for (int i = 0; i < output_count; i++)
             pl_nest_release(&out_outputs[i]);

@@ -13,8 +13,9 @@ void pl_frame_destroy(pl_frame *frame);
 /* Room for the value of each of the model's symbols, which the caller fills in before a run. */
 int64_t *pl_frame_symbols(pl_frame *frame);
 
-/* Runs the plan on inputs that suit its types; otherwise as pl_session_run(). */
+/* Runs the plan on inputs that suit its types; otherwise as pl_session_run_growing(). */
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
-                          const pl_observer *observer, pl_nest *out_outputs);
+                          const pl_observer *observer, const pl_tensor *const *caches,
+                          pl_nest *out_outputs);
 
 #endif

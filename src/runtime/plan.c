@@ -206,9 +206,19 @@ static plait_status plan_subgraphs(planner *p, pl_step *step) {
     return PLAIT_OK;
 }
 
+static int grown_output(const pl_node *node) {
+    if (!pl_node_is(node, "Concat") || node->graph->owner || node->fault || !pl_output(node, 0) ||
+        !pl_value_is_input(pl_input(node, 0)))
+        return -1;
+    for (const pl_use *use = pl_output(node, 0)->uses; use; use = use->next)
+        if (use->node == node->graph->results) return (int)(use - use->node->inputs);
+    return -1;
+}
+
 static plait_status plan_step(planner *p, const pl_node *node, pl_step *step) {
     PL_TRY(pl_poll(p->env));
-    *step = (pl_step){node, .escapes = any_output_escapes(p, node), .index = p->plan->step_count++};
+    *step = (pl_step){node, .escapes = any_output_escapes(p, node), .grows = grown_output(node),
+                      .index = p->plan->step_count++};
     PL_TRY(place_operands(p, step));
     /* A node that cannot run fails when it is reached, which in a subgraph may be never. */
     if (!pl_node_needs_rewrite(node) && !node->fault) PL_TRY(prepare_step(p, step));

@@ -19,6 +19,7 @@ typedef struct pl_step {
     const void *state;
     pl_inputs consumed, dying;
     bool escapes;       /* See pl_call. */
+    int grows;          /* The model's output that it makes by appending to an input, or -1. */
     int index;          /* Among all of the plan's steps. */
     size_t first_place; /* The node's inputs and then its outputs, in the plan's `places`. */
     int release_count;

@@ -152,6 +152,7 @@ static void return_frame(variant *owner, pl_frame *frame) {
 typedef struct request {
     const pl_nest *const *inputs;
     const pl_observer *observer;
+    const pl_tensor *const *caches;
     pl_nest *outputs;
 } request;
 
@@ -164,12 +165,14 @@ static plait_status run_in(pl_env *env, pl_session *session, trust level, const 
     int64_t *sizes = pl_frame_symbols(frame);
     bool bound = pl_bind_symbols(plan->model, call->inputs, sizes);
     if (level == TRUSTS_NOTHING)
-        return bound ? pl_frame_run(env, frame, call->inputs, call->observer, call->outputs)
+        return bound ? pl_frame_run(env, frame, call->inputs, call->observer, call->caches,
+                                    call->outputs)
                      : pl_fail(env, PLAIT_INVALID_DATA,
                                "an input differs from its default in type or shape");
     if (!bound) return run_at(env, session, level + 1, call);
     int broken = pl_conditions_check(plan->model->symbols, sizes);
-    if (broken < 0) return pl_frame_run(env, frame, call->inputs, call->observer, call->outputs);
+    if (broken < 0)
+        return pl_frame_run(env, frame, call->inputs, call->observer, call->caches, call->outputs);
     if (run_at(env, session, TRUSTS_NOTHING, call) && pl_error_is_recoverable(env))
         pl_blame_condition(env, plan->model, broken, sizes);
     return pl_status(env);
@@ -186,9 +189,15 @@ static plait_status run_at(pl_env *env, pl_session *session, trust level, const 
 
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
                             const pl_observer *observer, pl_nest *out_outputs) {
+    return pl_session_run_growing(env, session, inputs, observer, NULL, out_outputs);
+}
+
+plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_nest *const *inputs,
+                                    const pl_observer *observer, const pl_tensor *const *caches,
+                                    pl_nest *out_outputs) {
     const pl_graph *graph = session->model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         out_outputs[i] = (pl_nest){0};
     PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
-    return run_at(env, session, session->first, &(request){inputs, observer, out_outputs});
+    return run_at(env, session, session->first, &(request){inputs, observer, caches, out_outputs});
 }

@@ -44,4 +44,16 @@ typedef struct pl_observer {
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
                             const pl_observer *observer, pl_nest *out_outputs);
 
+/* The same, where `caches` has for each output NULL or writable memory to grow an input into: see
+ * PLAIT_OUTPUT_GROW. An output that was made there is given as a view of it. */
+plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_nest *const *inputs,
+                                    const pl_observer *observer, const pl_tensor *const *caches,
+                                    pl_nest *out_outputs);
+
+/* Whether `output` is a view of all of `cache`, which may be NULL. */
+static inline bool pl_lies_in(const pl_nest *output, const pl_tensor *cache) {
+    return cache && output->kind == PLAIT_TENSOR && pl_tensor_same_layout(&output->tensor, cache) &&
+           pl_tensor_same_shape(&output->tensor, cache);
+}
+
 #endif

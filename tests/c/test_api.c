@@ -64,6 +64,42 @@ START_TEST(outputs_are_written_added_or_skipped) {
     plait_session_release(session);
 }
 
+/* Notes what the cache's last element is while the run is still under way. */
+static void peek(void *user, const plait_step *step) {
+    float *cache = user;
+    cache[0] = cache[7];
+}
+
+START_TEST(a_cache_grows_where_it_lies) {
+    plait_builder *b = plait_builder_create(CONTEXT, 0);
+    plait_builder_input(b, "past", PLAIT_FLOAT32, "2, n");
+    plait_builder_input(b, "new", PLAIT_FLOAT32, "2, 1");
+    plait_builder_node(b, "Concat", PLAIT_NAMES("past", "new"), PLAIT_NAMES("present"));
+    plait_builder_set_int(b, "axis", 1);
+    plait_builder_node(b, "Neg", PLAIT_NAMES("present"), PLAIT_NAMES("negative"));
+    plait_builder_output(b, "present");
+    plait_builder_output(b, "negative");
+    plait_session *session = compile(finish(b));
+    float cache[8] = {0}, token[] = {0, 10};
+    plait_run_options options = {sizeof options, .observe = peek, .observe_user = cache};
+    for (int64_t n = 0; n < 3; n++, token[0]++, token[1]++) {
+        plait_value *views[3];
+        for (int i = 0; i < 3; i++)
+            ck_assert_ok(plait_tensor_wrap(
+                CONTEXT, PLAIT_FLOAT32, 2, (int64_t[]){2, i < 2 ? n + i : 1},
+                i < 2 ? (int64_t[]){4, 1} : NULL, i < 2 ? cache + 1 : token, &views[i], ERROR));
+        plait_output outputs[] = {{PLAIT_OUTPUT_GROW, views[1]}, {PLAIT_OUTPUT_NEW}};
+        ck_assert_ok(plait_session_run_into(session, (const plait_value *[]){views[0], views[2]},
+                                            &options, outputs, ERROR));
+        ck_assert(plait_tensor_number(outputs[1].value, n + 1) == -10);
+        plait_value_release(outputs[1].value);
+        for (int i = 0; i < 3; i++)
+            plait_value_release(views[i]);
+    }
+    ck_assert_mem_eq(cache, ((float[]){12, 0, 1, 2, 0, 10, 11, 12}), sizeof cache);
+    plait_session_release(session);
+}
+
 START_TEST(one_bad_destination_leaves_all_unchanged) {
     plait_session *session = three_outputs();
     float x[] = {1, 2}, too_short[] = {5};
@@ -228,6 +264,7 @@ START_TEST(a_user_operator_can_refuse_shapes_and_data) {
 
 void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, outputs_are_written_added_or_skipped);
+    tcase_add_test(tests, a_cache_grows_where_it_lies);
     tcase_add_test(tests, one_bad_destination_leaves_all_unchanged);
     tcase_add_test(tests, options_may_be_older_or_newer);
     tcase_add_test(tests, a_built_model_declares_its_outputs_and_survives_saving);

@@ -5,9 +5,7 @@ const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
 /* Copies */
 
 void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
-    if (to->data == from->data &&
-        !memcmp(to->strides, from->strides, (size_t)to->rank * sizeof(int64_t)))
-        return;
+    if (pl_tensor_same_layout(to, from)) return;
     pl_tensor_copy_on(c->threads, to, from);
 }
 

@@ -29,6 +29,8 @@ static char *add_block(pl_env *env, pl_arena *arena, size_t size) {
 }
 
 static char *take(pl_env *env, pl_arena *arena, size_t size) {
+    if (PL_HAS_ASAN) return add_block(env, arena, size);
+    size = (size_t)pl_round_up((int64_t)size, ALIGNMENT);
     if (size > arena->left) {
         size_t block_size = (size_t)pl_clamp((int64_t)arena->total, SMALLEST_BLOCK, LARGEST_BLOCK);
         /* A large request gets a block of its own, so that the open block is not wasted. */
@@ -47,7 +49,7 @@ void *pl_arena_alloc(pl_env *env, pl_arena *arena, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
         return pl_alloc(env, SIZE_MAX, 1); /* Fails, in the allocator's own words. */
-    char *bytes = take(env, arena, (size_t)pl_round_up(pl_max((int64_t)total, 1), ALIGNMENT));
+    char *bytes = take(env, arena, (size_t)pl_max((int64_t)total, 1));
     return bytes ? memset(bytes, 0, total) : NULL;
 }
 

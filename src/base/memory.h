@@ -4,6 +4,15 @@
 
 #include "base/env.h"
 
+/* Whether AddressSanitizer is watching, so that pools should show it the bounds of their parts. */
+#if defined(__SANITIZE_ADDRESS__)
+#define PL_HAS_ASAN 1
+#elif defined(__has_feature)
+#define PL_HAS_ASAN __has_feature(address_sanitizer)
+#else
+#define PL_HAS_ASAN 0
+#endif
+
 /* The default allocator asks for pages of this size wherever an allocation has room for them. */
 enum { PL_HUGE_PAGE = 2 << 20 };
 

@@ -3,13 +3,6 @@
 #include "base/integer.h"
 #include "base/memory.h"
 
-#if defined(__SANITIZE_ADDRESS__)
-#define PL_HAS_ASAN 1
-#elif defined(__has_feature)
-#define PL_HAS_ASAN __has_feature(address_sanitizer)
-#else
-#define PL_HAS_ASAN 0
-#endif
 #if PL_HAS_ASAN
 #include <sanitizer/asan_interface.h>
 #endif

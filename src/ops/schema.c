@@ -74,6 +74,12 @@ bool pl_schema_is_standard(const pl_schema *schema) {
     return schema && schema->standing == STANDARD;
 }
 
+pl_attr pl_schema_attr(const pl_schema *schema, int index) {
+    if (index >= schema->attribute_count) return (pl_attr){0};
+    const attribute *known = &attributes[schema->first_attribute + index];
+    return (pl_attr){.name = names + known->name, .kind = known->kind};
+}
+
 /* The parameter that position `index` fills, or NULL past the last. */
 static const parameter *parameter_at(parameter_list list, int index) {
     if (index < list.count) return &parameters[list.first + index];

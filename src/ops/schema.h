@@ -17,6 +17,9 @@ const pl_schema *pl_schema_find(const char *domain, const char *name, int opset)
 /* The newest version of a domain that plait knows, or 0 for an unknown domain. */
 int pl_domain_newest(const char *domain);
 
+/* The name and kind of a signature's attribute number `index`; past the last, the name is NULL. */
+pl_attr pl_schema_attr(const pl_schema *schema, int index);
+
 /* Checks the counts of a node's inputs and outputs, that the required ones are present, and its
  * attributes' names and kinds. The message does not name the node. */
 plait_status pl_schema_check_node(pl_env *env, const pl_schema *schema, const pl_node *node);

@@ -85,8 +85,20 @@ static void transpose_tile(const planes *p, char *to, char *from, int64_t rows, 
     }
 }
 
+/* Three columns of 4-byte elements, as a picture's colours are: too narrow for a square. */
+static void interleave(planes p, char *to, const char *from) {
+    for (int64_t row = 0; row < p.rows; row++)
+        _Pragma("GCC unroll 3") for (int64_t column = 0; column < 3; column++)
+            memcpy(to + row * p.row_step + column * 4, from + column * p.column_step + row * 4, 4);
+}
+
 static void transpose_planes(void *user, char *const *data, const int64_t *steps, int64_t length) {
     const planes *p = user;
+    if (p->width == 4 && p->columns == 3) {
+        for (int64_t plane = 0; plane < length; plane++)
+            interleave(*p, data[0] + plane * steps[0], data[1] + plane * steps[1]);
+        return;
+    }
     for (int64_t plane = 0; plane < length; plane++)
         for (int64_t row = 0; row < p->rows; row += TILE)
             for (int64_t column = 0; column < p->columns; column += TILE)

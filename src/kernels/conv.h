@@ -70,6 +70,18 @@ size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_
 void pl_conv_run(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                  void *scratch);
 
+/* A depthwise convolution in two dimensions, between two pointwise ones, either of which is absent
+ * if it has no weights. Only the depthwise one has its batch and axes set, only the first its `x`,
+ * and only the last its `y` and a residual, which is not `y`. */
+typedef struct pl_bottleneck {
+    pl_conv expand, depthwise, project;
+} pl_bottleneck;
+
+size_t pl_bottleneck_scratch(const pl_kernels *kernels, pl_threads *threads,
+                             const pl_bottleneck *bottleneck);
+void pl_bottleneck_run(const pl_kernels *kernels, pl_threads *threads,
+                       const pl_bottleneck *bottleneck, void *scratch);
+
 /* Gradients. `conv` is not transposed, and describes the forward operation without its weights or
  * terms; its `y` is dense, is only read, and holds the gradient of the result. */
 

@@ -127,11 +127,34 @@ void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_
     }
 }
 
+void pl_move_output(pl_conv *conv, int64_t offset) {
+    conv->y += offset;
+    if (conv->residual) conv->residual += offset;
+    if (conv->skip) conv->skip += offset;
+    if (conv->gate.data) conv->gate.data += offset;
+}
+
 pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv) {
     const pl_window_axis *axes = conv->axes;
     /* A pool's window may be vast, but has no weights to count. */
     int64_t line = conv->weights ? axes[2].taps : 0;
     return (pl_pass){*conv, 0, {axes[1].taps * line, line, 1}, kernels, threads};
+}
+
+static bool is_evenly_spaced(const pl_conv *conv, const pl_pixels *pixels) {
+    int64_t step = pixels->axes[2];
+    for (int i = PL_IMAGE_AXES - 1; i >= 0; i--) {
+        if (conv->axes[i].positions > 1 && pixels->axes[i] != step) return false;
+        step *= conv->axes[i].positions;
+    }
+    return conv->batch == 1 || pixels->sample == step;
+}
+
+bool pl_is_matrix_product(const pl_conv *conv) {
+    for (const pl_window_axis *a = conv->axes; a < conv->axes + PL_IMAGE_AXES; a++)
+        if (a->taps != 1 || a->stride != 1 || a->pad_begin != 0 || a->positions > a->size)
+            return false;
+    return is_evenly_spaced(conv, &conv->x_pixels) && is_evenly_spaced(conv, &conv->y_pixels);
 }
 
 static void run_pass(const pl_pass *pass, pl_scratch *scratch) {
@@ -164,12 +187,8 @@ static void select_phase(pl_pass *pass, int i, int64_t phase) {
                                      .pad_begin = lead / whole.stride};
     pass->first_tap += first * pass->tap_steps[i];
     pass->tap_steps[i] *= spacing;
-    int64_t offset = phase * conv->y_pixels.axes[i];
+    pl_move_output(conv, phase * conv->y_pixels.axes[i]);
     conv->y_pixels.axes[i] *= whole.stride;
-    conv->y += offset;
-    if (conv->residual) conv->residual += offset;
-    if (conv->skip) conv->skip += offset;
-    if (conv->gate.data) conv->gate.data += offset;
 }
 
 /* Runs each phase of axes `i` and on. They take turns with the same scratch memory. */

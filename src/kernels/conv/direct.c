@@ -5,12 +5,12 @@
 
 #include <string.h>
 
+/* Budgets for the second-level cache are in vectors, since wider ones come with more of it. */
 enum {
-    SLAB_FLOATS = 16384,     /* Of the weights that a block's tiles work through together. */
-    RESIDENT_FLOATS = 65536, /* Weights up to this stay in the second-level cache. */
-    INPUT_FLOATS_PER_LANE =
-        6144, /* And so do this many inputs; wider vectors come with more cache. */
-    RESIDENT_TILES = 8,
+    SLAB_VECTORS = 2048,     /* Of the weights that a block's tiles work through together. */
+    INPUT_VECTORS = 6144,    /* Of a block. */
+    RESIDENT_FLOATS = 65536, /* Weights up to this stay in that cache from block to block. */
+    LEAST_TILES = 16,
     MOST_SEGMENTS = 1024, /* In a block's table, unless one tile needs more. */
     FEW_CHANNELS = 12,    /* Under this, a segment of one tap is too short to be worth its entry. */
 };
@@ -19,10 +19,14 @@ typedef struct direct {
     pl_pass pass;
     pl_panels panels;
     int64_t pixels, tiles, blocks;
+    int64_t block_tiles;     /* At most, whatever the number of pixels. */
     int64_t segments, depth; /* Of a tile, and of a segment. */
     /* A slab is this many whole segments, or this much of one. */
     int64_t slab_segments, slab_depth;
+
+    bool plain; /* It is a matrix product. */
     const float *zeros;
+    pl_tap *taps; /* For each segment: its level, and how far its inputs are from the first's. */
     pl_shares tables, offsets;
 } direct;
 
@@ -36,15 +40,44 @@ typedef struct block {
 
 /* Tables */
 
-static void list_levels(const direct *d, pl_segment *segment) {
+static void list_taps(const direct *d) {
     const pl_pass *pass = &d->pass;
-    const pl_window_axis *axes = pass->conv.axes;
-    for (int64_t i = 0; i < axes[0].taps; i++)
-        for (int64_t j = 0; j < axes[1].taps; j++)
-            for (int64_t k = 0; k < axes[2].taps; k++)
-                (segment++)->level = (pass->first_tap + i * pass->tap_steps[0] +
-                                      j * pass->tap_steps[1] + k * pass->tap_steps[2]) *
-                                     pass->conv.filter.in_channels;
+    const pl_window_axis *a = pass->conv.axes;
+    pl_tap *tap = d->taps;
+    for (int64_t i = 0; i < a[0].taps; i++)
+        for (int64_t j = 0; j < a[1].taps; j++)
+            for (int64_t k = 0; k < a[2].taps; k++, tap++) {
+                int64_t number = pass->first_tap + i * pass->tap_steps[0] + j * pass->tap_steps[1] +
+                                 k * pass->tap_steps[2];
+                tap->in_window = number * pass->conv.filter.in_channels;
+                /* It is used only if whole windows fit the image. */
+                pl_place at = {0,
+                               {pl_min(i * a[0].dilation, a[0].size),
+                                pl_min(j * a[1].dilation, a[1].size),
+                                pl_min(k * a[2].dilation, a[2].size)}};
+                tap->in_image = pl_pixel_offset(&pass->conv.x_pixels, &at);
+            }
+}
+
+/* list_inputs() for pixels whose windows are all on the image; false if they are not. */
+static bool list_inner_inputs(const direct *d, pl_place place, pl_segment *segments, int row,
+                              int count) {
+    const pl_conv *conv = &d->pass.conv;
+    for (int i = 0; i < PL_IMAGE_AXES; i++) {
+        const pl_window_axis *a = &conv->axes[i];
+        int64_t reach = (a->taps - 1) * a->dilation + (i == 2 ? (count - 1) * a->stride : 0);
+        place.at[i] = place.at[i] * a->stride - a->pad_begin;
+        if (place.at[i] < 0 || place.at[i] + reach >= a->size) return false;
+    }
+    int64_t first = pl_pixel_offset(&conv->x_pixels, &place),
+            step = conv->axes[2].stride * conv->x_pixels.axes[2];
+    const float *x = conv->x;
+    for (int64_t i = 0; i < d->segments; i++) {
+        const float **inputs = segments[i].inputs + row;
+        for (int64_t r = 0, at = first + d->taps[i].in_image; r < count; r++, at += step)
+            inputs[r] = x + at;
+    }
+    return true;
 }
 
 static bool is_on(const pl_window_axis *axis, int64_t at) {
@@ -90,6 +123,20 @@ static void advance(const pl_conv *conv, pl_place *place, int64_t count) {
     }
 }
 
+/* For a matrix product, from pixel number `first`. */
+static void list_rows(const direct *d, const block *b, int64_t first) {
+    const pl_conv *conv = &d->pass.conv;
+    int64_t x_step = conv->x_pixels.axes[2], y_step = conv->y_pixels.axes[2], *offset = b->offsets;
+    int64_t level = d->taps->in_window;
+    for (int64_t tile = 0; tile < b->tiles; tile++) {
+        b->segments[tile].level = level;
+        for (int row = 0, height = b->height + (tile < b->tall); row < height; row++, first++) {
+            b->segments[tile].inputs[row] = conv->x + first * x_step;
+            *offset++ = first * y_step;
+        }
+    }
+}
+
 static block list_block(const direct *d, int64_t index, int worker) {
     const pl_conv *conv = &d->pass.conv;
     const pl_window_axis *axes = conv->axes;
@@ -99,22 +146,31 @@ static block list_block(const direct *d, int64_t index, int worker) {
                .height = (int)(d->pixels / d->tiles),
                .segments = pl_share_of(d->tables, worker),
                .offsets = pl_share_of(d->offsets, worker)};
-    pl_place place = pl_place_of(pl_part_start(d->pixels, d->tiles, first), axes[0].positions,
-                                 axes[1].positions, axes[2].positions);
+    int64_t pixel = pl_part_start(d->pixels, d->tiles, first);
+    if (d->plain) {
+        list_rows(d, &b, pixel);
+        return b;
+    }
+    pl_place place = pl_place_of(pixel, axes[0].positions, axes[1].positions, axes[2].positions);
     int64_t *offset = b.offsets;
     for (int64_t tile = 0; tile < b.tiles; tile++) {
         pl_segment *segments = b.segments + tile * d->segments;
         int height = b.height + (tile < b.tall);
-        list_levels(d, segments);
+        bool inner = true;
+        for (int64_t i = 0; i < d->segments; i++)
+            segments[i].level = d->taps[i].in_window;
         for (int row = 0, count; row < height; row += count) {
             count = (int)pl_min(height - row, axes[2].positions - place.at[2]);
-            list_inputs(d, &place, segments, row, count);
+            if (!list_inner_inputs(d, place, segments, row, count)) {
+                list_inputs(d, &place, segments, row, count);
+                inner = false;
+            }
             int64_t start = pl_pixel_offset(&conv->y_pixels, &place);
             for (int r = 0; r < count; r++)
                 *offset++ = start + r * conv->y_pixels.axes[2];
             advance(conv, &place, count);
         }
-        mark_padding(d, segments, height);
+        if (!inner) mark_padding(d, segments, height);
     }
     return b;
 }
@@ -242,33 +298,41 @@ static void join_taps(direct *d, pl_scratch *scratch) {
 static void plan_blocks(direct *d) {
     const pl_conv *conv = &d->pass.conv;
     const pl_kernels *kernels = d->pass.kernels;
-    int64_t slab_levels = SLAB_FLOATS / d->panels.width;
+    int64_t slab_levels = (int64_t)SLAB_VECTORS * kernels->lanes / d->panels.width;
     d->slab_segments = pl_max(slab_levels / d->depth, 1);
     d->slab_depth = pl_ceil_div(d->depth, pl_ceil_div(d->depth, slab_levels));
     d->pixels = pl_position_count(conv);
     d->tiles = pl_ceil_div(d->pixels, d->panels.tile_height);
     /* Small weights are cheap to go through again, and small blocks write their output in order. */
-    int64_t tiles = RESIDENT_TILES;
+    int64_t tiles = LEAST_TILES;
     if (conv->filter.groups * d->panels.group_size > RESIDENT_FLOATS) {
         int64_t inputs = conv->filter.in_channels * d->panels.tile_height;
-        tiles = pl_max(2 * tiles, (int64_t)INPUT_FLOATS_PER_LANE * kernels->lanes / inputs);
+        tiles = pl_max(tiles, (int64_t)INPUT_VECTORS * kernels->lanes / inputs);
     }
     tiles = pl_clamp(MOST_SEGMENTS / pl_max(d->segments, 1), 1, tiles);
+    d->block_tiles = tiles;
     d->blocks = pl_ceil_div(d->tiles, tiles);
 }
 
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch) {
     const pl_filter *filter = &pass->conv.filter;
     direct d = {*pass, pl_panels_of(pass->kernels, filter), .depth = filter->in_channels};
+    d.plain = pl_is_matrix_product(&pass->conv);
     join_taps(&d, scratch);
     const pl_window_axis *axes = d.pass.conv.axes;
     d.segments = axes[0].taps * axes[1].taps * axes[2].taps;
+    bool padded =
+        !stays_on_image(&axes[0]) || !stays_on_image(&axes[1]) || !stays_on_image(&axes[2]);
     plan_blocks(&d);
     int64_t tiles = pl_ceil_div(d.tiles, d.blocks);
-    d.zeros = pl_scratch_zeros(scratch, filter->groups * d.depth);
-    d.tables = pl_scratch_shares(scratch, pass->threads, tiles * d.segments, sizeof(pl_segment));
-    d.offsets = pl_scratch_shares(scratch, pass->threads, tiles * PL_TILE_ROWS, sizeof(int64_t));
+    d.zeros = pl_scratch_zeros(scratch, padded ? filter->groups * d.depth : 0);
+    d.tables =
+        pl_scratch_shares(scratch, pass->threads, d.block_tiles * d.segments, sizeof(pl_segment));
+    d.offsets =
+        pl_scratch_shares(scratch, pass->threads, d.block_tiles * PL_TILE_ROWS, sizeof(int64_t));
+    d.taps = pl_scratch_take(scratch, d.segments, sizeof(pl_tap));
     if (!scratch->base) return;
+    list_taps(&d);
     double cost = (double)(tiles * d.panels.tile_height * d.panels.width) *
                   (double)(d.segments * d.depth + 8) / (2.0 * pass->kernels->lanes);
     pl_parallel(pass->threads, d.blocks * filter->groups * d.panels.count, cost, multiply_items,

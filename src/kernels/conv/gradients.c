@@ -63,25 +63,12 @@ static void gather_patches(void *user, int64_t begin, int64_t end, int worker) {
     }
 }
 
-/* Whether the patches are the rows of `x` as it lies. */
-static bool is_its_own_patches(const pl_conv *conv) {
-    int64_t step = conv->x_pixels.axes[2];
-    for (int i = PL_IMAGE_AXES - 1; i >= 0; i--) {
-        const pl_window_axis *a = &conv->axes[i];
-        if (a->taps != 1 || a->stride != 1 || a->pad_begin != 0 || a->positions != a->size ||
-            (a->size > 1 && conv->x_pixels.axes[i] != step))
-            return false;
-        step *= a->size;
-    }
-    return conv->batch == 1 || conv->x_pixels.sample == step;
-}
-
 static void multiply_patches(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                              int64_t group, float *gradient, float *patches) {
     const pl_filter *f = &conv->filter;
     int64_t pixels = pl_position_count(conv), size = f->taps * f->in_channels;
     int64_t features = f->groups * f->out_channels;
-    bool gathers = !is_its_own_patches(conv);
+    bool gathers = !pl_is_matrix_product(conv);
     pl_gemm product = {.m = f->out_channels,
                        .n = size,
                        .b = {conv->x + group * size, conv->x_pixels.axes[2], 1},
@@ -143,7 +130,7 @@ static void sum_depthwise(void *user, int64_t begin, int64_t end, int worker) {
 size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,
                                   const pl_conv *conv) {
     pl_scratch scratch = {0};
-    if (!pl_filter_is_depthwise(&conv->filter) && !is_its_own_patches(conv))
+    if (!pl_filter_is_depthwise(&conv->filter) && !pl_is_matrix_product(conv))
         pl_scratch_take(&scratch, conv->filter.taps * conv->filter.in_channels,
                         GATHERED_PIXELS * sizeof(float));
     return scratch.used;

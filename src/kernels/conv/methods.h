@@ -42,6 +42,9 @@ typedef struct pl_pass {
 /* `conv`, which is not transposed, with all of its taps. */
 pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv);
 
+/* Moves `y`, and all that is laid out like it, on by `offset` floats. */
+void pl_move_output(pl_conv *conv, int64_t offset);
+
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch);
 void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
 
@@ -103,6 +106,9 @@ static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_place *p
     return place->sample * pixels->sample + place->at[0] * pixels->axes[0] +
            place->at[1] * pixels->axes[1] + place->at[2] * pixels->axes[2];
 }
+
+/* Whether the window is one pixel that visits each, and the pixels of `x` are evenly spaced. */
+bool pl_is_matrix_product(const pl_conv *conv);
 
 static inline int64_t pl_position_count(const pl_conv *conv) {
     return conv->batch * conv->axes[0].positions * conv->axes[1].positions *

@@ -19,9 +19,9 @@ enum {
 static void store_ragged(const pl_tile *t, const float *sums) {
     for (int j = 0; j < t->width; j += PL_LANES) {
         int left = t->width - j;
-        pl_vf bias = t->bias ? pl_vf_load_up_to(t->bias + j, left) : (pl_vf){0};
+
         for (int i = 0; i < t->height; i++) {
-            pl_vf sum = pl_vf_load(sums + i * WIDTH + j) + bias;
+            pl_vf sum = pl_vf_load(sums + i * WIDTH + j);
             if (t->addend) sum += pl_vf_load_up_to(t->addend + t->offsets[i] + j, left);
             if (t->clamp) sum = pl_vf_clamp(sum, t->clamp->alpha, t->clamp->beta);
             pl_vf_store_up_to(t->y + t->offsets[i] + j, sum, left);
@@ -37,11 +37,14 @@ PL_INLINE void store_tile(const pl_tile *t, int height, int vectors, pl_vf sums[
         return;
     }
     const int64_t *offsets = t->offsets;
-    if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
+
     if (t->addend)
         FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->addend + offsets[i] + j * PL_LANES);
-    if (t->clamp)
-        FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_clamp(sums[i][j], t->clamp->alpha, t->clamp->beta);
+    if (t->clamp) {
+        pl_vf low = pl_vf_splat(t->clamp->alpha), high = pl_vf_splat(t->clamp->beta);
+        FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_max(low, sums[i][j]);
+        if (high[0] < PL_INFINITY) FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_min(high, sums[i][j]);
+    }
     float *rows[PL_TILE_ROWS];
     FOR_EACH_SUM(i, j) rows[i] = t->y + offsets[i];
     FOR_EACH_SUM(i, j) pl_vf_store(rows[i] + j * PL_LANES, sums[i][j]);
@@ -49,12 +52,16 @@ PL_INLINE void store_tile(const pl_tile *t, int height, int vectors, pl_vf sums[
 
 PL_INLINE void multiply_tile(const pl_tile *t, int height, int vectors) {
     pl_vf sums[PL_TILE_ROWS][VECTORS];
-    const float *wanted = t->addend ? t->addend : t->y;
-    FOR_EACH_SUM(i, j) {
-        sums[i][j] = (pl_vf){0};
-        if (j * PL_LANES % PL_LINE_FLOATS == 0)
-            __builtin_prefetch(wanted + t->offsets[i] + j * PL_LANES, 1);
-    }
+
+    pl_vf bias[VECTORS] = {0};
+    for (int j = 0; t->bias && j < vectors; j++)
+        bias[j] = pl_vf_load_up_to(t->bias + j * PL_LANES,
+                                   j < vectors - 1 ? PL_LANES : t->width - j * PL_LANES);
+    FOR_EACH_SUM(i, j) sums[i][j] = bias[j];
+    if (t->addend) FOR_EACH_SUM(i, j) {
+            if (j * PL_LANES % PL_LINE_FLOATS == 0)
+                __builtin_prefetch(t->addend + t->offsets[i] + j * PL_LANES);
+        }
     uintptr_t fetch = t->fetch, fetch_step = t->fetch_step;
     for (const pl_segment *s = t->segments; s < t->segments + t->segment_count; s++) {
         if (!s->inputs[0]) continue;

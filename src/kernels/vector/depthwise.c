@@ -7,6 +7,10 @@ enum { PIXELS = 8 };
 
 #define UNROLLED _Pragma("GCC unroll 32")
 
+/* Hides a variable's value from the compiler, which would otherwise work out each of a strip's
+ * addresses and tests ahead of the loop, and keep them all on the stack. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
 /* Outputs `position`, `position + spacing`, ..., `count` in all. */
 typedef struct strip {
     int64_t position, spacing;
@@ -15,13 +19,15 @@ typedef struct strip {
 
 /* Short windows, where neighbours share inputs: each is loaded once, and added to every sum that it
  * is a part of. With a dilation, neighbours are that far apart. */
-PL_INLINE void slide(const pl_line *l, strip s, int taps, int stride) {
+PL_INLINE void slide(const pl_line *restrict l, strip s, int taps, int stride) {
     const pl_window_axis *axis = &l->axis;
     int64_t origin = s.position * stride - axis->pad_begin;
-    unsigned on_image = 0;
-    for (int i = 0; i < (s.count - 1) * stride + taps; i++)
-        on_image |= (unsigned)((uint64_t)(origin + i * s.spacing) < (uint64_t)axis->size) << i;
-    int64_t x_step = l->x_step * s.spacing, y_step = l->y_step * s.spacing;
+    pl_window_axis inputs = {
+        .taps = (s.count - 1) * stride + taps, .dilation = s.spacing, .pad_begin = -origin};
+    pl_tap_range range = pl_taps_within(&inputs, 0, 0, axis->size);
+    unsigned on_image = range.end > range.first ? (1u << range.end) - (1u << range.first) : 0;
+    uintptr_t x_step = (uintptr_t)l->x_step * (uintptr_t)s.spacing * sizeof(float);
+    int64_t y_step = l->y_step * s.spacing;
     int64_t weight_step = l->weight_step, channels = l->channels;
     pl_vf low = pl_vf_splat(l->low), high = pl_vf_splat(l->high);
     for (int64_t next = 0; next < channels; next += PL_LANES) {
@@ -33,9 +39,12 @@ PL_INLINE void slide(const pl_line *l, strip s, int taps, int stride) {
             pl_vf weights[7];
             UNROLLED for (int t = 0; t < taps; t++) weights[t] =
                 pl_vf_load(row->weights + t * weight_step + channel);
-            UNROLLED for (int i = 0; i < (PIXELS - 1) * stride + taps; i++) {
+            uintptr_t address = (uintptr_t)row->x + (uintptr_t)start * sizeof(float);
+            OPAQUE(on_image);
+            UNROLLED for (int i = 0; i < (PIXELS - 1) * stride + taps; i++, address += x_step) {
+                OPAQUE(address);
                 if (__builtin_expect(!(on_image >> i & 1), 0)) continue;
-                pl_vf x = pl_vf_load(row->x + (start + i * x_step));
+                pl_vf x = pl_vf_load((const void *)address);
                 UNROLLED for (int t = 0; t < taps; t++) {
                     int p = (i - t) / stride;
                     if (i >= t && (i - t) % stride == 0 && p < PIXELS)
@@ -45,7 +54,10 @@ PL_INLINE void slide(const pl_line *l, strip s, int taps, int stride) {
         }
         float *y = l->y + s.position * l->y_step + channel;
         UNROLLED for (int p = 0; p < PIXELS; p++) {
-            if (p < s.count) pl_vf_store(y + p * y_step, pl_vf_min(high, pl_vf_max(low, sums[p])));
+            pl_vf_store(y, pl_vf_min(high, pl_vf_max(low, sums[p])));
+            if (p + 1 == s.count) break;
+            y += y_step;
+            OPAQUE(y);
         }
     }
 }

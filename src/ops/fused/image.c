@@ -34,6 +34,28 @@ plait_status pl_image_window(pl_run *c, const pl_tensor *x, const pl_tensor *wei
     return PLAIT_OK;
 }
 
+void pl_stated_window(const pl_node *node, const pl_type *weights,
+                      pl_window_axis out_axes[PL_IMAGE_AXES]) {
+    for (int i = 0; i < PL_IMAGE_AXES; i++) {
+        int own = i + weights->rank - 2 - PL_IMAGE_AXES;
+        out_axes[i] = own < 0
+                          ? (pl_window_axis){1, 1, 1, 1, 1}
+                          : (pl_window_axis){.taps = weights->dims[own + 2].n,
+                                             .stride = pl_window_attr(node, "strides", own, 1),
+                                             .dilation = pl_window_attr(node, "dilations", own, 1),
+                                             .pad_begin = pl_window_attr(node, "pads", own, 0)};
+    }
+}
+
+void pl_set_window_sizes(const pl_tensor *image, const pl_tensor *features, pl_conv *conv) {
+    conv->batch = image->dims[0];
+    for (int axis = 1; axis < image->rank - 1; axis++) {
+        pl_window_axis *own = &conv->axes[PL_IMAGE_AXES + 1 - image->rank + axis];
+        own->size = image->dims[axis];
+        own->positions = features->dims[axis];
+    }
+}
+
 pl_pixels pl_pixels_of(const pl_tensor *image) {
     pl_pixels pixels = {image->strides[0]};
     for (int axis = 1; axis < image->rank - 1; axis++)

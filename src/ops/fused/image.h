@@ -18,6 +18,17 @@ enum {
     PL_CONV_INPUTS
 };
 
+/* Bottleneck has X, then the weights, bias and scale of each of its stages, then a residual. */
+enum {
+    PL_STAGES = 3,
+    PL_BOTTLENECK_RESIDUAL = 1 + PL_STAGES * PL_CONV_SCALE,
+    PL_BOTTLENECK_INPUTS
+};
+
+static inline int pl_stage_input(int stage, int conv_input) {
+    return stage * PL_CONV_SCALE + conv_input;
+}
+
 /* Applies a shape rule that is written for a channels-first input 0 and output 0. */
 void pl_infer_channels_last(pl_infer *c, void (*rule)(pl_infer *c));
 
@@ -25,6 +36,12 @@ void pl_infer_channels_last(pl_infer *c, void (*rule)(pl_infer *c));
  * is NULL for a pool. */
 plait_status pl_image_window(pl_run *c, const pl_tensor *x, const pl_tensor *weights,
                              pl_conv *conv);
+
+/* The same in two steps, for a convolution that takes its `pads`: all that does not depend on the
+ * input, given the type of the weights; and then the sizes. */
+void pl_stated_window(const pl_node *node, const pl_type *weights,
+                      pl_window_axis out_axes[PL_IMAGE_AXES]);
+void pl_set_window_sizes(const pl_tensor *image, const pl_tensor *features, pl_conv *conv);
 
 /* Where the pixels of an image lie, if its channels are adjacent. */
 pl_pixels pl_pixels_of(const pl_tensor *image);

@@ -4,6 +4,9 @@
  *     gate(activation(convolution(X, W) * scale + bias + residual) + skip)
  * W keeps its standard layout. Constant weights are packed once, and others on each run.
  *
+ * Bottleneck is a depthwise ImageConv with a pointwise one before it, after it, or both. Their
+ * weights are constant, and their activations are in the lists `activations`, `alphas` and `betas`.
+ *
  * ImagePool(X) has a pl_reduction in `reduction`. */
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
@@ -26,67 +29,149 @@ static void infer_conv(pl_infer *c) {
         pl_infer_shape_is(c, input, y->rank, y->dims);
 }
 
-static pl_filter filter_of(const pl_node *node, const pl_tensor *weights) {
-    int64_t groups = pl_attr_int(node, "group", 1),
-            taps = pl_product(weights->dims, 2, weights->rank);
+static pl_filter filter_of(const pl_tensor *weights, int64_t groups, bool transposed) {
     int64_t first = weights->dims[0] / groups, second = weights->dims[1];
-    return is_transposed(node) ? (pl_filter){groups, first, second, taps}
-                               : (pl_filter){groups, second, first, taps};
+    return (pl_filter){groups, transposed ? first : second, transposed ? second : first,
+                       pl_product(weights->dims, 2, weights->rank)};
 }
 
 /* Packs weights that are in any layout. */
 static plait_status pack(pl_env *env, pl_workspace *workspace, const pl_kernels *kernels,
-                         pl_threads *threads, const pl_node *node, const pl_tensor *weights,
+                         pl_threads *threads, const pl_conv *conv, const pl_tensor *weights,
                          const float *scale, float *packed) {
     pl_tensor copy = {0};
     if (!packed) return pl_status(env);
     if (!pl_tensor_is_contiguous(weights)) PL_TRY(pl_tensor_clone(env, workspace, weights, &copy));
-    pl_filter filter = filter_of(node, weights);
-    pl_conv_pack(kernels, threads, &filter, is_transposed(node),
+    pl_conv_pack(kernels, threads, &conv->filter, conv->transposed,
                  copy.data ? copy.data : weights->data, scale, packed);
     pl_tensor_release(&copy);
     return PLAIT_OK;
 }
 
-static plait_status prepare_conv(pl_prepare *c) {
-    const pl_value *scaling = pl_input(c->node, PL_CONV_SCALE);
-    const pl_tensor *weights = pl_constant(pl_input(c->node, PL_CONV_WEIGHTS));
+/* Gives `conv` the filter and weights of a stage, if those are constant. */
+static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl_conv *conv) {
+    int weights_at = pl_stage_input(stage, PL_CONV_WEIGHTS),
+        scale_at = pl_stage_input(stage, PL_CONV_SCALE);
+    const pl_value *scaling = pl_input(c->node, scale_at);
+    const pl_tensor *weights = pl_constant(pl_input(c->node, weights_at));
     if (!weights || (scaling && !pl_constant(scaling))) return PLAIT_OK;
     pl_tensor scale = {0};
     if (scaling) PL_TRY(pl_tensor_dense(c->env, NULL, pl_constant(scaling), PLAIT_FLOAT32, &scale));
-    pl_filter filter = filter_of(c->node, weights);
+    conv->filter = filter_of(weights, groups, conv->transposed);
     float *packed =
-        pl_prepare_alloc(c, (size_t)pl_conv_packed_count(c->kernels, &filter), sizeof(float));
-    pack(c->env, NULL, c->kernels, c->threads, c->node, weights, scale.data, packed);
+        pl_prepare_alloc(c, (size_t)pl_conv_packed_count(c->kernels, &conv->filter), sizeof(float));
+    pack(c->env, NULL, c->kernels, c->threads, conv, weights, scale.data, packed);
     pl_tensor_release(&scale);
-    c->state = packed;
-    c->consumed = PL_INPUT(PL_CONV_WEIGHTS) | PL_INPUT(PL_CONV_SCALE);
+    conv->weights = packed;
+    c->consumed |= PL_INPUT(weights_at) | PL_INPUT(scale_at);
     return pl_status(c->env);
 }
 
+/* What is the same on every run. */
+typedef struct plan {
+    pl_conv conv;            /* In a Bottleneck, the depthwise one. */
+    pl_conv expand, project; /* Its neighbours there. */
+    bool window_is_known;    /* But for its sizes. */
+} plan;
+
+static plan *prepare_plan(pl_prepare *c, const pl_value *weights) {
+    plan *p = pl_arena_alloc(c->env, c->arena, 1, sizeof *p);
+    if (!p) return NULL;
+    c->state = p;
+    p->window_is_known = pl_window_takes_pads(c->node);
+    pl_stated_window(c->node, &weights->type, p->conv.axes);
+    return p;
+}
+
+/* Completes the window of `conv`, whose input and result have the spatial sizes of `x` and `y`. */
+static plait_status size_window(pl_run *c, const pl_tensor *weights, pl_conv *conv) {
+    const pl_tensor *x = c->in[PL_CONV_X], *y = c->out[0];
+    if (!((const plan *)c->state)->window_is_known) return pl_image_window(c, x, weights, conv);
+    pl_set_window_sizes(conv->transposed ? y : x, conv->transposed ? x : y, conv);
+    return PLAIT_OK;
+}
+
+static plait_status prepare_conv(pl_prepare *c) {
+    plan *p = prepare_plan(c, pl_input(c->node, PL_CONV_WEIGHTS));
+    if (!p) return pl_status(c->env);
+    pl_conv *conv = &p->conv;
+    conv->transposed = is_transposed(c->node);
+    conv->activation = pl_activation_from_attrs(c->node);
+    return prepare_weights(c, 0, pl_attr_int(c->node, "group", 1), conv);
+}
+
 static plait_status run_conv(pl_run *c) {
-    const pl_tensor *x = c->in[PL_CONV_X], *weights = c->in[PL_CONV_WEIGHTS];
-    pl_conv conv = {.filter = filter_of(c->node, weights),
-                    .transposed = is_transposed(c->node),
-                    .y = c->out[0]->data,
-                    .y_pixels = pl_pixels_of(c->out[0]),
-                    .weights = c->state,
-                    .bias = pl_floats_in(c, PL_CONV_BIAS),
-                    .residual = pl_floats_in(c, PL_CONV_RESIDUAL),
-                    .skip = pl_floats_in(c, PL_CONV_SKIP),
-                    .activation = pl_activation_from_attrs(c->node),
-                    .gate = pl_gate_on(c, PL_CONV_GATE)};
+    const pl_tensor *weights = c->in[PL_CONV_WEIGHTS];
+    pl_conv conv = ((const plan *)c->state)->conv;
+    conv.y = c->out[0]->data;
+    conv.y_pixels = pl_pixels_of(c->out[0]);
+    conv.bias = pl_floats_in(c, PL_CONV_BIAS);
+    conv.residual = pl_floats_in(c, PL_CONV_RESIDUAL);
+    conv.skip = pl_floats_in(c, PL_CONV_SKIP);
+    conv.gate = pl_gate_on(c, PL_CONV_GATE);
     if (!conv.weights) {
+        conv.filter = filter_of(weights, pl_attr_int(c->node, "group", 1), conv.transposed);
         float *packed = pl_run_scratch(c, (size_t)pl_conv_packed_count(c->kernels, &conv.filter),
                                        sizeof(float));
-        PL_TRY(pack(c->env, c->workspace, c->kernels, c->threads, c->node, weights,
+        PL_TRY(pack(c->env, c->workspace, c->kernels, c->threads, &conv, weights,
                     pl_floats_in(c, PL_CONV_SCALE), packed));
         conv.weights = packed;
     }
-    PL_TRY(pl_image_window(c, x, weights, &conv));
-    PL_TRY(pl_image_input(c, x, &conv));
+    PL_TRY(size_window(c, weights, &conv));
+    PL_TRY(pl_image_input(c, c->in[PL_CONV_X], &conv));
     return pl_image_convolve(c, &conv);
 }
+
+/* Bottleneck */
+
+static void infer_standard_bottleneck(pl_infer *c) {
+    const pl_type *x = c->in[PL_CONV_X], *expand = c->in[pl_stage_input(0, PL_CONV_WEIGHTS)];
+    const pl_type *middle = c->in[pl_stage_input(1, PL_CONV_WEIGHTS)],
+                  *project = c->in[pl_stage_input(2, PL_CONV_WEIGHTS)];
+    pl_symbolic_window window;
+    pl_infer_equal(c, x->dims[1], expand ? expand->dims[1] : middle->dims[0], "the channels");
+    if (pl_window_resolve(c->algebra, c->node, PL_FORWARD, x, middle, &window)) return;
+    pl_infer_set(c, 0, 4,
+                 (pl_dim[]){x->dims[0], (project ? project : middle)->dims[0],
+                            window.axes[0].positions, window.axes[1].positions});
+}
+
+static void infer_bottleneck(pl_infer *c) {
+    pl_infer_channels_last(c, infer_standard_bottleneck);
+    if (!pl_failed(c->env)) pl_infer_shape_is(c, PL_BOTTLENECK_RESIDUAL, 4, c->out[0].dims);
+}
+
+static plait_status prepare_bottleneck(pl_prepare *c) {
+    const pl_node *node = c->node;
+    plan *p = prepare_plan(c, pl_input(node, pl_stage_input(1, PL_CONV_WEIGHTS)));
+    for (int i = 0; p && i < PL_STAGES; i++) {
+        pl_conv *stage = i == 0 ? &p->expand : i == 1 ? &p->conv : &p->project;
+        stage->activation = (pl_activation){
+            (pl_activation_kind)pl_attr_ints(node, "activations").items[i],
+            pl_attr_floats(node, "alphas").items[i], pl_attr_floats(node, "betas").items[i]};
+        PL_TRY(prepare_weights(c, i, i == 1 ? pl_attr_int(node, "group", 1) : 1, stage));
+    }
+    return pl_status(c->env);
+}
+
+static plait_status run_bottleneck(pl_run *c) {
+    const plan *p = c->state;
+    pl_bottleneck b = {p->expand, p->conv, p->project};
+    pl_conv *stages[] = {&b.expand, &b.depthwise, &b.project};
+    pl_conv *last = b.project.weights ? &b.project : &b.depthwise;
+    for (int i = 0; i < PL_STAGES; i++)
+        stages[i]->bias = pl_floats_in(c, pl_stage_input(i, PL_CONV_BIAS));
+    last->y = c->out[0]->data;
+    last->y_pixels = pl_pixels_of(c->out[0]);
+    last->residual = pl_floats_in(c, PL_BOTTLENECK_RESIDUAL);
+    PL_TRY(size_window(c, c->in[pl_stage_input(1, PL_CONV_WEIGHTS)], &b.depthwise));
+    PL_TRY(pl_image_input(c, c->in[PL_CONV_X], b.expand.weights ? &b.expand : &b.depthwise));
+    void *scratch = pl_run_scratch(c, pl_bottleneck_scratch(c->kernels, c->threads, &b), 1);
+    if (scratch) pl_bottleneck_run(c->kernels, c->threads, &b, scratch);
+    return pl_status(c->env);
+}
+
+/* ImagePool */
 
 static void infer_pool(pl_infer *c) {
     pl_infer_channels_last(c, pl_infer_pool);
@@ -107,6 +192,8 @@ const pl_op pl_image_conv_ops[] = {
     {"ImageConv", PL_FUSED_DOMAIN, .infer = infer_conv, .prepare = prepare_conv, .run = run_conv,
      .any_layout = PL_INPUT(PL_CONV_X) | PL_INPUT(PL_CONV_WEIGHTS),
      .overwrites = PL_INPUT(PL_CONV_RESIDUAL)},
+    {"Bottleneck", PL_FUSED_DOMAIN, .infer = infer_bottleneck, .prepare = prepare_bottleneck,
+     .run = run_bottleneck, .any_layout = PL_INPUT(PL_CONV_X)},
     {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool, .any_layout = PL_INPUT(0)},
     {0},
 };

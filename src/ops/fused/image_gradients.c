@@ -27,19 +27,12 @@ static pl_conv describe_forward(const pl_run *c) {
     const pl_tensor *x = c->in[0], *dy = c->in[1], *dw = c->out[0];
     int64_t groups = pl_attr_int(c->node, "group", 1);
     pl_conv conv = {
-        .batch = x->dims[0],
+
         .filter = {groups, dw->dims[1], dw->dims[0] / groups, pl_product(dw->dims, 2, dw->rank)},
-        .y = dy->data};
-    for (int i = 0; i < PL_IMAGE_AXES; i++) {
-        int own = i + x->rank - 2 - PL_IMAGE_AXES;
-        conv.axes[i] = own < 0 ? (pl_window_axis){1, 1, 1, 1, 1}
-                               : (pl_window_axis){x->dims[own + 1],
-                                                  dy->dims[own + 1],
-                                                  dw->dims[own + 2],
-                                                  pl_window_attr(c->node, "strides", own, 1),
-                                                  pl_window_attr(c->node, "dilations", own, 1),
-                                                  pl_window_attr(c->node, "pads", own, 0)};
-    }
+        .y = dy->data,
+        .y_pixels = pl_pixels_of(dy)};
+    pl_stated_window(c->node, &c->node->outputs[0]->type, conv.axes);
+    pl_set_window_sizes(x, dy, &conv);
     return conv;
 }
 

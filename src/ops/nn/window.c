@@ -22,6 +22,10 @@ bool pl_window_pads_itself(const pl_node *node) {
            pl_attr_ints(node, "output_shape").count > 0;
 }
 
+bool pl_window_takes_pads(const pl_node *node) {
+    return !pl_window_pads_itself(node) && !auto_pad_is(node, "VALID");
+}
+
 /* Checks that a list, unless it is absent, has `count` entries of `least` or more. The upper bound
  * keeps products of two entries from overflowing. */
 static void check_list(pl_env *env, const pl_node *node, const char *name, int count,
@@ -131,7 +135,7 @@ plait_status pl_window_resolve(pl_algebra *algebra, const pl_node *node, pl_dire
                                pl_symbolic_window *out_window) {
     int rank = out_window->rank = x->rank - 2;
     PL_TRY(check_attributes(algebra->env, node, rank));
-    bool padded = !auto_pad_is(node, "VALID");
+    bool padded = pl_window_takes_pads(node);
     for (int i = 0; i < rank; i++) {
         pl_symbolic_axis *axis = &out_window->axes[i];
         *axis = (pl_symbolic_axis){

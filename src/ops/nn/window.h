@@ -42,6 +42,9 @@ int64_t pl_window_attr(const pl_node *node, const char *name, int index, int64_t
 /* Whether auto_pad or output_shape decides the padding, as opposed to the attribute `pads`. */
 bool pl_window_pads_itself(const pl_node *node);
 
+/* Whether the attribute `pads` is in force. With auto_pad VALID, neither is the case. */
+bool pl_window_takes_pads(const pl_node *node);
+
 /* Whether the odd element of such padding goes at the end. */
 bool pl_window_pads_end_more(const pl_node *node);
 

@@ -48,8 +48,7 @@ static void lower_convolution(pl_builder *b, pl_node *node) {
     int64_t pads[2 * PL_IMAGE_AXES + 1] = {0};
     for (int i = 0; i < count; i++)
         pads[i] = pl_window_attr(node, "pads", i, 0);
-    if (!transposed && strcmp(pl_attr_string(node, "auto_pad", "NOTSET"), "NOTSET") == 0)
-        x = take_padding(x, pads);
+    if (!transposed && pl_window_takes_pads(node)) x = take_padding(x, pads);
     replace_image(b, node,
                   pl_emit_like(b, PL_FUSED_DOMAIN ":ImageConv", node,
                                PL_VALUES(pl_channels_last(b, x), weights, pl_input(node, 2)),
@@ -188,5 +187,6 @@ plait_status pl_fuse_images(pl_env *env, pl_model *model) {
     PL_TRY(pl_fuse_each(env, model, pl_fuse_gate));
     PL_TRY(pl_fuse_each(env, model, pl_fuse_image_epilogue));
     PL_TRY(pl_fuse_each(env, model, pl_fuse_channel_scaling));
-    return pl_fold_constants(env, model, FOLDING_GROWTH_LIMIT);
+    PL_TRY(pl_fold_constants(env, model, FOLDING_GROWTH_LIMIT));
+    return pl_fuse_each(env, model, pl_fuse_bottleneck);
 }

@@ -34,6 +34,8 @@ void pl_fuse_image_gradient(pl_env *env, pl_node *node);
 void pl_fuse_gate(pl_env *env, pl_node *node);
 /* Takes what follows a fused convolution or normalisation into it. */
 void pl_fuse_image_epilogue(pl_env *env, pl_node *node);
+/* Joins a depthwise convolution with its pointwise neighbours. */
+void pl_fuse_bottleneck(pl_env *env, pl_node *node);
 /* Makes one node of a scale and a shift of the channels that nothing has taken in. */
 void pl_fuse_channel_scaling(pl_env *env, pl_node *node);
 

@@ -12,6 +12,7 @@
 #include "plait/nested.h"
 #include "plait/operator.h"
 #include "plait/session.h"
+#include "plait/shapes.h"
 #include "plait/train.h"
 #include "plait/value.h"
 

@@ -11,6 +11,7 @@ from plait._core import Error
 from plait._core import version as __version__
 from plait._model import Model, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from plait._report import Report
 from plait._session import (
     InferenceSession,
     get_available_providers,
@@ -31,6 +32,7 @@ __all__ = [
     "Model",
     "ModelMetadata",
     "NodeArg",
+    "Report",
     "RunOptions",
     "SessionOptions",
     "__version__",

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 from plait import _core, _trainer
 from plait._gradients import Names, as_names
+from plait._report import Report
 from plait._signature import ModelMetadata, NodeArg, describe
 
 
 class _Serializable(Protocol):
     def SerializeToString(self) -> bytes: ...
+
+
+DynamicAxes: TypeAlias = str | Iterable[str] | Mapping[str, Mapping[int, str]]
+
+
+def _list_axes(dynamic: DynamicAxes) -> tuple[tuple[str, int, str], ...]:
+    if isinstance(dynamic, Mapping):
+        return tuple((x, axis, name) for x, axes in dynamic.items() for axis, name in axes.items())
+    found = []
+    for text in [dynamic] if isinstance(dynamic, str) else dynamic:
+        match = re.fullmatch(r"(.+):(-?\d+)=([^=]+)", text)
+        if not match:
+            raise ValueError(f"expected INPUT:AXIS=NAME, such as 'x:0=batch', not {text!r}")
+        found.append((match[1], int(match[2]), match[3]))
+    return tuple(found)
 
 
 class Model:
@@ -104,6 +121,22 @@ class Model:
     def train(self, data: _trainer.Data, **settings: Any) -> Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
         return _trainer.train(self, data, settings)
+
+    def check(self, dims: Mapping[str, int] | None = None) -> Report:
+        """Infers every shape, and finds the input sizes that work. `dims` fixes some by name."""
+        return Report(_core.check(self._handle, tuple((dims or {}).items())), Model)
+
+    def simplify(self, dims: Mapping[str, int] | None = None) -> Model:
+        """A smaller model of standard operators with the same outputs, at the sizes in `dims`."""
+        return Model(_core.simplify(self._handle, tuple((dims or {}).items())))
+
+    def fix(self, dynamic: DynamicAxes, dims: Mapping[str, int] | None = None) -> Model:
+        """A model in which frozen sizes are free, or `Error` if its samples would mix.
+
+        `dynamic` is as in `torch.onnx.export`, `{"x": {0: "batch"}}`, or as in the command,
+        `"x:0=batch"` or a list of those. The repair is verified with the other sizes at `dims`.
+        """
+        return Model(_core.fix(self._handle, _list_axes(dynamic), tuple((dims or {}).items())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an ONNX file, replacing any that is there whole or not at all."""

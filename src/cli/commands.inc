@@ -1,6 +1,10 @@
 /* The subcommands, in the order of the help. */
 CLI_COMMAND(info)
 CLI_COMMAND(run)
+CLI_COMMAND(check)
+CLI_COMMAND(fix)
+CLI_COMMAND(simplify)
+CLI_COMMAND(reshape)
 CLI_COMMAND(grad)
 CLI_COMMAND(train)
 CLI_COMMAND(test)

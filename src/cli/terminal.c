@@ -154,3 +154,16 @@ void cli_progress_end(void) {
     bar.shown = false;
     bar.start = 0;
 }
+
+const char *cli_size_text(const json_t *size) {
+    return json_is_string(size) ? json_string_value(size)
+                                : cli_format("%" JSON_INTEGER_FORMAT, json_integer_value(size));
+}
+
+const char *cli_sizes_text(const json_t *sizes, const char *separator) {
+    const char *text = "";
+    for (size_t i = 0; i < json_array_size(sizes); i++)
+        text =
+            cli_format("%s%s%s", text, i ? separator : "", cli_size_text(json_array_get(sizes, i)));
+    return text;
+}

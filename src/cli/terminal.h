@@ -22,6 +22,10 @@ const char *cli_bytes_text(double bytes);
 const char *cli_seconds_text(double seconds);
 const char *cli_plural(int64_t count, const char *noun);
 
+/* A size from a report, which is a number or a formula, and a list of them. */
+const char *cli_size_text(const json_t *size);
+const char *cli_sizes_text(const json_t *sizes, const char *separator);
+
 /* Start a table as `cli_table table = {"llr"}`, with a letter for each column to say whether it is
  * aligned to the left or the right, and fill it row by row. */
 typedef struct cli_table {

@@ -60,13 +60,19 @@ pl_memo *pl_memo_of(const pl_symbols *symbols, const pl_expr *expr) {
 
 static void learn(pl_algebra *algebra, const pl_clause *clause);
 
-static bool mentions(pl_dim a, const pl_expr *symbol) {
+bool pl_mentions(pl_dim a, const pl_expr *symbol) {
     const pl_expr *expr = a.expr;
     if (!expr || !(expr->mask & symbol->mask)) return false;
-    if (expr == symbol || mentions(expr->a, symbol) || mentions(expr->b, symbol)) return true;
+    if (expr == symbol || pl_mentions(expr->a, symbol) || pl_mentions(expr->b, symbol)) return true;
     for (int i = 0; i < expr->count; i++)
         for (int j = 0; j < expr->terms[i].degree; j++)
-            if (mentions(pl_dim_from(expr->terms[i].atoms[j]), symbol)) return true;
+            if (pl_mentions(pl_dim_from(expr->terms[i].atoms[j]), symbol)) return true;
+    return false;
+}
+
+bool pl_clause_mentions(const pl_clause *clause, const pl_expr *symbol) {
+    for (int i = 0; i < clause->count; i++)
+        if (pl_mentions(clause->literals[i].value, symbol)) return true;
     return false;
 }
 
@@ -77,10 +83,9 @@ static void substitute(pl_algebra *algebra, pl_variable *variable, pl_dim value)
     symbols->epoch++;
     for (int i = 0, count = symbols->fact_count; i < count; i++) {
         pl_clause old = symbols->facts[i].clause, restated = {0};
-        bool affected = false, holds = false;
-        for (int j = 0; j < old.count; j++)
-            affected |= mentions(old.literals[j].value, variable->self.expr);
-        for (int j = 0; affected && j < old.count; j++) {
+        if (!pl_clause_mentions(&old, variable->self.expr)) continue;
+        bool holds = false;
+        for (int j = 0; j < old.count; j++) {
             pl_literal literal = old.literals[j];
             literal.value = pl_tidy(algebra, literal.value);
             if (literal.is_equality) literal = pl_equality(algebra, literal.value, pl_dim_of(0));
@@ -101,7 +106,7 @@ static void substitute(pl_algebra *algebra, pl_variable *variable, pl_dim value)
 static bool is_in_free_symbols(const pl_symbols *symbols, pl_dim a) {
     for (int i = 0; i < symbols->variable_count; i++) {
         const pl_variable *variable = &symbols->variables[i];
-        if (!pl_dim_same(variable->value, variable->self) && mentions(a, variable->self.expr))
+        if (!pl_dim_same(variable->value, variable->self) && pl_mentions(a, variable->self.expr))
             return false;
     }
     return true;
@@ -123,7 +128,7 @@ static void learn_equality(pl_algebra *algebra, pl_dim zero) {
             continue;
         const pl_expr *symbol = term->atoms[0];
         pl_dim value = pl_raw_add_scaled(algebra, pl_dim_from(symbol), -term->coefficient, zero);
-        if (pl_is_lost(value) || mentions(value, symbol)) continue;
+        if (pl_is_lost(value) || pl_mentions(value, symbol)) continue;
         if (best && pl_range_of(symbols, best_value).low >= 0 &&
             pl_range_of(symbols, value).low < 0)
             continue;

@@ -90,6 +90,13 @@ bool pl_clause_is_static(const pl_clause *clause);
 /* The only symbol of a static clause, or else a negative number. */
 int pl_clause_symbol(const pl_clause *clause);
 
+/* Whether the input symbol `symbol` occurs in a size, or in a clause. */
+bool pl_mentions(pl_dim a, const pl_expr *symbol);
+bool pl_clause_mentions(const pl_clause *clause, const pl_expr *symbol);
+
+/* Whether the clause holds when symbol i is values[i]. */
+bool pl_clause_holds(const pl_clause *clause, const int64_t *values);
+
 /* Whether `b` has every literal of `a`, and so follows from it. */
 bool pl_clause_subsumes(const pl_clause *a, const pl_clause *b);
 
@@ -142,6 +149,7 @@ typedef struct pl_question {
     const pl_clause *given;
     int given_count;
     bool stop_at_failure;
+    const int64_t *others; /* The values of the other symbols, if the clauses have any. */
 } pl_question;
 
 typedef struct pl_answer {

@@ -16,6 +16,7 @@ typedef struct line {
 } line;
 
 typedef struct walk {
+    const pl_question *question;
     line x;
     int64_t steps;
     int64_t wanted_period; /* 0 unless the present one will not do. */
@@ -77,7 +78,9 @@ static line follow_sum(walk *w, const pl_expr *sum) {
 static line follow(walk *w, pl_dim dim) {
     const pl_expr *expr = dim.expr;
     if (!expr) return add_lines(w, (line){0}, 1, (line){dim.n, 0});
-    if (expr->kind == PL_EXPR_SYMBOL) return w->x;
+    if (expr->kind == PL_EXPR_SYMBOL)
+        return expr->symbol == w->question->symbol ? w->x
+                                                   : (line){w->question->others[expr->symbol], 0};
     if (expr->kind == PL_EXPR_SUM) return follow_sum(w, expr);
     line a = follow(w, expr->a), b = follow(w, expr->b);
     if (expr->kind == PL_EXPR_FLOOR_DIV) return divide_lines(w, a, b);
@@ -124,7 +127,7 @@ static int64_t scan_with_period(const pl_question *question, int64_t period, pl_
     int64_t leaps = period * LEAPS_PER_RESIDUE + SPARE_LEAPS;
     for (int64_t residue = 0; residue < period; residue++) {
         for (int64_t x = residue, last = 0; last != INT64_MAX;) {
-            walk w = {.x = {x, period}, .steps = INT64_MAX};
+            walk w = {question, .x = {x, period}, .steps = INT64_MAX};
             pl_verdict verdict = judge(&w, question);
             if (w.broken || leaps-- == 0) return -1;
             if (w.wanted_period) return w.wanted_period;

@@ -144,8 +144,23 @@ bool pl_condition_is_superseded(const pl_symbols *symbols, int index) {
     return symbols->conditions[index].superseded_by != 0;
 }
 
-bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *values) {
-    const pl_clause *clause = &symbols->conditions[index].clause;
+bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol) {
+    return pl_clause_mentions(&symbols->conditions[index].clause,
+                              symbols->variables[symbol].self.expr);
+}
+
+int pl_symbol_forced_by(const pl_symbols *symbols, int symbol, int64_t *out_size) {
+    const pl_variable *variable = &symbols->variables[symbol];
+    *out_size = variable->range.high;
+    if (variable->range.high > 1 && variable->range.low != variable->range.high) return -1;
+    int index = symbols->condition_count - 1;
+    for (int i = 0; i < symbols->condition_count; i++)
+        if (pl_condition_mentions(symbols, i, symbol) && !pl_condition_is_superseded(symbols, i))
+            index = i;
+    return index;
+}
+
+bool pl_clause_holds(const pl_clause *clause, const int64_t *values) {
     for (int i = 0; i < clause->count; i++) {
         int64_t value;
         if (pl_dim_evaluate(clause->literals[i].value, values, &value) &&
@@ -157,7 +172,8 @@ bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *val
 
 int pl_conditions_check(const pl_symbols *symbols, const int64_t *values) {
     for (int i = 0; i < symbols->condition_count; i++)
-        if (!pl_condition_is_superseded(symbols, i) && !pl_condition_holds(symbols, i, values))
+        if (!pl_condition_is_superseded(symbols, i) &&
+            !pl_clause_holds(&symbols->conditions[i].clause, values))
             return i;
     return -1;
 }

@@ -44,8 +44,20 @@ void pl_conditions_rewind(pl_symbols *symbols, int count);
  * are passed over. Allocates nothing, and may be called from many threads. */
 int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
 
-/* Whether one condition holds there. */
-bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *values);
+/* Searches for values of the symbols that meet every condition, each as little above `least` as it
+ * can be. False if it finds none, or after an error. */
+bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values);
+
+/* Changes `values` as little as it can so that condition `index` fails; and, if possible, no other.
+ */
+bool pl_find_failing_sizes(pl_algebra *algebra, int index, int64_t *values);
+
+/* Whether a symbol occurs in a condition. */
+bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol);
+
+/* If the conditions leave a symbol only one value, or only 0 and 1: the condition that settles it,
+ * with the greatest value in `out_size`. Otherwise -1. */
+int pl_symbol_forced_by(const pl_symbols *symbols, int symbol, int64_t *out_size);
 
 /* Whether a later condition implies this one. pl_conditions_check() passes over such a one. */
 bool pl_condition_is_superseded(const pl_symbols *symbols, int index);

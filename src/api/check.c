@@ -1,0 +1,166 @@
+#include "passes/check.h"
+#include "api/boundary.h"
+#include "api/json.h"
+#include "api/shape_options.h"
+#include "base/memory.h"
+#include "shape/symbols.h"
+
+struct plait_report {
+    pl_report found;
+};
+
+pl_analysis_options pl_read_shape_options(pl_env *env, const pl_model *model,
+                                          const plait_shape_options *given) {
+    plait_shape_options options;
+    if (pl_read_options(env, given, &options, sizeof options)) return (pl_analysis_options){0};
+    pl_env_watch(env, &options.interrupt);
+    return (pl_analysis_options){
+        /* Before IR version 4, every weight had to be listed as an input. */
+        .defaults_are_constant = model->info.ir_version < 4,
+        .fixed_count = (int)options.fixed_size_count,
+        .fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count),
+    };
+}
+
+plait_status plait_model_check(const plait_model *model, const plait_shape_options *options,
+                               plait_report **out_report, plait_error *error) {
+    pl_env env;
+    const pl_model *source = pl_begin_with_model(&env, model);
+    pl_analysis_options analysis = pl_read_shape_options(&env, source, options);
+    *out_report = pl_failed(&env) ? NULL : pl_alloc(&env, 1, sizeof(plait_report));
+    if (*out_report && pl_check(&env, source, &analysis, &(*out_report)->found)) {
+        plait_report_release(*out_report);
+        *out_report = NULL;
+    }
+    pl_free((void *)analysis.fixed);
+    return pl_env_finish(&env, error);
+}
+
+void plait_report_release(plait_report *report) {
+    if (report) pl_report_free(&report->found);
+    pl_free(report);
+}
+
+bool plait_report_ok(const plait_report *report) {
+    return report->found.errors.count == 0;
+}
+
+/* JSON */
+
+static void write_size(pl_text *json, pl_dim size) {
+    if (pl_dim_is_concrete(size)) {
+        pl_json_int(json, size.n);
+        return;
+    }
+    pl_text formula = {.env = json->env};
+    pl_dim_print(&formula, size);
+    pl_json_string(json, formula.data);
+    pl_free(formula.data);
+}
+
+static void write_type(pl_text *json, const pl_type *type) {
+    static const char *const kinds[] = {"unknown", "unknown", "sequence", "map", "optional"};
+    bool has_dtype = type->kind == PL_TYPE_TENSOR && type->dtype;
+    pl_json_open(json, '{');
+    pl_json_string(pl_json_key(json, "type"),
+                   has_dtype ? pl_dtype_name(type->dtype) : kinds[type->kind]);
+    if (pl_type_is_ranked(type)) {
+        pl_json_open(pl_json_key(json, "shape"), '[');
+        for (int axis = 0; axis < type->rank; axis++)
+            write_size(json, type->dims[axis]);
+        pl_json_close(json, ']');
+    } else {
+        pl_json_null(pl_json_key(json, "shape"));
+    }
+    if (type->kind == PL_TYPE_SEQUENCE) write_size(pl_json_key(json, "length"), type->length);
+    if (type->element) write_type(pl_json_key(json, "element"), type->element);
+    pl_json_close(json, '}');
+}
+
+static void write_values(pl_text *json, const pl_report *report, pl_value *const *values,
+                         int count) {
+    for (int i = 0; i < count; i++) {
+        const pl_type *type = values[i] ? pl_report_type(report, values[i]->name) : NULL;
+        if (type) write_type(pl_json_key(json, values[i]->name), type);
+    }
+}
+
+static void write_graph(pl_text *json, const pl_report *report) {
+    const pl_graph *graph = report->source->graph;
+    pl_json_open(json, '{');
+    write_values(json, report, graph->inputs, graph->input_count);
+    write_values(json, report, graph->initializers, graph->initializer_count);
+    for (const pl_node *node = graph->first; node; node = node->next)
+        write_values(json, report, node->outputs, node->output_count);
+    pl_json_close(json, '}');
+}
+
+static void write_symbols(pl_text *json, const pl_model *typed) {
+    pl_json_open(json, '{');
+    for (int i = 0; typed && i < pl_symbol_count(typed->symbols); i++) {
+        const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
+        pl_json_open(pl_json_key(json, symbol->name), '[');
+        pl_json_string(json, typed->graph->inputs[symbol->input]->name);
+        pl_json_int(json, symbol->axis);
+        pl_json_close(json, ']');
+    }
+    pl_json_close(json, '}');
+}
+
+static void write_requirement(pl_text *json, const pl_requirement *requirement) {
+    pl_json_open(json, '{');
+    pl_json_string(pl_json_key(json, "condition"), requirement->condition);
+    pl_json_string(pl_json_key(json, "node"), requirement->node);
+    pl_json_open(pl_json_key(json, "fails_at"), '{');
+    for (int i = 0; i < requirement->example_count; i++)
+        pl_json_int(pl_json_key(json, requirement->example[i].name), requirement->example[i].size);
+    pl_json_close(json, '}');
+    pl_json_close(json, '}');
+}
+
+static void write_findings(pl_text *json, const pl_findings *findings) {
+    pl_json_open(json, '[');
+    for (int i = 0; i < findings->count; i++) {
+        pl_json_open(json, '{');
+        pl_json_string(pl_json_key(json, "node"), findings->items[i].node);
+        pl_json_string(pl_json_key(json, "message"), findings->items[i].message);
+        pl_json_close(json, '}');
+    }
+    pl_json_close(json, ']');
+}
+
+plait_status plait_report_json(const plait_report *report, char **out_json, plait_error *error) {
+    const pl_report *found = &report->found;
+    pl_env env;
+    pl_env_init(&env, found->source->context);
+    pl_text json = {.env = &env};
+    pl_json_open(&json, '{');
+    pl_json_bool(pl_json_key(&json, "ok"), plait_report_ok(report));
+    write_symbols(pl_json_key(&json, "symbols"), found->typed);
+    write_graph(pl_json_key(&json, "values"), found);
+    pl_json_open(pl_json_key(&json, "requires"), '[');
+    for (int i = 0; i < found->requirement_count; i++)
+        write_requirement(&json, &found->requirements[i]);
+    pl_json_close(&json, ']');
+    write_findings(pl_json_key(&json, "errors"), &found->errors);
+    write_findings(pl_json_key(&json, "warnings"), &found->warnings);
+    pl_json_close(&json, '}');
+    return pl_finish_text(&json, out_json, error);
+}
+
+plait_status plait_report_dot(const plait_report *report, char **out_dot, plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, report->found.source->context);
+    pl_text dot = {.env = &env};
+    pl_report_draw(&dot, &report->found);
+    return pl_finish_text(&dot, out_dot, error);
+}
+
+plait_status plait_report_annotate(const plait_report *report, plait_model **out_model,
+                                   plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, report->found.source->context);
+    pl_model *model = NULL;
+    pl_report_annotate(&env, &report->found, &model);
+    return pl_finish_model(&env, model, out_model, error);
+}

@@ -1,0 +1,163 @@
+/* plait check */
+#include "cli/models.h"
+#include "cli/terminal.h"
+
+#include <string.h>
+
+enum { MOST_WARNINGS_SHOWN = 10 };
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static const char *type_text(const json_t *value) {
+    const json_t *shape = json_object_get(value, "shape"),
+                 *element = json_object_get(value, "element");
+    if (!value) return "unknown";
+    if (element) return cli_format("%s of %s", text_at(value, "type"), type_text(element));
+    if (!json_is_array(shape)) return text_at(value, "type");
+    return cli_format("%s[%s]", text_at(value, "type"), cli_sizes_text(shape, ", "));
+}
+
+static void print_section(const char *title, const cli_table *table) {
+    if (table->count == 0) return;
+    printf("%s\n", cli_paint(stdout, CLI_BOLD, title));
+    cli_table_print(table, stdout);
+}
+
+static void add_value(cli_table *table, const json_t *values, const char *name) {
+    cli_table_row(table, (const char *[]){name, type_text(json_object_get(values, name))});
+}
+
+static void print_values(const plait_model *model, json_t *values, bool all) {
+    cli_table inputs = {"ll", .indent = 2}, outputs = inputs, every = inputs;
+    for (int i = 0; i < plait_model_input_count(model); i++)
+        if (!plait_model_input_has_default(model, i))
+            add_value(&inputs, values, plait_model_input_name(model, i));
+    for (int i = 0; i < plait_model_output_count(model); i++)
+        add_value(&outputs, values, plait_model_output_name(model, i));
+    for (void *at = json_object_iter(values); all && at; at = json_object_iter_next(values, at))
+        add_value(&every, values, json_object_iter_key(at));
+    print_section("Inputs", &inputs);
+    print_section("Outputs", &outputs);
+    print_section("Values", &every);
+}
+
+static void print_conditions(const json_t *conditions) {
+    cli_table table = {"lll", .indent = 2};
+    for (size_t i = 0; i < json_array_size(conditions); i++) {
+        const json_t *each = json_array_get(conditions, i);
+        json_t *sizes = json_object_get(each, "fails_at");
+        const char *example = "";
+        for (void *at = json_object_iter(sizes); at; at = json_object_iter_next(sizes, at))
+            example =
+                cli_format("%s%s = %s", *example ? cli_format("%s, ", example) : "fails at ",
+                           json_object_iter_key(at), cli_size_text(json_object_iter_value(at)));
+        cli_table_row(&table,
+                      (const char *[]){text_at(each, "condition"),
+                                       cli_format("for '%s'", text_at(each, "node")), example});
+    }
+    print_section("Requires", &table);
+}
+
+/* Prints each clause of a message on a line of its own. */
+static void print_findings(const json_t *findings, const char *kind, cli_style style, size_t most) {
+    size_t count = json_array_size(findings);
+    for (size_t i = 0; i < count && i < most; i++) {
+        const json_t *finding = json_array_get(findings, i);
+        const char *node = text_at(finding, "node"),
+                   *line = cli_escape(text_at(finding, "message"));
+        printf("%s%s:\n", cli_paint(stdout, style, kind),
+               *node ? cli_format(" at '%s'", cli_escape(node)) : "");
+        for (const char *end; (end = strstr(line, "; ")); line = end + 2)
+            printf("  %.*s\n", (int)(end - line), line);
+        printf("  %s\n", line);
+    }
+    if (count > most) printf("... and %zu more, which --all shows\n", count - most);
+}
+
+static void print_report(const plait_model *model, const json_t *report, bool all) {
+    const json_t *errors = json_object_get(report, "errors");
+    const json_t *warnings = json_object_get(report, "warnings");
+    const json_t *conditions = json_object_get(report, "requires");
+    json_t *values = json_object_get(report, "values");
+    if (json_object_size(values) > 0) print_values(model, values, all);
+    print_conditions(conditions);
+    print_findings(warnings, "warning", CLI_YELLOW, all ? SIZE_MAX : MOST_WARNINGS_SHOWN);
+    print_findings(errors, "error", CLI_RED, SIZE_MAX);
+    const char *verdict =
+        json_array_size(errors) == 0
+            ? cli_paint(stdout, CLI_GREEN, "OK")
+            : cli_paint(stdout, CLI_RED, cli_plural((int64_t)json_array_size(errors), "error"));
+    printf("%s: %s, %s, %s\n", verdict, cli_plural((int64_t)json_object_size(values), "value"),
+           cli_plural((int64_t)json_array_size(conditions), "condition"),
+           cli_plural((int64_t)json_array_size(warnings), "warning"));
+}
+
+/* A script that asked for JSON gets it even for a file that does not load. */
+static const plait_model *load_for_json(const char *path) {
+    plait_model *model;
+    if (plait_model_load(cli_context, path, &model, &cli_error) == PLAIT_OK)
+        return cli_keep_model(model);
+    json_t *report =
+        json_pack("{sb s{} s{} s[] s[{ss ss}] s[]}", "ok", false, "symbols", "values", "requires",
+                  "errors", "node", "", "message", cli_error.message, "warnings");
+    if (json_dumpf(report, stdout, 0) == 0) printf("\n");
+    json_decref(report);
+    cli_fail("%s", cli_error.message);
+}
+
+static void release_report(void *report) {
+    plait_report_release(report);
+}
+
+static int run_check(const cli_args *args) {
+    bool as_json = cli_flag(args, "json"), as_dot = cli_flag(args, "dot");
+    if (as_json && as_dot) cli_usage("--json and --dot both write to standard output; choose one");
+    plait_shape_options options = {sizeof options, .interrupt = cli_interrupt()};
+    options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
+    const plait_model *model = (as_json ? load_for_json : cli_load_model)(args->operands[0]);
+    plait_report *report;
+    cli_check(plait_model_check(model, &options, &report, &cli_error));
+    cli_defer(release_report, report);
+
+    char *text;
+    cli_check((as_dot ? plait_report_dot : plait_report_json)(report, &text, &cli_error));
+    cli_keep_text(text);
+    if (as_json || as_dot)
+        printf(as_json ? "%s\n" : "%s", text);
+    else
+        print_report(model, cli_parse_report(text), cli_flag(args, "all"));
+    if (cli_text(args, "output", NULL)) {
+        plait_model *annotated;
+        cli_check(plait_report_annotate(report, &annotated, &cli_error));
+        cli_save_model(cli_keep_model(annotated), cli_text(args, "output", NULL));
+    }
+    return plait_report_ok(report) ? CLI_DONE : CLI_FAULT;
+}
+
+static const cli_option check_options[] = {
+    {"json", NULL, "Print the report as JSON"},
+    {"all", NULL, "List every value with its shape"},
+    {"dot", NULL, "Print the graph for Graphviz, with shapes on the edges and faults in red"},
+    {"output", "FILE", "Write the model with its shapes declared", 'o'},
+    {0},
+};
+
+const cli_command cli_check_command = {
+    "check",
+    "Prove which input sizes a model accepts",
+    "MODEL",
+    1,
+    1,
+    .description =
+        "Infers every shape as a formula in the inputs' sizes, without running the model. "
+        "Each condition on those sizes comes with the node that needs it and a size that fails.\n"
+        "The status is 1 if no input can run, or if a size that is declared dynamic is forced to "
+        "one value.",
+    .examples = "plait check model.onnx\n"
+                "plait check model.onnx --dim batch=1 --all\n"
+                "plait check model.onnx --dot | dot -Tsvg -o model.svg",
+    .options = {check_options, cli_size_options, cli_limit_options},
+    .run = run_check,
+};

@@ -1,0 +1,217 @@
+/* The ai.plait operators, which reshape by other frameworks' rules, and their lowering to ONNX's.
+ * A lowered node refuses what the original refuses: it then gives Reshape a size of -2. */
+#include "ops/infer.h"
+#include "ops/tensor/reshape.h"
+#include "ops/vjp.h"
+#include "shape/reshape.h"
+
+#include <math.h>
+
+static bool find_dialect(const pl_node *node, pl_dialect *out_dialect) {
+    return pl_dialect_find(pl_attr_string(node, "dialect", ""), out_dialect) &&
+           *out_dialect >= PL_DIALECT_TORCH && *out_dialect <= PL_DIALECT_MXNET;
+}
+
+/* Reads the target's entries. Returns how many, or -1 if that is not known or after an error. */
+static int read_target(pl_infer *c, pl_dialect dialect, pl_dim *out_target) {
+    const pl_tensor *data = pl_infer_data(c, 1);
+    int count = pl_infer_sizes(c, 1, out_target, PL_MAX_TARGET);
+    for (int i = 0; data && i < count; i++)
+        if (!(fabs(pl_tensor_float(data, i)) < 0x1p63))
+            pl_infer_fail(
+                c, "cannot reshape %s in the %s dialect: entry %d (%g) of the target is no size",
+                pl_dims_label(c->in[0]->dims, c->in[0]->rank).text, pl_dialect_name(dialect), i,
+                pl_tensor_float(data, i));
+    return pl_failed(c->env) ? -1 : count;
+}
+
+static void infer_reshape(pl_infer *c) {
+    pl_dialect dialect;
+    pl_dim target[PL_MAX_TARGET];
+    if (!pl_infer_check(c, find_dialect(c->node, &dialect),
+                        "the dialect '%s' is none of torch, keras and mxnet",
+                        pl_attr_string(c->node, "dialect", "")) ||
+        !pl_infer_rank(c, 1, 1, 1))
+        return;
+    int count = read_target(c, dialect, target);
+    if (count >= 0)
+        pl_resolve_reshape(c->algebra, dialect, c->in[0]->dims, c->in[0]->rank, target, count,
+                           c->out[0].dims, &c->out[0].rank);
+}
+
+static void infer_flatten(pl_infer *c) {
+    pl_resolve_flatten(c->algebra, PL_DIALECT_SINGA, c->in[0]->dims, c->in[0]->rank,
+                       pl_attr_int(c->node, "axis", 1), c->out[0].dims, &c->out[0].rank);
+}
+
+/* Lowering. Sizes are int64 vectors. */
+
+typedef struct lowering {
+    pl_builder *b;
+    pl_value *x, *target;
+    pl_value *valid; /* One boolean; NULL while nothing has been demanded. */
+} lowering;
+
+static pl_value *number(pl_builder *b, int64_t value) {
+    return pl_emit_ints(b, PL_INTS(value));
+}
+
+static pl_value *equals(pl_builder *b, pl_value *a, int64_t value) {
+    return pl_emit2(b, "Equal", a, number(b, value));
+}
+
+static pl_value *exceeds(pl_builder *b, pl_value *a, int64_t value) {
+    return pl_emit2(b, "Greater", a, number(b, value));
+}
+
+/* Reduces a vector that may be empty to one element. */
+static pl_value *fold(pl_builder *b, const char *op, pl_value *vector, int64_t neutral) {
+    return pl_emit1(b, op, pl_concat(b, PL_VALUES(vector, number(b, neutral)), 0));
+}
+
+static pl_value *product(pl_builder *b, pl_value *sizes) {
+    return fold(b, "ReduceProd", sizes, 1);
+}
+
+static pl_value *count_true(pl_builder *b, pl_value *truths) {
+    return fold(b, "ReduceSum", pl_cast(b, truths, PLAIT_INT64), 0);
+}
+
+static void demand(lowering *l, pl_value *truth) {
+    l->valid = l->valid ? pl_emit2(l->b, "And", l->valid, truth) : truth;
+}
+
+static void forbid(lowering *l, pl_value *truths) {
+    demand(l, equals(l->b, count_true(l->b, truths), 0));
+}
+
+/* What keeps the count: total / known. */
+static pl_value *infer_size(pl_builder *b, pl_value *total, pl_value *known) {
+    return pl_div(b, total, pl_emit2(b, "Max", known, number(b, 1)));
+}
+
+static pl_value *finish(lowering *l, pl_value *sizes) {
+    return pl_reshape(l->b, l->x,
+                      l->valid ? pl_where(l->b, l->valid, sizes, number(l->b, -2)) : sizes);
+}
+
+/* Any target in Keras's dialect. The -1 is worked out from one sample, so a batch of 0 will do. */
+static pl_value *lower_keras(lowering *l) {
+    pl_builder *b = l->b;
+    pl_value *sample = product(b, pl_sizes_of(b, l->x, 1, INT64_MAX));
+    pl_value *open = equals(b, l->target, -1), *given = pl_where(b, open, number(b, 1), l->target);
+    pl_value *sizes = pl_where(b, open, infer_size(b, sample, product(b, given)), given);
+    forbid(l, pl_emit2(b, "Less", given, number(b, 1)));
+    demand(l, pl_emit2(b, "Less", count_true(b, open), number(b, 2)));
+    demand(l, pl_emit2(b, "Equal", product(b, sizes), sample));
+    return finish(l, pl_concat(b, PL_VALUES(pl_sizes_of(b, l->x, 0, 1), sizes), 0));
+}
+
+/* Any target in Torch's dialect. Each entry gives a factor, and each but a 0 starts an axis. */
+static pl_value *lower_torch(lowering *l) {
+    pl_builder *b = l->b;
+    pl_value *target = l->target, *length = pl_shape_of(b, target), *shape = pl_shape_of(b, l->x);
+    pl_value *missing = pl_emit2(b, "Expand", number(b, -1), length);
+    pl_value *own =
+        pl_slice_between(b, pl_concat(b, PL_VALUES(shape, missing), 0), 0, number(b, 0), length);
+    pl_value *open = equals(b, target, -2), *starts = pl_emit1(b, "Not", equals(b, target, 0));
+    pl_value *factors =
+        pl_where(b, exceeds(b, target, 0), target, pl_where(b, open, number(b, 1), own));
+    pl_value *axes = pl_emit2(b, "CumSum", pl_cast(b, starts, PLAIT_INT64), pl_emit_int(b, 0));
+    pl_value *known = product(b, factors);
+    forbid(l, pl_emit2(b, "Less", target, number(b, -2)));
+    forbid(l, pl_emit2(b, "Less", factors, number(b, 0)));
+    forbid(l, equals(b, axes, 0));
+    forbid(l, pl_slice(b, open, 0, 0, -1));
+    forbid(l, pl_emit2(b, "And", open, equals(b, known, 0)));
+
+    factors = pl_where(b, open, infer_size(b, product(b, shape), known), factors);
+    pl_value *ones = pl_emit2(b, "Expand", number(b, 1), count_true(b, starts));
+    return finish(l, pl_emit(b, "ScatterElements",
+                             PL_VALUES(ones, pl_sub(b, axes, number(b, 1)), factors),
+                             PL_ATTRS(pl_string_attr("reduction", "mul"))));
+}
+
+static pl_value *entry_of(lowering *l, int index) {
+    return pl_slice(l->b, l->target, 0, index, index + 1);
+}
+
+static pl_value *follow_recipe(lowering *l, const pl_size_recipe *recipe, pl_dialect dialect) {
+    pl_builder *b = l->b;
+    pl_value *size = recipe->entry >= 0 ? entry_of(l, recipe->entry) : NULL;
+    if (size) demand(l, exceeds(b, size, dialect == PL_DIALECT_TORCH ? 0 : -1));
+    for (int axis = recipe->begin; axis < recipe->end; axis++)
+        size = size ? pl_mul(b, size, pl_size_of(b, l->x, axis)) : pl_size_of(b, l->x, axis);
+    if (recipe->divisor >= 0) size = pl_div(b, size, entry_of(l, recipe->divisor));
+    return size ? size : number(b, 1);
+}
+
+/* A target in which it is known which entries are codes. NULL for any other. */
+static pl_value *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect dialect) {
+    pl_builder *b = l->b;
+    const pl_type *in[] = {&l->x->type, &pl_input(node, 1)->type};
+    if (!pl_type_is_ranked(in[0])) return NULL;
+    pl_dim target[PL_MAX_TARGET];
+    pl_size_recipe recipes[PLAIT_MAX_RANK];
+    int count = read_target(&(pl_infer){b->env, &b->algebra, node, PL_COUNT(in), .in = in}, dialect,
+                            target),
+        rank = -1;
+    if (count >= 0)
+        pl_reshape_recipes(&b->algebra, dialect, in[0]->dims, in[0]->rank, target, count, recipes,
+                           &rank);
+    if (rank <= 0) return rank < 0 ? NULL : pl_reshape(b, l->x, l->target);
+
+    pl_value *sizes[PLAIT_MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        sizes[i] = follow_recipe(l, &recipes[i], dialect);
+        if (recipes[i].split_axis >= 0)
+            demand(l, pl_emit2(b, "Equal", pl_mul(b, sizes[i - 1], sizes[i]),
+                               pl_size_of(b, l->x, recipes[i].split_axis)));
+    }
+    for (int i = 0; i < rank; i++) {
+        if (!recipes[i].is_inferred) continue;
+        pl_value *known = product(b, pl_concat(b, (pl_values){sizes, rank}, 0));
+        demand(l, exceeds(b, known, 0));
+        sizes[i] = infer_size(b, product(b, pl_shape_of(b, l->x)), known);
+    }
+    return finish(l, pl_concat(b, (pl_values){sizes, rank}, 0));
+}
+
+static void expand_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_dialect dialect;
+    if (!find_dialect(node, &dialect)) {
+        out[0] =
+            pl_emit_fail(b, PLAIT_INVALID_MODEL, "the dialect is none of torch, keras and mxnet");
+        return;
+    }
+    lowering l = {b, pl_input(node, 0), pl_cast(b, pl_input(node, 1), PLAIT_INT64)};
+    out[0] = dialect == PL_DIALECT_KERAS ? lower_keras(&l) : lower_by_recipes(&l, node, dialect);
+    if (out[0]) return;
+    out[0] = dialect == PL_DIALECT_TORCH
+                 ? lower_torch(&l)
+                 : pl_emit_fail(
+                       b, PLAIT_UNSUPPORTED,
+                       "its target or its input's rank is known only at run time, and in the mxnet "
+                       "dialect what an entry means depends on all those before it");
+}
+
+static void expand_flatten(pl_builder *b, const pl_node *node, pl_value **out) {
+    int64_t axis = pl_attr_int(node, "axis", 1);
+    if (axis < 0)
+        out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL, "the axis is negative");
+    else if (axis == 0)
+        out[0] = pl_reshape_to(b, pl_input(node, 0), PL_INTS(-1));
+    else
+        out[0] = pl_emit(b, "Flatten", PL_VALUES(pl_input(node, 0)),
+                         PL_ATTRS(pl_int_attr("axis", axis)));
+}
+
+const pl_op pl_dialect_ops[] = {
+    {"Reshape", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW, .expand = expand_reshape,
+     .infer = infer_reshape, .moves = PL_INPUT(0), .run = pl_run_reshape,
+     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_reshape},
+    {"Flatten", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW, .expand = expand_flatten,
+     .infer = infer_flatten, .moves = PL_INPUT(0), .run = pl_run_reshape,
+     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_reshape},
+    {0},
+};

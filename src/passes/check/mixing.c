@@ -1,0 +1,147 @@
+/* Finding Reshapes that mix samples. Folding the batch into another axis is harmless in itself, so
+ * the batch is followed from there until it has an axis of its own again, or until a node combines
+ * the elements along the axis that holds it. */
+#include "base/memory.h"
+#include "passes/axes.h"
+#include "passes/check.h"
+#include "shape/symbols.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* The batch in a value where it has no axis of its own. */
+typedef struct fold {
+    const pl_node *reshape; /* What folded it; NULL if it is not folded. */
+    pl_place place;         /* The axis is -1 if the batch is cut across axes. */
+    pl_dim stride;          /* Kept for that case. */
+} fold;
+
+typedef struct follower {
+    pl_algebra algebra;
+    pl_report *report;
+    pl_dim batch;
+    fold *folds;  /* By value. */
+    bool *warned; /* By node. */
+} follower;
+
+static bool is_called_batch(const char *name) {
+    for (; *name; name++)
+        if (strncasecmp(name, "batch", strlen("batch")) == 0) return true;
+    return false;
+}
+
+/* The batch is the size that is called so, or else the first size of the first input. */
+static bool find_batch(const pl_model *model, pl_dim *out_batch) {
+    const pl_symbol *best = NULL;
+    for (int i = pl_symbol_count(model->symbols) - 1; i >= 0; i--) {
+        const pl_symbol *symbol = pl_symbol_at(model->symbols, i);
+        bool leads = symbol->axis == 0 && model->graph->inputs[symbol->input]->type.rank > 1;
+        if (is_called_batch(symbol->name) || (leads && !(best && is_called_batch(best->name))))
+            best = symbol;
+    }
+    if (best) *out_batch = model->graph->inputs[best->input]->type.dims[best->axis];
+    return best != NULL;
+}
+
+static void warn(follower *f, const pl_node *reshape, const char *consequence) {
+    const pl_node *loaded = reshape->origin ? reshape->origin : reshape;
+    if (f->warned[reshape->id] || !pl_only_reshapes(loaded)) return;
+    f->warned[reshape->id] = true;
+    const pl_type *from = &pl_input(reshape, 0)->type, *to = &reshape->outputs[0]->type;
+    pl_add_finding(f->algebra.env, f->report, &f->report->warnings, pl_node_name(reshape),
+                   "reshaping %s to %s merges the batch with other axes, so samples mix in %s",
+                   pl_dims_label(from->dims, from->rank).text,
+                   pl_dims_label(to->dims, to->rank).text, consequence);
+}
+
+static void follow_reshape(follower *f, const pl_node *node) {
+    const pl_value *x = pl_input(node, 0), *y = node->outputs[0];
+    if (!y || !pl_type_is_ranked(&x->type) || !pl_type_is_ranked(&y->type)) return;
+    fold state = f->folds[x->id];
+    for (int axis = 0; !state.reshape && axis < x->type.rank; axis++)
+        if (pl_dim_same(x->type.dims[axis], f->batch)) state = (fold){node, {axis, pl_dim_of(1)}};
+    if (!state.reshape) return;
+    if (state.place.axis >= 0) state.stride = pl_place_stride(&f->algebra, &x->type, state.place);
+    if (!pl_dim_is_static(pl_dim_product(&f->algebra, y->type.dims, 0, y->type.rank))) return;
+
+    pl_place places[PLAIT_MAX_RANK];
+    if (pl_find_places(&f->algebra, &y->type, f->batch, state.stride, places) > 0) {
+        state.place = places[0];
+        if (pl_dim_same(y->type.dims[state.place.axis], f->batch)) return;
+    } else {
+        /* Only a batch that seems to have an axis, or that loses the one in front, is surely cut.
+         */
+        bool surely_cut = !y->type.dims[0].expr;
+        for (int axis = 0; axis < y->type.rank; axis++)
+            surely_cut |= pl_dim_same(y->type.dims[axis], f->batch);
+        if (!surely_cut) return;
+        if (state.place.axis >= 0) state.reshape = node;
+        state.place.axis = -1;
+    }
+    f->folds[y->id] = state;
+}
+
+static void follow_input(follower *f, const pl_node *node, int input) {
+    const pl_value *x = pl_input(node, input);
+    fold state = f->folds[x->id];
+    if (state.place.axis < 0) {
+        for (int axis = 0; axis < x->type.rank; axis++)
+            if (pl_input_track(node, input, axis) == PL_AXIS_MIXED)
+                warn(f, state.reshape, pl_node_label(node).text);
+        const pl_value *y = pl_output(node, 0);
+        if (y && pl_input_broadcasts(node, input) && pl_type_same_shape(&x->type, &y->type))
+            f->folds[y->id] = state;
+        return;
+    }
+    int track = pl_input_track(node, input, state.place.axis);
+    /* Summing all that was flattened, as a loss does, is meant. */
+    bool is_total = x->type.rank == 1 && strncmp(node->op_type, "Reduce", strlen("Reduce")) == 0;
+    if (track == PL_AXIS_MIXED && !is_total) warn(f, state.reshape, pl_node_label(node).text);
+    for (int i = 0; i < node->output_count; i++) {
+        state.place.axis = pl_output_axis_on(node, i, track);
+        if (state.place.axis >= 0) f->folds[node->outputs[i]->id] = state;
+    }
+}
+
+static void follow_graph(follower *f, const pl_graph *graph) {
+    for (const pl_node *node = graph->first; node && !pl_failed(f->algebra.env);
+         node = node->next) {
+        for (int i = 0; pl_node_subgraph(node, i); i++)
+            follow_graph(f, pl_node_subgraph(node, i));
+        if (pl_only_reshapes(node)) {
+            follow_reshape(f, node);
+            continue;
+        }
+        for (int i = 0; i < node->input_count; i++)
+            if (pl_input(node, i) && f->folds[pl_input(node, i)->id].reshape)
+                follow_input(f, node, i);
+    }
+}
+
+/* An output may keep the batch folded, but not behind a leading 1 that passes for it. */
+static void check_outputs(follower *f, const pl_graph *graph) {
+    for (int i = 0; i < pl_graph_output_count(graph); i++) {
+        const pl_value *output = pl_graph_output(graph, i);
+        const fold *state = &f->folds[output->id];
+        if (!state->reshape || (state->place.axis >= 0 && !pl_dim_is(output->type.dims[0], 1)))
+            continue;
+        pl_label where = {""};
+        pl_label_printf(&where, "the output '%s'", graph->ports[i].name);
+        warn(f, state->reshape, where.text);
+    }
+}
+
+plait_status pl_warn_of_mixing(pl_env *env, pl_report *report) {
+    const pl_model *model = report->typed;
+    follower f = {{env, model->symbols}, report};
+    if (!find_batch(model, &f.batch)) return PLAIT_OK;
+    f.folds = pl_alloc_zeroed(env, (size_t)model->value_count, sizeof *f.folds);
+    f.warned = pl_alloc_zeroed(env, (size_t)model->node_count, sizeof *f.warned);
+    if (f.folds && f.warned) {
+        follow_graph(&f, model->graph);
+        check_outputs(&f, model->graph);
+    }
+    pl_free(f.folds);
+    pl_free(f.warned);
+    return pl_error_recover(env); /* A stride that overflows is no one's concern here. */
+}

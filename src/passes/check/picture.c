@@ -1,0 +1,100 @@
+/* Drawing a checked model for Graphviz: shapes on the edges, errors in red and warnings in orange.
+ * Weights and constants are left out, but for those that a faulty node takes. */
+#include "base/memory.h"
+#include "passes/check.h"
+
+typedef struct artist {
+    pl_text *text;
+    const pl_report *report;
+    pl_map errors, warnings; /* From a node's name to its finding. */
+} artist;
+
+/* Appends text for a quoted label, in which "; " starts a new line. */
+static void put_escaped(pl_text *text, const char *words) {
+    for (const unsigned char *at = (const unsigned char *)words; *at; at++) {
+        if (at[0] == ';' && at[1] == ' ') {
+            pl_text_printf(text, "\\n");
+            at++;
+            continue;
+        }
+        if (*at == '"' || *at == '\\') pl_text_append(text, "\\", 1);
+        pl_text_append(text, *at < ' ' || *at == 0x7f ? (const void *)"?" : at, 1);
+    }
+}
+
+static void put_label(pl_text *text, const char *first, const char *second) {
+    pl_text_printf(text, " [label=\"");
+    put_escaped(text, first);
+    if (*second) pl_text_printf(text, "\\n");
+    put_escaped(text, second);
+}
+
+static bool is_constant(const pl_value *value) {
+    return value->producer ? pl_node_is(value->producer, "Constant") : !pl_value_is_input(value);
+}
+
+static void draw_terminal(artist *a, char kind, int id, const char *name, const char *shape) {
+    pl_text_printf(a->text, "  %c%d", kind, id);
+    put_label(a->text, name, "");
+    pl_text_printf(a->text, "\", shape=%s];\n", shape);
+}
+
+static void draw_edge(artist *a, const pl_value *value, char kind, int id, bool faulty) {
+    bool from_node = value->producer && !is_constant(value);
+    if (is_constant(value)) draw_terminal(a, 'v', value->id, value->name, "note");
+    pl_text_printf(a->text, "  %c%d -> %c%d", from_node ? 'n' : 'v',
+                   from_node ? value->producer->id : value->id, kind, id);
+    const pl_type *type = pl_report_type(a->report, value->name);
+    put_label(a->text, type ? pl_type_label(type).text : "unknown", "");
+    pl_text_printf(a->text, "\"%s];\n", faulty ? ", color=red, fontcolor=red" : "");
+}
+
+static void draw_node(artist *a, const pl_node *node) {
+    const pl_finding *error = pl_map_get(&a->errors, pl_node_name(node));
+    const pl_finding *finding = error ? error : pl_map_get(&a->warnings, pl_node_name(node));
+    pl_text_printf(a->text, "  n%d", node->id);
+    put_label(a->text, node->op_type, node->name);
+    if (finding) {
+        const char *colour = error ? "red" : "darkorange";
+        pl_text_printf(a->text, "\\n");
+        put_escaped(a->text, finding->message);
+        pl_text_printf(a->text, "\", color=%s, fontcolor=%s, penwidth=2];\n", colour, colour);
+    } else {
+        pl_text_printf(a->text, "\"];\n");
+    }
+    pl_values captures = {0};
+    pl_node_captures(a->text->env, node, &captures);
+    for (int i = 0; i < node->input_count + captures.count; i++) {
+        const pl_value *input =
+            i < node->input_count ? pl_input(node, i) : captures.items[i - node->input_count];
+        if (input && (error || !is_constant(input)))
+            draw_edge(a, input, 'n', node->id, error != NULL);
+    }
+    pl_free(captures.items);
+}
+
+static void index_findings(pl_env *env, pl_map *map, const pl_findings *findings) {
+    for (int i = findings->count - 1; i >= 0; i--)
+        if (*findings->items[i].node)
+            pl_map_put(env, map, findings->items[i].node, &findings->items[i]);
+}
+
+void pl_report_draw(pl_text *text, const pl_report *report) {
+    const pl_graph *graph = report->source->graph;
+    artist a = {text, report};
+    index_findings(text->env, &a.errors, &report->errors);
+    index_findings(text->env, &a.warnings, &report->warnings);
+    pl_text_printf(text, "digraph model {\n  node [shape=box, fontname=Helvetica];\n"
+                         "  edge [fontname=Helvetica, fontsize=10];\n");
+    for (int i = 0; i < graph->input_count; i++)
+        draw_terminal(&a, 'v', graph->inputs[i]->id, graph->inputs[i]->name, "ellipse");
+    for (const pl_node *node = graph->first; node; node = node->next)
+        if (!pl_node_is(node, "Constant")) draw_node(&a, node);
+    for (int i = 0; i < pl_graph_output_count(graph); i++) {
+        draw_terminal(&a, 'o', i, graph->ports[i].name, "ellipse");
+        draw_edge(&a, pl_graph_output(graph, i), 'o', i, false);
+    }
+    pl_text_printf(text, "}\n");
+    pl_map_free(&a.errors);
+    pl_map_free(&a.warnings);
+}

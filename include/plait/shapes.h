@@ -43,6 +43,56 @@ PLAIT_API plait_status plait_report_dot(const plait_report *report, char **out_d
 PLAIT_API plait_status plait_report_annotate(const plait_report *report, plait_model **out_model,
                                              plait_error *error);
 
+/* Makes a model of standard operators with the same outputs: constants are folded, shape arithmetic
+ * becomes constant targets where that is exact, and dead and duplicate nodes go. An operator that
+ * cannot be lowered stays, and plait_model_warning() says why. */
+PLAIT_API plait_status plait_model_simplify(const plait_model *model,
+                                            const plait_shape_options *options,
+                                            plait_model **out_model, plait_error *error);
+
+/* An axis of an input, which may count from the end, and the name of the size that it is to have.
+ */
+typedef struct plait_dynamic_axis {
+    const char *input;
+    int axis;
+    const char *name;
+} plait_dynamic_axis;
+
+/* Frees sizes that an export froze, such as a batch of 1. The result has been run on made-up
+ * inputs, and gave what `model` gives one sample at a time. Otherwise the call fails, and names the
+ * node. The options' fixed sizes are those at which the other dynamic sizes are tried. */
+PLAIT_API plait_status plait_model_fix(const plait_model *model, const plait_dynamic_axis *axes,
+                                       size_t axis_count, const plait_shape_options *options,
+                                       plait_model **out_model, plait_error *error);
+
+/* What the numbers of a reshape's target mean; see docs/reshape.md. */
+typedef enum plait_dialect {
+    PLAIT_DIALECT_ONNX = 0,
+    PLAIT_DIALECT_ONNX_ALLOWZERO,
+    PLAIT_DIALECT_TORCH,
+    PLAIT_DIALECT_KERAS,
+    PLAIT_DIALECT_MXNET,
+    PLAIT_DIALECT_SINGA, /* Only flattens. */
+} plait_dialect;
+
+/* The shape that `shape` takes under `target`. `out_shape` has room for PLAIT_MAX_RANK sizes. On
+ * failure nothing is written, and the error names the dialect, the entry and both shapes. */
+PLAIT_API plait_status plait_resolve_reshape(plait_dialect dialect, const int64_t *shape, int rank,
+                                             const int64_t *target, int target_count,
+                                             int64_t *out_shape, int *out_rank, plait_error *error);
+
+/* Likewise for a Flatten at `axis`, by ONNX's rule or SINGA's. */
+PLAIT_API plait_status plait_resolve_flatten(plait_dialect dialect, const int64_t *shape, int rank,
+                                             int64_t axis, int64_t *out_shape, int *out_rank,
+                                             plait_error *error);
+
+/* Both on sizes that may have names. The shape and the target are lists such as "N,3,4", and
+ * SINGA's target is its axis. The result is a JSON object for plait_free(), whose "shape" holds
+ * numbers and formulas, and whose "requires" holds the conditions on the names. */
+PLAIT_API plait_status plait_resolve_symbolic(plait_context *context, plait_dialect dialect,
+                                              const char *shape, const char *target,
+                                              char **out_json, plait_error *error);
+
 #ifdef __cplusplus
 }
 #endif

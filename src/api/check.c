@@ -1,26 +1,13 @@
 #include "passes/check.h"
 #include "api/boundary.h"
 #include "api/json.h"
-#include "api/shape_options.h"
+#include "api/shapes.h"
 #include "base/memory.h"
 #include "shape/symbols.h"
 
 struct plait_report {
     pl_report found;
 };
-
-pl_analysis_options pl_read_shape_options(pl_env *env, const pl_model *model,
-                                          const plait_shape_options *given) {
-    plait_shape_options options;
-    if (pl_read_options(env, given, &options, sizeof options)) return (pl_analysis_options){0};
-    pl_env_watch(env, &options.interrupt);
-    return (pl_analysis_options){
-        /* Before IR version 4, every weight had to be listed as an input. */
-        .defaults_are_constant = model->info.ir_version < 4,
-        .fixed_count = (int)options.fixed_size_count,
-        .fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count),
-    };
-}
 
 plait_status plait_model_check(const plait_model *model, const plait_shape_options *options,
                                plait_report **out_report, plait_error *error) {
@@ -47,17 +34,6 @@ bool plait_report_ok(const plait_report *report) {
 
 /* JSON */
 
-static void write_size(pl_text *json, pl_dim size) {
-    if (pl_dim_is_concrete(size)) {
-        pl_json_int(json, size.n);
-        return;
-    }
-    pl_text formula = {.env = json->env};
-    pl_dim_print(&formula, size);
-    pl_json_string(json, formula.data);
-    pl_free(formula.data);
-}
-
 static void write_type(pl_text *json, const pl_type *type) {
     static const char *const kinds[] = {"unknown", "unknown", "sequence", "map", "optional"};
     bool has_dtype = type->kind == PL_TYPE_TENSOR && type->dtype;
@@ -67,12 +43,12 @@ static void write_type(pl_text *json, const pl_type *type) {
     if (pl_type_is_ranked(type)) {
         pl_json_open(pl_json_key(json, "shape"), '[');
         for (int axis = 0; axis < type->rank; axis++)
-            write_size(json, type->dims[axis]);
+            pl_json_size(json, type->dims[axis]);
         pl_json_close(json, ']');
     } else {
         pl_json_null(pl_json_key(json, "shape"));
     }
-    if (type->kind == PL_TYPE_SEQUENCE) write_size(pl_json_key(json, "length"), type->length);
+    if (type->kind == PL_TYPE_SEQUENCE) pl_json_size(pl_json_key(json, "length"), type->length);
     if (type->element) write_type(pl_json_key(json, "element"), type->element);
     pl_json_close(json, '}');
 }

@@ -231,6 +231,20 @@ void pl_graph_prune_initializers(pl_graph *graph) {
     graph->initializer_count = kept;
 }
 
+plait_status pl_declare_size(pl_env *env, pl_value *value, int axis, int64_t size,
+                             const char *name) {
+    pl_arena *arena = &value->graph->model->arena;
+    const pl_declared *old = value->declared;
+    pl_declared *declared = pl_arena_copy(env, arena, old, 1, sizeof *old);
+    pl_declared_dim *dims = pl_arena_copy(env, arena, old->dims, (size_t)old->rank, sizeof *dims);
+    if (!declared || !dims) return pl_status(env);
+    dims[axis].size = size;
+    dims[axis].name = name;
+    declared->dims = dims;
+    value->declared = declared;
+    return PLAIT_OK;
+}
+
 plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name) {
     int index = pl_graph_output_count(graph);
     PL_TRY(pl_arena_grow(env, &graph->model->arena, &graph->ports, (size_t)index, sizeof(pl_port)));

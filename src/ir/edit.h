@@ -43,6 +43,11 @@ void pl_graph_prune_initializers(pl_graph *graph);
 /* Removes the nodes and initializers that no output depends on, in subgraphs too. */
 void pl_graph_remove_dead(pl_graph *graph);
 
+/* Declares one size of a value, which is declared with that axis, as a number or, if that is
+ * negative, as a name that lasts as long as the model. */
+plait_status pl_declare_size(pl_env *env, pl_value *value, int axis, int64_t size,
+                             const char *name);
+
 /* Adds an output called `name`. */
 plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name);
 

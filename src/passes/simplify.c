@@ -62,20 +62,37 @@ static plait_status make_targets_constant(void *env, pl_graph *graph) {
     return pl_status(env);
 }
 
+/* Writes the sizes that the caller fixed into the inputs' declarations. */
+static plait_status declare_fixed_sizes(pl_env *env, pl_model *model) {
+    for (int i = 0; i < model->graph->input_count; i++) {
+        pl_value *input = model->graph->inputs[i];
+        const pl_declared *old = input->declared;
+        if (!old || !pl_type_is_ranked(&input->type) || old->rank != input->type.rank) continue;
+        for (int axis = 0; axis < old->rank; axis++)
+            if (old->dims[axis].size < 0 && pl_dim_is_concrete(input->type.dims[axis]))
+                PL_TRY(pl_declare_size(env, input, axis, input->type.dims[axis].n, NULL));
+    }
+    return PLAIT_OK;
+}
+
 static plait_status simplify_typed(pl_env *env, pl_model *model) {
     PL_TRY(pl_require_no_fault(env, model));
     PL_TRY(pl_clean(env, model, FOLDING_GROWTH_LIMIT));
-    PL_TRY(pl_lower(env, model));
+    PL_TRY(pl_prepare_for_export(env, model));
     PL_TRY(pl_visit_graphs(model->graph, make_targets_constant, env));
-    return pl_clean(env, model, FOLDING_GROWTH_LIMIT);
+    PL_TRY(pl_clean(env, model, FOLDING_GROWTH_LIMIT));
+    PL_TRY(declare_fixed_sizes(env, model));
+    /* What could not be lowered is warned of once, by the last pass. */
+    model->warning_count = 0;
+    return pl_prepare_for_export(env, model);
 }
 
 plait_status pl_simplify(pl_env *env, const pl_model *model, const pl_analysis_options *options,
                          pl_model **out_model) {
-    pl_model *typed;
-    *out_model = NULL;
-    PL_TRY(pl_analyse(env, model, options, &typed));
-    if (simplify_typed(env, typed) == PLAIT_OK) pl_export(env, typed, out_model);
-    pl_model_release(typed);
+    PL_TRY(pl_analyse(env, model, options, out_model));
+    if (simplify_typed(env, *out_model)) {
+        pl_model_release(*out_model);
+        *out_model = NULL;
+    }
     return pl_status(env);
 }

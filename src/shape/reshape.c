@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct resolver {
     pl_algebra *algebra;
@@ -16,6 +17,7 @@ typedef struct resolver {
     int entry; /* The one being read. */
 
     pl_dim out[PLAIT_MAX_RANK];
+    pl_size_recipe *recipes; /* NULL unless they are wanted. */
     int out_rank;
     int open, open_entry; /* The output axis to infer, or -1, and the entry that asked for it. */
     int kept; /* Leading axes that are the same on both sides, and so are not counted. */
@@ -24,6 +26,12 @@ typedef struct resolver {
 const char *pl_dialect_name(pl_dialect dialect) {
     static const char *const names[] = {"onnx", "onnx", "torch", "keras", "mxnet", "singa"};
     return names[dialect];
+}
+
+bool pl_dialect_find(const char *name, pl_dialect *out_dialect) {
+    for (*out_dialect = PL_DIALECT_ONNX; *out_dialect < PL_DIALECT_SINGA; ++*out_dialect)
+        if (strcmp(name, pl_dialect_name(*out_dialect)) == 0) return true;
+    return strcmp(name, pl_dialect_name(*out_dialect)) == 0;
 }
 
 static bool PL_PRINTF(2, 3) refuse(resolver *r, const char *format, ...) {
@@ -41,17 +49,30 @@ static bool PL_PRINTF(2, 3) refuse(resolver *r, const char *format, ...) {
     return false;
 }
 
-static bool append(resolver *r, pl_dim size) {
+static bool append_made(resolver *r, pl_dim size, pl_size_recipe recipe) {
     if (r->out_rank == PLAIT_MAX_RANK) return refuse(r, "makes more than %d axes", PLAIT_MAX_RANK);
+    if (r->recipes) r->recipes[r->out_rank] = recipe;
     r->out[r->out_rank++] = size;
     return true;
+}
+
+/* Appends the size that the entry being read stands for. */
+static bool append(resolver *r, pl_dim size) {
+    return append_made(r, size,
+                       (pl_size_recipe){false, r->entry, r->entry + 1, r->entry + 1, -1, -1});
+}
+
+static bool append_axes(resolver *r, int begin, int end) {
+    pl_dim size =
+        end == begin + 1 ? r->dims[begin] : pl_dim_product(r->algebra, r->dims, begin, end);
+    return append_made(r, size, (pl_size_recipe){false, -1, begin, end, -1, -1});
 }
 
 static bool append_open(resolver *r) {
     if (r->open >= 0) return refuse(r, "is a second size to infer");
     r->open = r->out_rank;
     r->open_entry = r->entry;
-    return append(r, pl_dim_of(1));
+    return append_made(r, pl_dim_of(1), (pl_size_recipe){true, -1, 0, 0, -1, -1});
 }
 
 static bool has_axis(resolver *r, int axis) {
@@ -72,11 +93,11 @@ static bool demand_positive(resolver *r, pl_dim entry) {
  * be 0 then that axis must be 0 too. */
 static bool append_or_copy(resolver *r, pl_dim entry, int axis) {
     pl_algebra *algebra = r->algebra;
-    if (pl_dim_is(entry, 0)) return has_axis(r, axis) && append(r, r->dims[axis]);
+    if (pl_dim_is(entry, 0)) return has_axis(r, axis) && append_axes(r, axis, axis + 1);
     if (!entry.expr || axis >= r->rank) return demand_positive(r, entry) && append(r, entry);
     if (!algebra->symbols) return append(r, entry);
     if (pl_dim_same(entry, r->dims[axis])) return append(r, entry);
-    if (pl_prove_eq(algebra, entry, pl_dim_of(0))) return append(r, r->dims[axis]);
+    if (pl_prove_eq(algebra, entry, pl_dim_of(0))) return append_axes(r, axis, axis + 1);
     if (!pl_dim_is_static(entry) && !pl_prove_le(algebra, pl_dim_of(0), entry))
         return append(r, pl_dim_unknown(algebra));
     if (!pl_require_le(algebra, pl_dim_of(0), entry)) return refuse(r, "has no meaning");
@@ -96,7 +117,8 @@ static bool read_onnx_entry(resolver *r, pl_dim entry) {
 }
 
 static bool read_torch_entry(resolver *r, pl_dim entry) {
-    if (pl_dim_is(entry, -1)) return has_axis(r, r->entry) && append(r, r->dims[r->entry]);
+    if (pl_dim_is(entry, -1))
+        return has_axis(r, r->entry) && append_axes(r, r->entry, r->entry + 1);
     if (pl_dim_is(entry, -2))
         return r->entry == r->target_count - 1 ? append_open(r) : refuse(r, "must be the last");
     if (!pl_dim_is(entry, 0)) return demand_positive(r, entry) && append(r, entry);
@@ -104,6 +126,7 @@ static bool read_torch_entry(resolver *r, pl_dim entry) {
     if (!has_axis(r, r->entry)) return false;
     pl_dim *previous = &r->out[r->out_rank - 1];
     *previous = pl_dim_mul(r->algebra, *previous, r->dims[r->entry]);
+    if (r->recipes) r->recipes[r->out_rank - 1].end++;
     return true;
 }
 
@@ -114,7 +137,8 @@ static bool read_keras_entry(resolver *r, pl_dim entry) {
 }
 
 /* MXNet's -4: splits `size` into the two entries that follow. */
-static bool read_split(resolver *r, pl_dim size) {
+static bool read_split(resolver *r, int axis) {
+    pl_dim size = r->dims[axis];
     if (r->entry + 2 >= r->target_count) return refuse(r, "needs two entries after it");
     pl_dim parts[2] = {r->target[r->entry + 1], r->target[r->entry + 2]};
     if (pl_dim_is(parts[0], -1) && pl_dim_is(parts[1], -1))
@@ -133,23 +157,26 @@ static bool read_split(resolver *r, pl_dim size) {
     if (!fits)
         return refuse(r, "cannot split %s into %s", pl_dim_label(size).text,
                       pl_dims_label(parts, 2).text);
+    for (int i = 0; i < 2; i++) {
+        pl_size_recipe given = {false, r->entry + 1 + i, 0, 0, -1, i ? axis : -1};
+        pl_size_recipe divided = {false, -1, axis, axis + 1, r->entry + 2 - i, given.split_axis};
+        if (!append_made(r, parts[i], i == open ? divided : given)) return false;
+    }
     r->entry += 2;
-    return append(r, parts[0]) && append(r, parts[1]);
+    return true;
 }
 
 static bool read_mxnet_entry(resolver *r, pl_dim entry, int *cursor) {
     int axis = *cursor;
     if (pl_dim_is(entry, -2)) {
-        while (*cursor < r->rank)
-            if (!append(r, r->dims[(*cursor)++])) return false;
+        for (; *cursor < r->rank; ++*cursor)
+            if (!append_axes(r, *cursor, *cursor + 1)) return false;
         return true;
     }
     *cursor += pl_dim_is(entry, -3) ? 2 : 1;
     if (pl_dim_is(entry, -1)) return append_open(r);
-    if (pl_dim_is(entry, -3))
-        return has_axis(r, axis + 1) &&
-               append(r, pl_dim_product(r->algebra, r->dims, axis, axis + 2));
-    if (pl_dim_is(entry, -4)) return has_axis(r, axis) && read_split(r, r->dims[axis]);
+    if (pl_dim_is(entry, -3)) return has_axis(r, axis + 1) && append_axes(r, axis, axis + 2);
+    if (pl_dim_is(entry, -4)) return has_axis(r, axis) && read_split(r, axis);
     return append_or_copy(r, entry, axis);
 }
 
@@ -157,7 +184,7 @@ static bool read_target(resolver *r) {
     if (r->dialect == PL_DIALECT_KERAS) {
         r->entry = r->target_count;
         if (r->rank == 0) return refuse(r, "the input has no batch axis");
-        r->kept = append(r, r->dims[0]);
+        r->kept = append_axes(r, 0, 1);
     }
     bool read = true;
     int cursor = 0;
@@ -245,6 +272,15 @@ plait_status pl_resolve_reshape(pl_algebra *algebra, pl_dialect dialect, const p
     for (int i = 0; i < r.out_rank; i++)
         out_dims[i] = pl_dim_simplify(algebra, r.out[i]);
     *out_rank = r.out_rank;
+    return pl_status(algebra->env);
+}
+
+plait_status pl_reshape_recipes(pl_algebra *algebra, pl_dialect dialect, const pl_dim *dims,
+                                int rank, const pl_dim *target, int target_count,
+                                pl_size_recipe *out_recipes, int *out_rank) {
+    resolver r = {algebra,   dialect, dims, target, rank, target_count, .recipes = out_recipes,
+                  .open = -1};
+    *out_rank = rank_is_decided(&r) && read_target(&r) ? r.out_rank : -1;
     return pl_status(algebra->env);
 }
 

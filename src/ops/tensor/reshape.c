@@ -2,9 +2,10 @@
 #include "shape/reshape.h"
 #include "ops/infer.h"
 #include "ops/run.h"
+#include "ops/tensor/reshape.h"
 #include "ops/vjp.h"
 
-static plait_status run_reshape(pl_run *c) {
+plait_status pl_run_reshape(pl_run *c) {
     const pl_tensor *x = c->in[0];
     pl_tensor view = *c->out[0];
     if (pl_tensor_reshape_strides(x, view.rank, view.dims, view.strides)) {
@@ -105,7 +106,7 @@ static void infer_unsqueeze(pl_infer *c) {
 }
 
 #define RESHAPING                                                                                  \
-    .moves = PL_INPUT(0), .any_layout = PL_INPUT(0), .run = run_reshape, .vjp = pl_vjp_reshape
+    .moves = PL_INPUT(0), .any_layout = PL_INPUT(0), .run = pl_run_reshape, .vjp = pl_vjp_reshape
 
 const pl_op pl_reshape_ops[] = {
     {"Reshape", .flags = PL_OP_VIEW | PL_OP_UNRANKED, .upgrade_before = 5,

@@ -132,20 +132,11 @@ static plait_status find_frozen_size(job *j, int64_t *out_size) {
 }
 
 static plait_status declare_inputs(job *j, int64_t size, const char *name) {
-    pl_model *model = j->fixer.model;
-    for (int i = 0; i < model->graph->input_count; i++) {
-        if (j->axes[i] < 0) continue;
-        const pl_declared *old = model->graph->inputs[i]->declared;
-        pl_declared *declared = pl_arena_copy(j->fixer.env, &model->arena, old, 1, sizeof *old);
-        pl_declared_dim *dims =
-            pl_arena_copy(j->fixer.env, &model->arena, old->dims, (size_t)old->rank, sizeof *dims);
-        if (!declared || !dims) return pl_status(j->fixer.env);
-        dims[j->axes[i]].size = size;
-        dims[j->axes[i]].name = name;
-        declared->dims = dims;
-        model->graph->inputs[i]->declared = declared;
-    }
-    return PLAIT_OK;
+    const pl_graph *graph = j->fixer.model->graph;
+    for (int i = 0; i < graph->input_count; i++)
+        if (j->axes[i] >= 0)
+            pl_declare_size(j->fixer.env, graph->inputs[i], j->axes[i], size, name);
+    return pl_status(j->fixer.env);
 }
 
 /* The repair */
@@ -177,15 +168,26 @@ static void follow_batch(job *j) {
     pl_fix_nodes(f, graph, first);
 }
 
+static bool is_numbers(const pl_value *value) {
+    return value && value->type.kind == PL_TYPE_TENSOR &&
+           pl_dtype_in(value->type.dtype, PL_NUMBERS);
+}
+
+static bool is_result(const pl_value *value) {
+    for (const pl_use *use = value->uses; use; use = use->next)
+        if (!is_numbers(pl_output(use->node, 0))) return true;
+    return false;
+}
+
 static void list_value(pl_fixer *f, pl_repair *repair, const pl_value *value) {
     pl_whereabouts found = pl_fix_find(f, value);
-    if (!found.batched || !*value->name || value->type.kind != PL_TYPE_TENSOR ||
+    if (!found.batched || !*value->name || !is_numbers(value) ||
         pl_arena_grow(f->env, &repair->typed->arena, &repair->values, (size_t)repair->value_count,
                       sizeof *repair->values))
         return;
     repair->values[repair->value_count++] = (pl_batched_value){
-        value->name, value->producer ? pl_node_label(value->producer) : (pl_label){""},
-        found.place};
+        value->name, value->producer ? pl_node_label(value->producer) : (pl_label){"an input"},
+        is_result(value), found.place};
 }
 
 /* A subgraph's inputs and outputs keep their types, but not their frozen shapes. */

@@ -195,11 +195,24 @@ static bool others_imply(const pl_symbols *symbols, int except, int symbol, cons
     return pl_scan_proves(question);
 }
 
+/* Whether the symbols' ranges settle a condition on several of them. Those ranges cannot rest on
+ * the condition itself unless one of its symbols has been replaced. */
+static bool is_settled_by_ranges(const pl_symbols *symbols, const pl_clause *clause) {
+    bool holds = false;
+    for (int i = 0; i < clause->count; i++) {
+        pl_literal literal = clause->literals[i];
+        holds |= !literal.is_equality && pl_range_of(symbols, literal.value).low >= 0;
+    }
+    for (int i = 0; holds && i < clause->count; i++)
+        holds = is_in_free_symbols(symbols, clause->literals[i].value);
+    return holds && pl_clause_symbol(clause) < 0;
+}
+
 /* Whether an earlier condition follows from the others, now that `latest` is among them. It is
  * judged without the facts, which rest on it. */
 static bool is_superseded(const pl_symbols *symbols, int index, const pl_clause *latest) {
     const pl_clause *earlier = &symbols->conditions[index].clause;
-    if (pl_clause_subsumes(latest, earlier)) return true;
+    if (pl_clause_subsumes(latest, earlier) || is_settled_by_ranges(symbols, earlier)) return true;
     int symbol = pl_clause_symbol(latest);
     pl_clause part = {0};
     for (int i = 0; symbol >= 0 && i < earlier->count; i++)
@@ -216,10 +229,10 @@ void pl_record(pl_algebra *algebra, const pl_clause *clause, bool assumed) {
         return;
     symbols->conditions[symbols->condition_count++] =
         (pl_condition){*clause, symbols->blamed, assumed, 0};
+    learn(algebra, clause);
     for (int i = 0; symbols->scope_count == 0 && index < MAX_FACTS && i < index; i++)
         if (!symbols->conditions[i].superseded_by && is_superseded(symbols, i, clause))
             symbols->conditions[i].superseded_by = index;
-    learn(algebra, clause);
 }
 
 void pl_conditions_rewind(pl_symbols *symbols, int count) {

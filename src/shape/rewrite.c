@@ -128,19 +128,33 @@ static pl_dim rewrite_sum(pl_algebra *algebra, const pl_expr *expr, form to) {
     return sum;
 }
 
+/* (max(x, c) + k)//d is max((x + k)//d, (c + k)//d), in which quotients can merge; likewise min. */
+static pl_dim divide(pl_algebra *algebra, pl_dim a, pl_dim b) {
+    pl_poly poly;
+    pl_poly_of(&poly, a);
+    pl_dim offset = pl_dim_of(pl_poly_constant(&poly)), core = pl_raw_sub(algebra, a, offset);
+    bool is_clamp = pl_dim_has_kind(core, PL_EXPR_MIN) || pl_dim_has_kind(core, PL_EXPR_MAX);
+    if (!is_clamp || core.expr->b.expr || b.expr || b.n <= 0)
+        return pl_raw_floor_div(algebra, a, b);
+    return pl_choose(algebra, core.expr->kind,
+                     divide(algebra, pl_raw_add_scaled(algebra, core.expr->a, 1, offset), b),
+                     divide(algebra, pl_raw_add_scaled(algebra, core.expr->b, 1, offset), b));
+}
+
 static pl_dim rewrite_parts(pl_algebra *algebra, const pl_expr *expr, form to) {
     if (expr->kind == PL_EXPR_SUM) return rewrite_sum(algebra, expr, to);
     if (expr->kind == PL_EXPR_SYMBOL) return rewrite_symbol(algebra, expr, to);
     if (expr->kind < PL_EXPR_FLOOR_DIV) return pl_dim_from(expr);
     pl_dim a = rewrite(algebra, expr->a, to), b = rewrite(algebra, expr->b, to);
     if (expr->kind != PL_EXPR_FLOOR_DIV) return pl_choose(algebra, expr->kind, a, b);
-    pl_dim quotient = pl_raw_floor_div(algebra, a, b);
+    pl_dim quotient = divide(algebra, a, b);
     pl_range range = pl_range_of(algebra->symbols, quotient);
     return range.low == range.high && !b.expr ? pl_dim_of(range.low) : quotient;
 }
 
 static pl_dim rewrite(pl_algebra *algebra, pl_dim a, form to) {
-    if (!a.expr || pl_is_lost(a) || algebra->symbols->fact_count == 0) return a;
+    if (!a.expr || pl_is_lost(a) || (algebra->symbols->fact_count == 0 && !a.expr->has_choice))
+        return a;
     pl_memo *memo = pl_memo_of(algebra->symbols, a.expr);
     if (memo->has_form[to]) return memo->form[to];
     /* A proof on the way may ask for this very form, and then gets the size as it is. */

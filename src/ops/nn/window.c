@@ -92,12 +92,21 @@ static void count_positions(pl_algebra *algebra, const pl_node *node, int index,
         slack =
             pl_dim_min(algebra, pl_dim_affine(algebra, slack, 1, axis->stride - 1), pl_dim_of(-1));
     pl_dim travel = pl_dim_add(algebra, pl_dim_add(algebra, axis->size, axis->pad_begin), slack);
-    if (!pl_require_le(algebra, pl_dim_of(0), travel))
+    bool pools = strstr(node->op_type, "Pool") != NULL,
+         rounds_up = pl_attr_int(node, "ceil_mode", 0);
+    /* As in ONNX's own inference and ONNX Runtime, a pool divides a negative travel toward zero: an
+     * image that is a little too small gets one window, and a smaller one gets none. */
+    int64_t least = !pools ? 0 : rounds_up ? -axis->stride : 1 - 2 * axis->stride;
+    if (!pl_require_le(algebra, pl_dim_of(least), travel) ||
+        (pools && !pl_require_le(algebra, pl_dim_of(1), axis->size)))
         pl_fail(algebra->env, PLAIT_INVALID_MODEL,
                 "axis %d has size %s and padding %s + %s, too small for a window that spans %s",
                 index + 2, pl_dim_label(axis->size).text, pl_dim_label(axis->pad_begin).text,
                 pl_dim_label(axis->pad_end).text, pl_dim_label(span).text);
     axis->positions = pl_dim_affine(algebra, pl_dim_floor_div(algebra, travel, stride), 1, 1);
+    if (!pools || rounds_up) return;
+    pl_dim lone = pl_dim_min(algebra, pl_dim_ceil_div(algebra, travel, stride), pl_dim_of(0));
+    axis->positions = pl_dim_max(algebra, axis->positions, pl_dim_affine(algebra, lone, 1, 1));
 }
 
 static void measure_image(pl_algebra *algebra, const pl_node *node, int index, int rank,

@@ -68,6 +68,13 @@ static void infer_constant_of_shape(pl_infer *c) {
     if (rank >= 0) pl_infer_set(c, 0, rank, dims);
 }
 
+static void contents_of_constant_of_shape(pl_infer *c) {
+    const pl_tensor *value = pl_attr_tensor(c->node, "value");
+    if (!value || !pl_dtype_is_integer(value->dtype)) return;
+    pl_dim fill = pl_dim_of(pl_tensor_int(value, 0));
+    pl_extremes_set(c, 0, fill, fill);
+}
+
 static plait_status run_constant_of_shape(pl_run *c) {
     const pl_tensor *value = pl_attr_tensor(c->node, "value");
     pl_run_fill(c, c->out[0], value ? value->data : pl_zero_element);
@@ -136,6 +143,18 @@ static void infer_range(pl_infer *c) {
         c, 0, pl_dtype_is_float(c->in[0]->dtype) ? float_range_length(c) : whole_range_length(c));
 }
 
+static void contents_of_range(pl_infer *c) {
+    pl_algebra *algebra = c->algebra;
+    pl_dim start, delta, elements[PL_MAX_CONTENTS];
+    if (!read_whole_number(c, 0, &start) || !read_whole_number(c, 2, &delta) || delta.expr) return;
+    for (int i = 0; i < pl_contents_count(&c->out[0]); i++)
+        elements[i] = pl_dim_add(algebra, start, pl_dim_affine(algebra, delta, i, 0));
+    pl_contents_set(c, 0, elements);
+    pl_dim steps = pl_dim_affine(algebra, c->out[0].dims[0], 1, -1);
+    pl_dim last = pl_dim_add(algebra, start, pl_dim_mul(algebra, steps, delta));
+    pl_extremes_set(c, 0, delta.n > 0 ? start : last, delta.n > 0 ? last : start);
+}
+
 static plait_status run_range(pl_run *c) {
     enum { BLOCK = 256 };
     const pl_tensor *y = c->out[0];
@@ -202,8 +221,9 @@ const pl_op pl_generate_ops[] = {
     {"Size", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_size,
      .contents = contents_of_size, .run = run_size, .any_layout = PL_INPUT(0)},
     {"ConstantOfShape", .flags = PL_OP_UNRANKED, .infer = infer_constant_of_shape,
-     .run = run_constant_of_shape},
-    {"Range", .infer = infer_range, .run = run_range, .vjp = vjp_range},
+     .contents = contents_of_constant_of_shape, .run = run_constant_of_shape},
+    {"Range", .infer = infer_range, .contents = contents_of_range, .run = run_range,
+     .vjp = vjp_range},
     {"EyeLike", .flags = READS_SHAPE, .infer = infer_eye_like, .run = run_eye_like,
      .any_layout = PL_INPUT(0)},
     {0},

@@ -1,7 +1,8 @@
 #include "passes/export.h"
 
 #include "ir/edit.h"
-#include "ops/emit.h"
+#include "ops/formula.h"
+#include "ops/run.h"
 #include "ops/schema.h"
 #include "ops/typing.h"
 
@@ -52,6 +53,34 @@ static plait_status detach_results(void *env, pl_graph *graph) {
         PL_TRY(pl_status(env));
         PL_TRY(pl_node_set_input(env, graph->results, i, copy));
     }
+    return PLAIT_OK;
+}
+
+/* ONNX Runtime overlooks a Pad's axes when it moves a Transpose across it, so the amounts are
+ * spelt out for every axis. */
+static plait_status pad_all_axes(pl_env *env, pl_node *pad) {
+    const pl_tensor *axes = pl_constant(pl_input(pad, 3));
+    const pl_type *padded = &pl_input(pad, 0)->type;
+    if (!axes || !pl_type_is_ranked(padded) || padded->rank == 0) return PLAIT_OK;
+    int64_t rank = padded->rank, count = pl_tensor_count(axes), sources[2 * PLAIT_MAX_RANK];
+    for (int64_t i = 0; i < 2 * rank; i++)
+        sources[i] = 2 * count;
+    for (int64_t i = 0; i < count; i++) {
+        int axis = pl_axis(pl_tensor_int(axes, i), padded->rank);
+        sources[axis] = i;
+        sources[rank + axis] = count + i;
+    }
+    pl_builder b = pl_builder_before(env, pad);
+    pl_value *amounts = pl_concat(&b, PL_VALUES(pl_input(pad, 1), pl_emit_ints(&b, PL_INTS(0))), 0);
+    amounts = pl_emit2(&b, "Gather", amounts, pl_emit_ints(&b, (pl_ints){sources, 2 * rank}));
+    PL_TRY(pl_status(env));
+    pl_node_set_input(env, pad, 1, amounts);
+    return pl_node_set_input(env, pad, 3, NULL);
+}
+
+static plait_status spell_out_pads(void *env, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next)
+        if (pl_node_is(node, "Pad") && !node->fault) PL_TRY(pad_all_axes(env, node));
     return PLAIT_OK;
 }
 
@@ -131,6 +160,7 @@ plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
     exporter e = {.env = env, .model = typed, .source_opset = pl_model_opset(typed, "")};
     PL_TRY(pl_visit_graphs(typed->graph, lower_graph, &e));
     PL_TRY(pl_visit_graphs(typed->graph, detach_results, env));
+    PL_TRY(pl_visit_graphs(typed->graph, spell_out_pads, env));
     typed->opset_count = 0;
     PL_TRY(pl_model_set_opset(env, typed, "", PL_WRITTEN_OPSET));
     PL_TRY(pl_visit_graphs(typed->graph, import_domains, &e));

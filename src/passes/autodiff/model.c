@@ -73,6 +73,15 @@ static const char *new_name(job *j, const pl_value *value) {
     return NULL;
 }
 
+/* Whether a size that is declared by its formula will be the same size when that is read back. */
+static bool is_declarable(const pl_model *model, pl_dim size) {
+    if (pl_dim_is_concrete(size)) return true;
+    if (pl_dim_symbol(size) < 0) return false;
+    const pl_symbol *symbol = pl_symbol_at(model->symbols, pl_dim_symbol(size));
+    const char *name = model->graph->inputs[symbol->input]->declared->dims[symbol->axis].name;
+    return name && strcmp(name, symbol->name) == 0;
+}
+
 /* An input can declare a number or a symbol for a size, but no formula. A seed that needs one is
  * reshaped, so that whoever loads the gradient model can infer its shapes. */
 static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_value *value) {
@@ -83,7 +92,7 @@ static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_valu
     bool declarable = true;
     for (int axis = 0; pl_type_is_ranked(&seed->type) && axis < seed->type.rank; axis++) {
         pl_dim *size = &seed->type.dims[axis];
-        if (pl_dim_is_concrete(*size) || pl_dim_symbol(*size) >= 0) continue;
+        if (is_declarable(j->model, *size)) continue;
         *size = pl_dim_unknown(&b->algebra);
         declarable = false;
     }
@@ -174,6 +183,8 @@ static plait_status differentiate(job *j, pl_model *source) {
     PL_TRY(analyse_with_weights_free(j, source));
     int first_new_node = j->model->node_count;
     PL_TRY(add_derivatives(j));
+    PL_TRY(pl_remove_dead(env, j->model));
+    PL_TRY(pl_prepare_for_export(env, j->model)); /* Early too, so that what it emits is cleaned. */
     PL_TRY(pl_read_sizes_early(env, j->model, first_new_node));
     PL_TRY(pl_clean(env, j->model, MOST_FOLDED_GROWTH));
     PL_TRY(pl_prepare_for_export(env, j->model));

@@ -208,7 +208,8 @@ static bool is_weight(const pl_value *value) {
 
 static void name_each(pl_env *env, pl_value *const *values, int count, pl_map *names) {
     for (int i = 0; i < count; i++)
-        if (values[i]->initializer && *values[i]->name) pl_map_put(env, names, values[i]->name, values[i]);
+        if (values[i]->initializer && *values[i]->name)
+            pl_map_put(env, names, values[i]->name, values[i]);
 }
 
 plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *names) {

@@ -83,7 +83,8 @@ static plait_status fold_by_evaluating(pl_env *env, pl_node *node) {
 
 static plait_status inline_branch(pl_env *env, pl_node *node) {
     bool taken = pl_tensor_int(pl_constant(pl_input(node, 0)), 0) != 0;
-    const pl_graph *branch = pl_attr_graph(node, taken ? "then_branch" : "else_branch");
+    pl_graph *branch = pl_attr_graph(node, taken ? "then_branch" : "else_branch");
+    pl_graph_prune_initializers(branch); /* Folding has let go of their elements. */
     pl_cloner cloner = {.env = env};
     if (pl_clone_body(&cloner, branch, node->graph, node) == PLAIT_OK) {
         for (int i = 0; i < node->output_count; i++)

@@ -42,20 +42,6 @@ void pl_compressed_set_column(const pl_kernels *kernels, const pl_compressed *ma
     }
 }
 
-void pl_compressed_set_halves(const pl_kernels *kernels, const pl_compressed *matrix,
-                              pl_matrix from) {
-    int64_t width = kernels->compressed->panel_width;
-    for (int64_t first = 0; first < matrix->n; first += width) {
-        uint16_t *to = (uint16_t *)matrix->codes + first * matrix->block;
-        for (int64_t i = 0; i < matrix->k; i++, to += width) {
-            const char *row =
-                (const char *)from.data + 2 * (i * from.row_stride + first * from.column_stride);
-            for (int64_t j = 0, count = pl_min(width, matrix->n - first); j < count; j++)
-                memcpy(to + j, row + 2 * j * from.column_stride, 2);
-        }
-    }
-}
-
 /* Products */
 
 typedef struct job {

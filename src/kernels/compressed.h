@@ -7,9 +7,9 @@
 
 /* A k by n matrix in panels of `kernels->compressed->panel_width` columns, padded with zeros.
  *
- * With 16 bits the weights are float16, and a panel is row-major. With 4 or 8 they are
- * (code - zero) * scale, with a zero and a scale for each block of rows in each column; a panel is
- * then rows of 32-bit words, each holding consecutive codes of one column from its low bits up. */
+ * The weights are (code - zero) * scale, for codes of 4 or 8 bits, with a zero and a scale for each
+ * block of rows in each column. A panel is rows of 32-bit words, each holding consecutive codes of
+ * one column from its low bits up. */
 typedef struct pl_compressed {
     int64_t k, n;
     int bits;
@@ -27,15 +27,11 @@ size_t pl_compressed_size(const pl_kernels *kernels, const pl_compressed *matrix
 void pl_compressed_place(const pl_kernels *kernels, pl_compressed *matrix, bool has_zeros,
                          void *room);
 
-/* Fills in a column of a matrix of 4 or 8 bits. `codes` are packed from the low bits up, for all
+/* Fills in a column. `codes` are packed from the low bits up, for all
  * the blocks, and need no alignment. `zeros` is read only if the matrix has its own. */
 void pl_compressed_set_column(const pl_kernels *kernels, const pl_compressed *matrix,
                               int64_t column, const void *codes, const float *scales,
                               const float *zeros);
-
-/* Fills in a matrix of 16 bits. */
-void pl_compressed_set_halves(const pl_kernels *kernels, const pl_compressed *matrix,
-                              pl_matrix from);
 
 /* C = A B + bias, for dense A and C of m rows; `bias` may be NULL. */
 typedef struct pl_compressed_gemm {

@@ -19,6 +19,7 @@ static plait_status clean(pl_env *env, pl_model *model) {
 static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_sizes,
     pl_remove_identities,
+    pl_widen_halves,
     pl_fuse_quantized,
     pl_fuse_compressed,
     clean,

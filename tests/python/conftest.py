@@ -1,5 +1,7 @@
 """Fixtures that several test files use."""
 
+from pathlib import Path
+
 import pytest
 
 
@@ -7,3 +9,12 @@ import pytest
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs the test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["best", "avx2", "portable"])
+def any_isa(request, monkeypatch):
+    """Runs the test on several tables of kernels; on the best where the CPU lacks one."""
+    is_here = (
+        request.param == "portable" or request.param in Path("/proc/cpuinfo").read_text().split()
+    )
+    monkeypatch.setenv("PLAIT_ISA", request.param if is_here else "")

@@ -6,23 +6,12 @@
  * a. */
 #include "kernels/compressed.h"
 
-#include "base/convert.h"
 #include "base/integer.h"
 #include "simd.h"
 
 enum { VECTORS = PL_REGISTERS / 8, WIDTH = VECTORS * PL_LANES, FETCH_AHEAD = 4096, LINE = 64 };
 
 typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
-
-PL_INLINE pl_vf load_halves(const uint16_t *from) {
-#ifdef PL_HAS_FLOAT16
-    return pl_vf_load_float16(from);
-#else
-    float floats[PL_LANES];
-    pl_convert(floats, PLAIT_FLOAT32, from, PLAIT_FLOAT16, PL_LANES);
-    return pl_vf_load(floats);
-#endif
-}
 
 PL_INLINE void fetch_ahead(const void *row, size_t size) {
     for (size_t at = 0; at < size; at += LINE)
@@ -72,9 +61,6 @@ PL_INLINE void decode_codes(const pl_compressed *b, int64_t column, float *panel
 static void decode(const pl_compressed *b, int64_t column, float *panel) {
     if (b->bits == 4) decode_codes(b, column, panel, 4);
     if (b->bits == 8) decode_codes(b, column, panel, 8);
-    const uint16_t *halves = panel_codes(b, column);
-    for (int64_t i = 0, count = b->bits == 16 ? b->k * WIDTH : 0; i < count; i += PL_LANES)
-        pl_vf_store(panel + i, load_halves(halves + i));
 }
 
 /* Single rows */
@@ -84,8 +70,7 @@ static void prepare_row(const pl_compressed *b, const float *a, float *prepared)
     enum { PERIOD = 8 };
     float lowering[PERIOD];
     for (int i = 0; i < PERIOD; i++)
-        lowering[i] =
-            b->bits == 16 ? 1 : 1.0f / (float)(1 << height_of(i % (32 / b->bits), b->bits));
+        lowering[i] = 1.0f / (float)(1 << height_of(i % (32 / b->bits), b->bits));
     for (int64_t first = 0; first < b->blocks * b->block;
          first += b->block, prepared += b->block + 1) {
         float sums[PERIOD] = {0};
@@ -127,21 +112,11 @@ PL_INLINE void sum_codes(const pl_compressed *b, const float *a, int64_t column,
     }
 }
 
-PL_INLINE void sum_halves(const pl_compressed *b, const float *a, int64_t column, pl_vf *totals) {
-    const uint16_t *row = panel_codes(b, column);
-    for (int64_t i = 0; i < b->k; i++, row += WIDTH) {
-        fetch_ahead(row, WIDTH * sizeof *row);
-        PL_UNROLLED for (int j = 0; j < VECTORS; j++) totals[j] =
-            pl_vf_fma(pl_vf_splat(a[i]), load_halves(row + j * PL_LANES), totals[j]);
-    }
-}
-
 static void multiply_row(const pl_compressed *b, const float *prepared, const float *bias,
                          int64_t column, float *c) {
     pl_vf totals[VECTORS] = {0};
     if (b->bits == 4) sum_codes(b, prepared, column, totals, 4);
     if (b->bits == 8) sum_codes(b, prepared, column, totals, 8);
-    if (b->bits == 16) sum_halves(b, prepared, column, totals);
     PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
         int64_t at = column + j * PL_LANES;
         if (at >= b->n) break;

@@ -235,7 +235,7 @@ static void expand_gather(pl_builder *b, const pl_node *node, pl_value **out) {
                      PL_ATTRS(pl_int_attr("axis", axis), pl_int_attr("block_size", block)));
 }
 
-/* CompressedMatMul: A times constant [K, N] weights, plus a bias. The weights are float16, or are
+/* CompressedMatMul: A times constant [K, N] weights, plus a bias. The weights are
  * integers of 4 or 8 bits with constant scales and optional zeros that broadcast to [blocks, N]. */
 
 static void infer_compressed(pl_infer *c) {
@@ -263,8 +263,7 @@ static plait_status prepare_compressed(pl_prepare *c) {
                     (pl_compressed){k, weights->dims[1], bits, block, pl_ceil_div(k, block),
                                     .common_zero = (float)offset},
                     zeros);
-    if (b && bits == 16) pl_compressed_set_halves(c->kernels, b, pl_matrix_of(weights));
-    if (!b || bits == 16) return pl_status(c->env);
+    if (!b) return pl_status(c->env);
 
     column next = allocate_column(c->env, b);
     for (int64_t j = 0; next.scales && j < b->n; j++) {

@@ -36,11 +36,8 @@ static bool match_weights(pl_value *weights, bool *transposed, stored *out) {
         *transposed = !*transposed;
         weights = pl_input(node, 0);
     }
-    if ((node = pl_made_by(weights, "DequantizeLinear")))
-        return match_dequantized(node, *transposed, out) && pl_constant(out->codes);
-    if ((node = pl_made_by(weights, "Cast"))) weights = pl_input(node, 0);
-    *out = (stored){weights};
-    return weights->type.dtype == PLAIT_FLOAT16 && pl_constant(weights);
+    node = pl_made_by(weights, "DequantizeLinear");
+    return node && match_dequantized(node, *transposed, out) && pl_constant(out->codes);
 }
 
 static bool is_plain_gemm(const pl_node *node) {

@@ -217,6 +217,7 @@ static pl_value *fuse_biased_scaling(pl_builder *b, const pl_node *add) {
 }
 
 static void fuse_node(pl_env *env, pl_node *node) {
+    if (pl_constant(node->outputs[0])) return; /* Such as a table made here, which is folded. */
     pl_builder b = pl_builder_before(env, node);
     pl_value *fused = NULL;
     if (pl_node_is(node, "QuantizeLinear")) fused = fuse_quantize(&b, node);

@@ -30,6 +30,10 @@ RANDOM_DRAWS = {
     "test_training_dropout_mask",
 }
 
+# The stored results of these hold the rounding errors of numpy's float32 FFT: 1.9e-7 where the true
+# value is 0, against a tolerance of 1e-7. They are held to the same transform in float64.
+INEXACT_RESULTS = {"test_dft_inverse", "test_dft_inverse_opset19"}
+
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
     "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
@@ -66,6 +70,14 @@ def assert_matches(got, expected, rtol=1e-3, atol=1e-7):
         )
 
 
+def exact_inverse_dft(x, stored):
+    y = np.fft.ifft(x[..., 0].astype(np.complex128) + 1j * x[..., 1], axis=1)
+    exact = np.stack([y.real, y.imag], axis=-1).astype(np.float32)
+    np.testing.assert_allclose(stored, exact, rtol=1e-6, atol=1e-6)
+    assert not np.allclose(exact, stored, rtol=1e-3, atol=1e-7), "the stored result will do now"
+    return exact
+
+
 def tolerances(folder):
     file = folder / "data.json"
     stated = json.loads(file.read_text()) if file.exists() else {}
@@ -93,6 +105,8 @@ def test_case(folder):
     for data_set in data_sets:
         inputs = read_values(data_set, "input", model.graph.input)
         expected = read_values(data_set, "output", model.graph.output)
+        if folder.name in INEXACT_RESULTS:
+            expected = [exact_inverse_dft(inputs[0], expected[0])]
         for optimize in (False, True):
             got = list(prepare(model, optimize).run(inputs))
             if folder.name in RANDOM_DRAWS:

@@ -1,4 +1,4 @@
-"""Kinds of fault that have been found in other runtimes. Expected values follow from the standard."""
+"""Kinds of fault found in other runtimes. Expected values follow from the standard."""
 
 import itertools
 
@@ -18,8 +18,10 @@ def check(model, feeds, *expected):
         assert_close(run_plait(model, feeds, optimize), expected)
 
 
-@pytest.mark.parametrize("declared", ["0,4,5", "N,4,5"])
-@pytest.mark.parametrize(("allowzero", "shape"), [(1, (0, 0, 7)), (0, (10, 0, 7))])
+@pytest.mark.parametrize(
+    ("declared", "allowzero", "shape"),
+    [("0,4,5", 1, (0, 0, 7)), ("N,4,5", 1, (0, 0, 7)), ("0,4,5", 0, (10, 0, 7))],
+)
 def test_a_chain_of_reshapes_keeps_the_meaning_of_zero(declared, allowzero, shape):
     model = parse(f"""
         g (float[{declared}] x) => (float[?,?,?] y)

@@ -5,6 +5,7 @@
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"
 
+#include <float.h>
 #include <math.h>
 
 /* GridSample. Padding applies to each pixel that is read, not to the coordinate. */
@@ -74,12 +75,8 @@ typedef struct tap {
 } tap;
 
 /* Combines the `count` taps of the axes so far with those of one more, and returns how many. */
-static int add_axis_taps(const sampler *how, double coordinate, int64_t size, tap *taps,
-                         int count) {
-    double at = how->align_corners ? (coordinate + 1) / 2 * (double)(size - 1)
-                                   : ((coordinate + 1) * (double)size - 1) / 2;
-    /* Ties between pixels fall as they do in float32, in which grids are usually made. */
-    double first = how->taps == 1 ? rintf((float)at) : floor(at) - (how->taps == 4);
+static int add_axis_taps(const sampler *how, double at, int64_t size, tap *taps, int count) {
+    double first = how->taps == 1 ? rint(at) : floor(at) - (how->taps == 4);
     tap own[4];
     int used = 0;
     for (int i = 0; i < how->taps; i++) {
@@ -106,12 +103,27 @@ typedef struct sampling_job {
     tap *room;                 /* For each worker, the taps of POINTS_AT_ONCE points. */
 } sampling_job;
 
+/* Element `index` of the grid, in pixels of an axis of `size`. It is worked out in the grid's own
+ * precision. What float32 cannot tell from a pixel's centre is taken for that, so that a grid of
+ * whole shifts copies pixels exactly, and reads nothing from beyond the border. */
+static double position_of(const sampling_job *job, int64_t index, int64_t size) {
+    int64_t extent = size - job->how.align_corners, margin = !job->how.align_corners;
+    double coordinate = pl_real_at(&job->grid, index);
+    if (job->grid.dtype == PLAIT_FLOAT64)
+        return ((coordinate + 1) * (double)extent - (double)margin) / 2;
+    float scaled = ((float)coordinate + 1) * (float)extent;
+    float at = (scaled - (float)margin) / 2, centre = rintf(at);
+    return fabsf(at - centre) <= FLT_EPSILON / 2 * (float)extent ? centre : at;
+}
+
 static int find_taps(const sampling_job *job, int64_t point, tap *taps) {
     int axes = job->x.rank - 2, count = 1;
     taps[0] = (tap){0, 1};
-    for (int axis = 0; axis < axes; axis++)
-        count = add_axis_taps(&job->how, pl_real_at(&job->grid, (point + 1) * axes - 1 - axis),
-                              job->x.dims[axis + 2], taps, count);
+    for (int axis = 0; axis < axes; axis++) {
+        int64_t size = job->x.dims[axis + 2];
+        double at = position_of(job, (point + 1) * axes - 1 - axis, size);
+        count = add_axis_taps(&job->how, at, size, taps, count);
+    }
     return count;
 }
 

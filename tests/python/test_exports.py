@@ -1,0 +1,36 @@
+"""The toy exports against PyTorch, and the pipelines against scikit-learn."""
+
+import numpy as np
+import pytest
+import toys
+from support import assert_close, run_plait
+
+
+@pytest.mark.parametrize("export", toys.exports(), ids=str)
+def test_export_matches_pytorch_at_two_sizes(export):
+    for sample in export.samples():
+        for optimize, threads in ((False, 1), (True, 2)):
+            results = run_plait(export.path, sample.inputs, optimize, threads)
+            for got, name in zip(results, export.outputs, strict=True):
+                expected = sample.outputs[name]
+                if expected.dtype == np.float64:
+                    expected = expected.astype(np.float32)
+                assert_close(got, expected, 1e-4)
+
+
+def as_array(result):
+    """A list of maps becomes a matrix with a column for each key, in sorted order."""
+    if isinstance(result, list):
+        return np.array([[row[key] for key in sorted(row)] for row in result], np.float32)
+    return result
+
+
+@pytest.mark.parametrize("path", toys.pipelines(), ids=lambda path: path.stem)
+def test_pipeline_matches_scikit_learn(path):
+    sample = toys.pipeline_sample(path)
+    for optimize in (False, True):
+        results = run_plait(path, sample.inputs, optimize)
+        for result, expected in zip(results, sample.outputs.values(), strict=True):
+            got = as_array(result)
+            assert got.dtype.kind == expected.dtype.kind
+            assert_close(got, expected.astype(got.dtype), 1e-4)

@@ -14,11 +14,16 @@ enum {
     LINE = 64,
     LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
 
-    FETCH_AHEAD = 4096,         /* In bytes, where a panel is read only once. */
-    DEPTH = 256,                /* The rows of B in a block, at most. */
-    A_BUDGET = 4096 * PL_LANES, /* The floats of A that stay in the second-level cache. */
-    FEW_ROWS = 4,               /* Up to this many, a transposed B is not worth packing. */
-    DIRECT_ROWS = 2 * HEIGHT,   /* And up to this many, a row-major one. */
+    FETCH_AHEAD = 4096, /* In bytes, where a panel is read only once. */
+    /* The rows of B in a block: at most; for few rows of A, so that the block stays in the first
+     * cache; and where B's rows are read in place, each as a stream of its own. */
+    DEPTH = 256,
+    SHALLOW_DEPTH = WIDTH > 16 ? 4096 / WIDTH : DEPTH,
+    STREAMS = 16,
+    A_BUDGET = PL_LANES > 8 ? 128 << 10 : 48 << 10, /* The floats that stay in the second cache. */
+    SHALLOW_ROWS = 4 * HEIGHT,
+    FEW_ROWS = 4,             /* Up to this many, a transposed B is not worth packing. */
+    DIRECT_ROWS = 2 * HEIGHT, /* And up to this many, a row-major one. */
 };
 
 /* Tiles */
@@ -203,11 +208,30 @@ static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, fl
     if (g->b.column_stride == 1 && whole && (g->m <= DIRECT_ROWS || g->b.row_stride <= WIDTH)) {
         t->b = element(g->b, at->level, at->column);
         t->b_step = g->b.row_stride * (int64_t)sizeof(float);
-    } else {
-        pl_pack_panel(pl_submatrix(g->b, at->level, at->column), at->depth, t->width, spare);
-        t->b = (const char *)spare;
+        t->fetch = (uintptr_t)t->b + FETCH_AHEAD / 8;
+        t->fetch_gap = LINE;
+        t->fetch_step = (uintptr_t)t->b_step;
+        return;
     }
+    pl_pack_panel(pl_submatrix(g->b, at->level, at->column), at->depth, t->width, spare);
+    t->b = (const char *)spare;
     t->fetch = (uintptr_t)t->b;
+}
+
+/* Fetches share number `index`, of `count`, of the next block of a B that is not packed. */
+static void fetch_unpacked(const pl_gemm *g, const block *at, int64_t index, int64_t count) {
+    bool by_rows = g->b.column_stride == 1;
+    if (at->next_column >= g->n || !(by_rows || g->b.row_stride == 1)) return;
+    int64_t depth = pl_min(at->depth, g->k - at->next_level),
+            width = pl_min(WIDTH, g->n - at->next_column);
+    int64_t runs = by_rows ? depth : width,
+            bytes = (by_rows ? width : depth) * (int64_t)sizeof(float);
+    for (int64_t run = runs * index / count; run < runs * (index + 1) / count; run++) {
+        const char *start = element(g->b, at->next_level + (by_rows ? run : 0),
+                                    at->next_column + (by_rows ? 0 : run));
+        for (int64_t offset = 0; offset < bytes; offset += LINE)
+            __builtin_prefetch(start + offset, 0, 2);
+    }
 }
 
 static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
@@ -223,10 +247,11 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
     /* Tiles of even height, since a very low one cannot keep the multipliers busy. */
     int low = (int)((at->row_end - at->row) / tiles);
     int64_t tall_end = at->row + (at->row_end - at->row - low * tiles) * (low + 1);
-    for (int64_t row = at->row; row < at->row_end;) {
+    for (int64_t row = at->row, index = 0; row < at->row_end; index++) {
         int height = low + (row < tall_end);
         if (at->depth > 0) t.a = element(g->a, row, at->level);
         aim(&t, g, row, at->column, at->level == 0, last);
+        if (t.b == (const char *)spare && !g->packed_b) fetch_unpacked(g, at, index, tiles);
         multiply_any_tile(&t, height);
         if (last) finish(&t, g, row, at->column, height);
         t.fetch += t.fetch_step * (uintptr_t)at->depth;
@@ -240,16 +265,24 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
     return pl_round_up(pl_ceil_div(total, pl_ceil_div(total, limit)), unit);
 }
 
+static bool is_streamed(const pl_gemm *g) {
+    return !g->packed_b && g->m <= DIRECT_ROWS && g->b.column_stride == 1 && g->b.row_stride > 256;
+}
+
+/* The depth decides the order of the sums, so it depends on the whole product alone. */
+static int64_t block_depth(const pl_gemm *g) {
+    if (is_streamed(g)) return pl_min(g->k, STREAMS);
+    if (g->packed_b && g->m <= HEIGHT && pl_stored_size(g->storage) == sizeof(float)) return g->k;
+    return even_part(g->k, g->packed_b && g->m <= SHALLOW_ROWS ? SHALLOW_DEPTH : DEPTH, PL_LANES);
+}
+
 static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                            int64_t column_end) {
     _Alignas(LINE) float spare[DEPTH * WIDTH];
-    /* The depth decides the order of the sums, so it depends on the whole product alone. */
-    int64_t depth = g->packed_b && g->m <= HEIGHT && pl_stored_size(g->storage) == sizeof(float)
-                        ? g->k
-                        : even_part(g->k, DEPTH, PL_LANES);
+    int64_t depth = block_depth(g);
     int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
     /* If all of the depth of these rows fits the cache, B is read in the order that it lies in. */
-    bool panel_by_panel = height * g->k <= A_BUDGET;
+    bool panel_by_panel = height * g->k <= A_BUDGET && !is_streamed(g);
     for (block at = {.row = row}; at.row < row_end; at.row += height) {
         at.row_end = pl_min(at.row + height, row_end);
         at.column = column;

@@ -114,6 +114,13 @@ static void multiply_stack(stack *s) {
     pl_parallel(outer, count, cost + 100, multiply_matrices, s);
 }
 
+/* Whether the elements of a row of `a` compete for one set of the cache, and are read often enough
+ * to repay a copy. */
+static bool is_awkward(const pl_tensor *a, const pl_tensor *out) {
+    int64_t stride = a->strides[a->rank - 1];
+    return stride != 0 && stride % 512 == 0 && out->rank > 0 && out->dims[out->rank - 1] >= 256;
+}
+
 plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, const pl_gemm *terms,
                          const pl_tensor *out) {
     stack s = {c->kernels, c->threads, *a, *b, out, terms ? *terms : (pl_gemm){0}};
@@ -121,6 +128,9 @@ plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, cons
     if (a->dtype != out->dtype) {
         PL_TRY(pl_tensor_dense(c->env, c->workspace, a, out->dtype, &converted[0]));
         s.a = converted[0];
+    } else if (is_awkward(a, out)) {
+        PL_TRY(pl_run_scratch_tensor(c, a->dtype, a->rank, a->dims, &s.a));
+        pl_tensor_copy_on(c->threads, &s.a, a);
     }
     if (s.gemm.packed_b) {
         s.b.data = NULL;

@@ -1,7 +1,7 @@
 """Lists the full-sized models that fetch.py puts in the cache. Needs only numpy."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import feeds
@@ -21,7 +21,7 @@ class Download:
 
 @dataclass(frozen=True)
 class Model:
-    """A model that is downloaded, or else exported from `full_networks.build(name)`.
+    """A model that is downloaded, converted, or else exported from `full_networks.build(name)`.
 
     Benchmarks time `sizes[0]`. Exports are traced at `sizes[1]`.
     """
@@ -32,10 +32,12 @@ class Model:
     exporters: Sequence[str] = ()
     outputs: Sequence[str] = ("logits",)
     download: Download | None = None
+    conversion: tuple[str, str] | None = None
+    """The name of the model that it is made from, and of the tool in `converting`."""
 
     def path(self, exporter: str | None = None) -> Path:
         """The ONNX file from `exporter`, by default the first."""
-        if self.download:
+        if not self.exporters:
             return feeds.cache_folder() / f"{self.name}.onnx"
         return feeds.cache_folder() / f"{self.name}.{exporter or self.exporters[0]}.onnx"
 
@@ -160,6 +162,24 @@ _ALL = [
 ]
 
 MODELS = {model.name: model for model in _ALL}
+_CONVERSIONS = [
+    ("resnet50", "qdq"),
+    ("resnet50", "qoperator"),
+    ("smollm2", "4bit"),
+    ("minilm", "float16"),
+    ("minilm", "4bit"),
+    ("minilm", "transformer"),
+]
+MODELS |= {
+    f"{source}_{tool}": replace(
+        MODELS[source],
+        name=f"{source}_{tool}",
+        exporters=(),
+        download=None,
+        conversion=(source, tool),
+    )
+    for source, tool in _CONVERSIONS
+}
 
 GROUPS = {
     "core": ["resnet18", "minilm", "distilgpt2"],
@@ -171,5 +191,6 @@ GROUPS = {
         "smollm2",
     ],
     "published": [model.name for model in _ALL if model.download],
+    "converted": [model.name for model in MODELS.values() if model.conversion],
     "all": list(MODELS),
 }  # fmt: skip

@@ -43,6 +43,14 @@ def _export(model: catalog.Model) -> None:
             exporting.save(proto, model.path(exporter))
 
 
+def _convert(source: catalog.Model, tool: str, target: Path) -> None:
+    import converting
+
+    partial = target.with_suffix(".partial.onnx")
+    converting.TOOLS[tool](source.path(), partial, [source.sample(0)])
+    partial.replace(target)
+
+
 def _write_real_sample(model: catalog.Model) -> None:
     import real_inputs
 
@@ -59,6 +67,8 @@ def fetch(name: str) -> catalog.Model:
     if not all(path.exists() for path in model.paths()):
         if model.download:
             _download(model.download, model.path())
+        elif model.conversion:
+            _convert(fetch(model.conversion[0]), model.conversion[1], model.path())
         else:
             _export(model)
     for index in range(len(model.sizes)):

@@ -10,6 +10,7 @@ import numpy as np
 import feeds
 
 FOLDER = Path(__file__).resolve().parent / "toys"
+CONVERTED_FOLDER = FOLDER.with_name("converted")
 PIPELINE_FOLDER = FOLDER.with_name("pipelines")
 
 
@@ -113,6 +114,12 @@ def exports() -> tuple[Export, ...]:
 def get(name: str) -> Export:
     """The export with a name such as "bert.dynamo"."""
     return {str(export): export for export in exports()}[name]
+
+
+def conversions() -> list[tuple[Export, Path]]:
+    """The files that ONNX Runtime's tools made, each with the export that it came from."""
+    paths = sorted(CONVERTED_FOLDER.glob("*.onnx"))
+    return [(get(path.stem.rpartition(".")[0]), path) for path in paths]
 
 
 def pipelines() -> list[Path]:

@@ -47,8 +47,10 @@ static bool should_widen(const widener *self, const pl_node *node) {
     return any_half && (computes || !any_narrow);
 }
 
-static pl_value *widened(const widener *self, pl_builder *b, pl_value *half) {
-    if (wide_source(self, half)) return wide_source(self, half);
+/* Arithmetic may be more precise than float16, so it reaches past the model's own Casts too. */
+static pl_value *widened(pl_builder *b, pl_value *half) {
+    const pl_node *cast = pl_made_by(half, "Cast");
+    if (cast && pl_input(cast, 0)->type.dtype == PLAIT_FLOAT32) return pl_input(cast, 0);
     pl_tensor floats;
     if (!pl_constant(half) ||
         pl_tensor_dense(b->env, NULL, pl_constant(half), PLAIT_FLOAT32, &floats))
@@ -73,7 +75,7 @@ static void widen_node(const widener *self, pl_node *node) {
     for (int i = 0; i < node->input_count && !pl_failed(b.env); i++) {
         pl_value *input = pl_input(node, i);
         if (!is_half(input) || (i == 1 && is_product(node) && is_half_matrix(input))) continue;
-        pl_value *wide = widened(self, &b, input);
+        pl_value *wide = widened(&b, input);
         if (!pl_failed(b.env)) pl_node_set_input(b.env, node, i, wide);
     }
     b.before = node->next;

@@ -3,7 +3,7 @@
     python models/fetch.py resnet18
     python examples/saliency.py models/cache/resnet18.dynamo.onnx photo.jpg saliency.png
 
-It writes the picture, its gradient, and its Grad-CAM map side by side. It needs onnx and Pillow.
+It writes the picture, its smoothed gradient, and its Grad-CAM map side by side. It needs onnx and Pillow.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter, ImageOps
 
 SIDE = 224
+COPIES, NOISE = 16, 0.5
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
@@ -47,10 +48,14 @@ def main() -> None:
 
     # A seed of one for the best class, and zero for the others, picks out that class's score.
     seed = (scores == scores.max()).astype(np.float32)
-    grads = model.gradients(feeds | {f"{logits}_grad": seed}, wrt=[image, features])
-    saliency = as_picture(np.abs(grads[f"{image}_grad"][0]).max(axis=0))
-    importance = grads[f"{features}_grad"][0].mean(axis=(1, 2))
-    cam = as_picture(np.tensordot(importance, maps[0], axes=1))
+    (grad,) = model.gradients(feeds | {f"{logits}_grad": seed}, wrt=features).values()
+    cam = as_picture(np.tensordot(grad[0].mean(axis=(1, 2)), maps[0], axes=1))
+
+    # One gradient is mostly speckle, so average it over noisy copies of the picture.
+    noise = NOISE * np.random.default_rng(0).standard_normal((COPIES, *pixels.shape))
+    copies = {image: (pixels + noise).astype(np.float32), f"{logits}_grad": seed.repeat(COPIES, 0)}
+    (grad,) = model.gradients(copies, wrt=image).values()
+    saliency = as_picture(np.square(grad).mean(axis=(0, 1)))
 
     panels = [
         picture,

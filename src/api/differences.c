@@ -12,10 +12,14 @@
 #include <float.h>
 #include <math.h>
 
-static const double tolerance = 1e-5;
+typedef struct precision {
+    double tolerance, rounding;
+    /* Tried in turn: a long step may cross a kink, and a short one drowns in rounding. */
+    double steps[3];
+} precision;
 
-/* Tried in turn: a long step may cross a kink, and a short one drowns in rounding. */
-static const double steps[] = {1e-6, 1e-8, 1e-4};
+static const precision fine = {1e-5, 32 * DBL_EPSILON, {1e-6, 1e-8, 1e-4}};
+static const precision coarse = {5e-3, FLT_EPSILON, {1e-2, 3e-3, 1e-3}};
 
 enum { DIRECTION_BUDGET = 16 }; /* In all, though each `wrt` has at least one. */
 
@@ -23,6 +27,7 @@ typedef struct verifier {
     pl_env *env;
     bool forward;
     pl_probe probe;
+    const precision *precision;
     pl_session *function, *derivative;
     pl_random random;
     /* The derivative's inputs: the model's own, the nudges, and then the seeds. */
@@ -117,17 +122,21 @@ static weighed derived_slope(verifier *v, int wrt) {
 }
 
 static verdict compare_along_tangent(verifier *v, int wrt, weighed here) {
-    const double rounding = 32 * DBL_EPSILON * here.norm;
+    const double *steps = v->precision->steps, tolerance = v->precision->tolerance;
+    const double rounding = v->precision->rounding * here.norm;
     weighed slope = derived_slope(v, wrt);
     verdict best = {INFINITY};
-    for (int i = 0; i < PL_COUNT(steps) && best.error > tolerance && !pl_failed(v->env); i++) {
+    double last = 0;
+    for (int i = 0; i < PL_COUNT(fine.steps) && best.error > tolerance && !pl_failed(v->env); i++) {
         double step = steps[i] * scale_of(v, wrt);
         double ahead = (sum_after_step(v, wrt, step) - here.sum) / step;
         double behind = (here.sum - sum_after_step(v, wrt, -step)) / step;
         double central = (ahead + behind) / 2, gap = fabs(slope.sum - central);
         double size = fmax(slope.norm, fabs(central)) + rounding / step / tolerance;
         best.error = fmin(best.error, gap == 0 ? 0 : gap / size);
-        if (i == 0) best.at_kink = !(fabs(ahead - behind) < gap / 100);
+        /* At a kink the two sides disagree, and at a jump so do the two first steps. */
+        if (i < 2) best.at_kink |= !(fabs(i == 0 ? ahead - behind : central - last) < gap / 100);
+        last = central;
     }
     return best;
 }
@@ -158,9 +167,12 @@ static bool compare_all(verifier *v, verdict *verdicts) {
     if (!isfinite(here.sum))
         pl_fail(v->env, PLAIT_INVALID_DATA,
                 "the model gives NaN or infinity for these inputs, so it has no differences");
+    else if (run_and_weigh(v, v->function, 0).sum != here.sum)
+        pl_fail(v->env, PLAIT_UNSUPPORTED, "the model is random, so it has no differences");
     for (int i = 0; i < v->probe.wrt_count && !pl_failed(v->env); i++) {
         verdicts[i] = compare(v, i, here);
-        if (verdicts[i].error > tolerance) *(verdicts[i].at_kink ? &at_kink : &wrong) = true;
+        if (verdicts[i].error > v->precision->tolerance)
+            *(verdicts[i].at_kink ? &at_kink : &wrong) = true;
     }
     return at_kink && !wrong;
 }
@@ -236,6 +248,7 @@ static plait_status make_inputs(verifier *v, const pl_nest *given) {
 
 static plait_status set_up(verifier *v, const pl_nest *given, int threads) {
     pl_session_options options = {.threads = threads};
+    v->precision = v->probe.is_coarse ? &coarse : &fine;
     v->first_seed = v->probe.model->graph->input_count;
     v->first_nudge = v->first_seed - v->probe.wrt_count;
     size_t seed_count = (size_t)(v->forward ? v->probe.wrt_count : v->probe.of_count);
@@ -255,10 +268,10 @@ static void write_report(pl_text *json, const verifier *v, const verdict *verdic
     pl_json_open(pl_json_key(json, "errors"), '{');
     for (int i = 0; i < v->probe.wrt_count; i++) {
         pl_json_float(pl_json_key(json, v->probe.wrt_names[i]), verdicts[i].error);
-        ok &= verdicts[i].error <= tolerance;
+        ok &= verdicts[i].error <= v->precision->tolerance;
     }
     pl_json_close(json, '}');
-    pl_json_float(pl_json_key(json, "tolerance"), tolerance);
+    pl_json_float(pl_json_key(json, "tolerance"), v->precision->tolerance);
     pl_json_bool(pl_json_key(json, "moved"), moved);
     pl_json_bool(pl_json_key(json, "ok"), ok);
     pl_json_close(json, '}');

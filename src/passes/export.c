@@ -92,6 +92,19 @@ static plait_status import_domains(void *user, pl_graph *graph) {
     return PLAIT_OK;
 }
 
+/* Before opset 22, the standard's shape inference counts a pool's last window even if it starts
+ * past the input, though runtimes drop it. */
+static bool may_drop_last_window(const pl_node *node) {
+    if (!pl_attr_int(node, "ceil_mode", 0)) return false;
+    pl_ints kernel = pl_attr_ints(node, "kernel_shape"), strides = pl_attr_ints(node, "strides");
+    pl_ints pads = pl_attr_ints(node, "pads");
+    for (int64_t i = 0; i < kernel.count && i < strides.count; i++) {
+        int64_t end_pad = pads.count == 2 * kernel.count ? pads.items[kernel.count + i] : 0;
+        if (strides.items[i] > kernel.items[i] - end_pad) return true;
+    }
+    return false;
+}
+
 static plait_status narrow_versions(void *user, pl_graph *graph) {
     exporter *e = user;
     for (const pl_node *node = graph->first; node; node = node->next) {
@@ -99,6 +112,7 @@ static plait_status narrow_versions(void *user, pl_graph *graph) {
         versions valid = 0;
         for (versions left = e->suitable; left; left &= left - 1)
             if (pl_node_is_standard_at(node, __builtin_ctzll(left))) valid |= left & -left;
+        if (!*node->domain && may_drop_last_window(node)) valid &= ~(versions)0 << 22;
         if (valid) e->suitable = valid;
     }
     return PLAIT_OK;

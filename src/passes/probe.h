@@ -10,6 +10,7 @@
 typedef struct pl_probe {
     pl_model *model;
     int of_count, wrt_count;
+    bool is_coarse;         /* An operator between the two lacks float64. */
     const char **wrt_names; /* As in the first model. They last as long as `model`. */
 } pl_probe;
 

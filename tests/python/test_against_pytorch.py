@@ -118,8 +118,9 @@ def test_the_saliency_example_looks_at_the_flower():
 
     Image.fromarray(load_sample_image("flower.jpg")).save("flower.png")
     run_example("saliency.py", fetch("resnet18").path(), "flower.png", "out.png")
-    gradient = np.asarray(Image.open("out.png"))[:, 224:448, 0]
-    assert gradient[56:168, 56:168].mean() > 1.2 * gradient.mean()
+    _, gradient, cam = np.split(np.asarray(Image.open("out.png"))[..., 0], 3, axis=1)
+    for panel in (gradient, cam):
+        assert panel[56:168, 56:168].mean() > 1.2 * panel.mean()
 
 
 def test_the_fine_tuning_example_generalises():

@@ -96,7 +96,8 @@ static pl_value *add_nudge(pl_env *env, pl_value *value, int number) {
 
 static plait_status add_output(pl_env *env, pl_graph *graph, pl_value *value) {
     if (!is_float_tensor(value))
-        return pl_fail(env, PLAIT_UNSUPPORTED, "'%s' is %s, and only tensors can be verified",
+        return pl_fail(env, PLAIT_UNSUPPORTED,
+                       "'%s' is %s, and only tensors of 16 bits or more can be verified",
                        value->name, pl_type_label(&value->type).text);
     const char *name =
         pl_arena_printf(env, &graph->model->arena, "plait.probe.%d", pl_graph_output_count(graph));
@@ -123,6 +124,25 @@ static plait_status build_probe(pl_env *env, pl_values of, pl_values wrt, pl_pro
     return PLAIT_OK;
 }
 
+static plait_status look_for_narrow_floats(pl_env *env, pl_probe *probe) {
+    pl_model *typed;
+    PL_TRY(pl_analyse(env, probe->model, NULL, &typed));
+    const pl_graph *graph = typed->graph;
+    pl_value_set of = {0}, active = {0};
+    for (int i = 0; i < probe->of_count; i++)
+        pl_value_set_add(env, &of, pl_graph_output(graph, i));
+    pl_values nudges = {graph->inputs + graph->input_count - probe->wrt_count, probe->wrt_count};
+    pl_find_active(env, 0, of.list, nudges, &active);
+    for (int i = 0; i < active.list.count; i++) {
+        const pl_value *value = active.list.items[i];
+        probe->is_coarse |= is_float_tensor(value) && value->type.dtype != PLAIT_FLOAT64;
+    }
+    pl_value_set_free(&active);
+    pl_value_set_free(&of);
+    pl_model_release(typed);
+    return pl_status(env);
+}
+
 plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient_request *request,
                            pl_probe *out_probe) {
     *out_probe = (pl_probe){0};
@@ -132,5 +152,6 @@ plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient
     if (pl_select(env, out_probe->model, request, &selection) == PLAIT_OK)
         build_probe(env, selection.of.list, selection.wrt.list, out_probe);
     pl_selection_free(&selection);
-    return pl_status(env);
+    PL_TRY(pl_status(env));
+    return look_for_narrow_floats(env, out_probe);
 }

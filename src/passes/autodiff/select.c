@@ -41,6 +41,12 @@ static void add_if_float(pl_env *env, pl_value_set *set, pl_value *value) {
         pl_value_set_add(env, set, value);
 }
 
+/* Floats of 8 bits or fewer have no arithmetic to hold a gradient with, so they need asking for. */
+static void add_by_default(pl_env *env, pl_value_set *set, pl_value *value) {
+    if (value->type.kind != PL_TYPE_TENSOR || pl_dtype_bits(value->type.dtype) >= 16)
+        add_if_float(env, set, value);
+}
+
 static void find_float_values(pl_env *env, const pl_graph *graph, pl_value_set *found) {
     for (int i = 0; i < graph->input_count; i++)
         add_if_float(env, found, graph->inputs[i]);
@@ -80,7 +86,7 @@ plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patter
                           pl_value_set *of) {
     PL_TRY(select_named(env, typed, patterns, of));
     for (int i = 0; patterns.count == 0 && i < pl_graph_output_count(typed->graph); i++)
-        add_if_float(env, of, pl_graph_output(typed->graph, i));
+        add_by_default(env, of, pl_graph_output(typed->graph, i));
     if (of->list.count == 0)
         pl_fail(env, PLAIT_INVALID_DATA, "the model has no float output; name a value with --of");
     return pl_status(env);
@@ -94,7 +100,7 @@ static plait_status select_wrt(pl_env *env, const pl_model *typed,
     for (int i = 0; request->wrt_weights && i < selection->weights.list.count; i++)
         pl_value_set_add(env, wrt, selection->weights.list.items[i]);
     for (int i = 0; !request->wrt_weights && !request->wrt.count && i < graph->input_count; i++)
-        if (!graph->inputs[i]->initializer) add_if_float(env, wrt, graph->inputs[i]);
+        if (!graph->inputs[i]->initializer) add_by_default(env, wrt, graph->inputs[i]);
     if (wrt->list.count == 0)
         pl_fail(env, PLAIT_INVALID_DATA, "the model has no %s; name a value with --wrt%s",
                 request->wrt_weights ? "trainable weights" : "float input",

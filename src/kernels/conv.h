@@ -85,8 +85,7 @@ void pl_bottleneck_run(const pl_kernels *kernels, pl_threads *threads,
 /* Gradients. `conv` is not transposed, and describes the forward operation without its weights or
  * terms; its `y` is dense, is only read, and holds the gradient of the result. */
 
-/* The gradient of the weights, dense as [output channel, tap, input channel]; or, for a depthwise
- * filter, as [tap, channel]. */
+/* The gradient of the weights, in the layout of ONNX's Conv. */
 size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,
                                   const pl_conv *conv);
 void pl_weight_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,

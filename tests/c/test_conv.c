@@ -248,7 +248,7 @@ START_TEST(weight_gradients_match_their_definition) {
     problem p = random_problem((style)(_i % POOL), false);
     const pl_filter *f = &p.conv.filter;
     int64_t count = p.feature_channels * f->in_channels * f->taps;
-    float *x = normals(p.conv.batch * p.conv.x_pixels.sample), *standard = normals(count);
+    float *x = normals(p.conv.batch * p.conv.x_pixels.sample);
     p.conv.x = x;
     p.conv.y = normals(p.conv.batch * p.conv.y_pixels.sample);
     double *expected = calloc((size_t)count, sizeof *expected);
@@ -257,19 +257,13 @@ START_TEST(weight_gradients_match_their_definition) {
         float *got = poisoned((size_t)count * sizeof(float));
         void *scratch = poisoned(pl_weight_gradient_scratch(test_kernels(isa), NULL, &p.conv));
         pl_weight_gradient(test_kernels(isa), NULL, &p.conv, got, scratch);
-        for (int64_t i = 0; i < count; i++) {
-            int64_t tap = i % f->taps, c = i / f->taps % f->in_channels,
-                    m = i / f->taps / f->in_channels;
-            standard[i] = got[pl_filter_is_depthwise(f) ? tap * f->groups + m
-                                                        : (m * f->taps + tap) * f->in_channels + c];
-        }
-        expect_near(standard, expected, count, largest(expected, count));
+        expect_near(got, expected, count, largest(expected, count));
         free(scratch);
         free(got);
     }
     free(expected);
     free(p.conv.y);
-    free(standard);
+
     free(x);
 }
 

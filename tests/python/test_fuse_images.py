@@ -85,7 +85,8 @@ CASES = {
     "norm and relu": (conv_then(f"n = {NORM} y = Relu(n)"), "ImageConv"),
     "arithmetic": (
         conv_then(
-            "a = Mul(per_channel, c) b = Sub(a, six) d = Div(b, per_channel) y = Add(d, per_channel)"
+            "a = Mul(per_channel, c) b = Sub(a, six) d = Div(b, per_channel) "
+            "y = Add(d, per_channel)"
         ),
         "ImageConv",
     ),
@@ -98,7 +99,8 @@ CASES = {
     "skip after silu": (conv_then("s = Sigmoid(c) a = Mul(c, s) y = Add(a, x)"), "ImageConv"),
     "grouped": ("c = Conv<group = 4, strides = [2, 1]>(x, w_by_4) y = Tanh(c)", "ImageConv"),
     "transposed": (
-        f"c = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w_up) n = {NORM} y = LeakyRelu(n)",
+        f"c = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w_up) n = {NORM} "
+        "y = LeakyRelu(n)",
         "ImageConv",
     ),
     "zero padding": (f"p = Pad(x, border) y = {CONV}(p, w)", "ImageConv"),
@@ -168,13 +170,15 @@ CASES = {
     "softmax": (between_convs("m = Softmax<axis = 1>(c)"), "ImageConv Softmax ImageConv"),
     "shuffle": (
         between_convs(
-            "g = Reshape(c, into_pairs) t = Transpose<perm = [0, 2, 1, 3]>(g) s = Shape(c) m = Reshape(t, s)"
+            "g = Reshape(c, into_pairs) t = Transpose<perm = [0, 2, 1, 3]>(g) s = Shape(c) "
+            "m = Reshape(t, s)"
         ),
         "ImageConv Gather ImageConv",
     ),
     "another transposition": (
         between_convs(
-            "g = Reshape(c, into_pairs) t = Transpose<perm = [0, 1, 3, 2]>(g) s = Shape(c) m = Reshape(t, s)"
+            "g = Reshape(c, into_pairs) t = Transpose<perm = [0, 1, 3, 2]>(g) s = Shape(c) "
+            "m = Reshape(t, s)"
         ),
         "ImageConv Reshape Reshape ImageConv",
     ),
@@ -224,7 +228,8 @@ def test_layout_is_kept_between_convolutions(name):
         BOTTLENECK.format(
             "Conv<group = 40, dilations = [2, 3], pads = [9, 1, 8, 0]>", "w_depth", "y = Relu(p)"
         ),
-        'e = Conv(x, w_expand) y = Conv<group = 40, strides = [4, 1], auto_pad = "SAME_UPPER">(e, w_depth)',
+        "e = Conv(x, w_expand) "
+        'y = Conv<group = 40, strides = [4, 1], auto_pad = "SAME_UPPER">(e, w_depth)',
         "d = Conv<group = 20>(x, w_own) y = Conv(d, w_mix)",
     ],
 )
@@ -254,7 +259,8 @@ BACKWARD = {
     ),
     "grouped": ("y = Conv<group = 4, strides = [2, 2]>(x, w_by_4, vector)", {"WeightGradient": 1}),
     "inverted residual": (
-        f"e = Conv(x, w_expand) a = Clip(e, zero, six) d = {DEPTHWISE}(a, w_depth) y = Conv(d, w_project)",
+        f"e = Conv(x, w_expand) a = Clip(e, zero, six) d = {DEPTHWISE}(a, w_depth) "
+        "y = Conv(d, w_project)",
         {"WeightGradient": 3, "Gate": 0},
     ),
     "transposed": (
@@ -299,7 +305,8 @@ SCATTER = (
         (f"t = {SWAP}(x) c = Conv<pads = [1, 1, 1, 1]>(t, t) y = {SWAP}(c)", "WeightGradient"),
         (f"t = {SWAP}(x) c = Conv<pads = [1, 1, 1, 1]>(t, t, vector) y = {SWAP}(c)", None),
         (
-            f"t = {SWAP}(x) c = Conv<pads = [2, 2, 2, 2]>(t, t) s = Slice(c, begin, end, rows) y = {SWAP}(s)",
+            f"t = {SWAP}(x) c = Conv<pads = [2, 2, 2, 2]>(t, t) s = Slice(c, begin, end, rows) "
+            f"y = {SWAP}(s)",
             None,
         ),
         (SCATTER.format(0, "zero", "add"), "MaxPoolGradient"),

@@ -18,7 +18,7 @@ void *pl_scratch_take(pl_scratch *scratch, int64_t count, size_t size) {
     return start;
 }
 
-const float *pl_scratch_zeros(pl_scratch *scratch, int64_t count) {
+float *pl_scratch_zeros(pl_scratch *scratch, int64_t count) {
     float *zeros = pl_scratch_take(scratch, count, sizeof(float));
     return zeros ? memset(zeros, 0, (size_t)count * sizeof(float)) : NULL;
 }

@@ -1,5 +1,6 @@
 /* The gradients of a convolution's weights and of a max pool's input. The gradient of a
  * convolution's input needs nothing of its own: it is a transposed convolution. */
+#include "kernels/channels.h"
 #include "kernels/conv/methods.h"
 #include "kernels/gemm.h"
 
@@ -15,6 +16,8 @@ typedef struct job {
     const pl_conv *conv;
     float *to;
     int64_t group, first_pixel;
+    const float *zeros;
+    pl_shares sources; /* A pointer for each tap. */
 } job;
 
 static pl_place position_at(const pl_conv *conv, int64_t pixel) {
@@ -42,49 +45,56 @@ static int64_t find_taps(const pl_conv *conv, pl_place position, pl_tap_box *out
 static void gather_patches(void *user, int64_t begin, int64_t end, int worker) {
     const job *g = user;
     const pl_conv *conv = g->conv;
-    int64_t channels = conv->filter.in_channels, size = conv->filter.taps * channels;
+    int64_t channels = conv->filter.in_channels, taps = conv->filter.taps;
+    const float **sources = pl_share_of(g->sources, worker);
     for (int64_t pixel = begin; pixel < end; pixel++) {
         pl_tap_box box;
         int64_t first[PL_IMAGE_AXES];
         int64_t start = find_taps(conv, position_at(conv, g->first_pixel + pixel), &box, first);
-        float *patch = g->to + pixel * size;
-        if (box.counts[0] * box.counts[1] * box.counts[2] < conv->filter.taps)
-            memset(patch, 0, (size_t)size * sizeof(float));
-        int64_t together = box.steps[2] == channels ? box.counts[2] : 1;
+        for (int64_t tap = 0; tap < taps; tap++)
+            sources[tap] = g->zeros;
         for (int64_t i = 0; i < box.counts[0]; i++)
-            for (int64_t j = 0; j < box.counts[1]; j++)
-                for (int64_t k = 0; k < box.counts[2]; k += together) {
-                    int64_t row = (first[0] + i) * conv->axes[1].taps + first[1] + j;
-                    int64_t from = start + i * box.steps[0] + j * box.steps[1] + k * box.steps[2];
-                    memcpy(patch + (row * conv->axes[2].taps + first[2] + k) * channels,
-                           conv->x + from + g->group * channels,
-                           (size_t)(together * channels) * sizeof(float));
-                }
+            for (int64_t j = 0; j < box.counts[1]; j++) {
+                int64_t row = (first[0] + i) * conv->axes[1].taps + first[1] + j;
+                int64_t from = start + i * box.steps[0] + j * box.steps[1] + g->group * channels;
+                for (int64_t k = 0; k < box.counts[2]; k++)
+                    sources[row * conv->axes[2].taps + first[2] + k] =
+                        conv->x + from + k * box.steps[2];
+            }
+        g->kernels->channels->interleave(g->to + pixel * taps * channels, sources, taps, channels);
     }
 }
 
-static void multiply_patches(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
-                             int64_t group, float *gradient, float *patches) {
+static void multiply_patches(job g, pl_threads *threads, float *gradient) {
+    const pl_conv *conv = g.conv;
     const pl_filter *f = &conv->filter;
     int64_t pixels = pl_position_count(conv), size = f->taps * f->in_channels;
     int64_t features = f->groups * f->out_channels;
-    bool gathers = !pl_is_matrix_product(conv);
     pl_gemm product = {.m = f->out_channels,
                        .n = size,
-                       .b = {conv->x + group * size, conv->x_pixels.axes[2], 1},
-                       .c = gradient + group * f->out_channels * size,
+                       .b = g.to ? (pl_matrix){g.to, size, 1}
+                                 : (pl_matrix){conv->x + g.group * size, conv->x_pixels.axes[2], 1},
+                       .c = gradient + g.group * f->out_channels * size,
                        .c_stride = size};
-    for (int64_t first = 0; first < pixels; first += product.k) {
-        product.k = gathers ? pl_min(GATHERED_PIXELS, pixels - first) : pixels;
-        product.a = (pl_matrix){conv->y + first * features + group * f->out_channels, 1, features};
-        if (gathers) {
-            pl_parallel(threads, product.k, 64 + (double)size / 4, gather_patches,
-                        &(job){kernels, conv, patches, group, first});
-            product.b = (pl_matrix){patches, size, 1};
-        }
-        pl_gemm_run(kernels, threads, &product);
+    for (; g.first_pixel < pixels; g.first_pixel += product.k) {
+        product.k = g.to ? pl_min(GATHERED_PIXELS, pixels - g.first_pixel) : pixels;
+        product.a = (pl_matrix){conv->y + g.first_pixel * features + g.group * f->out_channels, 1,
+                                features};
+        if (g.to) pl_parallel(threads, product.k, 64 + (double)size / 2, gather_patches, &g);
+        pl_gemm_run(g.kernels, threads, &product);
         product.residual = (pl_rows){product.c, size};
     }
+}
+
+static void sum_dense(job g, pl_threads *threads, float *gradient, pl_scratch *scratch) {
+    const pl_filter *f = &g.conv->filter;
+    if (!pl_is_matrix_product(g.conv)) {
+        g.to = pl_scratch_take(scratch, f->taps * f->in_channels, GATHERED_PIXELS * sizeof(float));
+        g.zeros = pl_scratch_zeros(scratch, f->in_channels);
+        g.sources = pl_scratch_shares(scratch, threads, f->taps, sizeof(float *));
+    }
+    for (; scratch->base && g.group < f->groups; g.group++)
+        multiply_patches(g, threads, gradient);
 }
 
 /* Depthwise weights */
@@ -106,7 +116,7 @@ static void add_line(const job *g, const float *x, const float *y, int64_t chann
     }
 }
 
-static void sum_depthwise(void *user, int64_t begin, int64_t end, int worker) {
+static void sum_channels(void *user, int64_t begin, int64_t end, int worker) {
     const job *g = user;
     const pl_conv *conv = g->conv;
     const pl_window_axis *a = conv->axes;
@@ -127,28 +137,33 @@ static void sum_depthwise(void *user, int64_t begin, int64_t end, int worker) {
     }
 }
 
+static void sum_depthwise(job g, pl_threads *threads, float *gradient, pl_scratch *scratch) {
+    int64_t channels = g.conv->filter.groups, taps = g.conv->filter.taps;
+    g.to = pl_scratch_zeros(scratch, taps * channels);
+    if (!g.to) return;
+    double cost =
+        (double)pl_position_count(g.conv) * (double)taps * CHANNEL_BLOCK / g.kernels->lanes;
+    pl_parallel(threads, pl_ceil_div(channels, CHANNEL_BLOCK), cost, sum_channels, &g);
+    for (int64_t channel = 0; channel < channels; channel++)
+        for (int64_t tap = 0; tap < taps; tap++)
+            gradient[channel * taps + tap] = g.to[tap * channels + channel];
+}
+
+static size_t sum_weights(job g, pl_threads *threads, float *gradient, void *memory) {
+    pl_scratch scratch = {memory, 0};
+    (pl_filter_is_depthwise(&g.conv->filter) ? sum_depthwise : sum_dense)(g, threads, gradient,
+                                                                          &scratch);
+    return scratch.used;
+}
+
 size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,
                                   const pl_conv *conv) {
-    pl_scratch scratch = {0};
-    if (!pl_filter_is_depthwise(&conv->filter) && !pl_is_matrix_product(conv))
-        pl_scratch_take(&scratch, conv->filter.taps * conv->filter.in_channels,
-                        GATHERED_PIXELS * sizeof(float));
-    return scratch.used;
+    return sum_weights((job){kernels, conv}, threads, NULL, NULL);
 }
 
 void pl_weight_gradient(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                         float *out_gradient, void *scratch) {
-    const pl_filter *f = &conv->filter;
-    if (!pl_filter_is_depthwise(f)) {
-        for (int64_t group = 0; group < f->groups; group++)
-            multiply_patches(kernels, threads, conv, group, out_gradient, scratch);
-        return;
-    }
-    memset(out_gradient, 0, (size_t)(f->taps * f->groups) * sizeof(float));
-    double cost =
-        (double)pl_position_count(conv) * (double)f->taps * CHANNEL_BLOCK / kernels->lanes;
-    pl_parallel(threads, pl_ceil_div(f->groups, CHANNEL_BLOCK), cost, sum_depthwise,
-                &(job){kernels, conv, out_gradient});
+    sum_weights((job){kernels, conv}, threads, out_gradient, scratch);
 }
 
 /* Max pools */

@@ -15,7 +15,7 @@ typedef struct pl_scratch {
 void *pl_scratch_take(pl_scratch *scratch, int64_t count, size_t size);
 
 /* The same, for zeros. */
-const float *pl_scratch_zeros(pl_scratch *scratch, int64_t count);
+float *pl_scratch_zeros(pl_scratch *scratch, int64_t count);
 
 /* Room for each thread: number `worker`'s starts at pl_share_of(). */
 typedef struct pl_shares {

@@ -32,6 +32,34 @@ static void measure(const float *from, int64_t pixels, int64_t channels, float *
     }
 }
 
+/* Takes `lanes` channels from `first` on, of up to a vector's worth of pixels. */
+PL_INLINE void interleave_square(float *to, const float *const *from, int64_t pixels, int64_t count,
+                                 int64_t first, int64_t lanes) {
+    pl_vf square[PL_LANES];
+    for (int i = 0; i < PL_LANES; i++)
+        square[i] = i < pixels ? pl_vf_load_up_to(from[i] + first, lanes) : (pl_vf){0};
+    pl_vf_transpose(square);
+    for (int i = 0; i < PL_LANES; i++)
+        if (i < lanes) pl_vf_store_up_to(to + (first + i) * count, square[i], pixels);
+}
+
+static void interleave(float *to, const float *const *from, int64_t count, int64_t channels) {
+    if (count == 1) {
+        memcpy(to, from[0], (size_t)channels * sizeof(float));
+        return;
+    }
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        if (channels > PL_LANES / 4 && count - i > PL_LANES / 4) {
+            for (int64_t c = 0; c < channels; c += PL_LANES)
+                interleave_square(to + i, from + i, count - i, count, c, channels - c);
+            continue;
+        }
+        for (int64_t c = 0; c < channels; c++)
+            for (int64_t k = i; k < pl_min(i + PL_LANES, count); k++)
+                to[c * count + k] = from[k][c];
+    }
+}
+
 static void add(float *to, const float *from, int64_t count) {
     for (int64_t i = 0; i < count; i += PL_LANES) {
         pl_vf sum = pl_vf_load_up_to(to + i, count - i) + pl_vf_load_up_to(from + i, count - i);
@@ -51,6 +79,7 @@ static void apply_gate(float *to, const float *from, pl_gate gate, int64_t count
 const struct pl_channels_kernels PL_FOR_ISA(pl_channels_kernels) = {
     .scale = scale_pixels,
     .measure = measure,
+    .interleave = interleave,
     .add = add,
     .gate = apply_gate,
 };

@@ -44,20 +44,9 @@ static plait_status run_weight_gradient(pl_run *c) {
     }
     pl_conv conv = describe_forward(c);
     PL_TRY(pl_image_input(c, c->in[0], &conv));
-    int64_t outputs = dw->dims[0], inputs = dw->dims[1], taps = conv.filter.taps;
-    pl_tensor standard = {PLAIT_FLOAT32, 3, dw->data, .dims = {outputs, inputs, taps},
-                          .strides = {inputs * taps, taps, 1}};
-    pl_tensor made = standard;
-    bool depthwise = pl_filter_is_depthwise(&conv.filter);
-    made.strides[0] = depthwise ? 1 : inputs * taps;
-    made.strides[1] = 1;
-    made.strides[2] = depthwise ? outputs : inputs;
-    if (taps > 1) made.data = pl_run_scratch(c, pl_tensor_bytes(dw), 1);
     void *scratch = pl_run_scratch(c, pl_weight_gradient_scratch(c->kernels, c->threads, &conv), 1);
-    PL_TRY(pl_status(c->env));
-    pl_weight_gradient(c->kernels, c->threads, &conv, made.data, scratch);
-    if (taps > 1) pl_tensor_copy_on(c->threads, &standard, &made);
-    return PLAIT_OK;
+    if (scratch) pl_weight_gradient(c->kernels, c->threads, &conv, dw->data, scratch);
+    return pl_status(c->env);
 }
 
 static void infer_max_pool_gradient(pl_infer *c) {

@@ -1,7 +1,7 @@
 #include "passes/check.h"
 #include "api/boundary.h"
-#include "api/json.h"
 #include "api/shapes.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "shape/symbols.h"
 

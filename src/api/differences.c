@@ -2,7 +2,7 @@
  * then found twice: from the derivative, and from central differences. */
 #include "api/differences.h"
 
-#include "api/json.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/nest_ops.h"
 #include "ir/edit.h"

@@ -2,15 +2,16 @@
 
 #include "api/boundary.h"
 #include "io/file.h"
-#include "io/onnx.h"
+#include "io/tensor_file.h"
+
+#include <string.h>
 
 plait_status plait_value_read(plait_context *context, const char *path, const plait_type *expected,
                               plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    const pl_declared *declared = (const pl_declared *)expected;
     pl_nest value = {0};
-    pl_onnx_read_value(&env, path, declared ? declared->kind : PL_TYPE_TENSOR, &value);
+    pl_value_read(&env, path, (const pl_declared *)expected, &value);
     return pl_finish_value(&env, &value, out_value, error);
 }
 
@@ -19,7 +20,8 @@ plait_status plait_value_parse(plait_context *context, const char *json, const p
     pl_env env;
     pl_env_init(&env, context);
     pl_nest value = {0};
-    pl_fail(&env, PLAIT_UNSUPPORTED, "this build cannot read JSON");
+    pl_value_decode(&env, PL_FORMAT_JSON, json, strlen(json), (const pl_declared *)expected,
+                    &value);
     return pl_finish_value(&env, &value, out_value, error);
 }
 
@@ -27,7 +29,7 @@ plait_status plait_value_write(plait_context *context, const plait_value *value,
                                plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_fail(&env, PLAIT_UNSUPPORTED, "this build cannot write values");
+    pl_value_write(&env, value, path);
     return pl_env_finish(&env, error);
 }
 

@@ -1,7 +1,7 @@
 #include "plait/model.h"
 
 #include "api/boundary.h"
-#include "api/json.h"
+#include "base/json.h"
 #include "base/spelling.h"
 #include "io/onnx.h"
 #include "ir/clone.h"

@@ -2,8 +2,8 @@
 #include "shape/reshape.h"
 
 #include "api/boundary.h"
-#include "api/json.h"
 #include "api/shapes.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "shape/symbols.h"
 

@@ -1,7 +1,7 @@
 #include "api/shapes.h"
 
 #include "api/boundary.h"
-#include "api/json.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "passes/simplify.h"
 #include "shape/symbols.h"

@@ -2,7 +2,7 @@
 #include "plait/inspect.h"
 
 #include "api/boundary.h"
-#include "api/json.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "ir/edit.h"

@@ -38,6 +38,13 @@ plait_status pl_fail(pl_env *env, plait_status status, const char *format, ...) 
     return status;
 }
 
+plait_status pl_fail_without(pl_env *env, const char *feature, const char *option) {
+    return pl_fail(env, PLAIT_UNSUPPORTED,
+                   "this build of plait cannot handle %s: it needs the CMake option %s, and that "
+                   "option's library",
+                   feature, option);
+}
+
 plait_status pl_error_prefix(pl_env *env, const char *format, ...) {
     if (!pl_failed(env)) return PLAIT_OK;
     char prefix[512];

@@ -50,6 +50,9 @@ plait_status pl_fail(pl_env *env, plait_status status, const char *format, ...) 
 plait_status pl_vfail(pl_env *env, plait_status status, const char *format, va_list args)
     PL_PRINTF(3, 0);
 
+/* Fails because `feature` needs a library that the CMake option `option` would have brought in. */
+plait_status pl_fail_without(pl_env *env, const char *feature, const char *option);
+
 /* Put "TEXT: " before the message, or TEXT after it. Without an error they do nothing. Both return
  * the status. */
 plait_status pl_error_prefix(pl_env *env, const char *format, ...) PL_PRINTF(2, 3);

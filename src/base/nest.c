@@ -80,7 +80,7 @@ plait_status pl_dict_append(pl_env *env, pl_nest *dict, pl_key key, pl_nest *ite
     return PLAIT_OK;
 }
 
-static bool same_key(pl_key a, pl_key b) {
+bool pl_key_same(pl_key a, pl_key b) {
     if (a.text.data && b.text.data) return pl_string_compare(a.text, b.text) == 0;
     return !a.text.data && !b.text.data && a.number == b.number;
 }
@@ -91,7 +91,7 @@ pl_key pl_text_key(const char *text) {
 
 pl_nest *pl_dict_find(const pl_nest *dict, pl_key key) {
     for (size_t i = 0; i < dict->count; i++)
-        if (same_key(dict->keys[i], key)) return &dict->items[i];
+        if (pl_key_same(dict->keys[i], key)) return &dict->items[i];
     return NULL;
 }
 

@@ -51,6 +51,8 @@ plait_status pl_dict_append(pl_env *env, pl_nest *dict, pl_key key, pl_nest *ite
 /* The key for a C string, which it borrows. */
 pl_key pl_text_key(const char *text);
 
+bool pl_key_same(pl_key a, pl_key b);
+
 /* The item under `key`, or NULL. */
 pl_nest *pl_dict_find(const pl_nest *dict, pl_key key);
 

@@ -52,6 +52,11 @@ bool pl_string_is(plait_string string, const char *text) {
     return pl_string_compare(string, (plait_string){text, strlen(text)}) == 0;
 }
 
+bool pl_string_has_at(plait_string string, size_t offset, const char *text) {
+    size_t length = strlen(text);
+    return string.size >= offset + length && memcmp(string.data + offset, text, length) == 0;
+}
+
 int pl_string_compare(plait_string a, plait_string b) {
     size_t shared = a.size < b.size ? a.size : b.size;
     int order = shared ? memcmp(a.data, b.data, shared) : 0;

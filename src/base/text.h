@@ -29,6 +29,9 @@ pl_label pl_ints_label(const int64_t *values, int64_t count);
 /* Whether `string` is exactly the C string `text`. */
 bool pl_string_is(plait_string string, const char *text);
 
+/* Whether the C string `text` stands at `offset` in `string`. */
+bool pl_string_has_at(plait_string string, size_t offset, const char *text);
+
 /* Orders two strings bytewise, like strcmp(). */
 int pl_string_compare(plait_string a, plait_string b);
 

@@ -34,17 +34,12 @@ static plait_status blame(pl_env *env, const step *path) {
     return path ? pl_error_prefix(env, "%s", label.text) : pl_status(env);
 }
 
-static bool same_key(pl_key a, pl_key b) {
-    if (!a.text.data || !b.text.data) return a.text.data == b.text.data && a.number == b.number;
-    return pl_string_compare(a.text, b.text) == 0;
-}
-
 /* The item of `other` that stands where item `index` of `container` does, or NULL. */
 static pl_nest *counterpart(const pl_nest *container, size_t index, const pl_nest *other) {
     if (!other || other->kind != container->kind) return NULL;
     if (container->kind == PLAIT_LIST) return index < other->count ? &other->items[index] : NULL;
     pl_key key = container->keys[index];
-    if (index < other->count && same_key(key, other->keys[index])) return &other->items[index];
+    if (index < other->count && pl_key_same(key, other->keys[index])) return &other->items[index];
     return pl_dict_find(other, key);
 }
 

@@ -93,6 +93,17 @@ static plait_key fit_key(plait_key key, const plait_type *type) {
     return *end || end == key.text.data ? key : (plait_key){.number = number};
 }
 
+/* Nested arrays in JSON cannot say that they mean a sequence. */
+static const plait_value *unstack(const plait_value *tensor) {
+    plait_value *list = cli_empty(PLAIT_LIST), *row;
+    for (int64_t i = 0; i < plait_tensor_dims(tensor)[0]; i++) {
+        cli_check(plait_value_sub(cli_context, tensor, i, i + 1, &row, &cli_error));
+        cli_append(list, cli_reshape(cli_keep_value(row), plait_tensor_rank(tensor) - 1,
+                                     plait_tensor_dims(tensor) + 1));
+    }
+    return list;
+}
+
 static const plait_value *fit_items(const char *name, const plait_value *container,
                                     const plait_type *type, bool from_text) {
     plait_value *fitted = cli_empty(plait_value_kind(container));
@@ -113,6 +124,8 @@ const plait_value *cli_fit(const char *name, const plait_value *value, const pla
     switch (plait_type_kind_of(type)) {
     case PLAIT_TYPE_OPTIONAL: return cli_fit(name, value, plait_type_element(type), from_text);
     case PLAIT_TYPE_SEQUENCE:
+        if (plait_tensor_rank(value) > 0 && from_text)
+            return fit_items(name, unstack(value), type, from_text);
         return kind == PLAIT_LIST ? fit_items(name, value, type, from_text) : value;
     case PLAIT_TYPE_MAP:
         return kind == PLAIT_DICT ? fit_items(name, value, type, from_text) : value;

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#define TEXTS ".json|.csv|.tsv|.txt"
+#define PICTURES ".png|.jpg|.jpeg|.bmp|.webp|.tif|.tiff|.jp2|.pbm|.pgm|.ppm"
+
 const cli_option cli_random_options[] = {
     {"random", NULL, "Make up the inputs that are not given"},
     {"seed", "N", "Seed the made-up inputs (default: 0)"},
@@ -49,9 +52,9 @@ plait_value *cli_read_file(const char *path, const plait_type *expected) {
 static const plait_value *fit_file(const reader *r, int index, const plait_value *value,
                                    const char *path) {
     const plait_type *type = plait_model_input_type(r->model, index);
-    if (cli_has_extension(path, ".png|.jpg|.jpeg")) return cli_fit_picture(r->args, value, type);
+    if (cli_has_extension(path, PICTURES)) return cli_fit_picture(r->args, value, type);
     return cli_fit(plait_model_input_name(r->model, index), value, type,
-                   cli_has_extension(path, ".json|.csv|.tsv|.txt"));
+                   cli_has_extension(path, TEXTS));
 }
 
 static void give(reader *r, int index, const plait_value *value) {
@@ -85,8 +88,7 @@ static const plait_value *read_literal(const char *name, const char *text, const
 
 static bool is_literal(const char *text, const plait_type *type) {
     if (access(text, F_OK) == 0) return false;
-    if (cli_has_extension(text, ".npy|.npz|.pb|.safetensors|.json|.csv|.tsv|.txt|.png|.jpg|.jpeg"))
-        return false;
+    if (cli_has_extension(text, ".npy|.npz|.pb|.safetensors|" TEXTS "|" PICTURES)) return false;
     return plait_type_dtype(type) == PLAIT_STRING || strchr("[{\"-0123456789", text[0]) ||
            strcmp(text, "true") == 0 || strcmp(text, "false") == 0 || strcmp(text, "null") == 0;
 }

@@ -14,6 +14,47 @@ void cli_check_result_path(const char *path) {
         cli_usage("cannot tell a format from '%s': use .npz, .npy, .json, .csv or .png", path);
 }
 
+/* The values that are black and white: 0 and 1 or 255 where the elements fit, or else their own
+ * least and greatest. */
+static void choose_levels(const plait_value *tensor, double *out_black, double *out_white) {
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++) {
+        least = fmin(least, plait_tensor_number(tensor, i));
+        most = fmax(most, plait_tensor_number(tensor, i));
+    }
+    /* Networks that make pictures overshoot a little. */
+    bool is_unit =
+        least > -0.25 && most < 1.25 && !plait_dtype_is_integer(plait_tensor_dtype(tensor));
+    bool is_bytes =
+        plait_tensor_dtype(tensor) == PLAIT_UINT8 || (least > -64 && most > 64 && most < 320);
+    *out_black = is_unit || is_bytes ? 0 : least;
+    *out_white = is_unit ? 1 : is_bytes ? 255 : most;
+    if (!is_unit && !is_bytes)
+        cli_note("the picture runs from %g for black to %g for white", least, most);
+}
+
+/* A tensor of one picture, with its channels first, last or absent, as uint8[height, width, c]. */
+static const plait_value *as_picture(const plait_value *tensor) {
+    int rank = plait_tensor_rank(tensor);
+    const int64_t *dims = plait_tensor_dims(tensor);
+    for (; rank > 2 && dims[0] == 1; rank--)
+        dims++;
+    bool last = rank == 3 && dims[2] <= 4 && dims[0] != 3,
+         first = rank == 3 && !last && dims[0] <= 4;
+    if (rank != 2 && !last && !first) cli_fail("%s is not one picture", cli_value_text(tensor));
+    int64_t channels = first ? dims[0] : last ? dims[2] : 1, area = dims[first] * dims[first + 1];
+    plait_value *picture =
+        cli_zeros(PLAIT_UINT8, 3, (int64_t[]){dims[first], dims[first + 1], channels});
+    uint8_t *pixels = plait_tensor_data(picture);
+    double black, white;
+    choose_levels(tensor, &black, &white);
+    for (int64_t i = 0; i < area * channels; i++) {
+        double number = plait_tensor_number(tensor, first ? i % channels * area + i / channels : i);
+        pixels[i] = (uint8_t)lround(fmin(fmax((number - black) / (white - black), 0), 1) * 255);
+    }
+    return picture;
+}
+
 void cli_save_results(const plait_value *results, const char *path) {
     const plait_value *saved = results;
     size_t count = plait_value_count(results);
@@ -24,6 +65,7 @@ void cli_save_results(const plait_value *results, const char *path) {
                      path, count);
         saved = plait_value_item(results, 0);
     }
+    if (cli_has_extension(path, ".png")) saved = as_picture(saved);
     cli_poll();
     cli_check(plait_value_write(cli_context, saved, path, &cli_error));
     cli_note("wrote %s", path);

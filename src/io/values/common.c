@@ -1,0 +1,120 @@
+/* What the formats share. */
+#include "io/values/formats.h"
+
+#include "base/utf8.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool pl_is_score_table(const pl_nest *value) {
+    if (value->kind != PLAIT_LIST || value->count == 0 || value->items[0].count == 0) return false;
+    const pl_nest *first = &value->items[0];
+    for (const pl_nest *row = first; row < first + value->count; row++) {
+        if (row->kind != PLAIT_DICT || row->count != first->count) return false;
+        for (size_t i = 0; i < row->count; i++) {
+            const pl_nest *score = &row->items[i];
+            if (score->kind != PLAIT_TENSOR || score->tensor.rank != 0 ||
+                score->tensor.dtype != first->items[0].tensor.dtype ||
+                !pl_key_same(row->keys[i], first->keys[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
+plait_status pl_as_one_tensor(pl_env *env, const pl_nest *value, pl_tensor *out_tensor) {
+    *out_tensor = (pl_tensor){0};
+    if (value->kind == PLAIT_TENSOR)
+        return pl_tensor_dense(env, NULL, &value->tensor, value->tensor.dtype, out_tensor);
+    if (!pl_is_score_table(value))
+        return pl_fail(env, PLAIT_INVALID_DATA, "this format holds one tensor; use .npz or .json");
+    int64_t columns = (int64_t)value->items[0].count, dims[] = {(int64_t)value->count, columns};
+    PL_TRY(pl_tensor_create(env, value->items[0].items[0].tensor.dtype, 2, dims, out_tensor));
+    for (int64_t i = 0; i < dims[0] * columns; i++)
+        memcpy(pl_tensor_at(out_tensor, i),
+               value->items[i / columns].items[i % columns].tensor.data,
+               pl_dtype_size(out_tensor->dtype));
+    return PLAIT_OK;
+}
+
+plait_status pl_copy_from_file(pl_env *env, const pl_tensor *layout, pl_tensor *out_tensor) {
+    PL_TRY(pl_tensor_clone(env, NULL, layout, out_tensor));
+    /* The kernels count on booleans being 0 or 1, and on narrow types leaving the high bits clear.
+     */
+    uint8_t *bytes = out_tensor->data;
+    int bits = pl_dtype_bits(layout->dtype);
+    if (layout->dtype == PLAIT_BOOL || (bits > 0 && bits < 8))
+        for (int64_t i = 0, count = pl_tensor_count(layout); i < count; i++)
+            bytes[i] = layout->dtype == PLAIT_BOOL ? bytes[i] != 0 : bytes[i] & ((1 << bits) - 1);
+    return PLAIT_OK;
+}
+
+static void decode_utf16(plait_string file, int low_byte, pl_text *text) {
+    const uint8_t *bytes = (const uint8_t *)file.data;
+    uint32_t lead = 0;
+    for (size_t at = 0; at + 1 < file.size; at += 2) {
+        uint32_t unit = bytes[at + (size_t)low_byte] | (uint32_t)bytes[at + !low_byte] << 8;
+        if (lead && unit >> 10 == 0x37) unit = 0x10000 + ((lead & 0x3ff) << 10 | (unit & 0x3ff));
+        lead = unit >> 10 == 0x36 ? unit : 0;
+        if (!lead && !(at == 0 && unit == 0xfeff)) pl_utf8_append(text, unit);
+    }
+}
+
+plait_status pl_decode_text(plait_string file, pl_text *text) {
+    pl_text_append(text, "", 0);
+    bool wide = file.size >= 2 && !file.data[0] != !file.data[1];
+    if (pl_string_has_at(file, 0, "\xff\xfe") || (wide && file.data[0])) {
+        decode_utf16(file, 0, text);
+    } else if (pl_string_has_at(file, 0, "\xfe\xff") || wide) {
+        decode_utf16(file, 1, text);
+    } else if (pl_utf8_is_valid(file)) {
+        size_t mark = pl_string_has_at(file, 0, "\xef\xbb\xbf") ? 3 : 0;
+        pl_text_append(text, file.data + mark, file.size - mark);
+    } else {
+        for (size_t i = 0; i < file.size; i++)
+            pl_utf8_append(text, (uint8_t)file.data[i]);
+    }
+    PL_TRY(pl_status(text->env));
+    /* Old Windows programs end a file with Ctrl-Z. */
+    if (text->size > 0 && text->data[text->size - 1] == '\x1a') text->data[--text->size] = '\0';
+    if (strlen(text->data) == text->size) return PLAIT_OK;
+    return pl_fail(text->env, PLAIT_INVALID_DATA, "this is not a text file");
+}
+
+pl_label pl_number_label(const pl_tensor *tensor, int64_t index) {
+    pl_label label = {0};
+    if (!pl_dtype_is_float(tensor->dtype)) {
+        int64_t number = pl_tensor_int(tensor, index);
+        if (tensor->dtype == PLAIT_UINT64)
+            pl_label_printf(&label, "%" PRIu64, (uint64_t)number);
+        else
+            pl_label_printf(&label, "%" PRId64, number);
+        return label;
+    }
+    double number = pl_tensor_float(tensor, index);
+    if (!isfinite(number))
+        return isnan(number) ? (pl_label){"NaN"}
+               : number > 0  ? (pl_label){"Infinity"}
+                             : (pl_label){"-Infinity"};
+    bool is_double = tensor->dtype == PLAIT_FLOAT64;
+    for (int digits = is_double ? 15 : 6; digits <= 17; digits++) {
+        snprintf(label.text, sizeof label.text, "%.*g", digits, number);
+        double read = strtod(label.text, NULL);
+        if ((is_double ? read : (float)read) == number) break;
+    }
+    if (!strpbrk(label.text, ".e")) pl_label_printf(&label, ".0");
+    return label;
+}
+
+bool pl_parse_number(const char *text, pl_number *out_number) {
+    char *end;
+    errno = 0;
+    out_number->integer = strtoll(text, &end, 10);
+    out_number->is_integer = !*end && !errno;
+    out_number->real = strtod(text, &end);
+    return end != text && !*end && !strpbrk(text, "xX(");
+}

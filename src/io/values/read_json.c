@@ -1,0 +1,207 @@
+/* JSON: nested arrays are tensors or lists, and objects are dictionaries. */
+#include "io/values/formats.h"
+
+#ifdef PL_WITH_JSON
+
+#include "base/memory.h"
+#include "base/traverse.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+/* Quotes the bare NaN and Infinity that Python writes, which are not JSON. */
+static void quote_special_numbers(const char *text, pl_text *quoted) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    const char *copied = text;
+    bool in_string = false;
+    for (const char *at = text; *at; at++) {
+        if (*at == '"') in_string = !in_string;
+        if (in_string && *at == '\\' && at[1]) at++;
+        for (int i = 0; i < PL_COUNT(words) && !in_string; i++) {
+            if (*at != words[i][0] || strncmp(at, words[i], strlen(words[i])) != 0) continue;
+            pl_text_append(quoted, copied, (size_t)(at - copied));
+            pl_text_printf(quoted, "\"%s\"", words[i]);
+            copied = at + strlen(words[i]);
+            at = copied - 1;
+        }
+    }
+    pl_text_append(quoted, copied, strlen(copied));
+}
+
+static json_t *parse(pl_env *env, plait_string file) {
+    pl_text text = {.env = env}, quoted = {.env = env};
+    if (pl_decode_text(file, &text) == PLAIT_OK) quote_special_numbers(text.data, &quoted);
+    json_error_t error;
+    json_t *root =
+        pl_failed(env)
+            ? NULL
+            : json_loadb(quoted.data, quoted.size,
+                         JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+    if (!root && !pl_failed(env))
+        pl_fail(env, PLAIT_INVALID_DATA, "bad JSON at line %d, column %d: %s", error.line,
+                error.column, error.text);
+    pl_free(text.data);
+    pl_free(quoted.data);
+    return root;
+}
+
+/* A walk over the elements of nested arrays, first to learn their type and then to store them. */
+typedef struct grid {
+    pl_env *env;
+    bool numbers_expected;
+    int rank;
+    int64_t dims[PLAIT_MAX_RANK], position[PLAIT_MAX_RANK];
+    pl_dtypes seen;
+    const pl_tensor *tensor; /* NULL on the first walk. */
+    int64_t stored;
+} grid;
+
+static bool read_number(const grid *g, const json_t *element, pl_number *out_number) {
+    if (json_is_string(element))
+        return pl_parse_number(json_string_value(element), out_number) &&
+               (g->numbers_expected || !isfinite(out_number->real));
+    int64_t integer = json_is_true(element) ? 1 : json_integer_value(element);
+    *out_number = (pl_number){json_is_real(element) ? json_real_value(element) : (double)integer,
+                              integer, !json_is_real(element)};
+    return true;
+}
+
+static void visit_element(grid *g, const json_t *element) {
+    pl_number number;
+    bool is_number = read_number(g, element, &number);
+    if (!g->tensor) {
+        plait_dtype dtype = !is_number                 ? PLAIT_STRING
+                            : json_is_boolean(element) ? PLAIT_BOOL
+                            : number.is_integer        ? PLAIT_INT64
+                                                       : PLAIT_FLOAT64;
+        g->seen |= 1u << dtype;
+        return;
+    }
+    int64_t i = g->stored++;
+    void *data = g->tensor->data;
+    if (g->tensor->dtype == PLAIT_STRING ? !json_is_string(element) : !is_number)
+        pl_fail(g->env, PLAIT_INVALID_DATA, "element %s is %s",
+                pl_ints_label(g->position, g->rank).text,
+                json_is_string(element) ? "text, not a number" : "a number, not text");
+    else if (g->tensor->dtype == PLAIT_STRING)
+        ((plait_string *)data)[i] =
+            (plait_string){json_string_value(element), json_string_length(element)};
+    else if (g->tensor->dtype == PLAIT_FLOAT64)
+        ((double *)data)[i] = number.real;
+    else if (g->tensor->dtype == PLAIT_INT64)
+        ((int64_t *)data)[i] = number.integer;
+    else
+        ((bool *)data)[i] = number.integer;
+}
+
+static plait_status walk(grid *g, const json_t *json, int axis) {
+    if (json_is_object(json) || json_is_null(json))
+        return pl_fail(g->env, PLAIT_INVALID_DATA, "element %s is %s",
+                       pl_ints_label(g->position, axis).text,
+                       json_is_null(json) ? "null; write NaN for a missing number"
+                                          : "an object, not a number");
+    if (json_is_array(json) != (axis < g->rank) ||
+        (axis < g->rank && (int64_t)json_array_size(json) != g->dims[axis]))
+        return pl_fail(g->env, PLAIT_INVALID_DATA,
+                       "the arrays are ragged: item %s does not fit the shape %s",
+                       pl_ints_label(g->position, axis).text, pl_ints_label(g->dims, g->rank).text);
+    if (axis == g->rank) visit_element(g, json);
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        g->position[axis] = (int64_t)i;
+        PL_TRY(walk(g, json_array_get(json, i), axis + 1));
+    }
+    return pl_status(g->env);
+}
+
+static plait_dtype choose_dtype(const grid *g, plait_dtype expected) {
+    if (expected == PLAIT_STRING) return expected;
+    if (!g->seen) return expected ? expected : PLAIT_FLOAT64;
+    if (pl_dtype_in(PLAIT_STRING, g->seen) && !g->numbers_expected) return PLAIT_STRING;
+    return g->seen & PL_F64 ? PLAIT_FLOAT64 : g->seen & PL_I64 ? PLAIT_INT64 : PLAIT_BOOL;
+}
+
+static plait_status read_tensor(pl_env *env, const json_t *json, plait_dtype expected,
+                                pl_nest *out) {
+    grid g = {env, expected && pl_dtype_in(expected, PL_NUMBERS)};
+    for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
+        if (g.rank == PLAIT_MAX_RANK)
+            return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "arrays are nested more than %d deep",
+                           PLAIT_MAX_RANK);
+        g.dims[g.rank++] = (int64_t)json_array_size(first);
+    }
+    PL_TRY(walk(&g, json, 0));
+    out->kind = PLAIT_TENSOR;
+    PL_TRY(pl_tensor_create(env, choose_dtype(&g, expected), g.rank, g.dims, &out->tensor));
+    g.tensor = &out->tensor;
+    PL_TRY(walk(&g, json, 0));
+    return pl_tensor_own_strings(env, &out->tensor);
+}
+
+static plait_status read_value(pl_env *env, json_t *json, const pl_declared *expected, int depth,
+                               pl_nest *out);
+
+static plait_status read_list(pl_env *env, json_t *json, const pl_declared *element, int depth,
+                              pl_nest *out) {
+    out->kind = PLAIT_LIST;
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        pl_nest item = {0};
+        if (read_value(env, json_array_get(json, i), element, depth, &item) == PLAIT_OK)
+            pl_list_insert(env, out, i, &item);
+        pl_nest_release(&item);
+        PL_TRY(pl_error_prefix(env, "item %zu", i));
+    }
+    return PLAIT_OK;
+}
+
+static plait_status read_dict(pl_env *env, json_t *json, const pl_declared *element, int depth,
+                              pl_nest *out) {
+    out->kind = PLAIT_DICT;
+    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
+        const char *name = json_object_iter_key(at);
+        pl_nest item = {0};
+        if (read_value(env, json_object_iter_value(at), element, depth, &item) == PLAIT_OK)
+            pl_dict_append(env, out, (pl_key){.text = {name, strlen(name)}}, &item);
+        pl_nest_release(&item);
+        PL_TRY(pl_error_prefix(env, "'%s'", name));
+    }
+    return PLAIT_OK;
+}
+
+static plait_status read_value(pl_env *env, json_t *json, const pl_declared *expected, int depth,
+                               pl_nest *out) {
+    if (++depth > PL_MAX_NEST_DEPTH)
+        return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "values are nested too deep");
+    pl_type_kind kind = expected ? expected->kind : PL_TYPE_UNKNOWN;
+    if (json_is_null(json)) return PLAIT_OK;
+    /* An object is a map, or else values by name, of which `expected` describes at most one. */
+    if (json_is_object(json)) return read_dict(env, json, NULL, depth, out);
+    if (json_is_array(json) && kind == PL_TYPE_SEQUENCE)
+        return read_list(env, json, expected->element, depth, out);
+    if (kind == PL_TYPE_TENSOR) return read_tensor(env, json, expected->dtype, out);
+    if (read_tensor(env, json, PLAIT_UNDEFINED, out) != PLAIT_INVALID_DATA ||
+        !json_is_array(json_array_get(json, 0)))
+        return pl_status(env);
+    /* Arrays that make no tensor may still be a sequence of them. */
+    pl_error_recover(env);
+    pl_nest_release(out);
+    return read_list(env, json, NULL, depth, out);
+}
+
+plait_status pl_read_json(pl_env *env, plait_string file, const pl_declared *expected,
+                          pl_nest *out_value) {
+    json_t *root = parse(env, file);
+    if (root) read_value(env, root, expected, 0, out_value);
+    json_decref(root);
+    return pl_status(env);
+}
+
+#else
+
+plait_status pl_read_json(pl_env *env, plait_string file, const pl_declared *expected,
+                          pl_nest *out_value) {
+    return pl_fail_without(env, "JSON", "PLAIT_WITH_JSON");
+}
+
+#endif

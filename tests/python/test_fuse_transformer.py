@@ -58,6 +58,7 @@ def check(model, feeds, present=(), absent=()):
     return plan
 
 
+TURN = "Transpose<perm = [2, 0, 1]>"
 CUBIC = "Mul(0.7978846, Add(x, Mul(Pow(x, 3), 0.044715)))"
 
 
@@ -98,9 +99,11 @@ def test_activations(formula, fuses):
         ("g = MatMul(x, w); y = Mul(Mul(g, Sigmoid(g)), MatMul(x, u))", 2),
         ("y = Add(Tanh(Reshape(Gemm(Flatten<axis = 2>(x), w, b), Shape(r))), r)", 4),
         ("y = Relu(Gemm<transA = 1, transB = 1>(u, Flatten<axis = 2>(x)))", 3),
+        (f"y = Add(Mul({TURN}(MatMul(x, w)), Unsqueeze(b, [1, 2])), {TURN}(r))", 2),
         # Near misses: the order is wrong, a term is a column, or the product is needed as it is.
         ("y = Relu(Mul(MatMul(x, w), r))", 2),
         ("y = Add(MatMul(x, w), column)", 2),
+        (f"y = Mul({TURN}(MatMul(x, w)), {TURN}(column))", 4),
         ("y0 = MatMul(x, w); y1 = Add(y0, b)", 2),
         ("p = MatMul(x, w); y = Add(p, p)", 2),
         ("y = Relu(Gemm<alpha = 2.0>(Flatten<axis = 2>(x), w, b))", 3),

@@ -19,7 +19,7 @@ enum {
      * cache; and where B's rows are read in place, each as a stream of its own. */
     DEPTH = 256,
     SHALLOW_DEPTH = WIDTH > 16 ? 4096 / WIDTH : DEPTH,
-    STREAMS = 16,
+    STREAMS = 32,
     A_BUDGET = PL_LANES > 8 ? 128 << 10 : 48 << 10, /* The floats that stay in the second cache. */
     SHALLOW_ROWS = 4 * HEIGHT,
     FEW_ROWS = 4,             /* Up to this many, a transposed B is not worth packing. */

@@ -3,7 +3,7 @@
 #include "passes/fuse/match.h"
 #include "passes/fuse/transformer.h"
 
-enum { MOST_RESHAPES = 4 };
+enum { MOST_VIEWS = 4 };
 
 /* The parts of the epilogue, in their order. */
 typedef enum stage { BIAS, RESIDUAL, ACTIVATION, GATE, SKIP, DONE } stage;
@@ -14,28 +14,37 @@ typedef struct layer {
     pl_activation activation;
     stage next;
     pl_value *result; /* Of the nodes that have been taken over so far. */
-    /* Those of them that only reshape, keeping the rows. They are done after the rest. */
-    const pl_node *reshapes[MOST_RESHAPES];
-    int reshape_count;
+    /* Those of them that only reshape, keeping the rows, or that transpose: never both kinds. They
+     * are done after the rest. */
+    const pl_node *views[MOST_VIEWS];
+    int view_count;
+    /* Where each axis of the product is in the result; and was, when each whole term was taken. */
+    struct placing {
+        int count; /* 0 unless there has been a Transpose. */
+        int64_t of[PLAIT_MAX_RANK];
+    } axes, term_axes[PL_LINEAR_INPUTS];
 } layer;
 
 static pl_dim width_of(const pl_value *value) {
     return value->type.dims[value->type.rank - 1];
 }
 
-/* Whether `term` is a scalar, or one row for all the rows of the result. */
+/* Whether `term` is a scalar, or one row for all the rows of the product. */
 static bool is_row(const layer *l, const pl_value *term) {
-    const pl_type *type = &term->type;
-    if (!pl_type_is_ranked(type) || type->rank > l->result->type.rank) return false;
-    for (int axis = 0; axis < type->rank - 1; axis++)
-        if (!pl_dim_is(type->dims[axis], 1)) return false;
-    return type->rank == 0 || pl_dim_is(width_of(term), 1) ||
-           pl_same_size(l->env, term, width_of(term), width_of(l->result));
+    const pl_type *type = &term->type, *result = &l->result->type;
+    if (!pl_type_is_ranked(type) || type->rank > result->rank) return false;
+    int64_t columns = l->axes.count ? l->axes.of[result->rank - 1] : result->rank - 1;
+    for (int axis = 0, at = result->rank - type->rank; axis < type->rank; axis++, at++)
+        if (!pl_dim_is(type->dims[axis], 1) &&
+            !(at == columns && pl_same_size(l->env, term, type->dims[axis], result->dims[at])))
+            return false;
+    return true;
 }
 
 static bool place(layer *l, stage at, int input, pl_value *term) {
     if (l->next > at) return false;
     l->in[input] = term;
+    if (!is_row(l, term)) l->term_axes[input] = l->axes;
     l->next = at + 1;
     return true;
 }
@@ -61,8 +70,23 @@ static bool take_node(layer *l, const pl_node *node) {
 
 static bool keeps_rows(const layer *l, const pl_node *node) {
     const pl_value *y = pl_output(node, 0);
-    return pl_is_reshaping(node) && pl_input(node, 0) == l->result && y->type.rank > 0 &&
-           pl_same_size(l->env, y, width_of(y), width_of(l->result));
+    return l->axes.count == 0 && pl_is_reshaping(node) && pl_input(node, 0) == l->result &&
+           y->type.rank > 0 && pl_same_size(l->env, y, width_of(y), width_of(l->result));
+}
+
+static bool follow_transpose(layer *l, const pl_node *node) {
+    pl_ints order = pl_attr_ints(node, "perm");
+    if (!pl_node_is(node, "Transpose") || order.count == 0 || (l->view_count && !l->axes.count))
+        return false;
+    for (int axis = 0; axis < order.count; axis++) {
+        int64_t before = l->axes.count ? l->axes.of[axis] : axis, after = 0;
+        while (after < order.count && order.items[after] != before)
+            after++;
+        if (after == order.count) return false;
+        l->axes.of[axis] = after;
+    }
+    l->axes.count = (int)order.count;
+    return true;
 }
 
 /* Takes over as many nodes as it can, up to the last that does arithmetic. */
@@ -72,8 +96,10 @@ static void extend(layer *l) {
     while ((node = pl_sole_user(trial.result)) && !node->fault && pl_output(node, 0)) {
         bool computes = take_node(&trial, node);
         if (!computes) {
-            if (trial.reshape_count == MOST_RESHAPES || !keeps_rows(&trial, node)) return;
-            trial.reshapes[trial.reshape_count++] = node;
+            if (trial.view_count == MOST_VIEWS ||
+                !(keeps_rows(&trial, node) || follow_transpose(&trial, node)))
+                return;
+            trial.views[trial.view_count++] = node;
         }
         trial.result = pl_output(node, 0);
         if (computes) *l = trial;
@@ -98,11 +124,13 @@ static void fuse_linear(pl_env *env, pl_node *node) {
     pl_builder b = pl_builder_before(env, l.result->producer);
     b.origin = pl_builder_before(env, node).origin;
     if (pl_attr_int(node, "transA", 0)) l.in[0] = pl_swap_last_axes(&b, l.in[0]);
+    for (int i = 0; i < PL_LINEAR_INPUTS; i++)
+        l.in[i] = pl_transpose(&b, l.in[i], (pl_ints){l.term_axes[i].of, l.term_axes[i].count});
     pl_value *y = pl_emit(&b, PL_FUSED_DOMAIN ":Linear", (pl_values){l.in, PL_LINEAR_INPUTS},
                           PL_ATTRS(pl_attr_of(node, "transB"), PL_ACTIVATION_ATTRS(l.activation)));
-    for (int i = 0; i < l.reshape_count; i++)
-        y = pl_emit(&b, l.reshapes[i]->op_type, PL_VALUES(y, pl_input(l.reshapes[i], 1)),
-                    pl_attrs_of(l.reshapes[i]));
+    for (int i = 0; i < l.view_count; i++)
+        y = pl_emit(&b, l.views[i]->op_type, PL_VALUES(y, pl_input(l.views[i], 1)),
+                    pl_attrs_of(l.views[i]));
     pl_fuse_replace(env, l.result, y);
 }
 

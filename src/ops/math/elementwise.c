@@ -69,3 +69,7 @@ pl_value *pl_as_scalar(pl_builder *b, pl_value *x) {
 pl_value *pl_widen_float(pl_builder *b, pl_value *x) {
     return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
 }
+
+pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y) {
+    return pl_div(b, x, pl_where(b, pl_with_number(b, "Equal", y, 0), pl_scalar_like(b, y, 1), y));
+}

@@ -62,6 +62,8 @@ pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x);
 pl_value *pl_as_scalar(pl_builder *b, pl_value *x);
 /* `x` as float32, unless it is float64. */
 pl_value *pl_widen_float(pl_builder *b, pl_value *x);
+/* x / y, but `x` itself where `y` is 0. */
+pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y);
 /* number - x */
 pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x);
 

@@ -20,9 +20,7 @@ static void expand_lp(pl_builder *b, const pl_node *node, pl_value **out) {
     pl_value *x = pl_widen_float(b, pl_input(node, 0));
     pl_value *norm = pl_reduce(b, p == 1 ? "ReduceL1" : "ReduceL2", x,
                                PL_INTS(pl_attr_int(node, "axis", -1)), true);
-    pl_value *divisor =
-        pl_where(b, pl_with_number(b, "Equal", norm, 0), pl_scalar_like(b, x, 1), norm);
-    out[0] = pl_cast_like(b, pl_div(b, x, divisor), pl_input(node, 0));
+    out[0] = pl_cast_like(b, pl_div_unless_zero(b, x, norm), pl_input(node, 0));
 }
 
 const pl_op pl_standardize_ops[] = {

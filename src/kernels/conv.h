@@ -56,7 +56,7 @@ typedef struct pl_conv {
 
     const float *x;
     pl_pixels x_pixels;
-    float *y;
+    float *y; /* Dense. */
     pl_pixels y_pixels;
 
     const float *weights;         /* From pl_conv_pack(). */

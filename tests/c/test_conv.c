@@ -53,7 +53,9 @@ static pl_window_axis random_axis(style kind, int rank) {
 
 static pl_filter random_filter(style kind) {
     switch (kind) {
-    case DENSE: return (pl_filter){pick(0, 2) ? 1 : pick(2, 3), pick(1, 20), pick(2, 100), 1};
+    case DENSE:
+        return (pl_filter){pick(0, 2) ? 1 : pick(2, 3), pick(1, 20),
+                           pick(0, 2) ? pick(2, 100) : pick(1, 4), 1};
     case FIT_FOR_WINOGRAD: return (pl_filter){pick(0, 4) ? 1 : 2, pick(16, 48), pick(16, 80), 1};
     case DEEP: return (pl_filter){1, pick(100, 1100), pick(20, 70), 1};
     default: return (pl_filter){pick(1, 80), 1, 1, 1};

@@ -32,9 +32,12 @@ pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t co
 /* Packing */
 
 pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter) {
-    int64_t vectors = pl_ceil_div(filter->out_channels, kernels->lanes);
+    int64_t levels = filter->taps * filter->in_channels, outputs = filter->out_channels;
+    if (outputs * 4 <= kernels->lanes && filter->in_channels * 2 >= kernels->lanes)
+        return (pl_panels){outputs, 1, levels, levels * outputs, PL_TILE_ROWS};
+    int64_t vectors = pl_ceil_div(outputs, kernels->lanes);
     int64_t count = pl_ceil_div(vectors, kernels->conv->panel_vectors);
-    int64_t each = pl_ceil_div(vectors, count), levels = filter->taps * filter->in_channels;
+    int64_t each = pl_ceil_div(vectors, count);
     return (pl_panels){count, each * kernels->lanes, levels, levels * vectors * kernels->lanes,
                        kernels->conv->tile_heights[each]};
 }
@@ -44,7 +47,7 @@ pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const p
     int64_t group = index / panels->count, column = index % panels->count * panels->width;
     int64_t width = pl_min(panels->width, filter->out_channels - column);
     return (pl_panel){group, group * filter->out_channels + column, width,
-                      pl_round_up(width, kernels->lanes),
+                      panels->width == 1 ? 1 : pl_round_up(width, kernels->lanes),
                       group * panels->group_size + column * panels->levels};
 }
 
@@ -63,16 +66,30 @@ typedef struct packing {
     float *packed;
 } packing;
 
+/* Packs the weights of one output channel with `step` floats between its rows. */
+static void pack_channel(const pl_panel_source *s, float *to, int64_t step) {
+    int64_t channels = s->runs * s->run_length / s->taps;
+    for (int64_t run = 0, channel = 0; run < s->runs; run++)
+        for (int64_t at = 0; at < s->run_length; at += s->taps, channel++)
+            for (int64_t tap = 0; tap < s->taps; tap++) {
+                float weight;
+                memcpy(&weight, s->data + (run * s->run_step + at + tap) * sizeof weight,
+                       sizeof weight);
+                int64_t level = (s->reversed ? s->taps - 1 - tap : tap) * channels + channel;
+                to[level * step] = s->scale ? weight * *s->scale : weight;
+            }
+}
+
 /* Depthwise weights are packed as [tap, channel]. */
 static void pack_depthwise(const packing *p) {
     int64_t channels = p->filter->groups, taps = p->filter->taps;
-    for (int64_t channel = 0; channel < channels; channel++)
-        for (int64_t tap = 0; tap < taps; tap++) {
-            float weight;
-            memcpy(&weight, p->weights + (channel * taps + tap) * sizeof weight, sizeof weight);
-            p->packed[(p->transposed ? taps - 1 - tap : tap) * channels + channel] =
-                p->scale ? weight * p->scale[channel] : weight;
-        }
+    pl_panel_source source = {
+        .runs = 1, .run_length = taps, .taps = taps, .reversed = p->transposed};
+    for (int64_t channel = 0; channel < channels; channel++) {
+        source.data = p->weights + channel * taps * sizeof(float);
+        source.scale = p->scale ? p->scale + channel : NULL;
+        pack_channel(&source, p->packed + channel, channels);
+    }
 }
 
 static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
@@ -92,7 +109,10 @@ static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
         int64_t first = panel.group * f->out_channels * panels.levels +
                         panel.channel % f->out_channels * source.channel_step;
         source.data = p->weights + first * sizeof(float);
-        p->kernels->conv->pack_panel(&source, p->packed + panel.start);
+        if (panels.width == 1)
+            pack_channel(&source, p->packed + panel.start, 1);
+        else
+            p->kernels->conv->pack_panel(&source, p->packed + panel.start);
     }
 }
 
@@ -207,14 +227,39 @@ static void run_phases(const pl_pass *whole, int i, pl_scratch *scratch) {
     }
 }
 
+static void finish_floats(void *user, int64_t begin, int64_t end, int worker) {
+    pl_finish_pixels(user, begin, 1, 0, end - begin);
+}
+
+/* Whether a method would meet the results a few floats at a time, too few to finish with vectors.
+ */
+static bool is_best_finished_whole(const pl_kernels *kernels, const pl_conv *conv) {
+    const pl_filter *f = &conv->filter;
+    return pl_needs_finishing(conv) && !pl_filter_is_depthwise(f) &&
+           f->out_channels < kernels->lanes;
+}
+
 static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                        void *memory) {
     pl_scratch scratch = {memory, 0};
     pl_pass pass = pl_whole_pass(kernels, threads, conv);
+    bool finishes = is_best_finished_whole(kernels, conv);
+    if (finishes) {
+        if (!pl_clamp_of(conv)) pass.conv.activation.kind = PL_ACTIVATION_NONE;
+        pass.conv.skip = pass.conv.gate.data = NULL;
+    }
     if (conv->transposed)
         run_phases(&pass, 0, &scratch);
     else
         run_pass(&pass, &scratch);
+    if (finishes && memory) {
+        const pl_window_axis *a = conv->axes;
+        int64_t pixels = conv->transposed ? conv->batch * a[0].size * a[1].size * a[2].size
+                                          : pl_position_count(conv);
+        pass.conv = *conv;
+        pl_parallel(threads, pixels * conv->filter.groups * conv->filter.out_channels, 1,
+                    finish_floats, &pass);
+    }
     return scratch.used;
 }
 

@@ -115,14 +115,6 @@ static void mark_padding(const direct *d, pl_segment *segments, int height) {
     }
 }
 
-static void advance(const pl_conv *conv, pl_place *place, int64_t count) {
-    place->at[2] += count;
-    for (int i = PL_IMAGE_AXES - 1; i >= 0 && place->at[i] == conv->axes[i].positions; i--) {
-        place->at[i] = 0;
-        ++*(i > 0 ? &place->at[i - 1] : &place->sample);
-    }
-}
-
 /* For a matrix product, from pixel number `first`. */
 static void list_rows(const direct *d, const block *b, int64_t first) {
     const pl_conv *conv = &d->pass.conv;
@@ -151,7 +143,8 @@ static block list_block(const direct *d, int64_t index, int worker) {
         list_rows(d, &b, pixel);
         return b;
     }
-    pl_place place = pl_place_of(pixel, axes[0].positions, axes[1].positions, axes[2].positions);
+    const int64_t sizes[] = {axes[0].positions, axes[1].positions, axes[2].positions};
+    pl_place place = pl_place_of(pixel, sizes[0], sizes[1], sizes[2]);
     int64_t *offset = b.offsets;
     for (int64_t tile = 0; tile < b.tiles; tile++) {
         pl_segment *segments = b.segments + tile * d->segments;
@@ -168,7 +161,7 @@ static block list_block(const direct *d, int64_t index, int worker) {
             int64_t start = pl_pixel_offset(&conv->y_pixels, &place);
             for (int r = 0; r < count; r++)
                 *offset++ = start + r * conv->y_pixels.axes[2];
-            advance(conv, &place, count);
+            pl_advance(&place, count, sizes);
         }
         if (!inner) mark_padding(d, segments, height);
     }
@@ -209,10 +202,11 @@ static void multiply_slab(const direct *d, const block *b, const pl_panel *panel
     t.fetch =
         (uintptr_t)t.panel + (uintptr_t)(((levels ? t.segments->level : 0) + levels) * row_bytes);
     t.fetch_step = (uintptr_t)pl_min(pl_ceil_div(row_bytes, b->tiles), PL_CACHE_LINE);
+    const struct pl_conv_kernels *kernels = d->pass.kernels->conv;
     bool finishes = closes && pl_needs_finishing(conv);
     for (int64_t tile = 0; tile < b->tiles; tile++) {
         t.height = b->height + (tile < b->tall);
-        d->pass.kernels->conv->multiply(&t);
+        (d->panels.width == 1 ? kernels->multiply_narrow : kernels->multiply)(&t);
         if (finishes) finish_tile(d, &t, panel->channel);
         t.segments += d->segments;
         t.offsets += t.height;

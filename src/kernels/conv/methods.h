@@ -51,7 +51,8 @@ void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
 /* Returns false, having done nothing, unless Winograd's method applies and is the quicker. */
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch);
 
-/* How one group's output channels are cut into panels, all but the last `width` wide. */
+/* How one group's output channels are cut into panels, all but the last `width` wide. Where they
+ * would leave most of a vector empty, the width is 1, and vectors run along the inputs instead. */
 typedef struct pl_panels {
     int64_t count, width;
     int64_t levels;     /* The rows of each. */
@@ -100,6 +101,16 @@ typedef struct pl_place {
 static inline pl_place pl_place_of(int64_t index, int64_t depth, int64_t height, int64_t width) {
     int64_t line = index / width, plane = line / height;
     return (pl_place){plane / depth, {plane % depth, line % height, index % width}};
+}
+
+/* Moves `place` on by `count` along its line, to the end at most, and from there to the next line.
+ */
+static inline void pl_advance(pl_place *place, int64_t count, const int64_t sizes[PL_IMAGE_AXES]) {
+    place->at[2] += count;
+    for (int i = PL_IMAGE_AXES - 1; i >= 0 && place->at[i] == sizes[i]; i--) {
+        place->at[i] = 0;
+        ++*(i > 0 ? &place->at[i - 1] : &place->sample);
+    }
 }
 
 static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_place *place) {

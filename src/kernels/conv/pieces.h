@@ -71,6 +71,8 @@ struct pl_conv_kernels {
     int tile_heights[5]; /* At most, by the vectors in the panel. */
 
     void (*multiply)(const pl_tile *tile);
+    /* The same for a panel of one channel, whose rows are single floats. */
+    void (*multiply_narrow)(const pl_tile *tile);
     void (*pack_panel)(const pl_panel_source *source, float *panel);
 };
 

@@ -19,6 +19,7 @@ enum {
 
 enum {
     LEAST_CHANNELS = 8,
+    TILE_COST = 150,        /* Of finding a tile, in multiplications. */
     TAP_TRANSFORM_COST = 7, /* Of one point of a vector of weights, in multiplications. */
     /* All the weights are transformed at once for more tiles than this, if they fit the floats. */
     FEW_TILES = 64,
@@ -51,19 +52,48 @@ typedef struct winograd {
     int64_t input_plane, slab_plane, product_plane;
     const float *zeros;
     float *all_slabs; /* NULL if each is made when it is needed. */
-    pl_shares inputs, slabs, products, held;
+    /* For a tile that is all on the image: from its first input and output to each of them. */
+    int64_t *input_offsets; /* [chunk, point] */
+    int64_t output_offsets[MOST_OUTPUTS];
+    pl_shares blocks_held, inputs, slabs, products;
 } winograd;
 
 /* Tiles */
 
-/* The first output of tile number `index`. */
-static pl_place place_tile(const winograd *w, int64_t index) {
-    pl_place place = pl_place_of(index, w->axes[0].tiles, w->axes[1].tiles, w->axes[2].tiles);
+/* Where a tile starts in the output, and the offsets of that and of its first input. */
+typedef struct tile {
+    pl_place place;
+    int64_t x, y;
+    bool inner_inputs, inner_outputs; /* All of them are on the image. */
+} tile;
+
+/* The first output of the tile that is at `index` along each axis. */
+static pl_place place_tile(const winograd *w, pl_place index) {
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
-        int64_t among = w->axes[i].interleaved;
-        place.at[i] = place.at[i] / among * among * w->axes[i].outputs + place.at[i] % among;
+        int64_t among = w->axes[i].interleaved, phase = among > 1 ? index.at[i] % among : 0;
+        index.at[i] = (index.at[i] - phase) * w->axes[i].outputs + phase;
     }
-    return place;
+    return index;
+}
+
+static void list_tiles(const winograd *w, int64_t first, int64_t count, tile *tiles) {
+    const pl_conv *conv = &w->pass->conv;
+    const int64_t counts[] = {w->axes[0].tiles, w->axes[1].tiles, w->axes[2].tiles};
+    pl_place index = pl_place_of(first, counts[0], counts[1], counts[2]);
+    for (tile *t = tiles; t < tiles + count; t++, pl_advance(&index, 1, counts)) {
+        pl_place input = t->place = place_tile(w, index);
+        t->inner_inputs = t->inner_outputs = true;
+        for (int i = 0; i < PL_IMAGE_AXES; i++) {
+            const pl_window_axis *a = &conv->axes[i];
+            const tiling *along = &w->axes[i];
+            int64_t reach = ((along->chunks - 1) * along->taps + along->inputs - 1) * a->dilation;
+            input.at[i] = input.at[i] * a->stride - a->pad_begin;
+            t->inner_inputs &= input.at[i] >= 0 && input.at[i] + reach < a->size;
+            t->inner_outputs &= t->place.at[i] + (along->outputs - 1) * a->dilation < a->positions;
+        }
+        t->x = t->inner_inputs ? pl_pixel_offset(&conv->x_pixels, &input) : 0;
+        t->y = pl_pixel_offset(&conv->y_pixels, &t->place);
+    }
 }
 
 static pl_place place_chunk(const winograd *w, int64_t index) {
@@ -82,12 +112,12 @@ typedef struct run {
 static const int64_t ABSENT = INT64_MIN;
 
 /* Lists the offsets of all the combinations of three runs, or ABSENT; returns how many. */
-static int list_offsets(const run runs[PL_IMAGE_AXES], int64_t base, int64_t *out_offsets) {
+static int list_offsets(const run runs[PL_IMAGE_AXES], int64_t *out_offsets) {
     int count = 0;
     for (int64_t i = 0, z = runs[0].first; i < runs[0].count; i++, z += runs[0].step)
         for (int64_t j = 0, y = runs[1].first; j < runs[1].count; j++, y += runs[1].step) {
             bool on = z >= 0 && z < runs[0].limit && y >= 0 && y < runs[1].limit;
-            int64_t line = on ? base + z * runs[0].stride + y * runs[1].stride : 0;
+            int64_t line = on ? z * runs[0].stride + y * runs[1].stride : 0;
             uint64_t limit = on ? (uint64_t)runs[2].limit : 0;
             for (int64_t k = 0, x = runs[2].first; k < runs[2].count; k++, x += runs[2].step)
                 out_offsets[count++] = (uint64_t)x < limit ? line + x * runs[2].stride : ABSENT;
@@ -98,30 +128,67 @@ static int list_offsets(const run runs[PL_IMAGE_AXES], int64_t base, int64_t *ou
 static void list_sources(const winograd *w, const run runs[PL_IMAGE_AXES], const float *base,
                          const float **out_sources) {
     int64_t offsets[MOST_POINTS];
-    for (int i = list_offsets(runs, 0, offsets) - 1; i >= 0; i--)
+    for (int i = list_offsets(runs, offsets) - 1; i >= 0; i--)
         out_sources[i] = offsets[i] == ABSENT ? w->zeros : base + offsets[i];
+}
+
+/* The inputs of one chunk of a tile whose first is at `origin`. */
+static void input_runs(const winograd *w, const pl_place *origin, int64_t index,
+                       run out_runs[PL_IMAGE_AXES]) {
+    const pl_conv *conv = &w->pass->conv;
+    pl_place chunk = place_chunk(w, index);
+    for (int i = 0; i < PL_IMAGE_AXES; i++) {
+        const pl_window_axis *a = &conv->axes[i];
+        out_runs[i] = (run){w->axes[i].inputs, origin->at[i] + chunk.at[i] * a->dilation,
+                            a->dilation, a->size, conv->x_pixels.axes[i]};
+    }
+}
+
+/* The offsets of the outputs of a tile from its first, which is at `place`. */
+static void list_outputs(const winograd *w, const pl_place *place, int64_t *out_offsets) {
+    const pl_conv *conv = &w->pass->conv;
+    run runs[PL_IMAGE_AXES];
+    for (int i = 0; i < PL_IMAGE_AXES; i++)
+        runs[i] = (run){w->axes[i].outputs, 0, conv->axes[i].dilation,
+                        conv->axes[i].positions - place->at[i], conv->y_pixels.axes[i]};
+    list_offsets(runs, out_offsets);
+}
+
+static void list_inner_offsets(winograd *w) {
+    for (int64_t chunk = 0; chunk < w->chunks; chunk++) {
+        run runs[PL_IMAGE_AXES];
+        input_runs(w, &(pl_place){0}, chunk, runs);
+        list_offsets(runs, w->input_offsets + chunk * w->points);
+    }
+    list_outputs(w, &(pl_place){0}, w->output_offsets);
 }
 
 /* Transforms */
 
-static void transform_inputs(const winograd *w, int64_t group, int64_t tile, float *to) {
+static void list_outer_inputs(const winograd *w, const tile *t, int64_t chunk, const float *x,
+                              const float **out_inputs) {
     const pl_conv *conv = &w->pass->conv;
-    pl_place place = place_tile(w, tile);
-    const float *base =
-        conv->x + place.sample * conv->x_pixels.sample + group * conv->filter.in_channels;
-    for (int64_t index = 0; index < w->chunks; index++, to += w->pitch) {
-        pl_place chunk = place_chunk(w, index);
-        run runs[PL_IMAGE_AXES];
-        for (int i = 0; i < PL_IMAGE_AXES; i++) {
-            const pl_window_axis *a = &conv->axes[i];
-            runs[i] = (run){w->axes[i].inputs,
-                            place.at[i] * a->stride - a->pad_begin + chunk.at[i] * a->dilation,
-                            a->dilation, a->size, conv->x_pixels.axes[i]};
+    pl_place origin = t->place;
+    for (int i = 0; i < PL_IMAGE_AXES; i++)
+        origin.at[i] = origin.at[i] * conv->axes[i].stride - conv->axes[i].pad_begin;
+    run runs[PL_IMAGE_AXES];
+    input_runs(w, &origin, chunk, runs);
+    list_sources(w, runs, x + origin.sample * conv->x_pixels.sample, out_inputs);
+}
+
+static void transform_inputs(const winograd *w, int64_t group, const tile *t, float *to) {
+    int64_t channels = w->pass->conv.filter.in_channels;
+    const float *x = w->pass->conv.x + group * channels, *inputs[MOST_POINTS];
+    for (int64_t chunk = 0; chunk < w->chunks; chunk++, to += w->pitch) {
+        if (t->inner_inputs) {
+            const int64_t *offsets = w->input_offsets + chunk * w->points;
+            const float *first = x + t->x;
+            for (int i = 0; i < w->points; i++)
+                inputs[i] = first + offsets[i];
+        } else {
+            list_outer_inputs(w, t, chunk, x, inputs);
         }
-        const float *inputs[MOST_POINTS];
-        list_sources(w, runs, base, inputs);
-        w->pass->kernels->winograd->transform_inputs(w->rank, inputs, conv->filter.in_channels, to,
-                                                     w->input_plane);
+        w->pass->kernels->winograd->transform_inputs(w->rank, inputs, channels, to, w->input_plane);
     }
 }
 
@@ -170,33 +237,41 @@ static void transform_slabs(void *user, int64_t begin, int64_t end, int worker) 
     }
 }
 
-static void transform_products(const winograd *w, const pl_panel *panel, int64_t tile,
-                               const float *products) {
+/* Evenly spaced pixels that wait to be finished, so that neighbouring tiles' are done together. */
+typedef struct unfinished {
+    int64_t offset, count, step;
+} unfinished;
+
+static void finish(const winograd *w, const pl_panel *panel, unfinished *waiting) {
+    if (waiting->count)
+        pl_finish_pixels(w->pass, waiting->offset, waiting->count, waiting->step, panel->width);
+    waiting->count = 0;
+}
+
+static void transform_products(const winograd *w, const pl_panel *panel, const tile *t,
+                               const float *products, unfinished waiting[PL_WINOGRAD_OUTPUTS]) {
     const pl_conv *conv = &w->pass->conv;
     const pl_activation *clamp = pl_clamp_of(conv);
-    pl_place place = place_tile(w, tile);
-    run runs[PL_IMAGE_AXES];
-    for (int i = 0; i < PL_IMAGE_AXES; i++)
-        runs[i] = (run){w->axes[i].outputs, place.at[i], conv->axes[i].dilation,
-                        conv->axes[i].positions, conv->y_pixels.axes[i]};
-    int64_t offsets[MOST_OUTPUTS];
-    list_offsets(runs, place.sample * conv->y_pixels.sample + panel->channel, offsets);
-    pl_winograd_outputs outputs = {offsets,
+    int64_t outer[MOST_OUTPUTS], first = t->y + panel->channel;
+    if (!t->inner_outputs) list_outputs(w, &t->place, outer);
+    pl_winograd_outputs outputs = {t->inner_outputs ? w->output_offsets : outer,
                                    panel->width,
-                                   conv->y,
+                                   conv->y + first,
                                    conv->bias ? conv->bias + panel->channel : NULL,
-                                   conv->residual,
+                                   conv->residual ? conv->residual + first : NULL,
                                    clamp ? clamp->alpha : -INFINITY,
                                    clamp ? clamp->beta : INFINITY};
     w->pass->kernels->winograd->transform_products(w->rank, products, w->product_plane, &outputs);
     if (!pl_needs_finishing(conv)) return;
-    for (const int64_t *line = offsets; line < offsets + w->outputs; line += PL_WINOGRAD_OUTPUTS) {
-        int count = 0;
-        while (count < PL_WINOGRAD_OUTPUTS && line[count] != ABSENT)
-            count++;
-        if (count)
-            pl_finish_pixels(w->pass, line[0], count, count > 1 ? line[1] - line[0] : 0,
-                             panel->width);
+    for (int i = 0; i < w->outputs && outputs.offsets[i] != ABSENT;
+         i += PL_WINOGRAD_OUTPUTS, waiting++) {
+        const int64_t *line = outputs.offsets + i;
+        if (first + line[0] != waiting->offset + waiting->count * waiting->step)
+            finish(w, panel, waiting);
+        if (waiting->count == 0)
+            *waiting = (unfinished){first + line[0], 0, line[1] == ABSENT ? 0 : line[1] - line[0]};
+        for (int j = 0; j < PL_WINOGRAD_OUTPUTS; j++)
+            waiting->count += line[j] != ABSENT;
     }
 }
 
@@ -204,16 +279,21 @@ static void transform_products(const winograd *w, const pl_panel *panel, int64_t
 
 /* Some tiles, as the rows of a matrix product at each point. */
 typedef struct block {
-    int64_t first, count;
+    int64_t index, group; /* Whose inputs are transformed; -1 at first. */
+    int64_t count;
     int64_t bands; /* Of rows that are multiplied together. */
     float *inputs, *products;
     pl_segment segments[MOST_BLOCK];
     int heights[MOST_BLOCK];
+    tile tiles[MOST_BLOCK];
 } block;
 
 static void find_block(const winograd *w, int64_t index, int worker, block *b) {
-    b->first = pl_part_start(w->tiles, w->blocks, index);
-    b->count = pl_part_start(w->tiles, w->blocks, index + 1) - b->first;
+    int64_t first = pl_part_start(w->tiles, w->blocks, index);
+    b->index = index;
+    b->group = -1;
+    b->count = pl_part_start(w->tiles, w->blocks, index + 1) - first;
+    list_tiles(w, first, b->count, b->tiles);
     b->bands = pl_ceil_div(b->count, w->panels.tile_height);
     b->inputs = pl_share_of(w->inputs, worker);
     b->products = pl_share_of(w->products, worker);
@@ -269,18 +349,20 @@ static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
     const winograd *w = user;
     const pl_filter *filter = &w->pass->conv.filter;
     int64_t panels = filter->groups * w->panels.count, slabs = w->chunks * slabs_in_chunk(w);
-    int64_t *held = pl_share_of(w->held, worker);
-    block b;
+    block *b = pl_share_of(w->blocks_held, worker);
     for (int64_t item = begin; item < end; item++) {
-        if (item == begin || item % panels == 0) find_block(w, item / panels, worker, &b);
+        if (b->index != item / panels) find_block(w, item / panels, worker, b);
         pl_panel panel = pl_panel_at(w->pass->kernels, filter, &w->panels, item % panels);
-        for (int64_t i = 0; *held != item / w->panels.count && i < b.count; i++)
-            transform_inputs(w, panel.group, b.first + i, b.inputs + i * w->chunks * w->pitch);
-        *held = item / w->panels.count;
+        for (int64_t i = 0; b->group != panel.group && i < b->count; i++)
+            transform_inputs(w, panel.group, &b->tiles[i], b->inputs + i * w->chunks * w->pitch);
+        b->group = panel.group;
         for (int64_t i = 0; i < slabs; i++)
-            multiply_slab(w, &b, item % panels * slabs + i, worker);
-        for (int64_t i = 0; i < b.count; i++)
-            transform_products(w, &panel, b.first + i, b.products + i * w->panels.width);
+            multiply_slab(w, b, item % panels * slabs + i, worker);
+        unfinished waiting[PL_WINOGRAD_OUTPUTS] = {0};
+        for (int64_t i = 0; i < b->count; i++)
+            transform_products(w, &panel, &b->tiles[i], b->products + i * w->panels.width, waiting);
+        for (int i = 0; i < PL_WINOGRAD_OUTPUTS; i++)
+            finish(w, &panel, &waiting[i]);
     }
 }
 
@@ -328,6 +410,7 @@ static bool is_quicker(const winograd *w) {
     double weights = (double)w->chunks * inputs * vectors;
     double per_tile =
         1.15 * weights + 8 * (double)w->chunks * (ceil(inputs / lanes) + 1) + 8 * vectors;
+    per_tile += (double)TILE_COST / w->points;
     return w->points * ((double)w->tiles * per_tile + TAP_TRANSFORM_COST * weights) < direct;
 }
 
@@ -340,7 +423,8 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     const pl_filter *filter = &pass->conv.filter;
     winograd w = {pass, pl_panels_of(pass->kernels, filter)};
     plan_tiles(&w);
-    if (w.rank == 0 || w.chunks == 0 || filter->in_channels < LEAST_CHANNELS || !is_quicker(&w))
+    if (w.rank == 0 || w.panels.width == 1 || w.chunks == 0 ||
+        filter->in_channels < LEAST_CHANNELS || !is_quicker(&w))
         return false;
 
     int64_t panels = filter->groups * w.panels.count;
@@ -364,7 +448,8 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     w.zeros = pl_scratch_zeros(scratch, pl_max(w.pitch, w.slab_plane));
     w.inputs = pl_scratch_shares(scratch, pass->threads, w.input_plane, all_points);
     w.products = pl_scratch_shares(scratch, pass->threads, w.product_plane, all_points);
-    w.held = pl_scratch_shares(scratch, pass->threads, 1, sizeof(int64_t));
+    w.blocks_held = pl_scratch_shares(scratch, pass->threads, 1, sizeof(block));
+    w.input_offsets = pl_scratch_take(scratch, w.chunks * w.points, sizeof(int64_t));
     if (at_once)
         w.all_slabs = pl_scratch_take(scratch, slabs * w.slab_plane, all_points);
     else
@@ -372,7 +457,8 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     if (!scratch->base) return true;
 
     for (int worker = 0; worker < pl_threads_count(pass->threads); worker++)
-        *(int64_t *)pl_share_of(w.held, worker) = -1;
+        ((block *)pl_share_of(w.blocks_held, worker))->index = -1;
+    list_inner_offsets(&w);
     double slab_vectors = (double)(w.points * w.slab_plane) / pass->kernels->lanes;
     if (at_once) pl_parallel(pass->threads, slabs, 3 * slab_vectors, transform_slabs, &w);
     pl_parallel(pass->threads, w.blocks * panels,

@@ -109,6 +109,28 @@ static void multiply(const pl_tile *t) {
     }
 }
 
+static void multiply_narrow(const pl_tile *t) {
+    const int height = PL_TILE_ROWS, vectors = 1;
+    pl_vf sums[PL_TILE_ROWS] = {0};
+    for (const pl_segment *s = t->segments; s < t->segments + t->segment_count; s++) {
+        if (!s->inputs[0]) continue;
+        const float *inputs[PL_TILE_ROWS];
+        FOR_EACH_SUM(i, j) inputs[i] = s->inputs[i < t->height ? i : 0] + t->shift;
+        for (int64_t k = 0; k < t->depth; k += PL_LANES) {
+            pl_vf weights = pl_vf_load_up_to(t->panel + s->level + k, t->depth - k);
+            FOR_EACH_SUM(i, j)
+            sums[i] = pl_vf_fma(pl_vf_load_up_to(inputs[i] + k, t->depth - k), weights, sums[i]);
+        }
+    }
+    FOR_EACH_SUM(i, j) {
+        if (i >= t->height) return;
+        float sum = pl_vf_sum(sums[i]) + (t->bias ? *t->bias : 0);
+        if (t->addend) sum += t->addend[t->offsets[i]];
+        if (t->clamp) sum = pl_vf_clamp(pl_vf_splat(sum), t->clamp->alpha, t->clamp->beta)[0];
+        t->y[t->offsets[i]] = sum;
+    }
+}
+
 /* Packing */
 
 /* The source has the output channels adjacent already. */
@@ -167,5 +189,6 @@ const struct pl_conv_kernels PL_FOR_ISA(pl_conv_kernels) = {
     .panel_vectors = VECTORS,
     .tile_heights = {0, HEIGHT_FOR(1), HEIGHT_FOR(2), HEIGHT_FOR(3), HEIGHT_FOR(4)},
     .multiply = multiply,
+    .multiply_narrow = multiply_narrow,
     .pack_panel = pack_panel,
 };

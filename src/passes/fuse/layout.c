@@ -105,7 +105,8 @@ typedef struct rewrite {
 
 static bool is_sinking(const sinking *s, const pl_value *value) {
     const pl_node *made = pl_made_by(value, "Transpose");
-    if (!made || made->id < s->first_id) return false;
+    /* The model's own count too, unless they only exchange the last two axes, as in any product. */
+    if (!made || (made->id < s->first_id && value->type.rank < 4)) return false;
     for (int axis = 0; axis < value->type.rank; axis++)
         if (pl_transposed_from(made, axis) != moved_axis(axis, value->type.rank)) return false;
     return value->type.rank >= 3;

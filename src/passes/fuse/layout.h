@@ -23,7 +23,7 @@ pl_value *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_va
 /* Whether `node`, which may be NULL, is the fused operator `name`. */
 bool pl_is_fused(const pl_node *node, const char *name);
 
-/* Sinks the Transposes to channels-first whose ids are `first_id` or more. */
+/* Sinks the Transposes to channels-first. Nodes from `first_id` on were made by this pass. */
 plait_status pl_sink_transposes(pl_env *env, pl_model *model, int first_id);
 
 /* Fusions for pl_fuse_each(). */

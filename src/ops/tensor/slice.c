@@ -140,14 +140,9 @@ static pl_value *unslice(pl_vjp *c, pl_value *grad, int64_t index, int64_t axis)
     pl_value *skipped = pl_slice_between(b, c->in[DATA], axis, zero, start);
     pl_value *before = pl_size_of(b, skipped, axis);
     pl_value *after = pl_sub(b, pl_sub(b, size, before), pl_size_of(b, grad, axis));
-    /* The pads are spelt out for every axis: ONNX Runtime's optimiser breaks a Pad that has `axes`
-     * when it moves a Transpose through it. */
-    int rank = pl_rank_of(b, grad);
-    int64_t marks[PLAIT_MAX_RANK] = {0};
-    if (rank > 0) marks[pl_axis(axis, rank)] = 1;
-    pl_value *only = pl_emit_ints(b, (pl_ints){marks, rank});
-    return pl_emit2(b, "Pad", grad,
-                    pl_concat(b, PL_VALUES(pl_mul(b, before, only), pl_mul(b, after, only)), 0));
+    pl_value *pads = pl_concat(b, PL_VALUES(before, after), 0);
+    return pl_emit(b, "Pad", PL_VALUES(grad, pads, NULL, pl_emit_ints(b, PL_INTS(axis))),
+                   PL_NO_ATTRS);
 }
 
 static void vjp_slice(pl_vjp *c) {

@@ -195,7 +195,7 @@ const pl_op pl_random_ops[] = {
     {"RandomNormal", SHAPED, DRAWS(NORMAL)},
     {"RandomUniformLike", LIKE, DRAWS(UNIFORM)},
     {"RandomNormalLike", LIKE, DRAWS(NORMAL)},
-    {"Multinomial", .flags = PL_OP_RANDOM, .infer = infer_multinomial, .prepare = prepare_stream,
+    {"Multinomial", .flags = PL_OP_RANDOM | PL_OP_ZERO_GRADIENT, .infer = infer_multinomial, .prepare = prepare_stream,
      .run = run_multinomial, .computes_in = PL_F64 | PL_I64},
     {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli},
     {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout},

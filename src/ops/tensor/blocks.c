@@ -31,8 +31,8 @@ static void infer_blocks(pl_infer *c) {
     }
 }
 
-/* Both sides are seen as [batch, channel, row, row in block, column], once for each column in the
- * block, which keeps the innermost loop long. */
+/* Both sides are seen as [batch, channel, row, row in block, column, column in block], and each
+ * column in the block is copied on its own, which keeps the innermost loop long. */
 static plait_status run_blocks(pl_run *c) {
     bool to_space = c->node->op->variant;
     const pl_tensor *deep = to_space ? c->in[0] : c->out[0],

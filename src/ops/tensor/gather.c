@@ -58,17 +58,24 @@ typedef struct gather_job {
     size_t width;
 } gather_job;
 
-static void gather_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
-    const gather_job *job = user;
-    size_t width = job->width;
+static inline void gather_each(pl_indexed_axis axis, char *const *data, const int64_t *steps,
+                               int64_t length, size_t width) {
     char *to = data[0];
     const char *index = data[1], *from = data[2];
-    if (steps[1] == 0 && steps[2] == (int64_t)width) {
-        memcpy(to, from + pl_element_offset(&job->plan, index), (size_t)length * width);
-        return;
-    }
-    for (int64_t i = 0; i < length; i++, to += width, index += steps[1], from += steps[2])
-        pl_move_element(to, from + pl_element_offset(&job->plan, index), width);
+    int64_t index_step = steps[1], from_step = steps[2];
+    for (int64_t i = 0; i < length; i++, to += width, index += index_step, from += from_step)
+        pl_move_element(to, from + pl_element_offset(axis, index), width);
+}
+
+static void gather_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    const gather_job *job = user;
+    pl_indexed_axis axis = job->plan.axis;
+    if (steps[1] == 0 && steps[2] == (int64_t)job->width)
+        memcpy(data[0], data[2] + pl_element_offset(axis, data[1]), (size_t)length * job->width);
+    else if (job->width == 4 && axis.index_type == PLAIT_INT64) /* The usual types, as constants. */
+        gather_each((pl_indexed_axis){PLAIT_INT64, axis.size, axis.step}, data, steps, length, 4);
+    else
+        gather_each(axis, data, steps, length, job->width);
 }
 
 static void gather_range(void *user, int64_t begin, int64_t end, int worker) {

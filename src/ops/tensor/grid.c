@@ -4,6 +4,7 @@
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"
+#include "ops/tensor/taps.h"
 
 #include <float.h>
 #include <math.h>
@@ -69,38 +70,33 @@ static int64_t pixel_at(const sampler *how, double position, int64_t size) {
     return (int64_t)fmin(fmax(position, 0), last);
 }
 
-typedef struct tap {
-    int64_t offset;
-    double weight;
-} tap;
-
 /* Combines the `count` taps of the axes so far with those of one more, and returns how many. */
-static int add_axis_taps(const sampler *how, double at, int64_t size, tap *taps, int count) {
+static int add_axis_taps(const sampler *how, double at, int64_t size, pl_tap *taps, int count) {
     double first = how->taps == 1 ? rint(at) : floor(at) - (how->taps == 4);
-    tap own[4];
+    pl_tap own[4];
     int used = 0;
     for (int i = 0; i < how->taps; i++) {
         double distance = first + i - at;
-        own[used].offset = pixel_at(how, first + i, size);
+        own[used].pixel = pixel_at(how, first + i, size);
         own[used].weight = how->taps == 1   ? 1
                            : how->taps == 2 ? 1 - fabs(distance)
                                             : pl_cubic_weight(distance, CUBIC_A);
-        used += own[used].offset >= 0;
+        used += own[used].pixel >= 0;
     }
     for (int i = used - 1; i >= 0; i--)
         for (int j = 0; j < count; j++)
             taps[i * count + j] =
-                (tap){taps[j].offset * size + own[i].offset, taps[j].weight * own[i].weight};
+                (pl_tap){taps[j].pixel * size + own[i].pixel, taps[j].weight * own[i].weight};
     return count * used;
 }
 
-enum { POINTS_AT_ONCE = 32 };
+enum { POINTS_AT_ONCE = 512 };
 
 typedef struct sampling_job {
     sampler how;
     pl_tensor x, grid, y;
     int64_t points, most_taps; /* In each sample, and for each point. */
-    tap *room;                 /* For each worker, the taps of POINTS_AT_ONCE points. */
+    pl_tap *room;              /* For each worker, the taps of POINTS_AT_ONCE points. */
 } sampling_job;
 
 /* Element `index` of the grid, in pixels of an axis of `size`. It is worked out in the grid's own
@@ -116,9 +112,9 @@ static double position_of(const sampling_job *job, int64_t index, int64_t size) 
     return fabsf(at - centre) <= FLT_EPSILON / 2 * (float)extent ? centre : at;
 }
 
-static int find_taps(const sampling_job *job, int64_t point, tap *taps) {
+static int find_taps(const sampling_job *job, int64_t point, pl_tap *taps) {
     int axes = job->x.rank - 2, count = 1;
-    taps[0] = (tap){0, 1};
+    taps[0] = (pl_tap){0, 1};
     for (int axis = 0; axis < axes; axis++) {
         int64_t size = job->x.dims[axis + 2];
         double at = position_of(job, (point + 1) * axes - 1 - axis, size);
@@ -130,24 +126,14 @@ static int find_taps(const sampling_job *job, int64_t point, tap *taps) {
 /* Finds the taps of a few points at a time, and then applies them to each channel. */
 static void sample_points(void *user, int64_t begin, int64_t end, int worker) {
     const sampling_job *job = user;
-    const pl_tensor x = job->x, y = job->y;
-    tap *room = job->room + worker * job->most_taps * POINTS_AT_ONCE;
-    int64_t pixels = pl_plane_size(&x), channels = x.dims[1];
-    for (int64_t count; begin < end; begin += count) {
-        int64_t sample = begin / job->points, first = begin % job->points;
-        count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
-        int used[POINTS_AT_ONCE];
-        for (int64_t i = 0; i < count; i++)
-            used[i] = find_taps(job, begin + i, room + i * job->most_taps);
-        for (int64_t plane = sample * channels; plane < (sample + 1) * channels; plane++) {
-            for (int64_t i = 0; i < count; i++) {
-                const tap *taps = room + i * job->most_taps;
-                double sum = 0;
-                for (int j = 0; j < used[i]; j++)
-                    sum += taps[j].weight * pl_real_at(&x, plane * pixels + taps[j].offset);
-                pl_real_set(&y, plane * job->points + first + i, sum);
-            }
-        }
+    int64_t ends[POINTS_AT_ONCE], channels = job->x.dims[1];
+    pl_tap_table table = {job->room + worker * job->most_taps * POINTS_AT_ONCE, ends};
+    for (; begin < end; begin += table.count) {
+        int64_t plane = begin / job->points * channels, first = begin % job->points;
+        table.count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
+        for (int64_t i = 0, used = 0; i < table.count; i++)
+            ends[i] = used += find_taps(job, begin + i, table.taps + used);
+        pl_apply_taps(&table, channels, &job->y, plane, first, &job->x, plane);
     }
 }
 
@@ -156,7 +142,7 @@ static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor 
     for (int axis = 2; axis < x->rank; axis++)
         job.most_taps *= job.how.taps;
     job.room = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
-                              POINTS_AT_ONCE * sizeof(tap));
+                              POINTS_AT_ONCE * sizeof(pl_tap));
     if (!job.room) return pl_status(c->env);
     pl_parallel(c->threads, y->dims[0] * job.points,
                 (double)job.most_taps * (20 + 2 * (double)y->dims[1]), sample_points, &job);

@@ -48,9 +48,8 @@ plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_t
     memcpy(origins.dims, indices->dims, sizeof origins.dims);
     origins.strides[axis] = 0;
     pl_walk_init(&out_walk->walk, (const pl_tensor *[]){values, indices, &origins}, 3);
-    out_walk->index_type = indices->dtype;
-    out_walk->size = data->dims[axis];
-    out_walk->step = data->strides[axis] * (int64_t)pl_dtype_size(data->dtype);
+    out_walk->axis = (pl_indexed_axis){indices->dtype, data->dims[axis],
+                                       data->strides[axis] * (int64_t)pl_dtype_size(data->dtype)};
     return PLAIT_OK;
 }
 

@@ -10,12 +10,16 @@
 /* GatherElements and ScatterElements: checks the indices' shape against the data's. */
 void pl_infer_element_indices(pl_infer *c);
 
+typedef struct pl_indexed_axis {
+    plait_dtype index_type;
+    int64_t size, step; /* The step is in bytes. */
+} pl_indexed_axis;
+
 /* A walk over the indices whose operands are `values`, the indices, and position 0 of the indexed
  * axis of the data. */
 typedef struct pl_element_walk {
     pl_walk walk;
-    plait_dtype index_type;
-    int64_t size, step; /* Of the indexed axis; the step is in bytes. */
+    pl_indexed_axis axis;
 } pl_element_walk;
 
 /* Plans that walk, after checking every index. `data` has the shape of input 0. */
@@ -23,9 +27,9 @@ plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_t
                                   pl_element_walk *out_walk);
 
 /* The distance in bytes from position 0 of the indexed axis to the index stored at `at`. */
-static inline int64_t pl_element_offset(const pl_element_walk *walk, const void *at) {
-    int64_t index = pl_load_index(at, walk->index_type);
-    return (index < 0 ? index + walk->size : index) * walk->step;
+static inline int64_t pl_element_offset(pl_indexed_axis axis, const void *at) {
+    int64_t index = pl_load_index(at, axis.index_type);
+    return (index < 0 ? index + axis.size : index) * axis.step;
 }
 
 /* GatherND and ScatterND: gives `out_type` the shape of the slices that the tuples of indices

@@ -1,7 +1,8 @@
 #include "ops/tensor/ranking.h"
 
 static bool is_less(pl_ranked a, pl_ranked b) {
-    return a.key < b.key || (a.key == b.key && a.index < b.index);
+    return (a.key < b.key) |
+           ((a.key == b.key) & (a.index < b.index)); /* No branch to mispredict. */
 }
 
 static void sift_down(pl_ranked *items, int64_t count, int64_t at) {

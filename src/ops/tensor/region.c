@@ -3,6 +3,7 @@
 #include "ops/nn/reals.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
+#include "ops/tensor/taps.h"
 
 #include <math.h>
 
@@ -63,24 +64,24 @@ static void infer_roi_align(pl_infer *c) {
     infer_regions(c, 4, bin_count(c->node, ROWS), bin_count(c->node, COLUMNS));
 }
 
-/* A point on one side of the image, between two pixels. Far outside, both weights are 0. */
-typedef struct point {
-    int64_t pixels[2];
-    double weights[2];
-} point;
+/* Makes room for `count` items in scratch memory that is used over and over, without keeping any.
+ */
+static void *reuse_scratch(pl_run *c, void *items, size_t *capacity, int64_t count, size_t size) {
+    if (items && (size_t)count <= *capacity) return items;
+    *capacity = 2 * (size_t)count;
+    return pl_run_scratch(c, *capacity, size);
+}
 
-/* The points of one region along one side: `per_bin` for each bin. */
-typedef struct side_points {
-    point *points;
-    size_t capacity;
-    int64_t per_bin;
-} side_points;
-
-static point point_at(double at, int64_t size) {
-    if (!(at >= -1 && at <= (double)size)) return (point){0};
-    at = fmin(fmax(at, 0), (double)(size - 1));
-    int64_t low = (int64_t)at;
-    return (point){{low, pl_min(low + 1, size - 1)}, {1 - (at - (double)low), at - (double)low}};
+/* Adds a tap to the bin that starts at tap `first`. For an average, taps of one pixel are merged.
+ */
+static int64_t add_tap(pl_tap *taps, int64_t first, int64_t count, pl_tap tap, bool merges) {
+    for (int64_t i = pl_max(first, count - 2); merges && i < count; i++) {
+        if (taps[i].pixel != tap.pixel) continue;
+        taps[i].weight += tap.weight;
+        return count;
+    }
+    taps[count] = tap;
+    return count + 1;
 }
 
 /* A region's edge in pixels, rounded as in the input's type, since bins count points from it. */
@@ -89,10 +90,22 @@ static double edge_of(const pl_run *c, int64_t field, double shift) {
     return c->in[REGIONS]->dtype == PLAIT_FLOAT32 ? (float)edge - (float)shift : edge - shift;
 }
 
-static plait_status place_points(pl_run *c, int64_t region, int side, side_points *out) {
+typedef struct growing_table {
+    pl_tap_table table;
+    size_t capacity;
+} growing_table;
+
+typedef struct align_job {
+    const pl_tensor *x, *y;
+    bool averages;
+    int64_t region, sample;
+    growing_table sides[2], bins; /* The taps of each bin: along either side, and in the plane. */
+} align_job;
+
+static plait_status place_side(pl_run *c, align_job *job, int side) {
     enum { MOST_POINTS_PER_BIN = 1 << 14 };
     bool half_pixel = pl_attr_choice(c->node, COORDINATES, coordinate_names) == HALF_PIXEL;
-    int64_t field = 4 * region + 1 - side, bins = c->out[0]->dims[2 + side];
+    int64_t field = 4 * job->region + 1 - side, bins = c->out[0]->dims[2 + side];
     double start = edge_of(c, field, half_pixel ? 0.5 : 0);
     double length = edge_of(c, field + 2, half_pixel ? 0.5 : 0) - start;
     double bin = (half_pixel ? length : fmax(length, 1)) / (double)bins;
@@ -101,76 +114,87 @@ static plait_status place_points(pl_run *c, int64_t region, int side, side_point
     if (per_bin > MOST_POINTS_PER_BIN)
         return pl_fail(c->env, PLAIT_LIMIT_EXCEEDED,
                        "a bin would be sampled at more than %d points a side", MOST_POINTS_PER_BIN);
-    out->per_bin = (int64_t)per_bin;
-    size_t count = (size_t)(bins * out->per_bin);
-    if (count > out->capacity)
-        out->points = pl_run_scratch(c, out->capacity = 2 * count, sizeof(point));
+    pl_tap_table *table = &job->sides[side].table;
+    table->taps = reuse_scratch(c, table->taps, &job->sides[side].capacity,
+                                2 * bins * (int64_t)per_bin, sizeof(pl_tap));
     PL_TRY(pl_status(c->env));
-    for (size_t i = 0; i < count; i++)
-        out->points[i] =
-            point_at(start + ((double)i + 0.5) * bin / per_bin, c->in[IMAGES]->dims[2 + side]);
+    int64_t size = job->x->dims[2 + side], count = 0;
+    for (int64_t i = 0, first = 0; i < bins; first = table->ends[i++] = count) {
+        for (int point = 0; point < per_bin && size > 0; point++) {
+            double at = start + ((double)i + (point + 0.5) / per_bin) * bin;
+            double share = !(at >= -1 && at <= (double)size) ? 0 : job->averages ? 1 / per_bin : 1;
+            at = fmin(fmax(at, 0), (double)(size - 1));
+            pl_tap high = {pl_min((int64_t)at + 1, size - 1), share * (at - floor(at))};
+            pl_tap low = {(int64_t)at, share - high.weight};
+            count = add_tap(table->taps, first, count, low, job->averages);
+            count = add_tap(table->taps, first, count, high, job->averages);
+        }
+    }
     return PLAIT_OK;
 }
 
-typedef struct align_job {
-    pl_tensor x, y;
-    bool takes_maximum;
-    int64_t region, sample;
-    side_points sides[2];
-} align_job;
+static plait_status place_bins(pl_run *c, align_job *job) {
+    PL_TRY(place_side(c, job, ROWS));
+    PL_TRY(place_side(c, job, COLUMNS));
+    const pl_tap_table *rows = &job->sides[ROWS].table, *columns = &job->sides[COLUMNS].table;
+    pl_tap_table *bins = &job->bins.table;
+    bins->taps = reuse_scratch(c, bins->taps, &job->bins.capacity,
+                               rows->ends[rows->count - 1] * columns->ends[columns->count - 1],
+                               sizeof(pl_tap));
+    PL_TRY(pl_status(c->env));
+    for (int64_t bin = 0, count = 0; bin < bins->count; bins->ends[bin++] = count) {
+        int64_t row = bin / columns->count, column = bin % columns->count;
+        for (int64_t i = row ? rows->ends[row - 1] : 0; i < rows->ends[row]; i++)
+            for (int64_t j = column ? columns->ends[column - 1] : 0; j < columns->ends[column]; j++)
+                bins->taps[count++] =
+                    (pl_tap){rows->taps[i].pixel * job->x->dims[3] + columns->taps[j].pixel,
+                             rows->taps[i].weight * columns->taps[j].weight};
+    }
+    return PLAIT_OK;
+}
 
 /* The standard's maximum is over the weighted pixels, not over the interpolated points. */
-static double pool_bin(const align_job *job, int64_t plane, const point *rows,
-                       const point *columns) {
-    int64_t count = job->sides[ROWS].per_bin * job->sides[COLUMNS].per_bin;
-    double sum = 0, greatest = -INFINITY;
-    for (const point *row = rows; row < rows + job->sides[ROWS].per_bin; row++) {
-        for (const point *column = columns; column < columns + job->sides[COLUMNS].per_bin;
-             column++) {
-            double terms[4];
-            for (int i = 0; i < 2; i++) {
-                int64_t line = plane + row->pixels[i] * job->x.dims[3];
-                terms[2 * i] = row->weights[i] * column->weights[0] *
-                               pl_real_at(&job->x, line + column->pixels[0]);
-                terms[2 * i + 1] = row->weights[i] * column->weights[1] *
-                                   pl_real_at(&job->x, line + column->pixels[1]);
-            }
-            sum += (terms[0] + terms[1]) + (terms[2] + terms[3]);
-            for (int i = 0; job->takes_maximum && i < 4; i++)
-                greatest = terms[i] > greatest ? terms[i] : greatest;
+static void take_maxima(const align_job *job, int64_t y_plane, int64_t x_plane) {
+    const pl_tap_table *bins = &job->bins.table;
+    int64_t first = x_plane * pl_plane_size(job->x);
+    for (int64_t bin = 0, i = 0; bin < bins->count; bin++) {
+        double greatest = i < bins->ends[bin] ? -INFINITY : 0;
+        for (; i < bins->ends[bin]; i++) {
+            double term = bins->taps[i].weight * pl_real_at(job->x, first + bins->taps[i].pixel);
+            greatest = term > greatest ? term : greatest;
         }
+        pl_real_set(job->y, y_plane * bins->count + bin, greatest);
     }
-    return job->takes_maximum ? greatest : sum / (double)count;
 }
 
 static void align_channels(void *user, int64_t begin, int64_t end, int worker) {
     const align_job *job = user;
-    const side_points *rows = &job->sides[ROWS], *columns = &job->sides[COLUMNS];
-    int64_t channels = job->x.dims[1], pixels = pl_plane_size(&job->x);
-    bool is_empty = rows->per_bin == 0 || columns->per_bin == 0 || pixels == 0;
-    int64_t at = (job->region * channels + begin) * pl_plane_size(&job->y);
-    for (int64_t channel = begin; channel < end; channel++)
-        for (int64_t row = 0; row < job->y.dims[2]; row++)
-            for (int64_t column = 0; column < job->y.dims[3]; column++)
-                pl_real_set(&job->y, at++,
-                            is_empty ? 0
-                                     : pool_bin(job, (job->sample * channels + channel) * pixels,
-                                                rows->points + row * rows->per_bin,
-                                                columns->points + column * columns->per_bin));
+    int64_t y_plane = job->region * job->x->dims[1], x_plane = job->sample * job->x->dims[1];
+    if (job->averages)
+        pl_apply_taps(&job->bins.table, end - begin, job->y, y_plane + begin, 0, job->x,
+                      x_plane + begin);
+    for (int64_t channel = begin; !job->averages && channel < end; channel++)
+        take_maxima(job, y_plane + channel, x_plane + channel);
+}
+
+static growing_table table_for(pl_run *c, int64_t count) {
+    return (growing_table){{NULL, pl_run_scratch(c, (size_t)count, sizeof(int64_t)), count}};
 }
 
 static plait_status run_roi_align(pl_run *c) {
-    align_job job = {*c->in[IMAGES], *c->out[0],
-                     pl_attr_choice(c->node, "mode", pooling_names) == MAXIMUM};
-    for (; job.region < job.y.dims[0]; job.region++) {
+    const pl_tensor *y = c->out[0];
+    align_job job = {c->in[IMAGES], y, pl_attr_choice(c->node, "mode", pooling_names) == AVERAGE,
+                     .sides = {table_for(c, y->dims[2]), table_for(c, y->dims[3])},
+                     .bins = table_for(c, pl_plane_size(y))};
+    PL_TRY(pl_status(c->env));
+    for (; job.region < y->dims[0]; job.region++) {
         job.sample = ((const int64_t *)c->in[SAMPLES]->data)[job.region];
         PL_TRY(check_sample(c, (double)job.sample));
-        PL_TRY(place_points(c, job.region, ROWS, &job.sides[ROWS]));
-        PL_TRY(place_points(c, job.region, COLUMNS, &job.sides[COLUMNS]));
+        PL_TRY(place_bins(c, &job));
         PL_TRY(pl_poll(c->env));
-        double points = (double)(job.sides[ROWS].per_bin * job.sides[COLUMNS].per_bin);
-        pl_parallel(c->threads, job.y.dims[1], 10 * points * (double)pl_plane_size(&job.y),
-                    align_channels, &job);
+        pl_parallel(c->threads, y->dims[1],
+                    2 * (double)job.bins.table.ends[job.bins.table.count - 1], align_channels,
+                    &job);
     }
     return PLAIT_OK;
 }

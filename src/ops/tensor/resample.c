@@ -154,6 +154,26 @@ static void blend_doubles(void *user, int64_t begin, int64_t end, int worker) {
     }
 }
 
+/* Whether the pass does nothing but repeat each element of the last axis twice. */
+static bool doubles_elements(const pass *p) {
+    bool doubles = p->row_length == 1 && p->to == 2 * p->from;
+    for (int64_t at = 0; doubles && at < p->to; at++)
+        doubles = p->indices[at] == at / 2;
+    return doubles;
+}
+
+static void double_floats(void *user, int64_t begin, int64_t end, int worker) {
+    const float *in = ((const pass *)user)->in;
+    float *out = ((const pass *)user)->out;
+    for (; begin + 4 <= end; begin += 4) {
+        quad four = *(const quad *)(in + begin);
+        *(quad *)(out + 2 * begin) = (quad){four[0], four[0], four[1], four[1]};
+        *(quad *)(out + 2 * begin + 4) = (quad){four[2], four[2], four[3], four[3]};
+    }
+    for (; begin < end; begin++)
+        out[2 * begin] = out[2 * begin + 1] = in[begin];
+}
+
 static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
                                   const pl_tensor *to, const pl_tensor *from) {
     pass p = {.from = from->dims[axis],
@@ -162,10 +182,14 @@ static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
               .in = from->data,
               .out = to->data};
     PL_TRY(plan_pass(c, how, axis, &p));
-    if (how->filter == PL_FILTER_NEAREST) return pl_run_pick(c, to, from, axis, p.indices, p.to);
-    pl_parallel(c->threads, pl_product(to->dims, 0, axis + 1),
-                (double)p.taps * (1 + (double)p.row_length / 4),
-                to->dtype == PLAIT_FLOAT32 ? blend_floats : blend_doubles, &p);
+    if (how->filter != PL_FILTER_NEAREST)
+        pl_parallel(c->threads, pl_product(to->dims, 0, axis + 1),
+                    (double)p.taps * (1 + (double)p.row_length / 4),
+                    to->dtype == PLAIT_FLOAT32 ? blend_floats : blend_doubles, &p);
+    else if (to->dtype == PLAIT_FLOAT32 && doubles_elements(&p))
+        pl_parallel(c->threads, pl_tensor_count(from), 1, double_floats, &p);
+    else
+        return pl_run_pick(c, to, from, axis, p.indices, p.to);
     return PLAIT_OK;
 }
 

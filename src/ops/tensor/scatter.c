@@ -114,14 +114,15 @@ typedef struct scatter_job {
 static void scatter_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
     const scatter_job *job = user;
     combiner with = job->with;
+    pl_indexed_axis axis = job->plan.axis;
     const char *from = data[0], *index = data[1];
     char *to = data[2];
     if (steps[1] == 0 && steps[0] == (int64_t)with.width && steps[2] == steps[0]) {
-        combine_row(&with, to + pl_element_offset(&job->plan, index), from, length);
+        combine_row(&with, to + pl_element_offset(axis, index), from, length);
         return;
     }
     for (int64_t i = 0; i < length; i++, from += steps[0], index += steps[1], to += steps[2])
-        combine(&with, to + pl_element_offset(&job->plan, index), from);
+        combine(&with, to + pl_element_offset(axis, index), from);
 }
 
 static plait_status run_scatter_elements(pl_run *c) {

@@ -36,6 +36,22 @@ typedef struct top_k_job {
     pl_ranked *heaps;
 } top_k_job;
 
+/* Passes over the floats from position `at` on that cannot beat `rival`, eight at a time. */
+static int64_t skip_losers(const top_k_job *job, const float *line, int64_t at, float rival) {
+    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    float sign = job->flip ? 1 : -1;
+    for (; at + 8 <= job->length; at += 8) {
+        const quad *values = (const quad *)(line + at);
+        halves lose =
+            (halves)((sign * values[0] <= sign * rival) & (sign * values[1] <= sign * rival));
+        if ((lose[0] & lose[1]) != UINT64_MAX) break;
+    }
+    while (at < job->length && sign * line[at] <= sign * rival)
+        at++;
+    return at;
+}
+
 /* Leaves the k least keys of the line that starts at element `first` in `best`, in order. */
 static void rank_line(const top_k_job *job, int64_t first, pl_ranked *best) {
     const void *data = job->x->data;
@@ -44,6 +60,10 @@ static void rank_line(const top_k_job *job, int64_t first, pl_ranked *best) {
         best[i] = (pl_ranked){pl_key_at(data, dtype, first + i * job->stride) ^ job->flip, i};
     pl_heap_make(best, job->k);
     for (int64_t i = job->k; i < job->length; i++) {
+        if (dtype == PLAIT_FLOAT32 && job->stride == 1) {
+            const float *line = (const float *)data + first;
+            if ((i = skip_losers(job, line, i, line[best[0].index])) == job->length) break;
+        }
         uint64_t key = pl_key_at(data, dtype, first + i * job->stride) ^ job->flip;
         if (key >= best[0].key) continue;
         best[0] = (pl_ranked){key, i};

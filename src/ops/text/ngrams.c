@@ -16,6 +16,7 @@ typedef struct gram {
         int64_t parent, token; /* The parent's number, or -1; and the token's place in the pool. */
     } edge;
     int64_t column; /* -1 if it is only the start of others. */
+    float weight;
 } gram;
 
 typedef struct pool {
@@ -42,7 +43,8 @@ static const char *pool_fault(const pl_node *node) {
     }
     if (grams == 0 || grams != pl_attr_ints(node, "ngram_indexes").count)
         return "ngram_indexes must have one entry for each n-gram of the pool";
-    return NULL;
+    int64_t weights = pl_attr_floats(node, "weights").count;
+    return weights == 0 || weights == grams ? NULL : "weights must have one entry for each n-gram";
 }
 
 static void infer_ngrams(pl_infer *c) {
@@ -72,7 +74,7 @@ static gram *child_of(const pool *p, const gram *parent, int64_t token) {
 }
 
 static plait_status add_gram(pl_env *env, pool *p, const pl_tensor *tokens, int64_t begin,
-                             int64_t length, int64_t column) {
+                             int64_t length, int64_t column, float weight) {
     gram *parent = NULL;
     for (int64_t i = begin; i < begin + length; i++) {
         int64_t token = pl_index_find(p->tokens, tokens->dtype, pl_tensor_at(tokens, i));
@@ -82,7 +84,7 @@ static plait_status add_gram(pl_env *env, pool *p, const pl_tensor *tokens, int6
             *child = (gram){{parent ? parent - p->grams : -1, token}, -1};
             PL_TRY(pl_map_store(env, p->by_edge, &child->edge, sizeof child->edge, child));
         }
-        if (i == begin + length - 1) child->column = column;
+        if (i == begin + length - 1) *child = (gram){child->edge, column, weight};
         parent = child;
     }
     return PLAIT_OK;
@@ -99,10 +101,14 @@ static plait_status prepare_ngrams(pl_prepare *c) {
     p->by_edge = pl_prepare_map(c);
     PL_TRY(pl_status(c->env));
     pl_ints counts = pl_attr_ints(c->node, "ngram_counts");
-    const int64_t *column = pl_attr_ints(c->node, "ngram_indexes").items;
-    for (int64_t i = 0; i < counts.count; i++)
-        for (int64_t at = counts.items[i]; at < section_end(counts, i, tokens.dims[0]); at += i + 1)
-            PL_TRY(add_gram(c->env, p, &tokens, at, i + 1, *column++));
+    const int64_t *columns = pl_attr_ints(c->node, "ngram_indexes").items;
+    pl_floats weights =
+        mode_of(c->node) == TF ? (pl_floats){0} : pl_attr_floats(c->node, "weights");
+    for (int64_t i = 0, k = 0; i < counts.count; i++)
+        for (int64_t at = counts.items[i]; at < section_end(counts, i, tokens.dims[0]);
+             at += i + 1, k++)
+            PL_TRY(add_gram(c->env, p, &tokens, at, i + 1, columns[k],
+                            weights.count ? weights.items[k] : 1));
     c->state = p;
     return PLAIT_OK;
 }
@@ -111,6 +117,7 @@ static plait_status count_row(const pl_run *c, const int64_t *tokens, int64_t le
                               float *counts) {
     int64_t shortest = pl_attr_int(c->node, "min_gram_length", 1);
     int64_t longest = pl_attr_int(c->node, "max_gram_length", 1);
+    bool adds_up = mode_of(c->node) != IDF;
     int64_t most_skips =
         longest > 1 ? pl_min(pl_attr_int(c->node, "max_skip_count", 0), length) : 0;
     for (int64_t skips = 0; skips <= most_skips; skips++) {
@@ -120,20 +127,12 @@ static plait_status count_row(const pl_run *c, const int64_t *tokens, int64_t le
             for (int64_t n = 1, at = start; n <= longest && at < length; n++, at += skips + 1) {
                 if (!(g = child_of(c->state, g, tokens[at]))) break;
                 /* A single token is the same at any skip, and counts once. */
-                if (g->column >= 0 && n >= shortest && (n > 1 || skips == 0)) counts[g->column]++;
+                if (g->column >= 0 && n >= shortest && (n > 1 || skips == 0))
+                    counts[g->column] = g->weight + (adds_up ? counts[g->column] : 0);
             }
         }
     }
     return PLAIT_OK;
-}
-
-/* Weights go by the output's column, as in ONNX's reference and in ONNX Runtime. */
-static void weigh_row(const pl_node *node, float *counts, int64_t width) {
-    int mode = mode_of(node);
-    pl_floats weights = pl_attr_floats(node, "weights");
-    for (int64_t i = 0; mode != TF && i < width; i++)
-        if (counts[i] > 0)
-            counts[i] = (mode == IDF ? 1 : counts[i]) * (i < weights.count ? weights.items[i] : 1);
 }
 
 static plait_status run_ngrams(pl_run *c) {
@@ -147,7 +146,6 @@ static plait_status run_ngrams(pl_run *c) {
         for (int64_t i = 0; i < length; i++)
             tokens[i] = pl_index_find(p->tokens, x->dtype, pl_tensor_at(x, row * length + i));
         PL_TRY(count_row(c, tokens, length, counts));
-        weigh_row(c->node, counts, width);
     }
     return PLAIT_OK;
 }

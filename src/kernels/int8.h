@@ -29,8 +29,8 @@ pl_int8_weights pl_int8_pack(const pl_kernels *kernels, pl_matrix b, bool is_uns
 /* What becomes of the sum s in column j, where r is the sum of its row of A:
  *
  *   t = s + offsets[j] - zeros[j] * r           for PLAIT_INT32
- *   u = t * scales[j] + bias[j]                 for PLAIT_FLOAT32
- *   saturate(round(u) + zero)                   for PLAIT_UINT8 and PLAIT_INT8 */
+ *   t * scales[j] + bias[j]                     for PLAIT_FLOAT32
+ *   saturate(round(t * scales[j]) + zero)       for PLAIT_UINT8 and PLAIT_INT8 */
 typedef struct pl_int8_epilogue {
     const int32_t *offsets, *zeros; /* `zeros` may be NULL. */
     const float *scales, *bias;     /* `bias` may be NULL. */

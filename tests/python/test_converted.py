@@ -46,3 +46,19 @@ def test_gradients_pass_through_fused_operators(export, path):
     seeds = {f"{name}_grad": np.float32(seed) for name, seed in sample.cotangents.items()}
     got = session.run([f"{name}_grad" for name in sample.gradients], sample.inputs | seeds)
     assert_close(got, [np.float32(each) for each in sample.gradients.values()], 1e-4)
+
+
+ROUNDED = [e for e in CONVERSIONS if e.id.endswith(("dynamic", "qdq", "4bit", "float16"))]
+
+
+@pytest.mark.parametrize(("export", "path"), [e for e in ROUNDED if e.values[0].sample().gradients])
+def test_gradients_pass_through_rounding(export, path):
+    sample, gradient = export.sample(), plait.load(path).grad().to_bytes()
+    onnx.checker.check_model(onnx.load_from_string(gradient), full_check=True)
+    seeds = {f"{name}_grad": np.float32(seed) for name, seed in sample.cotangents.items()}
+    outputs = run_plait(gradient, sample.inputs | seeds)[len(sample.outputs) :]
+    got, exact = (
+        np.concatenate([*map(np.ravel, each)]) for each in (outputs, sample.gradients.values())
+    )
+    # The weights are rounded and some kinks have moved, so only the direction can agree.
+    assert got @ exact > 0.8 * np.linalg.norm(got) * np.linalg.norm(exact)

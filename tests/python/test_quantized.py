@@ -2,6 +2,7 @@
 
 import ml_dtypes
 import numpy as np
+import plait
 import pytest
 from support import (
     assert_close,
@@ -155,3 +156,14 @@ def test_weights_stay_compressed(any_isa, decode, fuses, rows):
     feeds = {"x": np.float32(rng.standard_normal((rows, 133)))}
     assert_same_as_oracles(model, feeds)
     assert ("CompressedMatMul" in planned_operators(model, feeds)) == fuses
+
+
+def test_fake_quantisation_passes_gradients_unless_it_saturates():
+    constants = {"s": np.float32([0.5, 1]), "z": np.int8([0, 100])}
+    text = """g (float[N,2] x) => (float[N,2] y) {
+        q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }"""
+    gradient = plait.load(parse(text, constants=constants)).grad().to_bytes()
+    feeds = {"x": np.float32([[1.2, 1.2], [50, 50], [-90, -90]]), "y_grad": np.full((3, 2), 2, "f")}
+    expected = np.float32([[[1, 1], [50, 27], [-64, -90]], [[2, 2], [2, 0], [0, 2]]])
+    for run in (run_plait, run_ort):
+        assert_close(run(gradient, feeds), list(expected))

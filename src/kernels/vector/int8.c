@@ -8,8 +8,9 @@
 enum {
     VECTORS = PL_REGISTERS / 8,
     WIDTH = VECTORS * PL_LANES,
-    HEIGHT = 6,      /* With an instruction for dot products. */
-    PAIR_HEIGHT = 4, /* Without one, operands take more registers. */
+    HEIGHT = 6,       /* With an instruction for dot products. */
+    SHORT_HEIGHT = 2, /* For the last few rows. */
+    PAIR_HEIGHT = 4,  /* Without one, operands take more registers. */
 };
 
 typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
@@ -38,9 +39,24 @@ PL_INLINE pl_vi load_bytes(const void *from, int64_t count) {
     return widen_bytes(memcpy(padded, from, (size_t)count));
 }
 
+typedef uint8_t lane_bytes __attribute__((vector_size(PL_LANES)));
+
+/* The low byte of each lane. */
+PL_INLINE lane_bytes narrow_lanes(pl_vi lanes) {
+#if defined(__AVX512F__)
+    return (lane_bytes)_mm512_cvtepi32_epi8((__m512i)lanes);
+#elif defined(__AVX2__)
+    __m256i low = _mm256_shuffle_epi8((__m256i)lanes, _mm256_set1_epi32(0x0C080400));
+    __m128i both =
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+    return (lane_bytes)_mm_cvtsi128_si64(both);
+#else
+    return __builtin_convertvector(lanes, lane_bytes);
+#endif
+}
+
 PL_INLINE void store_bytes(void *to, pl_vi lanes, int64_t count) {
-    typedef uint8_t bytes __attribute__((vector_size(PL_LANES)));
-    bytes narrow = __builtin_convertvector(lanes, bytes);
+    lane_bytes narrow = narrow_lanes(lanes);
     if (count >= PL_LANES)
         memcpy(to, &narrow, sizeof narrow);
     else
@@ -65,21 +81,30 @@ PL_INLINE void store_rounded(void *to, pl_vf v, int64_t count, plait_dtype dtype
     store_bytes(to, (pl_vi)((words)(v + 0x1.8p23f) + (uint32_t)zero), count);
 }
 
-/* The epilogue, for columns [column, column + count) of the row at `c`. */
-PL_INLINE void finish(const pl_int8_epilogue *e, words sums, int64_t column, int64_t count,
-                      void *c) {
-    pl_vi total = (pl_vi)(sums + load_words(e->offsets + column, count));
-    if (e->dtype == PLAIT_INT32) {
-        pl_vf_store_up_to((float *)c + column, (pl_vf)total, count);
-        return;
-    }
-    pl_vf real =
-        __builtin_convertvector(total, pl_vf) * pl_vf_load_up_to(e->scales + column, count);
-    if (e->bias) real += pl_vf_load_up_to(e->bias + column, count);
-    if (e->dtype == PLAIT_FLOAT32)
-        pl_vf_store_up_to((float *)c + column, real, count);
+/* The epilogue, for columns [column, column + count) */
+
+typedef struct column_terms {
+    words offsets, zeros;
+    pl_vf scales, bias;
+} column_terms;
+
+PL_INLINE column_terms terms_at(const pl_int8_epilogue *e, int64_t column, int64_t count) {
+    return (column_terms){load_words(e->offsets + column, count),
+                          e->zeros ? load_words(e->zeros + column, count) : (words){0},
+                          pl_vf_load_up_to(e->scales + column, count),
+                          e->bias ? pl_vf_load_up_to(e->bias + column, count) : (pl_vf){0}};
+}
+
+PL_INLINE void finish(const pl_int8_epilogue *e, const column_terms *terms, words sums,
+                      int64_t column, int64_t count, void *row) {
+    pl_vi total = (pl_vi)(sums + terms->offsets);
+    pl_vf real = __builtin_convertvector(total, pl_vf) * terms->scales;
+    if (e->dtype == PLAIT_INT32)
+        pl_vf_store_up_to((float *)row + column, (pl_vf)total, count);
+    else if (e->dtype == PLAIT_FLOAT32)
+        pl_vf_store_up_to((float *)row + column, real + terms->bias, count);
     else
-        store_rounded((uint8_t *)c + column, real, count, e->dtype, e->zero);
+        store_rounded((uint8_t *)row + column, real, count, e->dtype, e->zero);
 }
 
 /* Products */
@@ -131,7 +156,7 @@ static void sum_by_pairs(tile *t) {
 
 #if defined(__AVX512F__)
 /* VNNI is not part of the table's instruction set, so it is written in assembly and chosen here. */
-static void sum_by_dots(tile *t) {
+PL_INLINE void sum_by_dots(tile *t, int height) {
     words sums[HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         words b[VECTORS];
@@ -140,7 +165,7 @@ static void sum_by_dots(tile *t) {
             __builtin_prefetch((const void *)((uintptr_t)at + 2048));
             b[j] = (words)pl_vf_load(at);
         }
-        PL_UNROLLED for (int i = 0; i < HEIGHT; i++) {
+        PL_UNROLLED for (int i = 0; i < height; i++) {
             words a = splat_word(t->rows[i] + p);
             PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
                 words sum = sums[i][j];
@@ -149,17 +174,18 @@ static void sum_by_dots(tile *t) {
             }
         }
     }
-    PL_UNROLLED for (int i = 0; i < HEIGHT; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
+    PL_UNROLLED for (int i = 0; i < height; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
         t->sums[i][j] = sums[i][j];
 }
 #endif
 
-/* Sums the tile's first rows, and returns how many. */
-static int sum_tile(tile *t) {
+/* Sums the tile's first rows, of which `wanted` are real, and returns how many. */
+static int sum_tile(tile *t, int64_t wanted) {
 #if defined(__AVX512F__)
     if (__builtin_cpu_supports("avx512vnni")) {
-        sum_by_dots(t);
-        return HEIGHT;
+        bool is_short = wanted <= 2 * SHORT_HEIGHT;
+        is_short ? sum_by_dots(t, SHORT_HEIGHT) : sum_by_dots(t, HEIGHT);
+        return is_short ? SHORT_HEIGHT : HEIGHT;
     }
 #endif
     sum_by_pairs(t);
@@ -173,19 +199,37 @@ static uint32_t sum_bytes(const uint8_t *row, int64_t count) {
     return sum;
 }
 
-static void finish_row(const pl_int8_epilogue *epilogue, const words *sums, uint32_t row_sum,
-                       int64_t column, int64_t count, void *c) {
-    const pl_int8_epilogue e = *epilogue; /* Stores of bytes might otherwise alias it. */
-    if (count >= WIDTH && !e.zeros) {
-        PL_UNROLLED for (int j = 0; j < VECTORS; j++)
-            finish(&e, sums[j], column + (int64_t)j * PL_LANES, PL_LANES, c);
-        return;
+/* Rows of a tile, from its first on, and where they go. */
+typedef struct finishing {
+    const tile *sums;
+    const uint32_t *row_sums;
+    int64_t height, column, count, row_step;
+    char *c;
+} finishing;
+
+/* With constant arguments, the choices of finish() are made once, outside the loops. */
+PL_INLINE void finish_rows(pl_int8_epilogue e, finishing f, plait_dtype dtype, bool is_plain) {
+    e.dtype = dtype;
+    if (is_plain) e.zeros = NULL;
+    for (int64_t j = 0; j < (is_plain ? WIDTH : pl_min(f.count, WIDTH)); j += PL_LANES) {
+        int64_t count = is_plain ? PL_LANES : f.count - j;
+        column_terms terms = terms_at(&e, f.column + j, count);
+        for (int64_t i = 0; i < f.height; i++) {
+            words sums = f.sums->sums[i][j / PL_LANES];
+            if (e.zeros) sums -= terms.zeros * f.row_sums[i];
+            finish(&e, &terms, sums, f.column + j, count, f.c + i * f.row_step);
+        }
     }
-    for (int64_t j = 0; j < pl_min(count, WIDTH); j += PL_LANES) {
-        words sum = sums[j / PL_LANES];
-        if (e.zeros) sum -= load_words(e.zeros + column + j, count - j) * row_sum;
-        finish(&e, sum, column + j, count - j, c);
-    }
+}
+
+static void finish_tile(const pl_int8_epilogue *e, finishing f) {
+    bool is_plain = f.count >= WIDTH && !e->zeros;
+    if (is_plain && e->dtype == PLAIT_UINT8)
+        finish_rows(*e, f, PLAIT_UINT8, true);
+    else if (is_plain && e->dtype == PLAIT_INT8)
+        finish_rows(*e, f, PLAIT_INT8, true);
+    else
+        finish_rows(*e, f, e->dtype, false);
 }
 
 static void multiply(const pl_int8_gemm *g, int64_t column, int64_t column_end) {
@@ -200,9 +244,11 @@ static void multiply(const pl_int8_gemm *g, int64_t column, int64_t column_end) 
         for (int64_t row = 0; row < g->m;) {
             for (int i = 0; i < HEIGHT; i++) /* Past the end, the last row is summed again. */
                 t.rows[i] = g->a + pl_min(row + i, g->m - 1) * g->a_stride;
-            for (int i = 0, height = sum_tile(&t); i < height && row < g->m; i++, row++)
-                finish_row(&g->epilogue, t.sums[i], row_sums[row], column, column_end - column,
-                           (char *)g->c + row * row_step);
+            int64_t height = pl_min(sum_tile(&t, g->m - row), g->m - row);
+            finish_tile(&g->epilogue,
+                        (finishing){&t, row_sums + row, height, column, column_end - column,
+                                    row_step, (char *)g->c + row * row_step});
+            row += height;
         }
     }
 }
@@ -214,7 +260,8 @@ static void depthwise(const uint8_t *a, const int32_t *weights, int64_t taps, in
         for (int64_t at = j; at < taps * channels; at += channels)
             sums +=
                 (words)load_bytes(a + at, channels - j) * load_words(weights + at, channels - j);
-        finish(epilogue, sums, j, channels - j, c);
+        column_terms terms = terms_at(epilogue, j, channels - j);
+        finish(epilogue, &terms, sums, j, channels - j, c);
     }
 }
 
@@ -249,15 +296,23 @@ static void extend_range(const float *from, int64_t count, float range[2]) {
     }
 }
 
+PL_INLINE void add_lanes(uint8_t *to, const uint8_t *a, const uint8_t *b, int64_t count,
+                         const pl_quantization q[3]) {
+    store_rounded(to, load_real(a, count, q[0]) + load_real(b, count, q[1]), count, q[2].dtype,
+                  q[2].zero);
+}
+
 static void add(void *to, const void *a, const void *b, int64_t count, const pl_quantization q[3]) {
-    pl_quantization of_a = q[0], of_b = q[1], of_sum = q[2];
-    of_a.scale /= of_sum.scale;
-    of_b.scale /= of_sum.scale;
-    for (int64_t i = 0; i < count; i += PL_LANES) {
-        pl_vf sum = load_real((const uint8_t *)a + i, count - i, of_a) +
-                    load_real((const uint8_t *)b + i, count - i, of_b);
-        store_rounded((uint8_t *)to + i, sum, count - i, of_sum.dtype, of_sum.zero);
-    }
+    pl_quantization forms[3] = {q[0], q[1], q[2]};
+    forms[0].scale /= q[2].scale;
+    forms[1].scale /= q[2].scale;
+    int64_t i = 0;
+    for (; i + PL_LANES <= count; i += PL_LANES)
+        add_lanes((uint8_t *)to + i, (const uint8_t *)a + i, (const uint8_t *)b + i, PL_LANES,
+                  forms);
+    if (i < count)
+        add_lanes((uint8_t *)to + i, (const uint8_t *)a + i, (const uint8_t *)b + i, count - i,
+                  forms);
 }
 
 static void maximize(void *to, const void *from, int64_t count, plait_dtype dtype) {

@@ -6,6 +6,7 @@
 #include "ops/vjp.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/derive.h"
+#include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
 #include "passes/autodiff/sizes.h"
 #include "passes/autodiff/weights.h"
@@ -36,6 +37,7 @@ const char *pl_gradient_suffix(const pl_gradient_request *request) {
 static plait_status analyse(job *j, const pl_model *model, const pl_gradient_request *request) {
     PL_TRY(pl_analyse(j->env, model, NULL, &j->model));
     PL_TRY(pl_require_no_fault(j->env, j->model));
+    PL_TRY(pl_bridge_quantization(j->env, j->model));
     return pl_select(j->env, j->model, request, &j->selection);
 }
 

@@ -6,6 +6,7 @@
 #include "passes/analyse.h"
 #include "passes/autodiff/derive.h"
 #include "passes/autodiff/loss.h"
+#include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
 #include "passes/autodiff/sizes.h"
 #include "passes/autodiff/untie.h"
@@ -14,7 +15,8 @@
 
 static plait_status analyse(pl_env *env, const pl_model *model, pl_model **out_typed) {
     PL_TRY(pl_analyse(env, model, NULL, out_typed));
-    return pl_require_no_fault(env, *out_typed);
+    PL_TRY(pl_require_no_fault(env, *out_typed));
+    return pl_bridge_quantization(env, *out_typed);
 }
 
 /* The value that the loss looks at; NULL on failure. */

@@ -140,6 +140,10 @@ static pl_value *emit_lookup(pl_builder *b, const coding *x, const pl_node *node
     return pl_emit2(b, PL_FUSED_DOMAIN ":Lookup", x->codes, table);
 }
 
+static pl_value *emit_pool(pl_builder *b, const pl_node *node, pl_value *codes) {
+    return pl_emit(b, PL_FUSED_DOMAIN ":QuantizedMaxPool", PL_VALUES(codes), pl_attrs_of(node));
+}
+
 static pl_value *fuse_operator(pl_builder *b, const pl_node *node, const coding *y) {
     if (pl_node_is(node, "Conv")) return fuse_conv(b, node, y);
     if (pl_node_is(node, "Gemm")) return fuse_gemm(b, node, y);
@@ -149,12 +153,16 @@ static pl_value *fuse_operator(pl_builder *b, const pl_node *node, const coding 
     if (is_unary(node)) return emit_lookup(b, &x, node, y);
     if (pl_node_is(node, "Add")) return fuse_add(b, node, y);
     if (!is_same_form(&x, y)) return NULL;
-    if (pl_node_is(node, "MaxPool"))
-        return pl_emit(b, PL_FUSED_DOMAIN ":QuantizedMaxPool", PL_VALUES(x.codes),
-                       pl_attrs_of(node));
+    if (pl_node_is(node, "MaxPool")) return emit_pool(b, node, x.codes);
     bool only_moves = pl_is_reshaping(node) || pl_node_is(node, "Transpose") ||
                       pl_node_is(node, "Slice") || pl_node_is(node, "Gather");
     return only_moves && !*node->domain ? emit_again(b, node, x.codes) : NULL;
+}
+
+static pl_value *fuse_byte_pool(pl_builder *b, const pl_node *node) {
+    return pl_is_8_bit(pl_input(node, 0)->type.dtype) && !pl_output(node, 1)
+               ? emit_pool(b, node, pl_input(node, 0))
+               : NULL;
 }
 
 /* Steps back over a clamp that saturating to `y` would do anyway. */
@@ -221,6 +229,7 @@ static void fuse_node(pl_env *env, pl_node *node) {
     pl_builder b = pl_builder_before(env, node);
     pl_value *fused = NULL;
     if (pl_node_is(node, "QuantizeLinear")) fused = fuse_quantize(&b, node);
+    if (pl_node_is(node, "MaxPool")) fused = fuse_byte_pool(&b, node);
     if (pl_node_is(node, "MatMul")) fused = fuse_matmul(&b, node, NULL);
     if (pl_node_is(node, "Gemm")) fused = fuse_gemm(&b, node, NULL);
     if (pl_node_is(node, "Mul")) fused = fuse_scaling(&b, node, NULL);

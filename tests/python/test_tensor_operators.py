@@ -257,6 +257,7 @@ def blocks(d):
 
 
 def col2im(d):
+    """ONNX Runtime misplaces blocks in three dimensions when the pads are uneven."""
     rank = d.integer(2, 3)
     image, block = d.integers(3, 5, rank), d.integers(1, 2, rank)
     strides, dilations, pads = (
@@ -272,7 +273,9 @@ def col2im(d):
         "dilations": dilations.tolist(),
         "pads": pads.tolist(),
     }
-    return Node("Col2Im", [d.floats(2, 2 * block.prod(), count), image, block], run_ort, attributes)
+    return Node(
+        "Col2Im", [d.floats(2, 2 * block.prod(), count), image, block], run_reference, attributes
+    )
 
 
 def resize(d):

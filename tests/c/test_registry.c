@@ -1,0 +1,201 @@
+/* What every built-in operator must have, and the page that lists them.
+ *
+ * With PLAIT_UPDATE_DOCS set in the environment, that page is written instead of compared. */
+#include "base/memory.h"
+#include "ops/schema.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PAGE PLAIT_SOURCE_DIR "/docs/operators.md"
+
+enum { MOST_INPUTS = 12 };
+
+static const pl_schema *newest_schema(const pl_op *op) {
+    return pl_schema_find(pl_op_domain(op), op->name, pl_domain_newest(pl_op_domain(op)));
+}
+
+static bool passes_check(const pl_schema *schema, int input, const pl_type *type) {
+    const pl_type *in[MOST_INPUTS] = {0};
+    in[input] = type;
+    bool passes = pl_schema_check_types(test_env, schema, in, input + 1) == PLAIT_OK;
+    pl_error_recover(test_env);
+    return passes;
+}
+
+/* Anything passes for an input that does not exist, even a map of booleans, which none takes. */
+static bool accepts(const pl_schema *schema, int input, const pl_type *type) {
+    pl_type boolean = pl_type_tensor(PLAIT_BOOL, 0, NULL);
+    pl_type map = {.kind = PL_TYPE_MAP, .dtype = PLAIT_INT64, .element = &boolean};
+    return passes_check(schema, input, type) && !passes_check(schema, input, &map);
+}
+
+/* The element types of the tensors that an input takes. */
+static pl_dtypes types_of_input(const pl_schema *schema, int input) {
+    pl_dtypes types = 0;
+    for (plait_dtype dtype = PLAIT_FLOAT32; (int)dtype < PL_DTYPE_COUNT; dtype++) {
+        pl_type type = pl_type_tensor(dtype, PL_UNKNOWN_RANK, NULL);
+        if (accepts(schema, input, &type)) types |= 1u << dtype;
+    }
+    return types;
+}
+
+/* Whether floats in some input can lead to floats in the first output. */
+static bool maps_floats(const pl_schema *schema) {
+    pl_type real = pl_type_tensor(PLAIT_FLOAT32, PL_UNKNOWN_RANK, NULL);
+    for (int input = 0; input < MOST_INPUTS; input++) {
+        const pl_type *in[MOST_INPUTS] = {0};
+        in[input] = &real;
+        if (!accepts(schema, input, &real)) continue;
+        plait_dtype result = pl_schema_output_dtype(schema, in, input + 1, 0);
+        if (result == PLAIT_UNDEFINED || pl_dtype_is_float(result)) return true;
+    }
+    return false;
+}
+
+static bool is_differentiable(const pl_op *op) {
+    return op->vjp || op->expand || op->flags & PL_OP_ZERO_GRADIENT;
+}
+
+START_TEST(each_operator_is_registered_once_and_can_run) {
+    ck_assert_int_ge(pl_op_count(), 202 + 19);
+    for (int i = 0; i < pl_op_count(); i++) {
+        const pl_op *op = pl_op_at(i), *next = pl_op_at(i + 1);
+        ck_assert_msg(!next || strcmp(op->name, next->name) ||
+                          strcmp(pl_op_domain(op), pl_op_domain(next)),
+                      "%s is registered twice", op->name);
+        ck_assert_msg(op->expand || (op->infer && op->run), "%s cannot run", op->name);
+        ck_assert_msg(!op->upgrade == !op->upgrade_before, "%s has half an upgrade", op->name);
+    }
+}
+
+START_TEST(each_operator_on_floats_has_a_gradient_or_a_reason) {
+    pl_label lacking = {0};
+    for (int i = 0; i < pl_op_count(); i++) {
+        const pl_op *op = pl_op_at(i);
+        const pl_schema *schema = newest_schema(op);
+        if (schema && maps_floats(schema) && !is_differentiable(op) && !op->no_gradient)
+            pl_label_printf(&lacking, " %s", op->name);
+    }
+    ck_assert_msg(!lacking.text[0], "neither a gradient nor a reason:%s", lacking.text);
+}
+
+/* The page */
+
+enum {
+    WIDE_FLOATS = PL_F32 | PL_F64 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16,
+    NARROW_INTEGERS = 1 << PLAIT_INT4 | 1 << PLAIT_UINT4 | 1 << PLAIT_INT2 | 1 << PLAIT_UINT2,
+    WIDE_INTEGERS = PL_INTEGERS & ~NARROW_INTEGERS,
+    COMPLEX = 1 << PLAIT_COMPLEX64 | 1 << PLAIT_COMPLEX128,
+    ORDINARY = WIDE_FLOATS | WIDE_INTEGERS | COMPLEX | 1 << PLAIT_BOOL | 1 << PLAIT_STRING,
+};
+
+static const struct {
+    const char *name;
+    pl_dtypes types;
+} type_groups[] = {
+    {"all", (1u << PL_DTYPE_COUNT) - 2},
+    {"ordinary", ORDINARY},
+    {"floats", WIDE_FLOATS},
+    {"integers", WIDE_INTEGERS},
+    {"complex", COMPLEX},
+    {"float8", 1 << PLAIT_FLOAT8_E4M3FN | 1 << PLAIT_FLOAT8_E4M3FNUZ | 1 << PLAIT_FLOAT8_E5M2 |
+                   1 << PLAIT_FLOAT8_E5M2FNUZ},
+};
+
+static const char introduction[] =
+    "# Operators\n\n"
+    "plait runs the operators below. A model that needs others is refused when it is loaded, with\n"
+    "a list of them all. This page is generated from the operator registry: after a change, run\n"
+    "`PLAIT_UPDATE_DOCS=1 ctest --test-dir build -R test_registry`.\n\n"
+    "- **Versions** are the opsets in which the operator changed. Each keeps its own meaning.\n"
+    "- **Types** are those of the first input, in the newest version. *floats* are float16,\n"
+    "  bfloat16, float32 and float64; *integers* have 8 to 64 bits; *ordinary* is both of those,\n"
+    "  bool, string and *complex*; *float8* is the four types with a sign. A dash means that the\n"
+    "  first input is not a tensor, or that there is none.\n"
+    "- **Gradient** is *yes*, *zero* where it is zero wherever it exists, or the reason for "
+    "having\n"
+    "  none. A dash means that the operator never takes floats to floats.\n";
+
+static void append_types(pl_text *page, pl_dtypes types) {
+    const char *separator = "";
+    if (!types) pl_text_printf(page, "-");
+    for (int i = 0; i < PL_COUNT(type_groups); i++) {
+        if ((types & type_groups[i].types) != type_groups[i].types) continue;
+        pl_text_printf(page, "%s%s", separator, type_groups[i].name);
+        types &= ~type_groups[i].types;
+        separator = ", ";
+    }
+    for (plait_dtype dtype = PLAIT_FLOAT32; (int)dtype < PL_DTYPE_COUNT; dtype++) {
+        if (!pl_dtype_in(dtype, types)) continue;
+        pl_text_printf(page, "%s%s", separator, pl_dtype_name(dtype));
+        separator = ", ";
+    }
+}
+
+static void append_versions(pl_text *page, const pl_op *op) {
+    const char *domain = pl_op_domain(op);
+    const pl_schema *previous = NULL;
+    for (int opset = op->since ? op->since : 1; opset <= pl_domain_newest(domain); opset++) {
+        const pl_schema *schema = pl_schema_find(domain, op->name, opset);
+        if (schema != previous) pl_text_printf(page, "%s%d", previous ? ", " : "", opset);
+        previous = schema;
+    }
+}
+
+static void append_row(pl_text *page, const pl_op *op, const pl_schema *schema) {
+    pl_text_printf(page, "| %s | ", op->name);
+    append_versions(page, op);
+    pl_text_printf(page, " | ");
+    append_types(page, types_of_input(schema, 0));
+    if (op->no_gradient)
+        pl_text_printf(page, " | no: %s |\n", op->no_gradient);
+    else if (op->flags & PL_OP_ZERO_GRADIENT)
+        pl_text_printf(page, " | zero |\n");
+    else
+        pl_text_printf(page, " | %s |\n", op->vjp || maps_floats(schema) ? "yes" : "-");
+}
+
+static pl_text render_page(void) {
+    pl_text page = {.env = test_env};
+    const char *domain = NULL;
+    pl_text_printf(&page, "%s", introduction);
+    for (int i = 0; i < pl_op_count(); i++) {
+        const pl_op *op = pl_op_at(i);
+        const pl_schema *schema = newest_schema(op);
+        if (!schema) continue;
+        if (!domain || strcmp(domain, pl_op_domain(op))) {
+            domain = pl_op_domain(op);
+            pl_text_printf(&page, "\n## %s, through opset %d\n\n", *domain ? domain : "ai.onnx",
+                           pl_domain_newest(domain));
+            pl_text_printf(&page,
+                           "| Operator | Versions | Types | Gradient |\n|---|---|---|---|\n");
+        }
+        append_row(&page, op, schema);
+    }
+    return page;
+}
+
+START_TEST(the_page_of_operators_is_current) {
+    pl_text page = render_page();
+    bool updating = getenv("PLAIT_UPDATE_DOCS") != NULL;
+    FILE *file = fopen(PAGE, updating ? "w+" : "r");
+    ck_assert_msg(file, "cannot open %s", PAGE);
+    if (updating) ck_assert_int_ge(fputs(page.data, file), 0);
+    rewind(file);
+    char *stored = pl_alloc_zeroed(test_env, page.size + 2, 1);
+    size_t size = fread(stored, 1, page.size + 1, file);
+    bool is_current = size == page.size && strcmp(stored, page.data) == 0;
+    fclose(file);
+    pl_free(stored);
+    pl_free(page.data);
+    ck_assert_msg(is_current, "%s is out of date: run this test with PLAIT_UPDATE_DOCS=1", PAGE);
+}
+
+void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, each_operator_is_registered_once_and_can_run);
+    tcase_add_test(tests, each_operator_on_floats_has_a_gradient_or_a_reason);
+    tcase_add_test(tests, the_page_of_operators_is_current);
+}

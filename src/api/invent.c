@@ -26,10 +26,6 @@ typedef struct inventor {
     pl_random random;
 } inventor;
 
-static pl_key key_of(const pl_value *input) {
-    return (pl_key){.text = {input->name, strlen(input->name)}};
-}
-
 static bool is_channel_count(pl_dim size) {
     return pl_dim_is(size, 1) || pl_dim_is(size, 3);
 }
@@ -108,7 +104,8 @@ static void choose_sizes(inventor *v, const pl_nest *given) {
         v->sizes[i] = usual_size(v, pl_symbol_at(v->typed->symbols, i));
     const pl_graph *graph = v->typed->graph;
     for (int i = 0; i < graph->input_count; i++)
-        settle_by(v, &graph->inputs[i]->type, pl_dict_find(given, key_of(graph->inputs[i])));
+        settle_by(v, &graph->inputs[i]->type,
+                  pl_dict_find(given, pl_text_key(graph->inputs[i]->name)));
     fit_mask_to_cache(v);
     for (int distance = 1; distance <= LARGEST_TRIED && pl_poll(v->env) == PLAIT_OK; distance++) {
         int met = conditions_met(v);
@@ -214,10 +211,11 @@ static plait_status invent(inventor *v, const pl_value *input, const pl_type *ty
 static void add_inputs(inventor *v, const pl_model *model, pl_nest *inputs) {
     for (int i = 0; i < model->graph->input_count && !pl_failed(v->env); i++) {
         const pl_value *input = v->typed->graph->inputs[i];
-        if (model->graph->inputs[i]->initializer || pl_dict_find(inputs, key_of(input))) continue;
+        if (model->graph->inputs[i]->initializer || pl_dict_find(inputs, pl_text_key(input->name)))
+            continue;
         pl_nest value = {0};
         if (invent(v, input, &input->type, &value) == PLAIT_OK)
-            pl_dict_append(v->env, inputs, key_of(input), &value);
+            pl_dict_append(v->env, inputs, pl_text_key(input->name), &value);
         pl_nest_release(&value);
     }
 }

@@ -5,8 +5,6 @@
 #include "base/nest_ops.h"
 #include "runtime/session.h"
 
-#include <string.h>
-
 struct plait_session {
     pl_session *compiled;
     const pl_model *model;
@@ -214,7 +212,7 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
     if (ordered && order_inputs(&env, session, inputs, ordered) == PLAIT_OK)
         run(&env, session, ordered, options, NULL, &results);
     for (size_t i = 0; i < results.count && !pl_failed(&env); i++) {
-        pl_key key = {.text = {graph->ports[i].name, strlen(graph->ports[i].name)}};
+        pl_key key = pl_text_key(graph->ports[i].name);
         if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);
     }
     pl_nest_release(&results);

@@ -134,6 +134,7 @@ def test_csv_as_people_save_it(content):
         ("x.csv", "1,2\n3\n", "line 2 has 1 values, but line 1 has 2"),
         ("x.csv", "1,,2\n", "line 1, column 2: it is empty"),
         ("x.csv", "1,N/A\n3,4\n", "line 1, column 2: 'N/A' is not a number"),
+        ("x.csv", "1,2\n#DIV/0!,4\n", "line 2, column 1"),
         ("x.csv", "1,2\ntotal,2\n", "line 2, column 1"),
         ("x.csv", "1,234\t5\n", "decimals or thousands"),
         ("x.csv", "1,5;2.5\n", "decimal mark"),

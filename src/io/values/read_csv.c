@@ -63,6 +63,10 @@ static bool looks_like_value(const char *cell) {
     static const char *const gaps[] = {"na", "n/a", "#n/a", "null", "none", "?"};
     for (int i = 0; i < PL_COUNT(gaps); i++)
         if (strcasecmp(cell, gaps[i]) == 0) return true;
+    /* A spreadsheet's errors, such as #DIV/0! and #NAME?, and its #### for a narrow column. */
+    size_t length = strlen(cell);
+    if (*cell == '#' && !strchr(cell, ' ') && length > 3 && strchr("!?#", cell[length - 1]))
+        return true;
     return is_number(cell) ||
            (*cell && !cell[strspn(cell, "0123456789+-.,eE%$ ")] && strpbrk(cell, "0123456789"));
 }
@@ -147,7 +151,7 @@ static char choose_mark(pl_env *env, const pl_table *table, char delimiter) {
     if (doubtful && delimiter != ';')
         pl_fail(env, PLAIT_INVALID_DATA,
                 "line %" PRId64 ": the comma in '%s' could mark decimals or thousands; write the "
-                                "numbers without commas",
+                "numbers without commas",
                 line, doubtful);
     return doubtful ? ',' : '.';
 }

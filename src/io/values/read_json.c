@@ -53,8 +53,9 @@ typedef struct grid {
     bool numbers_expected;
     int rank;
     int64_t dims[PLAIT_MAX_RANK], position[PLAIT_MAX_RANK];
-    pl_dtypes seen;
-    const pl_tensor *tensor; /* NULL on the first walk. */
+    pl_dtypes seen;             /* The types that would hold each element. */
+    bool has_text, has_numbers; /* "NaN" could be either, and counts as neither. */
+    const pl_tensor *tensor;    /* NULL on the first walk. */
     int64_t stored;
 } grid;
 
@@ -77,6 +78,8 @@ static void visit_element(grid *g, const json_t *element) {
                             : number.is_integer        ? PLAIT_INT64
                                                        : PLAIT_FLOAT64;
         g->seen |= 1u << dtype;
+        g->has_text |= !is_number;
+        g->has_numbers |= !json_is_string(element);
         return;
     }
     int64_t i = g->stored++;
@@ -118,7 +121,7 @@ static plait_status walk(grid *g, const json_t *json, int axis) {
 static plait_dtype choose_dtype(const grid *g, plait_dtype expected) {
     if (expected == PLAIT_STRING) return expected;
     if (!g->seen) return expected ? expected : PLAIT_FLOAT64;
-    if (pl_dtype_in(PLAIT_STRING, g->seen) && !g->numbers_expected) return PLAIT_STRING;
+    if (g->has_text && !g->has_numbers && !g->numbers_expected) return PLAIT_STRING;
     return g->seen & PL_F64 ? PLAIT_FLOAT64 : g->seen & PL_I64 ? PLAIT_INT64 : PLAIT_BOOL;
 }
 
@@ -162,7 +165,7 @@ static plait_status read_dict(pl_env *env, json_t *json, const pl_declared *elem
         const char *name = json_object_iter_key(at);
         pl_nest item = {0};
         if (read_value(env, json_object_iter_value(at), element, depth, &item) == PLAIT_OK)
-            pl_dict_append(env, out, (pl_key){.text = {name, strlen(name)}}, &item);
+            pl_dict_append(env, out, pl_text_key(name), &item);
         pl_nest_release(&item);
         PL_TRY(pl_error_prefix(env, "'%s'", name));
     }

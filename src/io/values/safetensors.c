@@ -85,7 +85,7 @@ plait_status pl_read_safetensors(pl_env *env, plait_string file, const pl_declar
         if (strcmp(name, "__metadata__") == 0) continue;
         pl_nest item = {.kind = PLAIT_TENSOR};
         if (read_tensor(env, json_object_iter_value(at), elements, &left, &item.tensor) == PLAIT_OK)
-            pl_dict_append(env, out_value, (pl_key){.text = {name, strlen(name)}}, &item);
+            pl_dict_append(env, out_value, pl_text_key(name), &item);
         pl_error_prefix(env, "tensor '%s'", name);
     }
     json_decref(header);

@@ -52,6 +52,10 @@ PL_INLINE float pl_vf_greatest(pl_vf v) {
     return half[0] > half[1] ? half[0] : half[1];
 }
 
+PL_INLINE pl_vf pl_vf_load_bfloat16(const void *from) {
+    return (pl_vf)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(from)), 16);
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     /* Blocks of 4 by 4 within each half of the vectors, then the halves. */
     pl_vf blocks[8];

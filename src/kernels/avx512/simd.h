@@ -48,6 +48,10 @@ PL_INLINE float pl_vf_greatest(pl_vf v) {
     return _mm512_reduce_max_ps(v);
 }
 
+PL_INLINE pl_vf pl_vf_load_bfloat16(const void *from) {
+    return (pl_vf)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)), 16);
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     /* Each round of zipping rotates the 8 bits that number an element; four swap row and lane. */
     const pl_vi low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};

@@ -46,6 +46,10 @@ PL_INLINE float pl_vf_greatest(pl_vf v) {
     return vmaxvq_f32(v);
 }
 
+PL_INLINE pl_vf pl_vf_load_bfloat16(const void *from) {
+    return vreinterpretq_f32_u32(vshll_n_u16(vreinterpret_u16_u8(vld1_u8(from)), 16));
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     float32x4x2_t even = vzipq_f32(rows[0], rows[2]), odd = vzipq_f32(rows[1], rows[3]);
     for (int i = 0; i < 2; i++) {

@@ -46,6 +46,13 @@ PL_INLINE float pl_vf_greatest(pl_vf v) {
     return v[0] > v[1] ? v[0] : v[1];
 }
 
+PL_INLINE pl_vf pl_vf_load_bfloat16(const void *from) {
+    uint16_t halves[4];
+    memcpy(halves, from, sizeof halves);
+    typedef uint32_t words __attribute__((vector_size(sizeof(pl_vf))));
+    return (pl_vf)((words){halves[0], halves[1], halves[2], halves[3]} << 16);
+}
+
 PL_INLINE void pl_vf_transpose(pl_vf *rows) {
     pl_vf a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     for (int i = 0; i < 4; i++)

@@ -14,7 +14,7 @@ enum {
     LINE = 64,
     LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
 
-    FETCH_AHEAD = 4096, /* In bytes, where a panel is read only once. */
+    FETCH_AHEAD = 3072, /* In bytes, where a panel is read only once. */
     /* The rows of B in a block: at most; for few rows of A, so that the block stays in the first
      * cache; and where B's rows are read in place, each as a stream of its own. */
     DEPTH = 256,
@@ -96,7 +96,7 @@ PL_INLINE void multiply_tile(const tile *t, int height, int vectors) {
     uintptr_t fetch = t->fetch, fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
     for (int64_t left = t->depth; left > 0; left--) {
         for (int line = 0; line < LINES; line++)
-            __builtin_prefetch((const void *)(fetch + line * fetch_gap), 0, 2);
+            __builtin_prefetch((const void *)(fetch + line * fetch_gap));
         pl_vf row[VECTORS];
         for (int j = 0; j < vectors; j++)
             row[j] = pl_vf_load(b + j * sizeof(pl_vf));
@@ -208,7 +208,7 @@ static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, fl
     if (g->b.column_stride == 1 && whole && (g->m <= DIRECT_ROWS || g->b.row_stride <= WIDTH)) {
         t->b = element(g->b, at->level, at->column);
         t->b_step = g->b.row_stride * (int64_t)sizeof(float);
-        t->fetch = (uintptr_t)t->b + FETCH_AHEAD / 8;
+        t->fetch = (uintptr_t)t->b + 2 * WIDTH * sizeof(float);
         t->fetch_gap = LINE;
         t->fetch_step = (uintptr_t)t->b_step;
         return;
@@ -316,7 +316,7 @@ PL_INLINE void sum_row(const pl_gemm *g, const char *b, plait_dtype storage, flo
     int64_t left = g->k;
     for (; left >= WAYS; left -= WAYS) {
         for (int64_t at = 0; at < WAYS * WIDTH * size; at += LINE)
-            __builtin_prefetch((const void *)((uintptr_t)(b + at) + FETCH_AHEAD), 0, 2);
+            __builtin_prefetch((const void *)((uintptr_t)(b + at) + FETCH_AHEAD));
         for (int way = 0; way < WAYS; way++, a += a_step)
             for (int j = 0; j < VECTORS; j++, b += PL_LANES * size)
                 sums[way][j] =

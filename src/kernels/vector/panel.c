@@ -1,5 +1,8 @@
 #include "kernels/vector/panel.h"
 
+typedef uint16_t pl_halves __attribute__((vector_size(2 * PL_LANES)));
+typedef uint32_t pl_words __attribute__((vector_size(4 * PL_LANES)));
+
 static void pack_rows(pl_matrix b, int64_t k, int64_t n, float *panel) {
     for (int64_t i = 0; i < k; i++)
         for (int64_t j = 0; j < WIDTH; j += PL_LANES)

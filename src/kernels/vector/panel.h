@@ -10,9 +10,6 @@ enum {
     WIDTH = VECTORS * PL_LANES,
 };
 
-typedef uint16_t pl_halves __attribute__((vector_size(2 * PL_LANES)));
-typedef uint32_t pl_words __attribute__((vector_size(4 * PL_LANES)));
-
 PL_INLINE const char *element(pl_matrix matrix, int64_t row, int64_t column) {
     return pl_submatrix(matrix, row, column).data;
 }
@@ -28,9 +25,7 @@ PL_INLINE pl_vf load_narrow(const void *from, plait_dtype storage) {
 #ifdef PL_HAS_FLOAT16
     if (storage == PLAIT_FLOAT16) return pl_vf_load_float16(from);
 #endif
-    pl_halves halves;
-    memcpy(&halves, from, sizeof halves);
-    return (pl_vf)(__builtin_convertvector(halves, pl_words) << 16);
+    return pl_vf_load_bfloat16(from);
 }
 
 PL_INLINE pl_vf load_stored(const void *from, plait_dtype storage) {

@@ -56,6 +56,9 @@ PL_INLINE pl_vf pl_vf_sqrt(pl_vf v);
 PL_INLINE float pl_vf_sum(pl_vf v);
 PL_INLINE float pl_vf_greatest(pl_vf v);
 
+/* A vector's worth of bfloat16 in memory. */
+PL_INLINE pl_vf pl_vf_load_bfloat16(const void *from);
+
 /* Exchanges lane j of rows[i] with lane i of rows[j], for PL_LANES rows. */
 PL_INLINE void pl_vf_transpose(pl_vf *rows);
 

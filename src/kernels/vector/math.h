@@ -113,16 +113,31 @@ PL_INLINE pl_vf pl_vf_erf(pl_vf x) {
     return pl_vf_with_sign(pl_vf_select(size < 0.75f, near_zero, 1 - pl_vf_erfc_positive(size)), x);
 }
 
-/* The standard normal distribution function, (1 + erf(x / sqrt(2))) / 2. */
-PL_INLINE pl_vf pl_vf_normal_cdf(pl_vf x) {
-    pl_vf tail = 0.5f * pl_vf_erfc_positive(pl_vf_abs(x) * 0.707106781f);
-    return pl_vf_select(x < 0, tail, 1 - tail);
+/* 1 + e^-x, the inverse of the sigmoid, in half the operations. Activations divide by it. */
+PL_INLINE pl_vf pl_vf_inverse_sigmoid(pl_vf x) {
+    /* 2^r for |r| <= 1/2 */
+    static const float series[] = {
+        1, 0.693146978f, 0.240222421f, 0.0555073375f, 0.00967151305f, 0.00132647273f};
+    /* The sum rounds to an integer, and its low bits are that power's exponent field. The lower
+     * bound on x makes that the field of infinity. */
+    const pl_vf rounder = pl_vf_splat(0x1.8p23f + 127), factor = pl_vf_splat(-1.44269504f);
+    x = pl_vf_clamp(x, -88.7f, 87);
+    pl_vf shifted = pl_vf_fma(x, factor, rounder), r = pl_vf_fma(x, factor, rounder - shifted);
+    pl_vf power = (pl_vf)(((pl_vi)shifted & 0xFF) << 23);
+    return pl_vf_fma(pl_vf_polynomial(r, series, 6), power, pl_vf_splat(1));
 }
 
-/* The factor of x in GELU's tanh form, by (1 + tanh(u)) / 2 = sigmoid(2 u). */
-PL_INLINE pl_vf pl_vf_normal_cdf_tanh(pl_vf x) {
-    return pl_vf_sigmoid(x *
-                         pl_vf_fma(x * x, pl_vf_splat(0.0713548163f), pl_vf_splat(1.59576912f)));
+/* The u for which sigmoid(u) is the normal distribution function at x, to within 7e-8. */
+PL_INLINE pl_vf pl_vf_normal_logit(pl_vf x) {
+    static const float series[] = {1.59576899f,      0.0726678227f,   -6.59094924e-05f,
+                                   -0.000110555892f, 7.94622761e-06f, -2.67293811e-07f,
+                                   3.61872826e-09f};
+    return x * pl_vf_polynomial(x * x, series, 7);
+}
+
+/* The same for GELU's tanh form, by (1 + tanh(u)) / 2 = sigmoid(2 u). */
+PL_INLINE pl_vf pl_vf_normal_logit_tanh(pl_vf x) {
+    return x * pl_vf_fma(x * x, pl_vf_splat(0.0713548163f), pl_vf_splat(1.59576912f));
 }
 
 /* Inlined in full unless the kind is a constant. A kernel with many accumulators does better to
@@ -135,12 +150,12 @@ PL_INLINE pl_vf pl_vf_activate(pl_vf x, pl_activation activation) {
     case PL_ACTIVATION_LEAKY_RELU: return pl_vf_select(x < 0, x * alpha, x);
     case PL_ACTIVATION_SIGMOID: return pl_vf_sigmoid(x);
     case PL_ACTIVATION_TANH: return pl_vf_tanh(x);
-    case PL_ACTIVATION_SILU: return x * pl_vf_sigmoid(x);
+    case PL_ACTIVATION_SILU: return x / pl_vf_inverse_sigmoid(x);
     case PL_ACTIVATION_HARD_SIGMOID: return pl_vf_clamp(x * alpha + beta, 0, 1);
     case PL_ACTIVATION_HARD_SWISH: return x * pl_vf_clamp(x * alpha + beta, 0, 1);
-    case PL_ACTIVATION_GELU: return x * pl_vf_normal_cdf(x);
-    case PL_ACTIVATION_GELU_TANH: return x * pl_vf_normal_cdf_tanh(x);
-    case PL_ACTIVATION_QUICK_GELU: return x * pl_vf_sigmoid(x * alpha);
+    case PL_ACTIVATION_GELU: return x / pl_vf_inverse_sigmoid(pl_vf_normal_logit(x));
+    case PL_ACTIVATION_GELU_TANH: return x / pl_vf_inverse_sigmoid(pl_vf_normal_logit_tanh(x));
+    case PL_ACTIVATION_QUICK_GELU: return x / pl_vf_inverse_sigmoid(x * alpha);
     }
     return x;
 }

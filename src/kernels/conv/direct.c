@@ -305,7 +305,8 @@ static void plan_blocks(direct *d) {
     }
     tiles = pl_clamp(MOST_SEGMENTS / pl_max(d->segments, 1), 1, tiles);
     d->block_tiles = tiles;
-    d->blocks = pl_ceil_div(d->tiles, tiles);
+    d->blocks = pl_even_blocks(d->pass.threads, pl_ceil_div(d->tiles, tiles), d->tiles,
+                               conv->filter.groups * d->panels.count);
 }
 
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch) {

@@ -436,6 +436,7 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
         at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : FEW_TILES;
     most -= most % w.panels.tile_height;
     w.blocks = pl_ceil_div(w.tiles, most);
+    if (at_once) w.blocks = pl_even_blocks(pass->threads, w.blocks, w.tiles, panels);
     int64_t rows = pl_ceil_div(w.tiles, w.blocks);
     int64_t deepest = (at_once || w.rank == 1 ? DEEP_SLAB : SHALLOW_SLAB) / w.panels.width;
     w.slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));

@@ -37,19 +37,22 @@ static bool is_nonnegative(pl_algebra *algebra, pl_dim a) {
 
 /* Inequalities */
 
-/* a*b >= 1 needs a >= 1 and b >= 1; a*b <= 0 needs a <= 0 or b <= 0. */
-static bool split_product(pl_algebra *algebra, const pl_poly *poly, analysis *out) {
-    const pl_term *term = &poly->terms[0];
-    int64_t constant = pl_poly_constant(poly);
-    out->needs_all = term->coefficient == 1 && constant == -1 && poly->count == 2;
-    if (term->degree < 2 || !(out->needs_all || (term->coefficient == -1 && poly->count == 1)))
+/* For a size a: a*p >= 1 needs a >= 1 and p >= 1, and a*p >= 0 needs a <= 0 or p >= 0. */
+static bool split_product(pl_algebra *algebra, pl_poly poly, analysis *out) {
+    int64_t constant = pl_poly_constant(&poly);
+    if (constant != 0 && constant != -1) return false;
+    pl_poly_add_term(&poly, &(pl_term){.coefficient = -constant});
+    pl_term common = pl_poly_common_factor(&poly);
+    if (common.degree == 0) return false;
+    pl_dim size = pl_dim_from(common.atoms[0]), rest;
+    if (!is_nonnegative(algebra, size) ||
+        !pl_raw_divide(algebra, pl_raw_sum(algebra, &poly), size, &rest) || !rest.expr)
         return false;
-    for (int i = 0; i < term->degree; i++) {
-        pl_dim atom = pl_dim_from(term->atoms[i]);
-        if (!is_nonnegative(algebra, atom)) return false;
-        pl_clause_add(&out->parts,
-                      pl_is_nonnegative(pl_raw_affine(algebra, atom, term->coefficient, constant)));
-    }
+    out->needs_all = constant == -1;
+    out->parts = (pl_clause){
+        2,
+        {pl_is_nonnegative(pl_raw_affine(algebra, size, out->needs_all ? 1 : -1, constant)),
+         pl_is_nonnegative(pl_raw_affine(algebra, rest, 1, constant))}};
     return true;
 }
 
@@ -81,7 +84,7 @@ static bool analyse_inequality(pl_algebra *algebra, pl_dim value, analysis *out)
     for (int i = poly.count - 1; i >= 0; i--)
         if (poly.terms[i].degree == 1 && open_atom(algebra, value, &poly.terms[i], out))
             return true;
-    return split_product(algebra, &poly, out);
+    return split_product(algebra, poly, out);
 }
 
 /* Equalities */

@@ -156,6 +156,19 @@ static void learn_about_symbol(pl_algebra *algebra, pl_fact *fact) {
         substitute(algebra, variable, pl_dim_of(answer.holds.least));
 }
 
+/* Drops the latest fact on the clause's one symbol if the clause implies it, so that a bound which
+ * tightens layer after layer takes one place. */
+static void drop_weaker_fact(pl_symbols *symbols, const pl_clause *clause) {
+    int symbol = pl_clause_symbol(clause), at = symbols->fact_count - 1;
+    while (symbol >= 0 && at >= 0 && symbols->facts[at].symbol != symbol)
+        at--;
+    if (symbol < 0 || at < 0 ||
+        !pl_scan_proves(
+            (pl_question){symbol, &symbols->facts[at].clause, .given = clause, .given_count = 1}))
+        return;
+    symbols->facts[at] = symbols->facts[--symbols->fact_count];
+}
+
 static void learn(pl_algebra *algebra, const pl_clause *clause) {
     pl_symbols *symbols = algebra->symbols;
     if (symbols->fact_count == MAX_FACTS ||
@@ -187,7 +200,8 @@ static void forget_facts(pl_symbols *symbols) {
 static bool others_imply(const pl_symbols *symbols, int except, int symbol, const pl_clause *goal) {
     pl_clause given[MAX_RIVALS];
     pl_question question = {symbol, goal, .given = given};
-    for (int i = symbols->condition_count - 1; i >= 0 && question.given_count < MAX_RIVALS; i--) {
+    for (int i = (int)pl_max(symbols->condition_count - MAX_RIVALS, 0);
+         i < symbols->condition_count; i++) {
         const pl_condition *other = &symbols->conditions[i];
         if (i != except && !other->superseded_by && pl_clause_symbol(&other->clause) == symbol)
             given[question.given_count++] = other->clause;
@@ -195,24 +209,11 @@ static bool others_imply(const pl_symbols *symbols, int except, int symbol, cons
     return pl_scan_proves(question);
 }
 
-/* Whether the symbols' ranges settle a condition on several of them. Those ranges cannot rest on
- * the condition itself unless one of its symbols has been replaced. */
-static bool is_settled_by_ranges(const pl_symbols *symbols, const pl_clause *clause) {
-    bool holds = false;
-    for (int i = 0; i < clause->count; i++) {
-        pl_literal literal = clause->literals[i];
-        holds |= !literal.is_equality && pl_range_of(symbols, literal.value).low >= 0;
-    }
-    for (int i = 0; holds && i < clause->count; i++)
-        holds = is_in_free_symbols(symbols, clause->literals[i].value);
-    return holds && pl_clause_symbol(clause) < 0;
-}
-
 /* Whether an earlier condition follows from the others, now that `latest` is among them. It is
  * judged without the facts, which rest on it. */
 static bool is_superseded(const pl_symbols *symbols, int index, const pl_clause *latest) {
     const pl_clause *earlier = &symbols->conditions[index].clause;
-    if (pl_clause_subsumes(latest, earlier) || is_settled_by_ranges(symbols, earlier)) return true;
+    if (pl_clause_subsumes(latest, earlier)) return true;
     int symbol = pl_clause_symbol(latest);
     pl_clause part = {0};
     for (int i = 0; symbol >= 0 && i < earlier->count; i++)
@@ -229,22 +230,43 @@ void pl_record(pl_algebra *algebra, const pl_clause *clause, bool assumed) {
         return;
     symbols->conditions[symbols->condition_count++] =
         (pl_condition){*clause, symbols->blamed, assumed, 0};
-    learn(algebra, clause);
-    for (int i = 0; symbols->scope_count == 0 && index < MAX_FACTS && i < index; i++)
+    for (int i = (int)pl_max(index - MAX_RIVALS, 0); symbols->scope_count == 0 && i < index; i++)
         if (!symbols->conditions[i].superseded_by && is_superseded(symbols, i, clause))
             symbols->conditions[i].superseded_by = index;
+    drop_weaker_fact(symbols, clause);
+    learn(algebra, clause);
+}
+
+static void learn_again(pl_algebra *algebra) {
+    pl_symbols *symbols = algebra->symbols;
+    forget_facts(symbols);
+    for (int i = 0; i < symbols->condition_count && symbols->fact_count < MAX_FACTS; i++)
+        if (!symbols->conditions[i].superseded_by) learn(algebra, &symbols->conditions[i].clause);
 }
 
 void pl_conditions_rewind(pl_symbols *symbols, int count) {
     if (count >= symbols->condition_count) return;
     symbols->condition_count = count;
-    for (int i = 0; i < count && i < MAX_FACTS; i++)
+    for (int i = 0; i < count; i++)
         if (symbols->conditions[i].superseded_by >= count) symbols->conditions[i].superseded_by = 0;
-
-    /* Learning again needs no new memory, since it only retraces its steps. */
+    /* Should memory run out here, less is known, and nothing is wrong. */
     pl_env env;
     pl_env_init(&env, symbols->context);
-    forget_facts(symbols);
-    for (int i = 0; i < count && i < MAX_FACTS; i++)
-        learn(&(pl_algebra){&env, symbols}, &symbols->conditions[i].clause);
+    learn_again(&(pl_algebra){&env, symbols});
+}
+
+void pl_conditions_finish(pl_algebra *algebra) {
+    pl_symbols *symbols = algebra->symbols;
+    int count = symbols->condition_count, in_force = 0;
+    for (int i = 0; i < count; i++)
+        in_force += !symbols->conditions[i].superseded_by;
+    if (in_force < 2 || in_force > MAX_RIVALS) return;
+    for (int i = 0; i < count && !pl_failed(algebra->env); i++) {
+        pl_condition old = symbols->conditions[i];
+        if (old.superseded_by) continue;
+        symbols->conditions[i].superseded_by = count - 1;
+        symbols->blamed = old.node;
+        learn_again(algebra);
+        if (!pl_demand(algebra, &old.clause)) pl_record(algebra, &old.clause, false);
+    }
 }

@@ -41,14 +41,15 @@ static pl_literal remainder_within(restatement *r, int64_t modulus, int64_t star
     return at_most(algebra, pl_raw_mod(algebra, shifted, pl_dim_of(modulus)), width - 1);
 }
 
-/* Folds the verdicts on large sizes to the shortest period that keeps them apart. */
+/* Folds the verdicts on large sizes to the shortest period that keeps them apart. Sizes that earlier
+ * conditions exclude count as failing, so that the new condition can take their place. */
 static int64_t fold_tail(const pl_answer *answer, uint8_t *out_tail) {
     for (int64_t modulus = 1;; modulus++) {
         if (answer->period % modulus != 0) continue;
         bool clash = false;
         for (int64_t i = 0; i < answer->period; i++) {
             uint8_t *seen = &out_tail[i % modulus];
-            *seen = (uint8_t)((i < modulus ? 0 : *seen) | answer->tail[i]);
+            *seen = (uint8_t)((i < modulus ? 0 : *seen) | (answer->tail[i] == PL_HOLDS ? PL_HOLDS : PL_FAILS));
             clash |= *seen == (PL_HOLDS | PL_FAILS);
         }
         if (!clash) return modulus;
@@ -66,7 +67,7 @@ static bool add_remainders(restatement *r, pl_clause *clause) {
         if (tail[i % modulus] == PL_HOLDS) {
             if (first < 0) first = i;
             last = i;
-        } else if (tail[i % modulus] == PL_FAILS && first >= 0) {
+        } else if (first >= 0) {
             if (clause->count == PL_FEW_POINTS) return false;
             pl_clause_add(clause, remainder_within(r, modulus, first % modulus, last - first + 1));
             first = -1;

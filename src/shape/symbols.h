@@ -40,6 +40,9 @@ void pl_conditions_blame(pl_symbols *symbols, const char *node_name);
 int pl_condition_count(const pl_symbols *symbols);
 void pl_conditions_rewind(pl_symbols *symbols, int count);
 
+/* Once all demands are in, restates each condition in the light of all the others, or drops it. */
+void pl_conditions_finish(pl_algebra *algebra);
+
 /* The first condition that fails when symbol i is values[i], or -1. Conditions that depend on data
  * are passed over. Allocates nothing, and may be called from many threads. */
 int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
@@ -59,7 +62,8 @@ bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol);
  * with the greatest value in `out_size`. Otherwise -1. */
 int pl_symbol_forced_by(const pl_symbols *symbols, int symbol, int64_t *out_size);
 
-/* Whether a later condition implies this one. pl_conditions_check() passes over such a one. */
+/* Whether other conditions have taken this one's place. pl_conditions_check() passes over such a
+ * one. */
 bool pl_condition_is_superseded(const pl_symbols *symbols, int index);
 
 /* Appends a condition as a Python expression, and returns the node that needs it. */

@@ -77,7 +77,7 @@ bool pl_infer_tuple_slices(pl_infer *c, int64_t batch_axes, pl_type *out_type) {
     for (int axis = 0; axis < batch_axes; axis++)
         out_type->dims[axis] =
             pl_infer_equal(c, data->dims[axis], indices->dims[axis], "the batch sizes");
-    if (depth.n == 1) pl_infer_indices(c, 1, data->dims[batch_axes]);
+    pl_infer_index_tuples(c, 1, data->dims + batch_axes, (int)depth.n);
     return !pl_failed(c->env);
 }
 

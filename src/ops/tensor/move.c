@@ -116,9 +116,7 @@ static void require_constant_indices(pl_infer *c, const pl_tensor *indices, pl_d
     require_index(c, pl_dim_of(least), size);
 }
 
-void pl_infer_indices(pl_infer *c, int input, pl_dim size) {
-    const pl_type *indices = c->in[input];
-    if (!c->arena) return;
+static void require_indices(pl_infer *c, const pl_type *indices, pl_dim size) {
     if (indices->data) {
         require_constant_indices(c, indices->data, size);
     } else if (indices->contents) {
@@ -130,6 +128,23 @@ void pl_infer_indices(pl_infer *c, int input, pl_dim size) {
         require_index(c, indices->extremes[0], size);
         pl_unassume(c->algebra);
     }
+}
+
+void pl_infer_indices(pl_infer *c, int input, pl_dim size) {
+    if (c->arena) require_indices(c, c->in[input], size);
+}
+
+void pl_infer_index_tuples(pl_infer *c, int input, const pl_dim *sizes, int depth) {
+    if (depth == 1) pl_infer_indices(c, input, sizes[0]);
+    const pl_node *join = c->arena && depth > 1 ? pl_input(c->node, input)->producer : NULL;
+    int last = c->in[input]->rank - 1;
+    if (!pl_node_is(join, "Concat") || join->input_count != depth ||
+        pl_axis(pl_attr_int(join, "axis", 0), last + 1) != last)
+        return;
+    for (int i = 0; i < depth; i++)
+        if (!pl_input(join, i) || !pl_dim_is(pl_input(join, i)->type.dims[last], 1)) return;
+    for (int i = 0; i < depth; i++)
+        require_indices(c, &pl_input(join, i)->type, sizes[i]);
 }
 
 int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims) {

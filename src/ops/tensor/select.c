@@ -127,7 +127,13 @@ static void vjp_top_k(pl_vjp *c) {
 static void infer_non_zero(pl_infer *c) {
     c->out[0].dtype = PLAIT_INT64;
     pl_infer_append(c, 0, pl_dim_of(c->in[0]->rank));
-    pl_infer_append(c, 0, pl_dim_unknown(c->algebra));
+    /* Before Range existed, exporters counted by finding the nonzero elements of a tensor of ones.
+     */
+    const pl_type *x = c->in[0];
+    bool all_set = x->extremes && pl_prove_le(c->algebra, pl_dim_of(1), x->extremes[0]);
+    pl_infer_append(c, 0,
+                    all_set ? pl_dim_product(c->algebra, x->dims, 0, x->rank)
+                            : pl_dim_unknown(c->algebra));
 }
 
 /* The type of the two halves of a complex type; any other type is its own. */

@@ -70,7 +70,8 @@ static plait_status prepare(judge *j) {
         const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
         pl_value *input = typed->graph->inputs[symbol->input];
         const char *name = input->declared->dims[symbol->axis].name;
-        if (name && strcmp(name, pl_input_size_name(input, symbol->axis).text) == 0)
+        /* A name such as "past + seq" is a formula, which may well be true in other terms. */
+ if (name && strcmp(name, symbol->name) == 0)
             PL_TRY(pl_map_put(j->env, &j->input_sizes, name, &input->type.dims[symbol->axis]));
     }
     for (int i = 0; i < WITNESSES; i++) {

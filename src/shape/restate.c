@@ -41,15 +41,16 @@ static pl_literal remainder_within(restatement *r, int64_t modulus, int64_t star
     return at_most(algebra, pl_raw_mod(algebra, shifted, pl_dim_of(modulus)), width - 1);
 }
 
-/* Folds the verdicts on large sizes to the shortest period that keeps them apart. Sizes that earlier
- * conditions exclude count as failing, so that the new condition can take their place. */
+/* Folds the verdicts on large sizes to the shortest period that keeps them apart. Sizes that
+ * earlier conditions exclude count as failing, so that the new condition can take their place. */
 static int64_t fold_tail(const pl_answer *answer, uint8_t *out_tail) {
     for (int64_t modulus = 1;; modulus++) {
         if (answer->period % modulus != 0) continue;
         bool clash = false;
         for (int64_t i = 0; i < answer->period; i++) {
             uint8_t *seen = &out_tail[i % modulus];
-            *seen = (uint8_t)((i < modulus ? 0 : *seen) | (answer->tail[i] == PL_HOLDS ? PL_HOLDS : PL_FAILS));
+            *seen = (uint8_t)((i < modulus ? 0 : *seen) |
+                              (answer->tail[i] == PL_HOLDS ? PL_HOLDS : PL_FAILS));
             clash |= *seen == (PL_HOLDS | PL_FAILS);
         }
         if (!clash) return modulus;

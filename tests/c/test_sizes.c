@@ -107,7 +107,8 @@ static void grow(void) {
     sample made = combine(op, a, b, pick());
     for (int p = 0; p < POINTS; p++)
         if (made.values[p] > 1000000 || made.values[p] < -1000000) return;
-    if (strlen(pl_dim_label(made.dim).text) > LONGEST_FORMULA || !pl_dim_is_static(made.dim)) return;
+    if (strlen(pl_dim_label(made.dim).text) > LONGEST_FORMULA || !pl_dim_is_static(made.dim))
+        return;
     expect_true_to_values(&made);
     w.pool[w.count < POOL ? w.count++ : SYMBOLS + below(POOL - SYMBOLS)] = made;
 }
@@ -269,7 +270,8 @@ START_TEST(rounding_up_allows_a_run_of_remainders) {
     begin(0);
     pl_dim a = w.pool[0].dim, joint = pl_dim_ceil_div(&w.algebra, a, pl_dim_of(4));
     ck_assert(pl_require_le(&w.algebra, pl_dim_of(1), a));
-    ck_assert(pl_require_broadcast(&w.algebra, &joint, times(pl_dim_ceil_div(&w.algebra, a, pl_dim_of(32)), 8)));
+    ck_assert(pl_require_broadcast(&w.algebra, &joint,
+                                   times(pl_dim_ceil_div(&w.algebra, a, pl_dim_of(32)), 8)));
     expect_conditions("a >= 1; (a + 3) % 32 <= 3 or a <= 4");
     end();
 }
@@ -300,7 +302,7 @@ void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, halving_twice_needs_a_multiple_of_four);
     tcase_add_test(tests, a_sliced_table_bounds_the_length);
     tcase_add_test(tests, patches_constrain_each_side);
-tcase_add_test(tests, rounding_up_allows_a_run_of_remainders);
+    tcase_add_test(tests, rounding_up_allows_a_run_of_remainders);
     tcase_add_test(tests, an_expression_that_outgrows_the_limit_is_an_unknown);
     tcase_add_test(tests, run_time_arithmetic_checks_overflow_and_passes_unknowns_on);
 }

@@ -140,7 +140,7 @@ def test_reported_faults(name):
 
 @pytest.mark.parametrize("name", IDIOMS)
 def test_idioms(name):
-    model = parse("g (float[N,T] x) => (float[?] y)" + IDIOMS[name])
+    model = parse("g (float[N,T] x) => (float[] y)" + IDIOMS[name])
     judge(model, [{"x": zeros(n, t)} for n in range(4) for t in range(16)])
 
 

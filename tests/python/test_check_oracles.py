@@ -1,4 +1,4 @@
-"""`plait check` against ONNX Runtime: on exports, the backend tests, and random shape arithmetic."""
+"""`plait check` against ONNX Runtime: on exports, backend tests and random shape arithmetic."""
 
 import random
 from pathlib import Path
@@ -58,7 +58,9 @@ def test_no_shape_of_a_backend_test_is_wrong():
         if not all(x.type.HasField("tensor_type") for x in [*graph.input, *graph.output]):
             continue
         weights = {x.name for x in graph.initializer}
-        feeds = read_tensors(path.parent, "input", [x.name for x in graph.input if x.name not in weights])
+        feeds = read_tensors(
+            path.parent, "input", [x.name for x in graph.input if x.name not in weights]
+        )
         outputs = read_tensors(path.parent, "output", [x.name for x in graph.output])
         report, score = plait.load(generalise(model, feeds)).check(), Score()
         score.add(predict(report, feeds), {name: x.shape for name, x in outputs.items()})
@@ -143,11 +145,12 @@ class Program:
 def test_random_shape_arithmetic(seed):
     model = Program(seed).model()
     report, observer, score = plait.load(model).check(), Observer(model), Score()
-    runs = []
+    runs, joined = [], [x for n in model.graph.node if n.op_type == "Concat" for x in n.input]
     for shape in [(n, t) for n in (0, 1, 2, 5) for t in (0, 1, 2, 3, 6, 10, 15)]:
         feeds = {"x": np.ones(shape, np.float32)}
         shapes = observer.shapes(feeds)
-        if shapes is not None:
+        # Against the specification, ONNX Runtime lets Concat ignore the shape of an empty input.
+        if shapes is not None and all(0 not in (shapes | {"x": shape}).get(x, ()) for x in joined):
             runs.append(feeds)
         if report.ok and accepts(report, feeds) and shapes is not None:
             score.add(predict(report, feeds), shapes)

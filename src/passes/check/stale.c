@@ -71,7 +71,7 @@ static plait_status prepare(judge *j) {
         pl_value *input = typed->graph->inputs[symbol->input];
         const char *name = input->declared->dims[symbol->axis].name;
         /* A name such as "past + seq" is a formula, which may well be true in other terms. */
- if (name && strcmp(name, symbol->name) == 0)
+        if (name && strcmp(name, symbol->name) == 0)
             PL_TRY(pl_map_put(j->env, &j->input_sizes, name, &input->type.dims[symbol->axis]));
     }
     for (int i = 0; i < WITNESSES; i++) {

@@ -251,9 +251,8 @@ static bool keep_count(resolver *r) {
                   count_label(r, r->out, r->out_rank).text);
 }
 
-/* Whether every entry's meaning is known, in the dialects where one can change the rank. */
-static bool rank_is_decided(resolver *r) {
-    if (r->dialect != PL_DIALECT_TORCH && r->dialect != PL_DIALECT_MXNET) return true;
+/* Whether every entry's meaning is known. */
+static bool entries_are_decided(resolver *r) {
     for (int i = 0; i < r->target_count; i++)
         if (!is_plain_size(r, r->target[i])) return false;
     return true;
@@ -263,7 +262,8 @@ plait_status pl_resolve_reshape(pl_algebra *algebra, pl_dialect dialect, const p
                                 int rank, const pl_dim *target, int target_count, pl_dim *out_dims,
                                 int *out_rank) {
     resolver r = {algebra, dialect, dims, target, rank, target_count, .open = -1};
-    if (!rank_is_decided(&r)) {
+    bool entries_set_rank = dialect == PL_DIALECT_TORCH || dialect == PL_DIALECT_MXNET;
+    if (entries_set_rank && !entries_are_decided(&r)) {
         *out_rank = -1;
         return pl_status(algebra->env);
     }
@@ -280,7 +280,7 @@ plait_status pl_reshape_recipes(pl_algebra *algebra, pl_dialect dialect, const p
                                 pl_size_recipe *out_recipes, int *out_rank) {
     resolver r = {algebra,   dialect, dims, target, rank, target_count, .recipes = out_recipes,
                   .open = -1};
-    *out_rank = rank_is_decided(&r) && read_target(&r) ? r.out_rank : -1;
+    *out_rank = entries_are_decided(&r) && read_target(&r) ? r.out_rank : -1;
     return pl_status(algebra->env);
 }
 

@@ -144,6 +144,17 @@ bool pl_condition_is_superseded(const pl_symbols *symbols, int index) {
     return symbols->conditions[index].superseded_by != 0;
 }
 
+bool pl_demands_equality(const pl_symbols *symbols, const char *node_name) {
+    for (int i = 0; i < symbols->condition_count; i++) {
+        const pl_condition *condition = &symbols->conditions[i];
+        for (int j = 0; j < condition->clause.count; j++)
+            if (condition->clause.literals[j].is_equality &&
+                strcmp(condition->node, node_name) == 0)
+                return true;
+    }
+    return false;
+}
+
 bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol) {
     return pl_clause_mentions(&symbols->conditions[index].clause,
                               symbols->variables[symbol].self.expr);

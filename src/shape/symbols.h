@@ -55,6 +55,9 @@ bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values);
  */
 bool pl_find_failing_sizes(pl_algebra *algebra, int index, int64_t *values);
 
+/* Whether the node of that name was the first to demand some equality. */
+bool pl_demands_equality(const pl_symbols *symbols, const char *node_name);
+
 /* Whether a symbol occurs in a condition. */
 bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol);
 

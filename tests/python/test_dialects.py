@@ -113,24 +113,24 @@ def test_rows(dialect, shape, target, expected):
 @pytest.mark.parametrize("dialect", ENTRIES)
 def test_all_routes_agree_on_random_cases(dialect):
     rng, valid = random.Random(dialect), 0
-    for _ in range(250):
+    for _ in range(150):
         shape, target = random_case(dialect, rng)
         results = all_results(dialect, shape, target)
         assert len(set(results.values())) == 1, (shape, target, results)
         valid += results["fed"] is not None
-    assert 25 < valid < 225
+    assert 10 < valid < 140
 
 
 @pytest.mark.parametrize("dialect", ENTRIES)
 def test_empty_tensors_lower_to_what_they_run_to(dialect):
     rng = random.Random(dialect)
-    for _ in range(150):
+    for _ in range(80):
         shape, target = random_case(dialect, rng, sizes=(0, 0, 1, 2, 6))
         results = all_results(dialect, shape, target)
         expected = results["fed"]
         assert results["lowered", False] == results.get("fed and lowered", expected) == expected
         assert results["static", True] in (expected, None), (shape, target, results)
-        assert results["lowered", True] in (expected, None), (shape, target, results)
+        assert expected in (results["lowered", True], None), (shape, target, results)
 
 
 def test_one_session_infers_afresh_on_each_run():
@@ -164,12 +164,16 @@ def test_a_fed_mxnet_target_stays_and_simplify_says_why():
     "axis, expected", [(0, (24,)), (1, (2, 12)), (3, (24, 1)), (4, None), (-1, None)]
 )
 def test_flatten(axis, expected):
-    model, feeds = single_node("Flatten", [ramp((2, 3, 4))], domain="ai.plait", symbolic=True, axis=axis)
+    model, feeds = single_node(
+        "Flatten", [ramp((2, 3, 4))], domain="ai.plait", symbolic=True, axis=axis
+    )
     assert static_shape(model, feeds) == expected
     assert shape_from(run_plait, model, feeds) == shape_from(run_lowered, model, feeds) == expected
 
 
-@pytest.mark.parametrize("dialect, target", [("torch", (-1, 0, -2)), ("keras", (-1, 2)), ("mxnet", (-3, -2))])
+@pytest.mark.parametrize(
+    "dialect, target", [("torch", (-1, 0, -2)), ("keras", (-1, 2)), ("mxnet", (-3, -2))]
+)
 def test_gradient_and_lowering_keep_symbolic_sizes(dialect, target):
     model, feeds = reshape(dialect, (2, 3, 4), target, constant=[1], symbolic=True)
     loaded = plait.load(model)

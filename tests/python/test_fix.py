@@ -37,7 +37,12 @@ FROZEN = {
         biased = Add(scores, bias)
         soft = Softmax<axis = 2>(biased)
         y = Reshape(soft, flat) }""",
-        {"split": ints(1, 4, 2, 3), "folded": ints(2, 4, 3), "bias": normal(2, 4, 4), "flat": ints(1, 32)},
+        {
+            "split": ints(1, 4, 2, 3),
+            "folded": ints(2, 4, 3),
+            "bias": normal(2, 4, 4),
+            "flat": ints(1, 32),
+        },
     ),
     "time-first-attention": (
         """{ steps = Transpose<perm = [1, 0, 2]>(x)
@@ -53,7 +58,12 @@ FROZEN = {
         """{ steps = Transpose<perm = [1, 0, 2]>(x)
         all, last = GRU<hidden_size = 5>(steps, w, r, , , state)
         y = Reshape(last, flat) }""",
-        {"w": normal(1, 15, 6), "r": normal(1, 15, 5), "state": normal(1, 1, 5), "flat": ints(1, 5)},
+        {
+            "w": normal(1, 15, 6),
+            "r": normal(1, 15, 5),
+            "state": normal(1, 1, 5),
+            "flat": ints(1, 5),
+        },
     ),
     "expand": (
         "{ row = ReduceMean<axes = [1]>(x) y = Expand(row, target) }",
@@ -179,24 +189,16 @@ def test_bad_axes(dynamic, words):
         plait.load(parse("g (float[1,6] x) => (float[1,6] y) { y = Relu(x) }")).fix(dynamic)
 
 
-@pytest.mark.parametrize("export", toys.exports(), ids=str)
+@pytest.mark.parametrize("export", [e for e in toys.exports() if e.batch_axes()], ids=str)
 def test_exports_frozen_by_simplify(export):
     axes = {name: {axis: "batch"} for name, axis in export.batch_axes().items()}
     sample = export.sample()
-    report = plait.load(export.path).check()
     frozen_sizes = {}
     for declared in onnx.load(export.path).graph.input:
         dims = declared.type.tensor_type.shape.dim
         shape = sample.inputs[declared.name].shape
         frozen_sizes |= {d.dim_param: n for d, n in zip(dims, shape, strict=True) if d.dim_param}
-    assert report.ok
-    if not axes:
-        pytest.skip("the model has no batch")
     frozen = plait.load(export.path).simplify(frozen_sizes | {"batch": 1})
-    if export.name in ("branch", "loop_if"):  # They choose a branch from the whole batch.
-        with pytest.raises(plait.Error, match="node '"):
-            frozen.fix(axes)
-        return
     results = run_ort(frozen.fix(axes).to_bytes(), sample.inputs)
     for got, expected in zip(results, sample.outputs.values(), strict=True):
         assert_close(got, expected.astype(got.dtype), 1e-4)

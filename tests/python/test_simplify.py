@@ -28,8 +28,8 @@ def test_exports_keep_their_outputs(export):
 
 
 def reshaped_to(*entries):
-    return parse(f"""g (float[N,T,6] x) => (float[] y) <int64[1] two = {{2}}, int64[1] three = {{3}},
-            int64[1] six = {{6}}> {{
+    return parse(f"""g (float[N,T,6] x) => (float[] y)
+    <int64[1] two = {{2}}, int64[1] three = {{3}}, int64[1] six = {{6}}> {{
         n = Shape<end = 1>(x)
         t = Shape<start = 1, end = 2>(x)
         rows = Mul(n, t)

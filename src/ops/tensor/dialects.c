@@ -1,5 +1,5 @@
 /* The ai.plait operators, which reshape by other frameworks' rules, and their lowering to ONNX's.
- * A lowered node refuses what the original refuses: it then gives Reshape a size of -2. */
+ */
 #include "ops/infer.h"
 #include "ops/tensor/reshape.h"
 #include "ops/vjp.h"
@@ -44,7 +44,8 @@ static void infer_flatten(pl_infer *c) {
                        pl_attr_int(c->node, "axis", 1), c->out[0].dims, &c->out[0].rank);
 }
 
-/* Lowering. Sizes are int64 vectors. */
+/* Lowering. Sizes are int64 vectors. A target that is fed at run time is checked then: if it is not
+ * valid, Reshape is given sizes of -2, which it refuses. */
 
 typedef struct lowering {
     pl_builder *b;
@@ -90,21 +91,25 @@ static pl_value *infer_size(pl_builder *b, pl_value *total, pl_value *known) {
     return pl_div(b, total, pl_emit2(b, "Max", known, number(b, 1)));
 }
 
-static pl_value *finish(lowering *l, pl_value *sizes) {
-    return pl_reshape(l->b, l->x,
-                      l->valid ? pl_where(l->b, l->valid, sizes, number(l->b, -2)) : sizes);
+static pl_value *if_valid(lowering *l, pl_value *sizes) {
+    return pl_where(l->b, l->valid, sizes, number(l->b, -2));
+}
+
+static pl_value *sample_count(lowering *l) {
+    return product(l->b, pl_sizes_of(l->b, l->x, 1, INT64_MAX));
 }
 
 /* Any target in Keras's dialect. The -1 is worked out from one sample, so a batch of 0 will do. */
 static pl_value *lower_keras(lowering *l) {
     pl_builder *b = l->b;
-    pl_value *sample = product(b, pl_sizes_of(b, l->x, 1, INT64_MAX));
+    pl_value *sample = sample_count(l);
     pl_value *open = equals(b, l->target, -1), *given = pl_where(b, open, number(b, 1), l->target);
     pl_value *sizes = pl_where(b, open, infer_size(b, sample, product(b, given)), given);
     forbid(l, pl_emit2(b, "Less", given, number(b, 1)));
     demand(l, pl_emit2(b, "Less", count_true(b, open), number(b, 2)));
     demand(l, pl_emit2(b, "Equal", product(b, sizes), sample));
-    return finish(l, pl_concat(b, PL_VALUES(pl_sizes_of(b, l->x, 0, 1), sizes), 0));
+    return pl_reshape(b, l->x,
+                      pl_concat(b, PL_VALUES(pl_sizes_of(b, l->x, 0, 1), if_valid(l, sizes)), 0));
 }
 
 /* Any target in Torch's dialect. Each entry gives a factor, and each but a 0 starts an axis. */
@@ -127,23 +132,32 @@ static pl_value *lower_torch(lowering *l) {
 
     factors = pl_where(b, open, infer_size(b, product(b, shape), known), factors);
     pl_value *ones = pl_emit2(b, "Expand", number(b, 1), count_true(b, starts));
-    return finish(l, pl_emit(b, "ScatterElements",
-                             PL_VALUES(ones, pl_sub(b, axes, number(b, 1)), factors),
-                             PL_ATTRS(pl_string_attr("reduction", "mul"))));
+    pl_value *sizes =
+        pl_emit(b, "ScatterElements", PL_VALUES(ones, pl_sub(b, axes, number(b, 1)), factors),
+                PL_ATTRS(pl_string_attr("reduction", "mul")));
+    return pl_reshape(b, l->x, if_valid(l, sizes));
 }
 
 static pl_value *entry_of(lowering *l, int index) {
     return pl_slice(l->b, l->target, 0, index, index + 1);
 }
 
-static pl_value *follow_recipe(lowering *l, const pl_size_recipe *recipe, pl_dialect dialect) {
+static pl_value *follow_recipe(lowering *l, const pl_size_recipe *recipe) {
     pl_builder *b = l->b;
+    if (recipe->is_inferred) return number(b, -1);
     pl_value *size = recipe->entry >= 0 ? entry_of(l, recipe->entry) : NULL;
-    if (size) demand(l, exceeds(b, size, dialect == PL_DIALECT_TORCH ? 0 : -1));
     for (int axis = recipe->begin; axis < recipe->end; axis++)
         size = size ? pl_mul(b, size, pl_size_of(b, l->x, axis)) : pl_size_of(b, l->x, axis);
-    if (recipe->divisor >= 0) size = pl_div(b, size, entry_of(l, recipe->divisor));
-    return size ? size : number(b, 1);
+    return recipe->divisor >= 0 ? pl_div(b, size, entry_of(l, recipe->divisor)) : size;
+}
+
+/* Makes one split on its own, so that an inferred size cannot make up for one that does not fit. */
+static pl_value *check_split(lowering *l, pl_value *data, int axis, pl_value *const *parts) {
+    pl_builder *b = l->b;
+    if (pl_dim_is_concrete(l->x->type.dims[axis]) && pl_constant(l->target)) return data;
+    pl_value *ahead = pl_sizes_of(b, l->x, 0, axis),
+             *behind = pl_sizes_of(b, l->x, axis + 1, INT64_MAX);
+    return pl_reshape(b, data, pl_concat(b, PL_VALUES(ahead, parts[0], parts[1], behind), 0));
 }
 
 /* A target in which it is known which entries are codes. NULL for any other. */
@@ -161,20 +175,16 @@ static pl_value *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect d
                            &rank);
     if (rank <= 0) return rank < 0 ? NULL : pl_reshape(b, l->x, l->target);
 
-    pl_value *sizes[PLAIT_MAX_RANK];
+    pl_value *sizes[PLAIT_MAX_RANK], *data = l->x;
     for (int i = 0; i < rank; i++) {
-        sizes[i] = follow_recipe(l, &recipes[i], dialect);
+        sizes[i] = follow_recipe(l, &recipes[i]);
         if (recipes[i].split_axis >= 0)
-            demand(l, pl_emit2(b, "Equal", pl_mul(b, sizes[i - 1], sizes[i]),
-                               pl_size_of(b, l->x, recipes[i].split_axis)));
+            data = check_split(l, data, recipes[i].split_axis, &sizes[i - 1]);
+        /* The product of a Keras target is minus that of its other entries. */
+        if (recipes[i].is_inferred && dialect == PL_DIALECT_KERAS)
+            sizes[i] = infer_size(b, sample_count(l), pl_neg(b, product(b, l->target)));
     }
-    for (int i = 0; i < rank; i++) {
-        if (!recipes[i].is_inferred) continue;
-        pl_value *known = product(b, pl_concat(b, (pl_values){sizes, rank}, 0));
-        demand(l, exceeds(b, known, 0));
-        sizes[i] = infer_size(b, product(b, pl_shape_of(b, l->x)), known);
-    }
-    return finish(l, pl_concat(b, (pl_values){sizes, rank}, 0));
+    return pl_reshape(b, data, pl_concat(b, (pl_values){sizes, rank}, 0));
 }
 
 static void expand_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
@@ -185,7 +195,8 @@ static void expand_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
         return;
     }
     lowering l = {b, pl_input(node, 0), pl_cast(b, pl_input(node, 1), PLAIT_INT64)};
-    out[0] = dialect == PL_DIALECT_KERAS ? lower_keras(&l) : lower_by_recipes(&l, node, dialect);
+    out[0] = lower_by_recipes(&l, node, dialect);
+    if (!out[0] && dialect == PL_DIALECT_KERAS) out[0] = lower_keras(&l);
     if (out[0]) return;
     out[0] = dialect == PL_DIALECT_TORCH
                  ? lower_torch(&l)

@@ -89,8 +89,7 @@ static void follow_input(follower *f, const pl_node *node, int input) {
             if (pl_input_track(node, input, axis) == PL_AXIS_MIXED)
                 warn(f, state.reshape, pl_node_label(node).text);
         const pl_value *y = pl_output(node, 0);
-        if (y && pl_type_same_shape(&x->type, &y->type))
-            f->folds[y->id] = state;
+        if (y && pl_type_same_shape(&x->type, &y->type)) f->folds[y->id] = state;
         return;
     }
     int track = pl_input_track(node, input, state.place.axis);

@@ -27,6 +27,15 @@ static bool needs_lowering(const exporter *e, const pl_node *node) {
     return !pl_node_is_standard_at(node, (int)pl_max(e->source_opset, PL_WRITTEN_OPSET));
 }
 
+/* A node that cannot be lowered still runs in plait, so it stays, with a warning. */
+static plait_status lower_node(pl_env *env, pl_node *node) {
+    if (pl_expand_node(env, node) != PLAIT_UNSUPPORTED) return pl_status(env);
+    plait_error reason = env->error;
+    PL_TRY(pl_error_recover(env));
+    return pl_model_warn(env, node->graph->model, "%s stays as it is, and is not standard ONNX: %s",
+                         pl_node_label(node).text, reason.message);
+}
+
 static plait_status lower_graph(void *user, pl_graph *graph) {
     exporter *e = user;
     for (pl_node *node = graph->first; node;) {
@@ -35,7 +44,7 @@ static plait_status lower_graph(void *user, pl_graph *graph) {
             node = node->next;
             continue;
         }
-        PL_TRY(pl_expand_node(e->env, node));
+        PL_TRY(lower_node(e->env, node));
         if (node->graph)
             node = node->next;
         else

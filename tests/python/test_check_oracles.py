@@ -38,15 +38,17 @@ def read_tensors(folder, prefix, declared):
 
 
 def generalise(model, feeds):
-    """Gives each size of each input a name, and makes short lists of integers constants."""
+    """Gives each size of each input a name, and makes short lists of numbers constants."""
     for declared in list(model.graph.input):
         array = feeds.get(declared.name)
-        if array is not None and array.dtype == np.int64 and array.ndim <= 1:
+        if array is not None and array.dtype != object and array.ndim <= 1 and array.size <= 8:
             model.graph.initializer.append(numpy_helper.from_array(array, declared.name))
             model.graph.input.remove(declared)
         elif array is not None:
             for axis, dim in enumerate(declared.type.tensor_type.shape.dim):
-                dim.dim_param = f"{declared.name}_{axis}"
+                # This operator becomes a Conv, whose groups are an attribute.
+                if (model.graph.node[0].op_type, axis) != ("CausalConvWithState", 1):
+                    dim.dim_param = f"{declared.name}_{axis}"
     return model
 
 

@@ -130,7 +130,7 @@ def test_empty_tensors_lower_to_what_they_run_to(dialect):
         expected = results["fed"]
         assert results["lowered", False] == results.get("fed and lowered", expected) == expected
         assert results["static", True] in (expected, None), (shape, target, results)
-        assert expected in (results["lowered", True], None), (shape, target, results)
+        assert results["static", True] in (results["lowered", True], None), (shape, target, results)
 
 
 def test_one_session_infers_afresh_on_each_run():

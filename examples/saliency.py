@@ -3,7 +3,8 @@
     python models/fetch.py resnet18
     python examples/saliency.py models/cache/resnet18.dynamo.onnx photo.jpg saliency.png
 
-It writes the picture, its smoothed gradient, and its Grad-CAM map side by side. It needs onnx and Pillow.
+It writes the picture, its smoothed gradient, and its Grad-CAM map side by side. It needs the
+packages onnx and Pillow.
 """
 
 import argparse

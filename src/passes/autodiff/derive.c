@@ -109,7 +109,8 @@ static void call_rule(sweep *s, const pl_node *node, pl_values captures, pl_valu
     bool any_wanted = false;
     for (int i = 0; i < in_count; i++) {
         in[i] = i < node->input_count ? pl_input(node, i) : captures.items[i - node->input_count];
-        any_wanted |= wanted[i] = pl_value_set_has(&s->active, in[i]);
+        wanted[i] = pl_value_set_has(&s->active, in[i]) && pl_type_count(&in[i]->type) != 0;
+        any_wanted |= wanted[i];
     }
     for (int i = 0; i < node->output_count; i++)
         out_grad[i] = grad_of(s, out[i] = node->outputs[i]);

@@ -115,7 +115,7 @@ static pl_value *make_seed(job *j, pl_builder *b, pl_value *value, bool is_alone
 static plait_status add_result(job *j, pl_builder *b, pl_value *value, pl_value *derivative) {
     const char *name = new_name(j, value);
     if (!name) return pl_status(j->env);
-    if (!derivative)
+    if (!derivative && pl_type_count(&value->type) != 0)
         pl_model_warn(j->env, j->model,
                       "'%s' is zero, since no differentiable path leads %s '%s' %s", name,
                       j->request->forward ? "to" : "from", value->name,

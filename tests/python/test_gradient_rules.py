@@ -133,6 +133,33 @@ def test_rule_matches_finite_differences(case):
         check_reverse(d.first, d.second, d.second_of, d.second_wrt, feeds, "_2", 4)
 
 
+# Operators from floats to floats that have no gradient to check.
+FLAT = {"Ceil", "Floor", "Hardmax", "Round", "Sign", "EyeLike", "MelWeightMatrix"}
+RANDOM = {"Bernoulli", "RandomNormalLike", "RandomUniformLike"}
+ON_BITS = {"BitCast", "DynamicQuantizeLinear"}
+
+
+def operators_in(graph):
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from operators_in(attribute.g)
+
+
+def test_every_differentiable_operator_has_a_case():
+    def has_floats(parameters):
+        return any("tensor(float)" in type_ for each in parameters for type_ in each.types)
+
+    differentiable = {
+        schema.name
+        for schema in onnx.defs.get_all_schemas()
+        if not schema.domain and not schema.deprecated
+        if has_floats(schema.inputs) and has_floats(schema.outputs)
+    }
+    tested = {op for case in CASES for op in operators_in(case.values[0].build(np.float32).graph)}
+    assert differentiable - FLAT - RANDOM - ON_BITS - tested == set()
+
+
 def open_in_onnxruntime(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -236,6 +236,29 @@ def test_constants_are_told_from_weights():
     assert weights_of(model) == {"a", "b", "offset"}
 
 
+def test_weights_are_found_wherever_exporters_keep_them():
+    in_branch = parse("""
+        g (bool c, float[2] x) => (float[2] y) {
+            y = If(c) <then_branch = a () => (float[2] p) <float[2] w = {1, 2}> { p = Mul(x, w) },
+                       else_branch = b () => (float[2] q) { q = Neg(x) }>
+        }""")
+    in_node = parse("""
+        g (bool c, float[2] x) => (float[2] y) {
+            w = Constant<value = float[2] {1, 2}>()
+            y = Mul(x, w)
+        }""")
+    old = parse("g (bool c, float[2] w = {1, 2}, float[2] x) => (float[2] y) { y = Mul(x, w) }", 8)
+    old.ir_version = 3
+    feeds = {"c": np.array(True), "x": floats([3, 4])}
+    for model in map(plait.load, (in_branch, in_node, old)):
+        assert_close(model.gradients(feeds, wrt_weights=True), {"w_grad": feeds["x"]})
+        assert model.verify_grad(feeds, wrt_weights=True)["ok"]
+        data = {"c": feeds["c"], "x": feeds["x"], "y": floats([0, 0])}
+        trained = model.train(data, loss="mse", target="y", optimizer="sgd", lr=0.01)
+        onnx.checker.check_model(trained.to_bytes(), full_check=True)
+        assert_close(run_ort(trained.to_bytes(), feeds), [floats([3 * 0.91, 8 * 0.84])])
+
+
 def with_gradient_operators(text):
     model = parse(text)
     model.opset_import.append(helper.make_opsetid("ai.onnx.preview.training", 1))

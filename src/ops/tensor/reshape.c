@@ -78,7 +78,11 @@ static bool find_unit_axes(pl_infer *c, const pl_type *x, pl_axes *out_axes) {
 static void infer_squeeze(pl_infer *c) {
     const pl_type *x = c->in[0];
     pl_axes axes;
-    if (!(c->in[1] ? pl_infer_axes(c, 1, x->rank, &axes) : find_unit_axes(c, x, &axes))) return;
+    if (!(c->in[1] ? pl_infer_axes(c, 1, x->rank, &axes) : find_unit_axes(c, x, &axes))) {
+        int64_t removed = c->in[1] ? pl_type_count(c->in[1]) : -1;
+        if (removed > 0 && removed <= x->rank) pl_infer_unknown(c, 0, x->rank - (int)removed);
+        return;
+    }
     pl_infer_set(c, 0, 0, NULL);
     for (int axis = 0; axis < x->rank; axis++) {
         if (!(axes >> axis & 1))

@@ -351,6 +351,8 @@ static bool leaves_alone(pl_vjp *c, int index, int axis) {
 
 /* The standard counts roi and scales as settings, which have no gradient. */
 static void vjp_resize(pl_vjp *c) {
+    if (c->wanted[ROI] && crops(c))
+        pl_emit_fail(c->b, PLAIT_UNSUPPORTED, "it has no gradient for the region that it crops");
     if (!c->wanted[DATA]) return;
     pl_value *grad = c->out_grad[0];
     pl_rank_of(c->b, c->out[0]);

@@ -6,6 +6,7 @@
 #include "ops/vjp.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/derive.h"
+#include "passes/autodiff/gather.h"
 #include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
 #include "passes/autodiff/sizes.h"
@@ -51,7 +52,7 @@ static plait_status free_initializers(pl_env *env, pl_model *model, pl_values va
 /* The gradient must stay a function of the weights, wanted or not, so inference starts again with
  * those as inputs. It takes a first analysis to tell which they are. */
 static plait_status analyse_with_weights_free(job *j, pl_model *source) {
-    PL_TRY(pl_settle_old_defaults(j->env, source));
+    PL_TRY(pl_gather_initializers(j->env, source, j->request->wrt_weights));
     PL_TRY(analyse(j, source, j->request));
     j->first_freed = source->graph->input_count;
     PL_TRY(free_initializers(j->env, source, j->selection.weights.list));
@@ -75,6 +76,18 @@ static const char *new_name(job *j, const pl_value *value) {
     return NULL;
 }
 
+/* The type of the derivative that goes with `value`. A file must state a rank, so where inference
+ * finds none, the word of the model's own output is taken. */
+static const pl_declared *declare_like(job *j, const pl_value *value) {
+    const pl_graph *graph = j->model->graph;
+    bool is_unranked = value->type.kind == PL_TYPE_TENSOR && value->type.rank < 0;
+    for (int i = 0; is_unranked && i < pl_graph_output_count(graph); i++)
+        if (pl_graph_output(graph, i) == value && graph->ports[i].declared &&
+            graph->ports[i].declared->dtype == value->type.dtype)
+            return graph->ports[i].declared;
+    return pl_declare(j->env, &j->model->arena, &value->type);
+}
+
 /* Whether a size that is declared by its formula will be the same size when that is read back. */
 static bool is_declarable(const pl_model *model, pl_dim size) {
     if (pl_dim_is_concrete(size)) return true;
@@ -89,7 +102,7 @@ static bool is_declarable(const pl_model *model, pl_dim size) {
 static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_value *value) {
     pl_value *seed = pl_graph_add_input(j->env, b->graph, name);
     if (!seed) return NULL;
-    seed->declared = pl_declare(j->env, &j->model->arena, &value->type);
+    seed->declared = declare_like(j, value);
     seed->type = pl_type_without_elements(&value->type);
     bool declarable = true;
     for (int axis = 0; pl_type_is_ranked(&seed->type) && axis < seed->type.rank; axis++) {
@@ -122,7 +135,9 @@ static plait_status add_result(job *j, pl_builder *b, pl_value *value, pl_value 
                       j->request->forward ? "from the chosen inputs" : "to the chosen outputs");
     derivative = pl_gradient_or_zeros(b, derivative, value);
     PL_TRY(pl_status(j->env));
-    return pl_graph_add_output(j->env, b->graph, derivative, name);
+    PL_TRY(pl_graph_add_output(j->env, b->graph, derivative, name));
+    b->graph->ports[pl_graph_output_count(b->graph) - 1].declared = declare_like(j, value);
+    return pl_status(j->env);
 }
 
 static plait_status add_derivatives(job *j) {

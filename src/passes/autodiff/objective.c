@@ -5,6 +5,7 @@
 #include "ops/vjp.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/derive.h"
+#include "passes/autodiff/gather.h"
 #include "passes/autodiff/loss.h"
 #include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
@@ -181,6 +182,7 @@ plait_status pl_make_objective(pl_env *env, const pl_model *model,
                                pl_objective *out_objective) {
     *out_objective = (pl_objective){0};
     PL_TRY(pl_model_clone(env, model, &out_objective->source));
+    PL_TRY(pl_gather_initializers(env, out_objective->source, true));
     PL_TRY(pl_untie_initializers(env, out_objective->source));
     pl_model *working;
     PL_TRY(pl_model_clone(env, out_objective->source, &working));

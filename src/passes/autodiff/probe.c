@@ -3,9 +3,11 @@
 #include "passes/probe.h"
 
 #include "base/memory.h"
+#include "ir/clone.h"
 #include "ops/formula.h"
 #include "ops/schema.h"
 #include "passes/analyse.h"
+#include "passes/autodiff/gather.h"
 #include "passes/autodiff/select.h"
 
 static bool is_promotable(int64_t dtype) {
@@ -146,7 +148,12 @@ static plait_status look_for_narrow_floats(pl_env *env, pl_probe *probe) {
 plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient_request *request,
                            pl_probe *out_probe) {
     *out_probe = (pl_probe){0};
-    PL_TRY(pl_analyse(env, model, NULL, &out_probe->model));
+    pl_model *source;
+    PL_TRY(pl_model_clone(env, model, &source));
+    if (pl_gather_initializers(env, source, request->wrt_weights) == PLAIT_OK)
+        pl_analyse(env, source, NULL, &out_probe->model);
+    pl_model_release(source);
+    PL_TRY(pl_status(env));
     PL_TRY(pl_require_no_fault(env, out_probe->model));
     pl_selection selection = {0};
     if (pl_select(env, out_probe->model, request, &selection) == PLAIT_OK)

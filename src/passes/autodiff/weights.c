@@ -236,17 +236,6 @@ plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *w
     return pl_status(env);
 }
 
-plait_status pl_settle_old_defaults(pl_env *env, pl_model *model) {
-    const pl_graph *graph = model->graph;
-    for (int i = 0; model->info.ir_version < 4 && i < graph->input_count;) {
-        if (graph->inputs[i]->initializer)
-            PL_TRY(pl_graph_demote_input(env, graph->inputs[i]));
-        else
-            i++;
-    }
-    return PLAIT_OK;
-}
-
 plait_status pl_free_initializer(pl_env *env, pl_model *model, const char *name) {
     const pl_graph *graph = model->graph;
     for (int i = 0; i < graph->initializer_count; i++) {

@@ -11,9 +11,6 @@ plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *w
 /* Maps the name of each initializer in a loaded model, and of each input with a default, to it. */
 plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *names);
 
-/* Before IR version 4 every initializer had to be an input too. This makes them constants. */
-plait_status pl_settle_old_defaults(pl_env *env, pl_model *model);
-
 /* Whether the operator takes a setting or a statistic at this input, and never a weight. */
 bool pl_use_is_setting(const pl_use *use);
 

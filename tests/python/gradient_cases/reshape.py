@@ -8,6 +8,7 @@ CASES = [
     op("Flatten", normal("N", "C", 3), axis=2),
     op("Squeeze", normal("N", 1, 3), [1]),
     op("Squeeze", normal("N", 1, 3), axes=[1], opset=11),
+    op("Squeeze", normal("N", 1, 3), fed([1])),
     op("Unsqueeze", normal("N", 3), [0, -1]),
     op("Identity", normal("N")),
 ]

@@ -100,19 +100,19 @@ static plait_status train(const plait_model *model, const plait_value *data, pla
 }
 
 START_TEST(differentiating_survives_failed_allocations) {
-    const char *const paths[] = {PL_MODELS "/toys/loop_if.script.onnx",
-                                 PL_MODELS "/toys/gru.script.onnx"};
+    const char *const paths[] = {PLAIT_SOURCE_DIR "/models/toys/loop_if.script.onnx",
+                                 PLAIT_SOURCE_DIR "/models/toys/gru.script.onnx"};
     survive_failures(paths[_i], NULL, differentiate);
 }
 END_TEST
 
 START_TEST(verifying_survives_failed_allocations) {
-    survive_failures(PL_MODELS "/toys/mlp.script.onnx", NULL, verify);
+    survive_failures(PLAIT_SOURCE_DIR "/models/toys/mlp.script.onnx", NULL, verify);
 }
 END_TEST
 
 START_TEST(training_survives_failed_allocations) {
-    survive_failures(PL_MODELS "/digits_untrained.onnx", "label", train);
+    survive_failures(PLAIT_SOURCE_DIR "/models/digits_untrained.onnx", "label", train);
 }
 END_TEST
 

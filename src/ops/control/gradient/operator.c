@@ -1,6 +1,7 @@
 /* The standard's Gradient operator, as far as inference. A pass then replaces it. */
 #include "ops/infer.h"
 #include "ops/run.h"
+#include "ops/vjp.h"
 
 #include <inttypes.h>
 
@@ -16,13 +17,18 @@ static void infer_gradient(pl_infer *c) {
 }
 
 /* It is left in place only beside a node that cannot run. */
+static const char stranded[] = "its graph has an error, and so cannot be differentiated";
+
 static plait_status run_gradient(pl_run *c) {
-    return pl_run_fail(c, "its graph has an error, and so cannot be differentiated");
+    return pl_run_fail(c, "%s", stranded);
+}
+
+static void vjp_gradient(pl_vjp *c) {
+    pl_emit_fail(c->b, PLAIT_INVALID_MODEL, "%s", stranded);
 }
 
 const pl_op pl_gradient_ops[] = {
     {"Gradient", PL_TRAINING_DOMAIN, .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED,
-     .infer = infer_gradient, .run = run_gradient,
-     .no_gradient = "it stands in a graph that has an error"},
+     .infer = infer_gradient, .run = run_gradient, .vjp = vjp_gradient},
     {0},
 };

@@ -21,6 +21,10 @@ struct pl_attention_kernels {
     /* Turns scores into the numerators of their softmax, and returns the denominator. */
     float (*weigh)(float *scores, int64_t count, const pl_score_terms *terms);
 
+    /* How many scores are left without those at the end that `mask` shuts out, by adding minus
+     * infinity or the least float. If it shuts out all of them, or nearly so, all are left. */
+    int64_t (*unmasked)(const void *mask, int64_t count);
+
     /* row *= factor */
     void (*scale)(float *row, int64_t count, float factor);
 

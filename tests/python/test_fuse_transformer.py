@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import toys
 from support import assert_same_as_plain, parse, run_ort, run_plait, single_node
 from support.compare import assert_close
 from support.plans import planned_operators
@@ -195,6 +196,26 @@ def test_attention(formulas, sizes):
 )
 def test_near_misses_of_attention(formulas):
     check(*build(formulas, HEADS | MASKS), ["Softmax"], ["Attention"])
+
+
+@pytest.mark.parametrize("shut", [-np.inf, np.finfo(np.float32).min, -1e4])
+def test_attention_with_masks_that_end_early(shut):
+    formulas = f"p = Softmax(Add({SCORES}, mask)); {GUARDED}"
+    model, feeds = build(formulas, HEADS | {"mask": ("B", 1, "S", "T")}, S=130)
+    visible = np.arange(70) < np.arange(130)[:, None] - 3
+    feeds["mask"] = np.where(visible, feeds["mask"], np.float32(shut))
+    feeds["mask"][1, 0, 20, -1] = np.nan
+    # Adding -1e4 rounds the scores of a row that sees no key.
+    assert_same_as_plain(model, feeds, 1e-3 if shut == -1e4 else 1e-5)
+
+
+def test_the_attention_of_every_exported_transformer_is_fused():
+    for name in ("bert", "gpt2", "llama", "t5", "bart", "vit", "whisper", "transformer"):
+        for exporter in ("dynamo", "script"):
+            export = toys.get(f"{name}.{exporter}")
+            plan = planned_operators(export.path, export.make_inputs())
+            assert plan["Attention"] and not plan["Softmax"] + plan["Erf"] + plan["Sqrt"], name
+            assert bool(plan["Rotary"]) == (name == "llama")
 
 
 @pytest.mark.parametrize("queries", [1, 29])

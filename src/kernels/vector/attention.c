@@ -46,6 +46,18 @@ static float weigh(float *scores, int64_t count, const pl_score_terms *terms) {
     return pl_row_exp(scores, scores, count, adjust(scores, count, factor, terms->mask));
 }
 
+static int64_t unmasked(const void *mask, int64_t count) {
+    const float shut = -1e38f, open = -1e30f;
+    int64_t left = count;
+    for (; left >= PL_LANES; left -= PL_LANES) {
+        pl_vi is_shut = load_from(mask, left - PL_LANES, PL_LANES) <= shut;
+        if (pl_vf_greatest(pl_vf_select(is_shut, (pl_vf){0}, pl_vf_splat(1))) > 0) break;
+    }
+    while (left > 0 && load_from(mask, left - 1, 1)[0] <= shut)
+        left--;
+    return left > 0 && load_from(mask, left - 1, 1)[0] > open ? left : count;
+}
+
 static void rotate(float *y, const void *x, const void *cos, const void *sin, int64_t half) {
     for (int64_t i = 0, j = half; i < half; i += PL_LANES, j += PL_LANES) {
         int64_t left = half - i;
@@ -59,6 +71,7 @@ static void rotate(float *y, const void *x, const void *cos, const void *sin, in
 
 const struct pl_attention_kernels PL_FOR_ISA(pl_attention_kernels) = {
     .weigh = weigh,
+    .unmasked = unmasked,
     .scale = scale,
     .rotate = rotate,
 };

@@ -119,6 +119,10 @@ static void find_block(const attention *a, int64_t head, int64_t first, block *b
         int64_t visible = a->key_count;
         if (limit) memcpy(&visible, limit, sizeof visible);
         b->visible[row] = pl_clamp(visible, 0, a->key_count);
+        /* Exporters give causality and padding as a mask. Other terms might outweigh it. */
+        const void *mask = row_in(a, b, PL_ATTENTION_MASK, row);
+        if (mask && !a->of[PL_ATTENTION_BIAS].rank && !a->of[PL_ATTENTION_CONDITION].rank)
+            b->visible[row] = a->kernels->attention->unmasked(mask, b->visible[row]);
         b->widest = pl_max(b->widest, b->visible[row]);
     }
 }

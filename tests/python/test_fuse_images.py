@@ -38,6 +38,8 @@ LITERALS = {
     "channel": [1],
     "rows": [2],
     "flat": [-1],
+    "last": [-1],
+    "before_first": [-(2**40)],
     "begin": [2],
     "end": [12],
     "border": [0, 0, 1, 2, 0, 0, 0, 1],
@@ -323,3 +325,45 @@ def test_near_misses_of_backward_patterns(body, fused):
     assert_same_as_plain(model, image())
     planned = planned_operators(model, image()).keys()
     assert planned & {"WeightGradient", "MaxPoolGradient", "Gate"} == {fused} - {None}
+
+
+# Whole networks
+
+LAYERS = [
+    f"{CONV}({{0}}, w, vector)",
+    "Conv({0}, w_mix)",
+    "Conv<group = 20, pads = [1, 1, 1, 1]>({0}, w_own, vector)",
+    "Conv<group = 4, dilations = [2, 2], pads = [2, 2, 2, 2]>({0}, w_by_4)",
+    "ConvTranspose<pads = [1, 1, 1, 1]>({0}, w)",
+    "MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>({0})",
+    'AveragePool<kernel_shape = [2, 3], auto_pad = "SAME_LOWER">({0})',
+    "BatchNormalization({0}, vector, other_vector, vector, variance)",
+    "InstanceNormalization({0}, vector, other_vector)",
+    "Relu({0})",
+    "Tanh({0})",
+    "HardSwish({0})",
+    "PRelu({0}, per_channel)",
+    "Mul({0}, per_channel)",
+    "Sub({0}, per_channel)",
+    "Add({0}, {1})",
+    "Add({1}, {0})",
+    "Sum({0}, {1}, {0})",
+    "Max({1}, {0})",
+    "Softmax<axis = 1>({0})",
+    "Softmax<axis = 2>({0})",
+    "Slice({0}, last, before_first, channel, last)",
+    "Slice({0}, last, before_first, rows, last)",
+]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_random_networks(seed):
+    rng = np.random.default_rng(seed)
+    names, body = ["x"], ""
+    for i in range(12):
+        first = names[-1] if rng.random() < 0.8 else rng.choice(names)
+        layer = rng.choice(LAYERS[:4] if rng.random() < 0.3 else LAYERS)
+        body += f"v{i} = {layer.format(first, rng.choice(names))} "
+        names.append(f"v{i}")
+    model = build(f"{body} y = Concat<axis = 1>({names[-1]}, {rng.choice(names)})")
+    assert_same_as_plain(model, image(*rng.integers((1, 3, 3), (3, 24, 24))))

@@ -28,7 +28,7 @@ static void *poisoned(size_t bytes) {
     return memset(memory, 0xff, bytes);
 }
 
-typedef enum style { DENSE, FIT_FOR_WINOGRAD, DEEP, DEPTHWISE, POOL, STYLES } style;
+typedef enum style { DENSE, SMALL_GROUPS, FIT_FOR_WINOGRAD, DEEP, DEPTHWISE, POOL, STYLES } style;
 
 typedef struct problem {
     pl_conv conv;
@@ -56,6 +56,7 @@ static pl_filter random_filter(style kind) {
     case DENSE:
         return (pl_filter){pick(0, 2) ? 1 : pick(2, 3), pick(1, 20),
                            pick(0, 2) ? pick(2, 100) : pick(1, 4), 1};
+    case SMALL_GROUPS: return (pl_filter){pick(2, 12), pick(1, 8), pick(1, 8), 1};
     case FIT_FOR_WINOGRAD: return (pl_filter){pick(0, 4) ? 1 : 2, pick(16, 48), pick(16, 80), 1};
     case DEEP: return (pl_filter){1, pick(100, 1100), pick(20, 70), 1};
     default: return (pl_filter){pick(1, 80), 1, 1, 1};

@@ -31,9 +31,13 @@ pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t co
 
 /* Packing */
 
+static bool is_narrow(const pl_kernels *kernels, const pl_filter *filter) {
+    return filter->out_channels * 4 <= kernels->lanes && filter->in_channels * 2 >= kernels->lanes;
+}
+
 pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter) {
     int64_t levels = filter->taps * filter->in_channels, outputs = filter->out_channels;
-    if (outputs * 4 <= kernels->lanes && filter->in_channels * 2 >= kernels->lanes)
+    if (is_narrow(kernels, filter))
         return (pl_panels){outputs, 1, levels, levels * outputs, PL_TILE_ROWS};
     int64_t vectors = pl_ceil_div(outputs, kernels->lanes);
     int64_t count = pl_ceil_div(vectors, kernels->conv->panel_vectors);
@@ -51,80 +55,95 @@ pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const p
                       group * panels->group_size + column * panels->levels};
 }
 
+/* Groups that fill only part of a vector are joined into larger ones, with zero weights between
+ * them. That takes no more multiplications, and makes long enough runs for Winograd's method. */
+static pl_filter joined(const pl_kernels *kernels, const pl_filter *f) {
+    if (pl_filter_is_depthwise(f) || is_narrow(kernels, f)) return *f;
+    int64_t count = pl_max(kernels->lanes / f->out_channels, 1);
+    while (f->groups % count != 0)
+        count--;
+    return (pl_filter){f->groups / count, f->in_channels * count, f->out_channels * count, f->taps};
+}
+
 int64_t pl_conv_packed_count(const pl_kernels *kernels, const pl_filter *filter) {
-    return filter->groups * (pl_filter_is_depthwise(filter)
-                                 ? filter->taps
-                                 : pl_panels_of(kernels, filter).group_size);
+    pl_filter packed = joined(kernels, filter);
+    return packed.groups * (pl_filter_is_depthwise(filter)
+                                ? filter->taps
+                                : pl_panels_of(kernels, &packed).group_size);
 }
 
 typedef struct packing {
     const pl_kernels *kernels;
     const pl_filter *filter;
+    pl_filter joined;
     bool transposed;
     const char *weights;
     const float *scale;
     float *packed;
 } packing;
 
-/* Packs the weights of one output channel with `step` floats between its rows. */
-static void pack_channel(const pl_panel_source *s, float *to, int64_t step) {
-    int64_t channels = s->runs * s->run_length / s->taps;
-    for (int64_t run = 0, channel = 0; run < s->runs; run++)
-        for (int64_t at = 0; at < s->run_length; at += s->taps, channel++)
-            for (int64_t tap = 0; tap < s->taps; tap++) {
-                float weight;
-                memcpy(&weight, s->data + (run * s->run_step + at + tap) * sizeof weight,
-                       sizeof weight);
-                int64_t level = (s->reversed ? s->taps - 1 - tap : tap) * channels + channel;
-                to[level * step] = s->scale ? weight * *s->scale : weight;
-            }
+/* The weights of `width` output channels of one group, from number `channel` of all. */
+static pl_panel_source source_of(const packing *p, int64_t channel, int64_t width) {
+    const pl_filter *f = p->filter;
+    int64_t levels = f->taps * f->in_channels, column = channel % f->out_channels;
+    int64_t channel_step = p->transposed ? f->taps : levels;
+    return (pl_panel_source){
+        .data = p->weights + ((channel - column) * levels + column * channel_step) * sizeof(float),
+        .width = width,
+        .channel_step = channel_step,
+        .runs = p->transposed ? f->in_channels : 1,
+        .run_step = f->out_channels * f->taps,
+        .run_length = channel_step,
+        .taps = f->taps,
+        .reversed = p->transposed,
+        .scale = p->scale ? p->scale + channel : NULL};
 }
 
-/* Depthwise weights are packed as [tap, channel]. */
-static void pack_depthwise(const packing *p) {
-    int64_t channels = p->filter->groups, taps = p->filter->taps;
-    pl_panel_source source = {
-        .runs = 1, .run_length = taps, .taps = taps, .reversed = p->transposed};
-    for (int64_t channel = 0; channel < channels; channel++) {
-        source.data = p->weights + channel * taps * sizeof(float);
-        source.scale = p->scale ? p->scale + channel : NULL;
-        pack_channel(&source, p->packed + channel, channels);
-    }
+/* Packs the weights of one output channel into rows that are `row_size` apart. */
+static void pack_channel(const packing *p, int64_t channel, float *to, int64_t row_size) {
+    pl_panel_source s = source_of(p, channel, 1);
+    for (int64_t run = 0; run < s.runs; run++)
+        for (int64_t at = 0; at < s.run_length; at += s.taps, to += row_size)
+            for (int64_t tap = 0; tap < s.taps; tap++) {
+                float weight;
+                memcpy(&weight, s.data + (run * s.run_step + at + tap) * sizeof weight,
+                       sizeof weight);
+                int64_t level = (s.reversed ? s.taps - 1 - tap : tap) * p->joined.in_channels;
+                to[level * row_size] = s.scale ? weight * *s.scale : weight;
+            }
 }
 
 static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
     const packing *p = user;
-    const pl_filter *f = p->filter;
-    pl_panels panels = pl_panels_of(p->kernels, f);
+    pl_panels panels = pl_panels_of(p->kernels, &p->joined);
     for (int64_t i = begin; i < end; i++) {
-        pl_panel panel = pl_panel_at(p->kernels, f, &panels, i);
-        pl_panel_source source = {.width = panel.width,
-                                  .channel_step = p->transposed ? f->taps : panels.levels,
-                                  .runs = p->transposed ? f->in_channels : 1,
-                                  .run_step = f->out_channels * f->taps,
-                                  .run_length = p->transposed ? f->taps : panels.levels,
-                                  .taps = f->taps,
-                                  .reversed = p->transposed,
-                                  .scale = p->scale ? p->scale + panel.channel : NULL};
-        int64_t first = panel.group * f->out_channels * panels.levels +
-                        panel.channel % f->out_channels * source.channel_step;
-        source.data = p->weights + first * sizeof(float);
-        if (panels.width == 1)
-            pack_channel(&source, p->packed + panel.start, 1);
-        else
-            p->kernels->conv->pack_panel(&source, p->packed + panel.start);
+        pl_panel panel = pl_panel_at(p->kernels, &p->joined, &panels, i);
+        float *to = p->packed + panel.start;
+        if (panels.width > 1 && p->joined.groups == p->filter->groups) {
+            pl_panel_source source = source_of(p, panel.channel, panel.width);
+            p->kernels->conv->pack_panel(&source, to);
+            continue;
+        }
+        memset(to, 0, (size_t)(panels.levels * panel.row_size) * sizeof(float));
+        for (int64_t channel = panel.channel; channel < panel.channel + panel.width; channel++) {
+            int64_t member = channel % p->joined.out_channels / p->filter->out_channels;
+            pack_channel(p, channel, to++ + member * p->filter->in_channels * panel.row_size,
+                         panel.row_size);
+        }
     }
 }
 
 void pl_conv_pack(const pl_kernels *kernels, pl_threads *threads, const pl_filter *filter,
                   bool transposed, const void *weights, const float *scale, float *packed) {
-    packing p = {kernels, filter, transposed, weights, scale, packed};
-    pl_panels panels = pl_panels_of(kernels, filter);
-    if (pl_filter_is_depthwise(filter))
-        pack_depthwise(&p);
-    else
-        pl_parallel(threads, filter->groups * panels.count, (double)(panels.levels * panels.width),
-                    pack_panels, &p);
+    packing p = {kernels, filter, joined(kernels, filter), transposed, weights, scale, packed};
+    if (pl_filter_is_depthwise(filter)) { /* As [tap, channel]. */
+        for (int64_t channel = 0; channel < filter->groups; channel++)
+            pack_channel(&p, channel, packed + channel, filter->groups);
+        return;
+    }
+    pl_panels panels = pl_panels_of(kernels, &p.joined);
+    pl_parallel(threads, p.joined.groups * panels.count, (double)(panels.levels * panels.width),
+                pack_panels, &p);
 }
 
 /* Passes */
@@ -243,7 +262,8 @@ static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_
                        void *memory) {
     pl_scratch scratch = {memory, 0};
     pl_pass pass = pl_whole_pass(kernels, threads, conv);
-    bool finishes = is_best_finished_whole(kernels, conv);
+    pass.conv.filter = joined(kernels, &conv->filter);
+    bool finishes = is_best_finished_whole(kernels, &pass.conv);
     if (finishes) {
         if (!pl_clamp_of(conv)) pass.conv.activation.kind = PL_ACTIVATION_NONE;
         pass.conv.skip = pass.conv.gate.data = NULL;

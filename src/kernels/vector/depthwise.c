@@ -3,7 +3,7 @@
 #include "kernels/conv/pieces.h"
 #include "kernels/vector/math.h"
 
-enum { PIXELS = 8 };
+enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
 
 #define UNROLLED _Pragma("GCC unroll 32")
 
@@ -33,27 +33,28 @@ PL_INLINE void slide(const pl_line *restrict l, strip s, int taps, int stride) {
     for (int64_t next = 0; next < channels; next += PL_LANES) {
         /* The last vector overlaps the one before it. */
         int64_t channel = pl_min(next, channels - PL_LANES), start = origin * l->x_step + channel;
-        pl_vf sums[PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
-        UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = bias;
+        pl_vf sums[SLID_PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
+        UNROLLED for (int p = 0; p < SLID_PIXELS; p++) sums[p] = bias;
         for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++) {
             pl_vf weights[7];
             UNROLLED for (int t = 0; t < taps; t++) weights[t] =
                 pl_vf_load(row->weights + t * weight_step + channel);
             uintptr_t address = (uintptr_t)row->x + (uintptr_t)start * sizeof(float);
             OPAQUE(on_image);
-            UNROLLED for (int i = 0; i < (PIXELS - 1) * stride + taps; i++, address += x_step) {
+            UNROLLED for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps;
+                          i++, address += x_step) {
                 OPAQUE(address);
                 if (__builtin_expect(!(on_image >> i & 1), 0)) continue;
                 pl_vf x = pl_vf_load((const void *)address);
                 UNROLLED for (int t = 0; t < taps; t++) {
                     int p = (i - t) / stride;
-                    if (i >= t && (i - t) % stride == 0 && p < PIXELS)
+                    if (i >= t && (i - t) % stride == 0 && p < SLID_PIXELS)
                         sums[p] = pl_vf_fma(x, weights[t], sums[p]);
                 }
             }
         }
         float *y = l->y + s.position * l->y_step + channel;
-        UNROLLED for (int p = 0; p < PIXELS; p++) {
+        UNROLLED for (int p = 0; p < SLID_PIXELS; p++) {
             pl_vf_store(y, pl_vf_min(high, pl_vf_max(low, sums[p])));
             if (p + 1 == s.count) break;
             y += y_step;
@@ -152,12 +153,12 @@ static void reduce_strip(const pl_line *l, strip s) {
 
 static void reduce_line(const pl_line *l) {
     bool slides = can_slide(l);
-    int64_t spacing = slides ? l->axis.dilation : 1;
+    int64_t spacing = slides ? l->axis.dilation : 1, most = slides ? SLID_PIXELS : PIXELS;
     for (int64_t first = l->first; first < pl_min(l->first + spacing, l->end); first++) {
         strip s = {first, spacing};
         for (int64_t left = pl_ceil_div(l->end - first, spacing); left > 0; left -= s.count) {
             /* The last two strips are evened out. */
-            s.count = (int)(left <= PIXELS ? left : pl_min((left + 1) / 2, PIXELS));
+            s.count = (int)(left <= most ? left : pl_min((left + 1) / 2, most));
             (slides ? slide_strip : reduce_strip)(l, s);
             s.position += s.count * spacing;
         }

@@ -47,8 +47,16 @@ plait_status pl_nest_share(pl_env *env, const pl_nest *nest, pl_nest *out_nest) 
     return PLAIT_OK;
 }
 
+plait_status pl_nest_reserve(pl_env *env, pl_nest *nest, size_t count) {
+    /* The keys grow in step with the items, whose capacity stands for both. */
+    size_t capacity = nest->capacity;
+    if (nest->kind == PLAIT_DICT)
+        PL_TRY(pl_reserve(env, &nest->keys, &capacity, count, sizeof *nest->keys));
+    return pl_reserve(env, &nest->items, &nest->capacity, count, sizeof *nest->items);
+}
+
 plait_status pl_list_insert(pl_env *env, pl_nest *list, size_t position, pl_nest *item) {
-    if (pl_reserve(env, &list->items, &list->capacity, list->count + 1, sizeof *item)) {
+    if (pl_nest_reserve(env, list, list->count + 1)) {
         pl_nest_release(item);
         return pl_status(env);
     }
@@ -65,11 +73,9 @@ void pl_list_erase(pl_nest *list, size_t position) {
 }
 
 plait_status pl_dict_append(pl_env *env, pl_nest *dict, pl_key key, pl_nest *item) {
-    /* The keys grow in step with the items, whose capacity stands for both. */
-    size_t capacity = dict->capacity;
     char *text = key.text.data ? pl_alloc_zeroed(env, key.text.size + 1, 1) : NULL;
     if ((key.text.data && !text) ||
-        pl_reserve(env, &dict->keys, &capacity, dict->count + 1, sizeof key) ||
+
         pl_list_insert(env, dict, dict->count, item)) {
         pl_free(text);
         pl_nest_release(item);

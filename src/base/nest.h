@@ -38,6 +38,9 @@ void pl_nest_move(pl_nest *to, pl_nest *from);
 /* The same structure over the same buffers. It cannot fail for a tensor. */
 plait_status pl_nest_share(pl_env *env, const pl_nest *nest, pl_nest *out_nest);
 
+/* Makes room in a list or dictionary for `count` items in all. */
+plait_status pl_nest_reserve(pl_env *env, pl_nest *nest, size_t count);
+
 /* Moves `item` into a list at `position`, from 0 to the count. It is released on failure. */
 plait_status pl_list_insert(pl_env *env, pl_nest *list, size_t position, pl_nest *item);
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import plait
 import pytest
 from onnx import TensorProto, helper, numpy_helper
@@ -277,3 +278,31 @@ def test_rows_from_maps():
 def test_refusals(op, attrs, message):
     with pytest.raises(plait.Error, match=message):
         run_plait(*ml(op, ROWS[:2], **attrs))
+
+
+def damage(rng, attribute):
+    """Shortens a list, lengthens it, or gives it a wild number."""
+    wild = int(rng.choice([-1, 0, 1, 3, 1000, 2**31, -(2**63), 2**63 - 1]))
+    items = attribute.ints or attribute.floats or attribute.strings
+    if attribute.type == attribute.INT:
+        attribute.i = wild
+    elif attribute.ints and rng.random() < 0.6:
+        items[rng.integers(len(items))] = wild
+    elif items and rng.random() < 0.3:
+        items.append(items[0])
+    elif items:
+        del items[rng.integers(len(items)) :]
+
+
+@pytest.mark.parametrize("path", toys.pipelines(), ids=lambda path: path.stem)
+def test_damaged_attributes_run_or_are_refused(path):
+    rng, feeds, refusals = np.random.default_rng(0), toys.pipeline_sample(path).inputs, 0
+    for _ in range(40):
+        model = onnx.load(path)
+        attributes = [each for node in model.graph.node for each in node.attribute]
+        damage(rng, attributes[rng.integers(len(attributes))])
+        try:
+            run_plait(model, feeds)
+        except plait.Error:
+            refusals += 1
+    assert refusals > 0

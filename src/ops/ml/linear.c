@@ -122,13 +122,18 @@ static plait_status prepare_machine(pl_prepare *c) {
     return pl_status(c->env);
 }
 
+/* Degrees are nearly always 2 or 3, for which pow() is slow. */
+static double raised(double x, double degree) {
+    return degree == 2 ? x * x : degree == 3 ? x * x * x : pow(x, degree);
+}
+
 static double similarity(const machine *m, const double *x, const double *vector) {
     if (m->kernel == RADIAL)
         return exp(-m->gamma * pl_squared_distance(x, vector, m->size.features));
     double product = pl_dot_reals(x, vector, m->size.features);
     if (m->kernel == LINEAR) return product;
     product = m->gamma * product + m->offset;
-    return m->kernel == SIGMOID ? tanh(product) : pow(product, m->degree);
+    return m->kernel == SIGMOID ? tanh(product) : raised(product, m->degree);
 }
 
 /* Each pair of classes decides between its two, from the vectors of those two, and the class with

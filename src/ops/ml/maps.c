@@ -54,9 +54,12 @@ static plait_status run_zip(pl_run *c) {
                            (long long)labels.dims[0]);
     pl_nest *list = c->out_values[0];
     list->kind = PLAIT_LIST;
+    int64_t rows = pl_product(x->dims, 0, x->rank - 1);
+    PL_TRY(pl_nest_reserve(c->env, list, (size_t)rows));
     pl_tensor score = {.dtype = x->dtype, .data = x->data, .buffer = x->buffer};
-    for (int64_t row = 0; row < pl_product(x->dims, 0, x->rank - 1); row++) {
+    for (int64_t row = 0; row < rows; row++) {
         PL_TRY(pl_list_insert(c->env, list, list->count, &(pl_nest){.kind = PLAIT_DICT}));
+        PL_TRY(pl_nest_reserve(c->env, &list->items[row], (size_t)labels.dims[0]));
         for (int64_t i = 0; i < labels.dims[0]; i++) {
             score.data = pl_tensor_at(x, row * labels.dims[0] + i);
             pl_nest item = pl_nest_of(pl_tensor_share(&score));

@@ -68,7 +68,8 @@ static plait_status prepare_ensemble(pl_prepare *c) {
     return PLAIT_OK;
 }
 
-static bool is_member(const pl_forest *f, const pl_tree_node *node, double x) {
+static __attribute__((noinline)) bool is_member(const pl_forest *f, const pl_tree_node *node,
+                                                double x) {
     for (int32_t i = 0; i < node->run.count; i++)
         if (f->members[node->run.first + i] == x) return true;
     return isnan(x) && node->test & PL_IS_MISSING;
@@ -77,25 +78,47 @@ static bool is_member(const pl_forest *f, const pl_tree_node *node, double x) {
 static inline const pl_tree_node *step_down(const pl_forest *f, const pl_tree_node *node,
                                             const double *row) {
     double x = row[node->feature];
-    if (node->test & PL_IN_SET) return &f->nodes[node->next[is_member(f, node, x)]];
+    if (__builtin_expect(node->test & PL_IN_SET, 0))
+        return &f->nodes[node->next[is_member(f, node, x)]];
     int outcome = (x <= node->threshold) + 2 * (x >= node->threshold);
     return &f->nodes[node->next[node->test >> outcome & 1]];
 }
 
 static void cast_votes(const ensemble *e, const pl_tree_node *leaf, double *scores) {
     const pl_vote *votes = e->forest.votes + leaf->run.first;
-    for (int32_t i = 0; i < leaf->run.count; i++) {
-        double *score = &scores[votes[i].target], weight = votes[i].weight;
-        *score = e->aggregate <= SUM ? *score + weight
-                                     : (e->aggregate == MIN ? fmin : fmax)(*score, weight);
+    int32_t count = leaf->run.count;
+    if (e->aggregate <= SUM) {
+        for (int32_t i = 0; i < count; i++)
+            scores[votes[i].target] += votes[i].weight;
+        return;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        double *score = &scores[votes[i].target];
+        *score = (e->aggregate == MIN ? fmin : fmax)(*score, votes[i].weight);
     }
 }
 
+enum { WALKS = 8 };
+
 /* One walk is a chain of dependent loads, so several go down together, with no branch on the data.
- * They are the rows of one tree, and then of the next, which keeps a tree in the cache. */
+ */
+static inline void walk_together(const pl_forest *f, const pl_tree_node **at,
+                                 const double *const *rows) {
+    for (bool all_done = false; !all_done;) {
+        all_done = true;
+#pragma GCC unroll 8
+        for (int i = 0; i < WALKS; i++) {
+            at[i] = step_down(f, at[i], rows[i]);
+            all_done &= at[i]->is_leaf;
+        }
+    }
+}
+
+/* The walks are the rows of one tree, and then of the next, which keeps a tree in the cache. The
+ * last group is filled up with repeats, which cast no votes. */
 static void walk_trees(const ensemble *e, const pl_batch *batch) {
-    enum { WALKS = 8 };
     const pl_forest f = e->forest;
+    const pl_batch b = *batch;
     for (int64_t tree = 0, row = 0; tree < f.tree_count;) {
         const pl_tree_node *at[WALKS];
         const double *features[WALKS];
@@ -103,17 +126,17 @@ static void walk_trees(const ensemble *e, const pl_batch *batch) {
         int count = 0;
         for (; count < WALKS && tree < f.tree_count; count++) {
             at[count] = &f.nodes[f.roots[tree]];
-            features[count] = batch->x + row * batch->features;
-            scores[count] = batch->scores + row * batch->width;
-            if (++row == batch->rows) row = 0, tree++;
+            features[count] = b.x + row * b.features;
+            scores[count] = b.scores + row * b.width;
+            if (++row < b.rows) continue;
+            row = 0;
+            tree++;
         }
-        for (bool all_done = false; !all_done;) {
-            all_done = true;
-            for (int i = 0; i < count; i++) {
-                at[i] = step_down(&f, at[i], features[i]);
-                all_done &= at[i]->is_leaf;
-            }
+        for (int i = count; i < WALKS; i++) {
+            at[i] = at[0];
+            features[i] = features[0];
         }
+        walk_together(&f, at, features);
         for (int i = 0; i < count; i++)
             cast_votes(e, at[i], scores[i]);
     }

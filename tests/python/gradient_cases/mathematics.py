@@ -93,7 +93,9 @@ CASES = [
     op("DFT", normal("B", 5, 1), 3),
     op("DFT", normal(2, 3, 2, 2), 5, fed(1), inverse=1),
     *(op("DFT", normal("B", 5, 1), length, onesided=1) for length in (None, 8)),
-    *(op("DFT", normal("B", 4, 2), length, onesided=1, inverse=1) for length in (None, 5, 9)),
+    *(op("DFT", normal("B", 4, 2), length, onesided=1, inverse=1) for length in (None, 4, 9)),
+    # ONNX Runtime gets the forward transform wrong when an odd length drops bins.
+    op("DFT", normal("B", 4, 2), 5, onesided=1, inverse=1, onnxruntime=False),
     op("STFT", normal("B", "N", 1), 2, normal(4), sizes={"N": (8, 11)}),
     *(
         op(

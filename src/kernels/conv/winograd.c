@@ -419,50 +419,57 @@ static int64_t plane_for(int64_t floats) {
     return (pl_ceil_div(floats, PL_LINE_FLOATS) | 1) * PL_LINE_FLOATS;
 }
 
+/* Returns whether to transform all the weights at once. */
+static bool plan_blocks(winograd *w) {
+    const pl_filter *filter = &w->pass->conv.filter;
+    int64_t panels = filter->groups * w->panels.count, width = w->panels.width;
+    int64_t transformed = w->points * w->chunks * filter->in_channels * panels * width;
+    bool at_once = w->tiles > FEW_TILES && transformed <= MOST_TRANSFORMED;
+    w->pitch = pl_round_up(filter->in_channels, w->pass->kernels->lanes);
+    int64_t tile_floats = w->points * (w->chunks * w->pitch + width);
+    int64_t most =
+        at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : FEW_TILES;
+    w->blocks = pl_ceil_div(w->tiles, most - most % w->panels.tile_height);
+    if (at_once) w->blocks = pl_even_blocks(w->pass->threads, w->blocks, w->tiles, panels);
+
+    int64_t rows = pl_ceil_div(w->tiles, w->blocks);
+    int64_t deepest = (at_once || w->rank == 1 ? DEEP_SLAB : SHALLOW_SLAB) / width;
+    w->slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));
+    w->input_plane = plane_for(rows * w->chunks * w->pitch);
+    w->slab_plane = plane_for(w->slab_depth * width);
+    w->product_plane = plane_for(rows * width);
+    return at_once;
+}
+
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     const pl_filter *filter = &pass->conv.filter;
+    pl_threads *threads = pass->threads;
     winograd w = {pass, pl_panels_of(pass->kernels, filter)};
     plan_tiles(&w);
     if (w.rank == 0 || w.panels.width == 1 || w.chunks == 0 ||
         filter->in_channels < LEAST_CHANNELS || !is_quicker(&w))
         return false;
-
-    int64_t panels = filter->groups * w.panels.count;
-    int64_t transformed = w.points * w.chunks * filter->in_channels * panels * w.panels.width;
-    bool at_once = w.tiles > FEW_TILES && transformed <= MOST_TRANSFORMED;
-    w.pitch = pl_round_up(filter->in_channels, pass->kernels->lanes);
-    int64_t tile_floats = w.points * (w.chunks * w.pitch + w.panels.width);
-    int64_t most =
-        at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : FEW_TILES;
-    most -= most % w.panels.tile_height;
-    w.blocks = pl_ceil_div(w.tiles, most);
-    if (at_once) w.blocks = pl_even_blocks(pass->threads, w.blocks, w.tiles, panels);
-    int64_t rows = pl_ceil_div(w.tiles, w.blocks);
-    int64_t deepest = (at_once || w.rank == 1 ? DEEP_SLAB : SHALLOW_SLAB) / w.panels.width;
-    w.slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));
-    w.input_plane = plane_for(rows * w.chunks * w.pitch);
-    w.slab_plane = plane_for(w.slab_depth * w.panels.width);
-    w.product_plane = plane_for(rows * w.panels.width);
+    bool at_once = plan_blocks(&w);
 
     size_t all_points = (size_t)w.points * sizeof(float);
-    int64_t slabs = panels * w.chunks * slabs_in_chunk(&w);
+    int64_t panels = filter->groups * w.panels.count, slabs = w.chunks * slabs_in_chunk(&w);
     w.zeros = pl_scratch_zeros(scratch, pl_max(w.pitch, w.slab_plane));
-    w.inputs = pl_scratch_shares(scratch, pass->threads, w.input_plane, all_points);
-    w.products = pl_scratch_shares(scratch, pass->threads, w.product_plane, all_points);
-    w.blocks_held = pl_scratch_shares(scratch, pass->threads, 1, sizeof(block));
     w.input_offsets = pl_scratch_take(scratch, w.chunks * w.points, sizeof(int64_t));
+    w.blocks_held = pl_scratch_shares(scratch, threads, 1, sizeof(block));
+    w.inputs = pl_scratch_shares(scratch, threads, w.input_plane, all_points);
+    w.products = pl_scratch_shares(scratch, threads, w.product_plane, all_points);
     if (at_once)
-        w.all_slabs = pl_scratch_take(scratch, slabs * w.slab_plane, all_points);
+        w.all_slabs = pl_scratch_take(scratch, panels * slabs * w.slab_plane, all_points);
     else
-        w.slabs = pl_scratch_shares(scratch, pass->threads, w.slab_plane, all_points);
+        w.slabs = pl_scratch_shares(scratch, threads, w.slab_plane, all_points);
     if (!scratch->base) return true;
 
-    for (int worker = 0; worker < pl_threads_count(pass->threads); worker++)
+    for (int worker = 0; worker < pl_threads_count(threads); worker++)
         ((block *)pl_share_of(w.blocks_held, worker))->index = -1;
     list_inner_offsets(&w);
-    double slab_vectors = (double)(w.points * w.slab_plane) / pass->kernels->lanes;
-    if (at_once) pl_parallel(pass->threads, slabs, 3 * slab_vectors, transform_slabs, &w);
-    pl_parallel(pass->threads, w.blocks * panels,
-                slab_vectors * (double)(slabs / panels * rows) / 2, multiply_items, &w);
+    double vectors = (double)(w.points * w.slab_plane) / pass->kernels->lanes; /* In a slab. */
+    if (at_once) pl_parallel(threads, panels * slabs, 3 * vectors, transform_slabs, &w);
+    pl_parallel(threads, w.blocks * panels,
+                vectors * (double)(slabs * w.tiles) / (2.0 * (double)w.blocks), multiply_items, &w);
     return true;
 }

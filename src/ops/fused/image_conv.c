@@ -58,8 +58,8 @@ static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl
     pl_tensor scale = {0};
     if (scaling) PL_TRY(pl_tensor_dense(c->env, NULL, pl_constant(scaling), PLAIT_FLOAT32, &scale));
     conv->filter = filter_of(weights, groups, conv->transposed);
-    float *packed =
-        pl_prepare_alloc(c, (size_t)pl_conv_packed_count(c->kernels, &conv->filter), sizeof(float));
+    float *packed = pl_prepare_reserve(c, (size_t)pl_conv_packed_count(c->kernels, &conv->filter),
+                                       sizeof(float));
     pack(c->env, NULL, c->kernels, c->threads, conv, weights, scale.data, packed);
     pl_tensor_release(&scale);
     conv->weights = packed;

@@ -42,7 +42,8 @@ def _memory(name: str) -> int:
 
 def _time_runs(run: Run, seconds: float, calls: int) -> list[float]:
     """The time of a call, from as many groups of `calls` as fit in `seconds`."""
-    times, end = [], time.perf_counter() + seconds
+    times: list[float] = []
+    end = time.perf_counter() + seconds
     while (start := time.perf_counter()) < end or not times:
         for _ in range(calls):
             run()

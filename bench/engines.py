@@ -26,7 +26,7 @@ class Job:
     threads: int
 
 
-def _session(runtime: Any, source: str, threads: int) -> Any:
+def _session(runtime: Any, source: object, threads: int) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads = threads
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_ALL

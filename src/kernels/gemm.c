@@ -8,17 +8,18 @@
 enum {
     /* A thread that has a part of fewer rows than this spends too long on getting hold of B. */
     LEAST_ROWS = 48,
+    CACHED_FLOATS = 160 << 10,
     PARTS_PER_THREAD = 4,
     PIECE_ROWS = 64, /* That are packed at a time. */
     WIDEST_PANEL = 64,
     BYTES_PER_CYCLE = 16, /* Roughly what one core draws from beyond its own caches. */
 };
 
-/* C, cut into bands of rows and then into panels. */
+/* C, cut into bands of rows and then into cells of whole panels. */
 typedef struct grid {
     const pl_gemm *gemm;
     const struct pl_gemm_kernels *kernels;
-    int64_t band_height, panels;
+    int64_t band_height, panels, across;
 } grid;
 
 static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
@@ -26,10 +27,12 @@ static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
     const pl_gemm *g = cells->gemm;
     int64_t width = cells->kernels->panel_width;
     while (begin < end) {
-        int64_t row = begin / cells->panels * cells->band_height, panel = begin % cells->panels;
-        int64_t count = pl_min(end - begin, cells->panels - panel);
-        cells->kernels->multiply(g, row, pl_min(row + cells->band_height, g->m), panel * width,
-                                 pl_min((panel + count) * width, g->n));
+        int64_t row = begin / cells->across * cells->band_height, cell = begin % cells->across;
+        int64_t count = pl_min(end - begin, cells->across - cell);
+        int64_t first = cell * cells->panels / cells->across;
+        int64_t last = (cell + count) * cells->panels / cells->across;
+        cells->kernels->multiply(g, row, pl_min(row + cells->band_height, g->m), first * width,
+                                 pl_min(last * width, g->n));
         begin += count;
     }
 }
@@ -47,10 +50,14 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
     int64_t bands = m > n ? 2 * wanted : pl_ceil_div(wanted, cells.panels);
     bands = pl_clamp(m / LEAST_ROWS, 1, bands);
     cells.band_height = pl_round_up(pl_ceil_div(m, bands), kernels->gemm->tile_height);
+    /* Rows of A that overflow the cache are fetched anew for each cell, so those get few cells. */
+    bool overflows = pl_min(cells.band_height, m) * gemm->k > CACHED_FLOATS;
+    cells.across =
+        overflows ? pl_min(cells.panels, pl_ceil_div(2 * thread_count, bands)) : cells.panels;
     double cycles_per_weight = (double)pl_min(cells.band_height, m) / (2.0 * kernels->lanes) +
                                (double)sizeof(float) / BYTES_PER_CYCLE;
-    double cost = cycles_per_weight * (double)(gemm->k + 8) * (double)n / (double)cells.panels;
-    pl_parallel(threads, pl_ceil_div(m, cells.band_height) * cells.panels, cost, multiply_cells,
+    double cost = cycles_per_weight * (double)(gemm->k + 8) * (double)n / (double)cells.across;
+    pl_parallel(threads, pl_ceil_div(m, cells.band_height) * cells.across, cost, multiply_cells,
                 &cells);
 }
 
@@ -103,34 +110,58 @@ void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, i
 
 /* Wide types, which are rare enough for plain loops */
 
-static void multiply_wide_rows(void *user, int64_t begin, int64_t end, int worker) {
-    typedef union wide {
-        double real;
-        uint64_t integer;
-    } wide;
-    const pl_wide_gemm *g = user;
-    const int64_t size = sizeof(wide), step = g->b.column_stride * size;
-    for (int64_t i = begin; i < end; i++) {
-        wide *c = (wide *)g->c + i * g->c_stride;
-        memset(c, 0, (size_t)g->n * sizeof *c);
-        for (int64_t p = 0; p < g->k; p++) {
-            const char *a_at = g->a.data, *b_row = g->b.data;
-            b_row += p * g->b.row_stride * size;
-            wide a, b;
-            memcpy(&a, a_at + (i * g->a.row_stride + p * g->a.column_stride) * size, sizeof a);
-            for (int64_t j = 0; j < g->n; j++) {
-                memcpy(&b, b_row + j * step, sizeof b);
-                if (g->dtype == PLAIT_FLOAT64)
-                    c[j].real += a.real * b.real;
-                else
-                    c[j].integer += a.integer * b.integer;
-            }
+enum { WIDE_BLOCK = 32 };
+
+typedef union wide {
+    double real;
+    uint64_t integer;
+} wide;
+
+static wide wide_at(pl_matrix matrix, int64_t row, int64_t column) {
+    wide value;
+    int64_t index = row * matrix.row_stride + column * matrix.column_stride;
+    memcpy(&value, (const char *)matrix.data + index * (int64_t)sizeof value, sizeof value);
+    return value;
+}
+
+/* Adds the product with the square of B that starts at [level, column]. Working on a copy of that
+ * gives the inner loops a fixed length and adjacent elements, which compilers vectorise. */
+static void add_wide_block(const pl_wide_gemm *g, int64_t level, int64_t column) {
+    int64_t depth = pl_min(WIDE_BLOCK, g->k - level), width = pl_min(WIDE_BLOCK, g->n - column);
+    wide b[WIDE_BLOCK][WIDE_BLOCK], sums[WIDE_BLOCK] = {0};
+    for (int64_t p = 0; p < depth; p++)
+        for (int64_t j = 0; j < WIDE_BLOCK; j++)
+            b[p][j] = j < width ? wide_at(g->b, level + p, column + j) : (wide){0};
+    for (int64_t i = 0; i < g->m; i++) {
+        wide *c = (wide *)g->c + i * g->c_stride + column;
+        memcpy(sums, c, (size_t)width * sizeof *c);
+        for (int64_t p = 0; p < depth; p++) {
+            wide a = wide_at(g->a, i, level + p);
+            if (g->dtype == PLAIT_FLOAT64)
+                for (int j = 0; j < WIDE_BLOCK; j++)
+                    sums[j].real += a.real * b[p][j].real;
+            else
+                for (int j = 0; j < WIDE_BLOCK; j++)
+                    sums[j].integer += a.integer * b[p][j].integer;
         }
+        memcpy(c, sums, (size_t)width * sizeof *c);
+    }
+}
+
+static void multiply_wide_columns(void *user, int64_t begin, int64_t end, int worker) {
+    const pl_wide_gemm *g = user;
+    for (int64_t column = begin * WIDE_BLOCK; column < end * WIDE_BLOCK; column += WIDE_BLOCK) {
+        size_t bytes = (size_t)pl_min(WIDE_BLOCK, g->n - column) * sizeof(wide);
+        for (int64_t i = 0; i < g->m; i++)
+            memset((wide *)g->c + i * g->c_stride + column, 0, bytes);
+        for (int64_t level = 0; level < g->k; level += WIDE_BLOCK)
+            add_wide_block(g, level, column);
     }
 }
 
 void pl_wide_gemm_run(pl_threads *threads, const pl_wide_gemm *gemm) {
-    if (gemm->n == 0) return;
-    pl_parallel(threads, gemm->m, (double)gemm->n * (double)gemm->k, multiply_wide_rows,
+    if (gemm->m == 0) return;
+    pl_parallel(threads, pl_ceil_div(gemm->n, WIDE_BLOCK),
+                (double)gemm->m * (double)gemm->k * WIDE_BLOCK / 2, multiply_wide_columns,
                 (void *)gemm);
 }

@@ -47,7 +47,7 @@ static pl_rows maybe_rows(problem *p) {
 }
 
 static void draw_problem(problem *p, const pl_kernels *kernels) {
-    static const int64_t heights[] = {0, 1, 1, 2, 3, 4, 5, 6, 7, 13, 50, 101, 300};
+    static const int64_t heights[] = {0, 1, 1, 2, 3, 4, 5, 6, 7, 13, 50, 101, 190, 300};
     static const int64_t widths[] = {0, 1, 3, 8, 16, 17, 32, 47, 64, 65, 128, 150};
     static const int64_t depths[] = {0, 1, 2, 15, 16, 33, 64, 257, 900};
     static const pl_activation activations[] = {
@@ -124,6 +124,20 @@ START_TEST(products_are_right_and_alike_on_any_number_of_threads) {
     pl_threads_destroy(threads);
 }
 
+START_TEST(a_deep_product_is_shared_among_threads) {
+    problem p = {.random = {2}, .gemm = {.m = 40, .n = 470, .k = 4200, .c_stride = 470}};
+    pl_gemm *g = &p.gemm;
+    g->a = draw_matrix(&p, g->m, g->k);
+    g->b = draw_matrix(&p, g->k, g->n);
+    pl_threads *threads;
+    ck_assert_ok(pl_threads_create(test_env, 3, &threads));
+    const float *c = multiply(&p, test_kernels(_i), threads);
+    for (int64_t j = 0; j < g->n; j++)
+        ck_assert(fabs(c[j % g->m * g->n + j] - expected(g, j % g->m, j)) < 1e-4);
+    pl_threads_destroy(threads);
+    free_problem(&p);
+}
+
 START_TEST(the_residual_may_be_the_result_itself) {
     problem p = {.random = {1}, .gemm = {.m = 7, .n = 70, .k = 900, .c_stride = 70}};
     pl_gemm *g = &p.gemm;
@@ -178,5 +192,6 @@ void pl_add_tests(TCase *tests) {
                         test_kernel_count());
     tcase_add_loop_test(tests, the_residual_may_be_the_result_itself, 0, test_kernel_count());
     tcase_add_loop_test(tests, weights_in_16_bits_give_the_same_products, 0, test_kernel_count());
+    tcase_add_loop_test(tests, a_deep_product_is_shared_among_threads, 0, test_kernel_count());
     tcase_add_test(tests, wide_integers_wrap_and_never_round);
 }

@@ -1,9 +1,10 @@
 """The toy exports against PyTorch, and the pipelines against scikit-learn."""
 
 import numpy as np
+import onnx
 import pytest
 import toys
-from support import assert_close, run_plait
+from support import assert_close, run_ort, run_plait
 
 
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
@@ -27,10 +28,15 @@ def as_array(result):
 
 @pytest.mark.parametrize("path", toys.pipelines(), ids=lambda path: path.stem)
 def test_pipeline_matches_scikit_learn(path):
+    """Outputs for which scikit-learn has no counterpart are held to ONNX Runtime's."""
     sample = toys.pipeline_sample(path)
+    names = [output.name for output in onnx.load(path).graph.output]
+    assert sample.outputs and set(sample.outputs) <= set(names)
+    wanted = dict(sample.outputs)
+    if len(wanted) < len(names):
+        wanted = dict(zip(names, run_ort(path, sample.inputs), strict=True)) | wanted
     for optimize in (False, True):
-        results = run_plait(path, sample.inputs, optimize)
-        for result, expected in zip(results, sample.outputs.values(), strict=True):
-            got = as_array(result)
+        for name, result in zip(names, run_plait(path, sample.inputs, optimize), strict=True):
+            got, expected = as_array(result), as_array(wanted[name])
             assert got.dtype.kind == expected.dtype.kind
             assert_close(got, expected.astype(got.dtype), 1e-4)

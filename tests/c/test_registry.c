@@ -117,7 +117,25 @@ static const char introduction[] =
     "  first input is not a tensor, or that there is none.\n"
     "- **Gradient** is *yes*, *zero* where it is zero wherever it exists, or the reason for "
     "having\n"
-    "  none. A dash means that the operator never takes floats to floats.\n";
+    "  none. A dash means that the operator never takes floats to floats.\n"
+    "\n"
+    "## Conformance\n"
+    "\n"
+    "`tests/python/test_backend.py` runs the 1,905 backend tests of onnx 1.22.0, with and without\n"
+    "optimisation, at onnx's own tolerances. 1,893 match their stored results. Of the others, ten\n"
+    "(Bernoulli and training Dropout) expect numpy's random draws, so those operators are tested\n"
+    "statistically. Two inverse DFTs store numpy's float32 rounding errors, 1.9e-7 for a true 0,\n"
+    "and are held to the float64 transform.\n"
+    "\n"
+    "| Where runtimes differ | plait |\n"
+    "|---|---|\n"
+    "| A Resize scale such as 0.7 | Takes it for the fraction 7/10, in sizes and coordinates |\n"
+    "| Resize by scales with `align_corners` | Uses the unrounded length, as the backend tests do "
+    "|\n"
+    "| Interpolated integers in Resize | Rounds to nearest, and saturates |\n"
+    "| Repeated indices in a scatter | Applies the updates in order |\n"
+    "| NaN in TopK and Unique | Orders it above every number |\n"
+    "| Reflected padding wider than its axis | Goes on reflecting, as numpy does |\n";
 
 static void append_types(pl_text *page, pl_dtypes types) {
     const char *separator = "";

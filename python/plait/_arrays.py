@@ -62,6 +62,8 @@ def usable(value: Any, wanted: int) -> NDArray[Any] | tuple[tuple[int, ...], lis
     """
     is_plain = isinstance(value, list | tuple | int | float) and not isinstance(value, np.generic)
     array = np.asarray(value, DTYPE_OF[wanted] if is_plain and wanted else None)
+    if is_plain and array.dtype.kind in "iu" and not np.array_equal(array, value):
+        raise ValueError(f"{array.dtype} cannot hold a fraction")
     if array.dtype.kind in "OSUT":
         return array.shape, [_encode(item) for item in array.ravel().tolist()]
     native = array.dtype.newbyteorder("=")

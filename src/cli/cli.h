@@ -75,8 +75,11 @@ const char *cli_required(const cli_args *args, const char *name);
 int64_t cli_parse_int(const char *name, const char *text, int64_t least);
 double cli_parse_number(const char *name, const char *text);
 
-/* "; did you mean 'NAME'?" with the nearest of `names`, or "" if none is near. */
-const char *cli_suggest(const char *typed, const char *const *names, int count);
+/* "; did you mean 'NAME'?" with the nearest of `names` after `prefix`, or "" if none is near. */
+const char *cli_suggest(const char *prefix, const char *typed, const char *const *names, int count);
+
+/* The subcommand whose help cli_usage() points to, once that is known. */
+extern const char *cli_command_name;
 
 /* Report on standard error. The first two then exit, with CLI_FAULT and CLI_USAGE. */
 _Noreturn void cli_fail(const char *format, ...) CLI_PRINTF(1);

@@ -45,6 +45,7 @@ static int sole_input(const plait_model *model) {
 
 plait_value *cli_read_file(const char *path, const plait_type *expected) {
     plait_value *value;
+    if (strcmp(path, "-") == 0) path = "/dev/stdin";
     cli_check(plait_value_read(cli_context, path, expected, &value, &cli_error));
     return cli_keep_value(value);
 }
@@ -87,7 +88,7 @@ static const plait_value *read_literal(const char *name, const char *text, const
 }
 
 static bool is_literal(const char *text, const plait_type *type) {
-    if (access(text, F_OK) == 0) return false;
+    if (access(text, F_OK) == 0 || strcmp(text, "-") == 0) return false;
     if (cli_has_extension(text, ".npy|.npz|.pb|.safetensors|" TEXTS "|" PICTURES)) return false;
     return plait_type_dtype(type) == PLAIT_STRING || strchr("[{\"-0123456789", text[0]) ||
            strcmp(text, "true") == 0 || strcmp(text, "false") == 0 || strcmp(text, "null") == 0;
@@ -106,6 +107,8 @@ static void read_named(reader *r, const char *operand) {
 
     const char *source = operand + strlen(name) + 1;
     const plait_type *type = plait_model_input_type(r->model, index);
+    if (!*source && plait_type_dtype(type) != PLAIT_STRING)
+        cli_usage("%s needs a file or a value", operand);
     if (is_literal(source, type)) {
         give(r, index, read_literal(name, source, type));
         return;
@@ -183,7 +186,7 @@ static void report_unused(const reader *r) {
         for (int k = 0; k < r->unused_count; k++)
             if (plait_spelling_distance(r->unused[k], name) >= 0 && !cli_flag(r->args, "random"))
                 cli_fail("the model has no input '%s'%s", r->unused[k],
-                         cli_suggest(r->unused[k], &name, 1));
+                         cli_suggest("", r->unused[k], &name, 1));
     }
     const char *names = "";
     for (int i = 0; i < r->unused_count && i < MOST_LISTED; i++)

@@ -24,7 +24,7 @@ const cli_command *cli_find_command(const char *name) {
         if (strcmp(names[count], name) == 0) return cli_commands[count];
     }
     if (strstr(name, ".onnx")) cli_usage("a command comes first, as in: plait info %s", name);
-    cli_usage("there is no command '%s'%s", name, cli_suggest(name, names, count));
+    cli_usage("there is no command '%s'%s", name, cli_suggest("", name, names, count));
 }
 
 int main(int argc, char **argv) {

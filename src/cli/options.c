@@ -20,7 +20,8 @@ const cli_option *cli_option_at(const cli_command *command, int index) {
     return index == 0 ? &help : NULL;
 }
 
-const char *cli_suggest(const char *typed, const char *const *names, int count) {
+const char *cli_suggest(const char *prefix, const char *typed, const char *const *names,
+                        int count) {
     const char *best = NULL;
     for (int i = 0, least = 0; i < count; i++) {
         int distance = plait_spelling_distance(typed, names[i]);
@@ -28,7 +29,7 @@ const char *cli_suggest(const char *typed, const char *const *names, int count) 
         best = names[i];
         least = distance;
     }
-    return best ? cli_format("; did you mean '%s'?", best) : "";
+    return best ? cli_format("; did you mean '%s%s'?", prefix, best) : "";
 }
 
 /* The option written "--name" or "-n". */
@@ -41,9 +42,9 @@ static const cli_option *find_option(const cli_command *command, const char *wri
             return option;
     const char **names = cli_alloc((size_t)count, sizeof *names);
     for (int i = 0; i < count; i++)
-        names[i] = cli_format("--%s", cli_option_at(command, i)->name);
+        names[i] = cli_option_at(command, i)->name;
     cli_usage("'plait %s' has no option %s%s", command->name, written,
-              cli_suggest(written, names, count));
+              cli_suggest("--", written + strspn(written, "-"), names, count));
 }
 
 /* A negative number, such as a reshape target, is an operand. */
@@ -76,6 +77,7 @@ static void check_operands(const cli_args *args) {
 }
 
 cli_args cli_parse(const cli_command *command, int count, char *const *words) {
+    cli_command_name = command->name;
     cli_args args = {.command = command,
                      .operands = cli_alloc((size_t)count, sizeof(char *)),
                      .given = cli_alloc((size_t)count, sizeof(struct cli_given))};

@@ -20,7 +20,7 @@ typedef struct deferred {
 } deferred;
 
 static deferred *to_release;
-static const char *command_name;
+const char *cli_command_name;
 static volatile sig_atomic_t interrupted;
 static double timeout, deadline;
 
@@ -121,8 +121,8 @@ void cli_usage(const char *format, ...) {
     va_start(args, format);
     report(CLI_RED, "error:", format, args);
     va_end(args);
-    fprintf(stderr, "See 'plait%s%s --help'.\n", command_name ? " " : "",
-            command_name ? command_name : "");
+    fprintf(stderr, "See 'plait%s%s --help'.\n", cli_command_name ? " " : "",
+            cli_command_name ? cli_command_name : "");
     cli_exit(CLI_USAGE);
 }
 
@@ -188,7 +188,6 @@ static void note_interrupt(int signal_number) {
 }
 
 void cli_start(const cli_args *args) {
-    command_name = args->command->name;
     /* The first Ctrl-C lets the work stop cleanly, and a second ends it at once. */
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);

@@ -3,15 +3,20 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_ROWS = 6, MOST_COLUMNS = 10, MOST_ITEMS = 4, LONGEST_STRING = 48 };
 
 void cli_check_result_path(const char *path) {
     if (path && !cli_has_extension(path, ".npz|.npy|.json|.csv|.png"))
         cli_usage("cannot tell a format from '%s': use .npz, .npy, .json, .csv or .png", path);
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    if (slash && access(cli_format("%.*s/", (int)(slash - path), path), F_OK) != 0)
+        cli_fail("%s: cannot create the file: %s", path, strerror(errno));
 }
 
 /* The values that are black and white: 0 and 1 or 255 where the elements fit, or else their own

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-/* Fails, as wrong usage, unless `path` is NULL or names a format that results can be saved in.
+/* Fails unless `path` is NULL, or has a folder that exists and a format that can hold results.
  * Called before the work, so that none is wasted. */
 void cli_check_result_path(const char *path);
 

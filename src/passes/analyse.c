@@ -1,6 +1,7 @@
 #include "passes/analyse.h"
 
 #include "base/map.h"
+#include "base/spelling.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
 #include "ops/typing.h"
@@ -82,12 +83,23 @@ static plait_status type_input(input_typer *typer, pl_value *input) {
     return pl_status(typer->algebra.env);
 }
 
+static plait_status fail_on_size_name(pl_env *env, const pl_graph *graph, const char *name) {
+    pl_guess guess = {.typed = name};
+    for (int i = 0; i < graph->input_count; i++) {
+        const pl_declared *declared = graph->inputs[i]->declared;
+        for (int axis = 0; declared && declared->kind == PL_TYPE_TENSOR && axis < declared->rank;
+             axis++)
+            if (declared->dims[axis].name) pl_guess_consider(&guess, declared->dims[axis].name);
+    }
+    pl_fail(env, PLAIT_INVALID_ARGUMENT, "no input has a size called '%s'", name);
+    return pl_error_suggest(env, &guess);
+}
+
 static plait_status check_fixed_sizes(const input_typer *typer) {
     for (int i = 0; i < typer->options->fixed_count; i++) {
         const pl_fixed_size *fixed = &typer->options->fixed[i];
         if (!pl_map_get(&typer->sizes, fixed->name))
-            return pl_fail(typer->algebra.env, PLAIT_INVALID_DATA,
-                           "no input has a size called '%s'", fixed->name);
+            return fail_on_size_name(typer->algebra.env, typer->model->graph, fixed->name);
         if (fixed->size < 0)
             return pl_fail(typer->algebra.env, PLAIT_INVALID_DATA,
                            "the size '%s' cannot be negative", fixed->name);

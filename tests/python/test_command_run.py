@@ -101,6 +101,7 @@ def test_wrong_inputs_are_explained():
     assert "did you mean 'image'" in refusal(DIGITS, "Image=wide.npy")
     assert "[1, 1, 8, 9]" in refusal(DIGITS, "wide.npy")
     assert "--random" in refusal(DIGITS)
+    assert "did you mean 'batch'" in refusal(DIGITS, "--dim", "bacth=1")
     assert "gone.npy" in refusal(DIGITS, "image=gone.npy")
     assert "input 'image'" in refusal(DIGITS, "image=[[1,")
 
@@ -172,6 +173,10 @@ def test_top_names_the_best_classes():
 def test_the_summary_has_shape_range_and_elements():
     text = run_command("run", echo("float[n, 2]"), "x=[[1,2],[3,10]]").stdout
     assert text == "y  float32[2, 2]  min 1  max 10  mean 4\n  1   2\n  3  10\n"
+
+
+def test_standard_input_is_a_file():
+    assert "max 7" in run_command("run", echo("float[n, 2]"), "-", input="5;7\n").stdout
 
 
 def test_a_failed_run_leaves_the_old_file():

@@ -151,6 +151,13 @@ def test_bad_models_raise_error(source):
         plait.InferenceSession(source)
 
 
+def test_plain_numbers_are_not_truncated():
+    session = identity(helper.make_tensor_type_proto(onnx.TensorProto.INT64, None))
+    assert session.run(None, {"x": [2.0, 3]})[0].tolist() == [2, 3]
+    with pytest.raises(plait.Error, match="fraction"):
+        session.run(None, {"x": [2.5]})
+
+
 def test_runs_leak_no_python_objects(session):
     def work():
         for _ in range(500):

@@ -1,6 +1,8 @@
 """The reshape dialects: statically, at run time, lowered, and from the command."""
 
+import json
 import math
+import os
 import random
 
 import numpy as np
@@ -8,7 +10,7 @@ import onnx
 import plait
 import pytest
 from support import assert_close, run_ort, run_plait, single_node
-from support.command import run_command
+from support.command import run_command, run_program
 from support.shapes import accepts, predict
 
 # The dialect, the input's shape, the target, and the result or None for an error.
@@ -131,6 +133,29 @@ def test_empty_tensors_lower_to_what_they_run_to(dialect):
         assert results["lowered", False] == results.get("fed and lowered", expected) == expected
         assert results["static", True] in (expected, None), (shape, target, results)
         assert results["static", True] in (results["lowered", True], None), (shape, target, results)
+
+
+MXNET_PROGRAM = """
+import json, sys, mxnet
+def shape_of(shape, target):
+    try:
+        return mxnet.nd.reshape(mxnet.nd.zeros(shape), shape=tuple(target)).asnumpy().shape
+    except mxnet.MXNetError:
+        return None
+print(json.dumps([shape_of(*case) for case in json.load(sys.stdin)]))
+"""
+
+
+@pytest.mark.skipif("PLAIT_MXNET_PYTHON" not in os.environ, reason="needs a Python with MXNet")
+def test_against_mxnet():
+    rng = random.Random(0)
+    cases = [case for _ in range(3000) if -5 not in (case := random_case("mxnet", rng))[1]]
+    done = run_program(
+        os.environ["PLAIT_MXNET_PYTHON"], "-c", MXNET_PROGRAM, input=json.dumps(cases)
+    )
+    for (shape, target), expected in zip(cases, json.loads(done.stdout), strict=True):
+        got = shape_from(run_plait, *reshape("mxnet", shape, target))
+        assert got == (expected and tuple(expected)), (shape, target)
 
 
 def test_one_session_infers_afresh_on_each_run():

@@ -1,0 +1,233 @@
+"""Measures `plait check` and `plait fix` on the toy exports, beside other tools.
+
+ONNX Runtime's runs are the truth for shapes and for failures, and PyTorch's results for repairs.
+The repairs need `models/export_toys.py --variants`. A peer that is not installed is left out.
+"""
+
+# ruff: noqa: E402
+
+import argparse
+import contextlib
+import io
+import re
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+for folder in ("build/python", "tests/python", "models"):
+    sys.path.append(str(Path(__file__).resolve().parents[1] / folder))
+
+import numpy as np
+import onnx
+import plait
+from support import run_ort
+from support import shapes as judge
+
+import catalog
+import toys
+from report import Report, milliseconds
+
+Shapes = dict[str, list[int | None] | None]
+Feeds = dict[str, np.ndarray]
+# A peer writes a file into the working folder when it fails.
+SCRATCH = tempfile.TemporaryDirectory()
+# These take their positions from the data, where no condition on sizes can reach.
+POSITIONS_FROM_DATA = {"roberta", "gpt2"}
+
+
+def onnx_inference(model: onnx.ModelProto) -> onnx.ModelProto:
+    return onnx.shape_inference.infer_shapes(model, data_prop=True)
+
+
+def ort_script(model: onnx.ModelProto) -> Any:
+    from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
+
+    return SymbolicShapeInference.infer_shapes(model, auto_merge=True)
+
+
+def onnx_shape_inference(model: onnx.ModelProto) -> Any:
+    import onnx_ir
+    from onnx_shape_inference import infer_symbolic_shapes
+
+    return onnx_ir.to_proto(infer_symbolic_shapes(onnx_ir.from_proto(model)))
+
+
+PEERS = {
+    "onnx": onnx_inference,
+    "ONNX Runtime's script": ort_script,
+    "onnx-shape-inference": onnx_shape_inference,
+}
+
+
+def peer_size(dim: onnx.TensorShapeProto.Dimension, sizes: dict[str, int]) -> int | None:
+    """A peer writes a size in SymPy's language, or makes up a name for it."""
+    import sympy
+
+    if dim.HasField("dim_value"):
+        return int(dim.dim_value)
+    names = {name: sizes[name] for name in re.findall(r"\w+", dim.dim_param) if name in sizes}
+    try:
+        return sizes.get(dim.dim_param) or int(sympy.sympify(dim.dim_param, locals=names))
+    except (sympy.SympifyError, TypeError, ValueError, AttributeError):
+        return None
+
+
+def peer_predictor(peer: str, model: onnx.ModelProto) -> Callable[[Feeds], Shapes]:
+    """What a peer's annotations say at given inputs. One that fails has said nothing."""
+    try:
+        with contextlib.redirect_stderr(io.StringIO()), contextlib.chdir(SCRATCH.name):
+            graph = PEERS[peer](judge.without_annotations(model)).graph
+    except ImportError:
+        raise
+    except Exception:
+        graph = onnx.GraphProto()
+    types = {x.name: x.type.tensor_type for x in [*graph.value_info, *graph.output]}
+
+    def predict(feeds: Feeds) -> Shapes:
+        sizes = {
+            dim.dim_param: size
+            for x in model.graph.input
+            for dim, size in zip(x.type.tensor_type.shape.dim, feeds[x.name].shape, strict=True)
+        }
+        known: dict[tuple[int, str], int | None] = {}
+        for dim in (dim for each in types.values() for dim in each.shape.dim):
+            if (dim.dim_value, dim.dim_param) not in known:
+                known[dim.dim_value, dim.dim_param] = peer_size(dim, sizes)
+        return {
+            name: [known[dim.dim_value, dim.dim_param] for dim in each.shape.dim]
+            for name, each in types.items()
+            if each.HasField("shape")
+        }
+
+    return predict
+
+
+def score_export(export: toys.Export, grid: int, totals: dict[str, Counter[str]]) -> None:
+    model = judge.without_annotations(onnx.load(export.path))
+    report, observer = plait.load(model).check(), judge.Observer(model)
+    tools = {"plait": lambda feeds: judge.predict(report, feeds)}
+    for peer in PEERS:
+        with contextlib.suppress(ImportError):
+            tools[peer] = peer_predictor(peer, model)
+    scores = {tool: judge.Score() for tool in tools}
+    runs = totals.setdefault("data" if export.name in POSITIONS_FROM_DATA else "sizes", Counter())
+    for sizes in judge.grid_of(export, grid):
+        feeds = export.make_inputs(**sizes)
+        seen, accepted = observer.shapes(feeds), judge.accepts(report, feeds)
+        runs.update(runs=1, failed=int(not seen), foreseen=int(not seen and not accepted))
+        runs.update(alarms=int(bool(seen) and not accepted))
+        for tool in tools if seen else ():
+            scores[tool].add(tools[tool](feeds), seen)
+    for tool, score in scores.items():
+        counts = {"values": len(score.seen), "exact": len(score.exact), "wrong": len(score.wrong)}
+        totals.setdefault(tool, Counter()).update(counts)
+
+
+def formulas_and_conditions(out: Report, grid: int) -> None:
+    totals: dict[str, Counter[str]] = {}
+    for export in toys.exports():
+        score_export(export, grid, totals)
+    runs = {"Whose sizes decide": totals.pop("sizes"), "GPT-2 and RoBERTa": totals.pop("data")}
+    runs["All"] = sum(runs.values(), Counter())
+    out.header(f"Formulas, on {len(toys.exports())} exports", "Values", "Exact", "Wrong")
+    for tool, n in totals.items():
+        out.row([tool, str(n["values"]), f"{n['exact'] / n['values']:.1%}", str(n["wrong"])])
+    out.add()
+    out.header("Conditions, on models", "Runs", "Fail", "Foreseen", "False alarms")
+    for name, n in runs.items():
+        foreseen = f"{n['foreseen'] / max(n['failed'], 1):.1%}"
+        out.row([name, str(n["runs"]), str(n["failed"]), foreseen, str(n["alarms"])])
+
+
+def fix_by_plait(export: toys.Export) -> bytes:
+    axes = {name: {axis: "batch"} for name, axis in export.batch_axes().items()}
+    return plait.load(export.variant_path("fixed")).fix(axes).to_bytes()
+
+
+def fix_by_renaming(export: toys.Export) -> bytes:
+    model = judge.without_annotations(onnx.load(export.variant_path("fixed")))
+    for declared in model.graph.input:
+        if (axis := export.batch_axes().get(declared.name)) is not None:
+            declared.type.tensor_type.shape.dim[axis].dim_param = "batch"
+    return bytes(model.SerializeToString())
+
+
+def outcome_of(repair: Callable[[toys.Export], bytes], export: toys.Export) -> str:
+    try:
+        model = repair(export)
+    except plait.Error:
+        return "Refused"
+    sample = export.fixed_sample()
+    try:
+        results = run_ort(model, sample.inputs)
+    except Exception:
+        return "Broken"
+    same = all(
+        a.shape == b.shape and np.abs(a - b).max() <= 1e-4 * np.abs(b).max()
+        for a, b in zip(results, sample.outputs.values(), strict=True)
+    )
+    return "Repaired" if same else "Broken"
+
+
+def repairs(out: Report) -> None:
+    exports = [export for export in toys.exports() if export.variant_path("fixed").exists()]
+    kinds = ("Repaired", "Refused", "Broken")
+    out.header(f"Batch 1 to batch 3, on {len(exports)} exports", *kinds)
+    for name, repair in {"plait fix": fix_by_plait, "Renaming the size": fix_by_renaming}.items():
+        outcomes = Counter(outcome_of(repair, export) for export in exports)
+        out.row([name, *(str(outcomes[kind]) for kind in kinds)])
+
+
+def best_time(work: Callable[..., object], *arguments: object) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        work(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def chain_of(count: int) -> bytes:
+    """Blocks of five nodes that reshape by a computed target and add the result back."""
+    blocks = " ".join(
+        f"s{i} = Shape(x{i}) n{i} = Slice(s{i}, zero, two) t{i} = Concat<axis = 0>(n{i}, eight) "
+        f"r{i} = Reshape(x{i}, t{i}) x{i + 1} = Add(r{i}, x{i})"
+        for i in range(count // 5)
+    )
+    text = f"""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[N,T,8] x0) => (float[] x{count // 5})
+        <int64[1] zero = {{0}}, int64[1] two = {{2}}, int64[1] eight = {{8}}> {{ {blocks} }}"""
+    return bytes(onnx.parser.parse_model(text).SerializeToString())
+
+
+def speed(out: Report) -> None:
+    out.header("Load and check", "plait, ms", "onnx, ms", "Ratio")
+    models: dict[str, Any] = {f"{count:,} nodes": chain_of(count) for count in (10_000, 100_000)}
+    if (bert := catalog.MODELS["bert_base"].path()).exists():
+        models["BERT-base"] = bert
+    for name, source in models.items():
+        load = onnx.load if isinstance(source, Path) else onnx.load_from_string
+        ours = best_time(lambda x: plait.load(x).check(), source)
+        theirs = best_time(lambda read, x: onnx_inference(read(x)), load, source)
+        out.row([name, milliseconds(ours), milliseconds(theirs), f"{theirs / ours:.1f}"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grid", type=int, default=24, help="sizes at which to try each export")
+    parser.add_argument("--write", action="store_true", help="put the tables into docs/shapes.md")
+    options, out = parser.parse_args(), Report()
+    formulas_and_conditions(out, options.grid)
+    for part in (repairs, speed):
+        out.add()
+        part(out)
+    if options.write:
+        out.write_into(Path(__file__).resolve().parents[1] / "docs" / "shapes.md", "figures")
+
+
+if __name__ == "__main__":
+    main()

@@ -330,7 +330,8 @@ pl_dim pl_place_stride(pl_algebra *algebra, const pl_type *type, pl_place place)
 }
 
 static bool divides(pl_algebra *algebra, pl_dim divisor, pl_dim a) {
-    return !pl_dim_is(divisor, 0) && pl_dim_is(pl_dim_mod(algebra, a, divisor), 0);
+    return !pl_dim_is(divisor, 0) &&
+           pl_prove_eq(algebra, pl_dim_mod(algebra, a, divisor), pl_dim_of(0));
 }
 
 /* An axis of the batch's own is likeliest, then the front of a longer one, then its back. Features

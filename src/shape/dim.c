@@ -77,8 +77,10 @@ pl_dim pl_dim_floor_div(pl_algebra *algebra, pl_dim a, pl_dim b) {
         return pl_atom_apply(PL_EXPR_FLOOR_DIV, a.n, b.n, &a.n) ? a : overflowed(algebra);
     if (!algebra->symbols) return pl_lost();
     pl_dim quotient;
+    /* Where h and w are multiples of 4, (h*w)//16 is (h//4)*(w//4). */
+    bool may_cancel = b.expr || a.expr->symbol == PL_MANY_SYMBOLS;
     if (!pl_raw_divide(algebra, a, b, &quotient) &&
-        !(b.expr &&
+        !(may_cancel &&
           pl_raw_divide(algebra, pl_expand(algebra, a), pl_expand(algebra, b), &quotient)))
         quotient = pl_raw_floor_div(algebra, a, b);
     return pl_dim_simplify(algebra, quotient);

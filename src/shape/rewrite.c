@@ -91,6 +91,20 @@ static pl_dim contract_quotient(pl_algebra *algebra, const pl_expr *atom, int64_
     return pl_raw_floor_div(algebra, multiple, pl_dim_of(divisor / common));
 }
 
+/* Several quotients in a term cancel together or not at all: 2*(h//2)*(w//2) stays as it is. */
+static bool cancels_evenly(const pl_symbols *symbols, const pl_term *term) {
+    int64_t left = term->coefficient, offset;
+    int quotients = 0;
+    bool evenly = true;
+    for (int i = 0; i < term->degree; i++) {
+        if (!exact_quotient(symbols, term->atoms[i], &offset)) continue;
+        quotients++;
+        evenly &= left % term->atoms[i]->b.n == 0;
+        left /= term->atoms[i]->b.n;
+    }
+    return evenly || quotients == 1;
+}
+
 static pl_dim contract(pl_algebra *algebra, pl_dim a) {
     pl_poly poly;
     pl_poly_of(&poly, a);
@@ -99,9 +113,11 @@ static pl_dim contract(pl_algebra *algebra, pl_dim a) {
     for (int i = 0; i < poly.count; i++) {
         pl_term *term = &poly.terms[i];
         pl_dim product = pl_dim_of(1);
+        bool cancels = cancels_evenly(algebra->symbols, term);
         for (int j = 0; j < term->degree; j++)
             product = pl_raw_mul(algebra, product,
-                                 contract_quotient(algebra, term->atoms[j], &term->coefficient));
+                                 contract_quotient(algebra, term->atoms[j],
+                                                   cancels ? &term->coefficient : &(int64_t){1}));
         sum = pl_raw_add_scaled(algebra, sum, term->coefficient, product);
     }
     return sum;
@@ -167,7 +183,8 @@ static pl_dim rewrite(pl_algebra *algebra, pl_dim a, form to) {
 }
 
 pl_dim pl_tidy(pl_algebra *algebra, pl_dim a) {
-    return rewrite(algebra, a, TIDY);
+    pl_dim expanded = rewrite(algebra, a, EXPANDED);
+    return expanded.expr ? rewrite(algebra, a, TIDY) : expanded;
 }
 
 pl_dim pl_expand(pl_algebra *algebra, pl_dim a) {

@@ -221,6 +221,20 @@ def test_warning_of_samples_that_mix(target, mixes):
     assert report.ok and [each["node"] for each in report.warnings] == ["view"] * mixes
 
 
+def test_patches_and_heads_folded_with_the_batch_get_no_warning():
+    graph = """g (float[batch,H,W] x) => (float[] y) {
+        patches = SpaceToDepth<blocksize = 4>(image)
+        image = Unsqueeze(x, second)
+        tokens = Reshape(patches, by_token)
+        heads = Reshape(tokens, by_head)
+        soft = Softmax(heads)
+        shape = Shape(tokens)
+        y = Reshape(soft, shape) }"""
+    by_token, by_head = np.array([0, -1, 16]), np.array([-1, 8])
+    report = check(graph, second=np.array([1]), by_token=by_token, by_head=by_head)
+    assert not report.warnings and report.shape("y") == ["batch", "(H//4)*(W//4)", 16]
+
+
 def test_a_stale_annotation_is_only_a_warning():
     report = check("""g (float[N,3] x) => (float[1,3] y) <float[N,4] a, float[N,3] b> {
         [first] a = Relu(x)

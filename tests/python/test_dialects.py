@@ -135,21 +135,31 @@ def test_empty_tensors_lower_to_what_they_run_to(dialect):
         assert results["static", True] in (results["lowered", True], None), (shape, target, results)
 
 
+# MXNet's symbolic reshape leaves it to the caller to see that the count is kept.
 MXNET_PROGRAM = """
-import json, sys, mxnet
+import json, math, sys, mxnet
 def shape_of(shape, target):
     try:
-        return mxnet.nd.reshape(mxnet.nd.zeros(shape), shape=tuple(target)).asnumpy().shape
+        reshaped = mxnet.sym.reshape(mxnet.sym.var("x"), shape=tuple(target))
+        result = reshaped.infer_shape(x=tuple(shape))[1][0]
     except mxnet.MXNetError:
         return None
+    return result if math.prod(result) == math.prod(shape) else None
 print(json.dumps([shape_of(*case) for case in json.load(sys.stdin)]))
 """
+
+
+def mxnet_checks(target):
+    """MXNet takes -5 for a size, and crashes on a split that is cut short or holds a code."""
+    splits = [target[i + 1 : i + 3] for i, entry in enumerate(target) if entry == -4]
+    sound = all(len(parts) == 2 and all(n == -1 or n > 0 for n in parts) for parts in splits)
+    return sound and -5 not in target
 
 
 @pytest.mark.skipif("PLAIT_MXNET_PYTHON" not in os.environ, reason="needs a Python with MXNet")
 def test_against_mxnet():
     rng = random.Random(0)
-    cases = [case for _ in range(3000) if -5 not in (case := random_case("mxnet", rng))[1]]
+    cases = [case for _ in range(3000) if mxnet_checks((case := random_case("mxnet", rng))[1])]
     done = run_program(
         os.environ["PLAIT_MXNET_PYTHON"], "-c", MXNET_PROGRAM, input=json.dumps(cases)
     )

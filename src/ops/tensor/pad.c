@@ -30,6 +30,12 @@ static pl_dim padded_size(pl_infer *c, pad_mode mode, int axis, pl_dim before, p
     if (!pl_require_le(algebra, pl_dim_min(algebra, added, pl_dim_of(1)),
                        pl_dim_sub(algebra, padded, added)))
         pl_infer_fail(c, "axis %d has no elements to make a border from", axis);
+    /* ONNX lets a reflection run past the far edge, and so does plait. ONNX Runtime and PyTorch do
+     * not, so it is a condition on a symbolic size, though never an error. */
+    if (mode == REFLECT && !pl_dim_is_concrete(size)) {
+        pl_dim widest = pl_dim_max(algebra, before, after);
+        pl_require_le_if(algebra, widest, pl_dim_affine(algebra, widest, 1, 1), size);
+    }
     return padded;
 }
 

@@ -61,6 +61,9 @@ static void follow_reshape(follower *f, const pl_node *node) {
     for (int axis = 0; !state.reshape && axis < x->type.rank; axis++)
         if (pl_dim_same(x->type.dims[axis], f->batch)) state = (fold){node, {axis, pl_dim_of(1)}};
     if (!state.reshape) return;
+    if (state.place.axis == 0 && state.reshape == node && y->type.rank > 0 &&
+        pl_dim_same(y->type.dims[0], f->batch))
+        return;
     if (state.place.axis >= 0) state.stride = pl_place_stride(&f->algebra, &x->type, state.place);
     if (!pl_dim_is_static(pl_dim_product(&f->algebra, y->type.dims, 0, y->type.rank))) return;
 

@@ -123,6 +123,19 @@ pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x) {
     return grad ? grad : pl_filled_like(b, x, 0);
 }
 
+bool pl_gradient_clashes(const pl_value *grad, const pl_value *x) {
+    if (!grad) return false;
+    const pl_type *a = &grad->type, *b = &x->type;
+    if (a->kind != PL_TYPE_TENSOR || b->kind != PL_TYPE_TENSOR) return false;
+    if (a->dtype && b->dtype && a->dtype != b->dtype) return true;
+    if (a->rank < 0 || b->rank < 0) return false;
+    for (int axis = 0; a->rank == b->rank && axis < a->rank; axis++)
+        if (pl_dim_is_concrete(a->dims[axis]) && pl_dim_is_concrete(b->dims[axis]) &&
+            a->dims[axis].n != b->dims[axis].n)
+            return true;
+    return a->rank != b->rank;
+}
+
 /* Shared rules */
 
 void pl_vjp_reshape(pl_vjp *c) {

@@ -49,6 +49,9 @@ pl_value *pl_filled_like(pl_builder *b, pl_value *x, double element);
 pl_value *pl_add_gradients(pl_builder *b, pl_value *x, pl_value *y);
 pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x);
 
+/* Whether `grad`, which may be NULL, is known not to have the type and shape of `x`. */
+bool pl_gradient_clashes(const pl_value *grad, const pl_value *x);
+
 /* The rule of an operator that only changes the shape of input 0. */
 void pl_vjp_reshape(pl_vjp *c);
 

@@ -4,8 +4,10 @@
 #include "ops/typing.h"
 #include "ops/vjp.h"
 #include "passes/autodiff/activity.h"
+#include "passes/autodiff/ranks.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* One backward sweep over a graph. */
 typedef struct sweep {
@@ -29,21 +31,10 @@ static void lend_shape(const pl_builder *b, const pl_value *value, pl_value *gra
         grad->type = pl_type_without_elements(&value->type);
 }
 
-static bool types_clash(const pl_type *a, const pl_type *b) {
-    if (a->kind != PL_TYPE_TENSOR || b->kind != PL_TYPE_TENSOR) return false;
-    if (a->dtype && b->dtype && a->dtype != b->dtype) return true;
-    if (a->rank < 0 || b->rank < 0) return false;
-    for (int axis = 0; a->rank == b->rank && axis < a->rank; axis++)
-        if (pl_dim_is_concrete(a->dims[axis]) && pl_dim_is_concrete(b->dims[axis]) &&
-            a->dims[axis].n != b->dims[axis].n)
-            return true;
-    return a->rank != b->rank;
-}
-
 static void accumulate(sweep *s, pl_value *value, pl_value *grad) {
     pl_env *env = s->b->env;
     if (!grad || pl_failed(env) || !pl_value_set_has(&s->active, value)) return;
-    if (types_clash(&value->type, &grad->type)) {
+    if (pl_gradient_clashes(grad, value)) {
         pl_emit_fail(s->b, PLAIT_UNSUPPORTED, "the gradient of a value of type %s came out as %s",
                      pl_type_label(&value->type).text, pl_type_label(&grad->type).text);
         return;
@@ -99,6 +90,15 @@ static void transpose_guarded_product(pl_vjp *c) {
     c->in_grad[0] = pl_unbroadcast(c->b, product, c->in[0]);
 }
 
+static void apply_rule(pl_vjp *c) {
+    c->node->op->vjp(c);
+    if (pl_status(c->b->env) != PLAIT_UNSUPPORTED || pl_node_subgraph(c->node, 0) ||
+        pl_unranked_input(c->node) < 0)
+        return;
+    pl_error_recover(c->b->env);
+    pl_vjp_by_rank(c);
+}
+
 /* Calls the node's rule, with `slots` zeroed for its inputs and outputs and their gradients. */
 static void call_rule(sweep *s, const pl_node *node, pl_values captures, pl_value **slots,
                       bool *wanted) {
@@ -120,7 +120,7 @@ static void call_rule(sweep *s, const pl_node *node, pl_values captures, pl_valu
     if (node->id >= s->first_transposed && pl_guarded_slope(node))
         transpose_guarded_product(&c);
     else
-        node->op->vjp(&c);
+        apply_rule(&c);
     for (int i = 0; i < in_count; i++)
         accumulate(s, in[i], in_grad[i]);
 }
@@ -144,6 +144,7 @@ static plait_status pull_through(sweep *s, const pl_node *node) {
     pl_free(wanted);
     pl_free(slots);
     pl_free(captures.items);
+    if (!pl_failed(env) || strstr(env->error.message, pl_node_label(node).text)) return pl_status(env);
     return pl_error_prefix(env, "differentiating %s", pl_node_label(node).text);
 }
 

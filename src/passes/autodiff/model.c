@@ -80,8 +80,9 @@ static const char *new_name(job *j, const pl_value *value) {
  * finds none, the word of the model's own output is taken. */
 static const pl_declared *declare_like(job *j, const pl_value *value) {
     const pl_graph *graph = j->model->graph;
+    bool is_for_file = !j->request->feeds && !j->request->always_seeded;
     bool is_unranked = value->type.kind == PL_TYPE_TENSOR && value->type.rank < 0;
-    for (int i = 0; is_unranked && i < pl_graph_output_count(graph); i++)
+    for (int i = 0; is_for_file && is_unranked && i < pl_graph_output_count(graph); i++)
         if (pl_graph_output(graph, i) == value && graph->ports[i].declared &&
             graph->ports[i].declared->dtype == value->type.dtype)
             return graph->ports[i].declared;
@@ -104,7 +105,7 @@ static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_valu
     if (!seed) return NULL;
     seed->declared = declare_like(j, value);
     seed->type = pl_type_without_elements(&value->type);
-    bool declarable = true;
+    bool declarable = seed->type.kind != PL_TYPE_TENSOR || seed->type.rank >= 0;
     for (int axis = 0; pl_type_is_ranked(&seed->type) && axis < seed->type.rank; axis++) {
         pl_dim *size = &seed->type.dims[axis];
         if (is_declarable(j->model, *size)) continue;

@@ -55,6 +55,31 @@ g (int64 n, real[N,2] x) => (real[?,?] y) {
     }>
 }"""
 
+DEEPENING = """
+g (real[N] x, real[2] w) => (real[?] y) <int64 n = {3}, int64[1] last = {-1}> {
+    deep = Loop(n, , x) <body = b (int64 i, bool go, real[] h) => (bool again, real[] next) {
+        again = Identity(go)
+        column = Unsqueeze(h, last)
+        product = Mul(column, w)
+        next = Softmax(product)
+    }>
+    y = Reshape(deep, last)
+}"""
+
+# What TorchScript makes of squeezing an axis whose size is not fixed.
+SQUEEZING = """
+g (real[N,C,3] x, real[3,2] w) => (real[?] y) <int64[1] one = {1}, int64[1] last = {-1}> {
+    size = Shape<start = 1, end = 2>(x)
+    is_one = Equal(size, one)
+    h = If(is_one) <then_branch = a () => (real[] p) { p = Squeeze(x, one) },
+                    else_branch = b () => (real[] q) { q = Identity(x) }>
+    product = MatMul(h, w)
+    shares = Softmax(product)
+    means = ReduceMean(shares, last)
+    centred = Sub(product, means)
+    y = Reshape(centred, last)
+}"""
+
 # `a` reaches the output only after three trips, through `b` and `c`.
 RELAY = """
 g (int64 n, real[N] x) => (real[?] y) <real one = {1}> {
@@ -192,6 +217,8 @@ CASES = [
     graph("no-trips", NO_TRIPS, fed(0), normal("N"), normal("N")),
     graph("while", WHILE, uniform(1, 2, "N"), uniform(1.5, 2, "N")),
     *(graph("growing", GROWING, fed(n), normal("N", 2)) for n in (0, 3)),
+    graph("deepening", DEEPENING, normal("N"), normal(2)),
+    graph("squeezing", SQUEEZING, normal("N", "C", 3), normal(3, 2), sizes={"C": (1, 2)}),
     graph("relay", RELAY, fed(4), normal("N")),
     graph("nested", NESTED, fed(4), normal("N"), normal("N")),
     graph("appending", APPENDING, fed(3), normal("N"), normal("N")),

@@ -6,8 +6,11 @@ static bool pull_back_branch(pl_replay *r, pl_vjp *c, const char *name, bool tak
     if (!pl_replay_begin(r, c, name)) return false;
     const pl_tensor *condition = pl_constant(c->in[0]);
     if (condition && (pl_tensor_int(condition, 0) != 0) != taken_when) return true;
-    for (int i = 0; i < pl_graph_output_count(r->forward); i++)
+    for (int i = 0; i < pl_graph_output_count(r->forward); i++) {
         r->result_grads[i] = pl_replay_output_grad(r, i);
+        /* What follows the If may have shown that this branch is not the one taken. */
+        if (pl_gradient_clashes(r->result_grads[i], pl_graph_output(r->forward, i))) return true;
+    }
     pl_replay_pull_back(r);
     return !pl_failed(c->b->env);
 }

@@ -29,7 +29,7 @@ def last_feature_map(path: Path) -> str:
 
 def as_picture(heat: NDArray[np.float32]) -> Image.Image:
     """Grey levels, of which the top hundredth are white."""
-    levels = np.clip(heat / max(np.quantile(heat, 0.99), 1e-30), 0, 1)
+    levels = np.clip(heat / max(float(np.quantile(heat, 0.99)), 1e-30), 0, 1)
     grey = Image.fromarray((255 * levels).astype(np.uint8))
     return grey.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
 

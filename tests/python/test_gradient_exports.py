@@ -40,6 +40,21 @@ def test_toy(export):
             assert_gradients(got, export.weight_gradients() if index == 0 else {}, 1e-4)
 
 
+def is_trainable(export):
+    return len(export.outputs) == 1 and all(x.shape[0] == "batch" for x in export.inputs)
+
+
+@pytest.mark.parametrize("export", list(filter(is_trainable, toys.exports())), ids=str)
+def test_a_trainer_finds_the_same_gradients(export):
+    """A target that lies the cotangent away from the output gives the cotangent's gradients."""
+    sample = export.sample()
+    ((name, cotangent),) = sample.cotangents.items()
+    batch = sample.inputs | {"target": sample.outputs[name] - cotangent * cotangent.size / 2}
+    trainer = plait.Trainer(export.path, batch, loss="mse", target="target", threads=1)
+    got = {f"{name}_grad": array for name, array in trainer.gradients(batch)[0].items()}
+    assert_gradients(got, export.weight_gradients(), 1e-4)
+
+
 @pytest.mark.models
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
 def test_every_parameter_of_an_unfolded_toy(export):

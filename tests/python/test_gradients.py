@@ -212,6 +212,30 @@ def test_random_values_in_a_loop_are_drawn_once():
     assert_close(x_grad, y)
 
 
+def test_sequences_and_optionals_at_the_interface():
+    model = plait.load(
+        parse("""
+        g (seq(float[?]) items, optional(float[2]) maybe) => (seq(float[?]) longer) {
+            present = OptionalHasElement(maybe)
+            longer = If(present) <
+                then_branch = a () => (seq(float[?]) p) {
+                    x = OptionalGetElement(maybe)
+                    square = Mul(x, x)
+                    p = SequenceInsert(items, square)
+                },
+                else_branch = b () => (seq(float[?]) q) { q = Identity(items) }>
+        }""")
+    )
+    onnx.checker.check_model(model.grad().to_bytes(), full_check=True)
+    items = [floats([5]), floats([6, 7])]
+    ones = [np.ones_like(item) for item in items]
+    expected = {"items_grad": ones, "maybe_grad": floats([2, 6])}
+    assert_close(model.gradients({"items": items, "maybe": floats([1, 3])}), expected)
+    absent = model.gradients({"items": items, "maybe": None, "longer_grad": items})
+    assert absent["maybe_grad"] is None
+    assert_close(absent["items_grad"], items)
+
+
 def test_constants_are_told_from_weights():
     mask = np.triu(np.full((4, 4), -np.inf, np.float32), 1)
     constants = {name: floats([1, 2]) for name in ("a", "b", "c", "d", "frequencies", "offset")}

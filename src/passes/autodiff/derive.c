@@ -144,7 +144,8 @@ static plait_status pull_through(sweep *s, const pl_node *node) {
     pl_free(wanted);
     pl_free(slots);
     pl_free(captures.items);
-    if (!pl_failed(env) || strstr(env->error.message, pl_node_label(node).text)) return pl_status(env);
+    if (!pl_failed(env) || strstr(env->error.message, pl_node_label(node).text))
+        return pl_status(env);
     return pl_error_prefix(env, "differentiating %s", pl_node_label(node).text);
 }
 

@@ -75,7 +75,7 @@ class Case:
     float64: bool = True
     """False if the operator's schema lacks float64. Differences are then coarse."""
     onnxruntime: bool = True
-    """False if ONNX Runtime cannot run the forward model."""
+    """False if ONNX Runtime cannot run the forward model, or gets it wrong."""
 
     def feeds(self, setting, dtype):
         """The inputs at setting 0 or 1, by name."""

@@ -150,10 +150,14 @@ print(json.dumps([shape_of(*case) for case in json.load(sys.stdin)]))
 
 
 def mxnet_checks(target):
-    """MXNet takes -5 for a size, and crashes on a split that is cut short or holds a code."""
+    """Whether MXNet reads the target soundly; docs/reshape.md lists where it does not."""
     splits = [target[i + 1 : i + 3] for i, entry in enumerate(target) if entry == -4]
     sound = all(len(parts) == 2 and all(n == -1 or n > 0 for n in parts) for parts in splits)
-    return sound and -5 not in target
+    misplaced = any(
+        n == -1 and {-2, -4} & {*target[:i]} and -4 not in target[max(i - 2, 0) : i]
+        for i, n in enumerate(target)
+    )
+    return sound and not misplaced and -5 not in target
 
 
 @pytest.mark.skipif("PLAIT_MXNET_PYTHON" not in os.environ, reason="needs a Python with MXNet")
@@ -163,7 +167,9 @@ def test_against_mxnet():
     done = run_program(
         os.environ["PLAIT_MXNET_PYTHON"], "-c", MXNET_PROGRAM, input=json.dumps(cases)
     )
-    for (shape, target), expected in zip(cases, json.loads(done.stdout), strict=True):
+    for (shape, target), expected in zip(
+        cases, json.loads(done.stdout.splitlines()[-1]), strict=True
+    ):
         got = shape_from(run_plait, *reshape("mxnet", shape, target))
         assert got == (expected and tuple(expected)), (shape, target)
 

@@ -47,6 +47,8 @@ class InferenceSession:
     ) -> None:
         _warn_unless_cpu(providers)
         self._model = load(path_or_bytes)
+        for warning in self._model.warnings:
+            warnings.warn(warning, stacklevel=2)
         self._options = options = copy.deepcopy(sess_options) or SessionOptions()
         self._handle = _core.compile(
             self._model._handle,

@@ -6,6 +6,7 @@
 #include "io/onnx.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
+#include "passes/verify.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ plait_status plait_model_load(plait_context *context, const char *path, plait_mo
     pl_env env;
     pl_env_init(&env, context);
     pl_model *model = NULL;
-    pl_onnx_load(&env, path, &model);
+    if (pl_onnx_load(&env, path, &model) == PLAIT_OK) pl_warn_of_new_opsets(&env, model);
     return pl_finish_model(&env, model, out_model, error);
 }
 
@@ -23,7 +24,7 @@ plait_status plait_model_parse(plait_context *context, const void *bytes, size_t
     pl_env env;
     pl_env_init(&env, context);
     pl_model *model = NULL;
-    pl_onnx_parse(&env, bytes, size, &model);
+    if (pl_onnx_parse(&env, bytes, size, &model) == PLAIT_OK) pl_warn_of_new_opsets(&env, model);
     return pl_finish_model(&env, model, out_model, error);
 }
 

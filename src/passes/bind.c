@@ -15,8 +15,7 @@ typedef struct binder {
     pl_env *env;
     pl_missing_op *missing;
     size_t missing_count, capacity;
-    const pl_node *newest; /* One whose opset is newer than plait knows, if any is. */
-    plait_error fault;     /* The first of any other kind. Missing operators are told before it. */
+    plait_error fault; /* The first of any other kind. Missing operators are told before it. */
 } binder;
 
 static const char *domain_name(const char *domain) {
@@ -34,17 +33,31 @@ static plait_status note_missing(binder *b, const pl_node *node) {
     return PLAIT_OK;
 }
 
+/* The version of a domain past which a model is too new, or 0 for none. ONNX Runtime takes any
+ * version of its own domain, and some converters write 1000. */
+static int opset_ceiling(const char *domain) {
+    return strcmp(domain, PL_MICROSOFT_DOMAIN) == 0 ? 0 : pl_domain_newest(domain);
+}
+
+plait_status pl_warn_of_new_opsets(pl_env *env, pl_model *model) {
+    for (const pl_opset *at = model->opsets; at && at < model->opsets + model->opset_count; at++) {
+        int newest = opset_ceiling(at->domain);
+        if (newest > 0 && at->version > newest && at->version <= newest + PL_OPSET_ALLOWANCE)
+            PL_TRY(pl_model_warn(env, model,
+                                 "opset %d of %s is newer than plait knows; its operators are "
+                                 "taken to mean what they do in opset %d",
+                                 at->version, domain_name(at->domain), newest));
+    }
+    return PLAIT_OK;
+}
+
 static plait_status check_opset(binder *b, const pl_node *node) {
-    int newest = pl_domain_newest(node->domain);
-    if (newest > 0 && node->opset == 0)
+    if (node->opset == 0 && pl_domain_newest(node->domain) > 0)
         return pl_fail(b->env, PLAIT_INVALID_MODEL,
                        "%s: the model imports no opset of its domain, %s", pl_node_label(node).text,
                        domain_name(node->domain));
-    /* ONNX Runtime takes any version of its own domain, and some converters write 1000. */
-    if (newest == 0 || node->opset <= newest || strcmp(node->domain, PL_MICROSOFT_DOMAIN) == 0)
-        return PLAIT_OK;
-    b->newest = node;
-    if (node->opset <= newest + PL_OPSET_ALLOWANCE) return PLAIT_OK;
+    int newest = opset_ceiling(node->domain);
+    if (newest == 0 || node->opset <= newest + PL_OPSET_ALLOWANCE) return PLAIT_OK;
     return pl_fail(
         b->env, PLAIT_UNSUPPORTED,
         "opset %d of %s is too new: plait knows up to %d; export the model with that one",
@@ -71,7 +84,7 @@ static plait_status bind_graph(void *user, pl_graph *graph) {
     return PLAIT_OK;
 }
 
-static plait_status report(const binder *b, pl_model *model) {
+static plait_status report(const binder *b) {
     pl_env *env = b->env;
     if (b->missing_count > 0)
         pl_fail(env, PLAIT_UNSUPPORTED, "unsupported operator%s", b->missing_count > 1 ? "s" : "");
@@ -79,17 +92,12 @@ static plait_status report(const binder *b, pl_model *model) {
         pl_error_append(env, "%s %.100s (domain %.100s, version %d)", i ? "," : ":",
                         b->missing[i].name, domain_name(b->missing[i].domain), b->missing[i].opset);
     if (b->fault.status) pl_fail(env, b->fault.status, "%s", b->fault.message);
-    if (pl_failed(env) || !b->newest) return pl_status(env);
-    const char *domain = b->newest->domain;
-    return pl_model_warn(env, model,
-                         "opset %d of %s is newer than plait knows; its operators are taken to "
-                         "mean what they do in opset %d",
-                         b->newest->opset, domain_name(domain), pl_domain_newest(domain));
+    return pl_status(env);
 }
 
 plait_status pl_bind_model(pl_env *env, pl_model *model) {
     binder b = {.env = env};
-    if (pl_visit_graphs(model->graph, bind_graph, &b) == PLAIT_OK) report(&b, model);
+    if (pl_visit_graphs(model->graph, bind_graph, &b) == PLAIT_OK) report(&b);
     pl_free(b.missing);
     return pl_status(env);
 }

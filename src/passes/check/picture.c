@@ -18,7 +18,9 @@ static void put_escaped(pl_text *text, const char *words) {
             continue;
         }
         if (*at == '"' || *at == '\\') pl_text_append(text, "\\", 1);
-        pl_text_append(text, *at < ' ' || *at == 0x7f ? (const void *)"?" : at, 1);
+        bool is_c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0; /* Terminals obey these too. */
+        pl_text_append(text, is_c1 || *at < ' ' || *at == 0x7f ? (const void *)"?" : at, 1);
+        at += is_c1;
     }
 }
 

@@ -124,6 +124,7 @@ static plait_status analyse_copy(pl_env *env, pl_model *model, const pl_analysis
     PL_TRY(type_inputs(env, model, options));
     PL_TRY(pl_type_graph(env, model->graph));
     pl_conditions_finish(&(pl_algebra){env, model->symbols});
+    PL_TRY(pl_status(env));
     return pl_expand_gradient_operators(env, model);
 }
 

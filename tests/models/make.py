@@ -1,0 +1,51 @@
+"""Writes the models in this folder: the smallest that reach most of plait, for the C tests."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+
+TINY_CNN = """
+<ir_version: 10, opset_import: ["": 17]>
+tiny_cnn (float[batch, 2, height, 4] x) => (float[batch, 8] y)
+<int64[1] zero = {0}, int64[1] one = {1}, int64[1] rest = {-1}> {
+    convolved = Conv <pads = [1, 1, 1, 1]> (x, filters)
+    active = Relu(convolved)
+    pooled = GlobalAveragePool(active)
+    shape = Shape(pooled)
+    samples = Slice(shape, zero, one)
+    target = Concat <axis = 0> (samples, rest)
+    flat = Reshape(pooled, target)
+    scores = MatMul(flat, weights)
+    y = Softmax(scores)
+}
+"""
+
+CONTROL_FLOW = """
+<ir_version: 10, opset_import: ["": 17, "local": 1]>
+control_flow (float[n] x, bool flip) => (float[n] y) <int64 trips = {20}> {
+    y = Loop(trips, , x) <body = step (int64 i, bool go, float[n] a) => (bool go, float[n] b) {
+        b = If(flip) <
+            then_branch = yes () => (float[n] p) { p = local.Leak <slope = 0.5> (a) },
+            else_branch = no () => (float[n] q) { q = Add(a, x) }
+        >
+    }>
+}
+<domain: "local", opset_import: ["": 17]>
+Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }
+"""
+
+
+def write(text, **weights):
+    model = onnx.parser.parse_model(text)
+    for name, shape in weights.items():
+        array = np.random.default_rng(0).standard_normal(shape, np.float32) / 4
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    onnx.checker.check_model(model, full_check=True)
+    onnx.save(model, Path(__file__).with_name(f"{model.graph.name}.onnx"))
+
+
+if __name__ == "__main__":
+    write(TINY_CNN, filters=(16, 2, 3, 3), weights=(16, 8))
+    write(CONTROL_FLOW)

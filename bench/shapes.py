@@ -9,12 +9,15 @@ The repairs need `models/export_toys.py --variants`. A peer that is not installe
 import argparse
 import contextlib
 import io
+import math
+import operator
 import re
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -63,16 +66,21 @@ PEERS = {
 }
 
 
+SYMPY_FUNCTIONS: dict[str, Any] = {"floor": math.floor, "ceiling": math.ceil, "Mod": operator.mod}
+SYMPY_FUNCTIONS |= {"Min": min, "Max": max, "min": min, "max": max, "Abs": abs}
+
+
 def peer_size(dim: onnx.TensorShapeProto.Dimension, sizes: dict[str, int]) -> int | None:
     """A peer writes a size in SymPy's language, or makes up a name for it."""
-    import sympy
-
     if dim.HasField("dim_value"):
         return int(dim.dim_value)
-    names = {name: sizes[name] for name in re.findall(r"\w+", dim.dim_param) if name in sizes}
+    if dim.dim_param in sizes:
+        return sizes[dim.dim_param]
+    exact = re.sub(r"\b\d+(\.\d+)?\b", r"Fraction('\g<0>')", dim.dim_param)
+    names = {name: Fraction(size) for name, size in sizes.items()}
     try:
-        return sizes.get(dim.dim_param) or int(sympy.sympify(dim.dim_param, locals=names))
-    except (sympy.SympifyError, TypeError, ValueError, AttributeError):
+        return int(eval(exact, {"Fraction": Fraction, **SYMPY_FUNCTIONS}, names))
+    except (NameError, SyntaxError, TypeError, ZeroDivisionError):
         return None
 
 

@@ -38,6 +38,19 @@ static int from_the_right(const site *s) {
     return s->rank - 1 - s->axis;
 }
 
+int pl_read_int_list(const pl_node *node, const char *name, int input,
+                     int64_t out_list[PLAIT_MAX_RANK]) {
+    pl_ints listed = pl_attr_ints(node, name);
+    const pl_tensor *given = pl_constant(pl_input(node, input));
+    int64_t count = given ? pl_tensor_count(given) : listed.count;
+    if ((pl_input(node, input) && !given) || count > PLAIT_MAX_RANK ||
+        (given && !pl_dtype_is_integer(given->dtype)))
+        return -1;
+    for (int i = 0; i < count; i++)
+        out_list[i] = given ? pl_tensor_int(given, i) : listed.items[i];
+    return (int)count;
+}
+
 /* The rules */
 
 static int all_broadcast(const site *s) {
@@ -68,7 +81,8 @@ static int softmax(const site *s) {
 
 static int cumulative(const site *s) {
     const pl_tensor *axis = pl_constant(pl_input(s->node, 1));
-    if (!axis || pl_tensor_count(axis) != 1) return PL_AXIS_LOST;
+    if (!axis || pl_tensor_count(axis) != 1 || !pl_dtype_is_integer(axis->dtype))
+        return PL_AXIS_LOST;
     int64_t along = wrap(pl_tensor_int(axis, 0), input_rank(s, 0));
     return mixes_from(s, along, along);
 }
@@ -99,15 +113,11 @@ static int attention(const site *s) {
 /* Whether the list "axes", an attribute or else input `input`, names `axis`. `if_empty` answers
  * for no list. */
 static bool names_axis(const site *s, int input, int axis, bool if_empty) {
-    pl_ints listed = pl_attr_ints(s->node, "axes");
-    const pl_value *value = pl_input(s->node, input);
-    const pl_tensor *given = pl_constant(value);
-    if (value && !given) return true;
-    int64_t count = given ? pl_tensor_count(given) : listed.count;
-    for (int64_t i = 0; i < count; i++)
-        if (wrap(given ? pl_tensor_int(given, i) : listed.items[i], input_rank(s, 0)) == axis)
-            return true;
-    return count == 0 && if_empty;
+    int64_t axes[PLAIT_MAX_RANK];
+    int count = pl_read_int_list(s->node, "axes", input, axes);
+    for (int i = 0; i < count; i++)
+        if (wrap(axes[i], input_rank(s, 0)) == axis) return true;
+    return count < 0 || (count == 0 && if_empty);
 }
 
 static bool is_reduced(const site *s, int axis) {

@@ -24,6 +24,11 @@ int pl_output_axis_on(const pl_node *node, int output, int track);
 /* Whether the node stretches this input's axes of size 1 to fit the others. */
 bool pl_input_broadcasts(const pl_node *node, int input);
 
+/* Reads a list that is the attribute `name` in old opsets and an input in new ones. Returns its
+ * length, which is 0 if there is none, or -1 if it is not constant. */
+int pl_read_int_list(const pl_node *node, const char *name, int input,
+                     int64_t out_list[PLAIT_MAX_RANK]);
+
 /* Whether the node only gives the elements of input 0, in order, another shape. Its axes have no
  * tracks: see pl_find_places(). */
 bool pl_only_reshapes(const pl_node *node);

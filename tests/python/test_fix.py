@@ -124,6 +124,18 @@ def test_repairs(name, declared):
     expect_batched_like_one_by_one(model, fixed, (4, 6))
 
 
+def test_an_old_opset_stays():
+    graph = """g (float[1,4,6] x) => (float[1,18] y) {
+        wide = Unsqueeze<axes = [0]>(x)
+        narrow = Squeeze<axes = [0]>(wide)
+        joined = Concat<axis = 1>(token, narrow)
+        cut = Slice<starts = [0, 0], ends = [1, 3]>(joined)
+        rows = Reshape(cut, flat)
+        y = Softmax(rows) }"""
+    model = parse(graph, 9, {"token": normal(1, 1, 6), "flat": ints(1, 18)})
+    expect_batched_like_one_by_one(model, repair(model), (4, 6))
+
+
 def test_an_export_at_batch_4():
     graph = """g (float[4,2,3] x) => (float[4,3,3] y) {
         rows = Reshape(x, flat)

@@ -164,14 +164,13 @@ static void follow_reshape(pl_fixer *f, pl_node *node) {
 /* Squeeze and Unsqueeze name their axes, so they leave no doubt, unless they remove the batch's. */
 static bool follow_named_axes(pl_fixer *f, pl_node *node) {
     bool adds = pl_node_is(node, "Unsqueeze");
-    const pl_tensor *given = pl_constant(pl_input(node, 1));
-    pl_ints listed = pl_attr_ints(node, "axes");
-    int64_t count = given ? pl_tensor_count(given) : listed.count;
-    if ((!adds && !pl_node_is(node, "Squeeze")) || count == 0) return false;
+    int64_t axes[PLAIT_MAX_RANK];
+    int count = pl_read_int_list(node, "axes", 1, axes);
+    if ((!adds && !pl_node_is(node, "Squeeze")) || count <= 0) return false;
     int rank = (adds ? node->outputs[0] : pl_input(node, 0))->type.rank;
     uint32_t named = 0;
-    for (int64_t i = 0; i < count; i++)
-        named |= 1u << ((given ? pl_tensor_int(given, i) : listed.items[i]) + rank) % rank;
+    for (int i = 0; i < count; i++)
+        named |= 1u << (axes[i] + rank) % rank;
     pl_whereabouts now = pl_fix_find(f, pl_input(node, 0));
     int *axis = &now.place.axis;
     if (!adds && named >> *axis & 1) return false;
@@ -247,20 +246,20 @@ static pl_value *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
 /* The end of a Slice on the batch's axis, which takes all of it, must go on doing so. */
 static void lengthen_slice(pl_fixer *f, pl_node *node, int axis) {
     enum { ENDS = 2, AXES = 3 };
-    const pl_tensor *ends = pl_constant(pl_input(node, ENDS)),
-                    *axes = pl_constant(pl_input(node, AXES));
-    int rank = pl_input(node, 0)->type.rank, count = ends ? (int)pl_tensor_count(ends) : 0;
-    int64_t longer[PLAIT_MAX_RANK];
-    bool changed = false;
-    if (count > rank || (count > 0 && ends->dtype != PLAIT_INT64) ||
-        (pl_input(node, AXES) && !axes))
-        return;
+    int64_t ends[PLAIT_MAX_RANK], axes[PLAIT_MAX_RANK];
+    int count = pl_read_int_list(node, "ends", ENDS, ends),
+        named = pl_read_int_list(node, "axes", AXES, axes);
+    int rank = pl_input(node, 0)->type.rank;
+    const pl_value *given = pl_input(node, ENDS);
+    if ((named != 0 && named != count) || (given && given->type.dtype != PLAIT_INT64)) return;
     for (int i = 0; i < count; i++) {
-        bool on_batch = ((axes ? pl_tensor_int(axes, i) : i) + rank) % rank == axis;
-        longer[i] = on_batch ? INT64_MAX : pl_tensor_int(ends, i);
-        changed |= longer[i] != pl_tensor_int(ends, i);
+        if (((named ? axes[i] : i) + rank) % rank != axis || ends[i] == INT64_MAX) continue;
+        ends[i] = INT64_MAX;
+        if (given)
+            pl_node_set_input(f->env, node, ENDS, pl_fix_ints(f, 1, ends, count));
+        else
+            pl_node_set_attr(f->env, node, pl_ints_attr("ends", ends, count));
     }
-    if (changed) pl_node_set_input(f->env, node, ENDS, pl_fix_ints(f, 1, longer, count));
 }
 
 /* Rewrites the inputs in which a node is told the batch's size. */

@@ -13,6 +13,7 @@
 #include "passes/autodiff/untie.h"
 #include "passes/autodiff/weights.h"
 #include "passes/clean.h"
+#include "shape/symbols.h"
 
 static plait_status analyse(pl_env *env, const pl_model *model, pl_model **out_typed) {
     PL_TRY(pl_analyse(env, model, NULL, out_typed));
@@ -117,10 +118,10 @@ static pl_value *add_target(pl_builder *b, const pl_tensor *example) {
     pl_type type;
     pl_type_of_tensor(example, &type);
     type.data = NULL;
-    type.dims[0] = pl_dim_unknown(&b->algebra);
+    type.dims[0] = pl_symbol_add(&b->algebra, "samples", b->graph->input_count, 0);
     pl_value *target = add_input(b, "the target", type);
-    for (int axis = 1; axis < type.rank; axis++)
-        type.dims[axis] = type.dims[0];
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = pl_dim_unknown(&b->algebra);
     target->declared = pl_declare(b->env, &b->graph->model->arena, &type);
     return target;
 }

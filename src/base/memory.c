@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 struct plait_context {
     plait_allocator allocator;
@@ -21,14 +22,35 @@ typedef struct header {
     size_t size;
 } header;
 
+#ifdef MADV_HUGEPAGE
+static double thread_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* Huge pages take fewer translations to read, and as a rule less time to fill. But where memory is
+ * fragmented, or a hypervisor has taken the free ones back, getting them makes loading several
+ * times slower. So the first is timed, and after one that is slow no more are asked for. */
+static void ask_for_huge_pages(char *memory, size_t size) {
+    static atomic_bool too_slow;
+    const double slowest_seconds = 2e-3;
+    if (atomic_load(&too_slow)) return;
+    size_t skipped = -(uintptr_t)memory % PL_HUGE_PAGE;
+    if (madvise(memory + skipped, PL_HUGE_PAGE, MADV_HUGEPAGE) != 0) return;
+    double start = thread_seconds();
+    *(volatile char *)(memory + skipped) = 0;
+    if (thread_seconds() - start > slowest_seconds)
+        atomic_store(&too_slow, true);
+    else
+        madvise(memory + skipped, (size - skipped) / PL_HUGE_PAGE * PL_HUGE_PAGE, MADV_HUGEPAGE);
+}
+#endif
+
 static void *system_allocate(void *user, size_t size) {
     char *memory = malloc(size);
 #ifdef MADV_HUGEPAGE
-    /* They take far fewer faults to fill, and far fewer translations to read. */
-    if (memory && size >= 2 * (size_t)PL_HUGE_PAGE) {
-        size_t skipped = -(uintptr_t)memory % PL_HUGE_PAGE;
-        madvise(memory + skipped, (size - skipped) / PL_HUGE_PAGE * PL_HUGE_PAGE, MADV_HUGEPAGE);
-    }
+    if (memory && size >= 2 * (size_t)PL_HUGE_PAGE) ask_for_huge_pages(memory, size);
 #endif
     return memory;
 }

@@ -24,7 +24,7 @@ static void pack_columns(pl_matrix b, int64_t k, int64_t n, float *panel) {
             pl_vf square[PL_LANES];
             for (int lane = 0; lane < PL_LANES; lane++)
                 square[lane] = j + lane < n ? pl_vf_load(element(b, i, j + lane)) : (pl_vf){0};
-            pl_vf_transpose(square);
+            if (j < n) pl_vf_transpose(square);
             for (int lane = 0; lane < PL_LANES; lane++)
                 pl_vf_store(panel + (i + lane) * WIDTH + j, square[lane]);
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
@@ -103,6 +104,8 @@ class Model:
     ) -> dict[str, Any]:
         """Runs the gradient model once, for its new outputs. A seed that is not fed is all ones."""
         request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        for warning in Model(_core.grad(self._handle, request)).warnings[len(self.warnings) :]:
+            warnings.warn(warning, stacklevel=2)
         return dict(_core.gradients(self._handle, request, dict(feeds), False))
 
     def verify_grad(

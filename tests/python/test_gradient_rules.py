@@ -23,6 +23,9 @@ def collect():
 
 CASES = list(collect())
 
+# Linear operators have no second derivative, and differences check each zero like any other value.
+pytestmark = pytest.mark.filterwarnings("ignore:.* is zero, since no differentiable path")
+
 # The step of a central difference, and the error that it may leave, relative to the largest slope.
 PRECISION = {np.float64: (1e-6, 2e-6), np.float32: (2e-3, 2e-2)}
 

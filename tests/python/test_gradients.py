@@ -64,6 +64,7 @@ def test_globs_inner_values_and_weights():
     assert weights_of(LAYERS) == {"w1", "w2"}
 
 
+@pytest.mark.filterwarnings("ignore:'x_3' is zero")
 def test_a_scalar_needs_no_seed_at_any_order():
     model, of = plait.load(CUBE), "y"
     for order, expected in enumerate([12, 12, 6, 0]):
@@ -85,7 +86,8 @@ def test_an_unused_value_gets_zeros_and_a_warning():
     model = plait.load(LAYERS)
     (warning,) = model.grad(wrt="idle").warnings
     assert "'idle_grad' is zero" in warning
-    assert_close(model.gradients(FEEDS, wrt="idle"), {"idle_grad": floats([0, 0])})
+    with pytest.warns(UserWarning, match="'idle_grad' is zero"):
+        assert_close(model.gradients(FEEDS, wrt="idle"), {"idle_grad": floats([0, 0])})
 
 
 @pytest.mark.parametrize(

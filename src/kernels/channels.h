@@ -9,6 +9,10 @@ struct pl_channels_kernels {
     void (*scale)(float *to, const float *from, int64_t pixels, int64_t channels,
                   const float *scale, const float *bias);
 
+    /* to = from * factor, with a factor for each pixel. */
+    void (*scale_each)(float *to, const float *from, int64_t pixels, int64_t channels,
+                       const float *factors);
+
     /* Each channel's mean, and the sum of its squared deviations from that. */
     void (*measure)(const float *from, int64_t pixels, int64_t channels, float *out_means,
                     float *out_squares);

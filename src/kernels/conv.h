@@ -44,7 +44,7 @@ typedef struct pl_gate {
     float low, high;
 } pl_gate;
 
-/* y = gate(activation(reduction(x) + bias + residual) + skip)
+/* y = gate(activation(reduction(x * excitation) + bias + residual) + skip)
  *
  * A pool has none of those terms, and a depthwise convolution has no residual. */
 typedef struct pl_conv {
@@ -62,6 +62,7 @@ typedef struct pl_conv {
     const float *weights;         /* From pl_conv_pack(). */
     const float *bias;            /* These three may be NULL. */
     const float *residual, *skip; /* Laid out like `y`, which may be `residual` itself. */
+    const float *excitation; /* [sample, channel], or NULL. Only for one group, not depthwise. */
     pl_activation activation;
     pl_gate gate; /* Laid out like `y`. */
 } pl_conv;

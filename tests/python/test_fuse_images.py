@@ -141,7 +141,15 @@ CASES = {
     ),
     "squeeze and excite": (
         between_convs("g = GlobalAveragePool(c) e = Conv(g, w_mix) s = Sigmoid(e) m = Mul(c, s)"),
-        "ImageConv ReduceMean ImageConv Mul ImageConv",
+        "ImageConv ReduceMean ImageConv ImageConv",
+    ),
+    "excitation with an epilogue": (
+        conv_then("g = GlobalMaxPool(c) m = Mul(g, c) d = Conv(m, w_mix) y = Add(d, c)"),
+        "ImageConv ReduceMax ImageConv",
+    ),
+    "a factor for each row": (
+        between_convs("g = ReduceMean(c, rows) m = Mul(c, g)"),
+        "ImageConv ReduceMean Mul ImageConv",
     ),
     "mean without its axes": (
         conv_then("y = ReduceMean<keepdims = 0>(c, spatial)"),
@@ -239,6 +247,14 @@ def test_bottlenecks_in_bands(body, batch, height, width):
     model = build(body)
     assert "Bottleneck" in planned_operators(model, image())
     assert_same_as_plain(model, image(batch, height, width))
+
+
+def test_channels_may_be_symbolic():
+    body = f"p = MaxPool<kernel_shape = [2, 2]>(x) m = Mul(p, six) s = Add(m, six) y = {CONV}(s, w)"
+    model = build(body)
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "C"
+    assert {"ImagePool", "ImageConv"} <= planned_operators(model, image()).keys()
+    assert_same_as_plain(model, image())
 
 
 def test_bottleneck_of_an_empty_image():

@@ -283,11 +283,46 @@ static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_
     return scratch.used;
 }
 
+/* Scales the rows of the weights by the factors for their input channels. */
+static void excite(const pl_kernels *kernels, const pl_conv *conv, const float *factors,
+                   float *to) {
+    const pl_filter *f = &conv->filter;
+    pl_panels panels = pl_panels_of(kernels, f);
+    for (int64_t i = 0; i < panels.count; i++) {
+        pl_panel panel = pl_panel_at(kernels, f, &panels, i);
+        for (int64_t tap = 0; tap < f->taps; tap++) {
+            int64_t start = panel.start + tap * f->in_channels * panel.row_size;
+            kernels->channels->scale_each(to + start, conv->weights + start, f->in_channels,
+                                          panel.row_size, factors);
+        }
+    }
+}
+
+/* With an excitation, each sample has weights of its own. */
+static size_t convolve_samples(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
+                               char *memory) {
+    if (!conv->excitation) return convolve(kernels, threads, conv, memory);
+    pl_scratch scratch = {memory, 0};
+    float *weights =
+        pl_scratch_take(&scratch, pl_conv_packed_count(kernels, &conv->filter), sizeof(float));
+    pl_conv one = *conv;
+    one.batch = 1;
+    if (!memory) pl_scratch_take(&scratch, 1, convolve(kernels, threads, &one, NULL));
+    for (int64_t sample = 0; memory && sample < conv->batch; sample++) {
+        excite(kernels, conv, conv->excitation + sample * conv->filter.in_channels, weights);
+        one.weights = weights;
+        one.x = conv->x + sample * conv->x_pixels.sample;
+        convolve(kernels, threads, &one, memory + scratch.used);
+        pl_move_output(&one, conv->y_pixels.sample);
+    }
+    return scratch.used;
+}
+
 size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv) {
-    return convolve(kernels, threads, conv, NULL);
+    return convolve_samples(kernels, threads, conv, NULL);
 }
 
 void pl_conv_run(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                  void *scratch) {
-    convolve(kernels, threads, conv, scratch);
+    convolve_samples(kernels, threads, conv, scratch);
 }

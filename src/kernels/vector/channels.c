@@ -14,6 +14,14 @@ static void scale_pixels(float *to, const float *from, int64_t pixels, int64_t c
         }
 }
 
+static void scale_each(float *to, const float *from, int64_t pixels, int64_t channels,
+                       const float *factors) {
+    for (int64_t p = 0; p < pixels; p++, to += channels, from += channels)
+        for (int64_t c = 0; c < channels; c += PL_LANES)
+            pl_vf_store_up_to(to + c, pl_vf_load_up_to(from + c, channels - c) * factors[p],
+                              channels - c);
+}
+
 static void measure(const float *from, int64_t pixels, int64_t channels, float *out_means,
                     float *out_squares) {
     for (int64_t c = 0; c < channels; c += PL_LANES) {
@@ -78,6 +86,7 @@ static void apply_gate(float *to, const float *from, pl_gate gate, int64_t count
 
 const struct pl_channels_kernels PL_FOR_ISA(pl_channels_kernels) = {
     .scale = scale_pixels,
+    .scale_each = scale_each,
     .measure = measure,
     .interleave = interleave,
     .add = add,

@@ -154,6 +154,9 @@ static void reduce_strip(const pl_line *l, strip s) {
 static void reduce_line(const pl_line *l) {
     bool slides = can_slide(l);
     int64_t spacing = slides ? l->axis.dilation : 1, most = slides ? SLID_PIXELS : PIXELS;
+    /* A strip tries every tap that any of its pixels has on the image, which could be most of a
+     * vast window. */
+    if (l->axis.stride > l->axis.size) most = 1;
     for (int64_t first = l->first; first < pl_min(l->first + spacing, l->end); first++) {
         strip s = {first, spacing};
         for (int64_t left = pl_ceil_div(l->end - first, spacing); left > 0; left -= s.count) {

@@ -1,5 +1,5 @@
 /* What the fused operators on images share. Their tensors are float32 and channels-last:
- * [batch, one to three spatial axes, channels], with a fixed number of channels. */
+ * [batch, one to three spatial axes, channels]. */
 #ifndef PL_OPS_FUSED_IMAGE_H
 #define PL_OPS_FUSED_IMAGE_H
 
@@ -15,6 +15,7 @@ enum {
     PL_CONV_RESIDUAL,
     PL_CONV_SKIP,
     PL_CONV_GATE,
+    PL_CONV_EXCITATION,
     PL_CONV_INPUTS
 };
 

@@ -1,7 +1,8 @@
 /* Convolutions and pools on channels-last images. They have their standard forms' attributes.
  *
- * ImageConv(X, W, bias, scale, residual, skip, gate) is Conv or, with `transposed`, ConvTranspose:
- *     gate(activation(convolution(X, W) * scale + bias + residual) + skip)
+ * ImageConv(X, W, bias, scale, residual, skip, gate, excitation) is Conv or, with `transposed`,
+ * ConvTranspose:
+ *     gate(activation(convolution(X * excitation, W) * scale + bias + residual) + skip)
  * W keeps its standard layout. Constant weights are packed once, and others on each run.
  *
  * Bottleneck is a depthwise ImageConv with a pointwise one before it, after it, or both. Their
@@ -25,8 +26,13 @@ static void infer_conv(pl_infer *c) {
     const pl_type *y = &c->out[0];
     if (pl_failed(c->env)) return;
     pl_infer_shape_is(c, PL_CONV_SCALE, 1, &y->dims[y->rank - 1]);
-    for (int input = PL_CONV_RESIDUAL; input < PL_CONV_INPUTS; input++)
+    for (int input = PL_CONV_RESIDUAL; input <= PL_CONV_GATE; input++)
         pl_infer_shape_is(c, input, y->rank, y->dims);
+    pl_dim factors[PL_IMAGE_AXES + 2];
+    for (int axis = 0; axis < y->rank; axis++)
+        factors[axis] =
+            axis == 0 || axis == y->rank - 1 ? c->in[PL_CONV_X]->dims[axis] : pl_dim_of(1);
+    pl_infer_shape_is(c, PL_CONV_EXCITATION, y->rank, factors);
 }
 
 static pl_filter filter_of(const pl_tensor *weights, int64_t groups, bool transposed) {
@@ -109,6 +115,7 @@ static plait_status run_conv(pl_run *c) {
     conv.residual = pl_floats_in(c, PL_CONV_RESIDUAL);
     conv.skip = pl_floats_in(c, PL_CONV_SKIP);
     conv.gate = pl_gate_on(c, PL_CONV_GATE);
+    conv.excitation = pl_floats_in(c, PL_CONV_EXCITATION);
     if (!conv.weights) {
         conv.filter = filter_of(weights, pl_attr_int(c->node, "group", 1), conv.transposed);
         float *packed = pl_run_scratch(c, (size_t)pl_conv_packed_count(c->kernels, &conv.filter),

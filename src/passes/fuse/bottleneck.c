@@ -9,7 +9,8 @@ static bool is_stage(const pl_node *node) {
     const pl_value *scale = pl_input(node, PL_CONV_SCALE);
     return node->outputs[0]->type.rank == 4 && !pl_attr_int(node, "transposed", 0) &&
            pl_constant(pl_input(node, PL_CONV_WEIGHTS)) && (!scale || pl_constant(scale)) &&
-           !pl_input(node, PL_CONV_SKIP) && !pl_input(node, PL_CONV_GATE);
+           !pl_input(node, PL_CONV_SKIP) && !pl_input(node, PL_CONV_GATE) &&
+           !pl_input(node, PL_CONV_EXCITATION);
 }
 
 static bool is_pointwise(const pl_node *node) {

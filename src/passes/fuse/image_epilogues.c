@@ -28,7 +28,7 @@ static pl_value *channel_constant(const pl_node *node, const pl_value *x) {
         return NULL;
     pl_value *operand = pl_other_input(node, x);
     const pl_tensor *constant = pl_constant(operand);
-    if (!constant || constant->rank > x->type.rank) return NULL;
+    if (!constant || constant->rank > x->type.rank || channels_of(x) == 0) return NULL;
     int64_t count = pl_tensor_count(constant);
     if (count != 1 && (count != channels_of(x) || constant->dims[constant->rank - 1] != count))
         return NULL;
@@ -91,10 +91,34 @@ static pl_value *take_addend(epilogue *e) {
     return addend;
 }
 
+/* If the convolution's input is an image times a factor for each sample and channel, takes those.
+ * That pays where weights are few, which is where images are large. */
+static void take_excitation(pl_env *env, const pl_node *node, pl_value **in) {
+    enum { MOST_WEIGHTS = 16384 };
+    pl_value *x = in[PL_CONV_X];
+    const pl_node *product = pl_made_by(x, "Mul");
+    if (!product || pl_sole_user(x) != node || pl_attr_int(node, "group", 1) != 1 ||
+        channels_of(x) < 2 || pl_type_count(&in[PL_CONV_WEIGHTS]->type) > MOST_WEIGHTS)
+        return;
+    for (int side = 0; side < 2; side++) {
+        pl_value *image = pl_input(product, side), *factors = pl_input(product, !side);
+        const pl_type *shape = &factors->type;
+        bool fits = pl_same_shape(env, image, x) && shape->rank == x->type.rank &&
+                    channels_of(factors) == channels_of(x) &&
+                    pl_same_size(env, x, shape->dims[0], x->type.dims[0]);
+        for (int axis = 1; fits && axis < shape->rank - 1; axis++)
+            fits = pl_dim_is(shape->dims[axis], 1);
+        if (!fits || pl_same_shape(env, factors, x)) continue;
+        in[PL_CONV_X] = image;
+        in[PL_CONV_EXCITATION] = factors;
+    }
+}
+
 static void fuse_convolution(epilogue *e, pl_node *node) {
     pl_value *in[PL_CONV_INPUTS] = {pl_input(node, PL_CONV_X), pl_input(node, PL_CONV_WEIGHTS)};
     const pl_type *weights = &in[PL_CONV_WEIGHTS]->type;
     bool depthwise = weights->dims[1].n == 1 && weights->dims[0].n == pl_attr_int(node, "group", 1);
+    take_excitation(e->b.env, node, in);
     e->bias = pl_input(node, PL_CONV_BIAS);
     take_scalings(e);
     in[PL_CONV_SCALE] = e->scale;
@@ -110,7 +134,7 @@ static void fuse_convolution(epilogue *e, pl_node *node) {
         in[PL_CONV_GATE] = pl_input(gate, 1);
         take(e);
     }
-    if (e->result == node->outputs[0]) return;
+    if (e->result == node->outputs[0] && !in[PL_CONV_EXCITATION]) return;
     const pl_node *bounds = in[PL_CONV_GATE] ? gate : node;
     pl_fuse_replace(e->b.env, e->result,
                     pl_emit_like(&e->b, PL_FUSED_DOMAIN ":ImageConv", node,
@@ -134,6 +158,8 @@ static void fuse_norm(epilogue *e, pl_node *node) {
 void pl_fuse_image_epilogue(pl_env *env, pl_node *node) {
     if (!*node->domain) return;
     epilogue e = {pl_builder_before(env, node), node->outputs[0]};
+    /* One that has been through here may be met again, just ahead of the node that it replaced. */
+    if (pl_attr_find(node, "activation")) return;
     if (pl_is_fused(node, "ImageConv"))
         fuse_convolution(&e, node);
     else if (pl_is_fused(node, "ImageNorm"))

@@ -26,7 +26,8 @@ static pl_value *take_padding(pl_value *x, int64_t *pads) {
     int rank = x->type.rank;
     if (!amounts || pl_input(pad, 3) ||
         strcmp(pl_attr_string(pad, "mode", "constant"), "constant") != 0 ||
-        (pl_input(pad, 2) && !pl_scalar_is(pl_input(pad, 2), 0)) || !pl_is_image(pl_input(pad, 0)))
+        (pl_input(pad, 2) && !pl_scalar_is(pl_input(pad, 2), 0)) ||
+        !pl_is_any_image(pl_input(pad, 0)))
         return x;
     int64_t sums[2 * PL_IMAGE_AXES], count = 0;
     for (int i = 0; i < 2 * rank; i++) {
@@ -148,7 +149,7 @@ static void match_shuffle(pl_builder *b, pl_node *node) {
 
 static void lower(pl_env *env, pl_node *node) {
     pl_value *x = pl_input(node, 0);
-    if (*node->domain || !x || !pl_is_image(x) || !pl_is_image(node->outputs[0])) return;
+    if (*node->domain || !x || !pl_is_any_image(x) || !pl_is_any_image(node->outputs[0])) return;
     pl_builder b = pl_builder_before(env, node);
     if (pl_node_is(node, "Conv") || pl_node_is(node, "ConvTranspose"))
         lower_convolution(&b, node);
@@ -158,7 +159,8 @@ static void lower(pl_env *env, pl_node *node) {
         lower_global_pool(&b, node, "ReduceMean");
     else if (pl_node_is(node, "GlobalMaxPool"))
         lower_global_pool(&b, node, "ReduceMax");
-    else if (pl_node_is(node, "InstanceNormalization") || pl_node_is(node, "GroupNormalization"))
+    else if (pl_is_image(x) &&
+             (pl_node_is(node, "InstanceNormalization") || pl_node_is(node, "GroupNormalization")))
         lower_norm(&b, node, node, PL_VALUES(x, pl_input(node, 1), pl_input(node, 2)),
                    pl_attr_int(node, "num_groups", x->type.dims[1].n));
 }

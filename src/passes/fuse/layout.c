@@ -11,10 +11,14 @@
 
 enum { MOST_ATTRS = 24, MOST_OUTPUTS = 16 };
 
-bool pl_is_image(const pl_value *value) {
+bool pl_is_any_image(const pl_value *value) {
     const pl_type *type = &value->type;
     return pl_type_is_ranked(type) && type->dtype == PLAIT_FLOAT32 && type->rank >= 3 &&
-           type->rank <= PL_IMAGE_AXES + 2 && type->dims[1].n > 0;
+           type->rank <= PL_IMAGE_AXES + 2;
+}
+
+bool pl_is_image(const pl_value *value) {
+    return pl_is_any_image(value) && value->type.dims[1].n > 0;
 }
 
 bool pl_is_fused(const pl_node *node, const char *name) {
@@ -117,6 +121,7 @@ static bool rewrite_elementwise(rewrite *r) {
     for (int i = 0; i < r->in_count; i++) {
         if (!r->in[i] || pl_type_count(&r->in[i]->type) == 1) continue;
         int missing = r->rank - r->in[i]->type.rank;
+        if (missing < 0) return false;
         for (int axis = 0; axis < missing; axis++)
             r->axes[axis] = axis;
         r->in[i] =

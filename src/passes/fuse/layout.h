@@ -4,8 +4,9 @@
 
 #include "passes/fuse/match.h"
 
-/* Whether `value` is a float32 tensor [batch, channels, one to three spatial axes] with a fixed
- * number of channels. */
+/* Whether `value` is a float32 tensor [batch, channels, one to three spatial axes]; and whether it
+ * is one with a fixed number of channels. */
+bool pl_is_any_image(const pl_value *value);
 bool pl_is_image(const pl_value *value);
 
 /* `x` with its channels moved to the end, and moved back. A Transpose that made `x` is looked

@@ -6,6 +6,7 @@
 #include "io/file.h"
 #include "io/onnx.h"
 #include "ir/edit.h"
+#include "plait/plait.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,7 +102,96 @@ START_TEST(files_survive) {
     leave_scratch_folder();
 }
 
+/* Gives `*value` to `container` under a name. */
+static plait_status put(plait_context *context, plait_value *container, const char *name,
+                        plait_value **value, plait_error *error) {
+    plait_value *item = *value;
+    *value = NULL;
+    return plait_dict_set(context, container, plait_text_key(name), item, error);
+}
+
+static plait_status use_nested_values(plait_context *context, const void *argument,
+                                      plait_error *error) {
+    plait_value *v[8] = {NULL};
+    bool failed = plait_value_parse(context, "{\"a\": [[1.5, 2], [3, 4]], \"b\": {\"c\": [5, 6]}}",
+                                    NULL, &v[0], error) ||
+                  plait_value_new_like(context, v[0], &v[1], error) ||
+                  plait_value_add(context, v[1], v[0], error) ||
+                  plait_value_cast(context, v[1], PLAIT_FLOAT16, &v[2], error) ||
+                  plait_value_parse(context, "[\"one\", \"two\"]", NULL, &v[3], error) ||
+                  put(context, v[0], "d", &v[3], error) ||
+                  plait_value_copy(context, v[2], v[0], error) ||
+                  plait_value_index(context, v[2], 0, (int64_t[]){1, 0}, 2, &v[4], error) ||
+                  plait_value_sub(context, v[4], 0, 1, &v[5], error) ||
+                  plait_value_join(context, (const plait_value *[]){v[0], v[2], v[4], v[5], v[5]},
+                                   5, 0, &v[6], error) ||
+                  plait_value_size(context, v[6], -1, &v[7], error);
+    for (int i = 0; i < PL_COUNT(v); i++)
+        plait_value_release(v[i]);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(nested_values_survive) {
+    fail_each_allocation(use_nested_values, NULL);
+}
+
+static const struct value_file {
+    const char *name, *json;
+} value_files[] = {
+    {"v.npz", "{\"a\": [1, 2], \"b\": [\"text\"]}"},
+    {"v.json", "{\"a\": [[1], [2, NaN]]}"},
+    {"v.npy", "[\"some\", \"text\"]"},
+    {"v.csv", "[[1.5, 2], [3, 4]]"},
+};
+
+static plait_status write_and_read(plait_context *context, const void *argument,
+                                   plait_error *error) {
+    const struct value_file *file = argument;
+    plait_value *value, *again = NULL;
+    bool failed = plait_value_parse(context, file->json, NULL, &value, error) ||
+                  plait_value_write(context, value, file->name, error) ||
+                  plait_value_read(context, file->name, NULL, &again, error);
+    ck_assert(failed || plait_value_equal(value, again, NULL, NULL));
+    plait_value_release(value);
+    plait_value_release(again);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(value_files_survive) {
+    enter_scratch_folder();
+    fail_each_allocation(write_and_read, &value_files[_i]);
+    ck_assert_int_eq(leave_scratch_folder(), 1);
+}
+
+static plait_status build_and_inspect(plait_context *context, const void *argument,
+                                      plait_error *error) {
+    plait_builder *b = plait_builder_create(context, 0);
+    plait_builder_input(b, "x", PLAIT_FLOAT32, "batch, 2");
+    plait_builder_constant(b, "w", PLAIT_FLOAT32, 2, (int64_t[]){2, 1}, (float[]){1, 2});
+    plait_builder_node(b, "Gemm", PLAIT_NAMES("x", "w"), PLAIT_NAMES("y"));
+    plait_builder_set_float(b, "alpha", 2);
+    plait_builder_output(b, "y");
+    plait_model *model;
+    plait_value *inputs = NULL;
+    char *summary = NULL;
+    bool failed = plait_builder_finish(b, &model, error) ||
+                  plait_model_summarize(model, NULL, &summary, error) ||
+                  plait_value_create(context, PLAIT_DICT, &inputs, error) ||
+                  plait_model_invent_inputs(model, NULL, inputs, error);
+    plait_free(summary);
+    plait_value_release(inputs);
+    plait_model_release(model);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(building_survives) {
+    fail_each_allocation(build_and_inspect, NULL);
+}
+
 void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, nested_values_survive);
+    tcase_add_loop_test(tests, value_files_survive, 0, PL_COUNT(value_files));
+    tcase_add_test(tests, building_survives);
     tcase_add_loop_test(tests, jobs_survive, 0, PL_COUNT(scenarios));
     tcase_add_test(tests, files_survive);
 }

@@ -1,13 +1,12 @@
 """The operators of ai.onnx.ml: random attributes against ONNX Runtime, and fitted pipelines."""
 
 import itertools
-import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
 import plait
 import pytest
+import toys
 from onnx import TensorProto, helper, numpy_helper
 from support import (
     assert_close,
@@ -17,9 +16,6 @@ from support import (
     run_reference,
     single_node,
 )
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "models"))
-import toys
 
 TRANSFORMS = ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"]
 MODES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]

@@ -48,13 +48,6 @@ double *pl_prepare_reals(pl_prepare *c, const pl_tensor *column) {
     return reals;
 }
 
-int pl_choice(const pl_node *node, const char *attribute, const char *const *names, int count) {
-    const char *text = pl_attr_string(node, attribute, names[0]);
-    for (int i = 0; i < count; i++)
-        if (strcmp(text, names[i]) == 0) return i;
-    return -1;
-}
-
 static void free_map(void *map) {
     pl_map_free(map);
 }

@@ -13,9 +13,6 @@ pl_tensor pl_column(const pl_node *node, const char *prefix);
 /* A column of numbers as float64, in the compiled node's memory; NULL on failure. */
 double *pl_prepare_reals(pl_prepare *c, const pl_tensor *column);
 
-/* The position of the attribute's text among `names`, of which the first is the default; or -1. */
-int pl_choice(const pl_node *node, const char *attribute, const char *const *names, int count);
-
 /* Where each key of a column is. Of equal keys the last counts, and NaN equals NaN. */
 typedef struct pl_key_index {
     plait_dtype dtype; /* That keys are compared in: string, int64 or float64. */

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "ops/math/elementwise.h"
 #include "ops/ml/column.h"
+#include "ops/tensor/move.h"
 
 #include <math.h>
 
@@ -28,9 +29,9 @@ static void expand_binarizer(pl_builder *b, const pl_node *node, pl_value **out)
 }
 
 static void expand_normalizer(pl_builder *b, const pl_node *node, pl_value **out) {
-    static const char *const norms[] = {"MAX", "L1", "L2"};
+    static const char *const norms[] = {"MAX", "L1", "L2", NULL};
     static const char *const reductions[] = {"ReduceMax", "ReduceL1", "ReduceL2"};
-    int choice = pl_choice(node, "norm", norms, PL_COUNT(norms));
+    int choice = pl_attr_choice(node, "norm", norms);
     if (choice < 0) {
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "norm is not MAX, L1 or L2");
         return;

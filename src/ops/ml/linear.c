@@ -1,5 +1,6 @@
 /* Linear models, and support vector machines, of which they are the simplest kind. */
 #include "ops/ml/predictor.h"
+#include "ops/tensor/move.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,7 +36,8 @@ static bool is_svm(const pl_node *node) {
 }
 
 static int kernel_of(const pl_node *node) {
-    return pl_choice(node, "kernel_type", (const char *[]){"LINEAR", "POLY", "RBF", "SIGMOID"}, 4);
+    return pl_attr_choice(node, "kernel_type",
+                          (const char *[]){"LINEAR", "POLY", "RBF", "SIGMOID", NULL});
 }
 
 /* The number of support vectors, or -1 if the counts make no sense. */

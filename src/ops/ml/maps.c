@@ -4,6 +4,7 @@
 #include "ops/infer.h"
 #include "ops/math/numerals.h"
 #include "ops/ml/column.h"
+#include "ops/tensor/move.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -137,16 +138,16 @@ static plait_status run_vectorizer(pl_run *c) {
 /* CastMap */
 
 static plait_dtype cast_target(const pl_node *node) {
-    static const char *const names[] = {"TO_FLOAT", "TO_STRING", "TO_INT64"};
+    static const char *const names[] = {"TO_FLOAT", "TO_STRING", "TO_INT64", NULL};
     static const plait_dtype types[] = {PLAIT_FLOAT32, PLAIT_STRING, PLAIT_INT64};
-    int choice = pl_choice(node, "cast_to", names, PL_COUNT(names));
+    int choice = pl_attr_choice(node, "cast_to", names);
     return choice < 0 ? PLAIT_UNDEFINED : types[choice];
 }
 
 enum { DENSE, SPARSE };
 
 static int map_form(const pl_node *node) {
-    return pl_choice(node, "map_form", (const char *[]){"DENSE", "SPARSE"}, 2);
+    return pl_attr_choice(node, "map_form", (const char *[]){"DENSE", "SPARSE", NULL});
 }
 
 static void infer_cast_map(pl_infer *c) {

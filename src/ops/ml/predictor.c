@@ -1,14 +1,16 @@
 #include "ops/ml/predictor.h"
 
 #include "base/convert.h"
+#include "ops/tensor/move.h"
 
 #include <math.h>
 #include <string.h>
 
 pl_transform pl_transform_of(const pl_node *node) {
-    static const char *const names[] = {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"};
-    int64_t choice = pl_attr_int(node, "post_transform",
-                                 pl_choice(node, "post_transform", names, PL_COUNT(names)));
+    static const char *const names[] = {"NONE",         "SOFTMAX", "LOGISTIC",
+                                        "SOFTMAX_ZERO", "PROBIT",  NULL};
+    int64_t choice =
+        pl_attr_int(node, "post_transform", pl_attr_choice(node, "post_transform", names));
     return choice >= 0 && choice < PL_TRANSFORM_UNKNOWN ? (pl_transform)choice
                                                         : PL_TRANSFORM_UNKNOWN;
 }

@@ -1,6 +1,7 @@
 /* Ensembles of decision trees. */
 #include "ops/ml/forest.h"
 #include "ops/ml/predictor.h"
+#include "ops/tensor/move.h"
 
 #include <math.h>
 
@@ -20,8 +21,8 @@ typedef struct ensemble {
 
 static aggregate aggregate_of(const pl_node *node) {
     static const aggregate named[] = {UNKNOWN_AGGREGATE, SUM, AVERAGE, MIN, MAX};
-    int choice =
-        pl_choice(node, "aggregate_function", (const char *[]){"SUM", "AVERAGE", "MIN", "MAX"}, 4);
+    int choice = pl_attr_choice(node, "aggregate_function",
+                                (const char *[]){"SUM", "AVERAGE", "MIN", "MAX", NULL});
     int64_t number = pl_attr_int(node, "aggregate_function", named[choice + 1]);
     return number >= 0 && number < UNKNOWN_AGGREGATE ? (aggregate)number : UNKNOWN_AGGREGATE;
 }

@@ -1,13 +1,14 @@
 /* TfIdfVectorizer: counts the n-grams of each row that are in a pool. */
 #include "ops/infer.h"
 #include "ops/ml/column.h"
+#include "ops/tensor/move.h"
 
 #include <string.h>
 
 enum { TF, IDF, TFIDF };
 
 static int mode_of(const pl_node *node) {
-    return pl_choice(node, "mode", (const char *[]){"TF", "IDF", "TFIDF"}, 3);
+    return pl_attr_choice(node, "mode", (const char *[]){"TF", "IDF", "TFIDF", NULL});
 }
 
 /* The pool's n-grams form a tree, in which each is the child of itself without its last token. */

@@ -1,6 +1,7 @@
 /* Operators that join, match and normalise strings. */
 #include "ops/infer.h"
 #include "ops/ml/column.h"
+#include "ops/tensor/move.h"
 #include "ops/text/regex.h"
 
 #include <string.h>
@@ -96,7 +97,8 @@ static plait_string recase(pl_env *env, int action, plait_string text, char *roo
 }
 
 static int action_of(const pl_node *node) {
-    return pl_choice(node, "case_change_action", (const char *[]){"NONE", "LOWER", "UPPER"}, 3);
+    return pl_attr_choice(node, "case_change_action",
+                          (const char *[]){"NONE", "LOWER", "UPPER", NULL});
 }
 
 /* The case in which texts are compared with the stop words. */

@@ -1,10 +1,9 @@
 """If, Loop, Scan and sequences, beyond what the backend tests reach."""
 
 import numpy as np
+import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, parse, run_plait, single_node
-
-import plait
 
 
 def ramp(*shape):

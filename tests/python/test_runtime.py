@@ -1,10 +1,9 @@
 """What a session promises whatever it has assumed, remembered or optimised."""
 
 import numpy as np
+import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, parse
-
-import plait
 
 
 def session_of(graph, **constants):

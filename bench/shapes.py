@@ -193,9 +193,9 @@ def repairs(out: Report) -> None:
 def best_time(work: Callable[..., object], *arguments: object) -> float:
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         work(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
@@ -213,7 +213,7 @@ def chain_of(count: int) -> bytes:
 
 
 def speed(out: Report) -> None:
-    out.header("Load and check", "plait, ms", "onnx, ms", "Ratio")
+    out.header("Load and check from Python", "plait, ms", "onnx, ms", "Ratio")
     models: dict[str, Any] = {f"{count:,} nodes": chain_of(count) for count in (10_000, 100_000)}
     if (bert := catalog.MODELS["bert_base"].path()).exists():
         models["BERT-base"] = bert

@@ -12,6 +12,8 @@ import io
 import math
 import operator
 import re
+import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -29,6 +31,7 @@ import onnx
 import plait
 from support import run_ort
 from support import shapes as judge
+from support.command import COMMAND
 
 import catalog
 import toys
@@ -190,13 +193,22 @@ def repairs(out: Report) -> None:
         out.row([name, *(str(outcomes[kind]) for kind in kinds)])
 
 
-def best_time(work: Callable[..., object], *arguments: object) -> float:
+def processor_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def best_time(work: Callable[[Path], object], path: Path) -> float:
     times = []
     for _ in range(3):
-        start = time.process_time()
-        work(*arguments)
-        times.append(time.process_time() - start)
+        start = processor_time()
+        work(path)
+        times.append(processor_time() - start)
     return min(times)
+
+
+def check_by_command(path: Path) -> None:
+    subprocess.run([COMMAND, "check", path, "--json"], stdout=subprocess.DEVNULL, check=True)
 
 
 def chain_of(count: int) -> bytes:
@@ -213,14 +225,16 @@ def chain_of(count: int) -> bytes:
 
 
 def speed(out: Report) -> None:
-    out.header("Load and check from Python", "plait, ms", "onnx, ms", "Ratio")
-    models: dict[str, Any] = {f"{count:,} nodes": chain_of(count) for count in (10_000, 100_000)}
+    out.header("Load and infer", "`plait check --json`, ms", "onnx, ms", "Ratio")
+    models = {}
+    for count in (10_000, 100_000):
+        path = models[f"{count:,} nodes"] = Path(SCRATCH.name) / f"{count}.onnx"
+        path.write_bytes(chain_of(count))
     if (bert := catalog.MODELS["bert_base"].path()).exists():
         models["BERT-base"] = bert
-    for name, source in models.items():
-        load = onnx.load if isinstance(source, Path) else onnx.load_from_string
-        ours = best_time(lambda x: plait.load(x).check(), source)
-        theirs = best_time(lambda read, x: onnx_inference(read(x)), load, source)
+    for name, path in models.items():
+        ours = best_time(check_by_command, path)
+        theirs = best_time(lambda each: onnx_inference(onnx.load(each)), path)
         out.row([name, milliseconds(ours), milliseconds(theirs), f"{theirs / ours:.1f}"])
 
 

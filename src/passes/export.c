@@ -95,9 +95,11 @@ static plait_status spell_out_pads(void *env, pl_graph *graph) {
 
 static plait_status import_domains(void *user, pl_graph *graph) {
     exporter *e = user;
-    for (const pl_node *node = graph->first; node; node = node->next)
-        if (!pl_model_opset(e->model, node->domain))
+    for (const pl_node *node = graph->first; node; node = node->next) {
+        int imported = pl_model_opset(e->model, node->domain);
+        if (imported == 0 || node->opset < imported)
             PL_TRY(pl_model_set_opset(e->env, e->model, node->domain, node->opset));
+    }
     return PLAIT_OK;
 }
 
@@ -128,7 +130,7 @@ static plait_status narrow_versions(void *user, pl_graph *graph) {
 }
 
 /* Signatures do not show what changed between the few versions of the smaller domains, so those
- * start from the version that their first node has. */
+ * start from the oldest version among their nodes. */
 static void choose_version(exporter *e, pl_opset *opset) {
     int newest = pl_domain_newest(opset->domain);
     if (newest == 0) return;

@@ -197,7 +197,8 @@ static void move_extremes(pl_infer *c) {
 void pl_propagate_contents(pl_infer *c) {
     const pl_op *op = c->node->op;
     if (op->contents) {
-        op->contents(c);
+        /* Where too little is known for the shape rule, none of its checks have been made. */
+        if (pl_type_is_ranked(&c->out[0])) op->contents(c);
     } else if (op->moves) {
         move_contents(c);
         move_extremes(c);

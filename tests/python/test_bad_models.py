@@ -69,7 +69,7 @@ def with_bytes(more):
         (gzip.compress(with_bytes(b"")), "unpack"),
         (str(model([RELU])).encode(), "text"),
         (bytes(64), "not an ONNX model"),
-        (constant("w", WEIGHTS).SerializeToString(), "not"),
+        (constant("w", WEIGHTS).SerializeToString(), "not ONNX"),
         (with_bytes(bytes(64)), "impossible number"),
         (with_bytes(field(7, b"")), "comes twice"),
         (with_bytes(b"\x38\x01"), "wrong type"),

@@ -62,7 +62,7 @@ static line divide_lines(walk *w, line a, line b) {
     return quotient;
 }
 
-static line follow(walk *w, pl_dim a);
+static line follow(walk *w, pl_dim dim);
 
 static line follow_sum(walk *w, const pl_expr *sum) {
     line total = {0};

@@ -40,15 +40,15 @@ static const void *panel_codes(const pl_compressed *b, int64_t column) {
 /* Decoding */
 
 PL_INLINE void decode_codes(const pl_compressed *b, int64_t column, float *panel, int bits) {
+    const int fields = 32 / bits;
     const uint32_t *row = panel_codes(b, column);
     for (int64_t block = 0, at = column * b->blocks; block < b->blocks; block++, at += WIDTH) {
-        for (int64_t i = 0; i < b->block;
-             i += 32 / bits, row += WIDTH, panel += 32 / bits * WIDTH) {
+        for (int64_t i = 0; i < b->block; i += fields, row += WIDTH, panel += fields * WIDTH) {
             fetch_ahead(row, WIDTH * sizeof *row);
             for (int j = 0; j < WIDTH; j += PL_LANES) {
                 words word = (words)pl_vf_load(row + j);
                 pl_vf scale = pl_vf_load(b->scales + at + j), zero = zeros_at(b, at + j);
-                PL_UNROLLED for (int field = 0; field < 32 / bits; field++) {
+                PL_UNROLLED for (int field = 0; field < fields; field++) {
                     pl_vf lower = pl_vf_splat(1.0f / (float)(1 << height_of(field, bits)));
                     pl_vf_store(panel + field * WIDTH + j,
                                 pl_vf_fma(raised_code(word, field, bits), lower, -zero) * scale);
@@ -92,13 +92,14 @@ static void prepare_row(const pl_compressed *b, const float *a, float *prepared)
 
 PL_INLINE void sum_codes(const pl_compressed *b, const float *a, int64_t column, pl_vf *totals,
                          int bits) {
+    const int fields = 32 / bits;
     const uint32_t *row = panel_codes(b, column);
     for (int64_t block = 0, at = column * b->blocks; block < b->blocks; block++, at += WIDTH, a++) {
         pl_vf sums[2][VECTORS] = {0}; /* Two chains, to hide the latency of adding. */
         fetch_ahead(b->scales + at, WIDTH * sizeof(float));
-        for (int64_t i = 0; i < b->block; i += 32 / bits, row += WIDTH, a += 32 / bits) {
+        for (int64_t i = 0; i < b->block; i += fields, row += WIDTH, a += fields) {
             fetch_ahead(row, WIDTH * sizeof *row);
-            PL_UNROLLED for (int field = 0; field < 32 / bits; field++)
+            PL_UNROLLED for (int field = 0; field < fields; field++)
                 PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
                 pl_vf code = raised_code((words)pl_vf_load(row + j * PL_LANES), field, bits);
                 sums[field % 2][j] = pl_vf_fma(pl_vf_splat(a[field]), code, sums[field % 2][j]);

@@ -55,7 +55,9 @@ bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t c
         lost |= (pl_vi)load_narrow(&halves, storage) ^ (pl_vi)v;
         if (to) memcpy((uint16_t *)to + i, &halves, sizeof halves);
     }
-    return memcmp(&lost, &(pl_vi){0}, sizeof lost) == 0;
+    for (int lane = 0; lane < PL_LANES; lane++)
+        if (lost[lane]) return false;
+    return true;
 }
 
 void pl_widen_panel(float *to, const char *from, plait_dtype storage, int64_t rows) {

@@ -104,7 +104,7 @@ static void quantize_any(const job *j, char *to, const float *from, int64_t coun
         if (pl_dtype_is_float(dtype)) {
             *to = (char)pl_encode_small_float(dtype, j->zeros ? ratio + zero : ratio, j->saturates);
         } else {
-            double rounded = fmin(fmax(nearbyint(ratio) + zero, low), low + span - 1);
+            double rounded = fmin(fmax((double)nearbyintf(ratio) + zero, low), low + span - 1);
             pl_convert(to, dtype, &rounded, PLAIT_FLOAT64, 1);
         }
     }

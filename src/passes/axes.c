@@ -27,7 +27,7 @@ static bool is_main(const site *s) {
 }
 
 static int64_t wrap(int64_t axis, int rank) {
-    return axis < 0 ? axis + rank : axis;
+    return axis < 0 && rank > 0 ? axis + rank : axis;
 }
 
 static int64_t axis_attribute(const site *s, int64_t fallback) {

@@ -235,8 +235,7 @@ static knowledge knowledge_of_inputs(const pl_infer *c) {
 static void start_output(pl_infer *c, int index, bool rule_follows) {
     const pl_schema *schema = c->node->schema;
     pl_type *type = &c->out[index];
-    /* The first size too: a rule goes on with axis 0 after a bad axis, even of a scalar. */
-    memset(type, 0, offsetof(pl_type, dims) + sizeof(pl_dim));
+    memset(type, 0, offsetof(pl_type, dims));
     type->rank = PL_UNKNOWN_RANK;
     if (schema && index < c->out_count)
         type->dtype = pl_schema_output_dtype(schema, c->in, c->in_count, index);

@@ -77,7 +77,8 @@ static void emit_step(pl_builder *b, const layer *l, pl_values in, int states) {
     pl_value *old[4] = {0}, *next[2];
     for (int i = 0; i < in.count; i++) {
         const pl_type *type = &in.items[i]->type;
-        pl_type item = pl_type_tensor(type->dtype, 2, type->dims + (i >= states));
+        int step_axes = i >= states, rank = type->rank == 2 + step_axes ? 2 : PL_UNKNOWN_RANK;
+        pl_type item = pl_type_tensor(type->dtype, rank, type->dims + step_axes);
         old[i] = pl_add_parameter(b, &item);
     }
     pl_value *x = old[states], *live = old[states + 1];

@@ -38,29 +38,36 @@ PyObject *py_from_type(const plait_type *type) {
                          shape_of(type), py_from_type(plait_type_element(type)));
 }
 
-static PyObject *load(PyObject *module, PyObject *args) {
-    const char *path;
-    if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
-    plait_model *model;
+/* Loads from `path`, or else from `bytes`. With a budget the model gets a context of its own. */
+static PyObject *load_within(const char *path, const Py_buffer *bytes, Py_ssize_t budget) {
+    plait_context *context = NULL;
+    plait_model *model = NULL;
     plait_error error;
+    if (budget > 0 && plait_context_create(NULL, (size_t)budget, &context, &error))
+        return py_raise(&error);
     py_pause pause = {0};
     py_pause_begin(&pause);
-    plait_status status = plait_model_load(NULL, path, &model, &error);
+    plait_status status =
+        path ? plait_model_load(context, path, &model, &error)
+             : plait_model_parse(context, bytes->buf, (size_t)bytes->len, &model, &error);
     py_pause_end(&pause);
+    plait_context_release(context);
     return status ? py_raise(&error) : py_from_model(model);
+}
+
+static PyObject *load(PyObject *module, PyObject *args) {
+    const char *path;
+    Py_ssize_t budget;
+    return PyArg_ParseTuple(args, "yn", &path, &budget) ? load_within(path, NULL, budget) : NULL;
 }
 
 static PyObject *parse(PyObject *module, PyObject *args) {
     Py_buffer bytes;
-    if (!PyArg_ParseTuple(args, "y*", &bytes)) return NULL;
-    plait_model *model;
-    plait_error error;
-    py_pause pause = {0};
-    py_pause_begin(&pause);
-    plait_status status = plait_model_parse(NULL, bytes.buf, (size_t)bytes.len, &model, &error);
-    py_pause_end(&pause);
+    Py_ssize_t budget;
+    if (!PyArg_ParseTuple(args, "y*n", &bytes, &budget)) return NULL;
+    PyObject *model = load_within(NULL, &bytes, budget);
     PyBuffer_Release(&bytes);
-    return status ? py_raise(&error) : py_from_model(model);
+    return model;
 }
 
 static PyObject *save(PyObject *module, PyObject *args) {

@@ -89,11 +89,21 @@ static bool read_inputs(call *c, PyObject *feeds) {
     return true;
 }
 
+static double timeout_of(PyObject *run_options) {
+    PyObject *timeout = PyObject_GetAttrString(run_options, "timeout");
+    double seconds = timeout ? PyFloat_AsDouble(timeout) : 0;
+    Py_XDECREF(timeout);
+    return seconds;
+}
+
 static bool execute(call *c, PyObject *run_options) {
     plait_run_options options = {sizeof options};
     plait_error error;
     py_pause pause = {.options = run_options == Py_None ? NULL : run_options};
+    double timeout = pause.options ? timeout_of(run_options) : 0;
+    if (PyErr_Occurred()) return false;
     options.interrupt = py_pause_begin(&pause);
+    options.interrupt.timeout_seconds = timeout;
     plait_status status = plait_session_run(c->session, (const plait_value *const *)c->inputs,
                                             &options, c->outputs, &error);
     py_pause_end(&pause);

@@ -167,14 +167,21 @@ class Model:
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Model | _Serializable
 
 
-def load(path_or_bytes: Source) -> Model:
-    """Loads a model from a path, from the bytes of an ONNX file, or from an `onnx.ModelProto`."""
+def load(path_or_bytes: Source, *, max_memory: int = 0) -> Model:
+    """Loads a model from a path, from the bytes of an ONNX file, or from an `onnx.ModelProto`.
+
+    `max_memory`, unless it is 0, bounds the bytes that the model and all made from it may hold.
+    """
     if isinstance(path_or_bytes, Model):
-        return path_or_bytes
+        return (
+            load(path_or_bytes.to_bytes(), max_memory=max_memory) if max_memory else path_or_bytes
+        )
     if isinstance(path_or_bytes, str | os.PathLike):
-        return Model(_core.load(os.fsencode(path_or_bytes)), os.path.abspath(path_or_bytes))
+        return Model(
+            _core.load(os.fsencode(path_or_bytes), max_memory), os.path.abspath(path_or_bytes)
+        )
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-        return Model(_core.parse(path_or_bytes))
+        return Model(_core.parse(path_or_bytes, max_memory))
     if hasattr(path_or_bytes, "SerializeToString"):
-        return Model(_core.parse(path_or_bytes.SerializeToString()))
+        return Model(_core.parse(path_or_bytes.SerializeToString(), max_memory))
     raise TypeError(f"cannot load a model from {type(path_or_bytes).__name__}")

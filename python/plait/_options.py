@@ -62,6 +62,8 @@ class RunOptions:
     """Setting `terminate`, from any thread, stops the runs that were given these options."""
 
     terminate: bool = False
+    timeout: float = 0
+    """The seconds after which each run fails; 0 for no limit."""
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""

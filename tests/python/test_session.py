@@ -181,6 +181,19 @@ def test_another_thread_can_end_a_run():
         plait.InferenceSession(ENDLESS).run(None, {"x": 1.0}, options)
 
 
+def test_a_timeout_ends_a_run():
+    with pytest.raises(plait.Error, match="timed out"):
+        plait.InferenceSession(ENDLESS).run(None, {"x": 1.0}, plait.RunOptions(timeout=0.05))
+
+
+def test_a_memory_budget_bounds_a_run():
+    model = parse("g (int64[1] n) => (float[?] y) { y = ConstantOfShape(n) }")
+    session = plait.InferenceSession(plait.load(model, max_memory=1 << 20))
+    with pytest.raises(plait.Error, match="budget"):
+        session.run(None, {"n": [1 << 20]})
+    assert session.run(None, {"n": [10]})[0].shape == (10,)
+
+
 def test_ctrl_c_ends_a_run():
     session = plait.InferenceSession(ENDLESS)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -91,7 +91,8 @@ static plait_status write_weights(pl_writer *w, file_pair *pair) {
     pl_draft_open(w->env, pair->data, &draft);
     for (size_t i = 0; i < w->weight_count && !pl_failed(w->env); i++)
         move_out(w, w->weights[i], pair->location, &draft);
-    if (protobuf_c_message_get_packed_size(&pair->proto->base) > MOST_IN_ONE_FILE)
+    if (!pl_failed(w->env) &&
+        protobuf_c_message_get_packed_size(&pair->proto->base) > MOST_IN_ONE_FILE)
         pl_fail(w->env, PLAIT_LIMIT_EXCEEDED, "the model passes 2 GiB even without its weights");
     return pl_draft_close(&draft);
 }

@@ -17,7 +17,7 @@ FLOAT += ["minilm_transformer", "minilm_4bit", "smollm2_4bit"]
 PUBLISHED = [name for name in catalog.GROUPS["published"] if not name.startswith("kokoro")]
 
 
-@pytest.mark.parametrize("name", dict.fromkeys(FLOAT))
+@pytest.mark.parametrize("name", sorted({*FLOAT} - {"smollm2"}))
 def test_matches_at_two_sizes(name):
     model = fetch.fetch(name)
     for path in model.paths():
@@ -26,11 +26,28 @@ def test_matches_at_two_sizes(name):
             assert_close(ours.run(None, inputs), theirs.run(None, inputs), 1e-4)
 
 
+def test_smollm2_matches_pytorch_in_float64():
+    """ONNX Runtime is no oracle here: its own error reaches the tolerance."""
+    import full_networks
+    import torch
+
+    model, module = fetch.fetch("smollm2"), full_networks.build("smollm2").double()
+    session = plait.InferenceSession(model.path())
+    for inputs in map(model.sample, (0, 1)):
+        tensors = [
+            torch.from_numpy(np.float64(x) if x.dtype == "f" else x) for x in inputs.values()
+        ]
+        expected = [np.float32(y.detach().numpy()) for y in module(*tensors)]
+        assert_close(session.run(None, inputs), expected, 1e-4)
+
+
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_file_matches_on_real_inputs(name):
     model = fetch.fetch(name)
     inputs = feeds.load_arrays(model.real_sample_path())
-    assert_close(run_plait(model.path(), inputs), run_ort(model.path(), inputs), 1e-4)
+    # ONNX Runtime's fused int8 products round as plait's do, and its plain ones a little otherwise.
+    expected = run_ort(model.path(), inputs, optimize=name.endswith("int8"))
+    assert_close(run_plait(model.path(), inputs), expected, 1e-4)
 
 
 @pytest.mark.parametrize("name", ["kokoro", "kokoro_int8"])

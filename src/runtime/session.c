@@ -31,6 +31,7 @@ struct pl_session {
     pl_arena arena;
     pl_threads *threads;
     trust first;
+    int compiled_sizes; /* How many of the fixed sizes the plans are made for: all, or none. */
     variant variants[TRUST_LEVELS];
 };
 
@@ -40,7 +41,7 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
                             pl_plan **out_plan) {
     pl_analysis_options options = {.defaults_are_constant = level == TRUSTS_DECLARATIONS,
                                    .independent_sizes = level != TRUSTS_DECLARATIONS,
-                                   .fixed_count = session->options.fixed_count,
+                                   .fixed_count = session->compiled_sizes,
                                    .fixed = session->options.fixed};
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
@@ -73,6 +74,17 @@ static plait_status compile_first_plan(pl_env *env, pl_session *session) {
     return pl_status(env);
 }
 
+/* Sizes that cannot run are best explained by the condition that they break, which only a plan for
+ * all sizes has. Each run is then refused in those words. */
+static plait_status compile_for_sizes(pl_env *env, pl_session *session) {
+    session->compiled_sizes = session->options.fixed_count;
+    if (compile_first_plan(env, session) != PLAIT_INVALID_MODEL || session->compiled_sizes == 0)
+        return pl_status(env);
+    pl_error_recover(env);
+    session->compiled_sizes = 0;
+    return compile_first_plan(env, session);
+}
+
 static plait_status keep_fixed_sizes(pl_env *env, pl_session *session) {
     pl_session_options *options = &session->options;
     pl_fixed_size *fixed = pl_arena_copy(env, &session->arena, options->fixed,
@@ -92,7 +104,7 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
     if (options) session->options = *options;
     if (keep_fixed_sizes(env, session) ||
         pl_threads_create(env, session->options.threads, &session->threads) ||
-        compile_first_plan(env, session)) {
+        compile_for_sizes(env, session)) {
         pl_session_destroy(session);
         return pl_status(env);
     }

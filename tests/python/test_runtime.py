@@ -42,6 +42,13 @@ def test_a_broken_condition_is_named_even_if_its_node_was_optimised_away():
         session.run(None, {"x": ramp(6)})
 
 
+def test_a_fixed_size_that_cannot_run_is_refused_by_its_condition():
+    model = parse("g (float[N] x) => (float[?,4] y) <int64[2] t = {-1, 4}> { y = Reshape(x, t) }")
+    options = plait.SessionOptions(fixed_sizes={"N": 6})
+    with pytest.raises(plait.Error, match=r"N % 4 == 0.*N = 6"):
+        plait.InferenceSession(model, options).run(None, {"x": ramp(6)})
+
+
 def test_outputs_share_nothing():
     session = session_of(
         """g (float[4] x) => (float[4] a, float[4] b, float[4] c, float[4] d) {

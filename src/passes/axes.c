@@ -30,8 +30,18 @@ static int64_t wrap(int64_t axis, int rank) {
     return axis < 0 && rank > 0 ? axis + rank : axis;
 }
 
+/* No shape rule has vouched for the numbers of a node that cannot run. Far out of range is as good
+ * as farther, and keeps the arithmetic on axes from overflowing. */
+static int64_t tamed(int64_t number) {
+    return pl_clamp(number, -4 * PLAIT_MAX_RANK, 4 * PLAIT_MAX_RANK);
+}
+
+static int64_t small_attribute(const site *s, const char *name, int64_t fallback) {
+    return tamed(pl_attr_int(s->node, name, fallback));
+}
+
 static int64_t axis_attribute(const site *s, int64_t fallback) {
-    return wrap(pl_attr_int(s->node, "axis", fallback), input_rank(s, 0));
+    return wrap(small_attribute(s, "axis", fallback), input_rank(s, 0));
 }
 
 static int from_the_right(const site *s) {
@@ -97,7 +107,7 @@ static int per_channel(const site *s) {
 
 static int batch_norm(const site *s) {
     if (s->index > 0 || s->axis == 1) return PL_AXIS_LOST;
-    return pl_attr_int(s->node, "training_mode", 0) ? PL_AXIS_MIXED : s->axis;
+    return small_attribute(s, "training_mode", 0) ? PL_AXIS_MIXED : s->axis;
 }
 
 static int each_input_leads(const site *s) {
@@ -122,7 +132,7 @@ static bool names_axis(const site *s, int input, int axis, bool if_empty) {
 
 static bool is_reduced(const site *s, int axis) {
     if (strncmp(s->node->op_type, "Arg", 3) == 0) return axis == axis_attribute(s, 0);
-    return names_axis(s, 1, axis, !pl_attr_int(s->node, "noop_with_empty_axes", 0));
+    return names_axis(s, 1, axis, !small_attribute(s, "noop_with_empty_axes", 0));
 }
 
 static int reduction(const site *s) {
@@ -184,7 +194,7 @@ static int matmul(const site *s) {
 
 static int gemm(const site *s) {
     if (s->is_output || s->index == 2) return from_the_right(s);
-    bool swapped = pl_attr_int(s->node, s->index == 0 ? "transA" : "transB", 0) != 0;
+    bool swapped = small_attribute(s, s->index == 0 ? "transA" : "transB", 0) != 0;
     return (s->axis ^ swapped) == s->index ? 1 - s->index : PL_AXIS_MIXED;
 }
 
@@ -220,8 +230,8 @@ static int gather(const site *s) {
 static int tuples(const site *s) {
     const pl_type *indices = type_of(pl_input(s->node, 1));
     if (indices->rank < 1 || indices->dims[indices->rank - 1].expr) return PL_AXIS_LOST;
-    int64_t shared = pl_attr_int(s->node, "batch_dims", 0);
-    int64_t indexed = shared + indices->dims[indices->rank - 1].n;
+    int64_t shared = small_attribute(s, "batch_dims", 0);
+    int64_t indexed = shared + tamed(indices->dims[indices->rank - 1].n);
     bool scatters = s->node->input_count > 2;
     if (s->is_output ? scatters : s->index == 0) {
         if (s->axis < shared) return s->axis;
@@ -231,7 +241,7 @@ static int tuples(const site *s) {
 }
 
 static int one_hot(const site *s) {
-    int64_t added = wrap(pl_attr_int(s->node, "axis", -1), input_rank(s, 0) + 1);
+    int64_t added = wrap(small_attribute(s, "axis", -1), input_rank(s, 0) + 1);
     if (!s->is_output) return s->index == 0 ? s->axis : PL_AXIS_LOST;
     return s->axis == added ? PL_AXIS_LOST : s->axis - (s->axis > added);
 }
@@ -240,7 +250,7 @@ static int recurrent(const site *s) {
     enum { LENGTHS = 4, INITIAL_H, INITIAL_C };
     if (!s->is_output && s->index == LENGTHS) return 0;
     if (!is_main(s) && s->index != INITIAL_H && s->index != INITIAL_C) return PL_AXIS_LOST;
-    return s->axis == (pl_attr_int(s->node, "layout", 0) ? 0 : s->rank - 2) ? 0 : PL_AXIS_MIXED;
+    return s->axis == (small_attribute(s, "layout", 0) ? 0 : s->rank - 2) ? 0 : PL_AXIS_MIXED;
 }
 
 /* Any other operator is taken to have its batch first, in whatever is not a weight. */

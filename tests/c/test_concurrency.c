@@ -129,8 +129,17 @@ START_TEST(memory_stays_flat) {
     stop(&s);
 }
 
+#if defined(__SANITIZE_THREAD__)
+#define THREAD_SANITIZER 1
+#elif defined(__has_feature)
+#define THREAD_SANITIZER __has_feature(thread_sanitizer)
+#else
+#define THREAD_SANITIZER 0
+#endif
+
 void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, eight_threads_get_the_answers_that_one_does, 0, PL_COUNT(models));
+    if (THREAD_SANITIZER) return; /* It cannot follow a fork, and the last test has one thread. */
     tcase_add_test(tests, a_session_survives_fork);
     tcase_add_test(tests, memory_stays_flat);
 }

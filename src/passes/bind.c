@@ -1,6 +1,5 @@
 /* Finding the operator of every node, and reporting those that plait lacks. */
 #include "base/memory.h"
-#include "ir/clone.h"
 #include "ir/edit.h"
 #include "ops/schema.h"
 #include "ops/typing.h"
@@ -99,19 +98,5 @@ plait_status pl_bind_model(pl_env *env, pl_model *model) {
     binder b = {.env = env};
     if (pl_visit_graphs(model->graph, bind_graph, &b) == PLAIT_OK) report(&b);
     pl_free(b.missing);
-    return pl_status(env);
-}
-
-plait_status pl_list_missing_ops(pl_env *env, const pl_model *model, pl_missing_op **out_ops,
-                                 size_t *out_count) {
-    binder b = {.env = env};
-    pl_model *copy = NULL;
-    if (pl_model_clone(env, model, &copy) == PLAIT_OK && pl_inline_functions(env, copy) == PLAIT_OK)
-        pl_visit_graphs(copy->graph, bind_graph, &b);
-    pl_model_release(copy);
-    bool listed = pl_error_recover(env) == PLAIT_OK;
-    if (!listed) pl_free(b.missing);
-    *out_ops = listed ? b.missing : NULL;
-    *out_count = listed ? b.missing_count : 0;
     return pl_status(env);
 }

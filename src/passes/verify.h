@@ -26,9 +26,4 @@ typedef struct pl_missing_op {
     int opset;
 } pl_missing_op;
 
-/* Lists them for a loaded model, each once, for pl_free(). Faults of other kinds are passed over.
- */
-plait_status pl_list_missing_ops(pl_env *env, const pl_model *model, pl_missing_op **out_ops,
-                                 size_t *out_count);
-
 #endif

@@ -45,6 +45,10 @@ pl_value *pl_cast_like(pl_builder *b, pl_value *x, pl_value *like) {
     return like->type.dtype ? pl_cast(b, x, like->type.dtype) : pl_emit2(b, "CastLike", x, like);
 }
 
+pl_value *pl_widen(pl_builder *b, pl_value *x) {
+    return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
+}
+
 pl_value *pl_shape_of(pl_builder *b, pl_value *x) {
     return pl_emit1(b, "Shape", x);
 }
@@ -124,6 +128,10 @@ pl_value *pl_reduce(pl_builder *b, const char *op, pl_value *x, pl_ints axes, bo
     return pl_emit(b, op, PL_VALUES(x, axes.count ? pl_emit_ints(b, axes) : NULL),
                    PL_ATTRS(pl_int_attr("keepdims", keep_dims),
                             axes.count ? none : pl_int_attr("noop_with_empty_axes", 1)));
+}
+
+pl_value *pl_reduce_all(pl_builder *b, const char *op, pl_value *x) {
+    return pl_emit(b, op, PL_VALUES(x), PL_ATTRS(pl_int_attr("keepdims", 0)));
 }
 
 pl_value *pl_iota(pl_builder *b, pl_value *count) {

@@ -20,6 +20,9 @@ pl_value *pl_shift(pl_builder *b, pl_value *x, double offset);
 pl_value *pl_cast(pl_builder *b, pl_value *x, plait_dtype dtype);
 pl_value *pl_cast_like(pl_builder *b, pl_value *x, pl_value *like);
 
+/* `x` in a type that is wide enough for long sums: float32, unless it is float64 already. */
+pl_value *pl_widen(pl_builder *b, pl_value *x);
+
 /* Sizes are read from the value at run time, so what is emitted holds at any size; later passes
  * fold the ones that are fixed. Axes may be negative. */
 
@@ -58,6 +61,9 @@ pl_value *pl_slice_between(pl_builder *b, pl_value *x, int64_t axis, pl_value *s
 
 /* A reduction such as "ReduceSum" over `axes`. With no axes, no axis is reduced. */
 pl_value *pl_reduce(pl_builder *b, const char *op, pl_value *x, pl_ints axes, bool keep_dims);
+
+/* The same over all the axes, to a scalar. */
+pl_value *pl_reduce_all(pl_builder *b, const char *op, pl_value *x);
 
 /* 0, 1, ..., count - 1 as int64, for an int64 scalar `count`. */
 pl_value *pl_iota(pl_builder *b, pl_value *count);

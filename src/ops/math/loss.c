@@ -19,22 +19,18 @@ static void check_shapes(pl_builder *b, const pl_type *scores, const pl_type *la
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "there must be one weight for each class");
 }
 
-static pl_value *over_all(pl_builder *b, const char *op, pl_value *x) {
-    return pl_emit(b, op, PL_VALUES(x), PL_ATTRS(pl_int_attr("keepdims", 0)));
-}
-
 /* `shares` is what each loss counts for in the mean; NULL if all count alike. */
 static pl_value *reduce_losses(pl_builder *b, const pl_node *node, pl_value *losses,
                                pl_value *shares) {
     const char *reduction = pl_attr_string(node, "reduction", "mean");
     if (strcmp(reduction, "none") == 0) return losses;
-    if (strcmp(reduction, "sum") == 0) return over_all(b, "ReduceSum", losses);
+    if (strcmp(reduction, "sum") == 0) return pl_reduce_all(b, "ReduceSum", losses);
     if (strcmp(reduction, "mean") != 0)
         return pl_emit_fail(b, PLAIT_INVALID_MODEL,
                             "reduction is '%s', not 'none', 'sum' or 'mean'", reduction);
-    if (!shares) return over_all(b, "ReduceMean", losses);
-    pl_value *total = over_all(b, "ReduceSum", losses);
-    return pl_div(b, total, over_all(b, "ReduceSum", shares));
+    if (!shares) return pl_reduce_all(b, "ReduceMean", losses);
+    pl_value *total = pl_reduce_all(b, "ReduceSum", losses);
+    return pl_div(b, total, pl_reduce_all(b, "ReduceSum", shares));
 }
 
 static pl_value *likelihood_loss(pl_builder *b, const pl_node *node, pl_value *log_chances) {

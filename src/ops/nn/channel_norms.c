@@ -61,11 +61,6 @@ static pl_value *along_channels(pl_builder *b, pl_value *vector, pl_value *x) {
     return pl_unsqueeze(b, pl_cast_like(b, vector, x), (pl_ints){axes, count});
 }
 
-/* `x` in a type that is wide enough for statistics. */
-static pl_value *widen(pl_builder *b, pl_value *x) {
-    return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
-}
-
 /* Standardises `x` over `axes`, and gives its mean and variance too. */
 static pl_value *standardise(pl_builder *b, const pl_node *node, pl_value *x, pl_ints axes,
                              pl_value *out_moments[2]) {
@@ -154,7 +149,7 @@ static plait_status run_batch_norm(pl_run *c) {
 }
 
 static void expand_training(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = widen(b, pl_input(node, 0)), *measured[2];
+    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int64_t axes[PLAIT_MAX_RANK];
     pl_ints over = pl_spatial_axes(b, x, axes);
     axes[over.count++] = 0;
@@ -173,7 +168,7 @@ static void expand_batch_norm(pl_builder *b, const pl_node *node, pl_value **out
         expand_training(b, node, out);
         return;
     }
-    pl_value *x = widen(b, pl_input(node, 0)), *in[5];
+    pl_value *x = pl_widen(b, pl_input(node, 0)), *in[5];
     for (int i = 1; i < 5; i++)
         in[i] = pl_cast_like(b, pl_input(node, i), x);
     pl_value *factor = pl_div(b, in[1], pl_emit1(b, "Sqrt", pl_shift(b, in[4], epsilon_of(node))));
@@ -219,14 +214,14 @@ static plait_status run_group_norm(pl_run *c) {
 }
 
 static void expand_instance_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = widen(b, pl_input(node, 0)), *measured[2];
+    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int64_t axes[PLAIT_MAX_RANK];
     out[0] =
         scale_and_shift(b, node, standardise(b, node, x, pl_spatial_axes(b, x, axes), measured));
 }
 
 static void expand_group_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = widen(b, pl_input(node, 0)), *measured[2];
+    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int rank = pl_rank_of(b, x);
     pl_value *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
     pl_value *batch = pl_size_of(b, x, 0), *members = pl_div(b, pl_size_of(b, x, 1), groups);

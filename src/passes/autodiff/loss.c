@@ -5,20 +5,12 @@
 
 #include <math.h>
 
-static pl_value *reduce_all(pl_builder *b, const char *op, pl_value *x) {
-    return pl_emit(b, op, PL_VALUES(x), PL_ATTRS(pl_int_attr("keepdims", 0)));
-}
-
 static pl_value *count_true(pl_builder *b, pl_value *flags) {
-    return reduce_all(b, "ReduceSum", pl_cast(b, flags, PLAIT_FLOAT64));
+    return pl_reduce_all(b, "ReduceSum", pl_cast(b, flags, PLAIT_FLOAT64));
 }
 
 static pl_value *share_true(pl_builder *b, pl_value *flags) {
-    return reduce_all(b, "ReduceMean", pl_cast(b, flags, PLAIT_FLOAT64));
-}
-
-static pl_value *widened(pl_builder *b, pl_value *x) {
-    return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
+    return pl_reduce_all(b, "ReduceMean", pl_cast(b, flags, PLAIT_FLOAT64));
 }
 
 /* The node of type `op` that computes `value`, or NULL. */
@@ -63,21 +55,21 @@ static pl_value *target_like(pl_builder *b, pl_value *output, pl_value *target) 
 }
 
 static pl_measures squared_error(pl_builder *b, pl_value *output, pl_value *target) {
-    output = widened(b, output);
+    output = pl_widen(b, output);
     pl_value *error = pl_sub(b, output, target_like(b, output, target));
-    return (pl_measures){reduce_all(b, "ReduceMean", pl_mul(b, error, error)),
+    return (pl_measures){pl_reduce_all(b, "ReduceMean", pl_mul(b, error, error)),
                          pl_emit_scalar(b, PLAIT_FLOAT64, NAN)};
 }
 
 /* -t log(sigmoid(x)) - (1 - t) log(1 - sigmoid(x)) = softplus(x) - t x */
 static pl_measures binary_cross_entropy(pl_builder *b, pl_value *output, pl_value *target) {
     const pl_node *sigmoid = final_node(output, "Sigmoid");
-    pl_value *logits = widened(b, sigmoid ? pl_input(sigmoid, 0) : output);
+    pl_value *logits = pl_widen(b, sigmoid ? pl_input(sigmoid, 0) : output);
     target = target_like(b, logits, target);
     pl_value *losses = pl_sub(b, pl_emit1(b, "Softplus", logits), pl_mul(b, target, logits));
     pl_value *guess = pl_emit2(b, "Greater", logits, pl_scalar_like(b, logits, 0));
     pl_value *truth = pl_emit2(b, "Greater", target, pl_scalar_like(b, target, 0.5));
-    return (pl_measures){reduce_all(b, "ReduceMean", losses),
+    return (pl_measures){pl_reduce_all(b, "ReduceMean", losses),
                          share_true(b, pl_emit2(b, "Equal", guess, truth))};
 }
 
@@ -95,7 +87,7 @@ static pl_measures against_shares(pl_builder *b, pl_value *logits, pl_value *tar
     pl_value *sums = pl_reduce(b, "ReduceSum", pl_mul(b, target, logs), PL_INTS(axis), false);
     pl_value *right =
         pl_emit2(b, "Equal", best_class(b, logits, axis), best_class(b, target, axis));
-    return (pl_measures){pl_neg(b, reduce_all(b, "ReduceMean", sums)), share_true(b, right)};
+    return (pl_measures){pl_neg(b, pl_reduce_all(b, "ReduceMean", sums)), share_true(b, right)};
 }
 
 static pl_measures against_classes(pl_builder *b, pl_value *logits, pl_value *target, int axis) {
@@ -124,7 +116,7 @@ static int class_axis(const pl_type *logits, const pl_type *target, const pl_nod
 
 static pl_measures cross_entropy(pl_builder *b, pl_value *output, pl_value *target) {
     const pl_node *softmax = final_node(output, "Softmax");
-    pl_value *logits = widened(b, softmax ? pl_input(softmax, 0) : output);
+    pl_value *logits = pl_widen(b, softmax ? pl_input(softmax, 0) : output);
     if (pl_rank_of(b, logits) < 2 || (logits->type.rank == 2 && pl_dim_is(logits->type.dims[1], 1)))
         pl_emit_fail(b, PLAIT_INVALID_DATA,
                      "cross-entropy needs a score for each class, and the output is %s; for one "

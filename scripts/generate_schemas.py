@@ -18,17 +18,17 @@ TABLE = Path(__file__).resolve().parent.parent / "src/ops/schema_table.inc"
 
 # ONNX Runtime's own operators that its optimisers and quantisers leave in saved models.
 CONTRIB = {
-    "": """Affine Crop ImageScaler LayerNormalization ParametricSoftplus ScaledTanh
-        SimplifiedLayerNormalization ThresholdedRelu""",
+    "": """Affine Crop DynamicSlice ImageScaler LayerNormalization MeanVarianceNormalization
+        ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization ThresholdedRelu""",
     "com.microsoft": """Attention BiasAdd BiasGelu BiasSoftmax BiasSplitGelu CDist DequantizeLinear
         DynamicQuantizeLSTM DynamicQuantizeMatMul EmbedLayerNormalization FastGelu FusedConv
         FusedGemm FusedMatMul GatherBlockQuantized Gelu GemmFastGelu GridSample GroupNorm
-        GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention NhwcConv
-        NhwcMaxPool QAttention QEmbedLayerNormalization QGemm QLinearAdd QLinearAveragePool
-        QLinearConcat QLinearConv QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul
-        QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear QuickGelu RotaryEmbedding
-        SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization Tokenizer
-        TransposeMatMul Trilu""",
+        GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention
+        MurmurHash3 NhwcConv NhwcMaxPool QAttention QEmbedLayerNormalization QGemm QLinearAdd
+        QLinearAveragePool QLinearConcat QLinearConv QLinearGlobalAveragePool QLinearLeakyRelu
+        QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear QuickGelu
+        RotaryEmbedding SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization
+        Tokenizer TransposeMatMul Trilu""",
 }
 OPTIONS = {"Single": "REQUIRED", "Optional": "OPTIONAL", "Variadic": "VARIADIC"}
 # The containers that a type can lie in, in the order of the C struct `type_set`.

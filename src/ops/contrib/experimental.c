@@ -1,0 +1,5 @@
+#include "ops/op.h"
+
+const pl_op pl_experimental_ops[] = {
+    {0},
+};

@@ -1,0 +1,5 @@
+#include "ops/op.h"
+
+const pl_op pl_contrib_features_ops[] = {
+    {0},
+};

@@ -1,6 +1,7 @@
-"""Every backend test that the installed onnx package ships with a model file."""
+"""Every backend test that the installed onnx package generates, or ships with a model file."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ import plait
 import plait.backend
 import pytest
 from onnx import helper, numpy_helper
+from onnx.backend.test.loader import load_model_tests
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-SUITES = ("node", "simple", "pytorch-converted", "pytorch-operator")
-FOLDERS = [model.parent for suite in SUITES for model in sorted(DATA.glob(f"{suite}/*/model.onnx"))]
+with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
+    CASES = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
 LIGHT_MODELS = sorted(DATA.glob("light/*.onnx"))
 
 # These expect numpy's own random draws, which the standard does not prescribe. Only their types and
@@ -48,6 +50,28 @@ def read_values(folder, prefix, declared):
         message, convert = READERS[declared[index].type.WhichOneof("value")]
         values.append(convert(message.FromString((folder / f"{prefix}_{index}.pb").read_bytes())))
     return values
+
+
+def as_array(value):
+    """A generated value in the form that a stored one is read in."""
+    if isinstance(value, onnx.TensorProto):
+        return numpy_helper.to_array(value)
+    if isinstance(value, list):
+        return [as_array(item) for item in value]
+    return None if value is None else np.asarray(value)
+
+
+def load(case):
+    """The case's model, and pairs of its inputs and expected outputs."""
+    if case.model:
+        return case.model, [(as_array(list(x)), as_array(list(y))) for x, y in case.data_sets]
+    folder = Path(case.model_dir)
+    model = onnx.load(folder / "model.onnx")
+    graph = model.graph
+    return model, [
+        (read_values(each, "input", graph.input), read_values(each, "output", graph.output))
+        for each in sorted(folder.glob("test_data_set_*"))
+    ]
 
 
 def assert_matches(got, expected, rtol=1e-3, atol=1e-7):
@@ -92,27 +116,24 @@ def prepare(model, optimize):
 
 
 def test_the_suites_are_all_there():
-    assert len(FOLDERS) >= 1905
+    assert len(CASES) >= 2228 + 23
     assert len(LIGHT_MODELS) >= 9
-    assert RANDOM_DRAWS.issubset(folder.name for folder in FOLDERS)
+    assert RANDOM_DRAWS.issubset(case.name for case in CASES)
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_case(folder):
-    model = onnx.load(folder / "model.onnx")
-    data_sets = sorted(folder.glob("test_data_set_*"))
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(case):
+    model, data_sets = load(case)
     assert data_sets
-    for data_set in data_sets:
-        inputs = read_values(data_set, "input", model.graph.input)
-        expected = read_values(data_set, "output", model.graph.output)
-        if folder.name in INEXACT_RESULTS:
+    for inputs, expected in data_sets:
+        if case.name in INEXACT_RESULTS:
             expected = [exact_inverse_dft(inputs[0], expected[0])]
         for optimize in (False, True):
             got = list(prepare(model, optimize).run(inputs))
-            if folder.name in RANDOM_DRAWS:
+            if case.name in RANDOM_DRAWS:
                 assert [(y.dtype, y.shape) for y in got] == [(y.dtype, y.shape) for y in expected]
             else:
-                assert_matches(got, expected, **tolerances(folder))
+                assert_matches(got, expected, case.rtol, case.atol)
 
 
 @pytest.mark.parametrize("path", LIGHT_MODELS, ids=lambda path: path.stem)

@@ -18,11 +18,17 @@ def stray(outputs, sample):
     return np.linalg.norm(got - expected) / np.linalg.norm(expected)
 
 
+def rounded(feeds):
+    return {k: np.float32(np.float16(x)) if x.dtype == np.float32 else x for k, x in feeds.items()}
+
+
 @pytest.mark.parametrize(("export", "path"), CONVERSIONS)
 def test_strays_no_further_than_in_onnx_runtime(export, path):
     for sample in export.samples():
+        # ONNX Runtime skips a Cast of the inputs to float16, so it is given them rounded.
+        feeds = rounded(sample.inputs) if path.stem.endswith("float16") else sample.inputs
         # Rounding to integers falls either way, and ONNX Runtime's two paths differ by that too.
-        theirs = max(stray(run_ort(path, sample.inputs, level), sample) for level in (False, True))
+        theirs = max(stray(run_ort(path, feeds, level), sample) for level in (False, True))
         assert stray(run_plait(path, sample.inputs), sample) <= 1.25 * theirs + 1e-6
 
 
@@ -48,7 +54,10 @@ def test_gradients_pass_through_fused_operators(export, path):
     assert_close(got, [np.float32(each) for each in sample.gradients.values()], 1e-4)
 
 
-ROUNDED = [e for e in CONVERSIONS if e.id.endswith(("dynamic", "qdq", "4bit", "float16"))]
+# How far each kind of rounding may take a gradient from the float model's, as a share of its norm.
+# Weights are rounded and kinks move; with fixed scales, what saturates also passes nothing.
+DRIFT = {"float16": 0.005, "dynamic": 0.2, "4bit": 0.2, "qdq": 0.6}
+ROUNDED = [e for e in CONVERSIONS if e.id.endswith(tuple(DRIFT))]
 
 
 @pytest.mark.parametrize(("export", "path"), [e for e in ROUNDED if e.values[0].sample().gradients])
@@ -60,5 +69,7 @@ def test_gradients_pass_through_rounding(export, path):
     got, exact = (
         np.concatenate([*map(np.ravel, each)]) for each in (outputs, sample.gradients.values())
     )
-    # The weights are rounded and some kinks have moved, so only the direction can agree.
-    assert got @ exact > 0.8 * np.linalg.norm(got) * np.linalg.norm(exact)
+    drift = DRIFT[path.stem.rpartition(".")[2]]
+    assert np.linalg.norm(got - exact) < drift * np.linalg.norm(exact)
+    # Most of that is noise across the true direction, so the scale along it is held closer.
+    assert got @ exact == pytest.approx(exact @ exact, rel=drift / 2)

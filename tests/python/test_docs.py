@@ -1,8 +1,8 @@
 """The commands and programs that the README and the manual show.
 
-A `console` block must print what it shows, where "..." stands for any text and the digits of a
-fraction may differ. `python` blocks run in order, as one program to a page. A `c` block with a
-`main` is compiled and run. Other blocks, such as `py`, are illustrations.
+A `console` block must print what it shows, where "..." stands for any text and a fraction may be
+off by a thousandth of itself. `python` blocks run in order, as one program to a page. A `c` block
+with a `main` is compiled and run. Other blocks, such as `py`, are illustrations.
 """
 
 import os
@@ -45,7 +45,9 @@ def pattern_for(shown):
     pieces = re.split(rf"(\s*\.\.\.\s*|\s+|{FRACTION})", shown.strip())
     wild = {"...": ".*", "": r"\s+"}
     return "".join(
-        r"[-+.\de]+" if re.fullmatch(FRACTION, piece) else wild.get(piece.strip(), re.escape(piece))
+        r"(?<![-+.\d])([-+.\de]+)"
+        if re.fullmatch(FRACTION, piece)
+        else wild.get(piece.strip(), re.escape(piece))
         for piece in pieces
         if piece
     )
@@ -62,10 +64,10 @@ def test_commands_print_what_is_shown(page):
                 capture_output=True,
                 text=True,
             )
-            assert re.fullmatch(pattern_for(shown), done.stdout.strip(), re.S), (
-                command,
-                done.stdout,
-            )
+            match = re.fullmatch(pattern_for(shown), done.stdout.strip(), re.S)
+            assert match, (command, done.stdout)
+            for got, number in zip(match.groups(), re.findall(FRACTION, shown), strict=True):
+                assert got == number or float(got) == pytest.approx(float(number), 1e-3), command
             assert done.returncode == 0 or "error" in shown, command
 
 

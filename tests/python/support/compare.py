@@ -5,8 +5,19 @@ import numpy as np
 from support.runners import run_ort, run_plait
 
 
+def _allowed_errors(expected, tolerance):
+    """`tolerance` of the largest element, and less for elements far below it.
+
+    A sum that cancels keeps the error of its terms, so a typical element is the least that counts.
+    Nor does anything count that is near float32's subnormal numbers, which kernels may flush.
+    """
+    sizes = np.abs(expected)
+    typical = max(np.median(sizes[sizes > 0]), 1e-30) if sizes.any() else 0
+    return tolerance * np.minimum(sizes.max(initial=0), 10 * np.maximum(sizes, typical))
+
+
 def assert_close(got, expected, tolerance=1e-5):
-    """Same structure, types and shapes; floats within `tolerance` of the largest finite one."""
+    """Same structure, types and shapes, and floats within the bounds of `_allowed_errors`."""
     if isinstance(expected, dict):
         assert got.keys() == expected.keys()
         got, expected = [got[key] for key in expected], list(expected.values())
@@ -22,8 +33,15 @@ def assert_close(got, expected, tolerance=1e-5):
         np.testing.assert_array_equal(got, expected)
         return
     got, expected = got.astype(np.float64), expected.astype(np.float64)
-    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance * largest)
+    finite = np.isfinite(expected)
+    np.testing.assert_array_equal(got[~finite], expected[~finite])
+    got, expected = got[finite], expected[finite]
+    errors, allowed = np.abs(got - expected), _allowed_errors(expected, tolerance)
+    wrong = np.flatnonzero(~(errors <= allowed))
+    assert not wrong.size, (
+        f"{wrong.size} of {got.size} finite elements differ, such as {got[wrong[:4]]} "
+        f"where {expected[wrong[:4]]} is expected, give or take {allowed[wrong[:4]]}"
+    )
 
 
 def assert_same_as_oracles(model, feeds, tolerance=1e-5, oracles=(run_ort,)):

@@ -3,8 +3,10 @@
 import subprocess
 from pathlib import Path
 
+import plait
+
 ROOT = Path(__file__).parents[3]
-BUILD = ROOT / "build"
+BUILD = Path(plait.__file__).parents[2]  # The one under test, which may be a sanitizer's.
 COMMAND = BUILD / "bin" / "plait"
 MODELS = ROOT / "models"
 

@@ -36,6 +36,7 @@ typedef enum plait_status {
     PLAIT_OUT_OF_MEMORY,  /* The allocator failed, or the memory budget is spent. */
     PLAIT_LIMIT_EXCEEDED, /* A stated limit on rank, nesting or size is passed. */
     PLAIT_INTERRUPTED,    /* The caller cancelled the work, or its time ran out. */
+    PLAIT_INTERNAL_ERROR, /* plait caught a fault of its own, and gave no result. */
 } plait_status;
 
 /* Why a call failed. The caller owns it, so reporting an error needs no memory. Every function that

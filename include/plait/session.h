@@ -19,6 +19,9 @@ typedef struct plait_session_options {
     const plait_named_size *fixed_sizes;
     size_t fixed_size_count;
     plait_interrupt interrupt; /* Of compiling. */
+    /* Sums each convolution's windows directly. That is slower than Winograd's method, whose
+     * rounding errors spread between neighbouring pixels. */
+    bool no_winograd;
 } plait_session_options;
 
 /* Compiles a model. The session allocates from the model's context. */

@@ -9,11 +9,12 @@ static void release_session(PyObject *handle) {
 
 static PyObject *compile(PyObject *module, PyObject *args) {
     const plait_model *model;
-    int threads, plain;
+    int threads, plain, winograd;
     PyObject *pairs;
-    if (!PyArg_ParseTuple(args, "O&ipO", py_to_model, &model, &threads, &plain, &pairs))
+    if (!PyArg_ParseTuple(args, "O&ippO", py_to_model, &model, &threads, &plain, &winograd, &pairs))
         return NULL;
-    plait_session_options options = {sizeof options, .threads = threads, .plain = plain};
+    plait_session_options options = {sizeof options, .threads = threads, .plain = plain,
+                                     .no_winograd = !winograd};
     plait_named_size *sizes = py_to_sizes(pairs, &options.fixed_size_count);
     if (!sizes) return NULL;
     options.fixed_sizes = sizes;

@@ -74,7 +74,12 @@ def fix(
     /,
 ) -> ModelHandle: ...
 def compile(
-    model: ModelHandle, threads: int, plain: bool, sizes: tuple[tuple[str, int], ...], /
+    model: ModelHandle,
+    threads: int,
+    plain: bool,
+    winograd: bool,
+    sizes: tuple[tuple[str, int], ...],
+    /,
 ) -> SessionHandle: ...
 def output_type(session: SessionHandle, index: int, /) -> Type: ...
 def run(

@@ -30,6 +30,8 @@ class SessionOptions:
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     fixed_sizes: dict[str, int] = field(default_factory=dict)
     """Named sizes that every run will have."""
+    enable_winograd: bool = field(default=True, kw_only=True)
+    """False sums each convolution's windows directly: slower, and zeros stay exact."""
 
     # These tune machinery that plait does not have. Programs may set and read them.
     inter_op_num_threads: int = 0

@@ -54,6 +54,7 @@ class InferenceSession:
             self._model._handle,
             options.intra_op_num_threads,
             options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
+            options.enable_winograd,
             tuple(options.fixed_sizes.items()),
         )
         self._inputs = _core.inputs(self._model._handle)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/check.h"
+#include "passes/verify.h"
 
 #include <string.h>
 
@@ -72,6 +73,7 @@ plait_status plait_model_fix(const plait_model *model, const plait_dynamic_axis 
         pl_check(&env, freed, &(pl_analysis_options){analysis.defaults_are_constant}, &report) ==
             PLAIT_OK)
         pl_report_annotate(&env, &report, &annotated);
+    if (annotated) pl_verify_writable(&env, annotated);
     pl_report_free(&report);
     pl_model_release(freed);
     pl_free((void *)analysis.fixed);

@@ -30,7 +30,8 @@ plait_status plait_model_parse(plait_context *context, const void *bytes, size_t
 
 plait_status plait_model_save(const plait_model *model, const char *path, plait_error *error) {
     pl_env env;
-    pl_onnx_save(&env, pl_begin_with_model(&env, model), path);
+    const pl_model *source = pl_begin_with_model(&env, model);
+    if (pl_verify_structure(&env, source) == PLAIT_OK) pl_onnx_save(&env, source, path);
     return pl_env_finish(&env, error);
 }
 
@@ -39,7 +40,9 @@ plait_status plait_model_serialize(const plait_model *model, void **out_bytes, s
     pl_env env;
     *out_bytes = NULL;
     *out_size = 0;
-    pl_onnx_serialize(&env, pl_begin_with_model(&env, model), out_bytes, out_size);
+    const pl_model *source = pl_begin_with_model(&env, model);
+    if (pl_verify_structure(&env, source) == PLAIT_OK)
+        pl_onnx_serialize(&env, source, out_bytes, out_size);
     return pl_env_finish(&env, error);
 }
 

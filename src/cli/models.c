@@ -18,6 +18,7 @@ const cli_option cli_size_options[] = {
 const cli_option cli_session_options[] = {
     {"threads", "N", "Use N threads (default: one on each usable core)"},
     {"plain", NULL, "Run the graph node by node as written, with no optimisation"},
+    {"no-winograd", NULL, "Sum each convolution's windows directly: slower, and zeros stay exact"},
     {0},
 };
 
@@ -55,9 +56,9 @@ int cli_threads(const cli_args *args) {
 }
 
 plait_session_options cli_session_options_of(const cli_args *args) {
-    plait_session_options options = {sizeof options, .threads = cli_threads(args),
-                                     .plain = cli_flag(args, "plain"),
-                                     .interrupt = cli_interrupt()};
+    plait_session_options options = {
+        sizeof options, .threads = cli_threads(args), .plain = cli_flag(args, "plain"),
+        .no_winograd = cli_flag(args, "no-winograd"), .interrupt = cli_interrupt()};
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     return options;
 }

@@ -6,7 +6,7 @@
 
 extern const cli_option cli_limit_options[];   /* --max-memory, --timeout */
 extern const cli_option cli_size_options[];    /* --dim */
-extern const cli_option cli_session_options[]; /* --threads, --plain */
+extern const cli_option cli_session_options[]; /* --threads, --plain, --no-winograd */
 
 /* Loads a model, and prints its warnings. */
 const plait_model *cli_load_model(const char *path);
@@ -20,7 +20,7 @@ const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count);
 /* The count given by --threads, or 0. */
 int cli_threads(const cli_args *args);
 
-/* The options that --threads, --plain and --dim ask for, and a session with them. */
+/* The options that those and --dim ask for, and a session with them. */
 plait_session_options cli_session_options_of(const cli_args *args);
 plait_session *cli_compile(const cli_args *args, const plait_model *model);
 

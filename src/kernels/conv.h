@@ -53,6 +53,7 @@ typedef struct pl_conv {
     pl_window_axis axes[PL_IMAGE_AXES];
     pl_reduction reduction;
     bool transposed; /* Then `x` is at the window's positions, and `y` is the image. */
+    bool direct;     /* Each result is the sum over its own window: no Winograd's method. */
 
     const float *x;
     pl_pixels x_pixels;

@@ -190,7 +190,7 @@ static plait_status infer(pl_env *env, pl_node *node) {
     return pl_status(env);
 }
 
-static bool follows_fault(const pl_node *node) {
+bool pl_follows_fault(const pl_node *node) {
     for (int i = 0; i < node->input_count; i++)
         if (pl_input(node, i) && pl_input(node, i)->type.kind == PL_TYPE_UNKNOWN) return true;
     return false;
@@ -201,7 +201,7 @@ static plait_status record_fault(pl_env *env, pl_node *node) {
     if (!pl_error_is_recoverable(env)) return pl_error_prefix(env, "%s", pl_node_label(node).text);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]) node->outputs[i]->type = pl_type_unknown();
-    if (follows_fault(node)) return pl_error_recover(env);
+    if (pl_follows_fault(node)) return pl_error_recover(env);
     for (int i = 0; !node->origin && !pl_node_subgraph(node, 0) && i < node->input_count; i++)
         if (pl_input(node, i))
             pl_explain_input(env, node, i, pl_type_label(&pl_input(node, i)->type).text);

@@ -25,6 +25,9 @@ bool pl_node_needs_rewrite(const pl_node *node);
 /* Types each node of a graph whose inputs have their types. It may be called again with others. */
 plait_status pl_type_graph(pl_env *env, pl_graph *graph);
 
+/* Whether nothing is known of one of a node's inputs, as happens after a fault. */
+bool pl_follows_fault(const pl_node *node);
+
 /* The first node with a fault directly in `graph`, or NULL. */
 const pl_node *pl_graph_fault(const pl_graph *graph);
 

@@ -124,8 +124,9 @@ static plait_status analyse_copy(pl_env *env, pl_model *model, const pl_analysis
     PL_TRY(type_inputs(env, model, options));
     PL_TRY(pl_type_graph(env, model->graph));
     pl_conditions_finish(&(pl_algebra){env, model->symbols});
-    PL_TRY(pl_status(env));
-    return pl_expand_gradient_operators(env, model);
+    PL_TRY(pl_end_pass(env, model, "inference"));
+    pl_expand_gradient_operators(env, model);
+    return pl_end_pass(env, model, "expanding Gradient operators");
 }
 
 plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_options *options,
@@ -136,6 +137,19 @@ plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_op
         *out_typed = NULL;
     }
     return pl_status(env);
+}
+
+plait_status pl_declare_fixed_sizes(pl_env *env, const pl_model *typed, pl_model *model) {
+    for (int i = 0; i < model->graph->input_count; i++) {
+        pl_value *input = model->graph->inputs[i];
+        const pl_type *type = &typed->graph->inputs[i]->type;
+        const pl_declared *old = input->declared;
+        if (!old || !pl_type_is_ranked(type) || old->rank != type->rank) continue;
+        for (int axis = 0; axis < old->rank; axis++)
+            if (old->dims[axis].size < 0 && pl_dim_is_concrete(type->dims[axis]))
+                PL_TRY(pl_declare_size(env, input, axis, type->dims[axis].n, NULL));
+    }
+    return PLAIT_OK;
 }
 
 plait_status pl_require_no_fault(pl_env *env, const pl_model *typed) {

@@ -32,6 +32,10 @@ typedef struct pl_analysis_options {
 plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_options *options,
                         pl_model **out_typed);
 
+/* Writes the sizes that were fixed in analysing `typed` into the declared inputs of `model`, which
+ * is that one or another copy of its source. */
+plait_status pl_declare_fixed_sizes(pl_env *env, const pl_model *typed, pl_model *model);
+
 /* Fails with the first fault in the main graph of a typed model, if it has one. */
 plait_status pl_require_no_fault(pl_env *env, const pl_model *typed);
 

@@ -42,7 +42,7 @@ void pl_report_free(pl_report *report);
  * conditions; or NULL. */
 const pl_type *pl_report_type(const pl_report *report, const char *name);
 
-/* A copy of the source that declares the inferred types. */
+/* A copy of the source that declares the inferred types, and the fixed sizes that they hold at. */
 plait_status pl_report_annotate(pl_env *env, const pl_report *report, pl_model **out_model);
 
 /* Appends the source's main graph in Graphviz's language. */

@@ -1,10 +1,10 @@
 #include "passes/export.h"
 
 #include "ir/edit.h"
-#include "ops/formula.h"
-#include "ops/run.h"
 #include "ops/schema.h"
 #include "ops/typing.h"
+#include "passes/verify.h"
+#include "passes/workarounds.h"
 
 #include <string.h>
 
@@ -50,46 +50,6 @@ static plait_status lower_graph(void *user, pl_graph *graph) {
         else
             node = previous ? previous->next : graph->first;
     }
-    return PLAIT_OK;
-}
-
-/* ONNX Runtime mixes up a subgraph's values if one of its inputs is also a result. */
-static plait_status detach_results(void *env, pl_graph *graph) {
-    pl_builder b = pl_builder_at_end(env, graph);
-    for (int i = 0; graph->owner && i < pl_graph_output_count(graph); i++) {
-        if (!pl_value_is_input(pl_graph_output(graph, i))) continue;
-        pl_value *copy = pl_emit1(&b, "Identity", pl_graph_output(graph, i));
-        PL_TRY(pl_status(env));
-        PL_TRY(pl_node_set_input(env, graph->results, i, copy));
-    }
-    return PLAIT_OK;
-}
-
-/* ONNX Runtime overlooks a Pad's axes when it moves a Transpose across it, so the amounts are
- * spelt out for every axis. */
-static plait_status pad_all_axes(pl_env *env, pl_node *pad) {
-    const pl_tensor *axes = pl_constant(pl_input(pad, 3));
-    const pl_type *padded = &pl_input(pad, 0)->type;
-    if (!axes || !pl_type_is_ranked(padded) || padded->rank == 0) return PLAIT_OK;
-    int64_t rank = padded->rank, count = pl_tensor_count(axes), sources[2 * PLAIT_MAX_RANK];
-    for (int64_t i = 0; i < 2 * rank; i++)
-        sources[i] = 2 * count;
-    for (int64_t i = 0; i < count; i++) {
-        int axis = pl_axis(pl_tensor_int(axes, i), padded->rank);
-        sources[axis] = i;
-        sources[rank + axis] = count + i;
-    }
-    pl_builder b = pl_builder_before(env, pad);
-    pl_value *amounts = pl_concat(&b, PL_VALUES(pl_input(pad, 1), pl_emit_ints(&b, PL_INTS(0))), 0);
-    amounts = pl_emit2(&b, "Gather", amounts, pl_emit_ints(&b, (pl_ints){sources, 2 * rank}));
-    PL_TRY(pl_status(env));
-    pl_node_set_input(env, pad, 1, amounts);
-    return pl_node_set_input(env, pad, 3, NULL);
-}
-
-static plait_status spell_out_pads(void *env, pl_graph *graph) {
-    for (pl_node *node = graph->first; node; node = node->next)
-        if (pl_node_is(node, "Pad") && !node->fault) PL_TRY(pad_all_axes(env, node));
     return PLAIT_OK;
 }
 
@@ -184,8 +144,7 @@ static plait_status declare_graph(void *user, pl_graph *graph) {
 plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
     exporter e = {.env = env, .model = typed, .source_opset = pl_model_opset(typed, "")};
     PL_TRY(pl_visit_graphs(typed->graph, lower_graph, &e));
-    PL_TRY(pl_visit_graphs(typed->graph, detach_results, env));
-    PL_TRY(pl_visit_graphs(typed->graph, spell_out_pads, env));
+    PL_TRY(pl_avoid_runtime_faults(env, typed));
     typed->opset_count = 0;
     PL_TRY(pl_model_set_opset(env, typed, "", PL_WRITTEN_OPSET));
     PL_TRY(pl_visit_graphs(typed->graph, import_domains, &e));
@@ -193,5 +152,5 @@ plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
         choose_version(&e, &typed->opsets[i]);
     PL_TRY(pl_visit_graphs(typed->graph, declare_graph, &e));
     typed->info.ir_version = oldest_ir_version(pl_model_opset(typed, ""), e.dtypes);
-    return PLAIT_OK;
+    return pl_end_pass(env, typed, "lowering to standard ONNX");
 }

@@ -34,10 +34,10 @@ static plait_status (*const passes[])(pl_env *, pl_model *) = {
     pl_fuse_elementwise,
 };
 
-plait_status pl_optimize(pl_env *env, pl_model *model) {
+plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options) {
     for (int i = 0; i < PL_COUNT(passes); i++) {
         PL_TRY(passes[i](env, model));
         PL_TRY(pl_remove_dead(env, model));
     }
-    return PLAIT_OK;
+    return options.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
 }

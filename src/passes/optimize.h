@@ -4,7 +4,11 @@
 
 #include "ir/ir.h"
 
+typedef struct pl_optimize_options {
+    bool no_winograd;
+} pl_optimize_options;
+
 /* The result is valid wherever the model's conditions hold. */
-plait_status pl_optimize(pl_env *env, pl_model *model);
+plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options);
 
 #endif

@@ -3,6 +3,7 @@
 #include "ops/emit.h"
 #include "passes/clean.h"
 #include "passes/export.h"
+#include "passes/verify.h"
 #include "shape/prove.h"
 #include "shape/symbols.h"
 
@@ -84,25 +85,13 @@ static plait_status make_targets_constant(void *env, pl_graph *graph) {
     return pl_status(env);
 }
 
-/* Writes the sizes that the caller fixed into the inputs' declarations. */
-static plait_status declare_fixed_sizes(pl_env *env, pl_model *model) {
-    for (int i = 0; i < model->graph->input_count; i++) {
-        pl_value *input = model->graph->inputs[i];
-        const pl_declared *old = input->declared;
-        if (!old || !pl_type_is_ranked(&input->type) || old->rank != input->type.rank) continue;
-        for (int axis = 0; axis < old->rank; axis++)
-            if (old->dims[axis].size < 0 && pl_dim_is_concrete(input->type.dims[axis]))
-                PL_TRY(pl_declare_size(env, input, axis, input->type.dims[axis].n, NULL));
-    }
-    return PLAIT_OK;
-}
-
 static plait_status simplify(pl_env *env, pl_model *typed) {
     PL_TRY(pl_clean(env, typed, FOLDING_GROWTH_LIMIT));
     PL_TRY(pl_visit_graphs(typed->graph, make_targets_constant, env));
     PL_TRY(pl_clean(env, typed, FOLDING_GROWTH_LIMIT));
-    PL_TRY(declare_fixed_sizes(env, typed));
-    return pl_prepare_for_export(env, typed);
+    PL_TRY(pl_declare_fixed_sizes(env, typed, typed));
+    PL_TRY(pl_prepare_for_export(env, typed));
+    return pl_verify_writable(env, typed);
 }
 
 /* The conditions are forgotten first, so that the lowered nodes go on checking them. */

@@ -9,7 +9,7 @@ typedef struct verifier {
 } verifier;
 
 static plait_status broken(verifier *v, const pl_node *node, const char *what) {
-    return pl_fail(v->env, PLAIT_INVALID_MODEL, "broken graph: %s: %s", pl_node_label(node).text,
+    return pl_fail(v->env, PLAIT_INTERNAL_ERROR, "broken graph: %s: %s", pl_node_label(node).text,
                    what);
 }
 
@@ -39,6 +39,11 @@ static plait_status define(verifier *v, const pl_node *place, const pl_value *va
         return broken(v, place, "a value does not point back at its definition");
     if (v->defined[value->id]) return broken(v, place, "a value is defined twice");
     v->defined[value->id] = true;
+    for (const pl_use *use = value->uses; use; use = use->next)
+        if (!use->node->graph) return broken(v, use->node, "it is removed, but is still a user");
+    const pl_tensor *constant = pl_constant(value);
+    if (value->uses && constant && !constant->data && pl_tensor_count(constant) > 0)
+        return broken(v, value->uses->node, "it uses a constant that has been released");
     return PLAIT_OK;
 }
 

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/clean.h"
-#include "passes/optimize.h"
 #include "runtime/frame.h"
 #include "runtime/inputs.h"
 #include "shape/symbols.h"
@@ -46,7 +45,7 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
     if (pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
-        (level != TRUSTS_NOTHING && pl_optimize(env, typed))) {
+        (level != TRUSTS_NOTHING && pl_optimize(env, typed, session->options.optimize))) {
         pl_model_release(typed);
         return pl_status(env);
     }

@@ -4,12 +4,14 @@
 
 #include "base/nest.h"
 #include "passes/analyse.h"
+#include "passes/optimize.h"
 
 typedef struct pl_session pl_session;
 
 typedef struct pl_session_options {
     int threads; /* 0 for one on each usable core. */
     bool plain;  /* Runs the graph node by node as written: the oracle for every optimisation. */
+    pl_optimize_options optimize;
     int fixed_count;
     const pl_fixed_size *fixed;
 } pl_session_options;

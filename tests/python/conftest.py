@@ -1,8 +1,12 @@
 """Fixtures that several test files use."""
 
+import os
 from pathlib import Path
 
 import pytest
+
+# The IR is verified after every pass, here and in the programs that tests start.
+os.environ.setdefault("PLAIT_VERIFY", "1")
 
 
 @pytest.fixture

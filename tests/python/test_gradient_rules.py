@@ -10,6 +10,8 @@ import onnx
 import onnxruntime
 import plait
 import pytest
+from support import run_ort
+from support.runners import ORT_REFUSALS
 
 
 def collect():
@@ -27,7 +29,7 @@ CASES = list(collect())
 pytestmark = pytest.mark.filterwarnings("ignore:.* is zero, since no differentiable path")
 
 # The step of a central difference, and the error that it may leave, relative to the largest slope.
-PRECISION = {np.float64: (1e-6, 2e-6), np.float32: (2e-3, 2e-2)}
+PRECISION = {np.float64: (1e-6, 2e-6), np.float32: (1e-2, 5e-4)}
 
 
 class Function:
@@ -60,8 +62,7 @@ def draw_seeds(derivative, values, suffix):
     return {name + suffix: random_like(rng, values[name]) for name in seeded}
 
 
-def difference(function, feeds, direction, step):
-    """The derivative of each float output along `direction`."""
+def central_difference(function, feeds, direction, step):
     ahead, behind = (
         function(feeds | {k: np.asarray(feeds[k] + s * d, d.dtype) for k, d in direction.items()})
         for s in (step, -step)
@@ -70,7 +71,19 @@ def difference(function, feeds, direction, step):
     return {name: (ahead[name].astype(float) - behind[name]) / (2 * step) for name in floats}
 
 
-def assert_close(actual, expected, tolerance, what):
+def difference(function, feeds, direction, step):
+    """The derivative of each float output along `direction`.
+
+    Float32 needs a long step, whose leading error Richardson's extrapolation removes.
+    """
+    near = central_difference(function, feeds, direction, step)
+    if all(each.dtype == np.float64 for each in direction.values()):
+        return near
+    far = central_difference(function, feeds, direction, 2 * step)
+    return {name: (4 * near[name] - far[name]) / 3 for name in near}
+
+
+def assert_same_slopes(actual, expected, tolerance, what):
     assert np.shape(actual) == np.shape(expected), what
     bound = tolerance * max(np.abs(expected).max(initial=0), 1)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=bound, err_msg=what, equal_nan=False)
@@ -97,7 +110,7 @@ def check_reverse(function, gradient, of, wrt, feeds, suffix, most_directions):
             slopes = difference(function, feeds, {name: direction}, step)
             expected.append(sum(np.sum(slopes[y] * seeds.get(y + suffix, 1)) for y in of))
             actual.append(np.sum(grad * direction))
-        assert_close(actual, expected, tolerance, name + suffix)
+        assert_same_slopes(actual, expected, tolerance, name + suffix)
     return feeds | seeds
 
 
@@ -107,7 +120,7 @@ def check_forward(function, tangent, of, wrt, feeds):
     expected = difference(function, feeds, {x: seeds[x + "_tangent"] for x in wrt}, step)
     results = tangent(feeds | seeds)
     for name in of:
-        assert_close(results[name + "_tangent"], expected[name], tolerance, name + "_tangent")
+        assert_same_slopes(results[name + "_tangent"], expected[name], tolerance, name + "_tangent")
 
 
 class Derivatives:
@@ -185,4 +198,26 @@ def test_gradient_model_is_standard(case):
             feeds |= draw_seeds(function, values, suffix)
             values = function(feeds)
             for name, expected in zip(function.outputs, peer.run(None, feeds), strict=True):
-                assert_close(values[name], expected, 2e-4, name)
+                assert_same_slopes(values[name], expected, 2e-4, name)
+
+
+def runs_in_float16(case):
+    """Whether the case has a float16 form, which ONNX Runtime runs."""
+    try:
+        run_ort(case.build(np.float16), case.feeds(0, np.float16))
+    except ORT_REFUSALS:
+        return False
+    return True
+
+
+def test_float16_gradient_models_run_in_onnxruntime():
+    cases = [each for each in CASES if each.values[0].onnxruntime]
+    cases = [each for each in cases if runs_in_float16(each.values[0])]
+    assert len(cases) > 250
+    for each in cases:
+        d, feeds = Derivatives(each.values[0], np.float16), each.values[0].feeds(0, np.float16)
+        onnx.checker.check_model(d.first.model.to_bytes(), full_check=True)
+        feeds |= draw_seeds(d.first, d.zeroth(feeds), "_grad")
+        theirs = run_ort(d.first.model.to_bytes(), feeds)
+        for ours, expected in zip(d.first(feeds).values(), theirs, strict=True):
+            assert_same_slopes(np.float64(ours), np.float64(expected), 1e-2, each.id)

@@ -199,7 +199,7 @@ bool pl_is_matrix_product(const pl_conv *conv) {
 static void run_pass(const pl_pass *pass, pl_scratch *scratch) {
     if (pl_filter_is_depthwise(&pass->conv.filter))
         pl_convolve_depthwise(pass, scratch);
-    else if (!pl_convolve_by_winograd(pass, scratch))
+    else if (pass->conv.direct || !pl_convolve_by_winograd(pass, scratch))
         pl_convolve_directly(pass, scratch);
 }
 

@@ -3,7 +3,8 @@
  * ImageConv(X, W, bias, scale, residual, skip, gate, excitation) is Conv or, with `transposed`,
  * ConvTranspose:
  *     gate(activation(convolution(X * excitation, W) * scale + bias + residual) + skip)
- * W keeps its standard layout. Constant weights are packed once, and others on each run.
+ * W keeps its standard layout. Constant weights are packed once, and others on each run. With
+ * `direct`, Winograd's method is not used.
  *
  * Bottleneck is a depthwise ImageConv with a pointwise one before it, after it, or both. Their
  * weights are constant, and their activations are in the lists `activations`, `alphas` and `betas`.
@@ -102,6 +103,7 @@ static plait_status prepare_conv(pl_prepare *c) {
     if (!p) return pl_status(c->env);
     pl_conv *conv = &p->conv;
     conv->transposed = is_transposed(c->node);
+    conv->direct = pl_attr_int(c->node, "direct", 0) != 0;
     conv->activation = pl_activation_from_attrs(c->node);
     return prepare_weights(c, 0, pl_attr_int(c->node, "group", 1), conv);
 }

@@ -156,12 +156,28 @@ static void vjp_norm(pl_vjp *c) {
     c->in_grad[0] = pl_cast_like(b, dx, c->in[0]);
 }
 
+/* Before opset 17 the operator was ONNX Runtime's, whose result has the type of the scale, and
+ * whose input may have another. */
+static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *in[] = {pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)};
+    plait_dtype given = in[0]->type.dtype, wanted = in[1]->type.dtype;
+    plait_dtype both =
+        given == PLAIT_FLOAT64 || wanted == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32;
+    bool mixes = given && wanted && given != wanted;
+    for (int i = 0; mixes && i < PL_COUNT(in); i++)
+        if (in[i]) in[i] = pl_cast(b, in[i], both);
+    pl_emit_node(b, "LayerNormalization", (pl_values){in, PL_COUNT(in)}, pl_attrs_of(node),
+                 node->output_count, out);
+    if (mixes) out[0] = pl_cast(b, out[0], wanted);
+}
+
 #define NORM                                                                                       \
     .infer = infer_norm, .run = run_norm, .vjp = vjp_norm, .computes_in = PL_F32 | PL_F64,         \
     .overwrites = PL_INPUT(0)
 
 const pl_op pl_layer_norm_ops[] = {
-    {"LayerNormalization", .variant = CENTRED, NORM},
+    {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm, .variant = CENTRED,
+     NORM},
     {"RMSNormalization", .variant = UNCENTRED, NORM},
     {0},
 };

@@ -13,6 +13,7 @@
 #include "passes/autodiff/weights.h"
 #include "passes/clean.h"
 #include "passes/export.h"
+#include "passes/verify.h"
 #include "shape/symbols.h"
 
 #include <string.h>
@@ -211,7 +212,7 @@ static plait_status differentiate(job *j, pl_model *source) {
     pl_graph_prune_initializers(j->model->graph);
     for (int i = 0; i < j->freed_count; i++)
         PL_TRY(pl_graph_demote_input(env, j->model->graph->inputs[j->first_freed]));
-    return PLAIT_OK;
+    return pl_verify_writable(env, j->model);
 }
 
 plait_status pl_differentiate(pl_env *env, const pl_model *model,

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "ops/formula.h"
+#include "passes/verify.h"
 #include "shape/symbols.h"
 
 typedef struct size_reader {
@@ -67,5 +68,5 @@ plait_status pl_read_sizes_early(pl_env *env, pl_model *typed, int first_node) {
     size_reader reader = {env, first_node};
     read_graph(&reader, typed->graph);
     pl_map_free(&reader.holders);
-    return pl_status(env);
+    return pl_end_pass(env, typed, "reading sizes early");
 }

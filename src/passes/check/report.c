@@ -198,6 +198,7 @@ plait_status pl_report_annotate(pl_env *env, const pl_report *report, pl_model *
                     declare(env, report, *out_model, node->outputs[i]->name);
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         graph->ports[i].declared = declare_output(env, report, *out_model, &graph->ports[i]);
+    if (report->typed) pl_declare_fixed_sizes(env, report->typed, *out_model);
     if (pl_failed(env)) {
         pl_model_release(*out_model);
         *out_model = NULL;

@@ -4,6 +4,7 @@
 #include "ir/edit.h"
 #include "ops/op.h"
 #include "passes/clean.h"
+#include "passes/verify.h"
 
 #include <string.h>
 
@@ -105,5 +106,6 @@ static plait_status merge_graph(void *env, pl_graph *graph) {
 }
 
 plait_status pl_merge_duplicates(pl_env *env, pl_model *model) {
-    return pl_visit_graphs(model->graph, merge_graph, env);
+    pl_visit_graphs(model->graph, merge_graph, env);
+    return pl_end_pass(env, model, "merging duplicates");
 }

@@ -4,6 +4,7 @@
 #include "ops/evaluate.h"
 #include "ops/typing.h"
 #include "passes/clean.h"
+#include "passes/verify.h"
 
 typedef struct folder {
     pl_env *env;
@@ -84,7 +85,6 @@ static plait_status fold_by_evaluating(pl_env *env, pl_node *node) {
 static plait_status inline_branch(pl_env *env, pl_node *node) {
     bool taken = pl_tensor_int(pl_constant(pl_input(node, 0)), 0) != 0;
     pl_graph *branch = pl_attr_graph(node, taken ? "then_branch" : "else_branch");
-    pl_graph_prune_initializers(branch); /* Folding has let go of their elements. */
     pl_cloner cloner = {.env = env};
     if (pl_clone_body(&cloner, branch, node->graph, node) == PLAIT_OK) {
         for (int i = 0; i < node->output_count; i++)
@@ -115,9 +115,12 @@ static plait_status fold_node(folder *self, pl_node *node) {
 static plait_status fold_graph(folder *self, pl_graph *graph) {
     for (pl_node *node = graph->first; node; node = node->next)
         PL_TRY(fold_node(self, node));
+    /* Their elements are gone, and the graph may yet be copied out of a branch. */
+    pl_graph_prune_initializers(graph);
     return PLAIT_OK;
 }
 
 plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit) {
-    return fold_graph(&(folder){env, growth_limit}, model->graph);
+    fold_graph(&(folder){env, growth_limit}, model->graph);
+    return pl_end_pass(env, model, "folding constants");
 }

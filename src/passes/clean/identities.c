@@ -1,6 +1,7 @@
 #include "ir/edit.h"
 #include "ops/vjp.h"
 #include "passes/clean.h"
+#include "passes/verify.h"
 
 /* Larger constants are not searched for being all zeros or ones. */
 enum { MOST_SEARCHED_ELEMENTS = 1024 };
@@ -99,5 +100,6 @@ static plait_status simplify_graph(void *env, pl_graph *graph) {
 }
 
 plait_status pl_remove_identities(pl_env *env, pl_model *model) {
-    return pl_visit_graphs(model->graph, simplify_graph, env);
+    pl_visit_graphs(model->graph, simplify_graph, env);
+    return pl_end_pass(env, model, "removing identities");
 }

@@ -8,6 +8,7 @@
 #include "ops/fused/elementwise.h"
 #include "ops/math/elementwise.h"
 #include "passes/fuse/match.h"
+#include "passes/verify.h"
 
 #include <limits.h>
 #include <string.h>
@@ -208,5 +209,5 @@ plait_status pl_fuse_elementwise(pl_env *env, pl_model *model) {
     fusion f = {env, pl_alloc(env, (size_t)model->node_count, sizeof(int)), model->node_count};
     if (f.positions) pl_visit_graphs(model->graph, fuse_in_graph, &f);
     pl_free(f.positions);
-    return pl_status(env);
+    return pl_end_pass(env, model, "fusing elementwise operators");
 }

@@ -1,8 +1,10 @@
 /* A node is widened where it stands: its float16 inputs are replaced by float32 ones, and each of
  * its outputs becomes float32, with a Cast back for the users. Users that are widened in their turn
- * reach past that Cast, which then dies. */
+ * reach past that Cast, which then dies. So arithmetic is more precise than the model asks; but the
+ * model's own Casts still round, and step functions see their inputs rounded. */
 #include "passes/fuse/match.h"
 #include "passes/fuse/quantized.h"
+#include "passes/verify.h"
 
 typedef struct widener {
     pl_env *env;
@@ -33,7 +35,7 @@ static bool should_widen(const widener *self, const pl_node *node) {
     bool moves = op->moves || op->any_layout == PL_ALL_INPUTS || op->flags & PL_OP_READS_SHAPE;
     bool computes = op->flags & PL_OP_ELEMENTWISE || (op->computes_in & PL_F32 && !op->moves);
     if (node->fault || !op->run || op->flags & (PL_OP_MAKES_OUTPUTS | PL_OP_RANDOM) ||
-        !(moves || computes) || pl_node_is(node, "BitCast"))
+        !(moves || computes) || pl_is_step_function(node) || pl_node_is(node, "BitCast"))
         return false;
     bool any_half = false, any_narrow = false;
     for (int i = 0; i < node->input_count; i++) {
@@ -47,10 +49,9 @@ static bool should_widen(const widener *self, const pl_node *node) {
     return any_half && (computes || !any_narrow);
 }
 
-/* Arithmetic may be more precise than float16, so it reaches past the model's own Casts too. */
-static pl_value *widened(pl_builder *b, pl_value *half) {
-    const pl_node *cast = pl_made_by(half, "Cast");
-    if (cast && pl_input(cast, 0)->type.dtype == PLAIT_FLOAT32) return pl_input(cast, 0);
+static pl_value *widened(const widener *self, pl_builder *b, pl_value *half) {
+    pl_value *wide = wide_source(self, half);
+    if (wide) return wide;
     pl_tensor floats;
     if (!pl_constant(half) ||
         pl_tensor_dense(b->env, NULL, pl_constant(half), PLAIT_FLOAT32, &floats))
@@ -75,7 +76,7 @@ static void widen_node(const widener *self, pl_node *node) {
     for (int i = 0; i < node->input_count && !pl_failed(b.env); i++) {
         pl_value *input = pl_input(node, i);
         if (!is_half(input) || (i == 1 && is_product(node) && is_half_matrix(input))) continue;
-        pl_value *wide = widened(&b, input);
+        pl_value *wide = widened(self, &b, input);
         if (!pl_failed(b.env)) pl_node_set_input(b.env, node, i, wide);
     }
     b.before = node->next;
@@ -102,5 +103,6 @@ static plait_status widen_graph(void *user, pl_graph *graph) {
 }
 
 plait_status pl_widen_halves(pl_env *env, pl_model *model) {
-    return pl_visit_graphs(model->graph, widen_graph, &(widener){env, model->node_count});
+    pl_visit_graphs(model->graph, widen_graph, &(widener){env, model->node_count});
+    return pl_end_pass(env, model, "widening float16");
 }

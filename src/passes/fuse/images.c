@@ -190,5 +190,6 @@ plait_status pl_fuse_images(pl_env *env, pl_model *model) {
     PL_TRY(pl_fuse_each(env, model, pl_fuse_image_epilogue));
     PL_TRY(pl_fuse_each(env, model, pl_fuse_channel_scaling));
     PL_TRY(pl_fold_constants(env, model, FOLDING_GROWTH_LIMIT));
+    PL_TRY(pl_restrict_winograd(env, model));
     return pl_fuse_each(env, model, pl_fuse_bottleneck);
 }

@@ -11,4 +11,7 @@
 /* Comes after pl_fuse_activations(), and before fusions that look for work along the last axis. */
 plait_status pl_fuse_images(pl_env *env, pl_model *model);
 
+/* Has every fused convolution computed directly, without Winograd's method. */
+plait_status pl_forbid_winograd(pl_env *env, pl_model *model);
+
 #endif

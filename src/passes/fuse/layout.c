@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "kernels/conv.h"
 #include "ops/run.h"
+#include "passes/verify.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -202,9 +203,10 @@ static void emit_rewritten(rewrite *r) {
     pl_value *out[MOST_OUTPUTS];
     emit_like(&r->b, op, node, (pl_values){r->in, r->in_count}, (pl_attrs){&r->change, 1},
               node->output_count, out);
+    for (int i = 0; !r->keeps_order && i < node->output_count; i++)
+        out[i] = pl_channels_first(&r->b, out[i]);
     for (int i = 0; i < node->output_count; i++)
-        pl_fuse_replace(r->b.env, node->outputs[i],
-                        r->keeps_order ? out[i] : pl_channels_first(&r->b, out[i]));
+        pl_fuse_replace(r->b.env, node->outputs[i], out[i]);
 }
 
 static void join_transposes(pl_env *env, pl_node *node) {
@@ -265,5 +267,5 @@ plait_status pl_sink_transposes(pl_env *env, pl_model *model, int first_id) {
                  model->node_count};
     if (s.leads_to_image) pl_visit_graphs(model->graph, sink_in_graph, &s);
     pl_free(s.leads_to_image);
-    return pl_status(env);
+    return pl_end_pass(env, model, "sinking Transposes");
 }

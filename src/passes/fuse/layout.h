@@ -27,6 +27,10 @@ bool pl_is_fused(const pl_node *node, const char *name);
 /* Sinks the Transposes to channels-first. Nodes from `first_id` on were made by this pass. */
 plait_status pl_sink_transposes(pl_env *env, pl_model *model, int first_id);
 
+/* Has those convolutions computed directly in which the rounding of Winograd's method would show.
+ */
+plait_status pl_restrict_winograd(pl_env *env, pl_model *model);
+
 /* Fusions for pl_fuse_each(). */
 
 /* The gradients of weights and of max pools, as the gradient rules write them. */

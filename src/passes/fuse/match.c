@@ -1,5 +1,6 @@
 #include "passes/fuse/match.h"
 
+#include "passes/verify.h"
 #include "shape/prove.h"
 
 #include <math.h>
@@ -21,7 +22,8 @@ static plait_status sweep_graph(void *user, pl_graph *graph) {
 }
 
 plait_status pl_fuse_each(pl_env *env, pl_model *model, pl_fusion *fusion) {
-    return pl_visit_graphs(model->graph, sweep_graph, &(sweep){env, fusion});
+    pl_visit_graphs(model->graph, sweep_graph, &(sweep){env, fusion});
+    return pl_end_pass(env, model, "a fusion");
 }
 
 static void prune(pl_node *node, int depth) {
@@ -100,6 +102,12 @@ bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b) {
     for (int axis = 0; axis < a->type.rank; axis++)
         if (!pl_same_size(env, a, a->type.dims[axis], b->type.dims[axis])) return false;
     return true;
+}
+
+bool pl_is_step_function(const pl_node *node) {
+    const pl_value *result = node ? pl_output(node, 0) : NULL;
+    if (!result || node->op->flags & PL_OP_READS_SHAPE) return false;
+    return node->op->flags & PL_OP_ZERO_GRADIENT || !pl_dtype_is_float(result->type.dtype);
 }
 
 bool pl_is_reshaping(const pl_node *node) {

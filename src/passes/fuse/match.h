@@ -13,7 +13,8 @@ typedef void pl_fusion(pl_env *env, pl_node *node);
 plait_status pl_fuse_each(pl_env *env, pl_model *model, pl_fusion *fusion);
 
 /* Unless there is an error, has `fused` take the place of `old`, and removes the nodes that only
- * `old` needed. */
+ * `old` needed. Those include its own node as soon as no other output is used, so emit all that
+ * goes ahead of that node first. */
 void pl_fuse_replace(pl_env *env, pl_value *old, pl_value *fused);
 
 /* Whether `value` is a ranked tensor of a type that is computed as float32. */
@@ -40,6 +41,10 @@ pl_value *pl_match_scaling(const pl_value *value, double *factor);
 /* Whether two sizes, or two values' shapes, are equal on every run. */
 bool pl_same_size(pl_env *env, const pl_value *in_model_of, pl_dim a, pl_dim b);
 bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b);
+
+/* Whether the result of `node` is constant between jumps, like a comparison's, Floor's or ArgMax's.
+ * Rounding in its inputs can then change it by much more than rounding. */
+bool pl_is_step_function(const pl_node *node);
 
 /* Whether `node` only gives its input 0 another shape. */
 bool pl_is_reshaping(const pl_node *node);

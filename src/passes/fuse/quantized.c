@@ -4,6 +4,9 @@
 #include "passes/fuse/activation.h"
 #include "passes/fuse/match.h"
 
+#include <float.h>
+#include <math.h>
+
 /* The operands of a QuantizeLinear or DequantizeLinear between float32 and 8-bit integers. */
 typedef struct coding {
     pl_value *codes, *scale, *zero; /* The zero point may be NULL. */
@@ -42,13 +45,42 @@ static pl_value *zero_of(pl_builder *b, const coding *x) {
 
 /* Products and convolutions. `y` is NULL where the result stays float. */
 
-/* A bias in units of the sums, as quantisers store it. NULL if it was stored any other way. */
-static pl_value *integer_bias(pl_builder *b, pl_value *bias, const coding *x, const coding *w) {
+/* What is left of 32 bits beside any sum of `depth` products of bytes; negative if such a sum may
+ * not fit. A depth that is not known ahead of time is taken to be small. */
+static double headroom(pl_dim depth) {
+    return INT32_MAX - 255.0 * 255.0 * (double)depth.n;
+}
+
+/* Element `column` of a constant that has one for each column, or one for all. */
+static double at_column(const pl_value *constant, int64_t column) {
+    return pl_tensor_float(pl_constant(constant), column % pl_type_count(&constant->type));
+}
+
+static bool is_filled_constant(const pl_value *value) {
+    return pl_constant(value) && pl_type_count(&value->type) > 0;
+}
+
+/* The codes of a bias if they can be added to the integer sums: they count in the sums' own units,
+ * as quantisers arrange, and cannot overflow. Otherwise NULL, since restating them would round. */
+static pl_value *integer_bias(const pl_value *bias, const coding *x, const coding *w,
+                              pl_dim depth) {
     const pl_node *decoded = pl_made_by(bias, "DequantizeLinear");
-    if (!decoded || pl_input(decoded, 0)->type.dtype != PLAIT_INT32 || bias->type.rank != 1)
+    if (!decoded || bias->type.rank != 1 || pl_attr_int(decoded, "block_size", 0) != 0) return NULL;
+    pl_value *codes = pl_input(decoded, 0), *scale = pl_input(decoded, 1),
+             *zero = pl_input(decoded, 2);
+    if (codes->type.dtype != PLAIT_INT32 || !is_filled_constant(codes) ||
+        !is_filled_constant(scale) || !is_filled_constant(w->scale) ||
+        (zero && !is_filled_constant(zero)))
         return NULL;
-    pl_value *unit = pl_mul(b, x->scale, w->scale);
-    return pl_cast(b, pl_emit1(b, "Round", pl_div(b, bias, unit)), PLAIT_INT32);
+    int64_t columns = pl_max(pl_type_count(&codes->type), pl_type_count(&w->scale->type));
+    for (int64_t j = 0; j < columns; j++) {
+        double code = at_column(codes, j), unit = x->form.scale * at_column(w->scale, j);
+        bool has_unit = fabs(at_column(scale, j) - unit) <= 4 * FLT_EPSILON * fabs(unit);
+        if ((code != 0 && !has_unit) || fabs(code) > headroom(depth) ||
+            (zero && at_column(zero, j) != 0))
+            return NULL;
+    }
+    return codes;
 }
 
 static pl_value *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) {
@@ -56,8 +88,9 @@ static pl_value *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) 
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
         !is_dequantized(pl_input(node, 1), 0, &w))
         return NULL;
-    pl_value *bias = integer_bias(b, pl_input(node, 2), &x, &w);
-    if (pl_input(node, 2) && !bias) return NULL;
+    pl_dim depth = pl_dim_product(&b->algebra, w.codes->type.dims, 1, w.codes->type.rank);
+    pl_value *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
+    if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
     return pl_emit(b, "QLinearConv",
                    PL_VALUES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
                              y->scale, zero_of(b, y), bias),
@@ -70,8 +103,9 @@ static pl_value *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) 
         !is_dequantized(pl_input(node, 1), !pl_attr_int(node, "transB", 0), &w) ||
         pl_attr_float(node, "alpha", 1) != 1 || pl_attr_float(node, "beta", 1) != 1)
         return NULL;
-    pl_value *bias = integer_bias(b, pl_input(node, 2), &x, &w);
-    if (pl_input(node, 2) && !bias) return NULL;
+    pl_dim depth = w.codes->type.dims[pl_attr_int(node, "transB", 0) != 0];
+    pl_value *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
+    if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
     return pl_emit(b, PL_MICROSOFT_DOMAIN ":QGemm",
                    PL_VALUES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
                              bias, y ? y->scale : NULL, y ? zero_of(b, y) : NULL),
@@ -81,7 +115,8 @@ static pl_value *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) 
 static pl_value *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y) {
     coding x, w;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
-        !is_dequantized(pl_input(node, 1), pl_input(node, 1)->type.rank == 2 ? 1 : NO_AXIS, &w))
+        !is_dequantized(pl_input(node, 1), pl_input(node, 1)->type.rank == 2 ? 1 : NO_AXIS, &w) ||
+        headroom(x.codes->type.dims[x.codes->type.rank - 1]) < 0)
         return NULL;
     if (!y)
         return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",

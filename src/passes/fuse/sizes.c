@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "ir/edit.h"
 #include "ops/typing.h"
+#include "passes/verify.h"
 #include "shape/symbols.h"
 
 static bool is_formula(const pl_type *type) {
@@ -57,5 +58,6 @@ static plait_status fuse_in_graph(void *env, pl_graph *graph) {
 }
 
 plait_status pl_fuse_sizes(pl_env *env, pl_model *model) {
-    return pl_visit_graphs(model->graph, fuse_in_graph, env);
+    pl_visit_graphs(model->graph, fuse_in_graph, env);
+    return pl_end_pass(env, model, "fusing sizes");
 }

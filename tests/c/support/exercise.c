@@ -14,14 +14,15 @@ typedef struct trial {
     plait_error error, first_error;
 } trial;
 
-static bool ok(trial *t, plait_status status) {
-    if (status != PLAIT_OK && t->first_error.status == PLAIT_OK) t->first_error = t->error;
-    return status == PLAIT_OK;
-}
-
 static void give_up(const char *why) {
     fprintf(stderr, "%s\n", why);
     abort();
+}
+
+static bool ok(trial *t, plait_status status) {
+    if (status == PLAIT_INTERNAL_ERROR) give_up(t->error.message);
+    if (status != PLAIT_OK && t->first_error.status == PLAIT_OK) t->first_error = t->error;
+    return status == PLAIT_OK;
 }
 
 static void save(trial *t, const plait_model *model) {

@@ -26,6 +26,7 @@ void expect_error(plait_status status, const char *words) {
 }
 
 int main(int argc, char **argv) {
+    setenv("PLAIT_VERIFY", "1", 0);
     TCase *tests = tcase_create("all");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_set_timeout(tests, 300);

@@ -6,6 +6,16 @@ import onnx
 import onnxruntime
 import plait
 from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi import onnxruntime_pybind11_state as _errors
+
+# What ONNX Runtime raises for a model that it cannot load or run.
+ORT_REFUSALS = (
+    _errors.Fail,
+    _errors.InvalidArgument,
+    _errors.InvalidGraph,
+    _errors.NotImplemented,
+    _errors.RuntimeException,
+)
 
 
 def _run(engine, model, feeds, optimize, threads):

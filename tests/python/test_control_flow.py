@@ -3,7 +3,7 @@
 import numpy as np
 import plait
 import pytest
-from support import assert_close, assert_same_as_oracles, parse, run_plait, single_node
+from support import assert_close, assert_same_as_oracles, parse, run_ort, run_plait, single_node
 
 
 def ramp(*shape):
@@ -160,3 +160,34 @@ def test_constant_needs_one_value():
     model, feeds = single_node("Constant", [], value_int=1, value_float=2.0)
     with pytest.raises(plait.Error, match="exactly one attribute"):
         run_plait(model, feeds)
+
+
+BREAKING_LOOP = """
+g (float x) => (float y, float[?] steps, int64 count, int64 length)
+<int64 trips = {6}, float enough = {20}, float[1] seed = {0}> {
+    y, grown, steps = Loop(trips, "", x, seed) <
+        body = b (int64 i, bool c, float s, float[?] u)
+                => (bool more, float t, float[?] v, float w) {
+            t = Add(s, s)
+            v = Concat<axis = 0>(u, seed)
+            w = Identity(t)
+            more = Less(t, enough)
+        }>
+    count = Size(steps)
+    length = Size(grown)
+}"""
+
+
+@pytest.mark.parametrize(("x", "trips"), [(30, 1), (3, 3), (0.25, 6)])
+def test_loop_without_a_condition_input_stops_when_its_body_says(x, trips):
+    model, feeds = parse(BREAKING_LOOP), {"x": np.array(x, np.float32)}
+    steps = np.float32(x * 2.0 ** np.arange(1, trips + 1))
+    expected = [steps[-1], steps, np.array(trips), np.array(trips + 1)]
+    assert_same_as_oracles(model, feeds, oracles=(run_ort, lambda *_: expected))
+    gradients = plait.load(model.SerializeToString()).gradients(feeds, of="y")
+    assert gradients["x_grad"] == 2**trips
+
+
+def test_loop_with_neither_input_stops_when_its_body_says():
+    model = parse(BREAKING_LOOP.replace('Loop(trips, ""', 'Loop("", ""'))
+    assert run_plait(model, {"x": np.array(0.125, np.float32)})[0] == 32

@@ -1,5 +1,8 @@
 /* Loop: (trip limit, condition, carried...) to (carried..., stacked...), through a body that takes
- * (iteration, condition, carried...) to (condition, carried..., items to stack...). */
+ * (iteration, condition, carried...) to (condition, carried..., items to stack...).
+ *
+ * The body's condition stops the loop even if the node is given none to start with. The standard
+ * would ignore it then, but ONNX Runtime does not, and onnxscript writes `break` that way. */
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
 
@@ -29,14 +32,6 @@ static void type_counters(pl_infer *c, pl_graph *body) {
     pl_type_of_tensor(&true_of_rank[declared_rank(body, 1)], &body->inputs[1]->type);
 }
 
-static bool never_breaks(const pl_infer *c, const pl_graph *body) {
-    const pl_value *goes_on = pl_graph_output(body, 0);
-    while (pl_node_is(goes_on->producer, "Identity"))
-        goes_on = pl_input(goes_on->producer, 0);
-    const pl_tensor *fixed = pl_constant(goes_on);
-    return !c->in[CONDITION] || (fixed && pl_tensor_count(fixed) == 1 && pl_tensor_int(fixed, 0));
-}
-
 static void infer_loop(pl_infer *c) {
     pl_graph *body = pl_attr_graph(c->node, "body");
     int carried = carried_count(c->in_count);
@@ -48,9 +43,10 @@ static void infer_loop(pl_infer *c) {
     type_counters(c, body);
     pl_dim limit = pl_dim_max(c->algebra, pl_infer_size(c, LIMIT, 1), pl_dim_of(0));
     pl_dim trips = pl_dim_mul(c->algebra, limit, pl_infer_size(c, CONDITION, 1));
-    pl_infer_loop(c, &(pl_loop_types){body, trips, c->in[LIMIT] && never_breaks(c, body),
-                                      FIRST_CARRIED, 1, carried, c->in + FIRST_CARRIED});
-    if (!c->in[LIMIT] || !never_breaks(c, body)) trips = pl_dim_unknown(c->algebra);
+    pl_loop_types loop = {body, trips,   c->in[LIMIT] != NULL, FIRST_CARRIED,
+                          1,    carried, c->in + FIRST_CARRIED};
+    pl_infer_loop(c, &loop);
+    if (!pl_loop_is_exact(&loop)) trips = pl_dim_unknown(c->algebra);
     for (int i = carried; i < c->out_count; i++)
         pl_infer_stacked(c, i, &pl_graph_output(body, 1 + i)->type, trips, 0);
 }
@@ -74,7 +70,7 @@ static plait_status iterate(pl_run *c, const loop_state *s, int64_t iteration, i
     PL_TRY(pl_tensor_clone(c->env, c->workspace, &counter, &s->arguments[0].tensor));
     s->arguments[1] = pl_nest_of(true_of_rank[declared_rank(body, 1)]);
     PL_TRY(c->run_subgraph(c, 0, s->arguments, s->results));
-    if (c->in[CONDITION]) PL_TRY(read_scalar(c, &s->results[0], "condition", goes_on));
+    PL_TRY(read_scalar(c, &s->results[0], "condition", goes_on));
     pl_nest_release(&s->results[0]);
     for (int i = 0; i < s->carried; i++)
         pl_nest_move(&s->arguments[FIRST_CARRIED + i], &s->results[1 + i]);

@@ -143,6 +143,15 @@ static void unroll(pl_infer *c, const pl_loop_types *loop) {
     pl_infer_subgraph(c, loop->body, loop->trips);
 }
 
+bool pl_loop_is_exact(const pl_loop_types *loop) {
+    if (!loop->counted || loop->first_output == 0) return loop->counted;
+    const pl_value *goes_on = pl_graph_output(loop->body, 0);
+    while (pl_node_is(goes_on->producer, "Identity"))
+        goes_on = pl_input(goes_on->producer, 0);
+    const pl_tensor *fixed = pl_constant(goes_on);
+    return fixed && pl_tensor_count(fixed) == 1 && pl_tensor_int(fixed, 0);
+}
+
 void pl_infer_loop(pl_infer *c, const pl_loop_types *loop) {
     bool widened = find_fixed_point(c, loop);
     for (int i = 0; i < loop->carried_count; i++) {
@@ -151,7 +160,7 @@ void pl_infer_loop(pl_infer *c, const pl_loop_types *loop) {
         if (c->out[i].kind == PL_TYPE_OPTIONAL && result(loop, i)->kind != PL_TYPE_OPTIONAL)
             c->out[i] = c->out[i].element ? *c->out[i].element : pl_type_unknown();
     }
-    if (widened && loop->exact && pl_dim_is_concrete(loop->trips) &&
+    if (widened && pl_loop_is_exact(loop) && pl_dim_is_concrete(loop->trips) &&
         loop->trips.n <= MOST_UNROLLED_TRIPS && depth_of(loop->body) == 1)
         unroll(c, loop);
 }

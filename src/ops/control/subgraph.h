@@ -21,14 +21,17 @@ void pl_infer_avoid(pl_infer *c, const pl_node *fault, pl_dim predicate);
 typedef struct pl_loop_types {
     pl_graph *body;
     pl_dim trips; /* The body runs where this is at least 1. */
-    bool exact;   /* Whether it runs just that many times. */
-    int first_input, first_output, carried_count;
+    bool counted; /* Whether it runs just that many times, unless it breaks off. */
+    int first_input, first_output, carried_count; /* An output ahead of the first is a condition. */
     const pl_type *const *initial;
 } pl_loop_types;
 
 /* Types the body for all iterations at once, and sets the node's first outputs to the final types
  * of the carried values. */
 void pl_infer_loop(pl_infer *c, const pl_loop_types *loop);
+
+/* Whether a loop whose body has been typed runs exactly `trips` times. */
+bool pl_loop_is_exact(const pl_loop_types *loop);
 
 /* `type`, which holds for any of many values, as the type of one of them: without elements, and
  * with each size that depends on data made an unknown of its own. */

@@ -70,6 +70,16 @@ def test_normalizing(attrs, expected):
     assert run_plait(*single_node("StringNormalizer", [x[None]], **attrs))[0].tolist() == [expected]
 
 
+def test_a_locale_with_cases_of_its_own_is_refused():
+    def lower(locale):
+        x, attrs = np.array(["I"], object), {"case_change_action": "LOWER", "locale": locale}
+        return run_plait(*single_node("StringNormalizer", [x], **attrs))[0].tolist()
+
+    assert lower("de_DE.UTF-8") == ["i"]
+    with pytest.raises(plait.Error, match="locale 'tr_TR'"):
+        lower("tr_TR")
+
+
 @pytest.mark.parametrize(("mark", "shape"), [(0, (40,)), (1, (8, 5))])
 @pytest.mark.parametrize(
     ("rule", "shortest"),
@@ -79,11 +89,12 @@ def test_normalizing(attrs, expected):
         ({"separators": [" ", ",+"]}, 1),
         ({"separators": ["ab", "é"]}, 2),
         ({"separators": [""]}, 1),
+        ({"tokenexp": "."}, 1),
     ],
 )
 def test_tokenizer(rule, shortest, mark, shape):
     attrs = {"mark": mark, "mincharnum": shortest, "pad_value": "#", **rule}
-    x = random_texts(0, shape)
+    x = random_texts(0, shape, "ab ,é\n")
     assert_same_as_oracles(*single_node("Tokenizer", [x], domain="com.microsoft", **attrs))
 
 

@@ -3,6 +3,7 @@
 #ifdef PL_WITH_PCRE2
 
 #include "base/memory.h"
+#include "ops/text/re2_syntax.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -41,26 +42,39 @@ static pl_label describe(int error) {
     return label;
 }
 
-const pl_regex *pl_prepare_regex(pl_prepare *c, plait_string pattern, bool whole) {
-    pl_regex *regex = pl_arena_alloc(c->env, c->arena, 1, sizeof *regex);
-    pcre2_general_context *memory =
-        regex ? pcre2_general_context_create(allocate, deallocate, c->env) : NULL;
+/* `text` is the translation of `pattern`, which messages name. */
+static pcre2_code *compile(pl_env *env, plait_string pattern, const pl_text *text, bool whole) {
+    pcre2_general_context *memory = pcre2_general_context_create(allocate, deallocate, env);
     pcre2_compile_context *context = memory ? pcre2_compile_context_create(memory) : NULL;
+    pcre2_code *code = NULL;
     if (context) {
-        uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C |
-                           (whole ? PCRE2_ANCHORED | PCRE2_ENDANCHORED : 0);
+        pcre2_set_newline(context, PCRE2_NEWLINE_LF);
+        pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
+        uint32_t options = PCRE2_UTF | PCRE2_ALT_CIRCUMFLEX | (whole ? PCRE2_ANCHORED : 0);
         int error;
         size_t offset;
-        regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, options, &error,
-                                    &offset, context);
-        if (regex->code)
-            pl_arena_defer(c->env, c->arena, free_code, regex->code);
-        else
-            pl_fail(c->env, PLAIT_INVALID_MODEL, "the pattern '%.200s' is wrong at byte %zu: %s",
-                    pattern.data, offset, describe(error).text);
+        code = pcre2_compile((PCRE2_SPTR)text->data, text->size, options, &error, &offset, context);
+        if (!code)
+            pl_fail(env, PLAIT_INVALID_MODEL, "the pattern '%.200s' cannot be compiled: %s",
+                    pattern.data, describe(error).text);
     }
     pcre2_compile_context_free(context);
     pcre2_general_context_free(memory);
+    return code;
+}
+
+const pl_regex *pl_prepare_regex(pl_prepare *c, plait_string pattern, bool whole) {
+    pl_regex *regex = pl_arena_alloc(c->env, c->arena, 1, sizeof *regex);
+    pl_text text = {.env = c->env};
+    pl_translate_re2(pattern, &text);
+    /* PCRE2_ENDANCHORED would take a shorter match, if a longer one fails only at the text's end.
+     */
+    if (whole) pl_text_printf(&text, "\\z");
+    if (regex && !pl_failed(c->env)) {
+        regex->code = compile(c->env, pattern, &text, whole);
+        if (regex->code) pl_arena_defer(c->env, c->arena, free_code, regex->code);
+    }
+    pl_free(text.data);
     return pl_failed(c->env) ? NULL : regex;
 }
 

@@ -1,4 +1,4 @@
-/* Regular expressions over UTF-8. As in RE2, which ONNX names, matching never backtracks. */
+/* Regular expressions over UTF-8, in the syntax of RE2. As there, matching never backtracks. */
 #ifndef PL_OPS_TEXT_REGEX_H
 #define PL_OPS_TEXT_REGEX_H
 

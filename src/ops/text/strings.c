@@ -54,7 +54,7 @@ static plait_status run_match(pl_run *c) {
     return pl_status(c->env);
 }
 
-/* StringNormalizer. Case is changed a character at a time, the same in every locale. */
+/* StringNormalizer. Case is changed a character at a time. */
 
 enum { KEEP, LOWER, UPPER };
 
@@ -108,8 +108,18 @@ static int comparison_of(const pl_node *node) {
                : LOWER;
 }
 
+/* Only Turkish and Azerbaijani pair letters differently: their i and I each have another partner.
+ */
+static bool pairs_own_cases(const char *locale) {
+    return strcspn(locale, "_-.") == 2 && (!strncmp(locale, "tr", 2) || !strncmp(locale, "az", 2));
+}
+
 static void infer_normalizer(pl_infer *c) {
     const pl_type *x = c->in[0];
+    const char *locale = pl_attr_string(c->node, "locale", "");
+    if (pairs_own_cases(locale) && (action_of(c->node) != KEEP || comparison_of(c->node) != KEEP))
+        pl_fail(c->env, PLAIT_UNSUPPORTED, "the cases of the locale '%s' are not supported",
+                locale);
     if (!pl_infer_rank(c, 0, 1, 2) ||
         !pl_infer_check(c, action_of(c->node) >= 0,
                         "case_change_action is not NONE, LOWER or UPPER"))

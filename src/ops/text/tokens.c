@@ -123,6 +123,13 @@ static void infer_tokenizer(pl_infer *c) {
         infer_tokens(c);
 }
 
+/* These two spellings make a token of every character, a line feed too. */
+static bool cuts_into_characters(const pl_node *node) {
+    pl_strings separators = pl_attr_strings(node, "separators");
+    return strcmp(pl_attr_string(node, "tokenexp", ""), ".") == 0 ||
+           (separators.count == 1 && separators.items[0].size == 0);
+}
+
 static plait_status prepare_tokenizer(pl_prepare *c) {
     pl_strings separators = pl_attr_strings(c->node, "separators");
     tokenizer *t = pl_arena_alloc(c->env, c->arena, 1, sizeof *t);
@@ -130,10 +137,10 @@ static plait_status prepare_tokenizer(pl_prepare *c) {
     c->state = t;
     t->shortest = pl_attr_int(c->node, "mincharnum", 1);
     t->marks = pl_attr_int(c->node, "mark", 0);
-    if (*pl_attr_string(c->node, "tokenexp", ""))
-        t->token = pl_prepare_regex(c, pl_attr_find(c->node, "tokenexp")->s, false);
-    else if (separators.count == 1 && separators.items[0].size == 0)
+    if (cuts_into_characters(c->node))
         t->token = pl_prepare_regex(c, (plait_string){"(?s).", 5}, false);
+    else if (*pl_attr_string(c->node, "tokenexp", ""))
+        t->token = pl_prepare_regex(c, pl_attr_find(c->node, "tokenexp")->s, false);
     else
         t->separator_count = separators.count;
     t->separators = pl_prepare_alloc(c, (size_t)t->separator_count, sizeof(const pl_regex *));

@@ -15,7 +15,7 @@ plait_status plait_model_load(plait_context *context, const char *path, plait_mo
     pl_env env;
     pl_env_init(&env, context);
     pl_model *model = NULL;
-    if (pl_onnx_load(&env, path, &model) == PLAIT_OK) pl_warn_of_new_opsets(&env, model);
+    if (pl_onnx_load(&env, path, &model) == PLAIT_OK) pl_review_opsets(&env, model);
     return pl_finish_model(&env, model, out_model, error);
 }
 
@@ -24,7 +24,7 @@ plait_status plait_model_parse(plait_context *context, const void *bytes, size_t
     pl_env env;
     pl_env_init(&env, context);
     pl_model *model = NULL;
-    if (pl_onnx_parse(&env, bytes, size, &model) == PLAIT_OK) pl_warn_of_new_opsets(&env, model);
+    if (pl_onnx_parse(&env, bytes, size, &model) == PLAIT_OK) pl_review_opsets(&env, model);
     return pl_finish_model(&env, model, out_model, error);
 }
 

@@ -38,7 +38,7 @@ static int opset_ceiling(const char *domain) {
     return strcmp(domain, PL_MICROSOFT_DOMAIN) == 0 ? 0 : pl_domain_newest(domain);
 }
 
-plait_status pl_warn_of_new_opsets(pl_env *env, pl_model *model) {
+static plait_status warn_of_new_opsets(pl_env *env, pl_model *model) {
     for (const pl_opset *at = model->opsets; at && at < model->opsets + model->opset_count; at++) {
         int newest = opset_ceiling(at->domain);
         if (newest > 0 && at->version > newest && at->version <= newest + PL_OPSET_ALLOWANCE)
@@ -50,11 +50,52 @@ plait_status pl_warn_of_new_opsets(pl_env *env, pl_model *model) {
     return PLAIT_OK;
 }
 
+/* Calls `visit` on every graph of a model, those of its functions too. */
+static plait_status visit_model(pl_model *model, plait_status (*visit)(void *, pl_graph *),
+                                void *user) {
+    for (int i = 0; i < model->function_count; i++)
+        PL_TRY(pl_visit_graphs(model->functions[i].body, visit, user));
+    return pl_visit_graphs(model->graph, visit, user);
+}
+
+/* Lowers the version to the newest in which each node of the domain is standard, if it has one. */
+static plait_status fit_version(void *user, pl_graph *graph) {
+    pl_opset *opset = user;
+    for (const pl_node *node = graph->first; node; node = node->next) {
+        if (node->opset != 0 || strcmp(node->domain, opset->domain) != 0) continue;
+        int version = opset->version;
+        while (version > 0 && !pl_node_is_standard_at(node, version))
+            version--;
+        if (version > 0) opset->version = version;
+    }
+    return PLAIT_OK;
+}
+
+static plait_status import_domain(pl_env *env, pl_model *model, const char *domain) {
+    pl_opset opset = {domain, pl_domain_newest(domain)};
+    visit_model(model, fit_version, &opset);
+    PL_TRY(pl_model_set_opset(env, model, domain, opset.version));
+    return pl_model_warn(env, model, "the model uses %s without importing it; opset %d is assumed",
+                         domain_name(domain), opset.version);
+}
+
+/* Older quantisers and optimisers left their own domain out, and ONNX Runtime runs those files. */
+static plait_status import_missing_domains(void *env, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next) {
+        if (node->opset != 0 || pl_domain_newest(node->domain) == 0) continue;
+        if (!pl_model_opset(graph->model, node->domain))
+            PL_TRY(import_domain(env, graph->model, node->domain));
+        node->opset = pl_model_opset(graph->model, node->domain);
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_review_opsets(pl_env *env, pl_model *model) {
+    PL_TRY(warn_of_new_opsets(env, model));
+    return visit_model(model, import_missing_domains, env);
+}
+
 static plait_status check_opset(binder *b, const pl_node *node) {
-    if (node->opset == 0 && pl_domain_newest(node->domain) > 0)
-        return pl_fail(b->env, PLAIT_INVALID_MODEL,
-                       "%s: the model imports no opset of its domain, %s", pl_node_label(node).text,
-                       domain_name(node->domain));
     int newest = opset_ceiling(node->domain);
     if (newest == 0 || node->opset <= newest + PL_OPSET_ALLOWANCE) return PLAIT_OK;
     return pl_fail(

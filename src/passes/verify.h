@@ -26,8 +26,9 @@ plait_status pl_verify_writable(pl_env *env, const pl_model *model);
 /* Replaces each call of a model-local function by its body, and drops the functions. */
 plait_status pl_inline_functions(pl_env *env, pl_model *model);
 
-/* Adds a warning for each import of a loaded model that makes use of PL_OPSET_ALLOWANCE. */
-plait_status pl_warn_of_new_opsets(pl_env *env, pl_model *model);
+/* Has a loaded model import the known domains that it uses and has left out. Adds a warning for
+ * each of those, and for each import that makes use of PL_OPSET_ALLOWANCE. */
+plait_status pl_review_opsets(pl_env *env, pl_model *model);
 
 /* Checks the opsets, then binds every node (see pl_bind_node()). All the operators that plait lacks
  * are reported in one message, with their domains and versions. */

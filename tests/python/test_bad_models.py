@@ -202,7 +202,6 @@ RESHAPE = [node("Reshape", ["x", "s"], ["y"])]
         (model([RELU], opset=999), "opset 999"),
         (model([RELU], opset=-1), "no opset -1"),
         (model([node("Gelu", ["x"], ["y"])]), "Gelu (domain ai.onnx, version 17)"),
-        (model([node("Gelu", ["x"], ["y"], domain="com.microsoft")]), "imports no opset"),
         (model([node("Conv", ["x"], ["y"], domain="ai.plait.fused")]), "unsupported"),
         (model([node("Add", ["x"], ["y"])]), "number of inputs"),
         (model([node("Add", ["x", ""], ["y"])]), "input 1 (B) is required"),

@@ -12,6 +12,17 @@ static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_value **
     out[0] = pl_cast_like(b, y, pl_input(node, 0));
 }
 
+/* Before opset 9 it was experimental. As in ONNX Runtime, the statistics span the batch. */
+static void upgrade_mean_variance(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0);
+    pl_ints axes = pl_attr_int(node, "across_channels", 0) ? PL_INTS(0, 1, 2, 3) : PL_INTS(0, 2, 3);
+    if (pl_attr_int(node, "normalize_variance", 1))
+        out[0] = pl_emit(b, "MeanVarianceNormalization", PL_VALUES(x),
+                         PL_ATTRS(pl_ints_attr("axes", axes.items, axes.count)));
+    else
+        out[0] = pl_sub(b, x, pl_reduce(b, "ReduceMean", x, axes, true));
+}
+
 /* A vector of zeros stays as it is. */
 static void expand_lp(pl_builder *b, const pl_node *node, pl_value **out) {
     int64_t p = pl_attr_int(node, "p", 2);
@@ -24,7 +35,8 @@ static void expand_lp(pl_builder *b, const pl_node *node, pl_value **out) {
 }
 
 const pl_op pl_standardize_ops[] = {
-    {"MeanVarianceNormalization", .expand = expand_mean_variance},
+    {"MeanVarianceNormalization", .upgrade_before = 9, .upgrade = upgrade_mean_variance,
+     .expand = expand_mean_variance},
     {"LpNormalization", .expand = expand_lp},
     {0},
 };

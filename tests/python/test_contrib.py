@@ -1,10 +1,10 @@
 """ONNX Runtime's own operators, one at a time, against ONNX Runtime."""
 
+import ml_dtypes
 import numpy as np
 import onnx
 import plait
 import pytest
-from onnx import helper
 from support import assert_close, assert_same_as_oracles, run_ort, run_plait, single_node
 
 rng = np.random.default_rng(8)
@@ -52,6 +52,41 @@ def grouped(length, past, *extra, packed=False, lengths=None, outputs=3, **optio
     )
 
 
+def borrowing(length, cached):
+    """A layer with no keys of its own, over another's cache."""
+    new, cache = floats(1, 0, 32), floats(1, 2, cached, 16)
+    inputs = [floats(1, length, 64), new, new, cache, -cache, ints(cached - 1), np.int32(cached)]
+    options = {"outputs": 3, "num_heads": 4, "kv_num_heads": 2, "do_rotary": 1}
+    return contrib("GroupQueryAttention", *inputs, *tables(8), **options)
+
+
+def gathered(table, *rest, indices=((1, -2, 6), (-7, 0, -6)), **options):
+    inputs = [table, np.array(indices), *rest]
+    return contrib("GatherBlockQuantized", *inputs, constant=(0, 3), **options)
+
+
+def small(dtype, *shape):
+    """Floats of few bits, or integers from 0 to 5."""
+    return rng.uniform(0, 6, shape).astype(dtype)
+
+
+def bnb4(k, n, block, kind, **options):
+    inputs = [floats(2, 3, k), codes(-(-k * n // 2)), scales(-(-k * n // block))]
+    return contrib("MatMulBnb4", *inputs, K=k, N=n, block_size=block, quant_type=kind, **options)
+
+
+def quantised_embedding(dtype, segments):
+    shapes = [(2, 8), (6, 8), (2, 8) if segments else None, (8,), (8,)]
+
+    def for_each_table(make):
+        return [shape and make(shape) for shape in shapes]
+
+    inputs = [IDS, 1 - IDS if segments else None]
+    inputs += [*for_each_table(lambda shape: codes(*shape).view(dtype)), PADDING]
+    inputs += for_each_table(lambda _: scales()) + for_each_table(lambda _: codes().view(dtype))
+    return contrib("QEmbedLayerNormalization", *inputs, outputs=2, epsilon=1e-2)
+
+
 def nbits(bits, k, n, block, rows, zeros=None, constant=(1, 2, 3), bias=None):
     blocks = -(-k // block)
     points = {None: None, "packed": codes(n, -(-blocks * bits // 8)), "float": floats(n, blocks)}
@@ -67,6 +102,8 @@ PADDING = np.array([[1, 1, 1, 0, 0], [1, 1, 1, 1, 1]], np.int32)
 IDS = rng.integers(0, 2, (2, 5)).astype(np.int32)
 TABLES = floats(2, 8), floats(6, 8), floats(2, 8)
 PAST = floats(2, 2, 2, 4), floats(2, 2, 2, 4)
+ACTIVATION_PARAMETERS = {"activation_alpha": 0.4, "activation_beta": 0.7, "activation_gamma": 1.5}
+PLACES = np.array([[3, 0, 1], [5, 2, 2]])
 
 FLOAT_CASES = [
     contrib("Gelu", X),
@@ -80,13 +117,26 @@ FLOAT_CASES = [
     contrib(
         "FusedGemm", X[0], floats(8, 4), floats(4), activation="LeakyRelu", activation_alpha=0.2
     ),
+    contrib("FusedMatMul", floats(8), floats(3, 8), transA=1, transB=1),
+    contrib("FusedMatMul", floats(5, 2, 3, 4), floats(2, 3, 4, 2), transBatchA=1),
+    *(
+        contrib("FusedGemm", X[0], floats(8, 4), activation=name, **ACTIVATION_PARAMETERS)
+        for name in ("Selu", "Celu", "HardSigmoid", "ScaledTanh", "ParametricSoftplus")
+    ),
     contrib("FusedConv", *CONV, floats(3), floats(1, 3, 3, 3), activation="Relu"),
     contrib("FusedConv", *CONV, activation="Clip", activation_params=[-1.0, 2.0]),
     contrib("SimplifiedLayerNormalization", X, ROW, domain="", epsilon=1e-3),
+    contrib("SimplifiedLayerNormalization", X, floats(5, 8), domain="", axis=1, outputs=2),
+    contrib("SkipSimplifiedLayerNormalization", X, floats(2, 5, 8), ROW, outputs=4),
     contrib("SkipLayerNormalization", X, floats(2, 5, 8), ROW, floats(8), floats(8), epsilon=1e-3),
     contrib("SkipSimplifiedLayerNormalization", X, floats(2, 5, 8), ROW, floats(8), epsilon=1e-3),
     contrib("EmbedLayerNormalization", IDS, 1 - IDS, *TABLES, ROW, floats(8), PADDING, outputs=3),
+    quantised_embedding(np.uint8, segments=True),
+    quantised_embedding(np.int8, segments=False),
     contrib("Attention", *QKV, num_heads=2),
+    contrib("Attention", *QKV, ints([1], [1]), num_heads=2),
+    contrib("Attention", *QKV, ints(5, 2, 0, 5, 7, 0, 5, 7), num_heads=2),
+    contrib("Attention", *QKV, np.int32(floats(2, 5, 5) > -1), num_heads=2, mask_filter_value=-2.0),
     contrib("Attention", *QKV, ints(3, 5), num_heads=2),
     contrib("Attention", *QKV, ints(4, 5, 1, 2), num_heads=2, scale=0.3),
     contrib("Attention", *QKV, PADDING, None, floats(1, 2, 5, 5), num_heads=2),
@@ -96,6 +146,15 @@ FLOAT_CASES = [
         "MultiHeadAttention", floats(2, 3, 8), X, floats(2, 5, 4), floats(20), PADDING, num_heads=2
     ),
     contrib("MultiHeadAttention", X, *PAST, num_heads=2),
+    contrib(
+        "MultiHeadAttention",
+        *[floats(3, 2, 4)] * 3,
+        None,
+        ints(2, 1, 2, *[0, 2, 3, 5] * 2),
+        num_heads=2,
+    ),
+    contrib("MultiHeadAttention", floats(2, 1, 8), X, -X, num_heads=2, unidirectional=1),
+    contrib("MultiHeadAttention", floats(2, 3, 8), X, -X, num_heads=2, unidirectional=1),
     contrib(
         "MultiHeadAttention",
         X,
@@ -112,7 +171,14 @@ FLOAT_CASES = [
     contrib("RotaryEmbedding", X, np.array([3]), *tables(2)),
     contrib("RotaryEmbedding", X, np.int64(IDS), *tables(1), num_heads=2, rotary_embedding_dim=2),
     contrib("RotaryEmbedding", floats(2, 2, 5, 4), np.int64(IDS), *tables(2), interleaved=1),
+    contrib("RotaryEmbedding", X, np.int64(IDS), *tables(4), num_heads=1, rotary_embedding_dim=4),
     grouped(4, 0),
+    grouped(4, 0, lengths=ints(4, 2)),
+    grouped(4, 0, lengths=ints(4, 2), causal=0),
+    grouped(3, 0, *tables(8), PLACES, lengths=ints(3, 3), do_rotary=1),
+    grouped(3, 2, *tables(8), PLACES[:1], do_rotary=1),
+    borrowing(2, 2),
+    borrowing(1, 5),
     grouped(1, 5, scale=0.2, softcap=2.0),
     grouped(3, 4, *tables(8), do_rotary=1, packed=True),
     grouped(1, 4, *tables(8), do_rotary=1, rotary_interleaved=1),
@@ -128,6 +194,35 @@ FLOAT_CASES = [
     nbits(2, 64, 12, 32, 3),
     contrib("GatherBlockQuantized", codes(6, 24), IDS, scales(6, 3), codes(6, 2), block_size=16),
     contrib("GatherBlockQuantized", codes(6, 32), IDS, scales(6, 2), block_size=16, bits=8),
+    gathered(codes(6, 16), scales(6, 4), codes(6, 1), block_size=16, bits=2),
+    gathered(
+        small(ml_dtypes.int4, 6, 20), scales(6, 2), small(ml_dtypes.int4, 6, 2), block_size=16
+    ),
+    gathered(
+        small(ml_dtypes.uint4, 20, 6), scales(2, 6), block_size=16, gather_axis=1, quantize_axis=0
+    ),
+    gathered(small(ml_dtypes.int4, 20, 2), scales(2, 2), block_size=16, quantize_axis=0),
+    gathered(small(ml_dtypes.float8_e4m3fn, 6, 32), scales(6, 2), block_size=16),
+    gathered(
+        small(ml_dtypes.float8_e5m2, 6, 2, 3), scales(1, 2, 1), block_size=0, quantize_axis=-1
+    ),
+    bnb4(16, 5, 16, 0),
+    bnb4(21, 7, 32, 1),
+    contrib("MatMulNBits", X, codes(0, 1, 8), scales(0, 1), K=8, N=3, block_size=16),
+    contrib(
+        "MatMulNBits",
+        X,
+        codes(3, 0, 8),
+        scales(3, 1),
+        None,
+        None,
+        floats(3),
+        K=8,
+        N=3,
+        block_size=16,
+    ),
+    contrib("CDist", X[0], floats(3, 8)),
+    contrib("CDist", np.float64(X[0]), np.float64(floats(3, 8)), metric="euclidean"),
     contrib("DynamicQuantizeMatMul", X, weights(8, 6), scales(6), None, floats(6)),
     contrib(
         "MatMulIntegerToFloat", codes(2, 3, 7), codes(7, 5), scales(), scales(5), codes(), codes(5)
@@ -163,6 +258,12 @@ def coded(*shape):
     return codes(*shape), scales(), np.uint8(120)
 
 
+def quantised_softmax(version):
+    case = contrib("QLinearSoftmax", *coded(3, 4, 5), np.float32(1 / 256), np.uint8(0), axis=1)
+    case.values[0].graph.node[0].attribute.append(onnx.helper.make_attribute("opset", version))
+    return case
+
+
 RESULT = np.float32(0.03), np.uint8(100)
 INTEGER_CASES = [
     contrib("QLinearAdd", *coded(2, 3, 40), *coded(2, 3, 40), *RESULT, constant=(1, 2, 4, 5, 6, 7)),
@@ -170,7 +271,8 @@ INTEGER_CASES = [
     contrib("QLinearMul", *coded(2, 3, 4), *coded(3, 1), *RESULT),
     contrib("QLinearSigmoid", *coded(3, 50), *RESULT, constant=(1, 2, 3, 4)),
     contrib("QLinearLeakyRelu", *coded(3, 50), *RESULT, alpha=0.3),
-    contrib("QLinearSoftmax", *coded(3, 4, 5), np.float32(1 / 256), np.uint8(0), axis=1),
+    quantised_softmax(13),
+    quantised_softmax(12),
     contrib("QLinearConcat", *RESULT, *coded(2, 3), *coded(2, 5), axis=1),
     contrib(
         "QLinearAveragePool", *coded(1, 6, 6, 3), *RESULT, kernel_shape=[3, 2], channels_last=1
@@ -188,13 +290,37 @@ def test_float_results(model, feeds):
 
 @pytest.mark.parametrize(("model", "feeds"), INTEGER_CASES)
 def test_integer_results_differ_only_by_rounding(model, feeds):
-    if model.graph.node[0].op_type == "QLinearSoftmax":
-        model.graph.node[0].attribute.append(helper.make_attribute("opset", 13))
     (expected,) = run_ort(model, feeds)
     for optimize in (False, True):
         (got,) = run_plait(model, feeds, optimize)
         assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
         assert np.abs(got.astype(int) - expected).max() <= 1
+
+
+def with_shapes(model, rename):
+    """A copy with each input's sizes given names of their own, or else with no shapes at all."""
+    model = onnx.ModelProto.FromString(model.SerializeToString())
+    for each in model.graph.input:
+        for axis, size in enumerate(each.type.tensor_type.shape.dim):
+            size.dim_param = f"{each.name}_{axis}"
+        if not rename:
+            each.type.tensor_type.ClearField("shape")
+    return model
+
+
+@pytest.mark.parametrize("rename", [True, False], ids=["sizes", "ranks"])
+@pytest.mark.parametrize(("model", "feeds"), FLOAT_CASES + INTEGER_CASES)
+def test_shapes_may_be_known_only_at_run_time(model, feeds, rename):
+    vague, expected = with_shapes(model, rename), run_plait(model, feeds, optimize=False)
+    for optimize in (False, True):
+        assert_close(run_plait(vague, feeds, optimize), expected, 2e-5)
+
+
+def test_a_wrong_rank_is_refused_at_run_time():
+    model, feeds = contrib("MultiHeadAttention", X, X, X, None, PADDING, num_heads=2).values
+    for name in feeds:
+        with pytest.raises(plait.Error, match="MultiHeadAttention"):
+            run_plait(with_shapes(model, False), feeds | {name: feeds[name][None, None]})
 
 
 @pytest.mark.parametrize(("model", "feeds"), FLOAT_CASES + INTEGER_CASES[:1])
@@ -204,6 +330,157 @@ def test_lowering_gives_standard_onnx(model, feeds, tmp_path):
     onnx.checker.check_model(lowered, full_check=True)
     assert [each.domain for each in lowered.opset_import] == [""]
     assert_close(run_ort(lowered, feeds), run_ort(model, feeds), 2e-5)
+
+
+def test_a_table_of_float4():
+    table, factors = small(ml_dtypes.float4_e2m1fn, 3, 16), scales(3, 1)
+    case = gathered(table, factors, indices=[2, 0], block_size=16)
+    assert_close(run_plait(*case.values), [(np.float32(table) * factors)[[2, 0]]])
+
+
+def test_bnb4_weights_may_be_taken_untransposed():
+    model, feeds = bnb4(8, 8, 16, 1).values
+    (transposed,) = run_ort(
+        model, feeds | {"x0": np.resize(np.eye(8, dtype=np.float32), (2, 3, 8))}
+    )
+    model.graph.node[0].attribute.append(onnx.helper.make_attribute("transB", 0))
+    (got,) = run_plait(model, feeds)
+    assert_close(got[..., :6], feeds["x0"] @ transposed.reshape(6, 8).T)
+
+
+def test_omitted_weights_may_be_overridden():
+    model, feeds = nbits(4, 16, 3, 16, 2, "packed", constant=()).values
+    model = with_shapes(model, rename=True)
+    lowered = plait.load(model.SerializeToString()).simplify().to_bytes()
+    for given in (feeds, feeds | {"x1": codes(0, 1, 8), "x2": scales(0, 1), "x3": codes(0, 1)}):
+        assert_close(run_plait(model, given), run_ort(model, given))
+        assert_close(run_ort(lowered, given), run_ort(model, given))
+
+
+def test_a_sample_of_padding_in_float16_keeps_its_scores():
+    inputs = [*(np.float16(each / 2) for each in QKV), PADDING * ints([0], [1])]
+    for penalty in (-10000.0, -3.4e38):
+        case = contrib("Attention", *inputs, num_heads=2, mask_filter_value=penalty)
+        assert_same_as_oracles(*case.values, 5e-3)
+
+
+def test_chunks_that_are_padded_on_the_right():
+    extra = [*tables(8), *[None] * 7, ints(2, 1)]
+    model, feeds = grouped(3, 6, *extra, lengths=ints(5, 2), do_rotary=1).values
+    got, expected = run_plait(model, feeds), run_ort(model, feeds)
+    for sample, (added, total) in enumerate([(2, 5), (1, 2)]):
+        assert_close(got[0][sample, :added], expected[0][sample, :added], 2e-5)
+        assert_close(got[1][sample, :, :total], expected[1][sample, :, :total], 2e-5)
+
+
+HIDDEN_ROW = np.where(np.arange(5)[:, None] == 1, np.float32(-np.inf), floats(1, 1, 5, 5))
+
+
+@pytest.mark.parametrize(
+    ("case", "blind_rows"),
+    [
+        (grouped(5, 0, local_window_size=0), [0, 1, 2, 3, 4]),
+        (grouped(5, 0, lengths=ints(2, 5), local_window_size=2), [3, 4]),
+        (grouped(5, 0, None, None, None, HIDDEN_ROW), [1]),
+        (contrib("MultiHeadAttention", X, X, X, None, None, HIDDEN_ROW, num_heads=2), [1]),
+        (
+            contrib(
+                "Attention",
+                *QKV,
+                1 - PADDING,
+                num_heads=2,
+                unidirectional=1,
+                mask_filter_value=-np.inf,
+            ),
+            [0, 1, 2],
+        ),
+    ],
+)
+def test_a_row_that_sees_nothing_gives_zeros(case, blind_rows):
+    for optimize in (False, True):
+        y = run_plait(*case.values, optimize)[0]
+        assert np.isfinite(y).all()
+        assert np.flatnonzero(~y[0].any(-1)).tolist() == blind_rows
+
+
+@pytest.mark.parametrize(
+    ("model", "feeds"),
+    [
+        contrib("Attention", *QKV, ints(1, 2, 3, 4, 5, 5), num_heads=2),
+        contrib("Attention", *QKV, PADDING[:, :3], num_heads=2),
+        contrib("MultiHeadAttention", X, X, X, None, None, floats(1, 1, 5, 3), num_heads=2),
+        contrib("RotaryEmbedding", X, np.arange(5), *tables(4)),
+        contrib("RotaryEmbedding", X, np.array([[1], [1]]), *tables(4)),
+        contrib(
+            "RotaryEmbedding", X, np.array([0]), *tables(1), num_heads=1, rotary_embedding_dim=4
+        ),
+        contrib(
+            "GroupQueryAttention",
+            X,
+            X,
+            X,
+            None,
+            None,
+            ints(7, 7),
+            np.int32(8),
+            num_heads=1,
+            kv_num_heads=1,
+        ),
+        contrib("EmbedLayerNormalization", IDS, IDS, *TABLES[:2], None, ROW, ROW),
+        gathered(codes(6, 24), scales(6, 4), block_size=16),
+        contrib("MatMulBnb4", X, codes(7), scales(1), K=8, N=2, block_size=16, quant_type=0),
+    ],
+)
+def test_operands_that_do_not_fit_are_refused(model, feeds):
+    with pytest.raises(plait.Error, match=model.graph.node[0].op_type):
+        run_plait(model, feeds)
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 7, "positive": 0}, {"seed": -1, "positive": 1}])
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.array([["", "a", "té"], ["four", "seven é", "a longer text"]], object),
+        *(codes(3, 8).view(dtype) for dtype in (np.int32, np.uint32, np.int64, np.uint64)),
+        floats(4),
+        np.float64(floats(4)),
+    ],
+)
+def test_hashes(x, options):
+    assert_same_as_oracles(*contrib("MurmurHash3", x, **options).values)
+
+
+def test_distances_between_near_points_are_accurate():
+    x = floats(4, 3) + 1000
+    case = contrib("CDist", x, x, metric="euclidean")
+    exact = np.linalg.norm(np.float64(x)[:, None] - x, axis=2)
+    assert_close(run_plait(*case.values), [np.float32(exact)], 1e-4)
+    model, feeds = case.values
+    assert np.isfinite(plait.load(model.SerializeToString()).gradients(feeds)["x0_grad"]).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "feeds"),
+    [
+        contrib("QLinearLeakyRelu", *coded(3), np.float32(0.5), np.uint8(100)),
+        contrib("Binarizer", X, domain="ai.onnx.ml"),
+        contrib(
+            "LabelEncoder",
+            ints(0, 1).astype(np.int64),
+            domain="ai.onnx.ml",
+            keys_int64s=[1],
+            values_int64s=[5],
+        ),
+    ],
+)
+def test_a_known_domain_need_not_be_imported(model, feeds):
+    expected, domain = run_ort(model, feeds), model.opset_import.pop().domain
+    with pytest.warns(UserWarning, match=f"uses {domain} without importing it"):
+        assert_close(run_plait(model, feeds), expected)
+    loaded = plait.load(model.SerializeToString())
+    assert domain in [each.domain for each in onnx.load_from_string(loaded.to_bytes()).opset_import]
+    for written in (loaded, loaded.simplify()):
+        assert_close(run_ort(written.to_bytes(), feeds), expected)
 
 
 def test_quantised_lstm_is_the_lstm_of_its_weights():
@@ -222,6 +499,9 @@ def test_quantised_lstm_is_the_lstm_of_its_weights():
     ("case", "feature"),
     [
         (contrib("Attention", *QKV, num_heads=2, do_rotary=1), "do_rotary"),
+        (grouped(1, 2, kv_cache_bit_width=8), "kv_cache_bit_width"),
+        (grouped(1, 2, causal=0, local_window_size=2), "local_window_size"),
+        (contrib("CDist", X[0], X[1], metric="cosine"), "cosine"),
         (grouped(1, 2, sliding_window_cache=1), "sliding_window_cache"),
         (contrib("FusedGemm", floats(3, 8), floats(8, 4), activation="Cube"), "Cube"),
         (

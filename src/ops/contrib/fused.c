@@ -1,5 +1,4 @@
 /* The fused activations, products and normalisations that ONNX Runtime's optimisers write. */
-#include "ops/attention/heads.h"
 #include "ops/contrib/contrib.h"
 
 #include <string.h>
@@ -25,32 +24,43 @@ static void expand_bias_add(pl_builder *b, const pl_node *node, pl_value **out) 
     out[0] = pl_add(b, pl_add(b, pl_input(node, 0), pl_input(node, 1)), pl_input(node, 2));
 }
 
-/* Applies the activation that the node names, whose parameters come in the order of its own. */
+typedef struct activation {
+    const char *name;
+    const char *parameters[2]; /* Its attributes, in the order that a list gives them. */
+} activation;
+
+static const activation activations[] = {
+    {"Relu"},
+    {"Tanh"},
+    {"Sigmoid"},
+    {"Softplus"},
+    {"Softsign"},
+    {"HardSwish"},
+    {"LeakyRelu", {"alpha"}},
+    {"Elu", {"alpha"}},
+    {"Celu", {"alpha"}},
+    {"ThresholdedRelu", {"alpha"}},
+    {"HardSigmoid", {"alpha", "beta"}},
+    {"ScaledTanh", {"alpha", "beta"}},
+    {"ParametricSoftplus", {"alpha", "beta"}},
+    {"Selu", {"alpha", "gamma"}},
+};
+
+/* Applies the activation that the node names. Parameters that are NULL take their defaults. */
 static pl_value *activate(pl_builder *b, const pl_node *node, pl_value *x, const pl_attr *first,
                           const pl_attr *second) {
-    static const char *const known[][3] = {{"Relu"},
-                                           {"Tanh"},
-                                           {"Sigmoid"},
-                                           {"Softplus"},
-                                           {"Softsign"},
-                                           {"HardSwish"},
-                                           {"LeakyRelu", "alpha"},
-                                           {"Elu", "alpha"},
-                                           {"ThresholdedRelu", "alpha"},
-                                           {"HardSigmoid", "alpha", "beta"},
-                                           {"Selu", "alpha", "gamma"}};
     const char *name = pl_attr_string(node, "activation", "");
     if (!*name) return x;
     if (strcmp(name, "Clip") == 0 && first && second)
         return pl_emit3(b, "Clip", x, pl_scalar_like(b, x, first->f),
                         pl_scalar_like(b, x, second->f));
-    for (int i = 0; i < PL_COUNT(known); i++) {
-        if (strcmp(name, known[i][0]) != 0) continue;
+    for (int i = 0; i < PL_COUNT(activations); i++) {
+        if (strcmp(name, activations[i].name) != 0) continue;
+        const char *const *takes = activations[i].parameters;
         pl_attr none = {.kind = PL_ATTR_NONE};
-        return pl_emit(
-            b, name, PL_VALUES(x),
-            PL_ATTRS(first && known[i][1] ? pl_float_attr(known[i][1], first->f) : none,
-                     second && known[i][2] ? pl_float_attr(known[i][2], second->f) : none));
+        return pl_emit(b, name, PL_VALUES(x),
+                       PL_ATTRS(first && takes[0] ? pl_float_attr(takes[0], first->f) : none,
+                                second && takes[1] ? pl_float_attr(takes[1], second->f) : none));
     }
     return pl_emit_fail(b, PLAIT_UNSUPPORTED, "the activation '%s' is not supported", name);
 }
@@ -74,23 +84,17 @@ static void expand_fused_conv(pl_builder *b, const pl_node *node, pl_value **out
 static void expand_fused_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
     pl_emit_without(b, "Gemm", PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                     node, activation_attrs, 1, out);
-    const pl_attr *second = pl_attr_find(node, "activation_beta");
+    bool takes_gamma = strcmp(pl_attr_string(node, "activation", ""), "Selu") == 0;
     out[0] = activate(b, node, out[0], pl_attr_find(node, "activation_alpha"),
-                      second ? second : pl_attr_find(node, "activation_gamma"));
+                      pl_attr_find(node, takes_gamma ? "activation_gamma" : "activation_beta"));
 }
 
 /* With `batch`, the first axis holds the rows, and the stack lies between it and the last. */
 static pl_value *arrange(pl_builder *b, const pl_node *node, int input, const char *batch,
                          const char *transpose) {
     pl_value *x = pl_input(node, input);
-    int rank = pl_rank_of(b, x);
-    if (rank > 2 && pl_attr_int(node, batch, 0)) {
-        int64_t order[PLAIT_MAX_RANK];
-        for (int axis = 0; axis < rank; axis++)
-            order[axis] = axis == rank - 1 ? axis : (axis + 1) % (rank - 1);
-        x = pl_transpose(b, x, (pl_ints){order, rank});
-    }
-    return rank > 1 && pl_attr_int(node, transpose, 0) ? pl_swap_last_axes(b, x) : x;
+    if (pl_attr_int(node, batch, 0)) x = pl_swap_axis_runs(b, x, 0, 1, -1);
+    return pl_attr_int(node, transpose, 0) ? pl_swap_axis_runs(b, x, -2, -1, INT64_MAX) : x;
 }
 
 static void expand_fused_matmul(pl_builder *b, const pl_node *node, pl_value **out) {
@@ -106,11 +110,10 @@ enum { CENTRED, SIMPLIFIED };
 /* One over the root of the mean square of the axes from `first` on. */
 static pl_value *inverse_root_mean_square(pl_builder *b, pl_value *x, int64_t first,
                                           float epsilon) {
-    int64_t axes[PLAIT_MAX_RANK], count = 0, rank = pl_rank_of(b, x);
-    for (int64_t axis = pl_max(first < 0 ? first + rank : first, 0); axis < rank; axis++)
-        axes[count++] = axis;
+    pl_value *end = first < 0 ? pl_emit_int(b, 0) : pl_emit1(b, "Size", pl_shape_of(b, x));
+    pl_value *axes = pl_emit3(b, "Range", pl_emit_int(b, first), end, pl_emit_int(b, 1));
     x = pl_cast(b, x, PLAIT_FLOAT32);
-    pl_value *mean = pl_reduce(b, "ReduceMean", pl_mul(b, x, x), (pl_ints){axes, count}, true);
+    pl_value *mean = pl_emit2(b, "ReduceMean", pl_mul(b, x, x), axes);
     return pl_emit1(b, "Reciprocal", pl_emit1(b, "Sqrt", pl_shift(b, mean, epsilon)));
 }
 
@@ -136,20 +139,39 @@ static void expand_skip_norm(pl_builder *b, const pl_node *node, pl_value **out)
     out[1] = pl_full_like(b, out[2], 0);
 }
 
+/* Embeddings */
+
+enum { FLOAT_TABLES, QUANTIZED_TABLES };
+enum { IDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, SCALE, BIAS, MASK, POSITIONS };
+
+/* In place of positions, quantised tables have a scale each, and then a zero point each. */
+enum { FIRST_SCALE = POSITIONS, FIRST_ZERO = FIRST_SCALE + MASK - WORD_TABLE };
+
+/* The floats in some rows of a table, or in all of it if `rows` is NULL. */
+static pl_value *look_up(pl_builder *b, const pl_node *node, int table, pl_value *rows) {
+    pl_value *x = rows ? pl_emit2(b, "Gather", pl_input(node, table), rows) : pl_input(node, table);
+    if (node->op->variant == FLOAT_TABLES) return x;
+    return pl_emit3(b, "DequantizeLinear", x, pl_input(node, FIRST_SCALE + table - WORD_TABLE),
+                    pl_input(node, FIRST_ZERO + table - WORD_TABLE));
+}
+
 static void expand_embed_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    enum { IDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, SCALE, BIAS, MASK, POSITIONS };
-    pl_value *ids = pl_input(node, IDS), *positions = pl_input(node, POSITIONS),
+    pl_value *ids = pl_input(node, IDS), *segments = pl_input(node, SEGMENTS),
              *mask = pl_input(node, MASK);
-    pl_expect_rank(b, node, IDS, 2, 2);
+    if (!segments != !pl_input(node, SEGMENT_TABLE))
+        pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                     "segment_ids and segment_embedding must be given together");
+    if (!pl_settle_ranks(b, node, PL_RANKS({2, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}, [MASK] = {2, 2}),
+                         out))
+        return;
+    pl_value *positions = node->op->variant == FLOAT_TABLES ? pl_input(node, POSITIONS) : NULL;
     if (!positions) positions = pl_iota(b, pl_length_of(b, ids, 1));
-    pl_value *sum = pl_emit2(b, "Gather", pl_input(node, WORD_TABLE), ids);
-    sum = pl_add(b, sum, pl_emit2(b, "Gather", pl_input(node, POSITION_TABLE), positions));
-    if (pl_input(node, SEGMENTS) && pl_input(node, SEGMENT_TABLE))
-        sum = pl_add(
-            b, sum, pl_emit2(b, "Gather", pl_input(node, SEGMENT_TABLE), pl_input(node, SEGMENTS)));
+    pl_value *sum = look_up(b, node, WORD_TABLE, ids);
+    sum = pl_add(b, sum, look_up(b, node, POSITION_TABLE, positions));
+    if (segments) sum = pl_add(b, sum, look_up(b, node, SEGMENT_TABLE, segments));
     out[2] = sum;
-    out[0] = pl_emit(b, "LayerNormalization",
-                     PL_VALUES(sum, pl_input(node, SCALE), pl_input(node, BIAS)),
+    pl_value *scale = look_up(b, node, SCALE, NULL), *bias = look_up(b, node, BIAS, NULL);
+    out[0] = pl_emit(b, "LayerNormalization", PL_VALUES(sum, scale, bias),
                      PL_ATTRS(pl_float_attr("epsilon", pl_attr_float(node, "epsilon", 1e-12f))));
     if (!pl_output(node, 1)) return;
     pl_value *kept =
@@ -174,5 +196,7 @@ const pl_op pl_contrib_fused_ops[] = {
     {"SkipSimplifiedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_skip_norm,
      .variant = SIMPLIFIED},
     {"EmbedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_embed_norm},
+    {"QEmbedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_embed_norm,
+     .variant = QUANTIZED_TABLES},
     {0},
 };

@@ -34,11 +34,7 @@ static void expand_where(pl_builder *b, const pl_node *node, pl_value **out) {
 
 /* Moves axis 1 to the end, or back. */
 static pl_value *move_channels(pl_builder *b, pl_value *x, bool to_end) {
-    int64_t order[PLAIT_MAX_RANK] = {0};
-    int rank = pl_rank_of(b, x);
-    for (int axis = 1; axis < rank; axis++)
-        order[axis] = 1 + (axis - 1 + (to_end ? 1 : rank - 2)) % (rank - 1);
-    return pl_transpose(b, x, (pl_ints){order, rank});
+    return pl_swap_axis_runs(b, x, 1, to_end ? 2 : -1, INT64_MAX);
 }
 
 static void expand_unary(pl_builder *b, const pl_node *node, pl_value **out) {
@@ -105,6 +101,7 @@ static pl_value *lstm_weights(pl_builder *b, const pl_node *node, int codes, int
 /* The states are not quantised at each step, so this is nearer to the float model than the name
  * asks. */
 static void expand_dynamic_lstm(pl_builder *b, const pl_node *node, pl_value **out) {
+    if (!pl_settle_ranks(b, node, PL_RANKS({3, 3}, {3, 3}, {3, 3}), out)) return;
     pl_value *in[8] = {pl_input(node, 0), lstm_weights(b, node, 1, 8)};
     in[2] = lstm_weights(b, node, 2, 10);
     for (int i = 3; i < PL_COUNT(in); i++)

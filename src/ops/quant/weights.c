@@ -2,7 +2,7 @@
 #include "base/convert.h"
 #include "base/memory.h"
 #include "kernels/compressed.h"
-#include "ops/formula.h"
+#include "ops/contrib/contrib.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 
@@ -50,7 +50,8 @@ static void set_field(uint8_t *packed, int64_t index, int bits, int code) {
     *byte = (uint8_t)((shift ? *byte : 0) | (code & ((1 << bits) - 1)) << shift);
 }
 
-/* MatMulNBits: its weights are [N, blocks, bytes of a block]. */
+/* MatMulNBits: its weights are [N, blocks, bytes of a block]. Empty ones stand for zeros, whatever
+ * their scales, so that a projection can be left out until an input overrides it. */
 
 typedef struct nbits {
     int64_t k, n, block, blocks, bits;
@@ -84,7 +85,8 @@ static void infer_nbits(pl_infer *c) {
             "K and N must be positive, block_size a multiple of 8, and bits 2, 4 or 8") ||
         !pl_infer_check(c, c->in[CODES]->dtype == PLAIT_UINT8, "the weights must be uint8"))
         return;
-    for (int i = CODES; i <= ZEROS; i++)
+    bool has_weights = pl_type_count(c->in[CODES]) > 0;
+    for (int i = CODES; has_weights && i <= ZEROS; i++)
         if (c->in[i])
             pl_infer_equal(c, pl_dim_product(c->algebra, c->in[i]->dims, 0, c->in[i]->rank),
                            pl_dim_of(f.n * per_column(&f, i, c->in[i]->dtype)),
@@ -148,8 +150,17 @@ static plait_status prepare_nbits(pl_prepare *c) {
     return b ? pack_nbits(c->env, c->kernels, &f, in, b) : pl_status(c->env);
 }
 
+static plait_status give_bias_alone(pl_run *c) {
+    const pl_tensor *y = c->out[0];
+    pl_tensor bias = c->in[BIAS] ? *c->in[BIAS] : (pl_tensor){PLAIT_FLOAT32, 0, &(float){0}};
+    pl_tensor rows = pl_tensor_broadcast(&bias, y->rank, y->dims);
+    pl_tensor_copy(y, &rows);
+    return PLAIT_OK;
+}
+
 static plait_status run_nbits(pl_run *c) {
     nbits f;
+    if (pl_tensor_count(c->in[CODES]) == 0) return give_bias_alone(c);
     if (c->state || !read_nbits(c->node, &f)) return multiply(c, c->state);
     pl_compressed b = nbits_matrix(&f);
     size_t size = pl_compressed_size(c->kernels, &b, c->in[ZEROS]);
@@ -160,79 +171,39 @@ static plait_status run_nbits(pl_run *c) {
     return multiply(c, &b);
 }
 
-/* Bytes to the codes in them, along the last axis, cut to `count` if that is not NULL. */
-static pl_value *unpack_codes(pl_builder *b, pl_value *bytes, int64_t bits, pl_value *count) {
-    pl_value *codes = bytes;
-    if (bits < 8) {
-        pl_value *shifts =
-            pl_emit_ints(b, (pl_ints){(int64_t[]){0, bits, 2 * bits, 3 * bits}, 8 / bits});
-        codes =
-            pl_emit(b, "BitShift",
-                    PL_VALUES(pl_unsqueeze(b, bytes, PL_INTS(-1)), pl_cast(b, shifts, PLAIT_UINT8)),
-                    PL_ATTRS(pl_string_attr("direction", "RIGHT")));
-        codes = pl_emit2(b, "BitwiseAnd", codes, pl_emit_scalar(b, PLAIT_UINT8, (1 << bits) - 1));
-        pl_value *last = pl_scale(b, pl_size_of(b, bytes, -1), 8.0 / (double)bits);
-        codes =
-            pl_reshape(b, codes, pl_concat(b, PL_VALUES(pl_sizes_of(b, bytes, 0, -1), last), 0));
+/* An input as [N, its elements for each column], and all zeros if the weights turn out empty. */
+static pl_value *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input) {
+    pl_value *x = pl_input(node, input), *codes = pl_input(node, CODES);
+    if (!x) return NULL;
+    int64_t width = per_column(f, input, x->type.dtype);
+    if (pl_type_count(&codes->type) <= 0) {
+        pl_value *none = pl_emit_ints(b, PL_INTS(0)), *all = pl_emit_ints(b, PL_INTS(f->n * width));
+        pl_value *is_empty = pl_emit2(b, "Equal", pl_emit1(b, "Size", codes), none);
+        pl_value *end = pl_where(b, is_empty, none, pl_emit_ints(b, PL_INTS(INT64_MAX)));
+        pl_value *kept = pl_slice_between(b, pl_reshape_to(b, x, PL_INTS(-1)), 0, none, end);
+        pl_value *zeros =
+            pl_emit2(b, "Expand", pl_scalar_like(b, x, 0), pl_where(b, is_empty, all, none));
+        x = pl_concat(b, PL_VALUES(kept, zeros), 0);
     }
-    return count ? pl_slice_between(b, codes, -1, pl_emit_ints(b, PL_INTS(0)), count) : codes;
+    return pl_reshape_to(b, x, PL_INTS(f->n, width));
 }
 
 static void expand_nbits(pl_builder *b, const pl_node *node, pl_value **out) {
     nbits f;
     if (!read_nbits(node, &f)) return;
-    pl_value *scales = pl_reshape_to(b, pl_input(node, SCALES), PL_INTS(f.n, f.blocks, 1)),
-             *zeros = pl_input(node, ZEROS);
+    pl_value *scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES), PL_INTS(2)),
+             *zeros = by_column(b, node, &f, ZEROS);
     if (zeros && zeros->type.dtype == PLAIT_UINT8)
-        zeros = unpack_codes(b, pl_reshape_to(b, zeros, PL_INTS(f.n, -1)), f.bits,
-                             pl_emit_ints(b, PL_INTS(f.blocks)));
+        zeros = pl_unpack_codes(b, zeros, f.bits, pl_emit_ints(b, PL_INTS(f.blocks)));
     zeros = zeros ? pl_cast_like(b, pl_reshape_like(b, zeros, scales), scales)
                   : pl_scalar_like(b, scales, 1 << (f.bits - 1));
-    pl_value *codes = unpack_codes(
-        b, pl_reshape_to(b, pl_input(node, CODES), PL_INTS(f.n, f.blocks, -1)), f.bits, NULL);
+    pl_value *codes = pl_unpack_codes(
+        b, pl_reshape_to(b, by_column(b, node, &f, CODES), PL_INTS(f.n, f.blocks, -1)), f.bits,
+        NULL);
     pl_value *weights = pl_mul(b, pl_sub(b, pl_cast_like(b, codes, scales), zeros), scales);
     weights = pl_slice(b, pl_reshape_to(b, weights, PL_INTS(f.n, -1)), 1, 0, f.k);
     out[0] = pl_matmul(b, pl_input(node, A), pl_swap_last_axes(b, weights));
     if (pl_input(node, BIAS)) out[0] = pl_add(b, out[0], pl_input(node, BIAS));
-}
-
-/* GatherBlockQuantized: the rows are gathered first, so that only they are decoded. */
-
-static pl_value *gather(pl_builder *b, const pl_node *node, pl_value *table) {
-    return pl_emit(b, "Gather", PL_VALUES(table, pl_input(node, 1)),
-                   PL_ATTRS(pl_int_attr("axis", pl_attr_int(node, "gather_axis", 0))));
-}
-
-/* The chosen rows of codes as 8-bit integers, with as many on the last axis as `like`, if given. */
-static pl_value *gather_codes(pl_builder *b, const pl_node *node, pl_value *table, pl_value *like) {
-    if (table->type.dtype != PLAIT_UINT8) return gather(b, node, pl_cast(b, table, PLAIT_INT8));
-    return unpack_codes(b, gather(b, node, table), pl_attr_int(node, "bits", 4),
-                        like ? pl_size_of(b, like, -1) : NULL);
-}
-
-static void expand_gather(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *table = pl_input(node, 0), *zeros = pl_input(node, 3);
-    int rank = pl_rank_of(b, table);
-    int64_t bits = pl_attr_int(node, "bits", 4), block = pl_attr_int(node, "block_size", 128);
-    int64_t gathered = pl_attr_int(node, "gather_axis", 0),
-            blocked = pl_attr_int(node, "quantize_axis", 1);
-    gathered += gathered < 0 ? rank : 0;
-    blocked += blocked < 0 ? rank : 0;
-    bool is_packed = table->type.dtype == PLAIT_UINT8;
-    if (gathered == blocked || blocked < 0 || blocked >= rank ||
-        (is_packed && blocked != rank - 1) || (bits != 2 && bits != 4 && bits != 8)) {
-        pl_emit_fail(b, PLAIT_UNSUPPORTED,
-                     "this gather_axis, quantize_axis and bits are not supported together");
-        return;
-    }
-    pl_value *scales = gather(b, node, pl_input(node, 2)),
-             *codes = gather_codes(b, node, table, NULL);
-    zeros = zeros ? gather_codes(b, node, zeros, scales)
-                  : pl_expand_like(b, pl_scalar_like(b, codes, is_packed ? 1 << (bits - 1) : 0),
-                                   scales);
-    int64_t axis = blocked < gathered ? blocked : blocked - rank;
-    out[0] = pl_emit(b, "DequantizeLinear", PL_VALUES(codes, scales, zeros),
-                     PL_ATTRS(pl_int_attr("axis", axis), pl_int_attr("block_size", block)));
 }
 
 /* CompressedMatMul: A times constant [K, N] weights, plus a bias. The weights are
@@ -285,7 +256,6 @@ static plait_status run_compressed(pl_run *c) {
 const pl_op pl_compressed_weights_ops[] = {
     {"MatMulNBits", PL_MICROSOFT_DOMAIN, .expand = expand_nbits, .infer = infer_nbits,
      .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32, .flops = pl_product_flops},
-    {"GatherBlockQuantized", PL_MICROSOFT_DOMAIN, .expand = expand_gather},
     {"CompressedMatMul", PL_FUSED_DOMAIN, .infer = infer_compressed, .prepare = prepare_compressed,
      .run = run_compressed, .computes_in = PL_F32, .no_gradient = "only the optimiser makes it"},
     {0},

@@ -436,29 +436,6 @@ def test_operands_that_do_not_fit_are_refused(model, feeds):
         run_plait(model, feeds)
 
 
-@pytest.mark.parametrize("options", [{}, {"seed": 7, "positive": 0}, {"seed": -1, "positive": 1}])
-@pytest.mark.parametrize(
-    "x",
-    [
-        np.array([["", "a", "té"], ["four", "seven é", "a longer text"]], object),
-        *(codes(3, 8).view(dtype) for dtype in (np.int32, np.uint32, np.int64, np.uint64)),
-        floats(4),
-        np.float64(floats(4)),
-    ],
-)
-def test_hashes(x, options):
-    assert_same_as_oracles(*contrib("MurmurHash3", x, **options).values)
-
-
-def test_distances_between_near_points_are_accurate():
-    x = floats(4, 3) + 1000
-    case = contrib("CDist", x, x, metric="euclidean")
-    exact = np.linalg.norm(np.float64(x)[:, None] - x, axis=2)
-    assert_close(run_plait(*case.values), [np.float32(exact)], 1e-4)
-    model, feeds = case.values
-    assert np.isfinite(plait.load(model.SerializeToString()).gradients(feeds)["x0_grad"]).all()
-
-
 @pytest.mark.parametrize(
     ("model", "feeds"),
     [

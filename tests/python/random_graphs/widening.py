@@ -1,0 +1,65 @@
+"""Float16 models computed in float32, which shows what the narrow type alone does to a result."""
+
+import copy
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from random_graphs.cases import all_graphs
+
+
+def widen_array(array):
+    return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
+def _widen_tensor(tensor):
+    if tensor.data_type == TensorProto.FLOAT16:
+        wide = widen_array(numpy_helper.to_array(tensor))
+        tensor.CopyFrom(numpy_helper.from_array(wide, tensor.name))
+
+
+def _is_narrow(declaration):
+    return declaration.type.tensor_type.elem_type == TensorProto.FLOAT16
+
+
+def widened(model):
+    """A copy with float32 wherever `model` has float16."""
+    wide = copy.deepcopy(model)
+    for graph in all_graphs(wide.graph):
+        for tensor in graph.initializer:
+            _widen_tensor(tensor)
+        for port in filter(_is_narrow, [*graph.input, *graph.output]):
+            port.type.tensor_type.elem_type = TensorProto.FLOAT
+        for attribute in (each for node in graph.node for each in node.attribute):
+            _widen_tensor(attribute.t)
+            if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
+                attribute.i = TensorProto.FLOAT
+    return wide
+
+
+def _narrow_names(model):
+    graphs = all_graphs(onnx.shape_inference.infer_shapes(model).graph)
+    declarations = (each for graph in graphs for each in [*graph.value_info, *graph.output])
+    return {each.name for each in declarations if _is_narrow(each)}
+
+
+def _round_outputs(graph, position, names):
+    """Sends those outputs of a node that are among `names` to float16 and back."""
+    outputs = graph.node[position].output
+    for i, name in enumerate(outputs):
+        if name in names:
+            outputs[i], narrow = f"{name}_wide", f"{name}_narrow"
+            there = helper.make_node("Cast", [outputs[i]], [narrow], to=TensorProto.FLOAT16)
+            back = helper.make_node("Cast", [narrow], [name], to=TensorProto.FLOAT)
+            graph.node.insert(position + 1, there)
+            graph.node.insert(position + 2, back)
+
+
+def widened_and_rounded(model):
+    """Like `widened`, but each node's result is rounded to float16, and may overflow."""
+    rounded, names = widened(model), _narrow_names(model)
+    for graph in all_graphs(rounded.graph):
+        for position in reversed(range(len(graph.node))):
+            _round_outputs(graph, position, names)
+    return rounded

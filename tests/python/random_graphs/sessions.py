@@ -2,7 +2,6 @@
 
 import os
 from functools import cache, partial
-from unittest import mock
 
 import onnxruntime
 import plait
@@ -29,8 +28,11 @@ def open_plain(model):
 
 
 def open_optimised(model, isa, threads):
-    with mock.patch.dict(os.environ, PLAIT_ISA=isa):
+    before, os.environ["PLAIT_ISA"] = os.environ.get("PLAIT_ISA", ""), isa
+    try:
         return _open(plait, model, optimize=True, threads=threads)
+    finally:
+        os.environ["PLAIT_ISA"] = before
 
 
 def open_ort(model):

@@ -3,7 +3,7 @@
 A seed makes one graph and three feeds of different sizes.
 
     sizes, builder, steps/, cases    make them
-    reference, precision             say what the results should be, and how exactly
+    reference, widening              say what the results should be, and how exactly
     checks                           compares each of plait's jobs with that
     runner, __main__                 try many seeds, in processes that may crash
 

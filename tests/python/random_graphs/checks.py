@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import plait
-from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+from support.runners import ORT_REFUSALS
 from support.shapes import Score, bind, evaluate, predict
 
 from random_graphs.layouts import in_any_layout
@@ -16,13 +16,6 @@ from random_graphs.sizes import RUNS
 THREADS = 1, 2, 3, 7
 GRADIENT_SHARE = 0.4
 GRADIENT_SLACK = 10  # A weight's gradient is a long sum, whose terms mostly cancel.
-ORT_REFUSALS = (
-    ort_errors.Fail,
-    ort_errors.InvalidArgument,
-    ort_errors.InvalidGraph,
-    ort_errors.NotImplemented,
-    ort_errors.RuntimeException,
-)
 
 
 class Finding(Exception):

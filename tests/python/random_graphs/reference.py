@@ -84,9 +84,7 @@ class Reference:
 
     def _measure_leeways(self, run):
         """For each output, how far each element may move through no fault of an engine."""
-        if (
-            self.case.family == "quantised"
-        ):  # Its arithmetic is exact, and a nudge would break ties.
+        if self.case.family == "quantised":  # It is exact, and a nudge would break ties.
             return [0] * len(self.results[run])
         numbers = np.random.default_rng([self.case.seed, run])
         rounding = 4 * float(np.finfo(self.case.dtype).eps)

@@ -3,61 +3,51 @@
 #include "ops/attention/heads.h"
 #include "shape/symbols.h"
 
-/* A node with an input of unknown rank. Its outputs from `out_count` on are left out. */
-typedef struct unranked {
-    const pl_node *node;
-    int input, out_count;
-} unranked;
-
 /* Emits the node again, with the input at this rank. Any other rank fails when it runs. */
-static void emit_at_rank(pl_builder *b, const unranked *u, int rank, pl_value **out) {
-    const pl_node *node = u->node;
-    pl_value *in[PL_READABLE_INPUTS], *x = pl_input(node, u->input);
-    for (int i = 0; i < PL_COUNT(in); i++)
-        in[i] = pl_input(node, i);
-    in[u->input] =
-        pl_reshape(b, x, pl_reshape(b, pl_shape_of(b, x), pl_emit_ints(b, PL_INTS(rank))));
+static void emit_at_rank(pl_builder *b, const pl_unranked *u, int rank, pl_value **out) {
+    pl_value **operand = &u->in.items[u->input], *x = *operand;
+    *operand = pl_reshape(b, x, pl_reshape(b, pl_shape_of(b, x), pl_emit_ints(b, PL_INTS(rank))));
     pl_label op = {""};
-    pl_label_printf(&op, "%s:%s", node->domain, node->op_type);
-    pl_emit_node(b, op.text, (pl_values){in, PL_COUNT(in)}, pl_attrs_of(node), u->out_count, out);
+    pl_label_printf(&op, "%s:%s", u->node->domain, u->node->op_type);
+    pl_emit_node(b, op.text, u->in, pl_attrs_of(u->node), u->out_count, out);
+    *operand = x;
 }
 
-static void add_results(pl_builder *branch, const unranked *u, pl_value *const *results) {
+static void add_results(pl_builder *branch, const pl_unranked *u, pl_value *const *results) {
     for (int i = 0; i < u->out_count; i++)
         pl_add_result(branch, pl_emit1(branch, "Identity", results[i]));
 }
 
 /* A branch that runs the node at this rank, or NULL if it cannot run so. What the branch demands of
  * sizes is forgotten, until the If that owns it types it again. */
-static pl_graph *branch_at_rank(pl_builder *b, const unranked *u, int rank) {
+static pl_graph *branch_at_rank(pl_builder *b, const pl_unranked *u, int rank, pl_value **results) {
     pl_builder branch = pl_begin_subgraph(b, "at_rank");
     if (!branch.graph) return NULL;
     int conditions = pl_condition_count(b->algebra.symbols);
-    pl_value *results[PL_READABLE_OUTPUTS];
     emit_at_rank(&branch, u, rank, results);
-    add_results(&branch, u, results);
+    bool suits = !pl_failed(b->env) && (!u->suits || u->suits(u->user, results));
+    if (suits) add_results(&branch, u, results);
     pl_conditions_rewind(b->algebra.symbols, conditions);
-    if (!pl_failed(b->env)) return branch.graph;
+    if (suits && !pl_failed(b->env)) return branch.graph;
     pl_error_recover(b->env);
     pl_graph_remove_dead(branch.graph);
     return NULL;
 }
 
-static void emit_choice(pl_builder *b, const unranked *u, int rank, pl_graph *at_rank,
+static void emit_choice(pl_builder *b, const pl_unranked *u, int rank, pl_graph *at_rank,
                         pl_graph *otherwise, pl_value **out) {
-    pl_value *actual = pl_emit1(b, "Size", pl_shape_of(b, pl_input(u->node, u->input)));
+    pl_value *actual = pl_emit1(b, "Size", pl_shape_of(b, u->in.items[u->input]));
     pl_emit_node(
         b, "If", PL_VALUES(pl_emit2(b, "Equal", actual, pl_emit_int(b, rank))),
         PL_ATTRS(pl_graph_attr("then_branch", &at_rank), pl_graph_attr("else_branch", &otherwise)),
         u->out_count, out);
 }
 
-/* A chain of Ifs over the ranks at which the node can run. The last branch refuses all others. */
-static void emit_for_ranks(pl_builder *b, const unranked *u, pl_rank_range range, pl_value **out) {
+void pl_emit_for_ranks(pl_builder *b, const pl_unranked *u, pl_rank_range range, pl_value **out) {
     pl_graph *branches[PLAIT_MAX_RANK + 1];
     int ranks[PLAIT_MAX_RANK + 1] = {range.least}, count = 0;
     for (int rank = range.least; range.least < range.most && rank <= range.most; rank++) {
-        branches[count] = branch_at_rank(b, u, rank);
+        branches[count] = branch_at_rank(b, u, rank, out);
         if (branches[count]) ranks[count++] = rank;
     }
     if (count == 1) {
@@ -78,7 +68,10 @@ static void emit_for_ranks(pl_builder *b, const unranked *u, pl_rank_range range
 }
 
 bool pl_settle_ranks(pl_builder *b, const pl_node *node, pl_rank_ranges ranges, pl_value **out) {
-    unranked u = {node, -1, node->output_count};
+    pl_value *in[PL_READABLE_INPUTS];
+    for (int i = 0; i < PL_COUNT(in); i++)
+        in[i] = pl_input(node, i);
+    pl_unranked u = {node, {in, PL_COUNT(in)}, -1, node->output_count};
     while (u.out_count > 1 && !pl_output(node, u.out_count - 1))
         u.out_count--;
     for (int i = 0; i < ranges.count; i++) {
@@ -89,7 +82,7 @@ bool pl_settle_ranks(pl_builder *b, const pl_node *node, pl_rank_ranges ranges, 
         else
             pl_expect_rank(b, node, i, ranges.items[i].least, ranges.items[i].most);
     }
-    if (u.input >= 0 && !pl_failed(b->env)) emit_for_ranks(b, &u, ranges.items[u.input], out);
+    if (u.input >= 0 && !pl_failed(b->env)) pl_emit_for_ranks(b, &u, ranges.items[u.input], out);
     return u.input < 0 && !pl_failed(b->env);
 }
 

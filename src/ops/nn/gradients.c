@@ -79,7 +79,9 @@ static bool relate(relation *r, const pl_node *node, pl_direction direction) {
     pl_value *x = direction == PL_FORWARD ? r->image : r->features;
     pl_symbolic_window window;
     r->rank = pl_rank_of(b, x) - 2;
-    pl_rank_of(b, r->weights);
+    /* The shape rule has not checked this if the rank of another input is unknown. */
+    if (pl_rank_of(b, r->weights) != r->rank + 2 || r->rank < 1)
+        pl_emit_fail(b, PLAIT_UNSUPPORTED, "the ranks of its inputs must be known ahead of time");
     if (pl_failed(b->env) ||
         pl_window_resolve(&b->algebra, node, direction, &x->type, &r->weights->type, &window))
         return false;

@@ -167,3 +167,27 @@ def test_fake_quantisation_passes_gradients_unless_it_saturates():
     expected = np.float32([[[1, 1], [50, 27], [-64, -90]], [[2, 2], [2, 0], [0, 2]]])
     for run in (run_plait, run_ort):
         assert_close(run(gradient, feeds), list(expected))
+
+
+def between_roundings(node):
+    return parse(
+        f"""g (float[1,1,1,2] x) => (y) <float step = {{0.5}}, uint8 zero = {{100}}> {{
+            a = QuantizeLinear(x, step, zero)
+            b = com.microsoft.{node}
+            y = DequantizeLinear(b, step, zero)
+        }}""",
+        constants={"w": np.full((1, 1, 1, 1), 102, np.uint8)},
+    )
+
+
+def test_a_gradient_passes_through_an_integer_sum():
+    model = between_roundings("QLinearAdd(a, step, zero, a, step, zero, step, zero)")
+    feeds = {"x": np.float32([[[[1, 70]]]]), "y_grad": np.float32([[[[3, 3]]]])}
+    # The second sum saturates.
+    assert run_plait(plait.load(model).grad(), feeds)[1].ravel().tolist() == [6, 0]
+
+
+def test_a_gradient_through_an_integer_convolution_is_refused():
+    model = between_roundings("QLinearConv(a, step, zero, w, step, zero, step, zero)")
+    with pytest.raises(plait.Error, match=r"QLinearConv.*rounded integers"):
+        plait.load(model).grad()

@@ -1,6 +1,7 @@
 /* ONNX Runtime's Attention, QAttention and MultiHeadAttention. */
 #include "ops/contrib/attend.h"
 #include "ops/contrib/contrib.h"
+#include "ops/quant/operands.h"
 
 #include <math.h>
 
@@ -165,7 +166,8 @@ static void expand_multi_head(pl_builder *b, const pl_node *node, pl_value **out
 
 const pl_op pl_contrib_attention_ops[] = {
     {"Attention", PL_MICROSOFT_DOMAIN, .expand = expand_attention},
-    {"QAttention", PL_MICROSOFT_DOMAIN, .expand = expand_quantized_attention},
+    {"QAttention", PL_MICROSOFT_DOMAIN, .expand = expand_quantized_attention,
+     .no_gradient = PL_ROUNDS},
     {"MultiHeadAttention", PL_MICROSOFT_DOMAIN, .expand = expand_multi_head},
     {0},
 };

@@ -1,6 +1,7 @@
 /* ONNX Runtime's operators on quantised tensors: each dequantises, computes and quantises. */
 #include "base/memory.h"
 #include "ops/contrib/contrib.h"
+#include "ops/quant/operands.h"
 
 #include <string.h>
 
@@ -110,7 +111,8 @@ static void expand_dynamic_lstm(pl_builder *b, const pl_node *node, pl_value **o
 }
 
 const pl_op pl_contrib_quantized_ops[] = {
-    {"QuantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard},
+    {"QuantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard,
+     .no_gradient = PL_ROUNDS},
     {"DequantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard},
     {"QLinearAdd", PL_MICROSOFT_DOMAIN, .expand = expand_binary},
     {"QLinearMul", PL_MICROSOFT_DOMAIN, .expand = expand_binary},
@@ -121,7 +123,7 @@ const pl_op pl_contrib_quantized_ops[] = {
     {"QLinearGlobalAveragePool", PL_MICROSOFT_DOMAIN, .expand = expand_unary},
     {"QLinearSoftmax", PL_MICROSOFT_DOMAIN, .expand = expand_softmax},
     {"QLinearConcat", PL_MICROSOFT_DOMAIN, .expand = expand_concat},
-    {"QLinearConv", PL_MICROSOFT_DOMAIN, .expand = expand_conv},
+    {"QLinearConv", PL_MICROSOFT_DOMAIN, .expand = expand_conv, .no_gradient = PL_ROUNDS},
     {"DynamicQuantizeMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_matmul},
     {"DynamicQuantizeLSTM", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_lstm},
     {0},

@@ -133,7 +133,10 @@ static void follow_argument(search *s, const pl_node *node, int index) {
     if (carries(w, index - w.first_carried)) activate(s, pl_output(node, index - w.first_carried));
 }
 
+/* A QuantizeLinear is in the way only because of what takes its integers, so that is named. */
 static void refuse(pl_env *env, const pl_node *node) {
+    const pl_node *user = pl_output(node, 0) ? pl_sole_user(node->outputs[0]) : NULL;
+    if (user && user->op && user->op->no_gradient) node = user;
     const char *reason = node->op ? node->op->no_gradient : NULL;
     pl_fail(env, PLAIT_UNSUPPORTED, "%s: %s has no gradient%s%s", pl_node_label(node).text,
             node->op_type, reason ? ": " : "", reason ? reason : "");

@@ -45,7 +45,7 @@ typedef struct plait_error {
     char message[2048];
 } plait_error;
 
-/* Element types, numbered as in ONNX's TensorProto.DataType. In memory, the 4-bit and 2-bit types
+/* Element types, numbered as in ONNX's TensorProto.DataType. In memory, the types of under 8 bits
  * take one byte for each element, in its low bits; a string element is a plait_string. */
 typedef enum plait_dtype {
     PLAIT_UNDEFINED = 0,
@@ -75,6 +75,8 @@ typedef enum plait_dtype {
     PLAIT_FLOAT8_E8M0 = 24,
     PLAIT_UINT2 = 25,
     PLAIT_INT2 = 26,
+    PLAIT_FLOAT6_E2M3 = 27,
+    PLAIT_FLOAT6_E3M2 = 28,
 } plait_dtype;
 
 /* A run of bytes, usually UTF-8. It may hold NULs and need not end in one. */

@@ -15,16 +15,6 @@ static bool works(const plait_builder *b) {
     return b && !pl_failed(&b->env);
 }
 
-/* The version of the file format that came with an opset; the oldest written is 8. */
-static int ir_version_for(int opset) {
-    return opset >= 25   ? 13
-           : opset >= 24 ? 12
-           : opset >= 23 ? 11
-           : opset >= 21 ? 10
-           : opset >= 19 ? 9
-                         : 8;
-}
-
 plait_builder *plait_builder_create(plait_context *context, int opset) {
     pl_env env;
     pl_env_init(&env, context);
@@ -35,7 +25,7 @@ plait_builder *plait_builder_create(plait_context *context, int opset) {
     if (opset == 0) opset = PL_WRITTEN_OPSET;
     b->graph = b->model->graph;
     b->graph->name = "main";
-    b->model->info.ir_version = ir_version_for(opset);
+    b->model->info.ir_version = pl_oldest_ir_version(opset, 0);
     b->model->info.producer_name = "plait";
     b->model->info.producer_version = plait_version();
     plait_builder_import(b, "", opset);

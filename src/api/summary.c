@@ -62,7 +62,7 @@ static void count_weight(census *c, const pl_tensor *tensor) {
     if (!tensor) return;
     c->tensors++;
     c->elements += pl_tensor_count(tensor);
-    c->bytes += pl_ceil_div(pl_tensor_count(tensor) * pl_dtype_bits(tensor->dtype), 8);
+    c->bytes += (int64_t)pl_dtype_stored_size(tensor->dtype, pl_tensor_count(tensor));
 }
 
 static plait_status count_graph(void *user, pl_graph *graph) {

@@ -6,7 +6,7 @@
 
 /* Converts `count` consecutive elements. Neither side needs to be aligned; they do not overlap.
  *
- * Floats round to nearest even, and the 8-bit and 4-bit ones saturate. Floats become integers by
+ * Floats round to nearest even, and those of 8 bits or fewer saturate. Floats become integers by
  * truncation (NaN becomes 0), and integers wrap. An integer never passes through a float on its way
  * to another integer type. */
 void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype from_type,

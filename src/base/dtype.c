@@ -32,6 +32,8 @@ static const struct {
     [PLAIT_FLOAT8_E8M0] = {"float8_e8m0fnu", 1, 8},
     [PLAIT_UINT2] = {"uint2", 1, 2},
     [PLAIT_INT2] = {"int2", 1, 2},
+    [PLAIT_FLOAT6_E2M3] = {"float6_e2m3fn", 1, 6},
+    [PLAIT_FLOAT6_E3M2] = {"float6_e3m2fn", 1, 6},
 };
 
 size_t pl_dtype_size(plait_dtype dtype) {
@@ -40,6 +42,12 @@ size_t pl_dtype_size(plait_dtype dtype) {
 
 int pl_dtype_bits(plait_dtype dtype) {
     return facts[dtype].bits;
+}
+
+size_t pl_dtype_stored_size(plait_dtype dtype, int64_t count) {
+    /* Eight elements at a time, since the count of bits could overflow. */
+    size_t bits = (size_t)facts[dtype].bits;
+    return (size_t)count / 8 * bits + ((size_t)count % 8 * bits + 7) / 8;
 }
 
 const char *pl_dtype_name(plait_dtype dtype) {

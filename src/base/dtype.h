@@ -4,7 +4,7 @@
 
 #include "plait/base.h"
 
-enum { PL_DTYPE_COUNT = PLAIT_INT2 + 1 };
+enum { PL_DTYPE_COUNT = PLAIT_FLOAT6_E3M2 + 1 };
 
 /* A set of element types: bit n stands for the type numbered n. */
 typedef uint32_t pl_dtypes;
@@ -15,9 +15,12 @@ enum {
     PL_I32 = 1 << PLAIT_INT32,
     PL_I64 = 1 << PLAIT_INT64,
     PL_U64 = 1 << PLAIT_UINT64,
-    PL_FLOATS = PL_F32 | PL_F64 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16 |
-                1 << PLAIT_FLOAT8_E4M3FN | 1 << PLAIT_FLOAT8_E4M3FNUZ | 1 << PLAIT_FLOAT8_E5M2 |
-                1 << PLAIT_FLOAT8_E5M2FNUZ | 1 << PLAIT_FLOAT8_E8M0 | 1 << PLAIT_FLOAT4_E2M1,
+    /* Those that have a sign, which FLOAT8_E8M0 has not. */
+    PL_FLOAT8S = 1 << PLAIT_FLOAT8_E4M3FN | 1 << PLAIT_FLOAT8_E4M3FNUZ | 1 << PLAIT_FLOAT8_E5M2 |
+                 1 << PLAIT_FLOAT8_E5M2FNUZ,
+    PL_FLOAT6S = 1 << PLAIT_FLOAT6_E2M3 | 1 << PLAIT_FLOAT6_E3M2,
+    PL_FLOATS = PL_F32 | PL_F64 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16 | PL_FLOAT8S |
+                1 << PLAIT_FLOAT8_E8M0 | PL_FLOAT6S | 1 << PLAIT_FLOAT4_E2M1,
     PL_SIGNED =
         PL_I32 | PL_I64 | 1 << PLAIT_INT16 | 1 << PLAIT_INT8 | 1 << PLAIT_INT4 | 1 << PLAIT_INT2,
     PL_UNSIGNED = PL_U64 | 1 << PLAIT_UINT32 | 1 << PLAIT_UINT16 | 1 << PLAIT_UINT8 |
@@ -49,6 +52,10 @@ size_t pl_dtype_size(plait_dtype dtype);
 
 /* The bits that an element takes in a file; 0 for strings. */
 int pl_dtype_bits(plait_dtype dtype);
+
+/* The bytes that `count` elements take in a file, where narrow ones follow each other bit by bit
+ * from the lowest bit of the first byte; 0 for strings. */
+size_t pl_dtype_stored_size(plait_dtype dtype, int64_t count);
 
 /* The name that numpy and ml_dtypes use, such as "float32"; "string" for strings. */
 const char *pl_dtype_name(plait_dtype dtype);

@@ -17,6 +17,8 @@ static const format formats[PL_DTYPE_COUNT] = {
     [PLAIT_FLOAT8_E4M3FNUZ] = {3, 8, 0x80, 0x7F, 0x80, 0x80},
     [PLAIT_FLOAT8_E5M2] = {2, 15, 0x80, 0x7B, 0x7E, 0x7C},
     [PLAIT_FLOAT8_E5M2FNUZ] = {2, 16, 0x80, 0x7F, 0x80, 0x80},
+    [PLAIT_FLOAT6_E2M3] = {3, 1, 0x20, 0x1F, 0x20, 0x1F},
+    [PLAIT_FLOAT6_E3M2] = {2, 3, 0x20, 0x1F, 0x20, 0x1F},
     [PLAIT_FLOAT4_E2M1] = {1, 1, 0x8, 0x7, 0x8, 0x7},
 };
 
@@ -47,7 +49,8 @@ uint16_t pl_encode_small_float(plait_dtype dtype, double value, bool saturate) {
     if (dtype == PLAIT_FLOAT8_E8M0) return pl_encode_e8m0(value, PL_ROUND_UP, saturate);
     const format *f = &formats[dtype];
     unsigned sign = signbit(value) ? f->sign : 0;
-    if (isnan(value)) return (uint16_t)(dtype == PLAIT_FLOAT4_E2M1 ? sign ^ f->nan : sign | f->nan);
+    bool has_nan = f->infinity != f->largest;
+    if (isnan(value)) return (uint16_t)(has_nan ? sign | f->nan : sign ^ f->nan);
     unsigned bits = isinf(value) ? ~0u : encode_magnitude(f, fabs(value));
     if (bits > f->largest) bits = saturate ? f->largest : f->infinity;
     bool has_negative_zero = f->infinity != f->sign;

@@ -70,6 +70,24 @@ int pl_domain_newest(const char *domain) {
     return 0;
 }
 
+int pl_oldest_ir_version(int opset, pl_dtypes dtypes) {
+    /* What came with each version, newest first. */
+    static const struct {
+        int version, opset;
+        pl_dtypes dtypes;
+    } releases[] = {
+        {14, 28, PL_FLOAT6S},
+        {13, 25, 1 << PLAIT_INT2 | 1 << PLAIT_UINT2},
+        {12, 24, 1 << PLAIT_FLOAT8_E8M0},
+        {11, 23, 1 << PLAIT_FLOAT4_E2M1},
+        {10, 21, 1 << PLAIT_INT4 | 1 << PLAIT_UINT4},
+        {9, 19, PL_FLOAT8S},
+    };
+    for (int i = 0; i < PL_COUNT(releases); i++)
+        if (opset >= releases[i].opset || dtypes & releases[i].dtypes) return releases[i].version;
+    return 8;
+}
+
 bool pl_schema_is_standard(const pl_schema *schema) {
     return schema && schema->standing == STANDARD;
 }

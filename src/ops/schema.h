@@ -5,7 +5,7 @@
 #include "ops/op.h"
 
 enum {
-    PL_NEWEST_OPSET = 27,  /* Of ONNX's own domain: the meaning that operators implement. */
+    PL_NEWEST_OPSET = 29,  /* Of ONNX's own domain: the meaning that operators implement. */
     PL_WRITTEN_OPSET = 21, /* What passes write, unless an operator or a type needs more. */
 };
 
@@ -16,6 +16,9 @@ const pl_schema *pl_schema_find(const char *domain, const char *name, int opset)
 
 /* The newest version of a domain that plait knows, or 0 for an unknown domain. */
 int pl_domain_newest(const char *domain);
+
+/* The oldest version of the file format, from 8 on, that has `opset` and all of `dtypes`. */
+int pl_oldest_ir_version(int opset, pl_dtypes dtypes);
 
 /* The name and kind of a signature's attribute number `index`; past the last, the name is NULL. */
 pl_attr pl_schema_attr(const pl_schema *schema, int index);

@@ -141,12 +141,6 @@ static void choose_version(exporter *e, pl_opset *opset) {
     opset->version = __builtin_ctzll(e->suitable);
 }
 
-static int oldest_ir_version(int opset, pl_dtypes dtypes) {
-    if (opset >= 25 || (dtypes & (1 << PLAIT_INT2 | 1 << PLAIT_UINT2))) return 13;
-    if (opset == 24 || pl_dtype_in(PLAIT_FLOAT8_E8M0, dtypes)) return 12;
-    return opset == 23 || pl_dtype_in(PLAIT_FLOAT4_E2M1, dtypes) ? 11 : 10;
-}
-
 /* What inference found; `old` only where that is too little for a valid file. */
 static const pl_declared *declare(exporter *e, const pl_value *value, const pl_declared *old) {
     const pl_type *type = &value->type;
@@ -192,6 +186,6 @@ plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
     for (int i = 0; i < typed->opset_count; i++)
         choose_version(&e, &typed->opsets[i]);
     PL_TRY(pl_visit_graphs(typed->graph, declare_graph, &e));
-    typed->info.ir_version = oldest_ir_version(pl_model_opset(typed, ""), e.dtypes);
+    typed->info.ir_version = pl_oldest_ir_version(pl_model_opset(typed, ""), e.dtypes);
     return PLAIT_OK;
 }

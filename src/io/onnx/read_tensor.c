@@ -21,9 +21,7 @@ static plait_status describe(pl_env *env, int32_t dtype, const int64_t *dims, si
 
 /* The bytes that the elements take in `raw_data`. */
 static size_t stored_size(const pl_tensor *tensor) {
-    int bits = pl_dtype_bits(tensor->dtype);
-    if (bits >= 8) return pl_tensor_bytes(tensor);
-    return (size_t)pl_ceil_div(pl_tensor_count(tensor), 8 / bits);
+    return pl_dtype_stored_size(tensor->dtype, pl_tensor_count(tensor));
 }
 
 /* Turns the stored bytes at the start of the tensor's own memory into its elements. */
@@ -35,9 +33,11 @@ static void decode_in_place(const pl_tensor *tensor) {
         for (int64_t i = 0; i < count; i++)
             bytes[i] = bytes[i] != 0;
     } else if (bits < 8) {
-        int shift = bits == 4 ? 1 : 2, last_slot = (1 << shift) - 1;
-        for (int64_t i = count - 1; i >= 0; i--)
-            bytes[i] = bytes[i >> shift] >> ((i & last_slot) * bits) & ((1 << bits) - 1);
+        for (int64_t i = count - 1; i >= 0; i--) {
+            const uint8_t *first = bytes + (i * bits >> 3);
+            int shift = i * bits & 7, next = shift + bits > 8 ? first[1] : 0;
+            bytes[i] = (first[0] | next << 8) >> shift & ((1 << bits) - 1);
+        }
     }
 }
 
@@ -116,8 +116,23 @@ static number_list list_for(const Pl__TensorProto *proto, plait_dtype dtype) {
     }
 }
 
+/* Unlike the narrower types, these are not packed in a typed list. */
+static plait_status read_float6_list(pl_env *env, const Pl__TensorProto *proto, pl_tensor *tensor) {
+    PL_TRY(check_count(env, tensor, proto->n_int32_data, (size_t)pl_tensor_count(tensor)));
+    PL_TRY(pl_tensor_allocate(env, NULL, tensor));
+    for (size_t i = 0; i < proto->n_int32_data; i++) {
+        int32_t code = proto->int32_data[i];
+        if (code < 0 || code >= 1 << 6)
+            return pl_fail(env, PLAIT_INVALID_MODEL, "its value %zu is %d, which has over 6 bits",
+                           i, code);
+        ((uint8_t *)tensor->data)[i] = (uint8_t)code;
+    }
+    return PLAIT_OK;
+}
+
 /* Each number of a typed list holds, in its low bytes, what `raw_data` would. */
 static plait_status read_list(pl_env *env, const Pl__TensorProto *proto, pl_tensor *tensor) {
+    if (pl_dtype_in(tensor->dtype, PL_FLOAT6S)) return read_float6_list(env, proto, tensor);
     plait_dtype dtype = real_type(tensor->dtype);
     number_list list = list_for(proto, dtype);
     size_t width = pl_dtype_size(dtype);

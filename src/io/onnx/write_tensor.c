@@ -14,12 +14,16 @@ static const void *contiguous_elements(pl_writer *w, const pl_tensor *tensor) {
 }
 
 static ProtobufCBinaryData pack_bits(pl_writer *w, const uint8_t *elements, int64_t count,
-                                     int bits) {
-    int per_byte = 8 / bits;
-    size_t size = (size_t)pl_ceil_div(count, per_byte);
+                                     plait_dtype dtype) {
+    int bits = pl_dtype_bits(dtype);
+    size_t size = pl_dtype_stored_size(dtype, count);
     uint8_t *bytes = pl_arena_alloc(w->env, &w->scratch, size, 1);
-    for (int64_t i = 0; bytes && i < count; i++)
-        bytes[i / per_byte] |= (elements[i] & ((1 << bits) - 1)) << (i % per_byte * bits);
+    for (int64_t i = 0; bytes && i < count; i++) {
+        uint8_t *first = bytes + (i * bits >> 3);
+        int placed = (elements[i] & ((1 << bits) - 1)) << (i * bits & 7);
+        first[0] |= (uint8_t)placed;
+        if (placed >> 8) first[1] |= (uint8_t)(placed >> 8);
+    }
     return (ProtobufCBinaryData){size, bytes};
 }
 
@@ -42,10 +46,9 @@ plait_status pl_write_tensor(pl_writer *w, const pl_tensor *tensor, Pl__TensorPr
     proto->data_type = (int32_t)tensor->dtype;
     if (tensor->dtype == PLAIT_STRING) return write_strings(w, elements, (size_t)count, proto);
 
-    int bits = pl_dtype_bits(tensor->dtype);
     proto->has_raw_data = true;
-    proto->raw_data = bits < 8
-                          ? pack_bits(w, elements, count, bits)
+    proto->raw_data = pl_dtype_bits(tensor->dtype) < 8
+                          ? pack_bits(w, elements, count, tensor->dtype)
                           : (ProtobufCBinaryData){pl_tensor_bytes(tensor), (uint8_t *)elements};
     if (proto->raw_data.len < SMALLEST_EXTERNAL_TENSOR) return pl_status(w->env);
     PL_TRY(pl_arena_grow(w->env, &w->scratch, &w->weights, w->weight_count, sizeof *w->weights));

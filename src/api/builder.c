@@ -25,7 +25,7 @@ plait_builder *plait_builder_create(plait_context *context, int opset) {
     if (opset == 0) opset = PL_WRITTEN_OPSET;
     b->graph = b->model->graph;
     b->graph->name = "main";
-    b->model->info.ir_version = pl_oldest_ir_version(opset, 0);
+    b->model->info.ir_version = pl_oldest_ir_version(opset);
     b->model->info.producer_name = "plait";
     b->model->info.producer_version = plait_version();
     plait_builder_import(b, "", opset);

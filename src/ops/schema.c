@@ -70,21 +70,28 @@ int pl_domain_newest(const char *domain) {
     return 0;
 }
 
-int pl_oldest_ir_version(int opset, pl_dtypes dtypes) {
-    /* What came with each version, newest first. */
-    static const struct {
-        int version, opset;
-        pl_dtypes dtypes;
-    } releases[] = {
-        {14, 28, PL_FLOAT6S},
-        {13, 25, 1 << PLAIT_INT2 | 1 << PLAIT_UINT2},
-        {12, 24, 1 << PLAIT_FLOAT8_E8M0},
-        {11, 23, 1 << PLAIT_FLOAT4_E2M1},
-        {10, 21, 1 << PLAIT_INT4 | 1 << PLAIT_UINT4},
-        {9, 19, PL_FLOAT8S},
-    };
+/* The opset and the element types that came with each version of the file format, newest first. */
+static const struct {
+    int ir_version, opset;
+    pl_dtypes dtypes;
+} releases[] = {
+    {14, 28, PL_FLOAT6S},
+    {13, 25, 1 << PLAIT_INT2 | 1 << PLAIT_UINT2},
+    {12, 24, 1 << PLAIT_FLOAT8_E8M0},
+    {11, 23, 1 << PLAIT_FLOAT4_E2M1},
+    {10, 21, 1 << PLAIT_INT4 | 1 << PLAIT_UINT4},
+    {9, 19, PL_FLOAT8S},
+};
+
+int pl_oldest_opset(pl_dtypes dtypes) {
     for (int i = 0; i < PL_COUNT(releases); i++)
-        if (opset >= releases[i].opset || dtypes & releases[i].dtypes) return releases[i].version;
+        if (dtypes & releases[i].dtypes) return releases[i].opset;
+    return 1;
+}
+
+int pl_oldest_ir_version(int opset) {
+    for (int i = 0; i < PL_COUNT(releases); i++)
+        if (opset >= releases[i].opset) return releases[i].ir_version;
     return 8;
 }
 

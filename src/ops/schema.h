@@ -17,8 +17,11 @@ const pl_schema *pl_schema_find(const char *domain, const char *name, int opset)
 /* The newest version of a domain that plait knows, or 0 for an unknown domain. */
 int pl_domain_newest(const char *domain);
 
-/* The oldest version of the file format, from 8 on, that has `opset` and all of `dtypes`. */
-int pl_oldest_ir_version(int opset, pl_dtypes dtypes);
+/* The oldest opset whose operators take all of `dtypes` that are narrower than 16 bits. */
+int pl_oldest_opset(pl_dtypes dtypes);
+
+/* The oldest version of the file format, from 8 on, that has `opset`. */
+int pl_oldest_ir_version(int opset);
 
 /* The name and kind of a signature's attribute number `index`; past the last, the name is NULL. */
 pl_attr pl_schema_attr(const pl_schema *schema, int index);

@@ -116,6 +116,12 @@ static bool may_drop_last_window(const pl_node *node) {
     return false;
 }
 
+/* Before opset 28, Mod's signature takes floats, but its text allows them only with `fmod`. */
+static bool floors_a_float(const pl_node *node) {
+    return pl_node_is(node, "Mod") && pl_dtype_is_float(pl_input(node, 0)->type.dtype) &&
+           !pl_attr_int(node, "fmod", 0);
+}
+
 static plait_status narrow_versions(void *user, pl_graph *graph) {
     exporter *e = user;
     for (const pl_node *node = graph->first; node; node = node->next) {
@@ -124,17 +130,20 @@ static plait_status narrow_versions(void *user, pl_graph *graph) {
         for (versions left = e->suitable; left; left &= left - 1)
             if (pl_node_is_standard_at(node, __builtin_ctzll(left))) valid |= left & -left;
         if (!*node->domain && may_drop_last_window(node)) valid &= ~(versions)0 << 22;
+        if (!node->fault && floors_a_float(node)) valid &= ~(versions)0 << 28;
         if (valid) e->suitable = valid;
     }
     return PLAIT_OK;
 }
 
 /* Signatures do not show what changed between the few versions of the smaller domains, so those
- * start from the oldest version among their nodes. */
+ * start from the oldest version among their nodes. ONNX's own must know every element type, since
+ * saving may add a node to name an output. */
 static void choose_version(exporter *e, pl_opset *opset) {
     int newest = pl_domain_newest(opset->domain);
     if (newest == 0) return;
-    int oldest = *opset->domain ? (int)pl_min(opset->version, newest) : PL_WRITTEN_OPSET;
+    int oldest = *opset->domain ? (int)pl_min(opset->version, newest)
+                                : (int)pl_max(PL_WRITTEN_OPSET, pl_oldest_opset(e->dtypes));
     e->domain = opset->domain;
     e->suitable = ((versions)2 << newest) - ((versions)1 << oldest);
     pl_visit_graphs(e->model->graph, narrow_versions, e);
@@ -180,12 +189,12 @@ plait_status pl_prepare_for_export(pl_env *env, pl_model *typed) {
     PL_TRY(pl_visit_graphs(typed->graph, lower_graph, &e));
     PL_TRY(pl_visit_graphs(typed->graph, detach_results, env));
     PL_TRY(pl_visit_graphs(typed->graph, spell_out_pads, env));
+    PL_TRY(pl_visit_graphs(typed->graph, declare_graph, &e));
     typed->opset_count = 0;
     PL_TRY(pl_model_set_opset(env, typed, "", PL_WRITTEN_OPSET));
     PL_TRY(pl_visit_graphs(typed->graph, import_domains, &e));
     for (int i = 0; i < typed->opset_count; i++)
         choose_version(&e, &typed->opsets[i]);
-    PL_TRY(pl_visit_graphs(typed->graph, declare_graph, &e));
-    typed->info.ir_version = pl_oldest_ir_version(pl_model_opset(typed, ""), e.dtypes);
+    typed->info.ir_version = pl_oldest_ir_version(pl_model_opset(typed, ""));
     return PLAIT_OK;
 }

@@ -2,10 +2,11 @@
 
 import ml_dtypes
 import numpy as np
+import onnx
 import plait
 import pytest
-from onnx import TensorProto, helper
-from support import assert_close, run_plait, single_node
+from onnx import TensorProto, helper, numpy_helper
+from support import assert_close, parse, run_plait, single_node
 
 FLOAT8 = [
     ml_dtypes.float8_e4m3fn,
@@ -13,7 +14,8 @@ FLOAT8 = [
     ml_dtypes.float8_e5m2,
     ml_dtypes.float8_e5m2fnuz,
 ]
-SMALL_FLOATS = [np.float16, ml_dtypes.bfloat16, *FLOAT8]
+FLOAT6 = [ml_dtypes.float6_e2m3fn, ml_dtypes.float6_e3m2fn]
+SMALL_FLOATS = [np.float16, ml_dtypes.bfloat16, *FLOAT8, *FLOAT6]
 NARROW_INTEGERS = [ml_dtypes.int4, ml_dtypes.uint4, ml_dtypes.int2, ml_dtypes.uint2]
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
 NUMBERS = [np.float32, np.float64, bool, *SMALL_FLOATS, *INTEGERS, *NARROW_INTEGERS]
@@ -21,7 +23,7 @@ NUMBERS = [np.float32, np.float64, bool, *SMALL_FLOATS, *INTEGERS, *NARROW_INTEG
 
 def cast(x, dtype, op="Cast", **attrs):
     to = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    return run_plait(*single_node(op, [x], opset=26, to=to, **attrs))[0]
+    return run_plait(*single_node(op, [x], opset=29, to=to, **attrs))[0]
 
 
 def every_value(dtype):
@@ -141,3 +143,58 @@ def test_bit_cast():
 def test_bad_targets_are_refused(to):
     with pytest.raises(plait.Error, match=r"no element type|cannot be complex64"):
         run_plait(*single_node("Cast", [np.float32([1])], to=to))
+
+
+# Files hold four 6-bit floats in three bytes, but one in each number of a typed list.
+
+
+def widening(tensor):
+    model = parse("g () => (float[?] y) { y = Cast<to = 1>(w) }", opset=28)
+    model.graph.initializer.append(tensor)
+    return model
+
+
+def as_typed_list(dtype, codes):
+    number = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return TensorProto(name="w", data_type=number, dims=[len(codes)], int32_data=codes)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5, 64])
+@pytest.mark.parametrize("dtype", FLOAT6)
+def test_six_bit_floats_are_read_and_written(dtype, count):
+    w = np.random.default_rng(count).permutation(every_value(dtype))[:count]
+    packed = numpy_helper.from_array(w, "w")
+    for tensor in (packed, as_typed_list(dtype, w.view(np.uint8).tolist())):
+        model = widening(tensor)
+        assert_same_floats(run_plait(model, {})[0], w.astype(np.float32))
+        saved = onnx.load_from_string(plait.load(model.SerializeToString()).to_bytes())
+        assert saved.graph.initializer[0].raw_data == packed.raw_data
+
+
+@pytest.mark.parametrize("code", [-1, 64])
+def test_a_six_bit_float_with_more_bits_is_refused(code):
+    with pytest.raises(plait.Error, match=f"value 1 is {code}, which has over 6 bits"):
+        run_plait(widening(as_typed_list(FLOAT6[0], [0, code])), {})
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["y = Cast<to = 27>(x)", "y = Cast<to = 27>(w)", "t = Cast<to = 27>(x) y = Cast<to = 27>(t)"],
+)
+def test_simplified_six_bit_floats_are_valid(body):
+    x = np.float32([0.3, -9])
+    model = parse(f"g (float[2] x) => (y) {{ {body} }}", opset=28, constants={"w": x})
+    simplified = plait.load(model.SerializeToString()).simplify().to_bytes()
+    onnx.checker.check_model(simplified, full_check=True)
+    assert onnx.load_from_string(simplified).ir_version == 14
+    assert_same_floats(run_plait(simplified, {"x": x})[0], x.astype(FLOAT6[0]))
+
+
+@pytest.mark.parametrize("dtype", [*FLOAT6, ml_dtypes.float4_e2m1fn, ml_dtypes.float8_e8m0fnu])
+def test_new_types_pass_through_a_cast_to_themselves(dtype):
+    to = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    model, feeds = single_node("Cast", [every_value(dtype)], opset=28, to=to)
+    simplified = plait.load(model.SerializeToString()).simplify().to_bytes()
+    onnx.checker.check_model(simplified, full_check=True)
+    for each in (model, simplified):
+        assert_same_floats(run_plait(each, feeds)[0], every_value(dtype))

@@ -75,8 +75,8 @@ def test_old_file_with_weights_as_inputs_and_untyped_attributes():
 
 
 def test_a_slightly_newer_opset_warns():
-    path = saved(model([node("Neg", ["x"], ["y"])], opset=29))
-    assert "opset 29 of ai.onnx is newer" in run_command("run", path, "--random").stderr
+    path = saved(model([node("Neg", ["x"], ["y"])], opset=31))
+    assert "opset 31 of ai.onnx is newer" in run_command("run", path, "--random").stderr
 
 
 @pytest.mark.parametrize("raw", [False, True])

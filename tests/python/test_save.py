@@ -1,9 +1,11 @@
 """Loading and then saving loses nothing, and a failed save harms nothing."""
 
+import copy
 import resource
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import onnx
 import plait
 import pytest
 from onnx import TensorProto, helper
+from onnx.backend.test.loader import load_model_tests
 from onnx.helper import make_node as node
 from support.command import MODELS
 from support.pieces import WEIGHTS, adding, call, constant, field, function, model, value
@@ -83,13 +86,15 @@ def normalised(proto):
 def test_real_files_come_back_as_they_were():
     paths = [*BACKEND_TESTS.glob("*/*/model.onnx"), *MODELS.glob("toys/*.onnx")]
     paths += MODELS.glob("pipelines/*.onnx")
-    assert len(paths) > 1900
+    with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
+        generated = [case.model for case in load_model_tests(kind="node")]
+    sources = [*map(onnx.load, paths), *generated]
+    assert len(sources) > 2300
     changed = []
-    for path in paths:
-        written = onnx.load_from_string(plait.load(path).to_bytes())
-        source = onnx.load(path)
-        if written != source and normalised(written) != normalised(source):
-            changed.append(path)
+    for source in sources:
+        written = onnx.load_from_string(plait.load(source.SerializeToString()).to_bytes())
+        if written != source and normalised(written) != normalised(copy.deepcopy(source)):
+            changed.append(source.graph.name)
     assert not changed
 
 

@@ -53,7 +53,9 @@ def test_describes_models_as_onnx_runtime_does(name):
 @pytest.mark.parametrize("number", sorted(set(onnx.TensorProto.DataType.values()) - {0, 8}))
 def test_every_element_type_crosses(number):
     x = np.array([[1, 1], [0.5, 1]]).astype(helper.tensor_dtype_to_np_dtype(number))
-    (y,) = identity(helper.make_tensor_type_proto(number, None)).run(None, {"x": x.T})
+    # Identity takes no 6-bit floats, and Cast no complex numbers.
+    op, attrs = ("Cast", {"to": number}) if "float6_" in x.dtype.name else ("Identity", {})
+    (y,) = plait.InferenceSession(single_node(op, [x], opset=28, **attrs)[0]).run(None, {"x0": x.T})
     assert y.dtype == x.dtype and y.tobytes() == x.T.tobytes()
 
 

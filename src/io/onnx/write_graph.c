@@ -33,17 +33,23 @@ static Pl__NodeProto *write_node(pl_writer *w, pl_namespace *space, const pl_nod
     return proto;
 }
 
-static Pl__NodeProto *write_identity(pl_writer *w, const pl_value *input, const char *output) {
-    static const pl_node identity = {.name = "",
-                                     .op_type = "Identity",
-                                     .overload = "",
-                                     .domain = "",
-                                     .input_count = 1,
-                                     .output_count = 1};
-    Pl__NodeProto *proto = begin_node(w, &identity);
+/* Identity takes no 6-bit floats, so those are cast to their own type. */
+static Pl__NodeProto *write_identity(pl_writer *w, pl_namespace *space, const pl_value *input,
+                                     const char *output) {
+    bool casts = input->type.kind == PL_TYPE_TENSOR && pl_dtype_in(input->type.dtype, PL_FLOAT6S);
+    pl_attr to = pl_int_attr("to", input->type.dtype);
+    const pl_node copy = {.name = "",
+                          .op_type = casts ? "Cast" : "Identity",
+                          .overload = "",
+                          .domain = "",
+                          .input_count = 1,
+                          .output_count = 1,
+                          .attr_count = casts};
+    Pl__NodeProto *proto = begin_node(w, &copy);
     if (!proto) return NULL;
     proto->input[0] = name_of(w, input);
     proto->output[0] = (char *)output;
+    if (casts) proto->attribute[0] = pl_write_attr(w, space, &to);
     w->added_identity = true;
     return proto;
 }
@@ -71,7 +77,8 @@ static plait_status write_nodes(pl_writer *w, pl_namespace *space, const pl_grap
         nodes[count++] = write_node(w, space, node);
     for (int i = 0; i < pl_graph_output_count(graph) && !pl_failed(w->env); i++)
         if (space->outputs[i].needs_identity)
-            nodes[count++] = write_identity(w, pl_graph_output(graph, i), space->outputs[i].name);
+            nodes[count++] =
+                write_identity(w, space, pl_graph_output(graph, i), space->outputs[i].name);
     *out_nodes = nodes;
     *out_count = count;
     return drop_repeated_names(w, nodes, count);

@@ -61,7 +61,7 @@ static void apply_to_float64(const pl_scalar_function *function, const pl_span *
         [PL_FN_ACOS] = acos,   [PL_FN_ATAN] = atan,       [PL_FN_SINH] = sinh,
         [PL_FN_COSH] = cosh,   [PL_FN_TANH] = tanh,       [PL_FN_ASINH] = asinh,
         [PL_FN_ACOSH] = acosh, [PL_FN_SIGMOID] = sigmoid, [PL_FN_SOFTPLUS] = softplus,
-        [PL_FN_ATANH] = atanh,
+        [PL_FN_ATANH] = atanh, [PL_FN_EXPM1] = expm1,     [PL_FN_LOG1P] = log1p,
     };
     int64_t masks[3];
     const pl_span s = with_all_inputs(span, masks);
@@ -142,6 +142,12 @@ static uint64_t power(uint64_t x, uint64_t y, uint64_t sign) {
     return result;
 }
 
+/* Copies of the sign come in from the left. A negative distance counts as a long one. */
+static inline uint64_t shift_right(uint64_t x, uint64_t distance, uint64_t sign) {
+    uint64_t fill = is_negative(x, sign) ? UINT64_MAX : 0;
+    return distance < 64 ? ((x ^ fill) >> distance) ^ fill : fill;
+}
+
 static inline uint64_t clip(uint64_t x, uint64_t low, uint64_t high, uint64_t sign) {
     if (is_less(x, low, sign)) x = low;
     return is_less(high, x, sign) ? high : x;
@@ -167,7 +173,7 @@ static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64
     case PL_FN_FMOD: WHOLE(rest_of(x, y, sign, kind == PL_FN_MOD));
     case PL_FN_CLIP: WHOLE(clip(x, y, z, sign));
     case PL_FN_SHIFT_LEFT: WHOLE(y < 64 ? x << y : 0);
-    case PL_FN_SHIFT_RIGHT: WHOLE(y < 64 ? x >> y : 0);
+    case PL_FN_SHIFT_RIGHT: WHOLE(shift_right(x, y, sign));
     case PL_FN_EQUAL: TEST(x == y);
     case PL_FN_LESS: TEST(is_less(x, y, sign));
     case PL_FN_LESS_EQUAL: TEST(!is_less(y, x, sign));

@@ -24,6 +24,7 @@ typedef enum pl_function_kind {
     PL_FN_IS_INF, /* Negative ones count if alpha is not 0, and positive ones if beta is not. */
     /* On floats. */
     PL_FN_FLOOR, PL_FN_CEIL, PL_FN_ROUND, PL_FN_RECIPROCAL, PL_FN_SQRT, PL_FN_EXP, PL_FN_LOG,
+    PL_FN_EXPM1, PL_FN_LOG1P,
     PL_FN_ERF, PL_FN_SIN, PL_FN_COS, PL_FN_TAN, PL_FN_ASIN, PL_FN_ACOS, PL_FN_ATAN,
     PL_FN_SINH, PL_FN_COSH, PL_FN_TANH, PL_FN_ASINH, PL_FN_ACOSH, PL_FN_ATANH,
     PL_FN_SIGMOID, PL_FN_HARD_SIGMOID, PL_FN_HARD_SWISH, PL_FN_SWISH, PL_FN_MISH, PL_FN_SOFTPLUS,

@@ -10,6 +10,7 @@ from support import (
     assert_close,
     assert_same_as_oracles,
     parse,
+    run_ort,
     run_plait,
     run_reference,
     single_node,
@@ -19,7 +20,7 @@ INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint3
 SPECIAL = [0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 3, -3, np.inf, -np.inf, np.nan]
 
 
-def apply(op, *inputs, opset=26, **attrs):
+def apply(op, *inputs, opset=29, **attrs):
     return run_plait(*single_node(op, inputs, opset=opset, **attrs))[0]
 
 
@@ -33,7 +34,9 @@ def numbers(dtype):
     return np.concatenate([sizes, -sizes, SPECIAL]).astype(dtype)
 
 
-IN_NUMPY = "Abs Sign Floor Ceil Round Reciprocal Sqrt Exp Log Sin Cos Tan Sinh Cosh Tanh"
+IN_NUMPY = (
+    "Abs Sign Floor Ceil Round Reciprocal Sqrt Exp Expm1 Log Log1p Sin Cos Tan Sinh Cosh Tanh"
+)
 INVERSES = "Asin Acos Atan Asinh Acosh Atanh"
 UNARY = [
     *((op, {}, getattr(np, op.lower())) for op in IN_NUMPY.split()),
@@ -50,6 +53,7 @@ UNARY = [
     ("ThresholdedRelu", {"alpha": 1.5}, lambda x: np.where(x > 1.5, x, 0)),
     ("Elu", {"alpha": 2.0}, lambda x: np.where(x > 0, x, 2 * np.expm1(x))),
     ("Selu", {"alpha": 2.0, "gamma": 3.0}, lambda x: 3 * np.where(x > 0, x, 2 * np.expm1(x))),
+    ("Celu", {"alpha": 2.0}, lambda x: np.where(x > 0, x, 2 * np.expm1(x / 2))),
     ("Shrink", {"lambd": 1.0, "bias": 0.5}, lambda x: np.where(abs(x) > 1, x - np.sign(x) / 2, 0)),
 ]
 
@@ -86,6 +90,42 @@ def test_activations_in_every_float_type(op, attrs, dtype):
 
 def test_celu():
     assert_same_as_oracles(*single_node("Celu", [np.linspace(-6, 6, 99, dtype="f")], alpha=2.0))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("op", ["Expm1", "Log1p"])
+def test_the_least_numbers_and_both_zeros_come_through(op, dtype):
+    least = np.finfo(dtype).smallest_subnormal
+    x = np.array([0.0, -0.0, least, -least], dtype)
+    assert apply(op, x).tobytes() == x.tobytes()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(
+    ("op", "attrs", "gate"),
+    [
+        ("SwiGLU", {}, sigmoid),
+        ("SwiGLU", {"alpha": 0.5}, lambda x: sigmoid(x / 2)),
+        ("GeGLU", {}, lambda x: np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2),
+        (
+            "GeGLU",
+            {"approximate": "tanh"},
+            lambda x: (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
+        ),
+    ],
+)
+def test_gated_linear_units(op, attrs, gate, dtype):
+    inputs = np.random.default_rng(0).normal(0, 2, (2, 7, 151)).astype(dtype)
+    x, y = inputs.astype(np.float64)
+    expected = (x * gate(x) * y).astype(dtype)
+    assert_close(apply(op, *inputs, **attrs), expected, 4 * float(ml_dtypes.finfo(dtype).eps))
+
+
+@pytest.mark.parametrize("op", ["SwiGLU", "GeGLU"])
+def test_gated_linear_units_do_not_broadcast(op):
+    inputs = [np.ones((2, 3), "f"), np.ones((1, 3), "f")]
+    with pytest.raises(plait.Error, match=op):
+        run_plait(*single_node(op, inputs, opset=29, symbolic=True))
 
 
 BINARY = {
@@ -157,6 +197,21 @@ def test_shifts_past_the_width_give_zero(dtype):
     x, y = integer_extremes(dtype)[:, None], np.array([0, 1, 7, 8, 31, 32, 63, 64, 200], dtype)
     assert_close(apply("BitShift", x, y, direction="LEFT"), wrapped(lambda a, b: a << b, x, y))
     assert_close(apply("BitShift", x, y, direction="RIGHT"), wrapped(lambda a, b: a >> b, x, y))
+
+
+@pytest.mark.parametrize("dtype", INTEGERS[:4])
+def test_signed_shifts_fill_with_the_sign(dtype):
+    x, y = integer_extremes(dtype)[:, None], np.array([-128, -1, 0, 1, 7, 8, 31, 63, 64], dtype)
+    long = np.where(y < 0, 64, y)
+    assert_close(apply("BitShift", x, y, direction="LEFT"), wrapped(lambda a, b: a << b, x, long))
+    assert_close(apply("BitShift", x, y, direction="RIGHT"), wrapped(lambda a, b: a >> b, x, long))
+
+
+def test_a_floored_remainder_of_floats_is_written_at_an_opset_that_allows_it():
+    x, y = np.float32([5.5, -5.5]), np.float32([-2, 2])
+    model, feeds = single_node("Mod", [x, y], opset=28)
+    simplified = plait.load(model.SerializeToString()).simplify().to_bytes()
+    assert_close(run_ort(simplified, feeds), [np.mod(x, y)], 0)
 
 
 def test_powers_of_mixed_types():
@@ -247,6 +302,12 @@ def test_clip(low, high):
     assert_close(apply("Clip", x, opset=6, min=bounds[0], max=bounds[1]), expected, 0)
 
 
+@pytest.mark.parametrize("attrs", [{}, {"min": 0.0}, {"max": 0.0}])
+def test_the_default_bounds_of_an_old_clip_are_finite(attrs):
+    x = np.float32([-np.inf, -1, 1, np.inf])
+    assert_same_as_oracles(*single_node("Clip", [x], opset=10, **attrs), 0)
+
+
 def test_broadcasting_before_opset_7():
     x, y = np.arange(24, dtype="f").reshape(2, 3, 4) - 9, np.float32([1, 2, 3])
     assert_close(apply("Mul", x, y, opset=6, broadcast=1, axis=1), x * y[:, None])
@@ -262,6 +323,8 @@ def test_broadcasting_before_opset_7():
         ("PRelu", [(3,), (2, 3)], {}, "broadcast"),
         ("Clip", [(3,), (3,)], {}, "one element"),
         ("Gelu", [(3,)], {"approximate": "fast"}, "'fast'"),
+        ("GeGLU", [(3,), (3,)], {"approximate": "fast"}, "'fast'"),
+        ("Mod", [(3,), (3,)], {"fmod": 2}, "fmod is 2"),
     ],
 )
 def test_refusals(op, shapes, attrs, message):

@@ -3,6 +3,7 @@
 import numpy as np
 import plait
 import pytest
+from onnx import AttributeProto
 from support import assert_close, assert_same_as_oracles, run_plait, run_reference, single_node
 
 
@@ -31,6 +32,13 @@ def test_mean_variance_normalization(axes):
     how = {"axis": tuple(axes or [0, 2, 3]), "keepdims": True, "dtype": np.float64}
     got = run_plait(*single_node("MeanVarianceNormalization", [x], axes=axes))[0]
     assert_close(got, np.float32((x - x.mean(**how)) / x.std(**how)), 1e-4)
+
+
+def test_mean_variance_normalization_over_no_named_axis_with_an_epsilon():
+    x = np.random.default_rng(0).normal(size=(3, 4)).astype("f")
+    model, feeds = single_node("MeanVarianceNormalization", [x], opset=29, epsilon=0.5)
+    model.graph.node[0].attribute.add(name="axes", type=AttributeProto.INTS)
+    assert_close(run_plait(model, feeds)[0], (x - x.mean()) / (x.std() + 0.5))
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])

@@ -3,7 +3,7 @@
 import numpy as np
 import plait
 import pytest
-from support import assert_close, assert_same_as_oracles, run_plait, single_node
+from support import assert_close, assert_same_as_oracles, run_ort, run_plait, single_node
 
 REDUCTIONS = {
     "ReduceSum": np.sum,
@@ -104,6 +104,16 @@ def test_log_sum_exp_at_the_ends_of_the_range():
     assert_close(apply("ReduceLogSumExp", x, np.int64([1])), expected, 1e-7)
 
 
+@pytest.mark.parametrize("opset", [11, 17, 18, 27])
+@pytest.mark.parametrize("op", ["ReduceLogSum", "ReduceLogSumExp"])
+def test_logarithms_of_integers_before_opset_28(op, opset):
+    x = np.int32([[1, 20, 30], [4, 5, 6]])
+    model, feeds = single_node(op, [x], opset=opset)
+    simplified = plait.load(model.SerializeToString()).simplify().to_bytes()
+    for got in (run_plait(model, feeds), run_ort(simplified, feeds)):
+        assert_close(got, [REDUCTIONS[op](x, keepdims=True).astype(np.int32)])
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_extremes_with_ties_and_nan(seed):
     rng = np.random.default_rng(seed)
@@ -128,6 +138,23 @@ def test_running_totals(seed):
     assert_same_as_oracles(*single_node("CumProd", [x, axis], opset=26, **attrs), 0)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_log_cum_sum_exp(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(0, 10 ** (seed % 4), random_shape(rng, 1)).astype(rng.choice(["f2", "f4", "f8"]))
+    axis = int(rng.integers(-x.ndim, x.ndim))
+    expected = np.logaddexp.accumulate(x.astype(np.float64), axis).astype(x.dtype)
+    got = apply("LogCumSumExp", x, opset=29, threads=2, axis=axis)
+    assert_close(got, expected, 4 * np.finfo(x.dtype).eps)
+
+
+def test_log_cum_sum_exp_of_special_numbers():
+    inf, nan = np.inf, np.nan
+    x = np.float32([[-inf, -inf, 1, -inf], [0, inf, inf, -inf], [inf, nan, inf, 0]])
+    expected = [[-inf, -inf, 1, 1], [0, inf, inf, inf], [inf, nan, nan, nan]]
+    assert_close(apply("LogCumSumExp", x, opset=29, axis=1), np.float32(expected), 0)
+
+
 @pytest.mark.parametrize(
     ("op", "shape", "more", "message"),
     [
@@ -135,8 +162,9 @@ def test_running_totals(seed):
         ("ReduceSum", (2, 3), [np.int64([1, -1])], "twice|repeated|more than once"),
         ("ArgMax", (0, 3), [], "axis 0 is empty"),
         ("CumSum", (2, 3), [np.int64(-3)], "axis -3"),
+        ("LogCumSumExp", (), [], "axis 0"),
     ],
 )
 def test_refusals(op, shape, more, message):
     with pytest.raises(plait.Error, match=message):
-        apply(op, np.ones(shape, "f"), *more)
+        apply(op, np.ones(shape, "f"), *more, opset=29)

@@ -3,7 +3,14 @@
 import numpy as np
 import plait
 import pytest
-from support import assert_close, assert_same_as_oracles, run_plait, run_reference, single_node
+from support import (
+    assert_close,
+    assert_same_as_oracles,
+    run_ort,
+    run_plait,
+    run_reference,
+    single_node,
+)
 
 
 @pytest.mark.parametrize("length", [*range(1, 41), 64, 127, 360, 400, 961, 1009, 2 * 37 * 41])
@@ -44,6 +51,29 @@ def test_windows(op, periodic):
     for size in (2, 9, 400):
         model, feeds = single_node(op, [np.int32(size)], periodic=periodic)
         np.testing.assert_allclose(run_plait(model, feeds), run_reference(model, feeds), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("opset", "attrs", "alpha", "beta"),
+    [
+        (17, {}, 25 / 46, 21 / 46),
+        (28, {}, 25 / 46, 21 / 46),
+        (29, {}, 0.54, 0.46),
+        (29, {"alpha": 0.75, "beta": 0.125}, 0.75, 0.125),
+    ],
+)
+def test_hamming_windows_keep_the_weights_of_their_opset(opset, attrs, alpha, beta):
+    model, feeds = single_node("HammingWindow", [np.int64(4)], opset=opset, **attrs)
+    expected = [np.float32([alpha - beta, alpha, alpha + beta, alpha])]
+    assert_close(run_plait(model, feeds), expected, 1e-6)
+    simplified = plait.load(model.SerializeToString()).simplify().to_bytes()
+    assert_close(run_ort(simplified, feeds), expected, 1e-6)
+
+
+@pytest.mark.parametrize("dtype", [-1, 8, 99])
+def test_a_window_must_be_of_numbers(dtype):
+    with pytest.raises(plait.Error, match=f"'output_datatype' is {dtype}"):
+        run_plait(*single_node("HammingWindow", [np.int64(4)], output_datatype=dtype))
 
 
 @pytest.mark.parametrize("sizes", [(8, 16, 8192), (80, 400, 16000), (40, 511, 22050)])

@@ -201,6 +201,8 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     case PL_FN_SQRT: REAL(pl_vf_sqrt(x));
     case PL_FN_EXP: REAL(pl_vf_exp(x));
     case PL_FN_LOG: REAL(pl_vf_log(x));
+    case PL_FN_EXPM1: REAL(pl_vf_expm1(x));
+    case PL_FN_LOG1P: REAL(pl_vf_log1p(x));
     case PL_FN_ERF: REAL(pl_vf_erf(x));
     case PL_FN_SIN:
     case PL_FN_COS: REAL(sine(x, f->kind == PL_FN_COS));

@@ -38,6 +38,14 @@ PL_INLINE pl_vf pl_vf_expm1(pl_vf x) {
     return pl_vf_select(pl_vf_abs(x) < 0.35f, x * pl_vf_polynomial(x, series, 7), pl_vf_exp(x) - 1);
 }
 
+/* log(1 + x) = log(sum) + lost / sum, where `lost` is what the sum 1 + x rounds away */
+PL_INLINE pl_vf pl_vf_log1p(pl_vf x) {
+    pl_vf sum = 1 + x, correction = (x - (sum - 1)) / sum;
+    /* It is NaN where the sum is 0 or infinite. */
+    correction = pl_vf_keep(correction == correction, correction);
+    return pl_vf_select(sum == 1, x, pl_vf_log(sum) + correction);
+}
+
 /* log(1 + e^x) = max(x, 0) + log(1 + e), where e = e^-|x| */
 PL_INLINE pl_vf pl_vf_softplus(pl_vf x) {
     /* log(1 + e) = 2 atanh(s) for s = e / (2 + e), which is at most a third. */

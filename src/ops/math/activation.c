@@ -1,6 +1,7 @@
 /* Activation functions and their derivatives. At a kink, the slope is the one that PyTorch uses. */
 #include "ops/math/elementwise.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -34,15 +35,15 @@ static pl_value *slope_of_shrink(pl_builder *b, pl_point at) {
     return pl_cast_like(b, outside, at.x);
 }
 
-/* Below 0, y = beta alpha (e^x - 1), whose slope is y + beta alpha. */
 static pl_value *slope_of_elu(pl_builder *b, pl_point at) {
     double alpha = at.function.alpha, beta = at.function.beta;
     return pl_where(b, is_positive(b, at.x), pl_scalar_like(b, at.x, beta),
-                    pl_shift(b, at.y, alpha * beta));
+                    pl_scale(b, pl_emit1(b, "Exp", at.x), alpha * beta));
 }
 
 static pl_value *slope_of_celu(pl_builder *b, pl_point at) {
-    return one_if_positive(b, at.x, pl_shift(b, pl_scale(b, at.y, 1.0 / at.function.alpha), 1));
+    pl_value *scaled = pl_with_number(b, "Div", at.x, at.function.alpha);
+    return one_if_positive(b, at.x, pl_emit1(b, "Exp", scaled));
 }
 
 /* The first version had shorter defaults. */
@@ -79,14 +80,12 @@ static void vjp_prelu(pl_vjp *c) {
 
 /* Clip */
 
-static pl_value *bound_from_attribute(pl_builder *b, const pl_node *node, const char *name) {
-    if (!pl_attr_find(node, name)) return NULL;
-    return pl_scalar_like(b, pl_input(node, 0), pl_attr_float(node, name, 0));
-}
-
+/* The attributes default to the ends of float32, so they clip an infinity. */
 static void upgrade_clip(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *low = bound_from_attribute(b, node, "min");
-    out[0] = pl_emit3(b, "Clip", pl_input(node, 0), low, bound_from_attribute(b, node, "max"));
+    pl_value *x = pl_input(node, 0);
+    pl_value *low = pl_scalar_like(b, x, pl_attr_float(node, "min", -FLT_MAX));
+    pl_value *high = pl_scalar_like(b, x, pl_attr_float(node, "max", FLT_MAX));
+    out[0] = pl_emit3(b, "Clip", x, low, high);
 }
 
 static void infer_clip(pl_infer *c) {
@@ -105,7 +104,7 @@ static pl_value *gradient_of_bound(pl_builder *b, pl_value *chosen, pl_value *g,
 }
 
 /* An input that lies on a bound gets the gradient, and the bound gets none. */
-static void vjp_clip(pl_vjp *c) {
+static void vjp_clamp(pl_vjp *c) {
     pl_builder *b = c->b;
     pl_value *x = c->in[0], *low = pl_as_scalar(b, c->in[1]), *high = pl_as_scalar(b, c->in[2]);
     pl_value *g = c->out_grad[0], *passed = g;
@@ -125,7 +124,29 @@ static void vjp_clip(pl_vjp *c) {
     }
 }
 
+/* ReLU6 is flat at both its ends. Like Relu's rule, this reads the output. */
+static void vjp_relu6(pl_vjp *c) {
+    pl_value *passed = pl_masked(c->b, is_positive(c->b, c->out[0]), c->out_grad[0]);
+    c->in_grad[0] = pl_masked(c->b, pl_with_number(c->b, "Less", c->out[0], 6), passed);
+}
+
+/* Exporters write both as Clip, so only the bounds can tell them apart. */
+static void vjp_clip(pl_vjp *c) {
+    bool is_relu6 = !c->wanted[1] && !c->wanted[2] && pl_constant_number(c->in[1]) == 0 &&
+                    pl_constant_number(c->in[2]) == 6;
+    (is_relu6 ? vjp_relu6 : vjp_clamp)(c);
+}
+
 /* Sigmoids and gates */
+
+/* Past these a sigmoid, and the normal distribution function, are flat even in float64. */
+enum { SIGMOID_REACH = 1000, NORMAL_REACH = 40 };
+
+/* A gate's slope multiplies a power of x by a factor that vanishes. Holding x within the gate's
+ * reach changes no slope, and keeps that product from being infinity times 0. */
+static pl_value *within_reach(pl_builder *b, pl_value *x, double reach) {
+    return pl_emit3(b, "Clip", x, pl_scalar_like(b, x, -reach), pl_scalar_like(b, x, reach));
+}
 
 static pl_value *sigmoid_slope(pl_builder *b, pl_value *sigmoid) {
     return pl_mul(b, sigmoid, pl_subtract_from(b, 1, sigmoid));
@@ -151,8 +172,8 @@ static pl_value *slope_of_softplus(pl_builder *b, pl_point at) {
 }
 
 static pl_value *slope_of_softsign(pl_builder *b, pl_point at) {
-    pl_value *divisor = pl_shift(b, pl_emit1(b, "Abs", at.x), 1);
-    return pl_emit1(b, "Reciprocal", pl_mul(b, divisor, divisor));
+    pl_value *root = pl_emit1(b, "Reciprocal", pl_shift(b, pl_emit1(b, "Abs", at.x), 1));
+    return pl_mul(b, root, root);
 }
 
 /* (x sigmoid(u))' = s + x u' s (1 - s), where s = sigmoid(u) */
@@ -162,14 +183,15 @@ static pl_value *slope_of_gate(pl_builder *b, pl_value *u, pl_value *x_times_slo
 }
 
 static pl_value *slope_of_swish(pl_builder *b, pl_point at) {
-    pl_value *u = pl_scale(b, at.x, at.function.alpha);
+    pl_value *u = within_reach(b, pl_scale(b, at.x, at.function.alpha), SIGMOID_REACH);
     return slope_of_gate(b, u, u);
 }
 
 /* (x t)' = t + x (1 - t^2) sigmoid(x), where t = tanh(softplus(x)) */
 static pl_value *slope_of_mish(pl_builder *b, pl_point at) {
-    pl_value *t = pl_emit1(b, "Tanh", pl_emit1(b, "Softplus", at.x));
-    pl_value *gated = pl_mul(b, at.x, pl_emit1(b, "Sigmoid", at.x));
+    pl_value *x = within_reach(b, at.x, SIGMOID_REACH);
+    pl_value *t = pl_emit1(b, "Tanh", pl_emit1(b, "Softplus", x));
+    pl_value *gated = pl_mul(b, x, pl_emit1(b, "Sigmoid", x));
     return pl_add(b, t, pl_mul(b, gated, pl_subtract_from(b, 1, pl_mul(b, t, t))));
 }
 
@@ -189,7 +211,7 @@ static void refine_gelu(const pl_node *node, pl_scalar_function *function) {
 
 static pl_value *slope_of_gelu(pl_builder *b, pl_point at) {
     const double root = M_2_SQRTPI * M_SQRT1_2; /* sqrt(2 / pi) */
-    pl_value *x = at.x, *square = pl_mul(b, x, x);
+    pl_value *x = within_reach(b, at.x, NORMAL_REACH), *square = pl_mul(b, x, x);
     if (at.function.kind == PL_FN_GELU_TANH) {
         /* y = x sigmoid(u), where u = 2 root (x + 0.044715 x^3) */
         pl_value *linear = pl_scale(b, x, 2 * root);
@@ -203,6 +225,36 @@ static pl_value *slope_of_gelu(pl_builder *b, pl_point at) {
     return pl_scale(b, pl_shift(b, pl_add(b, erf, pl_scale(b, bell, root)), 1), 0.5);
 }
 
+/* Gated linear units: an activation of the first input, times the second. */
+
+static void infer_gated_unit(pl_infer *c) {
+    if (pl_infer_shape_is(c, 1, c->in[0]->rank, c->in[0]->dims)) pl_infer_like(c, 0, 0);
+}
+
+static void infer_geglu(pl_infer *c) {
+    infer_gelu(c);
+    infer_gated_unit(c);
+}
+
+static plait_status run_gated_unit(pl_run *c) {
+    const pl_tensor *y = c->out[0];
+    pl_map_as(c, pl_function_of(c->node), y->dtype, y, c->in, 1);
+    pl_map_pair(c, PL_FN_MUL, y, y, c->in[1]);
+    return PLAIT_OK;
+}
+
+static void expand_gated_unit(pl_builder *b, const pl_node *node, pl_value **out) {
+    const char *activation = node->op->variant == PL_FN_GELU ? "Gelu" : "Swish";
+    pl_value *gate = pl_widen(b, pl_input(node, 0)), *value = pl_widen(b, pl_input(node, 1));
+    gate = pl_emit(b, activation, PL_VALUES(gate), pl_attrs_of(node));
+    out[0] = pl_cast_like(b, pl_mul(b, gate, value), pl_input(node, 0));
+}
+
+#define GATED_UNIT(kind)                                                                           \
+    .variant = (kind), .run = run_gated_unit, .expand = expand_gated_unit,                         \
+    .computes_in = PL_F32 | PL_F64
+
+static const pl_elementwise swish = {slope_of_swish, .alpha = {"alpha", 1}};
 static const pl_elementwise gelu = {slope_of_gelu, .refine = refine_gelu};
 static const pl_elementwise clip = {.refine = refine_clip};
 
@@ -228,9 +280,11 @@ const pl_op pl_activation_ops[] = {
     {"HardSwish", PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish)},
     {"Softplus", PL_SMOOTH(PL_FN_SOFTPLUS, slope_of_softplus)},
     {"Softsign", PL_SMOOTH(PL_FN_SOFTSIGN, slope_of_softsign)},
-    {"Swish", PL_SMOOTH(PL_FN_SWISH, slope_of_swish, .alpha = {"alpha", 1})},
+    {"Swish", PL_UNARY(PL_FN_SWISH, 0), .vjp = pl_vjp_unary, .traits = &swish},
     {"Mish", PL_SMOOTH(PL_FN_MISH, slope_of_mish)},
     {"Gelu", PL_ELEMENTWISE(PL_FN_GELU, 0), .infer = infer_gelu, .run = pl_run_elementwise,
      .vjp = pl_vjp_unary, .traits = &gelu},
+    {"SwiGLU", GATED_UNIT(PL_FN_SWISH), .infer = infer_gated_unit, .traits = &swish},
+    {"GeGLU", GATED_UNIT(PL_FN_GELU), .infer = infer_geglu, .traits = &gelu},
     {0},
 };

@@ -8,12 +8,6 @@ static void pass_back(pl_vjp *c, int k, pl_value *grad) {
     c->in_grad[k] = pl_unbroadcast(c->b, grad, c->in[k]);
 }
 
-/* The only element of a constant, or NaN. */
-static double constant_number(const pl_value *value) {
-    const pl_tensor *tensor = pl_constant(value);
-    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
-}
-
 static void vjp_sum(pl_vjp *c) {
     for (int k = 0; k < c->node->input_count; k++)
         if (c->wanted[k]) pass_back(c, k, c->out_grad[0]);
@@ -32,10 +26,7 @@ static void vjp_mul(pl_vjp *c) {
 static void vjp_div(pl_vjp *c) {
     pl_builder *b = c->b;
     pl_value *g = c->out_grad[0], *divisor = c->in[1];
-    if (c->wanted[0] && isnormal(constant_number(divisor)))
-        pass_back(c, 0, pl_div(b, g, divisor));
-    else if (c->wanted[0])
-        pass_back(c, 0, pl_guarded_mul(b, g, pl_emit1(b, "Reciprocal", divisor)));
+    if (c->wanted[0]) pass_back(c, 0, pl_guarded_div(b, g, divisor));
     if (!c->wanted[1]) return;
     pass_back(c, 1, pl_guarded_mul(b, g, pl_div(b, c->out[0], divisor)));
     c->in_grad[1] = pl_neg(b, c->in_grad[1]);
@@ -43,17 +34,23 @@ static void vjp_div(pl_vjp *c) {
 
 /* Mod */
 
+static void infer_mod(pl_infer *c) {
+    int64_t fmod = pl_attr_int(c->node, "fmod", 0);
+    if (pl_infer_check(c, fmod == 0 || fmod == 1, "fmod is %lld, not 0 or 1", (long long)fmod))
+        pl_infer_elementwise(c);
+}
+
 static void refine_mod(const pl_node *node, pl_scalar_function *function) {
     if (pl_attr_int(node, "fmod", 0)) function->kind = PL_FN_FMOD;
 }
 
-/* The result is x - n y for a whole number n. */
+/* The result is x - n y for a whole number n. Its difference from x could overflow. */
 static void vjp_mod(pl_vjp *c) {
     pl_builder *b = c->b;
     if (c->wanted[0]) pass_back(c, 0, c->out_grad[0]);
     if (!c->wanted[1]) return;
-    pl_value *minus_n = pl_emit1(b, "Round", pl_div(b, pl_sub(b, c->out[0], c->in[0]), c->in[1]));
-    pass_back(c, 1, pl_guarded_mul(b, c->out_grad[0], minus_n));
+    pl_value *minus_n = pl_sub(b, pl_div(b, c->out[0], c->in[1]), pl_div(b, c->in[0], c->in[1]));
+    pass_back(c, 1, pl_guarded_mul(b, c->out_grad[0], pl_emit1(b, "Round", minus_n)));
 }
 
 /* Pow */
@@ -73,30 +70,42 @@ static plait_status run_pow(pl_run *c) {
     return PLAIT_OK;
 }
 
-static pl_value *gradient_of_base(pl_builder *b, pl_value *g, pl_value *x, pl_value *exponent) {
-    double n = constant_number(exponent);
-    if (n == 1) return g;
-    if (n == 2) return pl_mul(b, g, pl_scale(b, x, 2));
-    if (!isnan(n) && n != 0) {
-        pl_value *slope = pl_scale(b, pl_with_number(b, "Pow", x, n - 1), n);
-        return (n > 1 && n == floor(n) ? pl_mul : pl_guarded_mul)(b, g, slope);
-    }
-    /* x^0 is flat even at x = 0, where x^-1 is infinite. */
-    pl_value *e = pl_cast_like(b, exponent, x);
-    pl_value *flat =
-        pl_emit2(b, "And", pl_with_number(b, "Equal", e, 0), pl_with_number(b, "Equal", x, 0));
-    pl_value *base = pl_where(b, flat, pl_scalar_like(b, x, 1), x);
-    return pl_guarded_mul(b, g, pl_mul(b, e, pl_emit2(b, "Pow", base, pl_shift(b, e, -1))));
+/* n x^(n - 1), for a number n. */
+static pl_value *slope_of_power(pl_builder *b, pl_value *x, double n) {
+    return pl_scale(b, n == 2 ? x : pl_with_number(b, "Pow", x, n - 1), n);
 }
 
-/* The slope is y log(x), whose limit at x = 0 is 0 for exponents from 0 on. */
+/* The same for any exponent. x^0 is flat even where x^-1 is infinite. */
+static pl_value *slope_of_base(pl_builder *b, pl_value *x, pl_value *exponent) {
+    double n = pl_constant_number(exponent);
+    if (isfinite(n) && n != 0) return slope_of_power(b, x, n);
+    pl_value *e = pl_cast_like(b, exponent, x);
+    pl_value *pole = pl_emit1(b, "IsInf", pl_emit1(b, "Reciprocal", x));
+    pl_value *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", e, 0), pole);
+    pl_value *base = pl_where(b, flat, pl_scalar_like(b, x, 1), x);
+    return pl_guarded_mul(b, pl_emit2(b, "Pow", base, pl_shift(b, e, -1)), e);
+}
+
+/* Unless n is a small whole number, a narrow float may hold neither n - 1 nor x^(n - 1). */
+static pl_value *gradient_of_base(pl_builder *b, pl_value *g, pl_value *x, pl_value *exponent) {
+    double n = pl_constant_number(exponent);
+    if (n == 1) return g;
+    if (n > 1 && n <= 256 && n == floor(n)) return pl_mul(b, g, slope_of_power(b, x, n));
+    pl_value *slope = slope_of_base(b, pl_widen(b, x), exponent);
+    return pl_cast_like(b, pl_guarded_mul(b, pl_widen(b, g), slope), x);
+}
+
+/* The slope is y log(x), whose limit is 0 where y is, and at x = 0 for exponents from 0 on. A
+ * narrow y may have vanished where the slope has not, so the power is taken again. */
 static pl_value *gradient_of_exponent(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0];
+    pl_value *x = pl_widen(b, c->in[0]), *e = pl_cast_like(b, c->in[1], x);
+    pl_value *y = x == c->in[0] ? c->out[0] : pl_emit2(b, "Pow", x, e);
     pl_value *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", x, 0),
-                              pl_with_number(b, "GreaterOrEqual", c->in[1], 0));
+                              pl_with_number(b, "GreaterOrEqual", e, 0));
     pl_value *log = pl_emit1(b, "Log", pl_where(b, flat, pl_scalar_like(b, x, 1), x));
-    return pl_cast_like(b, pl_guarded_mul(b, c->out_grad[0], pl_mul(b, c->out[0], log)), c->in[1]);
+    pl_value *slope = pl_guarded_mul(b, y, log);
+    return pl_cast_like(b, pl_guarded_mul(b, pl_widen(b, c->out_grad[0]), slope), c->in[1]);
 }
 
 static void vjp_pow(pl_vjp *c) {
@@ -168,7 +177,8 @@ const pl_op pl_arithmetic_ops[] = {
     {"Sub", PL_BINARY(PL_FN_SUB), PL_OLD_BROADCAST, .vjp = vjp_sub},
     {"Mul", PL_BINARY(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
     {"Div", PL_BINARY(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div},
-    {"Mod", PL_BINARY(PL_FN_MOD), .vjp = vjp_mod, .traits = &mod},
+    {"Mod", PL_ELEMENTWISE(PL_FN_MOD, 0), .infer = infer_mod, .run = pl_run_elementwise,
+     .vjp = vjp_mod, .traits = &mod},
     {"Pow", PL_ELEMENTWISE(PL_FN_POW, 0), PL_OLD_BROADCAST, .infer = pl_infer_elementwise,
      .run = run_pow, .vjp = vjp_pow},
     {"Sum", VARIADIC(PL_FN_ADD), .run = run_variadic, .vjp = vjp_sum},

@@ -1,8 +1,12 @@
-/* Running sums and products along an axis. The `variant` of each is its pl_function_kind. */
+/* Running sums and products along an axis. The `variant` of each is its `accumulation`. */
 #include "ops/math/elementwise.h"
-#include "ops/math/reduce_vjp.h"
+#include "ops/math/recurrence.h"
+
+#include <math.h>
 
 enum { TILE = 256 };
+
+typedef enum accumulation { SUM, PRODUCT, LOG_SUM_EXP } accumulation;
 
 static void infer_cumulative(pl_infer *c) {
     int64_t axis;
@@ -11,35 +15,57 @@ static void infer_cumulative(pl_infer *c) {
     pl_infer_like(c, 0, 0);
 }
 
+static void infer_log_cum_sum_exp(pl_infer *c) {
+    pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), c->in[0]->rank);
+    pl_infer_like(c, 0, 0);
+}
+
+/* log(e^x + e^y) */
+static double log_add_exp(double x, double y) {
+    if (x == y) return x + M_LN2; /* Equal infinities have no difference. */
+    return (x > y ? x : y) + log1p(exp(-fabs(x - y)));
+}
+
 typedef struct scan {
     const pl_tensor *x, *y;
     int64_t length, inner, tiles;
-    bool multiplies, exclusive, reverse;
+    accumulation kind;
+    bool exclusive, reverse;
 } scan;
 
-/* Accumulates `width` adjacent columns, from element `at` on and `step` elements at a time. Totals
- * of float32 are kept in float64, since each carries the rounding of all before it. */
-#define ACCUMULATE(Element, Total)                                                                 \
+/* Accumulates `width` adjacent columns, from element `at` on and `step` elements at a time. Each
+ * total goes from `start` by `next`, an expression in the total `before` and the element `x`.
+ * Totals of float32 are kept in float64, since each carries the rounding of all before it. */
+#define ACCUMULATE(Element, Total, start, next)                                                    \
     {                                                                                              \
-        const Element *x = s.x->data;                                                              \
-        Element *y = s.y->data;                                                                    \
+        const Element *xs = s.x->data;                                                             \
+        Element *ys = s.y->data;                                                                   \
         Total totals[TILE];                                                                        \
         for (int64_t i = 0; i < width; i++)                                                        \
-            totals[i] = s.multiplies;                                                              \
+            totals[i] = start;                                                                     \
         for (int64_t j = 0; j < s.length; j++, at += step)                                         \
             for (int64_t i = 0; i < width; i++) {                                                  \
-                Total before = totals[i];                                                          \
-                totals[i] = s.multiplies ? before * x[at + i] : before + x[at + i];                \
-                y[at + i] = (Element)(s.exclusive ? before : totals[i]);                           \
+                Total before = totals[i], x = xs[at + i];                                          \
+                totals[i] = next;                                                                  \
+                ys[at + i] = (Element)(s.exclusive ? before : totals[i]);                          \
             }                                                                                      \
     }
+#define ARITHMETIC(Element, Total)                                                                 \
+    ACCUMULATE(Element, Total, s.kind == PRODUCT, s.kind == PRODUCT ? before * x : before + x)
 
 static inline __attribute__((always_inline)) void accumulate(scan s, int64_t at, int64_t step,
                                                              int64_t width) {
     switch (s.x->dtype) {
-    case PLAIT_FLOAT32: ACCUMULATE(float, double) break;
-    case PLAIT_FLOAT64: ACCUMULATE(double, double) break;
-    default: ACCUMULATE(uint64_t, uint64_t) break;
+    case PLAIT_FLOAT32: ARITHMETIC(float, double) break;
+    case PLAIT_FLOAT64: ARITHMETIC(double, double) break;
+    default: ARITHMETIC(uint64_t, uint64_t) break;
+    }
+}
+
+static void accumulate_logarithms(scan s, int64_t at, int64_t step, int64_t width) {
+    switch (s.x->dtype) {
+    case PLAIT_FLOAT32: ACCUMULATE(float, double, -INFINITY, log_add_exp(before, x)) break;
+    default: ACCUMULATE(double, double, -INFINITY, log_add_exp(before, x)) break;
     }
 }
 
@@ -49,17 +75,20 @@ static void scan_tiles(void *user, int64_t begin, int64_t end, int worker) {
         int64_t column = item % s.tiles * TILE, step = s.reverse ? -s.inner : s.inner;
         int64_t at =
             (item / s.tiles * s.length + (s.reverse ? s.length - 1 : 0)) * s.inner + column;
-        /* With a constant width of 1, the total stays in a register. */
-        if (s.inner == 1)
+        int64_t width = pl_min(TILE, s.inner - column);
+        if (s.kind == LOG_SUM_EXP)
+            accumulate_logarithms(s, at, step, width);
+        else if (s.inner == 1) /* With a constant width of 1, the total stays in a register. */
             accumulate(s, at, step, 1);
         else
-            accumulate(s, at, step, pl_min(TILE, s.inner - column));
+            accumulate(s, at, step, width);
     }
 }
 
 static plait_status run_cumulative(pl_run *c) {
     const pl_tensor *x = c->in[0];
-    int axis = pl_axis(pl_tensor_int(c->in[1], 0), x->rank);
+    int64_t named = c->in[1] ? pl_tensor_int(c->in[1], 0) : pl_attr_int(c->node, "axis", 0);
+    int axis = pl_axis(named, x->rank);
     int64_t inner = pl_product(x->dims, axis + 1, x->rank);
     scan s = {
         .x = x,
@@ -67,12 +96,13 @@ static plait_status run_cumulative(pl_run *c) {
         .length = x->dims[axis],
         .inner = inner,
         .tiles = pl_ceil_div(inner, TILE),
-        .multiplies = c->node->op->variant == PL_FN_MUL,
+        .kind = (accumulation)c->node->op->variant,
         .exclusive = pl_attr_int(c->node, "exclusive", 0),
         .reverse = pl_attr_int(c->node, "reverse", 0),
     };
+    double cost = s.kind == LOG_SUM_EXP ? 60 : 2;
     pl_parallel(c->threads, pl_product(x->dims, 0, axis) * s.tiles,
-                2.0 * (double)(s.length * pl_min(inner, TILE)), scan_tiles, &s);
+                cost * (double)(s.length * pl_min(inner, TILE)), scan_tiles, &s);
     return PLAIT_OK;
 }
 
@@ -83,21 +113,22 @@ static void vjp_cum_sum(pl_vjp *c) {
 }
 
 /* An element's slope in a later product is the product before it, times the factors between. So
- * its gradient is the product before it, times a recurrence that runs the other way. */
+ * its gradient is the product before it, times a recurrence that runs the other way. Either can
+ * overflow where their product does not, so they are in float64. */
 static pl_value *gradient_along(pl_vjp *c, int axis) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *g = c->out_grad[0];
+    pl_value *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *g = pl_cast_like(b, c->out_grad[0], x);
     bool reverse = pl_attr_int(c->node, "reverse", 0);
-    if (!pl_attr_int(c->node, "exclusive", 0)) {
-        pl_value *later = pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse));
-        return pl_mul(b, pl_emit_recurrence(b, 1, NULL, x, axis, reverse), later);
+    if (pl_attr_int(c->node, "exclusive", 0)) {
+        /* These are the inclusive products moved on a place, so move their gradients back. */
+        pl_value *zeros = pl_full_like(b, pl_slice(b, g, axis, 0, 1), 0);
+        g = reverse ? pl_concat(b, PL_VALUES(zeros, pl_slice(b, g, axis, 0, -1)), axis)
+                    : pl_concat(b, PL_VALUES(pl_slice(b, g, axis, 1, INT64_MAX), zeros), axis);
+        g = pl_reshape_like(b, g, x);
     }
-    /* Exclusive products are the inclusive ones moved on a place, so move their gradients back. */
-    pl_value *zeros = pl_full_like(b, pl_slice(b, g, axis, 0, 1), 0);
-    g = reverse ? pl_concat(b, PL_VALUES(zeros, pl_slice(b, g, axis, 0, -1)), axis)
-                : pl_concat(b, PL_VALUES(pl_slice(b, g, axis, 1, INT64_MAX), zeros), axis);
-    g = pl_reshape_like(b, g, x);
-    return pl_mul(b, c->out[0], pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse)));
+    pl_value *earlier = pl_emit_recurrence(b, 1, NULL, x, axis, reverse);
+    pl_value *later = pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse));
+    return pl_cast_like(b, pl_mul(b, earlier, later), c->in[0]);
 }
 
 static void vjp_cum_prod(pl_vjp *c) {
@@ -114,13 +145,25 @@ static void vjp_cum_prod(pl_vjp *c) {
     c->in_grad[0] = grad;
 }
 
-#define CUMULATIVE                                                                                 \
-    .infer = infer_cumulative, .run = run_cumulative,                                              \
-    .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .any_layout = PL_INPUT(1),                   \
-    .overwrites = PL_INPUT(0)
+/* An element's slope in a later result is its share in the softmax of that prefix: its power, times
+ * the decays between, over the total there. */
+static void vjp_log_cum_sum_exp(pl_vjp *c) {
+    pl_builder *b = c->b;
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), pl_rank_of(b, c->in[0]));
+    pl_running_softmax softmax = pl_emit_running_softmax(b, pl_widen(b, c->in[0]), axis);
+    pl_value *own = pl_guarded_div(b, pl_widen(b, c->out_grad[0]), softmax.totals);
+    pl_value *later = pl_emit_recurrence(b, 0, own, softmax.decays, axis, true);
+    c->in_grad[0] = pl_cast_like(b, pl_mul(b, softmax.powers, pl_add(b, own, later)), c->in[0]);
+}
+
+#define CUMULATIVE(kind)                                                                           \
+    .variant = (kind), .run = run_cumulative, .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64,    \
+    .any_layout = PL_INPUT(1), .overwrites = PL_INPUT(0)
 
 const pl_op pl_cumulative_ops[] = {
-    {"CumSum", CUMULATIVE, .variant = PL_FN_ADD, .vjp = vjp_cum_sum},
-    {"CumProd", CUMULATIVE, .variant = PL_FN_MUL, .vjp = vjp_cum_prod},
+    {"CumSum", CUMULATIVE(SUM), .infer = infer_cumulative, .vjp = vjp_cum_sum},
+    {"CumProd", CUMULATIVE(PRODUCT), .infer = infer_cumulative, .vjp = vjp_cum_prod},
+    {"LogCumSumExp", CUMULATIVE(LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,
+     .vjp = vjp_log_cum_sum_exp},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "ops/math/elementwise.h"
 
+#include <math.h>
+
 static float read_parameter(const pl_node *node, pl_parameter parameter) {
     return parameter.name ? pl_attr_float(node, parameter.name, parameter.fallback)
                           : parameter.fallback;
@@ -66,8 +68,18 @@ pl_value *pl_as_scalar(pl_builder *b, pl_value *x) {
     return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
 }
 
-pl_value *pl_widen_float(pl_builder *b, pl_value *x) {
-    return x->type.dtype == PLAIT_FLOAT64 ? x : pl_cast(b, x, PLAIT_FLOAT32);
+double pl_constant_number(const pl_value *value) {
+    const pl_tensor *tensor = pl_constant(value);
+    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
+}
+
+pl_value *pl_guarded_div(pl_builder *b, pl_value *grad, pl_value *divisor) {
+    double number = pl_constant_number(divisor);
+    if (fabs(number) > 0) return pl_div(b, grad, divisor);
+    pl_value *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
+    pl_value *dropped =
+        pl_emit2(b, "And", pl_with_number(b, "Equal", grad, 0), pl_emit1(b, "Not", regular));
+    return pl_div(b, grad, pl_where(b, dropped, pl_scalar_like(b, divisor, INFINITY), divisor));
 }
 
 pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y) {

@@ -60,8 +60,11 @@ pl_value *pl_with_number(pl_builder *b, const char *op, pl_value *x, double numb
 pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x);
 /* A tensor of one element as a scalar; NULL for NULL. */
 pl_value *pl_as_scalar(pl_builder *b, pl_value *x);
-/* `x` as float32, unless it is float64. */
-pl_value *pl_widen_float(pl_builder *b, pl_value *x);
+/* The only element of a constant; NaN for any other value, and for NULL. */
+double pl_constant_number(const pl_value *value);
+/* grad / divisor, guarded as pl_guarded_mul() is. It holds where the divisor's reciprocal alone
+ * would overflow. */
+pl_value *pl_guarded_div(pl_builder *b, pl_value *grad, pl_value *divisor);
 /* x / y, but `x` itself where `y` is 0. */
 pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y);
 /* number - x */

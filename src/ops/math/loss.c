@@ -47,7 +47,7 @@ static pl_value *likelihood_loss(pl_builder *b, const pl_node *node, pl_value *l
                 PL_ATTRS(pl_int_attr("axis", 1)));
     pl_value *losses = pl_neg(b, pl_squeeze(b, picked, PL_INTS(1)));
     /* A total in a narrow float would overflow long before the mean does. */
-    losses = pl_widen_float(b, losses);
+    losses = pl_widen(b, losses);
     pl_value *shares =
         weights ? pl_cast_like(b, pl_emit2(b, "Gather", weights, labels), losses) : NULL;
     if (counted) {

@@ -144,7 +144,7 @@ static pl_value *emit_fractions_like(pl_builder *b, pl_value *x, pl_attr seed) {
 }
 
 static void expand_bernoulli(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *chance = pl_widen_float(b, x);
+    pl_value *x = pl_input(node, 0), *chance = pl_widen(b, x);
     pl_value *hit =
         pl_emit2(b, "Less", emit_fractions_like(b, chance, pl_attr_of(node, "seed")), chance);
     out[0] = pl_emit(b, "Cast", PL_VALUES(hit),
@@ -176,7 +176,7 @@ static void expand_dropout(pl_builder *b, const pl_node *node, pl_value **out) {
         if (pl_output(node, 1)) out[1] = pl_expand_like(b, pl_emit_scalar(b, mask_type, 1), data);
         return;
     }
-    pl_value *x = pl_widen_float(b, data), *share = dropped_share(b, node, x);
+    pl_value *x = pl_widen(b, data), *share = dropped_share(b, node, x);
     pl_attr seed = pl_attr_of(node, "seed");
     if (seed.kind == PL_ATTR_INT) seed = pl_float_attr("seed", (float)(seed.i % (1 << 24)));
     out[1] = pl_emit2(b, "GreaterOrEqual", emit_fractions_like(b, x, seed), share);

@@ -6,11 +6,23 @@
 
 #include <float.h>
 
-static void upgrade_reduce(pl_builder *b, const pl_node *node, pl_value **out) {
+/* The node's reduction of `x`, with its axes as an input. */
+static pl_value *with_axes_input(pl_builder *b, const pl_node *node, pl_value *x) {
     pl_ints axes = pl_attr_ints(node, "axes");
-    out[0] = pl_emit(b, node->op_type,
-                     PL_VALUES(pl_input(node, 0), axes.count ? pl_emit_ints(b, axes) : NULL),
-                     PL_ATTRS(pl_attr_of(node, "keepdims")));
+    return pl_emit(b, node->op_type, PL_VALUES(x, axes.count ? pl_emit_ints(b, axes) : NULL),
+                   PL_ATTRS(pl_attr_of(node, "keepdims")));
+}
+
+static void upgrade_reduce(pl_builder *b, const pl_node *node, pl_value **out) {
+    out[0] = with_axes_input(b, node, pl_input(node, 0));
+}
+
+/* The newest versions of the logarithms take no integers. */
+static void upgrade_logarithm(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_input(node, 0);
+    pl_value *real = pl_dtype_is_integer(x->type.dtype) ? pl_cast(b, x, PLAIT_FLOAT64) : x;
+    pl_value *y = with_axes_input(b, node, real);
+    out[0] = real == x ? y : pl_cast_like(b, y, x);
 }
 
 /* The axes that are reduced when none is named. */
@@ -170,6 +182,9 @@ static plait_status run_position(pl_run *c) {
 #define REDUCTION(kind, axes_input_since)                                                          \
     .variant = (kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce,            \
     .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
+#define LOGARITHM                                                                                  \
+    .variant = PL_FOLD_SUM, .upgrade_before = 18, .upgrade = upgrade_logarithm,                    \
+    .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
 #define POSITION(kind)                                                                             \
     .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0)
 
@@ -188,9 +203,8 @@ const pl_op pl_reduce_ops[] = {
     {"ReduceL2", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_l2, .vjp = pl_vjp_reduce_l2},
     {"ReduceSumSquare", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_reduce,
      .vjp = pl_vjp_reduce_sum_square},
-    {"ReduceLogSum", REDUCTION(PL_FOLD_SUM, 18), .run = run_log_sum, .vjp = pl_vjp_reduce_log_sum},
-    {"ReduceLogSumExp", REDUCTION(PL_FOLD_SUM, 18), .run = run_log_sum_exp,
-     .vjp = pl_vjp_reduce_log_sum_exp},
+    {"ReduceLogSum", LOGARITHM, .run = run_log_sum, .vjp = pl_vjp_reduce_log_sum},
+    {"ReduceLogSumExp", LOGARITHM, .run = run_log_sum_exp, .vjp = pl_vjp_reduce_log_sum_exp},
     {"ArgMin", POSITION(PL_FOLD_MIN)},
     {"ArgMax", POSITION(PL_FOLD_MAX)},
     {0},

@@ -1,5 +1,6 @@
 #include "ops/math/reduce_vjp.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/recurrence.h"
 
 /* The axes that the node names, as a vector, or NULL if it names none. */
 static pl_value *named_axes(const pl_vjp *c) {
@@ -14,10 +15,16 @@ static pl_value *aligned(const pl_vjp *c, pl_value *value) {
     return axes ? pl_emit2(c->b, "Unsqueeze", value, axes) : value;
 }
 
-/* Sums a value of the input's shape as the node would, keeping its axes. */
-static pl_value *sum_alike(const pl_vjp *c, pl_value *value) {
-    return pl_emit(c->b, "ReduceSum", PL_VALUES(value, named_axes(c)),
+/* Applies the reduction `op` over the node's axes, which it keeps, to a value of the input's shape.
+ */
+static pl_value *reduce_alike(const pl_vjp *c, const char *op, pl_value *value) {
+    return pl_emit(c->b, op, PL_VALUES(value, named_axes(c)),
                    PL_ATTRS(pl_attr_of(c->node, "noop_with_empty_axes")));
+}
+
+/* The output's gradient, aligned, for the rules that widen a narrow float since they add it up. */
+static pl_value *wide_gradient(const pl_vjp *c) {
+    return pl_widen(c->b, aligned(c, c->out_grad[0]));
 }
 
 static bool reduces_nothing(const pl_vjp *c) {
@@ -37,7 +44,7 @@ void pl_vjp_reduce_mean(pl_vjp *c) {
         pl_value *count =
             pl_emit(b, "ReduceProd", PL_VALUES(sizes), PL_ATTRS(pl_int_attr("keepdims", 0)));
         /* The count may be past the range of a narrow float. */
-        g = pl_widen_float(b, g);
+        g = pl_widen(b, g);
         g = pl_div(b, g, pl_cast_like(b, pl_with_number(b, "Max", count, 1), g));
         g = pl_cast_like(b, g, c->in[0]);
     }
@@ -48,21 +55,28 @@ void pl_vjp_reduce_mean(pl_vjp *c) {
 void pl_vjp_reduce_extreme(pl_vjp *c) {
     pl_builder *b = c->b;
     pl_value *wins = pl_emit2(b, "Equal", c->in[0], aligned(c, c->out[0]));
-    pl_value *winners = pl_with_number(b, "Max", sum_alike(c, pl_cast_like(b, wins, c->in[0])), 1);
-    c->in_grad[0] = pl_masked(b, wins, pl_div(b, aligned(c, c->out_grad[0]), winners));
+    pl_value *g = wide_gradient(c);
+    pl_value *winners = reduce_alike(c, "ReduceSum", pl_cast_like(b, wins, g));
+    pl_value *share = pl_div(b, g, pl_with_number(b, "Max", winners, 1));
+    c->in_grad[0] = pl_masked(b, wins, pl_cast_like(b, share, c->in[0]));
 }
 
 void pl_vjp_reduce_l1(pl_vjp *c) {
     c->in_grad[0] = pl_mul(c->b, aligned(c, c->out_grad[0]), pl_emit1(c->b, "Sign", c->in[0]));
 }
 
-/* x / y, and 0 at the origin. */
+/* The unit vector along x, and 0 at the origin. It is taken from x over its largest magnitude,
+ * whose squares can neither overflow nor all vanish. */
 void pl_vjp_reduce_l2(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *y = c->out[0], *away = pl_emit1(b, "Not", pl_with_number(b, "Equal", y, 0));
-    pl_value *norm = pl_where(b, away, y, pl_scalar_like(b, y, 1));
-    pl_value *factor = pl_masked(b, away, pl_div(b, c->out_grad[0], norm));
-    c->in_grad[0] = pl_mul(b, aligned(c, factor), c->in[0]);
+    pl_value *x = pl_widen(b, c->in[0]), *one = pl_scalar_like(b, x, 1);
+    pl_value *largest = reduce_alike(c, "ReduceMax", pl_emit1(b, "Abs", x));
+    pl_value *origin = pl_with_number(b, "Equal", largest, 0);
+    pl_value *scaled = pl_div(b, x, pl_where(b, origin, one, largest));
+    pl_value *squares = reduce_alike(c, "ReduceSum", pl_mul(b, scaled, scaled));
+    pl_value *norm = pl_emit1(b, "Sqrt", pl_where(b, origin, one, squares));
+    pl_value *factor = pl_masked(b, pl_emit1(b, "Not", origin), pl_div(b, wide_gradient(c), norm));
+    c->in_grad[0] = pl_cast_like(b, pl_mul(b, factor, scaled), c->in[0]);
 }
 
 void pl_vjp_reduce_sum_square(pl_vjp *c) {
@@ -71,43 +85,22 @@ void pl_vjp_reduce_sum_square(pl_vjp *c) {
 
 void pl_vjp_reduce_log_sum(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *slope = pl_emit1(b, "Reciprocal", sum_alike(c, c->in[0]));
-    c->in_grad[0] =
-        pl_expand_like(b, pl_guarded_mul(b, aligned(c, c->out_grad[0]), slope), c->in[0]);
+    pl_value *sum = reduce_alike(c, "ReduceSum", pl_widen(b, c->in[0]));
+    pl_value *grad = pl_cast_like(b, pl_guarded_div(b, wide_gradient(c), sum), c->in[0]);
+    c->in_grad[0] = pl_expand_like(b, grad, c->in[0]);
 }
 
-/* The slope is undefined where all the elements are minus infinity, as under a mask. */
+/* The slope is the softmax of x. It is not taken as e^(x - y), since a large y has rounded the
+ * logarithm away. It is undefined where all the elements are minus infinity, as under a mask. */
 void pl_vjp_reduce_log_sum_exp(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *slope = pl_emit1(b, "Exp", pl_sub(b, c->in[0], aligned(c, c->out[0])));
-    c->in_grad[0] = pl_guarded_mul(b, aligned(c, c->out_grad[0]), slope);
+    pl_value *x = pl_widen(b, c->in[0]);
+    pl_value *powers = pl_emit1(b, "Exp", pl_sub(b, x, reduce_alike(c, "ReduceMax", x)));
+    pl_value *slope = pl_div(b, powers, reduce_alike(c, "ReduceSum", powers));
+    c->in_grad[0] = pl_cast_like(b, pl_guarded_mul(b, wide_gradient(c), slope), c->in[0]);
 }
 
 /* Products */
-
-pl_value *pl_emit_recurrence(pl_builder *b, double start, pl_value *terms, pl_value *factors,
-                             int axis, bool reverse) {
-    pl_value *across = pl_reduce(b, "ReduceSum", factors, PL_INTS(axis), false);
-    pl_value *first = pl_full_like(b, across, start);
-    pl_builder body = pl_begin_subgraph(b, "recurrence");
-    pl_value *state = pl_add_parameter(&body, &across->type);
-    pl_value *factor = pl_add_parameter(&body, &across->type);
-    pl_value *sum = terms ? pl_add(&body, state, pl_add_parameter(&body, &across->type)) : state;
-    pl_add_result(&body, pl_mul(&body, sum, factor));
-    pl_add_result(&body, pl_emit1(&body, "Identity", state));
-
-    int count = terms ? 2 : 1;
-    int64_t axes[] = {axis, axis}, directions[] = {reverse, reverse};
-    pl_value *in[] = {first, factors, terms}, *out[2];
-    pl_emit_node(b, "Scan", (pl_values){in, 1 + count},
-                 PL_ATTRS(pl_graph_attr("body", &body.graph), pl_int_attr("num_scan_inputs", count),
-                          pl_ints_attr("scan_input_axes", axes, count),
-                          pl_ints_attr("scan_input_directions", directions, count),
-                          pl_ints_attr("scan_output_axes", axes, 1),
-                          pl_ints_attr("scan_output_directions", directions, 1)),
-                 2, out);
-    return out[1];
-}
 
 /* Whether `axis` is among constant `axes`; all are if that is NULL. */
 static bool is_named(const pl_tensor *axes, int axis, int rank) {
@@ -125,10 +118,12 @@ static pl_value *emit_is_named(pl_builder *b, pl_value *axes, int axis, int rank
 }
 
 /* The product of the other elements, an axis at a time: those before, times those after, and then
- * the same for the products along that axis. */
+ * the same for the products along that axis. It is in float64, since a part of a product can
+ * overflow where the whole does not. */
 void pl_vjp_reduce_prod(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *axes = named_axes(c), *grad = aligned(c, c->out_grad[0]);
+    pl_value *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *axes = named_axes(c);
+    pl_value *grad = pl_cast(b, aligned(c, c->out_grad[0]), PLAIT_FLOAT64);
     int rank = reduces_nothing(c) ? 0 : pl_rank_of(b, x);
     bool fixed = !axes || pl_constant(axes);
     for (int axis = 0; axis < rank; axis++) {
@@ -144,5 +139,5 @@ void pl_vjp_reduce_prod(pl_vjp *c) {
         grad = pl_mul(b, grad, others);
         x = product;
     }
-    c->in_grad[0] = grad;
+    c->in_grad[0] = pl_cast_like(b, grad, c->in[0]);
 }

@@ -1,4 +1,5 @@
-/* The elementary functions of one input, and their derivatives. */
+/* The elementary functions of one input, and their derivatives. Each is arranged so that no step
+ * overflows unless the result does. */
 #include "ops/math/elementwise.h"
 
 #include <math.h>
@@ -7,16 +8,17 @@ static pl_value *reciprocal(pl_builder *b, pl_value *x) {
     return pl_emit1(b, "Reciprocal", x);
 }
 
-static pl_value *reciprocal_root(pl_builder *b, pl_value *x) {
-    return reciprocal(b, pl_emit1(b, "Sqrt", x));
+static pl_value *square(pl_builder *b, pl_value *x) {
+    return pl_mul(b, x, x);
 }
 
-static pl_value *one_plus_square(pl_builder *b, pl_value *x) {
-    return pl_shift(b, pl_mul(b, x, x), 1);
+static pl_value *root(pl_builder *b, pl_value *x) {
+    return pl_emit1(b, "Sqrt", x);
 }
 
+/* 1 - x^2, in factors that do not cancel near 1 and -1. */
 static pl_value *one_minus_square(pl_builder *b, pl_value *x) {
-    return pl_subtract_from(b, 1, pl_mul(b, x, x));
+    return pl_mul(b, pl_subtract_from(b, 1, x), pl_shift(b, x, 1));
 }
 
 static void vjp_neg(pl_vjp *c) {
@@ -27,8 +29,9 @@ static pl_value *slope_of_abs(pl_builder *b, pl_point at) {
     return pl_emit1(b, "Sign", at.x);
 }
 
-static pl_value *slope_of_reciprocal(pl_builder *b, pl_point at) {
-    return pl_neg(b, pl_mul(b, at.y, at.y));
+static void vjp_reciprocal(pl_vjp *c) {
+    pl_value *y = c->out[0];
+    c->in_grad[0] = pl_neg(c->b, pl_guarded_mul(c->b, pl_guarded_mul(c->b, c->out_grad[0], y), y));
 }
 
 static pl_value *slope_of_sqrt(pl_builder *b, pl_point at) {
@@ -39,12 +42,21 @@ static pl_value *slope_of_exp(pl_builder *b, pl_point at) {
     return at.y;
 }
 
-static pl_value *slope_of_log(pl_builder *b, pl_point at) {
-    return reciprocal(b, at.x);
+/* Not y + 1, which cancels for negative x. */
+static pl_value *slope_of_expm1(pl_builder *b, pl_point at) {
+    return pl_emit1(b, "Exp", at.x);
+}
+
+static void vjp_log(pl_vjp *c) {
+    c->in_grad[0] = pl_guarded_div(c->b, c->out_grad[0], c->in[0]);
+}
+
+static void vjp_log1p(pl_vjp *c) {
+    c->in_grad[0] = pl_guarded_div(c->b, c->out_grad[0], pl_shift(c->b, c->in[0], 1));
 }
 
 static pl_value *slope_of_erf(pl_builder *b, pl_point at) {
-    return pl_scale(b, pl_emit1(b, "Exp", pl_neg(b, pl_mul(b, at.x, at.x))), M_2_SQRTPI);
+    return pl_scale(b, pl_emit1(b, "Exp", pl_neg(b, square(b, at.x))), M_2_SQRTPI);
 }
 
 static pl_value *slope_of_sin(pl_builder *b, pl_point at) {
@@ -56,19 +68,15 @@ static pl_value *slope_of_cos(pl_builder *b, pl_point at) {
 }
 
 static pl_value *slope_of_tan(pl_builder *b, pl_point at) {
-    return one_plus_square(b, at.y);
+    return pl_shift(b, square(b, at.y), 1);
 }
 
 static pl_value *slope_of_asin(pl_builder *b, pl_point at) {
-    return reciprocal_root(b, one_minus_square(b, at.x));
+    return reciprocal(b, root(b, one_minus_square(b, at.x)));
 }
 
 static pl_value *slope_of_acos(pl_builder *b, pl_point at) {
     return pl_neg(b, slope_of_asin(b, at));
-}
-
-static pl_value *slope_of_atan(pl_builder *b, pl_point at) {
-    return reciprocal(b, one_plus_square(b, at.x));
 }
 
 static pl_value *slope_of_sinh(pl_builder *b, pl_point at) {
@@ -80,15 +88,23 @@ static pl_value *slope_of_cosh(pl_builder *b, pl_point at) {
 }
 
 static pl_value *slope_of_tanh(pl_builder *b, pl_point at) {
-    return one_minus_square(b, at.y);
+    return pl_subtract_from(b, 1, square(b, at.y));
 }
 
+/* 1 / sqrt(1 + x^2), which for |x| > 1 is r / sqrt(1 + r^2), where r = 1 / |x|. */
 static pl_value *slope_of_asinh(pl_builder *b, pl_point at) {
-    return reciprocal_root(b, one_plus_square(b, at.x));
+    pl_value *size = pl_emit1(b, "Abs", at.x), *large = pl_with_number(b, "Greater", size, 1);
+    pl_value *r = pl_where(b, large, reciprocal(b, size), at.x);
+    return pl_div(b, pl_where(b, large, r, pl_scalar_like(b, r, 1)),
+                  root(b, pl_shift(b, square(b, r), 1)));
+}
+
+static pl_value *slope_of_atan(pl_builder *b, pl_point at) {
+    return square(b, slope_of_asinh(b, at));
 }
 
 static pl_value *slope_of_acosh(pl_builder *b, pl_point at) {
-    return reciprocal_root(b, pl_shift(b, pl_mul(b, at.x, at.x), -1));
+    return pl_div(b, reciprocal(b, root(b, pl_shift(b, at.x, -1))), root(b, pl_shift(b, at.x, 1)));
 }
 
 static pl_value *slope_of_atanh(pl_builder *b, pl_point at) {
@@ -102,10 +118,12 @@ const pl_op pl_unary_ops[] = {
     {"Ceil", PL_UNARY(PL_FN_CEIL, PL_OP_ZERO_GRADIENT)},
     {"Round", PL_UNARY(PL_FN_ROUND, PL_OP_ZERO_GRADIENT)},
     {"Abs", PL_SMOOTH(PL_FN_ABS, slope_of_abs)},
-    {"Reciprocal", PL_SMOOTH(PL_FN_RECIPROCAL, slope_of_reciprocal, .singular = true)},
+    {"Reciprocal", PL_UNARY(PL_FN_RECIPROCAL, 0), .vjp = vjp_reciprocal},
     {"Sqrt", PL_SMOOTH(PL_FN_SQRT, slope_of_sqrt, .singular = true)},
     {"Exp", PL_SMOOTH(PL_FN_EXP, slope_of_exp, .singular = true)},
-    {"Log", PL_SMOOTH(PL_FN_LOG, slope_of_log, .singular = true)},
+    {"Expm1", PL_SMOOTH(PL_FN_EXPM1, slope_of_expm1, .singular = true)},
+    {"Log", PL_UNARY(PL_FN_LOG, 0), .vjp = vjp_log},
+    {"Log1p", PL_UNARY(PL_FN_LOG1P, 0), .vjp = vjp_log1p},
     {"Erf", PL_SMOOTH(PL_FN_ERF, slope_of_erf)},
     {"Sin", PL_SMOOTH(PL_FN_SIN, slope_of_sin)},
     {"Cos", PL_SMOOTH(PL_FN_COS, slope_of_cos)},

@@ -1,5 +1,6 @@
 /* The tables of signal processing: cosine windows and the mel filter bank. */
 #include "base/convert.h"
+#include "ops/formula.h"
 #include "ops/math/cast.h"
 #include "ops/run.h"
 
@@ -44,6 +45,29 @@ static plait_status run_window(pl_run *c) {
                     weights[0] + weights[1] * cos(angle) + weights[2] * cos(2 * angle));
     }
     return PLAIT_OK;
+}
+
+/* alpha - beta cos(t), from Hann's (1 - cos(t)) / 2. A HammingWindow node could not be written at
+ * another opset than its own, since opset 29 changed the weights that no attribute states. */
+static pl_value *emit_hamming(pl_builder *b, const pl_node *node, double alpha, double beta) {
+    int64_t dtype = pl_attr_int(node, "output_datatype", PLAIT_FLOAT32);
+    if (!pl_dtype_is_valid(dtype) || !pl_dtype_in((plait_dtype)dtype, table_types))
+        return pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                            "'output_datatype' is %lld, which is no element type of a window",
+                            (long long)dtype);
+    pl_value *hann = pl_emit(
+        b, "HannWindow", PL_VALUES(pl_input(node, 0)),
+        PL_ATTRS(pl_attr_of(node, "periodic"), pl_int_attr("output_datatype", PLAIT_FLOAT64)));
+    return pl_cast(b, pl_shift(b, pl_scale(b, hann, 2 * beta), alpha - beta), (plait_dtype)dtype);
+}
+
+static void upgrade_hamming(pl_builder *b, const pl_node *node, pl_value **out) {
+    out[0] = emit_hamming(b, node, 25.0 / 46, 21.0 / 46);
+}
+
+static void expand_hamming(pl_builder *b, const pl_node *node, pl_value **out) {
+    out[0] = emit_hamming(b, node, pl_attr_float(node, "alpha", 0.54f),
+                          pl_attr_float(node, "beta", 0.46f));
 }
 
 /* MelWeightMatrix */
@@ -97,7 +121,7 @@ static plait_status run_mel(pl_run *c) {
 
 const pl_op pl_window_ops[] = {
     {"HannWindow", WINDOW(0.5, -0.5)},
-    {"HammingWindow", WINDOW(25.0 / 46, -21.0 / 46)},
+    {"HammingWindow", .upgrade_before = 29, .upgrade = upgrade_hamming, .expand = expand_hamming},
     {"BlackmanWindow", WINDOW(0.42, -0.5, 0.08)},
     {"MelWeightMatrix", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_mel, .run = run_mel},
     {0},

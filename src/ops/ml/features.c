@@ -15,7 +15,7 @@ static pl_value *emit_column(pl_builder *b, const pl_node *node, const char *nam
 }
 
 static void expand_scaler(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen_float(b, pl_input(node, 0));
+    pl_value *x = pl_widen(b, pl_input(node, 0));
     if (pl_column(node, "offset").data) x = pl_sub(b, x, emit_column(b, node, "offset", x));
     if (pl_column(node, "scale").data) x = pl_mul(b, x, emit_column(b, node, "scale", x));
     out[0] = pl_cast(b, x, PLAIT_FLOAT32);
@@ -36,7 +36,7 @@ static void expand_normalizer(pl_builder *b, const pl_node *node, pl_value **out
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "norm is not MAX, L1 or L2");
         return;
     }
-    pl_value *x = pl_widen_float(b, pl_input(node, 0));
+    pl_value *x = pl_widen(b, pl_input(node, 0));
     pl_value *norm = pl_reduce(b, reductions[choice], x, PL_INTS(-1), true);
     out[0] = pl_cast(b, pl_div_unless_zero(b, x, norm), PLAIT_FLOAT32);
 }

@@ -10,6 +10,7 @@ PAIRS = [
     ((), ("N",)),
 ]
 REDUCTIONS = "Sum Mean Prod Min Max L1 L2 SumSquare LogSumExp"
+NEWEST = {"opset": 29, "onnxruntime": False}
 LABELS = [[0, 2], [1, 2], [3, 0]]
 
 
@@ -31,8 +32,14 @@ CASES = [
     *(op(name, positive("N", 3)) for name in ("Reciprocal", "Sqrt", "Log")),
     *(op(name, uniform(-0.8, 0.8, "N", 3)) for name in ("Tan", "Asin", "Acos", "Atanh")),
     op("Acosh", uniform(1.3, 3, "N")),
+    *(op(name, given([-1, 0, 1])) for name in ("Atan", "Asinh")),
+    op("Expm1", normal("N", 3), **NEWEST),
+    op("Log1p", uniform(-0.7, 2, "N", 3), **NEWEST),
     op("Gelu", normal("N", 3), approximate="tanh"),
-    op("Celu", distinct("N", 3), alpha=2.0, float64=False),
+    op("GeGLU", normal("N", 3), normal("N", 3), **NEWEST),
+    op("GeGLU", normal("N"), normal("N"), approximate="tanh", **NEWEST),
+    op("SwiGLU", normal("N", 3), normal("N", 3), alpha=1.5, opset=28),
+    op("Celu", distinct("N", 3), alpha=2.0, opset=28),
     op("LeakyRelu", distinct("N", 3), alpha=-0.5),
     op("HardSigmoid", distinct("N", 3), alpha=0.7, beta=0.4),
     op("HardSwish", given([-4, -2, 0.5, 2.5, 4])),
@@ -42,6 +49,7 @@ CASES = [
     op("Clip", distinct("N", 3), given(1), given(-1)),
     op("Clip", distinct("N", 3), None, given(0.5)),
     op("Clip", distinct("N", 3), given(0.5)),
+    op("Clip", given([-1, 0.5, 5.5, 7]), 0.0, 6.0),
     *(
         op(name, normal(*x), positive(*y))
         for name in ("Add", "Sub", "Mul", "Div", "Min", "Max")
@@ -51,6 +59,7 @@ CASES = [
     op("Div", normal("N"), 3.0),
     *(op(name, normal("N", 3), normal(3), normal()) for name in ("Sum", "Mean", "Min", "Max")),
     op("Mod", given([5.3, -5.3, 0.4]), given([[2], [-1.5]]), fmod=1),
+    op("Mod", given([5.3, -5.3, 0.4]), given([[2], [-1.5]]), opset=28),
     op("Pow", positive("N", 3), normal(3)),
     op("Pow", normal("N", 3), [0, 1, 4]),
     *(op("Pow", positive("N"), exponent) for exponent in (0.0, 1.0, 2.0, 3.0, 0.5, -1.5)),
@@ -72,6 +81,8 @@ CASES = [
         ]
         for exclusive, reverse, axis in [(0, 0, 1), (0, 1, fed(-1)), (1, 0, -1), (1, 1, 0)]
     ),
+    op("LogCumSumExp", normal("N", 3), **NEWEST),
+    op("LogCumSumExp", given([[1, 1, 0, 2], [3, -1, 3, 0]]), axis=-1, **NEWEST),
     op("Dropout", normal("N", 3)),
     op("Dropout", normal("N", 3), 0.5, fed(False)),
     *(

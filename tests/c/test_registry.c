@@ -97,12 +97,13 @@ static const struct {
     pl_dtypes types;
 } type_groups[] = {
     {"all", (1u << PL_DTYPE_COUNT) - 2},
+    {"all but float6", ((1u << PL_DTYPE_COUNT) - 2) & ~PL_FLOAT6S},
     {"ordinary", ORDINARY},
     {"floats", WIDE_FLOATS},
     {"integers", WIDE_INTEGERS},
     {"complex", COMPLEX},
-    {"float8", 1 << PLAIT_FLOAT8_E4M3FN | 1 << PLAIT_FLOAT8_E4M3FNUZ | 1 << PLAIT_FLOAT8_E5M2 |
-                   1 << PLAIT_FLOAT8_E5M2FNUZ},
+    {"float8", PL_FLOAT8S},
+    {"float6", PL_FLOAT6S},
 };
 
 static const char introduction[] =
@@ -121,11 +122,17 @@ static const char introduction[] =
     "\n"
     "## Conformance\n"
     "\n"
-    "`tests/python/test_backend.py` runs the 1,905 backend tests of onnx 1.22.0, with and without\n"
-    "optimisation, at onnx's own tolerances. 1,893 match their stored results. Of the others, ten\n"
-    "(Bernoulli and training Dropout) expect numpy's random draws, so those operators are tested\n"
-    "statistically. Two inverse DFTs store numpy's float32 rounding errors, 1.9e-7 for a true 0,\n"
-    "and are held to the float64 transform.\n"
+    "`tests/python/test_backend.py` runs the 2,251 backend tests of onnx 1.24.0, with and without\n"
+    "optimisation, at onnx's own tolerances. All but these 54 match their stored results.\n"
+    "\n"
+    "| Tests | What they store | What plait is held to |\n"
+    "|---|---|---|\n"
+    "| 10 of Bernoulli and training Dropout | numpy's random draws | Statistics |\n"
+    "| 24 casts to 4-bit and 2-bit integers | 0 for a float out of range, which is undefined | "
+    "The elements in range |\n"
+    "| 2 inverse DFTs | numpy's float32 rounding, 1.9e-7 for a true 0 | The float64 transform |\n"
+    "| 18 older expansions of LogSoftmax | A result that their own graph rounds to 0 | "
+    "onnx's reference on that graph |\n"
     "\n"
     "| Where runtimes differ | plait |\n"
     "|---|---|\n"
@@ -134,6 +141,8 @@ static const char introduction[] =
     "|\n"
     "| Interpolated integers in Resize | Rounds to nearest, and saturates |\n"
     "| Repeated indices in a scatter | Applies the updates in order |\n"
+    "| Clip without a bound | Keeps an infinity from opset 11 on; before, clips to float32's range "
+    "|\n"
     "| NaN in TopK and Unique | Orders it above every number |\n"
     "| Reflected padding wider than its axis | Goes on reflecting, as numpy does |\n";
 

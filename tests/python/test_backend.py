@@ -1,9 +1,11 @@
 """Every backend test that the installed onnx package generates, or ships with a model file."""
 
-import json
+import math
+import re
 import warnings
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import plait
@@ -11,30 +13,12 @@ import plait.backend
 import pytest
 from onnx import helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
+from support import assert_close, run_ort, run_reference, with_constants
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
     CASES = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
 LIGHT_MODELS = sorted(DATA.glob("light/*.onnx"))
-
-# These expect numpy's own random draws, which the standard does not prescribe. Only their types and
-# shapes are checked here; test_random.py tests the operators' statistics.
-RANDOM_DRAWS = {
-    "test_bernoulli",
-    "test_bernoulli_double",
-    "test_bernoulli_double_expanded",
-    "test_bernoulli_expanded",
-    "test_bernoulli_seed",
-    "test_bernoulli_seed_expanded",
-    "test_training_dropout",
-    "test_training_dropout_default",
-    "test_training_dropout_default_mask",
-    "test_training_dropout_mask",
-}
-
-# The stored results of these hold the rounding errors of numpy's float32 FFT: 1.9e-7 where the true
-# value is 0, against a tolerance of 1e-7. They are held to the same transform in float64.
-INEXACT_RESULTS = {"test_dft_inverse", "test_dft_inverse_opset19"}
 
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
@@ -94,18 +78,62 @@ def assert_matches(got, expected, rtol=1e-3, atol=1e-7):
         )
 
 
-def exact_inverse_dft(x, stored):
+def matches(got, expected, rtol=1e-3, atol=1e-7):
+    try:
+        assert_matches(got, expected, rtol, atol)
+    except AssertionError:
+        return False
+    return True
+
+
+# Cases whose stored results the standard does not prescribe. Each is held to what it does
+# prescribe, and fails once the stored result would do.
+
+
+def check_random_draw(model, inputs, got, stored):
+    """These store numpy's own draws. test_random.py tests the operators' statistics."""
+    assert [(y.dtype, y.shape) for y in got] == [(y.dtype, y.shape) for y in stored]
+
+
+def check_cast_in_range(model, inputs, got, stored):
+    """A float that an integer type cannot hold casts to an undefined value. The stored one is 0,
+    and plait wraps around as it does from an integer."""
+    x, limits = inputs[0], ml_dtypes.iinfo(stored[0].dtype)
+    defined = (x >= limits.min) & (x <= limits.max)
+    assert_matches(got[0][defined], stored[0][defined])
+
+
+def check_exact_inverse_dft(model, inputs, got, stored):
+    """These store the rounding errors of numpy's float32 FFT: 1.9e-7 where the true value is 0,
+    against a tolerance of 1e-7."""
+    x = inputs[0]
     y = np.fft.ifft(x[..., 0].astype(np.complex128) + 1j * x[..., 1], axis=1)
     exact = np.stack([y.real, y.imag], axis=-1).astype(np.float32)
-    np.testing.assert_allclose(stored, exact, rtol=1e-6, atol=1e-6)
-    assert not np.allclose(exact, stored, rtol=1e-3, atol=1e-7), "the stored result will do now"
-    return exact
+    np.testing.assert_allclose(stored[0], exact, rtol=1e-6, atol=1e-6)
+    assert_matches(got, [exact])
 
 
-def tolerances(folder):
-    file = folder / "data.json"
-    stated = json.loads(file.read_text()) if file.exists() else {}
-    return {key: stated[key] for key in ("rtol", "atol") if key in stated}
+def check_graph_as_written(model, inputs, got, stored):
+    """These store the result of LogSoftmax itself. Its older expansions take the logarithm of a sum
+    that rounds to 1, so onnx's reference implementation misses that result too."""
+    written = run_reference(model, {model.graph.input[0].name: inputs[0]})
+    assert not matches(written, stored, atol=0)
+    # The optimiser may keep float32 between the nodes of a float16 graph.
+    assert matches(got, written, atol=0) or matches(got, stored, atol=0)
+
+
+# From a pattern of names, to how many cases have them and how they are checked.
+EXCEPTIONS = {
+    "bernoulli(_double|_seed)?(_expanded)?": (6, check_random_draw),
+    "training_dropout(_default)?(_mask)?": (4, check_random_draw),
+    "cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?": (24, check_cast_in_range),
+    "dft_inverse(_opset19)?": (2, check_exact_inverse_dft),
+    "logsoftmax_small_log_probability_.*_expanded(_ver18)?": (18, check_graph_as_written),
+}
+
+
+def is_named(case, pattern):
+    return re.fullmatch("test_" + pattern, case.name) is not None
 
 
 def prepare(model, optimize):
@@ -118,38 +146,66 @@ def prepare(model, optimize):
 def test_the_suites_are_all_there():
     assert len(CASES) >= 2228 + 23
     assert len(LIGHT_MODELS) >= 9
-    assert RANDOM_DRAWS.issubset(case.name for case in CASES)
+    for pattern, (count, _) in EXCEPTIONS.items():
+        assert sum(is_named(case, pattern) for case in CASES) == count, pattern
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case):
     model, data_sets = load(case)
     assert data_sets
-    for inputs, expected in data_sets:
-        if case.name in INEXACT_RESULTS:
-            expected = [exact_inverse_dft(inputs[0], expected[0])]
-        for optimize in (False, True):
-            got = list(prepare(model, optimize).run(inputs))
-            if case.name in RANDOM_DRAWS:
-                assert [(y.dtype, y.shape) for y in got] == [(y.dtype, y.shape) for y in expected]
+    check = next((each for name, (_, each) in EXCEPTIONS.items() if is_named(case, name)), None)
+    for inputs, stored in data_sets:
+        results = [list(prepare(model, optimize).run(inputs)) for optimize in (False, True)]
+        for got in results:
+            if check:
+                check(model, inputs, got, stored)
             else:
-                assert_matches(got, expected, case.rtol, case.atol)
+                assert_matches(got, stored, case.rtol, case.atol)
+        if check:
+            assert not matches(results[0], stored, case.rtol, case.atol), "it needs no exception"
+
+
+# The light models are real architectures whose weights are filled with one number.
+
+
+def random_weight(rng, shape):
+    """Layers of 4,096 units get 256, since they hold most of the weights and add nothing."""
+    shape = [256 if size == 4096 else size for size in shape]
+    if len(shape) == 1:  # A bias, a scale, a mean or a variance.
+        return rng.uniform(0.8, 1.2, shape).astype(np.float32)
+    fan_in = math.prod(shape) // next(size for size in shape if size > 1)
+    return (2 * rng.random(shape, np.float32) - 1) * math.sqrt(6 / fan_in)
+
+
+def with_random_weights(model, rng):
+    """It also loses its last Softmax, which would hide errors in all but the greatest logits."""
+    graph = model.graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "ConstantOfShape":
+            constants[node.output[0]] = random_weight(rng, constants[node.input[0]].tolist())
+        elif node.op_type == "Softmax":
+            nodes.append(helper.make_node("Identity", node.input, node.output))
+        else:
+            nodes.append(node)
+    inputs = [each for each in graph.input if each.name not in constants]
+    graph = helper.make_graph(nodes, graph.name, inputs, graph.output)
+    model = helper.make_model(graph, opset_imports=model.opset_import, ir_version=4)
+    return with_constants(model, constants)
 
 
 @pytest.mark.parametrize("path", LIGHT_MODELS, ids=lambda path: path.stem)
 def test_light_model(path):
-    """Their weights are constant, and onnx's runner feeds them a ramp from 0 to 1."""
-    graph = onnx.load(path).graph
-    weights = {initializer.name for initializer in graph.initializer}
-    feeds = {}
-    for value in graph.input:
-        if value.name not in weights:
-            shape = [dim.dim_value or 1 for dim in value.type.tensor_type.shape.dim]
-            dtype = helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
-            ramp = np.arange(np.prod(shape)) / np.prod(shape)
-            feeds[value.name] = ramp.reshape(shape).astype(dtype)
-    expected = numpy_helper.to_array(onnx.load_tensor(path.with_name(f"{path.stem}_output_0.pb")))
-    real = DATA / "real" / path.stem.replace("light_", "test_")
-    assert_matches(
-        plait.InferenceSession(str(path)).run(None, feeds), [expected], **tolerances(real)
-    )
+    rng = np.random.default_rng(0)
+    model = with_random_weights(onnx.load(path), rng)
+    (image,) = model.graph.input
+    shape = [dim.dim_value for dim in image.type.tensor_type.shape.dim]
+    feeds = {image.name: rng.uniform(-128, 128, shape).astype(np.float32)}
+    session = plait.InferenceSession(model.SerializeToString())
+    (expected,) = run_ort(model, feeds)
+    assert_close(session.run(None, feeds), [expected], 2e-5)
+    # The comparison covers the first layers only if the image still shows in the result.
+    (blank,) = session.run(None, {image.name: np.zeros(shape, np.float32)})
+    assert np.abs(blank - expected).max() > 1e-2 * np.abs(expected).max()

@@ -2,8 +2,6 @@
 
 import math
 import re
-import warnings
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -12,50 +10,11 @@ import plait
 import plait.backend
 import pytest
 from onnx import helper, numpy_helper
-from onnx.backend.test.loader import load_model_tests
 from support import assert_close, run_ort, run_reference, with_constants
+from support.backend import DATA, backend_cases, load
 
-DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
-    CASES = [*load_model_tests(kind="node"), *load_model_tests(kind="simple")]
+CASES = backend_cases()
 LIGHT_MODELS = sorted(DATA.glob("light/*.onnx"))
-
-READERS = {
-    "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
-    "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
-    "optional_type": (onnx.OptionalProto, numpy_helper.to_optional),
-    "map_type": (onnx.MapProto, numpy_helper.to_dict),
-}
-
-
-def read_values(folder, prefix, declared):
-    values = []
-    for index in range(len(list(folder.glob(f"{prefix}_*.pb")))):
-        message, convert = READERS[declared[index].type.WhichOneof("value")]
-        values.append(convert(message.FromString((folder / f"{prefix}_{index}.pb").read_bytes())))
-    return values
-
-
-def as_array(value):
-    """A generated value in the form that a stored one is read in."""
-    if isinstance(value, onnx.TensorProto):
-        return numpy_helper.to_array(value)
-    if isinstance(value, list):
-        return [as_array(item) for item in value]
-    return None if value is None else np.asarray(value)
-
-
-def load(case):
-    """The case's model, and pairs of its inputs and expected outputs."""
-    if case.model:
-        return case.model, [(as_array(list(x)), as_array(list(y))) for x, y in case.data_sets]
-    folder = Path(case.model_dir)
-    model = onnx.load(folder / "model.onnx")
-    graph = model.graph
-    return model, [
-        (read_values(each, "input", graph.input), read_values(each, "output", graph.output))
-        for each in sorted(folder.glob("test_data_set_*"))
-    ]
 
 
 def assert_matches(got, expected, rtol=1e-3, atol=1e-7):

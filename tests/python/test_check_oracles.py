@@ -1,7 +1,6 @@
 """`plait check` against ONNX Runtime: on exports, backend tests and random shape arithmetic."""
 
 import random
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,11 +9,11 @@ import pytest
 import toys
 from onnx import helper, numpy_helper
 from support import assert_close, run_ort, run_plait
+from support.backend import backend_cases, load
 from support.shapes import Observer, Score, accepts, grid_of, predict, without_annotations
 
 # These find their positions in the data, where no condition on sizes can reach.
 POSITIONS_FROM_DATA = {"roberta", "gpt2"}
-BACKEND_DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
 
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
@@ -30,11 +29,6 @@ def test_exports(export):
         score.add(predict(report, feeds), shapes or {})
     assert score.exact == score.seen
     assert all(each["fails_at"] for each in report.requires)
-
-
-def read_tensors(folder, prefix, declared):
-    files = {x: folder / "test_data_set_0" / f"{prefix}_{i}.pb" for i, x in enumerate(declared)}
-    return {x: numpy_helper.to_array(onnx.load_tensor(str(path))) for x, path in files.items()}
 
 
 def generalise(model, feeds):
@@ -54,21 +48,21 @@ def generalise(model, feeds):
 
 def test_no_shape_of_a_backend_test_is_wrong():
     judged = []
-    for path in sorted(BACKEND_DATA.glob("*/*/model.onnx")):
-        model = onnx.load(path)
+    for case in backend_cases():
+        model, ((given, stored), *_) = load(case)
         graph = model.graph
         if not all(x.type.HasField("tensor_type") for x in [*graph.input, *graph.output]):
             continue
         weights = {x.name for x in graph.initializer}
-        feeds = read_tensors(
-            path.parent, "input", [x.name for x in graph.input if x.name not in weights]
+        feeds = dict(
+            zip([x.name for x in graph.input if x.name not in weights], given, strict=True)
         )
-        outputs = read_tensors(path.parent, "output", [x.name for x in graph.output])
+        outputs = dict(zip([x.name for x in graph.output], stored, strict=True))
         report, score = plait.load(generalise(model, feeds)).check(), Score()
         score.add(predict(report, feeds), {name: x.shape for name, x in outputs.items()})
         faults = [each for each in report.errors if "declared dynamic" not in each["message"]]
-        judged.append((path.parent.name, not faults and accepts(report, feeds) and not score.wrong))
-    assert len(judged) > 1500 and [name for name, right in judged if not right] == []
+        judged.append((case.name, not faults and accepts(report, feeds) and not score.wrong))
+    assert len(judged) > 2000 and [name for name, right in judged if not right] == []
 
 
 class Program:

@@ -1,11 +1,9 @@
 """Loading and then saving loses nothing, and a failed save harms nothing."""
 
-import copy
 import resource
 import signal
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +11,12 @@ import onnx
 import plait
 import pytest
 from onnx import TensorProto, helper
-from onnx.backend.test.loader import load_model_tests
 from onnx.helper import make_node as node
+from support.backend import backend_cases, load
 from support.command import MODELS
 from support.pieces import WEIGHTS, adding, call, constant, field, function, model, value
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
-BACKEND_TESTS = Path(onnx.__file__).parent / "backend/test/data"
 
 
 def round_trip(proto):
@@ -84,16 +81,13 @@ def normalised(proto):
 
 
 def test_real_files_come_back_as_they_were():
-    paths = [*BACKEND_TESTS.glob("*/*/model.onnx"), *MODELS.glob("toys/*.onnx")]
-    paths += MODELS.glob("pipelines/*.onnx")
-    with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
-        generated = [case.model for case in load_model_tests(kind="node")]
-    sources = [*map(onnx.load, paths), *generated]
+    paths = [*MODELS.glob("toys/*.onnx"), *MODELS.glob("pipelines/*.onnx")]
+    sources = [*map(onnx.load, paths), *(load(case)[0] for case in backend_cases())]
     assert len(sources) > 2300
     changed = []
     for source in sources:
         written = onnx.load_from_string(plait.load(source.SerializeToString()).to_bytes())
-        if written != source and normalised(written) != normalised(copy.deepcopy(source)):
+        if written != source and normalised(written) != normalised(source):
             changed.append(source.graph.name)
     assert not changed
 

@@ -5,7 +5,7 @@
 #include "ops/op.h"
 
 enum {
-    PL_NEWEST_OPSET = 27,  /* Of ONNX's own domain: the meaning that operators implement. */
+    PL_NEWEST_OPSET = 29,  /* Of ONNX's own domain: the meaning that operators implement. */
     PL_WRITTEN_OPSET = 21, /* What passes write, unless an operator or a type needs more. */
 };
 

@@ -2,11 +2,13 @@
  * does in an exporter's. */
 #include "ir/clone.h"
 #include "ops/attention/heads.h"
+#include "ops/attention/visibility.h"
 #include "ops/typing.h"
+#include "shape/prove.h"
 
 #include <math.h>
 
-enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
+enum { QUERY, KEY, VALUE };
 
 /* Half of the scale goes to each operand, which keeps float16 from overflowing. */
 static pl_value *scaled_scores(pl_builder *b, const pl_node *node, pl_value *q, pl_value *k) {
@@ -32,34 +34,37 @@ static plait_dtype softmax_type(pl_builder *b, const pl_node *node, plait_dtype 
     return PLAIT_FLOAT32;
 }
 
-/* Attention */
-
-/* A mask that is shorter than the keys shuts out the rest of them. */
-static pl_value *apply_mask(pl_builder *b, pl_value *scores, pl_value *mask) {
-    pl_value *never = pl_scalar_like(b, scores, -INFINITY);
-    mask = mask->type.dtype == PLAIT_BOOL ? pl_where(b, mask, pl_scalar_like(b, scores, 0), never)
-                                          : pl_cast_like(b, mask, scores);
-    int rank = pl_rank_of(b, mask);
-    if (rank > 0 && scores->type.rank == 4 &&
-        !pl_dim_same(mask->type.dims[rank - 1], scores->type.dims[3])) {
-        pl_value *missing = pl_sub(b, pl_size_of(b, scores, 3), pl_size_of(b, mask, -1));
-        pl_value *none = pl_emit_ints(b, PL_INTS(0));
-        pl_value *pads = pl_concat(b, PL_VALUES(none, pl_emit2(b, "Max", missing, none)), 0);
-        mask = pl_emit(b, "Pad", PL_VALUES(mask, pads, never, pl_emit_ints(b, PL_INTS(-1))),
-                       PL_NO_ATTRS);
-    }
-    return pl_add(b, scores, mask);
+/* A softmax is NaN in a row without keys, where attention is 0. `is_empty` may be NULL. */
+static pl_value *zero_rows(pl_builder *b, pl_value *weights, pl_value *is_empty) {
+    return is_empty ? pl_where(b, is_empty, pl_scalar_like(b, weights, 0), weights) : weights;
 }
 
-/* How many of the keys each query may see, or NULL if nothing limits that. */
-static pl_value *visible_keys(pl_builder *b, const pl_node *node, pl_value *q) {
-    pl_value *counts = pl_input(node, KEY_COUNTS), *past = pl_input(node, PAST_KEY);
-    if (counts) counts = pl_unsqueeze(b, counts, PL_INTS(1, 2, 3));
-    if (!pl_attr_int(node, "is_causal", 0)) return counts;
-    pl_value *causal = pl_shift(b, pl_iota(b, pl_length_of(b, q, 2)), 1);
-    if (past) causal = pl_add(b, causal, pl_length_of(b, past, 2));
-    causal = pl_unsqueeze(b, causal, PL_INTS(1));
-    return counts ? pl_emit2(b, "Min", counts, causal) : causal;
+/* Attention */
+
+static const char *head_attribute(int input) {
+    return input == QUERY ? "q_num_heads" : "kv_num_heads";
+}
+
+/* Inputs of rank 4 need no count of their heads, but one that is given has to be true. */
+static void check_head_count(pl_builder *b, const pl_node *node, int input) {
+    const pl_attr *stated = pl_attr_find(node, head_attribute(input));
+    const pl_type *type = &pl_input(node, input)->type;
+    if (stated && type->rank == 4 &&
+        !pl_require_eq(&b->algebra, type->dims[1], pl_dim_of(stated->i)))
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "%s is %lld, but input %d has %s heads", stated->name,
+                     (long long)stated->i, input, pl_dim_label(type->dims[1]).text);
+}
+
+/* The mask's last axis is padded, and its others broadcast to those of the queries. */
+static void check_mask(pl_builder *b, const pl_value *mask, const pl_value *q) {
+    if (!mask || q->type.rank != 4) return;
+    for (int axis = 0, own = 4 - mask->type.rank; own < 3; axis++, own++) {
+        pl_dim given = mask->type.dims[axis], needed = q->type.dims[own];
+        if (!pl_require_broadcast_to(&b->algebra, given, needed))
+            pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                         "axis %d of the mask does not broadcast from %s to %s", axis,
+                         pl_dim_label(given).text, pl_dim_label(needed).text);
+    }
 }
 
 static void check_attention(pl_builder *b, const pl_node *node) {
@@ -67,14 +72,16 @@ static void check_attention(pl_builder *b, const pl_node *node) {
     pl_expect_rank(b, node, QUERY, 3, 4);
     for (int i = 0; i < 2; i++) {
         pl_expect_rank(b, node, KEY + i, rank, rank);
-        pl_expect_rank(b, node, PAST_KEY + i, 4, 4);
+        pl_expect_rank(b, node, PL_PAST_KEY + i, 4, 4);
     }
-    pl_expect_rank(b, node, MASK, 0, 4);
-    pl_expect_rank(b, node, KEY_COUNTS, 1, 1);
+    for (int i = QUERY; i <= VALUE; i++)
+        check_head_count(b, node, i);
+    pl_expect_rank(b, node, PL_GIVEN_MASK, 0, 4);
+    pl_expect_rank(b, node, PL_KEY_COUNTS, 1, 1);
     int64_t mode = pl_attr_int(node, "qk_matmul_output_mode", 0);
     if (mode < 0 || mode > 3)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "qk_matmul_output_mode must be from 0 to 3");
-    if (!pl_input(node, PAST_KEY) != !pl_input(node, PAST_VALUE))
+    if (!pl_input(node, PL_PAST_KEY) != !pl_input(node, PL_PAST_VALUE))
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "past_key and past_value must be given together");
 }
 
@@ -85,13 +92,13 @@ static void expand_attention(pl_builder *b, const pl_node *node, pl_value **out)
     pl_value *in[3], *stages[4];
     for (int i = QUERY; i <= VALUE; i++) {
         in[i] = pl_input(node, i);
-        const char *heads = i == QUERY ? "q_num_heads" : "kv_num_heads";
-        if (packed) in[i] = pl_split_heads(b, in[i], pl_head_count(b, node, heads));
+        if (packed) in[i] = pl_split_heads(b, in[i], pl_head_count(b, node, head_attribute(i)));
         if (i == QUERY) continue;
-        pl_value *past = pl_input(node, PAST_KEY + i - KEY);
+        pl_value *past = pl_input(node, PL_PAST_KEY + i - KEY);
         if (past) in[i] = pl_concat(b, PL_VALUES(past, in[i]), 2);
         if (pl_output(node, i)) out[i] = in[i];
     }
+    check_mask(b, pl_input(node, PL_GIVEN_MASK), in[QUERY]);
 
     pl_value *scores = stages[0] = scaled_scores(b, node, in[QUERY], in[KEY]);
     float softcap = pl_attr_float(node, "softcap", 0);
@@ -100,15 +107,11 @@ static void expand_attention(pl_builder *b, const pl_node *node, pl_value **out)
         scores = pl_mul(b, pl_emit1(b, "Tanh", pl_div(b, scores, cap)), cap);
     }
     stages[1] = scores;
-    if (pl_input(node, MASK)) scores = apply_mask(b, scores, pl_input(node, MASK));
-    pl_value *limit = visible_keys(b, node, in[QUERY]);
-    if (limit) {
-        pl_value *visible = pl_emit2(b, "Less", pl_iota(b, pl_length_of(b, in[KEY], 2)), limit);
-        scores = pl_where(b, visible, scores, pl_scalar_like(b, scores, -INFINITY));
-    }
-    stages[2] = scores;
+    pl_visibility visibility = pl_find_visibility(b, node, in[QUERY], in[KEY]);
+    scores = stages[2] = pl_hide_keys(b, visibility, scores);
     scores = pl_cast(b, scores, softmax_type(b, node, scores->type.dtype));
-    stages[3] = pl_cast_like(b, pl_emit1(b, "Softmax", scores), in[QUERY]);
+    pl_value *weights = pl_cast_like(b, pl_emit1(b, "Softmax", scores), in[QUERY]);
+    stages[3] = zero_rows(b, weights, pl_sees_nothing(b, node, visibility));
 
     pl_value *v = pl_cast_like(b, pl_repeat_heads(b, in[VALUE], in[QUERY]), in[QUERY]);
     pl_value *y = pl_matmul(b, stages[3], v);
@@ -150,7 +153,10 @@ static void expand_flex_attention(pl_builder *b, const pl_node *node, pl_value *
     plait_dtype usual = q->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32;
     plait_dtype dtype = softmax_type(b, node, usual);
     pl_value *scores = pl_cast(b, scaled_scores(b, node, q, pl_input(node, KEY)), dtype);
-    pl_value *weights = pl_emit1(b, "Softmax", modify(b, node, "score_mod", scores));
+    scores = modify(b, node, "score_mod", scores);
+    pl_value *weights = pl_emit1(b, "Softmax", scores);
+    if (pl_attr_graph(node, "score_mod"))
+        weights = zero_rows(b, weights, pl_is_all_masked(b, scores));
     weights = modify(b, node, "prob_mod", weights);
     pl_value *v = pl_cast(b, pl_repeat_heads(b, pl_input(node, VALUE), q), dtype);
     out[0] = pl_cast_like(b, pl_matmul(b, weights, v), q);

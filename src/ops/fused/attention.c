@@ -91,6 +91,7 @@ typedef struct block {
     char *start[OPERANDS]; /* Of the first query's row, or of the head's keys and values. */
     int64_t height, widest;
     int64_t visible[MOST_BLOCK];
+    bool is_masked[MOST_BLOCK];
 } block;
 
 static pl_matrix matrix_in(const attention *a, const block *b, int operand) {
@@ -118,7 +119,9 @@ static void find_block(const attention *a, int64_t head, int64_t first, block *b
         const void *limit = row_in(a, b, PL_ATTENTION_LIMIT, row);
         int64_t visible = a->key_count;
         if (limit) memcpy(&visible, limit, sizeof visible);
-        b->visible[row] = pl_clamp(visible, 0, a->key_count);
+        const uint8_t *mark = row_in(a, b, PL_ATTENTION_MASKED_ROWS, row);
+        b->is_masked[row] = a->key_count == 0 || (mark && *mark);
+        b->visible[row] = b->is_masked[row] ? 0 : pl_clamp(visible, 0, a->key_count);
         /* Exporters give causality and padding as a mask. Other terms might outweigh it. */
         const void *mask = row_in(a, b, PL_ATTENTION_MASK, row);
         if (mask && !a->of[PL_ATTENTION_BIAS].rank && !a->of[PL_ATTENTION_CONDITION].rank)
@@ -136,7 +139,7 @@ static void weigh_rows(const attention *a, const block *b, float *scores, float 
         terms.mask = row_in(a, b, PL_ATTENTION_MASK, row);
         int64_t kept = b->visible[row];
         float sum = a->kernels->attention->weigh(scores, kept, &terms);
-        if (!(sum > 0) && (a->zero_nan || a->key_count == 0)) {
+        if (!(sum > 0) && (a->zero_nan || b->is_masked[row])) {
             kept = 0;
             sum = 1;
         }
@@ -184,13 +187,15 @@ static void attend_blocks(void *user, int64_t begin, int64_t end, int worker) {
 }
 
 static void view_operands(pl_run *c, attention *a, pl_tensor *held) {
-    static const plait_dtype dtypes[PL_ATTENTION_INPUTS] = {
-        [PL_ATTENTION_CONDITION] = PLAIT_BOOL, [PL_ATTENTION_LIMIT] = PLAIT_INT64};
+    static const plait_dtype dtypes[PL_ATTENTION_INPUTS] = {[PL_ATTENTION_CONDITION] = PLAIT_BOOL,
+                                                            [PL_ATTENTION_LIMIT] = PLAIT_INT64,
+                                                            [PL_ATTENTION_MASKED_ROWS] =
+                                                                PLAIT_BOOL};
     int rank = a->rank, order[PLAIT_MAX_RANK];
     for (int i = 0; i < PL_ATTENTION_INPUTS; i++) {
         if (!c->in[i]) continue;
         pl_tensor shape = *c->in[QUERIES];
-        shape.dims[rank - 1] = i == PL_ATTENTION_LIMIT ? 1 : a->key_count;
+        shape.dims[rank - 1] = i >= PL_ATTENTION_LIMIT ? 1 : a->key_count;
         if (i <= VALUES) {
             if (i != QUERIES) shape.dims[rank - 3] = c->in[KEYS]->dims[rank - 3];
             memcpy(shape.dims + rank - 2, c->in[i]->dims + rank - 2, 2 * sizeof(int64_t));

@@ -157,17 +157,31 @@ static pl_value *before_repeating(const attention *a, pl_value *x) {
 
 /* The second product */
 
+/* Whether `node` is Where(condition, 0, weights), and has the shape of the weights. */
+static bool zeroes_weights(const attention *a, const pl_node *node, const pl_value *weights) {
+    return pl_node_is(node, "Where") && !node->fault && pl_input(node, 2) == weights &&
+           pl_scalar_is(pl_input(node, 1), 0) && pl_same_shape(a->env, weights, pl_output(node, 0));
+}
+
 /* Steps over Where(IsNaN(weights), 0, weights). */
-static pl_value *after_guard(attention *a, pl_value *weights) {
+static pl_value *after_nan_guard(attention *a, pl_value *weights) {
     const pl_use *first = weights->uses, *second = first ? first->next : NULL;
     if (!second || second->next) return weights;
     const pl_node *where = pl_node_is(first->node, "Where") ? first->node : second->node;
     const pl_node *test = pl_made_by(pl_input(where, 0), "IsNaN");
-    a->zero_nan = pl_node_is(where, "Where") && test && pl_input(test, 0) == weights &&
-                  pl_sole_user(pl_input(where, 0)) && pl_input(where, 2) == weights &&
-                  pl_scalar_is(pl_input(where, 1), 0) &&
-                  pl_same_shape(a->env, weights, pl_output(where, 0));
+    a->zero_nan = zeroes_weights(a, where, weights) && test && pl_input(test, 0) == weights &&
+                  pl_sole_user(pl_input(where, 0));
     return a->zero_nan ? pl_output(where, 0) : weights;
+}
+
+/* Steps over Where(masked, 0, weights), where `masked` has one element for each row. */
+static pl_value *after_row_guard(attention *a, pl_value *weights) {
+    const pl_node *where = pl_sole_user(weights);
+    if (!zeroes_weights(a, where, weights)) return weights;
+    pl_value *masked = pl_input(where, 0);
+    if (masked->type.rank > 0 && !pl_dim_is(size_from_end(masked, 0), 1)) return weights;
+    a->in[PL_ATTENTION_MASKED_ROWS] = masked;
+    return pl_output(where, 0);
 }
 
 /* Whether the products' operands are stacks that the fused operator can take. */
@@ -205,7 +219,7 @@ static void fuse_attention(pl_env *env, pl_node *node) {
     int64_t axis = pl_attr_int(node, "axis", -1);
     if (axis != -1 && axis != weights->type.rank - 1) return;
     attention a = {env, .scale = 1};
-    weights = after_guard(&a, weights);
+    weights = after_row_guard(&a, after_nan_guard(&a, weights));
     pl_node *product = pl_only_used_by(weights, "MatMul");
     if (!product || pl_input(product, 0) != weights ||
         !match_scores(&a, pl_input(node, 0), PL_ATTENTION_LIMIT, MOST_TERMS))

@@ -99,17 +99,27 @@ static pl_value *sum_along_axis(pl_vjp *c, pl_value *x) {
     return pl_reduce(c->b, "ReduceSum", x, PL_INTS(pl_attr_int(c->node, "axis", -1)), true);
 }
 
+/* The output, with `filler` where it is NaN and its gradient is 0. A row of minus infinities is NaN
+ * throughout, and a model that then discards the row must get no gradient from it. */
+static pl_value *guarded_output(pl_vjp *c, double filler) {
+    pl_builder *b = c->b;
+    pl_value *y = c->out[0];
+    pl_value *idle = pl_emit2(b, "Equal", c->out_grad[0], pl_scalar_like(b, y, 0));
+    pl_value *discarded = pl_emit2(b, "And", idle, pl_emit1(b, "IsNaN", y));
+    return pl_where(b, discarded, pl_scalar_like(b, y, filler), y);
+}
+
 /* dx = y (g - sum(g y)) */
 static void vjp_softmax(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *y = c->out[0], *grad = c->out_grad[0];
+    pl_value *y = guarded_output(c, 0), *grad = c->out_grad[0];
     c->in_grad[0] = pl_mul(b, y, pl_sub(b, grad, sum_along_axis(c, pl_mul(b, grad, y))));
 }
 
 /* dx = g - exp(y) sum(g) */
 static void vjp_log_softmax(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *softmax = pl_emit1(b, "Exp", c->out[0]), *grad = c->out_grad[0];
+    pl_value *softmax = pl_emit1(b, "Exp", guarded_output(c, -INFINITY)), *grad = c->out_grad[0];
     c->in_grad[0] = pl_sub(b, grad, pl_mul(b, softmax, sum_along_axis(c, grad)));
 }
 

@@ -65,6 +65,12 @@ typedef struct pl_op {
     int upgrade_before;
     void (*upgrade)(pl_builder *b, const pl_node *node, pl_value **out);
 
+    /* Optional: whether a node has a form that a late opset added, and that `lower` writes in
+     * the forms that were there before. So the other functions and the passes never meet it, and
+     * what plait saves needs no late opset. It is asked once the inputs have their types. */
+    bool (*has_late_form)(const pl_node *node);
+    void (*lower)(pl_builder *b, const pl_node *node, pl_value **out);
+
     /* Emits the same computation in simpler standard operators, setting out[i] for each output that
      * the node has. An operator without `run` is always expanded, and needs nothing else. One with
      * `run` is expanded to differentiate it, if it has no `vjp`, and to write standard ONNX. */

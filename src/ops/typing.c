@@ -42,8 +42,12 @@ static bool is_old(const pl_node *node) {
     return node->opset < node->op->upgrade_before;
 }
 
+static bool has_late_form(const pl_node *node) {
+    return node->op->has_late_form && node->op->has_late_form(node);
+}
+
 bool pl_node_needs_rewrite(const pl_node *node) {
-    return is_old(node) || !node->op->run;
+    return is_old(node) || !node->op->run || has_late_form(node);
 }
 
 /* A name must go on meaning one value, so only a new and nameless value can take one over. */
@@ -217,8 +221,13 @@ plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_value **out_values
     node->fault = NULL;
     for (int i = 0; out_values && i < node->output_count; i++)
         out_values[i] = node->outputs[i];
+    const pl_op *op = node->op;
     if (infer(env, node) == PLAIT_OK && pl_node_needs_rewrite(node))
-        rewrite(env, node, is_old(node) ? node->op->upgrade : node->op->expand, out_values);
+        rewrite(env, node,
+                is_old(node) ? op->upgrade
+                : op->run    ? op->lower
+                             : op->expand,
+                out_values);
     return pl_failed(env) ? record_fault(env, node) : PLAIT_OK;
 }
 

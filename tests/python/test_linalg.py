@@ -153,3 +153,69 @@ def test_layer_norms(dtype, shape, axis, scale_shape):
     assert_close(run_plait(model, feeds), expected, 1e-4)
     rms = wide / np.sqrt((wide**2).mean(axes, keepdims=True) + 0.25) * scale
     check(rms.astype(dtype), "RMSNormalization", [x, scale], opset=23, **attrs)
+
+
+@pytest.mark.parametrize(
+    ("a_shape", "c_shape"),
+    [
+        ((5,), ()),
+        ((5,), (7,)),
+        ((2, 3, 5), (7,)),
+        ((2, 3, 5), (3, 1)),
+        ((2, 1, 3, 5), (2, 1, 1, 7)),
+    ],
+)
+@pytest.mark.parametrize("trans_a", [0, 1])
+@pytest.mark.parametrize(("alpha", "beta"), [(1.0, 1.0), (2.0, -3.0)])
+def test_gemm_of_any_rank(a_shape, c_shape, trans_a, alpha, beta):
+    a, b, c = draw(*a_shape), draw(7, 5), draw(*c_shape)
+    given = a.swapaxes(-1, -2).copy() if trans_a and a.ndim > 1 else a
+    attrs = {"transA": trans_a, "transB": 1, "alpha": alpha, "beta": beta}
+    expected = alpha * (a @ b.T) + beta * c
+    check(expected, "Gemm", [given, b, c], opset=29, constant=(1, 2), **attrs)
+
+
+@pytest.mark.parametrize(
+    ("opset", "shapes", "words"),
+    [
+        (28, [(2, 3, 5), (5, 7)], "needs rank 2"),
+        (29, [(), (1, 7)], "has no axes"),
+        (29, [(5,), (5, 7), (1, 7)], "more axes than the product"),
+        (29, [(1, 3, 5), (5, 7), (2, 3, 7)], "broadcast"),
+    ],
+)
+def test_a_gemm_of_the_wrong_ranks_is_refused(opset, shapes, words):
+    with pytest.raises(plait.Error, match=words):
+        run_plait(*single_node("Gemm", [draw(*shape) for shape in shapes], opset=opset))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16])
+@pytest.mark.parametrize("transposed", [0, 1])
+@pytest.mark.parametrize("depth", [0, 37])
+def test_grouped_matmul(dtype, transposed, depth):
+    x, w, bias = (draw(*shape, dtype=dtype) for shape in [(50, depth), (6, depth, 21), (6, 21)])
+    groups = np.random.default_rng(0).choice(np.int32([0, 1, 1, 3, 4]), (50, 3))
+    expected = np.einsum("mk,mskn->msn", x.astype(float), w[groups]) + bias[groups]
+    inputs = [x, w.swapaxes(1, 2).copy() if transposed else w, groups, bias]
+    tolerance = 1e-3 if dtype == np.float16 else 1e-5
+    options = {"opset": 29, "constant": (1,), "transB": transposed}
+    check(expected.astype(dtype), "GroupedMatMul", inputs, tolerance, **options)
+
+
+@pytest.mark.parametrize("group", [-1, 2])
+def test_a_group_that_is_not_there_is_refused(group):
+    with pytest.raises(plait.Error, match=f"group {group} is not among the 2"):
+        run_plait(*single_node("GroupedMatMul", [draw(1, 3), draw(2, 3, 4), [[group]]], opset=29))
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax"])
+def test_a_discarded_row_of_nan_gets_no_gradient(op):
+    x = np.float32([[0.5, -1], [-np.inf, -np.inf], [-np.inf, -np.inf]])
+    seed = np.float32([[1, 4], [0, 0], [1, 2]])
+    p = np.exp(x[0]) / np.exp(x[0]).sum()
+    first = p * (seed[0] - p @ seed[0]) if op == "Softmax" else seed[0] - p * seed[0].sum()
+    model, feeds = single_node(op, [x])
+    gradient = plait.load(model).grad(["y0"], ["x0"]).to_bytes()
+    for optimize in (False, True):
+        got = run_plait(gradient, feeds | {"y0_grad": seed}, optimize)[-1]
+        assert_close(got, np.float32([first, [0, 0], [np.nan, np.nan]]))

@@ -66,6 +66,30 @@ static void upgrade_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
                        pl_attr_float(node, "alpha", 1), pl_attr_float(node, "beta", 1));
 }
 
+/* From opset 29, A may be a vector or a stack of matrices. */
+static bool is_stacked_gemm(const pl_node *node) {
+    if (node->opset < 29) return false;
+    const pl_type *a = &pl_input(node, 0)->type;
+    return pl_type_is_ranked(a) && a->rank != 2;
+}
+
+static void lower_stacked_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *a = pl_input(node, 0), *w = pl_input(node, 1), *addend = pl_input(node, 2);
+    if (a->type.rank == 0) {
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "input 0 has no axes, but needs at least 1");
+        return;
+    }
+    if (a->type.rank > 1 && is_transposed(node, 0)) a = pl_swap_last_axes(b, a);
+    pl_value *width = pl_size_of(b, w, is_transposed(node, 1) ? 0 : 1);
+    pl_value *shape = pl_concat(b, PL_VALUES(pl_sizes_of(b, a, 0, -1), width), 0);
+    if (addend && pl_rank_of(b, addend) > a->type.rank)
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "input 2 has more axes than the product");
+    if (addend && addend->type.rank > 1) addend = all_rows(b, pl_emit2(b, "Expand", addend, shape));
+    pl_value *y = emit_gemm(b, PL_VALUES(all_rows(b, a), w, addend), false, is_transposed(node, 1),
+                            pl_attr_float(node, "alpha", 1), pl_attr_float(node, "beta", 1));
+    out[0] = pl_reshape(b, y, shape);
+}
+
 static void infer_gemm(pl_infer *c) {
     if (!pl_infer_rank(c, 0, 2, 2) || !pl_infer_rank(c, 1, 2, 2)) return;
     const pl_dim *a = c->in[0]->dims, *b = c->in[1]->dims;
@@ -149,7 +173,8 @@ static void vjp_gemm(pl_vjp *c) {
 const pl_op pl_matmul_ops[] = {
     {"MatMul", .infer = pl_infer_product, .prepare = prepare_matmul, .run = run_matmul,
      .vjp = vjp_matmul, PRODUCT},
-    {"Gemm", .upgrade_before = 7, .upgrade = upgrade_gemm, .infer = infer_gemm,
-     .prepare = prepare_gemm, .run = run_gemm, .vjp = vjp_gemm, PRODUCT},
+    {"Gemm", .upgrade_before = 7, .upgrade = upgrade_gemm, .has_late_form = is_stacked_gemm,
+     .lower = lower_stacked_gemm, .infer = infer_gemm, .prepare = prepare_gemm, .run = run_gemm,
+     .vjp = vjp_gemm, PRODUCT},
     {0},
 };

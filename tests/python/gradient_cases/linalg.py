@@ -1,6 +1,9 @@
 """Matrix products, softmaxes and layer normalisations."""
 
-from gradient_cases import normal, op
+from gradient_cases import fed, normal, op
+
+_PICKS = fed([[2, 0], [2, 2], [0, 2]])
+_NEWEST = {"opset": 29, "onnxruntime": False}
 
 CASES = [
     op("MatMul", normal("N", 3), normal(3, "M")),
@@ -13,6 +16,10 @@ CASES = [
     op("Gemm", normal(3, "N"), normal(3, 2), normal("N", 1), transA=1, alpha=0.5, beta=-2.0),
     op("Gemm", normal("N", 3), normal(2, 3), transB=1),
     op("Gemm", normal(3, "N"), normal(2, 3), normal(), transA=1, transB=1),
+    op("Gemm", normal("B", 3, "N"), normal(3, 2), normal("N", 1), transA=1, beta=2.0, opset=29),
+    op("Gemm", normal(3), normal(2, 3), normal(2), transB=1, opset=29),
+    op("GroupedMatMul", normal(3, "K"), normal(3, "K", "N"), _PICKS, normal(3, "N"), **_NEWEST),
+    op("GroupedMatMul", normal(3, "K"), normal(3, "N", "K"), _PICKS, transB=1, **_NEWEST),
     op("Einsum", normal("B", 2, 3), normal("B", 3, "N"), equation="bij,bjk->bki"),
     op("Einsum", normal("N", "N", 2), normal(2), normal(3), equation="iij,j,k"),
     op("Softmax", normal("N", 3)),

@@ -32,4 +32,9 @@ void pl_extremes_set(pl_infer *c, int output, pl_dim least, pl_dim greatest);
  */
 bool pl_element_of_float(double value, plait_dtype dtype, pl_element *out_element);
 
+/* Whether the denominator is a power of two, so that a float holds the element without rounding. */
+static inline bool pl_is_binary_fraction(pl_element element) {
+    return (element.denominator & (element.denominator - 1)) == 0;
+}
+
 #endif

@@ -194,6 +194,22 @@ def scatter_nd(d):
     return Node("ScatterND", [x, indices, updates], [y], {"reduction": name})
 
 
+def with_int32_indices(d):
+    node = d.one_of(gather_nd, scatter_nd)(d)
+    if node.op == "GatherND":
+        node.expected = run_ort(*single_node(node.op, node.inputs, **node.attributes))
+    node.inputs[1], node.opset = node.inputs[1].astype(np.int32), 29
+    return node
+
+
+def scattered_mean(d):
+    node = d.one_of(scatter_elements, scatter_nd)(d)
+    node.inputs[2] = node.inputs[2] - node.inputs[2].dtype.type(50)
+    return Node(
+        node.op, node.inputs, run_reference, node.attributes | {"reduction": "mean"}, opset=29
+    )
+
+
 def top_k(d):
     x = d.tensor(d.shape(1), d.one_of(np.float32, np.float16, np.int32, np.uint64)) % 7
     axis, largest = d.axis(x.ndim), d.integer(0, 1)
@@ -248,11 +264,10 @@ def center_crop_pad(d):
 
 def blocks(d):
     block, (n, c, h, w) = d.integer(1, 3), d.integers(1, 3, 4)
-    if d.integer(0, 1):
-        return Node(
-            "SpaceToDepth", [d.floats(n, c, h * block, w * block)], run_ort, {"blocksize": block}
-        )
     attributes = {"blocksize": block, "mode": d.one_of("DCR", "CRD")}
+    if d.integer(0, 1):
+        x = d.floats(n, c, h * block, w * block)
+        return Node("SpaceToDepth", [x], run_reference, attributes, opset=28)
     return Node("DepthToSpace", [d.floats(n, c * block**2, h, w)], run_ort, attributes)
 
 
@@ -279,7 +294,7 @@ def col2im(d):
 
 
 def resize(d):
-    """ONNX Runtime resizes only some axes, and rounds the length that align_corners divides by."""
+    """ONNX Runtime resizes only some axes."""
     x = d.floats(*d.shape(1, least_size=3))
     axes = sorted(axis % x.ndim for axis in d.axes(x.ndim))
     mode = d.one_of("nearest", "linear", "cubic")
@@ -377,7 +392,7 @@ GENERATORS = [
     transpose, expand, slice_, split, concat, tile, pad, trilu, range_, gather, gather_elements,
     scatter_elements, gather_nd, scatter_nd, top_k, non_zero, compress, unique, one_hot,
     reverse_sequence, center_crop_pad, blocks, col2im, resize, old_resize, grid_sample, affine_grid,
-    roi_align, max_roi_pool, suppression,
+    roi_align, max_roi_pool, suppression, with_int32_indices, scattered_mean,
 ]  # fmt: skip
 
 
@@ -451,7 +466,7 @@ REFUSALS = [
     ("GatherND", [X, [[0, 0, 0]]], {}, "too long"),
     ("ScatterElements", [X, [[2]], X[:1, :1]], {}, "index 2 is out of range"),
     ("ScatterND", [X, [[-3]], X[:1]], {}, "index -3 is out of range"),
-    ("ScatterND", [X, [[0]], X[:1]], {"reduction": "mean"}, "none of: none, add"),
+    ("ScatterND", [X, [[0]], X[:1]], {"reduction": "median"}, "none of: none, add"),
     ("Slice", [X, [0], [1], [0], [0]], {}, "step of axis 0 is 0"),
     ("Slice", [X, [0, 0], [1, 1], [0, -2]], {}, "sliced twice"),
     ("Split", [X, [3]], {}, "sum of its parts"),
@@ -475,3 +490,48 @@ REFUSALS = [
 def test_bad_arguments_are_refused(op, inputs, attributes, words, constant):
     with pytest.raises(plait.Error, match=words):
         run_plait(*single_node(op, inputs, constant=constant, **attributes))
+
+
+@pytest.mark.parametrize("mode", ["align_corners", "tf_crop_and_resize"])
+def test_corners_align_whatever_the_scale(mode):
+    for scale, expected in [(0.5, [0, 9, 18]), (1.5, range(0, 20, 2))]:
+        inputs = [np.arange(0, 21, 3, np.float32), np.float32([0, 1]), np.float32([scale])]
+        node = single_node("Resize", inputs, mode="linear", coordinate_transformation_mode=mode)
+        assert_close(run_plait(*node), [np.float32(expected)])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64, np.float16, np.float32])
+def test_a_scattered_mean_does_not_overflow(dtype):
+    is_float = np.issubdtype(dtype, np.floating)
+    limits = (np.finfo if is_float else np.iinfo)(dtype)
+    low, high = limits.min, limits.max
+    data, updates = np.array([high, low, low, 7], dtype), np.array([high, high, low, high], dtype)
+    middle = 0 if is_float else (low + high) // 2
+    inputs = [data, [0, 0, 1, 2], updates]
+    model, feeds = single_node("ScatterElements", inputs, opset=29, reduction="mean")
+    assert_close(run_plait(model, feeds), [np.array([high, low, middle, 7], dtype)], 0)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "scales", "sizes", "policy"),
+    [
+        ((0, 4), [1, 2], None, None),
+        ((1, 4), [0.5, 2], None, None),
+        ((3, 4), None, [0, 3], None),
+        ((1, 9), None, [5, 2], "not_larger"),
+        ((9, 1), None, [2, 5], "not_larger"),
+    ],
+)
+def test_an_empty_resize_has_a_gradient_of_zero(mode, symbolic, shape, scales, sizes, policy):
+    x = np.ones(shape, np.float32)
+    options = {"constant": (2, 3), "symbolic": symbolic, "keep_aspect_ratio_policy": policy}
+    model, feeds = single_node(
+        "Resize", [x, None, scales and np.float32(scales), sizes], mode=mode, **options
+    )
+    (y,) = run_plait(model, feeds)
+    assert y.size == 0
+    gradient = plait.load(model).grad(["y0"], ["x0"]).to_bytes()
+    for optimize in (False, True):
+        assert_close(run_plait(gradient, feeds | {"y0_grad": y}, optimize)[-1], 0 * x)

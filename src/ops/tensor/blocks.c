@@ -60,11 +60,16 @@ static plait_status run_blocks(pl_run *c) {
     return PLAIT_OK;
 }
 
+/* Each is the other's inverse, but SpaceToDepth has a mode only from opset 28. */
 static void vjp_blocks(pl_vjp *c) {
     pl_builder *b = c->b;
     int64_t block = pl_attr_int(c->node, "blocksize", 0);
-    pl_value *grad = pl_emit(b, c->node->op->variant ? "SpaceToDepth" : "DepthToSpace",
-                             PL_VALUES(c->out_grad[0]), PL_ATTRS(pl_int_attr("blocksize", block)));
+    if (!c->node->op->variant) {
+        c->in_grad[0] = pl_emit(b, "DepthToSpace", PL_VALUES(c->out_grad[0]), pl_attrs_of(c->node));
+        return;
+    }
+    pl_value *grad = pl_emit(b, "SpaceToDepth", PL_VALUES(c->out_grad[0]),
+                             PL_ATTRS(pl_int_attr("blocksize", block)));
     if (pl_attr_choice(c->node, "mode", order_names) == COLUMN_ROW_DEPTH) {
         pl_value *batch = pl_size_of(b, grad, 0), *channels = pl_size_of(b, c->out[0], 1);
         pl_value *cells = pl_emit_ints(b, PL_INTS(block * block)),

@@ -83,25 +83,50 @@ static plait_status run_constant_of_shape(pl_run *c) {
 
 /* Range */
 
-/* Reads a scalar input if it is known to be a whole number. */
-static bool read_whole_number(pl_infer *c, int input, pl_dim *out_number) {
+/* Reads a scalar input if it is an integer, or a float that is known to be exactly a fraction. */
+static bool read_fraction(pl_infer *c, int input, pl_element *out_fraction) {
     const pl_type *type = c->in[input];
-    if (pl_dtype_is_float(type->dtype)) {
-        const pl_tensor *data = pl_infer_data(c, input);
-        double value = data ? pl_tensor_float(data, 0) : 0;
-        if (value != trunc(value) || fabs(value) > 0x1p53) return false;
-        if (!data && !(type->contents && type->contents[0].denominator == 1)) return false;
+    if (!pl_dtype_is_float(type->dtype)) {
+        *out_fraction = (pl_element){pl_infer_size(c, input, 0), 1};
+        return true;
     }
-    *out_number = pl_infer_size(c, input, 0);
+    const pl_tensor *data = pl_infer_data(c, input);
+    if (data) {
+        if (!pl_element_of_float(pl_tensor_float(data, 0), PLAIT_FLOAT64, out_fraction))
+            return false;
+    } else {
+        if (!type->contents) return false;
+        *out_fraction = type->contents[0];
+    }
+    return pl_is_binary_fraction(*out_fraction);
+}
+
+static bool read_whole_number(pl_infer *c, int input, pl_dim *out_number) {
+    pl_element fraction;
+    if (!read_fraction(c, input, &fraction) || fraction.denominator != 1) return false;
+    *out_number = fraction.value;
     return true;
 }
 
-static pl_dim whole_range_length(pl_infer *c) {
+/* Reads the start, the limit and the step as multiples of one unit. */
+static bool read_in_one_unit(pl_infer *c, pl_dim out_multiples[3]) {
+    pl_element fractions[3];
+    int64_t common = 1;
+    for (int i = 0; i < 3; i++) {
+        if (!read_fraction(c, i, &fractions[i])) return false;
+        common = pl_max(common, fractions[i].denominator);
+    }
+    for (int i = 0; i < 3; i++)
+        out_multiples[i] =
+            pl_dim_affine(c->algebra, fractions[i].value, common / fractions[i].denominator, 0);
+    return true;
+}
+
+static pl_dim exact_range_length(pl_infer *c) {
     pl_algebra *algebra = c->algebra;
-    pl_dim start, limit, delta;
-    if (!read_whole_number(c, 0, &start) || !read_whole_number(c, 1, &limit) ||
-        !read_whole_number(c, 2, &delta))
-        return pl_dim_unknown(algebra);
+    pl_dim ends[3];
+    if (!read_in_one_unit(c, ends)) return pl_dim_unknown(algebra);
+    pl_dim start = ends[0], limit = ends[1], delta = ends[2];
     if (!pl_infer_check(c, !pl_dim_is(delta, 0), "delta is 0")) return pl_dim_of(0);
     pl_dim span = pl_dim_sub(algebra, limit, start);
     if (pl_prove_le(algebra, delta, pl_dim_of(-1))) {
@@ -113,22 +138,15 @@ static pl_dim whole_range_length(pl_infer *c) {
     return pl_dim_max(algebra, pl_dim_ceil_div(algebra, span, delta), pl_dim_of(0));
 }
 
-/* Whether a range of floats is worked out in float64. */
-static bool range_is_wide(const pl_node *node, plait_dtype dtype) {
-    return dtype == PLAIT_FLOAT64 ||
-           (dtype != PLAIT_FLOAT32 && pl_attr_int(node, "stash_type", 0) == PLAIT_FLOAT64);
-}
-
+/* Floats are worked in float64, which is as precise as any stash_type asks. */
 static pl_dim float_range_length(pl_infer *c) {
     double ends[3];
     for (int i = 0; i < 3; i++) {
         const pl_tensor *data = pl_infer_data(c, i);
-        if (!data) return whole_range_length(c);
+        if (!data) return exact_range_length(c);
         ends[i] = pl_tensor_float(data, 0);
     }
-    double length = range_is_wide(c->node, c->in[0]->dtype)
-                        ? ceil((ends[1] - ends[0]) / ends[2])
-                        : ceilf((float)(ends[1] - ends[0]) / (float)ends[2]);
+    double length = ceil((ends[1] - ends[0]) / ends[2]);
     if (!pl_infer_check(c, ends[2] != 0 && length < 0x1p62,
                         "the range from %g to %g in steps of %g has no end", ends[0], ends[1],
                         ends[2]))
@@ -137,10 +155,13 @@ static pl_dim float_range_length(pl_infer *c) {
 }
 
 static void infer_range(pl_infer *c) {
+    int64_t stash = pl_attr_int(c->node, "stash_type", PLAIT_FLOAT32);
+    pl_infer_check(c, pl_dtype_is_valid(stash) && pl_dtype_is_float((plait_dtype)stash),
+                   "stash_type must be a float type");
     for (int i = 0; i < 3; i++)
         if (!pl_infer_scalar(c, i)) return;
     pl_infer_append(
-        c, 0, pl_dtype_is_float(c->in[0]->dtype) ? float_range_length(c) : whole_range_length(c));
+        c, 0, pl_dtype_is_float(c->in[0]->dtype) ? float_range_length(c) : exact_range_length(c));
 }
 
 static void contents_of_range(pl_infer *c) {

@@ -88,13 +88,14 @@ plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_ro
     int64_t per_batch = pl_product(indices->dims, batch_axes, indices->rank - 1);
     int64_t *rows = pl_run_scratch(c, (size_t)count, sizeof(int64_t));
     if (!rows) return pl_status(c->env);
-    const int64_t *index = indices->data;
+    const char *next = indices->data;
+    size_t width = pl_dtype_size(indices->dtype);
     for (int64_t i = 0; i < count; i++) {
         int64_t row = batch_axes ? i / per_batch : 0;
-        for (int axis = batch_axes; axis < batch_axes + depth; axis++, index++) {
-            int64_t size = data->dims[axis];
-            if (!pl_index_fits(*index, size)) return pl_run_fail_index(c, *index, size);
-            row = row * size + (*index < 0 ? *index + size : *index);
+        for (int axis = batch_axes; axis < batch_axes + depth; axis++, next += width) {
+            int64_t size = data->dims[axis], index = pl_load_index(next, indices->dtype);
+            if (!pl_index_fits(index, size)) return pl_run_fail_index(c, index, size);
+            row = row * size + (index < 0 ? index + size : index);
         }
         rows[i] = row;
     }

@@ -18,13 +18,13 @@ static double source_of(const pl_resampling *how, int axis, int64_t from, int64_
     case PL_HALF_PIXEL_SYMMETRIC:
         return (double)from / 2 * (1 - (double)to / exact_length) + centre - 0.5;
     case PL_PYTORCH_HALF_PIXEL: return to > 1 ? centre - 0.5 : 0;
-    case PL_ALIGN_CORNERS: return to > 1 ? x * last / (exact_length - 1) : 0;
+    case PL_ALIGN_CORNERS: return to > 1 ? x * last / (double)(to - 1) : 0;
     case PL_ASYMMETRIC: return x * scale->denominator / scale->numerator;
     case PL_TF_HALF_PIXEL: return centre;
     case PL_CROP_AND_RESIZE: break;
     }
     if (to == 1) return (scale->start + scale->end) / 2 * last;
-    return scale->start * last + x * (scale->end - scale->start) * last / (exact_length - 1);
+    return scale->start * last + x * (scale->end - scale->start) * last / (double)(to - 1);
 }
 
 static double round_coordinate(pl_nearest nearest, double x) {

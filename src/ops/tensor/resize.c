@@ -84,23 +84,43 @@ static void upgrade_resize(pl_builder *b, const pl_node *node, pl_value **out) {
 
 /* Sizes */
 
-/* A scale is taken for the simple fraction that it stands for, so that 0.7 makes 7 out of 10. */
+/* A scaled size is the float32 product, rounded down, as in ONNX Runtime and ONNX's own inference.
+ * So 0.7 makes 7 out of 10, but 1.3 makes 116 out of 90: its float32 is too far under 13/10 for the
+ * product to round up to 117. Finds the fraction p/q for which that is size * p // q, as it is
+ * while size * p is under 2^23. False if there is none, or if p is so large that real sizes pass
+ * that. */
+static bool is_faithful_fraction(float scale, pl_element *out_ratio) {
+    enum { LARGEST_NUMERATOR = 64 };
+    if (!pl_element_of_float(scale, PLAIT_FLOAT32, out_ratio)) return false;
+    double p = (double)out_ratio->value.n, q = (double)out_ratio->denominator;
+    return (q == 1 || p <= LARGEST_NUMERATOR) && scale * q >= p * (1 - 0x1p-25);
+}
+
+static pl_dim times_fraction(pl_algebra *algebra, pl_dim size, pl_element ratio) {
+    return pl_dim_floor_div(algebra, pl_dim_mul(algebra, size, ratio.value),
+                            pl_dim_of(ratio.denominator));
+}
+
+static pl_dim times_scale(pl_infer *c, pl_dim size, float scale) {
+    pl_element ratio;
+    if (!pl_infer_check(c, scale > 0 && scale < 0x1p31f, "the scale %g is out of range", scale))
+        return size;
+    if (is_faithful_fraction(scale, &ratio)) return times_fraction(c->algebra, size, ratio);
+    if (!pl_dim_is_concrete(size)) return pl_dim_unknown(c->algebra);
+    float product = scale * (float)size.n;
+    if (!pl_infer_check(c, product < 0x1p62f, "a size of %g is out of range", product)) return size;
+    return pl_dim_of((int64_t)product);
+}
+
 static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
     const pl_tensor *scales = pl_infer_data(c, SCALES);
-    pl_element ratio;
-    if (scales) {
-        double scale = pl_tensor_float(scales, index);
-        if (!pl_infer_check(c, scale > 0 && scale < 0x1p31, "the scale %g is out of range", scale))
-            return size;
-        if (!pl_element_of_float(scale, PLAIT_FLOAT32, &ratio))
-            ratio = (pl_element){pl_dim_of((int64_t)ldexp(scale, 30)), 1 << 30};
-    } else if (c->in[SCALES]->contents) {
-        ratio = c->in[SCALES]->contents[index];
-    } else {
-        return pl_dim_unknown(c->algebra);
-    }
-    return pl_dim_floor_div(c->algebra, pl_dim_mul(c->algebra, size, ratio.value),
-                            pl_dim_of(ratio.denominator));
+    if (scales) return times_scale(c, size, (float)pl_tensor_float(scales, index));
+    if (!c->in[SCALES]->contents) return pl_dim_unknown(c->algebra);
+    pl_element ratio = c->in[SCALES]->contents[index];
+    if (pl_dim_is_concrete(ratio.value))
+        return times_scale(c, size, (float)((double)ratio.value.n / (double)ratio.denominator));
+    return pl_is_binary_fraction(ratio) ? times_fraction(c->algebra, size, ratio)
+                                        : pl_dim_unknown(c->algebra);
 }
 
 /* Scales every listed axis by the least or greatest of sizes[j] / size of axis j, rounding halves
@@ -295,7 +315,9 @@ static pl_value *resize_probe_in_context(pl_vjp *c, pl_value *probe, int index, 
                             c->in[SIZES], (pl_ints){all, count});
     pl_value *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
     pl_value *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
-    pl_value *is_positive = pl_emit2(b, "Greater", highest, pl_scalar_like(b, probe, 0));
+    pl_value *zero = pl_scalar_like(b, probe, 0);
+    lowest = pl_emit2(b, "Min", lowest, zero); /* It is infinite if another axis came out empty. */
+    pl_value *is_positive = pl_emit2(b, "Greater", highest, zero);
     return pl_transpose(b, pl_where(b, is_positive, highest, lowest), PL_INTS(1, 0));
 }
 

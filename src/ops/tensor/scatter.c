@@ -8,8 +8,8 @@
 
 enum { DATA, INDICES, UPDATES };
 
-typedef enum reduction { NONE, ADD, MUL, MAX, MIN } reduction;
-static const char *const reduction_names[] = {"none", "add", "mul", "max", "min", NULL};
+typedef enum reduction { NONE, ADD, MUL, MAX, MIN, MEAN } reduction;
+static const char *const reduction_names[] = {"none", "add", "mul", "max", "min", "mean", NULL};
 
 /* Combining an update with what is there */
 
@@ -154,17 +154,72 @@ static plait_status run_scatter_nd(pl_run *c) {
     return PLAIT_OK;
 }
 
-/* Gradients, in terms of the node's own scatter and the gather that matches it */
+/* Formulas in the node's own scatter and the gather that matches it */
+
+static pl_value *scatter_like(pl_builder *b, const pl_node *node, pl_value *data, pl_value *updates,
+                              reduction how) {
+    return pl_emit(
+        b, node->op_type, PL_VALUES(data, pl_input(node, INDICES), updates),
+        PL_ATTRS(pl_attr_of(node, "axis"), pl_string_attr("reduction", reduction_names[how])));
+}
+
+static pl_value *gather_like(pl_builder *b, const pl_node *node, pl_value *data) {
+    return pl_emit(b, node->op->traits, PL_VALUES(data, pl_input(node, INDICES)),
+                   PL_ATTRS(pl_attr_of(node, "axis")));
+}
+
+/* Means */
+
+static bool takes_mean(const pl_node *node) {
+    return pl_attr_choice(node, "reduction", reduction_names) == MEAN;
+}
+
+/* Rounds down. Quotients and remainders are summed apart, since the plain sum might overflow. */
+static pl_value *mean_of_integers(pl_builder *b, const pl_node *node, pl_value *data,
+                                  pl_value *updates, pl_value *counts) {
+    pl_value *update_counts = gather_like(b, node, counts);
+    pl_value *data_part = pl_div(b, data, counts), *update_part = pl_div(b, updates, update_counts);
+    pl_value *rest = scatter_like(b, node, pl_sub(b, data, pl_mul(b, data_part, counts)),
+                                  pl_sub(b, updates, pl_mul(b, update_part, update_counts)), ADD);
+    pl_value *carry = pl_div(b, pl_sub(b, rest, pl_emit2(b, "Mod", rest, counts)), counts);
+    return pl_add(b, scatter_like(b, node, data_part, update_part, ADD), carry);
+}
+
+static void lower_mean(pl_builder *b, const pl_node *node, pl_value **out) {
+    plait_dtype dtype = pl_input(node, DATA)->type.dtype;
+    bool is_float = pl_dtype_is_float(dtype);
+    if (!is_float && !pl_dtype_is_integer(dtype)) {
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "elements of type %s have no mean",
+                     pl_dtype_name(dtype));
+        return;
+    }
+    plait_dtype wide = is_float ? PLAIT_FLOAT64 : dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
+    pl_value *data = pl_cast(b, pl_input(node, DATA), wide);
+    pl_value *updates = pl_cast(b, pl_input(node, UPDATES), wide);
+    pl_value *counts =
+        scatter_like(b, node, pl_full_like(b, data, 1), pl_full_like(b, updates, 1), ADD);
+    pl_value *mean = is_float ? pl_div(b, scatter_like(b, node, data, updates, ADD), counts)
+                              : mean_of_integers(b, node, data, updates, counts);
+    out[0] = pl_cast(b, mean, dtype);
+}
+
+/* Gradients */
 
 static pl_value *scatter(pl_vjp *c, pl_value *data, pl_value *updates, reduction how) {
-    return pl_emit(
-        c->b, c->node->op_type, PL_VALUES(data, c->in[INDICES], updates),
-        PL_ATTRS(pl_attr_of(c->node, "axis"), pl_string_attr("reduction", reduction_names[how])));
+    return scatter_like(c->b, c->node, data, updates, how);
 }
 
 static pl_value *gather(pl_vjp *c, pl_value *data) {
-    return pl_emit(c->b, c->node->op->traits, PL_VALUES(data, c->in[INDICES]),
-                   PL_ATTRS(pl_attr_of(c->node, "axis")));
+    return gather_like(c->b, c->node, data);
+}
+
+/* Whether each update is in the result, or was overwritten by another of the same place. */
+static pl_value *is_kept(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_value *updates = c->in[UPDATES];
+    pl_value *numbers = pl_reshape_like(b, pl_iota(b, pl_emit1(b, "Size", updates)), updates);
+    pl_value *blank = pl_expand_like(b, pl_emit_int(b, 0), c->in[DATA]);
+    return pl_emit2(b, "Equal", gather(c, scatter(c, blank, numbers, NONE)), numbers);
 }
 
 /* For each update, the sum of `values` over the other updates of the same place. */
@@ -213,20 +268,26 @@ static void vjp_scatter(pl_vjp *c) {
         c->in_grad[DATA] = how == ADD   ? grad
                            : how == MUL ? scatter(c, grad, updates, MUL)
                                         : scatter(c, grad, pl_full_like(b, updates, 0), NONE);
-    if (c->wanted[UPDATES] && how == MUL) {
+    if (!c->wanted[UPDATES]) return;
+    if (how == MUL) {
         pl_value *scaled = gather(c, pl_mul(b, grad, c->in[DATA]));
         c->in_grad[UPDATES] = pl_mul(b, scaled, product_of_others(c));
-    } else if (c->wanted[UPDATES]) {
+    } else if (how == ADD) {
         c->in_grad[UPDATES] = gather(c, grad);
+    } else {
+        c->in_grad[UPDATES] = pl_where(b, is_kept(c), gather(c, grad), pl_scalar_like(b, grad, 0));
     }
 }
+
+#define SCATTER                                                                                    \
+    .has_late_form = takes_mean, .lower = lower_mean, .overwrites = PL_INPUT(DATA),                \
+    .vjp = vjp_scatter
 
 const pl_op pl_scatter_ops[] = {
     {"Scatter", .expand = expand_scatter},
     {"ScatterElements", .infer = infer_scatter_elements, .run = run_scatter_elements,
-     .any_layout = PL_ALL_INPUTS, .overwrites = PL_INPUT(DATA), .vjp = vjp_scatter,
-     .traits = "GatherElements"},
+     .any_layout = PL_ALL_INPUTS, .traits = "GatherElements", SCATTER},
     {"ScatterND", .infer = infer_scatter_nd, .run = run_scatter_nd, .any_layout = PL_INPUT(DATA),
-     .overwrites = PL_INPUT(DATA), .vjp = vjp_scatter, .traits = "GatherND"},
+     .traits = "GatherND", SCATTER},
     {0},
 };

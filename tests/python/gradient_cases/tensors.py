@@ -41,6 +41,7 @@ VIEWS = [
         for pads in ([1, 2, 0, 3], fed([0, 2, 1, 1]))
     ],
     op("SpaceToDepth", normal("N", 2, 4, 2), blocksize=2),
+    op("SpaceToDepth", normal("N", 2, 4, 2), blocksize=2, mode="CRD", opset=28, onnxruntime=False),
     op("DepthToSpace", normal("N", 8, "H", 2), blocksize=2),
     op("DepthToSpace", normal("N", 8, "H", 2), blocksize=2, mode="CRD"),
     op(
@@ -66,6 +67,12 @@ INDEXING = [
     op("Scatter", normal(2, "L"), [[0, 2], [1, 0]], normal(2, 2), axis=1, opset=9, sizes=LONG),
     op("ScatterElements", normal(2, "L"), [[0, 2], [-1, 0]], normal(2, 2), axis=1, sizes=LONG),
     op("ScatterND", normal("N", 3, 2), TUPLES[:2], normal(2, 2)),
+    # Some updates are overwritten.
+    op("ScatterElements", normal(2, "L"), fed(CELLS), normal(2, 3), axis=1, sizes=LONG),
+    op("ScatterND", normal("N", 3, 2), TUPLES, normal(3, 2)),
+    op("ScatterElements", normal(2, 3), CELLS, normal(2, 3), axis=1, reduction="mean", opset=29),
+    op("ScatterND", normal("N", 3, 2), TUPLES, normal(3, 2), reduction="mean", opset=29),
+    op("GatherND", normal("N", 3, "C"), np.int32(TUPLES), opset=29, onnxruntime=False),
     *[
         case
         for how in ("add", "mul", "max", "min")
@@ -129,6 +136,9 @@ RESIZING = [
     resize(None, scales(1, 1, 0.5, 1.5), mode="cubic", antialias=1, exclude_outside=1),
     resize(None, None, [7, 7], axes=[2, 3], mode="linear", keep_aspect_ratio_policy="not_larger"),
     op("Resize", normal("N", 2, "L"), None, scales(1, 1, 2.5), mode="linear", sizes=LONG),
+    resize(
+        None, scales(1, 1, 0.7, 1.5), mode="linear", coordinate_transformation_mode="align_corners"
+    ),
     op("Upsample", IMAGE, scales(1, 1, 2, 3), opset=9),
 ]
 

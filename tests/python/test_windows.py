@@ -206,3 +206,33 @@ def test_bad_windows_are_refused(attrs, words):
     operands = [np.ones((1, 2, 4), np.float32), np.ones((3, 2, 2), np.float32)]
     with pytest.raises(plait.Error, match=words):
         run_plait(*single_node("Conv", operands, **attrs))
+
+
+@pytest.mark.parametrize(
+    "op, dtype, weights",
+    [
+        ("Conv", np.float32, (4, 2, 1, 1)),
+        ("ConvTranspose", np.float32, (4, 1, 1, 1)),
+        ("ConvInteger", np.uint8, (4, 2, 1, 1)),
+        ("DeformConv", np.float32, (4, 2, 1, 1)),
+    ],
+)
+def test_an_error_about_channels_names_the_groups(op, dtype, weights):
+    operands = [np.ones((1, 2, 3, 3), dtype), np.ones(weights, dtype)]
+    operands += [np.ones((1, 2, 3, 3), dtype)] * (op == "DeformConv")
+    with pytest.raises(plait.Error, match=r"do not match: 2 and 4 \(2 groups of 2\)"):
+        run_plait(*single_node(op, operands, group=2))
+
+
+@pytest.mark.parametrize("shape", [(2, 6), (2, 6, 3)])
+def test_lrn_of_halves_whose_squares_overflow(shape):
+    x = (normal(np.random.default_rng(0), *shape) * 900).astype(np.float16)
+    assert_same_as_oracles(*single_node("LRN", [x], size=3), 1e-3, [run_reference])
+
+
+def test_unpooling_counts_indices_in_the_stated_shape():
+    x = normal(np.random.default_rng(0), 2, 3, 5, 7)
+    window = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    pooled, places = run_ort(*single_node("MaxPool", [x], outputs=2, **window))
+    model, feeds = single_node("MaxUnpool", [pooled, places, x.shape], **window)
+    assert_close(run_plait(model, feeds)[0], np.where(np.isin(x, pooled), x, 0))

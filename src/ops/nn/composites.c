@@ -3,30 +3,38 @@
 
 #include <inttypes.h>
 
-/* LRN: the mean square over neighbouring channels is a pool along the channel axis. */
-static void expand_lrn(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+/* LRN */
+
+/* A pool along the channel axis. `x` has 3 or more axes. */
+static pl_value *mean_of_neighbours(pl_builder *b, pl_value *x, int64_t size) {
     int last = pl_rank_of(b, x) - 1, spatial = last - 1;
-    int64_t size = pl_attr_int(node, "size", 0);
-    if (spatial < 1 || size < 1) {
-        out[0] =
-            pl_emit_fail(b, PLAIT_INVALID_MODEL, "it needs a positive size and 3 or more axes");
-        return;
-    }
     int64_t kernel[PL_MAX_SPATIAL], pads[2 * PL_MAX_SPATIAL] = {0};
     for (int i = 0; i < spatial; i++)
         kernel[i] = i == spatial - 1 ? size : 1;
     pads[spatial - 1] = (size - 1) / 2;
     pads[2 * spatial - 1] = size / 2;
-    pl_value *squares = pl_exchange_axes(b, pl_mul(b, x, x), 1, last);
-    pl_value *means = pl_emit(b, "AveragePool", PL_VALUES(squares),
+    pl_value *means = pl_emit(b, "AveragePool", PL_VALUES(pl_exchange_axes(b, x, 1, last)),
                               PL_ATTRS(pl_ints_attr("kernel_shape", kernel, spatial),
                                        pl_ints_attr("pads", pads, 2 * spatial),
                                        pl_int_attr("count_include_pad", 1)));
-    means = pl_scale(b, pl_exchange_axes(b, means, 1, last), pl_attr_float(node, "alpha", 1e-4f));
+    return pl_exchange_axes(b, means, 1, last);
+}
+
+/* It is widened, since squares overflow float16 from 256 on. */
+static void expand_lrn(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = pl_widen(b, pl_input(node, 0));
+    int rank = pl_rank_of(b, x);
+    int64_t size = pl_attr_int(node, "size", 0);
+    if (rank < 2 || size < 1)
+        pl_emit_fail(b, PLAIT_INVALID_MODEL, "it needs a positive size and 2 or more axes");
+    if (pl_failed(b->env)) return;
+    pl_ints added = {(int64_t[]){2}, rank == 2};
+    pl_value *squares = pl_unsqueeze(b, pl_mul(b, x, x), added);
+    pl_value *means = pl_squeeze(b, mean_of_neighbours(b, squares, size), added);
+    means = pl_scale(b, means, pl_attr_float(node, "alpha", 1e-4f));
     pl_value *base = pl_shift(b, means, pl_attr_float(node, "bias", 1));
     pl_value *exponent = pl_scalar_like(b, x, -pl_attr_float(node, "beta", 0.75f));
-    out[0] = pl_mul(b, x, pl_emit2(b, "Pow", base, exponent));
+    out[0] = pl_cast_like(b, pl_mul(b, x, pl_emit2(b, "Pow", base, exponent)), pl_input(node, 0));
 }
 
 /* The window of a node that is being expanded; false after an error. */
@@ -42,31 +50,34 @@ static bool window_of(pl_builder *b, const pl_node *node, pl_direction direction
                              weights ? &weights->type : NULL, out_window) == PLAIT_OK;
 }
 
-/* MaxUnpool. The indices count within the image that the window implies; `output_shape` extends
- * that with zeros. */
-static void expand_max_unpool(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = out[0] = pl_input(node, 0), *stated = pl_input(node, 2);
-    pl_symbolic_window window;
-    if (!window_of(b, node, PL_TRANSPOSED, NULL, &window)) return;
-    int rank = window.rank + 2;
+/* MaxUnpool */
+
+/* The shape of the image that `x` was pooled from, if no window was cut short. */
+static pl_value *unpooled_shape(pl_builder *b, pl_value *x, const pl_symbolic_window *window) {
+    int rank = window->rank + 2;
     int64_t factors[PLAIT_MAX_RANK] = {1, 1}, offsets[PLAIT_MAX_RANK] = {0};
-    for (int i = 0; i < window.rank; i++) {
-        const pl_symbolic_axis *axis = &window.axes[i];
+    for (int i = 0; i < window->rank; i++) {
+        const pl_symbolic_axis *axis = &window->axes[i];
         factors[i + 2] = axis->stride;
         offsets[i + 2] = axis->taps.n - axis->stride - axis->pad_begin.n - axis->pad_end.n;
     }
     pl_value *scaled = pl_mul(b, pl_shape_of(b, x), pl_emit_ints(b, (pl_ints){factors, rank}));
-    pl_value *shape = pl_add(b, scaled, pl_emit_ints(b, (pl_ints){offsets, rank}));
+    return pl_add(b, scaled, pl_emit_ints(b, (pl_ints){offsets, rank}));
+}
+
+/* The indices count through the whole result, whether its shape is stated or implied. */
+static void expand_max_unpool(pl_builder *b, const pl_node *node, pl_value **out) {
+    pl_value *x = out[0] = pl_input(node, 0), *stated = pl_input(node, 2);
+    pl_symbolic_window window;
+    if (!window_of(b, node, PL_TRANSPOSED, NULL, &window)) return;
+    pl_value *shape =
+        stated ? pl_reshape_to(b, stated, PL_INTS(window.rank + 2)) : unpooled_shape(b, x, &window);
     pl_value *zeros =
         pl_reshape_to(b, pl_emit2(b, "Expand", pl_scalar_like(b, x, 0), shape), PL_INTS(-1));
     pl_value *places = pl_reshape_to(b, pl_input(node, 1), PL_INTS(-1));
     pl_value *flat =
         pl_emit3(b, "ScatterElements", zeros, places, pl_reshape_to(b, x, PL_INTS(-1)));
     out[0] = pl_reshape(b, flat, shape);
-    if (!stated) return;
-    pl_value *before = pl_emit_ints(b, (pl_ints){(int64_t[PLAIT_MAX_RANK]){0}, rank});
-    out[0] =
-        pl_emit2(b, "Pad", out[0], pl_concat(b, PL_VALUES(before, pl_sub(b, stated, shape)), 0));
 }
 
 /* DeformConv samples the image at every tap of every window, and then mixes the samples with a
@@ -124,6 +135,11 @@ static void expand_deform_conv(pl_builder *b, const pl_node *node, pl_value **ou
                      offset_groups, n);
         return;
     }
+    if (pl_require_channels(&b->algebra, node, PL_FORWARD, &x->type, &w->type)) return;
+    if (!pl_require_divisible(&b->algebra, x->type.dims[1], pl_dim_of(offset_groups)))
+        pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                     "%s channels do not divide into %" PRId64 " offset groups",
+                     pl_dim_label(x->type.dims[1]).text, offset_groups);
     pl_value *counts[PL_MAX_SPATIAL], *parts[PL_MAX_SPATIAL];
     for (int i = 0; i < n; i++)
         counts[i] = count_positions(b, node, &window.axes[i], i);

@@ -196,19 +196,38 @@ void pl_infer_pool(pl_infer *c) {
         infer_result(c, PL_FORWARD, NULL, c->in[0]->dims[1]);
 }
 
+plait_status pl_require_channels(pl_algebra *algebra, const pl_node *node, pl_direction direction,
+                                 const pl_type *x, const pl_type *weights) {
+    int64_t groups = pl_attr_int(node, "group", 1);
+    if (groups < 1)
+        return pl_fail(algebra->env, PLAIT_INVALID_MODEL, "group is %" PRId64 ", not 1 or more",
+                       groups);
+    if (!pl_require_divisible(algebra, weights->dims[0], pl_dim_of(groups)))
+        return pl_fail(algebra->env, PLAIT_INVALID_MODEL,
+                       "%s channels do not divide into %" PRId64 " groups",
+                       pl_dim_label(weights->dims[0]).text, groups);
+    pl_dim each = direction == PL_FORWARD
+                      ? weights->dims[1]
+                      : pl_dim_floor_div(algebra, weights->dims[0], pl_dim_of(groups));
+    pl_dim taken =
+        direction == PL_FORWARD ? pl_dim_affine(algebra, each, groups, 0) : weights->dims[0];
+    if (pl_require_eq(algebra, x->dims[1], taken)) return pl_status(algebra->env);
+    pl_fail(algebra->env, PLAIT_INVALID_MODEL,
+            "the channels of the input and of the weights do not match: %s and %s",
+            pl_dim_label(x->dims[1]).text, pl_dim_label(taken).text);
+    if (groups == 1) return pl_status(algebra->env);
+    return pl_error_append(algebra->env, " (%" PRId64 " groups of %s)", groups,
+                           pl_dim_label(each).text);
+}
+
 void pl_infer_convolution(pl_infer *c, pl_direction direction, int weights, int bias) {
     const pl_type *x = c->in[0], *w = c->in[weights];
-    int64_t groups = pl_attr_int(c->node, "group", 1);
     if (!pl_infer_rank(c, 0, 3, PLAIT_MAX_RANK) || !pl_infer_rank(c, weights, x->rank, x->rank) ||
-        !pl_infer_check(c, groups >= 1, "group is %" PRId64 ", not 1 or more", groups) ||
-        !pl_infer_check(c, pl_require_divisible(c->algebra, w->dims[0], pl_dim_of(groups)),
-                        "%s channels do not divide into %" PRId64 " groups",
-                        pl_dim_label(w->dims[0]).text, groups))
+        pl_require_channels(c->algebra, c->node, direction, x, w))
         return;
-    pl_dim image_channels = pl_dim_affine(c->algebra, w->dims[1], groups, 0);
-    pl_dim taken = direction == PL_FORWARD ? image_channels : w->dims[0];
-    pl_dim given = direction == PL_FORWARD ? w->dims[0] : image_channels;
-    pl_infer_equal(c, x->dims[1], taken, "the channels of the input and of the weights");
+    int64_t groups = pl_attr_int(c->node, "group", 1);
+    pl_dim given =
+        direction == PL_FORWARD ? w->dims[0] : pl_dim_affine(c->algebra, w->dims[1], groups, 0);
     if (bias >= 0) pl_infer_shape_is(c, bias, 1, &given);
     infer_result(c, direction, w, given);
 }

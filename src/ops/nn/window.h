@@ -31,6 +31,10 @@ plait_status pl_window_resolve(pl_algebra *algebra, const pl_node *node, pl_dire
 plait_status pl_window_of(pl_run *c, pl_direction direction, const pl_tensor *x,
                           const pl_tensor *weights, pl_window *out_window);
 
+/* Demands that the channels of `x` suit a convolution's weights and its attribute `group`. */
+plait_status pl_require_channels(pl_algebra *algebra, const pl_node *node, pl_direction direction,
+                                 const pl_type *x, const pl_type *weights);
+
 /* Shape rules for output 0 from input 0: of a pool, and of a grouped convolution whose weights and
  * optional bias are the inputs so numbered. `bias` is -1 if the operator has none. */
 void pl_infer_pool(pl_infer *c);

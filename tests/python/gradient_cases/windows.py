@@ -54,6 +54,7 @@ CASES = [
     on_line("GlobalLpPool", distinct),
     on_line("GlobalLpPool", distinct, p=3),
     op("MaxUnpool", normal(1, 1, 3), fed([[[1, 2, 5]]]), kernel_shape=[2], strides=[2]),
+    op("MaxUnpool", normal(1, 2, 2), fed([[[1, 1], [5, 7]]]), [1, 2, 4], kernel_shape=[2]),
     op("BatchNormalization", normal("N", 3, "H"), *STATISTICS),
     op("BatchNormalization", normal("N", 3, 4), *STATISTICS, training_mode=1, outputs=3),
     on_plane("InstanceNormalization", normal, normal(2), normal(2)),

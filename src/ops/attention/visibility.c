@@ -80,11 +80,12 @@ pl_value *pl_is_all_masked(pl_builder *b, pl_value *x) {
     return pl_emit2(b, "Equal", greatest, pl_scalar_like(b, x, -INFINITY));
 }
 
-/* The position of the first key that each row of `mask` leaves open. */
+/* The position of the first key that each row of `mask` leaves open. It is a float32, which counts
+ * 2^24 keys exactly and is reduced several times faster than an int64. */
 static pl_value *first_open_key(pl_builder *b, pl_value *mask, pl_value *positions) {
     pl_value *shut = pl_emit2(b, "Equal", mask, pl_scalar_like(b, mask, -INFINITY));
-    pl_value *none = pl_emit_int(b, INT64_MAX);
-    pl_value *open = pl_where(b, shut, none, positions);
+    pl_value *none = pl_emit_scalar(b, PLAIT_FLOAT32, INFINITY);
+    pl_value *open = pl_where(b, shut, none, pl_cast_like(b, positions, none));
     return pl_reduce(b, "ReduceMin", open, PL_INTS(-1), true);
 }
 
@@ -94,5 +95,5 @@ pl_value *pl_sees_nothing(pl_builder *b, const pl_node *node, pl_visibility visi
     if (!limit) return mask ? pl_is_all_masked(b, mask) : NULL;
     if (!mask && !pl_input(node, PL_KEY_COUNTS)) return NULL;
     pl_value *first = mask ? first_open_key(b, mask, visibility.positions) : pl_emit_int(b, 0);
-    return pl_emit2(b, "LessOrEqual", limit, first);
+    return pl_emit2(b, "LessOrEqual", pl_cast_like(b, limit, first), first);
 }

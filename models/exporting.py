@@ -44,6 +44,7 @@ def _export_dynamo(
     outputs: Sequence[str],
     axes: dict[str, dict[int, str]],
     fold: bool,
+    opset: int | None,
 ) -> onnx.ModelProto:
     arguments = tensors(example)
     shapes = torch.export.ShapesCollection()
@@ -57,6 +58,7 @@ def _export_dynamo(
         dynamic_shapes=shapes.dynamic_shapes(module, arguments) if axes else None,
         dynamo=True,
         optimize=fold,
+        opset_version=opset,
         verbose=False,
     )
     assert program is not None
@@ -69,6 +71,7 @@ def _export_script(
     outputs: Sequence[str],
     axes: dict[str, dict[int, str]],
     fold: bool,
+    opset: int | None,
 ) -> onnx.ModelProto:
     buffer = io.BytesIO()
     torch.onnx.export(
@@ -80,7 +83,7 @@ def _export_script(
         dynamic_axes=axes,
         dynamo=False,
         do_constant_folding=fold,
-        opset_version=17,
+        opset_version=opset or 17,
     )
     return onnx.load_from_string(buffer.getvalue())
 
@@ -94,10 +97,12 @@ def export(
     *,
     dynamic: bool = True,
     fold: bool = True,
+    opset: int | None = None,
 ) -> onnx.ModelProto:
     """Traces `module` at `sizes` with the "dynamo" or the "script" (TorchScript) exporter.
 
     Dynamo freezes a size that it sees as 0 or 1, so a dynamic export needs larger `sizes`.
+    Without `opset`, dynamo chooses one and TorchScript writes 17.
     Without `fold`, weights keep the values that they have in PyTorch.
     Tracing can leave its own tensors in a module's caches, so export each module only once.
     """
@@ -106,7 +111,7 @@ def export(
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        model = run(module, feeds.draw(inputs, sizes), outputs, axes, fold)
+        model = run(module, feeds.draw(inputs, sizes), outputs, axes, fold, opset)
     strip_provenance(model)
     return model
 

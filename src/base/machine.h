@@ -4,10 +4,10 @@
 
 #include <stddef.h>
 
-/* The least of the machine's memory, the control group's limit and the resource limits. */
+/* The least of the machine's memory, the control groups' limits and the resource limits. */
 size_t pl_usable_memory(void);
 
-/* The cores that the affinity mask and the control group's quota leave; at least 1. */
+/* The cores that the affinity mask and the control groups' quotas leave; at least 1. */
 int pl_usable_cores(void);
 
 #endif

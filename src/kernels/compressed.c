@@ -48,19 +48,21 @@ typedef struct job {
     const pl_kernels *kernels;
     const pl_compressed_gemm *gemm;
     float *scratch;
-    int64_t scratch_stride; /* For each row, or for each thread. */
 } job;
 
-static int64_t scratch_stride(const pl_kernels *kernels, const pl_compressed_gemm *gemm) {
-    const pl_compressed *b = gemm->b;
-    return b->blocks *
-           (gemm->m <= FEW_ROWS ? b->block + 1 : b->block * kernels->compressed->panel_width);
+static int64_t prepared_row_size(const pl_compressed *b) {
+    return b->blocks * (b->block + 1);
 }
 
+static int64_t decoded_panel_size(const pl_kernels *kernels, const pl_compressed *b) {
+    return b->blocks * b->block * kernels->compressed->panel_width;
+}
+
+/* One decoded panel is also room enough for a few prepared rows. */
 size_t pl_compressed_scratch(const pl_kernels *kernels, const pl_threads *threads,
                              const pl_compressed_gemm *gemm) {
-    return (size_t)(scratch_stride(kernels, gemm) *
-                    (gemm->m <= FEW_ROWS ? gemm->m : pl_threads_count(threads)));
+    return (size_t)(decoded_panel_size(kernels, gemm->b) *
+                    (gemm->m <= FEW_ROWS ? 1 : pl_threads_count(threads)));
 }
 
 static void multiply_in_registers(void *user, int64_t begin, int64_t end, int worker) {
@@ -69,7 +71,7 @@ static void multiply_in_registers(void *user, int64_t begin, int64_t end, int wo
     const struct pl_compressed_kernels *kernels = j->kernels->compressed;
     for (int64_t panel = begin; panel < end; panel++)
         for (int64_t row = 0; row < g->m; row++)
-            kernels->multiply_row(g->b, j->scratch + row * j->scratch_stride, g->bias,
+            kernels->multiply_row(g->b, j->scratch + row * prepared_row_size(g->b), g->bias,
                                   panel * kernels->panel_width, g->c + row * g->b->n);
 }
 
@@ -77,7 +79,7 @@ static void multiply_decoded(void *user, int64_t begin, int64_t end, int worker)
     const job *j = user;
     const pl_compressed_gemm *g = j->gemm;
     int64_t width = j->kernels->compressed->panel_width;
-    float *panel = j->scratch + worker * j->scratch_stride;
+    float *panel = j->scratch + worker * decoded_panel_size(j->kernels, g->b);
     for (int64_t column = begin * width; column < end * width; column += width) {
         j->kernels->compressed->decode(g->b, column, panel);
         pl_gemm part = {.m = g->m,
@@ -92,14 +94,21 @@ static void multiply_decoded(void *user, int64_t begin, int64_t end, int worker)
     }
 }
 
+static bool prepare_rows(const job *j) {
+    const pl_compressed_gemm *g = j->gemm;
+    for (int64_t row = 0; row < g->m; row++)
+        if (!j->kernels->compressed->prepare_row(g->b, g->a + row * g->b->k,
+                                                 j->scratch + row * prepared_row_size(g->b)))
+            return false;
+    return true;
+}
+
 void pl_compressed_run(const pl_kernels *kernels, pl_threads *threads,
                        const pl_compressed_gemm *gemm, float *scratch) {
-    job j = {kernels, gemm, scratch, scratch_stride(kernels, gemm)};
-    bool is_few = gemm->m <= FEW_ROWS;
-    for (int64_t row = 0; is_few && row < gemm->m; row++)
-        kernels->compressed->prepare_row(gemm->b, gemm->a + row * gemm->b->k,
-                                         scratch + row * j.scratch_stride);
+    job j = {kernels, gemm, scratch};
+    bool is_few = gemm->m <= FEW_ROWS, is_prepared = is_few && prepare_rows(&j);
+    if (is_few && !is_prepared) threads = NULL; /* There is scratch memory for one. */
     double cost = (double)gemm->b->k * (double)(2 * gemm->m + 3);
     pl_parallel(threads, pl_ceil_div(gemm->b->n, kernels->compressed->panel_width), cost,
-                is_few ? multiply_in_registers : multiply_decoded, &j);
+                is_prepared ? multiply_in_registers : multiply_decoded, &j);
 }

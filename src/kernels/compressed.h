@@ -53,8 +53,9 @@ struct pl_compressed_kernels {
     /* Writes the panel that starts at `column` as row-major floats, all its blocks' rows. */
     void (*decode)(const pl_compressed *b, int64_t column, float *panel);
 
-    /* Rewrites a row of A for multiply_row(), as blocks * (block + 1) floats. */
-    void (*prepare_row)(const pl_compressed *b, const float *a, float *prepared);
+    /* Rewrites a row of A for multiply_row(), as blocks * (block + 1) floats. Returns false if the
+     * row is too large or too small for that, as when it holds an infinity. */
+    bool (*prepare_row)(const pl_compressed *b, const float *a, float *prepared);
 
     /* Sets c[j] for the columns j of the panel at `column`. */
     void (*multiply_row)(const pl_compressed *b, const float *prepared, const float *bias,

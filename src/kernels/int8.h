@@ -47,6 +47,7 @@ typedef struct pl_int8_gemm {
     pl_int8_epilogue epilogue;
     void *c;
     int64_t c_stride; /* In elements. */
+    bool avoids_vnni; /* For tests: multiplies as a CPU without that extension does. */
 } pl_int8_gemm;
 
 /* The most rows that `multiply` takes. */
@@ -62,6 +63,7 @@ struct pl_int8_kernels {
     void (*depthwise)(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
                       const pl_int8_epilogue *epilogue, void *c);
 
+    /* A NaN becomes the least integer. */
     void (*quantize)(void *to, const float *from, int64_t count, pl_quantization q);
     void (*dequantize)(float *to, const void *from, int64_t count, pl_quantization q);
 

@@ -65,8 +65,20 @@ static void decode(const pl_compressed *b, int64_t column, float *panel) {
 
 /* Single rows */
 
+/* Lowering must not push the elements that matter among the subnormal numbers, and the two sums
+ * whose difference is wanted must be finite. */
+static bool is_moderate(const float *a, int64_t count) {
+    pl_vf greatest = {0};
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf v = pl_vf_load_up_to(a + i, count - i);
+        greatest = pl_vf_max(greatest, pl_vf_max(v, -v));
+    }
+    float size = pl_vf_greatest(greatest);
+    return size == 0 || (size > 0x1p-80f && size < 0x1p100f);
+}
+
 /* Each block of the result is the lowered elements, and then their plain sum. */
-static void prepare_row(const pl_compressed *b, const float *a, float *prepared) {
+static bool prepare_row(const pl_compressed *b, const float *a, float *prepared) {
     enum { PERIOD = 8 };
     float lowering[PERIOD];
     for (int i = 0; i < PERIOD; i++)
@@ -88,6 +100,7 @@ static void prepare_row(const pl_compressed *b, const float *a, float *prepared)
         prepared[b->block] = ((sums[0] + sums[4]) + (sums[1] + sums[5])) +
                              ((sums[2] + sums[6]) + (sums[3] + sums[7]));
     }
+    return is_moderate(a, b->k);
 }
 
 PL_INLINE void sum_codes(const pl_compressed *b, const float *a, int64_t column, pl_vf *totals,

@@ -73,11 +73,20 @@ PL_INLINE pl_vf load_real(const void *from, int64_t count, pl_quantization q) {
     return __builtin_convertvector(centred, pl_vf) * q.scale;
 }
 
+/* A NaN becomes `low` too, which pl_vf_max() does everywhere but on Arm. */
+PL_INLINE pl_vf at_least(pl_vf v, float low) {
+#if defined(__aarch64__)
+    return pl_vf_select(v > low, v, pl_vf_splat(low));
+#else
+    return pl_vf_max(v, pl_vf_splat(low));
+#endif
+}
+
 /* Stores saturate(round(v) + zero). Adding 1.5 * 2^23 leaves the nearest integer in the low bits.
  */
 PL_INLINE void store_rounded(void *to, pl_vf v, int64_t count, plait_dtype dtype, int32_t zero) {
     float low = (float)(-flip_of(dtype) - zero);
-    v = pl_vf_min(pl_vf_max(v, pl_vf_splat(low)), pl_vf_splat(low + 255));
+    v = pl_vf_min(at_least(v, low), pl_vf_splat(low + 255));
     store_bytes(to, (pl_vi)((words)(v + 0x1.8p23f) + (uint32_t)zero), count);
 }
 
@@ -180,9 +189,9 @@ PL_INLINE void sum_by_dots(tile *t, int height) {
 #endif
 
 /* Sums the tile's first rows, of which `wanted` are real, and returns how many. */
-static int sum_tile(tile *t, int64_t wanted) {
+static int sum_tile(tile *t, int64_t wanted, bool avoids_vnni) {
 #if defined(__AVX512F__)
-    if (__builtin_cpu_supports("avx512vnni")) {
+    if (!avoids_vnni && __builtin_cpu_supports("avx512vnni")) {
         bool is_short = wanted <= 2 * SHORT_HEIGHT;
         is_short ? sum_by_dots(t, SHORT_HEIGHT) : sum_by_dots(t, HEIGHT);
         return is_short ? SHORT_HEIGHT : HEIGHT;
@@ -244,7 +253,7 @@ static void multiply(const pl_int8_gemm *g, int64_t column, int64_t column_end) 
         for (int64_t row = 0; row < g->m;) {
             for (int i = 0; i < HEIGHT; i++) /* Past the end, the last row is summed again. */
                 t.rows[i] = g->a + pl_min(row + i, g->m - 1) * g->a_stride;
-            int64_t height = pl_min(sum_tile(&t, g->m - row), g->m - row);
+            int64_t height = pl_min(sum_tile(&t, g->m - row, g->avoids_vnni), g->m - row);
             finish_tile(&g->epilogue,
                         (finishing){&t, row_sums + row, height, column, column_end - column,
                                     row_step, (char *)g->c + row * row_step});

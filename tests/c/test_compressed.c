@@ -1,0 +1,165 @@
+/* Each instruction set's products with 4-bit and 8-bit weights, against plain loops in double
+ * precision, on ragged sizes and extreme values. */
+#include "base/buffer.h"
+#include "base/integer.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "kernels/compressed.h"
+#include "support/isa.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One or two rows are multiplied in registers, and more through a decoded panel. */
+static const int64_t heights[] = {1, 2, 3, 9};
+
+static pl_random generator = {1};
+
+/* A code, which half of the time is the least or the greatest. */
+static int draw_code(int bits) {
+    uint64_t most = (1u << bits) - 1, random = pl_random_bits(&generator);
+    return (int)(random >> 8 & 1 ? (random & 1) * most : random & most);
+}
+
+static float *draw_floats(int64_t count) {
+    float *floats = pl_alloc(test_env, (size_t)count, sizeof *floats);
+    for (int64_t i = 0; i < count; i++)
+        floats[i] = (float)pl_random_normal(&generator);
+    return floats;
+}
+
+typedef struct weights {
+    const pl_kernels *kernels;
+    pl_compressed packed;
+    pl_buffer *room;
+    double *real; /* As [column, row]. */
+} weights;
+
+/* The codes past row k are drawn too, and must not count. */
+static void draw_column(weights *w, int64_t column) {
+    const pl_compressed *b = &w->packed;
+    int64_t rows = b->blocks * b->block;
+    uint8_t *room = pl_alloc_zeroed(test_env, (size_t)(rows * b->bits / 8 + 1), 1);
+    uint8_t *codes = room + 1; /* They need no alignment. */
+    float *scales = draw_floats(b->blocks), *zeros = draw_floats(b->blocks);
+    for (int64_t i = 0; i < b->blocks; i++)
+        zeros[i] = b->zeros ? (float)draw_code(b->bits) : b->common_zero;
+    for (int64_t row = 0; row < rows; row++) {
+        int code = draw_code(b->bits);
+        codes[row * b->bits / 8] |= (uint8_t)(code << row * b->bits % 8);
+        if (row < b->k)
+            w->real[column * b->k + row] =
+                ((double)code - zeros[row / b->block]) * scales[row / b->block];
+    }
+    pl_compressed_set_column(w->kernels, b, column, codes, scales, zeros);
+    pl_free(room);
+    pl_free(scales);
+    pl_free(zeros);
+}
+
+static weights draw_weights(const pl_kernels *kernels, int64_t k, int64_t n, int bits,
+                            int64_t block, bool has_zeros) {
+    weights w = {kernels, {k, n, bits, block, pl_ceil_div(k, block)}};
+    w.packed.common_zero = (float)(1 << (bits - 1));
+    w.room = pl_buffer_create(test_env, pl_compressed_size(kernels, &w.packed, has_zeros));
+    pl_compressed_place(kernels, &w.packed, has_zeros, memset(w.room->data, 0, w.room->size));
+    w.real = pl_alloc(test_env, (size_t)(k * n), sizeof(double));
+    for (int64_t column = 0; column < n; column++)
+        draw_column(&w, column);
+    return w;
+}
+
+static void free_weights(weights *w) {
+    pl_buffer_release(w->room);
+    pl_free(w->real);
+}
+
+/* Rounding is bounded by the sizes of the terms, which can be far above that of their sum. */
+static void expect_element(const weights *w, const float *a, int64_t column, double bias,
+                           float got) {
+    const double *b = w->real + column * w->packed.k;
+    double wanted = bias, size = fabs(bias);
+    for (int64_t i = 0; i < w->packed.k; i++) {
+        wanted += a[i] * b[i];
+        size += fabs(a[i] * b[i]);
+    }
+    bool agrees = isfinite(wanted) ? fabs(got - wanted) <= 1e-5 * size
+                                   : got == wanted || (isnan(got) && isnan(wanted));
+    if (!agrees) ck_abort_msg("column %d is %g, not %g", (int)column, got, wanted);
+}
+
+static void check_product(const weights *w, pl_threads *threads, int64_t m, const float *a,
+                          const float *bias) {
+    int64_t k = w->packed.k, n = w->packed.n;
+    pl_compressed_gemm gemm = {m, a, bias, &w->packed, draw_floats(m * n + 1)};
+    float past_the_end = gemm.c[m * n];
+    float *scratch = draw_floats((int64_t)pl_compressed_scratch(w->kernels, threads, &gemm));
+    pl_compressed_run(w->kernels, threads, &gemm, scratch);
+    for (int64_t i = 0; i < m * n; i++)
+        expect_element(w, a + i / n * k, i % n, bias ? bias[i % n] : 0, gemm.c[i]);
+    ck_assert(gemm.c[m * n] == past_the_end);
+    pl_free(scratch);
+    pl_free(gemm.c);
+}
+
+static void check_each_height(weights w, pl_threads *threads) {
+    float *bias = draw_floats(w.packed.n);
+    for (int i = 0; i < 2 * PL_COUNT(heights); i++) {
+        float *a = draw_floats(heights[i / 2] * w.packed.k);
+        check_product(&w, threads, heights[i / 2], a, i % 2 ? bias : NULL);
+        pl_free(a);
+    }
+    pl_free(bias);
+    free_weights(&w);
+}
+
+START_TEST(products_of_ragged_sizes_agree) {
+    const pl_kernels *kernels = test_kernels(_i);
+    const int64_t width = kernels->compressed->panel_width;
+    const int64_t widths[] = {1, width - 1, width, 2 * width + 3};
+    const struct {
+        int64_t k, block;
+    } depths[] = {{8, 8}, {13, 16}, {16, 16}, {17, 16}, {75, 32}, {40, 128}};
+    for (int i = 0; i < PL_COUNT(widths); i++)
+        for (int j = 0; j < PL_COUNT(depths); j++)
+            for (int variant = 0; variant < 4; variant++)
+                check_each_height(draw_weights(kernels, depths[j].k, widths[i], variant / 2 ? 8 : 4,
+                                               depths[j].block, variant % 2),
+                                  NULL);
+}
+
+START_TEST(threads_share_a_product) {
+    pl_threads *threads;
+    ck_assert_ok(pl_threads_create(test_env, 3, &threads));
+    check_each_height(draw_weights(test_kernels(_i), 300, 333, 4, 32, true), threads);
+    pl_threads_destroy(threads);
+}
+
+/* A row gives the same whether it comes alone or among many. */
+START_TEST(extreme_activations_agree) {
+    enum { K = 45 };
+    const struct {
+        float factor, first;
+    } rows[] = {{1e30f, 1e30f}, {1e-30f, 1e-30f}, {1e-36f, 0},
+                {1, INFINITY},  {1, -INFINITY},   {1, NAN}};
+    for (int bits = 4; bits <= 8; bits += 4) {
+        weights w = draw_weights(test_kernels(_i), K, 70, bits, 16, true);
+        for (int i = 0; i < PL_COUNT(rows) * PL_COUNT(heights); i++) {
+            int64_t m = heights[i % PL_COUNT(heights)];
+            float *a = draw_floats(m * K), *last = a + (m - 1) * K;
+            for (int j = 0; j < K; j++)
+                last[j] *= rows[i / PL_COUNT(heights)].factor;
+            last[0] = rows[i / PL_COUNT(heights)].first;
+            check_product(&w, NULL, m, a, NULL);
+            pl_free(a);
+        }
+        free_weights(&w);
+    }
+}
+
+void pl_add_tests(TCase *tests) {
+    int count = test_kernel_count();
+    tcase_add_loop_test(tests, products_of_ragged_sizes_agree, 0, count);
+    tcase_add_loop_test(tests, threads_share_a_product, 0, count);
+    tcase_add_loop_test(tests, extreme_activations_agree, 0, count);
+}

@@ -14,6 +14,7 @@ struct plait_context {
     size_t budget;
     /* Starts at the context's own size, which the handle holds, so it is a reference count too. */
     atomic_size_t used;
+    pl_cache *caches;
 };
 
 /* Precedes each allocation, so that freeing needs no environment. */
@@ -88,6 +89,7 @@ plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, si
     context->allocator = *allocator;
     context->budget = budget ? budget : pl_usable_memory();
     atomic_init(&context->used, sizeof *context);
+    context->caches = NULL;
     *out_context = context;
     return PLAIT_OK;
 }
@@ -100,11 +102,68 @@ size_t pl_context_used(const plait_context *context) {
     return atomic_load(&(context ? context : &default_context)->used) - sizeof *context;
 }
 
+/* Caches */
+
+/* One lock serves all contexts, since it is seldom taken, and so can be held across a fork. */
+static pthread_mutex_t caches_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_caches(void) {
+    pthread_mutex_lock(&caches_mutex);
+}
+
+static void unlock_caches(void) {
+    pthread_mutex_unlock(&caches_mutex);
+}
+
+static void lock_across_forks(void) {
+    pthread_atfork(lock_caches, unlock_caches, unlock_caches);
+}
+
+static void begin_with_caches(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, lock_across_forks);
+    lock_caches();
+}
+
+void pl_cache_register(const pl_env *env, pl_cache *cache) {
+    plait_context *context = context_of(env);
+    begin_with_caches();
+    cache->link = &context->caches;
+    cache->next = context->caches;
+    if (cache->next) cache->next->link = &cache->next;
+    context->caches = cache;
+    unlock_caches();
+}
+
+void pl_cache_unregister(pl_cache *cache) {
+    begin_with_caches();
+    *cache->link = cache->next;
+    if (cache->next) cache->next->link = cache->link;
+    unlock_caches();
+}
+
+static bool empty_caches(plait_context *context) {
+    bool has_freed = false;
+    begin_with_caches();
+    for (const pl_cache *cache = context->caches; cache; cache = cache->next)
+        has_freed |= cache->empty(cache->user);
+    unlock_caches();
+    return has_freed;
+}
+
+/* Allocating */
+
 static bool charge(plait_context *context, size_t size) {
     if (size > context->budget) return false;
     if (atomic_fetch_add(&context->used, size) <= context->budget - size) return true;
     refund(context, size);
     return false;
+}
+
+static bool charge_or_make_room(plait_context *context, size_t size) {
+    if (charge(context, size)) return true;
+    empty_caches(context);
+    return charge(context, size);
 }
 
 void *pl_alloc(pl_env *env, size_t count, size_t size) {
@@ -115,13 +174,15 @@ void *pl_alloc(pl_env *env, size_t count, size_t size) {
     }
     total += sizeof(header);
     plait_context *context = context_of(env);
-    if (!charge(context, total)) {
+    if (!charge_or_make_room(context, total)) {
         pl_fail(env, PLAIT_OUT_OF_MEMORY,
                 "out of memory: %.1f MiB more would pass the memory budget of %.1f MiB",
                 (double)total / (1 << 20), (double)context->budget / (1 << 20));
         return NULL;
     }
-    header *block = context->allocator.allocate(context->allocator.user, total);
+    const plait_allocator *allocator = &context->allocator;
+    header *block = allocator->allocate(allocator->user, total);
+    if (!block && empty_caches(context)) block = allocator->allocate(allocator->user, total);
     if (!block) {
         refund(context, total);
         pl_fail(env, PLAIT_OUT_OF_MEMORY, "out of memory: cannot allocate %zu bytes", total);

@@ -26,6 +26,20 @@ void pl_context_release(plait_context *context);
 /* The bytes now allocated from `context`. */
 size_t pl_context_used(const plait_context *context);
 
+/* Something that holds memory only to save time later, and gives it up on demand. */
+typedef struct pl_cache {
+    /* Frees what is not in use, and tells whether there was any. It may be called on any thread,
+     * and must not allocate. */
+    bool (*empty)(void *user);
+    void *user;
+    struct pl_cache *next, **link; /* `link` is the pointer that leads here. */
+} pl_cache;
+
+/* Between these two calls, `cache` is emptied before an allocation from the call's context is
+ * refused. It must not move meanwhile. */
+void pl_cache_register(const pl_env *env, pl_cache *cache);
+void pl_cache_unregister(pl_cache *cache);
+
 /* Room for `count` items of `size` bytes, aligned to 16, uninitialised or zeroed. On failure,
  * overflow included, they record the error and return NULL; a count of 0 is no failure. */
 void *pl_alloc(pl_env *env, size_t count, size_t size);

@@ -40,7 +40,7 @@ plait_status pl_recycler_allocate(pl_env *env, pl_recycler *recycler, pl_tensor 
 }
 
 plait_status pl_recycler_watch(pl_env *env, pl_recycler *recycler, const pl_tensor *tensor) {
-    if (!is_worthwhile(tensor)) return PLAIT_OK;
+    if (!recycler || !is_worthwhile(tensor)) return PLAIT_OK;
     PL_TRY(pl_reserve(env, &recycler->watched, &recycler->capacity, recycler->count + 1,
                       sizeof(pl_buffer *)));
     pl_buffer_retain(tensor->buffer);

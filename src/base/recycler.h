@@ -17,7 +17,8 @@ typedef struct pl_recycler {
 /* Like pl_tensor_allocate() on the heap. `recycler` may be NULL. */
 plait_status pl_recycler_allocate(pl_env *env, pl_recycler *recycler, pl_tensor *tensor);
 
-/* Keeps a reference to the heap buffer of an output that is being handed over, if it is large. */
+/* Keeps a reference to the heap buffer of an output that is being handed over, if it is large.
+ * `recycler` may be NULL. */
 plait_status pl_recycler_watch(pl_env *env, pl_recycler *recycler, const pl_tensor *tensor);
 
 /* Forgets all but the buffers of the run that has ended and of the one before. A decoder still

@@ -13,7 +13,7 @@ struct pl_frame {
     pl_nest **operands;   /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
     int64_t *symbol_values;
-    const pl_tensor *const *caches; /* Of the run under way; may be NULL. */
+    const pl_request *request; /* The run under way. */
 };
 
 /* What a control-flow operator calls back with. */
@@ -45,12 +45,16 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     return PLAIT_OK;
 }
 
+void pl_frame_trim(pl_frame *frame) {
+    pl_workspace_free(&frame->workspace);
+    pl_recycler_free(&frame->recycler);
+}
+
 void pl_frame_destroy(pl_frame *frame) {
     if (!frame) return;
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
         pl_free(frame->memos[i].words);
-    pl_workspace_free(&frame->workspace);
-    pl_recycler_free(&frame->recycler);
+    pl_frame_trim(frame);
     pl_free(frame->slots);
     pl_free(frame->operands);
     pl_free(frame->memos);
@@ -60,6 +64,10 @@ void pl_frame_destroy(pl_frame *frame) {
 
 int64_t *pl_frame_symbols(pl_frame *frame) {
     return frame->symbol_values;
+}
+
+static pl_recycler *recycler_of(pl_frame *frame) {
+    return frame->request->is_frugal ? NULL : &frame->recycler;
 }
 
 /* Steps */
@@ -75,6 +83,7 @@ static plait_status refuse_step(pl_env *env, const pl_node *node) {
 static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) {
     const pl_node *node = step->node;
     if (node->fault || pl_node_needs_rewrite(node)) return refuse_step(env, node);
+    const pl_request *request = frame->request;
     host self = {frame, step};
     pl_call call = {
         .node = node,
@@ -82,14 +91,14 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .consumed = step->consumed,
         .dying = step->dying,
         .escapes = step->escapes,
-        .grown = frame->caches && step->grows >= 0 ? frame->caches[step->grows] : NULL,
+        .grown = request->caches && step->grows >= 0 ? request->caches[step->grows] : NULL,
         .memo = &frame->memos[step->index],
         .inputs = &frame->operands[step->first_place],
         .outputs = &frame->operands[step->first_place + (size_t)node->input_count],
         .kernels = frame->plan->kernels,
         .threads = frame->plan->threads,
-        .recycler = &frame->recycler,
-        .workspace = &frame->workspace,
+        .recycler = recycler_of(frame),
+        .workspace = request->is_frugal ? NULL : &frame->workspace,
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
         .host = &self,
@@ -164,30 +173,30 @@ static plait_status detach(pl_env *env, pl_frame *frame, pl_nest *value) {
     pl_tensor *tensor = &value->tensor, copy;
     if (can_hand_over(tensor)) {
         pl_tensor_set_contiguous(tensor);
-        return pl_recycler_watch(env, &frame->recycler, tensor);
+        return pl_recycler_watch(env, recycler_of(frame), tensor);
     }
     PL_TRY(pl_tensor_describe(env, tensor->dtype, tensor->rank, tensor->dims, &copy));
-    PL_TRY(pl_recycler_allocate(env, &frame->recycler, &copy));
+    PL_TRY(pl_recycler_allocate(env, recycler_of(frame), &copy));
     pl_tensor_copy_on(frame->plan->threads, &copy, tensor);
     plait_status status = pl_tensor_own_strings(env, &copy);
     pl_tensor_release(tensor);
     *tensor = copy;
-    return status != PLAIT_OK ? status : pl_recycler_watch(env, &frame->recycler, tensor);
+    return status != PLAIT_OK ? status : pl_recycler_watch(env, recycler_of(frame), tensor);
 }
 
-plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
-                          const pl_observer *observer, const pl_tensor *const *caches,
-                          pl_nest *out_outputs) {
-    frame->caches = caches;
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request) {
+    frame->request = request;
     const pl_plan *plan = frame->plan;
+    const pl_tensor *const *caches = request->caches;
+    pl_nest *outputs = request->outputs;
     int output_count = pl_graph_output_count(plan->main.graph);
-    if (feed(env, frame, inputs) == PLAIT_OK)
-        run_block(env, frame, &plan->main, observer, out_outputs);
+    if (feed(env, frame, request->inputs) == PLAIT_OK)
+        run_block(env, frame, &plan->main, request->observer, outputs);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
-        if (!caches || !pl_lies_in(&out_outputs[i], caches[i])) detach(env, frame, &out_outputs[i]);
+        if (!caches || !pl_lies_in(&outputs[i], caches[i])) detach(env, frame, &outputs[i]);
     if (pl_failed(env)) {
         for (int i = 0; i < output_count; i++)
-            pl_nest_release(&out_outputs[i]);
+            pl_nest_release(&outputs[i]);
         for (int i = 0; i < plan->slot_count; i++)
             pl_nest_release(&frame->slots[i]);
     }

@@ -13,9 +13,20 @@ void pl_frame_destroy(pl_frame *frame);
 /* Room for the value of each of the model's symbols, which the caller fills in before a run. */
 int64_t *pl_frame_symbols(pl_frame *frame);
 
-/* Runs the plan on inputs that suit its types; otherwise as pl_session_run_growing(). */
-plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_nest *const *inputs,
-                          const pl_observer *observer, const pl_tensor *const *caches,
-                          pl_nest *out_outputs);
+/* Frees the memory that earlier runs have left for later ones. */
+void pl_frame_trim(pl_frame *frame);
+
+/* The arguments of pl_session_run_growing(). */
+typedef struct pl_request {
+    const pl_nest *const *inputs;
+    const pl_observer *observer;
+    const pl_tensor *const *caches;
+    pl_nest *outputs;
+    /* Allocates each value by itself and frees it at its death: slower, but with nothing spare. */
+    bool is_frugal;
+} pl_request;
+
+/* Runs the plan on inputs that suit its types. */
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request);
 
 #endif

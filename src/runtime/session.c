@@ -33,7 +33,39 @@ struct pl_session {
     trust first;
     int compiled_sizes; /* How many of the fixed sizes the plans are made for: all, or none. */
     variant variants[TRUST_LEVELS];
+    pl_cache idle_frames;
 };
+
+/* Frames */
+
+static pl_frame *borrow_frame(pl_env *env, variant *owner) {
+    pl_frame *frame = NULL;
+    for (int i = 0; !frame && i < KEPT_FRAMES; i++)
+        if (atomic_load(&owner->idle[i])) frame = atomic_exchange(&owner->idle[i], NULL);
+    if (!frame) pl_frame_create(env, atomic_load(&owner->plan), &frame);
+    return frame;
+}
+
+static void return_frame(variant *owner, pl_frame *frame) {
+    for (int i = 0; i < KEPT_FRAMES; i++) {
+        pl_frame *vacant = NULL;
+        if (atomic_compare_exchange_strong(&owner->idle[i], &vacant, frame)) return;
+    }
+    pl_frame_destroy(frame);
+}
+
+static bool destroy_idle_frames(void *user) {
+    pl_session *session = user;
+    bool had_any = false;
+    for (int level = 0; level < TRUST_LEVELS; level++) {
+        for (int i = 0; i < KEPT_FRAMES; i++) {
+            pl_frame *frame = atomic_exchange(&session->variants[level].idle[i], NULL);
+            had_any |= frame != NULL;
+            pl_frame_destroy(frame);
+        }
+    }
+    return had_any;
+}
 
 /* Plans */
 
@@ -100,6 +132,8 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
     *out_session = NULL;
     pl_session *session = pl_alloc_zeroed(env, 1, sizeof *session);
     if (!session) return pl_status(env);
+    session->idle_frames = (pl_cache){destroy_idle_frames, session};
+    pl_cache_register(env, &session->idle_frames);
     session->model = pl_model_retain(model);
     if (options) session->options = *options;
     if (keep_fixed_sizes(env, session) ||
@@ -114,11 +148,10 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
 
 void pl_session_destroy(pl_session *session) {
     if (!session) return;
-    for (int level = 0; level < TRUST_LEVELS; level++) {
-        for (int i = 0; i < KEPT_FRAMES; i++)
-            pl_frame_destroy(atomic_load(&session->variants[level].idle[i]));
+    pl_cache_unregister(&session->idle_frames);
+    destroy_idle_frames(session);
+    for (int level = 0; level < TRUST_LEVELS; level++)
         pl_plan_destroy(atomic_load(&session->variants[level].plan));
-    }
     pl_threads_destroy(session->threads);
     pl_arena_free(&session->arena);
     pl_model_release(session->model);
@@ -141,62 +174,62 @@ const pl_type *pl_session_output_type(const pl_session *session, int index) {
     return &pl_graph_output(pl_session_compiled(session)->graph, index)->type;
 }
 
-/* Frames */
-
-static pl_frame *borrow_frame(pl_env *env, variant *owner) {
-    pl_frame *frame = NULL;
-    for (int i = 0; !frame && i < KEPT_FRAMES; i++)
-        if (atomic_load(&owner->idle[i])) frame = atomic_exchange(&owner->idle[i], NULL);
-    if (!frame) pl_frame_create(env, atomic_load(&owner->plan), &frame);
-    return frame;
-}
-
-static void return_frame(variant *owner, pl_frame *frame) {
-    for (int i = 0; i < KEPT_FRAMES; i++) {
-        pl_frame *vacant = NULL;
-        if (atomic_compare_exchange_strong(&owner->idle[i], &vacant, frame)) return;
-    }
-    pl_frame_destroy(frame);
-}
-
 /* Running */
 
-typedef struct request {
-    const pl_nest *const *inputs;
-    const pl_observer *observer;
-    const pl_tensor *const *caches;
-    pl_nest *outputs;
-} request;
-
-static plait_status run_at(pl_env *env, pl_session *session, trust level, const request *call);
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const pl_request *call);
 
 /* Some conditions are stricter than the operators, as when a size must be at least 1 for a formula
  * to hold. So the unoptimised plan has the last word, and the condition explains its failure. */
 static plait_status run_in(pl_env *env, pl_session *session, trust level, const pl_plan *plan,
-                           pl_frame *frame, const request *call) {
+                           pl_frame *frame, const pl_request *call) {
     int64_t *sizes = pl_frame_symbols(frame);
     bool bound = pl_bind_symbols(plan->model, call->inputs, sizes);
     if (level == TRUSTS_NOTHING)
-        return bound ? pl_frame_run(env, frame, call->inputs, call->observer, call->caches,
-                                    call->outputs)
+        return bound ? pl_frame_run(env, frame, call)
                      : pl_fail(env, PLAIT_INVALID_DATA,
                                "an input differs from its default in type or shape");
     if (!bound) return run_at(env, session, level + 1, call);
     int broken = pl_conditions_check(plan->model->symbols, sizes);
-    if (broken < 0)
-        return pl_frame_run(env, frame, call->inputs, call->observer, call->caches, call->outputs);
+    if (broken < 0) return pl_frame_run(env, frame, call);
     if (run_at(env, session, TRUSTS_NOTHING, call) && pl_error_is_recoverable(env))
         pl_blame_condition(env, plan->model, broken, sizes);
     return pl_status(env);
 }
 
-static plait_status run_at(pl_env *env, pl_session *session, trust level, const request *call) {
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const pl_request *call) {
     const pl_plan *plan = plan_at(env, session, level);
     pl_frame *frame = plan ? borrow_frame(env, &session->variants[level]) : NULL;
     if (!frame) return pl_status(env);
+    if (call->is_frugal) pl_frame_trim(frame);
     run_in(env, session, level, plan, frame, call);
     return_frame(&session->variants[level], frame);
     return pl_status(env);
+}
+
+/* Passes each step on to an observer once, though a run may start again. */
+typedef struct relay {
+    const pl_observer *observer;
+    int steps, told;
+} relay;
+
+static void relay_step(void *user, const pl_node *node, double start, double end) {
+    relay *self = user;
+    if (++self->steps <= self->told) return;
+    self->told = self->steps;
+    self->observer->node_ran(self->observer->user, node, start, end);
+}
+
+/* A frame's spare memory cannot be given back while values lie in it. So a run that finds no memory
+ * starts again without any, and is refused only if its own values do not fit. */
+static plait_status run_within_budget(pl_env *env, pl_session *session, pl_request call) {
+    relay once = {call.observer};
+    pl_observer relaying = {relay_step, &once};
+    if (call.observer) call.observer = &relaying;
+    if (run_at(env, session, session->first, &call) != PLAIT_OUT_OF_MEMORY) return pl_status(env);
+    env->error = (plait_error){PLAIT_OK};
+    once.steps = 0;
+    call.is_frugal = true;
+    return run_at(env, session, session->first, &call);
 }
 
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
@@ -211,5 +244,5 @@ plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_n
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         out_outputs[i] = (pl_nest){0};
     PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
-    return run_at(env, session, session->first, &(request){inputs, observer, caches, out_outputs});
+    return run_within_budget(env, session, (pl_request){inputs, observer, caches, out_outputs});
 }

@@ -13,8 +13,9 @@ extern "C" {
 
 typedef struct plait_model plait_model;
 
-/* Loads an ONNX file with any external data. Large weights are mapped, not read, so the files must
- * not be changed in place while the model is in use. */
+/* Loads an ONNX file with any external data. Large weights are mapped, not read. If their file is
+ * then changed in place, calls that need the weights fail with PLAIT_IO_ERROR; renaming another
+ * file over it does no harm. */
 PLAIT_API plait_status plait_model_load(plait_context *context, const char *path,
                                         plait_model **out_model, plait_error *error);
 

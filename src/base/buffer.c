@@ -2,20 +2,8 @@
 
 #include "base/memory.h"
 
-typedef struct wrapper {
-    pl_buffer buffer;
-    void (*release)(void *user, void *data, size_t size);
-    void *user;
-} wrapper;
-
 static void destroy_heap(pl_buffer *buffer) {
     pl_free(buffer);
-}
-
-static void destroy_wrapper(pl_buffer *buffer) {
-    wrapper *self = (wrapper *)buffer;
-    if (self->release) self->release(self->user, buffer->data, buffer->size);
-    pl_free(self);
 }
 
 pl_buffer *pl_buffer_create(pl_env *env, size_t size) {
@@ -26,17 +14,6 @@ pl_buffer *pl_buffer_create(pl_env *env, size_t size) {
     data += -(uintptr_t)data % PL_BUFFER_ALIGNMENT;
     *buffer = (pl_buffer){1, PL_BUFFER_HEAP, data, size, NULL, destroy_heap};
     return buffer;
-}
-
-pl_buffer *pl_buffer_wrap(pl_env *env, pl_buffer_kind kind, void *data, size_t size,
-                          void (*release)(void *user, void *data, size_t size), void *user) {
-    wrapper *self = pl_alloc(env, 1, sizeof *self);
-    if (!self) {
-        if (release) release(user, data, size);
-        return NULL;
-    }
-    *self = (wrapper){{1, kind, data, size, NULL, destroy_wrapper}, release, user};
-    return &self->buffer;
 }
 
 void pl_buffer_retain(pl_buffer *buffer) {

@@ -12,8 +12,7 @@ enum { PL_BUFFER_ALIGNMENT = 64 };
 typedef enum pl_buffer_kind {
     PL_BUFFER_HEAP,      /* From pl_buffer_create(). */
     PL_BUFFER_WORKSPACE, /* Must be released before its workspace is used for another run. */
-    PL_BUFFER_MAPPED,    /* A read-only file mapping, whose pages can be dropped and read again. */
-    PL_BUFFER_FOREIGN,   /* Somebody else's memory, which plait does not write to. */
+    PL_BUFFER_MAPPED, /* From mapping.h: read-only, and its pages can be dropped and read again. */
 } pl_buffer_kind;
 
 typedef struct pl_buffer {
@@ -27,11 +26,6 @@ typedef struct pl_buffer {
 
 /* An uninitialised buffer with one reference, or NULL with the error recorded. */
 pl_buffer *pl_buffer_create(pl_env *env, size_t size);
-
-/* A mapped or foreign buffer over `data`. `release`, if given, is called with the last reference,
- * or at once on failure. */
-pl_buffer *pl_buffer_wrap(pl_env *env, pl_buffer_kind kind, void *data, size_t size,
-                          void (*release)(void *user, void *data, size_t size), void *user);
 
 /* Both ignore NULL. */
 void pl_buffer_retain(pl_buffer *buffer);

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include "base/mapping.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -27,14 +28,11 @@ size_t pl_folder_length(const char *path) {
     return slash ? (size_t)(slash + 1 - path) : 0;
 }
 
-static void unmap(void *user, void *data, size_t size) {
-    munmap(data, size);
-}
-
-static pl_buffer *map_file(pl_env *env, int file, size_t size) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (data != MAP_FAILED) return pl_buffer_wrap(env, PL_BUFFER_MAPPED, data, size, unmap, NULL);
+static pl_buffer *map_file(pl_env *env, int file, const struct stat *facts, const char *path) {
+    void *data = mmap(NULL, (size_t)facts->st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data != MAP_FAILED) return pl_mapping_adopt(env, data, file, facts, path);
     pl_fail_errno(env, "cannot map the file into memory");
+    close(file);
     return NULL;
 }
 
@@ -46,11 +44,13 @@ static pl_buffer *grow(pl_env *env, pl_buffer *buffer) {
     return grown;
 }
 
-static pl_buffer *read_to_end(pl_env *env, int file, size_t expected) {
-    pl_buffer *buffer = pl_buffer_create(env, expected + 1);
+static pl_buffer *read_to_end(pl_env *env, int file, const struct stat *facts) {
+    pl_buffer *buffer = pl_buffer_create(env, (size_t)facts->st_size + 1);
     for (size_t size = 0; buffer;) {
         ssize_t got = read(file, (char *)buffer->data + size, buffer->size - size);
-        if (got == 0) {
+        if (got == 0 && S_ISREG(facts->st_mode) && pl_file_has_changed(file, facts)) {
+            pl_fail(env, PLAIT_IO_ERROR, "the file was changed while it was being read");
+        } else if (got == 0) {
             buffer->size = size;
             return buffer;
         }
@@ -73,12 +73,18 @@ pl_buffer *pl_file_read(pl_env *env, const char *path) {
         pl_fail(env, PLAIT_IO_ERROR, "this is a directory, not a file");
     else if (!S_ISREG(facts.st_mode) && !S_ISFIFO(facts.st_mode))
         pl_fail(env, PLAIT_IO_ERROR, "this is a device, not a file");
-    else if (facts.st_size >= SMALLEST_MAPPED_FILE)
-        buffer = map_file(env, file, (size_t)facts.st_size);
+    else if (facts.st_size >= SMALLEST_MAPPED_FILE && pl_mapping_can_keep(file))
+        return map_file(env, file, &facts, path);
     else
-        buffer = read_to_end(env, file, (size_t)facts.st_size);
+        buffer = read_to_end(env, file, &facts);
     if (file >= 0) close(file);
     return buffer;
+}
+
+plait_status pl_file_release(pl_env *env, pl_buffer *file) {
+    pl_mapping_verify(env, file);
+    pl_buffer_release(file);
+    return pl_status(env);
 }
 
 /* Creates a file beside the draft's own, under a name that nobody else is using. */

@@ -10,6 +10,9 @@
 /* The bytes of a file or a pipe, or NULL on failure. A large file is mapped, not read. */
 pl_buffer *pl_file_read(pl_env *env, const char *path);
 
+/* Releases those bytes, which may be NULL, and fails if the file has changed under its reader. */
+plait_status pl_file_release(pl_env *env, pl_buffer *file);
+
 /* The length of the part of `path` that names its folder, with the final slash; 0 if none does. */
 size_t pl_folder_length(const char *path);
 

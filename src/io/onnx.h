@@ -29,4 +29,8 @@ plait_status pl_onnx_serialize(pl_env *env, const pl_model *model, void **out_by
 plait_status pl_onnx_read_value(pl_env *env, const char *path, pl_type_kind kind,
                                 pl_nest *out_value);
 
+/* The same from memory, which is not needed afterwards. External data is refused. */
+plait_status pl_onnx_parse_value(pl_env *env, const void *bytes, size_t size, pl_type_kind kind,
+                                 pl_nest *out_value);
+
 #endif

@@ -103,7 +103,7 @@ plait_status pl_value_read(pl_env *env, const char *path, const pl_declared *exp
         return pl_onnx_read_value(env, path, expected ? expected->kind : PL_TYPE_TENSOR, out_value);
     pl_buffer *file = pl_file_read(env, path);
     if (file) read_file(env, path, file, expected, out_value);
-    pl_buffer_release(file);
+    if (pl_file_release(env, file)) pl_nest_release(out_value);
     return pl_error_prefix(env, "%s", path);
 }
 

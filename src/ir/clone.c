@@ -1,5 +1,6 @@
 #include "ir/clone.h"
 
+#include "base/mapping.h"
 #include "ir/edit.h"
 
 plait_status pl_cloner_bind(pl_cloner *cloner, const pl_value *original, pl_value *copy) {
@@ -122,6 +123,8 @@ pl_graph *pl_clone_graph(pl_cloner *cloner, const pl_graph *from, pl_model *mode
 
 static plait_status fill_model(pl_cloner *cloner, const pl_model *from, pl_model *model) {
     pl_env *env = cloner->env;
+    /* Every job starts from a copy, so none starts on weights that have been overwritten. */
+    PL_TRY(pl_mappings_verify(env, from->info.mappings));
     model->source = pl_model_retain(from);
     model->info = from->info;
     model->extras = from->extras;

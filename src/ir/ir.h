@@ -110,7 +110,8 @@ typedef struct pl_model_info {
     const char *producer_name, *producer_version, *domain, *doc, *graph_doc;
     int property_count;
     const pl_property *properties;
-    const char *path; /* The file that it came from, for messages. */
+    const char *path;                   /* The file that it came from, for messages. */
+    const struct pl_mappings *mappings; /* The files that its weights still lie in. */
 } pl_model_info;
 
 /* The `extras` of a model and of its parts are the fields that plait does not interpret, in wire

@@ -2,6 +2,7 @@
  * first that compiles is made at once, and a later one when a call's inputs first need it. */
 #include "runtime/session.h"
 
+#include "base/mapping.h"
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/clean.h"
@@ -244,5 +245,11 @@ plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_n
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         out_outputs[i] = (pl_nest){0};
     PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
-    return run_within_budget(env, session, (pl_request){inputs, observer, caches, out_outputs});
+    const pl_mappings *weights = session->model->info.mappings;
+    PL_TRY(pl_mappings_verify(env, weights));
+    run_within_budget(env, session, (pl_request){inputs, observer, caches, out_outputs});
+    if (pl_mappings_verify(env, weights) == PLAIT_OK) return PLAIT_OK;
+    for (int i = 0; i < pl_graph_output_count(graph); i++)
+        pl_nest_release(&out_outputs[i]);
+    return pl_status(env);
 }

@@ -86,18 +86,13 @@ static plait_status resolve(pl_reader *r, const char *location, const char **out
     return pl_status(r->env);
 }
 
-static void release_file(void *buffer) {
-    pl_buffer_release(buffer);
-}
-
 static pl_buffer *open_data_file(pl_reader *r, const char *location) {
     pl_buffer *file = pl_map_get(&r->data_files, location);
     if (file) return file;
     const char *path = NULL;
     if (resolve(r, location, &path) != PLAIT_OK) return NULL;
-    file = pl_file_read(r->env, path);
-    if (!file || pl_arena_defer(r->env, &r->scratch, release_file, file) != PLAIT_OK) return NULL;
-    return pl_map_put(r->env, &r->data_files, location, file) == PLAIT_OK ? file : NULL;
+    file = pl_reader_load(r, path);
+    return file && pl_map_put(r->env, &r->data_files, location, file) == PLAIT_OK ? file : NULL;
 }
 
 static plait_status find_range(pl_env *env, const Pl__TensorProto *proto, const pl_buffer *file,

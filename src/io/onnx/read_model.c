@@ -113,6 +113,7 @@ static plait_status read_model(pl_reader *r, const void *bytes, size_t size) {
     PL_TRY(read_functions(r, proto));
     proto->graph = NULL;
     r->model->extras = pl_take_extras(r, proto);
+    PL_TRY(pl_reader_keep_mappings(r));
     return pl_status(r->env);
 }
 

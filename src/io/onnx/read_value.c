@@ -68,6 +68,17 @@ static plait_status read_optional(pl_reader *r, Pl__OptionalProto *proto, pl_nes
     return PLAIT_OK;
 }
 
+/* Nobody watches a value's file once it has been read, so its elements cannot stay there. */
+static plait_status read_tensor(pl_reader *r, Pl__TensorProto *proto, pl_tensor *tensor) {
+    PL_TRY(pl_read_tensor(r, proto, tensor));
+    if (!tensor->buffer || tensor->buffer->kind != PL_BUFFER_MAPPED) return PLAIT_OK;
+    pl_tensor copy;
+    PL_TRY(pl_tensor_clone(r->env, NULL, tensor, &copy));
+    pl_tensor_release(tensor);
+    *tensor = copy;
+    return PLAIT_OK;
+}
+
 static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_nest *out_value) {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     void *proto = message;
@@ -75,7 +86,7 @@ static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_nest 
     if (type == &pl__map_proto__descriptor) return read_map(r, proto, out_value);
     if (type == &pl__optional_proto__descriptor) return read_optional(r, proto, out_value);
     out_value->kind = PLAIT_TENSOR;
-    if (type == &pl__tensor_proto__descriptor) return pl_read_tensor(r, proto, &out_value->tensor);
+    if (type == &pl__tensor_proto__descriptor) return read_tensor(r, proto, &out_value->tensor);
     return pl_read_sparse_tensor(r, proto, &out_value->tensor);
 }
 
@@ -88,14 +99,30 @@ static const ProtobufCMessageDescriptor *message_for(pl_type_kind kind) {
     }
 }
 
+static void read_message(pl_reader *r, const void *bytes, size_t size, pl_type_kind kind,
+                         pl_nest *out_value) {
+    ProtobufCMessage *message = pl_wire_unpack(r->env, &r->scratch, message_for(kind), bytes, size);
+    if (message) read_value(r, message, out_value);
+}
+
+static plait_status finish(pl_reader *r, pl_nest *value) {
+    if (pl_reader_close(r)) pl_nest_release(value);
+    return pl_status(r->env);
+}
+
 plait_status pl_onnx_read_value(pl_env *env, const char *path, pl_type_kind kind,
                                 pl_nest *out_value) {
     *out_value = (pl_nest){0};
     pl_reader r;
-    if (pl_reader_open(env, path, &r) == PLAIT_OK) {
-        ProtobufCMessage *message =
-            pl_wire_unpack(env, &r.scratch, message_for(kind), r.file->data, r.file->size);
-        if (message && read_value(&r, message, out_value) != PLAIT_OK) pl_nest_release(out_value);
-    }
-    return pl_reader_close(&r);
+    if (pl_reader_open(env, path, &r) == PLAIT_OK)
+        read_message(&r, r.file->data, r.file->size, kind, out_value);
+    return finish(&r, out_value);
+}
+
+plait_status pl_onnx_parse_value(pl_env *env, const void *bytes, size_t size, pl_type_kind kind,
+                                 pl_nest *out_value) {
+    *out_value = (pl_nest){0};
+    pl_reader r = {.env = env};
+    read_message(&r, bytes, size, kind, out_value);
+    return finish(&r, out_value);
 }

@@ -6,6 +6,7 @@
 #define PL_IO_ONNX_READER_H
 
 #include "base/map.h"
+#include "base/mapping.h"
 #include "io/onnx/wire.h"
 #include "ir/edit.h"
 
@@ -17,7 +18,8 @@ typedef struct pl_reader {
     const char *path; /* NULL when reading from memory. */
     pl_buffer *file;  /* Likewise. */
     pl_arena scratch;
-    pl_map data_files; /* Buffers by location; `scratch` holds their references. */
+    pl_map data_files;           /* Buffers by location; `scratch` holds their references. */
+    const pl_mappings *mappings; /* Those of `file` and `data_files` that are mapped. */
     pl_model *model;
     const pl_function *function; /* The one being read, whose opsets come before the model's. */
 } pl_reader;
@@ -25,7 +27,15 @@ typedef struct pl_reader {
 /* Starts reading the file at `path`. The caller calls pl_reader_close() even if this fails. */
 plait_status pl_reader_open(pl_env *env, const char *path, pl_reader *out_reader);
 
-/* Frees the reader, puts the file's name before any error, and returns the status. */
+/* The bytes of the reader's own file or of one of its data files, which last until it is closed;
+ * NULL on failure. */
+pl_buffer *pl_reader_load(pl_reader *r, const char *path);
+
+/* Gives the model the mappings that its weights lie in. */
+plait_status pl_reader_keep_mappings(pl_reader *r);
+
+/* Frees the reader, fails if one of its files has changed meanwhile, puts the file's name before
+ * any error, and returns the status. */
 plait_status pl_reader_close(pl_reader *r);
 
 /* Consumes a string field. An empty one stays, so that saving can tell it from an absent one. */

@@ -1,4 +1,5 @@
 /* Putting a written model on the disk, so that at every moment the file there is a whole model. */
+#include "base/mapping.h"
 #include "base/memory.h"
 #include "io/file.h"
 #include "io/onnx.h"
@@ -22,11 +23,13 @@ static void append_to_draft(ProtobufCBuffer *sink, size_t size, const uint8_t *b
     pl_draft_write(((draft_sink *)sink)->draft, bytes, size);
 }
 
-static plait_status write_message(pl_env *env, const Pl__ModelProto *proto, const char *path) {
+static plait_status write_message(pl_env *env, const pl_model *model, const Pl__ModelProto *proto,
+                                  const char *path) {
     pl_draft draft;
     draft_sink sink = {{append_to_draft}, &draft};
     if (pl_draft_open(env, path, &draft) == PLAIT_OK)
         protobuf_c_message_pack_to_buffer(&proto->base, &sink.base);
+    pl_mappings_verify(env, model->info.mappings);
     return pl_draft_close(&draft);
 }
 
@@ -94,18 +97,19 @@ static plait_status write_weights(pl_writer *w, file_pair *pair) {
     if (!pl_failed(w->env) &&
         protobuf_c_message_get_packed_size(&pair->proto->base) > MOST_IN_ONE_FILE)
         pl_fail(w->env, PLAIT_LIMIT_EXCEEDED, "the model passes 2 GiB even without its weights");
+    pl_mappings_verify(w->env, w->model->info.mappings);
     return pl_draft_close(&draft);
 }
 
 /* Moves the weights to their usual name, which the replaced model no longer needs. The save is
  * complete already, and each step keeps it so; a failure here only leaves the other name. */
-static void take_usual_name(plait_context *context, const file_pair *pair) {
+static void take_usual_name(const pl_writer *w, const file_pair *pair) {
     if (unlink(pair->usual_data) != 0 || link(pair->data, pair->usual_data) != 0) return;
     pl_env env;
-    pl_env_init(&env, context);
+    pl_env_init(&env, w->env->context);
     set_text(&pair->location->has_value, &pair->location->value,
              pair->usual_data + pl_folder_length(pair->usual_data));
-    unlink(write_message(&env, pair->proto, pair->path) ? pair->usual_data : pair->data);
+    unlink(write_message(&env, w->model, pair->proto, pair->path) ? pair->usual_data : pair->data);
 }
 
 /* The earlier model's weights are not touched until the new model has taken its place. */
@@ -113,10 +117,10 @@ static plait_status save_pair(pl_writer *w, Pl__ModelProto *proto, const char *p
     file_pair pair = {.proto = proto, .path = path};
     bool replaces = exists(path);
     PL_TRY(write_weights(w, &pair));
-    if (write_message(w->env, proto, path) != PLAIT_OK)
+    if (write_message(w->env, w->model, proto, path) != PLAIT_OK)
         unlink(pair.data);
     else if (replaces && pair.data != pair.usual_data)
-        take_usual_name(w->env->context, &pair);
+        take_usual_name(w, &pair);
     return pl_status(w->env);
 }
 
@@ -125,7 +129,7 @@ plait_status pl_onnx_save_split(pl_env *env, const pl_model *model, const char *
     pl_writer w = {.env = env, .model = model};
     Pl__ModelProto *proto = pl_write_model(&w);
     if (proto && protobuf_c_message_get_packed_size(&proto->base) <= most_in_one_file)
-        write_message(env, proto, path);
+        write_message(env, model, proto, path);
     else if (proto)
         save_pair(&w, proto, path);
     pl_arena_free(&w.scratch);
@@ -146,5 +150,10 @@ plait_status pl_onnx_serialize(pl_env *env, const pl_model *model, void **out_by
     *out_bytes = proto && !pl_failed(env) ? pl_alloc(env, size, 1) : NULL;
     *out_size = *out_bytes ? protobuf_c_message_pack(&proto->base, *out_bytes) : 0;
     pl_arena_free(&w.scratch);
+    if (pl_mappings_verify(env, model->info.mappings)) {
+        pl_free(*out_bytes);
+        *out_bytes = NULL;
+        *out_size = 0;
+    }
     return pl_status(env);
 }

@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from plait import _core, _trainer
 from plait._gradients import Names, as_names
@@ -34,12 +34,35 @@ def _list_axes(dynamic: DynamicAxes) -> tuple[tuple[str, int, str], ...]:
     return tuple(found)
 
 
+class _File(NamedTuple):
+    """A model's file as it was at one time."""
+
+    path: str
+    size: int
+    modified: int
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> _File | None:
+        try:
+            facts = os.stat(path)
+        except OSError:
+            return None
+        return cls(os.path.abspath(path), facts.st_size, facts.st_mtime_ns)
+
+
 class Model:
     """An ONNX model, from `plait.load`. It never changes: its methods make new models."""
 
-    def __init__(self, handle: _core.ModelHandle, path: str | None = None) -> None:
+    def __init__(
+        self, handle: _core.ModelHandle, max_memory: int = 0, file: _File | None = None
+    ) -> None:
         self._handle = handle
-        self._path = path
+        self._max_memory = max_memory
+        self._file = file
+
+    def _derive(self, handle: _core.ModelHandle) -> Model:
+        """Wraps a model that was made from this one, and so shares its budget."""
+        return Model(handle, self._max_memory)
 
     @property
     def inputs(self) -> list[NodeArg]:
@@ -73,7 +96,7 @@ class Model:
 
     def expose(self, *names: str) -> Model:
         """A model that also outputs the named inner values."""
-        return Model(_core.expose(self._handle, names))
+        return self._derive(_core.expose(self._handle, names))
 
     def grad(
         self,
@@ -90,7 +113,7 @@ class Model:
         the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`.
         """
         request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
-        return Model(_core.grad(self._handle, request))
+        return self._derive(_core.grad(self._handle, request))
 
     def gradients(
         self,
@@ -127,11 +150,11 @@ class Model:
 
     def check(self, dims: Mapping[str, int] | None = None) -> Report:
         """Infers every shape, and finds the input sizes that work. `dims` fixes some by name."""
-        return Report(_core.check(self._handle, tuple((dims or {}).items())), Model)
+        return Report(_core.check(self._handle, tuple((dims or {}).items())), self._derive)
 
     def simplify(self, dims: Mapping[str, int] | None = None) -> Model:
         """A smaller model of standard operators with the same outputs, at the sizes in `dims`."""
-        return Model(_core.simplify(self._handle, tuple((dims or {}).items())))
+        return self._derive(_core.simplify(self._handle, tuple((dims or {}).items())))
 
     def fix(self, dynamic: DynamicAxes, dims: Mapping[str, int] | None = None) -> Model:
         """A model in which frozen sizes are free, or `Error` if its samples would mix.
@@ -139,7 +162,8 @@ class Model:
         `dynamic` is as in `torch.onnx.export`, `{"x": {0: "batch"}}`, or as in the command,
         `"x:0=batch"` or a list of those. The repair is verified with the other sizes at `dims`.
         """
-        return Model(_core.fix(self._handle, _list_axes(dynamic), tuple((dims or {}).items())))
+        sizes = tuple((dims or {}).items())
+        return self._derive(_core.fix(self._handle, _list_axes(dynamic), sizes))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an ONNX file, replacing any that is there whole or not at all."""
@@ -149,14 +173,22 @@ class Model:
         """The bytes of an ONNX file."""
         return _core.serialize(self._handle)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., Model], tuple[Any, ...]]:
         try:
-            return load, (self.to_bytes(),)
+            return _unpickle, (self.to_bytes(), self._max_memory)
         except _core.Error:
-            # It is too large for one ONNX file, but whoever unpickles it may see the same disk.
-            if self._path is None:
+            # It is too large for one ONNX file or for its budget, but whoever unpickles it may see
+            # the same disk.
+            if self._file is None:
                 raise
-            return load, (self._path,)
+        self.expose()  # Fails if the cause was instead that its weights have been overwritten.
+        return _unpickle, (self._file, self._max_memory)
+
+    def __copy__(self) -> Model:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Model:
+        return self
 
     def __repr__(self) -> str:
         inputs = ", ".join(value.name for value in self.inputs)
@@ -172,16 +204,26 @@ def load(path_or_bytes: Source, *, max_memory: int = 0) -> Model:
 
     `max_memory`, unless it is 0, bounds the bytes that the model and all made from it may hold.
     """
+    if max_memory < 0:
+        raise ValueError(f"max_memory cannot be negative, but is {max_memory}")
     if isinstance(path_or_bytes, Model):
         return (
             load(path_or_bytes.to_bytes(), max_memory=max_memory) if max_memory else path_or_bytes
         )
     if isinstance(path_or_bytes, str | os.PathLike):
-        return Model(
-            _core.load(os.fsencode(path_or_bytes), max_memory), os.path.abspath(path_or_bytes)
-        )
+        file = _File.at(path_or_bytes)
+        return Model(_core.load(os.fsencode(path_or_bytes), max_memory), max_memory, file)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-        return Model(_core.parse(path_or_bytes, max_memory))
+        return Model(_core.parse(path_or_bytes, max_memory), max_memory)
     if hasattr(path_or_bytes, "SerializeToString"):
-        return Model(_core.parse(path_or_bytes.SerializeToString(), max_memory))
+        return Model(_core.parse(path_or_bytes.SerializeToString(), max_memory), max_memory)
     raise TypeError(f"cannot load a model from {type(path_or_bytes).__name__}")
+
+
+def _unpickle(content: bytes | _File, max_memory: int) -> Model:
+    if isinstance(content, bytes):
+        return load(content, max_memory=max_memory)
+    model = load(content.path, max_memory=max_memory)
+    if model._file != content:
+        raise _core.Error(f"{content.path} has changed since the pickled model was loaded from it")
+    return model

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -89,8 +91,9 @@ class Trainer:
     ) -> None:
         numbers = (lr, weight_decay, momentum, *betas, eps, clip_norm)
         self._lock = threading.RLock()
+        self._source = _model.load(model)
         self._handle = _core.trainer_create(
-            _model.load(model)._handle,
+            self._source._handle,
             as_arrays(example),
             _position("loss", loss, _LOSSES),
             target,
@@ -103,9 +106,10 @@ class Trainer:
 
     @property
     def warnings(self) -> list[str]:
-        """What setting up the training had to tell."""
+        """What setting up the training, and then `fit`, had to tell."""
         found = (_core.trainer_warning(self._handle, index) for index in itertools.count())
-        return [str(warning) for warning in itertools.takewhile(bool, found)]
+        with self._lock:
+            return [str(warning) for warning in itertools.takewhile(bool, found)]
 
     @property
     def weights(self) -> dict[str, NDArray[Any]]:
@@ -116,7 +120,7 @@ class Trainer:
     def model(self) -> _model.Model:
         """The model with the weights as they are now."""
         with self._lock:
-            return _model.Model(_core.trainer_model(self._handle))
+            return self._source._derive(_core.trainer_model(self._handle))
 
     def evaluate(self, batch: Data) -> Metrics:
         """Measures the model on a batch."""
@@ -167,6 +171,7 @@ class Trainer:
 
         A step is `accumulate` batches. `progress` is called after each, and stops the training by
         returning True. With `resume`, a new trainer goes on from `checkpoint`, if that exists.
+        Without it, a file that another run left there is kept under a new name, with a warning.
         """
         if min(epochs, accumulate, 1 if batch_size is None else batch_size) < 1:
             raise ValueError("epochs, batch_size and accumulate must be at least 1")
@@ -176,7 +181,7 @@ class Trainer:
             state = Progress(epoch, last_epoch, step, steps, Metrics(*numbers[:2]), held_out)
             return bool(progress and progress(state))
 
-        with self._lock:
+        with self._lock, self._issuing_warnings():
             _core.trainer_fit(
                 self._handle,
                 as_arrays(data),
@@ -191,6 +196,19 @@ class Trainer:
                 resume,
                 report if progress else None,
             )
+
+    @contextlib.contextmanager
+    def _issuing_warnings(self) -> Iterator[None]:
+        """Hands the warnings that arise within it to Python's `warnings`, even after an error."""
+        known = len(self.warnings)
+        try:
+            yield
+        finally:
+            for warning in self.warnings[known:]:
+                warnings.warn(warning, stacklevel=4)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Trainer cannot be pickled or copied; use its model(), or a checkpoint")
 
 
 def train(model: _model.Model, data: Data, settings: dict[str, Any]) -> _model.Model:

@@ -65,7 +65,7 @@ PLAIT_API plait_status plait_trainer_create(const plait_model *model,
 
 PLAIT_API void plait_trainer_release(plait_trainer *trainer);
 
-/* Warning number `index` from making the trainer, or NULL past the last. */
+/* Warning number `index` from making the trainer and then from fitting, or NULL past the last. */
 PLAIT_API const char *plait_trainer_warning(const plait_trainer *trainer, int index);
 
 /* The weights that are trained, by name. They belong to the trainer, and each step changes them. */
@@ -107,7 +107,8 @@ typedef struct plait_fit_options {
 
     /* A file in which to keep the weights, the optimiser's state and the place in the data; or
      * NULL. It is written now and then, on an interruption, and at the end, and never holds a
-     * weight that is not finite. */
+     * weight that is not finite. A file that is there already, unless this trainer wrote it or
+     * resumed from it, is kept under a new name, which plait_trainer_warning() gives. */
     const char *checkpoint;
     int64_t checkpoint_steps; /* Between writes; 0 for as often as costs little time. */
     bool resume; /* Goes on from the checkpoint, if there is one, to the same result. */

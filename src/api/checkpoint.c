@@ -2,12 +2,17 @@
  * its own, and can be as large as a model. */
 #include "api/checkpoint.h"
 
+#include "base/mapping.h"
+#include "io/file.h"
 #include "io/onnx.h"
 #include "ir/edit.h"
 #include "ops/schema.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char format_name[] = "ai.plait.checkpoint";
 enum { FORMAT_VERSION = 1, IR_VERSION = 10 };
@@ -60,14 +65,20 @@ static plait_status fill_model(pl_env *env, contents *c, pl_model *model) {
     return pl_model_set_opset(env, model, "", PL_WRITTEN_OPSET);
 }
 
-plait_status pl_checkpoint_save(pl_env *env, const char *path, const pl_optimizer *optimizer,
+/* Notes that the file now at `path` is the trainer's own, and so may be replaced. */
+static void claim(pl_trainer *trainer, const char *path) {
+    if (stat(path, &trainer->checkpoint) != 0) trainer->checkpoint = (struct stat){0};
+}
+
+plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
                                 const pl_place *place) {
+    const pl_optimizer *optimizer = &trainer->optimizer;
     contents c = {optimizer,
                   {(int64_t)place->fingerprint, optimizer->steps, place->epoch, place->step},
                   {place->sums.loss, place->sums.accuracy}};
     pl_model *model;
     PL_TRY(pl_model_create(env, &model));
-    if (fill_model(env, &c, model) == PLAIT_OK) pl_onnx_save(env, model, path);
+    if (!fill_model(env, &c, model) && !pl_onnx_save(env, model, path)) claim(trainer, path);
     pl_model_release(model);
     return pl_status(env);
 }
@@ -101,8 +112,9 @@ static plait_status check_model(pl_env *env, contents *c, const pl_model *model,
     return PLAIT_OK;
 }
 
-plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_optimizer *optimizer,
+plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *trainer,
                                 pl_place *place) {
+    pl_optimizer *optimizer = &trainer->optimizer;
     contents c = {optimizer};
     pl_model *model;
     if (pl_onnx_load(env, path, &model)) return pl_error_prefix(env, "cannot resume");
@@ -115,7 +127,66 @@ plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_optimizer *opt
         place->epoch = c.counters[EPOCH];
         place->step = c.counters[STEP];
         place->sums = (plait_metrics){c.sums[LOSS_SUM], c.sums[ACCURACY_SUM]};
+        if (pl_mappings_verify(env, model->info.mappings) == PLAIT_OK) claim(trainer, path);
     }
     pl_model_release(model);
     return pl_error_prefix(env, "cannot resume from %s", path);
+}
+
+/* Other runs' files */
+
+static bool is_worth_keeping(const pl_trainer *trainer, const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0) return false;
+    return !pl_file_is_same(&file, &trainer->checkpoint);
+}
+
+/* A checkpoint past 2 GiB names its file of weights, which the next one would replace. */
+static plait_status copy_with_weights(pl_env *env, const char *path, const char *new_path) {
+    pl_model *model;
+    if (pl_onnx_load(env, path, &model) == PLAIT_OK) pl_onnx_save(env, model, new_path);
+    pl_model_release(model);
+    return pl_status(env);
+}
+
+static plait_status keep_as(pl_env *env, pl_arena *scratch, const char *path,
+                            const char *new_path) {
+    const char *weights = pl_arena_printf(env, scratch, "%s.data", path);
+    if (!weights) return pl_status(env);
+    if (access(weights, F_OK) == 0) return copy_with_weights(env, path, new_path);
+    /* With a hard link, where there are any, `path` holds a whole file at every moment. */
+    if (link(path, new_path) == 0 || rename(path, new_path) == 0) return PLAIT_OK;
+    return pl_fail_errno(env, "cannot rename it");
+}
+
+static const char *first_free_name(pl_env *env, pl_arena *scratch, const char *path) {
+    struct stat facts;
+    for (int number = 1;; number++) {
+        const char *name = pl_arena_printf(env, scratch, "%s.old-%d", path, number);
+        if (!name || lstat(name, &facts) != 0) return name;
+    }
+}
+
+static plait_status set_aside(pl_env *env, pl_arena *scratch, const char *path,
+                              pl_trainer *trainer) {
+    /* Saving writes through a link, so it is the file behind one that is in the way. */
+    char resolved[PATH_MAX];
+    struct stat facts;
+    if (lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode) && realpath(path, resolved))
+        path = resolved;
+    const char *new_path = first_free_name(env, scratch, path);
+    if (!new_path) return pl_status(env);
+    const char *warning = pl_arena_printf(
+        env, scratch, "%s was there before this run, and is kept as %s", path, new_path);
+    if (!warning) return pl_status(env);
+    PL_TRY(keep_as(env, scratch, path, new_path));
+    return pl_trainer_warn(env, trainer, warning);
+}
+
+plait_status pl_checkpoint_make_way(pl_env *env, const char *path, pl_trainer *trainer) {
+    if (!is_worth_keeping(trainer, path)) return PLAIT_OK;
+    pl_arena scratch = {0};
+    set_aside(env, &scratch, path, trainer);
+    pl_arena_free(&scratch);
+    return pl_error_prefix(env, "cannot keep the earlier %s", path);
 }

@@ -2,7 +2,7 @@
 #ifndef PL_API_CHECKPOINT_H
 #define PL_API_CHECKPOINT_H
 
-#include "runtime/optimizer.h"
+#include "runtime/trainer.h"
 
 /* Where a run stands, besides what its optimiser holds. */
 typedef struct pl_place {
@@ -11,12 +11,17 @@ typedef struct pl_place {
     plait_metrics sums;   /* Over the epoch's samples so far. */
 } pl_place;
 
+/* Frees `path` for the trainer's checkpoints: a file there that is not the one it last wrote or
+ * resumed from gets a new name, and the trainer a warning that gives it. */
+plait_status pl_checkpoint_make_way(pl_env *env, const char *path, pl_trainer *trainer);
+
 /* Replaces the file whole or not at all. */
-plait_status pl_checkpoint_save(pl_env *env, const char *path, const pl_optimizer *optimizer,
+plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
                                 const pl_place *place);
 
-/* Restores both from a file whose fingerprint is that of `place`, or else changes nothing. */
-plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_optimizer *optimizer,
+/* Restores both from a file whose fingerprint is that of `place`, or else changes nothing,
+ * unless the file is overwritten meanwhile. */
+plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *trainer,
                                 pl_place *place);
 
 #endif

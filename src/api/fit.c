@@ -21,7 +21,7 @@ typedef struct fit {
     int64_t training_count, step_size, steps;
     pl_place place;
     double next_save; /* On pl_now()'s clock. */
-    bool stopped;
+    bool has_saved, stopped;
 } fit;
 
 /* Planning */
@@ -90,7 +90,8 @@ static uint64_t hash_tensors(pl_env *env, uint64_t hash, const pl_nest *tensors)
     return hash;
 }
 
-/* The optimiser's numbers and the count of epochs are left out: a run may resume with others. */
+/* The optimiser's numbers and the count of epochs are left out: a run may resume with others.
+ * Any change to this value would refuse the checkpoints that users already have. */
 static uint64_t fingerprint(const fit *f) {
     const pl_optimizer *optimizer = &f->trainer->optimizer;
     const int64_t settings[] = {f->training_count,        f->step_size,
@@ -106,7 +107,7 @@ static plait_status find_place(fit *f) {
     f->place.fingerprint = fingerprint(f);
     PL_TRY(pl_status(f->env));
     if (!f->options.resume || (access(path, F_OK) != 0 && errno == ENOENT)) return PLAIT_OK;
-    PL_TRY(pl_checkpoint_load(f->env, path, &f->trainer->optimizer, &f->place));
+    PL_TRY(pl_checkpoint_load(f->env, path, f->trainer, &f->place));
     if (f->place.step < f->steps && f->place.epoch + (f->place.step > 0) <= f->options.epochs)
         return PLAIT_OK;
     return pl_fail(f->env, PLAIT_INVALID_DATA,
@@ -117,10 +118,12 @@ static plait_status find_place(fit *f) {
 /* Checks the weights, and writes any checkpoint. */
 static plait_status save(pl_env *env, fit *f) {
     const double least_seconds = 1, work_per_save = 20;
+    const char *path = f->options.checkpoint;
     double start = pl_now();
     PL_TRY(pl_trainer_check_weights(env, f->trainer));
-    if (f->options.checkpoint)
-        PL_TRY(pl_checkpoint_save(env, f->options.checkpoint, &f->trainer->optimizer, &f->place));
+    if (path && !f->has_saved) PL_TRY(pl_checkpoint_make_way(env, path, f->trainer));
+    if (path) PL_TRY(pl_checkpoint_save(env, path, f->trainer, &f->place));
+    f->has_saved = true;
     f->next_save = pl_now() + fmax(least_seconds, work_per_save * (pl_now() - start));
     return PLAIT_OK;
 }

@@ -27,9 +27,7 @@ void plait_trainer_release(plait_trainer *trainer) {
 }
 
 const char *plait_trainer_warning(const plait_trainer *trainer, int index) {
-    const pl_model *source = trainer->objective.source;
-    if (index < 0 || index >= source->warning_count - source->source->warning_count) return NULL;
-    return source->warnings[source->source->warning_count + index];
+    return index >= 0 && index < trainer->warning_count ? trainer->warnings[index] : NULL;
 }
 
 const plait_value *plait_trainer_weights(const plait_trainer *trainer) {

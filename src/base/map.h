@@ -23,7 +23,9 @@ plait_status pl_map_put(pl_env *env, pl_map *map, const char *key, void *value);
 /* Frees the table, leaving the map empty and ready. */
 void pl_map_free(pl_map *map);
 
-/* Folds `size` bytes into the hash `seed`. */
+/* Folds `size` bytes into the hash `seed`. Its values must never change: checkpoints hold one as
+ * their fingerprint, and could no longer be resumed. A better hash for the table needs a new name.
+ */
 uint64_t pl_hash(uint64_t seed, const void *bytes, size_t size);
 
 #endif

@@ -42,6 +42,9 @@ static plait_trainer_options read_trainer_options(const cli_args *args) {
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
     if (options.momentum > 0 && options.optimizer != PLAIT_SGD)
         cli_usage("--momentum needs --optimizer sgd");
+    if (options.optimizer != PLAIT_ADAMW &&
+        (cli_flag(args, "beta1") || cli_flag(args, "beta2") || cli_flag(args, "eps")))
+        cli_warn("--beta1, --beta2 and --eps have no effect on --optimizer sgd");
     return options;
 }
 
@@ -51,7 +54,20 @@ static const char *metrics_text(const char *prefix, plait_metrics metrics) {
                       100 * metrics.accuracy);
 }
 
+typedef struct warnings {
+    const plait_trainer *trainer;
+    int shown;
+} warnings;
+
+static void show_new_warnings(warnings *w) {
+    for (const char *text; (text = plait_trainer_warning(w->trainer, w->shown)); w->shown++) {
+        cli_progress_end();
+        cli_warn("%s", text);
+    }
+}
+
 static bool report(void *user, const plait_progress *p) {
+    show_new_warnings(user);
     char label[80];
     int length =
         snprintf(label, sizeof label, "epoch %" PRId64 ", loss %.3g", p->epoch, p->training.loss);
@@ -94,15 +110,16 @@ static plait_trainer *make_trainer(const plait_model *model, const plait_trainer
     plait_trainer *trainer;
     cli_check(plait_trainer_create(model, options, data, &trainer, &cli_error));
     cli_defer(release_trainer, trainer);
-    for (int i = 0; plait_trainer_warning(trainer, i); i++)
-        cli_warn("%s", plait_trainer_warning(trainer, i));
+    return trainer;
+}
+
+static void note_size(const plait_trainer *trainer) {
     const plait_value *weights = plait_trainer_weights(trainer);
     double elements = 0;
     for (size_t i = 0; i < plait_value_count(weights); i++)
         elements += (double)plait_tensor_count(plait_value_item(weights, i));
     cli_note("training %s weights in %s", cli_count_text(elements),
              cli_plural((int64_t)plait_value_count(weights), "tensor"));
-    return trainer;
 }
 
 static int run(const cli_args *args) {
@@ -112,10 +129,15 @@ static int run(const cli_args *args) {
     const plait_model *model = cli_load_model(args->operands[0]);
     const plait_value *data = cli_read_file(args->operands[1], NULL);
     plait_trainer *trainer = make_trainer(model, &trainer_options, data);
+    warnings told = {trainer};
+    fit.report_user = &told;
+    show_new_warnings(&told);
+    note_size(trainer);
     if (fit.resume && access(fit.checkpoint, F_OK) != 0)
         cli_note("there is no %s, so training starts from the beginning", fit.checkpoint);
 
     plait_status status = plait_trainer_fit(trainer, data, &fit, &cli_error);
+    show_new_warnings(&told);
     if (status == PLAIT_INTERRUPTED)
         cli_fail("%s; --resume goes on from %s", cli_error.message, fit.checkpoint);
     cli_check(status);
@@ -161,7 +183,8 @@ const cli_command cli_train_command = {
     .description = "DATA has an array for each of the model's inputs, and one for the target, with "
                    "the samples along their first axis. The options have PyTorch's meanings and "
                    "defaults. The result is an ordinary model with the same inputs and outputs.\n"
-                   "After Ctrl-C or a crash, the same command with --resume gives the same result.",
+                   "After Ctrl-C or a crash, the same command with --resume gives the same result. "
+                   "Without --resume, an earlier checkpoint is kept as FILE.old-N.",
     .examples = "plait train net.onnx data.npz --loss cross-entropy --target label --epochs 10 "
                 "--batch-size 32 -o trained.onnx\n"
                 "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx",

@@ -228,6 +228,25 @@ plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model *
     return PLAIT_OK;
 }
 
+/* Warnings */
+
+plait_status pl_trainer_warn(pl_env *env, pl_trainer *trainer, const char *message) {
+    const char *kept = pl_arena_string(env, &trainer->arena, message);
+    if (!kept) return pl_status(env);
+    PL_TRY(pl_arena_grow(env, &trainer->arena, &trainer->warnings, (size_t)trainer->warning_count,
+                         sizeof kept));
+    trainer->warnings[trainer->warning_count++] = kept;
+    return PLAIT_OK;
+}
+
+/* Those that the model had before are not the trainer's. */
+static plait_status adopt_warnings(pl_env *env, pl_trainer *t) {
+    const pl_model *source = t->objective.source;
+    for (int i = source->source->warning_count; i < source->warning_count; i++)
+        PL_TRY(pl_trainer_warn(env, t, source->warnings[i]));
+    return PLAIT_OK;
+}
+
 /* Life cycle */
 
 static int64_t find_fixed_batch(const pl_trainer *t) {
@@ -245,9 +264,10 @@ static plait_status set_up(pl_env *env, const pl_model *model, const plait_train
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is no loss %d", (int)options->loss);
     if (!find_target(env, example, options->target)) return pl_status(env);
     PL_TRY(pl_make_objective(env, model, options, example, &t->objective));
-    t->target = pl_arena_string(env, &t->objective.training->arena, options->target);
+    t->target = pl_arena_string(env, &t->arena, options->target);
     t->fixed_batch = find_fixed_batch(t);
     if (!t->target) return pl_status(env);
+    PL_TRY(adopt_warnings(env, t));
     PL_TRY(copy_weights(env, t));
     PL_TRY(pl_optimizer_start(env, &t->optimizer, options));
     return compile(env, t, t->objective.training, &t->training);
@@ -270,5 +290,6 @@ void pl_trainer_destroy(pl_trainer *trainer) {
     if (trainer->measuring) pl_session_destroy(trainer->measuring);
     pl_optimizer_free(&trainer->optimizer);
     pl_objective_free(&trainer->objective);
+    pl_arena_free(&trainer->arena);
     pl_free(trainer);
 }

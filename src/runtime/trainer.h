@@ -6,19 +6,28 @@
 #include "runtime/optimizer.h"
 #include "runtime/session.h"
 
+#include <sys/stat.h>
+
 /* This is the public plait_trainer. */
 typedef struct plait_trainer {
     pl_objective objective;
     pl_optimizer optimizer;
     pl_session *training, *measuring; /* The second is compiled on first use. */
     const char *target;
-    int64_t fixed_batch; /* The number of samples that the model's inputs demand, or 0. */
+    int64_t fixed_batch;    /* The number of samples that the model's inputs demand, or 0. */
+    struct stat checkpoint; /* The file that it last wrote or resumed from; zeroed if none. */
+    pl_arena arena;
+    const char **warnings;
+    int warning_count;
 } pl_trainer;
 
 plait_status pl_trainer_create(pl_env *env, const pl_model *model,
                                const plait_trainer_options *options, const pl_nest *example,
                                pl_trainer **out_trainer);
 void pl_trainer_destroy(pl_trainer *trainer);
+
+/* Adds a copy of `message` to the warnings. */
+plait_status pl_trainer_warn(pl_env *env, pl_trainer *trainer, const char *message);
 
 /* Some of the samples in a data set. */
 typedef struct pl_samples {

@@ -1,5 +1,8 @@
-/* Gradients and training through the public API, with each allocation failing in turn. */
+/* Gradients and training through the public API, with allocations failing; and checkpoints. */
+#include "base/map.h"
+#include "io/file.h"
 #include "plait/plait.h"
+#include "support/scratch.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
@@ -116,7 +119,45 @@ START_TEST(training_survives_failed_allocations) {
 }
 END_TEST
 
+/* Checkpoints */
+
+/* Users' checkpoints hold a fingerprint that is made with this hash. If this test fails, none of
+ * them can be resumed: restore the hash, and leave the numbers as they are. */
+START_TEST(the_hash_of_fingerprints_never_changes) {
+    ck_assert_uint_eq(pl_hash(1, "", 0), 0xE1CB5CC8FDB8080Bu);
+    ck_assert_uint_eq(pl_hash(0, "plait", 5), 0x2CBFB5E33E48F4AEu);
+    ck_assert_uint_eq(pl_hash(0, "8 bytes.", 8), 0xFCF1EA48993F13EEu);
+    ck_assert_uint_eq(pl_hash(UINT64_MAX, "a key of 17 bytes", 17), 0x1F69C67F3FBBCBF3u);
+}
+
+START_TEST(a_file_in_a_checkpoints_place_is_kept) {
+    enter_scratch_folder();
+    ck_assert_ok(pl_file_write(test_env, "state", "earlier", 7));
+    plait_model *model;
+    ck_assert_ok(plait_model_load(test_env->context,
+                                  PLAIT_SOURCE_DIR "/models/digits_untrained.onnx", &model, ERROR));
+    plait_value *data = make_data(model, "label");
+    plait_trainer *trainer;
+    plait_trainer_options options = {sizeof options, .target = "label", .threads = 1};
+    ck_assert_ok(plait_trainer_create(model, &options, data, &trainer, ERROR));
+    plait_fit_options fit = {sizeof fit, .checkpoint = "state"};
+    for (int i = 0; i < 2; i++)
+        ck_assert_ok(plait_trainer_fit(trainer, data, &fit, ERROR));
+    ck_assert_str_eq(plait_trainer_warning(trainer, 0),
+                     "state was there before this run, and is kept as state.old-1");
+    ck_assert_ptr_null(plait_trainer_warning(trainer, 1));
+    pl_buffer *kept = pl_file_read(test_env, "state.old-1");
+    ck_assert_uint_eq(kept->size, 7);
+    pl_buffer_release(kept);
+    plait_trainer_release(trainer);
+    plait_value_release(data);
+    plait_model_release(model);
+    ck_assert_int_eq(leave_scratch_folder(), 2);
+}
+
 void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, the_hash_of_fingerprints_never_changes);
+    tcase_add_test(tests, a_file_in_a_checkpoints_place_is_kept);
     tcase_add_loop_test(tests, differentiating_survives_failed_allocations, 0, 2);
     tcase_add_test(tests, verifying_survives_failed_allocations);
     tcase_add_test(tests, training_survives_failed_allocations);

@@ -1,5 +1,6 @@
 """Training, against the losses and optimisers as PyTorch documents them, written out in numpy."""
 
+import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +11,7 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
-from support.command import COMMAND, MODELS, run_command
+from support.command import COMMAND, MODELS, ROOT, run_command
 from support.compare import assert_close
 from support.graphs import parse
 from support.runners import run_ort
@@ -178,6 +179,7 @@ def test_resuming_at_any_step_gives_the_same_weights():
     settings = {"shuffle": True, "seed": 3, "validation": 0.1, "checkpoint": "state"}
     whole = twenty_steps(linear(), "mse", **settings)
     for last in [(1, 1), (2, 4), (4, 3)]:
+        Path("state").unlink()
         twenty_steps(
             linear(), "mse", progress=lambda p, at=last: (p.epoch, p.step) == at, **settings
         )
@@ -187,6 +189,62 @@ def test_resuming_at_any_step_gives_the_same_weights():
         assert len(reports) == 16 - 4 * (last[0] - 1) - last[1]
     with pytest.raises(plait.Error, match="other settings"):
         twenty_steps(linear(), "mse", resume=True, **settings | {"seed": 4})
+
+
+def names_in_folder():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def test_other_runs_checkpoints_are_kept_and_can_be_resumed():
+    def stop_early(progress):
+        return progress.epoch == 2
+
+    twenty_steps(linear(), "mse", checkpoint="state", progress=stop_early)
+    for number, loss in [(1, "bce"), (2, "mse")]:
+        with pytest.warns(UserWarning, match=f"state was there .* kept as state.old-{number}"):
+            twenty_steps(linear(), loss, checkpoint="state", checkpoint_steps=3)
+    assert names_in_folder() == ["state", "state.old-1", "state.old-2"]
+    reports = []
+    resumed = twenty_steps(
+        linear(), "mse", checkpoint="state.old-1", resume=True, progress=reports.append
+    )
+    assert len(reports) == 14
+    assert_close(resumed, expected_weights("mse"), 1e-9)
+
+
+def test_a_checkpoint_is_kept_with_its_external_weights():
+    twenty_steps(linear(), "mse", checkpoint="state")
+    before = initializers("state")
+    onnx.save(
+        onnx.load("state"),
+        "state",
+        save_as_external_data=True,
+        location="state.data",
+        size_threshold=0,
+    )
+    with pytest.warns(UserWarning, match="kept as state.old-1"):
+        twenty_steps(linear(), "bce", checkpoint="state")
+    Path("state.data").unlink()
+    assert_close(initializers("state.old-1"), before, 0)
+
+
+def test_a_checkpoint_behind_a_link_is_kept():
+    Path("real").write_text("earlier")
+    Path("state").symlink_to("real")
+    with pytest.warns(UserWarning, match="real.old-1"):
+        twenty_steps(linear(), "mse", checkpoint="state")
+    assert Path("real.old-1").read_text() == "earlier"
+    assert Path("state").is_symlink()
+    assert "counters" in initializers("real")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_trainer_replaces_its_own_checkpoint_and_an_empty_file():
+    Path("state").touch()
+    trainer = plait.Trainer(linear(), DATA, loss="mse", target="mse")
+    trainer.fit(DATA, checkpoint="state")
+    trainer.fit(DATA, checkpoint="state")
+    assert names_in_folder() == ["state"]
 
 
 @pytest.mark.parametrize(
@@ -239,6 +297,37 @@ def test_the_command_resumes_after_a_signal(how):
     run_command(*DIGITS, "--epochs", epochs, "--resume", "-o", "out.onnx")
     run_command(*DIGITS, "--epochs", epochs, "-o", "whole.onnx")
     assert Path("out.onnx").read_bytes() == Path("whole.onnx").read_bytes()
+
+
+def test_the_command_says_where_it_keeps_an_earlier_checkpoint():
+    assert "warning" not in run_command(*DIGITS, "-o", "out.onnx").stderr
+    earlier = Path("out.onnx.checkpoint").read_bytes()
+    done = run_command(*DIGITS, "--lr", 0.01, "-o", "out.onnx")
+    assert done.stderr.count("is kept as out.onnx.checkpoint.old-1") == 1
+    assert Path("out.onnx.checkpoint.old-1").read_bytes() == earlier
+
+
+def test_the_command_warns_of_settings_that_sgd_lacks():
+    done = run_command(*DIGITS, "--optimizer", "sgd", "--eps", 0.1, "-o", "out.onnx")
+    assert "--eps have no effect" in done.stderr
+
+
+def test_a_checkpoint_of_the_first_release_is_resumed():
+    """It holds one epoch at these settings. It must never be made again: users have its like."""
+    released = ROOT / "tests/models/digits.checkpoint"
+    stored = initializers(released)
+    words = [*DIGITS, "--lr", 0.003, "--resume", "--checkpoint", shutil.copy(released, "state")]
+    assert "epoch" not in run_command(*words, "--epochs", 1, "-o", "first.onnx").stderr
+    for name, weight in initializers("first.onnx").items():
+        assert np.array_equal(weight, stored[f"weight/{name}"])
+
+    done = run_command(*words, "--epochs", 2, "-o", "second.onnx")
+    assert "epoch 1/2" not in done.stderr
+    assert "epoch 2/2" in done.stderr
+    fingerprint, steps, _, _ = stored["counters"]
+    assert initializers("state")["counters"].tolist() == [fingerprint, 2 * steps, 2, 0]
+    run_command(*DIGITS, "--lr", 0.003, "--epochs", 2, "-o", "whole.onnx")
+    assert_close(initializers("second.onnx"), initializers("whole.onnx"), 1e-3)
 
 
 def test_a_nan_loss_leaves_the_last_good_files():

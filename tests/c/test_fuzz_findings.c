@@ -16,6 +16,8 @@ START_TEST(finding_is_survived) {
     ck_assert_ptr_nonnull(file);
     if (strstr(path, "/findings/model/"))
         exercise_untrusted_model(file->data, file->size);
+    else if (strstr(path, "/findings/value/"))
+        exercise_untrusted_value(file->data, file->size);
     else
         exercise_untrusted_file(file->data, file->size);
     pl_buffer_release(file);

@@ -1,7 +1,8 @@
 # The libFuzzer targets. scripts/fuzz runs them, and tests/c/test_fuzz_findings.c replays their finds.
 add_executable(fuzz_model fuzz_model.c mutator.c ../c/support/exercise.c)
 add_executable(fuzz_file fuzz_file.c ../c/support/exercise.c)
-foreach(target fuzz_model fuzz_file)
+add_executable(fuzz_value fuzz_value.c ../c/support/exercise.c)
+foreach(target fuzz_model fuzz_file fuzz_value)
   target_include_directories(${target} PRIVATE ../c)
   target_link_libraries(${target} PRIVATE plait_static plait_internal)
   target_link_options(${target} PRIVATE -fsanitize=fuzzer)

@@ -1,5 +1,6 @@
 #include "support/exercise.h"
 
+#include "io/onnx.h"
 #include "io/tensor_file.h"
 
 #include <stdio.h>
@@ -175,6 +176,24 @@ void exercise_untrusted_file(const void *bytes, size_t size) {
     pl_env_init(&env, begin_untrusted());
     pl_nest value = {0};
     pl_value_decode(&env, contents[0] % PL_FORMAT_COUNT, contents + 1, size - 1, NULL, &value);
+    pl_nest_release(&value);
+    end_untrusted(env.context);
+}
+
+void exercise_untrusted_value(const void *bytes, size_t size) {
+    static const pl_type_kind kinds[] = {PL_TYPE_TENSOR, PL_TYPE_SEQUENCE, PL_TYPE_MAP,
+                                         PL_TYPE_OPTIONAL};
+    if (size == 0) return;
+    const unsigned char *contents = bytes;
+    pl_env env;
+    pl_env_init(&env, begin_untrusted());
+    pl_nest value;
+    plait_value *copy = NULL;
+    if (!pl_onnx_parse_value(&env, contents + 1, size - 1, kinds[contents[0] % PL_COUNT(kinds)],
+                             &value) &&
+        !plait_value_create(env.context, PLAIT_NONE, &copy, NULL))
+        plait_value_copy(env.context, copy, &value, NULL);
+    plait_value_release(copy);
     pl_nest_release(&value);
     end_untrusted(env.context);
 }

@@ -26,4 +26,8 @@ void exercise_untrusted_model(const void *bytes, size_t size);
 /* Likewise reads a file of values, whose format is its first byte. */
 void exercise_untrusted_file(const void *bytes, size_t size);
 
+/* Likewise reads a .pb file, whose kind of message is its first byte, and reads all of the value.
+ */
+void exercise_untrusted_value(const void *bytes, size_t size);
+
 #endif

@@ -81,6 +81,22 @@ def check_graph_as_written(model, inputs, got, stored):
     assert matches(got, written, atol=0) or matches(got, stored, atol=0)
 
 
+def check_exact_attention(model, inputs, got, stored):
+    """These store the rounding of numpy's float16 at every step. plait must be nearer than that
+    to the result in float64."""
+    q, k, v = (np.float64(each) for each in inputs)
+    scores = q @ k.swapaxes(-1, -2) / math.sqrt(q.shape[-1])
+    powers = np.tril(np.exp(scores))
+    exact = powers / powers.sum(-1, keepdims=True) @ v
+    assert np.abs(got[0] - exact).max() < np.abs(stored[0] - exact).max() < 1e-3
+
+
+def check_overhang_is_not_counted(model, inputs, got, stored):
+    """This one's generator divides by the part of a window that ceil_mode hangs past the padding.
+    PyTorch and ONNX Runtime leave that out, and PyTorch's exports rely on it."""
+    assert_matches(got, run_ort(model, {"x": inputs[0]}), atol=1e-6)
+
+
 # From a pattern of names, to how many cases have them and how they are checked.
 EXCEPTIONS = {
     "bernoulli(_double|_seed)?(_expanded)?": (6, check_random_draw),
@@ -88,6 +104,8 @@ EXCEPTIONS = {
     "cast(like)?_FLOAT(16)?_to_U?INT[24](_expanded)?": (24, check_cast_in_range),
     "dft_inverse(_opset19)?": (2, check_exact_inverse_dft),
     "logsoftmax_small_log_probability_.*_expanded(_ver18)?": (18, check_graph_as_written),
+    "attention_4d_causal_fp16(_expanded)?": (2, check_exact_attention),
+    "averagepool_3d_dilations_large_.*_is_1_.*_is_True": (1, check_overhang_is_not_counted),
 }
 
 

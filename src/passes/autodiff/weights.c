@@ -31,6 +31,7 @@ static const role roles[] = {
     {"GRU", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3)},
     {"Gemm", FROM(0)},
     {"GroupNormalization", FROM(1)},
+    {"GroupedMatMul", PL_INPUT(1) | PL_INPUT(3)},
     {"InstanceNormalization", FROM(1)},
     {"LSTM", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3) | PL_INPUT(7)},
     {"LayerNormalization", FROM(1)},

@@ -8,28 +8,53 @@
 
 plait_status plait_value_read(plait_context *context, const char *path, const plait_type *expected,
                               plait_value **out_value, plait_error *error) {
+    plait_read_options options = {sizeof options, expected};
+    return plait_value_read_with(context, path, &options, out_value, NULL, error);
+}
+
+plait_status plait_value_read_with(plait_context *context, const char *path,
+                                   const plait_read_options *options, plait_value **out_value,
+                                   plait_content *out_content, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
+    plait_read_options settings;
+    pl_read_options(&env, options, &settings, sizeof settings);
+    pl_env_watch(&env, &settings.interrupt);
+    if ((unsigned)settings.header > PLAIT_HEADER_NO)
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "the header option is not a plait_header");
     pl_nest value = {0};
-    pl_value_read(&env, path, (const pl_declared *)expected, &value);
-    return pl_finish_value(&env, &value, out_value, error);
+    plait_content content = PLAIT_CONTENT_ARRAYS;
+    if (!pl_failed(&env)) pl_value_read(&env, path, &settings, &value, &content);
+    plait_status status = pl_finish_value(&env, &value, out_value, error);
+    if (out_content) *out_content = status == PLAIT_OK ? content : PLAIT_CONTENT_ARRAYS;
+    return status;
 }
 
 plait_status plait_value_parse(plait_context *context, const char *json, const plait_type *expected,
                                plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
+    plait_read_options options = {sizeof options, expected};
     pl_nest value = {0};
-    pl_value_decode(&env, PL_FORMAT_JSON, json, strlen(json), (const pl_declared *)expected,
-                    &value);
+    pl_value_decode(&env, PL_FORMAT_JSON, json, strlen(json), &options, &value);
     return pl_finish_value(&env, &value, out_value, error);
 }
 
 plait_status plait_value_write(plait_context *context, const plait_value *value, const char *path,
                                plait_error *error) {
+    return plait_value_write_with(context, value, path, NULL, error);
+}
+
+plait_status plait_value_write_with(plait_context *context, const plait_value *value,
+                                    const char *path, const plait_write_options *options,
+                                    plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_write(&env, value, path);
+    plait_write_options settings;
+    if (pl_read_options(&env, options, &settings, sizeof settings) == PLAIT_OK) {
+        pl_env_watch(&env, &settings.interrupt);
+        pl_value_write(&env, value, path);
+    }
     return pl_env_finish(&env, error);
 }
 

@@ -159,6 +159,7 @@ static void fill_integers(inventor *v, const pl_value *input, pl_tensor *tensor)
     bool counts_up = strcasestr(input->name, "position") && tensor->rank > 0;
     int64_t constant = strcasestr(input->name, "len") ? shortest_free_length(v) : 1;
     for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++) {
+        if (pl_poll_at(v->env, i) != PLAIT_OK) return;
         int64_t value = bound ? (int64_t)(pl_random_bits(&v->random) % (uint64_t)bound) : constant;
         if (counts_up) value = i % tensor->dims[tensor->rank - 1];
         pl_convert(pl_tensor_at(tensor, i), tensor->dtype, &value, PLAIT_INT64, 1);

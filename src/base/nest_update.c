@@ -248,6 +248,7 @@ static plait_status accept_floats(const pl_traversal *t, pl_nest *const *leaves,
 static plait_status draw_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
     const pl_tensor *tensor = &leaves[0]->tensor;
     for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++) {
+        PL_TRY(pl_poll_at(t->env, i));
         double draw = pl_random_normal(t->user);
         pl_convert(pl_tensor_at(tensor, i), tensor->dtype, &draw, PLAIT_FLOAT64, 1);
     }

@@ -10,10 +10,16 @@
 #include <locale.h>
 #include <string.h>
 
-static plait_status read_picture(pl_env *env, plait_string file, const pl_declared *expected,
+static plait_status read_picture(pl_env *env, plait_string file, const plait_read_options *options,
                                  pl_nest *out_value) {
     out_value->kind = PLAIT_TENSOR;
-    return pl_image_decode(env, file, &out_value->tensor);
+    PL_TRY(pl_image_decode(env, file, options->keep_depth, &out_value->tensor));
+    int orientation = pl_exif_orientation(env, file);
+    if (orientation == PL_UNKNOWN_ORIENTATION)
+        pl_note(options, PLAIT_HEADER_GUESS,
+                "the picture may lie on its side: reading its EXIF data needs the CMake option "
+                "PLAIT_WITH_EXIF, and that option's library");
+    return pl_image_turn(env, orientation, &out_value->tensor);
 }
 
 static plait_status write_png(pl_text *file, const pl_nest *value) {
@@ -28,13 +34,14 @@ static const struct {
     const char *extension;
     pl_value_reader *read;
     pl_value_writer *write;
+    plait_content content;
 } formats[PL_FORMAT_COUNT] = {
     [PL_FORMAT_NPY] = {".npy", pl_read_npy, pl_write_npy},
     [PL_FORMAT_NPZ] = {".npz", pl_read_npz, pl_write_npz},
     [PL_FORMAT_SAFETENSORS] = {".safetensors", pl_read_safetensors},
-    [PL_FORMAT_JSON] = {".json", pl_read_json, pl_write_json},
-    [PL_FORMAT_CSV] = {".csv", pl_read_csv, pl_write_csv},
-    [PL_FORMAT_PICTURE] = {".png", read_picture, write_png},
+    [PL_FORMAT_JSON] = {".json", pl_read_json, pl_write_json, PLAIT_CONTENT_JSON},
+    [PL_FORMAT_CSV] = {".csv", pl_read_csv, pl_write_csv, PLAIT_CONTENT_TABLE},
+    [PL_FORMAT_PICTURE] = {".png", read_picture, write_png, PLAIT_CONTENT_PICTURE},
 };
 
 static bool has_extension(const char *path, const char *extension) {
@@ -57,7 +64,8 @@ static pl_value_format format_of(const char *path, plait_string file) {
     if (pl_is_image_file(file)) return PL_FORMAT_PICTURE;
     if (pl_string_has_at(file, 8, "{\"") && file.data[7] == 0) return PL_FORMAT_SAFETENSORS;
     if (file.data[0] == '[' || file.data[0] == '{') return PL_FORMAT_JSON;
-    return memchr(file.data, 0, file.size) ? PL_FORMAT_COUNT : PL_FORMAT_CSV;
+    bool is_utf16 = pl_string_has_at(file, 0, "\xff\xfe") || pl_string_has_at(file, 0, "\xfe\xff");
+    return is_utf16 || !memchr(file.data, 0, file.size) ? PL_FORMAT_CSV : PL_FORMAT_COUNT;
 }
 
 /* Numbers in files have a decimal point whatever locale the program has set. */
@@ -71,13 +79,11 @@ static void leave_c_locale(locale_t previous) {
 }
 
 plait_status pl_value_decode(pl_env *env, pl_value_format format, const void *bytes, size_t size,
-                             const pl_declared *expected, pl_nest *out_value) {
-    static const pl_declared anything = {.rank = PL_UNKNOWN_RANK};
-    while (expected && expected->kind == PL_TYPE_OPTIONAL)
-        expected = expected->element;
+                             const plait_read_options *options, pl_nest *out_value) {
+    static const plait_read_options defaults = {sizeof defaults};
     *out_value = (pl_nest){0};
     locale_t previous = enter_c_locale();
-    formats[format].read(env, (plait_string){bytes, size}, expected ? expected : &anything,
+    formats[format].read(env, (plait_string){bytes, size}, options ? options : &defaults,
                          out_value);
     leave_c_locale(previous);
     if (pl_failed(env)) pl_nest_release(out_value);
@@ -85,7 +91,8 @@ plait_status pl_value_decode(pl_env *env, pl_value_format format, const void *by
 }
 
 static plait_status read_file(pl_env *env, const char *path, const pl_buffer *file,
-                              const pl_declared *expected, pl_nest *out_value) {
+                              const plait_read_options *options, pl_nest *out_value,
+                              plait_content *out_content) {
     const char *verdict = pl_sniff_download(file->data, file->size);
     if (verdict) return pl_fail(env, PLAIT_INVALID_DATA, "%s", verdict);
     pl_value_format format = format_of(path, (plait_string){file->data, file->size});
@@ -93,16 +100,19 @@ static plait_status read_file(pl_env *env, const char *path, const pl_buffer *fi
         return pl_fail(env, PLAIT_INVALID_DATA,
                        "this is not .npy, .npz, .safetensors, JSON, CSV or a picture, and its name "
                        "does not end in .pb");
-    return pl_value_decode(env, format, file->data, file->size, expected, out_value);
+    *out_content = formats[format].content;
+    return pl_value_decode(env, format, file->data, file->size, options, out_value);
 }
 
-plait_status pl_value_read(pl_env *env, const char *path, const pl_declared *expected,
-                           pl_nest *out_value) {
+plait_status pl_value_read(pl_env *env, const char *path, const plait_read_options *options,
+                           pl_nest *out_value, plait_content *out_content) {
     *out_value = (pl_nest){0};
+    *out_content = PLAIT_CONTENT_ARRAYS;
+    const pl_declared *expected = (const pl_declared *)options->expected;
     if (has_extension(path, ".pb"))
         return pl_onnx_read_value(env, path, expected ? expected->kind : PL_TYPE_TENSOR, out_value);
     pl_buffer *file = pl_file_read(env, path);
-    if (file) read_file(env, path, file, expected, out_value);
+    if (file) read_file(env, path, file, options, out_value, out_content);
     pl_buffer_release(file);
     return pl_error_prefix(env, "%s", path);
 }
@@ -117,7 +127,7 @@ plait_status pl_value_write(pl_env *env, const pl_nest *value, const char *path)
     locale_t previous = enter_c_locale();
     formats[format].write(&file, value);
     leave_c_locale(previous);
-    if (!pl_failed(env)) pl_file_write(env, path, file.data ? file.data : "", file.size);
+    if (pl_poll(env) == PLAIT_OK) pl_file_write(env, path, file.data ? file.data : "", file.size);
     pl_free(file.data);
     return pl_error_prefix(env, "%s", path);
 }

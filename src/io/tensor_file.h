@@ -4,6 +4,7 @@
 
 #include "base/nest.h"
 #include "ir/type.h"
+#include "plait/files.h"
 
 typedef enum pl_value_format {
     PL_FORMAT_NPY,
@@ -15,13 +16,13 @@ typedef enum pl_value_format {
     PL_FORMAT_COUNT,
 } pl_value_format;
 
-/* Reads a value from a file's bytes, which are not needed afterwards. `expected` may be NULL. */
+/* Reads a value from a file's bytes, which are not needed afterwards. `options` may be NULL. */
 plait_status pl_value_decode(pl_env *env, pl_value_format format, const void *bytes, size_t size,
-                             const pl_declared *expected, pl_nest *out_value);
+                             const plait_read_options *options, pl_nest *out_value);
 
 /* Reads a file in the format that its first bytes show, or failing that its extension. */
-plait_status pl_value_read(pl_env *env, const char *path, const pl_declared *expected,
-                           pl_nest *out_value);
+plait_status pl_value_read(pl_env *env, const char *path, const plait_read_options *options,
+                           pl_nest *out_value, plait_content *out_content);
 
 /* Replaces a file, whole or not at all, in the format that its extension names. */
 plait_status pl_value_write(pl_env *env, const pl_nest *value, const char *path);

@@ -27,19 +27,21 @@ static bool is_supported(plait_string file, uint32_t bits) {
            (bits == 1 || bits == 4 || bits == 8 || bits == 24 || bits == 32);
 }
 
-plait_status pl_bmp_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_bmp_decode(pl_env *env, plait_string file, bool keep_depth,
+                           pl_tensor *out_picture) {
     uint32_t start = field(file, 10, 4), bits = field(file, 28, 2);
     /* Rows run from the bottom up, unless the height is negative. */
     int64_t width = (int32_t)field(file, 18, 4), stated = (int32_t)field(file, 22, 4),
             height = llabs(stated);
     if (!is_supported(file, bits))
         return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged, compressed or of 16 bits");
-    PL_TRY(pl_image_create(env, height, width, 3, out_picture));
+    PL_TRY(pl_image_create(env, height, width, 3, false, out_picture));
     int64_t row_bytes = pl_round_up(width * bits, 32) / 8;
     if (start + height * row_bytes > (int64_t)file.size)
         return pl_fail(env, PLAIT_INVALID_DATA, "the file is cut short");
     uint8_t *to = out_picture->data;
     for (int64_t y = 0; y < height; y++) {
+        PL_TRY(pl_poll(env));
         size_t row = start + (size_t)((stated < 0 ? y : height - 1 - y) * row_bytes);
         for (int64_t x = 0; x < width; x++) {
             uint32_t colour = colour_at(file, row, x, bits);

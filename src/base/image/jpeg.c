@@ -59,7 +59,7 @@ static void read_picture(decoder *d, plait_string file, pl_tensor *picture) {
     jpeg_calc_output_dimensions(jpeg);
     if (jpeg->output_components > 4) pl_fail(d->env, PLAIT_INVALID_DATA, "it has over 4 channels");
     if (pl_failed(d->env) || pl_image_create(d->env, jpeg->output_height, jpeg->output_width,
-                                             jpeg->output_components, picture))
+                                             jpeg->output_components, false, picture))
         return;
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {
@@ -69,7 +69,8 @@ static void read_picture(decoder *d, plait_string file, pl_tensor *picture) {
     if (jpeg->out_color_space == JCS_CMYK) cmyk_to_rgba(picture);
 }
 
-plait_status pl_jpeg_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_jpeg_decode(pl_env *env, plait_string file, bool keep_depth,
+                            pl_tensor *out_picture) {
     decoder d = {.progress.progress_monitor = on_progress, .env = env};
     d.jpeg.err = jpeg_std_error(&d.errors);
     d.errors.error_exit = on_error;
@@ -81,7 +82,8 @@ plait_status pl_jpeg_decode(pl_env *env, plait_string file, pl_tensor *out_pictu
 
 #else
 
-plait_status pl_jpeg_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_jpeg_decode(pl_env *env, plait_string file, bool keep_depth,
+                            pl_tensor *out_picture) {
     return pl_fail_without(env, "JPEG", "PLAIT_WITH_JPEG");
 }
 

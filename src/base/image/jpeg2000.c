@@ -20,35 +20,44 @@ static OPJ_BOOL seek(OPJ_OFF_T offset, void *source) {
     return OPJ_TRUE;
 }
 
-/* A sample as 8 bits, from a component that may be signed, deeper or subsampled. */
-static uint8_t sample_at(const opj_image_comp_t *component, int64_t y, int64_t x) {
+/* A sample from 0 to `white`, from a component of any depth that may be signed or subsampled. */
+static int64_t sample_at(const opj_image_comp_t *component, int64_t y, int64_t x, int64_t white) {
     int64_t row = pl_min(y / component->dy, component->h - 1),
             column = pl_min(x / component->dx, component->w - 1);
     int64_t range = (int64_t)1 << component->prec;
     int64_t sample =
         component->data[row * component->w + column] + (component->sgnd ? range / 2 : 0);
-    return (uint8_t)pl_clamp((sample * 255 + (range - 1) / 2) / (range - 1), 0, 255);
+    return pl_clamp((sample * white + (range - 1) / 2) / (range - 1), 0, white);
 }
 
-static void ycc_to_rgb(uint8_t *pixel) {
-    double luma = pixel[0], blue = pixel[1] - 128, red = pixel[2] - 128;
-    double rgb[] = {luma + 1.402 * red, luma - 0.344136 * blue - 0.714136 * red,
-                    luma + 1.772 * blue};
-    for (int c = 0; c < 3; c++)
-        pixel[c] = (uint8_t)pl_clamp(lround(rgb[c]), 0, 255);
+static void ycc_to_rgb(int64_t *pixel, int64_t white) {
+    int64_t grey = (white + 1) / 2;
+    double luma = (double)pixel[0], blue = (double)(pixel[1] - grey),
+           red = (double)(pixel[2] - grey);
+    pixel[0] = lround(luma + 1.402 * red);
+    pixel[1] = lround(luma - 0.344136 * blue - 0.714136 * red);
+    pixel[2] = lround(luma + 1.772 * blue);
 }
 
-static plait_status copy_pixels(pl_env *env, const opj_image_t *image, pl_tensor *picture) {
+static plait_status copy_pixels(pl_env *env, const opj_image_t *image, bool keep_depth,
+                                pl_tensor *picture) {
     int channels = (int)pl_min(image->numcomps, 4);
-    for (const opj_image_comp_t *c = image->comps; c < image->comps + channels; c++)
+    bool deep = false;
+    for (const opj_image_comp_t *c = image->comps; c < image->comps + channels; c++) {
         if (!c->data || !c->w || !c->h || !c->dx || !c->dy || c->prec < 1 || c->prec > 31)
             return pl_fail(env, PLAIT_INVALID_DATA, "a channel is damaged");
-    PL_TRY(pl_image_create(env, image->y1 - image->y0, image->x1 - image->x0, channels, picture));
-    uint8_t *pixel = picture->data;
-    for (int64_t i = 0; i < picture->dims[0] * picture->dims[1]; i++, pixel += channels) {
+        deep |= keep_depth && c->prec > 8;
+    }
+    PL_TRY(pl_image_create(env, image->y1 - image->y0, image->x1 - image->x0, channels, deep,
+                           picture));
+    int64_t width = picture->dims[1], white = pl_image_white(picture), pixel[4];
+    for (int64_t i = 0; i < picture->dims[0] * width; i++) {
+        PL_TRY(pl_poll_at(env, i));
         for (int c = 0; c < channels; c++)
-            pixel[c] = sample_at(&image->comps[c], i / picture->dims[1], i % picture->dims[1]);
-        if (channels >= 3 && image->color_space == OPJ_CLRSPC_SYCC) ycc_to_rgb(pixel);
+            pixel[c] = sample_at(&image->comps[c], i / width, i % width, white);
+        if (channels >= 3 && image->color_space == OPJ_CLRSPC_SYCC) ycc_to_rgb(pixel, white);
+        for (int c = 0; c < channels; c++)
+            pl_image_store(picture, i * channels + c, pixel[c], white);
     }
     return PLAIT_OK;
 }
@@ -58,7 +67,8 @@ static bool is_reasonable(const opj_image_t *image) {
            (uint64_t)(image->x1 - image->x0) * (image->y1 - image->y0) <= PL_MAX_PIXELS / 4;
 }
 
-plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, bool keep_depth,
+                                pl_tensor *out_picture) {
     pl_cursor cursor = {file};
     opj_stream_t *stream = opj_stream_default_create(OPJ_TRUE);
     if (!stream) return pl_fail(env, PLAIT_OUT_OF_MEMORY, "out of memory");
@@ -74,7 +84,7 @@ plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, pl_tensor *out_p
     opj_image_t *image = NULL;
     if (codec && opj_setup_decoder(codec, &parameters) && opj_read_header(stream, codec, &image) &&
         is_reasonable(image) && opj_decode(codec, stream, image))
-        copy_pixels(env, image, out_picture);
+        copy_pixels(env, image, keep_depth, out_picture);
     else
         pl_fail(env, PLAIT_INVALID_DATA, "it is damaged, cut short or too large");
     opj_image_destroy(image);
@@ -85,7 +95,8 @@ plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, pl_tensor *out_p
 
 #else
 
-plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_jpeg2000_decode(pl_env *env, plait_string file, bool keep_depth,
+                                pl_tensor *out_picture) {
     return pl_fail_without(env, "JPEG 2000", "PLAIT_WITH_OPENJPEG");
 }
 

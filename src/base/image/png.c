@@ -20,28 +20,32 @@ static void read_bytes(png_structp png, png_bytep to, size_t size) {
 }
 
 /* Samples are taken as they are stored, with no gamma correction, as models are trained on them. */
-static void read_picture(pl_env *env, png_structp png, png_infop info, pl_tensor *picture) {
+static void read_picture(pl_env *env, png_structp png, png_infop info, bool keep_depth,
+                         pl_tensor *picture) {
     if (setjmp(png_jmpbuf(png))) return;
     png_read_info(png, info);
     png_set_expand(png);
-    png_set_strip_16(png);
+    if (keep_depth)
+        png_set_swap(png);
+    else
+        png_set_strip_16(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
     if (pl_image_create(env, png_get_image_height(png, info), png_get_image_width(png, info),
-                        png_get_channels(png, info), picture))
+                        png_get_channels(png, info), png_get_bit_depth(png, info) == 16, picture))
         return;
-    for (int64_t i = 0; i < passes * picture->dims[0]; i++)
-        png_read_row(png, (png_bytep)picture->data + i % picture->dims[0] * picture->strides[0],
-                     NULL);
+    for (int64_t i = 0; i < passes * picture->dims[0] && pl_poll(env) == PLAIT_OK; i++)
+        png_read_row(png, pl_tensor_select(picture, 0, i % picture->dims[0]).data, NULL);
 }
 
-plait_status pl_png_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_png_decode(pl_env *env, plait_string file, bool keep_depth,
+                           pl_tensor *out_picture) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, env, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     pl_cursor cursor = {file};
     png_set_read_fn(png, &cursor, read_bytes);
     if (info)
-        read_picture(env, png, info, out_picture);
+        read_picture(env, png, info, keep_depth, out_picture);
     else
         pl_fail(env, PLAIT_OUT_OF_MEMORY, "out of memory");
     png_destroy_read_struct(&png, &info, NULL);
@@ -73,7 +77,8 @@ plait_status pl_png_encode(pl_text *file, const pl_tensor *picture) {
 
 #else
 
-plait_status pl_png_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_png_decode(pl_env *env, plait_string file, bool keep_depth,
+                           pl_tensor *out_picture) {
     return pl_fail_without(env, "PNG", "PLAIT_WITH_PNG");
 }
 

@@ -34,7 +34,8 @@ static int64_t next_sample(pl_cursor *cursor, int kind, int64_t white, int64_t x
     return low < 0 ? -1 : white > 255 ? byte << 8 | low : byte;
 }
 
-plait_status pl_pnm_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_pnm_decode(pl_env *env, plait_string file, bool keep_depth,
+                           pl_tensor *out_picture) {
     pl_cursor cursor = {file, 2};
     int kind = file.data[1] - '0';
     bool is_bitmap = kind % 3 == 1;
@@ -42,14 +43,15 @@ plait_status pl_pnm_decode(pl_env *env, plait_string file, pl_tensor *out_pictur
     int64_t white = is_bitmap ? 1 : next_number(&cursor, false);
     if (white < 1 || white > UINT16_MAX)
         return pl_fail(env, PLAIT_INVALID_DATA, "its header is damaged");
-    PL_TRY(pl_image_create(env, height, width, kind % 3 == 0 ? 3 : 1, out_picture));
-    uint8_t *to = out_picture->data;
+    PL_TRY(pl_image_create(env, height, width, kind % 3 == 0 ? 3 : 1,
+                           keep_depth && white > UINT8_MAX, out_picture));
     for (int64_t i = 0, count = pl_tensor_count(out_picture); i < count; i++) {
+        PL_TRY(pl_poll_at(env, i));
         int64_t sample = next_sample(&cursor, kind, white, i % width);
         if (sample < 0 || sample > white)
             return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged or cut short");
         /* In a bitmap, 1 is black. */
-        to[i] = (uint8_t)(((is_bitmap ? !sample : sample) * 255 + white / 2) / white);
+        pl_image_store(out_picture, i, is_bitmap ? !sample : sample, white);
     }
     return PLAIT_OK;
 }

@@ -4,12 +4,13 @@
 
 #include <webp/decode.h>
 
-plait_status pl_webp_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_webp_decode(pl_env *env, plait_string file, bool keep_depth,
+                            pl_tensor *out_picture) {
     const uint8_t *bytes = (const uint8_t *)file.data;
     int width, height;
     if (!WebPGetInfo(bytes, file.size, &width, &height))
         return pl_fail(env, PLAIT_INVALID_DATA, "its header is damaged");
-    PL_TRY(pl_image_create(env, height, width, 4, out_picture));
+    PL_TRY(pl_image_create(env, height, width, 4, false, out_picture));
     if (WebPDecodeRGBAInto(bytes, file.size, out_picture->data, pl_tensor_bytes(out_picture),
                            4 * width))
         return PLAIT_OK;
@@ -18,7 +19,8 @@ plait_status pl_webp_decode(pl_env *env, plait_string file, pl_tensor *out_pictu
 
 #else
 
-plait_status pl_webp_decode(pl_env *env, plait_string file, pl_tensor *out_picture) {
+plait_status pl_webp_decode(pl_env *env, plait_string file, bool keep_depth,
+                            pl_tensor *out_picture) {
     return pl_fail_without(env, "WebP", "PLAIT_WITH_WEBP");
 }
 

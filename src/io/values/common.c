@@ -10,6 +10,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+const pl_declared *pl_expected_type(const plait_type *type) {
+    static const pl_declared anything = {.rank = PL_UNKNOWN_RANK};
+    const pl_declared *declared = (const pl_declared *)type;
+    while (declared && declared->kind == PL_TYPE_OPTIONAL)
+        declared = declared->element;
+    return declared ? declared : &anything;
+}
+
+void pl_note(const plait_read_options *options, plait_header otherwise, const char *format, ...) {
+    if (!options->note) return;
+    char message[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    options->note(options->user, message, otherwise);
+}
+
 bool pl_is_score_table(const pl_nest *value) {
     if (value->kind != PLAIT_LIST || value->count == 0 || value->items[0].count == 0) return false;
     const pl_nest *first = &value->items[0];
@@ -56,7 +74,8 @@ plait_status pl_copy_from_file(pl_env *env, const pl_tensor *layout, pl_tensor *
 static void decode_utf16(plait_string file, int low_byte, pl_text *text) {
     const uint8_t *bytes = (const uint8_t *)file.data;
     uint32_t lead = 0;
-    for (size_t at = 0; at + 1 < file.size; at += 2) {
+    for (size_t at = 0; at + 1 < file.size && pl_poll_at(text->env, (int64_t)at) == PLAIT_OK;
+         at += 2) {
         uint32_t unit = bytes[at + (size_t)low_byte] | (uint32_t)bytes[at + !low_byte] << 8;
         if (lead && unit >> 10 == 0x37) unit = 0x10000 + ((lead & 0x3ff) << 10 | (unit & 0x3ff));
         lead = unit >> 10 == 0x36 ? unit : 0;
@@ -64,7 +83,7 @@ static void decode_utf16(plait_string file, int low_byte, pl_text *text) {
     }
 }
 
-plait_status pl_decode_text(plait_string file, pl_text *text) {
+plait_status pl_decode_text(plait_string file, const plait_read_options *options, pl_text *text) {
     pl_text_append(text, "", 0);
     bool wide = file.size >= 2 && !file.data[0] != !file.data[1];
     if (pl_string_has_at(file, 0, "\xff\xfe") || (wide && file.data[0])) {
@@ -75,7 +94,8 @@ plait_status pl_decode_text(plait_string file, pl_text *text) {
         size_t mark = pl_string_has_at(file, 0, "\xef\xbb\xbf") ? 3 : 0;
         pl_text_append(text, file.data + mark, file.size - mark);
     } else {
-        for (size_t i = 0; i < file.size; i++)
+        pl_note(options, PLAIT_HEADER_GUESS, "the text is not UTF-8, and is taken as Latin-1");
+        for (size_t i = 0; i < file.size && pl_poll_at(text->env, (int64_t)i) == PLAIT_OK; i++)
             pl_utf8_append(text, (uint8_t)file.data[i]);
     }
     PL_TRY(pl_status(text->env));
@@ -108,6 +128,39 @@ pl_label pl_number_label(const pl_tensor *tensor, int64_t index) {
     }
     if (!strpbrk(label.text, ".e")) pl_label_printf(&label, ".0");
     return label;
+}
+
+static bool is_finite_number(plait_string text) {
+    pl_label copy = {0};
+    pl_number number;
+    if (text.size >= sizeof copy.text || memchr(text.data, 0, text.size)) return false;
+    memcpy(copy.text, text.data, text.size);
+    return pl_parse_number(copy.text, &number) && isfinite(number.real);
+}
+
+bool pl_needs_apostrophe(plait_string text) {
+    /* The last four are the full-width forms of the first four. */
+    static const char *const starts[] = {"=",
+                                         "+",
+                                         "-",
+                                         "@",
+                                         "\t",
+                                         "\r",
+                                         "\n",
+                                         "\xef\xbc\x9d",
+                                         "\xef\xbc\x8b",
+                                         "\xef\xbc\x8d",
+                                         "\xef\xbc\xa0"};
+    size_t at = 0;
+    while (pl_string_has_at(text, at, "'"))
+        at++;
+    /* Spreadsheets can be set to trim spaces, and drop NULs. */
+    while (at < text.size && (text.data[at] == ' ' || text.data[at] == '\0'))
+        at++;
+    for (int i = 0; i < PL_COUNT(starts); i++)
+        if (pl_string_has_at(text, at, starts[i]))
+            return !is_finite_number((plait_string){text.data + at, text.size - at});
+    return false;
 }
 
 bool pl_parse_number(const char *text, pl_number *out_number) {

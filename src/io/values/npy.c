@@ -145,11 +145,11 @@ static plait_status read_strings(pl_env *env, const header *h, pl_tensor layout,
     return pl_status(env);
 }
 
-plait_status pl_read_npy(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_npy(pl_env *env, plait_string file, const plait_read_options *options,
                          pl_nest *out_value) {
     header h = {0};
     PL_TRY(read_header(env, file, &h));
-    plait_dtype dtype = choose_dtype(env, &h, expected);
+    plait_dtype dtype = choose_dtype(env, &h, pl_expected_type(options->expected));
     PL_TRY(pl_status(env));
     pl_tensor layout;
     PL_TRY(pl_tensor_describe(env, dtype, h.rank, h.dims, &layout));

@@ -31,23 +31,34 @@ static zip_t *open_archive(pl_env *env, plait_string bytes, int flags, zip_sourc
     return archive;
 }
 
+/* Unpacks `size` bytes, a block at a time so that it can be stopped. */
+static plait_status unpack(pl_env *env, zip_file_t *member, char *bytes, int64_t size) {
+    enum { BLOCK = 1 << 22 };
+    for (int64_t at = 0; at < size; at += BLOCK) {
+        PL_TRY(pl_poll(env));
+        int64_t wanted = pl_min(BLOCK, size - at);
+        if (zip_fread(member, bytes + at, (zip_uint64_t)wanted) != wanted)
+            return fail_in_zip(env, zip_file_get_error(member));
+    }
+    /* Asking for a byte too many reaches the end, which is when libzip tests the checksum. */
+    if (zip_fread(member, &(char){0}, 1) != 0) return fail_in_zip(env, zip_file_get_error(member));
+    return PLAIT_OK;
+}
+
 static plait_status read_array(pl_env *env, zip_t *archive, const zip_stat_t *facts,
-                               const pl_declared *expected, pl_nest *out_array) {
+                               const plait_read_options *options, pl_nest *out_array) {
     zip_file_t *member = zip_fopen_index(archive, facts->index, 0);
     if (!member) return fail_in_zip(env, zip_get_error(archive));
-    /* Asking for a byte too many reaches the end, which is when libzip tests the checksum. */
-    char *bytes = pl_alloc(env, facts->size < SIZE_MAX ? facts->size + 1 : SIZE_MAX, 1);
-    zip_int64_t size = bytes ? zip_fread(member, bytes, facts->size + 1) : 0;
-    if (bytes && (size != (zip_int64_t)facts->size || zip_fread(member, bytes + size, 1) != 0))
-        fail_in_zip(env, zip_file_get_error(member));
-    if (!pl_failed(env)) pl_read_npy(env, (plait_string){bytes, facts->size}, expected, out_array);
+    char *bytes = pl_alloc(env, facts->size, 1);
+    if (bytes) unpack(env, member, bytes, (int64_t)facts->size);
+    if (!pl_failed(env)) pl_read_npy(env, (plait_string){bytes, facts->size}, options, out_array);
     pl_free(bytes);
     zip_fclose(member);
     return pl_status(env);
 }
 
 static plait_status read_member(pl_env *env, zip_t *archive, zip_uint64_t index,
-                                const pl_declared *expected, pl_nest *dict) {
+                                const plait_read_options *options, pl_nest *dict) {
     zip_stat_t facts;
     if (zip_stat_index(archive, index, 0, &facts) < 0)
         return fail_in_zip(env, zip_get_error(archive));
@@ -56,20 +67,20 @@ static plait_status read_member(pl_env *env, zip_t *archive, zip_uint64_t index,
         return PLAIT_OK;
     pl_key key = {.text = {facts.name, (size_t)(dot - facts.name)}};
     pl_nest array = {0};
-    if (read_array(env, archive, &facts, expected, &array) == PLAIT_OK)
+    if (read_array(env, archive, &facts, options, &array) == PLAIT_OK)
         pl_dict_append(env, dict, key, &array);
     pl_nest_release(&array);
     return pl_error_prefix(env, "array '%.*s'", (int)key.text.size, key.text.data);
 }
 
-plait_status pl_read_npz(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
                          pl_nest *out_value) {
     zip_source_t *source;
     zip_t *archive = open_archive(env, file, ZIP_RDONLY, &source);
     out_value->kind = PLAIT_DICT;
     zip_int64_t count = archive ? zip_get_num_entries(archive, 0) : 0;
     for (zip_int64_t i = 0; i < count && !pl_failed(env); i++)
-        read_member(env, archive, (zip_uint64_t)i, expected, out_value);
+        read_member(env, archive, (zip_uint64_t)i, options, out_value);
     if (count > 0 && out_value->count == 0)
         pl_fail(env, PLAIT_INVALID_DATA,
                 "this zip archive holds no .npy arrays; save a PyTorch tensor or a spreadsheet as "
@@ -154,7 +165,7 @@ plait_status pl_write_npz(pl_text *file, const pl_nest *value) {
 
 #else
 
-plait_status pl_read_npz(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
                          pl_nest *out_value) {
     return pl_fail_without(env, ".npz files", "PLAIT_WITH_ZIP");
 }

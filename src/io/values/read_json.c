@@ -16,7 +16,7 @@ static void quote_special_numbers(const char *text, pl_text *quoted) {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
     const char *copied = text;
     bool in_string = false;
-    for (const char *at = text; *at; at++) {
+    for (const char *at = text; *at && pl_poll_at(quoted->env, at - text) == PLAIT_OK; at++) {
         if (*at == '"') in_string = !in_string;
         if (in_string && *at == '\\' && at[1]) at++;
         for (int i = 0; i < PL_COUNT(words) && !in_string; i++) {
@@ -30,19 +30,52 @@ static void quote_special_numbers(const char *text, pl_text *quoted) {
     pl_text_append(quoted, copied, strlen(copied));
 }
 
-static json_t *parse(pl_env *env, plait_string file) {
+/* About what Jansson allocates for a text: a node for each value, and tables for containers. */
+static size_t tree_size(plait_string text) {
+    static const uint8_t costs[256] = {
+        [','] = 48, ['"'] = 24, [':'] = 96, ['['] = 160, ['{'] = 255};
+    size_t size = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"') in_string = !in_string;
+        size += in_string ? 1 : costs[(uint8_t)text.data[i]];
+        if (text.data[i] == '\\') i++;
+    }
+    return size;
+}
+
+typedef struct source {
+    pl_env *env;
+    plait_string left;
+} source;
+
+static size_t feed(void *to, size_t size, void *user) {
+    source *s = user;
+    if (pl_poll(s->env) != PLAIT_OK) return (size_t)-1;
+    if (size > s->left.size) size = s->left.size;
+    memcpy(to, s->left.data, size);
+    s->left = (plait_string){s->left.data + size, s->left.size - size};
+    return size;
+}
+
+/* Jansson's allocator is the whole process's, so the budget cannot see what it takes. The caller
+ * holds `out_reserve`, which is as large and is never touched, for as long as the tree. */
+static json_t *parse(pl_env *env, plait_string file, const plait_read_options *options,
+                     void **out_reserve) {
     pl_text text = {.env = env}, quoted = {.env = env};
-    if (pl_decode_text(file, &text) == PLAIT_OK) quote_special_numbers(text.data, &quoted);
+    if (pl_decode_text(file, options, &text) == PLAIT_OK) quote_special_numbers(text.data, &quoted);
+    pl_free(text.data);
+    source s = {env, {quoted.data, quoted.size}};
+    *out_reserve = pl_failed(env) ? NULL : pl_alloc(env, tree_size(s.left), 1);
     json_error_t error;
     json_t *root =
         pl_failed(env)
             ? NULL
-            : json_loadb(quoted.data, quoted.size,
-                         JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+            : json_load_callback(feed, &s,
+                                 JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
     if (!root && !pl_failed(env))
         pl_fail(env, PLAIT_INVALID_DATA, "bad JSON at line %d, column %d: %s", error.line,
                 error.column, error.text);
-    pl_free(text.data);
     pl_free(quoted.data);
     return root;
 }
@@ -112,6 +145,7 @@ static plait_status walk(grid *g, const json_t *json, int axis) {
                        pl_ints_label(g->position, axis).text, pl_ints_label(g->dims, g->rank).text);
     if (axis == g->rank) visit_element(g, json);
     for (size_t i = 0; i < json_array_size(json); i++) {
+        PL_TRY(pl_poll_at(g->env, (int64_t)i));
         g->position[axis] = (int64_t)i;
         PL_TRY(walk(g, json_array_get(json, i), axis + 1));
     }
@@ -149,6 +183,7 @@ static plait_status read_list(pl_env *env, json_t *json, const pl_declared *elem
                               pl_nest *out) {
     out->kind = PLAIT_LIST;
     for (size_t i = 0; i < json_array_size(json); i++) {
+        PL_TRY(pl_poll_at(env, (int64_t)i));
         pl_nest item = {0};
         if (read_value(env, json_array_get(json, i), element, depth, &item) == PLAIT_OK)
             pl_list_insert(env, out, i, &item);
@@ -158,13 +193,23 @@ static plait_status read_list(pl_env *env, json_t *json, const pl_declared *elem
     return PLAIT_OK;
 }
 
-static plait_status read_dict(pl_env *env, json_t *json, const pl_declared *element, int depth,
-                              pl_nest *out) {
+static const pl_declared *type_of_field(const plait_read_options *options, const char *name) {
+    for (size_t i = 0; options && i < options->field_count; i++)
+        if (strcmp(options->fields[i].name, name) == 0)
+            return pl_expected_type(options->fields[i].type);
+    return NULL;
+}
+
+/* `options` gives the types of the members, and is NULL below the top. */
+static plait_status read_dict(pl_env *env, json_t *json, const plait_read_options *options,
+                              int depth, pl_nest *out) {
     out->kind = PLAIT_DICT;
     for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
+        PL_TRY(pl_poll_at(env, (int64_t)out->count));
         const char *name = json_object_iter_key(at);
         pl_nest item = {0};
-        if (read_value(env, json_object_iter_value(at), element, depth, &item) == PLAIT_OK)
+        if (read_value(env, json_object_iter_value(at), type_of_field(options, name), depth,
+                       &item) == PLAIT_OK)
             pl_dict_append(env, out, pl_text_key(name), &item);
         pl_nest_release(&item);
         PL_TRY(pl_error_prefix(env, "'%s'", name));
@@ -192,17 +237,22 @@ static plait_status read_value(pl_env *env, json_t *json, const pl_declared *exp
     return read_list(env, json, NULL, depth, out);
 }
 
-plait_status pl_read_json(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_options *options,
                           pl_nest *out_value) {
-    json_t *root = parse(env, file);
-    if (root) read_value(env, root, expected, 0, out_value);
+    void *reserve;
+    json_t *root = parse(env, file, options, &reserve);
+    if (!pl_failed(env) && json_is_object(root))
+        read_dict(env, root, options, 1, out_value);
+    else if (!pl_failed(env))
+        read_value(env, root, pl_expected_type(options->expected), 0, out_value);
     json_decref(root);
+    pl_free(reserve);
     return pl_status(env);
 }
 
 #else
 
-plait_status pl_read_json(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_options *options,
                           pl_nest *out_value) {
     return pl_fail_without(env, "JSON", "PLAIT_WITH_JSON");
 }

@@ -65,7 +65,7 @@ static plait_status read_tensor(pl_env *env, json_t *entry, plait_string element
     return pl_copy_from_file(env, &layout, out);
 }
 
-plait_status pl_read_safetensors(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
                                  pl_nest *out_value) {
     uint64_t length = 0;
     if (file.size >= sizeof length) memcpy(&length, file.data, sizeof length);
@@ -94,7 +94,7 @@ plait_status pl_read_safetensors(pl_env *env, plait_string file, const pl_declar
 
 #else
 
-plait_status pl_read_safetensors(pl_env *env, plait_string file, const pl_declared *expected,
+plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
                                  pl_nest *out_value) {
     return pl_fail_without(env, "safetensors files", "PLAIT_WITH_JSON");
 }

@@ -29,7 +29,7 @@ static void write_json_tensor(pl_text *file, const pl_tensor *tensor) {
         return;
     }
     pl_json_open(file, '[');
-    for (int64_t i = 0; i < tensor->dims[0] && !pl_failed(file->env); i++) {
+    for (int64_t i = 0; i < tensor->dims[0] && pl_poll_at(file->env, i) == PLAIT_OK; i++) {
         pl_tensor row = pl_tensor_select(tensor, 0, i);
         write_json_tensor(file, &row);
     }
@@ -48,7 +48,7 @@ static void write_json_value(pl_text *file, const pl_nest *value) {
     if (value->kind == PLAIT_TENSOR) write_json_tensor(file, &value->tensor);
     if (!keyed && value->kind != PLAIT_LIST) return;
     pl_json_open(file, keyed ? '{' : '[');
-    for (size_t i = 0; i < value->count; i++) {
+    for (size_t i = 0; i < value->count && pl_poll_at(file->env, (int64_t)i) == PLAIT_OK; i++) {
         if (keyed) write_json_key(file, value->keys[i]);
         write_json_value(file, &value->items[i]);
     }
@@ -68,6 +68,7 @@ plait_status pl_write_json(pl_text *file, const pl_nest *value) {
 
 static void write_quoted(pl_text *file, plait_string text) {
     pl_text_append(file, "\"", 1);
+    if (pl_needs_apostrophe(text)) pl_text_append(file, "'", 1);
     for (size_t i = 0; i < text.size; i++) {
         pl_text_append(file, text.data + i, 1);
         if (text.data[i] == '"') pl_text_append(file, "\"", 1);
@@ -81,7 +82,8 @@ plait_status pl_write_csv(pl_text *file, const pl_nest *value) {
     PL_TRY(pl_as_one_tensor(file->env, value, &tensor));
     require_real(file->env, &tensor);
     int64_t columns = pl_product(tensor.dims, 1, tensor.rank);
-    for (int64_t i = 0, count = pl_tensor_count(&tensor); i < count && !pl_failed(file->env); i++) {
+    for (int64_t i = 0, count = pl_tensor_count(&tensor);
+         i < count && pl_poll_at(file->env, i) == PLAIT_OK; i++) {
         if (tensor.dtype == PLAIT_STRING)
             write_quoted(file, ((const plait_string *)tensor.data)[i]);
         else

@@ -68,8 +68,7 @@ plait_status pl_error_recover(pl_env *env);
 /* Fails if the call was cancelled or is out of time. Loops that a model controls call this. */
 plait_status pl_poll(pl_env *env);
 
-/* pl_poll() for step number `step` of a loop whose steps are too short to look at the clock each.
- */
+/* pl_poll() for step number `step` of a loop whose steps are too short to poll on each. */
 static inline plait_status pl_poll_at(pl_env *env, int64_t step) {
     return step % 4096 == 0 ? pl_poll(env) : pl_status(env);
 }

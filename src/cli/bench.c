@@ -114,6 +114,6 @@ const cli_command cli_bench_command = {
     .examples = "plait bench model.onnx --threads 1\n"
                 "plait bench bert.onnx --dim sequence=128 --profile",
     .options = {options, cli_random_options, cli_size_options, cli_session_options,
-                cli_picture_options, cli_limit_options},
+                cli_table_options, cli_picture_options, cli_limit_options},
     .run = run,
 };

@@ -23,7 +23,7 @@ typedef struct cli_option {
 
 typedef struct cli_args cli_args;
 
-enum { CLI_ANY_NUMBER = -1, CLI_MAX_GROUPS = 6 };
+enum { CLI_ANY_NUMBER = -1, CLI_MAX_GROUPS = 7 };
 
 /* A subcommand is a file that defines `const cli_command cli_NAME_command`, and a line in
  * commands.inc. Its help, its manual page and its completions all come from this. */
@@ -101,10 +101,13 @@ plait_interrupt cli_interrupt(void);
 /* Exits if either has happened. For the command's own loops. */
 void cli_poll(void);
 
+/* The same for step number `step` of a loop whose steps are too short to poll on each. */
+void cli_poll_at(int64_t step);
+
 /* Seconds on the monotonic clock. */
 double cli_now(void);
 
-/* Zeroed memory, and formatted text. */
+/* Zeroed memory, which counts against --max-memory if it is much; and formatted text. */
 void *cli_alloc(size_t count, size_t size);
 char *cli_format(const char *format, ...) CLI_PRINTF(1);
 
@@ -114,6 +117,11 @@ plait_session *cli_keep_session(plait_session *session);
 plait_value *cli_keep_value(plait_value *value);
 char *cli_keep_text(char *text_from_plait);
 void cli_defer(void (*release)(void *object), void *object);
+
+/* Releases early all that has been kept or made since cli_mark(), so that a loop does not grow.
+ * What has been put in a list or a dictionary from before the mark stays. */
+const void *cli_mark(void);
+void cli_release_since(const void *mark);
 
 /* Parses a report from the library. */
 json_t *cli_parse_report(const char *json);

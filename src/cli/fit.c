@@ -1,6 +1,7 @@
 /* Bringing a value to the element type and rank that an input declares. */
 #include "cli/inputs.h"
 
+#include "cli/terminal.h"
 #include "cli/values.h"
 
 #include <inttypes.h>
@@ -25,6 +26,7 @@ static const plait_value *convert(const char *name, const plait_value *tensor, p
     if (given == dtype || !is_real(given) || !is_real(dtype)) return tensor;
     const plait_value *cast = cli_cast(tensor, dtype);
     for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++) {
+        cli_poll_at(i);
         double number = plait_tensor_number(tensor, i);
         if (!survives(number, plait_tensor_number(cast, i), dtype))
             cli_fail("input '%s' takes %s, which cannot hold %.15g (element %" PRId64 " of %s)",
@@ -82,7 +84,12 @@ static const plait_value *fit_shape(const char *name, const plait_value *tensor,
         cli_note("added a batch axis to input '%s', making it %s", name, cli_value_text(batch));
         return batch;
     }
-    return from_text && fold_table(tensor, type, dims) ? cli_reshape(tensor, rank, dims) : tensor;
+    if (!from_text || !fold_table(tensor, type, dims)) return tensor;
+    int64_t rows = plait_tensor_rank(tensor) == 2 ? plait_tensor_dims(tensor)[0] : 0;
+    if (rank > 0 && rows > 0 && dims[0] != rows)
+        cli_note("input '%s' takes %s as %s, and not a sample from each line", name,
+                 cli_plural(rows, "row"), cli_plural(dims[0], "sample"));
+    return cli_reshape(tensor, rank, dims);
 }
 
 /* JSON can write a map's integer keys only as text. */
@@ -97,6 +104,7 @@ static plait_key fit_key(plait_key key, const plait_type *type) {
 static const plait_value *unstack(const plait_value *tensor) {
     plait_value *list = cli_empty(PLAIT_LIST), *row;
     for (int64_t i = 0; i < plait_tensor_dims(tensor)[0]; i++) {
+        cli_poll_at(i);
         cli_check(plait_value_sub(cli_context, tensor, i, i + 1, &row, &cli_error));
         cli_append(list, cli_reshape(cli_keep_value(row), plait_tensor_rank(tensor) - 1,
                                      plait_tensor_dims(tensor) + 1));
@@ -108,6 +116,7 @@ static const plait_value *fit_items(const char *name, const plait_value *contain
                                     const plait_type *type, bool from_text) {
     plait_value *fitted = cli_empty(plait_value_kind(container));
     for (size_t i = 0; i < plait_value_count(container); i++) {
+        cli_poll_at((int64_t)i);
         const plait_value *item =
             cli_fit(name, plait_value_item(container, i), plait_type_element(type), from_text);
         if (plait_value_kind(container) == PLAIT_LIST)

@@ -122,7 +122,7 @@ const cli_command cli_grad_command = {
     .examples = "plait grad model.onnx --wrt-weights -o backward.onnx\n"
                 "plait grad energy.onnx positions.npy --verify -o forces.npz\n"
                 "plait grad backward.onnx --of x_grad --wrt x --suffix _2 -o second.onnx",
-    .options = {options, cli_random_options, cli_size_options, cli_picture_options,
-                cli_limit_options},
+    .options = {options, cli_random_options, cli_size_options, cli_table_options,
+                cli_picture_options, cli_limit_options},
     .run = run,
 };

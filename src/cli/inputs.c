@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define TEXTS ".json|.csv|.tsv|.txt"
-#define PICTURES ".png|.jpg|.jpeg|.bmp|.webp|.tif|.tiff|.jp2|.pbm|.pgm|.ppm"
+#define PICTURES ".png|.jpg|.jpeg|.bmp|.webp|.tif|.tiff|.jp2|.pbm|.pgm|.ppm|.pnm"
 
 const cli_option cli_random_options[] = {
     {"random", NULL, "Make up the inputs that are not given"},
@@ -22,9 +22,11 @@ typedef struct reader {
     const plait_model *model;
     int sole; /* The input that a bare file is for, or -1. */
     plait_value *inputs;
-    plait_value *bare;   /* A list of the values of bare files. */
+    plait_value **parts; /* For each input, a list of what bare files give it, to be joined. */
     const char **unused; /* The names of arrays that are no input's. */
     int unused_count;
+    const char *named_table; /* The last that was read by the names of its columns. */
+    bool has_table, has_picture;
 } reader;
 
 static bool is_required(const plait_model *model, int index) {
@@ -43,23 +45,38 @@ static int sole_input(const plait_model *model) {
     return required > 1 ? -1 : sole;
 }
 
-plait_value *cli_read_file(const char *path, const plait_type *expected) {
-    plait_value *value;
-    if (strcmp(path, "-") == 0) path = "/dev/stdin";
-    cli_check(plait_value_read(cli_context, path, expected, &value, &cli_error));
-    return cli_keep_value(value);
+/* The inputs as names to look for in a file, with room for one more. */
+static plait_field *list_fields(const plait_model *model) {
+    plait_field *fields = cli_alloc((size_t)plait_model_input_count(model) + 1, sizeof *fields);
+    for (int i = 0; i < plait_model_input_count(model); i++)
+        fields[i] =
+            (plait_field){plait_model_input_name(model, i), plait_model_input_type(model, i)};
+    return fields;
 }
 
-static const plait_value *fit_file(const reader *r, int index, const plait_value *value,
-                                   const char *path) {
+static cli_file read_file(reader *r, const char *path, plait_read_options wanted) {
+    cli_file file = cli_read_file(r->args, path, wanted);
+    r->has_table |= file.content == PLAIT_CONTENT_TABLE;
+    r->has_picture |= file.content == PLAIT_CONTENT_PICTURE;
+    return file;
+}
+
+static const plait_value *fit(const reader *r, int index, const plait_value *value,
+                              plait_content content) {
     const plait_type *type = plait_model_input_type(r->model, index);
-    if (cli_has_extension(path, PICTURES)) return cli_fit_picture(r->args, value, type);
+    if (content == PLAIT_CONTENT_PICTURE) return cli_fit_picture(r->args, value, type);
     return cli_fit(plait_model_input_name(r->model, index), value, type,
-                   cli_has_extension(path, TEXTS));
+                   content != PLAIT_CONTENT_ARRAYS);
 }
 
 static void give(reader *r, int index, const plait_value *value) {
     cli_put(r->inputs, plait_text_key(plait_model_input_name(r->model, index)), value);
+}
+
+/* Gives an input a value in place of any that earlier operands gave it. */
+static void override(reader *r, int index, const plait_value *value) {
+    give(r, index, value);
+    r->parts[index] = cli_empty(PLAIT_LIST);
 }
 
 static bool takes_dictionary(const plait_model *model, int index) {
@@ -110,23 +127,33 @@ static void read_named(reader *r, const char *operand) {
     if (!*source && plait_type_dtype(type) != PLAIT_STRING)
         cli_usage("%s needs a file or a value", operand);
     if (is_literal(source, type)) {
-        give(r, index, read_literal(name, source, type));
+        override(r, index, read_literal(name, source, type));
         return;
     }
-    const plait_value *value = cli_read_file(source, type);
-    if (plait_value_kind(value) == PLAIT_DICT && !takes_dictionary(r->model, index))
-        value = pick_array(value, name, source);
-    give(r, index, fit_file(r, index, value, source));
+    plait_read_options wanted = {
+        .expected = type, .fields = &(plait_field){name, type}, .field_count = type != NULL};
+    cli_file file = read_file(r, source, wanted);
+    if (plait_value_kind(file.value) == PLAIT_DICT && !takes_dictionary(r->model, index))
+        file.value = pick_array(file.value, name, source);
+    override(r, index, fit(r, index, file.value, file.content));
 }
 
-/* Takes the arrays that are named after inputs, and returns how many there are. */
-static size_t take_by_name(reader *r, const plait_value *arrays, const char *path) {
+/* Takes the arrays or columns that are named after inputs, and returns how many there are. */
+static size_t take_by_name(reader *r, cli_file file) {
     size_t taken = 0;
-    for (size_t i = 0; i < plait_value_count(arrays); i++) {
+    for (size_t i = 0; i < plait_value_count(file.value); i++) {
         int index;
-        if (plait_model_find_input(r->model, cli_key_text(arrays, i), &index, NULL)) continue;
-        give(r, index, fit_file(r, index, plait_value_item(arrays, i), path));
+        const char *name = cli_key_text(file.value, i);
+        if (plait_model_find_input(r->model, name, &index, NULL)) continue;
+        const plait_value *value = fit(r, index, plait_value_item(file.value, i), file.content);
         taken++;
+        if (cli_has_columns(file)) {
+            cli_append(r->parts[index], value);
+            continue;
+        }
+        if (cli_find(r->inputs, name) || plait_value_count(r->parts[index]) > 0)
+            cli_note("%s overrides the '%s' of an earlier operand", file.path, name);
+        override(r, index, value);
     }
     return taken;
 }
@@ -146,35 +173,67 @@ static bool is_unnamed(const plait_value *arrays) {
     return plait_value_count(arrays) == 1 && strcmp(cli_key_text(arrays, 0), "arr_0") == 0;
 }
 
-static void read_bare(reader *r, const char *path) {
-    int sole = r->sole;
-    const plait_value *value = cli_read_file(path, plait_model_input_type(r->model, sole));
-    if (plait_value_kind(value) == PLAIT_DICT) {
-        bool is_map = sole >= 0 && takes_dictionary(r->model, sole);
-        if (take_by_name(r, value, path) > 0 || sole < 0 || !(is_map || is_unnamed(value))) {
-            note_unused(r, value);
-            return;
-        }
-        if (!is_map) value = plait_value_item(value, 0);
-    }
-    if (plait_model_input_count(r->model) == 0) cli_fail("%s: the model takes no inputs", path);
-    if (sole < 0)
-        cli_fail("the model has several inputs, so say which one %s is for, as in %s=%s", path,
-                 plait_model_input_name(r->model, 0), path);
-    cli_append(r->bare, fit_file(r, sole, value, path));
+static _Noreturn void fail_on_bare(const reader *r, cli_file file) {
+    if (plait_model_input_count(r->model) == 0)
+        cli_fail("%s: the model takes no inputs", file.path);
+    cli_fail("the model has several inputs, so say which one %s is for, as in %s=%s%s", file.path,
+             plait_model_input_name(r->model, 0), file.path,
+             file.content == PLAIT_CONTENT_TABLE ? ", or name its columns after them" : "");
 }
 
-static void give_bare(reader *r) {
-    size_t count = plait_value_count(r->bare);
+/* Takes what a file holds by name, and returns the rest, which is for the only input; or NULL. */
+static const plait_value *take_named(reader *r, cli_file file) {
+    if (plait_value_kind(file.value) != PLAIT_DICT) return file.value;
+    size_t taken = take_by_name(r, file);
+    if (cli_has_columns(file)) {
+        if (taken == 0) fail_on_bare(r, file);
+        r->named_table = file.path;
+        return NULL;
+    }
+    if (taken == 0 && r->sole >= 0 && takes_dictionary(r->model, r->sole)) return file.value;
+    if (taken == 0 && r->sole >= 0 && is_unnamed(file.value))
+        return plait_value_item(file.value, 0);
+    note_unused(r, file.value);
+    return NULL;
+}
+
+static void read_bare(reader *r, const char *path) {
+    const void *mark = cli_mark();
+    plait_read_options wanted = {.expected = plait_model_input_type(r->model, r->sole),
+                                 .fields = list_fields(r->model)};
+    /* An only input with no declared type takes a table whole. */
+    if (r->sole < 0 || wanted.expected)
+        wanted.field_count = (size_t)plait_model_input_count(r->model);
+    cli_file file = read_file(r, path, wanted);
+    const plait_value *value = take_named(r, file);
+    if (!value) return;
+    if (r->sole < 0) fail_on_bare(r, file);
+    cli_append(r->parts[r->sole], fit(r, r->sole, value, file.content));
+    /* A photo is far larger than what the model takes of it. */
+    if (file.content == PLAIT_CONTENT_PICTURE) cli_release_since(mark);
+}
+
+static void join_parts(reader *r, int index) {
+    size_t count = plait_value_count(r->parts[index]);
     if (count == 0) return;
     const plait_value **parts = cli_alloc(count, sizeof(plait_value *));
     for (size_t i = 0; i < count; i++)
-        parts[i] = plait_value_item(r->bare, i);
+        parts[i] = plait_value_item(r->parts[index], i);
     plait_value *batch = NULL;
     if (count > 1)
         cli_check_about("the files do not make a batch",
                         plait_value_join(cli_context, parts, count, 0, &batch, &cli_error));
-    give(r, r->sole, batch ? cli_keep_value(batch) : parts[0]);
+    give(r, index, batch ? cli_keep_value(batch) : parts[0]);
+}
+
+/* Fails on the first of a model's required inputs that a table should have had a column for. */
+static void require_columns(const plait_model *model, const plait_value *inputs, const char *path) {
+    for (int i = 0; i < plait_model_input_count(model); i++) {
+        const char *name = plait_model_input_name(model, i);
+        if (is_required(model, i) && !cli_find(inputs, name))
+            cli_fail("input '%s' (%s) is missing, and %s has no column for it", name,
+                     cli_type_text(plait_model_input_type(model, i)), path);
+    }
 }
 
 /* An array that is left over is most likely a missing input under a wrong name. */
@@ -202,7 +261,11 @@ plait_value *cli_given_inputs(const cli_args *args, const plait_model *model) {
 
 plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
                                  const plait_model *original) {
-    reader r = {args, model, sole_input(original), cli_empty(PLAIT_DICT), cli_empty(PLAIT_LIST)};
+    reader r = {args, model, sole_input(original), cli_empty(PLAIT_DICT)};
+    int count = plait_model_input_count(model);
+    r.parts = cli_alloc((size_t)count, sizeof(plait_value *));
+    for (int i = 0; i < count; i++)
+        r.parts[i] = cli_empty(PLAIT_LIST);
     if (r.sole >= 0)
         cli_check(plait_model_find_input(model, plait_model_input_name(original, r.sole), &r.sole,
                                          &cli_error));
@@ -213,9 +276,44 @@ plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
         else
             read_bare(&r, operand);
     }
-    give_bare(&r);
+    for (int i = 0; i < count; i++)
+        join_parts(&r, i);
     report_unused(&r);
+    if (r.named_table && !cli_flag(args, "random"))
+        require_columns(original, r.inputs, r.named_table);
+    if (!r.has_table) cli_warn_of_unused(args, cli_table_options, "a table");
+    if (!r.has_picture) cli_warn_of_unused(args, cli_picture_options, "a picture");
     return r.inputs;
+}
+
+const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
+                                    const char *target) {
+    int sole = sole_input(model), count = plait_model_input_count(model), index;
+    plait_field *fields = list_fields(model);
+    fields[count] = (plait_field){target};
+    plait_read_options wanted = {.expected = plait_model_input_type(model, sole),
+                                 .fields = fields,
+                                 .field_count = (size_t)count + 1,
+                                 .rest = plait_model_input_name(model, sole)};
+    cli_file file = cli_read_file(args, args->operands[1], wanted);
+    if (file.content != PLAIT_CONTENT_TABLE) {
+        cli_warn_of_unused(args, cli_table_options, "a table");
+        return file.value;
+    }
+    if (!cli_find(file.value, target))
+        cli_fail("%s has no header with a column '%s' for the target", file.path, target);
+    require_columns(model, file.value, file.path);
+    plait_value *samples = cli_empty(PLAIT_DICT);
+    for (size_t i = 0; i < plait_value_count(file.value); i++) {
+        const char *name = cli_key_text(file.value, i);
+        const plait_value *value = plait_value_item(file.value, i);
+        if (plait_model_find_input(model, name, &index, NULL) == PLAIT_OK)
+            value = cli_fit(name, value, plait_model_input_type(model, index), true);
+        else
+            value = cli_reshape(value, 1, plait_tensor_dims(value));
+        cli_put(samples, plait_text_key(name), value);
+    }
+    return samples;
 }
 
 static void invent_inputs(const cli_args *args, const plait_model *model, plait_value *inputs) {

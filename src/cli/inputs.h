@@ -2,7 +2,7 @@
 #ifndef PLAIT_CLI_INPUTS_H
 #define PLAIT_CLI_INPUTS_H
 
-#include "cli/cli.h"
+#include "cli/files.h"
 
 extern const cli_option cli_random_options[];  /* --random, --seed */
 extern const cli_option cli_picture_options[]; /* --resize, --layout, --mean and so on */
@@ -11,7 +11,8 @@ extern const cli_option cli_picture_options[]; /* --resize, --layout, --mean and
 #define CLI_INPUT_HELP                                                                             \
     "An INPUT is FILE.npz with arrays by name, NAME=FILE, NAME=[[1,2,3]], or a bare FILE if the "  \
     "model has one input; several bare files make a batch. A FILE is .npy, .npz, .pb, "            \
-    ".safetensors, .json, .csv, or a PNG or JPEG picture."
+    ".safetensors, .json, .csv, or a PNG or JPEG picture. Columns of a table that are named "      \
+    "after inputs feed them."
 
 /* A dictionary of the inputs in the operands after the first, fitted to the model's types. Arrays
  * that the model has no input for are left out, with a note. */
@@ -28,8 +29,10 @@ void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_v
 /* Both, inventing under --random. */
 plait_value *cli_read_inputs(const cli_args *args, const plait_model *model);
 
-/* The contents of a file. `expected` may be NULL. */
-plait_value *cli_read_file(const char *path, const plait_type *expected);
+/* The data to train on, from the second operand: arrays by name as they are, or else a table's
+ * columns. Those that are named after no input nor the target go to a model's only input. */
+const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
+                                    const char *target);
 
 /* `value` made to fit the input `name`: converted if no element is spoilt by that, and given a
  * missing batch axis, each with a note. Text has no element type, and a table no shape, of its own,
@@ -38,7 +41,8 @@ plait_value *cli_read_file(const char *path, const plait_type *expected);
 const plait_value *cli_fit(const char *name, const plait_value *value, const plait_type *type,
                            bool from_text);
 
-/* A picture of uint8[height, width, channels] in the size, layout, rank and type of an input. */
+/* A picture of uint8 or uint16[height, width, channels] in the size, layout, rank and type of an
+ * input. */
 const plait_value *cli_fit_picture(const cli_args *args, const plait_value *picture,
                                    const plait_type *type);
 

@@ -34,30 +34,33 @@ static planes make_planes(int64_t channels, int64_t height, int64_t width) {
     return (planes){channels, height, width, plait_tensor_data(tensor)};
 }
 
-/* Channel `wanted` of `count`, from a pixel of grey or RGB with or without alpha. */
-static float channel_of(const uint8_t *pixel, int64_t given, int64_t wanted, int64_t count) {
-    if (wanted == 3) return given % 2 == 0 ? pixel[given - 1] : 255;
-    if (given < 3) return pixel[0];
-    if (count > 1) return pixel[wanted];
-    return roundf(0.299f * (float)pixel[0] + 0.587f * (float)pixel[1] + 0.114f * (float)pixel[2]);
+/* A decoded picture, and the channels that are to be made of it. */
+typedef struct source {
+    const void *samples;
+    bool deep, blue_first;
+    int64_t height, width, given, channels;
+} source;
+
+static float sample_at(const source *s, int64_t index) {
+    return s->deep ? ((const uint16_t *)s->samples)[index] : ((const uint8_t *)s->samples)[index];
 }
 
-static planes split_channels(const plait_value *picture, int64_t channels, bool blue_first) {
-    const int64_t *dims = plait_tensor_dims(picture);
-    const uint8_t *pixels = plait_tensor_data(picture);
-    planes result = make_planes(channels, dims[0], dims[1]);
-    int64_t area = dims[0] * dims[1];
-    for (int64_t c = 0; c < channels; c++) {
-        int64_t source = blue_first && channels >= 3 && c < 3 ? 2 - c : c;
-        for (int64_t i = 0; i < area; i++)
-            result.data[c * area + i] = channel_of(pixels + i * dims[2], dims[2], source, channels);
-    }
-    return result;
+/* One channel of a pixel that is grey or RGB, with or without alpha. */
+static float channel_of(const source *s, int64_t pixel, int64_t channel) {
+    int64_t at = pixel * s->given;
+    if (channel == 3)
+        return s->given % 2 == 0 ? sample_at(s, at + s->given - 1)
+               : s->deep         ? UINT16_MAX
+                                 : UINT8_MAX;
+    if (s->given < 3) return sample_at(s, at);
+    if (s->channels > 1) return sample_at(s, at + (s->blue_first ? 2 - channel : channel));
+    return roundf(0.299f * sample_at(s, at) + 0.587f * sample_at(s, at + 1) +
+                  0.114f * sample_at(s, at + 2));
 }
 
 /* The mean of a row around `centre` under a triangle, which widens when shrinking so that fine
  * detail does not alias. */
-static float sample(const float *row, int64_t length, double centre, double radius) {
+static float blend(const float *row, int64_t length, double centre, double radius) {
     double sum = 0, total = 0;
     for (int64_t x = (int64_t)fmax(0, centre - radius); x < length && (double)x < centre + radius;
          x++) {
@@ -68,21 +71,40 @@ static float sample(const float *row, int64_t length, double centre, double radi
     return (float)(sum / total);
 }
 
-/* Resamples the middle `extent` pixels of each row to `width`, and transposes each plane. */
-static planes resample_rows(planes from, double extent, int64_t width) {
-    planes to = make_planes(from.channels, width, from.height);
-    double step = extent / (double)width, start = ((double)from.width - extent) / 2;
-    for (int64_t c = 0; c < from.channels; c++)
-        for (int64_t y = 0; y < from.height; y++)
-            for (int64_t x = 0; x < width; x++)
-                to.data[(c * width + x) * from.height + y] =
-                    sample(from.data + (c * from.height + y) * from.width, from.width,
-                           start + ((double)x + 0.5) * step, fmax(step, 1));
+/* Resamples the middle `extent` pixels of a row into column `x` of a plane, so transposing. */
+static void resample_row(const float *row, int64_t length, double extent, planes to,
+                         int64_t channel, int64_t x) {
+    double step = extent / (double)to.height, start = ((double)length - extent) / 2;
+    cli_poll();
+    for (int64_t y = 0; y < to.height; y++)
+        to.data[(channel * to.height + y) * to.width + x] =
+            blend(row, length, start + ((double)y + 0.5) * step, fmax(step, 1));
+}
+
+/* Takes a row at a time, so that the picture is never held as floats at its full size. */
+static planes resample_across(const source *from, double extent, int64_t width) {
+    planes to = make_planes(from->channels, width, from->height);
+    float *row = cli_alloc((size_t)from->width, sizeof *row);
+    for (int64_t y = 0; y < from->height; y++) {
+        for (int64_t c = 0; c < from->channels; c++) {
+            for (int64_t x = 0; x < from->width; x++)
+                row[x] = channel_of(from, y * from->width + x, c);
+            resample_row(row, from->width, extent, to, c, y);
+        }
+    }
     return to;
 }
 
-static planes resize(const cli_args *args, planes from, int64_t height, int64_t width) {
-    double across = (double)from.width, down = (double)from.height;
+static planes resample_down(planes transposed, double extent, int64_t height) {
+    planes to = make_planes(transposed.channels, height, transposed.height);
+    for (int64_t i = 0; i < to.channels * to.width; i++)
+        resample_row(transposed.data + i * transposed.width, transposed.width, extent, to,
+                     i / to.width, i % to.width);
+    return to;
+}
+
+static planes resize(const cli_args *args, const source *from, int64_t height, int64_t width) {
+    double across = (double)from->width, down = (double)from->height;
     if (cli_flag(args, "crop")) {
         double share = cli_number(args, "crop", 1);
         if (share <= 0 || share > 1) cli_usage("--crop takes a share above 0, up to 1");
@@ -90,7 +112,7 @@ static planes resize(const cli_args *args, planes from, int64_t height, int64_t 
         across = zoom * (double)width;
         down = zoom * (double)height;
     }
-    return resample_rows(resample_rows(from, across, width), down, height);
+    return resample_down(resample_across(from, across, width), down, height);
 }
 
 static void read_size(const char *text, int64_t *out_height, int64_t *out_width) {
@@ -115,8 +137,22 @@ static void read_per_channel(const cli_args *args, const char *name, const char 
         cli_usage("--%s takes one number, or one for each of %" PRId64 " channels", name, channels);
 }
 
-static void normalise(const cli_args *args, planes picture, bool to_float) {
+/* White is 255 at any depth, so that one --scale suits every file. Only an integer type with room
+ * for 16 bits takes them as they are stored. */
+static double choose_scale(const cli_args *args, bool deep, plait_dtype dtype) {
+    bool to_float = plait_dtype_is_float(dtype);
     double scale = cli_number(args, "scale", to_float ? 1.0 / 255 : 1);
+    if (!deep || (!to_float && plait_dtype_size(dtype) > 1 && dtype != PLAIT_INT16)) return scale;
+    if (!to_float)
+        cli_note("a picture of 16 bits is rounded to 8 for an input of %s",
+                 plait_dtype_name(dtype));
+    else if (cli_flag(args, "scale") && scale != 257)
+        cli_note(
+            "--scale takes white as 255 in a picture of 16 bits too; 257 gives the stored levels");
+    return scale / 257;
+}
+
+static void normalise(const cli_args *args, planes picture, double scale, bool to_float) {
     double mean[MAX_CHANNELS], deviation[MAX_CHANNELS];
     read_per_channel(args, "mean", "0", picture.channels, mean);
     read_per_channel(args, "std", "1", picture.channels, deviation);
@@ -156,22 +192,27 @@ static int wanted_shape(const cli_args *args, const plait_type *type, int64_t *o
 
 const plait_value *cli_fit_picture(const cli_args *args, const plait_value *picture,
                                    const plait_type *type) {
-    if (plait_tensor_dtype(picture) != PLAIT_UINT8 || plait_tensor_rank(picture) != 3)
-        cli_fail("a file named as a picture holds %s", cli_value_text(picture));
     int64_t dims[4];
     int channel_axis = wanted_shape(args, type, dims);
     int64_t *height = &dims[channel_axis == 1 ? 2 : 1], *width = height + 1;
-    planes result = split_channels(picture, dims[channel_axis], cli_flag(args, "bgr"));
+    const int64_t *given = plait_tensor_dims(picture);
+    source from = {plait_tensor_data(picture),
+                   .deep = plait_tensor_dtype(picture) == PLAIT_UINT16,
+                   .blue_first = cli_flag(args, "bgr"),
+                   .height = given[0],
+                   .width = given[1],
+                   .given = given[2],
+                   .channels = dims[channel_axis]};
     if (cli_flag(args, "resize")) read_size(cli_text(args, "resize", NULL), height, width);
-    if (*height <= 0) *height = result.height;
-    if (*width <= 0) *width = result.width;
-    if (!cli_flag(args, "resize") && (*height != result.height || *width != result.width))
+    if (*height <= 0) *height = from.height;
+    if (*width <= 0) *width = from.width;
+    if (!cli_flag(args, "resize") && (*height != from.height || *width != from.width))
         cli_note("resized a picture from %" PRId64 "x%" PRId64 " to %" PRId64 "x%" PRId64,
-                 result.width, result.height, *width, *height);
-    result = resize(args, result, *height, *width);
+                 from.width, from.height, *width, *height);
+    planes result = resize(args, &from, *height, *width);
 
     plait_dtype dtype = plait_type_dtype(type) ? plait_type_dtype(type) : PLAIT_FLOAT32;
-    normalise(args, result, plait_dtype_is_float(dtype));
+    normalise(args, result, choose_scale(args, from.deep, dtype), plait_dtype_is_float(dtype));
     int64_t area = *height * *width;
     const int64_t *strides =
         channel_axis == 1 ? (int64_t[]){0, area, *width, 1} : (int64_t[]){0, *width, 1, area};

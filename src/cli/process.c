@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 
 plait_error cli_error;
@@ -36,7 +37,29 @@ void cli_defer(void (*release)(void *object), void *object) {
     to_release = entry;
 }
 
+const void *cli_mark(void) {
+    return to_release;
+}
+
+void cli_release_since(const void *mark) {
+    while (to_release != mark) {
+        deferred *entry = to_release;
+        to_release = entry->next;
+        entry->release(entry->object);
+        free(entry);
+    }
+}
+
 void *cli_alloc(size_t count, size_t size) {
+    /* A message needs less than this, so a spent budget can still be reported. */
+    enum { LEAST_BUDGETED = 1 << 16 };
+    if (count > LEAST_BUDGETED / size) {
+        plait_value *bytes;
+        cli_check(plait_tensor_create(cli_context, PLAIT_UINT8, 2,
+                                      (int64_t[]){(int64_t)count, (int64_t)size}, NULL, &bytes,
+                                      &cli_error));
+        return plait_tensor_data(cli_keep_value(bytes));
+    }
     void *memory = require_memory(calloc(count ? count : 1, size));
     cli_defer(free, memory);
     return memory;
@@ -104,8 +127,9 @@ json_t *cli_parse_report(const char *json) {
 static void report(cli_style style, const char *label, const char *format, va_list args) {
     cli_progress_end();
     fflush(stdout);
-    fprintf(stderr, "plait: %s %s\n", cli_paint(stderr, style, label),
-            cli_escape(format_list(format, args)));
+    char message[sizeof cli_error.message * 2];
+    vsnprintf(message, sizeof message, format, args);
+    fprintf(stderr, "plait: %s %s\n", cli_paint(stderr, style, label), cli_escape(message));
 }
 
 void cli_fail(const char *format, ...) {
@@ -142,7 +166,8 @@ void cli_note(const char *format, ...) {
 
 void cli_check_about(const char *subject, plait_status status) {
     if (status == PLAIT_OK) return;
-    if (status == PLAIT_INTERRUPTED || interrupted) cli_poll();
+    /* A signal also fails whatever call was waiting for a pipe. */
+    if (status == PLAIT_INTERRUPTED || status == PLAIT_IO_ERROR || interrupted) cli_poll();
     cli_fail("%s%s%s", subject ? subject : "", subject ? ": " : "", cli_error.message);
 }
 
@@ -169,6 +194,10 @@ void cli_poll(void) {
     if (should_stop(NULL)) cli_fail("timed out after %g s", timeout);
 }
 
+void cli_poll_at(int64_t step) {
+    if (step % 4096 == 0) cli_poll();
+}
+
 /* Reads a size such as "512M" or "1.5GiB". */
 static size_t parse_bytes(const char *text) {
     static const char prefixes[] = "KMGT";
@@ -187,6 +216,20 @@ static void note_interrupt(int signal_number) {
     interrupted = 1;
 }
 
+static void wake(int signal_number) {
+}
+
+/* Work that waits for a pipe cannot look at the clock, so from the deadline on signals wake it. */
+static void set_deadline(void) {
+    deadline = cli_now() + timeout;
+    if (timeout >= INT32_MAX) return;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wake}, NULL);
+    int64_t microseconds = (int64_t)(timeout * 1e6) + 1;
+    struct itimerval timer = {.it_interval.tv_usec = 100000,
+                              .it_value = {microseconds / 1000000, microseconds % 1000000}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
 void cli_start(const cli_args *args) {
     /* The first Ctrl-C lets the work stop cleanly, and a second ends it at once. */
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND};
@@ -196,7 +239,7 @@ void cli_start(const cli_args *args) {
 
     timeout = cli_number(args, "timeout", 0);
     if (timeout < 0) cli_usage("--timeout cannot be negative");
-    if (timeout > 0) deadline = cli_now() + timeout;
+    if (timeout > 0) set_deadline();
     const char *budget = cli_text(args, "max-memory", NULL);
     if (budget)
         cli_check(plait_context_create(NULL, parse_bytes(budget), &cli_context, &cli_error));
@@ -208,12 +251,7 @@ void cli_exit(int status) {
         fprintf(stderr, "plait: error: cannot write the results: %s\n", strerror(errno));
         status = CLI_FAULT;
     }
-    while (to_release) {
-        deferred *entry = to_release;
-        to_release = entry->next;
-        entry->release(entry->object);
-        free(entry);
-    }
+    cli_release_since(NULL);
     plait_context_release(cli_context);
     /* Dying of the signal is what tells a calling script to stop too. */
     if (interrupted) raise(SIGINT);

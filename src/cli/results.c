@@ -24,6 +24,7 @@ void cli_check_result_path(const char *path) {
 static void choose_levels(const plait_value *tensor, double *out_black, double *out_white) {
     double least = INFINITY, most = -INFINITY;
     for (int64_t i = 0, count = plait_tensor_count(tensor); i < count; i++) {
+        cli_poll_at(i);
         least = fmin(least, plait_tensor_number(tensor, i));
         most = fmax(most, plait_tensor_number(tensor, i));
     }
@@ -54,6 +55,7 @@ static const plait_value *as_picture(const plait_value *tensor) {
     double black, white;
     choose_levels(tensor, &black, &white);
     for (int64_t i = 0; i < area * channels; i++) {
+        cli_poll_at(i);
         double number = plait_tensor_number(tensor, first ? i % channels * area + i / channels : i);
         pixels[i] = (uint8_t)lround(fmin(fmax((number - black) / (white - black), 0), 1) * 255);
     }
@@ -71,8 +73,8 @@ void cli_save_results(const plait_value *results, const char *path) {
         saved = plait_value_item(results, 0);
     }
     if (cli_has_extension(path, ".png")) saved = as_picture(saved);
-    cli_poll();
-    cli_check(plait_value_write(cli_context, saved, path, &cli_error));
+    plait_write_options options = {sizeof options, cli_interrupt()};
+    cli_check(plait_value_write_with(cli_context, saved, path, &options, &cli_error));
     cli_note("wrote %s", path);
 }
 
@@ -109,6 +111,7 @@ static const char *range_text(const plait_value *tensor) {
     if (count < 2 || !(plait_dtype_is_float(dtype) || plait_dtype_is_integer(dtype))) return "";
     double least = INFINITY, most = -INFINITY, sum = 0;
     for (int64_t i = 0; i < count; i++) {
+        cli_poll_at(i);
         double number = plait_tensor_number(tensor, i);
         least = fmin(least, number);
         most = fmax(most, number);

@@ -67,6 +67,6 @@ const cli_command cli_run_command = {
                 "plait run bert.onnx 'input_ids=[[101,7592,102]]' --random\n"
                 "plait run resnet.onnx cat.jpg --resize 224 --top 5 --labels labels.txt",
     .options = {options, cli_random_options, cli_size_options, cli_session_options,
-                cli_picture_options, cli_limit_options},
+                cli_table_options, cli_picture_options, cli_limit_options},
     .run = run,
 };

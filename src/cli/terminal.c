@@ -103,7 +103,7 @@ void cli_table_print(const cli_table *table, FILE *stream) {
     /* One very long name should not push every other row off the screen. */
     enum { WIDEST_ALIGNED = 60 };
     size_t columns = strlen(table->alignments);
-    int *widths = cli_alloc(columns, sizeof *widths);
+    int *widths = table->widths ? table->widths : cli_alloc(columns, sizeof *widths);
     for (size_t i = 0; i < table->count; i++) {
         int width = width_of(table->cells[i]);
         if (width > widths[i % columns] && width <= WIDEST_ALIGNED) widths[i % columns] = width;
@@ -123,6 +123,8 @@ void cli_table_print(const cli_table *table, FILE *stream) {
         }
         if (!to_right) owed += slack;
         if (column == columns - 1) fputc('\n', stream);
+        /* A write that waits for a pipe fails on Ctrl-C or at the deadline. */
+        if (ferror(stream)) cli_poll();
     }
 }
 

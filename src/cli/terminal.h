@@ -32,6 +32,7 @@ typedef struct cli_table {
     const char *alignments;
     bool headed; /* The first row names the columns. */
     int indent;
+    int *widths; /* If set, the least width of each column, which printing raises to fit. */
     size_t count, capacity;
     const char **cells;
 } cli_table;

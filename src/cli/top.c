@@ -13,7 +13,6 @@
 typedef struct candidate {
     int64_t index;
     double score;
-    const char *label;
 } candidate;
 
 /* The first output that holds scores: a float tensor, or a list of maps from class to score. */
@@ -46,7 +45,10 @@ static const char **read_labels(const char *path, int64_t classes) {
     char *line = NULL;
     int64_t count = 0;
     size_t capacity = 0;
-    for (int64_t number = 0; getline(&line, &capacity, file) >= 0; number++) {
+    bool has_nul = false;
+    for (int64_t number = 0, size; (size = getline(&line, &capacity, file)) >= 0; number++) {
+        has_nul |= (int64_t)strlen(line) < size;
+        cli_poll_at(number);
         const char *text = number == 0 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? line + 3 : line;
         int length = (int)strcspn(text, "\r\n");
         if (number < classes) labels[number] = cli_format("%.*s", length, text);
@@ -54,64 +56,123 @@ static const char **read_labels(const char *path, int64_t classes) {
     }
     free(line);
     fclose(file);
+    cli_poll();
+    if (has_nul) cli_fail("%s is not UTF-8 text; save it as that", path);
     if (count != classes)
         cli_fail("%s has %s, but the model scores %" PRId64 " classes", path,
                  cli_plural(count, "label"), classes);
     return labels;
 }
 
-static candidate candidate_at(const plait_value *scores, int64_t sample, int64_t index,
-                              int64_t classes) {
-    if (plait_value_kind(scores) == PLAIT_TENSOR)
-        return (candidate){index, plait_tensor_number(scores, sample * classes + index), ""};
-    const plait_value *map = plait_value_item(scores, (size_t)sample);
-    const plait_value *score = plait_value_item(map, (size_t)index);
-    if (!score) return (candidate){index, NAN, ""};
-    return (candidate){index, plait_tensor_number(score, 0), cli_key_text(map, (size_t)index)};
+/* The scores of all the samples, and room for the best of one. */
+typedef struct ranking {
+    const plait_value *scores;
+    const char **labels;
+    int64_t samples, classes, shown;
+    candidate *best;
+} ranking;
+
+static double score_at(const ranking *r, int64_t sample, int64_t index) {
+    cli_poll_at(sample * r->classes + index);
+    if (plait_value_kind(r->scores) == PLAIT_TENSOR)
+        return plait_tensor_number(r->scores, sample * r->classes + index);
+    const plait_value *score =
+        plait_value_item(plait_value_item(r->scores, (size_t)sample), (size_t)index);
+    return score ? plait_tensor_number(score, 0) : NAN;
 }
 
-static int best_first(const void *left, const void *right) {
-    const candidate *a = left, *b = right;
-    if (isnan(a->score) != isnan(b->score)) return isnan(a->score) ? 1 : -1;
-    if (a->score < b->score || a->score > b->score) return a->score < b->score ? 1 : -1;
-    return a->index < b->index ? -1 : 1;
+static const char *label_at(const ranking *r, int64_t sample, int64_t index) {
+    if (r->labels) return r->labels[index];
+    const plait_value *map = plait_value_item(r->scores, (size_t)sample);
+    return map && (size_t)index < plait_value_count(map) ? cli_key_text(map, (size_t)index) : "";
 }
 
-/* The sum by which a softmax divides, or 0 if the sorted scores are probabilities already. */
-static double softmax_total(const candidate *sorted, int64_t classes) {
-    double sum = 0, total = 0;
-    for (int64_t i = 0; i < classes; i++) {
-        sum += sorted[i].score;
-        total += exp(sorted[i].score - sorted[0].score);
+static bool is_worse(candidate a, candidate b) {
+    if (isnan(a.score) != isnan(b.score)) return isnan(a.score);
+    return a.score < b.score || (!(a.score > b.score) && a.index > b.index);
+}
+
+/* Puts `added` at position `at` of a heap, or below it. The worst is at the root. */
+static void sift_down(candidate *heap, int64_t count, int64_t at, candidate added) {
+    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && is_worse(heap[child + 1], heap[child]);
+        if (!is_worse(heap[child], added)) break;
+        heap[at] = heap[child];
     }
-    return sorted[classes - 1].score >= 0 && fabs(sum - 1) < 1e-2 ? 0 : total;
+    heap[at] = added;
+}
+
+/* Sorts the best classes of a sample. Unlike qsort(), a heap needs no room for the others, and can
+ * be stopped. */
+static void find_best(const ranking *r, int64_t sample) {
+    for (int64_t i = r->shown; i-- > 0;)
+        sift_down(r->best, r->shown, i, (candidate){i, score_at(r, sample, i)});
+    for (int64_t i = r->shown; i < r->classes; i++) {
+        candidate next = {i, score_at(r, sample, i)};
+        if (is_worse(r->best[0], next)) sift_down(r->best, r->shown, 0, next);
+    }
+    for (int64_t left = r->shown - 1; left > 0; left--) {
+        cli_poll_at(left);
+        candidate worst = r->best[0];
+        sift_down(r->best, left, 0, r->best[left]);
+        r->best[left] = worst;
+    }
+}
+
+/* The sum by which a softmax divides, or 0 if the scores are probabilities already. */
+static double softmax_total(const ranking *r, int64_t sample) {
+    double sum = 0, total = 0, least = INFINITY;
+    for (int64_t i = 0; i < r->classes; i++) {
+        double score = score_at(r, sample, i);
+        least = fmin(least, score);
+        sum += score;
+        total += exp(score - r->best[0].score);
+    }
+    return least >= 0 && fabs(sum - 1) < 1e-2 ? 0 : total;
+}
+
+static int digits_of(int64_t number) {
+    return snprintf(NULL, 0, "%" PRId64, number);
+}
+
+/* Prints a page at a time, so that memory does not grow with the samples. */
+static void print_ranking(const ranking *r) {
+    enum { PAGE_CELLS = 5 * 512 };
+    int widths[5] = {digits_of(r->samples - 1), digits_of(r->classes - 1)};
+    bool labelled = r->labels || plait_value_kind(r->scores) == PLAIT_LIST;
+    const void *mark = cli_mark();
+    cli_table page = {"rrlrr", .headed = true, .widths = widths};
+    cli_table_row(&page, (const char *[]){"sample", "class", labelled ? "label" : "", "score",
+                                          "probability"});
+    for (int64_t sample = 0; sample < r->samples; sample++) {
+        find_best(r, sample);
+        double total = softmax_total(r, sample);
+        for (const candidate *c = r->best; c < r->best + r->shown; c++) {
+            double share = total == 0 ? c->score : exp(c->score - r->best[0].score) / total;
+            cli_table_add(&page, c == r->best ? cli_format("%" PRId64, sample) : "");
+            cli_table_add(&page, cli_format("%" PRId64, c->index));
+            cli_table_add(&page, label_at(r, sample, c->index));
+            cli_table_add(&page, cli_format("%.4f", c->score));
+            cli_table_add(&page, cli_format("%.1f%%", 100 * share));
+            if (page.count < PAGE_CELLS) continue;
+            cli_table_print(&page, stdout);
+            cli_release_since(mark);
+            cli_poll();
+            page = (cli_table){page.alignments, .widths = widths};
+        }
+    }
+    cli_table_print(&page, stdout);
 }
 
 void cli_print_top(const plait_value *results, int64_t count, const char *labels_path) {
-    const plait_value *scores = find_scores(results);
-    int64_t classes = class_count(scores), samples = (int64_t)plait_value_count(scores);
-    if (classes < 2) cli_fail("--top needs scores for at least two classes");
-    if (plait_value_kind(scores) == PLAIT_TENSOR) samples = plait_tensor_count(scores) / classes;
-    const char **labels = labels_path ? read_labels(labels_path, classes) : NULL;
-    bool labelled = labels || plait_value_kind(scores) == PLAIT_LIST;
-
-    cli_table table = {"rrlrr", .headed = true};
-    cli_table_row(&table, (const char *[]){"sample", "class", labelled ? "label" : "", "score",
-                                           "probability"});
-    candidate *sorted = cli_alloc((size_t)classes, sizeof *sorted);
-    for (int64_t sample = 0; sample < samples; sample++) {
-        for (int64_t i = 0; i < classes; i++)
-            sorted[i] = candidate_at(scores, sample, i, classes);
-        qsort(sorted, (size_t)classes, sizeof *sorted, best_first);
-        double total = softmax_total(sorted, classes);
-        for (const candidate *c = sorted; c - sorted < count && c - sorted < classes; c++) {
-            double share = total == 0 ? c->score : exp(c->score - sorted[0].score) / total;
-            cli_table_add(&table, c == sorted ? cli_format("%" PRId64, sample) : "");
-            cli_table_add(&table, cli_format("%" PRId64, c->index));
-            cli_table_add(&table, labels ? labels[c->index] : c->label);
-            cli_table_add(&table, cli_format("%.4f", c->score));
-            cli_table_add(&table, cli_format("%.1f%%", 100 * share));
-        }
-    }
-    cli_table_print(&table, stdout);
+    ranking r = {find_scores(results)};
+    r.classes = class_count(r.scores);
+    if (r.classes < 2) cli_fail("--top needs scores for at least two classes");
+    r.samples = plait_value_kind(r.scores) == PLAIT_TENSOR
+                    ? plait_tensor_count(r.scores) / r.classes
+                    : (int64_t)plait_value_count(r.scores);
+    r.labels = labels_path ? read_labels(labels_path, r.classes) : NULL;
+    r.shown = count < r.classes ? count : r.classes;
+    r.best = cli_alloc((size_t)r.shown, sizeof *r.best);
+    print_ranking(&r);
 }

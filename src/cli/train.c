@@ -110,7 +110,7 @@ static int run(const cli_args *args) {
     plait_trainer_options trainer_options = read_trainer_options(args);
     plait_fit_options fit = read_fit_options(args, output);
     const plait_model *model = cli_load_model(args->operands[0]);
-    const plait_value *data = cli_read_file(args->operands[1], NULL);
+    const plait_value *data = cli_read_samples(args, model, trainer_options.target);
     plait_trainer *trainer = make_trainer(model, &trainer_options, data);
     if (fit.resume && access(fit.checkpoint, F_OK) != 0)
         cli_note("there is no %s, so training starts from the beginning", fit.checkpoint);
@@ -155,16 +155,17 @@ static const cli_option options[] = {
 const cli_command cli_train_command = {
     .name = "train",
     .summary = "Fine-tune a model",
-    .operands = "MODEL DATA.npz",
+    .operands = "MODEL DATA",
     .least_operands = 2,
     .most_operands = 2,
-    .description = "DATA has an array for each of the model's inputs, and one for the target, with "
-                   "the samples along their first axis. The options have PyTorch's meanings and "
+    .description = "DATA is an .npz file with an array for each of the model's inputs and one for "
+                   "the target, with the samples along their first axis; or a CSV table with a "
+                   "column named after the target. The options have PyTorch's meanings and "
                    "defaults. The result is an ordinary model with the same inputs and outputs.\n"
                    "After Ctrl-C or a crash, the same command with --resume gives the same result.",
     .examples = "plait train net.onnx data.npz --loss cross-entropy --target label --epochs 10 "
                 "--batch-size 32 -o trained.onnx\n"
                 "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx",
-    .options = {options, cli_limit_options},
+    .options = {options, cli_table_options, cli_limit_options},
     .run = run,
 };

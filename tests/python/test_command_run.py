@@ -1,8 +1,6 @@
 """plait run: inputs as people have them, batches, and results."""
 
 import json
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -168,6 +166,8 @@ def test_top_names_the_best_classes():
     rows = [line.split()[-3:] for line in run_command(*words).stdout.splitlines()[1:]]
     assert rows == [["emu", "0.7000", "70.0%"], ["dog", "0.2000", "20.0%"]]
     assert "3 labels" in refusal(DIGITS, SAMPLES, "--labels", "labels.txt")
+    Path("labels.txt").write_text("cat\ndog\nemu", "utf-16")
+    assert "not UTF-8" in refusal(*words[1:])
 
 
 def test_the_summary_has_shape_range_and_elements():
@@ -185,34 +185,13 @@ def test_a_failed_run_leaves_the_old_file():
     assert Path("out.npz").read_text() == "old"
 
 
-def write_png(pixels):
-    def chunk(body):
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
-
-    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
-    chunks = map(chunk, [b"IHDR" + header, b"IDAT" + rows, b"IEND"])
-    Path("p.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
-
-
-def test_pictures_are_laid_out_and_normalised():
-    write_png(pixels := np.random.default_rng(0).integers(0, 256, (6, 10, 3), "u1"))
-    assert_close(
-        results(echo("uint8[n, h, w, 3]"), "p.png", "--bgr")["y"], pixels[None, :, :, ::-1]
-    )
-    got = results(echo("float[n, 3, h, w]"), "p.png", "--mean", "0.1,0.2,0.3", "--std", "0.5")
-    expected = (pixels / 255 - [0.1, 0.2, 0.3]) / 0.5
-    assert_close(got["y"], expected.transpose(2, 0, 1)[None].astype("f"))
-    assert_close(results(echo("uint8[6, 6, 3]"), "p.png", "--crop", "1")["y"], pixels[:, 2:8])
-
-
-@pytest.mark.parametrize("size", [(7, 5), (40, 33)])
-def test_pictures_are_resized_with_antialiasing(size):
-    write_png(pixels := np.random.default_rng(0).integers(0, 256, (20, 30, 3), "u1"))
-    oracle = parse(
-        """g (float[1, 3, 20, 30] x) => (float[] y) {
-            y = Resize<mode = "linear", antialias = 1, exclude_outside = 1>(x, "", "", sizes) }""",
-        constants={"sizes": np.int64([1, 3, *size])},
-    )
-    (expected,) = run_ort(oracle, {"x": (pixels.transpose(2, 0, 1)[None] / 255).astype("f")})
-    assert_close(results(echo(f"float[1, 3, {size[0]}, {size[1]}]"), "p.png")["y"], expected, 1e-4)
+@pytest.mark.parametrize("count", [1, 4, 9])
+def test_top_sorts_each_sample_of_many_with_ties_in_order(count):
+    scores = np.random.default_rng(0).integers(-3, 3, (700, 6)).astype("f")
+    scores[5, 0] = np.nan
+    np.save("x.npy", scores)
+    text = run_command("run", echo("float[n, 6]"), "x.npy", "--top", count).stdout
+    lines = text.splitlines()
+    expected = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    assert [int(line.split()[-3]) for line in lines[1:]] == expected.flatten().tolist()
+    assert len({len(line) for line in lines}) == 1

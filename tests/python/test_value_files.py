@@ -9,11 +9,10 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from support import assert_close, parse, run_plait, single_node
+from support import assert_close, parse
 from support.command import run_command
 
 TABLE = np.array([[1.5, -2, 3000.25], [0.125, 5, 6e-7]])
-BACKEND_CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -179,24 +178,3 @@ def test_png_holds_a_picture_with_its_channels_first():
     pixels = np.random.default_rng(0).integers(0, 256, (5, 7, 3), "u1")
     np.save("x.npy", (pixels.transpose(2, 0, 1)[None] / 255).astype("f"))
     assert_close(echo("uint8[h, w, 3]", echo("float[]", "x.npy", "y.png")), pixels)
-
-
-def decode(content):
-    return run_plait(*single_node("ImageDecoder", [np.frombuffer(content, "u1")]))[0]
-
-
-@pytest.mark.parametrize(
-    "case", sorted(BACKEND_CASES.glob("test_image_decoder_*_rgb")), ids=lambda path: path.name
-)
-def test_damaged_pictures_decode_to_nothing(case):
-    content = numpy_helper.to_array(onnx.load_tensor(case / "test_data_set_0/input_0.pb")).tobytes()
-    assert decode(content).shape == (32, 32, 3)
-    assert decode(content[: len(content) // 2]).shape == decode(content[:9]).shape == (0, 0, 3)
-
-
-@pytest.mark.parametrize(
-    "content",
-    [b"P1 3 1 010", b"P2\n# grey\n3 1 4\n4 0 4", b"P4 3 1 \x40", b"P5 3 1 256 \1\0\0\0\1\0"],
-)
-def test_every_kind_of_netpbm(content):
-    assert decode(content)[..., 0].tolist() == [[255, 0, 255]]

@@ -68,8 +68,7 @@ static plait_status fail_on_cell(pl_env *env, int64_t line, size_t column, const
 }
 
 /* Stores the numbers in an int64 or float64 tensor. Stops, with no error, at one that needs the
- * second, and returns whether it got through. Empty cells are NaN if `gaps` is there to list them.
- */
+ * second, and returns whether it got through. Empty cells are NaN if `gaps` can list them. */
 static bool store_numbers(const pl_sheet *sheet, selection from, char mark, pl_lines *gaps,
                           const pl_tensor *tensor) {
     const pl_table *table = &sheet->table;
@@ -124,8 +123,7 @@ static plait_status read_matrix(const pl_sheet *sheet, selection from, const pla
     return pl_status(sheet->env);
 }
 
-/* Demands that each sample has `width` cells, as line `line` has, and after those only empty ones.
- */
+/* Demands that each sample has `width` cells, as line `line` has, and then only empty ones. */
 static plait_status require_width(const pl_sheet *sheet, size_t width, int64_t line) {
     for (size_t i = 0; i < sheet->table.row_count; i++) {
         const pl_row *row = &sheet->table.rows[i];

@@ -1,8 +1,21 @@
 #include "kernels/normalize.h"
 
 #include "kernels/vector/row.h"
+#include "kernels/vector/special.h"
 
 #include <math.h>
+
+/* The sum of a softmax's terms, with those that are exactly 1 counted apart. Added to a 1, small
+ * terms would be rounded away, and they are all of the logarithm of a confident prediction. */
+typedef struct split_sum {
+    pl_vf ones, rest;
+} split_sum;
+
+PL_INLINE void add_term(split_sum *sum, pl_vf shifted) {
+    pl_vi is_greatest = shifted == 0;
+    sum->ones += pl_vf_keep(is_greatest, pl_vf_splat(1));
+    sum->rest += pl_vf_keep(~is_greatest, pl_vf_exp_negative(shifted));
+}
 
 static void softmax(float *to, const float *from, int64_t count, bool logarithm) {
     float most = pl_row_max(from, count);
@@ -10,7 +23,12 @@ static void softmax(float *to, const float *from, int64_t count, bool logarithm)
         pl_row_scale(to, to, count, 1 / pl_row_exp(to, from, count, most));
         return;
     }
-    float log_sum = logf(pl_row_exp(NULL, from, count, most));
+    split_sum sum = {0};
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf shifted = pl_vf_load_up_to(from + i, count - i) - most;
+        add_term(&sum, pl_vf_keep_first(shifted, count - i, -PL_INFINITY));
+    }
+    float log_sum = log1pf(pl_vf_sum(sum.ones) - 1 + pl_vf_sum(sum.rest));
     for (int64_t i = 0; i < count; i += PL_LANES) {
         pl_vf shifted = pl_vf_load_up_to(from + i, count - i) - most;
         pl_vf_store_up_to(to + i, shifted - log_sum, count - i);
@@ -22,16 +40,16 @@ static void softmax_columns(float *to, const float *from, int64_t count, int64_t
     int64_t end = count * stride;
     for (int64_t column = 0; column < width; column += PL_LANES) {
         int64_t left = width - column;
-        pl_vf most = pl_vf_splat(-PL_INFINITY), sum = {0};
+        pl_vf most = pl_vf_splat(-PL_INFINITY);
+        split_sum sum = {0};
         for (int64_t at = column; at < end; at += stride)
             most = pl_vf_max(most, pl_vf_load_up_to(from + at, left));
         for (int64_t at = column; at < end; at += stride) {
             pl_vf shifted = pl_vf_load_up_to(from + at, left) - most;
-            pl_vf term = pl_vf_exp_negative(shifted);
-            pl_vf_store_up_to(to + at, logarithm ? shifted : term, left);
-            sum += term;
+            add_term(&sum, shifted);
+            pl_vf_store_up_to(to + at, logarithm ? shifted : pl_vf_exp_negative(shifted), left);
         }
-        pl_vf norm = logarithm ? pl_vf_log(sum) : 1 / sum;
+        pl_vf norm = logarithm ? pl_vf_log1p(sum.ones - 1 + sum.rest) : 1 / (sum.ones + sum.rest);
         for (int64_t at = column; at < end; at += stride) {
             pl_vf v = pl_vf_load_up_to(to + at, left);
             pl_vf_store_up_to(to + at, logarithm ? v - norm : v * norm, left);

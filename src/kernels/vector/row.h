@@ -23,20 +23,20 @@ PL_INLINE float pl_row_max(const float *row, int64_t count) {
     return pl_vf_greatest(most);
 }
 
-/* The sum of exp(from - most), whose terms go to `to` unless that is NULL. */
+/* The sum of exp(from - most), whose terms go to `to`. */
 PL_INLINE float pl_row_exp(float *to, const float *from, int64_t count, float most) {
     pl_vf sum = {0};
     int64_t i = 0;
     for (; i + PL_LANES <= count; i += PL_LANES) {
         pl_vf term = pl_vf_exp_negative(pl_vf_load(from + i) - most);
-        if (to) pl_vf_store(to + i, term);
+        pl_vf_store(to + i, term);
         sum += term;
     }
     if (i < count) {
         int rest = (int)(count - i);
         pl_vf last = pl_vf_keep_first(pl_vf_load_part(from + i, rest) - most, rest, -PL_INFINITY);
         pl_vf term = pl_vf_exp_negative(last);
-        if (to) pl_vf_store_part(to + i, term, rest);
+        pl_vf_store_part(to + i, term, rest);
         sum += term;
     }
     return pl_vf_sum(sum);

@@ -37,14 +37,18 @@ typedef struct lines {
 } lines;
 
 static void softmax_f64(double *y, const double *x, int64_t count, int64_t stride, bool logarithm) {
-    double most = -INFINITY, sum = 0;
+    double most = -INFINITY, ones = 0, rest = 0;
     for (int64_t i = 0; i < count; i++)
         most = fmax(most, x[i * stride]);
-    for (int64_t i = 0; i < count; i++)
-        sum += exp(x[i * stride] - most);
+    /* The terms of 1 are counted apart, or they would round small ones out of the logarithm. */
     for (int64_t i = 0; i < count; i++) {
         double shifted = x[i * stride] - most;
-        y[i * stride] = logarithm ? shifted - log(sum) : exp(shifted) / sum;
+        *(shifted == 0 ? &ones : &rest) += exp(shifted);
+    }
+    double log_sum = log1p(ones - 1 + rest);
+    for (int64_t i = 0; i < count; i++) {
+        double shifted = x[i * stride] - most;
+        y[i * stride] = logarithm ? shifted - log_sum : exp(shifted) / (ones + rest);
     }
 }
 

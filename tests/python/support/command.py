@@ -9,6 +9,7 @@ ROOT = Path(__file__).parents[3]
 BUILD = Path(plait.__file__).parents[2]  # The one under test, which may be a sanitizer's.
 COMMAND = BUILD / "bin" / "plait"
 MODELS = ROOT / "models"
+IS_SANITIZED = BUILD.name == "build-asan"
 
 
 def run_program(*words, status=0, **options):

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node as node
 
-from support.command import run_command
+from support.command import IS_SANITIZED, run_command
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3) - 2
 WEIGHTS = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -64,7 +64,12 @@ def field(number, contents):
 
 
 def run_capped(*words, status):
-    """Runs the command within 4 GiB and 20 s of processor time."""
+    """Runs the command within 4 GiB and 20 s of processor time.
+
+    ASan reserves terabytes of addresses and is slow, so there the budget is the only bound.
+    """
+    if IS_SANITIZED:
+        return run_command(words[0], "--max-memory=4G", *words[1:], status=status, timeout=300)
 
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))

@@ -1,4 +1,4 @@
-"""Writes src/ops/schema_table.inc from the operator schemas of onnx and onnxruntime.
+"""Writes src/ops/core/schema_table.inc from the operator schemas of onnx and onnxruntime.
 
 Run it after either package's pinned version changes. With --check it only compares.
 """
@@ -14,7 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import onnx
 from onnxruntime.capi import _pybind_state as runtime
 
-TABLE = Path(__file__).resolve().parent.parent / "src/ops/schema_table.inc"
+TABLE = Path(__file__).resolve().parent.parent / "src/ops/core/schema_table.inc"
 
 # ONNX Runtime's own operators that its optimisers and quantisers leave in saved models.
 CONTRIB = {

@@ -4,7 +4,7 @@
 #ifndef PL_API_BOUNDARY_H
 #define PL_API_BOUNDARY_H
 
-#include "base/nest.h"
+#include "base/value.h"
 #include "passes/analyse.h"
 #include "plait/model.h"
 #include "plait/value.h"

@@ -2,9 +2,9 @@
 
 #include "api/boundary.h"
 #include "base/memory.h"
-#include "base/nest_ops.h"
+#include "base/value_ops.h"
 #include "ir/edit.h"
-#include "ops/schema.h"
+#include "ops/core/schema.h"
 
 #include <ctype.h>
 #include <errno.h>

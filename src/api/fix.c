@@ -2,12 +2,12 @@
 #include "passes/fix.h"
 
 #include "api/boundary.h"
-#include "api/fix_trial.h"
 #include "api/shapes.h"
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/check.h"
 #include "passes/verify.h"
+#include "tools/fix_trial.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "plait/gradient.h"
 
 #include "api/boundary.h"
-#include "api/differences.h"
 #include "ir/edit.h"
 #include "passes/autodiff.h"
 #include "plait/session.h"
+#include "tools/differences.h"
 
 static plait_status read_request(pl_env *env, const plait_grad_options *given,
                                  plait_grad_options *out_options,

@@ -1,7 +1,7 @@
 #include "plait/nested.h"
 
 #include "api/boundary.h"
-#include "base/nest_ops.h"
+#include "base/value_ops.h"
 
 plait_status plait_value_new_like(plait_context *context, const plait_value *value,
                                   plait_value **out_value, plait_error *error) {

@@ -5,10 +5,10 @@
 #include "api/builder.h"
 #include "base/memory.h"
 #include "ir/clone.h"
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/schema.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/schema.h"
+#include "ops/core/vjp.h"
 
 static bool has_its_tensors(const pl_infer *c, const plait_operator *op) {
     if (c->in_count != op->input_count || c->out_count != op->output_count) return false;

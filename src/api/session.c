@@ -2,7 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/memory.h"
-#include "base/nest_ops.h"
+#include "base/value_ops.h"
 #include "runtime/session.h"
 
 struct plait_session {

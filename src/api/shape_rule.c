@@ -1,7 +1,7 @@
 /* What a user's operator sees: plait_node is a pl_node, and plait_shapes a pl_infer. */
 #include "plait/operator.h"
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 int64_t plait_node_int(const plait_node *node, const char *name, int64_t fallback) {
     return pl_attr_int((const pl_node *)node, name, fallback);

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "ir/edit.h"
-#include "ops/op.h"
+#include "ops/core/op.h"
 #include "shape/symbols.h"
 
 #include <stdlib.h>

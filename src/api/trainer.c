@@ -1,9 +1,11 @@
-#include "api/trainer.h"
+#include "plait/train.h"
 
 #include "api/boundary.h"
-#include "base/nest_ops.h"
+#include "base/value_ops.h"
+#include "train/loop.h"
 
-void pl_begin_with_trainer(pl_env *env, const pl_trainer *trainer) {
+/* Starts a call that allocates from the trainer's context, and obeys its interrupt. */
+static void begin_with_trainer(pl_env *env, const pl_trainer *trainer) {
     pl_env_init(env, trainer->objective.source->context);
     pl_env_watch(env, &trainer->optimizer.settings.interrupt);
 }
@@ -37,7 +39,7 @@ const plait_value *plait_trainer_weights(const plait_trainer *trainer) {
 plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out_model,
                                  plait_error *error) {
     pl_env env;
-    pl_begin_with_trainer(&env, trainer);
+    begin_with_trainer(&env, trainer);
     pl_model *model = NULL;
     pl_trainer_model(&env, trainer, &model);
     return pl_finish_model(&env, model, out_model, error);
@@ -56,7 +58,7 @@ static plait_status measure(pl_env *env, pl_trainer *trainer, const pl_nest *bat
 plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *batch,
                                     plait_metrics *out_metrics, plait_error *error) {
     pl_env env;
-    pl_begin_with_trainer(&env, trainer);
+    begin_with_trainer(&env, trainer);
     measure(&env, trainer, batch, out_metrics, NULL);
     return pl_env_finish(&env, error);
 }
@@ -65,7 +67,7 @@ plait_status plait_trainer_gradients(plait_trainer *trainer, const plait_value *
                                      plait_value **out_gradients, plait_metrics *out_metrics,
                                      plait_error *error) {
     pl_env env;
-    pl_begin_with_trainer(&env, trainer);
+    begin_with_trainer(&env, trainer);
     pl_nest grads = {0}, named = {.kind = PLAIT_DICT};
     measure(&env, trainer, batch, out_metrics, &grads);
     for (size_t i = 0; i < grads.count && !pl_failed(&env); i++)
@@ -93,7 +95,7 @@ static plait_status append_gradient(pl_env *env, const pl_nest *weights, size_t 
 plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *gradients,
                                  plait_error *error) {
     pl_env env;
-    pl_begin_with_trainer(&env, trainer);
+    begin_with_trainer(&env, trainer);
     const pl_nest *weights = &trainer->optimizer.weights;
     pl_nest grads = {.kind = PLAIT_LIST};
     if (gradients->kind != PLAIT_DICT || gradients->count > weights->count)
@@ -105,4 +107,18 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
     if (!pl_failed(&env)) pl_trainer_step(&env, trainer, &grads);
     pl_nest_release(&grads);
     return pl_env_finish(&env, error);
+}
+
+plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,
+                               const plait_fit_options *options, plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    plait_fit_options settings;
+    if (pl_read_options(&env, options, &settings, sizeof settings) == PLAIT_OK)
+        pl_trainer_fit(&env, trainer, data, &settings);
+    return pl_env_finish(&env, error);
+}
+
+void plait_shuffle(uint64_t seed, int64_t epoch, int64_t *positions, int64_t count) {
+    pl_shuffle_epoch(seed, epoch, positions, count);
 }

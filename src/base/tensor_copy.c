@@ -1,7 +1,7 @@
 /* The copies of tensor.h. They go by element width, and through memcpy(), so need no alignment. */
 #include "base/convert.h"
+#include "base/strided.h"
 #include "base/tensor.h"
-#include "base/walk.h"
 
 #include <stdlib.h>
 #include <string.h>

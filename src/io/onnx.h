@@ -2,7 +2,7 @@
 #ifndef PL_IO_ONNX_H
 #define PL_IO_ONNX_H
 
-#include "base/nest.h"
+#include "base/value.h"
 #include "ir/ir.h"
 
 /* Loads a model as it is written, with its nodes sorted so that they can run in order. Large

@@ -1,7 +1,7 @@
 #include "io/tensor_file.h"
 
-#include "base/image/image.h"
 #include "base/memory.h"
+#include "codecs/picture.h"
 #include "io/file.h"
 #include "io/onnx.h"
 #include "io/sniff.h"

@@ -2,7 +2,7 @@
 #ifndef PL_IO_TENSOR_FILE_H
 #define PL_IO_TENSOR_FILE_H
 
-#include "base/nest.h"
+#include "base/value.h"
 #include "ir/type.h"
 #include "plait/files.h"
 

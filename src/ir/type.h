@@ -33,7 +33,7 @@ typedef struct pl_type {
     plait_dtype dtype; /* Of a tensor's elements or a map's keys; may be PLAIT_UNDEFINED. */
     int rank;          /* May be PL_UNKNOWN_RANK. */
 
-    /* What is known of a tensor's elements. Shape rules read these through ops/infer.h. */
+    /* What is known of a tensor's elements. Shape rules read these through ops/core/infer.h. */
     const pl_tensor *data;      /* All of them. */
     const pl_element *contents; /* All of them, symbolically, in row-major order. */
     const pl_dim *extremes;     /* The least and the greatest, if the tensor is not empty. */

@@ -4,7 +4,7 @@
 #include "base/spelling.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
-#include "ops/typing.h"
+#include "ops/core/typing.h"
 #include "passes/autodiff.h"
 #include "passes/verify.h"
 #include "shape/symbols.h"

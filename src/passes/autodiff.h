@@ -2,7 +2,7 @@
 #ifndef PL_PASSES_AUTODIFF_H
 #define PL_PASSES_AUTODIFF_H
 
-#include "base/nest.h"
+#include "base/value.h"
 #include "ir/ir.h"
 
 /* Names of values in the main graph. One that no value has is taken as a glob. */

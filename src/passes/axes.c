@@ -1,6 +1,6 @@
 #include "passes/axes.h"
 
-#include "ops/op.h"
+#include "ops/core/op.h"
 #include "shape/prove.h"
 
 #include <string.h>

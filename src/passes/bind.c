@@ -1,8 +1,8 @@
 /* Finding the operator of every node, and reporting those that plait lacks. */
 #include "base/memory.h"
 #include "ir/edit.h"
-#include "ops/schema.h"
-#include "ops/typing.h"
+#include "ops/core/schema.h"
+#include "ops/core/typing.h"
 #include "passes/verify.h"
 
 #include <string.h>

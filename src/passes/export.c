@@ -1,8 +1,8 @@
 #include "passes/export.h"
 
 #include "ir/edit.h"
-#include "ops/schema.h"
-#include "ops/typing.h"
+#include "ops/core/schema.h"
+#include "ops/core/typing.h"
 #include "passes/verify.h"
 #include "passes/workarounds.h"
 

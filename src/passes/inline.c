@@ -1,7 +1,7 @@
 /* Replacing calls of model-local functions by their bodies. */
 #include "ir/clone.h"
 #include "ir/edit.h"
-#include "ops/schema.h"
+#include "ops/core/schema.h"
 #include "passes/verify.h"
 
 #include "base/memory.h"

@@ -1,6 +1,6 @@
 #include "passes/simplify.h"
 
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 #include "passes/clean.h"
 #include "passes/export.h"
 #include "passes/verify.h"

@@ -2,9 +2,9 @@
 #include "passes/verify.h"
 
 #include "base/memory.h"
-#include "ops/infer.h"
-#include "ops/schema.h"
-#include "ops/typing.h"
+#include "ops/core/infer.h"
+#include "ops/core/schema.h"
+#include "ops/core/typing.h"
 
 #include <stdlib.h>
 #include <string.h>

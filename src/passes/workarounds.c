@@ -1,7 +1,7 @@
 #include "passes/workarounds.h"
 
-#include "ops/formula.h"
-#include "ops/run.h"
+#include "ops/core/formula.h"
+#include "ops/core/run.h"
 
 #include <string.h>
 

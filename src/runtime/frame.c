@@ -1,8 +1,8 @@
 #include "runtime/frame.h"
 
 #include "base/memory.h"
-#include "ops/evaluate.h"
-#include "ops/typing.h"
+#include "ops/core/evaluate.h"
+#include "ops/core/typing.h"
 #include "shape/symbols.h"
 
 struct pl_frame {

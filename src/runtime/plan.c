@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "ir/edit.h"
-#include "ops/typing.h"
-#include "ops/vjp.h"
+#include "ops/core/typing.h"
+#include "ops/core/vjp.h"
 
 typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */

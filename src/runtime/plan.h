@@ -3,7 +3,7 @@
 #ifndef PL_RUNTIME_PLAN_H
 #define PL_RUNTIME_PLAN_H
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 /* Where a value is: in a slot of the frame, or among the plan's constants. Values whose lives do
  * not overlap share a slot. */

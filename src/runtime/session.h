@@ -2,9 +2,9 @@
 #ifndef PL_RUNTIME_SESSION_H
 #define PL_RUNTIME_SESSION_H
 
-#include "base/nest.h"
+#include "base/value.h"
 #include "passes/analyse.h"
-#include "passes/optimize.h"
+#include "passes/pipeline.h"
 
 typedef struct pl_session pl_session;
 

@@ -1,6 +1,6 @@
 /* Arithmetic on sizes. Each function settles numbers at once, which is all that run time needs. */
-#include "shape/facts.h"
 #include "shape/prove.h"
+#include "shape/prover.h"
 
 static pl_dim new_unknown(pl_algebra *algebra, pl_expr_kind kind) {
     if (!algebra->symbols) return pl_lost();

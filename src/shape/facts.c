@@ -1,6 +1,6 @@
 /* Keeping the conditions, and learning from them: each symbol's range and remainder, and which
  * symbols are decided by others. */
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 #include "base/memory.h"
 

@@ -1,5 +1,5 @@
 /* Polynomials over atoms: their terms, their interning, and ring arithmetic. */
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Writing sizes and conditions as Python. The normal form has no remainders and keeps constants
  * out of quotients, so printing puts both back: h - 4*(h//4) is written h % 4. */
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 #include <inttypes.h>
 #include <stdio.h>

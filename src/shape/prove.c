@@ -3,7 +3,7 @@
  * by what bounds it. Each is sound, and the search gives up when its fuel is spent. */
 #include "shape/prove.h"
 
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 /* No size comes near this, so a number beyond it, such as a Slice's "to the end", is infinite. */
 static const int64_t LARGEST_SIZE = (int64_t)1 << 60;

@@ -1,6 +1,6 @@
 /* The demands that shape rules make. Numbers are settled at once, and run time's unknown passes. */
-#include "shape/facts.h"
 #include "shape/prove.h"
+#include "shape/prover.h"
 
 static bool demand_literal(pl_algebra *algebra, pl_literal literal) {
     pl_clause clause = pl_clause_of(literal);

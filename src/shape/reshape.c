@@ -2,8 +2,8 @@
  * infer that one and to keep the element count, is the same for all. */
 #include "shape/reshape.h"
 
-#include "shape/facts.h"
 #include "shape/prove.h"
+#include "shape/prover.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Saying a condition on one symbol in plain words. However it was written, a scan finds the sizes
  * that meet it, and those are nearly always a range with a remainder: "h >= 8", "h % 4 == 0". */
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 typedef struct restatement {
     pl_algebra *algebra;

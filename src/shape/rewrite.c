@@ -1,6 +1,6 @@
 /* Rewriting a size by what the conditions have made known. */
-#include "shape/facts.h"
 #include "shape/prove.h"
+#include "shape/prover.h"
 
 typedef enum form { TIDY, EXPANDED } form;
 

@@ -4,7 +4,7 @@
  * and max is piecewise linear, once the period is a multiple of the right divisors. So the scan
  * evaluates it on a line instead of a number, notes how many steps each comparison on the way keeps
  * its outcome, and leaps that far. A quotient that is not linear asks for a longer period. */
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 static const int64_t ENDLESS = (int64_t)1 << 56;
 

@@ -1,6 +1,6 @@
 /* Naming input symbols, and evaluating sizes and conditions once the symbols have values. */
 #include "base/memory.h"
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 #include <stdio.h>
 #include <string.h>

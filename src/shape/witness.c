@@ -2,7 +2,7 @@
  * clause and solves it exactly for one symbol, with the others held still. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "shape/facts.h"
+#include "shape/prover.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "passes/analyse.h"
 #include "passes/clean.h"
 #include "passes/export.h"
-#include "passes/optimize.h"
+#include "passes/pipeline.h"
 #include "passes/verify.h"
 #include "plait/model.h"
 #include "support/suite.h"

@@ -2,7 +2,7 @@
  *
  * With PLAIT_UPDATE_DOCS set in the environment, that page is written instead of compared. */
 #include "base/memory.h"
-#include "ops/schema.h"
+#include "ops/core/schema.h"
 #include "support/suite.h"
 
 #include <stdio.h>

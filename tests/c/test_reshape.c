@@ -1,5 +1,5 @@
 /* The public resolver, and that reshaping is free. */
-#include "base/nest.h"
+#include "base/value.h"
 #include "plait/plait.h"
 #include "support/suite.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "io/onnx/wire.h"
-#include "ops/schema.h"
+#include "ops/core/schema.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #ifdef PL_WITH_ZIP
 
 #include "base/memory.h"
-#include "base/traverse.h"
+#include "base/value_map.h"
 
 #include <inttypes.h>
 #include <string.h>

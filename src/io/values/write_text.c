@@ -2,7 +2,7 @@
 #include "io/values/formats.h"
 
 #include "base/json.h"
-#include "base/traverse.h"
+#include "base/value_map.h"
 
 #include <inttypes.h>
 #include <math.h>

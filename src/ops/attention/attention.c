@@ -3,7 +3,7 @@
 #include "ir/clone.h"
 #include "ops/attention/heads.h"
 #include "ops/attention/visibility.h"
-#include "ops/typing.h"
+#include "ops/core/typing.h"
 #include "shape/prove.h"
 
 #include <math.h>

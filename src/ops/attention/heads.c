@@ -1,16 +1,5 @@
 #include "ops/attention/heads.h"
 
-void pl_expect_rank(pl_builder *b, const pl_node *node, int index, int least, int most) {
-    const pl_value *input = pl_input(node, index);
-    int rank = input ? pl_rank_of(b, input) : least;
-    if (rank < least || rank > most)
-        pl_emit_fail(b, PLAIT_INVALID_MODEL, "input %d has %d axes, but needs %s %d", index, rank,
-                     least == most  ? "exactly"
-                     : rank < least ? "at least"
-                                    : "at most",
-                     rank < least ? least : most);
-}
-
 int64_t pl_head_count(pl_builder *b, const pl_node *node, const char *name) {
     int64_t heads = pl_attr_int(node, name, 0);
     if (heads > 0) return heads;

@@ -2,10 +2,8 @@
 #ifndef PL_OPS_ATTENTION_HEADS_H
 #define PL_OPS_ATTENTION_HEADS_H
 
-#include "ops/formula.h"
-
-/* Refuses the node unless input `index` is absent or has a rank from `least` to `most`. */
-void pl_expect_rank(pl_builder *b, const pl_node *node, int index, int least, int most);
+#include "ops/core/formula.h"
+#include "ops/core/ranks.h"
 
 /* An attribute that counts heads. It is an error if it is absent or not positive. */
 int64_t pl_head_count(pl_builder *b, const pl_node *node, const char *name);

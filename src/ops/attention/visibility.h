@@ -2,7 +2,7 @@
 #ifndef PL_OPS_ATTENTION_VISIBILITY_H
 #define PL_OPS_ATTENTION_VISIBILITY_H
 
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 
 /* The inputs of Attention, after its queries, keys and values. */
 enum { PL_GIVEN_MASK = 3, PL_PAST_KEY, PL_PAST_VALUE, PL_KEY_COUNTS };

@@ -3,8 +3,8 @@
 #ifndef PL_OPS_CONTRIB_CONTRIB_H
 #define PL_OPS_CONTRIB_CONTRIB_H
 
-#include "ops/formula.h"
-#include "ops/ranks.h"
+#include "ops/core/formula.h"
+#include "ops/core/ranks.h"
 
 /* x + y, or `x` if `y` is NULL. */
 pl_value *pl_add_optional(pl_builder *b, pl_value *x, pl_value *y);

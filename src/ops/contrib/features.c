@@ -1,8 +1,8 @@
 /* ONNX Runtime's operators that scikit-learn's neighbours, kernels and hashers are exported with.
  */
 #include "ops/contrib/contrib.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Identity and Constant: values that are simply there. */
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 static void infer_identity(pl_infer *c) {
     c->out[0] = *c->in[0];

@@ -1,8 +1,8 @@
 /* Optionals. At run time one is simply its content, or PLAIT_NONE. */
 #include "ops/control/gradient/rules.h"
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/typing.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/typing.h"
 
 static void infer_optional(pl_infer *c) {
     const pl_attr *declared = pl_attr_find(c->node, "type");

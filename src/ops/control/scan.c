@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 
 #include <inttypes.h>
 

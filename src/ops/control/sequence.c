@@ -5,8 +5,8 @@
 #include "ops/control/gradient/rules.h"
 #include "ops/control/sequence_types.h"
 #include "ops/control/subgraph.h"
-#include "ops/formula.h"
-#include "ops/typing.h"
+#include "ops/core/formula.h"
+#include "ops/core/typing.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "ops/control/sequence_types.h"
 
-#include "ops/contents.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/contents.h"
 #include "shape/symbols.h"
 
 #include <inttypes.h>

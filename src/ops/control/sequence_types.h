@@ -3,7 +3,7 @@
 #ifndef PL_OPS_CONTROL_SEQUENCE_TYPES_H
 #define PL_OPS_CONTROL_SEQUENCE_TYPES_H
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 void pl_infer_sequence_empty(pl_infer *c);
 void pl_infer_sequence_construct(pl_infer *c);

@@ -1,6 +1,6 @@
 #include "ops/control/subgraph.h"
 
-#include "ops/typing.h"
+#include "ops/core/typing.h"
 #include "shape/symbols.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #ifndef PL_OPS_CONTROL_SUBGRAPH_H
 #define PL_OPS_CONTROL_SUBGRAPH_H
 
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 /* Checks that a subgraph, which messages call `name`, has these numbers of inputs and outputs. */
 bool pl_infer_arity(pl_infer *c, const pl_graph *graph, const char *name, int inputs, int outputs);

@@ -1,8 +1,8 @@
 /* Activation(X): one pass in place of the several nodes that spelt the function out. */
 #include "ops/fused/activation.h"
 
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 enum { CHUNK = 256 };
 

@@ -2,7 +2,7 @@
  * cache, and memory is passed over once. */
 #include "ops/fused/elementwise.h"
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 #include <string.h>
 

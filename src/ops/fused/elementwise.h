@@ -3,7 +3,7 @@
 #ifndef PL_OPS_FUSED_ELEMENTWISE_H
 #define PL_OPS_FUSED_ELEMENTWISE_H
 
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 #include "ops/math/blocks.h"
 
 enum { PL_PROGRAM_STEPS = 32, PL_PROGRAM_OUTPUTS = PL_READABLE_OUTPUTS };

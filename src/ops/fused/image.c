@@ -1,6 +1,6 @@
 #include "ops/fused/image.h"
 
-#include "ops/describe.h"
+#include "ops/core/describe.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Sizes: an integer tensor computed from this run's input sizes. It has no inputs and no
  * attributes; the formulas are the symbolic contents that its output was given. */
 #include "base/convert.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 #include "shape/symbols.h"
 
 static void infer_sizes(pl_infer *c) {

@@ -1,9 +1,9 @@
 /* Markers that steer differentiation. Each gives its last input, and is written out as that.
  *
  * Detach(x) lets no gradient through. StraightThrough(surrogate, x) passes it to the surrogate. */
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 static void expand_marker(pl_builder *b, const pl_node *node, pl_value **out) {
     out[0] = pl_input(node, node->input_count - 1);

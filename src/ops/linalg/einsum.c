@@ -1,6 +1,6 @@
 /* Einsum, written as matrix products of its operands from left to right. */
 #include "base/memory.h"
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 
 #include <string.h>
 

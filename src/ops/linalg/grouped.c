@@ -1,8 +1,8 @@
 /* GroupedMatMul, the product of a mixture of experts. The rows that select one group are gathered
  * into one product, so each matrix is read once, and one that no row selects is not read at all. */
+#include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
 #include "ops/nn/reals.h"
-#include "ops/vjp.h"
 
 #include <inttypes.h>
 #include <string.h>

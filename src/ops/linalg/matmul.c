@@ -1,6 +1,6 @@
 /* MatMul and Gemm. They read their operands in any layout, so a Transpose ahead of them is free. */
+#include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
-#include "ops/vjp.h"
 
 /* MatMul */
 

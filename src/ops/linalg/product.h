@@ -3,7 +3,7 @@
 #define PL_OPS_LINALG_PRODUCT_H
 
 #include "kernels/gemm.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/linalg/weights.h"
 
 /* The types that pl_multiply() computes in. */

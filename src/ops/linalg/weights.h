@@ -3,7 +3,7 @@
 #define PL_OPS_LINALG_WEIGHTS_H
 
 #include "kernels/gemm.h"
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 /* Sets `packed_b` and `storage` to a constant matrix of floats, packed for as long as the node
  * lasts. They stay as they were if it is of another kind, or is better left as it is. */

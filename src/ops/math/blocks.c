@@ -1,5 +1,5 @@
 #include "ops/math/blocks.h"
-#include "base/walk.h"
+#include "base/strided.h"
 
 enum {
     STAGE_BYTES = PL_BLOCK_LENGTH * sizeof(double),

@@ -6,7 +6,7 @@
 #define PL_OPS_MATH_BLOCKS_H
 
 #include "kernels/elementwise.h"
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 enum {
     PL_BLOCK_INPUTS = 16,

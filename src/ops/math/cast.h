@@ -2,7 +2,7 @@
 #ifndef PL_OPS_MATH_CAST_H
 #define PL_OPS_MATH_CAST_H
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 /* Gives output 0 the element type that the attribute `name` holds, or else `fallback`. Refuses the
  * node, and returns false, unless that is among `allowed`. */

@@ -1,7 +1,7 @@
 /* Det. */
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 #include <math.h>
 #include <string.h>

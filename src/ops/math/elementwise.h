@@ -3,10 +3,10 @@
 #ifndef PL_OPS_MATH_ELEMENTWISE_H
 #define PL_OPS_MATH_ELEMENTWISE_H
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
+#include "ops/core/vjp.h"
 #include "ops/math/blocks.h"
 #include "ops/math/symbolic.h"
-#include "ops/vjp.h"
 
 /* The float attribute that gives a parameter of the function, if it has a name, and its default. */
 typedef struct pl_parameter {

@@ -1,5 +1,5 @@
 #include "ops/math/recurrence.h"
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 
 #include <float.h>
 

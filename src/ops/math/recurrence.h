@@ -2,7 +2,7 @@
 #ifndef PL_OPS_MATH_RECURRENCE_H
 #define PL_OPS_MATH_RECURRENCE_H
 
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 
 /* Walks along an axis of two tensors of one shape, forward or in reverse, with a state that starts
  * at `start` and becomes (state + term) * factor at each position. Returns the state on arrival at

@@ -1,7 +1,7 @@
 /* The Reduce operators, ArgMax and ArgMin. The `variant` of each is its pl_fold_kind. */
 #include "ops/math/elementwise.h"
-#include "ops/math/fold.h"
 #include "ops/math/reduce_vjp.h"
+#include "ops/math/reduction.h"
 #include "ops/math/symbolic.h"
 
 #include <float.h>

@@ -2,7 +2,7 @@
 #ifndef PL_OPS_MATH_REDUCE_VJP_H
 #define PL_OPS_MATH_REDUCE_VJP_H
 
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 
 void pl_vjp_reduce_sum(pl_vjp *c);
 void pl_vjp_reduce_mean(pl_vjp *c);

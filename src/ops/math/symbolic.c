@@ -3,9 +3,9 @@
  * product could, so such an element is multiplied no further. */
 #include "ops/math/symbolic.h"
 
-#include "ops/contents.h"
+#include "ops/core/contents.h"
 #include "ops/math/elementwise.h"
-#include "ops/math/fold.h"
+#include "ops/math/reduction.h"
 
 #include <math.h>
 

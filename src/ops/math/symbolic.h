@@ -2,7 +2,7 @@
 #ifndef PL_OPS_MATH_SYMBOLIC_H
 #define PL_OPS_MATH_SYMBOLIC_H
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 /* For an elementwise operator whose variant is its function. It passes over those it cannot follow.
  */

@@ -3,7 +3,7 @@
 #define PL_OPS_ML_COLUMN_H
 
 #include "base/map.h"
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 /* The first attribute whose name starts with `prefix` and that holds any numbers or strings, as a
  * borrowed vector, which may be unaligned. With no such attribute it is empty and of no type. So

@@ -1,6 +1,6 @@
 /* Operators that look each element up among categories. */
 #include "base/convert.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/ml/column.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PL_OPS_ML_FOREST_H
 #define PL_OPS_ML_FOREST_H
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 /* How a feature can compare with a threshold. A test is the set of these for which it holds. */
 enum {

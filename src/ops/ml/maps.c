@@ -1,7 +1,7 @@
 /* Operators between tensors and maps. They make their own outputs, and so check their own inputs.
  */
 #include "base/convert.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/math/numerals.h"
 #include "ops/ml/column.h"
 #include "ops/tensor/move.h"

@@ -3,7 +3,7 @@
 #ifndef PL_OPS_ML_PREDICTOR_H
 #define PL_OPS_ML_PREDICTOR_H
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/ml/column.h"
 
 /* The `variant` of a predictor's descriptor. */

@@ -2,8 +2,8 @@
 #ifndef PL_OPS_NN_GRADIENTS_H
 #define PL_OPS_NN_GRADIENTS_H
 
+#include "ops/core/vjp.h"
 #include "ops/nn/window.h"
-#include "ops/vjp.h"
 
 /* For Conv and ConvTranspose, whose variant is their pl_direction. */
 void pl_vjp_convolution(pl_vjp *c);

@@ -2,9 +2,9 @@
  * computed in float32, or in float64 for float64 data, whatever `stash_type` says. */
 #include "base/convert.h"
 #include "kernels/normalize.h"
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Softmax, LogSoftmax and Hardmax. */
 #include "kernels/normalize.h"
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 #define PL_OPS_NN_WINDOW_H
 
 #include "kernels/window.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 /* Which way a node goes between the image and the window's positions. */
 typedef enum pl_direction { PL_FORWARD, PL_TRANSPOSED } pl_direction;

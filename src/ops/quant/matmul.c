@@ -1,5 +1,5 @@
 /* Matrix products of 8-bit integers. */
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 

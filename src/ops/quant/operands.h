@@ -3,8 +3,8 @@
 #define PL_OPS_QUANT_OPERANDS_H
 
 #include "kernels/int8.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 #define PL_ROUNDS "it works on rounded integers"
 

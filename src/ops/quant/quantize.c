@@ -1,8 +1,8 @@
 /* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. */
 #include "base/convert.h"
 #include "kernels/int8.h"
+#include "ops/core/vjp.h"
 #include "ops/quant/operands.h"
-#include "ops/vjp.h"
 
 #include <inttypes.h>
 #include <math.h>

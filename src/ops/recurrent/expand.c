@@ -1,5 +1,5 @@
 /* RNN, GRU and LSTM as Scans. The input's share of the gates is one product ahead of the Scan. */
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 #include "ops/recurrent/recurrent.h"
 
 #include <math.h>

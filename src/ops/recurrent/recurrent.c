@@ -1,7 +1,7 @@
 /* RNN, GRU and LSTM: their attributes and their shapes. */
 #include "ops/recurrent/recurrent.h"
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 #include <math.h>
 #include <string.h>

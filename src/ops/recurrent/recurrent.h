@@ -2,7 +2,7 @@
 #ifndef PL_OPS_RECURRENT_RECURRENT_H
 #define PL_OPS_RECURRENT_RECURRENT_H
 
-#include "ops/op.h"
+#include "ops/core/op.h"
 
 /* An operator's `variant` is its number of gates. */
 typedef enum pl_cell_kind { PL_RNN = 1, PL_GRU = 3, PL_LSTM = 4 } pl_cell_kind;

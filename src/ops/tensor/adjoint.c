@@ -1,6 +1,6 @@
 #include "ops/tensor/adjoint.h"
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 pl_value *pl_zeros(pl_builder *b, pl_value *like, pl_value *shape) {
     return pl_emit2(b, "Expand", pl_scalar_like(b, like, 0), shape);

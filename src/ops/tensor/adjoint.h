@@ -3,7 +3,7 @@
 #ifndef PL_OPS_TENSOR_ADJOINT_H
 #define PL_OPS_TENSOR_ADJOINT_H
 
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 
 /* Zeros of the element type of `like`, in a computed shape. */
 pl_value *pl_zeros(pl_builder *b, pl_value *like, pl_value *shape);

@@ -1,8 +1,8 @@
 /* The ai.plait operators, which reshape by other frameworks' rules, and their lowering to ONNX's.
  */
-#include "ops/infer.h"
+#include "ops/core/infer.h"
+#include "ops/core/vjp.h"
 #include "ops/tensor/reshape.h"
-#include "ops/vjp.h"
 #include "shape/reshape.h"
 
 #include <math.h>

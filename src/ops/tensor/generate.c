@@ -1,8 +1,8 @@
 /* Operators that make a tensor from a shape or a few numbers. */
 #include "base/convert.h"
-#include "ops/contents.h"
+#include "ops/core/contents.h"
+#include "ops/core/vjp.h"
 #include "ops/tensor/move.h"
-#include "ops/vjp.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* ImageDecoder */
-#include "base/image/image.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "codecs/picture.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 #include <string.h>
 

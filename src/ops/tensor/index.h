@@ -2,7 +2,7 @@
 #ifndef PL_OPS_TENSOR_INDEX_H
 #define PL_OPS_TENSOR_INDEX_H
 
-#include "base/walk.h"
+#include "base/strided.h"
 #include "ops/tensor/move.h"
 
 /* In all of these, input 0 is the data and input 1 the indices. */

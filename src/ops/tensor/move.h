@@ -2,8 +2,8 @@
 #ifndef PL_OPS_TENSOR_MOVE_H
 #define PL_OPS_TENSOR_MOVE_H
 
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef PL_OPS_TENSOR_RESAMPLE_H
 #define PL_OPS_TENSOR_RESAMPLE_H
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 typedef enum pl_filter { PL_FILTER_NEAREST, PL_FILTER_LINEAR, PL_FILTER_CUBIC } pl_filter;
 

@@ -1,9 +1,9 @@
 /* Operators that give the same elements, in the same order, another shape. All are views. */
 #include "shape/reshape.h"
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 #include "ops/tensor/reshape.h"
-#include "ops/vjp.h"
 
 plait_status pl_run_reshape(pl_run *c) {
     const pl_tensor *x = c->in[0];

@@ -2,7 +2,7 @@
 #ifndef PL_OPS_TENSOR_RESHAPE_H
 #define PL_OPS_TENSOR_RESHAPE_H
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 /* Gives output 0 the elements of input 0: as a view, unless the input's strides rule that out. */
 plait_status pl_run_reshape(pl_run *c);

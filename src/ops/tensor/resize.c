@@ -1,5 +1,5 @@
 /* Resize and Upsample: their arguments, sizes and gradient. The arithmetic is in resample.c. */
-#include "ops/contents.h"
+#include "ops/core/contents.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"

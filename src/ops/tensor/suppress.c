@@ -1,6 +1,6 @@
 /* NonMaxSuppression. */
-#include "ops/infer.h"
-#include "ops/run.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 #include "ops/tensor/ranking.h"
 
 enum { BOXES, SCORES, MOST_PER_CLASS, OVERLAP_LIMIT, SCORE_LIMIT };

@@ -1,6 +1,6 @@
 /* Transpose, Expand and Split, which only change strides and offsets. */
+#include "ops/core/vjp.h"
 #include "ops/tensor/move.h"
-#include "ops/vjp.h"
 
 /* Transpose */
 

@@ -1,5 +1,5 @@
 /* TfIdfVectorizer: counts the n-grams of each row that are in a pool. */
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/ml/column.h"
 #include "ops/tensor/move.h"
 

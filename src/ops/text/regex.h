@@ -2,7 +2,7 @@
 #ifndef PL_OPS_TEXT_REGEX_H
 #define PL_OPS_TEXT_REGEX_H
 
-#include "ops/run.h"
+#include "ops/core/run.h"
 
 typedef struct pl_regex pl_regex;
 typedef struct pl_matcher pl_matcher;

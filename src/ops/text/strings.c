@@ -1,5 +1,5 @@
 /* Operators that join, match and normalise strings. */
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/ml/column.h"
 #include "ops/tensor/move.h"
 #include "ops/text/regex.h"

@@ -1,6 +1,6 @@
 /* Operators that cut each string into tokens, which go along a new last axis. */
 #include "base/memory.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "ops/text/regex.h"
 
 #include <string.h>

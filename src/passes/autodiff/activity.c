@@ -3,7 +3,7 @@
 #include "passes/autodiff/activity.h"
 
 #include "base/memory.h"
-#include "ops/op.h"
+#include "ops/core/op.h"
 
 bool pl_value_set_has(const pl_value_set *set, const pl_value *value) {
     return value && pl_map_find(&set->members, &value->id, sizeof value->id);

@@ -1,8 +1,8 @@
 #include "passes/autodiff/derive.h"
 
 #include "base/memory.h"
-#include "ops/typing.h"
-#include "ops/vjp.h"
+#include "ops/core/typing.h"
+#include "ops/core/vjp.h"
 #include "passes/autodiff/activity.h"
 #include "passes/autodiff/ranks.h"
 

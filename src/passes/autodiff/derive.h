@@ -5,7 +5,7 @@
 #ifndef PL_PASSES_AUTODIFF_DERIVE_H
 #define PL_PASSES_AUTODIFF_DERIVE_H
 
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 
 /* Reverse mode: from a gradient for each of `of` to one for each of `wrt`. Nodes whose id is under
  * `first_node` are taken as they are, with no path through them. */

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "ir/clone.h"
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/derive.h"
 #include "passes/autodiff/gather.h"

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "ir/clone.h"
-#include "ops/typing.h"
-#include "ops/vjp.h"
+#include "ops/core/typing.h"
+#include "ops/core/vjp.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/activity.h"
 #include "passes/autodiff/derive.h"

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "ir/clone.h"
-#include "ops/formula.h"
-#include "ops/schema.h"
+#include "ops/core/formula.h"
+#include "ops/core/schema.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/gather.h"
 #include "passes/autodiff/select.h"

@@ -1,6 +1,6 @@
 #include "passes/autodiff/quantized.h"
 
-#include "passes/fuse/match.h"
+#include "passes/match.h"
 
 #include <math.h>
 

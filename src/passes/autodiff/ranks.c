@@ -1,7 +1,7 @@
 #include "passes/autodiff/ranks.h"
 
 #include "base/memory.h"
-#include "ops/ranks.h"
+#include "ops/core/ranks.h"
 #include "passes/autodiff/derive.h"
 
 enum { HIGHEST_RANK = 6 };

@@ -2,7 +2,7 @@
 #ifndef PL_PASSES_AUTODIFF_RANKS_H
 #define PL_PASSES_AUTODIFF_RANKS_H
 
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 
 /* The position of the first input that is a tensor of unknown rank, or -1. */
 int pl_unranked_input(const pl_node *node);

@@ -1,7 +1,7 @@
 #include "passes/autodiff/sizes.h"
 
 #include "base/map.h"
-#include "ops/formula.h"
+#include "ops/core/formula.h"
 #include "passes/verify.h"
 #include "shape/symbols.h"
 

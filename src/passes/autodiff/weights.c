@@ -3,7 +3,7 @@
 #include "passes/autodiff/weights.h"
 
 #include "ir/edit.h"
-#include "ops/op.h"
+#include "ops/core/op.h"
 
 #include <ctype.h>
 #include <math.h>

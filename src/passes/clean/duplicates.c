@@ -2,7 +2,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "ir/edit.h"
-#include "ops/op.h"
+#include "ops/core/op.h"
 #include "passes/clean.h"
 #include "passes/verify.h"
 

@@ -1,8 +1,8 @@
 #include "base/memory.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
-#include "ops/evaluate.h"
-#include "ops/typing.h"
+#include "ops/core/evaluate.h"
+#include "ops/core/typing.h"
 #include "passes/clean.h"
 #include "passes/verify.h"
 

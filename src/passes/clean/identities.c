@@ -1,5 +1,5 @@
 #include "ir/edit.h"
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 #include "passes/clean.h"
 #include "passes/verify.h"
 

@@ -7,7 +7,7 @@
 #ifndef PL_PASSES_FIX_FIXER_H
 #define PL_PASSES_FIX_FIXER_H
 
-#include "ops/emit.h"
+#include "ops/core/emit.h"
 #include "passes/fix.h"
 
 /* Where the batch is in a value, or in each item of a sequence. */

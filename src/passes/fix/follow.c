@@ -4,7 +4,7 @@
  * the nodes that use the result. Should one of them need another place after all, the batch is
  * moved there, so a poor guess costs speed and never truth. A batch that is known to lie on an axis
  * is not moved off it: a node that works along that axis does mix samples. */
-#include "ops/op.h"
+#include "ops/core/op.h"
 #include "passes/fix/fixer.h"
 
 #include <string.h>

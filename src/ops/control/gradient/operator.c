@@ -1,7 +1,7 @@
 /* The standard's Gradient operator, as far as inference. A pass then replaces it. */
-#include "ops/infer.h"
-#include "ops/run.h"
-#include "ops/vjp.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/core/vjp.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "ops/control/gradient/replay.h"
 
 #include "ir/clone.h"
-#include "ops/typing.h"
+#include "ops/core/typing.h"
 #include "shape/symbols.h"
 
 pl_value **pl_new_values(pl_builder *b, int count) {

@@ -7,7 +7,7 @@
 #ifndef PL_OPS_CONTROL_GRADIENT_REPLAY_H
 #define PL_OPS_CONTROL_GRADIENT_REPLAY_H
 
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 
 typedef struct pl_replay {
     pl_vjp *c;

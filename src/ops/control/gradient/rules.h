@@ -3,7 +3,7 @@
 #ifndef PL_OPS_CONTROL_GRADIENT_RULES_H
 #define PL_OPS_CONTROL_GRADIENT_RULES_H
 
-#include "ops/vjp.h"
+#include "ops/core/vjp.h"
 
 void pl_vjp_if(pl_vjp *c);
 

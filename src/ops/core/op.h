@@ -1,0 +1,123 @@
+/* An operator: one constant descriptor that serves running, checking and differentiating.
+ *
+ * A family is a file that defines `const pl_op pl_NAME_ops[]`, ended by `{0}`, and has a line in
+ * families.inc. Arity, attribute kinds and element types are checked against the operator's schema
+ * before any of its functions is called; everything else about a node is theirs to check. */
+#ifndef PL_OPS_CORE_OP_H
+#define PL_OPS_CORE_OP_H
+
+#include "ir/ir.h"
+
+#define PL_ML_DOMAIN "ai.onnx.ml"
+#define PL_PREVIEW_DOMAIN "ai.onnx.preview"
+#define PL_TRAINING_DOMAIN "ai.onnx.preview.training"
+#define PL_MICROSOFT_DOMAIN "com.microsoft"
+#define PL_DIALECT_DOMAIN "ai.plait"
+/* Operators that only the optimiser makes. No file may hold them. */
+#define PL_FUSED_DOMAIN "ai.plait.fused"
+
+typedef struct pl_infer pl_infer;     /* infer.h */
+typedef struct pl_prepare pl_prepare; /* run.h */
+typedef struct pl_run pl_run;         /* run.h */
+typedef struct pl_builder pl_builder; /* emit.h */
+typedef struct pl_vjp pl_vjp;         /* vjp.h */
+
+/* An operator's functions may index this many inputs and outputs, however few the node has. */
+enum { PL_READABLE_INPUTS = 32, PL_READABLE_OUTPUTS = 8 };
+
+/* A set of a node's inputs. The top bit stands for all the inputs from there on. */
+typedef uint32_t pl_inputs;
+#define PL_INPUT(index) ((pl_inputs)1 << (index))
+#define PL_ALL_INPUTS (~(pl_inputs)0)
+
+static inline bool pl_inputs_have(pl_inputs set, int index) {
+    return (set >> (index < 31 ? index : 31) & 1) != 0;
+}
+
+enum {
+    /* `run` gets its outputs described but not allocated, and points them at its inputs. */
+    PL_OP_VIEW = 1 << 0,
+    /* At run time `infer` is not called, and `run` makes the outputs: for operators on containers
+     * and for control flow. Only these may be given inputs that are not tensors. */
+    PL_OP_MAKES_OUTPUTS = 1 << 1,
+    /* `infer` copes with inputs of unknown kind, element type or rank. Without this it is skipped
+     * for those, and the outputs are unknown too. */
+    PL_OP_UNRANKED = 1 << 2,
+    /* Equal inputs may give different outputs, so it is never folded or merged. */
+    PL_OP_RANDOM = 1 << 3,
+    /* Each output element depends only on the inputs' elements at its broadcast position. */
+    PL_OP_ELEMENTWISE = 1 << 4,
+    /* Its gradient is zero wherever it exists, as for Floor and Shape. */
+    PL_OP_ZERO_GRADIENT = 1 << 5,
+    /* Only the shapes of its inputs matter, not their elements. */
+    PL_OP_READS_SHAPE = 1 << 6,
+};
+
+typedef struct pl_op {
+    const char *name;
+    const char *domain; /* NULL for ONNX's own. */
+    int since;          /* The oldest opset that it supports; 0 for all. */
+    unsigned flags;
+
+    /* The functions below know only the newest meaning. A node of an opset before `upgrade_before`
+     * goes through `upgrade` first, which works like `expand`; what it emits has the newest
+     * meaning. */
+    int upgrade_before;
+    void (*upgrade)(pl_builder *b, const pl_node *node, pl_value **out);
+
+    /* Optional: whether a node has a form that a late opset added, and that `lower` writes in
+     * the forms that were there before. So the other functions and the passes never meet it, and
+     * what plait saves needs no late opset. It is asked once the inputs have their types. */
+    bool (*has_late_form)(const pl_node *node);
+    void (*lower)(pl_builder *b, const pl_node *node, pl_value **out);
+
+    /* Emits the same computation in simpler standard operators, setting out[i] for each output that
+     * the node has. An operator without `run` is always expanded, and needs nothing else. One with
+     * `run` is expanded to differentiate it, if it has no `vjp`, and to write standard ONNX. */
+    void (*expand)(pl_builder *b, const pl_node *node, pl_value **out);
+
+    /* The shape rule, for the static pass and for run time. It checks all that `run` relies on. */
+    void (*infer)(pl_infer *c);
+
+    /* Symbolic elements of the outputs; called after `infer`, in the static pass alone. An operator
+     * that merely rearranges the elements of the inputs in `moves` needs no such rule. */
+    void (*contents)(pl_infer *c);
+    pl_inputs moves;
+
+    /* Optional: work that is done once for a node, such as packing weights. */
+    plait_status (*prepare)(pl_prepare *c);
+    plait_status (*run)(pl_run *c);
+
+    /* The float and integer types that `run` computes in; 0 for any. Inputs and outputs of another
+     * float type are converted to and from the narrowest float type here that holds them, or else
+     * the widest. Likewise other integer types go through int64, if that is here. */
+    pl_dtypes computes_in;
+    /* Inputs that `run` takes as they are, strided, unaligned and unconverted. Others are dense. */
+    pl_inputs any_layout;
+    /* Inputs whose memory may serve as output 0 when they have its type and shape and are dying. */
+    pl_inputs overwrites;
+
+    /* The gradient rule, or why there is none. It needs neither if it has `expand` or
+     * PL_OP_ZERO_GRADIENT, or if it never takes floats to floats. */
+    void (*vjp)(pl_vjp *c);
+    const char *no_gradient;
+
+    /* Optional: the multiplications and additions in one run, from the node's inferred types. */
+    pl_dim (*flops)(pl_algebra *algebra, const pl_node *node);
+
+    /* For functions that several operators share, to tell which one they serve. */
+    int variant;
+    const void *traits;
+} pl_op;
+
+/* The built-in operator of that name, or NULL. `domain` is "" for ONNX's own. */
+const pl_op *pl_op_find(const char *domain, const char *name);
+
+/* The built-in operators, sorted by domain and name. */
+int pl_op_count(void);
+const pl_op *pl_op_at(int index);
+
+/* An operator's domain, "" for ONNX's own. */
+const char *pl_op_domain(const pl_op *op);
+
+#endif

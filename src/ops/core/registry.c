@@ -1,0 +1,52 @@
+#include "ops/core/op.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PL_FAMILY(name) extern const pl_op pl_##name##_ops[];
+#include "ops/core/families.inc"
+#undef PL_FAMILY
+
+static const pl_op *const families[] = {
+#define PL_FAMILY(name) pl_##name##_ops,
+#include "ops/core/families.inc"
+#undef PL_FAMILY
+};
+
+static const pl_op *sorted[512];
+static int sorted_count;
+
+const char *pl_op_domain(const pl_op *op) {
+    return op->domain ? op->domain : "";
+}
+
+static int compare_ops(const void *left, const void *right) {
+    const pl_op *a = *(const pl_op *const *)left, *b = *(const pl_op *const *)right;
+    int order = strcmp(pl_op_domain(a), pl_op_domain(b));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void sort_ops(void) {
+    for (int i = 0; i < PL_COUNT(families); i++)
+        for (const pl_op *op = families[i]; op->name && sorted_count < PL_COUNT(sorted); op++)
+            sorted[sorted_count++] = op;
+    qsort(sorted, (size_t)sorted_count, sizeof(const pl_op *), compare_ops);
+}
+
+int pl_op_count(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, sort_ops);
+    return sorted_count;
+}
+
+const pl_op *pl_op_at(int index) {
+    return index < pl_op_count() ? sorted[index] : NULL;
+}
+
+const pl_op *pl_op_find(const char *domain, const char *name) {
+    const pl_op wanted = {.name = name, .domain = domain}, *key = &wanted;
+    const pl_op **found =
+        bsearch(&key, sorted, (size_t)pl_op_count(), sizeof(const pl_op *), compare_ops);
+    return found ? *found : NULL;
+}

@@ -1,0 +1,36 @@
+/* Rewriting a typed model for the CPU: its number formats, its layout and its fused kernels. */
+#ifndef PL_PASSES_LOWER_H
+#define PL_PASSES_LOWER_H
+
+#include "ir/ir.h"
+
+/* Replaces each integer tensor whose elements are formulas in the input sizes by one Sizes node.
+ * The chains that computed it die, and with them the Shape nodes that would block other fusions. */
+plait_status pl_fuse_sizes(pl_env *env, pl_model *model);
+
+/* Keeps float16 values in float32 from one operator to the next, converting only at the edges. The
+ * constant weights of products stay float16, so it comes ahead of constant folding. */
+plait_status pl_widen_halves(pl_env *env, pl_model *model);
+
+/* Does on integers what is written as DequantizeLinear, a float operator and QuantizeLinear, and
+ * joins an integer product to the scaling that follows it. It too comes ahead of folding. */
+plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
+
+/* Makes convolutional networks channels-last, with fused operators.
+ *
+ * Each operator that slides a window becomes a fused one between two Transposes. The later ones are
+ * sunk through whatever follows until they meet the earlier ones and cancel. What remains of them
+ * costs nothing until an operator needs its input dense.
+ *
+ * It comes after pl_fuse_activations(), and before fusions that look for work along the last axis.
+ */
+plait_status pl_fuse_images(pl_env *env, pl_model *model);
+
+/* Has every fused convolution computed directly, without Winograd's method. */
+plait_status pl_forbid_winograd(pl_env *env, pl_model *model);
+
+/* Joins connected elementwise nodes into one. It hides the nodes that it takes, so it comes after
+ * the fusions that look for them. */
+plait_status pl_fuse_elementwise(pl_env *env, pl_model *model);
+
+#endif

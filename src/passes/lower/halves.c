@@ -1,0 +1,108 @@
+/* A node is widened where it stands: its float16 inputs are replaced by float32 ones, and each of
+ * its outputs becomes float32, with a Cast back for the users. Users that are widened in their turn
+ * reach past that Cast, which then dies. So arithmetic is more precise than the model asks; but the
+ * model's own Casts still round, and step functions see their inputs rounded. */
+#include "passes/lower.h"
+#include "passes/match.h"
+#include "passes/verify.h"
+
+typedef struct widener {
+    pl_env *env;
+    int first_new_node;
+} widener;
+
+static bool is_half(const pl_value *value) {
+    return value && value->type.kind == PL_TYPE_TENSOR && value->type.dtype == PLAIT_FLOAT16;
+}
+
+/* The float32 value that this pass narrowed to `value`, or NULL. */
+static pl_value *wide_source(const widener *self, const pl_value *value) {
+    const pl_node *cast = pl_made_by(value, "Cast");
+    return cast && cast->id >= self->first_new_node ? pl_input(cast, 0) : NULL;
+}
+
+static bool is_product(const pl_node *node) {
+    return pl_node_is(node, "MatMul") || pl_node_is(node, "Gemm");
+}
+
+static bool is_half_matrix(const pl_value *value) {
+    return is_half(value) && pl_constant(value) && value->type.rank == 2;
+}
+
+/* Moving elements is cheaper in float16, so such a node is widened only if its data already is. */
+static bool should_widen(const widener *self, const pl_node *node) {
+    const pl_op *op = node->op;
+    bool moves = op->moves || op->any_layout == PL_ALL_INPUTS || op->flags & PL_OP_READS_SHAPE;
+    bool computes = op->flags & PL_OP_ELEMENTWISE || (op->computes_in & PL_F32 && !op->moves);
+    if (node->fault || !op->run || op->flags & (PL_OP_MAKES_OUTPUTS | PL_OP_RANDOM) ||
+        !(moves || computes) || pl_is_step_function(node) || pl_node_is(node, "BitCast"))
+        return false;
+    bool any_half = false, any_narrow = false;
+    for (int i = 0; i < node->input_count; i++) {
+        const pl_value *input = pl_input(node, i);
+        if (!is_half(input)) continue;
+        any_half = any_half || computes || wide_source(self, input);
+        any_narrow = any_narrow || !(wide_source(self, input) || pl_constant(input));
+    }
+    if (pl_node_is(node, "Cast"))
+        return wide_source(self, pl_input(node, 0)) && !is_half(node->outputs[0]);
+    return any_half && (computes || !any_narrow);
+}
+
+static pl_value *widened(const widener *self, pl_builder *b, pl_value *half) {
+    pl_value *wide = wide_source(self, half);
+    if (wide) return wide;
+    pl_tensor floats;
+    if (!pl_constant(half) ||
+        pl_tensor_dense(b->env, NULL, pl_constant(half), PLAIT_FLOAT32, &floats))
+        return pl_cast(b, half, PLAIT_FLOAT32);
+    pl_value *constant = pl_emit_tensor(b, &floats);
+    pl_tensor_release(&floats);
+    pl_tensor_evict(pl_constant(half));
+    return constant;
+}
+
+static void widen_output(pl_builder *after, pl_value *output) {
+    output->type = pl_type_without_elements(&output->type);
+    output->type.dtype = PLAIT_FLOAT32;
+    pl_value *narrow = pl_cast(after, output, PLAIT_FLOAT16);
+    if (pl_failed(after->env)) return;
+    pl_value_replace(output, narrow);
+    pl_node_set_input(after->env, narrow->producer, 0, output);
+}
+
+static void widen_node(const widener *self, pl_node *node) {
+    pl_builder b = pl_builder_before(self->env, node);
+    for (int i = 0; i < node->input_count && !pl_failed(b.env); i++) {
+        pl_value *input = pl_input(node, i);
+        if (!is_half(input) || (i == 1 && is_product(node) && is_half_matrix(input))) continue;
+        pl_value *wide = widened(self, &b, input);
+        if (!pl_failed(b.env)) pl_node_set_input(b.env, node, i, wide);
+    }
+    b.before = node->next;
+    for (int i = 0; i < node->output_count && !pl_failed(b.env); i++)
+        if (is_half(node->outputs[i])) widen_output(&b, node->outputs[i]);
+}
+
+/* A product packs its weights from any float type, though its schema wants both sides alike. */
+static void keep_weights_narrow(pl_env *env, pl_node *product) {
+    const pl_node *cast = pl_made_by(pl_input(product, 1), "Cast");
+    if (cast && is_half_matrix(pl_input(cast, 0)) && cast->outputs[0]->type.dtype == PLAIT_FLOAT32)
+        pl_node_set_input(env, product, 1, pl_input(cast, 0));
+    if (is_half_matrix(pl_input(product, 1))) product->schema = NULL;
+}
+
+static plait_status widen_graph(void *user, pl_graph *graph) {
+    const widener *self = user;
+    for (pl_node *node = graph->first; node && !pl_failed(self->env); node = node->next) {
+        if (node->id >= self->first_new_node) continue;
+        if (should_widen(self, node)) widen_node(self, node);
+        if (is_product(node) && !node->fault) keep_weights_narrow(self->env, node);
+    }
+    return pl_status(self->env);
+}
+
+plait_status pl_widen_halves(pl_env *env, pl_model *model) {
+    pl_visit_graphs(model->graph, widen_graph, &(widener){env, model->node_count});
+    return pl_end_pass(env, model, "widening float16");
+}

@@ -1,0 +1,52 @@
+/* What fusions share: a driver, and questions about a typed graph. Any value or node passed to a
+ * question may be NULL, and then the answer is no, so that questions can be chained. */
+#ifndef PL_PASSES_MATCH_H
+#define PL_PASSES_MATCH_H
+
+#include "ops/core/formula.h"
+
+/* Looks for a pattern around `node`, and replaces it if it is there. */
+typedef void pl_fusion(pl_env *env, pl_node *node);
+
+/* Offers each sound node of each graph to `fusion`, last first, so that a pattern is met before the
+ * patterns within it. */
+plait_status pl_fuse_each(pl_env *env, pl_model *model, pl_fusion *fusion);
+
+/* Unless there is an error, has `fused` take the place of `old`, and removes the nodes that only
+ * `old` needed. Those include its own node as soon as no other output is used, so emit all that
+ * goes ahead of that node first. */
+void pl_fuse_replace(pl_env *env, pl_value *old, pl_value *fused);
+
+/* Whether `value` is a ranked tensor of a type that is computed as float32. */
+bool pl_is_float32_like(const pl_value *value);
+
+/* The node that makes `value`, or that alone uses it, if that is the standard operator `op_type`.
+ */
+pl_node *pl_made_by(const pl_value *value, const char *op_type);
+pl_node *pl_only_used_by(const pl_value *value, const char *op_type);
+
+/* The input of a binary node that is not `value`; NULL if neither or both are. */
+pl_value *pl_other_input(const pl_node *node, const pl_value *value);
+
+/* Reads a constant of one element. */
+bool pl_scalar_value(const pl_value *value, double *out_number);
+
+/* Whether `value` is such a constant, and equals `number`. */
+bool pl_scalar_is(const pl_value *value, double number);
+
+/* If `value` is another value of the same shape, multiplied or divided by a finite constant other
+ * than 0, returns that value and multiplies `*factor` accordingly; otherwise NULL. */
+pl_value *pl_match_scaling(const pl_value *value, double *factor);
+
+/* Whether two sizes, or two values' shapes, are equal on every run. */
+bool pl_same_size(pl_env *env, const pl_value *in_model_of, pl_dim a, pl_dim b);
+bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b);
+
+/* Whether the result of `node` is constant between jumps, like a comparison's, Floor's or ArgMax's.
+ * Rounding in its inputs can then change it by much more than rounding. */
+bool pl_is_step_function(const pl_node *node);
+
+/* Whether `node` only gives its input 0 another shape. */
+bool pl_is_reshaping(const pl_node *node);
+
+#endif

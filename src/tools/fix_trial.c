@@ -1,0 +1,225 @@
+#include "tools/fix_trial.h"
+
+#include "base/memory.h"
+#include "base/value_ops.h"
+#include "ir/clone.h"
+#include "ir/edit.h"
+#include "runtime/session.h"
+#include "shape/symbols.h"
+#include "tools/random_inputs.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* The batch is this much larger than the frozen one, so that it is no multiple of any above 2. */
+enum { EXTRA_SAMPLES = 2 };
+
+/* One of the two models, compiled to give the values that are compared. */
+typedef struct runner {
+    pl_session *session;
+    int first_watched, output_count;
+    pl_nest *outputs;
+} runner;
+
+typedef struct trial {
+    pl_env *env;
+    const pl_repair *repair;
+    const char *name;
+    int64_t batch_size;
+    bool watches_all;
+    pl_nest inputs;         /* A dictionary. */
+    int64_t *symbol_values; /* Of the frozen model's symbols. */
+    runner frozen, freed;
+} trial;
+
+static bool is_watched(const trial *t, int index) {
+    return t->watches_all || t->repair->values[index].is_result;
+}
+
+static const pl_nest *find_input(const pl_nest *inputs, const pl_value *input) {
+    return pl_dict_find(inputs, (pl_key){.text = {input->name, strlen(input->name)}});
+}
+
+/* Running */
+
+static plait_status start(trial *t, const pl_model *model, runner *r) {
+    pl_model *copy;
+    PL_TRY(pl_model_clone(t->env, model, &copy));
+    r->first_watched = pl_graph_output_count(copy->graph);
+    for (int i = 0; i < t->repair->value_count && !pl_failed(t->env); i++)
+        if (is_watched(t, i))
+            pl_graph_add_output(t->env, copy->graph, pl_find_value(copy, t->repair->values[i].name),
+                                t->repair->values[i].name);
+    r->outputs =
+        pl_alloc_zeroed(t->env, (size_t)pl_graph_output_count(copy->graph), sizeof *r->outputs);
+    if (!pl_failed(t->env)) {
+        r->output_count = pl_graph_output_count(copy->graph);
+        pl_session_create(t->env, copy, &(pl_session_options){.plain = true}, &r->session);
+    }
+    pl_model_release(copy);
+    return pl_status(t->env);
+}
+
+static void drop_outputs(runner *r) {
+    for (int i = 0; i < r->output_count; i++)
+        pl_nest_release(&r->outputs[i]);
+}
+
+static void stop(runner *r) {
+    drop_outputs(r);
+    pl_free(r->outputs);
+    if (r->session) pl_session_destroy(r->session);
+    *r = (runner){0};
+}
+
+/* The axis of an input that holds the samples, or -1. */
+static int sample_axis(const trial *t, int input) {
+    const pl_declared *declared = t->repair->freed->graph->inputs[input]->declared;
+    for (int axis = 0; declared && declared->kind == PL_TYPE_TENSOR && axis < declared->rank;
+         axis++)
+        if (declared->dims[axis].name && strcmp(declared->dims[axis].name, t->name) == 0)
+            return axis;
+    return -1;
+}
+
+/* Runs a model on `count` samples from `first` on, going round to the start of the batch. */
+static plait_status run_samples(trial *t, runner *r, int64_t first, int64_t count) {
+    const pl_graph *graph = t->repair->freed->graph;
+    int64_t *indices = pl_alloc(t->env, (size_t)count, sizeof *indices);
+    pl_nest *parts = pl_alloc_zeroed(t->env, (size_t)graph->input_count, sizeof *parts);
+    const pl_nest **inputs = pl_alloc(t->env, (size_t)graph->input_count, sizeof(const pl_nest *));
+    for (int64_t i = 0; indices && i < count; i++)
+        indices[i] = (first + i) % t->batch_size;
+    for (int i = 0; i < graph->input_count && !pl_failed(t->env); i++) {
+        inputs[i] = find_input(&t->inputs, graph->inputs[i]);
+        if (!inputs[i] || sample_axis(t, i) < 0) continue;
+        pl_nest_index(t->env, inputs[i], sample_axis(t, i), indices, count, &parts[i]);
+        inputs[i] = &parts[i];
+    }
+    drop_outputs(r);
+    if (!pl_failed(t->env)) pl_session_run(t->env, r->session, inputs, NULL, r->outputs);
+    for (int i = 0; parts && i < graph->input_count; i++)
+        pl_nest_release(&parts[i]);
+    pl_free(indices);
+    pl_free(parts);
+    pl_free(inputs);
+    return pl_status(t->env);
+}
+
+/* Comparing */
+
+/* Sums may be taken in another order, so the tolerance is a share of the largest element. */
+static double tolerance_for(const pl_tensor *expected, plait_dtype dtype) {
+    double largest = 0;
+    for (int64_t i = 0, count = pl_tensor_count(expected); i < count; i++) {
+        double magnitude = fabs(((const double *)expected->data)[i]);
+        if (magnitude > largest && magnitude < 1e30) largest = magnitude;
+    }
+    if (!pl_dtype_is_float(dtype)) return 0;
+    return largest * (pl_dtype_bits(dtype) < 32 ? 2e-2 : 2e-4);
+}
+
+/* Both are [ahead, samples, stride]. Returns the first sample that differs, or -1. */
+static int64_t find_difference(const trial *t, const pl_tensor *expected, const pl_tensor *actual,
+                               int64_t first, int64_t stride, double tolerance) {
+    int64_t size = t->repair->frozen_size, count = pl_tensor_count(expected);
+    if (count / size * t->batch_size != pl_tensor_count(actual)) return first;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t sample = (first + i / stride % size) % t->batch_size;
+        int64_t at = (i / stride / size * t->batch_size + sample) * stride + i % stride;
+        double a = ((const double *)expected->data)[i], b = ((const double *)actual->data)[at];
+        if (a != b && !(fabs(a - b) <= tolerance) && !(isnan(a) && isnan(b))) return sample;
+    }
+    return -1;
+}
+
+static plait_status compare(trial *t, const pl_batched_value *value, const pl_tensor *frozen,
+                            const pl_tensor *freed, int64_t first) {
+    int64_t stride, sample = first;
+    pl_tensor expected = {0}, actual = {0};
+    if (pl_tensor_count(frozen) == 0 && pl_tensor_count(freed) == 0) return PLAIT_OK;
+    if (pl_dim_evaluate(value->place.inner, t->symbol_values, &stride) &&
+        !__builtin_mul_overflow(
+            stride, pl_product(frozen->dims, value->place.axis + 1, frozen->rank), &stride) &&
+        stride > 0 && pl_tensor_count(frozen) / stride % t->repair->frozen_size == 0 &&
+        pl_tensor_count(frozen) % stride == 0 &&
+        !pl_tensor_dense(t->env, NULL, frozen, PLAIT_FLOAT64, &expected) &&
+        !pl_tensor_dense(t->env, NULL, freed, PLAIT_FLOAT64, &actual))
+        sample = find_difference(t, &expected, &actual, first, stride,
+                                 tolerance_for(&expected, frozen->dtype));
+    pl_tensor_release(&expected);
+    pl_tensor_release(&actual);
+    if (sample < 0) return PLAIT_OK;
+    return pl_fail(t->env, PLAIT_INVALID_MODEL,
+                   "%s does not treat each sample alone and alike: in a batch of %" PRId64
+                   ", sample %" PRId64 " of '%s' is not what the original model gives",
+                   value->node.text, t->batch_size, sample, value->name);
+}
+
+static plait_status compare_all(trial *t) {
+    int64_t size = t->repair->frozen_size;
+    PL_TRY(start(t, t->repair->frozen, &t->frozen));
+    PL_TRY(start(t, t->repair->freed, &t->freed));
+    for (int64_t first = 0; first < t->batch_size; first += size) {
+        if (run_samples(t, &t->frozen, first, size))
+            return pl_error_prefix(
+                t->env, "a repair cannot be verified, as the model does not run on made-up inputs");
+        if (first == 0 && run_samples(t, &t->freed, 0, t->batch_size))
+            return pl_error_prefix(t->env, "at a size of %" PRId64, t->batch_size);
+        for (int i = 0, at = t->frozen.first_watched; i < t->repair->value_count; i++) {
+            if (!is_watched(t, i)) continue;
+            PL_TRY(compare(t, &t->repair->values[i], &t->frozen.outputs[at].tensor,
+                           &t->freed.outputs[at].tensor, first));
+            at++;
+        }
+    }
+    return PLAIT_OK;
+}
+
+/* The trial */
+
+static plait_status make_inputs(trial *t, const pl_analysis_options *options) {
+    const pl_model *typed = t->repair->typed;
+    int count = options->fixed_count;
+    pl_fixed_size *sizes = pl_alloc(t->env, (size_t)count + 1, sizeof *sizes);
+    if (!sizes) return pl_status(t->env);
+    for (int i = 0; i < count; i++)
+        sizes[i] = options->fixed[i];
+    sizes[count] = (pl_fixed_size){t->name, t->batch_size};
+    pl_add_random_inputs(t->env, t->repair->freed, sizes, count + 1, 0, &t->inputs);
+    pl_free(sizes);
+
+    t->symbol_values =
+        pl_alloc_zeroed(t->env, (size_t)pl_symbol_count(typed->symbols), sizeof(int64_t));
+    for (int i = 0; i < pl_symbol_count(typed->symbols) && !pl_failed(t->env); i++) {
+        const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
+        const pl_nest *input = find_input(&t->inputs, typed->graph->inputs[symbol->input]);
+        if (input) t->symbol_values[i] = input->tensor.dims[symbol->axis];
+    }
+    return pl_status(t->env);
+}
+
+/* Compares again with every value watched, to find the node at which the two models part. */
+static void find_culprit(trial *t) {
+    plait_error first_found = t->env->error;
+    stop(&t->frozen);
+    stop(&t->freed);
+    t->watches_all = true;
+    if (pl_error_recover(t->env) == PLAIT_OK && compare_all(t) != PLAIT_INVALID_MODEL)
+        t->env->error = first_found;
+}
+
+plait_status pl_try_repair(pl_env *env, const pl_repair *repair, const char *name,
+                           const pl_analysis_options *options) {
+    trial t = {env, repair, name, .inputs = {.kind = PLAIT_DICT}};
+    if (__builtin_add_overflow(repair->frozen_size, EXTRA_SAMPLES, &t.batch_size))
+        return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "the size is too large to try");
+    if (make_inputs(&t, options) == PLAIT_OK && compare_all(&t) == PLAIT_INVALID_MODEL)
+        find_culprit(&t);
+    stop(&t.frozen);
+    stop(&t.freed);
+    pl_nest_release(&t.inputs);
+    pl_free(t.symbol_values);
+    return pl_status(env);
+}

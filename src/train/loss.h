@@ -1,0 +1,16 @@
+/* The losses that training minimises. */
+#ifndef PL_TRAIN_LOSS_H
+#define PL_TRAIN_LOSS_H
+
+#include "ops/core/emit.h"
+#include "plait/train.h"
+
+typedef struct pl_measures {
+    pl_value *loss, *accuracy; /* Scalars. */
+    int64_t classes; /* What class numbers in the target must be under; 0 if it holds none. */
+} pl_measures;
+
+/* Compares `output` with `target`, whose rank is known. */
+pl_measures pl_emit_loss(pl_builder *b, plait_loss loss, pl_value *output, pl_value *target);
+
+#endif

@@ -1,0 +1,160 @@
+#include "train/update.h"
+
+#include "base/memory.h"
+#include "base/value_ops.h"
+#include "kernels/optimizer.h"
+
+#include <math.h>
+
+enum { BLOCK_ELEMENTS = 16384 };
+
+typedef struct pl_block {
+    size_t tensor;
+    int64_t start, count;
+    double sum_of_squares;
+} pl_block;
+
+/* Setting up */
+
+/* Fills in a default for a plain 0, and checks that the setting is at least 0 and under `limit`. */
+static void settle(pl_env *env, const char *name, double *setting, double fallback, double limit) {
+    if (*setting == 0) *setting = signbit(*setting) ? 0 : fallback;
+    if (!(*setting >= 0 && *setting < limit))
+        pl_fail(env, PLAIT_INVALID_ARGUMENT, "%s cannot be %g", name, *setting);
+}
+
+static plait_status settle_all(pl_env *env, plait_trainer_options *s) {
+    bool is_adamw = s->optimizer == PLAIT_ADAMW;
+    if (!is_adamw && s->optimizer != PLAIT_SGD)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is no optimiser %d", (int)s->optimizer);
+    if (is_adamw && s->momentum != 0)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "momentum is a setting of SGD, not of AdamW");
+    settle(env, "the learning rate", &s->learning_rate, 1e-3, INFINITY);
+    settle(env, "the weight decay", &s->weight_decay, is_adamw ? 1e-2 : 0, INFINITY);
+    settle(env, "the momentum", &s->momentum, 0, INFINITY);
+    settle(env, "beta1", &s->beta1, 0.9, 1);
+    settle(env, "beta2", &s->beta2, 0.999, 1);
+    settle(env, "epsilon", &s->epsilon, 1e-8, INFINITY);
+    settle(env, "the clipping norm", &s->clip_norm, 0, INFINITY);
+    return pl_status(env);
+}
+
+static plait_status make_moment(pl_env *env, const pl_nest *weights, pl_nest *moment) {
+    PL_TRY(pl_nest_copy(env, moment, weights));
+    return pl_nest_fill(env, moment, 0);
+}
+
+static plait_status cut_into_blocks(pl_env *env, pl_optimizer *o) {
+    size_t capacity = 0;
+    for (size_t i = 0; i < o->weights.count; i++) {
+        int64_t count = pl_tensor_count(&o->weights.items[i].tensor);
+        for (int64_t start = 0; start < count; start += BLOCK_ELEMENTS) {
+            PL_TRY(pl_reserve(env, &o->blocks, &capacity, (size_t)o->block_count + 1,
+                              sizeof *o->blocks));
+            o->blocks[o->block_count++] =
+                (pl_block){i, start, pl_min(BLOCK_ELEMENTS, count - start)};
+        }
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
+                                const plait_trainer_options *settings) {
+    optimizer->settings = *settings;
+    PL_TRY(settle_all(env, &optimizer->settings));
+    if (!(optimizer->kernels = pl_kernels_select(env))) return pl_status(env);
+    if (settings->optimizer == PLAIT_ADAMW || settings->momentum > 0)
+        PL_TRY(make_moment(env, &optimizer->weights, &optimizer->first));
+    if (settings->optimizer == PLAIT_ADAMW)
+        PL_TRY(make_moment(env, &optimizer->weights, &optimizer->second));
+    return cut_into_blocks(env, optimizer);
+}
+
+void pl_optimizer_free(pl_optimizer *optimizer) {
+    pl_nest_release(&optimizer->weights);
+    pl_nest_release(&optimizer->first);
+    pl_nest_release(&optimizer->second);
+    pl_free(optimizer->blocks);
+}
+
+/* Stepping */
+
+typedef struct pass {
+    pl_optimizer *optimizer;
+    const pl_nest *tensors;
+    pl_step_factors factors;
+} pass;
+
+static void *elements_of(const pl_nest *tensors, const pl_block *block) {
+    if (tensors->count == 0) return NULL;
+    const pl_tensor *tensor = &tensors->items[block->tensor].tensor;
+    return (char *)tensor->data + (size_t)block->start * pl_dtype_size(tensor->dtype);
+}
+
+static const pl_optimizer_steps *steps_for(const pl_optimizer *o, const pl_block *block) {
+    bool is_wide = o->weights.items[block->tensor].tensor.dtype == PLAIT_FLOAT64;
+    return is_wide ? &o->kernels->optimizer->f64 : &o->kernels->optimizer->f32;
+}
+
+static void sum_blocks(void *user, int64_t begin, int64_t end, int worker) {
+    const pass *p = user;
+    for (pl_block *block = p->optimizer->blocks + begin; begin < end; begin++, block++)
+        block->sum_of_squares = steps_for(p->optimizer, block)
+                                    ->sum_of_squares(elements_of(p->tensors, block), block->count);
+}
+
+static void step_blocks(void *user, int64_t begin, int64_t end, int worker) {
+    const pass *p = user;
+    const pl_optimizer *o = p->optimizer;
+    for (const pl_block *block = o->blocks + begin; begin < end; begin++, block++) {
+        const pl_optimizer_steps *steps = steps_for(o, block);
+        pl_step_operands operands = {elements_of(&o->weights, block), elements_of(&o->first, block),
+                                     elements_of(&o->second, block), elements_of(p->tensors, block),
+                                     block->count};
+        (o->settings.optimizer == PLAIT_SGD ? steps->sgd : steps->adamw)(&p->factors, operands);
+    }
+}
+
+static void for_all_blocks(pl_threads *threads, pl_range_function *work, pass *p) {
+    int64_t count = p->optimizer->block_count, elements = 0;
+    for (int64_t i = 0; i < count; i++)
+        elements += p->optimizer->blocks[i].count;
+    if (count > 0) pl_parallel(threads, count, (double)elements / (double)count, work, p);
+}
+
+double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_nest *tensors) {
+    for_all_blocks(threads, sum_blocks, &(pass){optimizer, tensors});
+    double sum = 0;
+    for (int64_t i = 0; i < optimizer->block_count; i++)
+        sum += optimizer->blocks[i].sum_of_squares;
+    return sqrt(sum);
+}
+
+static plait_status refuse_gradients(pl_env *env, const pl_optimizer *o) {
+    int64_t i = 0;
+    while (i < o->block_count - 1 && isfinite(o->blocks[i].sum_of_squares))
+        i++;
+    return pl_fail(env, PLAIT_INVALID_DATA, "the gradient of '%s' is NaN or infinite",
+                   o->weights.keys[o->blocks[i].tensor].text.data);
+}
+
+plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                               const pl_nest *grads) {
+    const double clip_epsilon = 1e-6;
+    const plait_trainer_options *s = &optimizer->settings;
+    double norm = pl_optimizer_norm(optimizer, threads, grads);
+    if (!isfinite(norm)) return refuse_gradients(env, optimizer);
+    double steps = (double)++optimizer->steps;
+    pl_step_factors factors = {
+        .grad_scale = s->clip_norm > 0 ? fmin(1, s->clip_norm / (norm + clip_epsilon)) : 1,
+        .rate = s->learning_rate,
+        .weight_decay = s->weight_decay,
+        .first_decay = s->optimizer == PLAIT_SGD ? s->momentum : s->beta1,
+        .second_decay = s->beta2,
+        .epsilon = s->epsilon,
+        .first_bias = 1 - pow(s->beta1, steps),
+        .second_bias = 1 - pow(s->beta2, steps),
+    };
+    for_all_blocks(threads, step_blocks, &(pass){optimizer, grads, factors});
+    return PLAIT_OK;
+}

@@ -1,0 +1,34 @@
+/* Moving weights along their gradients, by SGD or AdamW. */
+#ifndef PL_TRAIN_UPDATE_H
+#define PL_TRAIN_UPDATE_H
+
+#include "base/value.h"
+#include "kernels/kernels.h"
+#include "plait/train.h"
+
+/* The tensors in `weights`, `first` and `second` are dense, float32 or float64, and its own. */
+typedef struct pl_optimizer {
+    plait_trainer_options settings; /* Only the numbers count. The defaults are filled in. */
+    pl_nest weights;                /* A dictionary, by name. */
+    pl_nest first, second;          /* The moments: like `weights`, or empty if not needed. */
+    int64_t steps;
+
+    const pl_kernels *kernels;
+    struct pl_block *blocks; /* The pieces into which the threads divide the work. */
+    int64_t block_count;
+} pl_optimizer;
+
+/* Checks the settings, and sets up an optimiser whose `weights` are in place. */
+plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
+                                const plait_trainer_options *settings);
+void pl_optimizer_free(pl_optimizer *optimizer);
+
+/* The Euclidean norm of a container of dense tensors that match the weights, in order. It does not
+ * depend on the number of threads. */
+double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_nest *tensors);
+
+/* Takes a step with such a container of gradients, unless one is not finite. */
+plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                               const pl_nest *grads);
+
+#endif

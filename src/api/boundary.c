@@ -43,18 +43,18 @@ plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named
     return pl_status(env);
 }
 
-plait_value *pl_box(pl_env *env, pl_nest *nest) {
+plait_value *pl_box(pl_env *env, pl_value *held) {
     plait_value *value = pl_failed(env) ? NULL : pl_alloc(env, 1, sizeof *value);
     if (value)
-        pl_nest_move(value, nest);
+        pl_value_move(value, held);
     else
-        pl_nest_release(nest);
+        pl_value_release(held);
     return value;
 }
 
-plait_status pl_finish_value(pl_env *env, pl_nest *nest, plait_value **out_value,
+plait_status pl_finish_value(pl_env *env, pl_value *value, plait_value **out_value,
                              plait_error *error) {
-    *out_value = pl_box(env, nest);
+    *out_value = pl_box(env, value);
     return pl_env_finish(env, error);
 }
 

@@ -28,11 +28,11 @@ pl_fixed_size *pl_read_sizes(pl_env *env, const plait_named_size *sizes, size_t 
 plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named_size *sizes,
                            size_t count, pl_model **out_typed);
 
-/* Moves `nest` into a value of its own; on failure, or after one, releases it and gives NULL. */
-plait_value *pl_box(pl_env *env, pl_nest *nest);
+/* Moves `held` into a value of its own; on failure, or after one, releases it and gives NULL. */
+plait_value *pl_box(pl_env *env, pl_value *held);
 
 /* End a call by handing over its result, or by releasing that if the call has failed. */
-plait_status pl_finish_value(pl_env *env, pl_nest *nest, plait_value **out_value,
+plait_status pl_finish_value(pl_env *env, pl_value *value, plait_value **out_value,
                              plait_error *error);
 plait_status pl_finish_model(pl_env *env, pl_model *model, plait_model **out_model,
                              plait_error *error);

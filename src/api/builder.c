@@ -48,30 +48,30 @@ void plait_builder_import(plait_builder *builder, const char *domain, int versio
 }
 
 /* The value of that name if it is in scope. A node's subgraphs cannot see its outputs. */
-static pl_value *visible(const plait_builder *b, const char *name) {
-    pl_value *value = pl_map_get(&b->values, name);
-    for (const pl_graph *graph = b->graph; value && graph != value->graph;
+static pl_edge *visible(const plait_builder *b, const char *name) {
+    pl_edge *edge = pl_map_get(&b->values, name);
+    for (const pl_graph *graph = b->graph; edge && graph != edge->graph;
          graph = graph->owner->graph)
-        if (!graph->owner || graph->owner == value->producer) return NULL;
-    return value;
+        if (!graph->owner || graph->owner == edge->producer) return NULL;
+    return edge;
 }
 
-static pl_value *look_up(plait_builder *b, const char *name) {
-    pl_value *value = visible(b, name);
-    if (!value) pl_fail(&b->env, PLAIT_INVALID_MODEL, "'%s' is used before it is defined", name);
-    return value;
+static pl_edge *look_up(plait_builder *b, const char *name) {
+    pl_edge *edge = visible(b, name);
+    if (!edge) pl_fail(&b->env, PLAIT_INVALID_MODEL, "'%s' is used before it is defined", name);
+    return edge;
 }
 
 /* Puts a new value, which is NULL after a failure, in scope. */
-static void define(plait_builder *b, pl_value *value) {
-    if (!value) return;
-    const pl_value *other = pl_map_get(&b->values, value->name);
-    if (!*value->name)
+static void define(plait_builder *b, pl_edge *edge) {
+    if (!edge) return;
+    const pl_edge *other = pl_map_get(&b->values, edge->name);
+    if (!*edge->name)
         pl_fail(&b->env, PLAIT_INVALID_MODEL, "a value needs a name");
     else if (other && pl_graph_contains(other->graph, b->graph))
-        pl_fail(&b->env, PLAIT_INVALID_MODEL, "'%s' is defined twice", value->name);
+        pl_fail(&b->env, PLAIT_INVALID_MODEL, "'%s' is defined twice", edge->name);
     else
-        pl_map_put(&b->env, &b->values, value->name, value);
+        pl_map_put(&b->env, &b->values, edge->name, edge);
 }
 
 static pl_declared_dim parse_size(plait_builder *b, const char *text, size_t length) {
@@ -113,7 +113,7 @@ void plait_builder_input(plait_builder *builder, const char *name, plait_dtype d
     pl_declared declared = {.kind = PL_TYPE_TENSOR, .dtype = dtype, .rank = PL_UNKNOWN_RANK};
     if (!pl_require_dtype(env, dtype) && shape) parse_shape(builder, shape, &declared);
     if (pl_error_prefix(env, "input '%s'", name)) return;
-    pl_value *input = pl_graph_add_input(env, builder->graph, name);
+    pl_edge *input = pl_graph_add_input(env, builder->graph, name);
     if (input)
         input->declared = pl_arena_copy(env, &builder->model->arena, &declared, 1, sizeof declared);
     define(builder, input);
@@ -226,8 +226,8 @@ void plait_builder_end_graph(plait_builder *builder) {
 }
 
 void plait_builder_output(plait_builder *builder, const char *name) {
-    pl_value *value = works(builder) ? look_up(builder, name) : NULL;
-    if (value) pl_graph_add_output(&builder->env, builder->graph, value, name);
+    pl_edge *edge = works(builder) ? look_up(builder, name) : NULL;
+    if (edge) pl_graph_add_output(&builder->env, builder->graph, edge, name);
 }
 
 static plait_status declare_outputs(pl_env *env, pl_model *model) {

@@ -53,11 +53,10 @@ static void write_type(pl_text *json, const pl_type *type) {
     pl_json_close(json, '}');
 }
 
-static void write_values(pl_text *json, const pl_report *report, pl_value *const *values,
-                         int count) {
+static void write_values(pl_text *json, const pl_report *report, pl_edge *const *edges, int count) {
     for (int i = 0; i < count; i++) {
-        const pl_type *type = values[i] ? pl_report_type(report, values[i]->name) : NULL;
-        if (type) write_type(pl_json_key(json, values[i]->name), type);
+        const pl_type *type = edges[i] ? pl_report_type(report, edges[i]->name) : NULL;
+        if (type) write_type(pl_json_key(json, edges[i]->name), type);
     }
 }
 

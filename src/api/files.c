@@ -22,7 +22,7 @@ plait_status plait_value_read_with(plait_context *context, const char *path,
     pl_env_watch(&env, &settings.interrupt);
     if ((unsigned)settings.header > PLAIT_HEADER_NO)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "the header option is not a plait_header");
-    pl_nest value = {0};
+    pl_value value = {0};
     plait_content content = PLAIT_CONTENT_ARRAYS;
     if (!pl_failed(&env)) pl_value_read(&env, path, &settings, &value, &content);
     plait_status status = pl_finish_value(&env, &value, out_value, error);
@@ -35,7 +35,7 @@ plait_status plait_value_parse(plait_context *context, const char *json, const p
     pl_env env;
     pl_env_init(&env, context);
     plait_read_options options = {sizeof options, expected};
-    pl_nest value = {0};
+    pl_value value = {0};
     pl_value_decode(&env, PL_FORMAT_JSON, json, strlen(json), &options, &value);
     return pl_finish_value(&env, &value, out_value, error);
 }

@@ -31,7 +31,7 @@ plait_status plait_model_grad(const plait_model *model, const plait_grad_options
     return pl_finish_model(&env, gradient, out_model, error);
 }
 
-static plait_status require_dictionary(pl_env *env, const pl_nest *inputs) {
+static plait_status require_dictionary(pl_env *env, const pl_value *inputs) {
     if (inputs->kind == PLAIT_DICT) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the inputs must be a dictionary, by name");
 }

@@ -53,7 +53,7 @@ void plait_model_release(plait_model *model) {
 static plait_status fail_on_unknown_value(pl_env *env, const pl_graph *graph, const char *name) {
     pl_guess guess = {.typed = name};
     for (const pl_node *node = graph->first; node; node = node->next) {
-        const pl_value *first = pl_output(node, 0);
+        const pl_edge *first = pl_output(node, 0);
         if (first && strcmp(node->name, name) == 0)
             return pl_fail(env, PLAIT_INVALID_ARGUMENT,
                            "'%s' is a node, not a value; its output is '%s'", name, first->name);
@@ -68,9 +68,9 @@ static plait_status expose(pl_env *env, pl_model *model, const char *name) {
     pl_graph *graph = model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         if (strcmp(graph->ports[i].name, name) == 0) return PLAIT_OK;
-    pl_value *value = pl_find_value(model, name);
-    if (!value) return fail_on_unknown_value(env, graph, name);
-    return pl_graph_add_output(env, graph, value, name);
+    pl_edge *edge = pl_find_edge(model, name);
+    if (!edge) return fail_on_unknown_value(env, graph, name);
+    return pl_graph_add_output(env, graph, edge, name);
 }
 
 plait_status plait_model_expose(const plait_model *model, const char *const *names, int count,
@@ -118,23 +118,23 @@ int plait_model_input_count(const plait_model *model) {
     return pl_model_of(model)->graph->input_count;
 }
 
-static const pl_value *input_at(const plait_model *model, int index) {
+static const pl_edge *input_at(const plait_model *model, int index) {
     const pl_graph *graph = pl_model_of(model)->graph;
     return index >= 0 && index < graph->input_count ? graph->inputs[index] : NULL;
 }
 
 const char *plait_model_input_name(const plait_model *model, int index) {
-    const pl_value *input = input_at(model, index);
+    const pl_edge *input = input_at(model, index);
     return input ? input->name : NULL;
 }
 
 const plait_type *plait_model_input_type(const plait_model *model, int index) {
-    const pl_value *input = input_at(model, index);
+    const pl_edge *input = input_at(model, index);
     return input ? (const plait_type *)input->declared : NULL;
 }
 
 bool plait_model_input_has_default(const plait_model *model, int index) {
-    const pl_value *input = input_at(model, index);
+    const pl_edge *input = input_at(model, index);
     return input && input->initializer;
 }
 

@@ -7,8 +7,8 @@ plait_status plait_value_new_like(plait_context *context, const plait_value *val
                                   plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_new_like(&env, value, &result);
+    pl_value result;
+    pl_value_new_like(&env, value, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -16,7 +16,7 @@ plait_status plait_value_resize_as(plait_context *context, plait_value *to, cons
                                    plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_resize_as(&env, to, from);
+    pl_value_resize_as(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -24,7 +24,7 @@ plait_status plait_value_set(plait_context *context, plait_value *to, const plai
                              plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_set(&env, to, from);
+    pl_value_set(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -32,7 +32,7 @@ plait_status plait_value_copy(plait_context *context, plait_value *to, const pla
                               plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_copy(&env, to, from);
+    pl_value_copy(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -40,7 +40,7 @@ plait_status plait_value_add(plait_context *context, plait_value *to, const plai
                              plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_add(&env, to, from);
+    pl_value_add(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -49,7 +49,7 @@ bool plait_value_equal(const plait_value *a, const plait_value *b, const plait_t
     pl_env env;
     pl_env_init(&env, NULL);
     plait_tolerance allowed = tolerance ? *tolerance : (plait_tolerance){.absolute = 1e-5};
-    pl_nest_compare(&env, a, b, allowed.absolute, allowed.relative);
+    pl_value_compare(&env, a, b, allowed.absolute, allowed.relative);
     return pl_env_finish(&env, why) == PLAIT_OK;
 }
 
@@ -57,7 +57,7 @@ plait_status plait_value_fill(plait_context *context, plait_value *value, double
                               plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_fill(&env, value, number);
+    pl_value_fill(&env, value, number);
     return pl_env_finish(&env, error);
 }
 
@@ -65,7 +65,7 @@ plait_status plait_value_normal(plait_context *context, plait_value *value, uint
                                 plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest_normal(&env, value, &(pl_random){seed});
+    pl_value_normal(&env, value, &(pl_random){seed});
     return pl_env_finish(&env, error);
 }
 
@@ -73,15 +73,15 @@ plait_status plait_value_cast(plait_context *context, const plait_value *value, 
                               plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_cast(&env, value, dtype, &result);
+    pl_value result;
+    pl_value_cast(&env, value, dtype, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
 plait_status plait_value_sum(const plait_value *value, double *out_sum, plait_error *error) {
     pl_env env;
     pl_env_init(&env, NULL);
-    pl_nest_sum(&env, value, out_sum);
+    pl_value_sum(&env, value, out_sum);
     return pl_env_finish(&env, error);
 }
 
@@ -90,8 +90,8 @@ plait_status plait_value_index(plait_context *context, const plait_value *value,
                                plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_index(&env, value, axis, indices, count, &result);
+    pl_value result;
+    pl_value_index(&env, value, axis, indices, count, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -99,8 +99,8 @@ plait_status plait_value_sub(plait_context *context, const plait_value *value, i
                              int64_t end, plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_sub(&env, value, begin, end, &result);
+    pl_value result;
+    pl_value_sub(&env, value, begin, end, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -108,8 +108,8 @@ plait_status plait_value_join(plait_context *context, const plait_value *const *
                               int axis, plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_join(&env, parts, count, axis, &result);
+    pl_value result;
+    pl_value_join(&env, parts, count, axis, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -117,7 +117,7 @@ plait_status plait_value_batch_size(const plait_value *value, int64_t *out_size,
                                     plait_error *error) {
     pl_env env;
     pl_env_init(&env, NULL);
-    pl_nest_batch_size(&env, value, out_size);
+    pl_value_batch_size(&env, value, out_size);
     return pl_env_finish(&env, error);
 }
 
@@ -125,7 +125,7 @@ plait_status plait_value_size(plait_context *context, const plait_value *value, 
                               plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest result;
-    pl_nest_size(&env, value, without_axis, &result);
+    pl_value result;
+    pl_value_size(&env, value, without_axis, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }

@@ -32,11 +32,11 @@ static void infer(pl_infer *c) {
 static plait_status run(pl_run *c) {
     const plait_operator *op = c->node->op->traits;
     size_t count = (size_t)c->in_count + (size_t)c->out_count;
-    pl_nest *values = pl_run_scratch(c, count, sizeof *values);
+    pl_value *values = pl_run_scratch(c, count, sizeof *values);
     plait_value **handles = pl_run_scratch(c, count, sizeof(plait_value *));
     if (!values || !handles) return pl_status(c->env);
     for (int i = 0; i < (int)count; i++) {
-        values[i] = pl_nest_of(i < c->in_count ? *c->in[i] : *c->out[i - c->in_count]);
+        values[i] = pl_value_of(i < c->in_count ? *c->in[i] : *c->out[i - c->in_count]);
         values[i].tensor.buffer = NULL;
         handles[i] = &values[i];
     }
@@ -66,7 +66,7 @@ static void write_gradient(plait_builder *scratch, const pl_node *node) {
 }
 
 static void bind_sources(pl_vjp *c, const pl_graph *graph, pl_cloner *real) {
-    pl_value *const *next = graph->inputs;
+    pl_edge *const *next = graph->inputs;
     for (int i = 0; i < c->node->input_count; i++)
         pl_cloner_bind(real, *next++, c->in[i]);
     for (int i = 0; i < c->node->output_count; i++) {
@@ -84,15 +84,15 @@ static void emit_copy(pl_builder *b, const pl_node *node, pl_cloner *real) {
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "its gradient rule may not have subgraphs");
     if (*node->domain && !pl_model_opset(b->graph->model, node->domain))
         pl_model_set_opset(b->env, b->graph->model, node->domain, node->opset);
-    pl_value **in = pl_alloc(b->env, (size_t)node->input_count + (size_t)node->output_count,
-                             sizeof(pl_value *));
+    pl_edge **in =
+        pl_alloc(b->env, (size_t)node->input_count + (size_t)node->output_count, sizeof(pl_edge *));
     if (!in) return;
-    pl_value **out = in + node->input_count;
+    pl_edge **out = in + node->input_count;
     for (int i = 0; i < node->input_count; i++)
         in[i] = pl_cloner_find(real, pl_input(node, i));
     pl_label op = {0};
     pl_label_printf(&op, "%s:%s", node->domain, node->op_type);
-    pl_emit_node(b, op.text, (pl_values){in, node->input_count}, pl_attrs_of(node),
+    pl_emit_node(b, op.text, (pl_edges){in, node->input_count}, pl_attrs_of(node),
                  node->output_count, out);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]) pl_cloner_bind(real, node->outputs[i], out[i]);

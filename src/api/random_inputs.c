@@ -16,14 +16,14 @@ plait_status plait_model_invent_inputs(const plait_model *model,
     if (inputs->kind != PLAIT_DICT)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
     pl_fixed_size *fixed = pl_read_sizes(&env, settings.fixed_sizes, settings.fixed_size_count);
-    pl_nest completed = {0};
-    if (!pl_failed(&env) && pl_nest_share(&env, inputs, &completed) == PLAIT_OK &&
+    pl_value completed = {0};
+    if (!pl_failed(&env) && pl_value_share(&env, inputs, &completed) == PLAIT_OK &&
         pl_add_random_inputs(&env, self, fixed, (int)settings.fixed_size_count, settings.seed,
                              &completed) == PLAIT_OK) {
-        pl_nest_release(inputs);
-        pl_nest_move(inputs, &completed);
+        pl_value_release(inputs);
+        pl_value_move(inputs, &completed);
     }
-    pl_nest_release(&completed);
+    pl_value_release(&completed);
     pl_free(fixed);
     return pl_env_finish(&env, error);
 }

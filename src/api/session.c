@@ -83,14 +83,14 @@ static void report_step(void *user, const pl_node *node, double start, double en
 /* Runs the model, and gives its outputs as a list. */
 static plait_status run(pl_env *env, plait_session *session, const plait_value *const *inputs,
                         const plait_run_options *given, const pl_tensor *const *caches,
-                        pl_nest *out_list) {
+                        pl_value *out_list) {
     plait_run_options options;
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
     pl_env_watch(env, &options.interrupt);
     size_t count = (size_t)output_count(session);
-    pl_nest *items = pl_alloc_zeroed(env, count, sizeof *items);
+    pl_value *items = pl_alloc_zeroed(env, count, sizeof *items);
     if (!items) return pl_status(env);
-    *out_list = (pl_nest){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
+    *out_list = (pl_value){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
     pl_observer observer = {report_step, &options};
     return pl_session_run_growing(env, session->compiled, inputs,
                                   options.observe ? &observer : NULL, caches, items);
@@ -101,7 +101,7 @@ plait_status plait_session_run(plait_session *session, const plait_value *const 
                                plait_error *error) {
     pl_env env;
     pl_env_init(&env, session->model->context);
-    pl_nest results = {0};
+    pl_value results = {0};
     run(&env, session, inputs, options, NULL, &results);
     for (int i = 0; i < output_count(session); i++)
         out_outputs[i] = pl_failed(&env) ? NULL : pl_box(&env, &results.items[i]);
@@ -109,7 +109,7 @@ plait_status plait_session_run(plait_session *session, const plait_value *const 
         plait_value_release(out_outputs[i]);
         out_outputs[i] = NULL;
     }
-    pl_nest_release(&results);
+    pl_value_release(&results);
     return pl_env_finish(&env, error);
 }
 
@@ -118,7 +118,7 @@ static pl_update update_for(plait_output_mode mode) {
 }
 
 static const pl_tensor *cache_of(const plait_output *output) {
-    const pl_nest *value = output->value;
+    const pl_value *value = output->value;
     bool grows = output->mode == PLAIT_OUTPUT_GROW && value && value->kind == PLAIT_TENSOR &&
                  value->tensor.dtype != PLAIT_STRING && pl_tensor_is_writable(&value->tensor);
     return grows ? &value->tensor : NULL;
@@ -136,13 +136,13 @@ static const pl_tensor **list_caches(pl_env *env, const plait_output *outputs, i
     return caches;
 }
 
-static bool needs_commit(const plait_output *output, const pl_nest *result) {
+static bool needs_commit(const plait_output *output, const pl_value *result) {
     return output->mode != PLAIT_OUTPUT_NEW && output->mode != PLAIT_OUTPUT_SKIP &&
            !pl_lies_in(result, cache_of(output));
 }
 
 /* Does all that can fail in delivering `result`, which becomes the operand to commit. */
-static plait_status stage_output(pl_env *env, plait_output *output, pl_nest *result) {
+static plait_status stage_output(pl_env *env, plait_output *output, pl_value *result) {
     if (output->mode == PLAIT_OUTPUT_NEW) {
         output->value = pl_box(env, result);
         return pl_status(env);
@@ -151,10 +151,10 @@ static plait_status stage_output(pl_env *env, plait_output *output, pl_nest *res
     if ((unsigned)output->mode > PLAIT_OUTPUT_GROW)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
     if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
-    pl_nest operand;
-    PL_TRY(pl_nest_stage(env, update_for(output->mode), output->value, result, &operand));
-    pl_nest_release(result);
-    pl_nest_move(result, &operand);
+    pl_value operand;
+    PL_TRY(pl_value_stage(env, update_for(output->mode), output->value, result, &operand));
+    pl_value_release(result);
+    pl_value_move(result, &operand);
     return PLAIT_OK;
 }
 
@@ -167,7 +167,7 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
     for (int i = 0; i < count; i++)
         if (outputs[i].mode == PLAIT_OUTPUT_NEW) outputs[i].value = NULL;
 
-    pl_nest results = {0};
+    pl_value results = {0};
     const pl_tensor **caches = list_caches(&env, outputs, count);
     if (!pl_failed(&env)) run(&env, session, inputs, options, caches, &results);
     pl_free(caches);
@@ -178,17 +178,17 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
     for (int i = 0; i < count; i++) {
         plait_output_mode mode = outputs[i].mode;
         if (!pl_failed(&env) && needs_commit(&outputs[i], &results.items[i]))
-            pl_nest_commit(&env, update_for(mode), outputs[i].value, &results.items[i]);
+            pl_value_commit(&env, update_for(mode), outputs[i].value, &results.items[i]);
         if (pl_failed(&env) && mode == PLAIT_OUTPUT_NEW) {
             plait_value_release(outputs[i].value);
             outputs[i].value = NULL;
         }
     }
-    pl_nest_release(&results);
+    pl_value_release(&results);
     return pl_env_finish(&env, error);
 }
 
-static plait_status order_inputs(pl_env *env, const plait_session *session, const pl_nest *named,
+static plait_status order_inputs(pl_env *env, const plait_session *session, const pl_value *named,
                                  const plait_value **out_inputs) {
     if (named->kind != PLAIT_DICT)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
@@ -208,7 +208,7 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
     pl_env env;
     pl_env_init(&env, session->model->context);
     const pl_graph *graph = session->model->graph;
-    pl_nest results = {0}, named = {.kind = PLAIT_DICT};
+    pl_value results = {0}, named = {.kind = PLAIT_DICT};
     const plait_value **ordered = pl_alloc_zeroed(&env, (size_t)graph->input_count, sizeof(void *));
     if (ordered && order_inputs(&env, session, inputs, ordered) == PLAIT_OK)
         run(&env, session, ordered, options, NULL, &results);
@@ -216,7 +216,7 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
         pl_key key = pl_text_key(graph->ports[i].name);
         if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);
     }
-    pl_nest_release(&results);
+    pl_value_release(&results);
     pl_free(ordered);
     return pl_finish_value(&env, &named, out_outputs, error);
 }

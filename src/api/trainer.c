@@ -45,12 +45,12 @@ plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out
     return pl_finish_model(&env, model, out_model, error);
 }
 
-static plait_status measure(pl_env *env, pl_trainer *trainer, const pl_nest *batch,
-                            plait_metrics *out_metrics, pl_nest *out_grads) {
+static plait_status measure(pl_env *env, pl_trainer *trainer, const pl_value *batch,
+                            plait_metrics *out_metrics, pl_value *out_grads) {
     pl_samples samples;
     if (pl_trainer_arrange(env, trainer, batch, &samples) == PLAIT_OK)
         pl_trainer_measure(env, trainer, &samples, samples.count, out_metrics, out_grads);
-    pl_nest_release(&samples.arrays);
+    pl_value_release(&samples.arrays);
     if (pl_failed(env)) *out_metrics = (plait_metrics){0};
     return pl_status(env);
 }
@@ -68,26 +68,26 @@ plait_status plait_trainer_gradients(plait_trainer *trainer, const plait_value *
                                      plait_error *error) {
     pl_env env;
     begin_with_trainer(&env, trainer);
-    pl_nest grads = {0}, named = {.kind = PLAIT_DICT};
+    pl_value grads = {0}, named = {.kind = PLAIT_DICT};
     measure(&env, trainer, batch, out_metrics, &grads);
     for (size_t i = 0; i < grads.count && !pl_failed(&env); i++)
         pl_dict_append(&env, &named, trainer->optimizer.weights.keys[i], &grads.items[i]);
-    pl_nest_release(&grads);
+    pl_value_release(&grads);
     return pl_finish_value(&env, &named, out_gradients, error);
 }
 
 /* Appends the gradient of weight number `index`, dense and in the weight's type. */
-static plait_status append_gradient(pl_env *env, const pl_nest *weights, size_t index,
-                                    const pl_nest *named, pl_nest *grads) {
+static plait_status append_gradient(pl_env *env, const pl_value *weights, size_t index,
+                                    const pl_value *named, pl_value *grads) {
     const pl_tensor *weight = &weights->items[index].tensor;
     const char *name = weights->keys[index].text.data;
-    const pl_nest *given = pl_dict_find(named, weights->keys[index]);
+    const pl_value *given = pl_dict_find(named, weights->keys[index]);
     if (!given || given->kind != PLAIT_TENSOR)
         return pl_fail(env, PLAIT_INVALID_DATA, "the gradient of '%s' is missing", name);
     if (!pl_dtype_is_float(given->tensor.dtype) || !pl_tensor_same_shape(&given->tensor, weight))
         return pl_fail(env, PLAIT_INVALID_DATA, "the gradient of '%s' is %s, not %s", name,
                        pl_tensor_label(&given->tensor).text, pl_tensor_label(weight).text);
-    pl_nest dense = {.kind = PLAIT_TENSOR};
+    pl_value dense = {.kind = PLAIT_TENSOR};
     PL_TRY(pl_tensor_dense(env, NULL, &given->tensor, weight->dtype, &dense.tensor));
     return pl_list_insert(env, grads, index, &dense);
 }
@@ -96,8 +96,8 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
                                  plait_error *error) {
     pl_env env;
     begin_with_trainer(&env, trainer);
-    const pl_nest *weights = &trainer->optimizer.weights;
-    pl_nest grads = {.kind = PLAIT_LIST};
+    const pl_value *weights = &trainer->optimizer.weights;
+    pl_value grads = {.kind = PLAIT_LIST};
     if (gradients->kind != PLAIT_DICT || gradients->count > weights->count)
         pl_fail(&env, PLAIT_INVALID_DATA,
                 "the gradients must be a dictionary with just the names of the %zu weights",
@@ -105,7 +105,7 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
     for (size_t i = 0; i < weights->count && !pl_failed(&env); i++)
         append_gradient(&env, weights, i, gradients, &grads);
     if (!pl_failed(&env)) pl_trainer_step(&env, trainer, &grads);
-    pl_nest_release(&grads);
+    pl_value_release(&grads);
     return pl_env_finish(&env, error);
 }
 

@@ -11,12 +11,12 @@ plait_status plait_value_create(plait_context *context, plait_kind kind, plait_v
                                 plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest nest = {0};
+    pl_value value = {0};
     if (kind == PLAIT_NONE || kind == PLAIT_LIST || kind == PLAIT_DICT)
-        nest.kind = kind;
+        value.kind = kind;
     else
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "only nothing, a list or a dictionary starts empty");
-    return pl_finish_value(&env, &nest, out_value, error);
+    return pl_finish_value(&env, &value, out_value, error);
 }
 
 /* Describes a row-major tensor over the caller's memory. */
@@ -34,14 +34,14 @@ plait_status plait_tensor_create(plait_context *context, plait_dtype dtype, int 
     pl_env env;
     pl_env_init(&env, context);
     pl_tensor source;
-    pl_nest nest = {.kind = PLAIT_TENSOR};
+    pl_value value = {.kind = PLAIT_TENSOR};
     if (borrow(&env, dtype, rank, dims, data, &source) == PLAIT_OK) {
         if (data)
-            pl_tensor_clone(&env, NULL, &source, &nest.tensor);
-        else if (!pl_tensor_create(&env, dtype, rank, dims, &nest.tensor) && dtype != PLAIT_STRING)
-            memset(nest.tensor.data, 0, pl_tensor_bytes(&nest.tensor));
+            pl_tensor_clone(&env, NULL, &source, &value.tensor);
+        else if (!pl_tensor_create(&env, dtype, rank, dims, &value.tensor) && dtype != PLAIT_STRING)
+            memset(value.tensor.data, 0, pl_tensor_bytes(&value.tensor));
     }
-    return pl_finish_value(&env, &nest, out_value, error);
+    return pl_finish_value(&env, &value, out_value, error);
 }
 
 plait_status plait_tensor_wrap(plait_context *context, plait_dtype dtype, int rank,
@@ -49,18 +49,18 @@ plait_status plait_tensor_wrap(plait_context *context, plait_dtype dtype, int ra
                                plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest nest = {.kind = PLAIT_TENSOR};
-    if (borrow(&env, dtype, rank, dims, data, &nest.tensor) == PLAIT_OK) {
-        if (strides) memcpy(nest.tensor.strides, strides, (size_t)rank * sizeof *strides);
-        if (!data && pl_tensor_count(&nest.tensor) > 0)
+    pl_value value = {.kind = PLAIT_TENSOR};
+    if (borrow(&env, dtype, rank, dims, data, &value.tensor) == PLAIT_OK) {
+        if (strides) memcpy(value.tensor.strides, strides, (size_t)rank * sizeof *strides);
+        if (!data && pl_tensor_count(&value.tensor) > 0)
             pl_fail(&env, PLAIT_INVALID_ARGUMENT, "there is no data to wrap");
-        if (!data && !pl_failed(&env)) pl_tensor_allocate(&env, NULL, &nest.tensor);
+        if (!data && !pl_failed(&env)) pl_tensor_allocate(&env, NULL, &value.tensor);
     }
-    return pl_finish_value(&env, &nest, out_value, error);
+    return pl_finish_value(&env, &value, out_value, error);
 }
 
 void plait_value_release(plait_value *value) {
-    if (value) pl_nest_release(value);
+    if (value) pl_value_release(value);
     pl_free(value);
 }
 
@@ -134,9 +134,9 @@ plait_status plait_tensor_reshape(plait_context *context, const plait_value *val
                                   plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_nest nest = {.kind = PLAIT_TENSOR};
-    reshape(&env, value, rank, dims, &nest.tensor);
-    return pl_finish_value(&env, &nest, out_value, error);
+    pl_value reshaped = {.kind = PLAIT_TENSOR};
+    reshape(&env, value, rank, dims, &reshaped.tensor);
+    return pl_finish_value(&env, &reshaped, out_value, error);
 }
 
 size_t plait_value_count(const plait_value *value) {
@@ -183,8 +183,8 @@ plait_status plait_dict_set(plait_context *context, plait_value *dict, plait_key
                             plait_value *item, plait_error *error) {
     plait_value *old = plait_dict_find(dict, key);
     if (!old) return plait_dict_append(context, dict, key, item, error);
-    pl_nest_release(old);
-    pl_nest_move(old, item);
+    pl_value_release(old);
+    pl_value_move(old, item);
     plait_value_release(item);
     return PLAIT_OK;
 }

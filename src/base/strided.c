@@ -6,8 +6,9 @@ static int64_t step_along(const pl_tensor *operand, int rank, int axis) {
     return operand->strides[own] * (int64_t)pl_dtype_size(operand->dtype);
 }
 
-void pl_walk_init(pl_walk *out_walk, const pl_tensor *const *operands, int operand_count) {
-    pl_walk *walk = out_walk;
+void pl_strided_init(pl_strided_iter *out_walk, const pl_tensor *const *operands,
+                     int operand_count) {
+    pl_strided_iter *walk = out_walk;
     const pl_tensor *lead = operands[0];
     walk->operand_count = operand_count;
     walk->count = pl_tensor_count(lead);
@@ -18,7 +19,7 @@ void pl_walk_init(pl_walk *out_walk, const pl_tensor *const *operands, int opera
         walk->steps[k][0] = (int64_t)pl_dtype_size(operands[k]->dtype);
     }
     for (int axis = 0; axis < lead->rank; axis++) {
-        int64_t size = lead->dims[axis], steps[PL_WALK_OPERANDS];
+        int64_t size = lead->dims[axis], steps[PL_STRIDED_OPERANDS];
         if (size == 1) continue;
         bool merges = walk->rank > 0;
         for (int k = 0; k < operand_count; k++) {
@@ -33,17 +34,17 @@ void pl_walk_init(pl_walk *out_walk, const pl_tensor *const *operands, int opera
     if (walk->rank == 0) walk->rank = 1;
 }
 
-static void move_along(const pl_walk *walk, int axis, int64_t distance, char **data) {
+static void move_along(const pl_strided_iter *walk, int axis, int64_t distance, char **data) {
     for (int k = 0; k < walk->operand_count; k++)
         data[k] += distance * walk->steps[k][axis];
 }
 
-void pl_walk_rows(const pl_walk *walk, int64_t begin, int64_t end, pl_row_function *visit,
-                  void *user) {
+void pl_strided_visit(const pl_strided_iter *walk, int64_t begin, int64_t end,
+                      pl_row_function *visit, void *user) {
     if (begin >= end) return;
     int inner = walk->rank - 1;
-    int64_t position[PLAIT_MAX_RANK] = {0}, steps[PL_WALK_OPERANDS];
-    char *data[PL_WALK_OPERANDS];
+    int64_t position[PLAIT_MAX_RANK] = {0}, steps[PL_STRIDED_OPERANDS];
+    char *data[PL_STRIDED_OPERANDS];
     for (int k = 0; k < walk->operand_count; k++) {
         data[k] = walk->data[k];
         steps[k] = walk->steps[k][inner];

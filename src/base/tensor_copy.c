@@ -109,7 +109,7 @@ static void transpose_planes(void *user, char *const *data, const int64_t *steps
 }
 
 /* Copies in tiles if the source is contiguous along another axis than the destination. */
-static bool copy_transposed(pl_walk *walk, int64_t width) {
+static bool copy_transposed(pl_strided_iter *walk, int64_t width) {
     int inner = walk->rank - 1, across = 0;
     while (across < inner && walk->steps[1][across] != width)
         across++;
@@ -120,7 +120,7 @@ static bool copy_transposed(pl_walk *walk, int64_t width) {
                 walk->steps[1][inner]};
     walk->dims[across] = 1;
     walk->rank--;
-    pl_walk_rows(walk, 0, walk->count / (p.rows * p.columns), transpose_planes, &p);
+    pl_strided_visit(walk, 0, walk->count / (p.rows * p.columns), transpose_planes, &p);
     return true;
 }
 
@@ -145,9 +145,9 @@ void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
     int order[PLAIT_MAX_RANK];
     order_by_stride(to, order);
     pl_tensor target = pl_tensor_permute(to, order), source = pl_tensor_permute(from, order);
-    pl_walk walk;
-    pl_walk_init(&walk, (const pl_tensor *[]){&target, &source}, 2);
-    if (!copy_transposed(&walk, width)) pl_walk_rows(&walk, 0, count, copy_row, &width);
+    pl_strided_iter walk;
+    pl_strided_init(&walk, (const pl_tensor *[]){&target, &source}, 2);
+    if (!copy_transposed(&walk, width)) pl_strided_visit(&walk, 0, count, copy_row, &width);
 }
 
 typedef struct shared_copy {

@@ -1,8 +1,8 @@
 /* Nested values: nothing, a tensor, or a list or dictionary of nested values.
  *
- * A pl_nest is held by value. It owns its structure outright and shares its tensors' buffers. A
+ * A pl_value is held by value. It owns its structure outright and shares its tensors' buffers. A
  * zeroed one is PLAIT_NONE, and one with only `kind` set is an empty list or dictionary. Functions
- * with an `out_` nest overwrite it without releasing it, and leave it PLAIT_NONE on failure. */
+ * with an `out_` value overwrite it without releasing it, and leave it PLAIT_NONE on failure. */
 #ifndef PL_BASE_VALUE_H
 #define PL_BASE_VALUE_H
 
@@ -22,34 +22,34 @@ typedef struct plait_value {
     pl_key *keys;              /* A dictionary's, beside the items. Their text ends in a NUL. */
     /* A tensor's elements. A list may keep its element type in `tensor.dtype` while it is empty. */
     pl_tensor tensor;
-} pl_nest;
+} pl_value;
 
 /* Wraps a tensor, taking over its reference. */
-static inline pl_nest pl_nest_of(pl_tensor tensor) {
-    return (pl_nest){.kind = PLAIT_TENSOR, .tensor = tensor};
+static inline pl_value pl_value_of(pl_tensor tensor) {
+    return (pl_value){.kind = PLAIT_TENSOR, .tensor = tensor};
 }
 
 /* Frees the structure, drops the tensors, and leaves PLAIT_NONE. */
-void pl_nest_release(pl_nest *nest);
+void pl_value_release(pl_value *value);
 
 /* Hands `from` over to `to`, which holds nothing, and leaves `from` as PLAIT_NONE. */
-void pl_nest_move(pl_nest *to, pl_nest *from);
+void pl_value_move(pl_value *to, pl_value *from);
 
 /* The same structure over the same buffers. It cannot fail for a tensor. */
-plait_status pl_nest_share(pl_env *env, const pl_nest *nest, pl_nest *out_nest);
+plait_status pl_value_share(pl_env *env, const pl_value *value, pl_value *out_value);
 
 /* Makes room in a list or dictionary for `count` items in all. */
-plait_status pl_nest_reserve(pl_env *env, pl_nest *nest, size_t count);
+plait_status pl_value_reserve(pl_env *env, pl_value *value, size_t count);
 
 /* Moves `item` into a list at `position`, from 0 to the count. It is released on failure. */
-plait_status pl_list_insert(pl_env *env, pl_nest *list, size_t position, pl_nest *item);
+plait_status pl_list_insert(pl_env *env, pl_value *list, size_t position, pl_value *item);
 
 /* Releases the item at `position` and closes the gap. */
-void pl_list_erase(pl_nest *list, size_t position);
+void pl_list_erase(pl_value *list, size_t position);
 
 /* Moves `item` into a dictionary under a copy of `key`, which it does not have yet. The item is
  * released on failure. */
-plait_status pl_dict_append(pl_env *env, pl_nest *dict, pl_key key, pl_nest *item);
+plait_status pl_dict_append(pl_env *env, pl_value *dict, pl_key key, pl_value *item);
 
 /* The key for a C string, which it borrows. */
 pl_key pl_text_key(const char *text);
@@ -57,7 +57,7 @@ pl_key pl_text_key(const char *text);
 bool pl_key_same(pl_key a, pl_key b);
 
 /* The item under `key`, or NULL. */
-pl_nest *pl_dict_find(const pl_nest *dict, pl_key key);
+pl_value *pl_dict_find(const pl_value *dict, pl_key key);
 
 /* "tensor", "list", "dictionary" or "nothing". */
 const char *pl_kind_name(plait_kind kind);

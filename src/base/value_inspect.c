@@ -25,7 +25,7 @@ plait_status pl_require_match(pl_env *env, const pl_tensor *a, const pl_tensor *
                    pl_tensor_label(b).text);
 }
 
-static plait_status sum_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status sum_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *unused) {
     const pl_tensor *tensor = &leaves[0]->tensor;
     PL_TRY(pl_require_numbers(t->env, tensor));
     double *sum = t->user;
@@ -34,14 +34,15 @@ static plait_status sum_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_t
     return PLAIT_OK;
 }
 
-plait_status pl_nest_sum(pl_env *env, const pl_nest *nest, double *out_sum) {
+plait_status pl_value_sum(pl_env *env, const pl_value *value, double *out_sum) {
     double sum = 0;
-    pl_traverse(&(pl_traversal){env, sum_leaf, &sum, 1}, &nest, NULL);
+    pl_map_values(&(pl_value_mapper){env, sum_leaf, &sum, 1}, &value, NULL);
     *out_sum = pl_failed(env) ? 0 : sum;
     return pl_status(env);
 }
 
-static plait_status batch_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status batch_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                               pl_tensor *unused) {
     const pl_tensor *tensor = &leaves[0]->tensor;
     PL_TRY(pl_require_axis(t->env, tensor, 0));
     int64_t *size = t->user;
@@ -52,9 +53,9 @@ static plait_status batch_leaf(const pl_traversal *t, pl_nest *const *leaves, pl
                    pl_tensor_label(tensor).text, *size);
 }
 
-plait_status pl_nest_batch_size(pl_env *env, const pl_nest *nest, int64_t *out_size) {
+plait_status pl_value_batch_size(pl_env *env, const pl_value *value, int64_t *out_size) {
     int64_t size = -1;
-    pl_traverse(&(pl_traversal){env, batch_leaf, &size, 1}, &nest, NULL);
+    pl_map_values(&(pl_value_mapper){env, batch_leaf, &size, 1}, &value, NULL);
     if (size < 0) pl_fail(env, PLAIT_INVALID_DATA, "there is no tensor to take a batch size from");
     *out_size = pl_failed(env) ? 0 : size;
     return pl_status(env);
@@ -117,7 +118,8 @@ static pl_label position_label(const pl_tensor *tensor, int64_t index) {
     return pl_ints_label(position, tensor->rank);
 }
 
-static plait_status compare_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status compare_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                                 pl_tensor *unused) {
     const pl_tensor *a = &leaves[0]->tensor, *b = &leaves[1]->tensor;
     PL_TRY(pl_require_match(t->env, a, b));
     int64_t count = pl_tensor_count(a), differing = 0, first = 0;
@@ -130,9 +132,9 @@ static plait_status compare_leaf(const pl_traversal *t, pl_nest *const *leaves, 
                    element_label(b, first).text);
 }
 
-plait_status pl_nest_compare(pl_env *env, const pl_nest *a, const pl_nest *b, double absolute,
-                             double relative) {
+plait_status pl_value_compare(pl_env *env, const pl_value *a, const pl_value *b, double absolute,
+                              double relative) {
     tolerance allowed = {absolute, relative};
-    return pl_traverse(&(pl_traversal){env, compare_leaf, &allowed, 2}, (const pl_nest *[]){a, b},
-                       NULL);
+    return pl_map_values(&(pl_value_mapper){env, compare_leaf, &allowed, 2},
+                         (const pl_value *[]){a, b}, NULL);
 }

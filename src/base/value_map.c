@@ -7,7 +7,7 @@
 /* The way from the root to a value: each step is an item of a container. */
 typedef struct step {
     const struct step *previous;
-    const pl_nest *container;
+    const pl_value *container;
     size_t index;
     int depth;
 } step;
@@ -35,7 +35,7 @@ static plait_status blame(pl_env *env, const step *path) {
 }
 
 /* The item of `other` that stands where item `index` of `container` does, or NULL. */
-static pl_nest *counterpart(const pl_nest *container, size_t index, const pl_nest *other) {
+static pl_value *counterpart(const pl_value *container, size_t index, const pl_value *other) {
     if (!other || other->kind != container->kind) return NULL;
     if (container->kind == PLAIT_LIST) return index < other->count ? &other->items[index] : NULL;
     pl_key key = container->keys[index];
@@ -43,7 +43,7 @@ static pl_nest *counterpart(const pl_nest *container, size_t index, const pl_nes
     return pl_dict_find(other, key);
 }
 
-static plait_status require_keys(pl_env *env, const pl_nest *dict, const pl_nest *other) {
+static plait_status require_keys(pl_env *env, const pl_value *dict, const pl_value *other) {
     for (size_t i = 0; i < dict->count; i++) {
         if (counterpart(dict, i, other)) continue;
         pl_label key = {0};
@@ -53,7 +53,7 @@ static plait_status require_keys(pl_env *env, const pl_nest *dict, const pl_nest
     return PLAIT_OK;
 }
 
-static plait_status require_alike(pl_env *env, const pl_nest *a, const pl_nest *b) {
+static plait_status require_alike(pl_env *env, const pl_value *a, const pl_value *b) {
     if (a->kind != b->kind)
         return pl_fail(env, PLAIT_INVALID_DATA, "the kinds differ: %s and %s",
                        pl_kind_name(a->kind), pl_kind_name(b->kind));
@@ -65,14 +65,15 @@ static plait_status require_alike(pl_env *env, const pl_nest *a, const pl_nest *
     return pl_fail(env, PLAIT_INVALID_DATA, "the lengths differ: %zu and %zu", a->count, b->count);
 }
 
-static plait_status walk(const pl_traversal *t, pl_nest **values, const step *path, pl_nest *out);
+static plait_status walk(const pl_value_mapper *t, pl_value **values, const step *path,
+                         pl_value *out);
 
-static plait_status walk_item(const pl_traversal *t, pl_nest **items, const step *path,
-                              pl_nest *out_container) {
+static plait_status walk_item(const pl_value_mapper *t, pl_value **items, const step *path,
+                              pl_value *out_container) {
     if (!out_container) return walk(t, items, path, NULL);
-    pl_nest item = {0};
+    pl_value item = {0};
     if (walk(t, items, path, &item) != PLAIT_OK) {
-        pl_nest_release(&item);
+        pl_value_release(&item);
         return pl_status(t->env);
     }
     if (out_container->kind == PLAIT_LIST)
@@ -80,14 +81,14 @@ static plait_status walk_item(const pl_traversal *t, pl_nest **items, const step
     return pl_dict_append(t->env, out_container, path->container->keys[path->index], &item);
 }
 
-static plait_status walk_items(const pl_traversal *t, pl_nest **values, const step *path,
-                               pl_nest *out) {
+static plait_status walk_items(const pl_value_mapper *t, pl_value **values, const step *path,
+                               pl_value *out) {
     step next = {path, values[0], 0, path ? path->depth + 1 : 1};
-    if (next.depth > PL_MAX_NEST_DEPTH)
+    if (next.depth > PL_MAX_VALUE_DEPTH)
         return pl_fail(t->env, PLAIT_LIMIT_EXCEEDED, "values are nested more than %d deep",
-                       PL_MAX_NEST_DEPTH);
-    pl_nest *few[4];
-    pl_nest **items = t->count <= PL_COUNT(few) ? few : pl_alloc(t->env, t->count, sizeof(void *));
+                       PL_MAX_VALUE_DEPTH);
+    pl_value *few[4];
+    pl_value **items = t->count <= PL_COUNT(few) ? few : pl_alloc(t->env, t->count, sizeof(void *));
     for (; next.index < values[0]->count && !pl_failed(t->env); next.index++) {
         for (size_t k = 0; k < t->count; k++)
             items[k] = counterpart(values[0], next.index, values[k]);
@@ -97,7 +98,8 @@ static plait_status walk_items(const pl_traversal *t, pl_nest **values, const st
     return pl_status(t->env);
 }
 
-static plait_status walk(const pl_traversal *t, pl_nest **values, const step *path, pl_nest *out) {
+static plait_status walk(const pl_value_mapper *t, pl_value **values, const step *path,
+                         pl_value *out) {
     plait_kind kind = values[0]->kind;
     for (size_t k = 1; k < t->count; k++) {
         if (!t->lenient && require_alike(t->env, values[0], values[k])) return blame(t->env, path);
@@ -111,14 +113,15 @@ static plait_status walk(const pl_traversal *t, pl_nest **values, const step *pa
     return kind == PLAIT_NONE ? PLAIT_OK : walk_items(t, values, path, out);
 }
 
-plait_status pl_traverse(const pl_traversal *t, const pl_nest *const *values, pl_nest *out_result) {
-    if (out_result) *out_result = (pl_nest){0};
-    pl_nest *few[4];
-    pl_nest **roots = t->count <= PL_COUNT(few) ? few : pl_alloc(t->env, t->count, sizeof(void *));
+plait_status pl_map_values(const pl_value_mapper *t, const pl_value *const *values,
+                           pl_value *out_result) {
+    if (out_result) *out_result = (pl_value){0};
+    pl_value *few[4];
+    pl_value **roots = t->count <= PL_COUNT(few) ? few : pl_alloc(t->env, t->count, sizeof(void *));
     for (size_t k = 0; roots && k < t->count; k++)
-        roots[k] = (pl_nest *)values[k];
+        roots[k] = (pl_value *)values[k];
     if (!pl_failed(t->env) && walk(t, roots, NULL, out_result) != PLAIT_OK && out_result)
-        pl_nest_release(out_result);
+        pl_value_release(out_result);
     if (roots != few) pl_free(roots);
     return pl_status(t->env);
 }

@@ -5,15 +5,15 @@
 
 #include <inttypes.h>
 
-static plait_status empty_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status empty_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     return pl_tensor_create(t->env, leaves[0]->tensor.dtype, 1, (int64_t[]){0}, out);
 }
 
-plait_status pl_nest_new_like(pl_env *env, const pl_nest *nest, pl_nest *out_nest) {
-    return pl_traverse(&(pl_traversal){env, empty_leaf, NULL, 1}, &nest, out_nest);
+plait_status pl_value_new_like(pl_env *env, const pl_value *value, pl_value *out_value) {
+    return pl_map_values(&(pl_value_mapper){env, empty_leaf, NULL, 1}, &value, out_value);
 }
 
-static plait_status cast_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status cast_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const pl_tensor *tensor = &leaves[0]->tensor;
     plait_dtype dtype = *(const plait_dtype *)t->user;
     if (tensor->dtype == dtype) return pl_tensor_clone(t->env, NULL, tensor, out);
@@ -23,9 +23,10 @@ static plait_status cast_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_
     return pl_tensor_dense(t->env, NULL, tensor, dtype, out);
 }
 
-plait_status pl_nest_cast(pl_env *env, const pl_nest *nest, plait_dtype dtype, pl_nest *out_nest) {
+plait_status pl_value_cast(pl_env *env, const pl_value *value, plait_dtype dtype,
+                           pl_value *out_value) {
     pl_require_dtype(env, dtype);
-    return pl_traverse(&(pl_traversal){env, cast_leaf, &dtype, 1}, &nest, out_nest);
+    return pl_map_values(&(pl_value_mapper){env, cast_leaf, &dtype, 1}, &value, out_value);
 }
 
 plait_status pl_require_axis(pl_env *env, const pl_tensor *tensor, int axis) {
@@ -47,7 +48,7 @@ typedef struct gathering {
     int64_t count;
 } gathering;
 
-static plait_status index_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status index_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const gathering *g = t->user;
     const pl_tensor *tensor = &leaves[0]->tensor;
     PL_TRY(pl_require_axis(t->env, tensor, g->axis));
@@ -63,13 +64,13 @@ static plait_status index_leaf(const pl_traversal *t, pl_nest *const *leaves, pl
     return pl_tensor_own_strings(t->env, out);
 }
 
-plait_status pl_nest_index(pl_env *env, const pl_nest *nest, int axis, const int64_t *indices,
-                           int64_t count, pl_nest *out_nest) {
+plait_status pl_value_index(pl_env *env, const pl_value *value, int axis, const int64_t *indices,
+                            int64_t count, pl_value *out_value) {
     gathering g = {axis, indices, count};
-    return pl_traverse(&(pl_traversal){env, index_leaf, &g, 1}, &nest, out_nest);
+    return pl_map_values(&(pl_value_mapper){env, index_leaf, &g, 1}, &value, out_value);
 }
 
-static plait_status sub_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status sub_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const int64_t *range = t->user;
     const pl_tensor *tensor = &leaves[0]->tensor;
     PL_TRY(pl_require_axis(t->env, tensor, 0));
@@ -83,13 +84,13 @@ static plait_status sub_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_t
     return PLAIT_OK;
 }
 
-plait_status pl_nest_sub(pl_env *env, const pl_nest *nest, int64_t begin, int64_t end,
-                         pl_nest *out_nest) {
+plait_status pl_value_sub(pl_env *env, const pl_value *value, int64_t begin, int64_t end,
+                          pl_value *out_value) {
     int64_t range[] = {begin, end};
-    return pl_traverse(&(pl_traversal){env, sub_leaf, range, 1}, &nest, out_nest);
+    return pl_map_values(&(pl_value_mapper){env, sub_leaf, range, 1}, &value, out_value);
 }
 
-static plait_status join_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status join_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     int axis = *(const int *)t->user;
     const pl_tensor *first = &leaves[0]->tensor;
     PL_TRY(pl_require_axis(t->env, first, axis));
@@ -113,13 +114,13 @@ static plait_status join_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_
     return pl_tensor_own_strings(t->env, out);
 }
 
-plait_status pl_nest_join(pl_env *env, const pl_nest *const *parts, size_t count, int axis,
-                          pl_nest *out_nest) {
+plait_status pl_value_join(pl_env *env, const pl_value *const *parts, size_t count, int axis,
+                           pl_value *out_value) {
     if (count == 0) pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is nothing to join");
-    return pl_traverse(&(pl_traversal){env, join_leaf, &axis, count}, parts, out_nest);
+    return pl_map_values(&(pl_value_mapper){env, join_leaf, &axis, count}, parts, out_value);
 }
 
-static plait_status size_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status size_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     int without_axis = *(const int *)t->user;
     const pl_tensor *tensor = &leaves[0]->tensor;
     if (without_axis >= 0) PL_TRY(pl_require_axis(t->env, tensor, without_axis));
@@ -131,6 +132,7 @@ static plait_status size_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_
     return PLAIT_OK;
 }
 
-plait_status pl_nest_size(pl_env *env, const pl_nest *nest, int without_axis, pl_nest *out_nest) {
-    return pl_traverse(&(pl_traversal){env, size_leaf, &without_axis, 1}, &nest, out_nest);
+plait_status pl_value_size(pl_env *env, const pl_value *value, int without_axis,
+                           pl_value *out_value) {
+    return pl_map_values(&(pl_value_mapper){env, size_leaf, &without_axis, 1}, &value, out_value);
 }

@@ -32,13 +32,13 @@ static span span_of(const pl_tensor *tensor) {
 }
 
 /* An empty destination has no shape of its own to keep. */
-static bool is_vacant(const pl_nest *nest) {
-    return nest->kind == PLAIT_TENSOR ? pl_tensor_count(&nest->tensor) == 0 : nest->count == 0;
+static bool is_vacant(const pl_value *value) {
+    return value->kind == PLAIT_TENSOR ? pl_tensor_count(&value->tensor) == 0 : value->count == 0;
 }
 
 typedef struct staging {
     pl_update update;
-    const pl_nest *to;
+    const pl_value *to;
 } staging;
 
 typedef struct overlap_search {
@@ -46,21 +46,22 @@ typedef struct overlap_search {
     bool found;
 } overlap_search;
 
-static plait_status note_overlap(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status note_overlap(const pl_value_mapper *t, pl_value *const *leaves,
+                                 pl_tensor *unused) {
     overlap_search *search = t->user;
     span part = span_of(&leaves[0]->tensor);
     if (part.begin < search->source.end && search->source.begin < part.end) search->found = true;
     return PLAIT_OK;
 }
 
-/* Whether writing to `nest` might change `tensor`. */
-static bool overlaps(pl_env *env, const pl_nest *nest, const pl_tensor *tensor) {
+/* Whether writing to `value` might change `tensor`. */
+static bool overlaps(pl_env *env, const pl_value *value, const pl_tensor *tensor) {
     overlap_search search = {span_of(tensor), false};
-    pl_traverse(&(pl_traversal){env, note_overlap, &search, 1}, &nest, NULL);
+    pl_map_values(&(pl_value_mapper){env, note_overlap, &search, 1}, &value, NULL);
     return search.found;
 }
 
-static plait_status stage_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status stage_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const staging *s = t->user;
     pl_tensor *to = &leaves[0]->tensor;
     const pl_tensor *from = &leaves[1]->tensor;
@@ -77,21 +78,21 @@ static plait_status stage_leaf(const pl_traversal *t, pl_nest *const *leaves, pl
     return pl_status(t->env);
 }
 
-static plait_status clone_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status clone_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     return pl_tensor_clone(t->env, NULL, &leaves[0]->tensor, out);
 }
 
-static bool takes_all(pl_update update, const pl_nest *to) {
+static bool takes_all(pl_update update, const pl_value *to) {
     return update == PL_UPDATE_ADD && to->kind != PLAIT_TENSOR && is_vacant(to);
 }
 
-plait_status pl_nest_stage(pl_env *env, pl_update update, pl_nest *to, const pl_nest *from,
-                           pl_nest *out_operand) {
+plait_status pl_value_stage(pl_env *env, pl_update update, pl_value *to, const pl_value *from,
+                            pl_value *out_operand) {
     if (takes_all(update, to))
-        return pl_traverse(&(pl_traversal){env, clone_leaf, NULL, 1}, &from, out_operand);
+        return pl_map_values(&(pl_value_mapper){env, clone_leaf, NULL, 1}, &from, out_operand);
     staging s = {update, to};
-    return pl_traverse(&(pl_traversal){env, stage_leaf, &s, 2}, (const pl_nest *[]){to, from},
-                       out_operand);
+    return pl_map_values(&(pl_value_mapper){env, stage_leaf, &s, 2}, (const pl_value *[]){to, from},
+                         out_operand);
 }
 
 static void add_floats(void *user, char *const *data, const int64_t *steps, int64_t length) {
@@ -123,7 +124,8 @@ static void add_widened(void *user, char *const *data, const int64_t *steps, int
     }
 }
 
-static plait_status commit_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status commit_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                                pl_tensor *unused) {
     pl_update update = *(const pl_update *)t->user;
     pl_tensor *to = &leaves[0]->tensor, *from = &leaves[1]->tensor;
     if (to->dtype == PLAIT_STRING || (update == PL_UPDATE_ADD && is_vacant(leaves[0]))) {
@@ -132,40 +134,40 @@ static plait_status commit_leaf(const pl_traversal *t, pl_nest *const *leaves, p
     } else if (update == PL_UPDATE_WRITE) {
         pl_tensor_copy(to, from);
     } else {
-        pl_walk walk;
-        pl_walk_init(&walk, (const pl_tensor *[]){to, from}, 2);
-        pl_walk_rows(&walk, 0, walk.count, to->dtype == PLAIT_FLOAT32 ? add_floats : add_widened,
-                     &to->dtype);
+        pl_strided_iter walk;
+        pl_strided_init(&walk, (const pl_tensor *[]){to, from}, 2);
+        pl_strided_visit(&walk, 0, walk.count,
+                         to->dtype == PLAIT_FLOAT32 ? add_floats : add_widened, &to->dtype);
     }
     return PLAIT_OK;
 }
 
-static void replace(pl_nest *to, pl_nest *replacement) {
-    pl_nest_release(to);
-    pl_nest_move(to, replacement);
+static void replace(pl_value *to, pl_value *replacement) {
+    pl_value_release(to);
+    pl_value_move(to, replacement);
 }
 
-void pl_nest_commit(pl_env *env, pl_update update, pl_nest *to, pl_nest *operand) {
+void pl_value_commit(pl_env *env, pl_update update, pl_value *to, pl_value *operand) {
     if (takes_all(update, to))
         replace(to, operand);
     else
-        pl_traverse(&(pl_traversal){env, commit_leaf, &update, 2}, (const pl_nest *[]){to, operand},
-                    NULL);
+        pl_map_values(&(pl_value_mapper){env, commit_leaf, &update, 2},
+                      (const pl_value *[]){to, operand}, NULL);
 }
 
-static plait_status apply(pl_env *env, pl_update update, pl_nest *to, const pl_nest *from) {
-    pl_nest operand;
-    PL_TRY(pl_nest_stage(env, update, to, from, &operand));
-    pl_nest_commit(env, update, to, &operand);
-    pl_nest_release(&operand);
+static plait_status apply(pl_env *env, pl_update update, pl_value *to, const pl_value *from) {
+    pl_value operand;
+    PL_TRY(pl_value_stage(env, update, to, from, &operand));
+    pl_value_commit(env, update, to, &operand);
+    pl_value_release(&operand);
     return PLAIT_OK;
 }
 
-plait_status pl_nest_add(pl_env *env, pl_nest *to, const pl_nest *from) {
+plait_status pl_value_add(pl_env *env, pl_value *to, const pl_value *from) {
     return apply(env, PL_UPDATE_ADD, to, from);
 }
 
-static plait_status resize_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status resize_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const pl_tensor *model = &leaves[0]->tensor, *old = leaves[1] ? &leaves[1]->tensor : NULL;
     bool reusable = old && old->dtype == model->dtype && pl_tensor_is_writable(old);
     if (reusable && pl_tensor_same_shape(old, model)) {
@@ -186,58 +188,59 @@ static plait_status resize_leaf(const pl_traversal *t, pl_nest *const *leaves, p
 }
 
 /* The structure and shapes of `from`, over the buffers of `to` where those will do. */
-static plait_status resized(pl_env *env, const pl_nest *to, const pl_nest *from, pl_nest *out) {
-    return pl_traverse(&(pl_traversal){env, resize_leaf, NULL, 2, .lenient = true},
-                       (const pl_nest *[]){from, to}, out);
+static plait_status resized(pl_env *env, const pl_value *to, const pl_value *from, pl_value *out) {
+    return pl_map_values(&(pl_value_mapper){env, resize_leaf, NULL, 2, .lenient = true},
+                         (const pl_value *[]){from, to}, out);
 }
 
-plait_status pl_nest_resize_as(pl_env *env, pl_nest *to, const pl_nest *from) {
-    pl_nest result;
+plait_status pl_value_resize_as(pl_env *env, pl_value *to, const pl_value *from) {
+    pl_value result;
     PL_TRY(resized(env, to, from, &result));
     replace(to, &result);
     return PLAIT_OK;
 }
 
-plait_status pl_nest_copy(pl_env *env, pl_nest *to, const pl_nest *from) {
-    pl_nest result;
+plait_status pl_value_copy(pl_env *env, pl_value *to, const pl_value *from) {
+    pl_value result;
     PL_TRY(resized(env, to, from, &result));
     if (apply(env, PL_UPDATE_WRITE, &result, from) == PLAIT_OK) replace(to, &result);
-    pl_nest_release(&result);
+    pl_value_release(&result);
     return pl_status(env);
 }
 
-static plait_status share_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *out) {
+static plait_status share_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     *out = pl_tensor_share(&leaves[0]->tensor);
     return PLAIT_OK;
 }
 
-plait_status pl_nest_set(pl_env *env, pl_nest *to, const pl_nest *from) {
-    pl_nest result;
-    PL_TRY(pl_traverse(&(pl_traversal){env, share_leaf, NULL, 1}, &from, &result));
+plait_status pl_value_set(pl_env *env, pl_value *to, const pl_value *from) {
+    pl_value result;
+    PL_TRY(pl_map_values(&(pl_value_mapper){env, share_leaf, NULL, 1}, &from, &result));
     replace(to, &result);
     return PLAIT_OK;
 }
 
-static plait_status accept_numbers(const pl_traversal *t, pl_nest *const *leaves,
+static plait_status accept_numbers(const pl_value_mapper *t, pl_value *const *leaves,
                                    pl_tensor *unused) {
     PL_TRY(pl_require_numbers(t->env, &leaves[0]->tensor));
     return make_writable(t->env, &leaves[0]->tensor);
 }
 
-static plait_status fill_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status fill_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                              pl_tensor *unused) {
     uint64_t element;
     pl_convert(&element, leaves[0]->tensor.dtype, t->user, PLAIT_FLOAT64, 1);
     pl_tensor_fill(&leaves[0]->tensor, &element);
     return PLAIT_OK;
 }
 
-plait_status pl_nest_fill(pl_env *env, pl_nest *to, double value) {
-    const pl_nest *root = to;
-    PL_TRY(pl_traverse(&(pl_traversal){env, accept_numbers, NULL, 1}, &root, NULL));
-    return pl_traverse(&(pl_traversal){env, fill_leaf, &value, 1}, &root, NULL);
+plait_status pl_value_fill(pl_env *env, pl_value *to, double value) {
+    const pl_value *root = to;
+    PL_TRY(pl_map_values(&(pl_value_mapper){env, accept_numbers, NULL, 1}, &root, NULL));
+    return pl_map_values(&(pl_value_mapper){env, fill_leaf, &value, 1}, &root, NULL);
 }
 
-static plait_status accept_floats(const pl_traversal *t, pl_nest *const *leaves,
+static plait_status accept_floats(const pl_value_mapper *t, pl_value *const *leaves,
                                   pl_tensor *unused) {
     if (!pl_dtype_is_float(leaves[0]->tensor.dtype))
         return pl_fail(t->env, PLAIT_INVALID_DATA, "%s cannot hold normal draws",
@@ -245,7 +248,8 @@ static plait_status accept_floats(const pl_traversal *t, pl_nest *const *leaves,
     return make_writable(t->env, &leaves[0]->tensor);
 }
 
-static plait_status draw_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status draw_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                              pl_tensor *unused) {
     const pl_tensor *tensor = &leaves[0]->tensor;
     for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++) {
         PL_TRY(pl_poll_at(t->env, i));
@@ -255,8 +259,8 @@ static plait_status draw_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_
     return PLAIT_OK;
 }
 
-plait_status pl_nest_normal(pl_env *env, pl_nest *to, pl_random *random) {
-    const pl_nest *root = to;
-    PL_TRY(pl_traverse(&(pl_traversal){env, accept_floats, NULL, 1}, &root, NULL));
-    return pl_traverse(&(pl_traversal){env, draw_leaf, random, 1}, &root, NULL);
+plait_status pl_value_normal(pl_env *env, pl_value *to, pl_random *random) {
+    const pl_value *root = to;
+    PL_TRY(pl_map_values(&(pl_value_mapper){env, accept_floats, NULL, 1}, &root, NULL));
+    return pl_map_values(&(pl_value_mapper){env, draw_leaf, random, 1}, &root, NULL);
 }

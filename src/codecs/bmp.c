@@ -35,7 +35,7 @@ plait_status pl_bmp_decode(pl_env *env, plait_string file, bool keep_depth,
             height = llabs(stated);
     if (!is_supported(file, bits))
         return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged, compressed or of 16 bits");
-    PL_TRY(pl_image_create(env, height, width, 3, false, out_picture));
+    PL_TRY(pl_picture_create(env, height, width, 3, false, out_picture));
     int64_t row_bytes = pl_round_up(width * bits, 32) / 8;
     if (start + height * row_bytes > (int64_t)file.size)
         return pl_fail(env, PLAIT_INVALID_DATA, "the file is cut short");

@@ -58,8 +58,8 @@ static void read_picture(decoder *d, plait_string file, pl_tensor *picture) {
     jpeg_read_header(jpeg, TRUE);
     jpeg_calc_output_dimensions(jpeg);
     if (jpeg->output_components > 4) pl_fail(d->env, PLAIT_INVALID_DATA, "it has over 4 channels");
-    if (pl_failed(d->env) || pl_image_create(d->env, jpeg->output_height, jpeg->output_width,
-                                             jpeg->output_components, false, picture))
+    if (pl_failed(d->env) || pl_picture_create(d->env, jpeg->output_height, jpeg->output_width,
+                                               jpeg->output_components, false, picture))
         return;
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {

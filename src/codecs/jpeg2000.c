@@ -48,16 +48,16 @@ static plait_status copy_pixels(pl_env *env, const opj_image_t *image, bool keep
             return pl_fail(env, PLAIT_INVALID_DATA, "a channel is damaged");
         deep |= keep_depth && c->prec > 8;
     }
-    PL_TRY(pl_image_create(env, image->y1 - image->y0, image->x1 - image->x0, channels, deep,
-                           picture));
-    int64_t width = picture->dims[1], white = pl_image_white(picture), pixel[4];
+    PL_TRY(pl_picture_create(env, image->y1 - image->y0, image->x1 - image->x0, channels, deep,
+                             picture));
+    int64_t width = picture->dims[1], white = pl_picture_white(picture), pixel[4];
     for (int64_t i = 0; i < picture->dims[0] * width; i++) {
         PL_TRY(pl_poll_at(env, i));
         for (int c = 0; c < channels; c++)
             pixel[c] = sample_at(&image->comps[c], i / width, i % width, white);
         if (channels >= 3 && image->color_space == OPJ_CLRSPC_SYCC) ycc_to_rgb(pixel, white);
         for (int c = 0; c < channels; c++)
-            pl_image_store(picture, i * channels + c, pixel[c], white);
+            pl_picture_store(picture, i * channels + c, pixel[c], white);
     }
     return PLAIT_OK;
 }

@@ -107,7 +107,7 @@ static void reverse(pl_tensor *view, int axis) {
     view->strides[axis] = -view->strides[axis];
 }
 
-plait_status pl_image_turn(pl_env *env, int orientation, pl_tensor *picture) {
+plait_status pl_picture_turn(pl_env *env, int orientation, pl_tensor *picture) {
     if (orientation <= PL_UPRIGHT || orientation > 8) return pl_status(env);
     /* 2 to 4 are mirrored, half turned and flipped; 5 to 8 are 1 to 4 of the transpose. */
     bool transposed = orientation > 4;

@@ -7,7 +7,7 @@ typedef struct format {
     const char *name;
     size_t offset;
     const char *magic;
-    pl_image_decoder *decode;
+    pl_picture_decoder *decode;
 } format;
 
 static const format *find_format(plait_string file) {
@@ -32,12 +32,12 @@ static const format *find_format(plait_string file) {
     return is_pnm && strchr(" \t\r\n#", file.data[2]) ? &pnm : NULL;
 }
 
-bool pl_is_image_file(plait_string file) {
+bool pl_is_picture_file(plait_string file) {
     return find_format(file) != NULL;
 }
 
-plait_status pl_image_decode(pl_env *env, plait_string file, bool keep_depth,
-                             pl_tensor *out_picture) {
+plait_status pl_picture_decode(pl_env *env, plait_string file, bool keep_depth,
+                               pl_tensor *out_picture) {
     *out_picture = (pl_tensor){0};
     const format *found = find_format(file);
     if (!found) return pl_fail(env, PLAIT_INVALID_DATA, "this is not a picture in a known format");
@@ -54,8 +54,8 @@ size_t pl_cursor_read(pl_cursor *cursor, void *to, size_t size) {
     return size;
 }
 
-plait_status pl_image_create(pl_env *env, int64_t height, int64_t width, int channels, bool deep,
-                             pl_tensor *out_picture) {
+plait_status pl_picture_create(pl_env *env, int64_t height, int64_t width, int channels, bool deep,
+                               pl_tensor *out_picture) {
     if (height < 1 || width < 1) return pl_fail(env, PLAIT_INVALID_DATA, "it has no pixels");
     if (height > PL_MAX_PIXELS / width)
         return pl_fail(env, PLAIT_LIMIT_EXCEEDED,
@@ -65,8 +65,8 @@ plait_status pl_image_create(pl_env *env, int64_t height, int64_t width, int cha
                             (int64_t[]){height, width, channels}, out_picture);
 }
 
-void pl_image_store(const pl_tensor *picture, int64_t index, int64_t sample, int64_t white) {
-    int64_t most = pl_image_white(picture);
+void pl_picture_store(const pl_tensor *picture, int64_t index, int64_t sample, int64_t white) {
+    int64_t most = pl_picture_white(picture);
     if (white != most) sample = (sample * most + white / 2) / white;
     if (picture->dtype == PLAIT_UINT16)
         ((uint16_t *)picture->data)[index] = (uint16_t)pl_clamp(sample, 0, most);

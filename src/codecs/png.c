@@ -31,8 +31,8 @@ static void read_picture(pl_env *env, png_structp png, png_infop info, bool keep
         png_set_strip_16(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    if (pl_image_create(env, png_get_image_height(png, info), png_get_image_width(png, info),
-                        png_get_channels(png, info), png_get_bit_depth(png, info) == 16, picture))
+    if (pl_picture_create(env, png_get_image_height(png, info), png_get_image_width(png, info),
+                          png_get_channels(png, info), png_get_bit_depth(png, info) == 16, picture))
         return;
     for (int64_t i = 0; i < passes * picture->dims[0] && pl_poll(env) == PLAIT_OK; i++)
         png_read_row(png, pl_tensor_select(picture, 0, i % picture->dims[0]).data, NULL);

@@ -43,15 +43,15 @@ plait_status pl_pnm_decode(pl_env *env, plait_string file, bool keep_depth,
     int64_t white = is_bitmap ? 1 : next_number(&cursor, false);
     if (white < 1 || white > UINT16_MAX)
         return pl_fail(env, PLAIT_INVALID_DATA, "its header is damaged");
-    PL_TRY(pl_image_create(env, height, width, kind % 3 == 0 ? 3 : 1,
-                           keep_depth && white > UINT8_MAX, out_picture));
+    PL_TRY(pl_picture_create(env, height, width, kind % 3 == 0 ? 3 : 1,
+                             keep_depth && white > UINT8_MAX, out_picture));
     for (int64_t i = 0, count = pl_tensor_count(out_picture); i < count; i++) {
         PL_TRY(pl_poll_at(env, i));
         int64_t sample = next_sample(&cursor, kind, white, i % width);
         if (sample < 0 || sample > white)
             return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged or cut short");
         /* In a bitmap, 1 is black. */
-        pl_image_store(out_picture, i, is_bitmap ? !sample : sample, white);
+        pl_picture_store(out_picture, i, is_bitmap ? !sample : sample, white);
     }
     return PLAIT_OK;
 }

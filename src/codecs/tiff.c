@@ -102,7 +102,7 @@ static plait_status copy_block(pl_env *env, const storage *s, const block *b,
                 return pl_fail(env, PLAIT_INVALID_DATA,
                                "it has negative samples, which are not colours");
             bool inverted = s->photometric == PHOTOMETRIC_MINISWHITE && c == 0;
-            pl_image_store(picture, to + c, inverted ? white - sample : sample, white);
+            pl_picture_store(picture, to + c, inverted ? white - sample : sample, white);
         }
     }
     return PLAIT_OK;
@@ -140,7 +140,7 @@ static plait_status divide_by_alpha(pl_env *env, const pl_tensor *picture) {
         PL_TRY(pl_poll_at(env, i));
         int64_t last = (i + 1) * channels - 1, alpha = pl_tensor_int(picture, last);
         for (int64_t at = i * channels; at < last && alpha > 0; at++)
-            pl_image_store(picture, at, pl_tensor_int(picture, at), alpha);
+            pl_picture_store(picture, at, pl_tensor_int(picture, at), alpha);
     }
     return PLAIT_OK;
 }
@@ -148,7 +148,7 @@ static plait_status divide_by_alpha(pl_env *env, const pl_tensor *picture) {
 /* libtiff's own conversion knows palettes, bitmaps, inks and YCbCr. It is no use for the plain
  * kinds, since it keeps only 8 bits and multiplies the colours by their opacity. */
 static plait_status read_as_rgba(pl_env *env, TIFF *tiff, const storage *s, pl_tensor *picture) {
-    PL_TRY(pl_image_create(env, s->height, s->width, 4, false, picture));
+    PL_TRY(pl_picture_create(env, s->height, s->width, 4, false, picture));
     memset(picture->data, 0, pl_tensor_bytes(picture));
     /* It can flip a picture but not turn it, so it is asked for the order that the file has. */
     if (TIFFReadRGBAImageOriented(tiff, s->width, s->height, picture->data, s->orientation, 1))
@@ -159,14 +159,14 @@ static plait_status read_as_rgba(pl_env *env, TIFF *tiff, const storage *s, pl_t
 static plait_status read_picture(pl_env *env, TIFF *tiff, bool keep_depth, pl_tensor *picture) {
     storage s = read_storage(tiff);
     if (is_plain(&s)) {
-        PL_TRY(
-            pl_image_create(env, s.height, s.width, s.channels, keep_depth && s.bits > 8, picture));
+        PL_TRY(pl_picture_create(env, s.height, s.width, s.channels, keep_depth && s.bits > 8,
+                                 picture));
         PL_TRY(read_blocks(env, tiff, &s, picture));
         if (s.premultiplied) PL_TRY(divide_by_alpha(env, picture));
     } else {
         PL_TRY(read_as_rgba(env, tiff, &s, picture));
     }
-    return pl_image_turn(env, s.orientation, picture);
+    return pl_picture_turn(env, s.orientation, picture);
 }
 
 plait_status pl_tiff_decode(pl_env *env, plait_string file, bool keep_depth,

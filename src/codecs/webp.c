@@ -10,7 +10,7 @@ plait_status pl_webp_decode(pl_env *env, plait_string file, bool keep_depth,
     int width, height;
     if (!WebPGetInfo(bytes, file.size, &width, &height))
         return pl_fail(env, PLAIT_INVALID_DATA, "its header is damaged");
-    PL_TRY(pl_image_create(env, height, width, 4, false, out_picture));
+    PL_TRY(pl_picture_create(env, height, width, 4, false, out_picture));
     if (WebPDecodeRGBAInto(bytes, file.size, out_picture->data, pl_tensor_bytes(out_picture),
                            4 * width))
         return PLAIT_OK;

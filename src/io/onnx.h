@@ -27,10 +27,10 @@ plait_status pl_onnx_serialize(pl_env *env, const pl_model *model, void **out_by
 
 /* Reads a TensorProto, SequenceProto, MapProto or OptionalProto file, as `kind` says. */
 plait_status pl_onnx_read_value(pl_env *env, const char *path, pl_type_kind kind,
-                                pl_nest *out_value);
+                                pl_value *out_value);
 
 /* The same from memory, which is not needed afterwards. External data is refused. */
 plait_status pl_onnx_parse_value(pl_env *env, const void *bytes, size_t size, pl_type_kind kind,
-                                 pl_nest *out_value);
+                                 pl_value *out_value);
 
 #endif

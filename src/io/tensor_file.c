@@ -11,18 +11,18 @@
 #include <string.h>
 
 static plait_status read_picture(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_nest *out_value) {
+                                 pl_value *out_value) {
     out_value->kind = PLAIT_TENSOR;
-    PL_TRY(pl_image_decode(env, file, options->keep_depth, &out_value->tensor));
+    PL_TRY(pl_picture_decode(env, file, options->keep_depth, &out_value->tensor));
     int orientation = pl_exif_orientation(env, file);
     if (orientation == PL_UNKNOWN_ORIENTATION)
         pl_note(options, PLAIT_HEADER_GUESS,
                 "the picture may lie on its side: reading its EXIF data needs the CMake option "
                 "PLAIT_WITH_EXIF, and that option's library");
-    return pl_image_turn(env, orientation, &out_value->tensor);
+    return pl_picture_turn(env, orientation, &out_value->tensor);
 }
 
-static plait_status write_png(pl_text *file, const pl_nest *value) {
+static plait_status write_png(pl_text *file, const pl_value *value) {
     pl_tensor picture;
     PL_TRY(pl_as_one_tensor(file->env, value, &picture));
     pl_png_encode(file, &picture);
@@ -61,7 +61,7 @@ static pl_value_format format_of(const char *path, plait_string file) {
     if (pl_string_has_at(file, 0, "\x93NUMPY")) return PL_FORMAT_NPY;
     if (pl_string_has_at(file, 0, "PK\3\4")) return PL_FORMAT_NPZ;
     if (format_by_name(path) != PL_FORMAT_COUNT) return format_by_name(path);
-    if (pl_is_image_file(file)) return PL_FORMAT_PICTURE;
+    if (pl_is_picture_file(file)) return PL_FORMAT_PICTURE;
     if (pl_string_has_at(file, 8, "{\"") && file.data[7] == 0) return PL_FORMAT_SAFETENSORS;
     if (file.data[0] == '[' || file.data[0] == '{') return PL_FORMAT_JSON;
     bool is_utf16 = pl_string_has_at(file, 0, "\xff\xfe") || pl_string_has_at(file, 0, "\xfe\xff");
@@ -79,19 +79,19 @@ static void leave_c_locale(locale_t previous) {
 }
 
 plait_status pl_value_decode(pl_env *env, pl_value_format format, const void *bytes, size_t size,
-                             const plait_read_options *options, pl_nest *out_value) {
+                             const plait_read_options *options, pl_value *out_value) {
     static const plait_read_options defaults = {sizeof defaults};
-    *out_value = (pl_nest){0};
+    *out_value = (pl_value){0};
     locale_t previous = enter_c_locale();
     formats[format].read(env, (plait_string){bytes, size}, options ? options : &defaults,
                          out_value);
     leave_c_locale(previous);
-    if (pl_failed(env)) pl_nest_release(out_value);
+    if (pl_failed(env)) pl_value_release(out_value);
     return pl_status(env);
 }
 
 static plait_status read_file(pl_env *env, const char *path, const pl_buffer *file,
-                              const plait_read_options *options, pl_nest *out_value,
+                              const plait_read_options *options, pl_value *out_value,
                               plait_content *out_content) {
     const char *verdict = pl_sniff_download(file->data, file->size);
     if (verdict) return pl_fail(env, PLAIT_INVALID_DATA, "%s", verdict);
@@ -105,19 +105,19 @@ static plait_status read_file(pl_env *env, const char *path, const pl_buffer *fi
 }
 
 plait_status pl_value_read(pl_env *env, const char *path, const plait_read_options *options,
-                           pl_nest *out_value, plait_content *out_content) {
-    *out_value = (pl_nest){0};
+                           pl_value *out_value, plait_content *out_content) {
+    *out_value = (pl_value){0};
     *out_content = PLAIT_CONTENT_ARRAYS;
     const pl_declared *expected = (const pl_declared *)options->expected;
     if (has_extension(path, ".pb"))
         return pl_onnx_read_value(env, path, expected ? expected->kind : PL_TYPE_TENSOR, out_value);
     pl_buffer *file = pl_file_read(env, path);
     if (file) read_file(env, path, file, options, out_value, out_content);
-    if (pl_file_release(env, file)) pl_nest_release(out_value);
+    if (pl_file_release(env, file)) pl_value_release(out_value);
     return pl_error_prefix(env, "%s", path);
 }
 
-plait_status pl_value_write(pl_env *env, const pl_nest *value, const char *path) {
+plait_status pl_value_write(pl_env *env, const pl_value *value, const char *path) {
     pl_value_format format = format_by_name(path);
     if (format == PL_FORMAT_COUNT || !formats[format].write ||
         !has_extension(path, formats[format].extension))

@@ -3,12 +3,12 @@
 #include "base/mapping.h"
 #include "ir/edit.h"
 
-plait_status pl_cloner_bind(pl_cloner *cloner, const pl_value *original, pl_value *copy) {
+plait_status pl_cloner_bind(pl_cloner *cloner, const pl_edge *original, pl_edge *copy) {
     return pl_map_store(cloner->env, &cloner->copies, &original->id, sizeof original->id, copy);
 }
 
-pl_value *pl_cloner_find(const pl_cloner *cloner, pl_value *original) {
-    pl_value *copy =
+pl_edge *pl_cloner_find(const pl_cloner *cloner, pl_edge *original) {
+    pl_edge *copy =
         original ? pl_map_find(&cloner->copies, &original->id, sizeof original->id) : NULL;
     return copy ? copy : original;
 }
@@ -18,7 +18,7 @@ void pl_cloner_free(pl_cloner *cloner) {
 }
 
 /* Fills in a new, nameless value, which is NULL if making it failed. */
-static plait_status finish_value(pl_cloner *cloner, const pl_value *original, pl_value *copy) {
+static plait_status finish_edge(pl_cloner *cloner, const pl_edge *original, pl_edge *copy) {
     if (!copy) return pl_status(cloner->env);
     copy->name = original->name;
     copy->declared = original->declared;
@@ -59,7 +59,7 @@ static plait_status fill_node(pl_cloner *cloner, const pl_node *node, pl_node *c
         PL_TRY(clone_attr(cloner, node->attrs[i], copy));
     for (int i = 0; i < node->output_count; i++)
         PL_TRY(node->outputs[i]
-                   ? finish_value(cloner, node->outputs[i], pl_node_add_output(env, copy, ""))
+                   ? finish_edge(cloner, node->outputs[i], pl_node_add_output(env, copy, ""))
                    : pl_node_skip_output(env, copy));
     return PLAIT_OK;
 }
@@ -84,10 +84,10 @@ pl_node *pl_clone_node(pl_cloner *cloner, const pl_node *node, pl_graph *graph, 
 plait_status pl_clone_body(pl_cloner *cloner, const pl_graph *from, pl_graph *graph,
                            pl_node *before) {
     for (int i = 0, count = from->initializer_count; i < count; i++) {
-        const pl_value *original = from->initializers[i];
+        const pl_edge *original = from->initializers[i];
         PL_TRY(
-            finish_value(cloner, original,
-                         pl_graph_add_initializer(cloner->env, graph, "", original->initializer)));
+            finish_edge(cloner, original,
+                        pl_graph_add_initializer(cloner->env, graph, "", original->initializer)));
     }
     const pl_node *last = from->last; /* The copies may be going into `from` itself. */
     for (const pl_node *node = from->first; node; node = node == last ? NULL : node->next)
@@ -100,9 +100,9 @@ static plait_status fill_graph(pl_cloner *cloner, const pl_graph *from, pl_graph
     graph->name = from->name;
     graph->extras = from->extras;
     for (int i = 0; i < from->input_count; i++) {
-        const pl_value *original = from->inputs[i];
-        pl_value *input = pl_graph_add_input(env, graph, "");
-        PL_TRY(finish_value(cloner, original, input));
+        const pl_edge *original = from->inputs[i];
+        pl_edge *input = pl_graph_add_input(env, graph, "");
+        PL_TRY(finish_edge(cloner, original, input));
         if (original->initializer &&
             !(input->initializer = pl_model_keep_tensor(env, graph->model, original->initializer)))
             return pl_status(env);

@@ -18,10 +18,10 @@ typedef struct pl_cloner {
 } pl_cloner;
 
 /* Has `copy` stand for `original` from now on. */
-plait_status pl_cloner_bind(pl_cloner *cloner, const pl_value *original, pl_value *copy);
+plait_status pl_cloner_bind(pl_cloner *cloner, const pl_edge *original, pl_edge *copy);
 
 /* What stands for `original`, which may be NULL. */
-pl_value *pl_cloner_find(const pl_cloner *cloner, pl_value *original);
+pl_edge *pl_cloner_find(const pl_cloner *cloner, pl_edge *original);
 
 /* Copies a node, with its subgraphs, ahead of `before` in `graph`, or last; NULL on failure. */
 pl_node *pl_clone_node(pl_cloner *cloner, const pl_node *node, pl_graph *graph, pl_node *before);

@@ -97,46 +97,46 @@ pl_tensor *pl_model_keep_tensor(pl_env *env, pl_model *model, const pl_tensor *t
 
 /* Values and their uses */
 
-static pl_value *create_value(pl_env *env, pl_graph *graph, const char *name) {
+static pl_edge *create_edge(pl_env *env, pl_graph *graph, const char *name) {
     pl_model *model = graph->model;
-    if (model->value_count == INT_MAX) {
+    if (model->edge_count == INT_MAX) {
         pl_fail(env, PLAIT_LIMIT_EXCEEDED, "the model has too many values");
         return NULL;
     }
-    pl_value *value = pl_arena_alloc(env, &model->arena, 1, sizeof *value);
-    if (!value || !(value->name = keep_name(env, model, name))) return NULL;
-    value->id = model->value_count++;
-    value->graph = graph;
-    value->index = -1;
-    value->type.rank = PL_UNKNOWN_RANK;
-    return value;
+    pl_edge *edge = pl_arena_alloc(env, &model->arena, 1, sizeof *edge);
+    if (!edge || !(edge->name = keep_name(env, model, name))) return NULL;
+    edge->id = model->edge_count++;
+    edge->graph = graph;
+    edge->index = -1;
+    edge->type.rank = PL_UNKNOWN_RANK;
+    return edge;
 }
 
-static plait_status append_value(pl_env *env, pl_model *model, pl_value ***list, int *count,
-                                 pl_value *value) {
-    PL_TRY(pl_arena_grow(env, &model->arena, list, (size_t)*count, sizeof(pl_value *)));
-    (*list)[(*count)++] = value;
+static plait_status append_edge(pl_env *env, pl_model *model, pl_edge ***list, int *count,
+                                pl_edge *edge) {
+    PL_TRY(pl_arena_grow(env, &model->arena, list, (size_t)*count, sizeof(pl_edge *)));
+    (*list)[(*count)++] = edge;
     return PLAIT_OK;
 }
 
-static void point_use(pl_use *use, pl_value *value) {
-    if (use->value) {
-        *(use->previous ? &use->previous->next : &use->value->uses) = use->next;
+static void point_use(pl_use *use, pl_edge *edge) {
+    if (use->edge) {
+        *(use->previous ? &use->previous->next : &use->edge->uses) = use->next;
         if (use->next) use->next->previous = use->previous;
     }
-    *use = (pl_use){value, use->node, NULL, value ? value->uses : NULL};
+    *use = (pl_use){edge, use->node, NULL, edge ? edge->uses : NULL};
     if (use->next) use->next->previous = use;
-    if (value) value->uses = use;
+    if (edge) edge->uses = use;
 }
 
-void pl_value_replace(pl_value *old, pl_value *replacement) {
+void pl_edge_replace(pl_edge *old, pl_edge *replacement) {
     if (old == replacement) return;
     while (old->uses)
         point_use(old->uses, replacement);
     if (!*replacement->name) replacement->name = old->name;
 }
 
-void pl_value_swap_producers(pl_value *a, pl_value *b) {
+void pl_edge_swap_producers(pl_edge *a, pl_edge *b) {
     pl_node *producer = a->producer;
     int index = a->index;
     a->producer = b->producer;
@@ -173,84 +173,83 @@ pl_graph *pl_graph_create(pl_env *env, pl_model *model, const char *name) {
     return graph->name && graph->results ? graph : NULL;
 }
 
-static plait_status append_input(pl_env *env, pl_value *value) {
-    pl_graph *graph = value->graph;
-    PL_TRY(append_value(env, graph->model, &graph->inputs, &graph->input_count, value));
-    value->index = graph->input_count - 1;
+static plait_status append_input(pl_env *env, pl_edge *edge) {
+    pl_graph *graph = edge->graph;
+    PL_TRY(append_edge(env, graph->model, &graph->inputs, &graph->input_count, edge));
+    edge->index = graph->input_count - 1;
     return PLAIT_OK;
 }
 
-pl_value *pl_graph_add_input(pl_env *env, pl_graph *graph, const char *name) {
-    pl_value *value = create_value(env, graph, name);
-    return value && append_input(env, value) == PLAIT_OK ? value : NULL;
+pl_edge *pl_graph_add_input(pl_env *env, pl_graph *graph, const char *name) {
+    pl_edge *edge = create_edge(env, graph, name);
+    return edge && append_input(env, edge) == PLAIT_OK ? edge : NULL;
 }
 
-pl_value *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *name,
-                                   const pl_tensor *tensor) {
-    pl_value *value = create_value(env, graph, name);
-    if (!value || !(value->initializer = pl_model_keep_tensor(env, graph->model, tensor)) ||
-        append_value(env, graph->model, &graph->initializers, &graph->initializer_count, value))
+pl_edge *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *name,
+                                  const pl_tensor *tensor) {
+    pl_edge *edge = create_edge(env, graph, name);
+    if (!edge || !(edge->initializer = pl_model_keep_tensor(env, graph->model, tensor)) ||
+        append_edge(env, graph->model, &graph->initializers, &graph->initializer_count, edge))
         return NULL;
-    pl_type_of_tensor(value->initializer, &value->type);
-    return value;
+    pl_type_of_tensor(edge->initializer, &edge->type);
+    return edge;
 }
 
-plait_status pl_graph_promote_initializer(pl_env *env, pl_value *value) {
-    pl_graph *graph = value->graph;
-    PL_TRY(append_input(env, value));
+plait_status pl_graph_promote_initializer(pl_env *env, pl_edge *edge) {
+    pl_graph *graph = edge->graph;
+    PL_TRY(append_input(env, edge));
     int kept = 0;
     for (int i = 0; i < graph->initializer_count; i++)
-        if (graph->initializers[i] != value) graph->initializers[kept++] = graph->initializers[i];
+        if (graph->initializers[i] != edge) graph->initializers[kept++] = graph->initializers[i];
     graph->initializer_count = kept;
-    value->type.data = NULL;
+    edge->type.data = NULL;
     return PLAIT_OK;
 }
 
-plait_status pl_graph_demote_input(pl_env *env, pl_value *value) {
-    pl_graph *graph = value->graph;
-    PL_TRY(append_value(env, graph->model, &graph->initializers, &graph->initializer_count, value));
+plait_status pl_graph_demote_input(pl_env *env, pl_edge *edge) {
+    pl_graph *graph = edge->graph;
+    PL_TRY(append_edge(env, graph->model, &graph->initializers, &graph->initializer_count, edge));
     graph->input_count--;
-    for (int i = value->index; i < graph->input_count; i++) {
+    for (int i = edge->index; i < graph->input_count; i++) {
         graph->inputs[i] = graph->inputs[i + 1];
         graph->inputs[i]->index = i;
     }
-    value->index = -1;
-    pl_type_of_tensor(value->initializer, &value->type);
+    edge->index = -1;
+    pl_type_of_tensor(edge->initializer, &edge->type);
     return PLAIT_OK;
 }
 
 void pl_graph_prune_initializers(pl_graph *graph) {
     int kept = 0;
     for (int i = 0; i < graph->initializer_count; i++) {
-        pl_value *value = graph->initializers[i];
-        if (value->uses)
-            graph->initializers[kept++] = value;
+        pl_edge *edge = graph->initializers[i];
+        if (edge->uses)
+            graph->initializers[kept++] = edge;
         else
-            pl_tensor_release(value->initializer);
+            pl_tensor_release(edge->initializer);
     }
     graph->initializer_count = kept;
 }
 
-plait_status pl_declare_size(pl_env *env, pl_value *value, int axis, int64_t size,
-                             const char *name) {
-    pl_arena *arena = &value->graph->model->arena;
-    const pl_declared *old = value->declared;
+plait_status pl_declare_size(pl_env *env, pl_edge *edge, int axis, int64_t size, const char *name) {
+    pl_arena *arena = &edge->graph->model->arena;
+    const pl_declared *old = edge->declared;
     pl_declared *declared = pl_arena_copy(env, arena, old, 1, sizeof *old);
     pl_declared_dim *dims = pl_arena_copy(env, arena, old->dims, (size_t)old->rank, sizeof *dims);
     if (!declared || !dims) return pl_status(env);
     dims[axis].size = size;
     dims[axis].name = name;
     declared->dims = dims;
-    value->declared = declared;
+    edge->declared = declared;
     return PLAIT_OK;
 }
 
-plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name) {
+plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_edge *edge, const char *name) {
     int index = pl_graph_output_count(graph);
     PL_TRY(pl_arena_grow(env, &graph->model->arena, &graph->ports, (size_t)index, sizeof(pl_port)));
     graph->ports[index] = (pl_port){keep_name(env, graph->model, name)};
     if (!graph->ports[index].name) return pl_status(env);
-    return pl_node_set_input(env, graph->results, index, value);
+    return pl_node_set_input(env, graph->results, index, edge);
 }
 
 void pl_graph_truncate_outputs(pl_graph *graph, int count) {
@@ -296,9 +295,9 @@ void pl_node_move(pl_node *node, pl_node *before) {
 static void withdraw_uses(const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         /* The input stays readable, though it is no longer a use. */
-        pl_value *value = node->inputs[i].value;
+        pl_edge *edge = node->inputs[i].edge;
         point_use(&node->inputs[i], NULL);
-        node->inputs[i].value = value;
+        node->inputs[i].edge = edge;
     }
     pl_graph *inner;
     for (int i = 0; (inner = pl_node_subgraph(node, i)); i++) {
@@ -344,7 +343,7 @@ static plait_status reserve_inputs(pl_env *env, pl_node *node, int count) {
     for (int i = 0; i < capacity; i++)
         uses[i].node = node;
     for (int i = 0; i < node->input_count; i++) {
-        point_use(&uses[i], node->inputs[i].value);
+        point_use(&uses[i], node->inputs[i].edge);
         point_use(&node->inputs[i], NULL);
     }
     node->inputs = uses;
@@ -352,24 +351,24 @@ static plait_status reserve_inputs(pl_env *env, pl_node *node, int count) {
     return PLAIT_OK;
 }
 
-plait_status pl_node_set_input(pl_env *env, pl_node *node, int index, pl_value *value) {
+plait_status pl_node_set_input(pl_env *env, pl_node *node, int index, pl_edge *edge) {
     PL_TRY(reserve_inputs(env, node, index + 1));
     if (index >= node->input_count) node->input_count = index + 1;
-    point_use(&node->inputs[index], value);
+    point_use(&node->inputs[index], edge);
     return PLAIT_OK;
 }
 
-pl_value *pl_node_add_output(pl_env *env, pl_node *node, const char *name) {
-    pl_value *value = create_value(env, node->graph, name);
-    if (!value || append_value(env, node->graph->model, &node->outputs, &node->output_count, value))
+pl_edge *pl_node_add_output(pl_env *env, pl_node *node, const char *name) {
+    pl_edge *edge = create_edge(env, node->graph, name);
+    if (!edge || append_edge(env, node->graph->model, &node->outputs, &node->output_count, edge))
         return NULL;
-    value->producer = node;
-    value->index = node->output_count - 1;
-    return value;
+    edge->producer = node;
+    edge->index = node->output_count - 1;
+    return edge;
 }
 
 plait_status pl_node_skip_output(pl_env *env, pl_node *node) {
-    return append_value(env, node->graph->model, &node->outputs, &node->output_count, NULL);
+    return append_edge(env, node->graph->model, &node->outputs, &node->output_count, NULL);
 }
 
 /* Attributes */

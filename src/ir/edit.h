@@ -25,17 +25,17 @@ plait_status pl_model_keep_attr(pl_env *env, pl_model *model, pl_attr *attr);
 /* An empty graph. It becomes a subgraph when it is set as an attribute. */
 pl_graph *pl_graph_create(pl_env *env, pl_model *model, const char *name);
 
-pl_value *pl_graph_add_input(pl_env *env, pl_graph *graph, const char *name);
+pl_edge *pl_graph_add_input(pl_env *env, pl_graph *graph, const char *name);
 
 /* Adds a constant, kept as by pl_model_keep_tensor(), with its type set. */
-pl_value *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *name,
-                                   const pl_tensor *tensor);
+pl_edge *pl_graph_add_initializer(pl_env *env, pl_graph *graph, const char *name,
+                                  const pl_tensor *tensor);
 
 /* Turns an initializer into the graph's last input, with its elements as the default. */
-plait_status pl_graph_promote_initializer(pl_env *env, pl_value *value);
+plait_status pl_graph_promote_initializer(pl_env *env, pl_edge *edge);
 
 /* The reverse: turns an input with a default into an initializer. */
-plait_status pl_graph_demote_input(pl_env *env, pl_value *value);
+plait_status pl_graph_demote_input(pl_env *env, pl_edge *edge);
 
 /* Forgets the initializers that nothing uses, and drops their elements. */
 void pl_graph_prune_initializers(pl_graph *graph);
@@ -45,11 +45,10 @@ void pl_graph_remove_dead(pl_graph *graph);
 
 /* Declares one size of a value, which is declared with that axis, as a number or, if that is
  * negative, as a name that lasts as long as the model. */
-plait_status pl_declare_size(pl_env *env, pl_value *value, int axis, int64_t size,
-                             const char *name);
+plait_status pl_declare_size(pl_env *env, pl_edge *edge, int axis, int64_t size, const char *name);
 
 /* Adds an output called `name`. */
-plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_value *value, const char *name);
+plait_status pl_graph_add_output(pl_env *env, pl_graph *graph, pl_edge *edge, const char *name);
 
 /* Removes the outputs from number `count` on. */
 void pl_graph_truncate_outputs(pl_graph *graph, int count);
@@ -65,12 +64,12 @@ void pl_node_move(pl_node *node, pl_node *before);
  * Its outputs must have no uses left, or none but in nodes that are removed too. */
 void pl_node_remove(pl_node *node);
 
-/* Sets input `index` to `value`, which may be NULL, adding absent inputs before it as needed. It
+/* Sets input `index` to `edge`, which may be NULL, adding absent inputs before it as needed. It
  * cannot fail if the node already has an input slot there. */
-plait_status pl_node_set_input(pl_env *env, pl_node *node, int index, pl_value *value);
+plait_status pl_node_set_input(pl_env *env, pl_node *node, int index, pl_edge *edge);
 
 /* Adds an output and returns it. */
-pl_value *pl_node_add_output(pl_env *env, pl_node *node, const char *name);
+pl_edge *pl_node_add_output(pl_env *env, pl_node *node, const char *name);
 
 /* Adds an optional output that is left out. */
 plait_status pl_node_skip_output(pl_env *env, pl_node *node);
@@ -80,10 +79,10 @@ plait_status pl_node_set_attr(pl_env *env, pl_node *node, pl_attr attr);
 void pl_node_remove_attr(pl_node *node, const char *name);
 
 /* Makes every use of `old` a use of `replacement`, which takes the old name if it has none. */
-void pl_value_replace(pl_value *old, pl_value *replacement);
+void pl_edge_replace(pl_edge *old, pl_edge *replacement);
 
 /* Has each of two values in one graph come from where the other did. They keep their uses, names
  * and types. Both are outputs of nodes. */
-void pl_value_swap_producers(pl_value *a, pl_value *b);
+void pl_edge_swap_producers(pl_edge *a, pl_edge *b);
 
 #endif

@@ -9,10 +9,10 @@ bool pl_node_is(const pl_node *node, const char *op_type) {
     return node && !*node->domain && strcmp(node->op_type, op_type) == 0;
 }
 
-pl_node *pl_sole_user(const pl_value *value) {
-    const pl_use *use = value->uses;
-    if (!use || use->next || use->node->graph != value->graph) return NULL;
-    return use->node == value->graph->results ? NULL : use->node;
+pl_node *pl_sole_user(const pl_edge *edge) {
+    const pl_use *use = edge->uses;
+    if (!use || use->next || use->node->graph != edge->graph) return NULL;
+    return use->node == edge->graph->results ? NULL : use->node;
 }
 
 bool pl_graph_contains(const pl_graph *outer, const pl_graph *inner) {
@@ -41,20 +41,20 @@ typedef struct capture_search {
     pl_env *env;
     const pl_graph *root; /* The subgraph being searched. */
     pl_map seen;
-    pl_values found;
+    pl_edges found;
     size_t capacity;
 } capture_search;
 
 static plait_status note_captures(capture_search *search, const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        pl_value *value = pl_input(node, i);
-        if (!value || pl_graph_contains(search->root, value->graph) ||
-            pl_map_find(&search->seen, &value->id, sizeof value->id))
+        pl_edge *edge = pl_input(node, i);
+        if (!edge || pl_graph_contains(search->root, edge->graph) ||
+            pl_map_find(&search->seen, &edge->id, sizeof edge->id))
             continue;
-        PL_TRY(pl_map_store(search->env, &search->seen, &value->id, sizeof value->id, value));
+        PL_TRY(pl_map_store(search->env, &search->seen, &edge->id, sizeof edge->id, edge));
         PL_TRY(pl_reserve(search->env, &search->found.items, &search->capacity,
-                          (size_t)search->found.count + 1, sizeof(pl_value *)));
-        search->found.items[search->found.count++] = value;
+                          (size_t)search->found.count + 1, sizeof(pl_edge *)));
+        search->found.items[search->found.count++] = edge;
     }
     return PLAIT_OK;
 }
@@ -65,7 +65,7 @@ static plait_status search_graph(void *user, pl_graph *graph) {
     return note_captures(user, graph->results);
 }
 
-plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_values *out_captures) {
+plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_edges *out_captures) {
     capture_search search = {.env = env};
     plait_status status = PLAIT_OK;
     pl_graph *inner;
@@ -75,7 +75,7 @@ plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_values *out_c
     }
     pl_map_free(&search.seen);
     if (status != PLAIT_OK) pl_free(search.found.items);
-    *out_captures = status == PLAIT_OK ? search.found : (pl_values){0};
+    *out_captures = status == PLAIT_OK ? search.found : (pl_edges){0};
     return status;
 }
 

@@ -1,4 +1,6 @@
-/* The IR: a model holds graphs of nodes, joined by values in SSA form with use lists.
+/* The IR: a model holds graphs of nodes, joined by edges in SSA form with use lists. An edge is
+ * what ONNX calls a value: an input, an initializer or a node's output. What flows along it in a
+ * run is a pl_value.
  *
  * Everything lives in the model's arena, so nothing is freed piecemeal, and a removed node can
  * still be read. Fields may be read freely; links change only through edit.h. Nodes are kept in an
@@ -19,18 +21,18 @@ enum {
 typedef struct pl_model pl_model;
 typedef struct pl_graph pl_graph;
 typedef struct pl_node pl_node;
-typedef struct pl_value pl_value;
+typedef struct pl_edge pl_edge;
 
 /* One input of a node, and a link in its value's list of uses. */
 typedef struct pl_use {
-    pl_value *value; /* NULL for an optional input that is left out. */
+    pl_edge *edge; /* NULL for an optional input that is left out. */
     pl_node *node;
     struct pl_use *previous, *next;
 } pl_use;
 
-struct pl_value {
+struct pl_edge {
     const char *name; /* Need not be unique, or set: saving makes it so. */
-    int id;           /* Under the model's value_count, for side tables. */
+    int id;           /* Under the model's edge_count, for side tables. */
     pl_graph *graph;
     pl_node *producer; /* NULL for an input or an initializer. */
     int index;         /* Among the producer's outputs or the graph's inputs; else -1. */
@@ -51,7 +53,7 @@ struct pl_node {
 
     int input_count, output_count, attr_count, input_capacity;
     pl_use *inputs;
-    pl_value **outputs; /* NULL for an optional output that is left out. */
+    pl_edge **outputs; /* NULL for an optional output that is left out. */
     pl_attr *attrs;
     plait_string extras;
 
@@ -76,8 +78,8 @@ struct pl_graph {
     pl_node *first, *last;
 
     int input_count, initializer_count;
-    pl_value **inputs;
-    pl_value **initializers; /* Those that are not inputs. */
+    pl_edge **inputs;
+    pl_edge **initializers; /* Those that are not inputs. */
     /* A node outside the list, whose inputs are the graph's outputs, so that those are uses too. */
     pl_node *results;
     pl_port *ports; /* One for each output. */
@@ -132,15 +134,15 @@ struct pl_model {
 
     const struct pl_op *const *user_ops; /* Operators that the user registered; ends in NULL. */
     pl_symbols *symbols;                 /* Set by inference. */
-    int value_count, node_count;
+    int edge_count, node_count;
 };
 
 /* Input or output `index`, or NULL if the node has none there. */
-static inline pl_value *pl_input(const pl_node *node, int index) {
-    return index < node->input_count ? node->inputs[index].value : NULL;
+static inline pl_edge *pl_input(const pl_node *node, int index) {
+    return index < node->input_count ? node->inputs[index].edge : NULL;
 }
 
-static inline pl_value *pl_output(const pl_node *node, int index) {
+static inline pl_edge *pl_output(const pl_node *node, int index) {
     return index < node->output_count ? node->outputs[index] : NULL;
 }
 
@@ -148,25 +150,25 @@ static inline int pl_graph_output_count(const pl_graph *graph) {
     return graph->results->input_count;
 }
 
-static inline pl_value *pl_graph_output(const pl_graph *graph, int index) {
-    return graph->results->inputs[index].value;
+static inline pl_edge *pl_graph_output(const pl_graph *graph, int index) {
+    return graph->results->inputs[index].edge;
 }
 
-static inline bool pl_value_is_input(const pl_value *value) {
-    return !value->producer && value->index >= 0;
+static inline bool pl_edge_is_input(const pl_edge *edge) {
+    return !edge->producer && edge->index >= 0;
 }
 
-/* The value's elements if inference found them the same on every run, or else NULL. `value` may be
+/* The value's elements if inference found them the same on every run, or else NULL. `edge` may be
  * NULL. The tensor may be strided or unaligned: see pl_tensor_dense(). */
-static inline const pl_tensor *pl_constant(const pl_value *value) {
-    return value ? value->type.data : NULL;
+static inline const pl_tensor *pl_constant(const pl_edge *edge) {
+    return edge ? edge->type.data : NULL;
 }
 
 /* Whether `node`, which may be NULL, is the operator `op_type` of ONNX's own domain. */
 bool pl_node_is(const pl_node *node, const char *op_type);
 
-/* The node that uses `value`, if it has exactly one use, in its own graph and not as an output. */
-pl_node *pl_sole_user(const pl_value *value);
+/* The node that uses `edge`, if it has exactly one use, in its own graph and not as an output. */
+pl_node *pl_sole_user(const pl_edge *edge);
 
 /* Whether `inner` is `outer` or lies within it. */
 bool pl_graph_contains(const pl_graph *outer, const pl_graph *inner);
@@ -175,14 +177,14 @@ bool pl_graph_contains(const pl_graph *outer, const pl_graph *inner);
 int pl_model_opset(const pl_model *model, const char *domain);
 
 /* A list of values. */
-typedef struct pl_values {
-    pl_value **items;
+typedef struct pl_edges {
+    pl_edge **items;
     int count;
-} pl_values;
+} pl_edges;
 
 /* The values from outside `node` that its subgraphs use, each once. The caller calls pl_free() on
  * the items. */
-plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_values *out_captures);
+plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_edges *out_captures);
 
 /* Calls `visit` on `graph` and on every graph within it, inner ones first, until one fails. */
 plait_status pl_visit_graphs(pl_graph *graph, plait_status (*visit)(void *user, pl_graph *graph),

@@ -5,27 +5,27 @@
 
 static void print_graph(pl_text *text, const pl_graph *graph, int indent);
 
-static void print_value(pl_text *text, const pl_value *value, bool with_type) {
-    if (!value)
+static void print_value(pl_text *text, const pl_edge *edge, bool with_type) {
+    if (!edge)
         pl_text_printf(text, "_");
-    else if (*value->name)
-        pl_text_printf(text, "%s", value->name);
+    else if (*edge->name)
+        pl_text_printf(text, "%s", edge->name);
     else
-        pl_text_printf(text, "%%%d", value->id);
-    if (value && with_type) pl_text_printf(text, ": %s", pl_type_label(&value->type).text);
+        pl_text_printf(text, "%%%d", edge->id);
+    if (edge && with_type) pl_text_printf(text, ": %s", pl_type_label(&edge->type).text);
 }
 
-static void print_definitions(pl_text *text, pl_value *const *values, int count) {
+static void print_definitions(pl_text *text, pl_edge *const *edges, int count) {
     for (int i = 0; i < count; i++) {
         if (i > 0) pl_text_printf(text, ", ");
-        print_value(text, values[i], true);
+        print_value(text, edges[i], true);
     }
 }
 
 static void print_inputs(pl_text *text, const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         if (i > 0) pl_text_printf(text, ", ");
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         print_value(text, input, input && input->initializer);
     }
 }

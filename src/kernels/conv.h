@@ -20,12 +20,12 @@ typedef struct pl_pixels {
 } pl_pixels;
 
 /* What becomes of the elements under a window. */
-typedef enum pl_reduction {
-    PL_REDUCE_WEIGHTED,
-    PL_REDUCE_MAX,
-    PL_REDUCE_MEAN,        /* Over the taps on the image. */
-    PL_REDUCE_PADDED_MEAN, /* Over the taps on the image or its padding. */
-} pl_reduction;
+typedef enum pl_window_kind {
+    PL_WINDOW_WEIGHTED,
+    PL_WINDOW_MAX,
+    PL_WINDOW_MEAN,        /* Over the taps on the image. */
+    PL_WINDOW_PADDED_MEAN, /* Over the taps on the image or its padding. */
+} pl_window_kind;
 
 /* The shape of a set of weights. The channels are those of one group. */
 typedef struct pl_filter {
@@ -51,7 +51,7 @@ typedef struct pl_conv {
     int64_t batch;
     pl_filter filter;
     pl_window_axis axes[PL_IMAGE_AXES];
-    pl_reduction reduction;
+    pl_window_kind reduction;
     bool transposed; /* Then `x` is at the window's positions, and `y` is the image. */
     bool direct;     /* Each result is the sum over its own window: no Winograd's method. */
 

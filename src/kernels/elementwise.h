@@ -73,10 +73,10 @@ void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from
 enum { PL_GATHER_SLACK = 64 };
 
 /* Rows of elements anywhere in memory. Steps are in bytes, and may be 0 or negative. */
-typedef struct pl_panel {
+typedef struct pl_strided_rows {
     const char *data;
     int64_t rows, row_step, length, step;
-} pl_panel;
+} pl_strided_rows;
 
 struct pl_elementwise_kernels {
     /* pl_apply() for float32. */
@@ -87,7 +87,7 @@ struct pl_elementwise_kernels {
     void (*from_float16)(void *to, const void *from, int64_t count);
     void (*to_float16)(void *to, const void *from, int64_t count);
     /* Packs a panel of elements of `size` bytes. */
-    void (*gather)(void *to, const pl_panel *from, size_t size);
+    void (*gather)(void *to, const pl_strided_rows *from, size_t size);
 };
 
 #endif

@@ -14,30 +14,30 @@
         return result;                                                                             \
     }
 
-static double fold_float64(const pl_fold *fold, const double *from) {
+static double fold_float64(const pl_reducer *fold, const double *from) {
     switch (fold->kind) {
-    case PL_FOLD_SUM: FOLD(double, 0, result + x)
-    case PL_FOLD_SUM_OF_MAGNITUDES: FOLD(double, 0, result + fabs(x))
-    case PL_FOLD_SUM_OF_SQUARES: FOLD(double, 0, result + x * x)
-    case PL_FOLD_PRODUCT: FOLD(double, 1, result *x)
-    case PL_FOLD_MIN: FOLD(double, INFINITY, x < result || isnan(x) ? x : result)
+    case PL_REDUCE_SUM: FOLD(double, 0, result + x)
+    case PL_REDUCE_SUM_OF_MAGNITUDES: FOLD(double, 0, result + fabs(x))
+    case PL_REDUCE_SUM_OF_SQUARES: FOLD(double, 0, result + x * x)
+    case PL_REDUCE_PRODUCT: FOLD(double, 1, result *x)
+    case PL_REDUCE_MIN: FOLD(double, INFINITY, x < result || isnan(x) ? x : result)
     default: FOLD(double, -INFINITY, x > result || isnan(x) ? x : result)
     }
 }
 
 /* `sign` is the sign bit, or 0 for unsigned integers. */
-static uint64_t fold_integers(const pl_fold *fold, const uint64_t *from, uint64_t sign) {
+static uint64_t fold_integers(const pl_reducer *fold, const uint64_t *from, uint64_t sign) {
     switch (fold->kind) {
-    case PL_FOLD_SUM: FOLD(uint64_t, 0, result + x)
-    case PL_FOLD_SUM_OF_MAGNITUDES: FOLD(uint64_t, 0, result + (x & sign ? -x : x))
-    case PL_FOLD_SUM_OF_SQUARES: FOLD(uint64_t, 0, result + x * x)
-    case PL_FOLD_PRODUCT: FOLD(uint64_t, 1, result * x)
-    case PL_FOLD_MIN: FOLD(uint64_t, ~sign, (x ^ sign) < (result ^ sign) ? x : result)
+    case PL_REDUCE_SUM: FOLD(uint64_t, 0, result + x)
+    case PL_REDUCE_SUM_OF_MAGNITUDES: FOLD(uint64_t, 0, result + (x & sign ? -x : x))
+    case PL_REDUCE_SUM_OF_SQUARES: FOLD(uint64_t, 0, result + x * x)
+    case PL_REDUCE_PRODUCT: FOLD(uint64_t, 1, result * x)
+    case PL_REDUCE_MIN: FOLD(uint64_t, ~sign, (x ^ sign) < (result ^ sign) ? x : result)
     default: FOLD(uint64_t, sign, (x ^ sign) > (result ^ sign) ? x : result)
     }
 }
 
-void pl_fold_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_fold *fold) {
+void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
     if (dtype == PLAIT_FLOAT32) {
         kernels->reduce->fold(fold);
         return;
@@ -52,7 +52,7 @@ void pl_fold_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_fol
     }
 }
 
-static bool gave_result(plait_dtype dtype, const pl_fold *fold, int64_t i, int64_t j) {
+static bool gave_result(plait_dtype dtype, const pl_reducer *fold, int64_t i, int64_t j) {
     int64_t at = i * fold->spacing + j * fold->step;
     if (dtype == PLAIT_FLOAT32) {
         float x = ((const float *)fold->from)[at];
@@ -65,8 +65,8 @@ static bool gave_result(plait_dtype dtype, const pl_fold *fold, int64_t i, int64
     return ((const uint64_t *)fold->from)[at] == ((const uint64_t *)fold->to)[i];
 }
 
-void pl_fold_positions(const pl_kernels *kernels, plait_dtype dtype, const pl_fold *fold, bool last,
-                       int64_t *out_positions) {
+void pl_reduce_positions(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold,
+                         bool last, int64_t *out_positions) {
     if (dtype == PLAIT_FLOAT32 && fold->length < INT32_MAX / 2) {
         kernels->reduce->positions(fold, last, out_positions);
         return;

@@ -6,40 +6,40 @@
 #include "kernels/kernels.h"
 
 /* Integers wrap around. The extremes pass NaN on. */
-typedef enum pl_fold_kind {
-    PL_FOLD_SUM,
-    PL_FOLD_SUM_OF_MAGNITUDES,
-    PL_FOLD_SUM_OF_SQUARES,
-    PL_FOLD_PRODUCT,
-    PL_FOLD_MIN,
-    PL_FOLD_MAX,
-} pl_fold_kind;
+typedef enum pl_reduce_kind {
+    PL_REDUCE_SUM,
+    PL_REDUCE_SUM_OF_MAGNITUDES,
+    PL_REDUCE_SUM_OF_SQUARES,
+    PL_REDUCE_PRODUCT,
+    PL_REDUCE_MIN,
+    PL_REDUCE_MAX,
+} pl_reduce_kind;
 
 /* The kind that folds the results of `kind` together. */
-static inline pl_fold_kind pl_fold_sequel(pl_fold_kind kind) {
-    return kind < PL_FOLD_PRODUCT ? PL_FOLD_SUM : kind;
+static inline pl_reduce_kind pl_reduce_sequel(pl_reduce_kind kind) {
+    return kind < PL_REDUCE_PRODUCT ? PL_REDUCE_SUM : kind;
 }
 
 /* For i under `count` and j under `length`, to[i] folds from[i * spacing + j * step]. One of the
  * two distances is 1. With no elements, the result is the kind's identity. */
-typedef struct pl_fold {
-    pl_fold_kind kind;
+typedef struct pl_reducer {
+    pl_reduce_kind kind;
     void *to;
     const void *from;
     int64_t count, spacing, length, step;
-} pl_fold;
+} pl_reducer;
 
 /* Folds elements of float32, float64, int64 or uint64. */
-void pl_fold_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_fold *fold);
+void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold);
 
 /* For a fold whose results are in `to` already: finds the first or last j that gave each. */
-void pl_fold_positions(const pl_kernels *kernels, plait_dtype dtype, const pl_fold *fold, bool last,
-                       int64_t *out_positions);
+void pl_reduce_positions(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold,
+                         bool last, int64_t *out_positions);
 
 struct pl_reduce_kernels {
     /* The two functions above for float32; the second for lengths that int32 holds. */
-    void (*fold)(const pl_fold *fold);
-    void (*positions)(const pl_fold *fold, bool last, int64_t *out_positions);
+    void (*fold)(const pl_reducer *fold);
+    void (*positions)(const pl_reducer *fold, bool last, int64_t *out_positions);
 };
 
 #endif

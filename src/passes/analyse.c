@@ -30,7 +30,7 @@ const pl_fixed_size *pl_find_fixed_size(const pl_fixed_size *fixed, int count, c
     return NULL;
 }
 
-pl_label pl_input_size_name(const pl_value *input, int axis) {
+pl_label pl_input_size_name(const pl_edge *input, int axis) {
     const char *name = input->declared->dims[axis].name;
     pl_label label = {""};
     if (is_anonymous(name))
@@ -40,7 +40,7 @@ pl_label pl_input_size_name(const pl_value *input, int axis) {
     return label;
 }
 
-static pl_dim size_of_axis(input_typer *typer, const pl_value *input, int axis) {
+static pl_dim size_of_axis(input_typer *typer, const pl_edge *input, int axis) {
     pl_env *env = typer->algebra.env;
     pl_arena *arena = &typer->model->arena;
     const char *name = pl_arena_string(env, arena, pl_input_size_name(input, axis).text);
@@ -56,7 +56,7 @@ static pl_dim size_of_axis(input_typer *typer, const pl_value *input, int axis) 
     return *size;
 }
 
-static plait_status type_other_input(input_typer *typer, pl_value *input) {
+static plait_status type_other_input(input_typer *typer, pl_edge *input) {
     PL_TRY(pl_type_from_declared(&typer->algebra, &typer->model->arena, input->declared,
                                  &input->type));
     for (pl_type *part = &input->type; part && typer->options->independent_sizes;
@@ -65,7 +65,7 @@ static plait_status type_other_input(input_typer *typer, pl_value *input) {
     return PLAIT_OK;
 }
 
-static plait_status type_input(input_typer *typer, pl_value *input) {
+static plait_status type_input(input_typer *typer, pl_edge *input) {
     const pl_declared *declared = input->declared;
     if (input->initializer && (typer->options->defaults_are_constant || !declared)) {
         pl_type_of_tensor(input->initializer, &input->type);
@@ -141,7 +141,7 @@ plait_status pl_analyse(pl_env *env, const pl_model *model, const pl_analysis_op
 
 plait_status pl_declare_fixed_sizes(pl_env *env, const pl_model *typed, pl_model *model) {
     for (int i = 0; i < model->graph->input_count; i++) {
-        pl_value *input = model->graph->inputs[i];
+        pl_edge *input = model->graph->inputs[i];
         const pl_type *type = &typed->graph->inputs[i]->type;
         const pl_declared *old = input->declared;
         if (!old || !pl_type_is_ranked(type) || old->rank != type->rank) continue;
@@ -158,19 +158,19 @@ plait_status pl_require_no_fault(pl_env *env, const pl_model *typed) {
     return pl_fail(env, PLAIT_INVALID_MODEL, "%s: %s", pl_node_label(node).text, node->fault);
 }
 
-static pl_value *find_among(pl_value *const *values, int count, const char *name) {
+static pl_edge *find_among(pl_edge *const *edges, int count, const char *name) {
     for (int i = 0; i < count; i++)
-        if (values[i] && strcmp(values[i]->name, name) == 0) return values[i];
+        if (edges[i] && strcmp(edges[i]->name, name) == 0) return edges[i];
     return NULL;
 }
 
-pl_value *pl_find_value(const pl_model *model, const char *name) {
-    return pl_graph_find_value(model->graph, name);
+pl_edge *pl_find_edge(const pl_model *model, const char *name) {
+    return pl_graph_find_edge(model->graph, name);
 }
 
-pl_value *pl_graph_find_value(const pl_graph *graph, const char *name) {
+pl_edge *pl_graph_find_edge(const pl_graph *graph, const char *name) {
     if (!*name) return NULL;
-    pl_value *found = find_among(graph->inputs, graph->input_count, name);
+    pl_edge *found = find_among(graph->inputs, graph->input_count, name);
     for (int i = 0; !found && i < pl_graph_output_count(graph); i++)
         if (strcmp(graph->ports[i].name, name) == 0) found = pl_graph_output(graph, i);
     if (!found) found = find_among(graph->initializers, graph->initializer_count, name);

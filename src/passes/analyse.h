@@ -14,7 +14,7 @@ typedef struct pl_fixed_size {
 const pl_fixed_size *pl_find_fixed_size(const pl_fixed_size *fixed, int count, const char *name);
 
 /* The name of a size that an input declares as no number: its own, or else "INPUT_AXIS". */
-pl_label pl_input_size_name(const pl_value *input, int axis);
+pl_label pl_input_size_name(const pl_edge *input, int axis);
 
 typedef struct pl_analysis_options {
     /* Takes the defaults of inputs as constants. They stay inputs of the graph. */
@@ -40,9 +40,9 @@ plait_status pl_declare_fixed_sizes(pl_env *env, const pl_model *typed, pl_model
 plait_status pl_require_no_fault(pl_env *env, const pl_model *typed);
 
 /* The value called `name` in the main graph, or NULL. It takes time linear in the graph. */
-pl_value *pl_find_value(const pl_model *model, const char *name);
+pl_edge *pl_find_edge(const pl_model *model, const char *name);
 
 /* The same in any one graph. */
-pl_value *pl_graph_find_value(const pl_graph *graph, const char *name);
+pl_edge *pl_graph_find_edge(const pl_graph *graph, const char *name);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct pl_gradient_request {
     bool always_seeded; /* Even a lone scalar gets an input for its seed. */
     const char *suffix; /* NULL for "_grad", or "_tangent" in forward mode. */
     /* NULL, or a dictionary of the inputs to come. Seeds that it lacks are ones, not inputs. */
-    const pl_nest *feeds;
+    const pl_value *feeds;
 } pl_gradient_request;
 
 /* The suffix that the request comes to. */

@@ -12,9 +12,9 @@ typedef struct site {
     int index, axis, rank;
 } site;
 
-static const pl_type *type_of(const pl_value *value) {
+static const pl_type *type_of(const pl_edge *edge) {
     static const pl_type absent = {.rank = PL_UNKNOWN_RANK};
-    return value && value->type.kind == PL_TYPE_TENSOR ? &value->type : &absent;
+    return edge && edge->type.kind == PL_TYPE_TENSOR ? &edge->type : &absent;
 }
 
 static int input_rank(const site *s, int input) {
@@ -255,10 +255,10 @@ static int recurrent(const site *s) {
 
 /* Any other operator is taken to have its batch first, in whatever is not a weight. */
 static int batch_first(const site *s) {
-    const pl_value *first = pl_input(s->node, 0);
-    const pl_value *value = s->is_output ? s->node->outputs[s->index] : pl_input(s->node, s->index);
-    bool leads = s->axis == 0 && type_of(first)->rank > 0 && !value->initializer &&
-                 pl_dim_same(value->type.dims[0], first->type.dims[0]);
+    const pl_edge *first = pl_input(s->node, 0);
+    const pl_edge *edge = s->is_output ? s->node->outputs[s->index] : pl_input(s->node, s->index);
+    bool leads = s->axis == 0 && type_of(first)->rank > 0 && !edge->initializer &&
+                 pl_dim_same(edge->type.dims[0], first->type.dims[0]);
     return leads && (is_main(s) || s->rank > 1) ? 0 : PL_AXIS_LOST;
 }
 
@@ -344,7 +344,7 @@ bool pl_only_reshapes(const pl_node *node) {
             pl_node_is(node, "Squeeze") || pl_node_is(node, "Unsqueeze"));
 }
 
-pl_dim pl_place_stride(pl_algebra *algebra, const pl_type *type, pl_place place) {
+pl_dim pl_place_stride(pl_algebra *algebra, const pl_type *type, pl_batch_place place) {
     return pl_dim_mul(algebra, place.inner,
                       pl_dim_product(algebra, type->dims, place.axis + 1, type->rank));
 }
@@ -356,7 +356,7 @@ static bool divides(pl_algebra *algebra, pl_dim divisor, pl_dim a) {
 
 /* An axis of the batch's own is likeliest, then the front of a longer one, then its back. Features
  * come last in a tensor, so the batch is seldom folded into the last axis. */
-static int unlikelihood(const pl_type *type, pl_dim batch, pl_place place) {
+static int unlikelihood(const pl_type *type, pl_dim batch, pl_batch_place place) {
     pl_dim size = type->dims[place.axis];
     if (pl_dim_same(size, batch)) return 0;
     if (place.axis == type->rank - 1) return 3;
@@ -364,12 +364,12 @@ static int unlikelihood(const pl_type *type, pl_dim batch, pl_place place) {
 }
 
 int pl_find_places(pl_algebra *algebra, const pl_type *type, pl_dim batch, pl_dim stride,
-                   pl_place out_places[PLAIT_MAX_RANK]) {
+                   pl_batch_place out_places[PLAIT_MAX_RANK]) {
     int count = 0;
     for (int axis = 0; axis < type->rank; axis++) {
         pl_dim after = pl_dim_product(algebra, type->dims, axis + 1, type->rank);
         if (!divides(algebra, after, stride)) continue;
-        pl_place place = {axis, pl_dim_floor_div(algebra, stride, after)};
+        pl_batch_place place = {axis, pl_dim_floor_div(algebra, stride, after)};
         if (!divides(algebra, pl_dim_mul(algebra, place.inner, batch), type->dims[axis])) continue;
         int at = count++;
         for (; at > 0 &&

@@ -34,17 +34,17 @@ int pl_read_int_list(const pl_node *node, const char *name, int input,
 bool pl_only_reshapes(const pl_node *node);
 
 /* Where a batch lies in a tensor: on `axis`, whose size is outer * batch * inner, in that order. */
-typedef struct pl_place {
+typedef struct pl_batch_place {
     int axis;
     pl_dim inner;
-} pl_place;
+} pl_batch_place;
 
 /* The distance, in elements, from one sample to the next. */
-pl_dim pl_place_stride(pl_algebra *algebra, const pl_type *type, pl_place place);
+pl_dim pl_place_stride(pl_algebra *algebra, const pl_type *type, pl_batch_place place);
 
 /* Finds the places in `type` where a batch of size `batch` has that stride, and returns how many.
  * There can be several only for a batch of 1; the likeliest comes first. */
 int pl_find_places(pl_algebra *algebra, const pl_type *type, pl_dim batch, pl_dim stride,
-                   pl_place out_places[PLAIT_MAX_RANK]);
+                   pl_batch_place out_places[PLAIT_MAX_RANK]);
 
 #endif

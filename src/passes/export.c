@@ -111,26 +111,26 @@ static void choose_version(exporter *e, pl_opset *opset) {
 }
 
 /* What inference found; `old` only where that is too little for a valid file. */
-static const pl_declared *declare(exporter *e, const pl_value *value, const pl_declared *old) {
-    const pl_type *type = &value->type;
+static const pl_declared *declare(exporter *e, const pl_edge *edge, const pl_declared *old) {
+    const pl_type *type = &edge->type;
     bool is_vague = type->kind == PL_TYPE_TENSOR && !type->dtype;
     if (type->kind == PL_TYPE_UNKNOWN || is_vague) return old;
-    bool needs_rank = type->kind == PL_TYPE_TENSOR && !value->graph->owner;
+    bool needs_rank = type->kind == PL_TYPE_TENSOR && !edge->graph->owner;
     if (needs_rank && type->rank < 0 && old && old->dtype == type->dtype) return old;
     return pl_declare(e->env, &e->model->arena, type);
 }
 
 /* A declaration is kept, and brought up to date, only where it carries notes. */
-static void refresh(exporter *e, pl_value *value) {
-    if (!value) return;
-    e->dtypes |= (pl_dtypes)1 << value->type.dtype;
-    value->declared = value->extras.size > 0 ? declare(e, value, value->declared) : NULL;
+static void refresh(exporter *e, pl_edge *edge) {
+    if (!edge) return;
+    e->dtypes |= (pl_dtypes)1 << edge->type.dtype;
+    edge->declared = edge->extras.size > 0 ? declare(e, edge, edge->declared) : NULL;
 }
 
 static plait_status declare_graph(void *user, pl_graph *graph) {
     exporter *e = user;
     for (int i = 0; i < graph->input_count; i++) {
-        pl_value *input = graph->inputs[i];
+        pl_edge *input = graph->inputs[i];
         e->dtypes |= (pl_dtypes)1 << input->type.dtype;
         if (graph->owner || !input->declared) input->declared = declare(e, input, input->declared);
     }

@@ -13,7 +13,7 @@ typedef struct pl_batched_value {
     const char *name;
     pl_label node;
     bool is_result; /* It is an output, or goes into something that is no tensor of numbers. */
-    pl_place place; /* An axis of -1 is one that the repair adds in front. */
+    pl_batch_place place; /* An axis of -1 is one that the repair adds in front. */
 } pl_batched_value;
 
 typedef struct pl_repair {

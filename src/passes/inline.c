@@ -125,7 +125,7 @@ static plait_status pass_argument(call_site *site, const pl_attr *argument, pl_n
 /* Inputs that the call leaves out still point at the function's own. */
 static plait_status drop_absent_inputs(call_site *site, pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (!input || input->graph != site->function->body) continue;
         if (node == node->graph->results)
             return pl_fail(site->env, PLAIT_INVALID_MODEL,
@@ -177,24 +177,24 @@ static plait_status copy_node(call_site *site, const pl_node *original) {
     return specialise(site, node);
 }
 
-static pl_value *add_identity(call_site *site, pl_value *value) {
+static pl_edge *add_identity(call_site *site, pl_edge *edge) {
     pl_node *node =
         pl_node_create(site->env, site->call->graph, site->call, "", "Identity", PL_NEWEST_OPSET);
-    if (!node || pl_node_set_input(site->env, node, 0, value) != PLAIT_OK) return NULL;
+    if (!node || pl_node_set_input(site->env, node, 0, edge) != PLAIT_OK) return NULL;
     return drop_absent_inputs(site, node) == PLAIT_OK ? pl_node_add_output(site->env, node, "")
                                                       : NULL;
 }
 
-static plait_status return_output(call_site *site, pl_value *result, pl_value *output) {
-    pl_value *value = pl_cloner_find(&site->cloner, result);
+static plait_status return_output(call_site *site, pl_edge *result, pl_edge *output) {
+    pl_edge *edge = pl_cloner_find(&site->cloner, result);
     if (!result->producer || pl_map_find(&site->returned, &result->id, sizeof result->id))
-        value = add_identity(site, value);
-    if (!value) return pl_status(site->env);
-    value->name = output->name;
-    value->declared = output->declared;
-    value->extras = output->extras;
-    pl_value_replace(output, value);
-    return pl_map_store(site->env, &site->returned, &result->id, sizeof result->id, value);
+        edge = add_identity(site, edge);
+    if (!edge) return pl_status(site->env);
+    edge->name = output->name;
+    edge->declared = output->declared;
+    edge->extras = output->extras;
+    pl_edge_replace(output, edge);
+    return pl_map_store(site->env, &site->returned, &result->id, sizeof result->id, edge);
 }
 
 static plait_status copy_body(call_site *site) {

@@ -22,7 +22,8 @@ plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
  * sunk through whatever follows until they meet the earlier ones and cancel. What remains of them
  * costs nothing until an operator needs its input dense.
  *
- * It comes after pl_fuse_activations(), and before fusions that look for work along the last axis.
+ * It comes after pl_recognise_activations(), and before fusions that look for work along the last
+ * axis.
  */
 plait_status pl_fuse_images(pl_env *env, pl_model *model);
 

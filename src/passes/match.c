@@ -35,56 +35,55 @@ static void prune(pl_node *node, int depth) {
         if (pl_input(node, i)) prune(pl_input(node, i)->producer, depth - 1);
 }
 
-void pl_fuse_replace(pl_env *env, pl_value *old, pl_value *fused) {
+void pl_fuse_replace(pl_env *env, pl_edge *old, pl_edge *fused) {
     if (pl_failed(env)) return;
-    pl_value_replace(old, fused);
+    pl_edge_replace(old, fused);
     prune(old->producer, PRUNING_DEPTH);
 }
 
-bool pl_is_float32_like(const pl_value *value) {
-    return value && pl_type_is_ranked(&value->type) &&
-           pl_dtype_in(value->type.dtype, PL_F32 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16);
+bool pl_is_float32_like(const pl_edge *edge) {
+    return edge && pl_type_is_ranked(&edge->type) &&
+           pl_dtype_in(edge->type.dtype, PL_F32 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16);
 }
 
 static pl_node *if_sound(pl_node *node, const char *op_type) {
     return pl_node_is(node, op_type) && !node->fault ? node : NULL;
 }
 
-pl_node *pl_made_by(const pl_value *value, const char *op_type) {
-    return value ? if_sound(value->producer, op_type) : NULL;
+pl_node *pl_made_by(const pl_edge *edge, const char *op_type) {
+    return edge ? if_sound(edge->producer, op_type) : NULL;
 }
 
-pl_node *pl_only_used_by(const pl_value *value, const char *op_type) {
-    return value ? if_sound(pl_sole_user(value), op_type) : NULL;
+pl_node *pl_only_used_by(const pl_edge *edge, const char *op_type) {
+    return edge ? if_sound(pl_sole_user(edge), op_type) : NULL;
 }
 
-pl_value *pl_other_input(const pl_node *node, const pl_value *value) {
-    if (!node || !value || (pl_input(node, 0) == value) == (pl_input(node, 1) == value))
-        return NULL;
-    return pl_input(node, pl_input(node, 0) == value);
+pl_edge *pl_other_input(const pl_node *node, const pl_edge *edge) {
+    if (!node || !edge || (pl_input(node, 0) == edge) == (pl_input(node, 1) == edge)) return NULL;
+    return pl_input(node, pl_input(node, 0) == edge);
 }
 
-bool pl_scalar_value(const pl_value *value, double *out_number) {
-    const pl_tensor *constant = pl_constant(value);
+bool pl_scalar_value(const pl_edge *edge, double *out_number) {
+    const pl_tensor *constant = pl_constant(edge);
     if (!constant || pl_tensor_count(constant) != 1 || !pl_dtype_in(constant->dtype, PL_NUMBERS))
         return false;
     *out_number = pl_tensor_float(constant, 0);
     return true;
 }
 
-bool pl_scalar_is(const pl_value *value, double number) {
+bool pl_scalar_is(const pl_edge *edge, double number) {
     double found;
-    return pl_scalar_value(value, &found) && found == number;
+    return pl_scalar_value(edge, &found) && found == number;
 }
 
-pl_value *pl_match_scaling(const pl_value *value, double *factor) {
-    const pl_node *divide = pl_made_by(value, "Div");
-    const pl_node *node = divide ? divide : pl_made_by(value, "Mul");
+pl_edge *pl_match_scaling(const pl_edge *edge, double *factor) {
+    const pl_node *divide = pl_made_by(edge, "Div");
+    const pl_node *node = divide ? divide : pl_made_by(edge, "Mul");
     for (int side = 0; node && side < (divide ? 1 : 2); side++) {
-        pl_value *x = pl_input(node, side);
+        pl_edge *x = pl_input(node, side);
         double number;
         if (!pl_scalar_value(pl_input(node, !side), &number) || !isnormal(number) ||
-            x->type.rank != value->type.rank)
+            x->type.rank != edge->type.rank)
             continue;
         *factor *= divide ? 1 / number : number;
         return x;
@@ -92,12 +91,12 @@ pl_value *pl_match_scaling(const pl_value *value, double *factor) {
     return NULL;
 }
 
-bool pl_same_size(pl_env *env, const pl_value *in_model_of, pl_dim a, pl_dim b) {
+bool pl_same_size(pl_env *env, const pl_edge *in_model_of, pl_dim a, pl_dim b) {
     return pl_dim_same(a, b) ||
            pl_prove_eq(&(pl_algebra){env, in_model_of->graph->model->symbols}, a, b);
 }
 
-bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b) {
+bool pl_same_shape(pl_env *env, const pl_edge *a, const pl_edge *b) {
     if (!a || !b || !pl_type_is_ranked(&a->type) || a->type.rank != b->type.rank) return false;
     for (int axis = 0; axis < a->type.rank; axis++)
         if (!pl_same_size(env, a, a->type.dims[axis], b->type.dims[axis])) return false;
@@ -105,7 +104,7 @@ bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b) {
 }
 
 bool pl_is_step_function(const pl_node *node) {
-    const pl_value *result = node ? pl_output(node, 0) : NULL;
+    const pl_edge *result = node ? pl_output(node, 0) : NULL;
     if (!result || node->op->flags & PL_OP_READS_SHAPE) return false;
     return node->op->flags & PL_OP_ZERO_GRADIENT || !pl_dtype_is_float(result->type.dtype);
 }

@@ -15,32 +15,32 @@ plait_status pl_fuse_each(pl_env *env, pl_model *model, pl_fusion *fusion);
 /* Unless there is an error, has `fused` take the place of `old`, and removes the nodes that only
  * `old` needed. Those include its own node as soon as no other output is used, so emit all that
  * goes ahead of that node first. */
-void pl_fuse_replace(pl_env *env, pl_value *old, pl_value *fused);
+void pl_fuse_replace(pl_env *env, pl_edge *old, pl_edge *fused);
 
-/* Whether `value` is a ranked tensor of a type that is computed as float32. */
-bool pl_is_float32_like(const pl_value *value);
+/* Whether `edge` is a ranked tensor of a type that is computed as float32. */
+bool pl_is_float32_like(const pl_edge *edge);
 
-/* The node that makes `value`, or that alone uses it, if that is the standard operator `op_type`.
+/* The node that makes `edge`, or that alone uses it, if that is the standard operator `op_type`.
  */
-pl_node *pl_made_by(const pl_value *value, const char *op_type);
-pl_node *pl_only_used_by(const pl_value *value, const char *op_type);
+pl_node *pl_made_by(const pl_edge *edge, const char *op_type);
+pl_node *pl_only_used_by(const pl_edge *edge, const char *op_type);
 
-/* The input of a binary node that is not `value`; NULL if neither or both are. */
-pl_value *pl_other_input(const pl_node *node, const pl_value *value);
+/* The input of a binary node that is not `edge`; NULL if neither or both are. */
+pl_edge *pl_other_input(const pl_node *node, const pl_edge *edge);
 
 /* Reads a constant of one element. */
-bool pl_scalar_value(const pl_value *value, double *out_number);
+bool pl_scalar_value(const pl_edge *edge, double *out_number);
 
-/* Whether `value` is such a constant, and equals `number`. */
-bool pl_scalar_is(const pl_value *value, double number);
+/* Whether `edge` is such a constant, and equals `number`. */
+bool pl_scalar_is(const pl_edge *edge, double number);
 
-/* If `value` is another value of the same shape, multiplied or divided by a finite constant other
+/* If `edge` is another value of the same shape, multiplied or divided by a finite constant other
  * than 0, returns that value and multiplies `*factor` accordingly; otherwise NULL. */
-pl_value *pl_match_scaling(const pl_value *value, double *factor);
+pl_edge *pl_match_scaling(const pl_edge *edge, double *factor);
 
 /* Whether two sizes, or two values' shapes, are equal on every run. */
-bool pl_same_size(pl_env *env, const pl_value *in_model_of, pl_dim a, pl_dim b);
-bool pl_same_shape(pl_env *env, const pl_value *a, const pl_value *b);
+bool pl_same_size(pl_env *env, const pl_edge *in_model_of, pl_dim a, pl_dim b);
+bool pl_same_shape(pl_env *env, const pl_edge *a, const pl_edge *b);
 
 /* Whether the result of `node` is constant between jumps, like a comparison's, Floor's or ArgMax's.
  * Rounding in its inputs can then change it by much more than rounding. */

@@ -7,22 +7,22 @@
 
 /* Has products with dequantised constant weights read those as they are stored. It comes ahead of
  * constant folding, which would turn the weights into float32. */
-plait_status pl_fuse_compressed(pl_env *env, pl_model *model);
+plait_status pl_recognise_compressed(pl_env *env, pl_model *model);
 
 /* Makes one node of each activation that is written as several. It comes ahead of the passes that
  * call pl_match_activation(). */
-plait_status pl_fuse_activations(pl_env *env, pl_model *model);
+plait_status pl_recognise_activations(pl_env *env, pl_model *model);
 
 /* Finds layer and RMS normalisations that are spelt out. */
-plait_status pl_fuse_layer_norms(pl_env *env, pl_model *model);
+plait_status pl_recognise_layer_norms(pl_env *env, pl_model *model);
 
 /* Finds rotary position embeddings. */
-plait_status pl_fuse_rotary(pl_env *env, pl_model *model);
+plait_status pl_recognise_rotary(pl_env *env, pl_model *model);
 
 /* Finds a softmax between two products, with the scales, masks and repeated heads around it. */
-plait_status pl_fuse_attention(pl_env *env, pl_model *model);
+plait_status pl_recognise_attention(pl_env *env, pl_model *model);
 
 /* Has each product by a matrix take over the elementwise nodes that follow it. */
-plait_status pl_fuse_linear(pl_env *env, pl_model *model);
+plait_status pl_recognise_linear(pl_env *env, pl_model *model);
 
 #endif

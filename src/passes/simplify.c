@@ -77,7 +77,7 @@ static plait_status make_targets_constant(void *env, pl_graph *graph) {
         pl_builder b = pl_builder_before(env, node);
         int64_t target[PLAIT_MAX_RANK];
         if (!old->contents || old->data || !find_target(&b.algebra, node, target)) continue;
-        pl_value *constant = pl_emit_ints(&b, (pl_ints){target, node->outputs[0]->type.rank});
+        pl_edge *constant = pl_emit_ints(&b, (pl_ints){target, node->outputs[0]->type.rank});
         PL_TRY(pl_status(env));
         pl_node_set_input(env, node, 1, constant);
         pl_node_remove_attr(node, "allowzero");

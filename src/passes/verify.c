@@ -14,36 +14,35 @@ static plait_status broken(verifier *v, const pl_node *node, const char *what) {
 }
 
 static bool is_linked(const pl_use *use) {
-    return (use->previous ? use->previous->next : use->value->uses) == use &&
+    return (use->previous ? use->previous->next : use->edge->uses) == use &&
            (!use->next || use->next->previous == use);
 }
 
 static plait_status verify_inputs(verifier *v, const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         const pl_use *use = &node->inputs[i];
-        if (!use->value && node == node->graph->results)
+        if (!use->edge && node == node->graph->results)
             return broken(v, node, "an output of the graph is missing");
-        if (!use->value) continue;
+        if (!use->edge) continue;
         if (use->node != node || !is_linked(use)) return broken(v, node, "a use is not linked");
-        if (!pl_graph_contains(use->value->graph, node->graph))
+        if (!pl_graph_contains(use->edge->graph, node->graph))
             return broken(v, node, "an input is out of scope");
-        if (!v->defined[use->value->id])
-            return broken(v, node, "an input is not defined before it");
+        if (!v->defined[use->edge->id]) return broken(v, node, "an input is not defined before it");
     }
     return PLAIT_OK;
 }
 
-static plait_status define(verifier *v, const pl_node *place, const pl_value *value,
+static plait_status define(verifier *v, const pl_node *place, const pl_edge *edge,
                            const pl_node *producer, int index) {
-    if (value->graph != place->graph || value->producer != producer || value->index != index)
+    if (edge->graph != place->graph || edge->producer != producer || edge->index != index)
         return broken(v, place, "a value does not point back at its definition");
-    if (v->defined[value->id]) return broken(v, place, "a value is defined twice");
-    v->defined[value->id] = true;
-    for (const pl_use *use = value->uses; use; use = use->next)
+    if (v->defined[edge->id]) return broken(v, place, "a value is defined twice");
+    v->defined[edge->id] = true;
+    for (const pl_use *use = edge->uses; use; use = use->next)
         if (!use->node->graph) return broken(v, use->node, "it is removed, but is still a user");
-    const pl_tensor *constant = pl_constant(value);
-    if (value->uses && constant && !constant->data && pl_tensor_count(constant) > 0)
-        return broken(v, value->uses->node, "it uses a constant that has been released");
+    const pl_tensor *constant = pl_constant(edge);
+    if (edge->uses && constant && !constant->data && pl_tensor_count(constant) > 0)
+        return broken(v, edge->uses->node, "it uses a constant that has been released");
     return PLAIT_OK;
 }
 
@@ -78,7 +77,7 @@ static plait_status verify_graph(verifier *v, const pl_graph *graph, int depth) 
 }
 
 plait_status pl_verify_structure(pl_env *env, const pl_model *model) {
-    verifier v = {env, pl_alloc_zeroed(env, (size_t)model->value_count, sizeof(bool))};
+    verifier v = {env, pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof(bool))};
     if (v.defined) verify_graph(&v, model->graph, 0);
     for (int i = 0; i < model->function_count && !pl_failed(env); i++)
         verify_graph(&v, model->functions[i].body, 0);

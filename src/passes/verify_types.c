@@ -59,7 +59,7 @@ static bool contradict(const pl_type *a, const pl_type *b) {
 static plait_status compare_outputs(pl_infer *c) {
     PL_TRY(pl_infer_apply(c));
     for (int i = 0; i < c->out_count; i++) {
-        const pl_value *output = c->node->outputs[i];
+        const pl_edge *output = c->node->outputs[i];
         if (output && contradict(&output->type, &c->out[i]))
             return pl_fail(c->env, PLAIT_INVALID_MODEL, "output %d is %s, but its rule gives %s", i,
                            pl_type_label(&output->type).text, pl_type_label(&c->out[i]).text);

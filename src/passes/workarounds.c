@@ -9,8 +9,8 @@
 static plait_status detach_results(pl_env *env, pl_graph *graph) {
     pl_builder b = pl_builder_at_end(env, graph);
     for (int i = 0; graph->owner && i < pl_graph_output_count(graph); i++) {
-        if (!pl_value_is_input(pl_graph_output(graph, i))) continue;
-        pl_value *copy = pl_emit1(&b, "Identity", pl_graph_output(graph, i));
+        if (!pl_edge_is_input(pl_graph_output(graph, i))) continue;
+        pl_edge *copy = pl_emit1(&b, "Identity", pl_graph_output(graph, i));
         PL_TRY(pl_status(env));
         PL_TRY(pl_node_set_input(env, graph->results, i, copy));
     }
@@ -32,7 +32,7 @@ static plait_status pad_all_axes(pl_env *env, pl_node *pad) {
         sources[rank + axis] = count + i;
     }
     pl_builder b = pl_builder_before(env, pad);
-    pl_value *amounts = pl_concat(&b, PL_VALUES(pl_input(pad, 1), pl_emit_ints(&b, PL_INTS(0))), 0);
+    pl_edge *amounts = pl_concat(&b, PL_EDGES(pl_input(pad, 1), pl_emit_ints(&b, PL_INTS(0))), 0);
     amounts = pl_emit2(&b, "Gather", amounts, pl_emit_ints(&b, (pl_ints){sources, 2 * rank}));
     PL_TRY(pl_status(env));
     pl_node_set_input(env, pad, 1, amounts);
@@ -48,13 +48,13 @@ static bool is_16_bit_reducing_scatter(const pl_node *node) {
 /* ONNX Runtime's scatters do no arithmetic on 16-bit floats, and most gradients hold one. */
 static plait_status widen_scatter(pl_env *env, pl_node *scatter) {
     pl_builder b = pl_builder_before(env, scatter);
-    pl_value *data = pl_cast(&b, pl_input(scatter, 0), PLAIT_FLOAT32);
-    pl_value *updates = pl_cast(&b, pl_input(scatter, 2), PLAIT_FLOAT32);
-    pl_value *wide = pl_emit(&b, scatter->op_type, PL_VALUES(data, pl_input(scatter, 1), updates),
-                             pl_attrs_of(scatter));
-    pl_value *narrow = pl_cast_like(&b, wide, scatter->outputs[0]);
+    pl_edge *data = pl_cast(&b, pl_input(scatter, 0), PLAIT_FLOAT32);
+    pl_edge *updates = pl_cast(&b, pl_input(scatter, 2), PLAIT_FLOAT32);
+    pl_edge *wide = pl_emit(&b, scatter->op_type, PL_EDGES(data, pl_input(scatter, 1), updates),
+                            pl_attrs_of(scatter));
+    pl_edge *narrow = pl_cast_like(&b, wide, scatter->outputs[0]);
     PL_TRY(pl_status(env));
-    pl_value_replace(scatter->outputs[0], narrow);
+    pl_edge_replace(scatter->outputs[0], narrow);
     pl_node_remove(scatter);
     return PLAIT_OK;
 }

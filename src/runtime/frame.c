@@ -9,8 +9,8 @@ struct pl_frame {
     const pl_plan *plan;
     pl_workspace workspace;
     pl_recycler recycler;
-    pl_nest *slots;
-    pl_nest **operands;   /* The plan's places, resolved. */
+    pl_value *slots;
+    pl_value **operands;  /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
     int64_t *symbol_values;
     const pl_request *request; /* The run under way. */
@@ -22,7 +22,7 @@ typedef struct host {
     const pl_step *step;
 } host;
 
-static pl_nest *resolve(const pl_frame *frame, pl_place place) {
+static pl_value *resolve(const pl_frame *frame, pl_operand_place place) {
     return place.slot == PL_NO_SLOT ? place.constant : &frame->slots[place.slot];
 }
 
@@ -30,8 +30,8 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     pl_frame *frame = pl_alloc_zeroed(env, 1, sizeof *frame);
     if (!frame) return pl_status(env);
     frame->plan = plan;
-    frame->slots = pl_alloc_zeroed(env, (size_t)plan->slot_count, sizeof(pl_nest));
-    frame->operands = pl_alloc(env, plan->place_count, sizeof(pl_nest *));
+    frame->slots = pl_alloc_zeroed(env, (size_t)plan->slot_count, sizeof(pl_value));
+    frame->operands = pl_alloc(env, plan->place_count, sizeof(pl_value *));
     frame->memos = pl_alloc_zeroed(env, (size_t)plan->step_count, sizeof(pl_shape_memo));
     frame->symbol_values =
         pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
@@ -72,7 +72,7 @@ static pl_recycler *recycler_of(pl_frame *frame) {
 
 /* Steps */
 
-static plait_status run_subgraph(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);
+static plait_status run_subgraph(pl_run *c, int index, pl_value *inputs, pl_value *outputs);
 
 static plait_status refuse_step(pl_env *env, const pl_node *node) {
     return pl_fail(env, PLAIT_INVALID_DATA, "%s: %s", pl_node_label(node).text,
@@ -105,14 +105,14 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
     };
     PL_TRY(pl_evaluate(env, &call));
     for (int i = 0; i < step->release_count; i++)
-        pl_nest_release(&frame->slots[step->releases[i]]);
+        pl_value_release(&frame->slots[step->releases[i]]);
     return PLAIT_OK;
 }
 
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
 
-static plait_status run_block(pl_env *env, pl_frame *frame, const pl_block *block,
-                              const pl_observer *observer, pl_nest *outputs) {
+static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_graph *block,
+                              const pl_observer *observer, pl_value *outputs) {
     for (int i = 0; i < block->step_count; i++) {
         PL_TRY(pl_poll(env));
         double start = observer ? pl_now() : 0;
@@ -120,26 +120,26 @@ static plait_status run_block(pl_env *env, pl_frame *frame, const pl_block *bloc
         if (observer) observer->node_ran(observer->user, block->steps[i].node, start, pl_now());
     }
     for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
-        pl_nest *result = resolve(frame, block->outputs[i]);
+        pl_value *result = resolve(frame, block->outputs[i]);
         if (block->output_dies[i]) {
-            pl_nest_move(&outputs[i], result);
-        } else if (pl_nest_share(env, result, &outputs[i])) {
+            pl_value_move(&outputs[i], result);
+        } else if (pl_value_share(env, result, &outputs[i])) {
             while (i-- > 0)
-                pl_nest_release(&outputs[i]);
+                pl_value_release(&outputs[i]);
             return pl_status(env);
         }
     }
     return PLAIT_OK;
 }
 
-static plait_status run_subgraph(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs) {
+static plait_status run_subgraph(pl_run *c, int index, pl_value *inputs, pl_value *outputs) {
     const host *self = c->host;
-    const pl_block *block = &self->step->blocks[index];
+    const pl_compiled_graph *block = &self->step->blocks[index];
     for (int i = 0; i < block->graph->input_count; i++) {
         if (block->inputs[i].slot == PL_NO_SLOT)
-            pl_nest_release(&inputs[i]);
+            pl_value_release(&inputs[i]);
         else
-            pl_nest_move(resolve(self->frame, block->inputs[i]), &inputs[i]);
+            pl_value_move(resolve(self->frame, block->inputs[i]), &inputs[i]);
     }
     PL_TRY(pl_poll(c->env));
     return run_block(c->env, self->frame, block, NULL, outputs);
@@ -147,15 +147,15 @@ static plait_status run_subgraph(pl_run *c, int index, pl_nest *inputs, pl_nest 
 
 /* Runs */
 
-static plait_status feed(pl_env *env, pl_frame *frame, const pl_nest *const *inputs) {
-    const pl_block *block = &frame->plan->main;
+static plait_status feed(pl_env *env, pl_frame *frame, const pl_value *const *inputs) {
+    const pl_compiled_graph *block = &frame->plan->main;
     for (int i = 0; i < block->graph->input_count; i++) {
-        pl_nest *slot = resolve(frame, block->inputs[i]);
+        pl_value *slot = resolve(frame, block->inputs[i]);
         const pl_tensor *fallback = block->graph->inputs[i]->initializer;
         if (slot && inputs[i])
-            PL_TRY(pl_nest_share(env, inputs[i], slot));
+            PL_TRY(pl_value_share(env, inputs[i], slot));
         else if (slot && fallback)
-            *slot = pl_nest_of(pl_tensor_share(fallback));
+            *slot = pl_value_of(pl_tensor_share(fallback));
     }
     return PLAIT_OK;
 }
@@ -166,7 +166,7 @@ static bool can_hand_over(const pl_tensor *tensor) {
 }
 
 /* Cuts an output loose from the workspace, the constants, the inputs and the other outputs. */
-static plait_status detach(pl_env *env, pl_frame *frame, pl_nest *value) {
+static plait_status detach(pl_env *env, pl_frame *frame, pl_value *value) {
     for (size_t i = 0; i < value->count; i++)
         PL_TRY(detach(env, frame, &value->items[i]));
     if (value->kind != PLAIT_TENSOR) return PLAIT_OK;
@@ -188,7 +188,7 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *reques
     frame->request = request;
     const pl_plan *plan = frame->plan;
     const pl_tensor *const *caches = request->caches;
-    pl_nest *outputs = request->outputs;
+    pl_value *outputs = request->outputs;
     int output_count = pl_graph_output_count(plan->main.graph);
     if (feed(env, frame, request->inputs) == PLAIT_OK)
         run_block(env, frame, &plan->main, request->observer, outputs);
@@ -196,9 +196,9 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *reques
         if (!caches || !pl_lies_in(&outputs[i], caches[i])) detach(env, frame, &outputs[i]);
     if (pl_failed(env)) {
         for (int i = 0; i < output_count; i++)
-            pl_nest_release(&outputs[i]);
+            pl_value_release(&outputs[i]);
         for (int i = 0; i < plan->slot_count; i++)
-            pl_nest_release(&frame->slots[i]);
+            pl_value_release(&frame->slots[i]);
     }
     pl_workspace_settle(&frame->workspace);
     pl_recycler_end_run(&frame->recycler);

@@ -18,10 +18,10 @@ void pl_frame_trim(pl_frame *frame);
 
 /* The arguments of pl_session_run_growing(). */
 typedef struct pl_request {
-    const pl_nest *const *inputs;
+    const pl_value *const *inputs;
     const pl_observer *observer;
     const pl_tensor *const *caches;
-    pl_nest *outputs;
+    pl_value *outputs;
     /* Allocates each value by itself and frees it at its death: slower, but with nothing spare. */
     bool is_frugal;
 } pl_request;

@@ -8,7 +8,7 @@
 
 /* Checking */
 
-static pl_label label_of(const pl_nest *value) {
+static pl_label label_of(const pl_value *value) {
     pl_label label = {""};
     if (value->kind == PLAIT_TENSOR) return pl_tensor_label(&value->tensor);
     pl_label_printf(&label, "%s%s", value->kind == PLAIT_NONE ? "" : "a ",
@@ -17,13 +17,13 @@ static pl_label label_of(const pl_nest *value) {
     return label;
 }
 
-static bool keys_suit(const pl_nest *dict, plait_dtype dtype) {
+static bool keys_suit(const pl_value *dict, plait_dtype dtype) {
     for (size_t i = 0; i < dict->count; i++)
         if ((dict->keys[i].text.data != NULL) != (dtype == PLAIT_STRING)) return false;
     return true;
 }
 
-static bool types_suit(const pl_declared *declared, const pl_nest *value) {
+static bool types_suit(const pl_declared *declared, const pl_value *value) {
     if (!declared) return true;
     switch (declared->kind) {
     case PL_TYPE_TENSOR:
@@ -43,7 +43,7 @@ static bool types_suit(const pl_declared *declared, const pl_nest *value) {
     return true;
 }
 
-static int64_t required_size(const pl_value *input, int axis, const pl_session_options *options) {
+static int64_t required_size(const pl_edge *input, int axis, const pl_session_options *options) {
     const pl_declared_dim *dim = &input->declared->dims[axis];
     if (dim->size >= 0 || options->fixed_count == 0) return dim->size;
     const pl_fixed_size *fixed = pl_find_fixed_size(options->fixed, options->fixed_count,
@@ -51,12 +51,12 @@ static int64_t required_size(const pl_value *input, int axis, const pl_session_o
     return fixed ? fixed->size : -1;
 }
 
-static plait_status refuse(pl_env *env, const pl_value *input, const pl_nest *value) {
+static plait_status refuse(pl_env *env, const pl_edge *input, const pl_value *value) {
     return pl_fail(env, PLAIT_INVALID_DATA, "input '%s' is %s, but the model needs %s", input->name,
                    label_of(value).text, pl_declared_label(input->declared).text);
 }
 
-static plait_status check_input(pl_env *env, const pl_value *input, const pl_nest *value,
+static plait_status check_input(pl_env *env, const pl_edge *input, const pl_value *value,
                                 const pl_session_options *options) {
     const pl_declared *declared = input->declared;
     if (!value) {
@@ -84,7 +84,7 @@ static plait_status check_input(pl_env *env, const pl_value *input, const pl_nes
     return PLAIT_OK;
 }
 
-plait_status pl_check_inputs(pl_env *env, const pl_graph *graph, const pl_nest *const *inputs,
+plait_status pl_check_inputs(pl_env *env, const pl_graph *graph, const pl_value *const *inputs,
                              const pl_session_options *options) {
     for (int i = 0; i < graph->input_count; i++)
         PL_TRY(check_input(env, graph->inputs[i], inputs[i], options));
@@ -107,7 +107,7 @@ static bool bind_tensor(const pl_type *type, const pl_tensor *tensor, int64_t *v
     return true;
 }
 
-static bool bind_value(const pl_type *type, const pl_nest *value, int64_t *values) {
+static bool bind_value(const pl_type *type, const pl_value *value, int64_t *values) {
     if (!type) return true;
     if (type->kind == PL_TYPE_OPTIONAL)
         return value->kind == PLAIT_NONE || bind_value(type->element, value, values);
@@ -116,10 +116,10 @@ static bool bind_value(const pl_type *type, const pl_nest *value, int64_t *value
     return value->kind != PLAIT_TENSOR || bind_tensor(type, &value->tensor, values);
 }
 
-bool pl_bind_symbols(const pl_model *typed, const pl_nest *const *inputs, int64_t *out_values) {
+bool pl_bind_symbols(const pl_model *typed, const pl_value *const *inputs, int64_t *out_values) {
     memset(out_values, -1, (size_t)pl_symbol_count(typed->symbols) * sizeof *out_values);
     for (int i = 0; i < typed->graph->input_count; i++) {
-        const pl_value *input = typed->graph->inputs[i];
+        const pl_edge *input = typed->graph->inputs[i];
         bool binds = true;
         if (pl_constant(input))
             binds = !inputs[i];

@@ -11,7 +11,7 @@ typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
     bool escapes;
     int slot;
-    pl_nest *constant;
+    pl_value *constant;
     int packed_uses; /* Of a constant: the uses that `prepare` has consumed. */
     int use_count;
 } value_facts;
@@ -24,21 +24,21 @@ typedef struct planner {
     size_t place_capacity;
 } planner;
 
-static plait_status plan_block(planner *p, const pl_graph *graph, pl_block *out_block);
+static plait_status plan_block(planner *p, const pl_graph *graph, pl_compiled_graph *out_block);
 
 static void *allocate(planner *p, int count, size_t size) {
     return pl_arena_alloc(p->env, &p->plan->arena, (size_t)count, size);
 }
 
-static bool is_constant(const pl_value *value) {
-    return !value->producer && pl_constant(value);
+static bool is_constant(const pl_edge *edge) {
+    return !edge->producer && pl_constant(edge);
 }
 
 /* Lifetimes */
 
-static void note_use(planner *p, const pl_node *user, const pl_value *value) {
-    if (value && value->graph == user->graph && !p->facts[value->id].last_user)
-        p->facts[value->id].last_user = user;
+static void note_use(planner *p, const pl_node *user, const pl_edge *edge) {
+    if (edge && edge->graph == user->graph && !p->facts[edge->id].last_user)
+        p->facts[edge->id].last_user = user;
 }
 
 static bool any_output_escapes(const planner *p, const pl_node *node) {
@@ -53,7 +53,7 @@ static plait_status find_lifetimes(planner *p, const pl_graph *graph) {
         if (!graph->owner) p->facts[pl_graph_output(graph, i)->id].escapes = true;
     }
     for (const pl_node *node = graph->last; node; node = node->previous) {
-        pl_values captures;
+        pl_edges captures;
         PL_TRY(pl_node_captures(p->env, node, &captures));
         for (int i = 0; i < captures.count; i++)
             note_use(p, node, captures.items[i]);
@@ -69,38 +69,38 @@ static plait_status find_lifetimes(planner *p, const pl_graph *graph) {
 
 /* Places */
 
-static int take_slot(planner *p, const pl_value *value) {
+static int take_slot(planner *p, const pl_edge *edge) {
     int slot = p->free_count > 0 ? p->free_slots[--p->free_count] : p->plan->slot_count++;
-    if (value) p->facts[value->id].slot = slot;
+    if (edge) p->facts[edge->id].slot = slot;
     return slot;
 }
 
 /* Frees the slot of a value that `user` is the last to read, once. Gives it, or PL_NO_SLOT. */
-static int retire(planner *p, const pl_node *user, const pl_value *value) {
-    if (!value || is_constant(value) || p->facts[value->id].last_user != user) return PL_NO_SLOT;
-    p->facts[value->id].last_user = NULL;
-    return p->free_slots[p->free_count++] = p->facts[value->id].slot;
+static int retire(planner *p, const pl_node *user, const pl_edge *edge) {
+    if (!edge || is_constant(edge) || p->facts[edge->id].last_user != user) return PL_NO_SLOT;
+    p->facts[edge->id].last_user = NULL;
+    return p->free_slots[p->free_count++] = p->facts[edge->id].slot;
 }
 
-static void release_nest(void *nest) {
-    pl_nest_release(nest);
+static void release_value(void *value) {
+    pl_value_release(value);
 }
 
-static pl_nest *constant_of(planner *p, const pl_value *value) {
-    value_facts *facts = &p->facts[value->id];
+static pl_value *constant_of(planner *p, const pl_edge *edge) {
+    value_facts *facts = &p->facts[edge->id];
     if (facts->constant) return facts->constant;
-    pl_nest *nest = allocate(p, 1, sizeof *nest);
-    if (!nest || pl_arena_defer(p->env, &p->plan->arena, release_nest, nest)) return NULL;
-    *nest = pl_nest_of(pl_tensor_share(pl_constant(value)));
-    for (const pl_use *use = value->uses; use; use = use->next)
+    pl_value *value = allocate(p, 1, sizeof *value);
+    if (!value || pl_arena_defer(p->env, &p->plan->arena, release_value, value)) return NULL;
+    *value = pl_value_of(pl_tensor_share(pl_constant(edge)));
+    for (const pl_use *use = edge->uses; use; use = use->next)
         facts->use_count++;
-    return facts->constant = nest;
+    return facts->constant = value;
 }
 
-static pl_place place_of(planner *p, const pl_value *value) {
-    if (!value) return (pl_place){NULL, PL_NO_SLOT};
-    if (is_constant(value)) return (pl_place){constant_of(p, value), PL_NO_SLOT};
-    return (pl_place){NULL, p->facts[value->id].slot};
+static pl_operand_place place_of(planner *p, const pl_edge *edge) {
+    if (!edge) return (pl_operand_place){NULL, PL_NO_SLOT};
+    if (is_constant(edge)) return (pl_operand_place){constant_of(p, edge), PL_NO_SLOT};
+    return (pl_operand_place){NULL, p->facts[edge->id].slot};
 }
 
 static plait_status place_operands(planner *p, pl_step *step) {
@@ -109,29 +109,29 @@ static plait_status place_operands(planner *p, pl_step *step) {
     step->first_place = plan->place_count;
     plan->place_count += (size_t)node->input_count + (size_t)node->output_count;
     PL_TRY(pl_reserve(p->env, &plan->places, &p->place_capacity, plan->place_count + 1,
-                      sizeof(pl_place)));
-    pl_place *place = &plan->places[step->first_place];
+                      sizeof(pl_operand_place)));
+    pl_operand_place *place = &plan->places[step->first_place];
     for (int i = 0; i < node->input_count; i++)
         *place++ = place_of(p, pl_input(node, i));
     for (int i = 0; i < node->output_count; i++)
-        *place++ = (pl_place){NULL, take_slot(p, node->outputs[i])};
+        *place++ = (pl_operand_place){NULL, take_slot(p, node->outputs[i])};
     return pl_status(p->env);
 }
 
 /* Deaths */
 
 /* An input may be taken over only if the node has no other way to see it. */
-static bool is_dying(const planner *p, const pl_node *node, int index, pl_values captures) {
-    const pl_value *value = pl_input(node, index);
-    if (!value || is_constant(value) || p->facts[value->id].last_user != node) return false;
+static bool is_dying(const planner *p, const pl_node *node, int index, pl_edges captures) {
+    const pl_edge *edge = pl_input(node, index);
+    if (!edge || is_constant(edge) || p->facts[edge->id].last_user != node) return false;
     for (int i = 0; i < node->input_count; i++)
-        if (i != index && pl_input(node, i) == value) return false;
+        if (i != index && pl_input(node, i) == edge) return false;
     for (int i = 0; i < captures.count; i++)
-        if (captures.items[i] == value) return false;
+        if (captures.items[i] == edge) return false;
     return true;
 }
 
-static plait_status list_releases(planner *p, pl_step *step, pl_values captures) {
+static plait_status list_releases(planner *p, pl_step *step, pl_edges captures) {
     const pl_node *node = step->node;
     for (int i = 0; i < node->input_count && i < 31; i++)
         if (is_dying(p, node, i, captures)) step->dying |= PL_INPUT(i);
@@ -141,7 +141,8 @@ static plait_status list_releases(planner *p, pl_step *step, pl_values captures)
         retire(p, node, pl_input(node, i));
     for (int i = 0; i < captures.count; i++)
         retire(p, node, captures.items[i]);
-    const pl_place *outputs = &p->plan->places[step->first_place + (size_t)node->input_count];
+    const pl_operand_place *outputs =
+        &p->plan->places[step->first_place + (size_t)node->input_count];
     for (int i = 0; i < node->output_count; i++)
         if (!node->outputs[i] || !p->facts[node->outputs[i]->id].last_user)
             p->free_slots[p->free_count++] = outputs[i].slot;
@@ -154,12 +155,12 @@ static plait_status list_releases(planner *p, pl_step *step, pl_values captures)
 /* Constants */
 
 /* Packed weights are held once: when the last reader has its own copy, the original goes. */
-static void drop_consumed(planner *p, const pl_value *value) {
-    value_facts *facts = &p->facts[value->id];
-    pl_tensor_evict(pl_constant(value));
+static void drop_consumed(planner *p, const pl_edge *edge) {
+    value_facts *facts = &p->facts[edge->id];
+    pl_tensor_evict(pl_constant(edge));
     if (++facts->packed_uses < facts->use_count) return;
     pl_tensor_release(&facts->constant->tensor);
-    if (value->initializer) pl_tensor_release(value->initializer);
+    if (edge->initializer) pl_tensor_release(edge->initializer);
 }
 
 static plait_status make_dense(planner *p, pl_tensor *tensor) {
@@ -181,7 +182,7 @@ static plait_status prepare_step(planner *p, pl_step *step) {
     step->state = setup.state;
     step->consumed = setup.consumed;
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (!input || !is_constant(input)) continue;
         if (pl_inputs_have(setup.consumed, i))
             drop_consumed(p, input);
@@ -198,7 +199,7 @@ static plait_status plan_subgraphs(planner *p, pl_step *step) {
     while (pl_node_subgraph(step->node, count))
         count++;
     if (count == 0) return PLAIT_OK;
-    pl_block *blocks = allocate(p, count, sizeof *blocks);
+    pl_compiled_graph *blocks = allocate(p, count, sizeof *blocks);
     if (!blocks) return pl_status(p->env);
     step->blocks = blocks;
     for (int i = 0; i < count; i++)
@@ -208,7 +209,7 @@ static plait_status plan_subgraphs(planner *p, pl_step *step) {
 
 static int grown_output(const pl_node *node) {
     if (!pl_node_is(node, "Concat") || node->graph->owner || node->fault || !pl_output(node, 0) ||
-        !pl_value_is_input(pl_input(node, 0)))
+        !pl_edge_is_input(pl_input(node, 0)))
         return -1;
     for (const pl_use *use = pl_output(node, 0)->uses; use; use = use->next)
         if (use->node == node->graph->results) return (int)(use - use->node->inputs);
@@ -223,27 +224,27 @@ static plait_status plan_step(planner *p, const pl_node *node, pl_step *step) {
     /* A node that cannot run fails when it is reached, which in a subgraph may be never. */
     if (!pl_node_needs_rewrite(node) && !node->fault) PL_TRY(prepare_step(p, step));
     PL_TRY(plan_subgraphs(p, step));
-    pl_values captures;
+    pl_edges captures;
     PL_TRY(pl_node_captures(p->env, node, &captures));
     list_releases(p, step, captures);
     pl_free(captures.items);
     return pl_status(p->env);
 }
 
-static plait_status plan_block(planner *p, const pl_graph *graph, pl_block *out_block) {
+static plait_status plan_block(planner *p, const pl_graph *graph, pl_compiled_graph *out_block) {
     int step_count = 0, output_count = pl_graph_output_count(graph);
     for (const pl_node *node = graph->first; node; node = node->next)
         step_count++;
     pl_step *steps = allocate(p, step_count, sizeof *steps);
-    pl_place *inputs = allocate(p, graph->input_count, sizeof *inputs);
-    pl_place *outputs = allocate(p, output_count, sizeof *outputs);
+    pl_operand_place *inputs = allocate(p, graph->input_count, sizeof *inputs);
+    pl_operand_place *outputs = allocate(p, output_count, sizeof *outputs);
     bool *output_dies = allocate(p, output_count, sizeof *output_dies);
     PL_TRY(pl_status(p->env));
-    *out_block = (pl_block){graph, step_count, steps, inputs, outputs, output_dies};
+    *out_block = (pl_compiled_graph){graph, step_count, steps, inputs, outputs, output_dies};
 
     PL_TRY(find_lifetimes(p, graph));
     for (int i = 0; i < graph->input_count; i++) {
-        const pl_value *input = graph->inputs[i];
+        const pl_edge *input = graph->inputs[i];
         bool is_read = p->facts[input->id].last_user && !is_constant(input);
         inputs[i].slot = is_read ? take_slot(p, input) : PL_NO_SLOT;
     }
@@ -264,9 +265,9 @@ static plait_status count_outputs(void *user, pl_graph *graph) {
 
 static plait_status compile(pl_env *env, pl_plan *plan) {
     const pl_model *model = plan->model;
-    size_t most_slots = (size_t)model->value_count;
+    size_t most_slots = (size_t)model->edge_count;
     pl_visit_graphs(model->graph, count_outputs, &most_slots); /* Absent outputs take slots too. */
-    planner p = {env, plan, pl_alloc_zeroed(env, (size_t)model->value_count, sizeof(value_facts)),
+    planner p = {env, plan, pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof(value_facts)),
                  pl_alloc(env, most_slots, sizeof(int))};
     plan->kernels = pl_kernels_select(env);
     if (!pl_failed(env)) plan_block(&p, model->graph, &plan->main);

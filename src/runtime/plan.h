@@ -7,10 +7,10 @@
 
 /* Where a value is: in a slot of the frame, or among the plan's constants. Values whose lives do
  * not overlap share a slot. */
-typedef struct pl_place {
-    pl_nest *constant;
+typedef struct pl_operand_place {
+    pl_value *constant;
     int slot; /* PL_NO_SLOT for a constant, or an absent input. */
-} pl_place;
+} pl_operand_place;
 
 enum { PL_NO_SLOT = -1 };
 
@@ -23,29 +23,29 @@ typedef struct pl_step {
     int index;          /* Among all of the plan's steps. */
     size_t first_place; /* The node's inputs and then its outputs, in the plan's `places`. */
     int release_count;
-    const int *releases;           /* The slots that die with this step. */
-    const struct pl_block *blocks; /* One for each subgraph. */
+    const int *releases;                    /* The slots that die with this step. */
+    const struct pl_compiled_graph *blocks; /* One for each subgraph. */
 } pl_step;
 
 /* A compiled graph. */
-typedef struct pl_block {
+typedef struct pl_compiled_graph {
     const pl_graph *graph;
     int step_count;
     const pl_step *steps;
-    const pl_place *inputs; /* An input that nothing reads has no slot. */
-    const pl_place *outputs;
+    const pl_operand_place *inputs; /* An input that nothing reads has no slot. */
+    const pl_operand_place *outputs;
     const bool *output_dies; /* Whether the output is the last use of its slot. */
-} pl_block;
+} pl_compiled_graph;
 
 typedef struct pl_plan {
     pl_model *model;
     pl_arena arena;
     const pl_kernels *kernels;
     pl_threads *threads;
-    pl_block main;
+    pl_compiled_graph main;
     int slot_count, step_count;
     size_t place_count;
-    pl_place *places;
+    pl_operand_place *places;
 } pl_plan;
 
 /* Compiles a typed model, which the plan takes over, even on failure. `threads` outlives it. */

@@ -232,23 +232,23 @@ static plait_status run_within_budget(pl_env *env, pl_session *session, pl_reque
     return run_at(env, session, session->first, &call);
 }
 
-plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
-                            const pl_observer *observer, pl_nest *out_outputs) {
+plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
+                            const pl_observer *observer, pl_value *out_outputs) {
     return pl_session_run_growing(env, session, inputs, observer, NULL, out_outputs);
 }
 
-plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_nest *const *inputs,
+plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_value *const *inputs,
                                     const pl_observer *observer, const pl_tensor *const *caches,
-                                    pl_nest *out_outputs) {
+                                    pl_value *out_outputs) {
     const pl_graph *graph = session->model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
-        out_outputs[i] = (pl_nest){0};
+        out_outputs[i] = (pl_value){0};
     PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
     const pl_mappings *weights = session->model->info.mappings;
     PL_TRY(pl_mappings_verify(env, weights));
     run_within_budget(env, session, (pl_request){inputs, observer, caches, out_outputs});
     if (pl_mappings_verify(env, weights) == PLAIT_OK) return PLAIT_OK;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
-        pl_nest_release(&out_outputs[i]);
+        pl_value_release(&out_outputs[i]);
     return pl_status(env);
 }

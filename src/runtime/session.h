@@ -43,17 +43,17 @@ typedef struct pl_observer {
  * leaves an optional input empty. They are checked against the declared types, may be strided and
  * borrowed, and are not changed. `out_outputs` gets a value for each output, dense and sharing
  * nothing, or all PLAIT_NONE on failure. `observer` may be NULL. */
-plait_status pl_session_run(pl_env *env, pl_session *session, const pl_nest *const *inputs,
-                            const pl_observer *observer, pl_nest *out_outputs);
+plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
+                            const pl_observer *observer, pl_value *out_outputs);
 
 /* The same, where `caches` has for each output NULL or writable memory to grow an input into: see
  * PLAIT_OUTPUT_GROW. An output that was made there is given as a view of it. */
-plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_nest *const *inputs,
+plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_value *const *inputs,
                                     const pl_observer *observer, const pl_tensor *const *caches,
-                                    pl_nest *out_outputs);
+                                    pl_value *out_outputs);
 
 /* Whether `output` is a view of all of `cache`, which may be NULL. */
-static inline bool pl_lies_in(const pl_nest *output, const pl_tensor *cache) {
+static inline bool pl_lies_in(const pl_value *output, const pl_tensor *cache) {
     return cache && output->kind == PLAIT_TENSOR && pl_tensor_same_layout(&output->tensor, cache) &&
            pl_tensor_same_shape(&output->tensor, cache);
 }

@@ -283,12 +283,12 @@ void pl_assume(pl_algebra *algebra, pl_dim predicate) {
     if (!symbols) return;
     if (symbols->lost_scopes > 0 ||
         pl_reserve(algebra->env, &symbols->scopes, &symbols->scope_capacity,
-                   (size_t)symbols->scope_count + 1, sizeof(pl_scope)) != PLAIT_OK) {
+                   (size_t)symbols->scope_count + 1, sizeof(pl_assumption)) != PLAIT_OK) {
         symbols->lost_scopes++;
         return;
     }
-    pl_scope *scope = &symbols->scopes[symbols->scope_count++];
-    *scope = (pl_scope){predicate, symbols->condition_count};
+    pl_assumption *scope = &symbols->scopes[symbols->scope_count++];
+    *scope = (pl_assumption){predicate, symbols->condition_count};
     pl_clause holds = pl_clause_of(pl_is_nonnegative(pl_raw_affine(algebra, predicate, 1, -1)));
     if (!settle_or_rewind(algebra, &holds, true)) scope->predicate = pl_lost();
 }
@@ -314,7 +314,7 @@ void pl_unassume(pl_algebra *algebra) {
         symbols->lost_scopes--;
         return;
     }
-    pl_scope scope = symbols->scopes[--symbols->scope_count];
+    pl_assumption scope = symbols->scopes[--symbols->scope_count];
     int count = symbols->condition_count - scope.first_condition;
     if (count <= 0) return;
     pl_condition *inner = pl_alloc(algebra->env, (size_t)count, sizeof *inner);

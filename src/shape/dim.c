@@ -81,7 +81,7 @@ pl_dim pl_dim_floor_div(pl_algebra *algebra, pl_dim a, pl_dim b) {
     bool may_cancel = b.expr || a.expr->symbol == PL_MANY_SYMBOLS;
     if (!pl_raw_divide(algebra, a, b, &quotient) &&
         !(may_cancel &&
-          pl_raw_divide(algebra, pl_expand(algebra, a), pl_expand(algebra, b), &quotient)))
+          pl_raw_divide(algebra, pl_dim_unfold(algebra, a), pl_dim_unfold(algebra, b), &quotient)))
         quotient = pl_raw_floor_div(algebra, a, b);
     return pl_dim_simplify(algebra, quotient);
 }

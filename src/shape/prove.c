@@ -120,7 +120,7 @@ static bool follows_from_facts(proof *p, pl_dim goal) {
         const pl_fact *fact = &symbols->facts[i];
         if (fact->clause.count != 1 || !(fact->mask & goal.expr->mask)) continue;
         pl_literal literal = fact->clause.literals[0];
-        pl_dim known = pl_expand(p->algebra, literal.value);
+        pl_dim known = pl_dim_unfold(p->algebra, literal.value);
         shown =
             follows_from(p, goal, known) ||
             (literal.is_equality && follows_from(p, goal, pl_raw_affine(p->algebra, known, -1, 0)));
@@ -228,7 +228,7 @@ static bool is_nonnegative(pl_algebra *algebra, pl_dim a) {
     if (!memo->has_sign) {
         memo->has_sign = true;
         memo->nonnegative =
-            shows(&(proof){.algebra = algebra, .fuel = FUEL}, pl_expand(algebra, a));
+            shows(&(proof){.algebra = algebra, .fuel = FUEL}, pl_dim_unfold(algebra, a));
     }
     return memo->nonnegative;
 }
@@ -252,7 +252,7 @@ bool pl_refute_literal(pl_algebra *algebra, pl_literal literal) {
     if (is_nonnegative(algebra, pl_raw_affine(algebra, literal.value, -1, -1))) return true;
     if (!literal.is_equality) return false;
     pl_poly poly;
-    pl_poly_of(&poly, pl_expand(algebra, literal.value));
+    pl_poly_of(&poly, pl_dim_unfold(algebra, literal.value));
     int64_t content = pl_poly_content(&poly);
     if (content > 1 && pl_poly_constant(&poly) % content != 0) return true;
     return is_nonnegative(algebra, pl_raw_affine(algebra, literal.value, 1, -1));

@@ -44,10 +44,10 @@ typedef struct pl_variable {
     int64_t modulus, residue;
 } pl_variable;
 
-typedef struct pl_scope {
+typedef struct pl_assumption {
     pl_dim predicate; /* Not static if the demands within are to be dropped. */
     int first_condition;
-} pl_scope;
+} pl_assumption;
 
 struct pl_symbols {
     plait_context *context;
@@ -58,7 +58,7 @@ struct pl_symbols {
     pl_variable *variables;
     pl_condition *conditions; /* Those of open scopes come last, without their guards. */
     pl_fact *facts;           /* The conditions and some of their consequences. */
-    pl_scope *scopes;
+    pl_assumption *scopes;
     int variable_count, condition_count, fact_count, scope_count;
     size_t variable_capacity, condition_capacity, fact_capacity, scope_capacity;
     int lost_scopes; /* Those that there was no memory to open. */
@@ -112,7 +112,7 @@ void pl_record(pl_algebra *algebra, const pl_clause *clause, bool assumed);
 pl_dim pl_tidy(pl_algebra *algebra, pl_dim a);
 
 /* The form for proofs and division: h is 2*(h//2) once h is known to be even. */
-pl_dim pl_expand(pl_algebra *algebra, pl_dim a);
+pl_dim pl_dim_unfold(pl_algebra *algebra, pl_dim a);
 
 /* A min, max or broadcast, or the operand that it is known to be. */
 pl_dim pl_choose(pl_algebra *algebra, pl_expr_kind kind, pl_dim a, pl_dim b);

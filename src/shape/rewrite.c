@@ -187,6 +187,6 @@ pl_dim pl_tidy(pl_algebra *algebra, pl_dim a) {
     return expanded.expr ? rewrite(algebra, a, TIDY) : expanded;
 }
 
-pl_dim pl_expand(pl_algebra *algebra, pl_dim a) {
+pl_dim pl_dim_unfold(pl_algebra *algebra, pl_dim a) {
     return rewrite(algebra, a, EXPANDED);
 }

@@ -31,11 +31,11 @@ typedef struct verifier {
     pl_session *function, *derivative;
     pl_random random;
     /* The derivative's inputs: the model's own, the nudges, and then the seeds. */
-    const pl_nest **inputs;
+    const pl_value **inputs;
     int first_nudge, first_seed;
-    pl_nest values;  /* The probe's outputs before any nudge. */
-    pl_nest weights; /* Of each `of` in the sum. */
-    pl_nest nudges, tangents, grads;
+    pl_value values;  /* The probe's outputs before any nudge. */
+    pl_value weights; /* Of each `of` in the sum. */
+    pl_value nudges, tangents, grads;
 } verifier;
 
 typedef struct verdict {
@@ -43,11 +43,11 @@ typedef struct verdict {
     bool at_kink;
 } verdict;
 
-static double *elements(const pl_nest *list, int index) {
+static double *elements(const pl_value *list, int index) {
     return list->items[index].tensor.data;
 }
 
-static int64_t count_of(const pl_nest *list, int index) {
+static int64_t count_of(const pl_value *list, int index) {
     return pl_tensor_count(&list->items[index].tensor);
 }
 
@@ -58,14 +58,14 @@ static double dot(const double *x, const double *y, int64_t count) {
     return sum;
 }
 
-static double norm(const pl_nest *list, int index) {
+static double norm(const pl_value *list, int index) {
     return sqrt(dot(elements(list, index), elements(list, index), count_of(list, index)));
 }
 
 /* Runs a session into a new list, which the caller releases. */
-static plait_status run(verifier *v, pl_session *session, pl_nest *out_list) {
+static plait_status run(verifier *v, pl_session *session, pl_value *out_list) {
     size_t count = (size_t)pl_graph_output_count(pl_session_model(session)->graph);
-    *out_list = (pl_nest){PLAIT_LIST, 0, count, pl_alloc_zeroed(v->env, count, sizeof(pl_nest))};
+    *out_list = (pl_value){PLAIT_LIST, 0, count, pl_alloc_zeroed(v->env, count, sizeof(pl_value))};
     if (!out_list->items) return pl_status(v->env);
     out_list->count = count;
     return pl_session_run(v->env, session, v->inputs, NULL, out_list->items);
@@ -78,7 +78,7 @@ typedef struct weighed {
 
 static weighed run_and_weigh(verifier *v, pl_session *session, int first) {
     weighed result = {0};
-    pl_nest outputs;
+    pl_value outputs;
     run(v, session, &outputs);
     for (int i = 0; i < v->probe.of_count && !pl_failed(v->env); i++) {
         int64_t count = count_of(&v->weights, i);
@@ -87,7 +87,7 @@ static weighed run_and_weigh(verifier *v, pl_session *session, int first) {
             same_shape ? dot(elements(&outputs, first + i), elements(&v->weights, i), count) : NAN;
         result.norm = hypot(result.norm, norm(&outputs, first + i));
     }
-    pl_nest_release(&outputs);
+    pl_value_release(&outputs);
     return result;
 }
 
@@ -102,14 +102,14 @@ static double scale_of(const verifier *v, int wrt) {
 
 /* The sum with a `wrt` moved by `step` along its tangent. */
 static double sum_after_step(verifier *v, int wrt, double step) {
-    pl_nest moved;
-    if (pl_nest_cast(v->env, &v->nudges.items[wrt], PLAIT_FLOAT64, &moved)) return NAN;
+    pl_value moved;
+    if (pl_value_cast(v->env, &v->nudges.items[wrt], PLAIT_FLOAT64, &moved)) return NAN;
     for (int64_t i = 0, count = count_of(&v->nudges, wrt); i < count; i++)
         ((double *)moved.tensor.data)[i] += step * elements(&v->tangents, wrt)[i];
     v->inputs[v->first_nudge + wrt] = &moved;
     double sum = run_and_weigh(v, v->function, 0).sum;
     v->inputs[v->first_nudge + wrt] = &v->nudges.items[wrt];
-    pl_nest_release(&moved);
+    pl_value_release(&moved);
     return sum;
 }
 
@@ -161,7 +161,7 @@ static verdict compare(verifier *v, int wrt, weighed here) {
 /* Returns whether the only failures were at kinks, and there were some. */
 static bool compare_all(verifier *v, verdict *verdicts) {
     bool at_kink = false, wrong = false;
-    pl_nest_release(&v->grads);
+    pl_value_release(&v->grads);
     if (!v->forward) run(v, v->derivative, &v->grads);
     weighed here = run_and_weigh(v, v->function, 0);
     if (!isfinite(here.sum))
@@ -209,20 +209,20 @@ static plait_status differentiate_probe(verifier *v, const pl_session_options *o
     return pl_status(v->env);
 }
 
-static plait_status append_zeros(pl_env *env, pl_nest *list, int rank, const int64_t *dims) {
-    pl_nest zeros = {.kind = PLAIT_TENSOR};
+static plait_status append_zeros(pl_env *env, pl_value *list, int rank, const int64_t *dims) {
+    pl_value zeros = {.kind = PLAIT_TENSOR};
     PL_TRY(pl_tensor_create(env, PLAIT_FLOAT64, rank, dims, &zeros.tensor));
     pl_tensor_fill(&zeros.tensor, &(double){0});
     return pl_list_insert(env, list, list->count, &zeros);
 }
 
 /* A first run, with no nudge, shows the shapes that the other inputs need. */
-static plait_status make_inputs(verifier *v, const pl_nest *given) {
+static plait_status make_inputs(verifier *v, const pl_value *given) {
     pl_env *env = v->env;
     int of_count = v->probe.of_count, wrt_count = v->probe.wrt_count;
     double zero = 0;
-    pl_nest no_nudge =
-        pl_nest_of((pl_tensor){PLAIT_FLOAT64, 1, &zero, .dims = {1}, .strides = {1}});
+    pl_value no_nudge =
+        pl_value_of((pl_tensor){PLAIT_FLOAT64, 1, &zero, .dims = {1}, .strides = {1}});
     for (int i = 0; i < v->first_seed; i++)
         v->inputs[i] =
             i < v->first_nudge
@@ -232,13 +232,13 @@ static plait_status make_inputs(verifier *v, const pl_nest *given) {
     for (int i = 0; i < of_count; i++)
         PL_TRY(append_zeros(env, &v->weights, v->values.items[i].tensor.rank,
                             v->values.items[i].tensor.dims));
-    PL_TRY(pl_nest_normal(env, &v->weights, &v->random));
+    PL_TRY(pl_value_normal(env, &v->weights, &v->random));
     for (int i = 0; i < wrt_count; i++) {
         int64_t count = count_of(&v->values, of_count + i);
         PL_TRY(append_zeros(env, &v->nudges, 1, &count));
         PL_TRY(append_zeros(env, &v->tangents, 1, &count));
     }
-    const pl_nest *seeds = v->forward ? &v->tangents : &v->weights;
+    const pl_value *seeds = v->forward ? &v->tangents : &v->weights;
     for (int i = 0; i < wrt_count; i++)
         v->inputs[v->first_nudge + i] = &v->nudges.items[i];
     for (size_t i = 0; i < seeds->count; i++)
@@ -246,14 +246,14 @@ static plait_status make_inputs(verifier *v, const pl_nest *given) {
     return PLAIT_OK;
 }
 
-static plait_status set_up(verifier *v, const pl_nest *given, int threads) {
+static plait_status set_up(verifier *v, const pl_value *given, int threads) {
     pl_session_options options = {.threads = threads};
     v->precision = v->probe.is_coarse ? &coarse : &fine;
     v->first_seed = v->probe.model->graph->input_count;
     v->first_nudge = v->first_seed - v->probe.wrt_count;
     size_t seed_count = (size_t)(v->forward ? v->probe.wrt_count : v->probe.of_count);
     v->inputs =
-        pl_alloc_zeroed(v->env, (size_t)v->first_seed + seed_count, sizeof(const pl_nest *));
+        pl_alloc_zeroed(v->env, (size_t)v->first_seed + seed_count, sizeof(const pl_value *));
     if (!v->inputs) return pl_status(v->env);
     PL_TRY(pl_session_create(v->env, v->probe.model, &options, &v->function));
     PL_TRY(differentiate_probe(v, &options));
@@ -289,17 +289,17 @@ static void verify(pl_text *json, verifier *v) {
 }
 
 plait_status pl_verify_derivatives(pl_text *json, const pl_model *model,
-                                   const pl_gradient_request *request, const pl_nest *inputs,
+                                   const pl_gradient_request *request, const pl_value *inputs,
                                    int threads) {
-    const pl_nest empty = {.kind = PLAIT_LIST};
+    const pl_value empty = {.kind = PLAIT_LIST};
     verifier v = {json->env, request->forward, .weights = empty, .nudges = empty,
                   .tangents = empty};
     if (pl_make_probe(v.env, model, request, &v.probe) == PLAIT_OK &&
         set_up(&v, inputs, threads) == PLAIT_OK)
         verify(json, &v);
-    pl_nest *lists[] = {&v.values, &v.weights, &v.nudges, &v.tangents, &v.grads};
+    pl_value *lists[] = {&v.values, &v.weights, &v.nudges, &v.tangents, &v.grads};
     for (int i = 0; i < PL_COUNT(lists); i++)
-        pl_nest_release(lists[i]);
+        pl_value_release(lists[i]);
     pl_free(v.inputs);
     if (v.function) pl_session_destroy(v.function);
     if (v.derivative) pl_session_destroy(v.derivative);

@@ -7,7 +7,7 @@
 
 /* Appends the report that plait_model_verify_grad() describes. `inputs` is a dictionary. */
 plait_status pl_verify_derivatives(pl_text *json, const pl_model *model,
-                                   const pl_gradient_request *request, const pl_nest *inputs,
+                                   const pl_gradient_request *request, const pl_value *inputs,
                                    int threads);
 
 #endif

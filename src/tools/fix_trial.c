@@ -19,7 +19,7 @@ enum { EXTRA_SAMPLES = 2 };
 typedef struct runner {
     pl_session *session;
     int first_watched, output_count;
-    pl_nest *outputs;
+    pl_value *outputs;
 } runner;
 
 typedef struct trial {
@@ -28,7 +28,7 @@ typedef struct trial {
     const char *name;
     int64_t batch_size;
     bool watches_all;
-    pl_nest inputs;         /* A dictionary. */
+    pl_value inputs;        /* A dictionary. */
     int64_t *symbol_values; /* Of the frozen model's symbols. */
     runner frozen, freed;
 } trial;
@@ -37,7 +37,7 @@ static bool is_watched(const trial *t, int index) {
     return t->watches_all || t->repair->values[index].is_result;
 }
 
-static const pl_nest *find_input(const pl_nest *inputs, const pl_value *input) {
+static const pl_value *find_input(const pl_value *inputs, const pl_edge *input) {
     return pl_dict_find(inputs, (pl_key){.text = {input->name, strlen(input->name)}});
 }
 
@@ -49,7 +49,7 @@ static plait_status start(trial *t, const pl_model *model, runner *r) {
     r->first_watched = pl_graph_output_count(copy->graph);
     for (int i = 0; i < t->repair->value_count && !pl_failed(t->env); i++)
         if (is_watched(t, i))
-            pl_graph_add_output(t->env, copy->graph, pl_find_value(copy, t->repair->values[i].name),
+            pl_graph_add_output(t->env, copy->graph, pl_find_edge(copy, t->repair->values[i].name),
                                 t->repair->values[i].name);
     r->outputs =
         pl_alloc_zeroed(t->env, (size_t)pl_graph_output_count(copy->graph), sizeof *r->outputs);
@@ -63,7 +63,7 @@ static plait_status start(trial *t, const pl_model *model, runner *r) {
 
 static void drop_outputs(runner *r) {
     for (int i = 0; i < r->output_count; i++)
-        pl_nest_release(&r->outputs[i]);
+        pl_value_release(&r->outputs[i]);
 }
 
 static void stop(runner *r) {
@@ -87,20 +87,21 @@ static int sample_axis(const trial *t, int input) {
 static plait_status run_samples(trial *t, runner *r, int64_t first, int64_t count) {
     const pl_graph *graph = t->repair->freed->graph;
     int64_t *indices = pl_alloc(t->env, (size_t)count, sizeof *indices);
-    pl_nest *parts = pl_alloc_zeroed(t->env, (size_t)graph->input_count, sizeof *parts);
-    const pl_nest **inputs = pl_alloc(t->env, (size_t)graph->input_count, sizeof(const pl_nest *));
+    pl_value *parts = pl_alloc_zeroed(t->env, (size_t)graph->input_count, sizeof *parts);
+    const pl_value **inputs =
+        pl_alloc(t->env, (size_t)graph->input_count, sizeof(const pl_value *));
     for (int64_t i = 0; indices && i < count; i++)
         indices[i] = (first + i) % t->batch_size;
     for (int i = 0; i < graph->input_count && !pl_failed(t->env); i++) {
         inputs[i] = find_input(&t->inputs, graph->inputs[i]);
         if (!inputs[i] || sample_axis(t, i) < 0) continue;
-        pl_nest_index(t->env, inputs[i], sample_axis(t, i), indices, count, &parts[i]);
+        pl_value_index(t->env, inputs[i], sample_axis(t, i), indices, count, &parts[i]);
         inputs[i] = &parts[i];
     }
     drop_outputs(r);
     if (!pl_failed(t->env)) pl_session_run(t->env, r->session, inputs, NULL, r->outputs);
     for (int i = 0; parts && i < graph->input_count; i++)
-        pl_nest_release(&parts[i]);
+        pl_value_release(&parts[i]);
     pl_free(indices);
     pl_free(parts);
     pl_free(inputs);
@@ -194,7 +195,7 @@ static plait_status make_inputs(trial *t, const pl_analysis_options *options) {
         pl_alloc_zeroed(t->env, (size_t)pl_symbol_count(typed->symbols), sizeof(int64_t));
     for (int i = 0; i < pl_symbol_count(typed->symbols) && !pl_failed(t->env); i++) {
         const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
-        const pl_nest *input = find_input(&t->inputs, typed->graph->inputs[symbol->input]);
+        const pl_value *input = find_input(&t->inputs, typed->graph->inputs[symbol->input]);
         if (input) t->symbol_values[i] = input->tensor.dims[symbol->axis];
     }
     return pl_status(t->env);
@@ -219,7 +220,7 @@ plait_status pl_try_repair(pl_env *env, const pl_repair *repair, const char *nam
         find_culprit(&t);
     stop(&t.frozen);
     stop(&t.freed);
-    pl_nest_release(&t.inputs);
+    pl_value_release(&t.inputs);
     pl_free(t.symbol_values);
     return pl_status(env);
 }

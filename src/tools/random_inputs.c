@@ -42,7 +42,7 @@ static int64_t usual_size(const input_maker *v, const pl_symbol *symbol) {
     return free_sides == 3 || (free_sides == 2 && has_channels) ? USUAL_PICTURE_SIDE : USUAL_LENGTH;
 }
 
-static void settle_by(input_maker *v, const pl_type *type, const pl_nest *given) {
+static void settle_by(input_maker *v, const pl_type *type, const pl_value *given) {
     if (!given || given->kind != PLAIT_TENSOR || given->tensor.rank != type->rank) return;
     for (int axis = 0; axis < type->rank; axis++) {
         int symbol = pl_dim_symbol(type->dims[axis]);
@@ -97,7 +97,7 @@ static bool try_moving(input_maker *v, int distance, int met) {
 
 /* Starts from usual sizes, and makes the smallest changes that meet one condition after another. If
  * that gets stuck, running the model will tell which condition is to blame. */
-static void choose_sizes(input_maker *v, const pl_nest *given) {
+static void choose_sizes(input_maker *v, const pl_value *given) {
     for (int i = 0; i < v->symbol_count; i++)
         v->sizes[i] = usual_size(v, pl_symbol_at(v->typed->symbols, i));
     const pl_graph *graph = v->typed->graph;
@@ -122,8 +122,8 @@ static bool passes_elements_on(const pl_node *node) {
 }
 
 /* The size of the smallest table that the input's elements pick from, or 0 if none is found. */
-static int64_t index_bound(const input_maker *v, const pl_value *input) {
-    const pl_value *found[LONGEST_TRACE] = {input};
+static int64_t index_bound(const input_maker *v, const pl_edge *input) {
+    const pl_edge *found[LONGEST_TRACE] = {input};
     int64_t bound = 0;
     for (int next = 0, count = 1; next < count; next++) {
         for (const pl_use *use = found[next]->uses; use; use = use->next) {
@@ -151,7 +151,7 @@ static int64_t shortest_free_length(const input_maker *v) {
     return pl_max(length, 1);
 }
 
-static void fill_integers(input_maker *v, const pl_value *input, pl_tensor *tensor) {
+static void fill_integers(input_maker *v, const pl_edge *input, pl_tensor *tensor) {
     int64_t bound = index_bound(v, input);
     if (bound == 0) bound = tensor->dtype == PLAIT_UINT8 ? 256 : tensor->rank >= 2 ? 2 : 0;
     bool counts_up = strcasestr(input->name, "position") && tensor->rank > 0;
@@ -164,7 +164,7 @@ static void fill_integers(input_maker *v, const pl_value *input, pl_tensor *tens
     }
 }
 
-static plait_status fill(input_maker *v, const pl_value *input, pl_nest *value) {
+static plait_status fill(input_maker *v, const pl_edge *input, pl_value *value) {
     static const plait_string word = {"word", 4};
     pl_tensor *tensor = &value->tensor;
     if (tensor->dtype == PLAIT_STRING)
@@ -172,16 +172,16 @@ static plait_status fill(input_maker *v, const pl_value *input, pl_nest *value) 
     else if (!pl_dtype_in(tensor->dtype, PL_NUMBERS))
         memset(tensor->data, 0, pl_tensor_bytes(tensor));
     else if (tensor->dtype == PLAIT_BOOL || strcasestr(input->name, "mask"))
-        pl_nest_fill(v->env, value, strcasestr(input->name, "padding") ? 0 : 1);
+        pl_value_fill(v->env, value, strcasestr(input->name, "padding") ? 0 : 1);
     else if (pl_dtype_is_float(tensor->dtype))
-        pl_nest_normal(v->env, value, &v->random);
+        pl_value_normal(v->env, value, &v->random);
     else
         fill_integers(v, input, tensor);
     return pl_status(v->env);
 }
 
-static plait_status make_value(input_maker *v, const pl_value *input, const pl_type *type,
-                               pl_nest *out) {
+static plait_status make_value(input_maker *v, const pl_edge *input, const pl_type *type,
+                               pl_value *out) {
     if (type->kind == PL_TYPE_OPTIONAL) return PLAIT_OK;
     if (type->kind == PL_TYPE_MAP) {
         out->kind = PLAIT_DICT;
@@ -190,7 +190,7 @@ static plait_status make_value(input_maker *v, const pl_value *input, const pl_t
     if (type->kind == PL_TYPE_SEQUENCE && type->element) {
         out->kind = PLAIT_LIST;
         for (size_t i = 0; i < 2 && !pl_failed(v->env); i++) {
-            pl_nest item = {0};
+            pl_value item = {0};
             make_value(v, input, type->element, &item);
             pl_list_insert(v->env, out, i, &item);
         }
@@ -208,20 +208,20 @@ static plait_status make_value(input_maker *v, const pl_value *input, const pl_t
     return fill(v, input, out);
 }
 
-static void add_inputs(input_maker *v, const pl_model *model, pl_nest *inputs) {
+static void add_inputs(input_maker *v, const pl_model *model, pl_value *inputs) {
     for (int i = 0; i < model->graph->input_count && !pl_failed(v->env); i++) {
-        const pl_value *input = v->typed->graph->inputs[i];
+        const pl_edge *input = v->typed->graph->inputs[i];
         if (model->graph->inputs[i]->initializer || pl_dict_find(inputs, pl_text_key(input->name)))
             continue;
-        pl_nest value = {0};
+        pl_value value = {0};
         if (make_value(v, input, &input->type, &value) == PLAIT_OK)
             pl_dict_append(v->env, inputs, pl_text_key(input->name), &value);
-        pl_nest_release(&value);
+        pl_value_release(&value);
     }
 }
 
 plait_status pl_add_random_inputs(pl_env *env, const pl_model *model, const pl_fixed_size *fixed,
-                                  int fixed_count, uint64_t seed, pl_nest *inputs) {
+                                  int fixed_count, uint64_t seed, pl_value *inputs) {
     pl_model *typed;
     pl_analysis_options options = {
         .defaults_are_constant = true, .fixed_count = fixed_count, .fixed = fixed};

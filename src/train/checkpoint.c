@@ -39,7 +39,8 @@ static pl_tensor vector_over(plait_dtype dtype, void *elements, int64_t count) {
 /* Tensor number `index`; past the last, one without a name. */
 static entry entry_at(contents *c, size_t index) {
     static const char *const group_names[] = {"weight/", "first/", "second/"};
-    const pl_nest *groups[] = {&c->optimizer->weights, &c->optimizer->first, &c->optimizer->second};
+    const pl_value *groups[] = {&c->optimizer->weights, &c->optimizer->first,
+                                &c->optimizer->second};
     if (index == 0)
         return (entry){"", "counters", vector_over(PLAIT_INT64, c->counters, COUNTER_COUNT)};
     if (index == 1) return (entry){"", "sums", vector_over(PLAIT_FLOAT64, c->sums, SUM_COUNT)};
@@ -71,7 +72,7 @@ static void claim(pl_trainer *trainer, const char *path) {
 }
 
 plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
-                                const pl_place *place) {
+                                const pl_training_position *place) {
     const pl_optimizer *optimizer = &trainer->optimizer;
     contents c = {optimizer,
                   {(int64_t)place->fingerprint, optimizer->steps, place->epoch, place->step},
@@ -113,7 +114,7 @@ static plait_status check_model(pl_env *env, contents *c, const pl_model *model,
 }
 
 plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *trainer,
-                                pl_place *place) {
+                                pl_training_position *place) {
     pl_optimizer *optimizer = &trainer->optimizer;
     contents c = {optimizer};
     pl_model *model;

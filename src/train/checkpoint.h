@@ -5,11 +5,11 @@
 #include "train/trainer.h"
 
 /* Where a run stands, besides what its optimiser holds. */
-typedef struct pl_place {
+typedef struct pl_training_position {
     uint64_t fingerprint; /* Of all that must stay the same for the run to go on. */
     int64_t epoch, step;  /* The next to be done, from 0. */
     plait_metrics sums;   /* Over the epoch's samples so far. */
-} pl_place;
+} pl_training_position;
 
 /* Frees `path` for the trainer's checkpoints: a file there that is not the one it last wrote or
  * resumed from gets a new name, and the trainer a warning that gives it. */
@@ -17,11 +17,11 @@ plait_status pl_checkpoint_make_way(pl_env *env, const char *path, pl_trainer *t
 
 /* Replaces the file whole or not at all. */
 plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
-                                const pl_place *place);
+                                const pl_training_position *place);
 
 /* Restores both from a file whose fingerprint is that of `place`, or else changes nothing,
  * unless the file is overwritten meanwhile. */
 plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *trainer,
-                                pl_place *place);
+                                pl_training_position *place);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct fit {
     /* The positions of the samples to train on, then of those held out; and this epoch's order. */
     int64_t *split, *order;
     int64_t training_count, step_size, steps;
-    pl_place place;
+    pl_training_position place;
     double next_save; /* On pl_now()'s clock. */
     bool has_saved, stopped;
 } fit;
@@ -75,7 +75,7 @@ static plait_status plan(fit *f) {
 
 /* Checkpoints */
 
-static uint64_t hash_tensors(pl_env *env, uint64_t hash, const pl_nest *tensors) {
+static uint64_t hash_tensors(pl_env *env, uint64_t hash, const pl_value *tensors) {
     for (size_t i = 0; i < tensors->count; i++) {
         const pl_tensor *tensor = &tensors->items[i].tensor;
         pl_tensor dense;
@@ -144,27 +144,27 @@ static void save_after_interruption(fit *f) {
 /* Training */
 
 static plait_status measure(fit *f, const int64_t *order, int64_t count, plait_metrics *out_metrics,
-                            pl_nest *out_grads) {
+                            pl_value *out_grads) {
     pl_samples samples = {f->data.arrays, order, count};
     return pl_trainer_measure(f->env, f->trainer, &samples, f->options.batch_size, out_metrics,
                               out_grads);
 }
 
 static plait_status descend(fit *f, int64_t begin, int64_t count, plait_metrics *out_metrics) {
-    pl_nest grads;
+    pl_value grads;
     measure(f, f->order + begin, count, out_metrics, &grads);
     if (!isfinite(out_metrics->loss))
         pl_fail(f->env, PLAIT_INVALID_DATA,
                 "the loss is %s; check the data, or try a lower learning rate",
                 isnan(out_metrics->loss) ? "NaN" : "infinite");
     if (!pl_failed(f->env)) pl_trainer_step(f->env, f->trainer, &grads);
-    pl_nest_release(&grads);
+    pl_value_release(&grads);
     return pl_error_prefix(f->env, "epoch %" PRId64 ", step %" PRId64, f->place.epoch + 1,
                            f->place.step + 1);
 }
 
 static plait_status take_step(fit *f) {
-    pl_place *place = &f->place;
+    pl_training_position *place = &f->place;
     int64_t begin = place->step * f->step_size;
     int64_t count = pl_min(f->step_size, f->training_count - begin);
     plait_metrics metrics;
@@ -179,7 +179,8 @@ static plait_status take_step(fit *f) {
                                f->steps,
                                .training = {place->sums.loss / seen, place->sums.accuracy / seen},
                                .validation = {NAN, NAN}};
-    if (place->step == f->steps) *place = (pl_place){place->fingerprint, place->epoch + 1};
+    if (place->step == f->steps)
+        *place = (pl_training_position){place->fingerprint, place->epoch + 1};
     if (place->step == 0 && f->training_count < f->data.count)
         PL_TRY(measure(f, f->split + f->training_count, f->data.count - f->training_count,
                        &progress.validation, NULL));
@@ -201,7 +202,7 @@ static plait_status train(fit *f) {
     return save(f->env, f);
 }
 
-static plait_status run_fit(fit *f, const pl_nest *data) {
+static plait_status run_fit(fit *f, const pl_value *data) {
     PL_TRY(settle_options(f->env, f->trainer, &f->options));
     PL_TRY(pl_trainer_arrange(f->env, f->trainer, data, &f->data));
     PL_TRY(plan(f));
@@ -210,11 +211,11 @@ static plait_status run_fit(fit *f, const pl_nest *data) {
     return pl_status(f->env);
 }
 
-plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_nest *data,
+plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_value *data,
                             const plait_fit_options *options) {
     fit f = {env, trainer, *options};
     run_fit(&f, data);
-    pl_nest_release(&f.data.arrays);
+    pl_value_release(&f.data.arrays);
     pl_free(f.split);
     return pl_status(env);
 }

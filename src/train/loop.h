@@ -5,7 +5,7 @@
 #include "train/trainer.h"
 
 /* As plait_trainer_fit(). `options` is whole, and is not NULL. */
-plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_nest *data,
+plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_value *data,
                             const plait_fit_options *options);
 
 /* As plait_shuffle(). */

@@ -6,11 +6,11 @@
 #include "plait/train.h"
 
 typedef struct pl_measures {
-    pl_value *loss, *accuracy; /* Scalars. */
+    pl_edge *loss, *accuracy; /* Scalars. */
     int64_t classes; /* What class numbers in the target must be under; 0 if it holds none. */
 } pl_measures;
 
 /* Compares `output` with `target`, whose rank is known. */
-pl_measures pl_emit_loss(pl_builder *b, plait_loss loss, pl_value *output, pl_value *target);
+pl_measures pl_emit_loss(pl_builder *b, plait_loss loss, pl_edge *output, pl_edge *target);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct pl_objective {
 
 /* `example` is a batch, which has the target. On failure too, the caller frees the objective. */
 plait_status pl_make_objective(pl_env *env, const pl_model *model,
-                               const plait_trainer_options *options, const pl_nest *example,
+                               const plait_trainer_options *options, const pl_value *example,
                                pl_objective *out_objective);
 void pl_objective_free(pl_objective *objective);
 

@@ -9,21 +9,21 @@
 #include <math.h>
 #include <string.h>
 
-static const pl_value *input_at(const pl_trainer *t, int index) {
+static const pl_edge *input_at(const pl_trainer *t, int index) {
     return t->objective.training->graph->inputs[index];
 }
 
 /* Batches */
 
 /* The tensor of that name, which the message calls `role`; NULL on failure. */
-static const pl_nest *find_array(pl_env *env, const pl_nest *batch, const char *name,
-                                 const char *role) {
+static const pl_value *find_array(pl_env *env, const pl_value *batch, const char *name,
+                                  const char *role) {
     if (batch->kind != PLAIT_DICT) {
         pl_fail(env, PLAIT_INVALID_DATA, "the data must be arrays by name, not a %s",
                 pl_kind_name(batch->kind));
         return NULL;
     }
-    const pl_nest *array = pl_dict_find(batch, pl_text_key(name));
+    const pl_value *array = pl_dict_find(batch, pl_text_key(name));
     if (array && array->kind == PLAIT_TENSOR) return array;
     pl_label names = {""};
     for (size_t i = 0; i < batch->count; i++)
@@ -34,8 +34,8 @@ static const pl_nest *find_array(pl_env *env, const pl_nest *batch, const char *
     return NULL;
 }
 
-static const pl_nest *find_target(pl_env *env, const pl_nest *batch, const char *name) {
-    const pl_nest *target = find_array(env, batch, name, "target");
+static const pl_value *find_target(pl_env *env, const pl_value *batch, const char *name) {
+    const pl_value *target = find_array(env, batch, name, "target");
     if (!target || pl_require_numbers(env, &target->tensor)) return NULL;
     if (target->tensor.rank > 0 && target->tensor.dims[0] > 0) return target;
     pl_fail(env, PLAIT_INVALID_DATA, "the target '%s' is %s, and so has no samples", name,
@@ -58,21 +58,21 @@ static plait_status check_classes(pl_env *env, const pl_trainer *t, const pl_ten
     return PLAIT_OK;
 }
 
-static plait_status append_shared(pl_env *env, pl_nest *list, const pl_nest *array) {
-    pl_nest shared = pl_nest_of(pl_tensor_share(&array->tensor));
+static plait_status append_shared(pl_env *env, pl_value *list, const pl_value *array) {
+    pl_value shared = pl_value_of(pl_tensor_share(&array->tensor));
     return pl_list_insert(env, list, list->count, &shared);
 }
 
-plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl_nest *batch,
+plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl_value *batch,
                                 pl_samples *out_samples) {
     *out_samples = (pl_samples){{.kind = PLAIT_LIST}};
-    const pl_nest *target = find_target(env, batch, trainer->target);
+    const pl_value *target = find_target(env, batch, trainer->target);
     if (!target) return pl_status(env);
     PL_TRY(check_classes(env, trainer, &target->tensor));
     out_samples->count = target->tensor.dims[0];
     for (int i = 0; i < trainer->objective.data_count; i++) {
         const char *name = input_at(trainer, i)->name;
-        const pl_nest *array = find_array(env, batch, name, "input");
+        const pl_value *array = find_array(env, batch, name, "input");
         if (!array) return pl_status(env);
         if (array->tensor.rank > 0 && array->tensor.dims[0] != out_samples->count)
             return pl_fail(env, PLAIT_INVALID_DATA,
@@ -85,22 +85,22 @@ plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl
 
 /* Samples [begin, end) of an array; a scalar serves them all. Floats take the float type that is
  * wanted, and integers the integer type. */
-static plait_status take_samples(pl_env *env, const pl_nest *array, const int64_t *order,
-                                 int64_t begin, int64_t end, plait_dtype wanted, pl_nest *out) {
+static plait_status take_samples(pl_env *env, const pl_value *array, const int64_t *order,
+                                 int64_t begin, int64_t end, plait_dtype wanted, pl_value *out) {
     if (array->tensor.rank == 0)
-        PL_TRY(pl_nest_share(env, array, out));
+        PL_TRY(pl_value_share(env, array, out));
     else if (order)
-        PL_TRY(pl_nest_index(env, array, 0, order + begin, end - begin, out));
+        PL_TRY(pl_value_index(env, array, 0, order + begin, end - begin, out));
     else
-        PL_TRY(pl_nest_sub(env, array, begin, end, out));
+        PL_TRY(pl_value_sub(env, array, begin, end, out));
     plait_dtype given = array->tensor.dtype;
     if (given == wanted || !((pl_dtype_is_float(given) && pl_dtype_is_float(wanted)) ||
                              (pl_dtype_is_integer(given) && pl_dtype_is_integer(wanted))))
         return PLAIT_OK;
-    pl_nest taken;
-    pl_nest_move(&taken, out);
-    pl_nest_cast(env, &taken, wanted, out);
-    pl_nest_release(&taken);
+    pl_value taken;
+    pl_value_move(&taken, out);
+    pl_value_cast(env, &taken, wanted, out);
+    pl_value_release(&taken);
     return pl_status(env);
 }
 
@@ -111,18 +111,18 @@ typedef struct run {
     pl_trainer *trainer;
     pl_session *session;
     const pl_samples *samples;
-    const pl_nest **inputs;
-    pl_nest *taken, *outputs;
+    const pl_value **inputs;
+    pl_value *taken, *outputs;
     plait_metrics *metrics;
-    pl_nest *grads;
+    pl_value *grads;
 } run;
 
 static plait_status gather_outputs(pl_env *env, run *r, double share) {
     r->metrics->loss += share * pl_tensor_float(&r->outputs[PL_OUTPUT_LOSS].tensor, 0);
     r->metrics->accuracy += share * pl_tensor_float(&r->outputs[PL_OUTPUT_ACCURACY].tensor, 0);
     for (size_t i = 0; r->grads && i < (size_t)r->trainer->objective.weight_count; i++) {
-        pl_nest *grad = &r->outputs[PL_OUTPUT_GRADIENTS + i];
-        PL_TRY(i < r->grads->count ? pl_nest_add(env, &r->grads->items[i], grad)
+        pl_value *grad = &r->outputs[PL_OUTPUT_GRADIENTS + i];
+        PL_TRY(i < r->grads->count ? pl_value_add(env, &r->grads->items[i], grad)
                                    : pl_list_insert(env, r->grads, i, grad));
     }
     return PLAIT_OK;
@@ -132,7 +132,7 @@ static plait_status run_batch(pl_env *env, run *r, int64_t begin, int64_t end) {
     const pl_objective *o = &r->trainer->objective;
     int target = o->data_count + o->weight_count;
     double share = (double)(end - begin) / (double)r->samples->count;
-    pl_nest share_input = pl_nest_of((pl_tensor){.dtype = PLAIT_FLOAT64, .data = &share});
+    pl_value share_input = pl_value_of((pl_tensor){.dtype = PLAIT_FLOAT64, .data = &share});
     for (int i = 0; i <= o->data_count && !pl_failed(env); i++) {
         int input = i < o->data_count ? i : target;
         r->inputs[input] = &r->taken[i];
@@ -145,9 +145,9 @@ static plait_status run_batch(pl_env *env, run *r, int64_t begin, int64_t end) {
     if (!pl_failed(env) && pl_session_run(env, r->session, r->inputs, NULL, r->outputs) == PLAIT_OK)
         gather_outputs(env, r, share);
     for (int i = 0; i <= o->data_count; i++)
-        pl_nest_release(&r->taken[i]);
+        pl_value_release(&r->taken[i]);
     for (int i = 0; i < PL_OUTPUT_GRADIENTS + o->weight_count; i++)
-        pl_nest_release(&r->outputs[i]);
+        pl_value_release(&r->outputs[i]);
     return pl_status(env);
 }
 
@@ -159,10 +159,10 @@ static plait_status compile(pl_env *env, const pl_trainer *t, const pl_model *mo
 
 plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
                                 int64_t batch_size, plait_metrics *out_metrics,
-                                pl_nest *out_grads) {
+                                pl_value *out_grads) {
     const pl_objective *o = &trainer->objective;
     *out_metrics = (plait_metrics){0};
-    if (out_grads) *out_grads = (pl_nest){.kind = PLAIT_LIST};
+    if (out_grads) *out_grads = (pl_value){.kind = PLAIT_LIST};
     if (trainer->fixed_batch && samples->count % (batch_size = trainer->fixed_batch) != 0)
         return pl_fail(env, PLAIT_INVALID_DATA,
                        "the model takes exactly %" PRId64 " samples at a time, which does not "
@@ -171,7 +171,7 @@ plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_sampl
     if (!out_grads) PL_TRY(compile(env, trainer, o->measuring, &trainer->measuring));
     run r = {trainer, out_grads ? trainer->training : trainer->measuring, samples,
              .metrics = out_metrics, .grads = out_grads};
-    r.inputs = pl_alloc(env, (size_t)o->training->graph->input_count, sizeof(const pl_nest *));
+    r.inputs = pl_alloc(env, (size_t)o->training->graph->input_count, sizeof(const pl_value *));
     r.taken = pl_alloc_zeroed(env, (size_t)o->data_count + 1, sizeof *r.taken);
     r.outputs =
         pl_alloc_zeroed(env, PL_OUTPUT_GRADIENTS + (size_t)o->weight_count, sizeof *r.outputs);
@@ -185,7 +185,7 @@ plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_sampl
     return pl_status(env);
 }
 
-plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_nest *grads) {
+plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *grads) {
     return pl_optimizer_step(env, &trainer->optimizer, pl_session_threads(trainer->training),
                              grads);
 }
@@ -203,27 +203,27 @@ plait_status pl_trainer_check_weights(pl_env *env, pl_trainer *trainer) {
 static plait_status copy_weights(pl_env *env, pl_trainer *t) {
     t->optimizer.weights.kind = PLAIT_DICT;
     for (int i = 0; i < t->objective.weight_count; i++) {
-        const pl_value *input = input_at(t, t->objective.data_count + i);
-        pl_nest copy,
-            stored = pl_nest_of(*pl_find_value(t->objective.source, input->name)->initializer);
-        PL_TRY(pl_nest_cast(env, &stored, input->type.dtype, &copy));
+        const pl_edge *input = input_at(t, t->objective.data_count + i);
+        pl_value copy,
+            stored = pl_value_of(*pl_find_edge(t->objective.source, input->name)->initializer);
+        PL_TRY(pl_value_cast(env, &stored, input->type.dtype, &copy));
         PL_TRY(pl_dict_append(env, &t->optimizer.weights, pl_text_key(input->name), &copy));
     }
     return PLAIT_OK;
 }
 
 plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model **out_model) {
-    const pl_nest *weights = &trainer->optimizer.weights;
+    const pl_value *weights = &trainer->optimizer.weights;
     PL_TRY(pl_model_clone(env, trainer->objective.source, out_model));
     for (size_t i = 0; i < weights->count; i++) {
-        pl_value *value = pl_find_value(*out_model, weights->keys[i].text.data);
-        pl_nest copy;
-        PL_TRY(pl_nest_cast(env, &weights->items[i], value->initializer->dtype, &copy));
+        pl_edge *edge = pl_find_edge(*out_model, weights->keys[i].text.data);
+        pl_value copy;
+        PL_TRY(pl_value_cast(env, &weights->items[i], edge->initializer->dtype, &copy));
         pl_tensor *kept = pl_model_keep_tensor(env, *out_model, &copy.tensor);
-        pl_nest_release(&copy);
+        pl_value_release(&copy);
         if (!kept) return pl_status(env);
-        value->initializer = kept;
-        pl_type_of_tensor(kept, &value->type);
+        edge->initializer = kept;
+        pl_type_of_tensor(kept, &edge->type);
     }
     return PLAIT_OK;
 }
@@ -258,7 +258,7 @@ static int64_t find_fixed_batch(const pl_trainer *t) {
 }
 
 static plait_status set_up(pl_env *env, const pl_model *model, const plait_trainer_options *options,
-                           const pl_nest *example, pl_trainer *t) {
+                           const pl_value *example, pl_trainer *t) {
     if (!options->target) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "training needs a target");
     if ((unsigned)options->loss > PLAIT_LOSS_BCE)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is no loss %d", (int)options->loss);
@@ -274,7 +274,7 @@ static plait_status set_up(pl_env *env, const pl_model *model, const plait_train
 }
 
 plait_status pl_trainer_create(pl_env *env, const pl_model *model,
-                               const plait_trainer_options *options, const pl_nest *example,
+                               const plait_trainer_options *options, const pl_value *example,
                                pl_trainer **out_trainer) {
     *out_trainer = pl_alloc_zeroed(env, 1, sizeof **out_trainer);
     if (*out_trainer && set_up(env, model, options, example, *out_trainer)) {

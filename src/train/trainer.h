@@ -22,7 +22,7 @@ typedef struct plait_trainer {
 } pl_trainer;
 
 plait_status pl_trainer_create(pl_env *env, const pl_model *model,
-                               const plait_trainer_options *options, const pl_nest *example,
+                               const plait_trainer_options *options, const pl_value *example,
                                pl_trainer **out_trainer);
 void pl_trainer_destroy(pl_trainer *trainer);
 
@@ -31,22 +31,23 @@ plait_status pl_trainer_warn(pl_env *env, pl_trainer *trainer, const char *messa
 
 /* Some of the samples in a data set. */
 typedef struct pl_samples {
-    pl_nest arrays;       /* A list: the model's inputs in order, and then the target. */
+    pl_value arrays;      /* A list: the model's inputs in order, and then the target. */
     const int64_t *order; /* The positions of the samples; NULL for the first ones, in order. */
     int64_t count;
 } pl_samples;
 
 /* Checks a batch, and shares all of it. The caller releases the arrays, on failure too. */
-plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl_nest *batch,
+plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl_value *batch,
                                 pl_samples *out_samples);
 
 /* The mean of the metrics over the samples, running `batch_size` at a time. Unless `out_grads` is
  * NULL, it gets a list of the mean gradients, which the caller releases, on failure too. */
 plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
-                                int64_t batch_size, plait_metrics *out_metrics, pl_nest *out_grads);
+                                int64_t batch_size, plait_metrics *out_metrics,
+                                pl_value *out_grads);
 
 /* Takes a step with such a list. */
-plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_nest *grads);
+plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *grads);
 
 /* Fails if training has left a weight that is not finite. */
 plait_status pl_trainer_check_weights(pl_env *env, pl_trainer *trainer);

@@ -8,11 +8,11 @@
 
 enum { BLOCK_ELEMENTS = 16384 };
 
-typedef struct pl_block {
+typedef struct pl_weight_slice {
     size_t tensor;
     int64_t start, count;
     double sum_of_squares;
-} pl_block;
+} pl_weight_slice;
 
 /* Setting up */
 
@@ -39,9 +39,9 @@ static plait_status settle_all(pl_env *env, plait_trainer_options *s) {
     return pl_status(env);
 }
 
-static plait_status make_moment(pl_env *env, const pl_nest *weights, pl_nest *moment) {
-    PL_TRY(pl_nest_copy(env, moment, weights));
-    return pl_nest_fill(env, moment, 0);
+static plait_status make_moment(pl_env *env, const pl_value *weights, pl_value *moment) {
+    PL_TRY(pl_value_copy(env, moment, weights));
+    return pl_value_fill(env, moment, 0);
 }
 
 static plait_status cut_into_blocks(pl_env *env, pl_optimizer *o) {
@@ -52,7 +52,7 @@ static plait_status cut_into_blocks(pl_env *env, pl_optimizer *o) {
             PL_TRY(pl_reserve(env, &o->blocks, &capacity, (size_t)o->block_count + 1,
                               sizeof *o->blocks));
             o->blocks[o->block_count++] =
-                (pl_block){i, start, pl_min(BLOCK_ELEMENTS, count - start)};
+                (pl_weight_slice){i, start, pl_min(BLOCK_ELEMENTS, count - start)};
         }
     }
     return PLAIT_OK;
@@ -71,9 +71,9 @@ plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
 }
 
 void pl_optimizer_free(pl_optimizer *optimizer) {
-    pl_nest_release(&optimizer->weights);
-    pl_nest_release(&optimizer->first);
-    pl_nest_release(&optimizer->second);
+    pl_value_release(&optimizer->weights);
+    pl_value_release(&optimizer->first);
+    pl_value_release(&optimizer->second);
     pl_free(optimizer->blocks);
 }
 
@@ -81,24 +81,24 @@ void pl_optimizer_free(pl_optimizer *optimizer) {
 
 typedef struct pass {
     pl_optimizer *optimizer;
-    const pl_nest *tensors;
+    const pl_value *tensors;
     pl_step_factors factors;
 } pass;
 
-static void *elements_of(const pl_nest *tensors, const pl_block *block) {
+static void *elements_of(const pl_value *tensors, const pl_weight_slice *block) {
     if (tensors->count == 0) return NULL;
     const pl_tensor *tensor = &tensors->items[block->tensor].tensor;
     return (char *)tensor->data + (size_t)block->start * pl_dtype_size(tensor->dtype);
 }
 
-static const pl_optimizer_steps *steps_for(const pl_optimizer *o, const pl_block *block) {
+static const pl_optimizer_steps *steps_for(const pl_optimizer *o, const pl_weight_slice *block) {
     bool is_wide = o->weights.items[block->tensor].tensor.dtype == PLAIT_FLOAT64;
     return is_wide ? &o->kernels->optimizer->f64 : &o->kernels->optimizer->f32;
 }
 
 static void sum_blocks(void *user, int64_t begin, int64_t end, int worker) {
     const pass *p = user;
-    for (pl_block *block = p->optimizer->blocks + begin; begin < end; begin++, block++)
+    for (pl_weight_slice *block = p->optimizer->blocks + begin; begin < end; begin++, block++)
         block->sum_of_squares = steps_for(p->optimizer, block)
                                     ->sum_of_squares(elements_of(p->tensors, block), block->count);
 }
@@ -106,7 +106,7 @@ static void sum_blocks(void *user, int64_t begin, int64_t end, int worker) {
 static void step_blocks(void *user, int64_t begin, int64_t end, int worker) {
     const pass *p = user;
     const pl_optimizer *o = p->optimizer;
-    for (const pl_block *block = o->blocks + begin; begin < end; begin++, block++) {
+    for (const pl_weight_slice *block = o->blocks + begin; begin < end; begin++, block++) {
         const pl_optimizer_steps *steps = steps_for(o, block);
         pl_step_operands operands = {elements_of(&o->weights, block), elements_of(&o->first, block),
                                      elements_of(&o->second, block), elements_of(p->tensors, block),
@@ -122,7 +122,7 @@ static void for_all_blocks(pl_threads *threads, pl_range_function *work, pass *p
     if (count > 0) pl_parallel(threads, count, (double)elements / (double)count, work, p);
 }
 
-double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_nest *tensors) {
+double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors) {
     for_all_blocks(threads, sum_blocks, &(pass){optimizer, tensors});
     double sum = 0;
     for (int64_t i = 0; i < optimizer->block_count; i++)
@@ -139,7 +139,7 @@ static plait_status refuse_gradients(pl_env *env, const pl_optimizer *o) {
 }
 
 plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
-                               const pl_nest *grads) {
+                               const pl_value *grads) {
     const double clip_epsilon = 1e-6;
     const plait_trainer_options *s = &optimizer->settings;
     double norm = pl_optimizer_norm(optimizer, threads, grads);

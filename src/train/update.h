@@ -9,12 +9,12 @@
 /* The tensors in `weights`, `first` and `second` are dense, float32 or float64, and its own. */
 typedef struct pl_optimizer {
     plait_trainer_options settings; /* Only the numbers count. The defaults are filled in. */
-    pl_nest weights;                /* A dictionary, by name. */
-    pl_nest first, second;          /* The moments: like `weights`, or empty if not needed. */
+    pl_value weights;               /* A dictionary, by name. */
+    pl_value first, second;         /* The moments: like `weights`, or empty if not needed. */
     int64_t steps;
 
     const pl_kernels *kernels;
-    struct pl_block *blocks; /* The pieces into which the threads divide the work. */
+    struct pl_weight_slice *blocks; /* The pieces into which the threads divide the work. */
     int64_t block_count;
 } pl_optimizer;
 
@@ -25,10 +25,10 @@ void pl_optimizer_free(pl_optimizer *optimizer);
 
 /* The Euclidean norm of a container of dense tensors that match the weights, in order. It does not
  * depend on the number of threads. */
-double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_nest *tensors);
+double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors);
 
 /* Takes a step with such a container of gradients, unless one is not finite. */
 plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
-                               const pl_nest *grads);
+                               const pl_value *grads);
 
 #endif

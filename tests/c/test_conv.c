@@ -212,8 +212,8 @@ static double pool_at(const problem *p, int64_t index, int64_t *out_winner) {
         greatest = p->conv.x[at];
         *out_winner = at;
     }
-    if (p->conv.reduction == PL_REDUCE_MAX) return greatest;
-    return sum / (double)(p->conv.reduction == PL_REDUCE_MEAN ? count : p->conv.filter.taps);
+    if (p->conv.reduction == PL_WINDOW_MAX) return greatest;
+    return sum / (double)(p->conv.reduction == PL_WINDOW_MEAN ? count : p->conv.filter.taps);
 }
 
 START_TEST(pools_and_their_gradient_match_their_definition) {
@@ -226,7 +226,7 @@ START_TEST(pools_and_their_gradient_match_their_definition) {
         x[i] = pick(0, 300) ? roundf(2 * x[i]) : NAN; /* With many ties. */
     p.conv.x = x;
     p.conv.y = dy;
-    p.conv.reduction = (pl_reduction)pick(PL_REDUCE_MAX, PL_REDUCE_PADDED_MEAN);
+    p.conv.reduction = (pl_window_kind)pick(PL_WINDOW_MAX, PL_WINDOW_PADDED_MEAN);
     double *expected = calloc((size_t)count, sizeof *expected);
     double *expected_dx = calloc((size_t)size, sizeof *expected_dx);
     for (int64_t i = 0, winner; i < count; i++) {

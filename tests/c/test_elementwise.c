@@ -67,7 +67,7 @@ START_TEST(panels_are_packed_in_order) {
         from[i] = (float)i;
     for (int step = 0; step <= 2; step++)
         for (int length = 1; length <= LONGEST; length++) {
-            pl_panel panel = {(const char *)from, ROWS, PITCH * 4, length, step * 4};
+            pl_strided_rows panel = {(const char *)from, ROWS, PITCH * 4, length, step * 4};
             test_kernels(_i)->elementwise->gather(to, &panel, sizeof(float));
             for (int i = 0; i < ROWS * length; i++)
                 if (to[i] != from[i / length * PITCH + i % length * step])
@@ -75,23 +75,23 @@ START_TEST(panels_are_packed_in_order) {
         }
 }
 
-static void check_fold(const pl_kernels *kernels, pl_fold fold, const float *narrow,
+static void check_fold(const pl_kernels *kernels, pl_reducer fold, const float *narrow,
                        const double *wide) {
     float got[64];
     double want[64];
     int64_t got_positions[64], want_positions[64];
-    pl_fold single = fold, twice = fold;
+    pl_reducer single = fold, twice = fold;
     single.from = narrow, single.to = got;
     twice.from = wide, twice.to = want;
-    pl_fold_elements(kernels, PLAIT_FLOAT32, &single);
-    pl_fold_elements(kernels, PLAIT_FLOAT64, &twice);
+    pl_reduce_elements(kernels, PLAIT_FLOAT32, &single);
+    pl_reduce_elements(kernels, PLAIT_FLOAT64, &twice);
     for (int i = 0; i < fold.count; i++)
         if (!is_close(got[i], want[i]))
             ck_abort_msg("%s: fold %d gives %.9g, not %.9g", kernels->name, fold.kind, got[i],
                          want[i]);
-    for (int last = 0; last < 2 && fold.kind >= PL_FOLD_MIN && fold.length > 0; last++) {
-        pl_fold_positions(kernels, PLAIT_FLOAT32, &single, last, got_positions);
-        pl_fold_positions(kernels, PLAIT_FLOAT64, &twice, last, want_positions);
+    for (int last = 0; last < 2 && fold.kind >= PL_REDUCE_MIN && fold.length > 0; last++) {
+        pl_reduce_positions(kernels, PLAIT_FLOAT32, &single, last, got_positions);
+        pl_reduce_positions(kernels, PLAIT_FLOAT64, &twice, last, want_positions);
         ck_assert_mem_eq(got_positions, want_positions, (size_t)fold.count * sizeof(int64_t));
     }
 }
@@ -103,12 +103,12 @@ START_TEST(folds_agree_with_float64) {
     double wide[RESULTS * LONGEST];
     for (int i = 0; i < PL_COUNT(narrow); i++)
         wide[i] = narrow[i] = i % 501 == 500 ? NAN : values[(i + i / 11) % PL_COUNT(values)];
-    for (pl_fold_kind kind = 0; kind <= PL_FOLD_MAX; kind++)
+    for (pl_reduce_kind kind = 0; kind <= PL_REDUCE_MAX; kind++)
         for (int length = 0; length <= LONGEST; length++) {
-            check_fold(test_kernels(_i), (pl_fold){kind, NULL, NULL, RESULTS, length, length, 1},
+            check_fold(test_kernels(_i), (pl_reducer){kind, NULL, NULL, RESULTS, length, length, 1},
                        narrow, wide);
-            check_fold(test_kernels(_i), (pl_fold){kind, NULL, NULL, RESULTS, 1, length, RESULTS},
-                       narrow, wide);
+            check_fold(test_kernels(_i),
+                       (pl_reducer){kind, NULL, NULL, RESULTS, 1, length, RESULTS}, narrow, wide);
         }
 }
 

@@ -20,8 +20,8 @@ static pl_model *marked_model(int32_t mark) {
     ck_assert_ok(pl_model_create(test_env, &model));
     ck_assert_ok(pl_tensor_create(test_env, PLAIT_INT32, 1, (int64_t[]){ELEMENTS}, &weight));
     pl_tensor_fill(&weight, &mark);
-    pl_value *value = pl_graph_add_initializer(test_env, model->graph, "w", &weight);
-    ck_assert_ok(pl_graph_add_output(test_env, model->graph, value, "w"));
+    pl_edge *edge = pl_graph_add_initializer(test_env, model->graph, "w", &weight);
+    ck_assert_ok(pl_graph_add_output(test_env, model->graph, edge, "w"));
     pl_tensor_release(&weight);
     model->info.model_version = mark;
     return model;

@@ -59,7 +59,7 @@ START_TEST(reshaping_a_large_tensor_copies_nothing) {
     plait_context *tight;
     plait_session *session;
     plait_value *y;
-    pl_nest x = {PLAIT_TENSOR};
+    pl_value x = {PLAIT_TENSOR};
     ck_assert_ok(pl_tensor_create(test_env, PLAIT_FLOAT32, 2, (int64_t[]){SIDE, SIDE}, &x.tensor));
     ((float *)x.tensor.data)[SIDE * SIDE - 1] = 7;
     ck_assert_ok(plait_context_create(NULL, pl_tensor_bytes(&x.tensor) / 4, &tight, error));
@@ -72,7 +72,7 @@ START_TEST(reshaping_a_large_tensor_copies_nothing) {
     plait_session_release(session);
     plait_model_release(model);
     plait_context_release(tight);
-    pl_nest_release(&x);
+    pl_value_release(&x);
 }
 
 void pl_add_tests(TCase *tests) {

@@ -8,7 +8,7 @@ enum {
 
 typedef struct attr_reader {
     pl_reader *r;
-    pl_scope *scope;
+    pl_name_scope *scope;
     pl_arena *arena;
     pl_attr *attr;
 } attr_reader;
@@ -127,8 +127,8 @@ static plait_string take_extras(pl_reader *r, const Pl__AttributeProto *proto, i
     return pl_take_extras(r, &rest);
 }
 
-plait_status pl_read_attr(pl_reader *r, pl_scope *scope, pl_arena *arena, Pl__AttributeProto *proto,
-                          pl_attr *out_attr) {
+plait_status pl_read_attr(pl_reader *r, pl_name_scope *scope, pl_arena *arena,
+                          Pl__AttributeProto *proto, pl_attr *out_attr) {
     const char *name = pl_take_string(&proto->name);
     const char *reference = pl_take_string(&proto->ref_attr_name);
     int kind = stated_kind(proto);

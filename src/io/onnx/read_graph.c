@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-struct pl_scope {
-    pl_scope *outer;
+struct pl_name_scope {
+    pl_name_scope *outer;
     pl_graph *graph;
     pl_map values;
     int depth;
@@ -15,26 +15,26 @@ struct pl_scope {
     bool unsorted;
 };
 
-static pl_value *look_up(pl_scope *scope, const char *name) {
+static pl_edge *look_up(pl_name_scope *scope, const char *name) {
     for (; scope; scope = scope->outer) {
-        pl_value *value = pl_map_get(&scope->values, name);
-        if (!value) continue;
-        if (value->producer && scope->user && value->producer->id >= scope->user->id)
+        pl_edge *edge = pl_map_get(&scope->values, name);
+        if (!edge) continue;
+        if (edge->producer && scope->user && edge->producer->id >= scope->user->id)
             scope->unsorted = true;
-        return value;
+        return edge;
     }
     return NULL;
 }
 
-/* `value` is NULL if making it failed. */
-static plait_status define(pl_reader *r, pl_scope *scope, pl_value *value) {
-    if (!value) return pl_status(r->env);
-    if (!*value->name)
+/* `edge` is NULL if making it failed. */
+static plait_status define(pl_reader *r, pl_name_scope *scope, pl_edge *edge) {
+    if (!edge) return pl_status(r->env);
+    if (!*edge->name)
         return pl_fail(r->env, PLAIT_INVALID_MODEL, "an input or an initializer has no name");
     size_t count = scope->values.count;
-    PL_TRY(pl_map_put(r->env, &scope->values, value->name, value));
+    PL_TRY(pl_map_put(r->env, &scope->values, edge->name, edge));
     if (scope->values.count > count) return PLAIT_OK;
-    return pl_fail(r->env, PLAIT_INVALID_MODEL, "the value '%s' is defined twice", value->name);
+    return pl_fail(r->env, PLAIT_INVALID_MODEL, "the value '%s' is defined twice", edge->name);
 }
 
 /* Consumes a ValueInfoProto whose name is taken already. */
@@ -51,53 +51,53 @@ static plait_status read_info(pl_reader *r, Pl__ValueInfoProto *proto, const cha
     return pl_status(r->env);
 }
 
-static plait_status read_input(pl_reader *r, pl_scope *scope, Pl__ValueInfoProto *proto) {
-    pl_value *value = pl_graph_add_input(r->env, scope->graph, pl_take_string(&proto->name));
-    PL_TRY(define(r, scope, value));
-    return read_info(r, proto, value->name, &value->declared, &value->extras);
+static plait_status read_input(pl_reader *r, pl_name_scope *scope, Pl__ValueInfoProto *proto) {
+    pl_edge *edge = pl_graph_add_input(r->env, scope->graph, pl_take_string(&proto->name));
+    PL_TRY(define(r, scope, edge));
+    return read_info(r, proto, edge->name, &edge->declared, &edge->extras);
 }
 
-static plait_status add_output(pl_reader *r, pl_scope *scope, const char *name) {
-    pl_value *value = look_up(scope, name);
-    if (value) return pl_graph_add_output(r->env, scope->graph, value, name);
+static plait_status add_output(pl_reader *r, pl_name_scope *scope, const char *name) {
+    pl_edge *edge = look_up(scope, name);
+    if (edge) return pl_graph_add_output(r->env, scope->graph, edge, name);
     return pl_fail(r->env, PLAIT_INVALID_MODEL, "nothing produces the output '%s'", name);
 }
 
-static plait_status read_output(pl_reader *r, pl_scope *scope, Pl__ValueInfoProto *proto) {
+static plait_status read_output(pl_reader *r, pl_name_scope *scope, Pl__ValueInfoProto *proto) {
     PL_TRY(add_output(r, scope, pl_take_string(&proto->name)));
     pl_port *port = &scope->graph->ports[pl_graph_output_count(scope->graph) - 1];
     return read_info(r, proto, port->name, &port->declared, &port->extras);
 }
 
 /* Notes on values that are gone are dropped. A graph's input is declared where it is listed. */
-static plait_status read_value_infos(pl_reader *r, pl_scope *scope, Pl__ValueInfoProto **protos,
-                                     size_t count) {
+static plait_status read_value_infos(pl_reader *r, pl_name_scope *scope,
+                                     Pl__ValueInfoProto **protos, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        pl_value *value = pl_map_get(&scope->values, pl_take_string(&protos[i]->name));
-        if (value && !value->declared)
-            PL_TRY(read_info(r, protos[i], value->name, &value->declared, &value->extras));
+        pl_edge *edge = pl_map_get(&scope->values, pl_take_string(&protos[i]->name));
+        if (edge && !edge->declared)
+            PL_TRY(read_info(r, protos[i], edge->name, &edge->declared, &edge->extras));
     }
     return PLAIT_OK;
 }
 
 /* Takes over `tensor`, which was read from `proto` unless the environment has an error. */
-static plait_status add_initializer(pl_reader *r, pl_scope *scope, Pl__TensorProto *proto,
+static plait_status add_initializer(pl_reader *r, pl_name_scope *scope, Pl__TensorProto *proto,
                                     pl_tensor *tensor) {
     const char *name = proto ? pl_take_string(&proto->name) : "";
     if (pl_failed(r->env)) return pl_error_prefix(r->env, "initializer '%s'", name);
-    pl_value *value = pl_map_get(&scope->values, name);
-    if (value && !value->initializer) {
-        value->initializer = pl_model_keep_tensor(r->env, r->model, tensor);
+    pl_edge *edge = pl_map_get(&scope->values, name);
+    if (edge && !edge->initializer) {
+        edge->initializer = pl_model_keep_tensor(r->env, r->model, tensor);
     } else {
-        value = pl_graph_add_initializer(r->env, scope->graph, name, tensor);
-        define(r, scope, value);
+        edge = pl_graph_add_initializer(r->env, scope->graph, name, tensor);
+        define(r, scope, edge);
     }
     pl_tensor_release(tensor);
-    if (value) value->initializer_extras = pl_take_extras(r, proto);
+    if (edge) edge->initializer_extras = pl_take_extras(r, proto);
     return pl_status(r->env);
 }
 
-static plait_status read_initializers(pl_reader *r, pl_scope *scope, Pl__GraphProto *proto) {
+static plait_status read_initializers(pl_reader *r, pl_name_scope *scope, Pl__GraphProto *proto) {
     pl_tensor tensor;
     for (size_t i = 0; i < proto->n_initializer; i++) {
         pl_read_tensor(r, proto->initializer[i], &tensor);
@@ -124,7 +124,7 @@ static const char *keep_string(pl_reader *r, char **field) {
     return kept ? kept : "";
 }
 
-static plait_status create_node(pl_reader *r, pl_scope *scope, Pl__NodeProto *proto) {
+static plait_status create_node(pl_reader *r, pl_name_scope *scope, Pl__NodeProto *proto) {
     const char *domain = pl_take_domain(&proto->domain);
     pl_node *node = pl_node_create(r->env, scope->graph, NULL, domain,
                                    pl_take_string(&proto->op_type), opset_of(r, domain));
@@ -146,14 +146,14 @@ static plait_status check_attr_count(pl_env *env, size_t count) {
                    PL_MAX_NAMED_ENTRIES);
 }
 
-static plait_status connect_node(pl_reader *r, pl_scope *scope, Pl__NodeProto *proto,
+static plait_status connect_node(pl_reader *r, pl_name_scope *scope, Pl__NodeProto *proto,
                                  pl_node *node) {
     for (size_t i = 0; i < proto->n_input; i++) {
         const char *name = proto->input[i];
-        pl_value *value = look_up(scope, name);
-        if (*name && !value)
+        pl_edge *edge = look_up(scope, name);
+        if (*name && !edge)
             return pl_fail(r->env, PLAIT_INVALID_MODEL, "nothing produces its input '%s'", name);
-        PL_TRY(pl_node_set_input(r->env, node, (int)i, value));
+        PL_TRY(pl_node_set_input(r->env, node, (int)i, edge));
     }
     PL_TRY(check_attr_count(r->env, proto->n_attribute));
     for (size_t i = 0; i < proto->n_attribute; i++) {
@@ -169,7 +169,7 @@ static plait_status connect_node(pl_reader *r, pl_scope *scope, Pl__NodeProto *p
     return pl_status(r->env);
 }
 
-static plait_status read_nodes(pl_reader *r, pl_scope *scope, Pl__NodeProto **protos,
+static plait_status read_nodes(pl_reader *r, pl_name_scope *scope, Pl__NodeProto **protos,
                                size_t count) {
     for (size_t i = 0; i < count; i++)
         PL_TRY(create_node(r, scope, protos[i]));
@@ -183,7 +183,7 @@ static plait_status read_nodes(pl_reader *r, pl_scope *scope, Pl__NodeProto **pr
     return scope->unsorted ? pl_sort_nodes(r->env, scope->graph) : pl_poll(r->env);
 }
 
-static plait_status fill_graph(pl_reader *r, pl_scope *scope, Pl__GraphProto *proto) {
+static plait_status fill_graph(pl_reader *r, pl_name_scope *scope, Pl__GraphProto *proto) {
     for (size_t i = 0; i < proto->n_input; i++)
         PL_TRY(read_input(r, scope, proto->input[i]));
     PL_TRY(read_initializers(r, scope, proto));
@@ -198,8 +198,8 @@ static plait_status fill_graph(pl_reader *r, pl_scope *scope, Pl__GraphProto *pr
     return pl_status(r->env);
 }
 
-pl_graph *pl_read_subgraph(pl_reader *r, pl_scope *outer, Pl__GraphProto *proto) {
-    pl_scope scope = {.outer = outer, .depth = outer ? outer->depth + 1 : 1};
+pl_graph *pl_read_subgraph(pl_reader *r, pl_name_scope *outer, Pl__GraphProto *proto) {
+    pl_name_scope scope = {.outer = outer, .depth = outer ? outer->depth + 1 : 1};
     if (scope.depth >= PL_MAX_NESTING)
         pl_fail(r->env, PLAIT_LIMIT_EXCEEDED, "graphs are nested more than %d deep",
                 PL_MAX_NESTING);
@@ -210,7 +210,7 @@ pl_graph *pl_read_subgraph(pl_reader *r, pl_scope *outer, Pl__GraphProto *proto)
 }
 
 plait_status pl_read_main_graph(pl_reader *r, Pl__GraphProto *proto) {
-    pl_scope scope = {.graph = r->model->graph};
+    pl_name_scope scope = {.graph = r->model->graph};
     fill_graph(r, &scope, proto);
     pl_map_free(&scope.values);
     return pl_status(r->env);
@@ -231,7 +231,7 @@ static plait_status read_parameters(pl_reader *r, Pl__FunctionProto *proto, pl_f
     return pl_status(r->env);
 }
 
-static plait_status fill_function(pl_reader *r, pl_scope *scope, Pl__FunctionProto *proto,
+static plait_status fill_function(pl_reader *r, pl_name_scope *scope, Pl__FunctionProto *proto,
                                   pl_function *function) {
     PL_TRY(read_parameters(r, proto, function));
     for (size_t i = 0; i < proto->n_input; i++)
@@ -252,7 +252,7 @@ plait_status pl_read_function(pl_reader *r, Pl__FunctionProto *proto, pl_functio
     function->domain = pl_arena_string(r->env, &r->model->arena, pl_take_domain(&proto->domain));
     function->body = pl_graph_create(r->env, r->model, function->name);
     PL_TRY(pl_status(r->env));
-    pl_scope scope = {.graph = function->body};
+    pl_name_scope scope = {.graph = function->body};
     r->function = function;
     fill_function(r, &scope, proto, function);
     r->function = NULL;

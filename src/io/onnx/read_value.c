@@ -4,19 +4,19 @@
 #include "io/onnx.h"
 #include "io/onnx/reader.h"
 
-static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_nest *out_value);
+static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_value *out_value);
 
 /* `messages` is an array of pointers to one kind of message. */
-static plait_status append_items(pl_reader *r, void *messages, size_t count, pl_nest *list) {
+static plait_status append_items(pl_reader *r, void *messages, size_t count, pl_value *list) {
     for (size_t i = 0; i < count; i++) {
-        pl_nest item = {0};
+        pl_value item = {0};
         PL_TRY(pl_list_insert(r->env, list, list->count, &item));
         PL_TRY(read_value(r, ((ProtobufCMessage **)messages)[i], &list->items[list->count - 1]));
     }
     return PLAIT_OK;
 }
 
-static plait_status read_sequence(pl_reader *r, Pl__SequenceProto *proto, pl_nest *list) {
+static plait_status read_sequence(pl_reader *r, Pl__SequenceProto *proto, pl_value *list) {
     list->kind = PLAIT_LIST;
     PL_TRY(append_items(r, proto->tensor_values, proto->n_tensor_values, list));
     PL_TRY(append_items(r, proto->sparse_tensor_values, proto->n_sparse_tensor_values, list));
@@ -31,8 +31,8 @@ static pl_key key_at(const Pl__MapProto *proto, size_t index) {
     return (pl_key){.text = {text.len > 0 ? (const char *)text.data : "", text.len}};
 }
 
-static plait_status pair_up(pl_env *env, const Pl__MapProto *proto, pl_nest *values,
-                            pl_nest *dict) {
+static plait_status pair_up(pl_env *env, const Pl__MapProto *proto, pl_value *values,
+                            pl_value *dict) {
     size_t count = proto->n_string_keys ? proto->n_string_keys : proto->n_keys;
     if (count != values->count)
         return pl_fail(env, PLAIT_INVALID_DATA, "a map has %zu keys and %zu values", count,
@@ -51,16 +51,16 @@ static plait_status pair_up(pl_env *env, const Pl__MapProto *proto, pl_nest *val
     return pl_status(env);
 }
 
-static plait_status read_map(pl_reader *r, Pl__MapProto *proto, pl_nest *dict) {
+static plait_status read_map(pl_reader *r, Pl__MapProto *proto, pl_value *dict) {
     dict->kind = PLAIT_DICT;
-    pl_nest values = {0};
+    pl_value values = {0};
     if (!proto->values || read_sequence(r, proto->values, &values) == PLAIT_OK)
         pair_up(r->env, proto, &values, dict);
-    pl_nest_release(&values);
+    pl_value_release(&values);
     return pl_status(r->env);
 }
 
-static plait_status read_optional(pl_reader *r, Pl__OptionalProto *proto, pl_nest *out_value) {
+static plait_status read_optional(pl_reader *r, Pl__OptionalProto *proto, pl_value *out_value) {
     void *contents[] = {proto->tensor_value, proto->sparse_tensor_value, proto->sequence_value,
                         proto->map_value, proto->optional_value};
     for (int i = 0; i < PL_COUNT(contents); i++)
@@ -79,7 +79,7 @@ static plait_status read_tensor(pl_reader *r, Pl__TensorProto *proto, pl_tensor 
     return PLAIT_OK;
 }
 
-static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_nest *out_value) {
+static plait_status read_value(pl_reader *r, ProtobufCMessage *message, pl_value *out_value) {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     void *proto = message;
     if (type == &pl__sequence_proto__descriptor) return read_sequence(r, proto, out_value);
@@ -100,19 +100,19 @@ static const ProtobufCMessageDescriptor *message_for(pl_type_kind kind) {
 }
 
 static void read_message(pl_reader *r, const void *bytes, size_t size, pl_type_kind kind,
-                         pl_nest *out_value) {
+                         pl_value *out_value) {
     ProtobufCMessage *message = pl_wire_unpack(r->env, &r->scratch, message_for(kind), bytes, size);
     if (message) read_value(r, message, out_value);
 }
 
-static plait_status finish(pl_reader *r, pl_nest *value) {
-    if (pl_reader_close(r)) pl_nest_release(value);
+static plait_status finish(pl_reader *r, pl_value *value) {
+    if (pl_reader_close(r)) pl_value_release(value);
     return pl_status(r->env);
 }
 
 plait_status pl_onnx_read_value(pl_env *env, const char *path, pl_type_kind kind,
-                                pl_nest *out_value) {
-    *out_value = (pl_nest){0};
+                                pl_value *out_value) {
+    *out_value = (pl_value){0};
     pl_reader r;
     if (pl_reader_open(env, path, &r) == PLAIT_OK)
         read_message(&r, r.file->data, r.file->size, kind, out_value);
@@ -120,8 +120,8 @@ plait_status pl_onnx_read_value(pl_env *env, const char *path, pl_type_kind kind
 }
 
 plait_status pl_onnx_parse_value(pl_env *env, const void *bytes, size_t size, pl_type_kind kind,
-                                 pl_nest *out_value) {
-    *out_value = (pl_nest){0};
+                                 pl_value *out_value) {
+    *out_value = (pl_value){0};
     pl_reader r = {.env = env};
     read_message(&r, bytes, size, kind, out_value);
     return finish(&r, out_value);

@@ -64,14 +64,14 @@ plait_status pl_read_main_graph(pl_reader *r, Pl__GraphProto *proto);
 plait_status pl_read_function(pl_reader *r, Pl__FunctionProto *proto, pl_function *function);
 
 /* The names that are visible in a graph. */
-typedef struct pl_scope pl_scope;
+typedef struct pl_name_scope pl_name_scope;
 
 /* Consumes a graph that may use the names of `outer`, which may be NULL; NULL on failure. */
-pl_graph *pl_read_subgraph(pl_reader *r, pl_scope *outer, Pl__GraphProto *proto);
+pl_graph *pl_read_subgraph(pl_reader *r, pl_name_scope *outer, Pl__GraphProto *proto);
 
 /* Consumes an attribute. What it points at lasts as long as `arena`. */
-plait_status pl_read_attr(pl_reader *r, pl_scope *scope, pl_arena *arena, Pl__AttributeProto *proto,
-                          pl_attr *out_attr);
+plait_status pl_read_attr(pl_reader *r, pl_name_scope *scope, pl_arena *arena,
+                          Pl__AttributeProto *proto, pl_attr *out_attr);
 
 /* Orders the nodes of a graph so that they can run, or reports a cycle. Their ids are consecutive.
  */

@@ -6,7 +6,7 @@ typedef struct visit {
     pl_node *node;
     enum { WAITING, OPEN, PLACED } state;
     struct visit *caller; /* The open node that needs this one. */
-    pl_values captures;
+    pl_edges captures;
     int next; /* Among the inputs, and then the captures. */
 } visit;
 
@@ -17,13 +17,13 @@ static plait_status open_visit(pl_env *env, visit *v, visit *caller) {
 }
 
 /* The next value of the node's own graph that it needs from a node, or NULL. */
-static const pl_value *next_need(visit *v) {
+static const pl_edge *next_need(visit *v) {
     const pl_node *node = v->node;
     while (v->next < node->input_count + v->captures.count) {
         int at = v->next++;
-        const pl_value *value =
+        const pl_edge *edge =
             at < node->input_count ? pl_input(node, at) : v->captures.items[at - node->input_count];
-        if (value && value->producer && value->graph == node->graph) return value;
+        if (edge && edge->producer && edge->graph == node->graph) return edge;
     }
     return NULL;
 }
@@ -32,7 +32,7 @@ static const pl_value *next_need(visit *v) {
 static plait_status place(pl_env *env, visit *visits, visit *root) {
     PL_TRY(open_visit(env, root, NULL));
     for (visit *v = root; v;) {
-        const pl_value *needed = next_need(v);
+        const pl_edge *needed = next_need(v);
         if (!needed) {
             pl_node_move(v->node, NULL);
             v->state = PLACED;

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-static char *name_of(const pl_writer *w, const pl_value *value) {
-    return (char *)(value ? w->names[value->id] : "");
+static char *name_of(const pl_writer *w, const pl_edge *edge) {
+    return (char *)(edge ? w->names[edge->id] : "");
 }
 
 /* A node with room for its inputs, outputs and attributes. */
@@ -34,7 +34,7 @@ static Pl__NodeProto *write_node(pl_writer *w, pl_namespace *space, const pl_nod
 }
 
 /* Identity takes no 6-bit floats, so those are cast to their own type. */
-static Pl__NodeProto *write_identity(pl_writer *w, pl_namespace *space, const pl_value *input,
+static Pl__NodeProto *write_identity(pl_writer *w, pl_namespace *space, const pl_edge *input,
                                      const char *output) {
     bool casts = input->type.kind == PL_TYPE_TENSOR && pl_dtype_in(input->type.dtype, PL_FLOAT6S);
     pl_attr to = pl_int_attr("to", input->type.dtype);
@@ -107,14 +107,14 @@ static void append_info(pl_writer *w, message_list list, pl_port info) {
     if (info.declared) proto->type = pl_write_type(w, info.declared);
 }
 
-static pl_port info_on(const pl_writer *w, const pl_value *value) {
-    return (pl_port){name_of(w, value), value->declared, value->extras};
+static pl_port info_on(const pl_writer *w, const pl_edge *edge) {
+    return (pl_port){name_of(w, edge), edge->declared, edge->extras};
 }
 
 /* A graph declares an output where it lists it, and a second, stale opinion would clash. */
-static bool is_listed_output(const pl_namespace *space, const pl_value *value) {
-    for (const pl_use *use = value->uses; use; use = use->next)
-        if (use->node == value->graph->results &&
+static bool is_listed_output(const pl_namespace *space, const pl_edge *edge) {
+    for (const pl_use *use = edge->uses; use; use = use->next)
+        if (use->node == edge->graph->results &&
             !space->outputs[use - use->node->inputs].needs_identity)
             return true;
     return false;
@@ -122,10 +122,10 @@ static bool is_listed_output(const pl_namespace *space, const pl_value *value) {
 
 /* `space` is NULL in a function, which has no other place to declare its outputs. */
 static void append_note(pl_writer *w, message_list notes, const pl_namespace *space,
-                        const pl_value *value) {
-    if (!value || (!value->declared && value->extras.size == 0)) return;
-    if (value->extras.size > 0 || !space || !is_listed_output(space, value))
-        append_info(w, notes, info_on(w, value));
+                        const pl_edge *edge) {
+    if (!edge || (!edge->declared && edge->extras.size == 0)) return;
+    if (edge->extras.size > 0 || !space || !is_listed_output(space, edge))
+        append_info(w, notes, info_on(w, edge));
 }
 
 static void append_notes(pl_writer *w, message_list notes, const pl_namespace *space,
@@ -137,17 +137,17 @@ static void append_notes(pl_writer *w, message_list notes, const pl_namespace *s
             append_note(w, notes, space, node->outputs[i]);
 }
 
-static void append_initializer(pl_writer *w, Pl__GraphProto *graph, const pl_value *value) {
+static void append_initializer(pl_writer *w, Pl__GraphProto *graph, const pl_edge *edge) {
     Pl__TensorProto *proto = append(w, (message_list){&graph->initializer, &graph->n_initializer},
-                                    &pl__tensor_proto__descriptor, value->initializer_extras);
+                                    &pl__tensor_proto__descriptor, edge->initializer_extras);
     if (!proto) return;
-    proto->name = name_of(w, value);
-    pl_write_tensor(w, value->initializer, proto);
+    proto->name = name_of(w, edge);
+    pl_write_tensor(w, edge->initializer, proto);
 }
 
 static plait_status fill_graph(pl_writer *w, pl_namespace *space, const pl_graph *graph,
                                Pl__GraphProto *proto) {
-    PL_TRY(pl_name_values(w, graph, space));
+    PL_TRY(pl_name_edges(w, graph, space));
     PL_TRY(write_nodes(w, space, graph, &proto->node, &proto->n_node));
     pl_put_string(&proto->name, *graph->name ? graph->name : "graph");
     for (int i = 0; i < graph->input_count; i++) {
@@ -197,7 +197,7 @@ static plait_status fill_function(pl_writer *w, pl_namespace *space, const pl_fu
     pl_put_string(&proto->overload, function->overload);
     proto->input = pl_pointer_list(w, proto->n_input = (size_t)body->input_count);
     proto->output = pl_pointer_list(w, proto->n_output = (size_t)pl_graph_output_count(body));
-    PL_TRY(pl_name_values(w, body, space));
+    PL_TRY(pl_name_edges(w, body, space));
     message_list notes = {&proto->value_info, &proto->n_value_info};
     for (size_t i = 0; i < proto->n_input; i++) {
         proto->input[i] = name_of(w, body->inputs[i]);

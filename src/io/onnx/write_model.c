@@ -67,7 +67,7 @@ static void write_info(const pl_writer *w, Pl__ModelProto *proto) {
 
 Pl__ModelProto *pl_write_model(pl_writer *w) {
     const pl_model *model = w->model;
-    w->names = pl_pointer_list(w, (size_t)model->value_count);
+    w->names = pl_pointer_list(w, (size_t)model->edge_count);
     Pl__ModelProto *proto = pl_begin_message(w, &pl__model_proto__descriptor, model->extras);
     if (!proto) return NULL;
     proto->graph = pl_write_graph(w, NULL, model->graph);

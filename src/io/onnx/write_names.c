@@ -28,9 +28,9 @@ static const char *make_up(pl_writer *w, pl_namespace *space, const char *stem) 
 
 typedef const char *namer(pl_writer *w, pl_namespace *space, const char *name);
 
-static void name_value(pl_writer *w, pl_namespace *space, const pl_value *value, namer *choose) {
-    if (value && !w->names[value->id] && !pl_failed(w->env))
-        w->names[value->id] = choose(w, space, value->name);
+static void name_value(pl_writer *w, pl_namespace *space, const pl_edge *edge, namer *choose) {
+    if (edge && !w->names[edge->id] && !pl_failed(w->env))
+        w->names[edge->id] = choose(w, space, edge->name);
 }
 
 static void name_all(pl_writer *w, pl_namespace *space, const pl_graph *graph, namer *choose) {
@@ -47,20 +47,20 @@ static void name_all(pl_writer *w, pl_namespace *space, const pl_graph *graph, n
  * names of a subgraph's outputs mean nothing, so there the value's own will do. */
 static struct pl_output_name name_output(pl_writer *w, pl_namespace *space, const pl_graph *graph,
                                          int index) {
-    const pl_value *value = pl_graph_output(graph, index);
-    const char *wanted = graph->ports[index].name, **given = &w->names[value->id];
-    bool is_local = value->graph == graph;
-    if (is_local && *given && strcmp(*given, wanted) == 0 && (!graph->owner || !value->producer))
+    const pl_edge *edge = pl_graph_output(graph, index);
+    const char *wanted = graph->ports[index].name, **given = &w->names[edge->id];
+    bool is_local = edge->graph == graph;
+    if (is_local && *given && strcmp(*given, wanted) == 0 && (!graph->owner || !edge->producer))
         return (struct pl_output_name){wanted, false};
-    bool agrees = strcmp(value->name, wanted) == 0;
-    if (is_local && !*given && (agrees || (value->producer && (!*value->name || graph->owner)))) {
-        *given = claim(w, space, *value->name ? value->name : wanted);
+    bool agrees = strcmp(edge->name, wanted) == 0;
+    if (is_local && !*given && (agrees || (edge->producer && (!*edge->name || graph->owner)))) {
+        *given = claim(w, space, *edge->name ? edge->name : wanted);
         return (struct pl_output_name){*given, false};
     }
     return (struct pl_output_name){graph->owner ? NULL : claim(w, space, wanted), true};
 }
 
-plait_status pl_name_values(pl_writer *w, const pl_graph *graph, pl_namespace *space) {
+plait_status pl_name_edges(pl_writer *w, const pl_graph *graph, pl_namespace *space) {
     int count = pl_graph_output_count(graph);
     space->outputs = pl_arena_alloc(w->env, &w->scratch, (size_t)count, sizeof *space->outputs);
     for (int i = 0; i < graph->input_count; i++)
@@ -71,10 +71,10 @@ plait_status pl_name_values(pl_writer *w, const pl_graph *graph, pl_namespace *s
     for (int i = 0; i < count && !pl_failed(w->env); i++) {
         struct pl_output_name *output = &space->outputs[i];
         if (output->name) continue;
-        const pl_value *value = pl_graph_output(graph, i);
+        const pl_edge *edge = pl_graph_output(graph, i);
         output->name = make_up(w, space, graph->ports[i].name);
-        output->needs_identity |= w->names[value->id] != NULL;
-        if (!output->needs_identity) w->names[value->id] = output->name;
+        output->needs_identity |= w->names[edge->id] != NULL;
+        if (!output->needs_identity) w->names[edge->id] = output->name;
     }
     name_all(w, space, graph, make_up);
     return pl_status(w->env);

@@ -53,7 +53,7 @@ typedef struct pl_namespace {
 } pl_namespace;
 
 /* Names the values and outputs of a graph. The caller frees `space->taken`. */
-plait_status pl_name_values(pl_writer *w, const pl_graph *graph, pl_namespace *space);
+plait_status pl_name_edges(pl_writer *w, const pl_graph *graph, pl_namespace *space);
 
 /* `outer` is NULL for the main graph, and for the default of a function's attribute. */
 Pl__GraphProto *pl_write_graph(pl_writer *w, const pl_namespace *outer, const pl_graph *graph);

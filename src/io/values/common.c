@@ -28,13 +28,13 @@ void pl_note(const plait_read_options *options, plait_header otherwise, const ch
     options->note(options->user, message, otherwise);
 }
 
-bool pl_is_score_table(const pl_nest *value) {
+bool pl_is_score_table(const pl_value *value) {
     if (value->kind != PLAIT_LIST || value->count == 0 || value->items[0].count == 0) return false;
-    const pl_nest *first = &value->items[0];
-    for (const pl_nest *row = first; row < first + value->count; row++) {
+    const pl_value *first = &value->items[0];
+    for (const pl_value *row = first; row < first + value->count; row++) {
         if (row->kind != PLAIT_DICT || row->count != first->count) return false;
         for (size_t i = 0; i < row->count; i++) {
-            const pl_nest *score = &row->items[i];
+            const pl_value *score = &row->items[i];
             if (score->kind != PLAIT_TENSOR || score->tensor.rank != 0 ||
                 score->tensor.dtype != first->items[0].tensor.dtype ||
                 !pl_key_same(row->keys[i], first->keys[i]))
@@ -44,7 +44,7 @@ bool pl_is_score_table(const pl_nest *value) {
     return true;
 }
 
-plait_status pl_as_one_tensor(pl_env *env, const pl_nest *value, pl_tensor *out_tensor) {
+plait_status pl_as_one_tensor(pl_env *env, const pl_value *value, pl_tensor *out_tensor) {
     *out_tensor = (pl_tensor){0};
     if (value->kind == PLAIT_TENSOR)
         return pl_tensor_dense(env, NULL, &value->tensor, value->tensor.dtype, out_tensor);

@@ -8,10 +8,10 @@
 #include "io/tensor_file.h"
 
 typedef plait_status pl_value_reader(pl_env *env, plait_string file,
-                                     const plait_read_options *options, pl_nest *out_value);
+                                     const plait_read_options *options, pl_value *out_value);
 pl_value_reader pl_read_npy, pl_read_npz, pl_read_safetensors, pl_read_json, pl_read_csv;
 
-typedef plait_status pl_value_writer(pl_text *file, const pl_nest *value);
+typedef plait_status pl_value_writer(pl_text *file, const pl_value *value);
 pl_value_writer pl_write_npy, pl_write_npz, pl_write_json, pl_write_csv;
 
 /* A caller's type without its "optional". It is never NULL, though its kind may be unknown. */
@@ -23,10 +23,10 @@ void pl_note(const plait_read_options *options, plait_header otherwise, const ch
 
 /* A dense tensor for a format that holds just one. A list of maps with the same keys, which is how
  * classifiers give their scores, becomes a matrix with a column for each key. */
-plait_status pl_as_one_tensor(pl_env *env, const pl_nest *value, pl_tensor *out_tensor);
+plait_status pl_as_one_tensor(pl_env *env, const pl_value *value, pl_tensor *out_tensor);
 
 /* Whether `value` is such a list. */
-bool pl_is_score_table(const pl_nest *value);
+bool pl_is_score_table(const pl_value *value);
 
 /* A new tensor with a copy of the elements that `layout` borrows from a file. */
 plait_status pl_copy_from_file(pl_env *env, const pl_tensor *layout, pl_tensor *out_tensor);

@@ -146,7 +146,7 @@ static plait_status read_strings(pl_env *env, const header *h, pl_tensor layout,
 }
 
 plait_status pl_read_npy(pl_env *env, plait_string file, const plait_read_options *options,
-                         pl_nest *out_value) {
+                         pl_value *out_value) {
     header h = {0};
     PL_TRY(read_header(env, file, &h));
     plait_dtype dtype = choose_dtype(env, &h, pl_expected_type(options->expected));
@@ -209,7 +209,7 @@ static plait_dtype numpy_type_for(plait_dtype dtype) {
                                            : PLAIT_UINT8;
 }
 
-plait_status pl_write_npy(pl_text *file, const pl_nest *value) {
+plait_status pl_write_npy(pl_text *file, const pl_value *value) {
     pl_tensor given, tensor;
     PL_TRY(pl_as_one_tensor(file->env, value, &given));
     pl_tensor_dense(file->env, NULL, &given, numpy_type_for(given.dtype), &tensor);

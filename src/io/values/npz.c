@@ -46,7 +46,7 @@ static plait_status unpack(pl_env *env, zip_file_t *member, char *bytes, int64_t
 }
 
 static plait_status read_array(pl_env *env, zip_t *archive, const zip_stat_t *facts,
-                               const plait_read_options *options, pl_nest *out_array) {
+                               const plait_read_options *options, pl_value *out_array) {
     zip_file_t *member = zip_fopen_index(archive, facts->index, 0);
     if (!member) return fail_in_zip(env, zip_get_error(archive));
     char *bytes = pl_alloc(env, facts->size, 1);
@@ -58,7 +58,7 @@ static plait_status read_array(pl_env *env, zip_t *archive, const zip_stat_t *fa
 }
 
 static plait_status read_member(pl_env *env, zip_t *archive, zip_uint64_t index,
-                                const plait_read_options *options, pl_nest *dict) {
+                                const plait_read_options *options, pl_value *dict) {
     zip_stat_t facts;
     if (zip_stat_index(archive, index, 0, &facts) < 0)
         return fail_in_zip(env, zip_get_error(archive));
@@ -66,15 +66,15 @@ static plait_status read_member(pl_env *env, zip_t *archive, zip_uint64_t index,
     if (!dot || strcmp(dot, ".npy") != 0 || strncmp(facts.name, "__MACOSX/", 9) == 0)
         return PLAIT_OK;
     pl_key key = {.text = {facts.name, (size_t)(dot - facts.name)}};
-    pl_nest array = {0};
+    pl_value array = {0};
     if (read_array(env, archive, &facts, options, &array) == PLAIT_OK)
         pl_dict_append(env, dict, key, &array);
-    pl_nest_release(&array);
+    pl_value_release(&array);
     return pl_error_prefix(env, "array '%.*s'", (int)key.text.size, key.text.data);
 }
 
 plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
-                         pl_nest *out_value) {
+                         pl_value *out_value) {
     zip_source_t *source;
     zip_t *archive = open_archive(env, file, ZIP_RDONLY, &source);
     out_value->kind = PLAIT_DICT;
@@ -96,7 +96,7 @@ typedef struct packer {
     pl_arena members; /* Frees their bytes, which libzip reads only when it closes the archive. */
 } packer;
 
-static plait_status add_array(packer *p, const char *name, const pl_nest *array) {
+static plait_status add_array(packer *p, const char *name, const pl_value *array) {
     pl_text npy = {.env = p->env};
     pl_write_npy(&npy, array);
     pl_arena_defer(p->env, &p->members, pl_free, npy.data);
@@ -113,8 +113,8 @@ static plait_status add_array(packer *p, const char *name, const pl_nest *array)
 }
 
 /* The items of a list or a dictionary become arrays called "name/0" or "name/key". */
-static plait_status add_items(packer *p, const char *prefix, const pl_nest *container, int depth) {
-    if (depth > PL_MAX_NEST_DEPTH)
+static plait_status add_items(packer *p, const char *prefix, const pl_value *container, int depth) {
+    if (depth > PL_MAX_VALUE_DEPTH)
         return pl_fail(p->env, PLAIT_LIMIT_EXCEEDED, "values are nested too deep");
     const char *slash = depth ? "/" : "";
     for (size_t i = 0; i < container->count; i++) {
@@ -125,7 +125,7 @@ static plait_status add_items(packer *p, const char *prefix, const pl_nest *cont
                 ? pl_arena_printf(p->env, &p->members, "%s%s%s", prefix, slash, key.text.data)
                 : pl_arena_printf(p->env, &p->members, "%s%s%" PRId64, prefix, slash, key.number);
         if (!name) return pl_status(p->env);
-        const pl_nest *item = &container->items[i];
+        const pl_value *item = &container->items[i];
         PL_TRY(item->kind == PLAIT_TENSOR || pl_is_score_table(item)
                    ? add_array(p, name, item)
                    : add_items(p, name, item, depth + 1));
@@ -142,7 +142,7 @@ static void append_source(pl_text *file, zip_source_t *source) {
     zip_source_close(source);
 }
 
-plait_status pl_write_npz(pl_text *file, const pl_nest *value) {
+plait_status pl_write_npz(pl_text *file, const pl_value *value) {
     static const char empty_archive[22] = "PK\5\6";
     zip_source_t *source;
     packer p = {file->env, open_archive(file->env, (plait_string){0}, ZIP_TRUNCATE, &source)};
@@ -166,11 +166,11 @@ plait_status pl_write_npz(pl_text *file, const pl_nest *value) {
 #else
 
 plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
-                         pl_nest *out_value) {
+                         pl_value *out_value) {
     return pl_fail_without(env, ".npz files", "PLAIT_WITH_ZIP");
 }
 
-plait_status pl_write_npz(pl_text *file, const pl_nest *value) {
+plait_status pl_write_npz(pl_text *file, const pl_value *value) {
     return pl_fail_without(file->env, ".npz files", "PLAIT_WITH_ZIP");
 }
 

@@ -109,7 +109,7 @@ static bool is_text(const plait_type *type) {
 }
 
 static plait_status read_matrix(const pl_sheet *sheet, selection from, const plait_type *type,
-                                char mark, pl_lines *gaps, pl_nest *out) {
+                                char mark, pl_lines *gaps, pl_value *out) {
     int64_t dims[] = {(int64_t)sheet->table.row_count, (int64_t)from.count};
     PL_TRY(pl_status(sheet->env));
     out->kind = PLAIT_TENSOR;
@@ -192,7 +192,7 @@ static void note_order(const pl_sheet *sheet, selection all) {
             names.text);
 }
 
-static plait_status read_by_position(pl_sheet *sheet, pl_nest *out) {
+static plait_status read_by_position(pl_sheet *sheet, pl_value *out) {
     const plait_type *type = sheet->options->expected;
     bool of_text = is_text(type);
     if (of_text)
@@ -256,21 +256,21 @@ static void share_out(const pl_sheet *sheet, shares *s) {
 }
 
 static plait_status add_matrix(const pl_sheet *sheet, const plait_field *wanted, selection from,
-                               char mark, pl_nest *dict) {
+                               char mark, pl_value *dict) {
     /* pandas writes nothing for NaN. Under a header the cell cannot be a slip in the layout. */
     bool takes_nan = pl_dtype_is_float(pl_expected_type(wanted->type)->dtype);
     pl_lines gaps = {0};
-    pl_nest matrix = {0};
+    pl_value matrix = {0};
     if (read_matrix(sheet, from, wanted->type, mark, takes_nan ? &gaps : NULL, &matrix) == PLAIT_OK)
         pl_dict_append(sheet->env, dict, pl_text_key(wanted->name), &matrix);
-    pl_nest_release(&matrix);
+    pl_value_release(&matrix);
     pl_label what = {0};
     pl_label_printf(&what, "an empty cell is NaN in '%s'", wanted->name);
     pl_lines_note(sheet->options, gaps, what.text);
     return pl_status(sheet->env);
 }
 
-static plait_status read_shares(const pl_sheet *sheet, shares *s, pl_nest *dict) {
+static plait_status read_shares(const pl_sheet *sheet, shares *s, pl_value *dict) {
     PL_TRY(find_owners(sheet, s));
     share_out(sheet, s);
     char mark = choose_mark(sheet, s->numbers);
@@ -282,7 +282,7 @@ static plait_status read_shares(const pl_sheet *sheet, shares *s, pl_nest *dict)
     return add_matrix(sheet, &rest, s->others, mark, dict);
 }
 
-static plait_status read_by_name(pl_sheet *sheet, pl_nest *dict) {
+static plait_status read_by_name(pl_sheet *sheet, pl_value *dict) {
     pl_env *env = sheet->env;
     size_t matches;
     const pl_row *header = pl_find_named_header(sheet, &matches);
@@ -326,7 +326,7 @@ static bool takes_one_column(const plait_field *field, const plait_read_options 
 }
 
 static plait_status read_sheet(pl_sheet *sheet, plait_string text, bool needs_names,
-                               pl_nest *out_value) {
+                               pl_value *out_value) {
     if (pl_sheet_choose_by_names(sheet, text)) {
         PL_TRY(split(sheet, text));
         return read_by_name(sheet, out_value);
@@ -341,7 +341,7 @@ static plait_status read_sheet(pl_sheet *sheet, plait_string text, bool needs_na
 }
 
 plait_status pl_read_csv(pl_env *env, plait_string file, const plait_read_options *options,
-                         pl_nest *out_value) {
+                         pl_value *out_value) {
     plait_field *columns = pl_alloc(env, options->field_count, sizeof *columns);
     PL_TRY(pl_status(env));
     plait_read_options narrowed = *options;

@@ -160,7 +160,7 @@ static plait_dtype choose_dtype(const grid *g, plait_dtype expected) {
 }
 
 static plait_status read_tensor(pl_env *env, const json_t *json, plait_dtype expected,
-                                pl_nest *out) {
+                                pl_value *out) {
     grid g = {env, expected && pl_dtype_in(expected, PL_NUMBERS)};
     for (const json_t *first = json; json_is_array(first); first = json_array_get(first, 0)) {
         if (g.rank == PLAIT_MAX_RANK)
@@ -177,17 +177,17 @@ static plait_status read_tensor(pl_env *env, const json_t *json, plait_dtype exp
 }
 
 static plait_status read_value(pl_env *env, json_t *json, const pl_declared *expected, int depth,
-                               pl_nest *out);
+                               pl_value *out);
 
 static plait_status read_list(pl_env *env, json_t *json, const pl_declared *element, int depth,
-                              pl_nest *out) {
+                              pl_value *out) {
     out->kind = PLAIT_LIST;
     for (size_t i = 0; i < json_array_size(json); i++) {
         PL_TRY(pl_poll_at(env, (int64_t)i));
-        pl_nest item = {0};
+        pl_value item = {0};
         if (read_value(env, json_array_get(json, i), element, depth, &item) == PLAIT_OK)
             pl_list_insert(env, out, i, &item);
-        pl_nest_release(&item);
+        pl_value_release(&item);
         PL_TRY(pl_error_prefix(env, "item %zu", i));
     }
     return PLAIT_OK;
@@ -202,24 +202,24 @@ static const pl_declared *type_of_field(const plait_read_options *options, const
 
 /* `options` gives the types of the members, and is NULL below the top. */
 static plait_status read_dict(pl_env *env, json_t *json, const plait_read_options *options,
-                              int depth, pl_nest *out) {
+                              int depth, pl_value *out) {
     out->kind = PLAIT_DICT;
     for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
         PL_TRY(pl_poll_at(env, (int64_t)out->count));
         const char *name = json_object_iter_key(at);
-        pl_nest item = {0};
+        pl_value item = {0};
         if (read_value(env, json_object_iter_value(at), type_of_field(options, name), depth,
                        &item) == PLAIT_OK)
             pl_dict_append(env, out, pl_text_key(name), &item);
-        pl_nest_release(&item);
+        pl_value_release(&item);
         PL_TRY(pl_error_prefix(env, "'%s'", name));
     }
     return PLAIT_OK;
 }
 
 static plait_status read_value(pl_env *env, json_t *json, const pl_declared *expected, int depth,
-                               pl_nest *out) {
-    if (++depth > PL_MAX_NEST_DEPTH)
+                               pl_value *out) {
+    if (++depth > PL_MAX_VALUE_DEPTH)
         return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "values are nested too deep");
     pl_type_kind kind = expected ? expected->kind : PL_TYPE_UNKNOWN;
     if (json_is_null(json)) return PLAIT_OK;
@@ -233,12 +233,12 @@ static plait_status read_value(pl_env *env, json_t *json, const pl_declared *exp
         return pl_status(env);
     /* Arrays that make no tensor may still be a sequence of them. */
     pl_error_recover(env);
-    pl_nest_release(out);
+    pl_value_release(out);
     return read_list(env, json, NULL, depth, out);
 }
 
 plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_options *options,
-                          pl_nest *out_value) {
+                          pl_value *out_value) {
     void *reserve;
     json_t *root = parse(env, file, options, &reserve);
     if (!pl_failed(env) && json_is_object(root))
@@ -253,7 +253,7 @@ plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_optio
 #else
 
 plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_options *options,
-                          pl_nest *out_value) {
+                          pl_value *out_value) {
     return pl_fail_without(env, "JSON", "PLAIT_WITH_JSON");
 }
 

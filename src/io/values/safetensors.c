@@ -66,7 +66,7 @@ static plait_status read_tensor(pl_env *env, json_t *entry, plait_string element
 }
 
 plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_nest *out_value) {
+                                 pl_value *out_value) {
     uint64_t length = 0;
     if (file.size >= sizeof length) memcpy(&length, file.data, sizeof length);
     bool fits = length > 0 && length <= file.size - sizeof length;
@@ -83,7 +83,7 @@ plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_rea
          at = json_object_iter_next(header, at)) {
         const char *name = json_object_iter_key(at);
         if (strcmp(name, "__metadata__") == 0) continue;
-        pl_nest item = {.kind = PLAIT_TENSOR};
+        pl_value item = {.kind = PLAIT_TENSOR};
         if (read_tensor(env, json_object_iter_value(at), elements, &left, &item.tensor) == PLAIT_OK)
             pl_dict_append(env, out_value, pl_text_key(name), &item);
         pl_error_prefix(env, "tensor '%s'", name);
@@ -95,7 +95,7 @@ plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_rea
 #else
 
 plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_nest *out_value) {
+                                 pl_value *out_value) {
     return pl_fail_without(env, "safetensors files", "PLAIT_WITH_JSON");
 }
 

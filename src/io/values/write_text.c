@@ -42,7 +42,7 @@ static void write_json_key(pl_text *file, pl_key key) {
     pl_json_key(file, key.text.data ? key.text.data : number.text);
 }
 
-static void write_json_value(pl_text *file, const pl_nest *value) {
+static void write_json_value(pl_text *file, const pl_value *value) {
     bool keyed = value->kind == PLAIT_DICT;
     if (value->kind == PLAIT_NONE) pl_json_null(file);
     if (value->kind == PLAIT_TENSOR) write_json_tensor(file, &value->tensor);
@@ -55,12 +55,13 @@ static void write_json_value(pl_text *file, const pl_nest *value) {
     pl_json_close(file, keyed ? '}' : ']');
 }
 
-static plait_status accept_leaf(const pl_traversal *t, pl_nest *const *leaves, pl_tensor *unused) {
+static plait_status accept_leaf(const pl_value_mapper *t, pl_value *const *leaves,
+                                pl_tensor *unused) {
     return require_real(t->env, &leaves[0]->tensor);
 }
 
-plait_status pl_write_json(pl_text *file, const pl_nest *value) {
-    PL_TRY(pl_traverse(&(pl_traversal){file->env, accept_leaf, NULL, 1}, &value, NULL));
+plait_status pl_write_json(pl_text *file, const pl_value *value) {
+    PL_TRY(pl_map_values(&(pl_value_mapper){file->env, accept_leaf, NULL, 1}, &value, NULL));
     write_json_value(file, value);
     pl_text_append(file, "\n", 1);
     return pl_status(file->env);
@@ -77,7 +78,7 @@ static void write_quoted(pl_text *file, plait_string text) {
 }
 
 /* Each position of the first axis is a row. */
-plait_status pl_write_csv(pl_text *file, const pl_nest *value) {
+plait_status pl_write_csv(pl_text *file, const pl_value *value) {
     pl_tensor tensor;
     PL_TRY(pl_as_one_tensor(file->env, value, &tensor));
     require_real(file->env, &tensor);

@@ -38,9 +38,10 @@ static pl_conv band_of(const pl_conv *conv, int64_t sample, int64_t top, int64_t
     axis->positions = end - first;
     axis->size -= top;
     axis->pad_begin += top - first * axis->stride;
-    if (band.x) band.x += pl_pixel_offset(&conv->x_pixels, &(pl_place){sample, {0, top}});
+    if (band.x) band.x += pl_pixel_offset(&conv->x_pixels, &(pl_output_pixel){sample, {0, top}});
     if (band.y)
-        pl_move_output(&band, pl_pixel_offset(&conv->y_pixels, &(pl_place){sample, {0, first}}));
+        pl_move_output(&band,
+                       pl_pixel_offset(&conv->y_pixels, &(pl_output_pixel){sample, {0, first}}));
     return band;
 }
 

@@ -46,13 +46,13 @@ pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter) {
                        kernels->conv->tile_heights[each]};
 }
 
-pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const pl_panels *panels,
-                     int64_t index) {
+pl_weight_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter,
+                            const pl_panels *panels, int64_t index) {
     int64_t group = index / panels->count, column = index % panels->count * panels->width;
     int64_t width = pl_min(panels->width, filter->out_channels - column);
-    return (pl_panel){group, group * filter->out_channels + column, width,
-                      panels->width == 1 ? 1 : pl_round_up(width, kernels->lanes),
-                      group * panels->group_size + column * panels->levels};
+    return (pl_weight_panel){group, group * filter->out_channels + column, width,
+                             panels->width == 1 ? 1 : pl_round_up(width, kernels->lanes),
+                             group * panels->group_size + column * panels->levels};
 }
 
 /* Groups that fill only part of a vector are joined into larger ones, with zero weights between
@@ -117,7 +117,7 @@ static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
     const packing *p = user;
     pl_panels panels = pl_panels_of(p->kernels, &p->joined);
     for (int64_t i = begin; i < end; i++) {
-        pl_panel panel = pl_panel_at(p->kernels, &p->joined, &panels, i);
+        pl_weight_panel panel = pl_panel_at(p->kernels, &p->joined, &panels, i);
         float *to = p->packed + panel.start;
         if (panels.width > 1 && p->joined.groups == p->filter->groups) {
             pl_panel_source source = source_of(p, panel.channel, panel.width);
@@ -289,7 +289,7 @@ static void excite(const pl_kernels *kernels, const pl_conv *conv, const float *
     const pl_filter *f = &conv->filter;
     pl_panels panels = pl_panels_of(kernels, f);
     for (int64_t i = 0; i < panels.count; i++) {
-        pl_panel panel = pl_panel_at(kernels, f, &panels, i);
+        pl_weight_panel panel = pl_panel_at(kernels, f, &panels, i);
         for (int64_t tap = 0; tap < f->taps; tap++) {
             int64_t start = panel.start + tap * f->in_channels * panel.row_size;
             kernels->channels->scale_each(to + start, conv->weights + start, f->in_channels,

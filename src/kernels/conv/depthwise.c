@@ -14,13 +14,13 @@ typedef struct depthwise {
 
 static double counted_taps(const pl_conv *conv, int i, int64_t position) {
     const pl_window_axis *axis = &conv->axes[i];
-    bool padded = conv->reduction == PL_REDUCE_PADDED_MEAN;
+    bool padded = conv->reduction == PL_WINDOW_PADDED_MEAN;
     pl_tap_range range = pl_taps_within(axis, position, padded ? -axis->pad_begin : 0,
                                         axis->size + (padded ? axis->pad_end : 0));
     return (double)(range.end - range.first);
 }
 
-static int64_t list_rows(const pl_pass *pass, const pl_place *place, pl_line_row *rows) {
+static int64_t list_rows(const pl_pass *pass, const pl_output_pixel *place, pl_line_row *rows) {
     const pl_conv *conv = &pass->conv;
     const pl_window_axis *a = conv->axes;
     pl_tap_range z = pl_taps_within(&a[0], place->at[0], 0, a[0].size);
@@ -28,8 +28,8 @@ static int64_t list_rows(const pl_pass *pass, const pl_place *place, pl_line_row
     int64_t count = 0;
     for (int64_t i = z.first; i < z.end; i++)
         for (int64_t j = y.first; j < y.end; j++, count++) {
-            pl_place from = {place->sample,
-                             {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
+            pl_output_pixel from = {place->sample,
+                                    {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
             int64_t tap = pass->first_tap + i * pass->tap_steps[0] + j * pass->tap_steps[1];
             rows[count].x = conv->x + pl_pixel_offset(&conv->x_pixels, &from);
             rows[count].weights = conv->weights ? conv->weights + tap * conv->filter.groups : NULL;
@@ -55,7 +55,7 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
                     .low = clamp ? clamp->alpha : -INFINITY,
                     .high = clamp ? clamp->beta : INFINITY};
     for (int64_t item = begin; item < end; item++) {
-        pl_place place = pl_place_of(item, axes[0].positions, axes[1].positions, d->pieces);
+        pl_output_pixel place = pl_place_of(item, axes[0].positions, axes[1].positions, d->pieces);
         line.first = pl_part_start(axes[2].positions, d->pieces, place.at[2]);
         line.end = pl_part_start(axes[2].positions, d->pieces, place.at[2] + 1);
         place.at[2] = 0;

@@ -51,16 +51,16 @@ static void list_taps(const direct *d) {
                                  k * pass->tap_steps[2];
                 tap->in_window = number * pass->conv.filter.in_channels;
                 /* It is used only if whole windows fit the image. */
-                pl_place at = {0,
-                               {pl_min(i * a[0].dilation, a[0].size),
-                                pl_min(j * a[1].dilation, a[1].size),
-                                pl_min(k * a[2].dilation, a[2].size)}};
+                pl_output_pixel at = {0,
+                                      {pl_min(i * a[0].dilation, a[0].size),
+                                       pl_min(j * a[1].dilation, a[1].size),
+                                       pl_min(k * a[2].dilation, a[2].size)}};
                 tap->in_image = pl_pixel_offset(&pass->conv.x_pixels, &at);
             }
 }
 
 /* list_inputs() for pixels whose windows are all on the image; false if they are not. */
-static bool list_inner_inputs(const direct *d, pl_place place, pl_segment *segments, int row,
+static bool list_inner_inputs(const direct *d, pl_output_pixel place, pl_segment *segments, int row,
                               int count) {
     const pl_conv *conv = &d->pass.conv;
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
@@ -85,7 +85,7 @@ static bool is_on(const pl_window_axis *axis, int64_t at) {
 }
 
 /* Fills in `count` rows of a tile's segments, from `row`, for pixels on one line from `place`. */
-static void list_inputs(const direct *d, const pl_place *place, pl_segment *segment, int row,
+static void list_inputs(const direct *d, const pl_output_pixel *place, pl_segment *segment, int row,
                         int count) {
     const pl_conv *conv = &d->pass.conv;
     const pl_window_axis *a = conv->axes, line = a[2];
@@ -97,7 +97,8 @@ static void list_inputs(const direct *d, const pl_place *place, pl_segment *segm
             int64_t y = place->at[1] * a[1].stride - a[1].pad_begin + j * a[1].dilation;
             uint64_t size = is_on(&a[0], z) && is_on(&a[1], y) ? (uint64_t)line.size : 0;
             const float *start =
-                conv->x + (size ? pl_pixel_offset(pixels, &(pl_place){place->sample, {z, y}}) : 0);
+                conv->x +
+                (size ? pl_pixel_offset(pixels, &(pl_output_pixel){place->sample, {z, y}}) : 0);
             for (int64_t k = 0; k < line.taps; k++, segment++) {
                 int64_t x = place->at[2] * line.stride - line.pad_begin + k * line.dilation;
                 for (int r = row; r < row + count; r++, x += line.stride)
@@ -144,7 +145,7 @@ static block list_block(const direct *d, int64_t index, int worker) {
         return b;
     }
     const int64_t sizes[] = {axes[0].positions, axes[1].positions, axes[2].positions};
-    pl_place place = pl_place_of(pixel, sizes[0], sizes[1], sizes[2]);
+    pl_output_pixel place = pl_place_of(pixel, sizes[0], sizes[1], sizes[2]);
     int64_t *offset = b.offsets;
     for (int64_t tile = 0; tile < b.tiles; tile++) {
         pl_segment *segments = b.segments + tile * d->segments;
@@ -181,8 +182,8 @@ static void finish_tile(const direct *d, const pl_tile *t, int64_t channel) {
 
 /* Takes a block through one slab of a panel: segments from `first`, and inputs from `from`. Each
  * tile fetches its share of the next slab, since large weights come from memory. */
-static void multiply_slab(const direct *d, const block *b, const pl_panel *panel, int64_t first,
-                          int64_t from) {
+static void multiply_slab(const direct *d, const block *b, const pl_weight_panel *panel,
+                          int64_t first, int64_t from) {
     const pl_conv *conv = &d->pass.conv;
     pl_tile t = {.width = (int)panel->width,
                  .segments = b->segments + first,
@@ -223,7 +224,7 @@ static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
         block b = list_block(d, begin / panels, worker);
         int64_t index = begin % panels, index_end = pl_min(panels, index + end - begin);
         for (; index < index_end; index++, begin++) {
-            pl_panel panel = pl_panel_at(d->pass.kernels, filter, &d->panels, index);
+            pl_weight_panel panel = pl_panel_at(d->pass.kernels, filter, &d->panels, index);
             for (int64_t first = 0; first < pl_max(d->segments, 1); first += d->slab_segments)
                 for (int64_t from = 0; from < d->depth; from += d->slab_depth)
                     multiply_slab(d, &b, &panel, first, from);
@@ -253,7 +254,7 @@ static void pad_lines(void *user, int64_t begin, int64_t end, int worker) {
     int64_t first = pl_clamp(axes[2].pad_begin, 0, reach);
     int64_t last = pl_clamp(axes[2].pad_begin + axes[2].size, first, reach);
     for (int64_t line = begin; line < end; line++) {
-        pl_place place = pl_place_of(line, axes[0].size, axes[1].size, 1);
+        pl_output_pixel place = pl_place_of(line, axes[0].size, axes[1].size, 1);
         place.at[2] = first - axes[2].pad_begin;
         float *to = p->to + line * reach * channels;
         memset(to, 0, (size_t)(first * channels) * sizeof(float));

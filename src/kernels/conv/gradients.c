@@ -20,14 +20,14 @@ typedef struct job {
     pl_shares sources; /* A pointer for each tap. */
 } job;
 
-static pl_place position_at(const pl_conv *conv, int64_t pixel) {
+static pl_output_pixel position_at(const pl_conv *conv, int64_t pixel) {
     return pl_place_of(pixel, conv->axes[0].positions, conv->axes[1].positions,
                        conv->axes[2].positions);
 }
 
 /* The taps on the image of the window at `position`. Returns the offset of the first in `x`, and
  * gives its number in the window along each axis. */
-static int64_t find_taps(const pl_conv *conv, pl_place position, pl_tap_box *out_box,
+static int64_t find_taps(const pl_conv *conv, pl_output_pixel position, pl_tap_box *out_box,
                          int64_t out_first[PL_IMAGE_AXES]) {
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
         const pl_window_axis *axis = &conv->axes[i];
@@ -123,13 +123,13 @@ static void sum_channels(void *user, int64_t begin, int64_t end, int worker) {
     int64_t all = conv->filter.groups, channel = begin * CHANNEL_BLOCK;
     int64_t channels = pl_min(end * CHANNEL_BLOCK, all) - channel;
     for (int64_t pixel = 0; pixel < pl_position_count(conv); pixel += a[2].positions) {
-        pl_place place = position_at(conv, pixel);
+        pl_output_pixel place = position_at(conv, pixel);
         pl_tap_range z = pl_taps_within(&a[0], place.at[0], 0, a[0].size);
         pl_tap_range y = pl_taps_within(&a[1], place.at[1], 0, a[1].size);
         for (int64_t i = z.first; i < z.end; i++)
             for (int64_t j = y.first; j < y.end; j++) {
-                pl_place from = {place.sample,
-                                 {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
+                pl_output_pixel from = {
+                    place.sample, {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
                 add_line(g, conv->x + pl_pixel_offset(&conv->x_pixels, &from) + channel,
                          conv->y + pixel * all + channel, channels,
                          g->to + (i * a[1].taps + j) * a[2].taps * all + channel);

@@ -63,14 +63,14 @@ typedef struct pl_panels {
 pl_panels pl_panels_of(const pl_kernels *kernels, const pl_filter *filter);
 
 /* One panel, numbered over all the groups. */
-typedef struct pl_panel {
+typedef struct pl_weight_panel {
     int64_t group, channel; /* The first channel, counted over all the groups. */
     int64_t width, row_size;
     int64_t start; /* In the packed weights. */
-} pl_panel;
+} pl_weight_panel;
 
-pl_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter, const pl_panels *panels,
-                     int64_t index);
+pl_weight_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter,
+                            const pl_panels *panels, int64_t index);
 
 /* The activation if kernels apply it in their registers, or else NULL. */
 static inline const pl_activation *pl_clamp_of(const pl_conv *conv) {
@@ -103,19 +103,21 @@ static inline int64_t pl_part_start(int64_t total, int64_t parts, int64_t index)
 }
 
 /* A pixel of the output: its sample, and its position along each axis. */
-typedef struct pl_place {
+typedef struct pl_output_pixel {
     int64_t sample, at[PL_IMAGE_AXES];
-} pl_place;
+} pl_output_pixel;
 
 /* Number `index`, in row-major order, of a batch of images of the given sizes. */
-static inline pl_place pl_place_of(int64_t index, int64_t depth, int64_t height, int64_t width) {
+static inline pl_output_pixel pl_place_of(int64_t index, int64_t depth, int64_t height,
+                                          int64_t width) {
     int64_t line = index / width, plane = line / height;
-    return (pl_place){plane / depth, {plane % depth, line % height, index % width}};
+    return (pl_output_pixel){plane / depth, {plane % depth, line % height, index % width}};
 }
 
 /* Moves `place` on by `count` along its line, to the end at most, and from there to the next line.
  */
-static inline void pl_advance(pl_place *place, int64_t count, const int64_t sizes[PL_IMAGE_AXES]) {
+static inline void pl_advance(pl_output_pixel *place, int64_t count,
+                              const int64_t sizes[PL_IMAGE_AXES]) {
     place->at[2] += count;
     for (int i = PL_IMAGE_AXES - 1; i >= 0 && place->at[i] == sizes[i]; i--) {
         place->at[i] = 0;
@@ -123,7 +125,7 @@ static inline void pl_advance(pl_place *place, int64_t count, const int64_t size
     }
 }
 
-static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_place *place) {
+static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_output_pixel *place) {
     return place->sample * pixels->sample + place->at[0] * pixels->axes[0] +
            place->at[1] * pixels->axes[1] + place->at[2] * pixels->axes[2];
 }

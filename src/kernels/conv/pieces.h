@@ -39,7 +39,7 @@ typedef struct pl_line_row {
 
 /* A line of pixels whose channels are each on their own. */
 typedef struct pl_line {
-    pl_reduction reduction;
+    pl_window_kind reduction;
     pl_window_axis axis;
     int64_t first, end; /* The positions to compute. */
     int64_t channels;

@@ -62,13 +62,13 @@ typedef struct winograd {
 
 /* Where a tile starts in the output, and the offsets of that and of its first input. */
 typedef struct tile {
-    pl_place place;
+    pl_output_pixel place;
     int64_t x, y;
     bool inner_inputs, inner_outputs; /* All of them are on the image. */
 } tile;
 
 /* The first output of the tile that is at `index` along each axis. */
-static pl_place place_tile(const winograd *w, pl_place index) {
+static pl_output_pixel place_tile(const winograd *w, pl_output_pixel index) {
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
         int64_t among = w->axes[i].interleaved, phase = among > 1 ? index.at[i] % among : 0;
         index.at[i] = (index.at[i] - phase) * w->axes[i].outputs + phase;
@@ -79,9 +79,9 @@ static pl_place place_tile(const winograd *w, pl_place index) {
 static void list_tiles(const winograd *w, int64_t first, int64_t count, tile *tiles) {
     const pl_conv *conv = &w->pass->conv;
     const int64_t counts[] = {w->axes[0].tiles, w->axes[1].tiles, w->axes[2].tiles};
-    pl_place index = pl_place_of(first, counts[0], counts[1], counts[2]);
+    pl_output_pixel index = pl_place_of(first, counts[0], counts[1], counts[2]);
     for (tile *t = tiles; t < tiles + count; t++, pl_advance(&index, 1, counts)) {
-        pl_place input = t->place = place_tile(w, index);
+        pl_output_pixel input = t->place = place_tile(w, index);
         t->inner_inputs = t->inner_outputs = true;
         for (int i = 0; i < PL_IMAGE_AXES; i++) {
             const pl_window_axis *a = &conv->axes[i];
@@ -96,8 +96,9 @@ static void list_tiles(const winograd *w, int64_t first, int64_t count, tile *ti
     }
 }
 
-static pl_place place_chunk(const winograd *w, int64_t index) {
-    pl_place chunk = pl_place_of(index, w->axes[0].chunks, w->axes[1].chunks, w->axes[2].chunks);
+static pl_output_pixel place_chunk(const winograd *w, int64_t index) {
+    pl_output_pixel chunk =
+        pl_place_of(index, w->axes[0].chunks, w->axes[1].chunks, w->axes[2].chunks);
     for (int i = 0; i < PL_IMAGE_AXES; i++)
         chunk.at[i] *= w->axes[i].taps;
     return chunk;
@@ -133,10 +134,10 @@ static void list_sources(const winograd *w, const run runs[PL_IMAGE_AXES], const
 }
 
 /* The inputs of one chunk of a tile whose first is at `origin`. */
-static void input_runs(const winograd *w, const pl_place *origin, int64_t index,
+static void input_runs(const winograd *w, const pl_output_pixel *origin, int64_t index,
                        run out_runs[PL_IMAGE_AXES]) {
     const pl_conv *conv = &w->pass->conv;
-    pl_place chunk = place_chunk(w, index);
+    pl_output_pixel chunk = place_chunk(w, index);
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
         const pl_window_axis *a = &conv->axes[i];
         out_runs[i] = (run){w->axes[i].inputs, origin->at[i] + chunk.at[i] * a->dilation,
@@ -145,7 +146,7 @@ static void input_runs(const winograd *w, const pl_place *origin, int64_t index,
 }
 
 /* The offsets of the outputs of a tile from its first, which is at `place`. */
-static void list_outputs(const winograd *w, const pl_place *place, int64_t *out_offsets) {
+static void list_outputs(const winograd *w, const pl_output_pixel *place, int64_t *out_offsets) {
     const pl_conv *conv = &w->pass->conv;
     run runs[PL_IMAGE_AXES];
     for (int i = 0; i < PL_IMAGE_AXES; i++)
@@ -157,10 +158,10 @@ static void list_outputs(const winograd *w, const pl_place *place, int64_t *out_
 static void list_inner_offsets(winograd *w) {
     for (int64_t chunk = 0; chunk < w->chunks; chunk++) {
         run runs[PL_IMAGE_AXES];
-        input_runs(w, &(pl_place){0}, chunk, runs);
+        input_runs(w, &(pl_output_pixel){0}, chunk, runs);
         list_offsets(runs, w->input_offsets + chunk * w->points);
     }
-    list_outputs(w, &(pl_place){0}, w->output_offsets);
+    list_outputs(w, &(pl_output_pixel){0}, w->output_offsets);
 }
 
 /* Transforms */
@@ -168,7 +169,7 @@ static void list_inner_offsets(winograd *w) {
 static void list_outer_inputs(const winograd *w, const tile *t, int64_t chunk, const float *x,
                               const float **out_inputs) {
     const pl_conv *conv = &w->pass->conv;
-    pl_place origin = t->place;
+    pl_output_pixel origin = t->place;
     for (int i = 0; i < PL_IMAGE_AXES; i++)
         origin.at[i] = origin.at[i] * conv->axes[i].stride - conv->axes[i].pad_begin;
     run runs[PL_IMAGE_AXES];
@@ -194,7 +195,7 @@ static void transform_inputs(const winograd *w, int64_t group, const tile *t, fl
 
 /* Input channels [from, from + depth) of one chunk of a panel. */
 typedef struct slab {
-    pl_panel panel;
+    pl_weight_panel panel;
     int64_t chunk, from, depth;
 } slab;
 
@@ -213,7 +214,7 @@ static slab slab_at(const winograd *w, int64_t index) {
 static void list_taps(const winograd *w, const slab *s, const float **out_taps) {
     const pl_pass *pass = w->pass;
     int64_t tap_size = pass->conv.filter.in_channels * s->panel.row_size;
-    pl_place chunk = place_chunk(w, s->chunk);
+    pl_output_pixel chunk = place_chunk(w, s->chunk);
     run runs[PL_IMAGE_AXES];
     for (int i = 0; i < PL_IMAGE_AXES; i++)
         runs[i] = (run){w->axes[i].taps, chunk.at[i], 1, pass->conv.axes[i].taps,
@@ -242,13 +243,13 @@ typedef struct unfinished {
     int64_t offset, count, step;
 } unfinished;
 
-static void finish(const winograd *w, const pl_panel *panel, unfinished *waiting) {
+static void finish(const winograd *w, const pl_weight_panel *panel, unfinished *waiting) {
     if (waiting->count)
         pl_finish_pixels(w->pass, waiting->offset, waiting->count, waiting->step, panel->width);
     waiting->count = 0;
 }
 
-static void transform_products(const winograd *w, const pl_panel *panel, const tile *t,
+static void transform_products(const winograd *w, const pl_weight_panel *panel, const tile *t,
                                const float *products, unfinished waiting[PL_WINOGRAD_OUTPUTS]) {
     const pl_conv *conv = &w->pass->conv;
     const pl_activation *clamp = pl_clamp_of(conv);
@@ -352,7 +353,7 @@ static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
     block *b = pl_share_of(w->blocks_held, worker);
     for (int64_t item = begin; item < end; item++) {
         if (b->index != item / panels) find_block(w, item / panels, worker, b);
-        pl_panel panel = pl_panel_at(w->pass->kernels, filter, &w->panels, item % panels);
+        pl_weight_panel panel = pl_panel_at(w->pass->kernels, filter, &w->panels, item % panels);
         for (int64_t i = 0; b->group != panel.group && i < b->count; i++)
             transform_inputs(w, panel.group, &b->tiles[i], b->inputs + i * w->chunks * w->pitch);
         b->group = panel.group;

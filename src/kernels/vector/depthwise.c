@@ -65,7 +65,7 @@ PL_INLINE void slide(const pl_line *restrict l, strip s, int taps, int stride) {
 
 static bool can_slide(const pl_line *l) {
     const pl_window_axis *a = &l->axis;
-    return l->reduction == PL_REDUCE_WEIGHTED && l->channels >= PL_LANES &&
+    return l->reduction == PL_WINDOW_WEIGHTED && l->channels >= PL_LANES &&
            (a->taps == 3 || a->taps == 5 || a->taps == 7) &&
            (a->stride == 1 || (a->stride == 2 && a->dilation == 1 && a->taps < 7));
 }
@@ -81,25 +81,25 @@ static void slide_strip(const pl_line *l, strip s) {
 
 /* Any window */
 
-PL_INLINE pl_vf combine(pl_reduction reduction, pl_vf sum, pl_vf x, pl_vf weight) {
-    if (reduction == PL_REDUCE_WEIGHTED) return pl_vf_fma(x, weight, sum);
-    if (reduction == PL_REDUCE_MAX) return pl_vf_select(x != x, x, pl_vf_max(x, sum));
+PL_INLINE pl_vf combine(pl_window_kind reduction, pl_vf sum, pl_vf x, pl_vf weight) {
+    if (reduction == PL_WINDOW_WEIGHTED) return pl_vf_fma(x, weight, sum);
+    if (reduction == PL_WINDOW_MAX) return pl_vf_select(x != x, x, pl_vf_max(x, sum));
     return sum + x;
 }
 
 /* Reduces the vector of channels at `channel`; `lanes` of them exist. */
-PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_reduction reduction, pl_tap_range taps,
+PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_window_kind reduction, pl_tap_range taps,
                              int64_t channel, int64_t lanes, const float *factors) {
     int64_t stride = l->axis.stride, x_step = stride * l->x_step;
     uint64_t size = (uint64_t)l->axis.size;
-    pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_REDUCE_MAX ? -PL_INFINITY : 0);
+    pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_WINDOW_MAX ? -PL_INFINITY : 0);
     if (l->bias) first = pl_vf_load_up_to(l->bias + channel, lanes);
     UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = first;
     for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++)
         for (int64_t t = taps.first; t < taps.end; t++) {
             int64_t at = taps.origin + t * l->axis.dilation, start = at * l->x_step + channel;
             pl_vf weight = {0};
-            if (reduction == PL_REDUCE_WEIGHTED)
+            if (reduction == PL_WINDOW_WEIGHTED)
                 weight = pl_vf_load_up_to(row->weights + t * l->weight_step + channel, lanes);
             bool inside = at >= 0 && (uint64_t)(at + (PIXELS - 1) * stride) < size;
             UNROLLED for (int p = 0; p < PIXELS; p++) {
@@ -112,13 +112,13 @@ PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_reduction reduction, 
     float *y = l->y + s.position * l->y_step + channel;
     UNROLLED for (int p = 0; p < PIXELS; p++) {
         if (p >= s.count) break;
-        if (reduction == PL_REDUCE_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
-        if (reduction == PL_REDUCE_MEAN) sums[p] *= factors[p];
+        if (reduction == PL_WINDOW_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
+        if (reduction == PL_WINDOW_MEAN) sums[p] *= factors[p];
         pl_vf_store_up_to(y + p * l->y_step, sums[p], lanes);
     }
 }
 
-PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_reduction reduction,
+PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_window_kind reduction,
                                const float *factors) {
     /* The taps that lie on the image for any of the pixels. */
     pl_tap_range taps =
@@ -132,21 +132,21 @@ PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_reduction reduction
 
 static void average_strip(const pl_line *l, strip s) {
     const pl_window_axis *axis = &l->axis;
-    bool padded = l->reduction == PL_REDUCE_PADDED_MEAN;
+    bool padded = l->reduction == PL_WINDOW_PADDED_MEAN;
     float factors[PIXELS] = {0};
     for (int p = 0; p < s.count; p++) {
         pl_tap_range taps = pl_taps_within(axis, s.position + p, padded ? -axis->pad_begin : 0,
                                            axis->size + (padded ? axis->pad_end : 0));
         factors[p] = 1 / (float)(l->counted_rows * (double)(taps.end - taps.first));
     }
-    reduce_channels(l, s, PL_REDUCE_MEAN, factors);
+    reduce_channels(l, s, PL_WINDOW_MEAN, factors);
 }
 
 static void reduce_strip(const pl_line *l, strip s) {
-    if (l->reduction == PL_REDUCE_WEIGHTED)
-        reduce_channels(l, s, PL_REDUCE_WEIGHTED, NULL);
-    else if (l->reduction == PL_REDUCE_MAX)
-        reduce_channels(l, s, PL_REDUCE_MAX, NULL);
+    if (l->reduction == PL_WINDOW_WEIGHTED)
+        reduce_channels(l, s, PL_WINDOW_WEIGHTED, NULL);
+    else if (l->reduction == PL_WINDOW_MAX)
+        reduce_channels(l, s, PL_WINDOW_MAX, NULL);
     else
         average_strip(l, s);
 }
@@ -206,7 +206,7 @@ static void add_at_greatest(const float *x, const pl_tap_box *taps, const float 
         int64_t lanes = channels - c;
         pl_vf greatest = pl_vf_splat(-PL_INFINITY), term = pl_vf_load_up_to(terms + c, lanes);
         FOR_EACH_TAP(taps, at) {
-            greatest = combine(PL_REDUCE_MAX, greatest, pl_vf_load_up_to(x + at + c, lanes), term);
+            greatest = combine(PL_WINDOW_MAX, greatest, pl_vf_load_up_to(x + at + c, lanes), term);
         }
         FOR_EACH_TAP(taps, at) {
             pl_vf value = pl_vf_load_up_to(x + at + c, lanes), none = {0};

@@ -223,14 +223,14 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     }
 }
 
-PL_INLINE void gather_sized(char *to, pl_panel p, size_t size) {
+PL_INLINE void gather_sized(char *to, pl_strided_rows p, size_t size) {
     for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step)
         for (int64_t i = 0; i < p.length; i++, to += size)
             memcpy(to, p.data + i * p.step, size);
 }
 
 /* Whole vectors are stored, and the next row overwrites the excess. */
-static void gather_repeats(float *to, pl_panel p) {
+static void gather_repeats(float *to, pl_strided_rows p) {
     for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step, to += p.length) {
         pl_vf copies = repeat_word(p.data);
         for (int64_t i = 0; i < p.length; i += PL_LANES)
@@ -238,7 +238,7 @@ static void gather_repeats(float *to, pl_panel p) {
     }
 }
 
-static void gather_runs(float *to, pl_panel p) {
+static void gather_runs(float *to, pl_strided_rows p) {
     int64_t whole = p.length / PL_LANES * PL_LANES;
     for (int64_t row = 0; row < p.rows; row++, p.data += p.row_step, to += p.length) {
         for (int64_t i = 0; i < whole; i += PL_LANES)
@@ -247,14 +247,15 @@ static void gather_runs(float *to, pl_panel p) {
     }
 }
 
-static void gather(void *to, const pl_panel *from, size_t size) {
-    pl_panel p = *from;
+static void gather(void *to, const pl_strided_rows *from, size_t size) {
+    pl_strided_rows p = *from;
     if (size == sizeof(float) && p.step == 0) {
         gather_repeats(to, p);
     } else if (size == sizeof(float) && p.step == sizeof(float)) {
         gather_runs(to, p);
     } else if (p.step == (int64_t)size) {
-        gather_sized(to, (pl_panel){p.data, p.rows, p.row_step, 1, 0}, (size_t)p.length * size);
+        gather_sized(to, (pl_strided_rows){p.data, p.rows, p.row_step, 1, 0},
+                     (size_t)p.length * size);
     } else {
         switch (size) {
         case 1: gather_sized(to, p, 1); break;

@@ -5,27 +5,27 @@
 
 /* The functions that take a kind are inlined with a constant one. */
 
-PL_INLINE pl_vf identity(pl_fold_kind kind) {
-    if (kind == PL_FOLD_MIN) return pl_vf_splat(PL_INFINITY);
-    if (kind == PL_FOLD_MAX) return pl_vf_splat(-PL_INFINITY);
-    return pl_vf_splat(kind == PL_FOLD_PRODUCT);
+PL_INLINE pl_vf identity(pl_reduce_kind kind) {
+    if (kind == PL_REDUCE_MIN) return pl_vf_splat(PL_INFINITY);
+    if (kind == PL_REDUCE_MAX) return pl_vf_splat(-PL_INFINITY);
+    return pl_vf_splat(kind == PL_REDUCE_PRODUCT);
 }
 
-PL_INLINE pl_vf combine(pl_fold_kind kind, pl_vf x, pl_vf y) {
-    if (kind == PL_FOLD_MIN) return pl_vf_lesser(x, y);
-    if (kind == PL_FOLD_MAX) return pl_vf_greater(x, y);
-    return kind == PL_FOLD_PRODUCT ? x * y : x + y;
+PL_INLINE pl_vf combine(pl_reduce_kind kind, pl_vf x, pl_vf y) {
+    if (kind == PL_REDUCE_MIN) return pl_vf_lesser(x, y);
+    if (kind == PL_REDUCE_MAX) return pl_vf_greater(x, y);
+    return kind == PL_REDUCE_PRODUCT ? x * y : x + y;
 }
 
-PL_INLINE pl_vf term(pl_fold_kind kind, const float *from, int lanes) {
+PL_INLINE pl_vf term(pl_reduce_kind kind, const float *from, int lanes) {
     pl_vf x = pl_vf_load_up_to(from, lanes);
-    if (kind == PL_FOLD_SUM_OF_MAGNITUDES) return pl_vf_abs(x);
-    return kind == PL_FOLD_SUM_OF_SQUARES ? x * x : x;
+    if (kind == PL_REDUCE_SUM_OF_MAGNITUDES) return pl_vf_abs(x);
+    return kind == PL_REDUCE_SUM_OF_SQUARES ? x * x : x;
 }
 
 /* Folds `count` vectors that lie `step` floats apart into `total`. Taking them four at a time
  * shortens both the chain of dependent operations and the chain of roundings. */
-PL_INLINE pl_vf fold_vectors(pl_fold_kind kind, pl_vf total, const float *from, int64_t count,
+PL_INLINE pl_vf fold_vectors(pl_reduce_kind kind, pl_vf total, const float *from, int64_t count,
                              int64_t step, int lanes) {
     int64_t j = 0;
     for (; j + 4 <= count; j += 4) {
@@ -55,15 +55,15 @@ PL_INLINE pl_vf swap_lanes(pl_vf v, int distance) {
     return swapped;
 }
 
-PL_INLINE float fold_lanes(pl_fold_kind kind, pl_vf v) {
-    if (pl_fold_sequel(kind) == PL_FOLD_SUM) return pl_vf_sum(v);
+PL_INLINE float fold_lanes(pl_reduce_kind kind, pl_vf v) {
+    if (pl_reduce_sequel(kind) == PL_REDUCE_SUM) return pl_vf_sum(v);
 #pragma GCC unroll 4
     for (int distance = PL_LANES / 2; distance > 0; distance /= 2)
         v = combine(kind, v, swap_lanes(v, distance));
     return v[0];
 }
 
-PL_INLINE void fold_rows(pl_fold_kind kind, pl_fold f) {
+PL_INLINE void fold_rows(pl_reduce_kind kind, pl_reducer f) {
     int64_t whole = f.length / PL_LANES;
     int rest = (int)(f.length % PL_LANES);
     pl_vi in_rest = lane_numbers() < rest;
@@ -77,7 +77,7 @@ PL_INLINE void fold_rows(pl_fold_kind kind, pl_fold f) {
 }
 
 /* A few rows at a time, so that memory is read in as few streams as a prefetcher can follow. */
-PL_INLINE void fold_columns(pl_fold_kind kind, pl_fold f) {
+PL_INLINE void fold_columns(pl_reduce_kind kind, pl_reducer f) {
     enum { BAND = 8 };
     float *to = f.to;
     int64_t whole = f.count / PL_LANES * PL_LANES;
@@ -97,21 +97,21 @@ PL_INLINE void fold_columns(pl_fold_kind kind, pl_fold f) {
                      rest);
 }
 
-PL_INLINE void fold_as(pl_fold_kind kind, const pl_fold *f) {
+PL_INLINE void fold_as(pl_reduce_kind kind, const pl_reducer *f) {
     if (f->step == 1)
         fold_rows(kind, *f);
     else
         fold_columns(kind, *f);
 }
 
-static void fold(const pl_fold *f) {
+static void fold(const pl_reducer *f) {
     switch (f->kind) {
-    case PL_FOLD_SUM: fold_as(PL_FOLD_SUM, f); break;
-    case PL_FOLD_SUM_OF_MAGNITUDES: fold_as(PL_FOLD_SUM_OF_MAGNITUDES, f); break;
-    case PL_FOLD_SUM_OF_SQUARES: fold_as(PL_FOLD_SUM_OF_SQUARES, f); break;
-    case PL_FOLD_PRODUCT: fold_as(PL_FOLD_PRODUCT, f); break;
-    case PL_FOLD_MIN: fold_as(PL_FOLD_MIN, f); break;
-    case PL_FOLD_MAX: fold_as(PL_FOLD_MAX, f); break;
+    case PL_REDUCE_SUM: fold_as(PL_REDUCE_SUM, f); break;
+    case PL_REDUCE_SUM_OF_MAGNITUDES: fold_as(PL_REDUCE_SUM_OF_MAGNITUDES, f); break;
+    case PL_REDUCE_SUM_OF_SQUARES: fold_as(PL_REDUCE_SUM_OF_SQUARES, f); break;
+    case PL_REDUCE_PRODUCT: fold_as(PL_REDUCE_PRODUCT, f); break;
+    case PL_REDUCE_MIN: fold_as(PL_REDUCE_MIN, f); break;
+    case PL_REDUCE_MAX: fold_as(PL_REDUCE_MAX, f); break;
     }
 }
 
@@ -140,7 +140,7 @@ static int64_t position_in_row(const float *row, int32_t length, float result, b
     return found[0];
 }
 
-static void positions(const pl_fold *f, bool last, int64_t *out) {
+static void positions(const pl_reducer *f, bool last, int64_t *out) {
     const float *from = f->from, *results = f->to;
     int32_t length = (int32_t)f->length;
     if (f->step == 1) {

@@ -11,10 +11,10 @@
 enum { QUERY, KEY, VALUE };
 
 /* Half of the scale goes to each operand, which keeps float16 from overflowing. */
-static pl_value *scaled_scores(pl_builder *b, const pl_node *node, pl_value *q, pl_value *k) {
+static pl_edge *scaled_scores(pl_builder *b, const pl_node *node, pl_edge *q, pl_edge *k) {
     const pl_attr *given = pl_attr_find(node, "scale");
     pl_dim size = q->type.rank == 4 ? q->type.dims[3] : pl_dim_of(0);
-    pl_value *k_factor, *q_factor;
+    pl_edge *k_factor, *q_factor;
     if (given || size.n > 0) {
         double scale = given ? given->f : 1 / sqrt((double)size.n);
         k_factor = pl_scalar_like(b, q, sqrt(fabs(scale)));
@@ -35,7 +35,7 @@ static plait_dtype softmax_type(pl_builder *b, const pl_node *node, plait_dtype 
 }
 
 /* A softmax is NaN in a row without keys, where attention is 0. `is_empty` may be NULL. */
-static pl_value *zero_rows(pl_builder *b, pl_value *weights, pl_value *is_empty) {
+static pl_edge *zero_rows(pl_builder *b, pl_edge *weights, pl_edge *is_empty) {
     return is_empty ? pl_where(b, is_empty, pl_scalar_like(b, weights, 0), weights) : weights;
 }
 
@@ -56,7 +56,7 @@ static void check_head_count(pl_builder *b, const pl_node *node, int input) {
 }
 
 /* The mask's last axis is padded, and its others broadcast to those of the queries. */
-static void check_mask(pl_builder *b, const pl_value *mask, const pl_value *q) {
+static void check_mask(pl_builder *b, const pl_edge *mask, const pl_edge *q) {
     if (!mask || q->type.rank != 4) return;
     for (int axis = 0, own = 4 - mask->type.rank; own < 3; axis++, own++) {
         pl_dim given = mask->type.dims[axis], needed = q->type.dims[own];
@@ -85,36 +85,36 @@ static void check_attention(pl_builder *b, const pl_node *node) {
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "past_key and past_value must be given together");
 }
 
-static void expand_attention(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
     check_attention(b, node);
     if (pl_failed(b->env)) return;
     bool packed = pl_input(node, QUERY)->type.rank == 3;
-    pl_value *in[3], *stages[4];
+    pl_edge *in[3], *stages[4];
     for (int i = QUERY; i <= VALUE; i++) {
         in[i] = pl_input(node, i);
         if (packed) in[i] = pl_split_heads(b, in[i], pl_head_count(b, node, head_attribute(i)));
         if (i == QUERY) continue;
-        pl_value *past = pl_input(node, PL_PAST_KEY + i - KEY);
-        if (past) in[i] = pl_concat(b, PL_VALUES(past, in[i]), 2);
+        pl_edge *past = pl_input(node, PL_PAST_KEY + i - KEY);
+        if (past) in[i] = pl_concat(b, PL_EDGES(past, in[i]), 2);
         if (pl_output(node, i)) out[i] = in[i];
     }
     check_mask(b, pl_input(node, PL_GIVEN_MASK), in[QUERY]);
 
-    pl_value *scores = stages[0] = scaled_scores(b, node, in[QUERY], in[KEY]);
+    pl_edge *scores = stages[0] = scaled_scores(b, node, in[QUERY], in[KEY]);
     float softcap = pl_attr_float(node, "softcap", 0);
     if (softcap > 0) {
-        pl_value *cap = pl_scalar_like(b, scores, softcap);
+        pl_edge *cap = pl_scalar_like(b, scores, softcap);
         scores = pl_mul(b, pl_emit1(b, "Tanh", pl_div(b, scores, cap)), cap);
     }
     stages[1] = scores;
     pl_visibility visibility = pl_find_visibility(b, node, in[QUERY], in[KEY]);
     scores = stages[2] = pl_hide_keys(b, visibility, scores);
     scores = pl_cast(b, scores, softmax_type(b, node, scores->type.dtype));
-    pl_value *weights = pl_cast_like(b, pl_emit1(b, "Softmax", scores), in[QUERY]);
+    pl_edge *weights = pl_cast_like(b, pl_emit1(b, "Softmax", scores), in[QUERY]);
     stages[3] = zero_rows(b, weights, pl_sees_nothing(b, node, visibility));
 
-    pl_value *v = pl_cast_like(b, pl_repeat_heads(b, in[VALUE], in[QUERY]), in[QUERY]);
-    pl_value *y = pl_matmul(b, stages[3], v);
+    pl_edge *v = pl_cast_like(b, pl_repeat_heads(b, in[VALUE], in[QUERY]), in[QUERY]);
+    pl_edge *y = pl_matmul(b, stages[3], v);
     out[0] = packed ? pl_merge_heads(b, y) : y;
     if (pl_output(node, 3)) out[3] = stages[pl_attr_int(node, "qk_matmul_output_mode", 0)];
 }
@@ -122,7 +122,7 @@ static void expand_attention(pl_builder *b, const pl_node *node, pl_value **out)
 /* FlexAttention */
 
 /* Copies the nodes of a graph attribute, if there is one, to work on `x`. */
-static pl_value *modify(pl_builder *b, const pl_node *node, const char *name, pl_value *x) {
+static pl_edge *modify(pl_builder *b, const pl_node *node, const char *name, pl_edge *x) {
     const pl_graph *body = pl_attr_graph(node, name);
     if (!body || pl_failed(b->env)) return x;
     if (body->input_count != 1 || pl_graph_output_count(body) != 1)
@@ -131,7 +131,7 @@ static pl_value *modify(pl_builder *b, const pl_node *node, const char *name, pl
     pl_node *last_before = b->before ? b->before->previous : b->graph->last;
     pl_cloner_bind(&cloner, body->inputs[0], x);
     pl_clone_body(&cloner, body, b->graph, b->before);
-    pl_value *y = pl_cloner_find(&cloner, pl_graph_output(body, 0));
+    pl_edge *y = pl_cloner_find(&cloner, pl_graph_output(body, 0));
     pl_cloner_free(&cloner);
     /* Typing may replace a node, so the result is held as the input of one that stays. */
     pl_node *holder = pl_node_create(b->env, b->graph, b->before, "", "Identity", 21);
@@ -146,19 +146,19 @@ static pl_value *modify(pl_builder *b, const pl_node *node, const char *name, pl
     return pl_cast_like(b, y, x);
 }
 
-static void expand_flex_attention(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_flex_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
     for (int i = QUERY; i <= VALUE; i++)
         pl_expect_rank(b, node, i, 4, 4);
-    pl_value *q = pl_input(node, QUERY);
+    pl_edge *q = pl_input(node, QUERY);
     plait_dtype usual = q->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32;
     plait_dtype dtype = softmax_type(b, node, usual);
-    pl_value *scores = pl_cast(b, scaled_scores(b, node, q, pl_input(node, KEY)), dtype);
+    pl_edge *scores = pl_cast(b, scaled_scores(b, node, q, pl_input(node, KEY)), dtype);
     scores = modify(b, node, "score_mod", scores);
-    pl_value *weights = pl_emit1(b, "Softmax", scores);
+    pl_edge *weights = pl_emit1(b, "Softmax", scores);
     if (pl_attr_graph(node, "score_mod"))
         weights = zero_rows(b, weights, pl_is_all_masked(b, scores));
     weights = modify(b, node, "prob_mod", weights);
-    pl_value *v = pl_cast(b, pl_repeat_heads(b, pl_input(node, VALUE), q), dtype);
+    pl_edge *v = pl_cast(b, pl_repeat_heads(b, pl_input(node, VALUE), q), dtype);
     out[0] = pl_cast_like(b, pl_matmul(b, weights, v), q);
 }
 

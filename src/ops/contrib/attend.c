@@ -2,38 +2,38 @@
 
 #include "ops/contrib/contrib.h"
 
-pl_value *pl_positions_of(pl_builder *b, pl_value *x) {
+pl_edge *pl_positions_of(pl_builder *b, pl_edge *x) {
     return pl_iota(b, pl_length_of(b, x, 2));
 }
 
-void pl_penalize_keys(pl_builder *b, pl_attention_operands *h, pl_value *visible, double penalty) {
-    pl_value *zero = pl_scalar_like(b, h->q, 0);
-    pl_value *penalties = pl_where(b, visible, zero, pl_scalar_like(b, h->q, penalty));
+void pl_penalize_keys(pl_builder *b, pl_attention_operands *h, pl_edge *visible, double penalty) {
+    pl_edge *zero = pl_scalar_like(b, h->q, 0);
+    pl_edge *penalties = pl_where(b, visible, zero, pl_scalar_like(b, h->q, penalty));
     h->bias = pl_add_optional(b, penalties, h->bias);
 }
 
 /* The standard operator would shut out the keys past a narrow bias, and not broadcast it. */
-static pl_value *across_keys(pl_builder *b, pl_value *bias, pl_value *k) {
+static pl_edge *across_keys(pl_builder *b, pl_edge *bias, pl_edge *k) {
     if (!bias || pl_same_length(bias, -1, k, 2)) return bias;
     return pl_emit2(b, "Expand", bias, pl_size_of(b, k, 2));
 }
 
-pl_value *pl_attend(pl_builder *b, const pl_node *node, const pl_attention_operands *h) {
+pl_edge *pl_attend(pl_builder *b, const pl_node *node, const pl_attention_operands *h) {
     pl_attr scale = pl_attr_float(node, "scale", 0) != 0 ? pl_attr_of(node, "scale") : (pl_attr){0};
-    pl_value *bias = across_keys(b, h->bias, h->k);
-    return pl_merge_heads(b, pl_emit(b, "Attention", PL_VALUES(h->q, h->k, h->v, bias),
+    pl_edge *bias = across_keys(b, h->bias, h->k);
+    return pl_merge_heads(b, pl_emit(b, "Attention", PL_EDGES(h->q, h->k, h->v, bias),
                                      PL_ATTRS(scale, pl_attr_of(node, "softcap"))));
 }
 
-pl_value *pl_rotate(pl_builder *b, pl_value *x, pl_value *cos, pl_value *sin, pl_value *positions,
-                    int64_t interleaved) {
-    pl_value *width = pl_scale(b, pl_size_of(b, cos, 1), 2);
+pl_edge *pl_rotate(pl_builder *b, pl_edge *x, pl_edge *cos, pl_edge *sin, pl_edge *positions,
+                   int64_t interleaved) {
+    pl_edge *width = pl_scale(b, pl_size_of(b, cos, 1), 2);
     bool turns_all = pl_constant(width) && x->type.rank == 4 &&
                      pl_dim_is(x->type.dims[3], pl_tensor_int(pl_constant(width), 0));
-    pl_value *front = turns_all ? x : pl_slice_between(b, x, 3, pl_emit_ints(b, PL_INTS(0)), width);
-    front = pl_emit(b, "RotaryEmbedding", PL_VALUES(front, cos, sin, positions),
+    pl_edge *front = turns_all ? x : pl_slice_between(b, x, 3, pl_emit_ints(b, PL_INTS(0)), width);
+    front = pl_emit(b, "RotaryEmbedding", PL_EDGES(front, cos, sin, positions),
                     PL_ATTRS(pl_int_attr("interleaved", interleaved)));
     if (turns_all) return front;
-    pl_value *rest = pl_slice_between(b, x, 3, width, pl_emit_ints(b, PL_INTS(INT64_MAX)));
-    return pl_concat(b, PL_VALUES(front, rest), 3);
+    pl_edge *rest = pl_slice_between(b, x, 3, width, pl_emit_ints(b, PL_INTS(INT64_MAX)));
+    return pl_concat(b, PL_EDGES(front, rest), 3);
 }

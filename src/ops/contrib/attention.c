@@ -7,18 +7,18 @@
 
 /* A vector holds each sample's end. At twice that length it goes on with each one's start. At three
  * times and two more, it goes on with offsets into packed sequences, which add nothing. */
-static pl_value *within_ends(pl_builder *b, const pl_attention_operands *h, pl_value *mask) {
-    pl_value *batch = pl_size_of(b, h->q, 0), *length = pl_shape_of(b, mask);
-    pl_value *has_starts = pl_emit2(b, "Equal", length, pl_scale(b, batch, 2));
-    pl_value *has_offsets = pl_emit2(b, "Equal", length, pl_shift(b, pl_scale(b, batch, 3), 2));
+static pl_edge *within_ends(pl_builder *b, const pl_attention_operands *h, pl_edge *mask) {
+    pl_edge *batch = pl_size_of(b, h->q, 0), *length = pl_shape_of(b, mask);
+    pl_edge *has_starts = pl_emit2(b, "Equal", length, pl_scale(b, batch, 2));
+    pl_edge *has_offsets = pl_emit2(b, "Equal", length, pl_shift(b, pl_scale(b, batch, 3), 2));
     mask = pl_slice_between(b, pl_cast(b, mask, PLAIT_INT64), 0, pl_emit_ints(b, PL_INTS(0)),
                             pl_where(b, has_offsets, batch, length));
-    pl_value *rows = pl_shift(b, pl_cast(b, has_starts, PLAIT_INT64), 1);
-    pl_value *bounds = pl_reshape(
-        b, mask, pl_concat(b, PL_VALUES(rows, batch, pl_emit_ints(b, PL_INTS(1, 1, 1))), 0));
-    pl_value *starts = pl_reduce(b, "ReduceSum", pl_slice(b, bounds, 0, 1, 2), PL_INTS(0), false);
-    pl_value *keys = pl_positions_of(b, h->k);
-    pl_value *before_end =
+    pl_edge *rows = pl_shift(b, pl_cast(b, has_starts, PLAIT_INT64), 1);
+    pl_edge *bounds = pl_reshape(
+        b, mask, pl_concat(b, PL_EDGES(rows, batch, pl_emit_ints(b, PL_INTS(1, 1, 1))), 0));
+    pl_edge *starts = pl_reduce(b, "ReduceSum", pl_slice(b, bounds, 0, 1, 2), PL_INTS(0), false);
+    pl_edge *keys = pl_positions_of(b, h->k);
+    pl_edge *before_end =
         pl_emit2(b, "Less", keys, pl_emit2(b, "Gather", bounds, pl_emit_int(b, 0)));
     return pl_emit2(b, "And", before_end, pl_emit2(b, "GreaterOrEqual", keys, starts));
 }
@@ -26,9 +26,9 @@ static pl_value *within_ends(pl_builder *b, const pl_attention_operands *h, pl_v
 /* The penalty is a float32: in fewer bits it may overflow, and would swamp the scores of a sample
  * that is all padding. */
 static void hide_padding(pl_builder *b, const pl_node *node, pl_attention_operands *h,
-                         pl_value *mask) {
+                         pl_edge *mask) {
     int rank = pl_rank_of(b, mask);
-    pl_value *visible =
+    pl_edge *visible =
         rank == 1 ? within_ends(b, h, mask)
                   : pl_unsqueeze(b, pl_emit2(b, "Greater", mask, pl_scalar_like(b, mask, 0)),
                                  (pl_ints){(int64_t[]){1, 2}, rank == 2 ? 2 : 1});
@@ -41,20 +41,20 @@ static void hide_padding(pl_builder *b, const pl_node *node, pl_attention_operan
 
 /* A query sees the past and the new keys up to its own. The last sees all, however many there are.
  */
-static void hide_future(pl_builder *b, pl_attention_operands *h, pl_value *past_k) {
-    pl_value *queries = pl_unsqueeze(b, pl_positions_of(b, h->q), PL_INTS(1));
-    pl_value *is_last = pl_emit2(b, "Equal", queries, pl_shift(b, pl_length_of(b, h->q, 2), -1));
-    pl_value *own = pl_add_optional(b, queries, past_k ? pl_length_of(b, past_k, 2) : NULL);
-    pl_value *limit = pl_where(b, is_last, pl_length_of(b, h->k, 2), own);
+static void hide_future(pl_builder *b, pl_attention_operands *h, pl_edge *past_k) {
+    pl_edge *queries = pl_unsqueeze(b, pl_positions_of(b, h->q), PL_INTS(1));
+    pl_edge *is_last = pl_emit2(b, "Equal", queries, pl_shift(b, pl_length_of(b, h->q, 2), -1));
+    pl_edge *own = pl_add_optional(b, queries, past_k ? pl_length_of(b, past_k, 2) : NULL);
+    pl_edge *limit = pl_where(b, is_last, pl_length_of(b, h->k, 2), own);
     pl_penalize_keys(b, h, pl_emit2(b, "LessOrEqual", pl_positions_of(b, h->k), limit), -INFINITY);
 }
 
 /* Puts the past keys and values, which may be NULL, ahead of the new ones, and attends. */
-static pl_value *attend_with_past(pl_builder *b, const pl_node *node, pl_attention_operands *h,
-                                  pl_value *past_k, pl_value *past_v, pl_value *mask) {
+static pl_edge *attend_with_past(pl_builder *b, const pl_node *node, pl_attention_operands *h,
+                                 pl_edge *past_k, pl_edge *past_v, pl_edge *mask) {
     pl_refuse_feature(b, !past_k != !past_v, "a past key without a past value");
-    if (past_k) h->k = pl_concat(b, PL_VALUES(past_k, h->k), 2);
-    if (past_v) h->v = pl_concat(b, PL_VALUES(past_v, h->v), 2);
+    if (past_k) h->k = pl_concat(b, PL_EDGES(past_k, h->k), 2);
+    if (past_v) h->v = pl_concat(b, PL_EDGES(past_v, h->v), 2);
     pl_attention_operands masked = *h;
     if (mask) hide_padding(b, node, &masked, mask);
     if (pl_attr_int(node, "unidirectional", 0)) hide_future(b, &masked, past_k);
@@ -62,14 +62,14 @@ static pl_value *attend_with_past(pl_builder *b, const pl_node *node, pl_attenti
 }
 
 /* Attends within [batch, length, all of Q, K and V], and sets the two outputs. */
-static void attend_packed(pl_builder *b, const pl_node *node, pl_value *packed, pl_value *mask,
-                          pl_value *past, pl_value *bias, pl_value **out) {
+static void attend_packed(pl_builder *b, const pl_node *node, pl_edge *packed, pl_edge *mask,
+                          pl_edge *past, pl_edge *bias, pl_edge **out) {
     pl_refuse_feature(b, pl_attr_int(node, "do_rotary", 0), "do_rotary");
     pl_refuse_feature(b, pl_attr_int(node, "past_present_share_buffer", 0),
                       "past_present_share_buffer");
     pl_ints widths = pl_attr_ints(node, "qkv_hidden_sizes");
-    pl_value *parts[3], *pasts[2] = {NULL, NULL};
-    pl_emit_node(b, "Split", PL_VALUES(packed, widths.count ? pl_emit_ints(b, widths) : NULL),
+    pl_edge *parts[3], *pasts[2] = {NULL, NULL};
+    pl_emit_node(b, "Split", PL_EDGES(packed, widths.count ? pl_emit_ints(b, widths) : NULL),
                  PL_ATTRS(pl_int_attr("axis", 2),
                           widths.count ? (pl_attr){0} : pl_int_attr("num_outputs", 3)),
                  3, parts);
@@ -80,37 +80,37 @@ static void attend_packed(pl_builder *b, const pl_node *node, pl_value *packed, 
     pl_attention_operands h = {parts[0], parts[1], parts[2], bias};
     out[0] = attend_with_past(b, node, &h, pasts[0], pasts[1], mask);
     if (!pl_output(node, 1)) return;
-    pl_value *keys = pl_unsqueeze(b, h.k, PL_INTS(0));
-    out[1] = pl_concat(b, PL_VALUES(keys, pl_unsqueeze(b, h.v, PL_INTS(0))), 0);
+    pl_edge *keys = pl_unsqueeze(b, h.k, PL_INTS(0));
+    out[1] = pl_concat(b, PL_EDGES(keys, pl_unsqueeze(b, h.v, PL_INTS(0))), 0);
 }
 
-static void expand_attention(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
     if (!pl_settle_ranks(b, node, PL_RANKS({3, 3}, {2, 2}, {1, 1}, {1, 3}, {5, 5}, {4, 4}), out))
         return;
-    pl_value *packed =
+    pl_edge *packed =
         pl_add_optional(b, pl_matmul(b, pl_input(node, 0), pl_input(node, 1)), pl_input(node, 2));
     attend_packed(b, node, packed, pl_input(node, 3), pl_input(node, 4), pl_input(node, 5), out);
 }
 
-static void expand_quantized_attention(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_quantized_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
     if (!pl_settle_ranks(b, node, PL_RANKS({3, 3}, {2, 2}, {1, 1}, [5] = {1, 3}, [8] = {5, 5}),
                          out))
         return;
-    pl_value *packed = pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                               PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 3),
-                                         pl_input(node, 4), pl_input(node, 6), pl_input(node, 7),
-                                         pl_input(node, 2)),
-                               PL_NO_ATTRS);
+    pl_edge *packed =
+        pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
+                PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 3), pl_input(node, 4),
+                         pl_input(node, 6), pl_input(node, 7), pl_input(node, 2)),
+                PL_NO_ATTRS);
     if (!pl_type_is_ranked(&packed->type)) { /* For want of a scale's rank. */
-        pl_value *rows = pl_sizes_of(b, pl_input(node, 0), 0, 2);
+        pl_edge *rows = pl_sizes_of(b, pl_input(node, 0), 0, 2);
         packed = pl_reshape(b, packed,
-                            pl_concat(b, PL_VALUES(rows, pl_size_of(b, pl_input(node, 1), 1)), 0));
+                            pl_concat(b, PL_EDGES(rows, pl_size_of(b, pl_input(node, 1), 1)), 0));
     }
     attend_packed(b, node, packed, pl_input(node, 5), pl_input(node, 8), NULL, out);
 }
 
 /* Part `index` of [batch, length, heads, parts, size], as [batch, length, heads * size]. */
-static pl_value *unstack(pl_builder *b, pl_value *stacked, int index) {
+static pl_edge *unstack(pl_builder *b, pl_edge *stacked, int index) {
     return pl_reshape_to(b, pl_slice(b, stacked, 3, index, index + 1), PL_INTS(0, 0, -1));
 }
 
@@ -130,27 +130,27 @@ enum {
 
 /* Where keys and values are left out, they are stacked with the last of the three that is given. */
 static bool settle_multi_head(pl_builder *b, const pl_node *node, int first_stacked,
-                              pl_value **out) {
+                              pl_edge **out) {
     pl_rank_range ranges[] = {{3, 3}, {3, 4}, {3, 4}, {1, 1}, {1, 3}, {4, 4}, {4, 4}, {4, 4}};
     if (first_stacked < VALUE) ranges[first_stacked] = (pl_rank_range){5, 5};
     return pl_settle_ranks(b, node, (pl_rank_ranges){ranges, PL_COUNT(ranges)}, out);
 }
 
-static void expand_multi_head(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_refuse_feature(b, pl_input(node, PAST_LENGTH), "past_sequence_length");
     pl_refuse_feature(b, pl_input(node, CACHE_INDIRECTION), "cache_indirection");
     pl_refuse_feature(b, pl_output(node, 3), "the output qk");
     pl_refuse_feature(b, !pl_input(node, KEY) && pl_input(node, VALUE), "a value without a key");
     int first_stacked = !pl_input(node, KEY) ? QUERY : !pl_input(node, VALUE) ? KEY : 3;
     if (!settle_multi_head(b, node, first_stacked, out)) return;
-    pl_value *parts[3], *start = pl_emit_ints(b, PL_INTS(0));
+    pl_edge *parts[3], *start = pl_emit_ints(b, PL_INTS(0));
     for (int i = QUERY; i <= VALUE; i++) {
         parts[i] = i < first_stacked ? pl_input(node, i)
                                      : unstack(b, pl_input(node, first_stacked), i - first_stacked);
         if (parts[i]->type.rank == 4)
             continue; /* Cached keys and values have their bias already. */
         if (pl_input(node, BIAS)) {
-            pl_value *end = pl_add(b, start, pl_size_of(b, parts[i], 2));
+            pl_edge *end = pl_add(b, start, pl_size_of(b, parts[i], 2));
             parts[i] =
                 pl_add(b, parts[i], pl_slice_between(b, pl_input(node, BIAS), 0, start, end));
             start = end;

@@ -7,23 +7,23 @@
 #include "ops/core/ranks.h"
 
 /* x + y, or `x` if `y` is NULL. */
-pl_value *pl_add_optional(pl_builder *b, pl_value *x, pl_value *y);
+pl_edge *pl_add_optional(pl_builder *b, pl_edge *x, pl_edge *y);
 
 /* Whether an axis of `x` is known to be as long as an axis of `y`. Axes may be negative. */
-bool pl_same_length(const pl_value *x, int x_axis, const pl_value *y, int y_axis);
+bool pl_same_length(const pl_edge *x, int x_axis, const pl_edge *y, int y_axis);
 
 /* Refuses the node, by the feature's name, if it `uses` one that plait lacks. */
 void pl_refuse_feature(pl_builder *b, bool uses, const char *feature);
 
 /* Emits `op` with the node's attributes, less those in `dropped`, which ends in NULL. */
-void pl_emit_without(pl_builder *b, const char *op, pl_values in, const pl_node *node,
-                     const char *const *dropped, int out_count, pl_value **out);
+void pl_emit_without(pl_builder *b, const char *op, pl_edges in, const pl_node *node,
+                     const char *const *dropped, int out_count, pl_edge **out);
 
 /* Bytes to the codes of 2, 4 or 8 bits in them, from the low bits up, along the last axis. That is
  * cut to `count`, an int64 vector, unless it is NULL. */
-pl_value *pl_unpack_codes(pl_builder *b, pl_value *bytes, int64_t bits, pl_value *count);
+pl_edge *pl_unpack_codes(pl_builder *b, pl_edge *bytes, int64_t bits, pl_edge *count);
 
 /* The expansion of an operator that is the standard one of the same name. */
-void pl_expand_to_standard(pl_builder *b, const pl_node *node, pl_value **out);
+void pl_expand_to_standard(pl_builder *b, const pl_node *node, pl_edge **out);
 
 #endif

@@ -10,23 +10,23 @@
 
 /* As |x|^2 + |y|^2 - 2 x.y, which needs no tensor of all the differences. In float32 that would
  * lose the distances between near points. */
-static pl_value *squared_distances(pl_builder *b, pl_value *x, pl_value *y) {
+static pl_edge *squared_distances(pl_builder *b, pl_edge *x, pl_edge *y) {
     x = pl_cast(b, x, PLAIT_FLOAT64);
     y = pl_swap_last_axes(b, pl_cast(b, y, PLAIT_FLOAT64));
-    pl_value *x_squares = pl_reduce(b, "ReduceSumSquare", x, PL_INTS(1), true);
-    pl_value *squares = pl_add(b, x_squares, pl_reduce(b, "ReduceSumSquare", y, PL_INTS(0), true));
+    pl_edge *x_squares = pl_reduce(b, "ReduceSumSquare", x, PL_INTS(1), true);
+    pl_edge *squares = pl_add(b, x_squares, pl_reduce(b, "ReduceSumSquare", y, PL_INTS(0), true));
     return pl_sub(b, squares, pl_matmul(b, pl_scale(b, x, 2), y));
 }
 
 /* Where points coincide, rounding may leave a negative square, and the root has no slope. */
-static void expand_distances(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_distances(pl_builder *b, const pl_node *node, pl_edge **out) {
     const char *metric = pl_attr_string(node, "metric", "sqeuclidean");
     bool takes_root = strcmp(metric, "euclidean") == 0;
     if (!takes_root && strcmp(metric, "sqeuclidean") != 0)
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "the metric '%s' is not supported", metric);
     if (!pl_settle_ranks(b, node, PL_RANKS({2, 2}, {2, 2}), out)) return;
-    pl_value *y = squared_distances(b, pl_input(node, 0), pl_input(node, 1));
-    pl_value *zero = pl_scalar_like(b, y, 0), *coincide = pl_emit2(b, "LessOrEqual", y, zero);
+    pl_edge *y = squared_distances(b, pl_input(node, 0), pl_input(node, 1));
+    pl_edge *zero = pl_scalar_like(b, y, 0), *coincide = pl_emit2(b, "LessOrEqual", y, zero);
     if (takes_root) y = pl_emit1(b, "Sqrt", pl_where(b, coincide, pl_scalar_like(b, y, 1), y));
     out[0] = pl_cast_like(b, pl_where(b, coincide, zero, y), pl_input(node, 0));
 }

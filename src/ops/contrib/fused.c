@@ -7,20 +7,20 @@
 
 enum { EXACT, BY_TANH };
 
-static void expand_gelu(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_add_optional(b, pl_input(node, 0), pl_input(node, 1));
+static void expand_gelu(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_add_optional(b, pl_input(node, 0), pl_input(node, 1));
     out[0] = pl_emit(
-        b, "Gelu", PL_VALUES(x),
+        b, "Gelu", PL_EDGES(x),
         PL_ATTRS(pl_string_attr("approximate", node->op->variant == BY_TANH ? "tanh" : "none")));
 }
 
-static void expand_quick_gelu(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+static void expand_quick_gelu(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
     out[0] =
         pl_mul(b, x, pl_emit1(b, "Sigmoid", pl_scale(b, x, pl_attr_float(node, "alpha", 1.702f))));
 }
 
-static void expand_bias_add(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_bias_add(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_add(b, pl_add(b, pl_input(node, 0), pl_input(node, 1)), pl_input(node, 2));
 }
 
@@ -47,8 +47,8 @@ static const activation activations[] = {
 };
 
 /* Applies the activation that the node names. Parameters that are NULL take their defaults. */
-static pl_value *activate(pl_builder *b, const pl_node *node, pl_value *x, const pl_attr *first,
-                          const pl_attr *second) {
+static pl_edge *activate(pl_builder *b, const pl_node *node, pl_edge *x, const pl_attr *first,
+                         const pl_attr *second) {
     const char *name = pl_attr_string(node, "activation", "");
     if (!*name) return x;
     if (strcmp(name, "Clip") == 0 && first && second)
@@ -58,7 +58,7 @@ static pl_value *activate(pl_builder *b, const pl_node *node, pl_value *x, const
         if (strcmp(name, activations[i].name) != 0) continue;
         const char *const *takes = activations[i].parameters;
         pl_attr none = {.kind = PL_ATTR_NONE};
-        return pl_emit(b, name, PL_VALUES(x),
+        return pl_emit(b, name, PL_EDGES(x),
                        PL_ATTRS(first && takes[0] ? pl_float_attr(takes[0], first->f) : none,
                                 second && takes[1] ? pl_float_attr(takes[1], second->f) : none));
     }
@@ -71,8 +71,8 @@ static const char *const activation_attrs[] = {"activation",        "activation_
                                                "activation_beta",   "activation_gamma",
                                                "activation_params", NULL};
 
-static void expand_fused_conv(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_emit_without(b, "Conv", PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+static void expand_fused_conv(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_emit_without(b, "Conv", PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                     node, activation_attrs, 1, out);
     pl_floats given = pl_attr_floats(node, "activation_params");
     pl_attr first = {.f = given.count > 0 ? given.items[0] : 0},
@@ -81,8 +81,8 @@ static void expand_fused_conv(pl_builder *b, const pl_node *node, pl_value **out
                       given.count > 0 ? &first : NULL, given.count > 1 ? &second : NULL);
 }
 
-static void expand_fused_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_emit_without(b, "Gemm", PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+static void expand_fused_gemm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_emit_without(b, "Gemm", PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                     node, activation_attrs, 1, out);
     bool takes_gamma = strcmp(pl_attr_string(node, "activation", ""), "Selu") == 0;
     out[0] = activate(b, node, out[0], pl_attr_find(node, "activation_alpha"),
@@ -90,15 +90,15 @@ static void expand_fused_gemm(pl_builder *b, const pl_node *node, pl_value **out
 }
 
 /* With `batch`, the first axis holds the rows, and the stack lies between it and the last. */
-static pl_value *arrange(pl_builder *b, const pl_node *node, int input, const char *batch,
-                         const char *transpose) {
-    pl_value *x = pl_input(node, input);
+static pl_edge *arrange(pl_builder *b, const pl_node *node, int input, const char *batch,
+                        const char *transpose) {
+    pl_edge *x = pl_input(node, input);
     if (pl_attr_int(node, batch, 0)) x = pl_swap_axis_runs(b, x, 0, 1, -1);
     return pl_attr_int(node, transpose, 0) ? pl_swap_axis_runs(b, x, -2, -1, INT64_MAX) : x;
 }
 
-static void expand_fused_matmul(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = arrange(b, node, 0, "transBatchA", "transA");
+static void expand_fused_matmul(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = arrange(b, node, 0, "transBatchA", "transA");
     out[0] = pl_scale(b, pl_matmul(b, x, arrange(b, node, 1, "transBatchB", "transB")),
                       pl_attr_float(node, "alpha", 1));
 }
@@ -108,31 +108,30 @@ static void expand_fused_matmul(pl_builder *b, const pl_node *node, pl_value **o
 enum { CENTRED, SIMPLIFIED };
 
 /* One over the root of the mean square of the axes from `first` on. */
-static pl_value *inverse_root_mean_square(pl_builder *b, pl_value *x, int64_t first,
-                                          float epsilon) {
-    pl_value *end = first < 0 ? pl_emit_int(b, 0) : pl_emit1(b, "Size", pl_shape_of(b, x));
-    pl_value *axes = pl_emit3(b, "Range", pl_emit_int(b, first), end, pl_emit_int(b, 1));
+static pl_edge *inverse_root_mean_square(pl_builder *b, pl_edge *x, int64_t first, float epsilon) {
+    pl_edge *end = first < 0 ? pl_emit_int(b, 0) : pl_emit1(b, "Size", pl_shape_of(b, x));
+    pl_edge *axes = pl_emit3(b, "Range", pl_emit_int(b, first), end, pl_emit_int(b, 1));
     x = pl_cast(b, x, PLAIT_FLOAT32);
-    pl_value *mean = pl_emit2(b, "ReduceMean", pl_mul(b, x, x), axes);
+    pl_edge *mean = pl_emit2(b, "ReduceMean", pl_mul(b, x, x), axes);
     return pl_emit1(b, "Reciprocal", pl_emit1(b, "Sqrt", pl_shift(b, mean, epsilon)));
 }
 
-static void expand_simplified_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    out[0] = pl_emit(b, "RMSNormalization", PL_VALUES(pl_input(node, 0), pl_input(node, 1)),
+static void expand_simplified_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    out[0] = pl_emit(b, "RMSNormalization", PL_EDGES(pl_input(node, 0), pl_input(node, 1)),
                      pl_attrs_of(node));
     if (pl_output(node, 1))
         out[1] = inverse_root_mean_square(b, pl_input(node, 0), pl_attr_int(node, "axis", -1),
                                           pl_attr_float(node, "epsilon", 1e-5f));
 }
 
-static void expand_skip_norm(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_skip_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
     bool is_centred = node->op->variant == CENTRED;
     float epsilon = pl_attr_float(node, "epsilon", 1e-12f);
-    pl_value *sum = pl_add_optional(b, pl_input(node, 0), pl_input(node, is_centred ? 4 : 3));
+    pl_edge *sum = pl_add_optional(b, pl_input(node, 0), pl_input(node, is_centred ? 4 : 3));
     sum = out[3] = pl_add(b, sum, pl_input(node, 1));
     int outputs = is_centred && (pl_output(node, 1) || pl_output(node, 2)) ? 3 : 1;
     pl_emit_node(b, is_centred ? "LayerNormalization" : "RMSNormalization",
-                 PL_VALUES(sum, pl_input(node, 2), is_centred ? pl_input(node, 3) : NULL),
+                 PL_EDGES(sum, pl_input(node, 2), is_centred ? pl_input(node, 3) : NULL),
                  PL_ATTRS(pl_float_attr("epsilon", epsilon)), outputs, out);
     if (is_centred || !(pl_output(node, 1) || pl_output(node, 2))) return;
     out[2] = inverse_root_mean_square(b, sum, -1, epsilon);
@@ -148,33 +147,33 @@ enum { IDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, SCALE, BIAS, MA
 enum { FIRST_SCALE = POSITIONS, FIRST_ZERO = FIRST_SCALE + MASK - WORD_TABLE };
 
 /* The floats in some rows of a table, or in all of it if `rows` is NULL. */
-static pl_value *look_up(pl_builder *b, const pl_node *node, int table, pl_value *rows) {
-    pl_value *x = rows ? pl_emit2(b, "Gather", pl_input(node, table), rows) : pl_input(node, table);
+static pl_edge *look_up(pl_builder *b, const pl_node *node, int table, pl_edge *rows) {
+    pl_edge *x = rows ? pl_emit2(b, "Gather", pl_input(node, table), rows) : pl_input(node, table);
     if (node->op->variant == FLOAT_TABLES) return x;
     return pl_emit3(b, "DequantizeLinear", x, pl_input(node, FIRST_SCALE + table - WORD_TABLE),
                     pl_input(node, FIRST_ZERO + table - WORD_TABLE));
 }
 
-static void expand_embed_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *ids = pl_input(node, IDS), *segments = pl_input(node, SEGMENTS),
-             *mask = pl_input(node, MASK);
+static void expand_embed_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *ids = pl_input(node, IDS), *segments = pl_input(node, SEGMENTS),
+            *mask = pl_input(node, MASK);
     if (!segments != !pl_input(node, SEGMENT_TABLE))
         pl_emit_fail(b, PLAIT_INVALID_MODEL,
                      "segment_ids and segment_embedding must be given together");
     if (!pl_settle_ranks(b, node, PL_RANKS({2, 2}, {2, 2}, {2, 2}, {2, 2}, {2, 2}, [MASK] = {2, 2}),
                          out))
         return;
-    pl_value *positions = node->op->variant == FLOAT_TABLES ? pl_input(node, POSITIONS) : NULL;
+    pl_edge *positions = node->op->variant == FLOAT_TABLES ? pl_input(node, POSITIONS) : NULL;
     if (!positions) positions = pl_iota(b, pl_length_of(b, ids, 1));
-    pl_value *sum = look_up(b, node, WORD_TABLE, ids);
+    pl_edge *sum = look_up(b, node, WORD_TABLE, ids);
     sum = pl_add(b, sum, look_up(b, node, POSITION_TABLE, positions));
     if (segments) sum = pl_add(b, sum, look_up(b, node, SEGMENT_TABLE, segments));
     out[2] = sum;
-    pl_value *scale = look_up(b, node, SCALE, NULL), *bias = look_up(b, node, BIAS, NULL);
-    out[0] = pl_emit(b, "LayerNormalization", PL_VALUES(sum, scale, bias),
+    pl_edge *scale = look_up(b, node, SCALE, NULL), *bias = look_up(b, node, BIAS, NULL);
+    out[0] = pl_emit(b, "LayerNormalization", PL_EDGES(sum, scale, bias),
                      PL_ATTRS(pl_float_attr("epsilon", pl_attr_float(node, "epsilon", 1e-12f))));
     if (!pl_output(node, 1)) return;
-    pl_value *kept =
+    pl_edge *kept =
         mask ? pl_cast(b, pl_emit2(b, "Equal", mask, pl_scalar_like(b, mask, 1)), PLAIT_INT32)
              : pl_full_like(b, ids, 0);
     out[1] = pl_reduce(b, "ReduceSum", kept, PL_INTS(1), false);

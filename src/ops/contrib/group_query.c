@@ -47,13 +47,13 @@ static void refuse_group_features(pl_builder *b, const pl_node *node) {
 }
 
 /* Each query brings a key, or none does, in a layer that borrows another's cache. */
-static pl_value *new_keys(pl_builder *b, const pl_node *node) {
-    pl_value *q = pl_input(node, QUERY), *k = pl_input(node, KEY);
+static pl_edge *new_keys(pl_builder *b, const pl_node *node) {
+    pl_edge *q = pl_input(node, QUERY), *k = pl_input(node, KEY);
     if (pl_same_length(q, 1, k, 1)) return k;
-    pl_value *any = pl_emit2(b, "Min", pl_size_of(b, k, 1), pl_emit_ints(b, PL_INTS(1)));
-    pl_value *length = pl_mul(b, pl_size_of(b, q, 1), any);
+    pl_edge *any = pl_emit2(b, "Min", pl_size_of(b, k, 1), pl_emit_ints(b, PL_INTS(1)));
+    pl_edge *length = pl_mul(b, pl_size_of(b, q, 1), any);
     return pl_reshape(b, k,
-                      pl_concat(b, PL_VALUES(pl_size_of(b, k, 0), length, pl_size_of(b, k, 2)), 0));
+                      pl_concat(b, PL_EDGES(pl_size_of(b, k, 0), length, pl_size_of(b, k, 2)), 0));
 }
 
 static pl_attention_operands split_groups(pl_builder *b, const pl_node *node) {
@@ -63,70 +63,69 @@ static pl_attention_operands split_groups(pl_builder *b, const pl_node *node) {
         return (pl_attention_operands){pl_split_heads(b, pl_input(node, QUERY), queries),
                                        pl_split_heads(b, new_keys(b, node), keys),
                                        pl_split_heads(b, pl_input(node, VALUE), keys)};
-    pl_value *all = pl_split_heads(b, pl_input(node, QUERY), queries + 2 * keys);
+    pl_edge *all = pl_split_heads(b, pl_input(node, QUERY), queries + 2 * keys);
     return (pl_attention_operands){pl_slice(b, all, 1, 0, queries),
                                    pl_slice(b, all, 1, queries, queries + keys),
                                    pl_slice(b, all, 1, queries + keys, INT64_MAX)};
 }
 
-static pl_value *normalize_heads(pl_builder *b, const pl_node *node, pl_value *x, int weights,
-                                 const char *epsilon) {
+static pl_edge *normalize_heads(pl_builder *b, const pl_node *node, pl_edge *x, int weights,
+                                const char *epsilon) {
     if (!pl_input(node, weights)) return x;
-    return pl_emit(b, "RMSNormalization", PL_VALUES(x, pl_input(node, weights)),
+    return pl_emit(b, "RMSNormalization", PL_EDGES(x, pl_input(node, weights)),
                    PL_ATTRS(pl_float_attr(
                        "epsilon", pl_attr_float(node, epsilon,
                                                 pl_attr_float(node, "qk_norm_epsilon", 1e-6f)))));
 }
 
-static pl_value *pad_end(pl_builder *b, pl_value *x, int64_t axis, pl_value *amount) {
-    pl_value *pads = pl_concat(b, PL_VALUES(pl_emit_ints(b, PL_INTS(0)), amount), 0);
-    return pl_emit(b, "Pad", PL_VALUES(x, pads, NULL, pl_emit_ints(b, PL_INTS(axis))), PL_NO_ATTRS);
+static pl_edge *pad_end(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *amount) {
+    pl_edge *pads = pl_concat(b, PL_EDGES(pl_emit_ints(b, PL_INTS(0)), amount), 0);
+    return pl_emit(b, "Pad", PL_EDGES(x, pads, NULL, pl_emit_ints(b, PL_INTS(axis))), PL_NO_ATTRS);
 }
 
 /* An input of counts as an int64 vector, with as many elements as `length` says. */
-static pl_value *counts_of(pl_builder *b, const pl_node *node, int input, pl_value *length) {
+static pl_edge *counts_of(pl_builder *b, const pl_node *node, int input, pl_edge *length) {
     return pl_reshape(b, pl_cast(b, pl_input(node, input), PLAIT_INT64), length);
 }
 
-static pl_value *total_length(pl_builder *b, const pl_node *node) {
+static pl_edge *total_length(pl_builder *b, const pl_node *node) {
     return counts_of(b, node, TOTAL, pl_emit_ints(b, PL_INTS(1)));
 }
 
 /* Without a cache, looking the positions up refuses one that lies past the new keys. */
-static pl_value *last_positions(pl_builder *b, const pl_node *node,
-                                const pl_attention_operands *h) {
-    pl_value *last = counts_of(b, node, LAST, pl_size_of(b, h->q, 0));
+static pl_edge *last_positions(pl_builder *b, const pl_node *node, const pl_attention_operands *h) {
+    pl_edge *last = counts_of(b, node, LAST, pl_size_of(b, h->q, 0));
     return pl_input(node, PAST_KEY) ? last : pl_emit2(b, "Gather", pl_positions_of(b, h->k), last);
 }
 
 /* Each sample's first new position. A first prompt that is padded on the right is shorter than the
  * query, and starts at 0. */
-static pl_value *first_positions(pl_builder *b, const pl_node *node, pl_value *q, pl_value *last) {
-    pl_value *added = pl_input(node, QUERY_LENGTHS)
-                          ? counts_of(b, node, QUERY_LENGTHS, pl_size_of(b, q, 0))
-                          : pl_length_of(b, q, 2);
+static pl_edge *first_positions(pl_builder *b, const pl_node *node, pl_edge *q, pl_edge *last) {
+    pl_edge *added = pl_input(node, QUERY_LENGTHS)
+                         ? counts_of(b, node, QUERY_LENGTHS, pl_size_of(b, q, 0))
+                         : pl_length_of(b, q, 2);
     return pl_emit2(b, "Max", pl_sub(b, pl_shift(b, last, 1), added), pl_emit_int(b, 0));
 }
 
 /* The columns of `positions` for which `x` has rows. */
-static pl_value *positions_for(pl_builder *b, pl_value *positions, pl_value *x) {
+static pl_edge *positions_for(pl_builder *b, pl_edge *positions, pl_edge *x) {
     if (pl_same_length(positions, 1, x, 2)) return positions;
     return pl_slice_between(b, positions, 1, pl_emit_ints(b, PL_INTS(0)), pl_size_of(b, x, 2));
 }
 
 /* A first prompt counts on from the first of position_ids, in every sample. */
-static pl_value *given_positions(pl_builder *b, const pl_node *node, pl_value *q) {
-    pl_value *given = positions_for(b, pl_input(node, POSITIONS), q);
+static pl_edge *given_positions(pl_builder *b, const pl_node *node, pl_edge *q) {
+    pl_edge *given = positions_for(b, pl_input(node, POSITIONS), q);
     if (pl_input(node, QUERY_LENGTHS)) return given;
-    pl_value *first = pl_slice(b, pl_slice(b, given, 0, 0, 1), 1, 0, 1);
-    pl_value *is_prompt = pl_emit2(b, "Equal", total_length(b, node), pl_size_of(b, q, 2));
+    pl_edge *first = pl_slice(b, pl_slice(b, given, 0, 0, 1), 1, 0, 1);
+    pl_edge *is_prompt = pl_emit2(b, "Equal", total_length(b, node), pl_size_of(b, q, 2));
     return pl_where(b, is_prompt, pl_add(b, first, pl_positions_of(b, q)), given);
 }
 
 static void rotate_heads(pl_builder *b, const pl_node *node, pl_attention_operands *h,
-                         pl_value *own) {
-    pl_value *positions = pl_input(node, POSITIONS) ? given_positions(b, node, h->q) : own;
-    pl_value *cos = pl_input(node, COS), *sin = pl_input(node, SIN);
+                         pl_edge *own) {
+    pl_edge *positions = pl_input(node, POSITIONS) ? given_positions(b, node, h->q) : own;
+    pl_edge *cos = pl_input(node, COS), *sin = pl_input(node, SIN);
     int64_t interleaved = pl_attr_int(node, "rotary_interleaved", 0);
     h->q = pl_rotate(b, h->q, cos, sin, positions, interleaved);
     h->k = pl_rotate(b, h->k, cos, sin, positions_for(b, positions, h->k), interleaved);
@@ -134,23 +133,23 @@ static void rotate_heads(pl_builder *b, const pl_node *node, pl_attention_operan
 
 /* The cache, grown to the total length if it is shorter, with each sample's new rows at its start.
  */
-static pl_value *update_cache(pl_builder *b, const pl_node *node, int input, pl_value *rows,
-                              pl_value *starts) {
-    pl_value *past = pl_input(node, input);
+static pl_edge *update_cache(pl_builder *b, const pl_node *node, int input, pl_edge *rows,
+                             pl_edge *starts) {
+    pl_edge *past = pl_input(node, input);
     if (!past) return rows;
-    pl_value *missing = pl_sub(b, total_length(b, node), pl_size_of(b, past, 2));
+    pl_edge *missing = pl_sub(b, total_length(b, node), pl_size_of(b, past, 2));
     missing = pl_emit2(b, "Max", missing, pl_emit_ints(b, PL_INTS(0)));
     return pl_emit3(b, "TensorScatter", pad_end(b, past, 2, missing), rows, starts);
 }
 
 /* A sink takes a share of the softmax and gives nothing: it is a key and a value of zeros. */
 static void add_sink(pl_builder *b, const pl_node *node, pl_attention_operands *h) {
-    pl_value *one = pl_emit_ints(b, PL_INTS(1));
+    pl_edge *one = pl_emit_ints(b, PL_INTS(1));
     h->k = pad_end(b, h->k, 2, one);
     h->v = pad_end(b, h->v, 2, one);
     h->bias = pad_end(b, h->bias, -1, one);
     if (!pl_input(node, SINK)) return;
-    pl_value *is_sink =
+    pl_edge *is_sink =
         pl_emit2(b, "Equal", pl_positions_of(b, h->k), pl_shift(b, pl_length_of(b, h->k, 2), -1));
     h->bias = pl_where(b, is_sink, pl_unsqueeze(b, pl_input(node, SINK), PL_INTS(1, 2)), h->bias);
 }
@@ -158,10 +157,10 @@ static void add_sink(pl_builder *b, const pl_node *node, pl_attention_operands *
 /* `own` is each query's position, and `last` each sample's last, both to broadcast with the scores.
  */
 static void hide_unseen_keys(pl_builder *b, const pl_node *node, pl_attention_operands *h,
-                             pl_value *own, pl_value *last) {
-    pl_value *keys = pl_positions_of(b, h->k);
-    pl_value *limit = pl_attr_int(node, "causal", 1) ? pl_emit2(b, "Min", own, last) : last;
-    pl_value *visible = pl_emit2(b, "LessOrEqual", keys, limit);
+                             pl_edge *own, pl_edge *last) {
+    pl_edge *keys = pl_positions_of(b, h->k);
+    pl_edge *limit = pl_attr_int(node, "causal", 1) ? pl_emit2(b, "Min", own, last) : last;
+    pl_edge *visible = pl_emit2(b, "LessOrEqual", keys, limit);
     int64_t window = pl_attr_int(node, "local_window_size", -1);
     if (window >= 0)
         visible = pl_emit2(b, "And", visible,
@@ -170,14 +169,14 @@ static void hide_unseen_keys(pl_builder *b, const pl_node *node, pl_attention_op
 }
 
 /* The bias covers the total length, and the cache may be longer. */
-static pl_value *bias_for_cache(pl_builder *b, const pl_node *node, pl_value *k) {
-    pl_value *bias = pl_input(node, BIAS);
+static pl_edge *bias_for_cache(pl_builder *b, const pl_node *node, pl_edge *k) {
+    pl_edge *bias = pl_input(node, BIAS);
     if (!bias) return NULL;
     bias = pl_emit2(b, "Expand", bias, total_length(b, node));
     return pad_end(b, bias, -1, pl_sub(b, pl_size_of(b, k, 2), pl_size_of(b, bias, -1)));
 }
 
-static void expand_group_query(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_group_query(pl_builder *b, const pl_node *node, pl_edge **out) {
     refuse_group_features(b, node);
     if (!pl_settle_ranks(b, node,
                          PL_RANKS({3, 3}, {3, 3}, {3, 3}, {4, 4}, {4, 4}, [COS] = {2, 2}, {2, 2},
@@ -188,8 +187,8 @@ static void expand_group_query(pl_builder *b, const pl_node *node, pl_value **ou
     h.q = normalize_heads(b, node, h.q, Q_NORM, "q_norm_epsilon");
     h.k = normalize_heads(b, node, h.k, K_NORM, "k_norm_epsilon");
 
-    pl_value *last = last_positions(b, node, &h), *starts = first_positions(b, node, h.q, last);
-    pl_value *own = pl_add(b, pl_unsqueeze(b, starts, PL_INTS(1)), pl_positions_of(b, h.q));
+    pl_edge *last = last_positions(b, node, &h), *starts = first_positions(b, node, h.q, last);
+    pl_edge *own = pl_add(b, pl_unsqueeze(b, starts, PL_INTS(1)), pl_positions_of(b, h.q));
     if (pl_attr_int(node, "do_rotary", 0)) rotate_heads(b, node, &h, own);
     h.k = out[1] = update_cache(b, node, PAST_KEY, h.k, starts);
     h.v = out[2] = update_cache(b, node, PAST_VALUE, h.v, starts);

@@ -6,45 +6,45 @@ enum { DATA, POSITIONS, COS, SIN };
 
 /* A table with rotary_embedding_dim / 2 columns. A wider one is not cut to those: ONNX Runtime
  * takes its rows to be that short, and to follow each other. */
-static pl_value *table_of(pl_builder *b, const pl_node *node, int input) {
-    pl_value *table = pl_input(node, input);
+static pl_edge *table_of(pl_builder *b, const pl_node *node, int input) {
+    pl_edge *table = pl_input(node, input);
     int64_t width = pl_attr_int(node, "rotary_embedding_dim", 0);
     if (width < 0 || width % 2 != 0)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "rotary_embedding_dim must be even and not negative");
     if (width == 0 || pl_dim_is(table->type.dims[1], width / 2)) return table;
-    pl_value *rows = pl_size_of(b, table, 0), *columns = pl_emit_ints(b, PL_INTS(width / 2));
-    pl_value *front = pl_slice_between(b, pl_reshape_to(b, table, PL_INTS(-1)), 0,
-                                       pl_emit_ints(b, PL_INTS(0)), pl_mul(b, rows, columns));
-    return pl_reshape(b, front, pl_concat(b, PL_VALUES(rows, columns), 0));
+    pl_edge *rows = pl_size_of(b, table, 0), *columns = pl_emit_ints(b, PL_INTS(width / 2));
+    pl_edge *front = pl_slice_between(b, pl_reshape_to(b, table, PL_INTS(-1)), 0,
+                                      pl_emit_ints(b, PL_INTS(0)), pl_mul(b, rows, columns));
+    return pl_reshape(b, front, pl_concat(b, PL_EDGES(rows, columns), 0));
 }
 
 /* Without a count of heads, each is as wide as the tables turn. */
-static pl_value *split_packed(pl_builder *b, const pl_node *node) {
-    pl_value *x = pl_input(node, DATA);
+static pl_edge *split_packed(pl_builder *b, const pl_node *node) {
+    pl_edge *x = pl_input(node, DATA);
     if (pl_attr_int(node, "num_heads", 0) != 0 || pl_attr_int(node, "rotary_embedding_dim", 0) != 0)
         return pl_split_heads(b, x, pl_head_count(b, node, "num_heads"));
-    pl_value *size = pl_scale(b, pl_size_of(b, pl_input(node, COS), 1), 2);
-    pl_value *heads = pl_div(b, pl_size_of(b, x, 2), size);
-    pl_value *shape = pl_concat(b, PL_VALUES(pl_sizes_of(b, x, 0, 2), heads, size), 0);
+    pl_edge *size = pl_scale(b, pl_size_of(b, pl_input(node, COS), 1), 2);
+    pl_edge *heads = pl_div(b, pl_size_of(b, x, 2), size);
+    pl_edge *shape = pl_concat(b, PL_EDGES(pl_sizes_of(b, x, 0, 2), heads, size), 0);
     return pl_transpose(b, pl_reshape(b, x, shape), PL_INTS(0, 2, 1, 3));
 }
 
 /* A matrix has every token's position, and a single number is the first token's. */
-static pl_value *token_positions(pl_builder *b, pl_value *given, pl_value *x) {
+static pl_edge *token_positions(pl_builder *b, pl_edge *given, pl_edge *x) {
     if (given->type.rank < 2)
         return pl_add(b, pl_positions_of(b, x), pl_reshape_to(b, given, PL_INTS(1, 1)));
     if (pl_same_length(given, 1, x, 2)) return given;
     return pl_reshape(b, given,
-                      pl_concat(b, PL_VALUES(pl_size_of(b, given, 0), pl_size_of(b, x, 2)), 0));
+                      pl_concat(b, PL_EDGES(pl_size_of(b, given, 0), pl_size_of(b, x, 2)), 0));
 }
 
-static void expand_rotary(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_rotary(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_refuse_feature(b, pl_attr_int(node, "is_packed_batching", 0), "is_packed_batching");
     pl_refuse_feature(b, pl_attr_float(node, "scale", 1) != 1, "a scale other than 1");
     if (!pl_settle_ranks(b, node, PL_RANKS({3, 4}, {0, 2}, {2, 2}, {2, 2}), out)) return;
     bool is_packed = pl_input(node, DATA)->type.rank == 3;
-    pl_value *x = is_packed ? split_packed(b, node) : pl_input(node, DATA);
-    pl_value *cos = table_of(b, node, COS), *sin = table_of(b, node, SIN);
+    pl_edge *x = is_packed ? split_packed(b, node) : pl_input(node, DATA);
+    pl_edge *cos = table_of(b, node, COS), *sin = table_of(b, node, SIN);
     x = pl_rotate(b, x, cos, sin, token_positions(b, pl_input(node, POSITIONS), x),
                   pl_attr_int(node, "interleaved", 0));
     out[0] = is_packed ? pl_merge_heads(b, x) : x;

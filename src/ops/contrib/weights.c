@@ -10,10 +10,10 @@ enum { HIGHEST_TABLE_RANK = 4 }; /* Of a table whose rank is not known ahead of 
 typedef struct gathering {
     int rank;
     int64_t axis, blocked_axis, block;
-    int64_t bits;      /* Of a code that shares a byte with others; else 8. */
-    pl_value *indices; /* As int64, in range and not negative. */
-    pl_value *in_range;
-    pl_value *blocks; /* The block of each element along the blocked axis. */
+    int64_t bits;     /* Of a code that shares a byte with others; else 8. */
+    pl_edge *indices; /* As int64, in range and not negative. */
+    pl_edge *in_range;
+    pl_edge *blocks; /* The block of each element along the blocked axis. */
 } gathering;
 
 static bool read_gathering(pl_builder *b, const pl_node *node, gathering *g) {
@@ -55,8 +55,8 @@ static void check_scales(pl_builder *b, const pl_node *node, const gathering *g)
 }
 
 static void read_indices(pl_builder *b, const pl_node *node, gathering *g) {
-    pl_value *given = pl_cast(b, pl_input(node, INDICES), PLAIT_INT64), *zero = pl_emit_int(b, 0);
-    pl_value *size = pl_length_of(b, pl_input(node, TABLE), g->axis);
+    pl_edge *given = pl_cast(b, pl_input(node, INDICES), PLAIT_INT64), *zero = pl_emit_int(b, 0);
+    pl_edge *size = pl_length_of(b, pl_input(node, TABLE), g->axis);
     given = pl_where(b, pl_emit2(b, "Less", given, zero), pl_add(b, given, size), given);
     g->indices = pl_emit3(b, "Clip", given, zero, pl_shift(b, size, -1));
     g->in_range = pl_emit2(b, "Equal", given, g->indices);
@@ -64,44 +64,44 @@ static void read_indices(pl_builder *b, const pl_node *node, gathering *g) {
         g->in_range = pl_unsqueeze(b, g->in_range, PL_INTS(-1));
 }
 
-static pl_value *gather(pl_builder *b, pl_value *x, pl_value *indices, int64_t axis) {
-    return pl_emit(b, "Gather", PL_VALUES(x, indices), PL_ATTRS(pl_int_attr("axis", axis)));
+static pl_edge *gather(pl_builder *b, pl_edge *x, pl_edge *indices, int64_t axis) {
+    return pl_emit(b, "Gather", PL_EDGES(x, indices), PL_ATTRS(pl_int_attr("axis", axis)));
 }
 
 /* Codes in the smallest type that holds them and that Gather takes. */
-static pl_value *gatherable(pl_builder *b, pl_value *codes) {
+static pl_edge *gatherable(pl_builder *b, pl_edge *codes) {
     if (codes->type.dtype == PLAIT_UINT8) return codes;
     return pl_cast(b, codes, pl_dtype_is_float(codes->type.dtype) ? PLAIT_FLOAT16 : PLAIT_INT8);
 }
 
 /* The scale or the zero point of each element of the result, as float32. */
-static pl_value *for_each_element(pl_builder *b, const gathering *g, pl_value *x, int64_t bits) {
+static pl_edge *for_each_element(pl_builder *b, const gathering *g, pl_edge *x, int64_t bits) {
     if (g->axis == g->blocked_axis) {
         x = gather(b, x, pl_div(b, g->indices, pl_emit_int(b, g->block)), g->axis);
         return pl_cast(b, x, PLAIT_FLOAT32);
     }
-    pl_value *last = pl_shift(b, pl_length_of(b, x, g->axis), -1);
+    pl_edge *last = pl_shift(b, pl_length_of(b, x, g->axis), -1);
     x = pl_unpack_codes(b, gather(b, x, pl_emit2(b, "Min", g->indices, last), g->axis), bits, NULL);
     return gather(b, pl_cast(b, x, PLAIT_FLOAT32), g->blocks,
                   g->blocked_axis - (g->blocked_axis < g->axis ? 0 : g->rank));
 }
 
-static bool settle_tables(pl_builder *b, const pl_node *node, pl_value **out) {
+static bool settle_tables(pl_builder *b, const pl_node *node, pl_edge **out) {
     int rank = pl_input(node, TABLE)->type.rank;
     if (rank <= 0) return pl_settle_ranks(b, node, PL_RANKS({1, HIGHEST_TABLE_RANK}), out);
     return pl_settle_ranks(b, node, PL_RANKS([SCALES] = {rank, rank}, {rank, rank}), out);
 }
 
-static void expand_gather(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_gather(pl_builder *b, const pl_node *node, pl_edge **out) {
     gathering g;
     if (!settle_tables(b, node, out) || !read_gathering(b, node, &g)) return;
     check_scales(b, node, &g);
     read_indices(b, node, &g);
-    pl_value *table = pl_input(node, TABLE), *zeros = pl_input(node, ZEROS);
-    pl_value *length = pl_scale(b, pl_length_of(b, table, g.blocked_axis), 8.0 / (double)g.bits);
+    pl_edge *table = pl_input(node, TABLE), *zeros = pl_input(node, ZEROS);
+    pl_edge *length = pl_scale(b, pl_length_of(b, table, g.blocked_axis), 8.0 / (double)g.bits);
     g.blocks = pl_div(b, pl_iota(b, length), pl_emit_int(b, g.block));
 
-    pl_value *y = gather(b, gatherable(b, table), g.indices, g.axis);
+    pl_edge *y = gather(b, gatherable(b, table), g.indices, g.axis);
     y = pl_cast(b, pl_unpack_codes(b, y, g.bits, NULL), PLAIT_FLOAT32);
     if (zeros)
         y = pl_sub(b, y, for_each_element(b, &g, gatherable(b, zeros), g.bits));
@@ -127,7 +127,7 @@ static const float levels[][16] = {
 };
 
 /* The two levels in each byte, the high half's first. */
-static pl_value *levels_of_bytes(pl_builder *b, int64_t kind) {
+static pl_edge *levels_of_bytes(pl_builder *b, int64_t kind) {
     float pairs[256][2];
     for (int byte = 0; byte < 256; byte++) {
         pairs[byte][0] = levels[kind][byte >> 4];
@@ -137,7 +137,7 @@ static pl_value *levels_of_bytes(pl_builder *b, int64_t kind) {
         b, &(pl_tensor){PLAIT_FLOAT32, 2, pairs, .dims = {256, 2}, .strides = {2, 1}});
 }
 
-static void expand_bnb4(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_bnb4(pl_builder *b, const pl_node *node, pl_edge **out) {
     int64_t k = pl_attr_int(node, "K", 0), n = pl_attr_int(node, "N", 0);
     int64_t block = pl_attr_int(node, "block_size", 0), kind = pl_attr_int(node, "quant_type", FP4);
     if (pl_min(k, n) < 1 || block < 2 || block % 2 != 0 ||
@@ -148,11 +148,11 @@ static void expand_bnb4(pl_builder *b, const pl_node *node, pl_value **out) {
         return;
     }
     int64_t bytes = pl_ceil_div(n * k, 2), blocks = pl_ceil_div(n * k, block);
-    pl_value *codes = pl_reshape_to(b, pl_input(node, 1), PL_INTS(bytes));
+    pl_edge *codes = pl_reshape_to(b, pl_input(node, 1), PL_INTS(bytes));
     codes = pl_emit2(b, "Pad", codes, pl_emit_ints(b, PL_INTS(0, blocks * block / 2 - bytes)));
-    pl_value *scales = pl_reshape_to(b, pl_input(node, 2), PL_INTS(blocks, 1));
-    pl_value *weights = pl_emit2(b, "Gather", pl_cast_like(b, levels_of_bytes(b, kind), scales),
-                                 pl_cast(b, codes, PLAIT_INT32));
+    pl_edge *scales = pl_reshape_to(b, pl_input(node, 2), PL_INTS(blocks, 1));
+    pl_edge *weights = pl_emit2(b, "Gather", pl_cast_like(b, levels_of_bytes(b, kind), scales),
+                                pl_cast(b, codes, PLAIT_INT32));
     weights = pl_mul(b, pl_reshape_to(b, weights, PL_INTS(blocks, block)), scales);
     weights = pl_slice(b, pl_reshape_to(b, weights, PL_INTS(-1)), 0, 0, n * k);
     weights = pl_reshape_to(b, weights, PL_INTS(n, k));

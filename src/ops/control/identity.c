@@ -18,12 +18,12 @@ static void vjp_identity(pl_vjp *c) {
     c->in_grad[0] = c->out_grad[0];
 }
 
-static pl_value *emit_vector(pl_builder *b, plait_dtype dtype, const void *items, int64_t count) {
+static pl_edge *emit_vector(pl_builder *b, plait_dtype dtype, const void *items, int64_t count) {
     return pl_emit_tensor(b,
                           &(pl_tensor){dtype, 1, (void *)items, .dims = {count}, .strides = {1}});
 }
 
-static pl_value *emit_attribute(pl_builder *b, const pl_attr *attr) {
+static pl_edge *emit_attribute(pl_builder *b, const pl_attr *attr) {
     switch (attr->kind) {
     case PL_ATTR_TENSOR: return pl_emit_tensor(b, attr->tensors);
     case PL_ATTR_INT: return pl_emit_int(b, attr->i);
@@ -36,7 +36,7 @@ static pl_value *emit_attribute(pl_builder *b, const pl_attr *attr) {
     }
 }
 
-static void expand_constant(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_constant(pl_builder *b, const pl_node *node, pl_edge **out) {
     if (node->attr_count == 1)
         out[0] = emit_attribute(b, &node->attrs[0]);
     else

@@ -45,11 +45,11 @@ static plait_status run_if(pl_run *c) {
         return pl_run_fail(c, "the condition must have exactly one element");
     const pl_graph *branch =
         pl_attr_graph(c->node, pl_tensor_int(c->in[0], 0) ? "then_branch" : "else_branch");
-    pl_nest *results = pl_run_values(c, c->out_count);
+    pl_value *results = pl_run_values(c, c->out_count);
     if (!results) return pl_status(c->env);
     PL_TRY(c->run_subgraph(c, pl_node_subgraph(c->node, 0) != branch, NULL, results));
     for (int i = 0; i < c->out_count; i++)
-        pl_nest_move(c->out_values[i], &results[i]);
+        pl_value_move(c->out_values[i], &results[i]);
     return PLAIT_OK;
 }
 

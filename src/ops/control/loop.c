@@ -51,7 +51,7 @@ static void infer_loop(pl_infer *c) {
         pl_infer_stacked(c, i, &pl_graph_output(body, 1 + i)->type, trips, 0);
 }
 
-static plait_status read_scalar(pl_run *c, const pl_nest *value, const char *what, int64_t *out) {
+static plait_status read_scalar(pl_run *c, const pl_value *value, const char *what, int64_t *out) {
     if (value->kind != PLAIT_TENSOR || pl_tensor_count(&value->tensor) != 1)
         return pl_run_fail(c, "the %s must have exactly one element", what);
     *out = pl_tensor_int(&value->tensor, 0);
@@ -60,7 +60,7 @@ static plait_status read_scalar(pl_run *c, const pl_nest *value, const char *wha
 
 typedef struct loop_state {
     int carried, stacked;
-    pl_nest *arguments, *results, *lists;
+    pl_value *arguments, *results, *lists;
 } loop_state;
 
 static plait_status iterate(pl_run *c, const loop_state *s, int64_t iteration, int64_t *goes_on) {
@@ -68,12 +68,12 @@ static plait_status iterate(pl_run *c, const loop_state *s, int64_t iteration, i
     pl_tensor counter = {PLAIT_INT64, declared_rank(body, 0), &iteration, .dims = {1}};
     s->arguments[0].kind = PLAIT_TENSOR;
     PL_TRY(pl_tensor_clone(c->env, c->workspace, &counter, &s->arguments[0].tensor));
-    s->arguments[1] = pl_nest_of(true_of_rank[declared_rank(body, 1)]);
+    s->arguments[1] = pl_value_of(true_of_rank[declared_rank(body, 1)]);
     PL_TRY(c->run_subgraph(c, 0, s->arguments, s->results));
     PL_TRY(read_scalar(c, &s->results[0], "condition", goes_on));
-    pl_nest_release(&s->results[0]);
+    pl_value_release(&s->results[0]);
     for (int i = 0; i < s->carried; i++)
-        pl_nest_move(&s->arguments[FIRST_CARRIED + i], &s->results[1 + i]);
+        pl_value_move(&s->arguments[FIRST_CARRIED + i], &s->results[1 + i]);
     for (int i = 0; i < s->stacked; i++)
         PL_TRY(pl_list_insert(c->env, &s->lists[i], s->lists[i].count,
                               &s->results[1 + s->carried + i]));
@@ -91,7 +91,7 @@ static plait_status run_trips(pl_run *c, const loop_state *s) {
     for (int64_t iteration = 0; iteration < limit && goes_on; iteration++)
         PL_TRY(iterate(c, s, iteration, &goes_on));
     for (int i = 0; i < s->carried; i++)
-        pl_nest_move(c->out_values[i], &s->arguments[FIRST_CARRIED + i]);
+        pl_value_move(c->out_values[i], &s->arguments[FIRST_CARRIED + i]);
     for (int i = 0; i < s->stacked; i++)
         PL_TRY(pl_run_join(c, s->carried + i, &s->lists[i], 0, true));
     return PLAIT_OK;
@@ -100,7 +100,7 @@ static plait_status run_trips(pl_run *c, const loop_state *s) {
 static plait_status run_loop(pl_run *c) {
     int carried = carried_count(c->in_count), stacked = c->out_count - carried;
     int arguments = FIRST_CARRIED + carried, results = 1 + c->out_count;
-    pl_nest *values = pl_run_values(c, arguments + results + stacked);
+    pl_value *values = pl_run_values(c, arguments + results + stacked);
     if (values)
         run_trips(c, &(loop_state){carried, stacked, values, values + arguments,
                                    values + arguments + results});

@@ -145,7 +145,7 @@ static void unroll(pl_infer *c, const pl_loop_types *loop) {
 
 bool pl_loop_is_exact(const pl_loop_types *loop) {
     if (!loop->counted || loop->first_output == 0) return loop->counted;
-    const pl_value *goes_on = pl_graph_output(loop->body, 0);
+    const pl_edge *goes_on = pl_graph_output(loop->body, 0);
     while (pl_node_is(goes_on->producer, "Identity"))
         goes_on = pl_input(goes_on->producer, 0);
     const pl_tensor *fixed = pl_constant(goes_on);

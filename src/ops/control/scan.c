@@ -85,25 +85,25 @@ static plait_status find_length(pl_run *c, int states, int64_t *out_length) {
     return PLAIT_OK;
 }
 
-static pl_nest slice_at(const pl_run *c, int input, int scanned, int64_t step) {
+static pl_value slice_at(const pl_run *c, int input, int scanned, int64_t step) {
     const pl_tensor *whole = c->in[input];
     int axis = pl_axis(entry_of(c->node, "scan_input_axes", scanned), whole->rank);
     bool backwards = entry_of(c->node, "scan_input_directions", scanned) != 0;
     pl_tensor slice =
         pl_tensor_select(whole, axis, backwards ? whole->dims[axis] - 1 - step : step);
-    return pl_nest_of(pl_tensor_share(&slice));
+    return pl_value_of(pl_tensor_share(&slice));
 }
 
-static void reverse(pl_nest *list) {
+static void reverse(pl_value *list) {
     for (size_t i = 0; i < list->count / 2; i++) {
-        pl_nest item = list->items[i];
+        pl_value item = list->items[i];
         list->items[i] = list->items[list->count - 1 - i];
         list->items[list->count - 1 - i] = item;
     }
 }
 
 /* `lists` has an entry for each output; those of the states go unused. */
-static plait_status run_steps(pl_run *c, pl_nest *arguments, pl_nest *results, pl_nest *lists) {
+static plait_status run_steps(pl_run *c, pl_value *arguments, pl_value *results, pl_value *lists) {
     int states = state_count(c->node);
     int64_t length = 0;
     PL_TRY(find_length(c, states, &length));
@@ -116,12 +116,12 @@ static plait_status run_steps(pl_run *c, pl_nest *arguments, pl_nest *results, p
             arguments[i] = slice_at(c, i, i - states, step);
         PL_TRY(c->run_subgraph(c, 0, arguments, results));
         for (int i = 0; i < states; i++)
-            pl_nest_move(&arguments[i], &results[i]);
+            pl_value_move(&arguments[i], &results[i]);
         for (int i = states; i < c->out_count; i++)
             PL_TRY(pl_list_insert(c->env, &lists[i], lists[i].count, &results[i]));
     }
     for (int i = 0; i < states; i++)
-        pl_nest_move(c->out_values[i], &arguments[i]);
+        pl_value_move(c->out_values[i], &arguments[i]);
     for (int i = states; i < c->out_count; i++) {
         if (entry_of(c->node, "scan_output_directions", i - states)) reverse(&lists[i]);
         PL_TRY(
@@ -132,7 +132,7 @@ static plait_status run_steps(pl_run *c, pl_nest *arguments, pl_nest *results, p
 
 static plait_status run_scan(pl_run *c) {
     int count = c->in_count + 2 * c->out_count;
-    pl_nest *values = pl_run_values(c, count);
+    pl_value *values = pl_run_values(c, count);
     if (values) run_steps(c, values, values + c->in_count, values + c->in_count + c->out_count);
     pl_release_values(values, count);
     return pl_status(c->env);
@@ -140,8 +140,8 @@ static plait_status run_scan(pl_run *c) {
 
 /* Opset 8 gives everything a leading batch axis, which becomes a Scan around the Scan. */
 
-static void emit_batched(pl_builder *b, const pl_node *node, pl_values batched, pl_values sample,
-                         pl_value **out) {
+static void emit_batched(pl_builder *b, const pl_node *node, pl_edges batched, pl_edges sample,
+                         pl_edge **out) {
     pl_builder inner = pl_begin_subgraph(b, "sample");
     for (int i = 0; i < batched.count; i++) {
         pl_type type = pl_type_tensor(batched.items[i]->type.dtype, PL_UNKNOWN_RANK, NULL);
@@ -164,17 +164,17 @@ static void emit_batched(pl_builder *b, const pl_node *node, pl_values batched, 
                  node->output_count, out);
 }
 
-static void upgrade_scan(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_scan(pl_builder *b, const pl_node *node, pl_edge **out) {
     int count = node->input_count - 1;
-    pl_value **values = pl_alloc(b->env, 2 * (size_t)count, sizeof(pl_value *));
+    pl_edge **edges = pl_alloc(b->env, 2 * (size_t)count, sizeof(pl_edge *));
     if (pl_input(node, 0))
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "the input sequence_lens of opset 8 is not supported");
-    for (int i = 0; values && i < count; i++)
-        if (!(values[i] = pl_input(node, i + 1)))
+    for (int i = 0; edges && i < count; i++)
+        if (!(edges[i] = pl_input(node, i + 1)))
             pl_emit_fail(b, PLAIT_INVALID_MODEL, "input %d is missing", i + 1);
     if (!pl_failed(b->env))
-        emit_batched(b, node, (pl_values){values, count}, (pl_values){values + count, count}, out);
-    pl_free(values);
+        emit_batched(b, node, (pl_edges){edges, count}, (pl_edges){edges + count, count}, out);
+    pl_free(edges);
 }
 
 const pl_op pl_scan_ops[] = {

@@ -29,13 +29,13 @@ static plait_status read_position(pl_run *c, int input, int spare, size_t *out_p
     return PLAIT_OK;
 }
 
-static pl_nest *start_list(pl_run *c, plait_dtype dtype) {
-    *c->out_values[0] = (pl_nest){.kind = PLAIT_LIST, .tensor.dtype = dtype};
+static pl_value *start_list(pl_run *c, plait_dtype dtype) {
+    *c->out_values[0] = (pl_value){.kind = PLAIT_LIST, .tensor.dtype = dtype};
     return c->out_values[0];
 }
 
 static plait_status insert_input(pl_run *c, int input, size_t position) {
-    pl_nest item;
+    pl_value item;
     if (!c->in[input]) return pl_run_fail(c, "input %d is no tensor", input);
     PL_TRY(pl_run_take(c, input, &item));
     return pl_list_insert(c->env, c->out_values[0], position, &item);
@@ -71,7 +71,7 @@ static plait_status run_erase(pl_run *c) {
 static plait_status run_at(pl_run *c) {
     size_t position = 0;
     PL_TRY(read_position(c, 1, 0, &position));
-    return pl_nest_share(c->env, &c->in_values[0]->items[position], c->out_values[0]);
+    return pl_value_share(c->env, &c->in_values[0]->items[position], c->out_values[0]);
 }
 
 static plait_status run_length(pl_run *c) {
@@ -91,7 +91,7 @@ static plait_status run_split(pl_run *c) {
     int64_t total = whole->dims[along];
     bool listed = split && split->rank > 0,
          keeps_axis = split || pl_attr_int(c->node, "keepdims", 1);
-    pl_nest *list = start_list(c, whole->dtype);
+    pl_value *list = start_list(c, whole->dtype);
     for (int64_t i = 0; listed ? i < pl_tensor_count(split) : start < total; i++) {
         int64_t size = listed ? pl_tensor_int(split, i)
                               : pl_min(split ? pl_tensor_int(split, 0) : 1, total - start);
@@ -99,7 +99,7 @@ static plait_status run_split(pl_run *c) {
             return pl_run_fail(c, "a piece of size %" PRId64 " does not fit the axis", size);
         pl_tensor view = keeps_axis ? pl_tensor_slice(whole, along, start, size)
                                     : pl_tensor_select(whole, along, start);
-        pl_nest piece = pl_nest_of(pl_tensor_share(&view));
+        pl_value piece = pl_value_of(pl_tensor_share(&view));
         PL_TRY(pl_list_insert(c->env, list, list->count, &piece));
         start += size;
     }
@@ -117,14 +117,14 @@ static plait_status run_concat(pl_run *c) {
 
 /* Fills in the Loop's body, and sets `starts` to the empty sequences that it begins with. */
 static void emit_map_step(pl_builder *b, pl_builder *step, pl_cloner *cloner, const pl_node *node,
-                          pl_value **starts) {
+                          pl_edge **starts) {
     const pl_graph *body = pl_attr_graph(node, "body");
     pl_type counter = pl_type_tensor(PLAIT_INT64, 0, NULL),
             flag = pl_type_tensor(PLAIT_BOOL, 0, NULL);
-    pl_value *position = pl_add_parameter(step, &counter);
+    pl_edge *position = pl_add_parameter(step, &counter);
     pl_add_result(step, pl_add_parameter(step, &flag));
     for (int i = 0; i < node->input_count; i++) {
-        pl_value *input = pl_input(node, i);
+        pl_edge *input = pl_input(node, i);
         if (!input) input = pl_emit_fail(b, PLAIT_INVALID_MODEL, "input %d is missing", i);
         if (input->type.kind == PL_TYPE_SEQUENCE)
             input = pl_emit2(step, "SequenceAt", input, position);
@@ -135,25 +135,24 @@ static void emit_map_step(pl_builder *b, pl_builder *step, pl_cloner *cloner, co
         pl_add_result(step, pl_cloner_find(cloner, pl_graph_output(body, i)));
     if (pl_failed(b->env) || pl_type_graph(b->env, step->graph)) return;
     for (int i = 0; i < node->output_count; i++) {
-        pl_value *item = pl_graph_output(step->graph, 1 + i);
+        pl_edge *item = pl_graph_output(step->graph, 1 + i);
         plait_dtype dtype = item->type.dtype ? item->type.dtype : PLAIT_FLOAT32;
-        starts[i] =
-            pl_emit(b, "SequenceEmpty", PL_NO_VALUES, PL_ATTRS(pl_int_attr("dtype", dtype)));
-        pl_value *longer =
+        starts[i] = pl_emit(b, "SequenceEmpty", PL_NO_EDGES, PL_ATTRS(pl_int_attr("dtype", dtype)));
+        pl_edge *longer =
             pl_emit2(step, "SequenceInsert", pl_add_parameter(step, &starts[i]->type), item);
         if (!pl_failed(b->env)) pl_node_set_input(b->env, step->graph->results, 1 + i, longer);
     }
 }
 
-static void expand_map(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_map(pl_builder *b, const pl_node *node, pl_edge **out) {
     const pl_graph *body = pl_attr_graph(node, "body");
     if (body->input_count != node->input_count ||
         pl_graph_output_count(body) != node->output_count) {
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "its body needs as many inputs and outputs as it has");
         return;
     }
-    pl_values in = {pl_alloc_zeroed(b->env, 2 + (size_t)node->output_count, sizeof(pl_value *)),
-                    2 + node->output_count};
+    pl_edges in = {pl_alloc_zeroed(b->env, 2 + (size_t)node->output_count, sizeof(pl_edge *)),
+                   2 + node->output_count};
     if (!in.items) return;
     in.items[0] = pl_emit1(b, "SequenceLength", pl_input(node, 0));
     in.items[1] = pl_emit_scalar(b, PLAIT_BOOL, 1);

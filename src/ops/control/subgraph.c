@@ -71,7 +71,7 @@ static bool can_join(const pl_tensor *a, const pl_tensor *b, int axis) {
     return true;
 }
 
-static plait_status measure_join(pl_run *c, const pl_nest *list, int axis, bool new_axis,
+static plait_status measure_join(pl_run *c, const pl_value *list, int axis, bool new_axis,
                                  int64_t *out_dims) {
     const pl_tensor *first = &list->items[0].tensor;
     for (int i = 0; i < first->rank; i++)
@@ -89,7 +89,7 @@ static plait_status measure_join(pl_run *c, const pl_nest *list, int axis, bool 
     return PLAIT_OK;
 }
 
-plait_status pl_run_join(pl_run *c, int output, const pl_nest *list, int64_t axis, bool new_axis) {
+plait_status pl_run_join(pl_run *c, int output, const pl_value *list, int64_t axis, bool new_axis) {
     pl_tensor *whole = c->out[output];
     if (!whole) return PLAIT_OK;
     if (list->count == 0) return allocate_empty(c, output);
@@ -111,12 +111,12 @@ plait_status pl_run_join(pl_run *c, int output, const pl_nest *list, int64_t axi
     return pl_tensor_own_strings(c->env, whole);
 }
 
-pl_nest *pl_run_values(pl_run *c, int count) {
-    pl_nest *values = pl_run_scratch(c, (size_t)count, sizeof *values);
+pl_value *pl_run_values(pl_run *c, int count) {
+    pl_value *values = pl_run_scratch(c, (size_t)count, sizeof *values);
     return values ? memset(values, 0, (size_t)count * sizeof *values) : NULL;
 }
 
-void pl_release_values(pl_nest *values, int count) {
+void pl_release_values(pl_value *values, int count) {
     for (int i = 0; values && i < count; i++)
-        pl_nest_release(&values[i]);
+        pl_value_release(&values[i]);
 }

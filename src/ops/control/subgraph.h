@@ -42,10 +42,10 @@ void pl_infer_stacked(pl_infer *c, int output, const pl_type *item, pl_dim lengt
 
 /* Joins the tensors of a list into an output, along `axis` or along a new axis there. An empty list
  * gives the output's inferred shape, with 0 for whatever depends on data. */
-plait_status pl_run_join(pl_run *c, int output, const pl_nest *list, int64_t axis, bool new_axis);
+plait_status pl_run_join(pl_run *c, int output, const pl_value *list, int64_t axis, bool new_axis);
 
 /* `count` empty values in scratch memory, or NULL. The caller releases them with the second. */
-pl_nest *pl_run_values(pl_run *c, int count);
-void pl_release_values(pl_nest *values, int count);
+pl_value *pl_run_values(pl_run *c, int count);
+void pl_release_values(pl_value *values, int count);
 
 #endif

@@ -120,7 +120,7 @@ typedef struct move {
     int64_t *handles;
     pl_tensor *stand_ins;
     const pl_tensor **inputs;
-    pl_nest *outputs;
+    pl_value *outputs;
 } move;
 
 static bool make_stand_ins(pl_infer *c, move *m) {
@@ -154,7 +154,7 @@ static void look_up_outputs(pl_infer *c, const move *m, int total) {
             if (found) elements[j] = m->table[handle];
         }
         if (found) pl_contents_write(c, i, elements);
-        pl_nest_release(&m->outputs[i]);
+        pl_value_release(&m->outputs[i]);
     }
 }
 
@@ -166,7 +166,7 @@ static void move_contents(pl_infer *c) {
         .handles = pl_alloc(c->env, (size_t)total, sizeof(int64_t)),
         .stand_ins = pl_alloc(c->env, (size_t)c->in_count, sizeof(pl_tensor)),
         .inputs = pl_alloc(c->env, (size_t)c->in_count, sizeof(const pl_tensor *)),
-        .outputs = pl_alloc(c->env, (size_t)c->out_count, sizeof(pl_nest)),
+        .outputs = pl_alloc(c->env, (size_t)c->out_count, sizeof(pl_value)),
     };
     if (!pl_failed(c->env) && make_stand_ins(c, &m) &&
         pl_evaluate_once(c->env, c->node, m.inputs, m.outputs) == PLAIT_OK)

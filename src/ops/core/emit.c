@@ -30,7 +30,7 @@ pl_builder pl_builder_before(pl_env *env, pl_node *node) {
     return make_builder(env, node->graph, node, node->origin ? node->origin : node);
 }
 
-pl_value *pl_emit_fail(pl_builder *b, plait_status status, const char *format, ...) {
+pl_edge *pl_emit_fail(pl_builder *b, plait_status status, const char *format, ...) {
     va_list args;
     va_start(args, format);
     pl_vfail(b->env, status, format, args);
@@ -51,8 +51,8 @@ static pl_node *create_node(pl_builder *b, const char *op) {
     return node;
 }
 
-static plait_status build_node(pl_builder *b, const char *op, pl_values in, pl_attrs attrs,
-                               int out_count, pl_value **out) {
+static plait_status build_node(pl_builder *b, const char *op, pl_edges in, pl_attrs attrs,
+                               int out_count, pl_edge **out) {
     pl_env *env = b->env;
     PL_TRY(pl_status(env));
     pl_node *node = create_node(b, op);
@@ -72,29 +72,29 @@ static plait_status build_node(pl_builder *b, const char *op, pl_values in, pl_a
     return stands_for_origin ? pl_status(env) : pl_error_prefix(env, "in its %s", node->op_type);
 }
 
-void pl_emit_node(pl_builder *b, const char *op, pl_values in, pl_attrs attrs, int out_count,
-                  pl_value **out) {
+void pl_emit_node(pl_builder *b, const char *op, pl_edges in, pl_attrs attrs, int out_count,
+                  pl_edge **out) {
     if (build_node(b, op, in, attrs, out_count, out) == PLAIT_OK) return;
     for (int i = 0; i < out_count; i++)
         out[i] = &b->placeholder;
 }
 
-pl_value *pl_emit(pl_builder *b, const char *op, pl_values in, pl_attrs attrs) {
-    pl_value *out;
+pl_edge *pl_emit(pl_builder *b, const char *op, pl_edges in, pl_attrs attrs) {
+    pl_edge *out;
     pl_emit_node(b, op, in, attrs, 1, &out);
     return out;
 }
 
-pl_value *pl_emit1(pl_builder *b, const char *op, pl_value *x) {
-    return pl_emit(b, op, PL_VALUES(x), PL_NO_ATTRS);
+pl_edge *pl_emit1(pl_builder *b, const char *op, pl_edge *x) {
+    return pl_emit(b, op, PL_EDGES(x), PL_NO_ATTRS);
 }
 
-pl_value *pl_emit2(pl_builder *b, const char *op, pl_value *x, pl_value *y) {
-    return pl_emit(b, op, PL_VALUES(x, y), PL_NO_ATTRS);
+pl_edge *pl_emit2(pl_builder *b, const char *op, pl_edge *x, pl_edge *y) {
+    return pl_emit(b, op, PL_EDGES(x, y), PL_NO_ATTRS);
 }
 
-pl_value *pl_emit3(pl_builder *b, const char *op, pl_value *x, pl_value *y, pl_value *z) {
-    return pl_emit(b, op, PL_VALUES(x, y, z), PL_NO_ATTRS);
+pl_edge *pl_emit3(pl_builder *b, const char *op, pl_edge *x, pl_edge *y, pl_edge *z) {
+    return pl_emit(b, op, PL_EDGES(x, y, z), PL_NO_ATTRS);
 }
 
 pl_attrs pl_attrs_of(const pl_node *node) {
@@ -106,7 +106,7 @@ pl_attr pl_attr_of(const pl_node *node, const char *name) {
     return attr ? *attr : (pl_attr){name, PL_ATTR_NONE};
 }
 
-int pl_rank_of(pl_builder *b, const pl_value *x) {
+int pl_rank_of(pl_builder *b, const pl_edge *x) {
     if (pl_type_is_ranked(&x->type)) return x->type.rank;
     pl_emit_fail(b, PLAIT_UNSUPPORTED, "the rank of '%s' must be known ahead of time", x->name);
     return 0;
@@ -119,27 +119,26 @@ pl_builder pl_begin_subgraph(pl_builder *b, const char *name) {
     return make_builder(b->env, graph, NULL, b->origin);
 }
 
-pl_value *pl_add_parameter(pl_builder *inner, const pl_type *type) {
-    pl_value *value =
-        pl_failed(inner->env) ? NULL : pl_graph_add_input(inner->env, inner->graph, "");
-    if (!value) return &inner->placeholder;
-    value->type = pl_type_without_elements(type);
-    return value;
+pl_edge *pl_add_parameter(pl_builder *inner, const pl_type *type) {
+    pl_edge *edge = pl_failed(inner->env) ? NULL : pl_graph_add_input(inner->env, inner->graph, "");
+    if (!edge) return &inner->placeholder;
+    edge->type = pl_type_without_elements(type);
+    return edge;
 }
 
-void pl_add_result(pl_builder *inner, pl_value *value) {
-    if (!pl_failed(inner->env)) pl_graph_add_output(inner->env, inner->graph, value, "");
+void pl_add_result(pl_builder *inner, pl_edge *edge) {
+    if (!pl_failed(inner->env)) pl_graph_add_output(inner->env, inner->graph, edge, "");
 }
 
 /* Constants */
 
-pl_value *pl_emit_tensor(pl_builder *b, const pl_tensor *tensor) {
-    pl_value *value =
+pl_edge *pl_emit_tensor(pl_builder *b, const pl_tensor *tensor) {
+    pl_edge *edge =
         pl_failed(b->env) ? NULL : pl_graph_add_initializer(b->env, b->graph, "", tensor);
-    return value ? value : &b->placeholder;
+    return edge ? edge : &b->placeholder;
 }
 
-pl_value *pl_emit_scalar(pl_builder *b, plait_dtype dtype, double value) {
+pl_edge *pl_emit_scalar(pl_builder *b, plait_dtype dtype, double value) {
     if (!pl_dtype_in(dtype, PL_NUMBERS))
         return pl_emit_fail(b, PLAIT_UNSUPPORTED, "it needs numbers, and has elements of type %s",
                             pl_dtype_name(dtype));
@@ -148,16 +147,16 @@ pl_value *pl_emit_scalar(pl_builder *b, plait_dtype dtype, double value) {
     return pl_emit_tensor(b, &(pl_tensor){.dtype = dtype, .data = &element});
 }
 
-pl_value *pl_scalar_like(pl_builder *b, pl_value *like, double value) {
+pl_edge *pl_scalar_like(pl_builder *b, pl_edge *like, double value) {
     if (like->type.dtype) return pl_emit_scalar(b, like->type.dtype, value);
     return pl_emit2(b, "CastLike", pl_emit_scalar(b, PLAIT_FLOAT64, value), like);
 }
 
-pl_value *pl_emit_int(pl_builder *b, int64_t value) {
+pl_edge *pl_emit_int(pl_builder *b, int64_t value) {
     return pl_emit_tensor(b, &(pl_tensor){.dtype = PLAIT_INT64, .data = &value});
 }
 
-pl_value *pl_emit_ints(pl_builder *b, pl_ints values) {
+pl_edge *pl_emit_ints(pl_builder *b, pl_ints values) {
     pl_tensor tensor = {PLAIT_INT64, 1, (void *)values.items, .dims = {values.count},
                         .strides = {1}};
     return pl_emit_tensor(b, &tensor);

@@ -96,11 +96,11 @@ void pl_run_set_view(pl_run *c, int output, const pl_tensor *view) {
     c->out_values[output]->kind = PLAIT_TENSOR;
 }
 
-plait_status pl_run_take(pl_run *c, int input, pl_nest *out_value) {
+plait_status pl_run_take(pl_run *c, int input, pl_value *out_value) {
     const pl_call *call = c->evaluation->call;
     if (!pl_inputs_have(call->dying, input))
-        return pl_nest_share(c->env, call->inputs[input], out_value);
-    pl_nest_move(out_value, call->inputs[input]);
+        return pl_value_share(c->env, call->inputs[input], out_value);
+    pl_value_move(out_value, call->inputs[input]);
     return PLAIT_OK;
 }
 
@@ -138,7 +138,7 @@ static const pl_tensor *present(pl_run *c, int index, const pl_tensor *input) {
 
 static plait_status present_inputs(pl_run *c, const pl_tensor **in) {
     for (int i = 0; i < c->in_count; i++) {
-        const pl_nest *input = c->in_values[i];
+        const pl_value *input = c->in_values[i];
         if (input && input->kind == PLAIT_TENSOR && !(in[i] = present(c, i, &input->tensor)))
             return pl_status(c->env);
     }
@@ -277,7 +277,7 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call) {
         .symbol_values = call->symbol_values,
         .in_count = call->node->input_count,
         .out_count = call->node->output_count,
-        .in_values = (const pl_nest *const *)call->inputs,
+        .in_values = (const pl_value *const *)call->inputs,
         .out_values = call->outputs,
         .run_subgraph = call->run_subgraph,
         .host = call->host,
@@ -295,16 +295,16 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call) {
 }
 
 static plait_status prepare_and_evaluate(pl_prepare *setup, const pl_tensor *const *inputs,
-                                         pl_nest *outputs) {
+                                         pl_value *outputs) {
     const pl_node *node = setup->node;
     size_t in_count = (size_t)node->input_count;
-    pl_nest *values = pl_arena_alloc(setup->env, setup->arena, in_count, sizeof *values);
-    pl_nest **slots = pl_arena_alloc(setup->env, setup->arena,
-                                     in_count + (size_t)node->output_count, sizeof(pl_nest *));
+    pl_value *values = pl_arena_alloc(setup->env, setup->arena, in_count, sizeof *values);
+    pl_value **slots = pl_arena_alloc(setup->env, setup->arena,
+                                      in_count + (size_t)node->output_count, sizeof(pl_value *));
     if (!values || !slots || !setup->kernels) return pl_status(setup->env);
     for (size_t i = 0; i < in_count; i++) {
         if (!inputs[i]) continue;
-        values[i] = pl_nest_of(*inputs[i]); /* Borrowed: nothing is dying, so none is released. */
+        values[i] = pl_value_of(*inputs[i]); /* Borrowed: nothing is dying, so none is released. */
         slots[i] = &values[i];
     }
     for (int i = 0; i < node->output_count; i++)
@@ -319,14 +319,14 @@ static plait_status prepare_and_evaluate(pl_prepare *setup, const pl_tensor *con
 }
 
 plait_status pl_evaluate_once(pl_env *env, const pl_node *node, const pl_tensor *const *inputs,
-                              pl_nest *out_outputs) {
+                              pl_value *out_outputs) {
     memset(out_outputs, 0, (size_t)node->output_count * sizeof *out_outputs);
     pl_arena arena = {0};
     pl_prepare setup = {
         .env = env, .node = node, .kernels = pl_kernels_select(env), .arena = &arena};
     plait_status status = prepare_and_evaluate(&setup, inputs, out_outputs);
     for (int i = 0; status != PLAIT_OK && i < node->output_count; i++)
-        pl_nest_release(&out_outputs[i]);
+        pl_value_release(&out_outputs[i]);
     pl_arena_free(&arena);
     return status;
 }

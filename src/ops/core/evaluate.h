@@ -24,15 +24,15 @@ typedef struct pl_call {
     const pl_tensor *grown;
     pl_shape_memo *memo; /* May be NULL. */
 
-    pl_nest *const *inputs;  /* NULL where absent. Only dying ones are changed. */
-    pl_nest *const *outputs; /* One for each, absent or not; PLAIT_NONE to start with. */
+    pl_value *const *inputs;  /* NULL where absent. Only dying ones are changed. */
+    pl_value *const *outputs; /* One for each, absent or not; PLAIT_NONE to start with. */
 
     const pl_kernels *kernels;
     pl_threads *threads;
     pl_recycler *recycler;   /* For outputs that escape; may be NULL. */
     pl_workspace *workspace; /* NULL for the heap. */
     const int64_t *symbol_values;
-    plait_status (*run_subgraph)(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);
+    plait_status (*run_subgraph)(pl_run *c, int index, pl_value *inputs, pl_value *outputs);
     void *host;
 } pl_call;
 
@@ -42,6 +42,6 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call);
 /* Prepares and runs a bound node without subgraphs, once. `inputs` are NULL where absent, and
  * `out_outputs` has an entry for each output; they are PLAIT_NONE on failure. */
 plait_status pl_evaluate_once(pl_env *env, const pl_node *node, const pl_tensor *const *inputs,
-                              pl_nest *out_outputs);
+                              pl_value *out_outputs);
 
 #endif

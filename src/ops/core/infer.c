@@ -269,7 +269,7 @@ plait_status pl_infer_apply(pl_infer *c) {
 
 plait_status pl_explain_input(pl_env *env, const pl_node *node, int index, const char *type) {
     enum { MOST_LISTED = 8 };
-    const pl_value *input = pl_input(node, index);
+    const pl_edge *input = pl_input(node, index);
     if (!input || index >= MOST_LISTED) return pl_status(env);
     if (*input->name) return pl_error_append(env, "; input '%.100s' is %s", input->name, type);
     return pl_error_append(env, "; input %d is %s", index, type);

@@ -63,18 +63,18 @@ typedef struct pl_op {
      * goes through `upgrade` first, which works like `expand`; what it emits has the newest
      * meaning. */
     int upgrade_before;
-    void (*upgrade)(pl_builder *b, const pl_node *node, pl_value **out);
+    void (*upgrade)(pl_builder *b, const pl_node *node, pl_edge **out);
 
     /* Optional: whether a node has a form that a late opset added, and that `lower` writes in
      * the forms that were there before. So the other functions and the passes never meet it, and
      * what plait saves needs no late opset. It is asked once the inputs have their types. */
     bool (*has_late_form)(const pl_node *node);
-    void (*lower)(pl_builder *b, const pl_node *node, pl_value **out);
+    void (*lower)(pl_builder *b, const pl_node *node, pl_edge **out);
 
     /* Emits the same computation in simpler standard operators, setting out[i] for each output that
      * the node has. An operator without `run` is always expanded, and needs nothing else. One with
      * `run` is expanded to differentiate it, if it has no `vjp`, and to write standard ONNX. */
-    void (*expand)(pl_builder *b, const pl_node *node, pl_value **out);
+    void (*expand)(pl_builder *b, const pl_node *node, pl_edge **out);
 
     /* The shape rule, for the static pass and for run time. It checks all that `run` relies on. */
     void (*infer)(pl_infer *c);

@@ -43,12 +43,12 @@ struct pl_run {
 
     /* The same, as whole values, for operators with PL_OP_MAKES_OUTPUTS. Their outputs start as
      * PLAIT_NONE, absent ones too, and may share the inputs' buffers. */
-    const pl_nest *const *in_values;
-    pl_nest *const *out_values;
+    const pl_value *const *in_values;
+    pl_value *const *out_values;
 
     /* Runs the node's subgraph number `index`. It takes over `inputs`, even on failure, and fills
      * `outputs`, which the caller then owns. Their tensors may be in any layout. */
-    plait_status (*run_subgraph)(pl_run *c, int index, pl_nest *inputs, pl_nest *outputs);
+    plait_status (*run_subgraph)(pl_run *c, int index, pl_value *inputs, pl_value *outputs);
     void *host; /* For `run_subgraph`. */
 
     struct pl_evaluation *evaluation; /* Private. */
@@ -78,7 +78,7 @@ void pl_run_set_view(pl_run *c, int output, const pl_tensor *view);
 
 /* An input for the operator to keep: moved if this is its last use, or else shared. After that
  * c->in_values[input] is not to be read. */
-plait_status pl_run_take(pl_run *c, int input, pl_nest *out_value);
+plait_status pl_run_take(pl_run *c, int input, pl_value *out_value);
 
 /* An axis that the shape rule has checked, brought into [0, rank). */
 static inline int pl_axis(int64_t axis, int rank) {

@@ -271,13 +271,13 @@ plait_dtype pl_schema_output_dtype(const pl_schema *schema, const pl_type *const
     return decided ? (plait_dtype)__builtin_ctz(set->tensor) : PLAIT_UNDEFINED;
 }
 
-/* Like accepts(), and also checks `value` against the element type that its variable has so far. */
-static bool fits(const parameter *formal, const pl_value *value, plait_dtype *variables) {
-    if (!value) return true;
-    if (!accepts(&type_sets[formal->types], &value->type)) return false;
-    if (!formal->variable || !is_typed_tensor(&value->type)) return true;
-    if (!variables[formal->variable]) variables[formal->variable] = value->type.dtype;
-    return variables[formal->variable] == value->type.dtype;
+/* Like accepts(), and also checks `edge` against the element type that its variable has so far. */
+static bool fits(const parameter *formal, const pl_edge *edge, plait_dtype *variables) {
+    if (!edge) return true;
+    if (!accepts(&type_sets[formal->types], &edge->type)) return false;
+    if (!formal->variable || !is_typed_tensor(&edge->type)) return true;
+    if (!variables[formal->variable]) variables[formal->variable] = edge->type.dtype;
+    return variables[formal->variable] == edge->type.dtype;
 }
 
 bool pl_node_is_standard_at(const pl_node *node, int opset) {

@@ -51,24 +51,24 @@ bool pl_node_needs_rewrite(const pl_node *node) {
 }
 
 /* A name must go on meaning one value, so only a new and nameless value can take one over. */
-static pl_value *heir_to(pl_builder *b, const pl_value *old, pl_value *value, int first_new_id) {
-    if (!value) return pl_emit_fail(b, PLAIT_UNSUPPORTED, "output %d is not supported", old->index);
-    if (!*old->name) return value;
-    if (*value->name || value->id < first_new_id) value = pl_emit1(b, "Identity", value);
-    value->name = old->name;
-    value->declared = old->declared;
-    return value;
+static pl_edge *heir_to(pl_builder *b, const pl_edge *old, pl_edge *edge, int first_new_id) {
+    if (!edge) return pl_emit_fail(b, PLAIT_UNSUPPORTED, "output %d is not supported", old->index);
+    if (!*old->name) return edge;
+    if (*edge->name || edge->id < first_new_id) edge = pl_emit1(b, "Identity", edge);
+    edge->name = old->name;
+    edge->declared = old->declared;
+    return edge;
 }
 
 /* Replaces `node` by what `rule` emits, or on failure leaves the graph as it was. */
 static plait_status rewrite(pl_env *env, pl_node *node,
-                            void (*rule)(pl_builder *, const pl_node *, pl_value **),
-                            pl_value **out_values) {
-    pl_value **out =
-        pl_alloc_zeroed(env, (size_t)node->output_count + PL_READABLE_OUTPUTS, sizeof(pl_value *));
+                            void (*rule)(pl_builder *, const pl_node *, pl_edge **),
+                            pl_edge **out_edges) {
+    pl_edge **out =
+        pl_alloc_zeroed(env, (size_t)node->output_count + PL_READABLE_OUTPUTS, sizeof(pl_edge *));
     if (!out) return pl_status(env);
     const pl_node *previous = node->previous;
-    int first_new_id = node->graph->model->value_count;
+    int first_new_id = node->graph->model->edge_count;
     pl_builder b = pl_builder_before(env, node);
     rule(&b, node, out);
     for (int i = 0; i < node->output_count; i++)
@@ -79,8 +79,8 @@ static plait_status rewrite(pl_env *env, pl_node *node,
             pl_node_remove(node->previous);
     } else {
         for (int i = 0; i < node->output_count; i++) {
-            if (node->outputs[i]) pl_value_replace(node->outputs[i], out[i]);
-            if (out_values) out_values[i] = out[i];
+            if (node->outputs[i]) pl_edge_replace(node->outputs[i], out[i]);
+            if (out_edges) out_edges[i] = out[i];
         }
         pl_node_remove(node);
     }
@@ -115,7 +115,7 @@ static plait_status set_data(pl_infer *c, int output, const pl_tensor *tensor) {
 
 static plait_status evaluate(pl_infer *c) {
     const pl_tensor **inputs = pl_alloc(c->env, (size_t)c->in_count, sizeof(const pl_tensor *));
-    pl_nest *outputs = pl_alloc(c->env, (size_t)c->out_count, sizeof *outputs);
+    pl_value *outputs = pl_alloc(c->env, (size_t)c->out_count, sizeof *outputs);
     if (inputs && outputs) {
         for (int i = 0; i < c->in_count; i++)
             inputs[i] = c->in[i] ? c->in[i]->data : NULL;
@@ -123,7 +123,7 @@ static plait_status evaluate(pl_infer *c) {
         if (pl_evaluate_once(c->env, c->node, inputs, outputs)) pl_error_recover(c->env);
         for (int i = 0; i < c->out_count; i++) {
             if (outputs[i].kind == PLAIT_TENSOR) set_data(c, i, &outputs[i].tensor);
-            pl_nest_release(&outputs[i]);
+            pl_value_release(&outputs[i]);
         }
     }
     pl_free(inputs);
@@ -215,19 +215,19 @@ static plait_status record_fault(pl_env *env, pl_node *node) {
     return pl_status(env);
 }
 
-plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_value **out_values) {
+plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_edge **out_edges) {
     PL_TRY(pl_poll(env));
     pl_conditions_blame(node->graph->model->symbols, pl_node_name(node));
     node->fault = NULL;
-    for (int i = 0; out_values && i < node->output_count; i++)
-        out_values[i] = node->outputs[i];
+    for (int i = 0; out_edges && i < node->output_count; i++)
+        out_edges[i] = node->outputs[i];
     const pl_op *op = node->op;
     if (infer(env, node) == PLAIT_OK && pl_node_needs_rewrite(node))
         rewrite(env, node,
                 is_old(node) ? op->upgrade
                 : op->run    ? op->lower
                              : op->expand,
-                out_values);
+                out_edges);
     return pl_failed(env) ? record_fault(env, node) : PLAIT_OK;
 }
 

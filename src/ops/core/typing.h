@@ -17,7 +17,7 @@ plait_status pl_bind_node(pl_env *env, pl_node *node);
 plait_status pl_type_node(pl_env *env, pl_node *node);
 
 /* The same, and gives the value that then stands for each of the node's outputs. */
-plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_value **out_values);
+plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_edge **out_edges);
 
 /* Whether a bound node has to be upgraded or expanded before it can run. */
 bool pl_node_needs_rewrite(const pl_node *node);

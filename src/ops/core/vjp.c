@@ -7,15 +7,15 @@
 /* Broadcasts */
 
 /* Summing over an axis on which `x` has size 1 is right whether or not it was stretched. */
-static pl_value *unbroadcast_at_run_time(pl_builder *b, pl_value *grad, pl_value *x) {
-    pl_value *shape = pl_shape_of(b, x), *one = pl_emit_ints(b, PL_INTS(1)), *padded = shape;
+static pl_edge *unbroadcast_at_run_time(pl_builder *b, pl_edge *grad, pl_edge *x) {
+    pl_edge *shape = pl_shape_of(b, x), *one = pl_emit_ints(b, PL_INTS(1)), *padded = shape;
     if (!pl_type_is_ranked(&x->type) || x->type.rank != grad->type.rank) {
-        pl_value *added = pl_sub(b, pl_shape_of(b, pl_shape_of(b, grad)), pl_shape_of(b, shape));
-        padded = pl_concat(b, PL_VALUES(pl_emit2(b, "Expand", one, added), shape), 0);
+        pl_edge *added = pl_sub(b, pl_shape_of(b, pl_shape_of(b, grad)), pl_shape_of(b, shape));
+        padded = pl_concat(b, PL_EDGES(pl_emit2(b, "Expand", one, added), shape), 0);
     }
-    pl_value *units = pl_emit1(b, "NonZero", pl_emit2(b, "Equal", padded, one));
-    pl_value *sum = pl_emit(b, "ReduceSum", PL_VALUES(grad, pl_squeeze(b, units, PL_INTS(0))),
-                            PL_ATTRS(pl_int_attr("noop_with_empty_axes", 1)));
+    pl_edge *units = pl_emit1(b, "NonZero", pl_emit2(b, "Equal", padded, one));
+    pl_edge *sum = pl_emit(b, "ReduceSum", PL_EDGES(grad, pl_squeeze(b, units, PL_INTS(0))),
+                           PL_ATTRS(pl_int_attr("noop_with_empty_axes", 1)));
     return pl_reshape(b, sum, shape);
 }
 
@@ -24,10 +24,10 @@ static bool is_never_stretched(pl_algebra *algebra, pl_dim size, pl_dim result) 
            pl_prove_le(algebra, pl_dim_of(2), size);
 }
 
-pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x) {
+pl_edge *pl_unbroadcast(pl_builder *b, pl_edge *grad, pl_edge *x) {
     if (pl_failed(b->env)) return &b->placeholder;
     if (pl_type_is_ranked(&x->type) && x->type.rank == 0 && grad->type.rank != 0)
-        return pl_emit(b, "ReduceSum", PL_VALUES(grad), PL_ATTRS(pl_int_attr("keepdims", 0)));
+        return pl_emit(b, "ReduceSum", PL_EDGES(grad), PL_ATTRS(pl_int_attr("keepdims", 0)));
     int added = grad->type.rank - x->type.rank;
     if (!pl_type_is_ranked(&x->type) || !pl_type_is_ranked(&grad->type) || added < 0)
         return unbroadcast_at_run_time(b, grad, x);
@@ -44,7 +44,7 @@ pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x) {
             decided = false;
     }
     bool keeps_dims = count > added;
-    pl_value *sum =
+    pl_edge *sum =
         count ? pl_reduce(b, "ReduceSum", grad, (pl_ints){axes, count}, keeps_dims) : grad;
     if (keeps_dims) sum = pl_squeeze(b, sum, (pl_ints){axes, added});
     return decided ? sum : unbroadcast_at_run_time(b, sum, x);
@@ -54,22 +54,22 @@ pl_value *pl_unbroadcast(pl_builder *b, pl_value *grad, pl_value *x) {
 
 /* The slope is replaced, not the product, and only where it is not finite. So the product stays
  * linear in `grad` wherever it has a derivative, which higher orders rely on. */
-pl_value *pl_guarded_mul(pl_builder *b, pl_value *grad, pl_value *slope) {
-    pl_value *zero = pl_scalar_like(b, slope, 0);
-    pl_value *finite =
+pl_edge *pl_guarded_mul(pl_builder *b, pl_edge *grad, pl_edge *slope) {
+    pl_edge *zero = pl_scalar_like(b, slope, 0);
+    pl_edge *finite =
         pl_emit2(b, "Less", pl_emit1(b, "Abs", slope), pl_scalar_like(b, slope, INFINITY));
-    pl_value *idle = pl_emit2(b, "Equal", grad, zero);
-    pl_value *dropped = pl_emit2(b, "And", idle, pl_emit1(b, "Not", finite));
+    pl_edge *idle = pl_emit2(b, "Equal", grad, zero);
+    pl_edge *dropped = pl_emit2(b, "And", idle, pl_emit1(b, "Not", finite));
     return pl_mul(b, grad, pl_where(b, dropped, zero, slope));
 }
 
 /* The node of type `op` that gives `node` its input `index`, or NULL. `node` may be NULL. */
 static const pl_node *source_of(const pl_node *node, int index, const char *op) {
-    const pl_value *input = node ? pl_input(node, index) : NULL;
+    const pl_edge *input = node ? pl_input(node, index) : NULL;
     return input && pl_node_is(input->producer, op) ? input->producer : NULL;
 }
 
-pl_value *pl_guarded_slope(const pl_node *node) {
+pl_edge *pl_guarded_slope(const pl_node *node) {
     const pl_node *choice = pl_node_is(node, "Mul") ? source_of(node, 1, "Where") : NULL;
     const pl_node *idle = source_of(source_of(choice, 0, "And"), 0, "Equal");
     return idle && pl_input(idle, 0) == pl_input(node, 0) ? pl_input(choice, 2) : NULL;
@@ -78,31 +78,31 @@ pl_value *pl_guarded_slope(const pl_node *node) {
 /* Values of any kind */
 
 /* x + y for each tensor in them or, without a `y`, `element` in the shape of each tensor in `x`. */
-static pl_value *combine(pl_builder *b, pl_value *x, pl_value *y, double element);
+static pl_edge *combine(pl_builder *b, pl_edge *x, pl_edge *y, double element);
 
-static pl_value *combine_items(pl_builder *b, pl_value *x, pl_value *y, double element) {
+static pl_edge *combine_items(pl_builder *b, pl_edge *x, pl_edge *y, double element) {
     pl_type item = x->type.element ? *x->type.element : pl_type_unknown();
     pl_builder body = pl_begin_subgraph(b, "each_item");
-    pl_value *x_item = pl_add_parameter(&body, &item);
-    pl_value *y_item = y ? pl_add_parameter(&body, &item) : NULL;
+    pl_edge *x_item = pl_add_parameter(&body, &item);
+    pl_edge *y_item = y ? pl_add_parameter(&body, &item) : NULL;
     pl_add_result(&body, combine(&body, x_item, y_item, element));
-    return pl_emit(b, "SequenceMap", PL_VALUES(x, y), PL_ATTRS(pl_graph_attr("body", &body.graph)));
+    return pl_emit(b, "SequenceMap", PL_EDGES(x, y), PL_ATTRS(pl_graph_attr("body", &body.graph)));
 }
 
-static pl_value *combine_if_present(pl_builder *b, pl_value *x, pl_value *y, double element) {
-    pl_value *present = pl_emit1(b, "OptionalHasElement", x);
+static pl_edge *combine_if_present(pl_builder *b, pl_edge *x, pl_edge *y, double element) {
+    pl_edge *present = pl_emit1(b, "OptionalHasElement", x);
     pl_builder full = pl_begin_subgraph(b, "present"), empty = pl_begin_subgraph(b, "absent");
-    pl_value *x_content = pl_emit1(&full, "OptionalGetElement", x);
-    pl_value *y_content = y ? pl_emit1(&full, "OptionalGetElement", y) : NULL;
+    pl_edge *x_content = pl_emit1(&full, "OptionalGetElement", x);
+    pl_edge *y_content = y ? pl_emit1(&full, "OptionalGetElement", y) : NULL;
     pl_add_result(&full,
                   pl_emit1(&full, "Optional", combine(&full, x_content, y_content, element)));
     pl_add_result(&empty, pl_emit1(&empty, "Identity", x));
-    return pl_emit(b, "If", PL_VALUES(present),
+    return pl_emit(b, "If", PL_EDGES(present),
                    PL_ATTRS(pl_graph_attr("then_branch", &full.graph),
                             pl_graph_attr("else_branch", &empty.graph)));
 }
 
-static pl_value *combine(pl_builder *b, pl_value *x, pl_value *y, double element) {
+static pl_edge *combine(pl_builder *b, pl_edge *x, pl_edge *y, double element) {
     switch (x->type.kind) {
     case PL_TYPE_SEQUENCE: return combine_items(b, x, y, element);
     case PL_TYPE_OPTIONAL: return combine_if_present(b, x, y, element);
@@ -110,20 +110,20 @@ static pl_value *combine(pl_builder *b, pl_value *x, pl_value *y, double element
     }
 }
 
-pl_value *pl_filled_like(pl_builder *b, pl_value *x, double element) {
+pl_edge *pl_filled_like(pl_builder *b, pl_edge *x, double element) {
     return combine(b, x, NULL, element);
 }
 
-pl_value *pl_add_gradients(pl_builder *b, pl_value *x, pl_value *y) {
+pl_edge *pl_add_gradients(pl_builder *b, pl_edge *x, pl_edge *y) {
     if (!x || !y) return x ? x : y;
     return combine(b, x, y, 0);
 }
 
-pl_value *pl_gradient_or_zeros(pl_builder *b, pl_value *grad, pl_value *x) {
+pl_edge *pl_gradient_or_zeros(pl_builder *b, pl_edge *grad, pl_edge *x) {
     return grad ? grad : pl_filled_like(b, x, 0);
 }
 
-bool pl_gradient_clashes(const pl_value *grad, const pl_value *x) {
+bool pl_gradient_clashes(const pl_edge *grad, const pl_edge *x) {
     if (!grad) return false;
     const pl_type *a = &grad->type, *b = &x->type;
     if (a->kind != PL_TYPE_TENSOR || b->kind != PL_TYPE_TENSOR) return false;

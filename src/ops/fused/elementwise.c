@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* The node never reaches a file, so it holds the program's bytes as they are. */
-void pl_emit_program(pl_builder *b, const pl_program *program, pl_values in, int out_count,
-                     pl_value **out) {
+void pl_emit_program(pl_builder *b, const pl_program *program, pl_edges in, int out_count,
+                     pl_edge **out) {
     pl_attr bytes = {"program", PL_ATTR_STRING, .s = {(const char *)program, sizeof *program}};
     pl_emit_node(b, PL_FUSED_DOMAIN ":Elementwise", in, PL_ATTRS(bytes), out_count, out);
 }
@@ -59,7 +59,7 @@ static plait_status prepare_program(pl_prepare *c) {
     return PLAIT_OK;
 }
 
-static void run_block(const void *user, const pl_block *block) {
+static void run_block(const void *user, const pl_element_block *block) {
     const pl_run *c = user;
     const compiled *code = c->state;
     _Alignas(PL_BUFFER_ALIGNMENT) float registers[PL_PROGRAM_STEPS][PL_BLOCK_LENGTH];

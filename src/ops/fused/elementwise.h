@@ -24,7 +24,7 @@ typedef struct pl_program {
 } pl_program;
 
 /* Emits a node that runs `program`. */
-void pl_emit_program(pl_builder *b, const pl_program *program, pl_values in, int out_count,
-                     pl_value **out);
+void pl_emit_program(pl_builder *b, const pl_program *program, pl_edges in, int out_count,
+                     pl_edge **out);
 
 #endif

@@ -9,7 +9,7 @@
  * Bottleneck is a depthwise ImageConv with a pointwise one before it, after it, or both. Their
  * weights are constant, and their activations are in the lists `activations`, `alphas` and `betas`.
  *
- * ImagePool(X) has a pl_reduction in `reduction`. */
+ * ImagePool(X) has a pl_window_kind in `reduction`. */
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
 
@@ -59,7 +59,7 @@ static plait_status pack(pl_env *env, pl_workspace *workspace, const pl_kernels 
 static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl_conv *conv) {
     int weights_at = pl_stage_input(stage, PL_CONV_WEIGHTS),
         scale_at = pl_stage_input(stage, PL_CONV_SCALE);
-    const pl_value *scaling = pl_input(c->node, scale_at);
+    const pl_edge *scaling = pl_input(c->node, scale_at);
     const pl_tensor *weights = pl_constant(pl_input(c->node, weights_at));
     if (!weights || (scaling && !pl_constant(scaling))) return PLAIT_OK;
     pl_tensor scale = {0};
@@ -81,7 +81,7 @@ typedef struct plan {
     bool window_is_known;    /* But for its sizes. */
 } plan;
 
-static plan *prepare_plan(pl_prepare *c, const pl_value *weights) {
+static plan *prepare_plan(pl_prepare *c, const pl_edge *weights) {
     plan *p = pl_arena_alloc(c->env, c->arena, 1, sizeof *p);
     if (!p) return NULL;
     c->state = p;
@@ -189,7 +189,7 @@ static void infer_pool(pl_infer *c) {
 static plait_status run_pool(pl_run *c) {
     const pl_tensor *x = c->in[0];
     pl_conv pool = {.filter = {x->dims[x->rank - 1], 1, 1, 1},
-                    .reduction = (pl_reduction)pl_attr_int(c->node, "reduction", PL_REDUCE_MAX),
+                    .reduction = (pl_window_kind)pl_attr_int(c->node, "reduction", PL_WINDOW_MAX),
                     .y = c->out[0]->data,
                     .y_pixels = pl_pixels_of(c->out[0])};
     PL_TRY(pl_image_window(c, x, NULL, &pool));

@@ -5,7 +5,7 @@
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
 
-static void expand_marker(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_marker(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_input(node, node->input_count - 1);
 }
 

@@ -10,7 +10,7 @@ enum { LETTERS = 52, LABELS = LETTERS + PLAIT_MAX_RANK };
 
 /* A value with a label on each axis. */
 typedef struct term {
-    pl_value *value;
+    pl_edge *value;
     int rank;
     int labels[PLAIT_MAX_RANK];
 } term;
@@ -106,14 +106,14 @@ static void parse_result(pl_builder *b, const char *text, const int *uses, term 
 
 /* One term */
 
-static pl_value *permute(pl_builder *b, pl_value *x, const int64_t *order, int rank) {
+static pl_edge *permute(pl_builder *b, pl_edge *x, const int64_t *order, int rank) {
     for (int axis = 0; axis < rank; axis++)
         if (order[axis] != axis) return pl_transpose(b, x, (pl_ints){order, rank});
     return x;
 }
 
 /* The value with its axes in the order of `layout`, which has the same labels. */
-static pl_value *arrange(pl_builder *b, const term *t, const term *layout) {
+static pl_edge *arrange(pl_builder *b, const term *t, const term *layout) {
     int64_t order[PLAIT_MAX_RANK];
     for (int axis = 0; axis < layout->rank; axis++)
         order[axis] = axis_of(t, layout->labels[axis]);
@@ -128,11 +128,11 @@ static void take_diagonal(pl_builder *b, term *t, int first, int second) {
         if (axis != first && axis != second) order[others++] = axis;
     order[others] = first;
     order[others + 1] = second;
-    pl_value *x = permute(b, t->value, order, t->rank), *n = pl_length_of(b, x, -1);
-    pl_value *size = pl_size_of(b, x, -1);
+    pl_edge *x = permute(b, t->value, order, t->rank), *n = pl_length_of(b, x, -1);
+    pl_edge *size = pl_size_of(b, x, -1);
     x = pl_reshape(b, x,
-                   pl_concat(b, PL_VALUES(pl_sizes_of(b, x, 0, -2), pl_mul(b, size, size)), 0));
-    t->value = pl_emit(b, "Gather", PL_VALUES(x, pl_mul(b, pl_iota(b, n), pl_shift(b, n, 1))),
+                   pl_concat(b, PL_EDGES(pl_sizes_of(b, x, 0, -2), pl_mul(b, size, size)), 0));
+    t->value = pl_emit(b, "Gather", PL_EDGES(x, pl_mul(b, pl_iota(b, n), pl_shift(b, n, 1))),
                        PL_ATTRS(pl_int_attr("axis", -1)));
     remove_axis(t, second);
     remove_axis(t, first);
@@ -171,21 +171,20 @@ static term joined(pl_builder *b, term first, const term *second, const term *th
 }
 
 /* The sizes of `count` axes from `first` on, multiplied into an int64 vector of one element. */
-static pl_value *merged_size(pl_builder *b, pl_value *x, int first, int count) {
-    pl_value *size = count ? pl_size_of(b, x, first) : pl_emit_ints(b, PL_INTS(1));
+static pl_edge *merged_size(pl_builder *b, pl_edge *x, int first, int count) {
+    pl_edge *size = count ? pl_size_of(b, x, first) : pl_emit_ints(b, PL_INTS(1));
     for (int i = 1; i < count; i++)
         size = pl_mul(b, size, pl_size_of(b, x, first + i));
     return size;
 }
 
 /* Merges the `rows` axes that follow the first `stack`, and the `columns` after those. */
-static pl_value *as_matrices(pl_builder *b, pl_value *x, int stack, int rows, int columns) {
+static pl_edge *as_matrices(pl_builder *b, pl_edge *x, int stack, int rows, int columns) {
     if (rows == 1 && columns == 1) return x;
-    pl_value *shape =
-        pl_concat(b,
-                  PL_VALUES(pl_sizes_of(b, x, 0, stack), merged_size(b, x, stack, rows),
-                            merged_size(b, x, stack + rows, columns)),
-                  0);
+    pl_edge *shape = pl_concat(b,
+                               PL_EDGES(pl_sizes_of(b, x, 0, stack), merged_size(b, x, stack, rows),
+                                        merged_size(b, x, stack + rows, columns)),
+                               0);
     return pl_reshape(b, x, shape);
 }
 
@@ -221,19 +220,19 @@ static term contract(pl_builder *b, term left, term right, const int *later_uses
 
     term x_layout = joined(b, stack, &rows, &depth), y_layout = joined(b, stack, &depth, &columns);
     term result = joined(b, stack, &rows, &columns);
-    pl_value *x = arrange(b, &left, &x_layout), *y = arrange(b, &right, &y_layout);
-    pl_value *matrices = as_matrices(b, x, stack.rank, rows.rank, depth.rank);
+    pl_edge *x = arrange(b, &left, &x_layout), *y = arrange(b, &right, &y_layout);
+    pl_edge *matrices = as_matrices(b, x, stack.rank, rows.rank, depth.rank);
     result.value = pl_emit2(b, depth.rank ? "MatMul" : "Mul", matrices,
                             as_matrices(b, y, stack.rank, depth.rank, columns.rank));
     if (rows.rank == 1 && columns.rank == 1) return result;
-    pl_values sizes = PL_VALUES(pl_sizes_of(b, result.value, 0, stack.rank),
-                                pl_sizes_of(b, x, stack.rank, stack.rank + rows.rank),
-                                pl_sizes_of(b, y, stack.rank + depth.rank, y_layout.rank));
+    pl_edges sizes = PL_EDGES(pl_sizes_of(b, result.value, 0, stack.rank),
+                              pl_sizes_of(b, x, stack.rank, stack.rank + rows.rank),
+                              pl_sizes_of(b, y, stack.rank + depth.rank, y_layout.rank));
     result.value = pl_reshape(b, result.value, pl_concat(b, sizes, 0));
     return result;
 }
 
-static pl_value *evaluate(pl_builder *b, term *terms, int count, int *uses, const term *result) {
+static pl_edge *evaluate(pl_builder *b, term *terms, int count, int *uses, const term *result) {
     for (int axis = 0; axis < result->rank; axis++)
         uses[result->labels[axis]]++;
     term total = {0};
@@ -256,13 +255,13 @@ static pl_value *evaluate(pl_builder *b, term *terms, int count, int *uses, cons
     return arrange(b, &total, result);
 }
 
-static void expand_einsum(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_einsum(pl_builder *b, const pl_node *node, pl_edge **out) {
     term *terms = pl_alloc_zeroed(b->env, (size_t)node->input_count, sizeof *terms), result = {0};
     int uses[LABELS] = {0};
     if (!terms) return;
     const char *rest = parse_inputs(b, node, terms, uses);
     parse_result(b, rest, uses, &result);
-    pl_value *y = evaluate(b, terms, node->input_count, uses, &result);
+    pl_edge *y = evaluate(b, terms, node->input_count, uses, &result);
     out[0] = pl_cast_like(b, y, pl_input(node, 0));
     pl_free(terms);
 }

@@ -102,22 +102,22 @@ static plait_status run_grouped(pl_run *c) {
 
 /* The gradient, in which `grad` is [selections, width] and `groups` is [selections, 1]. */
 
-static pl_value *gradient_of_tokens(pl_vjp *c, pl_value *grad, pl_value *groups) {
+static pl_edge *gradient_of_tokens(pl_vjp *c, pl_edge *grad, pl_edge *groups) {
     pl_builder *b = c->b;
-    pl_value *each = pl_emit(b, "GroupedMatMul", PL_VALUES(grad, c->in[WEIGHTS], groups),
-                             PL_ATTRS(pl_int_attr("transB", !is_transposed(c->node))));
-    pl_values sizes = PL_VALUES(pl_shape_of(b, c->in[GROUPS]), pl_size_of(b, c->in[TOKENS], 1));
+    pl_edge *each = pl_emit(b, "GroupedMatMul", PL_EDGES(grad, c->in[WEIGHTS], groups),
+                            PL_ATTRS(pl_int_attr("transB", !is_transposed(c->node))));
+    pl_edges sizes = PL_EDGES(pl_shape_of(b, c->in[GROUPS]), pl_size_of(b, c->in[TOKENS], 1));
     return pl_reduce(b, "ReduceSum", pl_reshape(b, each, pl_concat(b, sizes, 0)), PL_INTS(1),
                      false);
 }
 
 /* `by_group` is [groups, selections, width], with zeros for the selections of other groups. */
-static pl_value *gradient_of_weights(pl_vjp *c, pl_value *by_group) {
+static pl_edge *gradient_of_weights(pl_vjp *c, pl_edge *by_group) {
     pl_builder *b = c->b;
-    pl_value *repeats =
-        pl_concat(b, PL_VALUES(pl_shape_of(b, c->in[GROUPS]), pl_emit_ints(b, PL_INTS(1))), 0);
-    pl_value *rows = pl_emit2(b, "Expand", pl_unsqueeze(b, c->in[TOKENS], PL_INTS(1)), repeats);
-    rows = pl_emit(b, "Flatten", PL_VALUES(rows), PL_ATTRS(pl_int_attr("axis", 2)));
+    pl_edge *repeats =
+        pl_concat(b, PL_EDGES(pl_shape_of(b, c->in[GROUPS]), pl_emit_ints(b, PL_INTS(1))), 0);
+    pl_edge *rows = pl_emit2(b, "Expand", pl_unsqueeze(b, c->in[TOKENS], PL_INTS(1)), repeats);
+    rows = pl_emit(b, "Flatten", PL_EDGES(rows), PL_ATTRS(pl_int_attr("axis", 2)));
     return is_transposed(c->node) ? pl_matmul(b, pl_swap_last_axes(b, by_group), rows)
                                   : pl_matmul(b, pl_swap_last_axes(b, rows), by_group);
 }
@@ -125,13 +125,13 @@ static pl_value *gradient_of_weights(pl_vjp *c, pl_value *by_group) {
 static void vjp_grouped(pl_vjp *c) {
     pl_builder *b = c->b;
     pl_attr last = pl_int_attr("axis", 2);
-    pl_value *grad = pl_emit(b, "Flatten", PL_VALUES(c->out_grad[0]), PL_ATTRS(last));
-    pl_value *groups = pl_emit(b, "Flatten", PL_VALUES(c->in[GROUPS]), PL_ATTRS(last));
+    pl_edge *grad = pl_emit(b, "Flatten", PL_EDGES(c->out_grad[0]), PL_ATTRS(last));
+    pl_edge *groups = pl_emit(b, "Flatten", PL_EDGES(c->in[GROUPS]), PL_ATTRS(last));
     if (c->wanted[TOKENS]) c->in_grad[TOKENS] = gradient_of_tokens(c, grad, groups);
     if (!c->wanted[WEIGHTS] && !c->wanted[BIAS]) return;
-    pl_value *all = pl_unsqueeze(b, pl_iota(b, pl_length_of(b, c->in[WEIGHTS], 0)), PL_INTS(1, 2));
-    pl_value *is_member = pl_emit2(b, "Equal", pl_cast(b, groups, PLAIT_INT64), all);
-    pl_value *by_group = pl_where(b, is_member, grad, pl_scalar_like(b, grad, 0));
+    pl_edge *all = pl_unsqueeze(b, pl_iota(b, pl_length_of(b, c->in[WEIGHTS], 0)), PL_INTS(1, 2));
+    pl_edge *is_member = pl_emit2(b, "Equal", pl_cast(b, groups, PLAIT_INT64), all);
+    pl_edge *by_group = pl_where(b, is_member, grad, pl_scalar_like(b, grad, 0));
     if (c->wanted[WEIGHTS]) c->in_grad[WEIGHTS] = gradient_of_weights(c, by_group);
     if (c->wanted[BIAS]) c->in_grad[BIAS] = pl_reduce(b, "ReduceSum", by_group, PL_INTS(1), false);
 }

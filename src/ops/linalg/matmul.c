@@ -14,15 +14,15 @@ static plait_status run_matmul(pl_run *c) {
 }
 
 /* All the rows of a stack of matrices, as one matrix. */
-static pl_value *all_rows(pl_builder *b, pl_value *x) {
+static pl_edge *all_rows(pl_builder *b, pl_edge *x) {
     int rank = pl_rank_of(b, x);
     if (rank == 2) return x;
-    return pl_emit(b, "Flatten", PL_VALUES(x), PL_ATTRS(pl_int_attr("axis", rank - 1)));
+    return pl_emit(b, "Flatten", PL_EDGES(x), PL_ATTRS(pl_int_attr("axis", rank - 1)));
 }
 
 static void vjp_matmul(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *w = c->in[1], *grad = c->out_grad[0];
+    pl_edge *x = c->in[0], *w = c->in[1], *grad = c->out_grad[0];
     bool x_is_vector = pl_rank_of(b, x) == 1, w_is_vector = pl_rank_of(b, w) == 1;
     if (w_is_vector) {
         w = pl_unsqueeze(b, w, PL_INTS(-1));
@@ -33,7 +33,7 @@ static void vjp_matmul(pl_vjp *c) {
         grad = pl_unsqueeze(b, grad, PL_INTS(-2));
     }
     if (c->wanted[0]) {
-        pl_value *dx = pl_unbroadcast(b, pl_matmul(b, grad, pl_swap_last_axes(b, w)), x);
+        pl_edge *dx = pl_unbroadcast(b, pl_matmul(b, grad, pl_swap_last_axes(b, w)), x);
         c->in_grad[0] = x_is_vector ? pl_squeeze(b, dx, PL_INTS(0)) : dx;
     }
     if (!c->wanted[1]) return;
@@ -42,7 +42,7 @@ static void vjp_matmul(pl_vjp *c) {
         x = all_rows(b, x);
         grad = all_rows(b, grad);
     }
-    pl_value *dw = pl_unbroadcast(b, pl_matmul(b, pl_swap_last_axes(b, x), grad), w);
+    pl_edge *dw = pl_unbroadcast(b, pl_matmul(b, pl_swap_last_axes(b, x), grad), w);
     c->in_grad[1] = w_is_vector ? pl_squeeze(b, dw, PL_INTS(1)) : dw;
 }
 
@@ -52,16 +52,16 @@ static bool is_transposed(const pl_node *node, int input) {
     return pl_attr_int(node, input == 0 ? "transA" : "transB", 0) != 0;
 }
 
-static pl_value *emit_gemm(pl_builder *b, pl_values in, bool trans_a, bool trans_b, float alpha,
-                           float beta) {
+static pl_edge *emit_gemm(pl_builder *b, pl_edges in, bool trans_a, bool trans_b, float alpha,
+                          float beta) {
     return pl_emit(b, "Gemm", in,
                    PL_ATTRS(pl_int_attr("transA", trans_a), pl_int_attr("transB", trans_b),
                             pl_float_attr("alpha", alpha), pl_float_attr("beta", beta)));
 }
 
 /* Drops the `broadcast` attribute. */
-static void upgrade_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
-    out[0] = emit_gemm(b, PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+static void upgrade_gemm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    out[0] = emit_gemm(b, PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                        is_transposed(node, 0), is_transposed(node, 1),
                        pl_attr_float(node, "alpha", 1), pl_attr_float(node, "beta", 1));
 }
@@ -73,20 +73,20 @@ static bool is_stacked_gemm(const pl_node *node) {
     return pl_type_is_ranked(a) && a->rank != 2;
 }
 
-static void lower_stacked_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *a = pl_input(node, 0), *w = pl_input(node, 1), *addend = pl_input(node, 2);
+static void lower_stacked_gemm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *a = pl_input(node, 0), *w = pl_input(node, 1), *addend = pl_input(node, 2);
     if (a->type.rank == 0) {
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "input 0 has no axes, but needs at least 1");
         return;
     }
     if (a->type.rank > 1 && is_transposed(node, 0)) a = pl_swap_last_axes(b, a);
-    pl_value *width = pl_size_of(b, w, is_transposed(node, 1) ? 0 : 1);
-    pl_value *shape = pl_concat(b, PL_VALUES(pl_sizes_of(b, a, 0, -1), width), 0);
+    pl_edge *width = pl_size_of(b, w, is_transposed(node, 1) ? 0 : 1);
+    pl_edge *shape = pl_concat(b, PL_EDGES(pl_sizes_of(b, a, 0, -1), width), 0);
     if (addend && pl_rank_of(b, addend) > a->type.rank)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "input 2 has more axes than the product");
     if (addend && addend->type.rank > 1) addend = all_rows(b, pl_emit2(b, "Expand", addend, shape));
-    pl_value *y = emit_gemm(b, PL_VALUES(all_rows(b, a), w, addend), false, is_transposed(node, 1),
-                            pl_attr_float(node, "alpha", 1), pl_attr_float(node, "beta", 1));
+    pl_edge *y = emit_gemm(b, PL_EDGES(all_rows(b, a), w, addend), false, is_transposed(node, 1),
+                           pl_attr_float(node, "alpha", 1), pl_attr_float(node, "beta", 1));
     out[0] = pl_reshape(b, y, shape);
 }
 
@@ -152,15 +152,15 @@ static plait_status run_gemm(pl_run *c) {
 
 static void vjp_gemm(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *w = c->in[1], *grad = c->out_grad[0];
+    pl_edge *x = c->in[0], *w = c->in[1], *grad = c->out_grad[0];
     bool trans_a = is_transposed(c->node, 0), trans_b = is_transposed(c->node, 1);
     float alpha = pl_attr_float(c->node, "alpha", 1);
     if (c->wanted[0])
-        c->in_grad[0] = trans_a ? emit_gemm(b, PL_VALUES(w, grad), trans_b, true, alpha, 1)
-                                : emit_gemm(b, PL_VALUES(grad, w), false, !trans_b, alpha, 1);
+        c->in_grad[0] = trans_a ? emit_gemm(b, PL_EDGES(w, grad), trans_b, true, alpha, 1)
+                                : emit_gemm(b, PL_EDGES(grad, w), false, !trans_b, alpha, 1);
     if (c->wanted[1])
-        c->in_grad[1] = trans_b ? emit_gemm(b, PL_VALUES(grad, x), true, trans_a, alpha, 1)
-                                : emit_gemm(b, PL_VALUES(x, grad), !trans_a, false, alpha, 1);
+        c->in_grad[1] = trans_b ? emit_gemm(b, PL_EDGES(grad, x), true, trans_a, alpha, 1)
+                                : emit_gemm(b, PL_EDGES(x, grad), !trans_a, false, alpha, 1);
     if (c->wanted[2])
         c->in_grad[2] =
             pl_scale(b, pl_unbroadcast(b, grad, c->in[2]), pl_attr_float(c->node, "beta", 1));

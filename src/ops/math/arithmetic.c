@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Gives input `k` a gradient that has the output's shape. */
-static void pass_back(pl_vjp *c, int k, pl_value *grad) {
+static void pass_back(pl_vjp *c, int k, pl_edge *grad) {
     c->in_grad[k] = pl_unbroadcast(c->b, grad, c->in[k]);
 }
 
@@ -25,7 +25,7 @@ static void vjp_mul(pl_vjp *c) {
 
 static void vjp_div(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *g = c->out_grad[0], *divisor = c->in[1];
+    pl_edge *g = c->out_grad[0], *divisor = c->in[1];
     if (c->wanted[0]) pass_back(c, 0, pl_guarded_div(b, g, divisor));
     if (!c->wanted[1]) return;
     pass_back(c, 1, pl_guarded_mul(b, g, pl_div(b, c->out[0], divisor)));
@@ -49,7 +49,7 @@ static void vjp_mod(pl_vjp *c) {
     pl_builder *b = c->b;
     if (c->wanted[0]) pass_back(c, 0, c->out_grad[0]);
     if (!c->wanted[1]) return;
-    pl_value *minus_n = pl_sub(b, pl_div(b, c->out[0], c->in[1]), pl_div(b, c->in[0], c->in[1]));
+    pl_edge *minus_n = pl_sub(b, pl_div(b, c->out[0], c->in[1]), pl_div(b, c->in[0], c->in[1]));
     pass_back(c, 1, pl_guarded_mul(b, c->out_grad[0], pl_emit1(b, "Round", minus_n)));
 }
 
@@ -71,40 +71,40 @@ static plait_status run_pow(pl_run *c) {
 }
 
 /* n x^(n - 1), for a number n. */
-static pl_value *slope_of_power(pl_builder *b, pl_value *x, double n) {
+static pl_edge *slope_of_power(pl_builder *b, pl_edge *x, double n) {
     return pl_scale(b, n == 2 ? x : pl_with_number(b, "Pow", x, n - 1), n);
 }
 
 /* The same for any exponent. x^0 is flat even where x^-1 is infinite. */
-static pl_value *slope_of_base(pl_builder *b, pl_value *x, pl_value *exponent) {
+static pl_edge *slope_of_base(pl_builder *b, pl_edge *x, pl_edge *exponent) {
     double n = pl_constant_number(exponent);
     if (isfinite(n) && n != 0) return slope_of_power(b, x, n);
-    pl_value *e = pl_cast_like(b, exponent, x);
-    pl_value *pole = pl_emit1(b, "IsInf", pl_emit1(b, "Reciprocal", x));
-    pl_value *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", e, 0), pole);
-    pl_value *base = pl_where(b, flat, pl_scalar_like(b, x, 1), x);
+    pl_edge *e = pl_cast_like(b, exponent, x);
+    pl_edge *pole = pl_emit1(b, "IsInf", pl_emit1(b, "Reciprocal", x));
+    pl_edge *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", e, 0), pole);
+    pl_edge *base = pl_where(b, flat, pl_scalar_like(b, x, 1), x);
     return pl_guarded_mul(b, pl_emit2(b, "Pow", base, pl_shift(b, e, -1)), e);
 }
 
 /* Unless n is a small whole number, a narrow float may hold neither n - 1 nor x^(n - 1). */
-static pl_value *gradient_of_base(pl_builder *b, pl_value *g, pl_value *x, pl_value *exponent) {
+static pl_edge *gradient_of_base(pl_builder *b, pl_edge *g, pl_edge *x, pl_edge *exponent) {
     double n = pl_constant_number(exponent);
     if (n == 1) return g;
     if (n > 1 && n <= 256 && n == floor(n)) return pl_mul(b, g, slope_of_power(b, x, n));
-    pl_value *slope = slope_of_base(b, pl_widen(b, x), exponent);
+    pl_edge *slope = slope_of_base(b, pl_widen(b, x), exponent);
     return pl_cast_like(b, pl_guarded_mul(b, pl_widen(b, g), slope), x);
 }
 
 /* The slope is y log(x), whose limit is 0 where y is, and at x = 0 for exponents from 0 on. A
  * narrow y may have vanished where the slope has not, so the power is taken again. */
-static pl_value *gradient_of_exponent(pl_vjp *c) {
+static pl_edge *gradient_of_exponent(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = pl_widen(b, c->in[0]), *e = pl_cast_like(b, c->in[1], x);
-    pl_value *y = x == c->in[0] ? c->out[0] : pl_emit2(b, "Pow", x, e);
-    pl_value *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", x, 0),
-                              pl_with_number(b, "GreaterOrEqual", e, 0));
-    pl_value *log = pl_emit1(b, "Log", pl_where(b, flat, pl_scalar_like(b, x, 1), x));
-    pl_value *slope = pl_guarded_mul(b, y, log);
+    pl_edge *x = pl_widen(b, c->in[0]), *e = pl_cast_like(b, c->in[1], x);
+    pl_edge *y = x == c->in[0] ? c->out[0] : pl_emit2(b, "Pow", x, e);
+    pl_edge *flat = pl_emit2(b, "And", pl_with_number(b, "Equal", x, 0),
+                             pl_with_number(b, "GreaterOrEqual", e, 0));
+    pl_edge *log = pl_emit1(b, "Log", pl_where(b, flat, pl_scalar_like(b, x, 1), x));
+    pl_edge *slope = pl_guarded_mul(b, y, log);
     return pl_cast_like(b, pl_guarded_mul(b, pl_widen(b, c->out_grad[0]), slope), c->in[1]);
 }
 
@@ -158,12 +158,12 @@ static void vjp_mean(pl_vjp *c) {
 /* Inputs that tie share the gradient equally. */
 static void vjp_extreme(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *y = c->out[0], *winners = NULL;
+    pl_edge *y = c->out[0], *winners = NULL;
     for (int k = 0; k < c->node->input_count; k++) {
-        pl_value *wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[k], y), y);
+        pl_edge *wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[k], y), y);
         winners = winners ? pl_add(b, winners, wins) : wins;
     }
-    pl_value *share = pl_div(b, c->out_grad[0], pl_with_number(b, "Max", winners, 1));
+    pl_edge *share = pl_div(b, c->out_grad[0], pl_with_number(b, "Max", winners, 1));
     for (int k = 0; k < c->node->input_count; k++)
         if (c->wanted[k]) pass_back(c, k, pl_masked(b, pl_emit2(b, "Equal", c->in[k], y), share));
 }

@@ -49,8 +49,8 @@ static void open_source(source *s, const pl_tensor *input, plait_dtype wanted, c
         s->steps[0] = count == 1 ? 0 : s->size;
         return;
     }
-    pl_walk walk;
-    pl_walk_init(&walk, (const pl_tensor *[]){p->job->shape, input}, 2);
+    pl_strided_iter walk;
+    pl_strided_init(&walk, (const pl_tensor *[]){p->job->shape, input}, 2);
     s->rank = walk.rank;
     for (int axis = 0; axis < walk.rank; axis++) {
         s->dims[axis] = walk.dims[axis];
@@ -61,9 +61,9 @@ static void open_source(source *s, const pl_tensor *input, plait_dtype wanted, c
 
 /* The rows of a source from element `index` on, as far as its last two axes go, and the position of
  * that element in the first. */
-static pl_panel locate(const source *s, int64_t index, int64_t *out_column) {
+static pl_strided_rows locate(const source *s, int64_t index, int64_t *out_column) {
     int last = s->rank - 1;
-    pl_panel panel = {s->data, 1, 0, s->dims[last], s->steps[last]};
+    pl_strided_rows panel = {s->data, 1, 0, s->dims[last], s->steps[last]};
     *out_column = index;
     if (last == 0) return panel;
     *out_column = index % panel.length;
@@ -80,7 +80,7 @@ static pl_panel locate(const source *s, int64_t index, int64_t *out_column) {
 
 static void pack(const plan *p, const source *s, int64_t begin, int64_t count, char *to) {
     for (int64_t done = 0, column; done < count;) {
-        pl_panel panel = locate(s, begin + done, &column);
+        pl_strided_rows panel = locate(s, begin + done, &column);
         panel.data += column * panel.step;
         if (column > 0 || count - done < panel.length) {
             panel.rows = 1;
@@ -105,10 +105,10 @@ static void pack_converted(const plan *p, const source *s, int64_t begin, int64_
 }
 
 /* Points input `k` of the block at its elements. */
-static void fetch(const plan *p, int k, stage *room, pl_block *block) {
+static void fetch(const plan *p, int k, stage *room, pl_element_block *block) {
     const source *s = &p->sources[k];
     int64_t column, count = block->count;
-    pl_panel panel = locate(s, block->begin, &column);
+    pl_strided_rows panel = locate(s, block->begin, &column);
     block->in[k] = room->bytes;
     if (column + count <= panel.length && (panel.step == 0 || panel.step == s->size)) {
         const char *first = panel.data + column * panel.step;
@@ -135,7 +135,7 @@ static void visit_blocks(void *user, int64_t first, int64_t last, int worker) {
     for (int k = 0; k < job->input_count; k++)
         rooms[k].count = 0;
     int64_t end = pl_min(last * p->length, p->count);
-    pl_block block;
+    pl_element_block block;
     block.begin = first * p->length;
     int64_t row_end = block.begin < p->row ? p->row : (block.begin / p->row + 1) * p->row;
     for (; block.begin < end; block.begin += block.count) {
@@ -194,7 +194,7 @@ typedef struct mapping {
     const pl_tensor *out;
 } mapping;
 
-static void map_block(const void *user, const pl_block *block) {
+static void map_block(const void *user, const pl_element_block *block) {
     const mapping *m = user;
     _Alignas(PL_BUFFER_ALIGNMENT) char results[STAGE_BYTES];
     void *out = pl_block_in(block, m->out);

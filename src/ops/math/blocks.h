@@ -14,11 +14,11 @@ enum {
 };
 
 /* Elements [begin, begin + count) of a shape, in row-major order. */
-typedef struct pl_block {
+typedef struct pl_element_block {
     int64_t begin, count;
     const void *in[PL_BLOCK_INPUTS];
     unsigned uniform; /* Bit k is set if in[k] is one element that stands for all. */
-} pl_block;
+} pl_element_block;
 
 typedef struct pl_block_job {
     const pl_tensor *shape; /* A dense tensor, to which the inputs broadcast. */
@@ -27,7 +27,7 @@ typedef struct pl_block_job {
     plait_dtype types[PL_BLOCK_INPUTS]; /* That `visit` wants the inputs in. */
     bool bounded;                       /* No block may be longer than PL_BLOCK_LENGTH. */
     double cost;                        /* Of one element, in cycles. */
-    void (*visit)(const void *user, const pl_block *block);
+    void (*visit)(const void *user, const pl_element_block *block);
     const void *user;
 } pl_block_job;
 
@@ -35,7 +35,7 @@ typedef struct pl_block_job {
 void pl_for_blocks(const pl_run *c, const pl_block_job *job);
 
 /* The address of a block's first element in a dense tensor of its shape. */
-static inline void *pl_block_in(const pl_block *block, const pl_tensor *tensor) {
+static inline void *pl_block_in(const pl_element_block *block, const pl_tensor *tensor) {
     return (char *)tensor->data + (size_t)block->begin * pl_dtype_size(tensor->dtype);
 }
 

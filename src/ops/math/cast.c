@@ -49,14 +49,14 @@ typedef struct cast {
     pl_rounding rounding;
 } cast;
 
-static void convert_block(const void *user, const pl_block *block) {
+static void convert_block(const void *user, const pl_element_block *block) {
     const cast *job = user;
     pl_span span = {pl_block_in(block, job->out), {block->in[0]}, block->uniform, block->count};
     pl_convert_span(job->kernels, job->out->dtype, job->from, &span);
 }
 
 /* To an 8-bit float, from float64, by rules other than pl_convert()'s. */
-static void encode_block(const void *user, const pl_block *block) {
+static void encode_block(const void *user, const pl_element_block *block) {
     const cast *job = user;
     plait_dtype dtype = job->out->dtype;
     const double *from = block->in[0];
@@ -127,14 +127,14 @@ static void vjp_cast(pl_vjp *c) {
     c->in_grad[0] = pl_cast_like(c->b, c->out_grad[0], c->in[0]);
 }
 
-static void expand_cast_like(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_cast_like(pl_builder *b, const pl_node *node, pl_edge **out) {
     plait_dtype to = pl_input(node, 1)->type.dtype;
     if (to == PLAIT_UNDEFINED) {
         out[0] = pl_emit_fail(b, PLAIT_UNSUPPORTED, "the element type of target_type is not known");
         return;
     }
     pl_attr rounding = to == PLAIT_FLOAT8_E8M0 ? pl_attr_of(node, "round_mode") : (pl_attr){0};
-    out[0] = pl_emit(b, "Cast", PL_VALUES(pl_input(node, 0)),
+    out[0] = pl_emit(b, "Cast", PL_EDGES(pl_input(node, 0)),
                      PL_ATTRS(pl_int_attr("to", to), pl_attr_of(node, "saturate"), rounding));
 }
 

@@ -107,7 +107,7 @@ static plait_status run_cumulative(pl_run *c) {
 }
 
 static void vjp_cum_sum(pl_vjp *c) {
-    c->in_grad[0] = pl_emit(c->b, "CumSum", PL_VALUES(c->out_grad[0], c->in[1]),
+    c->in_grad[0] = pl_emit(c->b, "CumSum", PL_EDGES(c->out_grad[0], c->in[1]),
                             PL_ATTRS(pl_attr_of(c->node, "exclusive"),
                                      pl_int_attr("reverse", !pl_attr_int(c->node, "reverse", 0))));
 }
@@ -115,19 +115,19 @@ static void vjp_cum_sum(pl_vjp *c) {
 /* An element's slope in a later product is the product before it, times the factors between. So
  * its gradient is the product before it, times a recurrence that runs the other way. Either can
  * overflow where their product does not, so they are in float64. */
-static pl_value *gradient_along(pl_vjp *c, int axis) {
+static pl_edge *gradient_along(pl_vjp *c, int axis) {
     pl_builder *b = c->b;
-    pl_value *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *g = pl_cast_like(b, c->out_grad[0], x);
+    pl_edge *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *g = pl_cast_like(b, c->out_grad[0], x);
     bool reverse = pl_attr_int(c->node, "reverse", 0);
     if (pl_attr_int(c->node, "exclusive", 0)) {
         /* These are the inclusive products moved on a place, so move their gradients back. */
-        pl_value *zeros = pl_full_like(b, pl_slice(b, g, axis, 0, 1), 0);
-        g = reverse ? pl_concat(b, PL_VALUES(zeros, pl_slice(b, g, axis, 0, -1)), axis)
-                    : pl_concat(b, PL_VALUES(pl_slice(b, g, axis, 1, INT64_MAX), zeros), axis);
+        pl_edge *zeros = pl_full_like(b, pl_slice(b, g, axis, 0, 1), 0);
+        g = reverse ? pl_concat(b, PL_EDGES(zeros, pl_slice(b, g, axis, 0, -1)), axis)
+                    : pl_concat(b, PL_EDGES(pl_slice(b, g, axis, 1, INT64_MAX), zeros), axis);
         g = pl_reshape_like(b, g, x);
     }
-    pl_value *earlier = pl_emit_recurrence(b, 1, NULL, x, axis, reverse);
-    pl_value *later = pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse));
+    pl_edge *earlier = pl_emit_recurrence(b, 1, NULL, x, axis, reverse);
+    pl_edge *later = pl_add(b, g, pl_emit_recurrence(b, 0, g, x, axis, !reverse));
     return pl_cast_like(b, pl_mul(b, earlier, later), c->in[0]);
 }
 
@@ -139,7 +139,7 @@ static void vjp_cum_prod(pl_vjp *c) {
         c->in_grad[0] = gradient_along(c, pl_axis(pl_tensor_int(fixed, 0), rank));
         return;
     }
-    pl_value *chosen = pl_with_number(b, "Mod", c->in[1], rank), *grad = gradient_along(c, 0);
+    pl_edge *chosen = pl_with_number(b, "Mod", c->in[1], rank), *grad = gradient_along(c, 0);
     for (int axis = 1; axis < rank; axis++)
         grad = pl_where(b, pl_with_number(b, "Equal", chosen, axis), gradient_along(c, axis), grad);
     c->in_grad[0] = grad;
@@ -151,8 +151,8 @@ static void vjp_log_cum_sum_exp(pl_vjp *c) {
     pl_builder *b = c->b;
     int axis = pl_axis(pl_attr_int(c->node, "axis", 0), pl_rank_of(b, c->in[0]));
     pl_running_softmax softmax = pl_emit_running_softmax(b, pl_widen(b, c->in[0]), axis);
-    pl_value *own = pl_guarded_div(b, pl_widen(b, c->out_grad[0]), softmax.totals);
-    pl_value *later = pl_emit_recurrence(b, 0, own, softmax.decays, axis, true);
+    pl_edge *own = pl_guarded_div(b, pl_widen(b, c->out_grad[0]), softmax.totals);
+    pl_edge *later = pl_emit_recurrence(b, 0, own, softmax.decays, axis, true);
     c->in_grad[0] = pl_cast_like(b, pl_mul(b, softmax.powers, pl_add(b, own, later)), c->in[0]);
 }
 

@@ -57,13 +57,13 @@ static plait_status run_det(pl_run *c) {
  * for singular matrices and to any order. */
 static void vjp_det(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *places = pl_iota(b, pl_length_of(b, x, -1));
-    pl_value *diagonal = pl_emit2(b, "Equal", pl_unsqueeze(b, places, PL_INTS(1)), places);
+    pl_edge *x = c->in[0], *places = pl_iota(b, pl_length_of(b, x, -1));
+    pl_edge *diagonal = pl_emit2(b, "Equal", pl_unsqueeze(b, places, PL_INTS(1)), places);
     /* The last four axes are i, j, row and column. */
-    pl_value *is_row_i = pl_unsqueeze(b, diagonal, PL_INTS(1, 3));
-    pl_value *unit_j = pl_unsqueeze(b, pl_cast_like(b, diagonal, x), PL_INTS(1));
-    pl_value *replaced = pl_where(b, is_row_i, unit_j, pl_unsqueeze(b, x, PL_INTS(-4, -3)));
-    pl_value *cofactors = pl_emit1(b, "Det", replaced);
+    pl_edge *is_row_i = pl_unsqueeze(b, diagonal, PL_INTS(1, 3));
+    pl_edge *unit_j = pl_unsqueeze(b, pl_cast_like(b, diagonal, x), PL_INTS(1));
+    pl_edge *replaced = pl_where(b, is_row_i, unit_j, pl_unsqueeze(b, x, PL_INTS(-4, -3)));
+    pl_edge *cofactors = pl_emit1(b, "Det", replaced);
     c->in_grad[0] = pl_mul(b, pl_unsqueeze(b, c->out_grad[0], PL_INTS(-2, -1)), cofactors);
 }
 

@@ -29,12 +29,12 @@ plait_status pl_run_elementwise(pl_run *c) {
 
 void pl_vjp_unary(pl_vjp *c) {
     const pl_elementwise *traits = c->node->op->traits;
-    pl_value *slope = traits->slope(c->b, (pl_point){c->in[0], c->out[0], pl_function_of(c->node)});
+    pl_edge *slope = traits->slope(c->b, (pl_point){c->in[0], c->out[0], pl_function_of(c->node)});
     c->in_grad[0] = (traits->singular ? pl_guarded_mul : pl_mul)(c->b, c->out_grad[0], slope);
 }
 
-void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *y = pl_input(node, 1);
+void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *y = pl_input(node, 1);
     if (pl_attr_int(node, "broadcast", 0) && pl_attr_find(node, "axis")) {
         int rank = pl_rank_of(b, x), own = pl_rank_of(b, y), count = 0;
         int64_t axis = pl_attr_int(node, "axis", 0), trailing[PLAIT_MAX_RANK];
@@ -52,36 +52,36 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out) {
     out[0] = pl_emit2(b, node->op_type, x, y);
 }
 
-pl_value *pl_with_number(pl_builder *b, const char *op, pl_value *x, double number) {
+pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number) {
     return pl_emit2(b, op, x, pl_scalar_like(b, x, number));
 }
 
-pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x) {
+pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x) {
     return pl_where(b, condition, x, pl_scalar_like(b, x, 0));
 }
 
-pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x) {
+pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x) {
     return pl_sub(b, pl_scalar_like(b, x, number), x);
 }
 
-pl_value *pl_as_scalar(pl_builder *b, pl_value *x) {
+pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x) {
     return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
 }
 
-double pl_constant_number(const pl_value *value) {
-    const pl_tensor *tensor = pl_constant(value);
+double pl_constant_number(const pl_edge *edge) {
+    const pl_tensor *tensor = pl_constant(edge);
     return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
 }
 
-pl_value *pl_guarded_div(pl_builder *b, pl_value *grad, pl_value *divisor) {
+pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor) {
     double number = pl_constant_number(divisor);
     if (fabs(number) > 0) return pl_div(b, grad, divisor);
-    pl_value *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
-    pl_value *dropped =
+    pl_edge *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
+    pl_edge *dropped =
         pl_emit2(b, "And", pl_with_number(b, "Equal", grad, 0), pl_emit1(b, "Not", regular));
     return pl_div(b, grad, pl_where(b, dropped, pl_scalar_like(b, divisor, INFINITY), divisor));
 }
 
-pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y) {
+pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y) {
     return pl_div(b, x, pl_where(b, pl_with_number(b, "Equal", y, 0), pl_scalar_like(b, y, 1), y));
 }

@@ -16,13 +16,13 @@ typedef struct pl_parameter {
 
 /* One application of a function of one input, as its derivative sees it. */
 typedef struct pl_point {
-    pl_value *x, *y;
+    pl_edge *x, *y;
     pl_scalar_function function;
 } pl_point;
 
 typedef struct pl_elementwise {
     /* For pl_vjp_unary(): the derivative, and whether it can be infinite or undefined. */
-    pl_value *(*slope)(pl_builder *b, pl_point at);
+    pl_edge *(*slope)(pl_builder *b, pl_point at);
     bool singular;
     pl_parameter alpha, beta;
     /* Optional: settles what other attributes or absent inputs decide. */
@@ -37,7 +37,7 @@ plait_status pl_run_elementwise(pl_run *c);
 void pl_vjp_unary(pl_vjp *c);
 
 /* Before opset 7, `broadcast` and `axis` said where the second input lines up with the first. */
-void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out);
+void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out);
 
 /* The fields of a descriptor: for any of these operators, and for one or two plain inputs. */
 #define PL_ELEMENTWISE(kind, more_flags)                                                           \
@@ -56,18 +56,18 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_value **out);
     }
 
 /* Shorthands for formulas: `op`(x, number), and `x` where `condition` holds and 0 elsewhere. */
-pl_value *pl_with_number(pl_builder *b, const char *op, pl_value *x, double number);
-pl_value *pl_masked(pl_builder *b, pl_value *condition, pl_value *x);
+pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number);
+pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x);
 /* A tensor of one element as a scalar; NULL for NULL. */
-pl_value *pl_as_scalar(pl_builder *b, pl_value *x);
+pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x);
 /* The only element of a constant; NaN for any other value, and for NULL. */
-double pl_constant_number(const pl_value *value);
+double pl_constant_number(const pl_edge *edge);
 /* grad / divisor, guarded as pl_guarded_mul() is. It holds where the divisor's reciprocal alone
  * would overflow. */
-pl_value *pl_guarded_div(pl_builder *b, pl_value *grad, pl_value *divisor);
+pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor);
 /* x / y, but `x` itself where `y` is 0. */
-pl_value *pl_div_unless_zero(pl_builder *b, pl_value *x, pl_value *y);
+pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y);
 /* number - x */
-pl_value *pl_subtract_from(pl_builder *b, double number, pl_value *x);
+pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x);
 
 #endif

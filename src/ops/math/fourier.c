@@ -15,9 +15,9 @@ static form form_of(const pl_node *node) {
     return (form){inverse, onesided && !inverse, onesided && inverse};
 }
 
-static void upgrade_dft(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *axis = pl_emit_int(b, pl_attr_int(node, "axis", 1));
-    out[0] = pl_emit(b, "DFT", PL_VALUES(pl_input(node, 0), pl_input(node, 1), axis),
+static void upgrade_dft(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *axis = pl_emit_int(b, pl_attr_int(node, "axis", 1));
+    out[0] = pl_emit(b, "DFT", PL_EDGES(pl_input(node, 0), pl_input(node, 1), axis),
                      PL_ATTRS(pl_attr_of(node, "inverse"), pl_attr_of(node, "onesided")));
 }
 
@@ -147,18 +147,18 @@ static plait_status run_dft(pl_run *c) {
 /* Gradient */
 
 /* The size of an axis that is given as a scalar, as an int64 scalar. */
-static pl_value *size_at(pl_builder *b, pl_value *x, pl_value *axis) {
+static pl_edge *size_at(pl_builder *b, pl_edge *x, pl_edge *axis) {
     return pl_emit2(b, "Gather", pl_shape_of(b, x), axis);
 }
 
 /* How often each bin of a half spectrum occurs in the whole one of length `n`, along `axis`. */
-static pl_value *multiplicities(pl_builder *b, pl_value *half, pl_value *n, pl_value *axis) {
-    pl_value *twice = pl_scale(b, pl_iota(b, size_at(b, half, axis)), 2);
-    pl_value *paired = pl_with_number(b, "Greater", pl_emit2(b, "Mod", twice, n), 0);
-    pl_value *counts = pl_shift(b, pl_cast_like(b, paired, half), 1);
+static pl_edge *multiplicities(pl_builder *b, pl_edge *half, pl_edge *n, pl_edge *axis) {
+    pl_edge *twice = pl_scale(b, pl_iota(b, size_at(b, half, axis)), 2);
+    pl_edge *paired = pl_with_number(b, "Greater", pl_emit2(b, "Mod", twice, n), 0);
+    pl_edge *counts = pl_shift(b, pl_cast_like(b, paired, half), 1);
     int rank = pl_rank_of(b, half);
-    pl_value *is_axis = pl_emit2(b, "Equal", pl_iota(b, pl_emit_int(b, rank)),
-                                 pl_with_number(b, "Mod", axis, rank));
+    pl_edge *is_axis = pl_emit2(b, "Equal", pl_iota(b, pl_emit_int(b, rank)),
+                                pl_with_number(b, "Mod", axis, rank));
     return pl_reshape(b, counts, pl_where(b, is_axis, size_at(b, half, axis), pl_emit_int(b, 1)));
 }
 
@@ -167,24 +167,24 @@ static pl_value *multiplicities(pl_builder *b, pl_value *half, pl_value *n, pl_v
 static void vjp_dft(pl_vjp *c) {
     pl_builder *b = c->b;
     form f = form_of(c->node);
-    pl_value *x = c->in[0], *g = c->out_grad[0];
-    pl_value *axis = c->in[2] ? pl_as_scalar(b, c->in[2]) : pl_emit_int(b, -2);
-    pl_value *n = c->in[1] ? pl_cast(b, pl_as_scalar(b, c->in[1]), PLAIT_INT64)
-                           : size_at(b, f.halves_output ? x : g, axis);
+    pl_edge *x = c->in[0], *g = c->out_grad[0];
+    pl_edge *axis = c->in[2] ? pl_as_scalar(b, c->in[2]) : pl_emit_int(b, -2);
+    pl_edge *n = c->in[1] ? pl_cast(b, pl_as_scalar(b, c->in[1]), PLAIT_INT64)
+                          : size_at(b, f.halves_output ? x : g, axis);
     g = pl_emit(
-        b, "DFT", PL_VALUES(g, n, axis),
+        b, "DFT", PL_EDGES(g, n, axis),
         PL_ATTRS(pl_int_attr("inverse", !f.inverse), pl_int_attr("onesided", f.halves_input)));
     g = (f.inverse ? pl_div : pl_mul)(b, g, pl_cast_like(b, n, g));
     if (f.halves_input) g = pl_mul(b, g, multiplicities(b, g, n, axis));
-    pl_value *shape = pl_shape_of(b, x), *zeros = pl_full_like(b, shape, 0);
-    pl_value *missing = pl_emit2(b, "Max", pl_sub(b, shape, pl_shape_of(b, g)), zeros);
-    g = pl_emit2(b, "Pad", g, pl_concat(b, PL_VALUES(zeros, missing), 0));
+    pl_edge *shape = pl_shape_of(b, x), *zeros = pl_full_like(b, shape, 0);
+    pl_edge *missing = pl_emit2(b, "Max", pl_sub(b, shape, pl_shape_of(b, g)), zeros);
+    g = pl_emit2(b, "Pad", g, pl_concat(b, PL_EDGES(zeros, missing), 0));
     c->in_grad[0] = pl_reshape_like(b, pl_emit3(b, "Slice", g, zeros, shape), x);
 }
 
 /* STFT */
 
-static pl_value *positive_size(pl_builder *b, pl_value *size, const char *name) {
+static pl_edge *positive_size(pl_builder *b, pl_edge *size, const char *name) {
     size = pl_cast(b, pl_as_scalar(b, size), PLAIT_INT64);
     int64_t fixed = pl_constant(size) ? pl_tensor_int(pl_constant(size), 0) : 1;
     if (fixed > 0) return size;
@@ -193,15 +193,15 @@ static pl_value *positive_size(pl_builder *b, pl_value *size, const char *name) 
 }
 
 /* Gathers the frames and transforms each. PyTorch leaves out the last axis of a real signal. */
-static void expand_stft(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *signal = pl_input(node, 0), *window = pl_input(node, 2), *length = pl_input(node, 3);
+static void expand_stft(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *signal = pl_input(node, 0), *window = pl_input(node, 2), *length = pl_input(node, 3);
     if (signal->type.rank == 2) signal = pl_unsqueeze(b, signal, PL_INTS(2));
     if (pl_type_is_ranked(&signal->type) && signal->type.rank != 3)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "the signal has rank %d, not 3", signal->type.rank);
     if (window && pl_type_is_ranked(&window->type) && window->type.rank != 1)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "the window has rank %d, not 1", window->type.rank);
-    pl_value *step = positive_size(b, pl_input(node, 1), "frame_step");
-    pl_value *samples = pl_length_of(b, signal, 1);
+    pl_edge *step = positive_size(b, pl_input(node, 1), "frame_step");
+    pl_edge *samples = pl_length_of(b, signal, 1);
     length = positive_size(b,
                            length   ? length
                            : window ? pl_length_of(b, window, 0)
@@ -209,13 +209,13 @@ static void expand_stft(pl_builder *b, const pl_node *node, pl_value **out) {
                            "frame_length");
 
     /* A signal that is too short still gets one frame, which Gather then refuses. */
-    pl_value *last_start = pl_with_number(b, "Max", pl_sub(b, samples, length), 0);
-    pl_value *starts = pl_emit3(b, "Range", pl_emit_int(b, 0), pl_shift(b, last_start, 1), step);
-    pl_value *places = pl_add(b, pl_unsqueeze(b, starts, PL_INTS(1)), pl_iota(b, length));
-    pl_value *frames =
-        pl_emit(b, "Gather", PL_VALUES(signal, places), PL_ATTRS(pl_int_attr("axis", 1)));
+    pl_edge *last_start = pl_with_number(b, "Max", pl_sub(b, samples, length), 0);
+    pl_edge *starts = pl_emit3(b, "Range", pl_emit_int(b, 0), pl_shift(b, last_start, 1), step);
+    pl_edge *places = pl_add(b, pl_unsqueeze(b, starts, PL_INTS(1)), pl_iota(b, length));
+    pl_edge *frames =
+        pl_emit(b, "Gather", PL_EDGES(signal, places), PL_ATTRS(pl_int_attr("axis", 1)));
     if (window) frames = pl_mul(b, frames, pl_unsqueeze(b, window, PL_INTS(1)));
-    out[0] = pl_emit(b, "DFT", PL_VALUES(frames, NULL, pl_emit_int(b, 2)),
+    out[0] = pl_emit(b, "DFT", PL_EDGES(frames, NULL, pl_emit_int(b, 2)),
                      PL_ATTRS(pl_int_attr("onesided", pl_attr_int(node, "onesided", 1))));
 }
 

@@ -22,7 +22,7 @@ static void refine_shift(const pl_node *node, pl_scalar_function *function) {
 
 static void vjp_where(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *g = c->out_grad[0], *zero = pl_scalar_like(b, g, 0);
+    pl_edge *g = c->out_grad[0], *zero = pl_scalar_like(b, g, 0);
     if (c->wanted[1]) c->in_grad[1] = pl_unbroadcast(b, pl_where(b, c->in[0], g, zero), c->in[1]);
     if (c->wanted[2]) c->in_grad[2] = pl_unbroadcast(b, pl_where(b, c->in[0], zero, g), c->in[2]);
 }

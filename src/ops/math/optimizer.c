@@ -11,8 +11,8 @@ enum { MOST_STATES = 2 };
 /* One tensor's update. A rule replaces `weight` and `states`. */
 typedef struct update {
     const pl_node *node;
-    pl_value *rate, *count; /* In the weight's type. */
-    pl_value *weight, *gradient, *states[MOST_STATES];
+    pl_edge *rate, *count; /* In the weight's type. */
+    pl_edge *weight, *gradient, *states[MOST_STATES];
 } update;
 
 typedef struct optimizer {
@@ -24,28 +24,27 @@ static double setting(const update *u, const char *name, float fallback) {
     return pl_attr_float(u->node, name, fallback);
 }
 
-static pl_value *blend(pl_builder *b, double x_share, pl_value *x, double y_share, pl_value *y) {
-    pl_value *first = pl_scale(b, x, x_share);
+static pl_edge *blend(pl_builder *b, double x_share, pl_edge *x, double y_share, pl_edge *y) {
+    pl_edge *first = pl_scale(b, x, x_share);
     return pl_add(b, first, pl_scale(b, y, y_share));
 }
 
-static pl_value *over_root(pl_builder *b, const update *u, pl_value *x, pl_value *square) {
+static pl_edge *over_root(pl_builder *b, const update *u, pl_edge *x, pl_edge *square) {
     return pl_div(b, x, pl_shift(b, pl_emit1(b, "Sqrt", square), setting(u, "epsilon", 1e-6f)));
 }
 
-static void descend(pl_builder *b, update *u, pl_value *rate, pl_value *direction) {
+static void descend(pl_builder *b, update *u, pl_edge *rate, pl_edge *direction) {
     u->weight = pl_sub(b, u->weight, pl_mul(b, rate, direction));
 }
 
-/* `value`, but 1 on the first update. */
-static pl_value *after_first(pl_builder *b, const update *u, pl_value *value) {
-    return pl_where(b, pl_with_number(b, "Greater", u->count, 0), value,
-                    pl_scalar_like(b, value, 1));
+/* `edge`, but 1 on the first update. */
+static pl_edge *after_first(pl_builder *b, const update *u, pl_edge *edge) {
+    return pl_where(b, pl_with_number(b, "Greater", u->count, 0), edge, pl_scalar_like(b, edge, 1));
 }
 
 static void adagrad(pl_builder *b, update *u) {
-    pl_value *decay = pl_shift(b, pl_scale(b, u->count, setting(u, "decay_factor", 0)), 1);
-    pl_value *rate = pl_div(b, u->rate, decay);
+    pl_edge *decay = pl_shift(b, pl_scale(b, u->count, setting(u, "decay_factor", 0)), 1);
+    pl_edge *rate = pl_div(b, u->rate, decay);
     u->states[0] = pl_add(b, u->states[0], pl_mul(b, u->gradient, u->gradient));
     descend(b, u, rate, over_root(b, u, u->gradient, u->states[0]));
 }
@@ -56,15 +55,15 @@ static void momentum(pl_builder *b, update *u) {
     if (!nesterov && strcmp(mode, "standard") != 0)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "mode is '%s', not 'standard' or 'nesterov'", mode);
     double alpha = setting(u, "alpha", 0);
-    pl_value *beta = after_first(b, u, pl_scalar_like(b, u->weight, setting(u, "beta", 0)));
-    pl_value *velocity = blend(b, alpha, u->states[0], 1, pl_mul(b, beta, u->gradient));
+    pl_edge *beta = after_first(b, u, pl_scalar_like(b, u->weight, setting(u, "beta", 0)));
+    pl_edge *velocity = blend(b, alpha, u->states[0], 1, pl_mul(b, beta, u->gradient));
     u->states[0] = velocity;
     descend(b, u, u->rate, nesterov ? blend(b, 1, u->gradient, alpha, velocity) : velocity);
 }
 
 /* The share of a running mean that the updates so far make up. */
-static pl_value *filled_share(pl_builder *b, const update *u, double decay) {
-    pl_value *left = pl_emit2(b, "Pow", pl_scalar_like(b, u->count, decay), u->count);
+static pl_edge *filled_share(pl_builder *b, const update *u, double decay) {
+    pl_edge *left = pl_emit2(b, "Pow", pl_scalar_like(b, u->count, decay), u->count);
     return after_first(b, u, pl_subtract_from(b, 1, left));
 }
 
@@ -72,13 +71,13 @@ static void adam(pl_builder *b, update *u) {
     double alpha = setting(u, "alpha", 0.9f), beta = setting(u, "beta", 0.999f);
     u->states[0] = blend(b, alpha, u->states[0], 1 - alpha, u->gradient);
     u->states[1] = blend(b, beta, u->states[1], 1 - beta, pl_mul(b, u->gradient, u->gradient));
-    pl_value *rate = pl_mul(b, u->rate, pl_emit1(b, "Sqrt", filled_share(b, u, beta)));
+    pl_edge *rate = pl_mul(b, u->rate, pl_emit1(b, "Sqrt", filled_share(b, u, beta)));
     rate = pl_div(b, rate, filled_share(b, u, alpha));
     descend(b, u, rate, over_root(b, u, u->states[0], u->states[1]));
     u->weight = pl_scale(b, u->weight, 1 - setting(u, "norm_coefficient_post", 0));
 }
 
-static void expand_optimizer(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_optimizer(pl_builder *b, const pl_node *node, pl_edge **out) {
     const optimizer *o = node->op->traits;
     int count = (node->input_count - 2) / (2 + o->state_count);
     bool whole = node->input_count == 2 + count * (2 + o->state_count) &&

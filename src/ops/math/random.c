@@ -139,27 +139,27 @@ static plait_status run_multinomial(pl_run *c) {
 
 /* Bernoulli and Dropout. They draw in float32 at least, or the chances would be too coarse. */
 
-static pl_value *emit_fractions_like(pl_builder *b, pl_value *x, pl_attr seed) {
-    return pl_emit(b, "RandomUniformLike", PL_VALUES(x), PL_ATTRS(seed));
+static pl_edge *emit_fractions_like(pl_builder *b, pl_edge *x, pl_attr seed) {
+    return pl_emit(b, "RandomUniformLike", PL_EDGES(x), PL_ATTRS(seed));
 }
 
-static void expand_bernoulli(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *chance = pl_widen(b, x);
-    pl_value *hit =
+static void expand_bernoulli(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *chance = pl_widen(b, x);
+    pl_edge *hit =
         pl_emit2(b, "Less", emit_fractions_like(b, chance, pl_attr_of(node, "seed")), chance);
-    out[0] = pl_emit(b, "Cast", PL_VALUES(hit),
+    out[0] = pl_emit(b, "Cast", PL_EDGES(hit),
                      PL_ATTRS(pl_int_attr("to", pl_attr_int(node, "dtype", x->type.dtype))));
 }
 
-/* Whether `value` is absent, or the constant 0. */
-static bool is_off(const pl_value *value) {
-    const pl_tensor *fixed = pl_constant(value);
-    return !value || (fixed && pl_tensor_count(fixed) == 1 && pl_tensor_float(fixed, 0) == 0);
+/* Whether `edge` is absent, or the constant 0. */
+static bool is_off(const pl_edge *edge) {
+    const pl_tensor *fixed = pl_constant(edge);
+    return !edge || (fixed && pl_tensor_count(fixed) == 1 && pl_tensor_float(fixed, 0) == 0);
 }
 
 /* The share of elements to drop, which is 0 outside training. */
-static pl_value *dropped_share(pl_builder *b, const pl_node *node, pl_value *x) {
-    pl_value *ratio = pl_input(node, 1);
+static pl_edge *dropped_share(pl_builder *b, const pl_node *node, pl_edge *x) {
+    pl_edge *ratio = pl_input(node, 1);
     ratio = ratio ? pl_cast_like(b, pl_as_scalar(b, ratio), x) : pl_scalar_like(b, x, 0.5);
     double fixed = pl_constant(ratio) ? pl_tensor_float(pl_constant(ratio), 0) : 0;
     if (!(fixed >= 0 && fixed < 1))
@@ -168,19 +168,19 @@ static pl_value *dropped_share(pl_builder *b, const pl_node *node, pl_value *x) 
 }
 
 /* Before opset 12 it has no `training_mode`, and before opset 10 its mask is of the data's type. */
-static void expand_dropout(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *data = pl_input(node, 0);
+static void expand_dropout(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *data = pl_input(node, 0);
     if (is_off(pl_input(node, 2))) {
         plait_dtype mask_type = node->opset < 10 ? data->type.dtype : PLAIT_BOOL;
         out[0] = data;
         if (pl_output(node, 1)) out[1] = pl_expand_like(b, pl_emit_scalar(b, mask_type, 1), data);
         return;
     }
-    pl_value *x = pl_widen(b, data), *share = dropped_share(b, node, x);
+    pl_edge *x = pl_widen(b, data), *share = dropped_share(b, node, x);
     pl_attr seed = pl_attr_of(node, "seed");
     if (seed.kind == PL_ATTR_INT) seed = pl_float_attr("seed", (float)(seed.i % (1 << 24)));
     out[1] = pl_emit2(b, "GreaterOrEqual", emit_fractions_like(b, x, seed), share);
-    pl_value *kept = pl_masked(b, out[1], pl_div(b, x, pl_subtract_from(b, 1, share)));
+    pl_edge *kept = pl_masked(b, out[1], pl_div(b, x, pl_subtract_from(b, 1, share)));
     out[0] = pl_cast_like(b, kept, data);
 }
 

@@ -10,18 +10,18 @@
  *
  * This gives products of all factors but one with no division, so zeros need no special case at any
  * order of derivative. */
-pl_value *pl_emit_recurrence(pl_builder *b, double start, pl_value *terms, pl_value *factors,
-                             int axis, bool reverse);
+pl_edge *pl_emit_recurrence(pl_builder *b, double start, pl_edge *terms, pl_edge *factors, int axis,
+                            bool reverse);
 
 /* The steps of a softmax over each prefix along an axis. All have the shape of its input, and are
  * measured against the greatest element so far, so that none overflows. */
 typedef struct pl_running_softmax {
-    pl_value *powers; /* e^(x - greatest) */
-    pl_value *decays; /* What the earlier powers shrink by, as the greatest element grows. */
-    pl_value *totals; /* The sum of the powers so far. */
+    pl_edge *powers; /* e^(x - greatest) */
+    pl_edge *decays; /* What the earlier powers shrink by, as the greatest element grows. */
+    pl_edge *totals; /* The sum of the powers so far. */
 } pl_running_softmax;
 
 /* `x` is float32 or float64. */
-pl_running_softmax pl_emit_running_softmax(pl_builder *b, pl_value *x, int axis);
+pl_running_softmax pl_emit_running_softmax(pl_builder *b, pl_edge *x, int axis);
 
 #endif

@@ -1,4 +1,4 @@
-/* The Reduce operators, ArgMax and ArgMin. The `variant` of each is its pl_fold_kind. */
+/* The Reduce operators, ArgMax and ArgMin. The `variant` of each is its pl_reduce_kind. */
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce_vjp.h"
 #include "ops/math/reduction.h"
@@ -7,21 +7,21 @@
 #include <float.h>
 
 /* The node's reduction of `x`, with its axes as an input. */
-static pl_value *with_axes_input(pl_builder *b, const pl_node *node, pl_value *x) {
+static pl_edge *with_axes_input(pl_builder *b, const pl_node *node, pl_edge *x) {
     pl_ints axes = pl_attr_ints(node, "axes");
-    return pl_emit(b, node->op_type, PL_VALUES(x, axes.count ? pl_emit_ints(b, axes) : NULL),
+    return pl_emit(b, node->op_type, PL_EDGES(x, axes.count ? pl_emit_ints(b, axes) : NULL),
                    PL_ATTRS(pl_attr_of(node, "keepdims")));
 }
 
-static void upgrade_reduce(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_reduce(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = with_axes_input(b, node, pl_input(node, 0));
 }
 
 /* The newest versions of the logarithms take no integers. */
-static void upgrade_logarithm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
-    pl_value *real = pl_dtype_is_integer(x->type.dtype) ? pl_cast(b, x, PLAIT_FLOAT64) : x;
-    pl_value *y = with_axes_input(b, node, real);
+static void upgrade_logarithm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
+    pl_edge *real = pl_dtype_is_integer(x->type.dtype) ? pl_cast(b, x, PLAIT_FLOAT64) : x;
+    pl_edge *y = with_axes_input(b, node, real);
     out[0] = real == x ? y : pl_cast_like(b, y, x);
 }
 
@@ -106,19 +106,19 @@ static void clip_to_range(pl_run *c, const reduction *r) {
     bool is_signed = pl_dtype_in(r->out.dtype, PL_SIGNED);
     int64_t high = ((int64_t)1 << (bits - is_signed)) - 1, low = is_signed ? -high - 1 : 0;
     pl_tensor bound = {.dtype = PLAIT_INT64,
-                       .data = c->node->op->variant == PL_FOLD_MIN ? &high : &low};
+                       .data = c->node->op->variant == PL_REDUCE_MIN ? &high : &low};
     pl_map_pair(c, PL_FN_COPY, &r->out, &bound, NULL);
 }
 
 /* Folds, and applies `finish` to the results; a division is by the number of elements. */
 static plait_status reduce_then(pl_run *c, pl_function_kind finish) {
-    pl_fold_kind kind = (pl_fold_kind)c->node->op->variant;
+    pl_reduce_kind kind = (pl_reduce_kind)c->node->op->variant;
     reduction r;
     PL_TRY(begin_reduction(c, finish, &r));
-    PL_TRY(pl_fold_axes(c, kind, &r.x, r.axes, r.folded.data));
+    PL_TRY(pl_reduce_axes(c, kind, &r.x, r.axes, r.folded.data));
     bool narrows = r.folded.dtype != r.out.dtype;
     pl_tensor length = {.dtype = PLAIT_INT64, .data = &r.length};
-    if (narrows && r.length == 0 && kind >= PL_FOLD_MIN && r.folded.dtype == PLAIT_INT64)
+    if (narrows && r.length == 0 && kind >= PL_REDUCE_MIN && r.folded.dtype == PLAIT_INT64)
         clip_to_range(c, &r);
     else if (narrows || finish != PL_FN_COPY)
         pl_map_pair(c, finish, &r.out, &r.folded, finish == PL_FN_DIV ? &length : NULL);
@@ -150,12 +150,12 @@ static plait_status run_log_sum_exp(pl_run *c) {
     PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.out.dims, &peak));
     PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.x.dims, &powers));
     double high = dtype == PLAIT_FLOAT32 ? FLT_MAX : DBL_MAX, low = -high;
-    PL_TRY(pl_fold_axes(c, PL_FOLD_MAX, &r.x, r.axes, peak.data));
+    PL_TRY(pl_reduce_axes(c, PL_REDUCE_MAX, &r.x, r.axes, peak.data));
     pl_map_pair(c, PL_FN_MIN, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &high});
     pl_map_pair(c, PL_FN_MAX, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &low});
     pl_map_pair(c, PL_FN_SUB, &powers, &r.x, &peak);
     pl_map_pair(c, PL_FN_EXP, &powers, &powers, NULL);
-    PL_TRY(pl_fold_axes(c, PL_FOLD_SUM, &powers, r.axes, r.folded.data));
+    PL_TRY(pl_reduce_axes(c, PL_REDUCE_SUM, &powers, r.axes, r.folded.data));
     pl_map_pair(c, PL_FN_LOG, &r.folded, &r.folded, NULL);
     pl_map_pair(c, PL_FN_ADD, &r.out, &r.folded, &peak);
     return PLAIT_OK;
@@ -174,7 +174,7 @@ static void infer_position(pl_infer *c) {
 static plait_status run_position(pl_run *c) {
     pl_tensor x;
     PL_TRY(dense_input(c, PL_FN_COPY, &x));
-    return pl_find_extremes(c, (pl_fold_kind)c->node->op->variant, &x,
+    return pl_find_extremes(c, (pl_reduce_kind)c->node->op->variant, &x,
                             pl_axis(pl_attr_int(c->node, "axis", 0), x.rank),
                             pl_attr_int(c->node, "select_last_index", 0), c->out[0]->data);
 }
@@ -183,29 +183,29 @@ static plait_status run_position(pl_run *c) {
     .variant = (kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce,            \
     .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
 #define LOGARITHM                                                                                  \
-    .variant = PL_FOLD_SUM, .upgrade_before = 18, .upgrade = upgrade_logarithm,                    \
+    .variant = PL_REDUCE_SUM, .upgrade_before = 18, .upgrade = upgrade_logarithm,                  \
     .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
 #define POSITION(kind)                                                                             \
     .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0)
 
 const pl_op pl_reduce_ops[] = {
-    {"ReduceSum", REDUCTION(PL_FOLD_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,
+    {"ReduceSum", REDUCTION(PL_REDUCE_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,
      .vjp = pl_vjp_reduce_sum},
-    {"ReduceMean", REDUCTION(PL_FOLD_SUM, 18), .run = run_mean, .vjp = pl_vjp_reduce_mean},
-    {"ReduceProd", REDUCTION(PL_FOLD_PRODUCT, 18), .run = run_reduce,
+    {"ReduceMean", REDUCTION(PL_REDUCE_SUM, 18), .run = run_mean, .vjp = pl_vjp_reduce_mean},
+    {"ReduceProd", REDUCTION(PL_REDUCE_PRODUCT, 18), .run = run_reduce,
      .contents = pl_contents_reduce, .vjp = pl_vjp_reduce_prod},
-    {"ReduceMin", REDUCTION(PL_FOLD_MIN, 18), .run = run_reduce, .contents = pl_contents_reduce,
+    {"ReduceMin", REDUCTION(PL_REDUCE_MIN, 18), .run = run_reduce, .contents = pl_contents_reduce,
      .vjp = pl_vjp_reduce_extreme},
-    {"ReduceMax", REDUCTION(PL_FOLD_MAX, 18), .run = run_reduce, .contents = pl_contents_reduce,
+    {"ReduceMax", REDUCTION(PL_REDUCE_MAX, 18), .run = run_reduce, .contents = pl_contents_reduce,
      .vjp = pl_vjp_reduce_extreme},
-    {"ReduceL1", REDUCTION(PL_FOLD_SUM_OF_MAGNITUDES, 18), .run = run_reduce,
+    {"ReduceL1", REDUCTION(PL_REDUCE_SUM_OF_MAGNITUDES, 18), .run = run_reduce,
      .vjp = pl_vjp_reduce_l1},
-    {"ReduceL2", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_l2, .vjp = pl_vjp_reduce_l2},
-    {"ReduceSumSquare", REDUCTION(PL_FOLD_SUM_OF_SQUARES, 18), .run = run_reduce,
+    {"ReduceL2", REDUCTION(PL_REDUCE_SUM_OF_SQUARES, 18), .run = run_l2, .vjp = pl_vjp_reduce_l2},
+    {"ReduceSumSquare", REDUCTION(PL_REDUCE_SUM_OF_SQUARES, 18), .run = run_reduce,
      .vjp = pl_vjp_reduce_sum_square},
     {"ReduceLogSum", LOGARITHM, .run = run_log_sum, .vjp = pl_vjp_reduce_log_sum},
     {"ReduceLogSumExp", LOGARITHM, .run = run_log_sum_exp, .vjp = pl_vjp_reduce_log_sum_exp},
-    {"ArgMin", POSITION(PL_FOLD_MIN)},
-    {"ArgMax", POSITION(PL_FOLD_MAX)},
+    {"ArgMin", POSITION(PL_REDUCE_MIN)},
+    {"ArgMax", POSITION(PL_REDUCE_MAX)},
     {0},
 };

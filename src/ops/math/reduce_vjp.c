@@ -3,27 +3,27 @@
 #include "ops/math/recurrence.h"
 
 /* The axes that the node names, as a vector, or NULL if it names none. */
-static pl_value *named_axes(const pl_vjp *c) {
-    pl_value *axes = c->in[1];
+static pl_edge *named_axes(const pl_vjp *c) {
+    pl_edge *axes = c->in[1];
     if (!axes || pl_type_count(&axes->type) == 0) return NULL;
     return axes->type.rank == 0 ? pl_unsqueeze(c->b, axes, PL_INTS(0)) : axes;
 }
 
 /* A value of the output's shape, made to broadcast against the input. */
-static pl_value *aligned(const pl_vjp *c, pl_value *value) {
-    pl_value *axes = pl_attr_int(c->node, "keepdims", 1) ? NULL : named_axes(c);
-    return axes ? pl_emit2(c->b, "Unsqueeze", value, axes) : value;
+static pl_edge *aligned(const pl_vjp *c, pl_edge *edge) {
+    pl_edge *axes = pl_attr_int(c->node, "keepdims", 1) ? NULL : named_axes(c);
+    return axes ? pl_emit2(c->b, "Unsqueeze", edge, axes) : edge;
 }
 
 /* Applies the reduction `op` over the node's axes, which it keeps, to a value of the input's shape.
  */
-static pl_value *reduce_alike(const pl_vjp *c, const char *op, pl_value *value) {
-    return pl_emit(c->b, op, PL_VALUES(value, named_axes(c)),
+static pl_edge *reduce_alike(const pl_vjp *c, const char *op, pl_edge *edge) {
+    return pl_emit(c->b, op, PL_EDGES(edge, named_axes(c)),
                    PL_ATTRS(pl_attr_of(c->node, "noop_with_empty_axes")));
 }
 
 /* The output's gradient, aligned, for the rules that widen a narrow float since they add it up. */
-static pl_value *wide_gradient(const pl_vjp *c) {
+static pl_edge *wide_gradient(const pl_vjp *c) {
     return pl_widen(c->b, aligned(c, c->out_grad[0]));
 }
 
@@ -37,12 +37,12 @@ void pl_vjp_reduce_sum(pl_vjp *c) {
 
 void pl_vjp_reduce_mean(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *g = aligned(c, c->out_grad[0]), *axes = named_axes(c);
+    pl_edge *g = aligned(c, c->out_grad[0]), *axes = named_axes(c);
     if (!reduces_nothing(c)) {
-        pl_value *sizes = pl_shape_of(b, c->in[0]);
+        pl_edge *sizes = pl_shape_of(b, c->in[0]);
         if (axes) sizes = pl_emit2(b, "Gather", sizes, axes);
-        pl_value *count =
-            pl_emit(b, "ReduceProd", PL_VALUES(sizes), PL_ATTRS(pl_int_attr("keepdims", 0)));
+        pl_edge *count =
+            pl_emit(b, "ReduceProd", PL_EDGES(sizes), PL_ATTRS(pl_int_attr("keepdims", 0)));
         /* The count may be past the range of a narrow float. */
         g = pl_widen(b, g);
         g = pl_div(b, g, pl_cast_like(b, pl_with_number(b, "Max", count, 1), g));
@@ -54,10 +54,10 @@ void pl_vjp_reduce_mean(pl_vjp *c) {
 /* Elements that tie share the gradient equally. */
 void pl_vjp_reduce_extreme(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *wins = pl_emit2(b, "Equal", c->in[0], aligned(c, c->out[0]));
-    pl_value *g = wide_gradient(c);
-    pl_value *winners = reduce_alike(c, "ReduceSum", pl_cast_like(b, wins, g));
-    pl_value *share = pl_div(b, g, pl_with_number(b, "Max", winners, 1));
+    pl_edge *wins = pl_emit2(b, "Equal", c->in[0], aligned(c, c->out[0]));
+    pl_edge *g = wide_gradient(c);
+    pl_edge *winners = reduce_alike(c, "ReduceSum", pl_cast_like(b, wins, g));
+    pl_edge *share = pl_div(b, g, pl_with_number(b, "Max", winners, 1));
     c->in_grad[0] = pl_masked(b, wins, pl_cast_like(b, share, c->in[0]));
 }
 
@@ -69,13 +69,13 @@ void pl_vjp_reduce_l1(pl_vjp *c) {
  * whose squares can neither overflow nor all vanish. */
 void pl_vjp_reduce_l2(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = pl_widen(b, c->in[0]), *one = pl_scalar_like(b, x, 1);
-    pl_value *largest = reduce_alike(c, "ReduceMax", pl_emit1(b, "Abs", x));
-    pl_value *origin = pl_with_number(b, "Equal", largest, 0);
-    pl_value *scaled = pl_div(b, x, pl_where(b, origin, one, largest));
-    pl_value *squares = reduce_alike(c, "ReduceSum", pl_mul(b, scaled, scaled));
-    pl_value *norm = pl_emit1(b, "Sqrt", pl_where(b, origin, one, squares));
-    pl_value *factor = pl_masked(b, pl_emit1(b, "Not", origin), pl_div(b, wide_gradient(c), norm));
+    pl_edge *x = pl_widen(b, c->in[0]), *one = pl_scalar_like(b, x, 1);
+    pl_edge *largest = reduce_alike(c, "ReduceMax", pl_emit1(b, "Abs", x));
+    pl_edge *origin = pl_with_number(b, "Equal", largest, 0);
+    pl_edge *scaled = pl_div(b, x, pl_where(b, origin, one, largest));
+    pl_edge *squares = reduce_alike(c, "ReduceSum", pl_mul(b, scaled, scaled));
+    pl_edge *norm = pl_emit1(b, "Sqrt", pl_where(b, origin, one, squares));
+    pl_edge *factor = pl_masked(b, pl_emit1(b, "Not", origin), pl_div(b, wide_gradient(c), norm));
     c->in_grad[0] = pl_cast_like(b, pl_mul(b, factor, scaled), c->in[0]);
 }
 
@@ -85,8 +85,8 @@ void pl_vjp_reduce_sum_square(pl_vjp *c) {
 
 void pl_vjp_reduce_log_sum(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *sum = reduce_alike(c, "ReduceSum", pl_widen(b, c->in[0]));
-    pl_value *grad = pl_cast_like(b, pl_guarded_div(b, wide_gradient(c), sum), c->in[0]);
+    pl_edge *sum = reduce_alike(c, "ReduceSum", pl_widen(b, c->in[0]));
+    pl_edge *grad = pl_cast_like(b, pl_guarded_div(b, wide_gradient(c), sum), c->in[0]);
     c->in_grad[0] = pl_expand_like(b, grad, c->in[0]);
 }
 
@@ -94,9 +94,9 @@ void pl_vjp_reduce_log_sum(pl_vjp *c) {
  * logarithm away. It is undefined where all the elements are minus infinity, as under a mask. */
 void pl_vjp_reduce_log_sum_exp(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = pl_widen(b, c->in[0]);
-    pl_value *powers = pl_emit1(b, "Exp", pl_sub(b, x, reduce_alike(c, "ReduceMax", x)));
-    pl_value *slope = pl_div(b, powers, reduce_alike(c, "ReduceSum", powers));
+    pl_edge *x = pl_widen(b, c->in[0]);
+    pl_edge *powers = pl_emit1(b, "Exp", pl_sub(b, x, reduce_alike(c, "ReduceMax", x)));
+    pl_edge *slope = pl_div(b, powers, reduce_alike(c, "ReduceSum", powers));
     c->in_grad[0] = pl_cast_like(b, pl_guarded_mul(b, wide_gradient(c), slope), c->in[0]);
 }
 
@@ -110,10 +110,9 @@ static bool is_named(const pl_tensor *axes, int axis, int rank) {
 }
 
 /* The same as a boolean scalar, for axes that arrive at run time. */
-static pl_value *emit_is_named(pl_builder *b, pl_value *axes, int axis, int rank) {
-    pl_value *matches = pl_with_number(b, "Equal", pl_with_number(b, "Mod", axes, rank), axis);
-    pl_value *count =
-        pl_reduce(b, "ReduceSum", pl_cast(b, matches, PLAIT_INT64), PL_INTS(0), false);
+static pl_edge *emit_is_named(pl_builder *b, pl_edge *axes, int axis, int rank) {
+    pl_edge *matches = pl_with_number(b, "Equal", pl_with_number(b, "Mod", axes, rank), axis);
+    pl_edge *count = pl_reduce(b, "ReduceSum", pl_cast(b, matches, PLAIT_INT64), PL_INTS(0), false);
     return pl_with_number(b, "Greater", count, 0);
 }
 
@@ -122,17 +121,17 @@ static pl_value *emit_is_named(pl_builder *b, pl_value *axes, int axis, int rank
  * overflow where the whole does not. */
 void pl_vjp_reduce_prod(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *axes = named_axes(c);
-    pl_value *grad = pl_cast(b, aligned(c, c->out_grad[0]), PLAIT_FLOAT64);
+    pl_edge *x = pl_cast(b, c->in[0], PLAIT_FLOAT64), *axes = named_axes(c);
+    pl_edge *grad = pl_cast(b, aligned(c, c->out_grad[0]), PLAIT_FLOAT64);
     int rank = reduces_nothing(c) ? 0 : pl_rank_of(b, x);
     bool fixed = !axes || pl_constant(axes);
     for (int axis = 0; axis < rank; axis++) {
         if (fixed && !is_named(pl_constant(axes), axis, rank)) continue;
-        pl_value *before = pl_emit_recurrence(b, 1, NULL, x, axis, false);
-        pl_value *others = pl_mul(b, before, pl_emit_recurrence(b, 1, NULL, x, axis, true));
-        pl_value *product = pl_reduce(b, "ReduceProd", x, PL_INTS(axis), true);
+        pl_edge *before = pl_emit_recurrence(b, 1, NULL, x, axis, false);
+        pl_edge *others = pl_mul(b, before, pl_emit_recurrence(b, 1, NULL, x, axis, true));
+        pl_edge *product = pl_reduce(b, "ReduceProd", x, PL_INTS(axis), true);
         if (!fixed) {
-            pl_value *named = emit_is_named(b, axes, axis, rank);
+            pl_edge *named = emit_is_named(b, axes, axis, rank);
             others = pl_where(b, named, others, pl_scalar_like(b, x, 1));
             product = pl_where(b, named, product, x);
         }

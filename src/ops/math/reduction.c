@@ -9,7 +9,7 @@ enum {
 /* Folds [outer, length, inner] into [outer, pieces, inner]. */
 typedef struct pass {
     const pl_kernels *kernels;
-    pl_fold_kind kind;
+    pl_reduce_kind kind;
     plait_dtype dtype;
     const char *from;
     char *to;
@@ -22,13 +22,13 @@ typedef struct pass {
 static void fold_part(const pass *p, int64_t source, int64_t target, int64_t count,
                       int64_t length) {
     int64_t size = (int64_t)pl_dtype_size(p->dtype);
-    pl_fold fold = {p->kind, p->to + target * size,         p->from + source * size,
-                    count,   p->inner == 1 ? p->length : 1, length,
-                    p->inner};
+    pl_reducer fold = {p->kind, p->to + target * size,         p->from + source * size,
+                       count,   p->inner == 1 ? p->length : 1, length,
+                       p->inner};
     if (p->positions)
-        pl_fold_positions(p->kernels, p->dtype, &fold, p->last, p->positions + target);
+        pl_reduce_positions(p->kernels, p->dtype, &fold, p->last, p->positions + target);
     else
-        pl_fold_elements(p->kernels, p->dtype, &fold);
+        pl_reduce_elements(p->kernels, p->dtype, &fold);
 }
 
 static void fold_whole_rows(void *user, int64_t begin, int64_t end, int worker) {
@@ -72,8 +72,8 @@ static bool longest_run(const int64_t *dims, int rank, pl_axes axes, int *out_be
     return most > 1;
 }
 
-plait_status pl_fold_axes(pl_run *c, pl_fold_kind kind, const pl_tensor *x, pl_axes axes,
-                          void *to) {
+plait_status pl_reduce_axes(pl_run *c, pl_reduce_kind kind, const pl_tensor *x, pl_axes axes,
+                            void *to) {
     int64_t dims[PLAIT_MAX_RANK], results = 1;
     for (int axis = 0; axis < x->rank; axis++) {
         dims[axis] = x->dims[axis];
@@ -106,13 +106,13 @@ plait_status pl_fold_axes(pl_run *c, pl_fold_kind kind, const pl_tensor *x, pl_a
             left = 1;
         }
         p.from = p.to;
-        p.kind = pl_fold_sequel(kind);
+        p.kind = pl_reduce_sequel(kind);
     }
     return PLAIT_OK;
 }
 
-plait_status pl_find_extremes(pl_run *c, pl_fold_kind kind, const pl_tensor *x, int axis, bool last,
-                              int64_t *out_positions) {
+plait_status pl_find_extremes(pl_run *c, pl_reduce_kind kind, const pl_tensor *x, int axis,
+                              bool last, int64_t *out_positions) {
     pass p = {c->kernels,  kind, x->dtype, x->data, .pieces = 1, .positions = out_positions,
               .last = last};
     p.outer = pl_product(x->dims, 0, axis);
@@ -120,7 +120,7 @@ plait_status pl_find_extremes(pl_run *c, pl_fold_kind kind, const pl_tensor *x, 
     p.inner = pl_product(x->dims, axis + 1, x->rank);
     p.to = pl_run_scratch(c, (size_t)(p.outer * p.inner), pl_dtype_size(x->dtype));
     if (!p.to) return pl_status(c->env);
-    PL_TRY(pl_fold_axes(c, kind, x, (pl_axes)1 << axis, p.to));
+    PL_TRY(pl_reduce_axes(c, kind, x, (pl_axes)1 << axis, p.to));
     run_pass(c, &p);
     return PLAIT_OK;
 }

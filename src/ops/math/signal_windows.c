@@ -49,23 +49,23 @@ static plait_status run_window(pl_run *c) {
 
 /* alpha - beta cos(t), from Hann's (1 - cos(t)) / 2. A HammingWindow node could not be written at
  * another opset than its own, since opset 29 changed the weights that no attribute states. */
-static pl_value *emit_hamming(pl_builder *b, const pl_node *node, double alpha, double beta) {
+static pl_edge *emit_hamming(pl_builder *b, const pl_node *node, double alpha, double beta) {
     int64_t dtype = pl_attr_int(node, "output_datatype", PLAIT_FLOAT32);
     if (!pl_dtype_is_valid(dtype) || !pl_dtype_in((plait_dtype)dtype, table_types))
         return pl_emit_fail(b, PLAIT_INVALID_MODEL,
                             "'output_datatype' is %lld, which is no element type of a window",
                             (long long)dtype);
-    pl_value *hann = pl_emit(
-        b, "HannWindow", PL_VALUES(pl_input(node, 0)),
+    pl_edge *hann = pl_emit(
+        b, "HannWindow", PL_EDGES(pl_input(node, 0)),
         PL_ATTRS(pl_attr_of(node, "periodic"), pl_int_attr("output_datatype", PLAIT_FLOAT64)));
     return pl_cast(b, pl_shift(b, pl_scale(b, hann, 2 * beta), alpha - beta), (plait_dtype)dtype);
 }
 
-static void upgrade_hamming(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_hamming(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = emit_hamming(b, node, 25.0 / 46, 21.0 / 46);
 }
 
-static void expand_hamming(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_hamming(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = emit_hamming(b, node, pl_attr_float(node, "alpha", 0.54f),
                           pl_attr_float(node, "beta", 0.46f));
 }

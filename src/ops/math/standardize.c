@@ -2,36 +2,36 @@
  * their squares overflow easily. */
 #include "ops/math/elementwise.h"
 
-static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen(b, pl_input(node, 0));
-    pl_value *axes =
+static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0));
+    pl_edge *axes =
         pl_emit_ints(b, pl_attr_find(node, "axes") ? pl_attr_ints(node, "axes") : PL_INTS(0, 2, 3));
-    pl_value *centred = pl_sub(b, x, pl_emit2(b, "ReduceMean", x, axes));
-    pl_value *variance = pl_emit2(b, "ReduceMean", pl_mul(b, centred, centred), axes);
+    pl_edge *centred = pl_sub(b, x, pl_emit2(b, "ReduceMean", x, axes));
+    pl_edge *variance = pl_emit2(b, "ReduceMean", pl_mul(b, centred, centred), axes);
     double epsilon = pl_attr_float(node, "epsilon", 1e-9f);
-    pl_value *y = pl_div(b, centred, pl_shift(b, pl_emit1(b, "Sqrt", variance), epsilon));
+    pl_edge *y = pl_div(b, centred, pl_shift(b, pl_emit1(b, "Sqrt", variance), epsilon));
     out[0] = pl_cast_like(b, y, pl_input(node, 0));
 }
 
 /* Before opset 9 it was experimental. As in ONNX Runtime, the statistics span the batch. */
-static void upgrade_mean_variance(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+static void upgrade_mean_variance(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
     pl_ints axes = pl_attr_int(node, "across_channels", 0) ? PL_INTS(0, 1, 2, 3) : PL_INTS(0, 2, 3);
     if (pl_attr_int(node, "normalize_variance", 1))
-        out[0] = pl_emit(b, "MeanVarianceNormalization", PL_VALUES(x),
+        out[0] = pl_emit(b, "MeanVarianceNormalization", PL_EDGES(x),
                          PL_ATTRS(pl_ints_attr("axes", axes.items, axes.count)));
     else
         out[0] = pl_sub(b, x, pl_reduce(b, "ReduceMean", x, axes, true));
 }
 
 /* A vector of zeros stays as it is. */
-static void expand_lp(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_lp(pl_builder *b, const pl_node *node, pl_edge **out) {
     int64_t p = pl_attr_int(node, "p", 2);
     if (p != 1 && p != 2)
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "p is %lld, not 1 or 2", (long long)p);
-    pl_value *x = pl_widen(b, pl_input(node, 0));
-    pl_value *norm = pl_reduce(b, p == 1 ? "ReduceL1" : "ReduceL2", x,
-                               PL_INTS(pl_attr_int(node, "axis", -1)), true);
+    pl_edge *x = pl_widen(b, pl_input(node, 0));
+    pl_edge *norm = pl_reduce(b, p == 1 ? "ReduceL1" : "ReduceL2", x,
+                              PL_INTS(pl_attr_int(node, "axis", -1)), true);
     out[0] = pl_cast_like(b, pl_div_unless_zero(b, x, norm), pl_input(node, 0));
 }
 

@@ -315,16 +315,16 @@ void pl_contents_cast(pl_infer *c) {
 
 /* Reductions */
 
-static void reduce_extremes(pl_infer *c, pl_fold_kind kind) {
+static void reduce_extremes(pl_infer *c, pl_reduce_kind kind) {
     const pl_type *x = c->in[0];
-    if ((kind == PL_FOLD_MIN || kind == PL_FOLD_MAX) && x->extremes &&
+    if ((kind == PL_REDUCE_MIN || kind == PL_REDUCE_MAX) && x->extremes &&
         pl_prove_le(c->algebra, pl_dim_of(1), pl_dim_product(c->algebra, x->dims, 0, x->rank)))
-        pl_contents_set(c, 0, &x->extremes[kind == PL_FOLD_MAX]);
+        pl_contents_set(c, 0, &x->extremes[kind == PL_REDUCE_MAX]);
 }
 
 /* Only a reduction to one element is followed, which is all that sizes go through. */
 void pl_contents_reduce(pl_infer *c) {
-    pl_fold_kind kind = (pl_fold_kind)c->node->op->variant;
+    pl_reduce_kind kind = (pl_reduce_kind)c->node->op->variant;
     pl_element elements[PL_MAX_CONTENTS];
     if (pl_contents_count(&c->out[0]) != 1 || !pl_type_is_ranked(c->in[0])) return;
     int count = pl_contents_count(c->in[0]);
@@ -332,10 +332,10 @@ void pl_contents_reduce(pl_infer *c) {
         reduce_extremes(c, kind);
         return;
     }
-    int function = kind == PL_FOLD_SUM       ? PL_FN_ADD
-                   : kind == PL_FOLD_PRODUCT ? PL_FN_MUL
-                   : kind == PL_FOLD_MIN     ? PL_FN_MIN
-                                             : PL_FN_MAX;
+    int function = kind == PL_REDUCE_SUM       ? PL_FN_ADD
+                   : kind == PL_REDUCE_PRODUCT ? PL_FN_MUL
+                   : kind == PL_REDUCE_MIN     ? PL_FN_MIN
+                                               : PL_FN_MAX;
     for (int i = 1; i < count; i++)
         elements[0] = apply_binary(c, function, elements[0], elements[i]);
     if (settle(c, &elements[0])) pl_contents_write(c, 0, elements);

@@ -7,28 +7,28 @@
 #include <math.h>
 
 /* The attribute `name` as a constant of the type of `x`: a scalar if it has one element. */
-static pl_value *emit_column(pl_builder *b, const pl_node *node, const char *name, pl_value *x) {
+static pl_edge *emit_column(pl_builder *b, const pl_node *node, const char *name, pl_edge *x) {
     pl_tensor column = pl_column(node, name);
     if (!column.data) return pl_emit_fail(b, PLAIT_INVALID_MODEL, "%s is missing or empty", name);
     column.rank = column.dims[0] > 1;
     return pl_cast_like(b, pl_emit_tensor(b, &column), x);
 }
 
-static void expand_scaler(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen(b, pl_input(node, 0));
+static void expand_scaler(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0));
     if (pl_column(node, "offset").data) x = pl_sub(b, x, emit_column(b, node, "offset", x));
     if (pl_column(node, "scale").data) x = pl_mul(b, x, emit_column(b, node, "scale", x));
     out[0] = pl_cast(b, x, PLAIT_FLOAT32);
 }
 
-static void expand_binarizer(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
-    pl_value *real = pl_dtype_is_float(x->type.dtype) ? x : pl_cast(b, x, PLAIT_FLOAT64);
+static void expand_binarizer(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
+    pl_edge *real = pl_dtype_is_float(x->type.dtype) ? x : pl_cast(b, x, PLAIT_FLOAT64);
     out[0] =
         pl_cast_like(b, pl_with_number(b, "Greater", real, pl_attr_float(node, "threshold", 0)), x);
 }
 
-static void expand_normalizer(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_normalizer(pl_builder *b, const pl_node *node, pl_edge **out) {
     static const char *const norms[] = {"MAX", "L1", "L2", NULL};
     static const char *const reductions[] = {"ReduceMax", "ReduceL1", "ReduceL2"};
     int choice = pl_attr_choice(node, "norm", norms);
@@ -36,13 +36,13 @@ static void expand_normalizer(pl_builder *b, const pl_node *node, pl_value **out
         pl_emit_fail(b, PLAIT_INVALID_MODEL, "norm is not MAX, L1 or L2");
         return;
     }
-    pl_value *x = pl_widen(b, pl_input(node, 0));
-    pl_value *norm = pl_reduce(b, reductions[choice], x, PL_INTS(-1), true);
+    pl_edge *x = pl_widen(b, pl_input(node, 0));
+    pl_edge *norm = pl_reduce(b, reductions[choice], x, PL_INTS(-1), true);
     out[0] = pl_cast(b, pl_div_unless_zero(b, x, norm), PLAIT_FLOAT32);
 }
 
-static void expand_imputer(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *missing;
+static void expand_imputer(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *missing;
     bool is_float = pl_dtype_is_float(x->type.dtype);
     float replaced = pl_attr_float(node, "replaced_value_float", 0);
     if (!is_float)
@@ -57,20 +57,20 @@ static void expand_imputer(pl_builder *b, const pl_node *node, pl_value **out) {
 }
 
 /* A vector counts as one row. */
-static pl_value *with_rows(pl_builder *b, pl_value *x) {
+static pl_edge *with_rows(pl_builder *b, pl_edge *x) {
     return pl_rank_of(b, x) == 1 ? pl_unsqueeze(b, x, PL_INTS(0)) : x;
 }
 
-static void expand_extractor(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = with_rows(b, pl_input(node, 0));
-    pl_value *places = pl_reshape_to(b, pl_input(node, 1), PL_INTS(-1));
-    out[0] = pl_emit(b, "Gather", PL_VALUES(x, places), PL_ATTRS(pl_int_attr("axis", -1)));
+static void expand_extractor(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = with_rows(b, pl_input(node, 0));
+    pl_edge *places = pl_reshape_to(b, pl_input(node, 1), PL_INTS(-1));
+    out[0] = pl_emit(b, "Gather", PL_EDGES(x, places), PL_ATTRS(pl_int_attr("axis", -1)));
 }
 
 /* Each input is cut, or padded with zeros, to its stated width. */
-static void expand_vectorizer(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_vectorizer(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_ints widths = pl_attr_ints(node, "inputdimensions");
-    pl_value **parts = pl_alloc(b->env, (size_t)node->input_count, sizeof(pl_value *));
+    pl_edge **parts = pl_alloc(b->env, (size_t)node->input_count, sizeof(pl_edge *));
     for (int i = 0; parts && i < node->input_count; i++) {
         if (!pl_input(node, i) ||
             (widths.count && (widths.count != node->input_count || widths.items[i] < 0))) {
@@ -81,11 +81,11 @@ static void expand_vectorizer(pl_builder *b, const pl_node *node, pl_value **out
         parts[i] =
             pl_cast(b, pl_emit1(b, "Flatten", with_rows(b, pl_input(node, i))), PLAIT_FLOAT32);
         if (widths.count == 0 || pl_dim_is(parts[i]->type.dims[1], widths.items[i])) continue;
-        pl_value *padded =
+        pl_edge *padded =
             pl_emit2(b, "Pad", parts[i], pl_emit_ints(b, PL_INTS(0, 0, 0, widths.items[i])));
         parts[i] = pl_slice(b, padded, 1, 0, widths.items[i]);
     }
-    if (parts) out[0] = pl_concat(b, (pl_values){parts, node->input_count}, 1);
+    if (parts) out[0] = pl_concat(b, (pl_edges){parts, node->input_count}, 1);
     pl_free(parts);
 }
 

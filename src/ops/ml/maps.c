@@ -53,17 +53,17 @@ static plait_status run_zip(pl_run *c) {
     if (!x || x->rank < 1 || x->rank > 2 || x->dims[x->rank - 1] != labels.dims[0])
         return pl_run_fail(c, "the input must have a column for each of %lld labels",
                            (long long)labels.dims[0]);
-    pl_nest *list = c->out_values[0];
+    pl_value *list = c->out_values[0];
     list->kind = PLAIT_LIST;
     int64_t rows = pl_product(x->dims, 0, x->rank - 1);
-    PL_TRY(pl_nest_reserve(c->env, list, (size_t)rows));
+    PL_TRY(pl_value_reserve(c->env, list, (size_t)rows));
     pl_tensor score = {.dtype = x->dtype, .data = x->data, .buffer = x->buffer};
     for (int64_t row = 0; row < rows; row++) {
-        PL_TRY(pl_list_insert(c->env, list, list->count, &(pl_nest){.kind = PLAIT_DICT}));
-        PL_TRY(pl_nest_reserve(c->env, &list->items[row], (size_t)labels.dims[0]));
+        PL_TRY(pl_list_insert(c->env, list, list->count, &(pl_value){.kind = PLAIT_DICT}));
+        PL_TRY(pl_value_reserve(c->env, &list->items[row], (size_t)labels.dims[0]));
         for (int64_t i = 0; i < labels.dims[0]; i++) {
             score.data = pl_tensor_at(x, row * labels.dims[0] + i);
-            pl_nest item = pl_nest_of(pl_tensor_share(&score));
+            pl_value item = pl_value_of(pl_tensor_share(&score));
             PL_TRY(pl_dict_append(c->env, &list->items[row], key_at(&labels, i), &item));
         }
     }
@@ -74,10 +74,10 @@ static plait_status run_zip(pl_run *c) {
 
 /* Checks that input 0 maps keys of one type to single elements of one type. */
 static plait_status require_map(pl_run *c, bool text_keys) {
-    const pl_nest *map = c->in_values[0];
+    const pl_value *map = c->in_values[0];
     if (map->kind != PLAIT_DICT) return pl_run_fail(c, "the input is no map");
     for (size_t i = 0; i < map->count; i++) {
-        const pl_nest *item = &map->items[i];
+        const pl_value *item = &map->items[i];
         if ((map->keys[i].text.data != NULL) != text_keys)
             return pl_run_fail(c, "the map's keys must be %s", text_keys ? "strings" : "integers");
         if (item->kind != PLAIT_TENSOR || pl_tensor_count(&item->tensor) != 1 ||
@@ -118,7 +118,7 @@ static plait_status prepare_vectorizer(pl_prepare *c) {
 }
 
 static plait_status run_vectorizer(pl_run *c) {
-    const pl_nest *map = c->in_values[0];
+    const pl_value *map = c->in_values[0];
     pl_tensor vocabulary = vocabulary_of(c->node);
     bool text_keys = vocabulary.dtype == PLAIT_STRING;
     PL_TRY(require_map(c, text_keys));
@@ -187,7 +187,7 @@ static plait_status write_entry(pl_run *c, entry *e, void *to) {
 }
 
 static plait_status run_cast_map(pl_run *c) {
-    const pl_nest *map = c->in_values[0];
+    const pl_value *map = c->in_values[0];
     PL_TRY(require_map(c, false));
     entry *entries = pl_run_scratch(c, map->count, sizeof *entries);
     if (!entries) return pl_status(c->env);

@@ -53,7 +53,7 @@ static void normalise(const pl_run *c, planes set, moments m) {
 }
 
 /* A vector over the channels, as `x`'s type and shaped to broadcast against it. */
-static pl_value *along_channels(pl_builder *b, pl_value *vector, pl_value *x) {
+static pl_edge *along_channels(pl_builder *b, pl_edge *vector, pl_edge *x) {
     int64_t axes[PLAIT_MAX_RANK];
     int count = 0;
     for (int axis = 2; axis < pl_rank_of(b, x); axis++)
@@ -62,16 +62,16 @@ static pl_value *along_channels(pl_builder *b, pl_value *vector, pl_value *x) {
 }
 
 /* Standardises `x` over `axes`, and gives its mean and variance too. */
-static pl_value *standardise(pl_builder *b, const pl_node *node, pl_value *x, pl_ints axes,
-                             pl_value *out_moments[2]) {
+static pl_edge *standardise(pl_builder *b, const pl_node *node, pl_edge *x, pl_ints axes,
+                            pl_edge *out_moments[2]) {
     out_moments[0] = pl_reduce(b, "ReduceMean", x, axes, true);
-    pl_value *centred = pl_sub(b, x, out_moments[0]);
+    pl_edge *centred = pl_sub(b, x, out_moments[0]);
     out_moments[1] = pl_reduce(b, "ReduceMean", pl_mul(b, centred, centred), axes, true);
     return pl_div(b, centred, pl_emit1(b, "Sqrt", pl_shift(b, out_moments[1], epsilon_of(node))));
 }
 
-static pl_value *scale_and_shift(pl_builder *b, const pl_node *node, pl_value *x) {
-    pl_value *scaled = pl_mul(b, x, along_channels(b, pl_input(node, 1), x));
+static pl_edge *scale_and_shift(pl_builder *b, const pl_node *node, pl_edge *x) {
+    pl_edge *scaled = pl_mul(b, x, along_channels(b, pl_input(node, 1), x));
     return pl_cast_like(b, pl_add(b, scaled, along_channels(b, pl_input(node, 2), x)),
                         pl_input(node, 0));
 }
@@ -88,20 +88,20 @@ static double momentum_of(const pl_node *node) {
 
 /* Before opset 14, asking for statistics is what turns training on. Without `spatial`, each element
  * of a sample is a channel of its own. */
-static void upgrade_batch_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *in[5], *results[3];
+static void upgrade_batch_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *in[5], *results[3];
     bool training = false, spatial = pl_attr_int(node, "spatial", 1) != 0;
     for (int i = 1; i < node->output_count; i++)
         training |= node->outputs[i] != NULL;
     in[0] = spatial ? x : pl_emit1(b, "Flatten", x);
     for (int i = 1; i < 5; i++)
         in[i] = spatial ? pl_input(node, i) : pl_reshape_to(b, pl_input(node, i), PL_INTS(-1));
-    pl_emit_node(b, "BatchNormalization", (pl_values){in, 5},
+    pl_emit_node(b, "BatchNormalization", (pl_edges){in, 5},
                  PL_ATTRS(pl_attr_of(node, "epsilon"), pl_attr_of(node, "momentum"),
                           pl_int_attr("training_mode", training)),
                  training ? 3 : 1, results);
     out[0] = spatial ? results[0] : pl_reshape_like(b, results[0], x);
-    pl_value *saved[2] = {NULL, NULL};
+    pl_edge *saved[2] = {NULL, NULL};
     if (pl_output(node, 3) || pl_output(node, 4)) {
         int64_t axes[PLAIT_MAX_RANK];
         pl_ints over = pl_spatial_axes(b, in[0], axes);
@@ -148,32 +148,32 @@ static plait_status run_batch_norm(pl_run *c) {
     return PLAIT_OK;
 }
 
-static void expand_training(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
+static void expand_training(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int64_t axes[PLAIT_MAX_RANK];
     pl_ints over = pl_spatial_axes(b, x, axes);
     axes[over.count++] = 0;
     out[0] = scale_and_shift(b, node, standardise(b, node, x, over, measured));
     for (int i = 0; i < 2; i++) {
         if (!pl_output(node, i + 1)) continue;
-        pl_value *running = pl_input(node, 3 + i);
-        pl_value *now = pl_cast_like(b, pl_reshape_like(b, measured[i], running), running);
-        pl_value *kept = pl_scale(b, running, momentum_of(node));
+        pl_edge *running = pl_input(node, 3 + i);
+        pl_edge *now = pl_cast_like(b, pl_reshape_like(b, measured[i], running), running);
+        pl_edge *kept = pl_scale(b, running, momentum_of(node));
         out[i + 1] = pl_add(b, kept, pl_scale(b, now, 1 - momentum_of(node)));
     }
 }
 
-static void expand_batch_norm(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_batch_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
     if (is_training(node)) {
         expand_training(b, node, out);
         return;
     }
-    pl_value *x = pl_widen(b, pl_input(node, 0)), *in[5];
+    pl_edge *x = pl_widen(b, pl_input(node, 0)), *in[5];
     for (int i = 1; i < 5; i++)
         in[i] = pl_cast_like(b, pl_input(node, i), x);
-    pl_value *factor = pl_div(b, in[1], pl_emit1(b, "Sqrt", pl_shift(b, in[4], epsilon_of(node))));
-    pl_value *offset = pl_sub(b, in[2], pl_mul(b, in[3], factor));
-    pl_value *scaled = pl_mul(b, x, along_channels(b, factor, x));
+    pl_edge *factor = pl_div(b, in[1], pl_emit1(b, "Sqrt", pl_shift(b, in[4], epsilon_of(node))));
+    pl_edge *offset = pl_sub(b, in[2], pl_mul(b, in[3], factor));
+    pl_edge *scaled = pl_mul(b, x, along_channels(b, factor, x));
     out[0] = pl_cast_like(b, pl_add(b, scaled, along_channels(b, offset, x)), pl_input(node, 0));
 }
 
@@ -213,37 +213,36 @@ static plait_status run_group_norm(pl_run *c) {
     return PLAIT_OK;
 }
 
-static void expand_instance_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
+static void expand_instance_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int64_t axes[PLAIT_MAX_RANK];
     out[0] =
         scale_and_shift(b, node, standardise(b, node, x, pl_spatial_axes(b, x, axes), measured));
 }
 
-static void expand_group_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_widen(b, pl_input(node, 0)), *measured[2];
+static void expand_group_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int rank = pl_rank_of(b, x);
-    pl_value *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
-    pl_value *batch = pl_size_of(b, x, 0), *members = pl_div(b, pl_size_of(b, x, 1), groups);
-    pl_value *shape =
-        pl_concat(b, PL_VALUES(batch, groups, members, pl_sizes_of(b, x, 2, rank)), 0);
-    pl_value *grouped = pl_reshape(b, x, shape);
+    pl_edge *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
+    pl_edge *batch = pl_size_of(b, x, 0), *members = pl_div(b, pl_size_of(b, x, 1), groups);
+    pl_edge *shape = pl_concat(b, PL_EDGES(batch, groups, members, pl_sizes_of(b, x, 2, rank)), 0);
+    pl_edge *grouped = pl_reshape(b, x, shape);
     int64_t axes[PLAIT_MAX_RANK];
-    pl_value *standard = standardise(b, node, grouped, pl_spatial_axes(b, grouped, axes), measured);
+    pl_edge *standard = standardise(b, node, grouped, pl_spatial_axes(b, grouped, axes), measured);
     out[0] = scale_and_shift(b, node, pl_reshape_like(b, standard, x));
 }
 
 /* Opset 18 has a scale and a bias for each group. */
-static void upgrade_group_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *in[3] = {pl_input(node, 0)};
-    pl_value *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
-    pl_value *members = pl_div(b, pl_size_of(b, in[0], 1), groups);
-    pl_value *shape = pl_concat(b, PL_VALUES(groups, members), 0);
+static void upgrade_group_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *in[3] = {pl_input(node, 0)};
+    pl_edge *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
+    pl_edge *members = pl_div(b, pl_size_of(b, in[0], 1), groups);
+    pl_edge *shape = pl_concat(b, PL_EDGES(groups, members), 0);
     for (int i = 1; i < 3; i++) {
-        pl_value *column = pl_unsqueeze(b, pl_input(node, i), PL_INTS(1));
+        pl_edge *column = pl_unsqueeze(b, pl_input(node, i), PL_INTS(1));
         in[i] = pl_reshape_to(b, pl_emit2(b, "Expand", column, shape), PL_INTS(-1));
     }
-    out[0] = pl_emit(b, "GroupNormalization", (pl_values){in, 3}, pl_attrs_of(node));
+    out[0] = pl_emit(b, "GroupNormalization", (pl_edges){in, 3}, pl_attrs_of(node));
 }
 
 #define IN_PLACE .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0)

@@ -132,7 +132,7 @@ static void infer_convolution(pl_infer *c) {
 }
 
 static pl_dim convolution_flops(pl_algebra *algebra, const pl_node *node) {
-    const pl_value *features =
+    const pl_edge *features =
         node->op->variant == PL_FORWARD ? node->outputs[0] : pl_input(node, 0);
     const pl_type *f = &features->type, *w = &pl_input(node, 1)->type;
     pl_dim products = pl_dim_mul(algebra, pl_dim_product(algebra, f->dims, 0, f->rank),

@@ -3,14 +3,14 @@
  * so three formulas serve Conv, ConvTranspose and the pools that sum, to any order. */
 #include "ops/nn/gradients.h"
 
-pl_ints pl_spatial_axes(pl_builder *b, const pl_value *x, int64_t storage[PLAIT_MAX_RANK]) {
+pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_MAX_RANK]) {
     int count = 0;
     for (int axis = 2; axis < pl_rank_of(b, x); axis++)
         storage[count++] = axis;
     return (pl_ints){storage, count};
 }
 
-pl_value *pl_exchange_axes(pl_builder *b, pl_value *x, int i, int j) {
+pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j) {
     int64_t order[PLAIT_MAX_RANK];
     int rank = pl_rank_of(b, x);
     for (int axis = 0; axis < rank; axis++)
@@ -18,7 +18,7 @@ pl_value *pl_exchange_axes(pl_builder *b, pl_value *x, int i, int j) {
     return pl_transpose(b, x, (pl_ints){order, rank});
 }
 
-static pl_value *spatial_sizes(pl_builder *b, pl_value *x) {
+static pl_edge *spatial_sizes(pl_builder *b, pl_edge *x) {
     return pl_sizes_of(b, x, 2, pl_rank_of(b, x));
 }
 
@@ -27,17 +27,17 @@ typedef struct relation {
     pl_builder *b;
     int rank;
     int64_t groups;
-    pl_value *image, *weights, *features; /* The forward values, for their shapes. */
+    pl_edge *image, *weights, *features; /* The forward values, for their shapes. */
     int64_t strides[PL_MAX_SPATIAL], dilations[PL_MAX_SPATIAL];
     int64_t pads[2 * PL_MAX_SPATIAL];
     /* How much of the image may lie past the reach of the padded windows, and how far they may
      * overhang the padding. Bounds will do, since results are cropped. */
     int64_t unreached[PL_MAX_SPATIAL], overhang[PL_MAX_SPATIAL];
     /* Padding that depends on the sizes, as int64 vectors. `pads` is then zero. */
-    pl_value *computed_begin, *computed_end;
+    pl_edge *computed_begin, *computed_end;
 } relation;
 
-static pl_value *emit_list(const relation *r, const int64_t *items) {
+static pl_edge *emit_list(const relation *r, const int64_t *items) {
     return pl_emit_ints(r->b, (pl_ints){items, r->rank});
 }
 
@@ -48,12 +48,12 @@ static void compute_padding(relation *r, const pl_node *node) {
     for (int i = 0; i < r->rank; i++)
         offsets[i] =
             1 - r->strides[i] - r->dilations[i] + pl_window_attr(node, "output_padding", i, 0);
-    pl_value *travel = pl_mul(b, spatial_sizes(b, r->features), emit_list(r, r->strides));
-    pl_value *span = pl_mul(b, spatial_sizes(b, r->weights), emit_list(r, r->dilations));
-    pl_value *reach = pl_add(b, pl_add(b, travel, span), emit_list(r, offsets));
-    pl_value *total =
+    pl_edge *travel = pl_mul(b, spatial_sizes(b, r->features), emit_list(r, r->strides));
+    pl_edge *span = pl_mul(b, spatial_sizes(b, r->weights), emit_list(r, r->dilations));
+    pl_edge *reach = pl_add(b, pl_add(b, travel, span), emit_list(r, offsets));
+    pl_edge *total =
         pl_emit2(b, "Max", pl_sub(b, reach, spatial_sizes(b, r->image)), pl_emit_int(b, 0));
-    pl_value *less = pl_div(b, total, pl_emit_int(b, 2)), *more = pl_sub(b, total, less);
+    pl_edge *less = pl_div(b, total, pl_emit_int(b, 2)), *more = pl_sub(b, total, less);
     r->computed_begin = pl_window_pads_end_more(node) ? less : more;
     r->computed_end = pl_window_pads_end_more(node) ? more : less;
 }
@@ -76,7 +76,7 @@ static void relate_axis(relation *r, int i, const pl_symbolic_axis *axis, bool c
 /* Fills in the rest of `r` from the node, whose input `x` it has or holds a reshaping of. */
 static bool relate(relation *r, const pl_node *node, pl_direction direction) {
     pl_builder *b = r->b;
-    pl_value *x = direction == PL_FORWARD ? r->image : r->features;
+    pl_edge *x = direction == PL_FORWARD ? r->image : r->features;
     pl_symbolic_window window;
     r->rank = pl_rank_of(b, x) - 2;
     /* The shape rule has not checked this if the rank of another input is unknown. */
@@ -102,28 +102,28 @@ static bool relate(relation *r, const pl_node *node, pl_direction direction) {
 }
 
 /* The part of `x` from `begin`, or from its start, that has the spatial sizes of `like`. */
-static pl_value *crop(const relation *r, pl_value *x, pl_value *begin, pl_value *like) {
+static pl_edge *crop(const relation *r, pl_edge *x, pl_edge *begin, pl_edge *like) {
     pl_builder *b = r->b;
     bool fits = !begin && x->type.rank == like->type.rank;
     for (int axis = 2; fits && axis < x->type.rank; axis++)
         fits = pl_dim_same(x->type.dims[axis], like->type.dims[axis]);
     if (fits) return x;
     int64_t axes[PLAIT_MAX_RANK], zeros[PL_MAX_SPATIAL] = {0};
-    pl_value *sizes = spatial_sizes(b, like), *end = begin ? pl_add(b, begin, sizes) : sizes;
-    pl_value *start = begin ? begin : emit_list(r, zeros);
+    pl_edge *sizes = spatial_sizes(b, like), *end = begin ? pl_add(b, begin, sizes) : sizes;
+    pl_edge *start = begin ? begin : emit_list(r, zeros);
     return pl_emit(b, "Slice",
-                   PL_VALUES(x, start, end, pl_emit_ints(b, pl_spatial_axes(b, x, axes))),
+                   PL_EDGES(x, start, end, pl_emit_ints(b, pl_spatial_axes(b, x, axes))),
                    PL_NO_ATTRS);
 }
 
 /* `x`, which has the shape of `like`, with that shape's formulas. */
-static pl_value *restate(pl_builder *b, pl_value *x, pl_value *like) {
+static pl_edge *restate(pl_builder *b, pl_edge *x, pl_edge *like) {
     return pl_type_same_shape(&x->type, &like->type) ? x : pl_reshape_like(b, x, like);
 }
 
 /* Slides `kernel` over the padded image. */
-static pl_value *slide(const relation *r, pl_value *image, pl_value *kernel, const int64_t *strides,
-                       const int64_t *dilations) {
+static pl_edge *slide(const relation *r, pl_edge *image, pl_edge *kernel, const int64_t *strides,
+                      const int64_t *dilations) {
     pl_builder *b = r->b;
     int64_t pads[2 * PL_MAX_SPATIAL];
     for (int i = 0; i < r->rank; i++) {
@@ -131,57 +131,56 @@ static pl_value *slide(const relation *r, pl_value *image, pl_value *kernel, con
         pads[r->rank + i] = r->pads[r->rank + i] + r->overhang[i];
     }
     if (r->computed_begin) {
-        pl_value *none = pl_emit_ints(b, PL_INTS(0, 0));
-        image =
-            pl_emit2(b, "Pad", image,
-                     pl_concat(b, PL_VALUES(none, r->computed_begin, none, r->computed_end), 0));
+        pl_edge *none = pl_emit_ints(b, PL_INTS(0, 0));
+        image = pl_emit2(b, "Pad", image,
+                         pl_concat(b, PL_EDGES(none, r->computed_begin, none, r->computed_end), 0));
     }
-    return pl_emit(b, "Conv", PL_VALUES(image, kernel),
+    return pl_emit(b, "Conv", PL_EDGES(image, kernel),
                    PL_ATTRS(pl_int_attr("group", r->groups),
                             pl_ints_attr("pads", pads, 2 * r->rank),
                             pl_ints_attr("strides", strides, r->rank),
                             pl_ints_attr("dilations", dilations, r->rank)));
 }
 
-static pl_value *features_from(const relation *r, pl_value *image) {
+static pl_edge *features_from(const relation *r, pl_edge *image) {
     return crop(r, slide(r, image, r->weights, r->strides, r->dilations), NULL, r->features);
 }
 
-static pl_value *image_from(const relation *r, pl_value *features) {
-    pl_value *spread = pl_emit(r->b, "ConvTranspose", PL_VALUES(features, r->weights),
-                               PL_ATTRS(pl_int_attr("group", r->groups),
-                                        pl_ints_attr("pads", r->pads, 2 * r->rank),
-                                        pl_ints_attr("strides", r->strides, r->rank),
-                                        pl_ints_attr("dilations", r->dilations, r->rank),
-                                        pl_ints_attr("output_padding", r->unreached, r->rank)));
+static pl_edge *image_from(const relation *r, pl_edge *features) {
+    pl_edge *spread = pl_emit(r->b, "ConvTranspose", PL_EDGES(features, r->weights),
+                              PL_ATTRS(pl_int_attr("group", r->groups),
+                                       pl_ints_attr("pads", r->pads, 2 * r->rank),
+                                       pl_ints_attr("strides", r->strides, r->rank),
+                                       pl_ints_attr("dilations", r->dilations, r->rank),
+                                       pl_ints_attr("output_padding", r->unreached, r->rank)));
     return restate(r->b, crop(r, spread, r->computed_begin, r->image), r->image);
 }
 
 /* [batch, groups * channels, ...] as [channels, groups * batch, ...] */
-static pl_value *exchange_batch(const relation *r, pl_value *image) {
+static pl_edge *exchange_batch(const relation *r, pl_edge *image) {
     pl_builder *b = r->b;
     if (r->groups == 1) return pl_exchange_axes(b, image, 0, 1);
-    pl_value *batch = pl_size_of(b, image, 0), *channels = pl_size_of(b, r->weights, 1);
-    pl_value *groups = pl_emit_ints(b, PL_INTS(r->groups)), *sizes = spatial_sizes(b, image);
-    pl_value *split =
-        pl_reshape(b, image, pl_concat(b, PL_VALUES(batch, groups, channels, sizes), 0));
-    pl_value *merged = pl_concat(b, PL_VALUES(channels, pl_mul(b, groups, batch), sizes), 0);
+    pl_edge *batch = pl_size_of(b, image, 0), *channels = pl_size_of(b, r->weights, 1);
+    pl_edge *groups = pl_emit_ints(b, PL_INTS(r->groups)), *sizes = spatial_sizes(b, image);
+    pl_edge *split =
+        pl_reshape(b, image, pl_concat(b, PL_EDGES(batch, groups, channels, sizes), 0));
+    pl_edge *merged = pl_concat(b, PL_EDGES(channels, pl_mul(b, groups, batch), sizes), 0);
     return pl_reshape(b, pl_exchange_axes(b, split, 0, 2), merged);
 }
 
 /* The features are the kernel, with the samples as its channels. Its taps lie a stride apart, and
  * it moves by the dilation. */
-static pl_value *weights_from(const relation *r, pl_value *image, pl_value *features) {
+static pl_edge *weights_from(const relation *r, pl_edge *image, pl_edge *features) {
     pl_builder *b = r->b;
-    pl_value *kernel = pl_exchange_axes(b, features, 0, 1);
-    pl_value *sums = slide(r, exchange_batch(r, image), kernel, r->dilations, r->strides);
+    pl_edge *kernel = pl_exchange_axes(b, features, 0, 1);
+    pl_edge *sums = slide(r, exchange_batch(r, image), kernel, r->dilations, r->strides);
     return restate(b, pl_exchange_axes(b, crop(r, sums, NULL, r->weights), 0, 1), r->weights);
 }
 
 void pl_vjp_convolution(pl_vjp *c) {
     pl_builder *b = c->b;
     bool forward = c->node->op->variant == PL_FORWARD;
-    pl_value *x = c->in[0], *y = c->out[0], *dy = c->out_grad[0];
+    pl_edge *x = c->in[0], *y = c->out[0], *dy = c->out_grad[0];
     relation r = {.b = b,
                   .groups = pl_attr_int(c->node, "group", 1),
                   .image = forward ? x : y,
@@ -202,23 +201,23 @@ void pl_vjp_convolution(pl_vjp *c) {
 /* Pools */
 
 /* Ones of the type of `like`, in the shape [count, 1, sizes...]. */
-static pl_value *ones(pl_builder *b, pl_value *like, int64_t count, pl_value *sizes) {
-    pl_value *shape = pl_concat(b, PL_VALUES(pl_emit_ints(b, PL_INTS(count, 1)), sizes), 0);
+static pl_edge *ones(pl_builder *b, pl_edge *like, int64_t count, pl_edge *sizes) {
+    pl_edge *shape = pl_concat(b, PL_EDGES(pl_emit_ints(b, PL_INTS(count, 1)), sizes), 0);
     return pl_emit2(b, "Expand", pl_scalar_like(b, like, 1), shape);
 }
 
 /* `x` with a fixed number of channels: a symbolic number joins the batch. */
-static pl_value *fix_channels(pl_builder *b, pl_value *x, bool symbolic) {
+static pl_edge *fix_channels(pl_builder *b, pl_edge *x, bool symbolic) {
     if (!symbolic) return x;
-    pl_value *planes = pl_mul(b, pl_size_of(b, x, 0), pl_size_of(b, x, 1));
-    pl_value *one = pl_emit_ints(b, PL_INTS(1));
-    return pl_reshape(b, x, pl_concat(b, PL_VALUES(planes, one, spatial_sizes(b, x)), 0));
+    pl_edge *planes = pl_mul(b, pl_size_of(b, x, 0), pl_size_of(b, x, 1));
+    pl_edge *one = pl_emit_ints(b, PL_INTS(1));
+    return pl_reshape(b, x, pl_concat(b, PL_EDGES(planes, one, spatial_sizes(b, x)), 0));
 }
 
 /* Relates `image` and `features` by summing each of `channels` over the pool's windows. */
-static bool relate_sums(const pl_vjp *c, pl_value *image, pl_value *features, int64_t channels,
+static bool relate_sums(const pl_vjp *c, pl_edge *image, pl_edge *features, int64_t channels,
                         relation *out) {
-    pl_value *taps = pl_emit_ints(c->b, pl_attr_ints(c->node, "kernel_shape"));
+    pl_edge *taps = pl_emit_ints(c->b, pl_attr_ints(c->node, "kernel_shape"));
     *out = (relation){.b = c->b,
                       .groups = channels,
                       .image = image,
@@ -228,9 +227,9 @@ static bool relate_sums(const pl_vjp *c, pl_value *image, pl_value *features, in
 }
 
 /* Adds each of `terms` to every element under its window. */
-static pl_value *spread(const pl_vjp *c, pl_value *terms) {
+static pl_edge *spread(const pl_vjp *c, pl_edge *terms) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0];
+    pl_edge *x = c->in[0];
     pl_dim channels = x->type.dims[1];
     bool symbolic = channels.n == 0;
     relation r;
@@ -241,7 +240,7 @@ static pl_value *spread(const pl_vjp *c, pl_value *terms) {
 }
 
 /* One over each window's divisor. The pool of ones is the taps on the image over that divisor. */
-static pl_value *average_weights(const pl_vjp *c) {
+static pl_edge *average_weights(const pl_vjp *c) {
     pl_builder *b = c->b;
     pl_ints kernel = pl_attr_ints(c->node, "kernel_shape");
     bool padded = pl_window_pads_itself(c->node);
@@ -254,11 +253,11 @@ static pl_value *average_weights(const pl_vjp *c) {
     if (!pl_attr_int(c->node, "ceil_mode", 0) &&
         (!padded || pl_attr_int(c->node, "count_include_pad", 0)))
         return pl_scalar_like(b, c->in[0], 1 / taps);
-    pl_value *image = ones(b, c->in[0], 1, spatial_sizes(b, c->in[0]));
-    pl_value *shares = pl_emit(b, "AveragePool", PL_VALUES(image), pl_attrs_of(c->node));
+    pl_edge *image = ones(b, c->in[0], 1, spatial_sizes(b, c->in[0]));
+    pl_edge *shares = pl_emit(b, "AveragePool", PL_EDGES(image), pl_attrs_of(c->node));
     relation r;
     if (!relate_sums(c, image, shares, 1, &r)) return shares;
-    pl_value *counts = restate(b, features_from(&r, image), shares);
+    pl_edge *counts = restate(b, features_from(&r, image), shares);
     return pl_div(b, shares, pl_emit2(b, "Max", counts, pl_scalar_like(b, counts, 1)));
 }
 
@@ -269,13 +268,13 @@ void pl_vjp_average_pool(pl_vjp *c) {
 /* dy/dx = sign(x) |x|^(p - 1) y^(1 - p), which is taken to be 0 where a window is all zeros. */
 void pl_vjp_lp_pool(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *y = c->out[0];
+    pl_edge *x = c->in[0], *y = c->out[0];
     double p = (double)pl_attr_int(c->node, "p", 2);
-    pl_value *empty = pl_emit2(b, "Equal", y, pl_scalar_like(b, y, 0));
-    pl_value *norm = pl_where(b, empty, pl_scalar_like(b, y, 1), y);
-    pl_value *terms =
+    pl_edge *empty = pl_emit2(b, "Equal", y, pl_scalar_like(b, y, 0));
+    pl_edge *norm = pl_where(b, empty, pl_scalar_like(b, y, 1), y);
+    pl_edge *terms =
         pl_mul(b, c->out_grad[0], pl_emit2(b, "Pow", norm, pl_scalar_like(b, y, 1 - p)));
-    pl_value *slope =
+    pl_edge *slope =
         p == 2 ? x
                : pl_mul(b, pl_emit1(b, "Sign", x),
                         pl_emit2(b, "Pow", pl_emit1(b, "Abs", x), pl_scalar_like(b, x, p - 1)));
@@ -286,17 +285,17 @@ void pl_vjp_lp_pool(pl_vjp *c) {
 void pl_vjp_max_pool(pl_vjp *c) {
     pl_builder *b = c->b;
     const pl_node *node = c->node;
-    pl_value *x = c->in[0], *pooled[2];
+    pl_edge *x = c->in[0], *pooled[2];
     if (!c->out_grad[0]) return;
-    pl_emit_node(b, "MaxPool", PL_VALUES(x),
+    pl_emit_node(b, "MaxPool", PL_EDGES(x),
                  PL_ATTRS(pl_attr_of(node, "kernel_shape"), pl_attr_of(node, "strides"),
                           pl_attr_of(node, "dilations"), pl_attr_of(node, "pads"),
                           pl_attr_of(node, "auto_pad"), pl_attr_of(node, "ceil_mode")),
                  2, pooled);
-    pl_value *zeros = pl_reshape_to(b, pl_full_like(b, x, 0), PL_INTS(-1));
-    pl_value *places = pl_reshape_to(b, pooled[1], PL_INTS(-1));
-    pl_value *terms = pl_reshape_to(b, c->out_grad[0], PL_INTS(-1));
-    pl_value *sums = pl_emit(b, "ScatterElements", PL_VALUES(zeros, places, terms),
-                             PL_ATTRS(pl_string_attr("reduction", "add")));
+    pl_edge *zeros = pl_reshape_to(b, pl_full_like(b, x, 0), PL_INTS(-1));
+    pl_edge *places = pl_reshape_to(b, pooled[1], PL_INTS(-1));
+    pl_edge *terms = pl_reshape_to(b, c->out_grad[0], PL_INTS(-1));
+    pl_edge *sums = pl_emit(b, "ScatterElements", PL_EDGES(zeros, places, terms),
+                            PL_ATTRS(pl_string_attr("reduction", "add")));
     c->in_grad[0] = pl_reshape_like(b, sums, x);
 }

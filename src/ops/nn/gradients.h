@@ -13,9 +13,9 @@ void pl_vjp_average_pool(pl_vjp *c);
 void pl_vjp_lp_pool(pl_vjp *c);
 
 /* The axes of `x` after its batch and channels, written into `storage`. */
-pl_ints pl_spatial_axes(pl_builder *b, const pl_value *x, int64_t storage[PLAIT_MAX_RANK]);
+pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_MAX_RANK]);
 
 /* `x` with axes `i` and `j` exchanged. */
-pl_value *pl_exchange_axes(pl_builder *b, pl_value *x, int i, int j);
+pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j);
 
 #endif

@@ -130,26 +130,26 @@ static void vjp_norm(pl_vjp *c) {
     for (int axis = pl_axis(pl_attr_int(c->node, "axis", -1), rank); axis >= 0 && axis < rank;)
         list[axes.count++] = axis++;
     bool wide = c->in[0]->type.dtype == PLAIT_FLOAT64;
-    pl_value *x = pl_cast(b, c->in[0], wide ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
-    pl_value *d = centre ? pl_sub(b, x, pl_reduce(b, "ReduceMean", x, axes, true)) : x;
-    pl_value *variance = pl_reduce(b, "ReduceMean", pl_mul(b, d, d), axes, true);
-    pl_value *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, epsilon_of(c->node)));
-    pl_value *r = pl_div(b, pl_scalar_like(b, x, 1), deviation), *z = pl_mul(b, d, r);
-    pl_value *grad = c->out_grad[0] ? pl_cast_like(b, c->out_grad[0], x) : pl_full_like(b, x, 0);
+    pl_edge *x = pl_cast(b, c->in[0], wide ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
+    pl_edge *d = centre ? pl_sub(b, x, pl_reduce(b, "ReduceMean", x, axes, true)) : x;
+    pl_edge *variance = pl_reduce(b, "ReduceMean", pl_mul(b, d, d), axes, true);
+    pl_edge *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, epsilon_of(c->node)));
+    pl_edge *r = pl_div(b, pl_scalar_like(b, x, 1), deviation), *z = pl_mul(b, d, r);
+    pl_edge *grad = c->out_grad[0] ? pl_cast_like(b, c->out_grad[0], x) : pl_full_like(b, x, 0);
 
     if (c->wanted[1])
         c->in_grad[1] = pl_cast_like(b, pl_unbroadcast(b, pl_mul(b, grad, z), c->in[1]), c->in[1]);
     if (c->wanted[2]) c->in_grad[2] = pl_cast_like(b, pl_unbroadcast(b, grad, c->in[2]), c->in[2]);
     if (!c->wanted[0]) return;
-    pl_value *h = pl_mul(b, grad, pl_cast_like(b, c->in[1], x));
-    pl_value *dx =
+    pl_edge *h = pl_mul(b, grad, pl_cast_like(b, c->in[1], x));
+    pl_edge *dx =
         pl_sub(b, h, pl_mul(b, z, pl_reduce(b, "ReduceMean", pl_mul(b, h, z), axes, true)));
     if (centre) dx = pl_sub(b, dx, pl_reduce(b, "ReduceMean", h, axes, true));
     dx = pl_mul(b, dx, r);
     for (int output = 1; output <= 2; output++) {
         if (!c->out_grad[output]) continue;
-        pl_value *n = pl_reduce(b, "ReduceSum", pl_full_like(b, x, 1), axes, true);
-        pl_value *share = pl_div(b, pl_cast_like(b, c->out_grad[output], x), n);
+        pl_edge *n = pl_reduce(b, "ReduceSum", pl_full_like(b, x, 1), axes, true);
+        pl_edge *share = pl_div(b, pl_cast_like(b, c->out_grad[output], x), n);
         dx = output == 1 ? pl_add(b, dx, share)
                          : pl_sub(b, dx, pl_mul(b, z, pl_mul(b, share, pl_mul(b, r, r))));
     }
@@ -158,15 +158,15 @@ static void vjp_norm(pl_vjp *c) {
 
 /* Before opset 17 the operator was ONNX Runtime's, whose result has the type of the scale, and
  * whose input may have another. */
-static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *in[] = {pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)};
+static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *in[] = {pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)};
     plait_dtype given = in[0]->type.dtype, wanted = in[1]->type.dtype;
     plait_dtype both =
         given == PLAIT_FLOAT64 || wanted == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32;
     bool mixes = given && wanted && given != wanted;
     for (int i = 0; mixes && i < PL_COUNT(in); i++)
         if (in[i]) in[i] = pl_cast(b, in[i], both);
-    pl_emit_node(b, "LayerNormalization", (pl_values){in, PL_COUNT(in)}, pl_attrs_of(node),
+    pl_emit_node(b, "LayerNormalization", (pl_edges){in, PL_COUNT(in)}, pl_attrs_of(node),
                  node->output_count, out);
     if (mixes) out[0] = pl_cast(b, out[0], wanted);
 }

@@ -140,36 +140,36 @@ static void infer_global_pool(pl_infer *c) {
         pl_infer_append(c, 0, pl_dim_of(1));
 }
 
-static pl_value *reduce_planes(pl_builder *b, const char *op, pl_value *x) {
+static pl_edge *reduce_planes(pl_builder *b, const char *op, pl_edge *x) {
     int64_t axes[PLAIT_MAX_RANK];
     return pl_reduce(b, op, x, pl_spatial_axes(b, x, axes), true);
 }
 
-static void expand_global_average(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_global_average(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = reduce_planes(b, "ReduceMean", pl_input(node, 0));
 }
 
-static void expand_global_lp(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+static void expand_global_lp(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
     double p = exponent_of(node);
     if (p == 2 && pl_rank_of(b, x) > 2) {
         out[0] = reduce_planes(b, "ReduceL2", x);
         return;
     }
-    pl_value *powers = pl_emit2(b, "Pow", pl_emit1(b, "Abs", x), pl_scalar_like(b, x, p));
+    pl_edge *powers = pl_emit2(b, "Pow", pl_emit1(b, "Abs", x), pl_scalar_like(b, x, p));
     out[0] = pl_emit2(b, "Pow", reduce_planes(b, "ReduceSum", powers), pl_scalar_like(b, x, 1 / p));
 }
 
 /* Picks the first of the greatest, as a pool does; ReduceMax would share the gradient among ties.
  */
-static void expand_global_max(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+static void expand_global_max(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
     int64_t axes[PLAIT_MAX_RANK];
     pl_ints spatial = pl_spatial_axes(b, x, axes);
     pl_attr second = pl_int_attr("axis", 1);
-    pl_value *rows = pl_emit(b, "Flatten", PL_VALUES(x), PL_ATTRS(pl_int_attr("axis", 2)));
-    pl_value *places = pl_emit(b, "ArgMax", PL_VALUES(rows), PL_ATTRS(second));
-    pl_value *greatest = pl_emit(b, "GatherElements", PL_VALUES(rows, places), PL_ATTRS(second));
+    pl_edge *rows = pl_emit(b, "Flatten", PL_EDGES(x), PL_ATTRS(pl_int_attr("axis", 2)));
+    pl_edge *places = pl_emit(b, "ArgMax", PL_EDGES(rows), PL_ATTRS(second));
+    pl_edge *greatest = pl_emit(b, "GatherElements", PL_EDGES(rows, places), PL_ATTRS(second));
     out[0] = pl_unsqueeze(b, pl_reshape(b, greatest, pl_sizes_of(b, x, 0, 2)), spatial);
 }
 

@@ -10,8 +10,8 @@ enum { SOFTMAX, LOG_SOFTMAX, HARDMAX };
 enum { BAND = 64 }; /* The columns in one item of work. */
 
 /* Before opset 13, all the axes from `axis` on counted as one. */
-static void upgrade_softmax(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
+static void upgrade_softmax(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
     int64_t axis = pl_attr_int(node, "axis", 1);
     int rank = x->type.rank;
     if (axis == -1 || (rank > 0 && axis == rank - 1)) {
@@ -20,7 +20,7 @@ static void upgrade_softmax(pl_builder *b, const pl_node *node, pl_value **out) 
         out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL, "axis %lld is out of range for rank %d",
                               (long long)axis, rank);
     } else {
-        pl_value *rows = pl_emit(b, "Flatten", PL_VALUES(x), PL_ATTRS(pl_int_attr("axis", axis)));
+        pl_edge *rows = pl_emit(b, "Flatten", PL_EDGES(x), PL_ATTRS(pl_int_attr("axis", axis)));
         out[0] = pl_reshape_like(b, pl_emit1(b, node->op_type, rows), x);
     }
 }
@@ -99,31 +99,31 @@ static plait_status run_softmax(pl_run *c) {
     return PLAIT_OK;
 }
 
-static pl_value *sum_along_axis(pl_vjp *c, pl_value *x) {
+static pl_edge *sum_along_axis(pl_vjp *c, pl_edge *x) {
     return pl_reduce(c->b, "ReduceSum", x, PL_INTS(pl_attr_int(c->node, "axis", -1)), true);
 }
 
 /* The output, with `filler` where it is NaN and its gradient is 0. A row of minus infinities is NaN
  * throughout, and a model that then discards the row must get no gradient from it. */
-static pl_value *guarded_output(pl_vjp *c, double filler) {
+static pl_edge *guarded_output(pl_vjp *c, double filler) {
     pl_builder *b = c->b;
-    pl_value *y = c->out[0];
-    pl_value *idle = pl_emit2(b, "Equal", c->out_grad[0], pl_scalar_like(b, y, 0));
-    pl_value *discarded = pl_emit2(b, "And", idle, pl_emit1(b, "IsNaN", y));
+    pl_edge *y = c->out[0];
+    pl_edge *idle = pl_emit2(b, "Equal", c->out_grad[0], pl_scalar_like(b, y, 0));
+    pl_edge *discarded = pl_emit2(b, "And", idle, pl_emit1(b, "IsNaN", y));
     return pl_where(b, discarded, pl_scalar_like(b, y, filler), y);
 }
 
 /* dx = y (g - sum(g y)) */
 static void vjp_softmax(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *y = guarded_output(c, 0), *grad = c->out_grad[0];
+    pl_edge *y = guarded_output(c, 0), *grad = c->out_grad[0];
     c->in_grad[0] = pl_mul(b, y, pl_sub(b, grad, sum_along_axis(c, pl_mul(b, grad, y))));
 }
 
 /* dx = g - exp(y) sum(g) */
 static void vjp_log_softmax(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *softmax = pl_emit1(b, "Exp", guarded_output(c, -INFINITY)), *grad = c->out_grad[0];
+    pl_edge *softmax = pl_emit1(b, "Exp", guarded_output(c, -INFINITY)), *grad = c->out_grad[0];
     c->in_grad[0] = pl_sub(b, grad, pl_mul(b, softmax, sum_along_axis(c, grad)));
 }
 

@@ -188,28 +188,28 @@ static plait_status run_matmul(pl_run *c) {
 
 /* ONNX Runtime's operators, in standard ones */
 
-static void expand_to_float(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *sums = pl_emit(
+static void expand_to_float(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *sums = pl_emit(
         b, "MatMulInteger",
-        PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 4), pl_input(node, 5)),
+        PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 4), pl_input(node, 5)),
         PL_NO_ATTRS);
-    pl_value *scale = pl_cast(b, pl_input(node, 2), PLAIT_FLOAT32);
+    pl_edge *scale = pl_cast(b, pl_input(node, 2), PLAIT_FLOAT32);
     scale = pl_mul(b, scale, pl_cast(b, pl_input(node, 3), PLAIT_FLOAT32));
     out[0] = pl_cast_like(b, pl_mul(b, pl_cast(b, sums, PLAIT_FLOAT32), scale), pl_input(node, 2));
     if (pl_input(node, 6)) out[0] = pl_add(b, out[0], pl_input(node, 6));
 }
 
-static void expand_gemm(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *w = pl_input(node, 3);
+static void expand_gemm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *w = pl_input(node, 3);
     if (is_transposed(node, "transA")) x = pl_swap_last_axes(b, x);
     if (is_transposed(node, "transB")) w = pl_swap_last_axes(b, w);
-    pl_value *sums = pl_emit(b, "MatMulInteger",
-                             PL_VALUES(x, w, pl_input(node, 2), pl_input(node, 5)), PL_NO_ATTRS);
+    pl_edge *sums = pl_emit(b, "MatMulInteger",
+                            PL_EDGES(x, w, pl_input(node, 2), pl_input(node, 5)), PL_NO_ATTRS);
     if (pl_input(node, 6)) sums = pl_add(b, sums, pl_input(node, 6));
-    pl_value *scale = pl_scale(b, pl_mul(b, pl_input(node, 1), pl_input(node, 4)),
-                               pl_attr_float(node, "alpha", 1));
+    pl_edge *scale = pl_scale(b, pl_mul(b, pl_input(node, 1), pl_input(node, 4)),
+                              pl_attr_float(node, "alpha", 1));
     out[0] = pl_mul(b, pl_cast(b, sums, PLAIT_FLOAT32), scale);
-    pl_value *zero = pl_input(node, 8) ? pl_input(node, 8) : pl_scalar_like(b, x, 0);
+    pl_edge *zero = pl_input(node, 8) ? pl_input(node, 8) : pl_scalar_like(b, x, 0);
     if (pl_input(node, 7)) out[0] = pl_emit3(b, "QuantizeLinear", out[0], pl_input(node, 7), zero);
 }
 

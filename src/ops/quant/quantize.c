@@ -190,13 +190,13 @@ static plait_status run_dequantize(pl_run *c) {
 /* The result is linear in the scale, with the centred integers as its slope. */
 static void vjp_dequantize(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[X], *scale = c->in[SCALE];
+    pl_edge *x = c->in[X], *scale = c->in[SCALE];
     if (c->wanted[X] || c->wanted[ZERO] || pl_attr_int(c->node, "block_size", 0) != 0) {
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "it has a gradient only for a scale without blocks");
         return;
     }
-    pl_value *slope =
-        pl_emit(b, "DequantizeLinear", PL_VALUES(x, pl_full_like(b, scale, 1), c->in[ZERO]),
+    pl_edge *slope =
+        pl_emit(b, "DequantizeLinear", PL_EDGES(x, pl_full_like(b, scale, 1), c->in[ZERO]),
                 pl_attrs_of(c->node));
     int rank = pl_rank_of(b, x), count = 0;
     int kept =
@@ -204,7 +204,7 @@ static void vjp_dequantize(pl_vjp *c) {
     int64_t axes[PLAIT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         if (axis != kept) axes[count++] = axis;
-    pl_value *sum =
+    pl_edge *sum =
         pl_reduce(b, "ReduceSum", pl_mul(b, c->out_grad[0], slope), (pl_ints){axes, count}, false);
     c->in_grad[SCALE] = pl_cast_like(b, pl_reshape_like(b, sum, scale), scale);
 }

@@ -172,35 +172,35 @@ static plait_status run_nbits(pl_run *c) {
 }
 
 /* An input as [N, its elements for each column], and all zeros if the weights turn out empty. */
-static pl_value *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input) {
-    pl_value *x = pl_input(node, input), *codes = pl_input(node, CODES);
+static pl_edge *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input) {
+    pl_edge *x = pl_input(node, input), *codes = pl_input(node, CODES);
     if (!x) return NULL;
     int64_t width = per_column(f, input, x->type.dtype);
     if (pl_type_count(&codes->type) <= 0) {
-        pl_value *none = pl_emit_ints(b, PL_INTS(0)), *all = pl_emit_ints(b, PL_INTS(f->n * width));
-        pl_value *is_empty = pl_emit2(b, "Equal", pl_emit1(b, "Size", codes), none);
-        pl_value *end = pl_where(b, is_empty, none, pl_emit_ints(b, PL_INTS(INT64_MAX)));
-        pl_value *kept = pl_slice_between(b, pl_reshape_to(b, x, PL_INTS(-1)), 0, none, end);
-        pl_value *zeros =
+        pl_edge *none = pl_emit_ints(b, PL_INTS(0)), *all = pl_emit_ints(b, PL_INTS(f->n * width));
+        pl_edge *is_empty = pl_emit2(b, "Equal", pl_emit1(b, "Size", codes), none);
+        pl_edge *end = pl_where(b, is_empty, none, pl_emit_ints(b, PL_INTS(INT64_MAX)));
+        pl_edge *kept = pl_slice_between(b, pl_reshape_to(b, x, PL_INTS(-1)), 0, none, end);
+        pl_edge *zeros =
             pl_emit2(b, "Expand", pl_scalar_like(b, x, 0), pl_where(b, is_empty, all, none));
-        x = pl_concat(b, PL_VALUES(kept, zeros), 0);
+        x = pl_concat(b, PL_EDGES(kept, zeros), 0);
     }
     return pl_reshape_to(b, x, PL_INTS(f->n, width));
 }
 
-static void expand_nbits(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_nbits(pl_builder *b, const pl_node *node, pl_edge **out) {
     nbits f;
     if (!read_nbits(node, &f)) return;
-    pl_value *scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES), PL_INTS(2)),
-             *zeros = by_column(b, node, &f, ZEROS);
+    pl_edge *scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES), PL_INTS(2)),
+            *zeros = by_column(b, node, &f, ZEROS);
     if (zeros && zeros->type.dtype == PLAIT_UINT8)
         zeros = pl_unpack_codes(b, zeros, f.bits, pl_emit_ints(b, PL_INTS(f.blocks)));
     zeros = zeros ? pl_cast_like(b, pl_reshape_like(b, zeros, scales), scales)
                   : pl_scalar_like(b, scales, 1 << (f.bits - 1));
-    pl_value *codes = pl_unpack_codes(
+    pl_edge *codes = pl_unpack_codes(
         b, pl_reshape_to(b, by_column(b, node, &f, CODES), PL_INTS(f.n, f.blocks, -1)), f.bits,
         NULL);
-    pl_value *weights = pl_mul(b, pl_sub(b, pl_cast_like(b, codes, scales), zeros), scales);
+    pl_edge *weights = pl_mul(b, pl_sub(b, pl_cast_like(b, codes, scales), zeros), scales);
     weights = pl_slice(b, pl_reshape_to(b, weights, PL_INTS(f.n, -1)), 1, 0, f.k);
     out[0] = pl_matmul(b, pl_input(node, A), pl_swap_last_axes(b, weights));
     if (pl_input(node, BIAS)) out[0] = pl_add(b, out[0], pl_input(node, BIAS));

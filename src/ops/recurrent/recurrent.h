@@ -50,6 +50,6 @@ plait_status pl_recurrent_prepare(pl_prepare *c);
 plait_status pl_recurrent_run(pl_run *c);
 
 /* The same as a Scan for each direction, which is how it is differentiated. */
-void pl_recurrent_expand(pl_builder *b, const pl_node *node, pl_value **out);
+void pl_recurrent_expand(pl_builder *b, const pl_node *node, pl_edge **out);
 
 #endif

@@ -2,16 +2,16 @@
 
 #include "ops/core/run.h"
 
-pl_value *pl_zeros(pl_builder *b, pl_value *like, pl_value *shape) {
+pl_edge *pl_zeros(pl_builder *b, pl_edge *like, pl_edge *shape) {
     return pl_emit2(b, "Expand", pl_scalar_like(b, like, 0), shape);
 }
 
-pl_value *pl_shape_with(pl_builder *b, pl_value *x, int64_t axis, pl_value *size) {
-    pl_value *before = pl_sizes_of(b, x, 0, axis), *after = pl_sizes_of(b, x, axis + 1, INT32_MAX);
-    return pl_concat(b, PL_VALUES(before, size, after), 0);
+pl_edge *pl_shape_with(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *size) {
+    pl_edge *before = pl_sizes_of(b, x, 0, axis), *after = pl_sizes_of(b, x, axis + 1, INT32_MAX);
+    return pl_concat(b, PL_EDGES(before, size, after), 0);
 }
 
-pl_value *pl_as_axis(pl_builder *b, pl_value *vector, int64_t axis, int64_t rank) {
+pl_edge *pl_as_axis(pl_builder *b, pl_edge *vector, int64_t axis, int64_t rank) {
     int64_t trailing[PLAIT_MAX_RANK];
     if (pl_failed(b->env)) return vector;
     for (int64_t i = 0; i < rank - axis - 1; i++)
@@ -19,31 +19,30 @@ pl_value *pl_as_axis(pl_builder *b, pl_value *vector, int64_t axis, int64_t rank
     return pl_unsqueeze(b, vector, (pl_ints){trailing, rank - axis - 1});
 }
 
-pl_value *pl_scatter_add(pl_builder *b, pl_value *data, pl_value *indices, pl_value *updates,
-                         int64_t axis) {
-    return pl_emit(b, "ScatterElements", PL_VALUES(data, indices, updates),
+pl_edge *pl_scatter_add(pl_builder *b, pl_edge *data, pl_edge *indices, pl_edge *updates,
+                        int64_t axis) {
+    return pl_emit(b, "ScatterElements", PL_EDGES(data, indices, updates),
                    PL_ATTRS(pl_int_attr("axis", axis), pl_string_attr("reduction", "add")));
 }
 
 /* ScatterND would need no stretched indices, but runtimes share its updates among threads, and then
  * lose some of those that repeat. */
-pl_value *pl_unpick(pl_builder *b, pl_value *grad, pl_value *indices, int64_t axis,
-                    pl_value *size) {
+pl_edge *pl_unpick(pl_builder *b, pl_edge *grad, pl_edge *indices, int64_t axis, pl_edge *size) {
     int rank = pl_rank_of(b, grad), own = pl_axis(axis, rank);
-    pl_value *stretched = pl_expand_like(b, pl_as_axis(b, indices, own, rank), grad);
+    pl_edge *stretched = pl_expand_like(b, pl_as_axis(b, indices, own, rank), grad);
     return pl_scatter_add(b, pl_zeros(b, grad, pl_shape_with(b, grad, own, size)), stretched, grad,
                           own);
 }
 
 void pl_vjp_moved(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *x = c->in[0], *in[8];
-    pl_value *positions = pl_iota(b, pl_emit1(b, "Size", x));
+    pl_edge *x = c->in[0], *in[8];
+    pl_edge *positions = pl_iota(b, pl_emit1(b, "Size", x));
     int count = (int)pl_min(c->node->input_count, PL_COUNT(in));
     for (int i = 0; i < count; i++)
         in[i] = i ? c->in[i] : pl_reshape_like(b, positions, x);
-    pl_value *moved = pl_emit(b, c->node->op_type, (pl_values){in, count}, pl_attrs_of(c->node));
-    pl_value *sums = pl_unpick(b, pl_reshape_to(b, c->out_grad[0], PL_INTS(-1)),
-                               pl_reshape_to(b, moved, PL_INTS(-1)), 0, pl_shape_of(b, positions));
+    pl_edge *moved = pl_emit(b, c->node->op_type, (pl_edges){in, count}, pl_attrs_of(c->node));
+    pl_edge *sums = pl_unpick(b, pl_reshape_to(b, c->out_grad[0], PL_INTS(-1)),
+                              pl_reshape_to(b, moved, PL_INTS(-1)), 0, pl_shape_of(b, positions));
     c->in_grad[0] = pl_reshape_like(b, sums, x);
 }

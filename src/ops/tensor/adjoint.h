@@ -6,22 +6,22 @@
 #include "ops/core/vjp.h"
 
 /* Zeros of the element type of `like`, in a computed shape. */
-pl_value *pl_zeros(pl_builder *b, pl_value *like, pl_value *shape);
+pl_edge *pl_zeros(pl_builder *b, pl_edge *like, pl_edge *shape);
 
 /* The shape of `x`, with the one-element vector `size` in place of `axis`, which is not negative.
  */
-pl_value *pl_shape_with(pl_builder *b, pl_value *x, int64_t axis, pl_value *size);
+pl_edge *pl_shape_with(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *size);
 
 /* A vector that broadcasts along `axis`, which is not negative, of a tensor of `rank`. */
-pl_value *pl_as_axis(pl_builder *b, pl_value *vector, int64_t axis, int64_t rank);
+pl_edge *pl_as_axis(pl_builder *b, pl_edge *vector, int64_t axis, int64_t rank);
 
 /* `data` with `updates` added at `indices` of `axis`, as by ScatterElements. */
-pl_value *pl_scatter_add(pl_builder *b, pl_value *data, pl_value *indices, pl_value *updates,
-                         int64_t axis);
+pl_edge *pl_scatter_add(pl_builder *b, pl_edge *data, pl_edge *indices, pl_edge *updates,
+                        int64_t axis);
 
 /* The adjoint of picking the vector `indices` from `axis`, which had the one-element vector `size`
  * as its size. The rank of `grad` is known. */
-pl_value *pl_unpick(pl_builder *b, pl_value *grad, pl_value *indices, int64_t axis, pl_value *size);
+pl_edge *pl_unpick(pl_builder *b, pl_edge *grad, pl_edge *indices, int64_t axis, pl_edge *size);
 
 /* The gradient rule of any node whose only output holds nothing but elements of input 0. It moves
  * the elements' positions in the same way, so it needs to know no rank, axis or size, but it is

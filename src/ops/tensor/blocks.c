@@ -65,16 +65,16 @@ static void vjp_blocks(pl_vjp *c) {
     pl_builder *b = c->b;
     int64_t block = pl_attr_int(c->node, "blocksize", 0);
     if (!c->node->op->variant) {
-        c->in_grad[0] = pl_emit(b, "DepthToSpace", PL_VALUES(c->out_grad[0]), pl_attrs_of(c->node));
+        c->in_grad[0] = pl_emit(b, "DepthToSpace", PL_EDGES(c->out_grad[0]), pl_attrs_of(c->node));
         return;
     }
-    pl_value *grad = pl_emit(b, "SpaceToDepth", PL_VALUES(c->out_grad[0]),
-                             PL_ATTRS(pl_int_attr("blocksize", block)));
+    pl_edge *grad = pl_emit(b, "SpaceToDepth", PL_EDGES(c->out_grad[0]),
+                            PL_ATTRS(pl_int_attr("blocksize", block)));
     if (pl_attr_choice(c->node, "mode", order_names) == COLUMN_ROW_DEPTH) {
-        pl_value *batch = pl_size_of(b, grad, 0), *channels = pl_size_of(b, c->out[0], 1);
-        pl_value *cells = pl_emit_ints(b, PL_INTS(block * block)),
-                 *plane = pl_sizes_of(b, grad, 2, 4);
-        grad = pl_reshape(b, grad, pl_concat(b, PL_VALUES(batch, cells, channels, plane), 0));
+        pl_edge *batch = pl_size_of(b, grad, 0), *channels = pl_size_of(b, c->out[0], 1);
+        pl_edge *cells = pl_emit_ints(b, PL_INTS(block * block)),
+                *plane = pl_sizes_of(b, grad, 2, 4);
+        grad = pl_reshape(b, grad, pl_concat(b, PL_EDGES(batch, cells, channels, plane), 0));
         grad = pl_reshape_like(b, pl_transpose(b, grad, PL_INTS(0, 2, 1, 3, 4)), c->in[0]);
     }
     c->in_grad[0] = grad;
@@ -97,25 +97,25 @@ static int64_t window_setting(pl_builder *b, const pl_node *node, const char *na
 }
 
 /* The place in the flattened, padded image of each [position in block..., block...]. */
-static pl_value *places_of_columns(pl_builder *b, const pl_node *node, pl_value *padded,
-                                   int64_t axes) {
-    pl_value *zero = pl_emit_int(b, 0), *places = zero;
+static pl_edge *places_of_columns(pl_builder *b, const pl_node *node, pl_edge *padded,
+                                  int64_t axes) {
+    pl_edge *zero = pl_emit_int(b, 0), *places = zero;
     for (int64_t axis = 0; axis < axes; axis++) {
         double dilation = (double)window_setting(b, node, "dilations", axes, axis, 1);
-        pl_value *stride = pl_emit_int(b, window_setting(b, node, "strides", axes, axis, 1));
-        pl_value *size = pl_emit2(b, "Gather", padded, pl_emit_int(b, axis));
-        pl_value *block = pl_emit2(b, "Gather", pl_input(node, 2), pl_emit_int(b, axis));
-        pl_value *limit = pl_sub(b, size, pl_scale(b, pl_shift(b, block, -1), dilation));
-        pl_value *inner = pl_as_axis(b, pl_scale(b, pl_iota(b, block), dilation), axis, 2 * axes);
-        pl_value *outer =
+        pl_edge *stride = pl_emit_int(b, window_setting(b, node, "strides", axes, axis, 1));
+        pl_edge *size = pl_emit2(b, "Gather", padded, pl_emit_int(b, axis));
+        pl_edge *block = pl_emit2(b, "Gather", pl_input(node, 2), pl_emit_int(b, axis));
+        pl_edge *limit = pl_sub(b, size, pl_scale(b, pl_shift(b, block, -1), dilation));
+        pl_edge *inner = pl_as_axis(b, pl_scale(b, pl_iota(b, block), dilation), axis, 2 * axes);
+        pl_edge *outer =
             pl_as_axis(b, pl_emit3(b, "Range", zero, limit, stride), axes + axis, 2 * axes);
         places = pl_add(b, pl_mul(b, places, size), pl_add(b, inner, outer));
     }
     return pl_reshape_to(b, places, PL_INTS(-1));
 }
 
-static void expand_col2im(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *image = pl_input(node, 1), *block = pl_input(node, 2);
+static void expand_col2im(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *image = pl_input(node, 1), *block = pl_input(node, 2);
     int64_t axes = pl_max(pl_type_count(&image->type), pl_type_count(&block->type));
     if (axes < 1 || axes > MOST_IMAGE_AXES || (x->type.rank >= 0 && x->type.rank != 3)) {
         out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL,
@@ -130,18 +130,17 @@ static void expand_col2im(pl_builder *b, const pl_node *node, pl_value **out) {
         spatial[axis] = axis + 2;
     }
     image = pl_reshape_to(b, image, PL_INTS(axes));
-    pl_value *padded = pl_add(b, image, pl_emit_ints(b, (pl_ints){added, axes}));
-    pl_value *places = places_of_columns(b, node, padded, axes);
-    pl_value *channels = pl_div(b, pl_size_of(b, x, 1), pl_emit1(b, "ReduceProd", block));
-    pl_value *planes = pl_concat(b, PL_VALUES(pl_size_of(b, x, 0), channels), 0);
-    pl_value *columns =
-        pl_reshape(b, x, pl_concat(b, PL_VALUES(planes, pl_shape_of(b, places)), 0));
-    pl_value *sums = pl_unpick(b, columns, places, 2, pl_emit1(b, "ReduceProd", padded));
-    sums = pl_reshape(b, sums, pl_concat(b, PL_VALUES(planes, padded), 0));
-    pl_value *starts = pl_emit_ints(b, (pl_ints){before, axes}), *ends = pl_add(b, starts, image);
-    out[0] = pl_emit(b, "Slice",
-                     PL_VALUES(sums, starts, ends, pl_emit_ints(b, (pl_ints){spatial, axes})),
-                     PL_NO_ATTRS);
+    pl_edge *padded = pl_add(b, image, pl_emit_ints(b, (pl_ints){added, axes}));
+    pl_edge *places = places_of_columns(b, node, padded, axes);
+    pl_edge *channels = pl_div(b, pl_size_of(b, x, 1), pl_emit1(b, "ReduceProd", block));
+    pl_edge *planes = pl_concat(b, PL_EDGES(pl_size_of(b, x, 0), channels), 0);
+    pl_edge *columns = pl_reshape(b, x, pl_concat(b, PL_EDGES(planes, pl_shape_of(b, places)), 0));
+    pl_edge *sums = pl_unpick(b, columns, places, 2, pl_emit1(b, "ReduceProd", padded));
+    sums = pl_reshape(b, sums, pl_concat(b, PL_EDGES(planes, padded), 0));
+    pl_edge *starts = pl_emit_ints(b, (pl_ints){before, axes}), *ends = pl_add(b, starts, image);
+    out[0] =
+        pl_emit(b, "Slice", PL_EDGES(sums, starts, ends, pl_emit_ints(b, (pl_ints){spatial, axes})),
+                PL_NO_ATTRS);
 }
 
 #define BLOCKS                                                                                     \

@@ -49,81 +49,81 @@ static void infer_flatten(pl_infer *c) {
 
 typedef struct lowering {
     pl_builder *b;
-    pl_value *x, *target;
-    pl_value *valid; /* One boolean; NULL while nothing has been demanded. */
+    pl_edge *x, *target;
+    pl_edge *valid; /* One boolean; NULL while nothing has been demanded. */
 } lowering;
 
-static pl_value *number(pl_builder *b, int64_t value) {
+static pl_edge *number(pl_builder *b, int64_t value) {
     return pl_emit_ints(b, PL_INTS(value));
 }
 
-static pl_value *equals(pl_builder *b, pl_value *a, int64_t value) {
+static pl_edge *equals(pl_builder *b, pl_edge *a, int64_t value) {
     return pl_emit2(b, "Equal", a, number(b, value));
 }
 
-static pl_value *exceeds(pl_builder *b, pl_value *a, int64_t value) {
+static pl_edge *exceeds(pl_builder *b, pl_edge *a, int64_t value) {
     return pl_emit2(b, "Greater", a, number(b, value));
 }
 
 /* Reduces a vector that may be empty to one element. */
-static pl_value *fold(pl_builder *b, const char *op, pl_value *vector, int64_t neutral) {
-    return pl_emit1(b, op, pl_concat(b, PL_VALUES(vector, number(b, neutral)), 0));
+static pl_edge *fold(pl_builder *b, const char *op, pl_edge *vector, int64_t neutral) {
+    return pl_emit1(b, op, pl_concat(b, PL_EDGES(vector, number(b, neutral)), 0));
 }
 
-static pl_value *product(pl_builder *b, pl_value *sizes) {
+static pl_edge *product(pl_builder *b, pl_edge *sizes) {
     return fold(b, "ReduceProd", sizes, 1);
 }
 
-static pl_value *count_true(pl_builder *b, pl_value *truths) {
+static pl_edge *count_true(pl_builder *b, pl_edge *truths) {
     return fold(b, "ReduceSum", pl_cast(b, truths, PLAIT_INT64), 0);
 }
 
-static void demand(lowering *l, pl_value *truth) {
+static void demand(lowering *l, pl_edge *truth) {
     l->valid = l->valid ? pl_emit2(l->b, "And", l->valid, truth) : truth;
 }
 
-static void forbid(lowering *l, pl_value *truths) {
+static void forbid(lowering *l, pl_edge *truths) {
     demand(l, equals(l->b, count_true(l->b, truths), 0));
 }
 
 /* What keeps the count: total / known. */
-static pl_value *infer_size(pl_builder *b, pl_value *total, pl_value *known) {
+static pl_edge *infer_size(pl_builder *b, pl_edge *total, pl_edge *known) {
     return pl_div(b, total, pl_emit2(b, "Max", known, number(b, 1)));
 }
 
-static pl_value *if_valid(lowering *l, pl_value *sizes) {
+static pl_edge *if_valid(lowering *l, pl_edge *sizes) {
     return pl_where(l->b, l->valid, sizes, number(l->b, -2));
 }
 
-static pl_value *sample_count(lowering *l) {
+static pl_edge *sample_count(lowering *l) {
     return product(l->b, pl_sizes_of(l->b, l->x, 1, INT64_MAX));
 }
 
 /* Any target in Keras's dialect. The -1 is worked out from one sample, so a batch of 0 will do. */
-static pl_value *lower_keras(lowering *l) {
+static pl_edge *lower_keras(lowering *l) {
     pl_builder *b = l->b;
-    pl_value *sample = sample_count(l);
-    pl_value *open = equals(b, l->target, -1), *given = pl_where(b, open, number(b, 1), l->target);
-    pl_value *sizes = pl_where(b, open, infer_size(b, sample, product(b, given)), given);
+    pl_edge *sample = sample_count(l);
+    pl_edge *open = equals(b, l->target, -1), *given = pl_where(b, open, number(b, 1), l->target);
+    pl_edge *sizes = pl_where(b, open, infer_size(b, sample, product(b, given)), given);
     forbid(l, pl_emit2(b, "Less", given, number(b, 1)));
     demand(l, pl_emit2(b, "Less", count_true(b, open), number(b, 2)));
     demand(l, pl_emit2(b, "Equal", product(b, sizes), sample));
     return pl_reshape(b, l->x,
-                      pl_concat(b, PL_VALUES(pl_sizes_of(b, l->x, 0, 1), if_valid(l, sizes)), 0));
+                      pl_concat(b, PL_EDGES(pl_sizes_of(b, l->x, 0, 1), if_valid(l, sizes)), 0));
 }
 
 /* Any target in Torch's dialect. Each entry gives a factor, and each but a 0 starts an axis. */
-static pl_value *lower_torch(lowering *l) {
+static pl_edge *lower_torch(lowering *l) {
     pl_builder *b = l->b;
-    pl_value *target = l->target, *length = pl_shape_of(b, target), *shape = pl_shape_of(b, l->x);
-    pl_value *missing = pl_emit2(b, "Expand", number(b, -1), length);
-    pl_value *own =
-        pl_slice_between(b, pl_concat(b, PL_VALUES(shape, missing), 0), 0, number(b, 0), length);
-    pl_value *open = equals(b, target, -2), *starts = pl_emit1(b, "Not", equals(b, target, 0));
-    pl_value *factors =
+    pl_edge *target = l->target, *length = pl_shape_of(b, target), *shape = pl_shape_of(b, l->x);
+    pl_edge *missing = pl_emit2(b, "Expand", number(b, -1), length);
+    pl_edge *own =
+        pl_slice_between(b, pl_concat(b, PL_EDGES(shape, missing), 0), 0, number(b, 0), length);
+    pl_edge *open = equals(b, target, -2), *starts = pl_emit1(b, "Not", equals(b, target, 0));
+    pl_edge *factors =
         pl_where(b, exceeds(b, target, 0), target, pl_where(b, open, number(b, 1), own));
-    pl_value *axes = pl_emit2(b, "CumSum", pl_cast(b, starts, PLAIT_INT64), pl_emit_int(b, 0));
-    pl_value *known = product(b, factors);
+    pl_edge *axes = pl_emit2(b, "CumSum", pl_cast(b, starts, PLAIT_INT64), pl_emit_int(b, 0));
+    pl_edge *known = product(b, factors);
     forbid(l, pl_emit2(b, "Less", target, number(b, -2)));
     forbid(l, pl_emit2(b, "Less", factors, number(b, 0)));
     forbid(l, equals(b, axes, 0));
@@ -131,37 +131,37 @@ static pl_value *lower_torch(lowering *l) {
     forbid(l, pl_emit2(b, "And", open, equals(b, known, 0)));
 
     factors = pl_where(b, open, infer_size(b, product(b, shape), known), factors);
-    pl_value *ones = pl_emit2(b, "Expand", number(b, 1), count_true(b, starts));
-    pl_value *sizes =
-        pl_emit(b, "ScatterElements", PL_VALUES(ones, pl_sub(b, axes, number(b, 1)), factors),
+    pl_edge *ones = pl_emit2(b, "Expand", number(b, 1), count_true(b, starts));
+    pl_edge *sizes =
+        pl_emit(b, "ScatterElements", PL_EDGES(ones, pl_sub(b, axes, number(b, 1)), factors),
                 PL_ATTRS(pl_string_attr("reduction", "mul")));
     return pl_reshape(b, l->x, if_valid(l, sizes));
 }
 
-static pl_value *entry_of(lowering *l, int index) {
+static pl_edge *entry_of(lowering *l, int index) {
     return pl_slice(l->b, l->target, 0, index, index + 1);
 }
 
-static pl_value *follow_recipe(lowering *l, const pl_size_recipe *recipe) {
+static pl_edge *follow_recipe(lowering *l, const pl_size_recipe *recipe) {
     pl_builder *b = l->b;
     if (recipe->is_inferred) return number(b, -1);
-    pl_value *size = recipe->entry >= 0 ? entry_of(l, recipe->entry) : NULL;
+    pl_edge *size = recipe->entry >= 0 ? entry_of(l, recipe->entry) : NULL;
     for (int axis = recipe->begin; axis < recipe->end; axis++)
         size = size ? pl_mul(b, size, pl_size_of(b, l->x, axis)) : pl_size_of(b, l->x, axis);
     return recipe->divisor >= 0 ? pl_div(b, size, entry_of(l, recipe->divisor)) : size;
 }
 
 /* Makes one split on its own, so that an inferred size cannot make up for one that does not fit. */
-static pl_value *check_split(lowering *l, pl_value *data, int axis, pl_value *const *parts) {
+static pl_edge *check_split(lowering *l, pl_edge *data, int axis, pl_edge *const *parts) {
     pl_builder *b = l->b;
     if (pl_dim_is_concrete(l->x->type.dims[axis]) && pl_constant(l->target)) return data;
-    pl_value *ahead = pl_sizes_of(b, l->x, 0, axis),
-             *behind = pl_sizes_of(b, l->x, axis + 1, INT64_MAX);
-    return pl_reshape(b, data, pl_concat(b, PL_VALUES(ahead, parts[0], parts[1], behind), 0));
+    pl_edge *ahead = pl_sizes_of(b, l->x, 0, axis),
+            *behind = pl_sizes_of(b, l->x, axis + 1, INT64_MAX);
+    return pl_reshape(b, data, pl_concat(b, PL_EDGES(ahead, parts[0], parts[1], behind), 0));
 }
 
 /* A target in which it is known which entries are codes. NULL for any other. */
-static pl_value *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect dialect) {
+static pl_edge *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect dialect) {
     pl_builder *b = l->b;
     const pl_type *in[] = {&l->x->type, &pl_input(node, 1)->type};
     if (!pl_type_is_ranked(in[0])) return NULL;
@@ -175,7 +175,7 @@ static pl_value *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect d
                            &rank);
     if (rank <= 0) return rank < 0 ? NULL : pl_reshape(b, l->x, l->target);
 
-    pl_value *sizes[PLAIT_MAX_RANK], *data = l->x;
+    pl_edge *sizes[PLAIT_MAX_RANK], *data = l->x;
     for (int i = 0; i < rank; i++) {
         sizes[i] = follow_recipe(l, &recipes[i]);
         if (recipes[i].split_axis >= 0)
@@ -184,10 +184,10 @@ static pl_value *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect d
         if (recipes[i].is_inferred && dialect == PL_DIALECT_KERAS)
             sizes[i] = infer_size(b, sample_count(l), pl_neg(b, product(b, l->target)));
     }
-    return pl_reshape(b, data, pl_concat(b, (pl_values){sizes, rank}, 0));
+    return pl_reshape(b, data, pl_concat(b, (pl_edges){sizes, rank}, 0));
 }
 
-static void expand_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_reshape(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_dialect dialect;
     if (!find_dialect(node, &dialect)) {
         out[0] =
@@ -206,15 +206,15 @@ static void expand_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
                        "dialect what an entry means depends on all those before it");
 }
 
-static void expand_flatten(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_flatten(pl_builder *b, const pl_node *node, pl_edge **out) {
     int64_t axis = pl_attr_int(node, "axis", 1);
     if (axis < 0)
         out[0] = pl_emit_fail(b, PLAIT_INVALID_MODEL, "the axis is negative");
     else if (axis == 0)
         out[0] = pl_reshape_to(b, pl_input(node, 0), PL_INTS(-1));
     else
-        out[0] = pl_emit(b, "Flatten", PL_VALUES(pl_input(node, 0)),
-                         PL_ATTRS(pl_int_attr("axis", axis)));
+        out[0] =
+            pl_emit(b, "Flatten", PL_EDGES(pl_input(node, 0)), PL_ATTRS(pl_int_attr("axis", axis)));
 }
 
 const pl_op pl_dialect_ops[] = {

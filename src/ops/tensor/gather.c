@@ -34,14 +34,14 @@ static plait_status run_gather(pl_run *c) {
 
 static void vjp_gather(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *data = c->in[0];
+    pl_edge *data = c->in[0];
     if (!pl_type_is_ranked(&data->type)) {
         pl_vjp_moved(c);
         return;
     }
     int axis = pl_axis(pl_attr_int(c->node, "axis", 0), data->type.rank);
-    pl_value *indices = pl_reshape_to(b, c->in[1], PL_INTS(-1));
-    pl_value *grad =
+    pl_edge *indices = pl_reshape_to(b, c->in[1], PL_INTS(-1));
+    pl_edge *grad =
         pl_reshape(b, c->out_grad[0], pl_shape_with(b, data, axis, pl_shape_of(b, indices)));
     c->in_grad[0] = pl_unpick(b, grad, indices, axis, pl_size_of(b, data, axis));
 }
@@ -80,7 +80,7 @@ static void gather_row(void *user, char *const *data, const int64_t *steps, int6
 
 static void gather_range(void *user, int64_t begin, int64_t end, int worker) {
     gather_job *job = user;
-    pl_walk_rows(&job->plan.walk, begin, end, gather_row, job);
+    pl_strided_visit(&job->plan.walk, begin, end, gather_row, job);
 }
 
 static plait_status run_gather_elements(pl_run *c) {
@@ -119,20 +119,20 @@ static plait_status run_gather_nd(pl_run *c) {
  * from a table of row numbers. */
 static void vjp_gather_nd(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *data = c->in[0];
+    pl_edge *data = c->in[0];
     const pl_type *tuples = &c->in[1]->type;
     if (!pl_type_is_ranked(&c->out[0]->type)) {
         pl_vjp_moved(c);
         return;
     }
     int64_t indexed = pl_attr_int(c->node, "batch_dims", 0) + tuples->dims[tuples->rank - 1].n;
-    pl_value *grid = pl_sizes_of(b, data, 0, indexed);
-    pl_value *numbers = pl_iota(b, pl_emit1(b, "Size", pl_zeros(b, c->in[1], grid)));
-    pl_value *rows = pl_emit(b, "GatherND", PL_VALUES(pl_reshape(b, numbers, grid), c->in[1]),
-                             pl_attrs_of(c->node));
+    pl_edge *grid = pl_sizes_of(b, data, 0, indexed);
+    pl_edge *numbers = pl_iota(b, pl_emit1(b, "Size", pl_zeros(b, c->in[1], grid)));
+    pl_edge *rows = pl_emit(b, "GatherND", PL_EDGES(pl_reshape(b, numbers, grid), c->in[1]),
+                            pl_attrs_of(c->node));
     rows = pl_reshape_to(b, rows, PL_INTS(-1));
-    pl_value *count = pl_shape_of(b, rows), *slice = pl_sizes_of(b, data, indexed, INT32_MAX);
-    pl_value *grad = pl_reshape(b, c->out_grad[0], pl_concat(b, PL_VALUES(count, slice), 0));
+    pl_edge *count = pl_shape_of(b, rows), *slice = pl_sizes_of(b, data, indexed, INT32_MAX);
+    pl_edge *grad = pl_reshape(b, c->out_grad[0], pl_concat(b, PL_EDGES(count, slice), 0));
     c->in_grad[0] = pl_reshape_like(b, pl_unpick(b, grad, rows, 0, pl_shape_of(b, numbers)), data);
 }
 

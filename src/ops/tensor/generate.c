@@ -203,10 +203,10 @@ static plait_status run_range(pl_run *c) {
 /* y[i] = start + i * delta */
 static void vjp_range(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *grad = c->out_grad[0];
+    pl_edge *grad = c->out_grad[0];
     if (c->wanted[0]) c->in_grad[0] = pl_reshape_like(b, pl_emit1(b, "ReduceSum", grad), c->in[0]);
     if (c->wanted[2]) {
-        pl_value *steps = pl_cast_like(b, pl_iota(b, pl_length_of(b, grad, 0)), grad);
+        pl_edge *steps = pl_cast_like(b, pl_iota(b, pl_length_of(b, grad, 0)), grad);
         c->in_grad[2] =
             pl_reshape_like(b, pl_emit1(b, "ReduceSum", pl_mul(b, grad, steps)), c->in[2]);
     }

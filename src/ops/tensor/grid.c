@@ -31,9 +31,9 @@ static sampler sampler_of(const pl_node *node) {
                      pl_attr_int(node, "align_corners", 0) != 0};
 }
 
-static void upgrade_grid_sample(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_grid_sample(pl_builder *b, const pl_node *node, pl_edge **out) {
     const char *mode = pl_attr_string(node, "mode", "bilinear");
-    out[0] = pl_emit(b, "GridSample", PL_VALUES(pl_input(node, 0), pl_input(node, 1)),
+    out[0] = pl_emit(b, "GridSample", PL_EDGES(pl_input(node, 0), pl_input(node, 1)),
                      PL_ATTRS(pl_string_attr("mode", strncmp(mode, "bi", 2) ? mode : mode + 2),
                               pl_attr_of(node, "padding_mode"), pl_attr_of(node, "align_corners")));
 }
@@ -71,9 +71,10 @@ static int64_t pixel_at(const sampler *how, double position, int64_t size) {
 }
 
 /* Combines the `count` taps of the axes so far with those of one more, and returns how many. */
-static int add_axis_taps(const sampler *how, double at, int64_t size, pl_tap *taps, int count) {
+static int add_axis_taps(const sampler *how, double at, int64_t size, pl_weighted_tap *taps,
+                         int count) {
     double first = how->taps == 1 ? rint(at) : floor(at) - (how->taps == 4);
-    pl_tap own[4];
+    pl_weighted_tap own[4];
     int used = 0;
     for (int i = 0; i < how->taps; i++) {
         double distance = first + i - at;
@@ -85,8 +86,8 @@ static int add_axis_taps(const sampler *how, double at, int64_t size, pl_tap *ta
     }
     for (int i = used - 1; i >= 0; i--)
         for (int j = 0; j < count; j++)
-            taps[i * count + j] =
-                (pl_tap){taps[j].pixel * size + own[i].pixel, taps[j].weight * own[i].weight};
+            taps[i * count + j] = (pl_weighted_tap){taps[j].pixel * size + own[i].pixel,
+                                                    taps[j].weight * own[i].weight};
     return count * used;
 }
 
@@ -96,7 +97,7 @@ typedef struct sampling_job {
     sampler how;
     pl_tensor x, grid, y;
     int64_t points, most_taps; /* In each sample, and for each point. */
-    pl_tap *room;              /* For each worker, the taps of POINTS_AT_ONCE points. */
+    pl_weighted_tap *room;     /* For each worker, the taps of POINTS_AT_ONCE points. */
 } sampling_job;
 
 /* Element `index` of the grid, in pixels of an axis of `size`. It is worked out in the grid's own
@@ -112,9 +113,9 @@ static double position_of(const sampling_job *job, int64_t index, int64_t size) 
     return fabsf(at - centre) <= FLT_EPSILON / 2 * (float)extent ? centre : at;
 }
 
-static int find_taps(const sampling_job *job, int64_t point, pl_tap *taps) {
+static int find_taps(const sampling_job *job, int64_t point, pl_weighted_tap *taps) {
     int axes = job->x.rank - 2, count = 1;
-    taps[0] = (pl_tap){0, 1};
+    taps[0] = (pl_weighted_tap){0, 1};
     for (int axis = 0; axis < axes; axis++) {
         int64_t size = job->x.dims[axis + 2];
         double at = position_of(job, (point + 1) * axes - 1 - axis, size);
@@ -142,7 +143,7 @@ static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor 
     for (int axis = 2; axis < x->rank; axis++)
         job.most_taps *= job.how.taps;
     job.room = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
-                              POINTS_AT_ONCE * sizeof(pl_tap));
+                              POINTS_AT_ONCE * sizeof(pl_weighted_tap));
     if (!job.room) return pl_status(c->env);
     pl_parallel(c->threads, y->dims[0] * job.points,
                 (double)job.most_taps * (20 + 2 * (double)y->dims[1]), sample_points, &job);
@@ -166,58 +167,57 @@ static plait_status run_grid_sample(pl_run *c) {
 
 /* The weights of the pixels at `offsets` from the one before `at`. A distance takes its sign from
  * its offset, so that on a pixel's very centre the slope is that towards the next one. */
-static pl_value *emit_weights(pl_builder *b, int taps, pl_value *differences, pl_value *offsets) {
-    pl_value *one = pl_scalar_like(b, differences, 1);
+static pl_edge *emit_weights(pl_builder *b, int taps, pl_edge *differences, pl_edge *offsets) {
+    pl_edge *one = pl_scalar_like(b, differences, 1);
     if (taps == 1) return one;
-    pl_value *signs = pl_emit1(b, "Sign", pl_shift(b, pl_neg(b, offsets), 0.5));
-    pl_value *x = pl_mul(b, differences, signs);
+    pl_edge *signs = pl_emit1(b, "Sign", pl_shift(b, pl_neg(b, offsets), 0.5));
+    pl_edge *x = pl_mul(b, differences, signs);
     if (taps == 2) return pl_sub(b, one, x);
-    pl_value *square = pl_mul(b, x, x);
-    pl_value *near = pl_mul(b, pl_shift(b, pl_scale(b, x, CUBIC_A + 2), -CUBIC_A - 3), square);
-    pl_value *far = pl_add(b, pl_mul(b, pl_shift(b, x, -5), square), pl_scale(b, x, 8));
-    pl_value *is_near = pl_emit2(b, "Less", pl_emit1(b, "Abs", pl_shift(b, offsets, -0.5)), one);
+    pl_edge *square = pl_mul(b, x, x);
+    pl_edge *near = pl_mul(b, pl_shift(b, pl_scale(b, x, CUBIC_A + 2), -CUBIC_A - 3), square);
+    pl_edge *far = pl_add(b, pl_mul(b, pl_shift(b, x, -5), square), pl_scale(b, x, 8));
+    pl_edge *is_near = pl_emit2(b, "Less", pl_emit1(b, "Abs", pl_shift(b, offsets, -0.5)), one);
     return pl_where(b, is_near, pl_shift(b, near, 1), pl_scale(b, pl_shift(b, far, -4), CUBIC_A));
 }
 
-static pl_value *emit_pixels(pl_builder *b, const sampler *how, pl_value *positions,
-                             pl_value *size) {
-    pl_value *last = pl_shift(b, size, -1);
+static pl_edge *emit_pixels(pl_builder *b, const sampler *how, pl_edge *positions, pl_edge *size) {
+    pl_edge *last = pl_shift(b, size, -1);
     if (how->outside != REFLECTION)
         return pl_emit2(b, "Max", pl_emit2(b, "Min", positions, last), pl_emit_int(b, 0));
-    pl_value *period =
+    pl_edge *period =
         pl_emit2(b, "Max", pl_scale(b, how->align_corners ? last : size, 2), pl_emit_int(b, 1));
-    pl_value *phase = pl_emit2(b, "Mod", positions, period);
+    pl_edge *phase = pl_emit2(b, "Mod", positions, period);
     return pl_emit2(b, "Min", phase,
                     pl_sub(b, pl_shift(b, period, how->align_corners ? 0 : -1), phase));
 }
 
 typedef struct emitted_taps {
-    pl_value *pixels, *weights;
+    pl_edge *pixels, *weights;
 } emitted_taps;
 
-static emitted_taps emit_axis_taps(pl_builder *b, const sampler *how, pl_value *coordinates,
-                                   pl_value *size, int axis, int rank) {
-    pl_value *extent = pl_cast_like(b, size, coordinates), *at = pl_shift(b, coordinates, 1);
+static emitted_taps emit_axis_taps(pl_builder *b, const sampler *how, pl_edge *coordinates,
+                                   pl_edge *size, int axis, int rank) {
+    pl_edge *extent = pl_cast_like(b, size, coordinates), *at = pl_shift(b, coordinates, 1);
     at = how->align_corners ? pl_mul(b, pl_scale(b, at, 0.5), pl_shift(b, extent, -1))
                             : pl_scale(b, pl_shift(b, pl_mul(b, at, extent), -1), 0.5);
-    pl_value *offsets = pl_shift(b, pl_iota(b, pl_emit_int(b, how->taps)), how->taps == 4 ? -1 : 0);
+    pl_edge *offsets = pl_shift(b, pl_iota(b, pl_emit_int(b, how->taps)), how->taps == 4 ? -1 : 0);
     offsets = pl_cast_like(b, pl_as_axis(b, offsets, axis, rank), at);
-    pl_value *positions = pl_add(b, pl_emit1(b, how->taps == 1 ? "Round" : "Floor", at), offsets);
-    pl_value *weights = emit_weights(b, how->taps, pl_sub(b, at, positions), offsets);
+    pl_edge *positions = pl_add(b, pl_emit1(b, how->taps == 1 ? "Round" : "Floor", at), offsets);
+    pl_edge *weights = emit_weights(b, how->taps, pl_sub(b, at, positions), offsets);
     positions = pl_cast(b, positions, PLAIT_INT64);
-    pl_value *pixels = emit_pixels(b, how, positions, size);
+    pl_edge *pixels = emit_pixels(b, how, positions, size);
     if (how->outside == ZEROS)
         weights = pl_where(b, pl_emit2(b, "Equal", pixels, positions), weights,
                            pl_scalar_like(b, weights, 0));
     return (emitted_taps){pixels, weights};
 }
 
-static pl_value *product_of_sizes(pl_builder *b, pl_value *x, int64_t begin, int64_t end) {
+static pl_edge *product_of_sizes(pl_builder *b, pl_edge *x, int64_t begin, int64_t end) {
     return pl_emit1(b, "ReduceProd", pl_sizes_of(b, x, begin, end));
 }
 
-static void expand_grid_sample(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *grid = pl_cast_like(b, pl_input(node, 1), x);
+static void expand_grid_sample(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *grid = pl_cast_like(b, pl_input(node, 1), x);
     pl_rank_of(b, pl_output(node, 0));
     int axes = pl_rank_of(b, x) - 2;
     if (pl_failed(b->env)) return;
@@ -225,47 +225,46 @@ static void expand_grid_sample(pl_builder *b, const pl_node *node, pl_value **ou
     int64_t ones[MOST_SAMPLED_AXES + 1], tap_axes[MOST_SAMPLED_AXES];
     for (int i = 0; i <= axes; i++)
         ones[i] = 1;
-    pl_value *batch = pl_size_of(b, grid, 0), *points = product_of_sizes(b, grid, 1, -1);
-    pl_value *column =
-        pl_concat(b, PL_VALUES(batch, pl_emit_ints(b, (pl_ints){ones, axes + 1}), points), 0);
-    pl_value *pixels = NULL, *weights = NULL;
+    pl_edge *batch = pl_size_of(b, grid, 0), *points = product_of_sizes(b, grid, 1, -1);
+    pl_edge *column =
+        pl_concat(b, PL_EDGES(batch, pl_emit_ints(b, (pl_ints){ones, axes + 1}), points), 0);
+    pl_edge *pixels = NULL, *weights = NULL;
     for (int i = 0; i < axes; i++) {
-        pl_value *size = pl_length_of(b, x, tap_axes[i] = i + 2);
-        pl_value *coordinates =
-            pl_reshape(b, pl_slice(b, grid, -1, axes - 1 - i, axes - i), column);
+        pl_edge *size = pl_length_of(b, x, tap_axes[i] = i + 2);
+        pl_edge *coordinates = pl_reshape(b, pl_slice(b, grid, -1, axes - 1 - i, axes - i), column);
         emitted_taps own = emit_axis_taps(b, &how, coordinates, size, i + 2, axes + 3);
         pixels = i ? pl_add(b, pl_mul(b, pixels, size), own.pixels) : own.pixels;
         weights = i ? pl_mul(b, weights, own.weights) : own.weights;
     }
-    pl_value *planes = pl_sizes_of(b, x, 0, 2), *one = pl_emit_ints(b, PL_INTS(1));
-    pl_value *flat =
-        pl_reshape(b, x, pl_concat(b, PL_VALUES(planes, product_of_sizes(b, x, 2, axes + 2)), 0));
-    pl_value *list = pl_unsqueeze(b, pl_emit1(b, "Flatten", pixels), PL_INTS(1));
-    list = pl_emit2(b, "Expand", list, pl_concat(b, PL_VALUES(planes, one), 0));
-    pl_value *values =
-        pl_emit(b, "GatherElements", PL_VALUES(flat, list), PL_ATTRS(pl_int_attr("axis", 2)));
+    pl_edge *planes = pl_sizes_of(b, x, 0, 2), *one = pl_emit_ints(b, PL_INTS(1));
+    pl_edge *flat =
+        pl_reshape(b, x, pl_concat(b, PL_EDGES(planes, product_of_sizes(b, x, 2, axes + 2)), 0));
+    pl_edge *list = pl_unsqueeze(b, pl_emit1(b, "Flatten", pixels), PL_INTS(1));
+    list = pl_emit2(b, "Expand", list, pl_concat(b, PL_EDGES(planes, one), 0));
+    pl_edge *values =
+        pl_emit(b, "GatherElements", PL_EDGES(flat, list), PL_ATTRS(pl_int_attr("axis", 2)));
     values = pl_reshape(b, values,
-                        pl_concat(b, PL_VALUES(planes, pl_sizes_of(b, pixels, 2, axes + 3)), 0));
-    pl_value *sums =
+                        pl_concat(b, PL_EDGES(planes, pl_sizes_of(b, pixels, 2, axes + 3)), 0));
+    pl_edge *sums =
         pl_reduce(b, "ReduceSum", pl_mul(b, values, weights), (pl_ints){tap_axes, axes}, false);
-    out[0] = pl_reshape(b, sums, pl_concat(b, PL_VALUES(planes, pl_sizes_of(b, grid, 1, -1)), 0));
+    out[0] = pl_reshape(b, sums, pl_concat(b, PL_EDGES(planes, pl_sizes_of(b, grid, 1, -1)), 0));
 }
 
 /* AffineGrid */
 
 /* The centres of `count` pixels, between -1 and 1, in the element type of `like`. A lone pixel with
  * aligned corners is at -1. */
-static pl_value *pixel_centres(pl_builder *b, pl_value *count, bool align_corners, pl_value *like) {
-    pl_value *twice = pl_shift(b, pl_scale(b, pl_iota(b, count), 2), align_corners ? 0 : 1);
-    pl_value *extent =
+static pl_edge *pixel_centres(pl_builder *b, pl_edge *count, bool align_corners, pl_edge *like) {
+    pl_edge *twice = pl_shift(b, pl_scale(b, pl_iota(b, count), 2), align_corners ? 0 : 1);
+    pl_edge *extent =
         align_corners ? pl_emit2(b, "Max", pl_shift(b, count, -1), pl_emit_int(b, 1)) : count;
     return pl_div(b, pl_cast_like(b, pl_sub(b, twice, extent), like),
                   pl_cast_like(b, extent, like));
 }
 
 /* grid[n, ..., :] = theta[n, :, last] + the sum over axes of centre * theta[n, :, axis] */
-static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *theta = pl_input(node, 0), *size = pl_input(node, 1);
+static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *theta = pl_input(node, 0), *size = pl_input(node, 1);
     int64_t axes = pl_type_count(&size->type) - 2;
     if (axes == -3 && theta->type.rank == 3) axes = theta->type.dims[1].n;
     if ((axes != 2 && axes != 3) ||
@@ -277,14 +276,14 @@ static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_value **ou
                               "it needs theta [N, 2, 3] and 4 sizes, or theta [N, 3, 4] and 5");
         return;
     }
-    pl_value *columns = pl_unsqueeze(b, theta, (pl_ints){(int64_t[]){1, 2, 3}, axes});
+    pl_edge *columns = pl_unsqueeze(b, theta, (pl_ints){(int64_t[]){1, 2, 3}, axes});
     pl_attrs of_last_axis = PL_ATTRS(pl_int_attr("axis", -1));
-    pl_value *grid = pl_emit(b, "Gather", PL_VALUES(columns, pl_emit_int(b, axes)), of_last_axis);
+    pl_edge *grid = pl_emit(b, "Gather", PL_EDGES(columns, pl_emit_int(b, axes)), of_last_axis);
     for (int64_t axis = 0; axis < axes; axis++) {
-        pl_value *count = pl_emit2(b, "Gather", size, pl_emit_int(b, axis + 2));
-        pl_value *centres = pixel_centres(b, count, pl_attr_int(node, "align_corners", 0), theta);
-        pl_value *column =
-            pl_emit(b, "Gather", PL_VALUES(columns, pl_emit_int(b, axes - 1 - axis)), of_last_axis);
+        pl_edge *count = pl_emit2(b, "Gather", size, pl_emit_int(b, axis + 2));
+        pl_edge *centres = pixel_centres(b, count, pl_attr_int(node, "align_corners", 0), theta);
+        pl_edge *column =
+            pl_emit(b, "Gather", PL_EDGES(columns, pl_emit_int(b, axes - 1 - axis)), of_last_axis);
         grid = pl_add(b, grid, pl_mul(b, pl_as_axis(b, centres, axis + 1, axes + 2), column));
     }
     out[0] = grid;

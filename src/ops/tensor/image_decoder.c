@@ -43,7 +43,7 @@ static plait_status run(pl_run *c) {
     pl_tensor picture;
     plait_string file = {c->in[0]->data, (size_t)c->in[0]->dims[0]};
     /* The specification asks for an empty picture where the bytes cannot be decoded. */
-    if (pl_image_decode(c->env, file, false, &picture) == PLAIT_INVALID_DATA) {
+    if (pl_picture_decode(c->env, file, false, &picture) == PLAIT_INVALID_DATA) {
         pl_error_recover(c->env);
         picture = (pl_tensor){0};
     }

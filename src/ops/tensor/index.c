@@ -30,10 +30,10 @@ static plait_status check_indices(pl_run *c, const pl_tensor *indices, int64_t s
     pl_tensor distinct = *indices; /* Indices are often stretched by Expand. */
     for (int axis = 0; axis < distinct.rank; axis++)
         if (distinct.strides[axis] == 0) distinct.dims[axis] = 1;
-    pl_walk walk;
-    pl_walk_init(&walk, (const pl_tensor *[]){&distinct}, 1);
+    pl_strided_iter walk;
+    pl_strided_init(&walk, (const pl_tensor *[]){&distinct}, 1);
     index_check check = {indices->dtype, INT64_MAX, INT64_MIN};
-    pl_walk_rows(&walk, 0, walk.count, find_extremes, &check);
+    pl_strided_visit(&walk, 0, walk.count, find_extremes, &check);
     if (!pl_index_fits(check.greatest, size)) return pl_run_fail_index(c, check.greatest, size);
     if (!pl_index_fits(check.least, size)) return pl_run_fail_index(c, check.least, size);
     return PLAIT_OK;
@@ -47,7 +47,7 @@ plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_t
     pl_tensor origins = *data;
     memcpy(origins.dims, indices->dims, sizeof origins.dims);
     origins.strides[axis] = 0;
-    pl_walk_init(&out_walk->walk, (const pl_tensor *[]){values, indices, &origins}, 3);
+    pl_strided_init(&out_walk->walk, (const pl_tensor *[]){values, indices, &origins}, 3);
     out_walk->axis = (pl_indexed_axis){indices->dtype, data->dims[axis],
                                        data->strides[axis] * (int64_t)pl_dtype_size(data->dtype)};
     return PLAIT_OK;

@@ -18,7 +18,7 @@ typedef struct pl_indexed_axis {
 /* A walk over the indices whose operands are `values`, the indices, and position 0 of the indexed
  * axis of the data. */
 typedef struct pl_element_walk {
-    pl_walk walk;
+    pl_strided_iter walk;
     pl_indexed_axis axis;
 } pl_element_walk;
 

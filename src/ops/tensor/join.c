@@ -4,12 +4,12 @@
 
 /* Concat */
 
-static void upgrade_concat(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value **parts = pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)node->input_count,
-                                      sizeof(pl_value *));
+static void upgrade_concat(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge **parts = pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)node->input_count,
+                                     sizeof(pl_edge *));
     for (int i = 0; parts && i < node->input_count; i++)
         parts[i] = pl_input(node, i);
-    out[0] = pl_concat(b, (pl_values){parts, parts ? node->input_count : 0},
+    out[0] = pl_concat(b, (pl_edges){parts, parts ? node->input_count : 0},
                        pl_attr_int(node, "axis", 1));
 }
 
@@ -51,13 +51,13 @@ static void vjp_concat(pl_vjp *c) {
     pl_builder *b = c->b;
     int count = c->node->input_count;
     int64_t axis = pl_attr_int(c->node, "axis", 0);
-    pl_value **parts =
-        pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)count, sizeof(pl_value *));
+    pl_edge **parts =
+        pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)count, sizeof(pl_edge *));
     if (!parts) return;
     for (int i = 0; i < count; i++)
         parts[i] = pl_size_of(b, c->in[i], axis);
-    pl_value *sizes = pl_concat(b, (pl_values){parts, count}, 0);
-    pl_emit_node(b, "Split", PL_VALUES(c->out_grad[0], sizes), PL_ATTRS(pl_int_attr("axis", axis)),
+    pl_edge *sizes = pl_concat(b, (pl_edges){parts, count}, 0);
+    pl_emit_node(b, "Split", PL_EDGES(c->out_grad[0], sizes), PL_ATTRS(pl_int_attr("axis", axis)),
                  count, parts);
     for (int i = 0; i < count; i++)
         if (c->wanted[i]) c->in_grad[i] = parts[i];
@@ -112,14 +112,14 @@ static void vjp_tile(pl_vjp *c) {
         pl_vjp_moved(c);
         return;
     }
-    pl_value *sizes[PLAIT_MAX_RANK];
+    pl_edge *sizes[PLAIT_MAX_RANK];
     int64_t repeated[PLAIT_MAX_RANK];
     for (int64_t axis = 0; axis < rank; axis++) {
         repeated[axis] = 2 * axis;
         sizes[2 * axis] = pl_slice(b, c->in[1], 0, axis, axis + 1);
         sizes[2 * axis + 1] = pl_size_of(b, c->in[0], axis);
     }
-    pl_value *tiles = pl_reshape(b, c->out_grad[0], pl_concat(b, (pl_values){sizes, 2 * rank}, 0));
+    pl_edge *tiles = pl_reshape(b, c->out_grad[0], pl_concat(b, (pl_edges){sizes, 2 * rank}, 0));
     c->in_grad[0] = pl_reduce(b, "ReduceSum", tiles, (pl_ints){repeated, rank}, false);
 }
 

@@ -9,11 +9,11 @@ enum { DATA, PADS, VALUE, AXES };
 typedef enum pad_mode { CONSTANT, EDGE, REFLECT, WRAP } pad_mode;
 static const char *const mode_names[] = {"constant", "edge", "reflect", "wrap", NULL};
 
-static void upgrade_pad(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0);
-    pl_value *pads = pl_emit_ints(b, pl_attr_ints(node, node->opset < 2 ? "paddings" : "pads"));
-    pl_value *value = pl_scalar_like(b, x, pl_attr_float(node, "value", 0));
-    out[0] = pl_emit(b, "Pad", PL_VALUES(x, pads, value), PL_ATTRS(pl_attr_of(node, "mode")));
+static void upgrade_pad(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
+    pl_edge *pads = pl_emit_ints(b, pl_attr_ints(node, node->opset < 2 ? "paddings" : "pads"));
+    pl_edge *edge = pl_scalar_like(b, x, pl_attr_float(node, "value", 0));
+    out[0] = pl_emit(b, "Pad", PL_EDGES(x, pads, edge), PL_ATTRS(pl_attr_of(node, "mode")));
 }
 
 static pl_dim padded_size(pl_infer *c, pad_mode mode, int axis, pl_dim before, pl_dim after) {
@@ -149,13 +149,13 @@ static plait_status run_pad(pl_run *c) {
 
 static void vjp_constant_pad(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *grad = c->out_grad[0], *pads = c->in[PADS], *axes = c->in[AXES];
+    pl_edge *grad = c->out_grad[0], *pads = c->in[PADS], *axes = c->in[AXES];
     if (c->wanted[DATA])
         c->in_grad[DATA] =
-            pl_emit(b, "Pad", PL_VALUES(grad, pl_neg(b, pads), NULL, axes), PL_NO_ATTRS);
+            pl_emit(b, "Pad", PL_EDGES(grad, pl_neg(b, pads), NULL, axes), PL_NO_ATTRS);
     if (c->wanted[VALUE] && pl_type_count(&c->in[VALUE]->type) != 0) {
-        pl_value *zeros = pl_full_like(b, c->in[DATA], 0), *one = pl_scalar_like(b, grad, 1);
-        pl_value *border = pl_emit(b, "Pad", PL_VALUES(zeros, pads, one, axes), PL_NO_ATTRS);
+        pl_edge *zeros = pl_full_like(b, c->in[DATA], 0), *one = pl_scalar_like(b, grad, 1);
+        pl_edge *border = pl_emit(b, "Pad", PL_EDGES(zeros, pads, one, axes), PL_NO_ATTRS);
         c->in_grad[VALUE] =
             pl_reshape_like(b, pl_emit1(b, "ReduceSum", pl_mul(b, grad, border)), c->in[VALUE]);
     }
@@ -170,7 +170,7 @@ static void vjp_pad(pl_vjp *c) {
     }
     if (!c->wanted[DATA]) return;
     const pl_tensor *pads = pl_constant(c->in[PADS]), *axes = pl_constant(c->in[AXES]);
-    pl_value *x = c->in[DATA], *grad = c->out_grad[0];
+    pl_edge *x = c->in[DATA], *grad = c->out_grad[0];
     if (!pads || (c->in[AXES] && !axes) || !pl_type_is_ranked(&c->out[0]->type) ||
         !pl_type_is_ranked(&grad->type)) {
         pl_vjp_moved(c);
@@ -180,9 +180,9 @@ static void vjp_pad(pl_vjp *c) {
         int64_t before = pl_tensor_int(pads, i), after = pl_tensor_int(pads, count + i);
         int64_t axis = axes ? pl_tensor_int(axes, i) : i;
         if (before == 0 && after == 0) continue;
-        pl_value *positions = pl_iota(b, pl_length_of(b, x, axis));
-        pl_value *picked =
-            pl_emit(b, "Pad", PL_VALUES(positions, pl_emit_ints(b, PL_INTS(before, after))),
+        pl_edge *positions = pl_iota(b, pl_length_of(b, x, axis));
+        pl_edge *picked =
+            pl_emit(b, "Pad", PL_EDGES(positions, pl_emit_ints(b, PL_INTS(before, after))),
                     pl_attrs_of(c->node));
         grad = pl_unpick(b, grad, picked, axis, pl_size_of(b, x, axis));
     }
@@ -241,7 +241,7 @@ static plait_status run_trilu(pl_run *c) {
 
 static void vjp_trilu(pl_vjp *c) {
     c->in_grad[0] =
-        pl_emit(c->b, "Trilu", PL_VALUES(c->out_grad[0], c->in[1]), pl_attrs_of(c->node));
+        pl_emit(c->b, "Trilu", PL_EDGES(c->out_grad[0], c->in[1]), pl_attrs_of(c->node));
 }
 
 const pl_op pl_pad_ops[] = {

@@ -6,11 +6,11 @@
 /* OneHot */
 
 /* Before opset 11 a negative index was out of range. */
-static void upgrade_one_hot(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *indices = pl_cast(b, pl_input(node, 0), PLAIT_INT64);
-    pl_value *negative = pl_emit2(b, "Less", indices, pl_emit_int(b, 0));
+static void upgrade_one_hot(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *indices = pl_cast(b, pl_input(node, 0), PLAIT_INT64);
+    pl_edge *negative = pl_emit2(b, "Less", indices, pl_emit_int(b, 0));
     indices = pl_where(b, negative, pl_emit_int(b, INT64_MAX / 2), indices);
-    out[0] = pl_emit(b, "OneHot", PL_VALUES(indices, pl_input(node, 1), pl_input(node, 2)),
+    out[0] = pl_emit(b, "OneHot", PL_EDGES(indices, pl_input(node, 1), pl_input(node, 2)),
                      pl_attrs_of(node));
 }
 
@@ -51,12 +51,11 @@ static plait_status run_one_hot(pl_run *c) {
 static void vjp_one_hot(pl_vjp *c) {
     pl_builder *b = c->b;
     if (!c->wanted[2]) return;
-    pl_value *grad = c->out_grad[0];
-    pl_value *indices = pl_cast(b, c->in[0], PLAIT_INT64),
-             *depth = pl_cast(b, c->in[1], PLAIT_INT64);
-    pl_value *which =
-        pl_emit(b, "OneHot", PL_VALUES(indices, depth, pl_emit_ints(b, PL_INTS(0, 1))),
-                pl_attrs_of(c->node));
+    pl_edge *grad = c->out_grad[0];
+    pl_edge *indices = pl_cast(b, c->in[0], PLAIT_INT64),
+            *depth = pl_cast(b, c->in[1], PLAIT_INT64);
+    pl_edge *which = pl_emit(b, "OneHot", PL_EDGES(indices, depth, pl_emit_ints(b, PL_INTS(0, 1))),
+                             pl_attrs_of(c->node));
     c->in_grad[2] = pl_unpick(b, pl_reshape_to(b, grad, PL_INTS(-1)),
                               pl_reshape_to(b, which, PL_INTS(-1)), 0, pl_emit_ints(b, PL_INTS(2)));
 }
@@ -101,7 +100,7 @@ static plait_status run_reverse_sequence(pl_run *c) {
 
 static void vjp_reverse_sequence(pl_vjp *c) {
     c->in_grad[0] =
-        pl_emit(c->b, "ReverseSequence", PL_VALUES(c->out_grad[0], c->in[1]), pl_attrs_of(c->node));
+        pl_emit(c->b, "ReverseSequence", PL_EDGES(c->out_grad[0], c->in[1]), pl_attrs_of(c->node));
 }
 
 /* TensorScatter */
@@ -146,15 +145,15 @@ static plait_status run_tensor_scatter(pl_run *c) {
     return PLAIT_OK;
 }
 
-static void expand_tensor_scatter(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *cache = pl_input(node, CACHE), *update = pl_input(node, UPDATE);
+static void expand_tensor_scatter(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *cache = pl_input(node, CACHE), *update = pl_input(node, UPDATE);
     int rank = pl_rank_of(b, cache), axis = pl_axis(pl_attr_int(node, "axis", -2), rank);
-    pl_value *places = pl_as_axis(b, pl_iota(b, pl_length_of(b, update, axis)), axis, rank);
+    pl_edge *places = pl_as_axis(b, pl_iota(b, pl_length_of(b, update, axis)), axis, rank);
     if (pl_input(node, STARTS))
         places = pl_add(b, places, pl_as_axis(b, pl_input(node, STARTS), 0, rank));
     places = pl_emit2(b, "Mod", places, pl_length_of(b, cache, axis));
     out[0] =
-        pl_emit(b, "ScatterElements", PL_VALUES(cache, pl_expand_like(b, places, update), update),
+        pl_emit(b, "ScatterElements", PL_EDGES(cache, pl_expand_like(b, places, update), update),
                 PL_ATTRS(pl_int_attr("axis", axis)));
 }
 

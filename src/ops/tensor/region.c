@@ -28,11 +28,11 @@ static plait_status check_sample(pl_run *c, double sample) {
 }
 
 /* One field of every region, as [regions, 1]. */
-static pl_value *emit_field(pl_builder *b, const pl_node *node, int64_t field) {
+static pl_edge *emit_field(pl_builder *b, const pl_node *node, int64_t field) {
     return pl_slice(b, pl_input(node, REGIONS), 1, field, field + 1);
 }
 
-static pl_value *emit_coordinate(pl_builder *b, const pl_node *node, int64_t field) {
+static pl_edge *emit_coordinate(pl_builder *b, const pl_node *node, int64_t field) {
     return pl_scale(b, emit_field(b, node, field), pl_attr_float(node, "spatial_scale", 1));
 }
 
@@ -45,9 +45,9 @@ enum { HALF_PIXEL, OUTPUT_HALF_PIXEL };
 static const char *const pooling_names[] = {"avg", "max", NULL};
 static const char *const coordinate_names[] = {"half_pixel", "output_half_pixel", NULL};
 
-static void upgrade_roi_align(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_roi_align(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] =
-        pl_emit(b, "RoiAlign", PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+        pl_emit(b, "RoiAlign", PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                 PL_ATTRS(pl_string_attr(COORDINATES, "output_half_pixel"), pl_attr_of(node, "mode"),
                          pl_attr_of(node, "output_height"), pl_attr_of(node, "output_width"),
                          pl_attr_of(node, "sampling_ratio"), pl_attr_of(node, "spatial_scale")));
@@ -74,7 +74,8 @@ static void *reuse_scratch(pl_run *c, void *items, size_t *capacity, int64_t cou
 
 /* Adds a tap to the bin that starts at tap `first`. For an average, taps of one pixel are merged.
  */
-static int64_t add_tap(pl_tap *taps, int64_t first, int64_t count, pl_tap tap, bool merges) {
+static int64_t add_tap(pl_weighted_tap *taps, int64_t first, int64_t count, pl_weighted_tap tap,
+                       bool merges) {
     for (int64_t i = pl_max(first, count - 2); merges && i < count; i++) {
         if (taps[i].pixel != tap.pixel) continue;
         taps[i].weight += tap.weight;
@@ -116,7 +117,7 @@ static plait_status place_side(pl_run *c, align_job *job, int side) {
                        "a bin would be sampled at more than %d points a side", MOST_POINTS_PER_BIN);
     pl_tap_table *table = &job->sides[side].table;
     table->taps = reuse_scratch(c, table->taps, &job->sides[side].capacity,
-                                2 * bins * (int64_t)per_bin, sizeof(pl_tap));
+                                2 * bins * (int64_t)per_bin, sizeof(pl_weighted_tap));
     PL_TRY(pl_status(c->env));
     int64_t size = job->x->dims[2 + side], count = 0;
     for (int64_t i = 0, first = 0; i < bins; first = table->ends[i++] = count) {
@@ -124,8 +125,8 @@ static plait_status place_side(pl_run *c, align_job *job, int side) {
             double at = start + ((double)i + (point + 0.5) / per_bin) * bin;
             double share = !(at >= -1 && at <= (double)size) ? 0 : job->averages ? 1 / per_bin : 1;
             at = fmin(fmax(at, 0), (double)(size - 1));
-            pl_tap high = {pl_min((int64_t)at + 1, size - 1), share * (at - floor(at))};
-            pl_tap low = {(int64_t)at, share - high.weight};
+            pl_weighted_tap high = {pl_min((int64_t)at + 1, size - 1), share * (at - floor(at))};
+            pl_weighted_tap low = {(int64_t)at, share - high.weight};
             count = add_tap(table->taps, first, count, low, job->averages);
             count = add_tap(table->taps, first, count, high, job->averages);
         }
@@ -140,15 +141,15 @@ static plait_status place_bins(pl_run *c, align_job *job) {
     pl_tap_table *bins = &job->bins.table;
     bins->taps = reuse_scratch(c, bins->taps, &job->bins.capacity,
                                rows->ends[rows->count - 1] * columns->ends[columns->count - 1],
-                               sizeof(pl_tap));
+                               sizeof(pl_weighted_tap));
     PL_TRY(pl_status(c->env));
     for (int64_t bin = 0, count = 0; bin < bins->count; bins->ends[bin++] = count) {
         int64_t row = bin / columns->count, column = bin % columns->count;
         for (int64_t i = row ? rows->ends[row - 1] : 0; i < rows->ends[row]; i++)
             for (int64_t j = column ? columns->ends[column - 1] : 0; j < columns->ends[column]; j++)
-                bins->taps[count++] =
-                    (pl_tap){rows->taps[i].pixel * job->x->dims[3] + columns->taps[j].pixel,
-                             rows->taps[i].weight * columns->taps[j].weight};
+                bins->taps[count++] = (pl_weighted_tap){
+                    rows->taps[i].pixel * job->x->dims[3] + columns->taps[j].pixel,
+                    rows->taps[i].weight * columns->taps[j].weight};
     }
     return PLAIT_OK;
 }
@@ -202,67 +203,67 @@ static plait_status run_roi_align(pl_run *c) {
 /* Points as tensors [regions, bins, points of a bin, 2]. Regions have as many points as the one
  * with the most, and `used` tells which are their own. */
 typedef struct emitted_points {
-    pl_value *pixels, *weights, *used, *per_bin;
+    pl_edge *pixels, *weights, *used, *per_bin;
 } emitted_points;
 
-static pl_value *emit_ramp(pl_builder *b, pl_value *count, int axis, pl_value *like) {
+static pl_edge *emit_ramp(pl_builder *b, pl_edge *count, int axis, pl_edge *like) {
     return pl_as_axis(b, pl_cast_like(b, pl_iota(b, count), like), axis, 4);
 }
 
 static emitted_points emit_points(pl_builder *b, const pl_node *node, int side) {
     bool half_pixel = pl_attr_choice(node, COORDINATES, coordinate_names) == HALF_PIXEL;
     int64_t bins = bin_count(node, side), ratio = pl_attr_int(node, "sampling_ratio", 0);
-    pl_value *start = pl_unsqueeze(b, emit_coordinate(b, node, 1 - side), PL_INTS(2, 3));
-    pl_value *length =
+    pl_edge *start = pl_unsqueeze(b, emit_coordinate(b, node, 1 - side), PL_INTS(2, 3));
+    pl_edge *length =
         pl_sub(b, pl_unsqueeze(b, emit_coordinate(b, node, 3 - side), PL_INTS(2, 3)), start);
-    pl_value *zero = pl_scalar_like(b, start, 0), *one = pl_scalar_like(b, start, 1);
-    pl_value *bin = pl_div(b, half_pixel ? length : pl_emit2(b, "Max", length, one),
-                           pl_scalar_like(b, start, (double)bins));
-    pl_value *wanted = ratio ? pl_full_like(b, bin, (double)ratio) : pl_emit1(b, "Ceil", bin);
-    pl_value *per_bin = pl_emit2(b, "Max", wanted, one), *most = pl_emit_int(b, ratio);
+    pl_edge *zero = pl_scalar_like(b, start, 0), *one = pl_scalar_like(b, start, 1);
+    pl_edge *bin = pl_div(b, half_pixel ? length : pl_emit2(b, "Max", length, one),
+                          pl_scalar_like(b, start, (double)bins));
+    pl_edge *wanted = ratio ? pl_full_like(b, bin, (double)ratio) : pl_emit1(b, "Ceil", bin);
+    pl_edge *per_bin = pl_emit2(b, "Max", wanted, one), *most = pl_emit_int(b, ratio);
     if (!ratio)
         most = pl_cast(
             b,
             pl_emit2(b, "Max", pl_reduce(b, "ReduceMax", wanted, PL_INTS(0, 1, 2, 3), false), one),
             PLAIT_INT64);
-    pl_value *within = emit_ramp(b, most, 2, start);
-    pl_value *steps = pl_add(b, emit_ramp(b, pl_emit_int(b, bins), 1, start),
-                             pl_div(b, pl_shift(b, within, 0.5), per_bin));
-    pl_value *at = pl_add(b, pl_shift(b, start, half_pixel ? -0.5 : 0), pl_mul(b, steps, bin));
+    pl_edge *within = emit_ramp(b, most, 2, start);
+    pl_edge *steps = pl_add(b, emit_ramp(b, pl_emit_int(b, bins), 1, start),
+                            pl_div(b, pl_shift(b, within, 0.5), per_bin));
+    pl_edge *at = pl_add(b, pl_shift(b, start, half_pixel ? -0.5 : 0), pl_mul(b, steps, bin));
 
-    pl_value *size = pl_cast_like(b, pl_length_of(b, pl_input(node, IMAGES), 2 + side), at),
-             *last = pl_shift(b, size, -1);
-    pl_value *inside = pl_emit2(b, "And", pl_emit2(b, "GreaterOrEqual", at, pl_neg(b, one)),
-                                pl_emit2(b, "LessOrEqual", at, size));
-    pl_value *used = pl_emit2(b, "Less", within, wanted);
+    pl_edge *size = pl_cast_like(b, pl_length_of(b, pl_input(node, IMAGES), 2 + side), at),
+            *last = pl_shift(b, size, -1);
+    pl_edge *inside = pl_emit2(b, "And", pl_emit2(b, "GreaterOrEqual", at, pl_neg(b, one)),
+                               pl_emit2(b, "LessOrEqual", at, size));
+    pl_edge *used = pl_emit2(b, "Less", within, wanted);
     at = pl_emit3(b, "Clip", at, zero, last);
-    pl_value *low = pl_emit1(b, "Floor", at), *high = pl_emit2(b, "Min", pl_shift(b, low, 1), last);
-    pl_value *fraction = pl_sub(b, at, low), *rest = pl_sub(b, one, fraction);
-    return (emitted_points){pl_cast(b, pl_concat(b, PL_VALUES(low, high), 3), PLAIT_INT64),
+    pl_edge *low = pl_emit1(b, "Floor", at), *high = pl_emit2(b, "Min", pl_shift(b, low, 1), last);
+    pl_edge *fraction = pl_sub(b, at, low), *rest = pl_sub(b, one, fraction);
+    return (emitted_points){pl_cast(b, pl_concat(b, PL_EDGES(low, high), 3), PLAIT_INT64),
                             pl_where(b, pl_emit2(b, "And", inside, used),
-                                     pl_concat(b, PL_VALUES(rest, fraction), 3), zero),
+                                     pl_concat(b, PL_EDGES(rest, fraction), 3), zero),
                             used, per_bin};
 }
 
 /* Joins a tensor of rows and one of columns as [regions, rows' 3 axes, columns' 3 axes]. */
-static pl_value *emit_outer(pl_builder *b, const char *op, pl_value *rows, pl_value *columns) {
+static pl_edge *emit_outer(pl_builder *b, const char *op, pl_edge *rows, pl_edge *columns) {
     return pl_emit2(b, op, pl_unsqueeze(b, rows, PL_INTS(4, 5, 6)),
                     pl_unsqueeze(b, columns, PL_INTS(1, 2, 3)));
 }
 
-static void expand_roi_align(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, IMAGES);
+static void expand_roi_align(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, IMAGES);
     emitted_points rows = emit_points(b, node, ROWS), columns = emit_points(b, node, COLUMNS);
-    pl_value *table = pl_emit(b, "Flatten", PL_VALUES(pl_transpose(b, x, PL_INTS(0, 2, 3, 1))),
-                              PL_ATTRS(pl_int_attr("axis", 3)));
-    pl_value *tops = pl_mul(b, pl_as_axis(b, pl_input(node, SAMPLES), 0, 4), pl_length_of(b, x, 2));
-    pl_value *lines = pl_mul(b, pl_add(b, tops, rows.pixels), pl_length_of(b, x, 3));
-    pl_value *values = pl_emit2(b, "Gather", table, emit_outer(b, "Add", lines, columns.pixels));
-    pl_value *weights = emit_outer(b, "Mul", rows.weights, columns.weights), *pooled;
-    pl_value *terms = pl_mul(b, values, pl_unsqueeze(b, weights, PL_INTS(7)));
+    pl_edge *table = pl_emit(b, "Flatten", PL_EDGES(pl_transpose(b, x, PL_INTS(0, 2, 3, 1))),
+                             PL_ATTRS(pl_int_attr("axis", 3)));
+    pl_edge *tops = pl_mul(b, pl_as_axis(b, pl_input(node, SAMPLES), 0, 4), pl_length_of(b, x, 2));
+    pl_edge *lines = pl_mul(b, pl_add(b, tops, rows.pixels), pl_length_of(b, x, 3));
+    pl_edge *values = pl_emit2(b, "Gather", table, emit_outer(b, "Add", lines, columns.pixels));
+    pl_edge *weights = emit_outer(b, "Mul", rows.weights, columns.weights), *pooled;
+    pl_edge *terms = pl_mul(b, values, pl_unsqueeze(b, weights, PL_INTS(7)));
     if (pl_attr_choice(node, "mode", pooling_names) == MAXIMUM) {
-        pl_value *used = pl_unsqueeze(b, emit_outer(b, "And", rows.used, columns.used), PL_INTS(7));
-        pl_value *lowest = pl_scalar_like(b, x, -INFINITY);
+        pl_edge *used = pl_unsqueeze(b, emit_outer(b, "And", rows.used, columns.used), PL_INTS(7));
+        pl_edge *lowest = pl_scalar_like(b, x, -INFINITY);
         pooled =
             pl_reduce(b, "ReduceMax", pl_where(b, used, terms, lowest), PL_INTS(2, 3, 5, 6), false);
         pooled = pl_where(b, pl_emit2(b, "Equal", pooled, lowest), pl_scalar_like(b, x, 0), pooled);
@@ -322,37 +323,37 @@ static plait_status run_max_roi_pool(pl_run *c) {
 }
 
 /* An edge in whole pixels, with halves rounded away from zero, as float32 [regions, 1, 1]. */
-static pl_value *emit_rounded_edge(pl_builder *b, const pl_node *node, int64_t field) {
-    pl_value *edge = pl_cast(b, emit_coordinate(b, node, field), PLAIT_FLOAT32);
-    pl_value *magnitude = pl_emit1(b, "Floor", pl_shift(b, pl_emit1(b, "Abs", edge), 0.5));
+static pl_edge *emit_rounded_edge(pl_builder *b, const pl_node *node, int64_t field) {
+    pl_edge *edge = pl_cast(b, emit_coordinate(b, node, field), PLAIT_FLOAT32);
+    pl_edge *magnitude = pl_emit1(b, "Floor", pl_shift(b, pl_emit1(b, "Abs", edge), 0.5));
     return pl_unsqueeze(b, pl_mul(b, pl_emit1(b, "Sign", edge), magnitude), PL_INTS(2));
 }
 
 /* Takes [regions, channels, a, b], with b along `side`, to [regions, channels, bins, a]. */
-static pl_value *emit_pooled_side(pl_builder *b, const pl_node *node, pl_value *x, int side) {
+static pl_edge *emit_pooled_side(pl_builder *b, const pl_node *node, pl_edge *x, int side) {
     int64_t bins = pl_attr_ints(node, "pooled_shape").items[side];
-    pl_value *start = emit_rounded_edge(b, node, 2 - side),
-             *end = emit_rounded_edge(b, node, 4 - side);
-    pl_value *length =
+    pl_edge *start = emit_rounded_edge(b, node, 2 - side),
+            *end = emit_rounded_edge(b, node, 4 - side);
+    pl_edge *length =
         pl_emit2(b, "Max", pl_shift(b, pl_sub(b, end, start), 1), pl_scalar_like(b, end, 1));
-    pl_value *width = pl_div(b, length, pl_scalar_like(b, end, (double)bins));
-    pl_value *bin = emit_ramp(b, pl_emit_int(b, bins), 2, end);
-    pl_value *pixel = pl_sub(b, emit_ramp(b, pl_length_of(b, x, 3), 3, end), start);
-    pl_value *from =
+    pl_edge *width = pl_div(b, length, pl_scalar_like(b, end, (double)bins));
+    pl_edge *bin = emit_ramp(b, pl_emit_int(b, bins), 2, end);
+    pl_edge *pixel = pl_sub(b, emit_ramp(b, pl_length_of(b, x, 3), 3, end), start);
+    pl_edge *from =
         pl_emit2(b, "GreaterOrEqual", pixel, pl_emit1(b, "Floor", pl_mul(b, bin, width)));
-    pl_value *until =
+    pl_edge *until =
         pl_emit2(b, "Less", pixel, pl_emit1(b, "Ceil", pl_mul(b, pl_shift(b, bin, 1), width)));
-    pl_value *inside = pl_unsqueeze(b, pl_emit2(b, "And", from, until), PL_INTS(1, 3));
-    pl_value *masked =
+    pl_edge *inside = pl_unsqueeze(b, pl_emit2(b, "And", from, until), PL_INTS(1, 3));
+    pl_edge *masked =
         pl_where(b, inside, pl_unsqueeze(b, x, PL_INTS(2)), pl_scalar_like(b, x, -INFINITY));
     return pl_reduce(b, "ReduceMax", masked, PL_INTS(4), false);
 }
 
-static void expand_max_roi_pool(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_max_roi_pool(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_rank_of(b, pl_output(node, 0));
     if (pl_failed(b->env)) return;
-    pl_value *samples = pl_cast(b, pl_squeeze(b, emit_field(b, node, 0), PL_INTS(1)), PLAIT_INT64);
-    pl_value *x = pl_emit2(b, "Gather", pl_input(node, IMAGES), samples);
+    pl_edge *samples = pl_cast(b, pl_squeeze(b, emit_field(b, node, 0), PL_INTS(1)), PLAIT_INT64);
+    pl_edge *x = pl_emit2(b, "Gather", pl_input(node, IMAGES), samples);
     x = emit_pooled_side(b, node, emit_pooled_side(b, node, x, COLUMNS), ROWS);
     out[0] = pl_where(b, pl_emit2(b, "Equal", x, pl_scalar_like(b, x, -INFINITY)),
                       pl_scalar_like(b, x, 0), x);

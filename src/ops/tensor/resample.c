@@ -62,8 +62,8 @@ static void place_taps(const pl_resampling *how, const pass *p, int64_t at, doub
         double position = floor(source) + (double)(tap + 1 - reach);
         double distance = (position - source) * shrink;
         indices[tap] = clamp_coordinate(position, p->from);
-        weights[tap] = how->filter == PL_FILTER_CUBIC ? pl_cubic_weight(distance, how->cubic_a)
-                                                      : fmax(1 - fabs(distance), 0);
+        weights[tap] = how->filter == PL_INTERPOLATE_CUBIC ? pl_cubic_weight(distance, how->cubic_a)
+                                                           : fmax(1 - fabs(distance), 0);
         if (how->exclude_outside && position != (double)indices[tap]) weights[tap] = 0;
         total += weights[tap];
     }
@@ -76,8 +76,9 @@ static void place_taps(const pl_resampling *how, const pass *p, int64_t at, doub
 static plait_status plan_pass(pl_run *c, const pl_resampling *how, int axis, pass *p) {
     const pl_resampled_axis *scale = &how->axes[axis];
     double shrink = how->antialias ? fmin(scale->numerator / scale->denominator, 1) : 1;
-    bool nearest = how->filter == PL_FILTER_NEAREST;
-    p->taps = nearest ? 1 : 2 * (int64_t)ceil((how->filter == PL_FILTER_CUBIC ? 2 : 1) / shrink);
+    bool nearest = how->filter == PL_INTERPOLATE_NEAREST;
+    p->taps =
+        nearest ? 1 : 2 * (int64_t)ceil((how->filter == PL_INTERPOLATE_CUBIC ? 2 : 1) / shrink);
     p->indices = pl_run_scratch(c, (size_t)p->to, (size_t)p->taps * sizeof(int64_t));
     if (!nearest) {
         p->weights = pl_run_scratch(c, (size_t)p->to, (size_t)p->taps * sizeof(double));
@@ -182,7 +183,7 @@ static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
               .in = from->data,
               .out = to->data};
     PL_TRY(plan_pass(c, how, axis, &p));
-    if (how->filter != PL_FILTER_NEAREST)
+    if (how->filter != PL_INTERPOLATE_NEAREST)
         pl_parallel(c->threads, pl_product(to->dims, 0, axis + 1),
                     (double)p.taps * (1 + (double)p.row_length / 4),
                     to->dtype == PLAIT_FLOAT32 ? blend_floats : blend_doubles, &p);
@@ -272,7 +273,7 @@ static void extrapolate(pl_run *c, const pl_resampling *how) {
 
 plait_status pl_resample(pl_run *c, const pl_resampling *how) {
     bool as_it_is =
-        how->filter == PL_FILTER_NEAREST || pl_dtype_in(c->in[0]->dtype, PL_F32 | PL_F64);
+        how->filter == PL_INTERPOLATE_NEAREST || pl_dtype_in(c->in[0]->dtype, PL_F32 | PL_F64);
     PL_TRY(as_it_is ? resample_axes(c, how, c->out[0], c->in[0]) : resample_widened(c, how));
     if (how->coordinates == PL_CROP_AND_RESIZE) extrapolate(c, how);
     return PLAIT_OK;

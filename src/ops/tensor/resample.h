@@ -4,7 +4,11 @@
 
 #include "ops/core/run.h"
 
-typedef enum pl_filter { PL_FILTER_NEAREST, PL_FILTER_LINEAR, PL_FILTER_CUBIC } pl_filter;
+typedef enum pl_interpolation {
+    PL_INTERPOLATE_NEAREST,
+    PL_INTERPOLATE_LINEAR,
+    PL_INTERPOLATE_CUBIC
+} pl_interpolation;
 
 typedef enum pl_coordinates {
     PL_HALF_PIXEL,
@@ -26,7 +30,7 @@ typedef struct pl_resampled_axis {
 } pl_resampled_axis;
 
 typedef struct pl_resampling {
-    pl_filter filter;
+    pl_interpolation filter;
     pl_coordinates coordinates;
     pl_nearest nearest;
     bool antialias, exclude_outside;

@@ -24,7 +24,7 @@ plait_status pl_run_reshape(pl_run *c) {
 
 /* Reshape */
 
-static void upgrade_reshape(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_reshape(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_reshape_to(b, pl_input(node, 0), pl_attr_ints(node, "shape"));
 }
 
@@ -56,7 +56,7 @@ static void infer_flatten(pl_infer *c) {
 
 /* Squeeze and Unsqueeze */
 
-static void upgrade_axes_to_input(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_axes_to_input(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_ints axes = pl_attr_ints(node, "axes");
     out[0] =
         pl_emit2(b, node->op_type, pl_input(node, 0), axes.count ? pl_emit_ints(b, axes) : NULL);

@@ -39,17 +39,17 @@ static bool is_given(const pl_type *type) {
 
 /* Old versions */
 
-static pl_value *resize_asymmetric(pl_builder *b, const pl_node *node, pl_value *x,
-                                   pl_value *scales, const char *nearest) {
+static pl_edge *resize_asymmetric(pl_builder *b, const pl_node *node, pl_edge *x, pl_edge *scales,
+                                  const char *nearest) {
     const char *mode = pl_attr_string(node, "mode", "nearest");
-    return pl_emit(b, "Resize", PL_VALUES(x, NULL, scales),
+    return pl_emit(b, "Resize", PL_EDGES(x, NULL, scales),
                    PL_ATTRS(pl_string_attr("mode", strcmp(mode, "bilinear") ? mode : "linear"),
                             pl_string_attr(COORDINATES, "asymmetric"),
                             pl_string_attr("nearest_mode", nearest)));
 }
 
-static void expand_upsample(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *scales = pl_input(node, 1);
+static void expand_upsample(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *scales = pl_input(node, 1);
     if (!scales) {
         float planar[] = {1, 1, pl_attr_float(node, "height_scale", 1),
                           pl_attr_float(node, "width_scale", 1)};
@@ -71,11 +71,11 @@ static bool may_shrink(const pl_tensor *scales) {
 }
 
 /* In opset 10 the nearest pixel is found by rounding up where an axis shrinks, and else down. */
-static void upgrade_resize(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *x = pl_input(node, 0), *scales = pl_input(node, 1);
-    if (pl_attr_choice(node, "mode", filter_names) == PL_FILTER_NEAREST &&
+static void upgrade_resize(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0), *scales = pl_input(node, 1);
+    if (pl_attr_choice(node, "mode", filter_names) == PL_INTERPOLATE_NEAREST &&
         may_shrink(pl_constant(scales))) {
-        pl_value *one = pl_scalar_like(b, scales, 1);
+        pl_edge *one = pl_scalar_like(b, scales, 1);
         x = resize_asymmetric(b, node, x, pl_emit2(b, "Min", scales, one), "ceil");
         scales = pl_emit2(b, "Max", scales, one);
     }
@@ -179,7 +179,7 @@ static bool check_attributes(pl_infer *c) {
     }
     pl_infer_choice(c, "nearest_mode", nearest_names);
     return pl_infer_check(c,
-                          pl_infer_choice(c, "mode", filter_names) == PL_FILTER_NEAREST ||
+                          pl_infer_choice(c, "mode", filter_names) == PL_INTERPOLATE_NEAREST ||
                               pl_dtype_in(c->in[DATA]->dtype, PL_NUMBERS),
                           "elements of type %s cannot be interpolated",
                           pl_dtype_name(c->in[DATA]->dtype));
@@ -236,7 +236,7 @@ static pl_resampled_axis scale_of(const pl_run *c, int index) {
 static plait_status run_resize(pl_run *c) {
     const pl_node *node = c->node;
     pl_resampling how = {
-        .filter = (pl_filter)pl_attr_choice(node, "mode", filter_names),
+        .filter = (pl_interpolation)pl_attr_choice(node, "mode", filter_names),
         .coordinates = (pl_coordinates)pl_attr_choice(node, COORDINATES, coordinate_names),
         .nearest = (pl_nearest)pl_attr_choice(node, "nearest_mode", nearest_names),
         .antialias = pl_attr_int(node, "antialias", 0) != 0,
@@ -276,12 +276,12 @@ static bool keeps_aspect(const pl_vjp *c) {
 }
 
 /* The node's own Resize, with other inputs and axes, and with zeros outside a crop. */
-static pl_value *resize_likewise(pl_vjp *c, pl_value *x, pl_value *roi, pl_value *amounts,
-                                 pl_ints axes) {
+static pl_edge *resize_likewise(pl_vjp *c, pl_edge *x, pl_edge *roi, pl_edge *amounts,
+                                pl_ints axes) {
     const pl_node *node = c->node;
     bool by_sizes = has_sizes(c);
     return pl_emit(
-        c->b, "Resize", PL_VALUES(x, roi, by_sizes ? NULL : amounts, by_sizes ? amounts : NULL),
+        c->b, "Resize", PL_EDGES(x, roi, by_sizes ? NULL : amounts, by_sizes ? amounts : NULL),
         PL_ATTRS(pl_attr_of(node, "mode"), pl_attr_of(node, COORDINATES),
                  pl_attr_of(node, "nearest_mode"), pl_attr_of(node, "antialias"),
                  pl_attr_of(node, "exclude_outside"), pl_attr_of(node, "cubic_coeff_a"),
@@ -289,18 +289,18 @@ static pl_value *resize_likewise(pl_vjp *c, pl_value *x, pl_value *roi, pl_value
 }
 
 /* Resizes the rows of the matrix `probe` as the node resizes listed axis number `index`. */
-static pl_value *resize_probe(pl_vjp *c, pl_value *probe, int index, int count) {
+static pl_edge *resize_probe(pl_vjp *c, pl_edge *probe, int index, int count) {
     pl_builder *b = c->b;
-    pl_value *roi = NULL;
+    pl_edge *roi = NULL;
     if (crops(c))
         roi = pl_emit2(b, "Gather", c->in[ROI], pl_emit_ints(b, PL_INTS(index, count + index)));
-    pl_value *amount = pl_slice(b, c->in[has_sizes(c) ? SIZES : SCALES], 0, index, index + 1);
+    pl_edge *amount = pl_slice(b, c->in[has_sizes(c) ? SIZES : SCALES], 0, index, index + 1);
     return resize_likewise(c, probe, roi, amount, PL_INTS(0));
 }
 
 /* The same where the scale depends on all the listed axes, so that the probe has to have them. It
  * is the same all along the others, and so is the result, but for zeros outside a crop. */
-static pl_value *resize_probe_in_context(pl_vjp *c, pl_value *probe, int index, int count) {
+static pl_edge *resize_probe_in_context(pl_vjp *c, pl_edge *probe, int index, int count) {
     pl_builder *b = c->b;
     int64_t listed[PLAIT_MAX_RANK], all[PLAIT_MAX_RANK], others[PLAIT_MAX_RANK + 1] = {0};
     for (int i = 0, next = 1; i < count; i++) {
@@ -308,20 +308,20 @@ static pl_value *resize_probe_in_context(pl_vjp *c, pl_value *probe, int index, 
         all[i] = i + 2;
         if (i != index) others[next++] = i + 2;
     }
-    pl_value *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[DATA]),
-                               pl_emit_ints(b, (pl_ints){listed, count}));
+    pl_edge *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[DATA]),
+                              pl_emit_ints(b, (pl_ints){listed, count}));
     probe = pl_unsqueeze(b, pl_transpose(b, probe, PL_INTS(1, 0)), (pl_ints){others, count});
     probe = resize_likewise(c, pl_emit2(b, "Expand", probe, shape), crops(c) ? c->in[ROI] : NULL,
                             c->in[SIZES], (pl_ints){all, count});
-    pl_value *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
-    pl_value *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
-    pl_value *zero = pl_scalar_like(b, probe, 0);
+    pl_edge *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
+    pl_edge *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
+    pl_edge *zero = pl_scalar_like(b, probe, 0);
     lowest = pl_emit2(b, "Min", lowest, zero); /* It is infinite if another axis came out empty. */
-    pl_value *is_positive = pl_emit2(b, "Greater", highest, zero);
+    pl_edge *is_positive = pl_emit2(b, "Greater", highest, zero);
     return pl_transpose(b, pl_where(b, is_positive, highest, lowest), PL_INTS(1, 0));
 }
 
-static pl_value *swap_with_last(pl_builder *b, pl_value *x, int axis, int rank) {
+static pl_edge *swap_with_last(pl_builder *b, pl_edge *x, int axis, int rank) {
     if (axis == rank - 1) return x;
     int64_t order[PLAIT_MAX_RANK];
     for (int i = 0; i < rank; i++)
@@ -329,13 +329,13 @@ static pl_value *swap_with_last(pl_builder *b, pl_value *x, int axis, int rank) 
     return pl_transpose(b, x, (pl_ints){order, rank});
 }
 
-static pl_value *unresize_by_matrix(pl_vjp *c, pl_value *grad, int index, int count) {
+static pl_edge *unresize_by_matrix(pl_vjp *c, pl_edge *grad, int index, int count) {
     pl_builder *b = c->b;
     int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
-    pl_value *ramp = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
-    pl_value *identity =
+    pl_edge *ramp = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
+    pl_edge *identity =
         pl_cast_like(b, pl_emit2(b, "Equal", pl_unsqueeze(b, ramp, PL_INTS(1)), ramp), grad);
-    pl_value *matrix =
+    pl_edge *matrix =
         (keeps_aspect(c) ? resize_probe_in_context : resize_probe)(c, identity, index, count);
     if (axis == rank - 2)
         return pl_emit2(b, "MatMul", pl_transpose(b, matrix, PL_INTS(1, 0)), grad);
@@ -344,20 +344,20 @@ static pl_value *unresize_by_matrix(pl_vjp *c, pl_value *grad, int index, int co
 }
 
 /* For nearest and plain linear filters. Its cost does not grow with the square of the axis. */
-static pl_value *unresize_by_coordinates(pl_vjp *c, pl_value *grad, int index, int count) {
+static pl_edge *unresize_by_coordinates(pl_vjp *c, pl_edge *grad, int index, int count) {
     pl_builder *b = c->b;
     int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
-    pl_value *size = pl_size_of(b, c->in[DATA], axis);
-    pl_value *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[DATA], axis)),
-                             grad->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
-    pl_value *sources =
+    pl_edge *size = pl_size_of(b, c->in[DATA], axis);
+    pl_edge *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[DATA], axis)),
+                            grad->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
+    pl_edge *sources =
         pl_squeeze(b, resize_probe(c, pl_unsqueeze(b, ramp, PL_INTS(1)), index, count), PL_INTS(1));
-    pl_value *lower = pl_cast(b, sources, PLAIT_INT64);
-    if (pl_attr_choice(c->node, "mode", filter_names) == PL_FILTER_NEAREST)
+    pl_edge *lower = pl_cast(b, sources, PLAIT_INT64);
+    if (pl_attr_choice(c->node, "mode", filter_names) == PL_INTERPOLATE_NEAREST)
         return pl_unpick(b, grad, lower, axis, size);
-    pl_value *upper = pl_emit2(b, "Min", pl_shift(b, lower, 1), pl_shift(b, size, -1));
-    pl_value *fraction = pl_sub(b, sources, pl_cast_like(b, lower, sources));
-    pl_value *share = pl_mul(b, grad, pl_cast_like(b, fraction, grad));
+    pl_edge *upper = pl_emit2(b, "Min", pl_shift(b, lower, 1), pl_shift(b, size, -1));
+    pl_edge *fraction = pl_sub(b, sources, pl_cast_like(b, lower, sources));
+    pl_edge *share = pl_mul(b, grad, pl_cast_like(b, fraction, grad));
     return pl_add(b, pl_unpick(b, pl_sub(b, grad, share), lower, axis, size),
                   pl_unpick(b, share, upper, axis, size));
 }
@@ -376,7 +376,7 @@ static void vjp_resize(pl_vjp *c) {
     if (c->wanted[ROI] && crops(c))
         pl_emit_fail(c->b, PLAIT_UNSUPPORTED, "it has no gradient for the region that it crops");
     if (!c->wanted[DATA]) return;
-    pl_value *grad = c->out_grad[0];
+    pl_edge *grad = c->out_grad[0];
     pl_rank_of(c->b, c->out[0]);
     int rank = pl_rank_of(c->b, c->in[DATA]), count = listed_count(c->node, rank);
     int filter = pl_attr_choice(c->node, "mode", filter_names);
@@ -384,10 +384,10 @@ static void vjp_resize(pl_vjp *c) {
         int axis = listed_axis(c->node, rank, i);
         if (leaves_alone(c, i, axis)) continue;
         /* A signal may be very long, while the sides of a picture suit a matrix product. */
-        bool is_linear_signal = filter == PL_FILTER_LINEAR && rank <= 3 && axis == rank - 1 &&
+        bool is_linear_signal = filter == PL_INTERPOLATE_LINEAR && rank <= 3 && axis == rank - 1 &&
                                 !pl_attr_int(c->node, "antialias", 0);
         bool by_coordinates =
-            (filter == PL_FILTER_NEAREST || is_linear_signal) && !crops(c) && !keeps_aspect(c);
+            (filter == PL_INTERPOLATE_NEAREST || is_linear_signal) && !crops(c) && !keeps_aspect(c);
         grad = (by_coordinates ? unresize_by_coordinates : unresize_by_matrix)(c, grad, i, count);
     }
     c->in_grad[DATA] = grad;

@@ -94,9 +94,9 @@ static void infer_reduction(pl_infer *c) {
 
 /* ScatterElements and Scatter */
 
-static void expand_scatter(pl_builder *b, const pl_node *node, pl_value **out) {
+static void expand_scatter(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_emit(b, "ScatterElements",
-                     PL_VALUES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
+                     PL_EDGES(pl_input(node, 0), pl_input(node, 1), pl_input(node, 2)),
                      pl_attrs_of(node));
 }
 
@@ -129,7 +129,7 @@ static plait_status run_scatter_elements(pl_run *c) {
     scatter_job job = {.with = combiner_of(c)};
     PL_TRY(pl_plan_element_walk(c, c->in[UPDATES], c->out[0], &job.plan));
     pl_run_copy(c, c->out[0], c->in[DATA]);
-    pl_walk_rows(&job.plan.walk, 0, job.plan.walk.count, scatter_row, &job);
+    pl_strided_visit(&job.plan.walk, 0, job.plan.walk.count, scatter_row, &job);
     return PLAIT_OK;
 }
 
@@ -156,15 +156,15 @@ static plait_status run_scatter_nd(pl_run *c) {
 
 /* Formulas in the node's own scatter and the gather that matches it */
 
-static pl_value *scatter_like(pl_builder *b, const pl_node *node, pl_value *data, pl_value *updates,
-                              reduction how) {
+static pl_edge *scatter_like(pl_builder *b, const pl_node *node, pl_edge *data, pl_edge *updates,
+                             reduction how) {
     return pl_emit(
-        b, node->op_type, PL_VALUES(data, pl_input(node, INDICES), updates),
+        b, node->op_type, PL_EDGES(data, pl_input(node, INDICES), updates),
         PL_ATTRS(pl_attr_of(node, "axis"), pl_string_attr("reduction", reduction_names[how])));
 }
 
-static pl_value *gather_like(pl_builder *b, const pl_node *node, pl_value *data) {
-    return pl_emit(b, node->op->traits, PL_VALUES(data, pl_input(node, INDICES)),
+static pl_edge *gather_like(pl_builder *b, const pl_node *node, pl_edge *data) {
+    return pl_emit(b, node->op->traits, PL_EDGES(data, pl_input(node, INDICES)),
                    PL_ATTRS(pl_attr_of(node, "axis")));
 }
 
@@ -175,17 +175,17 @@ static bool takes_mean(const pl_node *node) {
 }
 
 /* Rounds down. Quotients and remainders are summed apart, since the plain sum might overflow. */
-static pl_value *mean_of_integers(pl_builder *b, const pl_node *node, pl_value *data,
-                                  pl_value *updates, pl_value *counts) {
-    pl_value *update_counts = gather_like(b, node, counts);
-    pl_value *data_part = pl_div(b, data, counts), *update_part = pl_div(b, updates, update_counts);
-    pl_value *rest = scatter_like(b, node, pl_sub(b, data, pl_mul(b, data_part, counts)),
-                                  pl_sub(b, updates, pl_mul(b, update_part, update_counts)), ADD);
-    pl_value *carry = pl_div(b, pl_sub(b, rest, pl_emit2(b, "Mod", rest, counts)), counts);
+static pl_edge *mean_of_integers(pl_builder *b, const pl_node *node, pl_edge *data,
+                                 pl_edge *updates, pl_edge *counts) {
+    pl_edge *update_counts = gather_like(b, node, counts);
+    pl_edge *data_part = pl_div(b, data, counts), *update_part = pl_div(b, updates, update_counts);
+    pl_edge *rest = scatter_like(b, node, pl_sub(b, data, pl_mul(b, data_part, counts)),
+                                 pl_sub(b, updates, pl_mul(b, update_part, update_counts)), ADD);
+    pl_edge *carry = pl_div(b, pl_sub(b, rest, pl_emit2(b, "Mod", rest, counts)), counts);
     return pl_add(b, scatter_like(b, node, data_part, update_part, ADD), carry);
 }
 
-static void lower_mean(pl_builder *b, const pl_node *node, pl_value **out) {
+static void lower_mean(pl_builder *b, const pl_node *node, pl_edge **out) {
     plait_dtype dtype = pl_input(node, DATA)->type.dtype;
     bool is_float = pl_dtype_is_float(dtype);
     if (!is_float && !pl_dtype_is_integer(dtype)) {
@@ -194,71 +194,71 @@ static void lower_mean(pl_builder *b, const pl_node *node, pl_value **out) {
         return;
     }
     plait_dtype wide = is_float ? PLAIT_FLOAT64 : dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
-    pl_value *data = pl_cast(b, pl_input(node, DATA), wide);
-    pl_value *updates = pl_cast(b, pl_input(node, UPDATES), wide);
-    pl_value *counts =
+    pl_edge *data = pl_cast(b, pl_input(node, DATA), wide);
+    pl_edge *updates = pl_cast(b, pl_input(node, UPDATES), wide);
+    pl_edge *counts =
         scatter_like(b, node, pl_full_like(b, data, 1), pl_full_like(b, updates, 1), ADD);
-    pl_value *mean = is_float ? pl_div(b, scatter_like(b, node, data, updates, ADD), counts)
-                              : mean_of_integers(b, node, data, updates, counts);
+    pl_edge *mean = is_float ? pl_div(b, scatter_like(b, node, data, updates, ADD), counts)
+                             : mean_of_integers(b, node, data, updates, counts);
     out[0] = pl_cast(b, mean, dtype);
 }
 
 /* Gradients */
 
-static pl_value *scatter(pl_vjp *c, pl_value *data, pl_value *updates, reduction how) {
+static pl_edge *scatter(pl_vjp *c, pl_edge *data, pl_edge *updates, reduction how) {
     return scatter_like(c->b, c->node, data, updates, how);
 }
 
-static pl_value *gather(pl_vjp *c, pl_value *data) {
+static pl_edge *gather(pl_vjp *c, pl_edge *data) {
     return gather_like(c->b, c->node, data);
 }
 
 /* Whether each update is in the result, or was overwritten by another of the same place. */
-static pl_value *is_kept(pl_vjp *c) {
+static pl_edge *is_kept(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *updates = c->in[UPDATES];
-    pl_value *numbers = pl_reshape_like(b, pl_iota(b, pl_emit1(b, "Size", updates)), updates);
-    pl_value *blank = pl_expand_like(b, pl_emit_int(b, 0), c->in[DATA]);
+    pl_edge *updates = c->in[UPDATES];
+    pl_edge *numbers = pl_reshape_like(b, pl_iota(b, pl_emit1(b, "Size", updates)), updates);
+    pl_edge *blank = pl_expand_like(b, pl_emit_int(b, 0), c->in[DATA]);
     return pl_emit2(b, "Equal", gather(c, scatter(c, blank, numbers, NONE)), numbers);
 }
 
 /* For each update, the sum of `values` over the other updates of the same place. */
-static pl_value *sum_of_others(pl_vjp *c, pl_value *values) {
-    pl_value *sums = scatter(c, pl_full_like(c->b, c->in[DATA], 0), values, ADD);
+static pl_edge *sum_of_others(pl_vjp *c, pl_edge *values) {
+    pl_edge *sums = scatter(c, pl_full_like(c->b, c->in[DATA], 0), values, ADD);
     return pl_sub(c->b, gather(c, sums), values);
 }
 
 /* Likewise the product of the updates. Zeros are kept out of the division. Where one other update
  * is zero the product is a multiple of that update, not a constant, or second derivatives would be
  * lost. */
-static pl_value *product_of_others(pl_vjp *c) {
+static pl_edge *product_of_others(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *updates = c->in[UPDATES];
-    pl_value *zero = pl_scalar_like(b, updates, 0), *one = pl_scalar_like(b, updates, 1);
-    pl_value *is_zero = pl_emit2(b, "Equal", updates, zero);
-    pl_value *nonzero = pl_where(b, is_zero, one, updates);
-    pl_value *products = scatter(c, pl_full_like(b, c->in[DATA], 1), nonzero, MUL);
-    pl_value *zero_count = sum_of_others(c, pl_cast_like(b, is_zero, updates));
-    pl_value *the_zero = sum_of_others(c, pl_where(b, is_zero, updates, zero));
-    pl_value *if_any = pl_where(b, pl_emit2(b, "Equal", zero_count, one), the_zero, zero);
-    pl_value *zeros = pl_where(b, pl_emit2(b, "Equal", zero_count, zero), one, if_any);
+    pl_edge *updates = c->in[UPDATES];
+    pl_edge *zero = pl_scalar_like(b, updates, 0), *one = pl_scalar_like(b, updates, 1);
+    pl_edge *is_zero = pl_emit2(b, "Equal", updates, zero);
+    pl_edge *nonzero = pl_where(b, is_zero, one, updates);
+    pl_edge *products = scatter(c, pl_full_like(b, c->in[DATA], 1), nonzero, MUL);
+    pl_edge *zero_count = sum_of_others(c, pl_cast_like(b, is_zero, updates));
+    pl_edge *the_zero = sum_of_others(c, pl_where(b, is_zero, updates, zero));
+    pl_edge *if_any = pl_where(b, pl_emit2(b, "Equal", zero_count, one), the_zero, zero);
+    pl_edge *zeros = pl_where(b, pl_emit2(b, "Equal", zero_count, zero), one, if_any);
     return pl_mul(b, pl_div(b, gather(c, products), nonzero), zeros);
 }
 
 /* All that tie for a maximum or minimum share its gradient evenly. */
 static void vjp_scatter_extreme(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *y = c->out[0];
-    pl_value *data_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[DATA], y), y);
-    pl_value *update_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[UPDATES], gather(c, y)), y);
-    pl_value *share = pl_div(b, c->out_grad[0], scatter(c, data_wins, update_wins, ADD));
+    pl_edge *y = c->out[0];
+    pl_edge *data_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[DATA], y), y);
+    pl_edge *update_wins = pl_cast_like(b, pl_emit2(b, "Equal", c->in[UPDATES], gather(c, y)), y);
+    pl_edge *share = pl_div(b, c->out_grad[0], scatter(c, data_wins, update_wins, ADD));
     if (c->wanted[DATA]) c->in_grad[DATA] = pl_mul(b, share, data_wins);
     if (c->wanted[UPDATES]) c->in_grad[UPDATES] = pl_mul(b, gather(c, share), update_wins);
 }
 
 static void vjp_scatter(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_value *grad = c->out_grad[0], *updates = c->in[UPDATES];
+    pl_edge *grad = c->out_grad[0], *updates = c->in[UPDATES];
     int how = pl_attr_choice(c->node, "reduction", reduction_names);
     if (how == MAX || how == MIN) {
         vjp_scatter_extreme(c);
@@ -270,7 +270,7 @@ static void vjp_scatter(pl_vjp *c) {
                                         : scatter(c, grad, pl_full_like(b, updates, 0), NONE);
     if (!c->wanted[UPDATES]) return;
     if (how == MUL) {
-        pl_value *scaled = gather(c, pl_mul(b, grad, c->in[DATA]));
+        pl_edge *scaled = gather(c, pl_mul(b, grad, c->in[DATA]));
         c->in_grad[UPDATES] = pl_mul(b, scaled, product_of_others(c));
     } else if (how == ADD) {
         c->in_grad[UPDATES] = gather(c, grad);

@@ -8,9 +8,9 @@
 
 /* TopK */
 
-static void upgrade_top_k(pl_builder *b, const pl_node *node, pl_value **out) {
-    pl_value *k = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "k", 0)));
-    pl_emit_node(b, "TopK", PL_VALUES(pl_input(node, 0), k), PL_ATTRS(pl_attr_of(node, "axis")), 2,
+static void upgrade_top_k(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *k = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "k", 0)));
+    pl_emit_node(b, "TopK", PL_EDGES(pl_input(node, 0), k), PL_ATTRS(pl_attr_of(node, "axis")), 2,
                  out);
 }
 
@@ -109,10 +109,10 @@ static plait_status run_top_k(pl_run *c) {
 }
 
 /* Output 1 of a node that has `count` outputs in full, made anew if the node leaves it out. */
-static pl_value *indices_of(pl_vjp *c, int count) {
-    pl_value *out[4] = {NULL, c->out[1]};
+static pl_edge *indices_of(pl_vjp *c, int count) {
+    pl_edge *out[4] = {NULL, c->out[1]};
     if (!out[1])
-        pl_emit_node(c->b, c->node->op_type, (pl_values){(pl_value **)c->in, c->node->input_count},
+        pl_emit_node(c->b, c->node->op_type, (pl_edges){(pl_edge **)c->in, c->node->input_count},
                      pl_attrs_of(c->node), count, out);
     return out[1];
 }
@@ -208,12 +208,12 @@ static plait_status write_picks(pl_run *c, const int64_t *picks, int64_t count) 
     return c->out[0] ? pl_run_pick(c, c->out[0], &x, axis, picks, count) : PLAIT_OK;
 }
 
-static void unpick(pl_vjp *c, pl_value *picks) {
+static void unpick(pl_vjp *c, pl_edge *picks) {
     pl_builder *b = c->b;
     int64_t axis = pl_attr_int(c->node, "axis", 0);
-    pl_value *x = c->in[0];
-    pl_value *source = pl_attr_find(c->node, "axis") ? x : pl_reshape_to(b, x, PL_INTS(-1));
-    pl_value *grad = pl_unpick(b, c->out_grad[0], picks, axis, pl_size_of(b, source, axis));
+    pl_edge *x = c->in[0];
+    pl_edge *source = pl_attr_find(c->node, "axis") ? x : pl_reshape_to(b, x, PL_INTS(-1));
+    pl_edge *grad = pl_unpick(b, c->out_grad[0], picks, axis, pl_size_of(b, source, axis));
     c->in_grad[0] = source == x ? grad : pl_reshape_like(b, grad, x);
 }
 
@@ -239,7 +239,7 @@ static void vjp_compress(pl_vjp *c) {
         pl_vjp_moved(c);
         return;
     }
-    pl_value *all = pl_iota(b, pl_length_of(b, c->in[0], pl_attr_int(c->node, "axis", 0)));
+    pl_edge *all = pl_iota(b, pl_length_of(b, c->in[0], pl_attr_int(c->node, "axis", 0)));
     unpick(c, pl_emit2(b, "Compress", all, c->in[1]));
 }
 

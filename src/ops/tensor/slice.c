@@ -52,13 +52,13 @@ static pl_dim sliced_size(pl_algebra *algebra, pl_dim size, pl_dim start, pl_dim
     return pl_dim_unknown(algebra);
 }
 
-static void upgrade_slice(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_slice(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_ints axes = pl_attr_ints(node, "axes");
-    pl_value *starts = pl_emit_ints(b, pl_attr_ints(node, "starts"));
-    pl_value *ends = pl_emit_ints(b, pl_attr_ints(node, "ends"));
+    pl_edge *starts = pl_emit_ints(b, pl_attr_ints(node, "starts"));
+    pl_edge *ends = pl_emit_ints(b, pl_attr_ints(node, "ends"));
     out[0] = pl_emit(
         b, "Slice",
-        PL_VALUES(pl_input(node, 0), starts, ends, axes.count ? pl_emit_ints(b, axes) : NULL),
+        PL_EDGES(pl_input(node, 0), starts, ends, axes.count ? pl_emit_ints(b, axes) : NULL),
         PL_NO_ATTRS);
 }
 
@@ -120,35 +120,35 @@ static plait_status run_slice(pl_run *c) {
 }
 
 /* Entry `index` of one of the node's vectors, as an int64 vector. */
-static pl_value *entry_of(pl_vjp *c, int input, int64_t index) {
+static pl_edge *entry_of(pl_vjp *c, int input, int64_t index) {
     return pl_cast(c->b, pl_slice(c->b, c->in[input], 0, index, index + 1), PLAIT_INT64);
 }
 
 /* Undoes entry `index` of the slice. With a step of 1 that is padding by what was cut off. */
-static pl_value *unslice(pl_vjp *c, pl_value *grad, int64_t index, int64_t axis) {
+static pl_edge *unslice(pl_vjp *c, pl_edge *grad, int64_t index, int64_t axis) {
     pl_builder *b = c->b;
     const pl_tensor *steps = pl_constant(c->in[STEPS]);
-    pl_value *size = pl_size_of(b, c->in[DATA], axis), *start = entry_of(c, STARTS, index);
-    pl_value *zero = pl_emit_ints(b, PL_INTS(0));
+    pl_edge *size = pl_size_of(b, c->in[DATA], axis), *start = entry_of(c, STARTS, index);
+    pl_edge *zero = pl_emit_ints(b, PL_INTS(0));
     if (c->in[STEPS] && !(steps && pl_tensor_int(steps, index) == 1)) {
-        pl_value *positions = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
-        pl_value *end = entry_of(c, ENDS, index), *step = entry_of(c, STEPS, index);
-        pl_value *taken =
-            pl_emit(b, "Slice", PL_VALUES(positions, start, end, zero, step), PL_NO_ATTRS);
+        pl_edge *positions = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
+        pl_edge *end = entry_of(c, ENDS, index), *step = entry_of(c, STEPS, index);
+        pl_edge *taken =
+            pl_emit(b, "Slice", PL_EDGES(positions, start, end, zero, step), PL_NO_ATTRS);
         return pl_unpick(b, grad, taken, axis, size);
     }
-    pl_value *skipped = pl_slice_between(b, c->in[DATA], axis, zero, start);
-    pl_value *before = pl_size_of(b, skipped, axis);
-    pl_value *after = pl_sub(b, pl_sub(b, size, before), pl_size_of(b, grad, axis));
-    pl_value *pads = pl_concat(b, PL_VALUES(before, after), 0);
-    return pl_emit(b, "Pad", PL_VALUES(grad, pads, NULL, pl_emit_ints(b, PL_INTS(axis))),
+    pl_edge *skipped = pl_slice_between(b, c->in[DATA], axis, zero, start);
+    pl_edge *before = pl_size_of(b, skipped, axis);
+    pl_edge *after = pl_sub(b, pl_sub(b, size, before), pl_size_of(b, grad, axis));
+    pl_edge *pads = pl_concat(b, PL_EDGES(before, after), 0);
+    return pl_emit(b, "Pad", PL_EDGES(grad, pads, NULL, pl_emit_ints(b, PL_INTS(axis))),
                    PL_NO_ATTRS);
 }
 
 static void vjp_slice(pl_vjp *c) {
     const pl_tensor *axes = pl_constant(c->in[AXES]);
     int64_t count = pl_type_count(&c->in[STARTS]->type);
-    pl_value *grad = c->out_grad[0];
+    pl_edge *grad = c->out_grad[0];
     if (count < 0 || (c->in[AXES] && !axes) || !pl_type_is_ranked(&c->out[0]->type) ||
         !pl_type_is_ranked(&grad->type)) {
         pl_vjp_moved(c);

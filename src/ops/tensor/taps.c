@@ -6,10 +6,10 @@
 static void apply_to_four(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
                           int64_t from_step) {
     typedef float quad __attribute__((vector_size(16)));
-    const pl_tap *tap = table->taps;
+    const pl_weighted_tap *tap = table->taps;
     for (int64_t point = 0; point < table->count; point++) {
         quad sums = {0};
-        for (const pl_tap *end = table->taps + table->ends[point]; tap < end; tap++) {
+        for (const pl_weighted_tap *end = table->taps + table->ends[point]; tap < end; tap++) {
             const float *at = from + tap->pixel;
             sums += (float)tap->weight *
                     (quad){at[0], at[from_step], at[2 * from_step], at[3 * from_step]};

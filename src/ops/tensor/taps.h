@@ -4,14 +4,14 @@
 
 #include "base/tensor.h"
 
-typedef struct pl_tap {
+typedef struct pl_weighted_tap {
     int64_t pixel;
     double weight;
-} pl_tap;
+} pl_weighted_tap;
 
 /* Point i is the sum of taps [ends[i - 1], ends[i]), and the first starts at 0. */
 typedef struct pl_tap_table {
-    pl_tap *taps;
+    pl_weighted_tap *taps;
     int64_t *ends;
     int64_t count; /* Of points. */
 } pl_tap_table;

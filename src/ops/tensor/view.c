@@ -88,9 +88,9 @@ static void require_even_split(pl_builder *b, const pl_node *node) {
                      pl_dim_label(size).text, node->output_count);
 }
 
-static void upgrade_split(pl_builder *b, const pl_node *node, pl_value **out) {
+static void upgrade_split(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_ints listed = pl_attr_ints(node, "split");
-    pl_value *sizes = pl_input(node, 1);
+    pl_edge *sizes = pl_input(node, 1);
     pl_attr parts = {0};
     if (sizes) {
         sizes = pl_cast(b, sizes, PLAIT_INT64);
@@ -100,7 +100,7 @@ static void upgrade_split(pl_builder *b, const pl_node *node, pl_value **out) {
         require_even_split(b, node);
         parts = pl_int_attr("num_outputs", node->output_count);
     }
-    pl_emit_node(b, "Split", PL_VALUES(pl_input(node, 0), sizes),
+    pl_emit_node(b, "Split", PL_EDGES(pl_input(node, 0), sizes),
                  PL_ATTRS(pl_attr_of(node, "axis"), parts), node->output_count, out);
 }
 
@@ -166,16 +166,16 @@ static plait_status run_split(pl_run *c) {
 static void vjp_split(pl_vjp *c) {
     pl_builder *b = c->b;
     int count = c->node->output_count;
-    pl_value **parts =
-        pl_arena_copy(b->env, &b->graph->model->arena, c->out, (size_t)count, sizeof(pl_value *));
+    pl_edge **parts =
+        pl_arena_copy(b->env, &b->graph->model->arena, c->out, (size_t)count, sizeof(pl_edge *));
     if (!parts) return;
     for (int i = 0; i < count; i++)
         if (!parts[i]) /* An output is left out, and its shape is needed. */
-            pl_emit_node(b, "Split", PL_VALUES(c->in[0], c->in[1]), pl_attrs_of(c->node), count,
+            pl_emit_node(b, "Split", PL_EDGES(c->in[0], c->in[1]), pl_attrs_of(c->node), count,
                          parts);
     for (int i = 0; i < count; i++)
         parts[i] = c->out_grad[i] ? c->out_grad[i] : pl_full_like(b, parts[i], 0);
-    c->in_grad[0] = pl_concat(b, (pl_values){parts, count}, pl_attr_int(c->node, "axis", 0));
+    c->in_grad[0] = pl_concat(b, (pl_edges){parts, count}, pl_attr_int(c->node, "axis", 0));
 }
 
 #define VIEW .flags = PL_OP_VIEW, .moves = PL_INPUT(0), .any_layout = PL_INPUT(0)

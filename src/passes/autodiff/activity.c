@@ -5,23 +5,23 @@
 #include "base/memory.h"
 #include "ops/core/op.h"
 
-bool pl_value_set_has(const pl_value_set *set, const pl_value *value) {
-    return value && pl_map_find(&set->members, &value->id, sizeof value->id);
+bool pl_edge_set_has(const pl_edge_set *set, const pl_edge *edge) {
+    return edge && pl_map_find(&set->members, &edge->id, sizeof edge->id);
 }
 
-void pl_value_set_add(pl_env *env, pl_value_set *set, pl_value *value) {
-    if (!value || pl_value_set_has(set, value) ||
+void pl_edge_set_add(pl_env *env, pl_edge_set *set, pl_edge *edge) {
+    if (!edge || pl_edge_set_has(set, edge) ||
         pl_reserve(env, &set->list.items, &set->capacity, (size_t)set->list.count + 1,
-                   sizeof(pl_value *)) ||
-        pl_map_store(env, &set->members, &value->id, sizeof value->id, value))
+                   sizeof(pl_edge *)) ||
+        pl_map_store(env, &set->members, &edge->id, sizeof edge->id, edge))
         return;
-    set->list.items[set->list.count++] = value;
+    set->list.items[set->list.count++] = edge;
 }
 
-void pl_value_set_free(pl_value_set *set) {
+void pl_edge_set_free(pl_edge_set *set) {
     pl_map_free(&set->members);
     pl_free(set->list.items);
-    *set = (pl_value_set){0};
+    *set = (pl_edge_set){0};
 }
 
 bool pl_is_differentiable(const pl_type *type) {
@@ -48,7 +48,7 @@ static bool carries(wiring w, int output) {
     return output >= 0 && output < w.carried;
 }
 
-static pl_value *parameter(const pl_graph *graph, int index) {
+static pl_edge *parameter(const pl_graph *graph, int index) {
     return index < graph->input_count ? graph->inputs[index] : NULL;
 }
 
@@ -59,50 +59,50 @@ static bool has_zero_gradient(const pl_node *node) {
 /* Backwards */
 
 /* Adds what may become output `index` of a node with subgraphs. */
-static void add_sources_of_output(pl_env *env, pl_value_set *useful, const pl_node *node,
+static void add_sources_of_output(pl_env *env, pl_edge_set *useful, const pl_node *node,
                                   int index) {
     wiring w = wiring_of(node);
     const pl_graph *body;
     for (int i = 0; (body = pl_node_subgraph(node, i)); i++)
-        pl_value_set_add(env, useful, pl_input(body->results, w.first_result + index));
-    if (carries(w, index)) pl_value_set_add(env, useful, pl_input(node, w.first_carried + index));
+        pl_edge_set_add(env, useful, pl_input(body->results, w.first_result + index));
+    if (carries(w, index)) pl_edge_set_add(env, useful, pl_input(node, w.first_carried + index));
 }
 
-static void add_sources_of_parameter(pl_env *env, pl_value_set *useful, const pl_value *value) {
-    const pl_node *owner = value->graph->owner;
+static void add_sources_of_parameter(pl_env *env, pl_edge_set *useful, const pl_edge *edge) {
+    const pl_node *owner = edge->graph->owner;
     wiring w = wiring_of(owner);
-    if (carries(w, value->index - w.first_carried))
-        add_sources_of_output(env, useful, owner, value->index - w.first_carried);
+    if (carries(w, edge->index - w.first_carried))
+        add_sources_of_output(env, useful, owner, edge->index - w.first_carried);
     else
-        pl_value_set_add(env, useful, pl_input(owner, value->index));
+        pl_edge_set_add(env, useful, pl_input(owner, edge->index));
 }
 
 /* Integers are followed too, since quantised ones stand for floats. But the step from floats to
  * integers has a zero gradient, unless its operator says that it has none. */
-static void add_operands(pl_env *env, pl_value_set *useful, const pl_value *value) {
-    const pl_node *node = value->producer;
+static void add_operands(pl_env *env, pl_edge_set *useful, const pl_edge *edge) {
+    const pl_node *node = edge->producer;
     if (has_zero_gradient(node)) return;
-    bool reaches_floats = pl_is_differentiable(&value->type) || !node->op || node->op->no_gradient;
+    bool reaches_floats = pl_is_differentiable(&edge->type) || !node->op || node->op->no_gradient;
     for (int i = 0; i < node->input_count; i++) {
-        pl_value *input = pl_input(node, i);
+        pl_edge *input = pl_input(node, i);
         if (input && (reaches_floats || !pl_is_differentiable(&input->type)))
-            pl_value_set_add(env, useful, input);
+            pl_edge_set_add(env, useful, input);
     }
 }
 
-plait_status pl_find_useful(pl_env *env, int first_node, pl_values of, pl_value_set *useful) {
+plait_status pl_find_useful(pl_env *env, int first_node, pl_edges of, pl_edge_set *useful) {
     for (int i = 0; i < of.count; i++)
-        pl_value_set_add(env, useful, of.items[i]);
+        pl_edge_set_add(env, useful, of.items[i]);
     for (int i = 0; i < useful->list.count && !pl_failed(env); i++) {
-        const pl_value *value = useful->list.items[i];
-        const pl_node *node = pl_value_is_input(value) ? value->graph->owner : value->producer;
+        const pl_edge *edge = useful->list.items[i];
+        const pl_node *node = pl_edge_is_input(edge) ? edge->graph->owner : edge->producer;
         if (!node || node->id < first_node) continue;
-        if (!value->producer)
-            add_sources_of_parameter(env, useful, value);
+        if (!edge->producer)
+            add_sources_of_parameter(env, useful, edge);
         else if (pl_node_subgraph(node, 0))
-            add_sources_of_output(env, useful, node, value->index);
+            add_sources_of_output(env, useful, node, edge->index);
         else
-            add_operands(env, useful, value);
+            add_operands(env, useful, edge);
     }
     return pl_status(env);
 }
@@ -111,12 +111,12 @@ plait_status pl_find_useful(pl_env *env, int first_node, pl_values of, pl_value_
 
 typedef struct search {
     pl_env *env;
-    pl_value_set useful, *active;
+    pl_edge_set useful, *active;
 } search;
 
-static void activate(search *s, pl_value *value) {
-    if (pl_value_set_has(&s->useful, value) && pl_is_differentiable(&value->type))
-        pl_value_set_add(s->env, s->active, value);
+static void activate(search *s, pl_edge *edge) {
+    if (pl_edge_set_has(&s->useful, edge) && pl_is_differentiable(&edge->type))
+        pl_edge_set_add(s->env, s->active, edge);
 }
 
 static void follow_result(search *s, const pl_graph *body, int index) {
@@ -146,8 +146,8 @@ static void follow_operand(search *s, const pl_node *node) {
     const pl_op *op = node->op;
     if (has_zero_gradient(node)) return;
     for (int i = 0; i < node->output_count; i++) {
-        pl_value *output = node->outputs[i];
-        if (!pl_value_set_has(&s->useful, output)) continue;
+        pl_edge *output = node->outputs[i];
+        if (!pl_edge_set_has(&s->useful, output)) continue;
         if (!op || op->no_gradient ||
             (!op->vjp && !op->expand && pl_is_differentiable(&output->type)))
             refuse(s->env, node);
@@ -155,8 +155,8 @@ static void follow_operand(search *s, const pl_node *node) {
     }
 }
 
-plait_status pl_find_active(pl_env *env, int first_node, pl_values of, pl_values wrt,
-                            pl_value_set *active) {
+plait_status pl_find_active(pl_env *env, int first_node, pl_edges of, pl_edges wrt,
+                            pl_edge_set *active) {
     search s = {.env = env, .active = active};
     pl_find_useful(env, first_node, of, &s.useful);
     for (int i = 0; i < wrt.count; i++)
@@ -174,6 +174,6 @@ plait_status pl_find_active(pl_env *env, int first_node, pl_values of, pl_values
                 follow_operand(&s, node);
         }
     }
-    pl_value_set_free(&s.useful);
+    pl_edge_set_free(&s.useful);
     return pl_status(env);
 }

@@ -15,46 +15,46 @@ typedef struct sweep {
     pl_builder *b;
     int first_node;
     int first_transposed; /* Nodes from this id on are a gradient that forward mode transposes. */
-    pl_value_set active;
+    pl_edge_set active;
     pl_map grads; /* By the id of their value. */
 } sweep;
 
-static pl_value *grad_of(const sweep *s, const pl_value *value) {
-    return value ? pl_map_find(&s->grads, &value->id, sizeof value->id) : NULL;
+static pl_edge *grad_of(const sweep *s, const pl_edge *edge) {
+    return edge ? pl_map_find(&s->grads, &edge->id, sizeof edge->id) : NULL;
 }
 
 /* Inference may know less of a gradient's shape than of its value's, which is the same. */
-static void lend_shape(const pl_builder *b, const pl_value *value, pl_value *grad) {
+static void lend_shape(const pl_builder *b, const pl_edge *edge, pl_edge *grad) {
     const pl_type *type = &grad->type;
-    if (pl_type_is_ranked(&value->type) && grad->producer && grad->graph == b->graph &&
+    if (pl_type_is_ranked(&edge->type) && grad->producer && grad->graph == b->graph &&
         !type->data && !type->contents)
-        grad->type = pl_type_without_elements(&value->type);
+        grad->type = pl_type_without_elements(&edge->type);
 }
 
-static void accumulate(sweep *s, pl_value *value, pl_value *grad) {
+static void accumulate(sweep *s, pl_edge *edge, pl_edge *grad) {
     pl_env *env = s->b->env;
-    if (!grad || pl_failed(env) || !pl_value_set_has(&s->active, value)) return;
-    if (pl_gradient_clashes(grad, value)) {
+    if (!grad || pl_failed(env) || !pl_edge_set_has(&s->active, edge)) return;
+    if (pl_gradient_clashes(grad, edge)) {
         pl_emit_fail(s->b, PLAIT_UNSUPPORTED, "the gradient of a value of type %s came out as %s",
-                     pl_type_label(&value->type).text, pl_type_label(&grad->type).text);
+                     pl_type_label(&edge->type).text, pl_type_label(&grad->type).text);
         return;
     }
-    lend_shape(s->b, value, grad);
-    pl_value *sum = pl_add_gradients(s->b, grad_of(s, value), grad);
-    if (!pl_failed(env)) pl_map_store(env, &s->grads, &value->id, sizeof value->id, sum);
+    lend_shape(s->b, edge, grad);
+    pl_edge *sum = pl_add_gradients(s->b, grad_of(s, edge), grad);
+    if (!pl_failed(env)) pl_map_store(env, &s->grads, &edge->id, sizeof edge->id, sum);
 }
 
 /* Expansion */
 
-/* Has an Identity compute `value`, so that the value outlives a rewriting of its node. */
-static plait_status pin(pl_env *env, pl_value *value) {
-    pl_builder b = pl_builder_at_end(env, value->graph);
-    b.before = value->producer->next;
-    b.origin = value->producer->origin ? value->producer->origin : value->producer;
-    pl_value *stand_in = pl_emit1(&b, "Identity", value);
+/* Has an Identity compute `edge`, so that the value outlives a rewriting of its node. */
+static plait_status pin(pl_env *env, pl_edge *edge) {
+    pl_builder b = pl_builder_at_end(env, edge->graph);
+    b.before = edge->producer->next;
+    b.origin = edge->producer->origin ? edge->producer->origin : edge->producer;
+    pl_edge *stand_in = pl_emit1(&b, "Identity", edge);
     PL_TRY(pl_status(env));
-    pl_value_swap_producers(value, stand_in);
-    return pl_node_set_input(env, value->producer, 0, stand_in);
+    pl_edge_swap_producers(edge, stand_in);
+    return pl_node_set_input(env, edge->producer, 0, stand_in);
 }
 
 static plait_status expand_keeping_values(pl_env *env, pl_node *node) {
@@ -64,11 +64,11 @@ static plait_status expand_keeping_values(pl_env *env, pl_node *node) {
 }
 
 /* Finds the active values, expanding the nodes among them that have no rule until all have one. */
-static plait_status find_paths(sweep *s, pl_values of, pl_values wrt) {
+static plait_status find_paths(sweep *s, pl_edges of, pl_edges wrt) {
     pl_env *env = s->b->env;
     for (bool expanded = true; expanded;) {
         expanded = false;
-        pl_value_set_free(&s->active);
+        pl_edge_set_free(&s->active);
         PL_TRY(pl_find_active(env, s->first_node, of, wrt, &s->active));
         for (int i = 0; i < s->active.list.count; i++) {
             pl_node *node = s->active.list.items[i]->producer;
@@ -86,7 +86,7 @@ static plait_status find_paths(sweep *s, pl_values of, pl_values wrt) {
 
 /* Keeps a guarded product guarded, now against a zero tangent. */
 static void transpose_guarded_product(pl_vjp *c) {
-    pl_value *product = pl_guarded_mul(c->b, c->out_grad[0], pl_guarded_slope(c->node));
+    pl_edge *product = pl_guarded_mul(c->b, c->out_grad[0], pl_guarded_slope(c->node));
     c->in_grad[0] = pl_unbroadcast(c->b, product, c->in[0]);
 }
 
@@ -100,16 +100,16 @@ static void apply_rule(pl_vjp *c) {
 }
 
 /* Calls the node's rule, with `slots` zeroed for its inputs and outputs and their gradients. */
-static void call_rule(sweep *s, const pl_node *node, pl_values captures, pl_value **slots,
+static void call_rule(sweep *s, const pl_node *node, pl_edges captures, pl_edge **slots,
                       bool *wanted) {
     int in_count = node->input_count + captures.count;
-    pl_value **in = slots, **in_grad = in + in_count + PL_READABLE_INPUTS;
-    pl_value **out = in_grad + in_count + PL_READABLE_INPUTS;
-    pl_value **out_grad = out + node->output_count + PL_READABLE_OUTPUTS;
+    pl_edge **in = slots, **in_grad = in + in_count + PL_READABLE_INPUTS;
+    pl_edge **out = in_grad + in_count + PL_READABLE_INPUTS;
+    pl_edge **out_grad = out + node->output_count + PL_READABLE_OUTPUTS;
     bool any_wanted = false;
     for (int i = 0; i < in_count; i++) {
         in[i] = i < node->input_count ? pl_input(node, i) : captures.items[i - node->input_count];
-        wanted[i] = pl_value_set_has(&s->active, in[i]) && pl_type_count(&in[i]->type) != 0;
+        wanted[i] = pl_edge_set_has(&s->active, in[i]) && pl_type_count(&in[i]->type) != 0;
         any_wanted |= wanted[i];
     }
     for (int i = 0; i < node->output_count; i++)
@@ -133,11 +133,11 @@ static bool passes_gradient(const sweep *s, const pl_node *node) {
 
 static plait_status pull_through(sweep *s, const pl_node *node) {
     pl_env *env = s->b->env;
-    pl_values captures;
+    pl_edges captures;
     PL_TRY(pl_node_captures(env, node, &captures));
     size_t inputs = (size_t)node->input_count + (size_t)captures.count + PL_READABLE_INPUTS;
     size_t outputs = (size_t)node->output_count + PL_READABLE_OUTPUTS;
-    pl_value **slots = pl_alloc_zeroed(env, 2 * (inputs + outputs), sizeof(pl_value *));
+    pl_edge **slots = pl_alloc_zeroed(env, 2 * (inputs + outputs), sizeof(pl_edge *));
     bool *wanted = pl_alloc_zeroed(env, inputs, sizeof *wanted);
     s->b->origin = node->origin ? node->origin : node;
     if (slots && wanted) call_rule(s, node, captures, slots, wanted);
@@ -151,12 +151,12 @@ static plait_status pull_through(sweep *s, const pl_node *node) {
 
 /* The sweep */
 
-static bool is_active(const pl_subgraph_vjp *services, const pl_value *value) {
-    return pl_value_set_has(&((const sweep *)services)->active, value);
+static bool is_active(const pl_subgraph_vjp *services, const pl_edge *edge) {
+    return pl_edge_set_has(&((const sweep *)services)->active, edge);
 }
 
-static plait_status run_sweep(sweep *s, pl_values of, pl_value *const *of_grads, pl_values wrt,
-                              pl_value **out_grads) {
+static plait_status run_sweep(sweep *s, pl_edges of, pl_edge *const *of_grads, pl_edges wrt,
+                              pl_edge **out_grads) {
     pl_builder *b = s->b;
     const pl_node *origin = b->origin;
     s->services = (pl_subgraph_vjp){is_active, pl_pull_back};
@@ -172,31 +172,30 @@ static plait_status run_sweep(sweep *s, pl_values of, pl_value *const *of_grads,
     for (int i = 0; i < wrt.count; i++)
         out_grads[i] = grad_of(s, wrt.items[i]);
     b->origin = origin;
-    pl_value_set_free(&s->active);
+    pl_edge_set_free(&s->active);
     pl_map_free(&s->grads);
     return pl_status(b->env);
 }
 
-plait_status pl_pull_back(pl_builder *b, int first_node, pl_values of, pl_value *const *of_grads,
-                          pl_values wrt, pl_value **out_grads) {
+plait_status pl_pull_back(pl_builder *b, int first_node, pl_edges of, pl_edge *const *of_grads,
+                          pl_edges wrt, pl_edge **out_grads) {
     sweep s = {.b = b, .first_node = first_node, .first_transposed = INT_MAX};
     return run_sweep(&s, of, of_grads, wrt, out_grads);
 }
 
 /* The gradient J'u is linear in u, so pulling a tangent t back through it gives Jt, whatever u is.
  * Little but the slopes of the first sweep is left in use. */
-plait_status pl_push_forward(pl_builder *b, pl_values wrt, pl_value *const *wrt_tangents,
-                             pl_values of, pl_value **out_tangents) {
-    pl_value **u =
-        pl_alloc_zeroed(b->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_value *));
+plait_status pl_push_forward(pl_builder *b, pl_edges wrt, pl_edge *const *wrt_tangents, pl_edges of,
+                             pl_edge **out_tangents) {
+    pl_edge **u = pl_alloc_zeroed(b->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_edge *));
     if (!u) return pl_status(b->env);
-    pl_values grads = {u + of.count, wrt.count};
+    pl_edges grads = {u + of.count, wrt.count};
     /* Ones, so that guards against zero gradients hide no slope. */
     for (int i = 0; i < of.count; i++)
         u[i] = pl_filled_like(b, of.items[i], 1);
     sweep s = {.b = b, .first_transposed = b->graph->model->node_count};
     if (!pl_failed(b->env) && pl_pull_back(b, 0, of, u, wrt, grads.items) == PLAIT_OK)
-        run_sweep(&s, grads, wrt_tangents, (pl_values){u, of.count}, out_tangents);
+        run_sweep(&s, grads, wrt_tangents, (pl_edges){u, of.count}, out_tangents);
     pl_free(u);
     return pl_status(b->env);
 }

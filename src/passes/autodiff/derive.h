@@ -9,11 +9,11 @@
 
 /* Reverse mode: from a gradient for each of `of` to one for each of `wrt`. Nodes whose id is under
  * `first_node` are taken as they are, with no path through them. */
-plait_status pl_pull_back(pl_builder *b, int first_node, pl_values of, pl_value *const *of_grads,
-                          pl_values wrt, pl_value **out_grads);
+plait_status pl_pull_back(pl_builder *b, int first_node, pl_edges of, pl_edge *const *of_grads,
+                          pl_edges wrt, pl_edge **out_grads);
 
 /* Forward mode: from a tangent for each of `wrt` to one for each of `of`. */
-plait_status pl_push_forward(pl_builder *b, pl_values wrt, pl_value *const *wrt_tangents,
-                             pl_values of, pl_value **out_tangents);
+plait_status pl_push_forward(pl_builder *b, pl_edges wrt, pl_edge *const *wrt_tangents, pl_edges of,
+                             pl_edge **out_tangents);
 
 #endif

@@ -22,14 +22,14 @@ static plait_status settle_old_defaults(pl_env *env, pl_model *model) {
     return PLAIT_OK;
 }
 
-/* Has an initializer of the main graph stand for `value`, unless its name means another there. */
-static bool hoist(pl_env *env, pl_value *value, const pl_tensor *tensor) {
-    pl_model *model = value->graph->model;
-    if (!may_be_weight(tensor) || !*value->name ||
-        (value->graph != model->graph && pl_find_value(model, value->name)))
+/* Has an initializer of the main graph stand for `edge`, unless its name means another there. */
+static bool hoist(pl_env *env, pl_edge *edge, const pl_tensor *tensor) {
+    pl_model *model = edge->graph->model;
+    if (!may_be_weight(tensor) || !*edge->name ||
+        (edge->graph != model->graph && pl_find_edge(model, edge->name)))
         return false;
-    pl_value *hoisted = pl_graph_add_initializer(env, model->graph, value->name, tensor);
-    if (hoisted) pl_value_replace(value, hoisted);
+    pl_edge *hoisted = pl_graph_add_initializer(env, model->graph, edge->name, tensor);
+    if (hoisted) pl_edge_replace(edge, hoisted);
     return hoisted != NULL;
 }
 
@@ -49,9 +49,9 @@ static plait_status hoist_constants(void *env, pl_graph *graph) {
     return pl_status(env);
 }
 
-static bool has_float_tensor(pl_value *const *values, int count) {
+static bool has_float_tensor(pl_edge *const *edges, int count) {
     for (int i = 0; i < count; i++)
-        if (may_be_weight(values[i]->initializer)) return true;
+        if (may_be_weight(edges[i]->initializer)) return true;
     return false;
 }
 

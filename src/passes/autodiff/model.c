@@ -43,10 +43,10 @@ static plait_status analyse(job *j, const pl_model *model, const pl_gradient_req
     return pl_select(j->env, j->model, request, &j->selection);
 }
 
-static plait_status free_initializers(pl_env *env, pl_model *model, pl_values values) {
-    for (int i = 0; i < values.count; i++)
-        if (values.items[i]->initializer)
-            PL_TRY(pl_free_initializer(env, model, values.items[i]->name));
+static plait_status free_initializers(pl_env *env, pl_model *model, pl_edges edges) {
+    for (int i = 0; i < edges.count; i++)
+        if (edges.items[i]->initializer)
+            PL_TRY(pl_free_initializer(env, model, edges.items[i]->name));
     return PLAIT_OK;
 }
 
@@ -67,27 +67,27 @@ static plait_status analyse_with_weights_free(job *j, pl_model *source) {
 
 /* The new inputs and outputs */
 
-/* The name of the derivative that goes with `value`; NULL on failure. */
-static const char *new_name(job *j, const pl_value *value) {
-    const char *name = pl_arena_printf(j->env, &j->model->arena, "%s%s", value->name,
+/* The name of the derivative that goes with `edge`; NULL on failure. */
+static const char *new_name(job *j, const pl_edge *edge) {
+    const char *name = pl_arena_printf(j->env, &j->model->arena, "%s%s", edge->name,
                                        pl_gradient_suffix(j->request));
-    if (!name || !pl_find_value(j->model, name)) return name;
+    if (!name || !pl_find_edge(j->model, name)) return name;
     pl_fail(j->env, PLAIT_INVALID_DATA,
             "the name '%s' is taken; choose another ending with --suffix", name);
     return NULL;
 }
 
-/* The type of the derivative that goes with `value`. A file must state a rank, so where inference
+/* The type of the derivative that goes with `edge`. A file must state a rank, so where inference
  * finds none, the word of the model's own output is taken. */
-static const pl_declared *declare_like(job *j, const pl_value *value) {
+static const pl_declared *declare_like(job *j, const pl_edge *edge) {
     const pl_graph *graph = j->model->graph;
     bool is_for_file = !j->request->feeds && !j->request->always_seeded;
-    bool is_unranked = value->type.kind == PL_TYPE_TENSOR && value->type.rank < 0;
+    bool is_unranked = edge->type.kind == PL_TYPE_TENSOR && edge->type.rank < 0;
     for (int i = 0; is_for_file && is_unranked && i < pl_graph_output_count(graph); i++)
-        if (pl_graph_output(graph, i) == value && graph->ports[i].declared &&
-            graph->ports[i].declared->dtype == value->type.dtype)
+        if (pl_graph_output(graph, i) == edge && graph->ports[i].declared &&
+            graph->ports[i].declared->dtype == edge->type.dtype)
             return graph->ports[i].declared;
-    return pl_declare(j->env, &j->model->arena, &value->type);
+    return pl_declare(j->env, &j->model->arena, &edge->type);
 }
 
 /* Whether a size that is declared by its formula will be the same size when that is read back. */
@@ -101,11 +101,11 @@ static bool is_declarable(const pl_model *model, pl_dim size) {
 
 /* An input can declare a number or a symbol for a size, but no formula. A seed that needs one is
  * reshaped, so that whoever loads the gradient model can infer its shapes. */
-static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_value *value) {
-    pl_value *seed = pl_graph_add_input(j->env, b->graph, name);
+static pl_edge *add_seed_input(job *j, pl_builder *b, const char *name, pl_edge *edge) {
+    pl_edge *seed = pl_graph_add_input(j->env, b->graph, name);
     if (!seed) return NULL;
-    seed->declared = declare_like(j, value);
-    seed->type = pl_type_without_elements(&value->type);
+    seed->declared = declare_like(j, edge);
+    seed->type = pl_type_without_elements(&edge->type);
     bool declarable = seed->type.kind != PL_TYPE_TENSOR || seed->type.rank >= 0;
     for (int axis = 0; pl_type_is_ranked(&seed->type) && axis < seed->type.rank; axis++) {
         pl_dim *size = &seed->type.dims[axis];
@@ -113,42 +113,42 @@ static pl_value *add_seed_input(job *j, pl_builder *b, const char *name, pl_valu
         *size = pl_dim_unknown(&b->algebra);
         declarable = false;
     }
-    return declarable ? seed : pl_reshape_like(b, seed, value);
+    return declarable ? seed : pl_reshape_like(b, seed, edge);
 }
 
-static pl_value *make_seed(job *j, pl_builder *b, pl_value *value, bool is_alone) {
-    const pl_nest *feeds = j->request->feeds;
+static pl_edge *make_seed(job *j, pl_builder *b, pl_edge *edge, bool is_alone) {
+    const pl_value *feeds = j->request->feeds;
     if (is_alone && !j->request->forward && !j->request->always_seeded &&
-        pl_type_is_ranked(&value->type) && !value->type.rank)
-        return pl_scalar_like(b, value, 1);
-    const char *name = new_name(j, value);
+        pl_type_is_ranked(&edge->type) && !edge->type.rank)
+        return pl_scalar_like(b, edge, 1);
+    const char *name = new_name(j, edge);
     if (!name) return NULL;
-    if (feeds && !pl_dict_find(feeds, pl_text_key(name))) return pl_filled_like(b, value, 1);
-    return add_seed_input(j, b, name, value);
+    if (feeds && !pl_dict_find(feeds, pl_text_key(name))) return pl_filled_like(b, edge, 1);
+    return add_seed_input(j, b, name, edge);
 }
 
-static plait_status add_result(job *j, pl_builder *b, pl_value *value, pl_value *derivative) {
-    const char *name = new_name(j, value);
+static plait_status add_result(job *j, pl_builder *b, pl_edge *edge, pl_edge *derivative) {
+    const char *name = new_name(j, edge);
     if (!name) return pl_status(j->env);
-    if (!derivative && pl_type_count(&value->type) != 0)
+    if (!derivative && pl_type_count(&edge->type) != 0)
         pl_model_warn(j->env, j->model,
                       "'%s' is zero, since no differentiable path leads %s '%s' %s", name,
-                      j->request->forward ? "to" : "from", value->name,
+                      j->request->forward ? "to" : "from", edge->name,
                       j->request->forward ? "from the chosen inputs" : "to the chosen outputs");
-    derivative = pl_gradient_or_zeros(b, derivative, value);
+    derivative = pl_gradient_or_zeros(b, derivative, edge);
     PL_TRY(pl_status(j->env));
     PL_TRY(pl_graph_add_output(j->env, b->graph, derivative, name));
-    b->graph->ports[pl_graph_output_count(b->graph) - 1].declared = declare_like(j, value);
+    b->graph->ports[pl_graph_output_count(b->graph) - 1].declared = declare_like(j, edge);
     return pl_status(j->env);
 }
 
 static plait_status add_derivatives(job *j) {
-    pl_values of = j->selection.of.list, wrt = j->selection.wrt.list;
+    pl_edges of = j->selection.of.list, wrt = j->selection.wrt.list;
     bool forward = j->request->forward;
-    pl_values seeded = forward ? wrt : of, derived = forward ? of : wrt;
-    pl_value **seeds = pl_alloc(j->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_value *));
+    pl_edges seeded = forward ? wrt : of, derived = forward ? of : wrt;
+    pl_edge **seeds = pl_alloc(j->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_edge *));
     if (!seeds) return pl_status(j->env);
-    pl_value **derivatives = seeds + seeded.count;
+    pl_edge **derivatives = seeds + seeded.count;
     pl_builder b = pl_builder_at_end(j->env, j->model->graph);
     for (int i = 0; i < seeded.count; i++)
         seeds[i] = make_seed(j, &b, seeded.items[i], seeded.count == 1);
@@ -166,12 +166,12 @@ static plait_status add_derivatives(job *j) {
 static plait_status name_outputs(pl_env *env, pl_graph *graph) {
     pl_builder b = pl_builder_at_end(env, graph);
     for (int i = 0; i < pl_graph_output_count(graph); i++) {
-        pl_value *value = pl_graph_output(graph, i);
-        if (strcmp(value->name, graph->ports[i].name) == 0) continue;
-        if (*value->name || !value->producer) value = pl_emit1(&b, "Identity", value);
-        value->name = graph->ports[i].name;
+        pl_edge *edge = pl_graph_output(graph, i);
+        if (strcmp(edge->name, graph->ports[i].name) == 0) continue;
+        if (*edge->name || !edge->producer) edge = pl_emit1(&b, "Identity", edge);
+        edge->name = graph->ports[i].name;
         PL_TRY(pl_status(env));
-        PL_TRY(pl_node_set_input(env, graph->results, i, value));
+        PL_TRY(pl_node_set_input(env, graph->results, i, edge));
     }
     return PLAIT_OK;
 }
@@ -183,15 +183,15 @@ static plait_status hide_new_tables(pl_env *env, pl_model *model) {
     pl_map own = {0};
     pl_name_initializers(env, model->source, &own);
     for (int i = 0; i < graph->initializer_count && !pl_failed(env); i++) {
-        pl_value *value = graph->initializers[i], *constant;
-        const pl_tensor *table = value->initializer;
-        if (table->rank == 0 || !pl_dtype_is_float(table->dtype) || pl_map_get(&own, value->name))
+        pl_edge *edge = graph->initializers[i], *constant;
+        const pl_tensor *table = edge->initializer;
+        if (table->rank == 0 || !pl_dtype_is_float(table->dtype) || pl_map_get(&own, edge->name))
             continue;
         pl_node *node =
             pl_node_create(env, graph, graph->first, "", "Constant", pl_model_opset(model, ""));
         if (node && pl_node_set_attr(env, node, pl_tensor_attr("value", table)) == PLAIT_OK &&
             (constant = pl_node_add_output(env, node, "")))
-            pl_value_replace(value, constant);
+            pl_edge_replace(edge, constant);
     }
     pl_map_free(&own);
     return pl_status(env);

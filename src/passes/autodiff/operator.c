@@ -16,25 +16,25 @@ typedef struct expansion {
     pl_builder b;
     pl_node *node;
     pl_cloner cloner;
-    pl_value_set needed; /* What `y` is computed from, back to the named values. */
-    pl_value **xs;       /* The copies of the `xs`, and then their gradients. */
+    pl_edge_set needed; /* What `y` is computed from, back to the named values. */
+    pl_edge **xs;       /* The copies of the `xs`, and then their gradients. */
 } expansion;
 
 static bool is_gradient(const pl_node *node) {
     return strcmp(node->op_type, "Gradient") == 0 && strcmp(node->domain, PL_TRAINING_DOMAIN) == 0;
 }
 
-static pl_value *find_named(pl_env *env, const pl_graph *graph, const char *name) {
+static pl_edge *find_named(pl_env *env, const pl_graph *graph, const char *name) {
     for (const pl_graph *scope = graph; scope; scope = scope->owner ? scope->owner->graph : NULL) {
-        pl_value *value = pl_graph_find_value(scope, name);
-        if (value) return value;
+        pl_edge *edge = pl_graph_find_edge(scope, name);
+        if (edge) return edge;
     }
     pl_fail(env, PLAIT_INVALID_MODEL, "there is no value '%s'", name);
     return NULL;
 }
 
-static bool is_bound(const expansion *e, pl_value *value) {
-    return pl_cloner_find(&e->cloner, value) != value;
+static bool is_bound(const expansion *e, pl_edge *edge) {
+    return pl_cloner_find(&e->cloner, edge) != edge;
 }
 
 /* Has a fresh value stand for each named one, so that they are independent of each other. */
@@ -42,8 +42,8 @@ static plait_status bind_arguments(expansion *e, pl_strings xs, pl_strings zs) {
     pl_env *env = e->b.env;
     for (int i = 0; i < e->node->input_count; i++) {
         const char *name = (i < xs.count ? xs.items[i] : zs.items[i - xs.count]).data;
-        const pl_value *named = find_named(env, e->node->graph, name);
-        pl_value *argument = pl_emit1(&e->b, "Identity", pl_input(e->node, i));
+        const pl_edge *named = find_named(env, e->node->graph, name);
+        pl_edge *argument = pl_emit1(&e->b, "Identity", pl_input(e->node, i));
         PL_TRY(pl_status(env));
         PL_TRY(pl_cloner_bind(&e->cloner, named, argument));
         if (i < xs.count) e->xs[i] = argument;
@@ -52,19 +52,19 @@ static plait_status bind_arguments(expansion *e, pl_strings xs, pl_strings zs) {
 }
 
 /* Returns false if `y` needs another Gradient, which must then be expanded first. */
-static bool find_needed(expansion *e, pl_value *y) {
+static bool find_needed(expansion *e, pl_edge *y) {
     pl_env *env = e->b.env;
-    pl_value_set_add(env, &e->needed, y);
+    pl_edge_set_add(env, &e->needed, y);
     for (int i = 0; i < e->needed.list.count && !pl_failed(env); i++) {
         const pl_node *node = e->needed.list.items[i]->producer;
         if (!node || is_bound(e, e->needed.list.items[i])) continue;
         if (is_gradient(node)) return false;
-        pl_values captures;
+        pl_edges captures;
         pl_node_captures(env, node, &captures);
         for (int j = 0; j < captures.count; j++)
-            pl_value_set_add(env, &e->needed, captures.items[j]);
+            pl_edge_set_add(env, &e->needed, captures.items[j]);
         for (int j = 0; j < node->input_count; j++)
-            pl_value_set_add(env, &e->needed, pl_input(node, j));
+            pl_edge_set_add(env, &e->needed, pl_input(node, j));
         pl_free(captures.items);
     }
     return true;
@@ -72,7 +72,7 @@ static bool find_needed(expansion *e, pl_value *y) {
 
 static plait_status copy_node(expansion *e, const pl_node *node) {
     pl_env *env = e->b.env;
-    pl_value **bound = pl_alloc(env, (size_t)node->output_count, sizeof(pl_value *));
+    pl_edge **bound = pl_alloc(env, (size_t)node->output_count, sizeof(pl_edge *));
     if (!bound) return pl_status(env);
     for (int i = 0; i < node->output_count; i++)
         bound[i] = pl_cloner_find(&e->cloner, node->outputs[i]);
@@ -97,7 +97,7 @@ static plait_status copy_needed(expansion *e, const pl_graph *graph) {
         bool is_needed = false;
         for (int i = 0; i < node->output_count; i++)
             is_needed |=
-                pl_value_set_has(&e->needed, node->outputs[i]) && !is_bound(e, node->outputs[i]);
+                pl_edge_set_has(&e->needed, node->outputs[i]) && !is_bound(e, node->outputs[i]);
         if (is_needed) PL_TRY(copy_node(e, node));
     }
     return PLAIT_OK;
@@ -109,22 +109,21 @@ static plait_status expand(expansion *e) {
     pl_node *node = e->node;
     pl_strings xs = pl_attr_strings(node, "xs");
     int first_node = node->graph->model->node_count, count = (int)xs.count;
-    pl_value *y = find_named(env, node->graph, pl_attr_string(node, "y", ""));
-    if (!y || !(e->xs = pl_alloc(env, 2 * (size_t)count, sizeof(pl_value *))))
-        return pl_status(env);
+    pl_edge *y = find_named(env, node->graph, pl_attr_string(node, "y", ""));
+    if (!y || !(e->xs = pl_alloc(env, 2 * (size_t)count, sizeof(pl_edge *)))) return pl_status(env);
     PL_TRY(bind_arguments(e, xs, pl_attr_strings(node, "zs")));
     if (!find_needed(e, y)) return pl_status(env);
     PL_TRY(copy_needed(e, node->graph));
 
     y = pl_cloner_find(&e->cloner, y);
-    pl_value *seed = pl_filled_like(&e->b, y, 1), **grads = e->xs + count;
-    PL_TRY(pl_pull_back(&e->b, first_node, PL_VALUES(y), &seed, (pl_values){e->xs, count}, grads));
+    pl_edge *seed = pl_filled_like(&e->b, y, 1), **grads = e->xs + count;
+    PL_TRY(pl_pull_back(&e->b, first_node, PL_EDGES(y), &seed, (pl_edges){e->xs, count}, grads));
     for (int i = 0; i < node->output_count; i++) {
         if (!node->outputs[i]) continue;
-        pl_value *grad =
+        pl_edge *grad =
             pl_emit1(&e->b, "Identity", pl_gradient_or_zeros(&e->b, grads[i], e->xs[i]));
         PL_TRY(pl_status(env));
-        pl_value_swap_producers(node->outputs[i], grad);
+        pl_edge_swap_producers(node->outputs[i], grad);
     }
     pl_node_remove(node);
     return PLAIT_OK;
@@ -144,7 +143,7 @@ static plait_status expand_in_graph(void *user, pl_graph *graph) {
         expansion e = {pl_builder_before(r->env, node), node, {.env = r->env}};
         expand(&e);
         pl_cloner_free(&e.cloner);
-        pl_value_set_free(&e.needed);
+        pl_edge_set_free(&e.needed);
         pl_free(e.xs);
         PL_TRY(pl_error_prefix(r->env, "%s", pl_node_label(node).text));
         if (node->graph) r->waiting = node;

@@ -15,13 +15,13 @@ static bool is_promotable(int64_t dtype) {
            pl_dtype_bits((plait_dtype)dtype) >= 16;
 }
 
-static bool is_float_tensor(const pl_value *value) {
-    return value && value->type.kind == PL_TYPE_TENSOR && is_promotable(value->type.dtype);
+static bool is_float_tensor(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_TENSOR && is_promotable(edge->type.dtype);
 }
 
 /* Unlike pl_cast(), this does not trust the type. */
-static pl_value *force_cast(pl_builder *b, pl_value *x, plait_dtype dtype) {
-    return pl_emit(b, "Cast", PL_VALUES(x), PL_ATTRS(pl_int_attr("to", dtype)));
+static pl_edge *force_cast(pl_builder *b, pl_edge *x, plait_dtype dtype) {
+    return pl_emit(b, "Cast", PL_EDGES(x), PL_ATTRS(pl_int_attr("to", dtype)));
 }
 
 /* Whether the node accepts float64 for all its floats but input `kept`. */
@@ -30,7 +30,7 @@ static bool accepts_float64(pl_env *env, const pl_node *node, int kept) {
     pl_type *types = pl_alloc(env, (size_t)node->input_count, sizeof *types);
     const pl_type **in = pl_alloc(env, (size_t)node->input_count, sizeof(const pl_type *));
     for (int i = 0; types && in && i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         types[i] = input ? input->type : pl_type_unknown();
         if (types[i].kind != PL_TYPE_TENSOR) types[i] = pl_type_unknown();
         if (i != kept && is_float_tensor(input)) types[i].dtype = PLAIT_FLOAT64;
@@ -50,7 +50,7 @@ static plait_status promote_inputs(pl_env *env, pl_node *node) {
     pl_builder b = pl_builder_before(env, node);
     b.origin = node->op ? b.origin : NULL;
     for (int i = 0; i < node->input_count; i++) {
-        pl_value *input = pl_input(node, i);
+        pl_edge *input = pl_input(node, i);
         if (!is_float_tensor(input)) continue;
         bool stays = i == kept || kept == node->input_count;
         input = force_cast(&b, input, stays ? input->type.dtype : PLAIT_FLOAT64);
@@ -78,35 +78,35 @@ static plait_status promote_graph(void *env, pl_graph *graph) {
     return promote_inputs(env, graph->results);
 }
 
-/* Has every node that reads `value` read it with a new input added, and returns that sum. */
-static pl_value *add_nudge(pl_env *env, pl_value *value, int number) {
-    pl_graph *graph = value->graph;
+/* Has every node that reads `edge` read it with a new input added, and returns that sum. */
+static pl_edge *add_nudge(pl_env *env, pl_edge *edge, int number) {
+    pl_graph *graph = edge->graph;
     pl_builder b = pl_builder_at_end(env, graph);
-    b.before = value->producer ? value->producer->next : graph->first;
+    b.before = edge->producer ? edge->producer->next : graph->first;
     pl_type vector = pl_type_tensor(PLAIT_FLOAT64, 1, (pl_dim[]){pl_dim_unknown(&b.algebra)});
-    pl_value *nudge = pl_add_parameter(&b, &vector), *same = pl_emit1(&b, "Identity", value);
+    pl_edge *nudge = pl_add_parameter(&b, &vector), *same = pl_emit1(&b, "Identity", edge);
     nudge->name = pl_arena_printf(env, &graph->model->arena, "plait.nudge.%d", number);
     nudge->declared = pl_declare(env, &graph->model->arena, &vector);
-    pl_value *count = pl_unsqueeze(&b, pl_emit1(&b, "Size", same), PL_INTS(0));
-    pl_value *shaped = pl_reshape_like(&b, pl_emit2(&b, "Expand", nudge, count), same);
-    pl_value *sum = pl_add(&b, same, pl_cast_like(&b, shaped, same));
+    pl_edge *count = pl_unsqueeze(&b, pl_emit1(&b, "Size", same), PL_INTS(0));
+    pl_edge *shaped = pl_reshape_like(&b, pl_emit2(&b, "Expand", nudge, count), same);
+    pl_edge *sum = pl_add(&b, same, pl_cast_like(&b, shaped, same));
     if (pl_failed(env)) return NULL;
-    pl_value_replace(value, sum);
-    pl_node_set_input(env, same->producer, 0, value);
+    pl_edge_replace(edge, sum);
+    pl_node_set_input(env, same->producer, 0, edge);
     return sum;
 }
 
-static plait_status add_output(pl_env *env, pl_graph *graph, pl_value *value) {
-    if (!is_float_tensor(value))
+static plait_status add_output(pl_env *env, pl_graph *graph, pl_edge *edge) {
+    if (!is_float_tensor(edge))
         return pl_fail(env, PLAIT_UNSUPPORTED,
                        "'%s' is %s, and only tensors of 16 bits or more can be verified",
-                       value->name, pl_type_label(&value->type).text);
+                       edge->name, pl_type_label(&edge->type).text);
     const char *name =
         pl_arena_printf(env, &graph->model->arena, "plait.probe.%d", pl_graph_output_count(graph));
-    return name ? pl_graph_add_output(env, graph, value, name) : pl_status(env);
+    return name ? pl_graph_add_output(env, graph, edge, name) : pl_status(env);
 }
 
-static plait_status build_probe(pl_env *env, pl_values of, pl_values wrt, pl_probe *probe) {
+static plait_status build_probe(pl_env *env, pl_edges of, pl_edges wrt, pl_probe *probe) {
     pl_model *model = probe->model;
     probe->of_count = of.count;
     probe->wrt_count = wrt.count;
@@ -130,17 +130,17 @@ static plait_status look_for_narrow_floats(pl_env *env, pl_probe *probe) {
     pl_model *typed;
     PL_TRY(pl_analyse(env, probe->model, NULL, &typed));
     const pl_graph *graph = typed->graph;
-    pl_value_set of = {0}, active = {0};
+    pl_edge_set of = {0}, active = {0};
     for (int i = 0; i < probe->of_count; i++)
-        pl_value_set_add(env, &of, pl_graph_output(graph, i));
-    pl_values nudges = {graph->inputs + graph->input_count - probe->wrt_count, probe->wrt_count};
+        pl_edge_set_add(env, &of, pl_graph_output(graph, i));
+    pl_edges nudges = {graph->inputs + graph->input_count - probe->wrt_count, probe->wrt_count};
     pl_find_active(env, 0, of.list, nudges, &active);
     for (int i = 0; i < active.list.count; i++) {
-        const pl_value *value = active.list.items[i];
-        probe->is_coarse |= is_float_tensor(value) && value->type.dtype != PLAIT_FLOAT64;
+        const pl_edge *edge = active.list.items[i];
+        probe->is_coarse |= is_float_tensor(edge) && edge->type.dtype != PLAIT_FLOAT64;
     }
-    pl_value_set_free(&active);
-    pl_value_set_free(&of);
+    pl_edge_set_free(&active);
+    pl_edge_set_free(&of);
     pl_model_release(typed);
     return pl_status(env);
 }

@@ -8,20 +8,20 @@ enum { HIGHEST_RANK = 6 };
 
 int pl_unranked_input(const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (input && input->type.kind == PL_TYPE_TENSOR && input->type.rank < 0) return i;
     }
     return -1;
 }
 
-static bool suit_gradients(const void *user, pl_value *const *results) {
+static bool suit_gradients(const void *user, pl_edge *const *results) {
     const pl_vjp *c = user;
     for (int i = 0; i < c->node->output_count; i++)
         if (pl_gradient_clashes(c->out_grad[i], results[i])) return false;
     return true;
 }
 
-static void differentiate_by_rank(pl_vjp *c, pl_values in, pl_values wrt, pl_values out) {
+static void differentiate_by_rank(pl_vjp *c, pl_edges in, pl_edges wrt, pl_edges out) {
     pl_builder *b = c->b;
     int first_node = b->graph->model->node_count;
     for (int i = 0; i < in.count; i++) {
@@ -36,11 +36,11 @@ static void differentiate_by_rank(pl_vjp *c, pl_values in, pl_values wrt, pl_val
 
 void pl_vjp_by_rank(pl_vjp *c) {
     int inputs = c->node->input_count, outputs = c->node->output_count;
-    pl_value **in =
-        pl_alloc_zeroed(c->b->env, 2 * (size_t)inputs + (size_t)outputs, sizeof(pl_value *));
+    pl_edge **in =
+        pl_alloc_zeroed(c->b->env, 2 * (size_t)inputs + (size_t)outputs, sizeof(pl_edge *));
     if (!in) return;
-    pl_value **wrt = in + inputs;
-    differentiate_by_rank(c, (pl_values){in, inputs}, (pl_values){wrt, inputs},
-                          (pl_values){wrt + inputs, outputs});
+    pl_edge **wrt = in + inputs;
+    differentiate_by_rank(c, (pl_edges){in, inputs}, (pl_edges){wrt, inputs},
+                          (pl_edges){wrt + inputs, outputs});
     pl_free(in);
 }

@@ -8,20 +8,20 @@
 #include <string.h>
 
 /* Whether any candidate has the pattern as its name or, if `as_glob`, fits it. */
-static bool add_matches(pl_env *env, pl_values candidates, const char *pattern, bool as_glob,
-                        pl_value_set *chosen) {
+static bool add_matches(pl_env *env, pl_edges candidates, const char *pattern, bool as_glob,
+                        pl_edge_set *chosen) {
     bool matched = false;
     for (int i = 0; i < candidates.count; i++) {
-        pl_value *value = candidates.items[i];
-        if (as_glob ? fnmatch(pattern, value->name, 0) : strcmp(pattern, value->name)) continue;
-        pl_value_set_add(env, chosen, value);
+        pl_edge *edge = candidates.items[i];
+        if (as_glob ? fnmatch(pattern, edge->name, 0) : strcmp(pattern, edge->name)) continue;
+        pl_edge_set_add(env, chosen, edge);
         matched = true;
     }
     return matched;
 }
 
-plait_status pl_select_among(pl_env *env, pl_values candidates, const char *noun,
-                             pl_patterns patterns, pl_value_set *chosen) {
+plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
+                             pl_patterns patterns, pl_edge_set *chosen) {
     for (int i = 0; i < patterns.count; i++) {
         const char *pattern = patterns.items[i];
         if (add_matches(env, candidates, pattern, false, chosen) ||
@@ -36,18 +36,17 @@ plait_status pl_select_among(pl_env *env, pl_values candidates, const char *noun
     return pl_status(env);
 }
 
-static void add_if_float(pl_env *env, pl_value_set *set, pl_value *value) {
-    if (value && *value->name && pl_is_differentiable(&value->type))
-        pl_value_set_add(env, set, value);
+static void add_if_float(pl_env *env, pl_edge_set *set, pl_edge *edge) {
+    if (edge && *edge->name && pl_is_differentiable(&edge->type)) pl_edge_set_add(env, set, edge);
 }
 
 /* Floats of 8 bits or fewer have no arithmetic to hold a gradient with, so they need asking for. */
-static void add_by_default(pl_env *env, pl_value_set *set, pl_value *value) {
-    if (value->type.kind != PL_TYPE_TENSOR || pl_dtype_bits(value->type.dtype) >= 16)
-        add_if_float(env, set, value);
+static void add_by_default(pl_env *env, pl_edge_set *set, pl_edge *edge) {
+    if (edge->type.kind != PL_TYPE_TENSOR || pl_dtype_bits(edge->type.dtype) >= 16)
+        add_if_float(env, set, edge);
 }
 
-static void find_float_values(pl_env *env, const pl_graph *graph, pl_value_set *found) {
+static void find_float_values(pl_env *env, const pl_graph *graph, pl_edge_set *found) {
     for (int i = 0; i < graph->input_count; i++)
         add_if_float(env, found, graph->inputs[i]);
     for (int i = 0; i < graph->initializer_count; i++)
@@ -59,11 +58,11 @@ static void find_float_values(pl_env *env, const pl_graph *graph, pl_value_set *
 
 /* Has better words than "no match" for the likely mistakes. */
 static plait_status check_name(pl_env *env, const pl_model *typed, const char *name) {
-    const pl_value *value = pl_find_value(typed, name);
-    if (value && !pl_is_differentiable(&value->type))
+    const pl_edge *edge = pl_find_edge(typed, name);
+    if (edge && !pl_is_differentiable(&edge->type))
         return pl_fail(env, PLAIT_INVALID_DATA, "'%s' is %s, and only floats have gradients", name,
-                       pl_type_label(&value->type).text);
-    for (const pl_node *node = typed->source->graph->first; node && !value; node = node->next)
+                       pl_type_label(&edge->type).text);
+    for (const pl_node *node = typed->source->graph->first; node && !edge; node = node->next)
         if (*name && strcmp(node->name, name) == 0 && pl_output(node, 0))
             return pl_fail(env, PLAIT_INVALID_DATA,
                            "'%s' is a node, not a value; its output is '%s'", name,
@@ -72,18 +71,18 @@ static plait_status check_name(pl_env *env, const pl_model *typed, const char *n
 }
 
 static plait_status select_named(pl_env *env, const pl_model *typed, pl_patterns patterns,
-                                 pl_value_set *chosen) {
+                                 pl_edge_set *chosen) {
     for (int i = 0; i < patterns.count; i++)
         PL_TRY(check_name(env, typed, patterns.items[i]));
-    pl_value_set floats = {0};
+    pl_edge_set floats = {0};
     find_float_values(env, typed->graph, &floats);
     pl_select_among(env, floats.list, "float value", patterns, chosen);
-    pl_value_set_free(&floats);
+    pl_edge_set_free(&floats);
     return pl_status(env);
 }
 
 plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
-                          pl_value_set *of) {
+                          pl_edge_set *of) {
     PL_TRY(select_named(env, typed, patterns, of));
     for (int i = 0; patterns.count == 0 && i < pl_graph_output_count(typed->graph); i++)
         add_by_default(env, of, pl_graph_output(typed->graph, i));
@@ -94,11 +93,11 @@ plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patter
 
 static plait_status select_wrt(pl_env *env, const pl_model *typed,
                                const pl_gradient_request *request, pl_selection *selection) {
-    pl_value_set *wrt = &selection->wrt;
+    pl_edge_set *wrt = &selection->wrt;
     const pl_graph *graph = typed->graph;
     PL_TRY(select_named(env, typed, request->wrt, wrt));
     for (int i = 0; request->wrt_weights && i < selection->weights.list.count; i++)
-        pl_value_set_add(env, wrt, selection->weights.list.items[i]);
+        pl_edge_set_add(env, wrt, selection->weights.list.items[i]);
     for (int i = 0; !request->wrt_weights && !request->wrt.count && i < graph->input_count; i++)
         if (!graph->inputs[i]->initializer) add_by_default(env, wrt, graph->inputs[i]);
     if (wrt->list.count == 0)
@@ -116,7 +115,7 @@ plait_status pl_select(pl_env *env, const pl_model *typed, const pl_gradient_req
 }
 
 void pl_selection_free(pl_selection *selection) {
-    pl_value_set_free(&selection->of);
-    pl_value_set_free(&selection->wrt);
-    pl_value_set_free(&selection->weights);
+    pl_edge_set_free(&selection->of);
+    pl_edge_set_free(&selection->wrt);
+    pl_edge_set_free(&selection->weights);
 }

@@ -7,8 +7,8 @@
 
 /* What to differentiate, and with respect to what. A zeroed one is empty. */
 typedef struct pl_selection {
-    pl_value_set of, wrt;
-    pl_value_set weights; /* All of the model's, wanted or not. */
+    pl_edge_set of, wrt;
+    pl_edge_set weights; /* All of the model's, wanted or not. */
 } pl_selection;
 
 /* Fails if a name matches nothing that can have a gradient, or if either set comes out empty. */
@@ -18,11 +18,11 @@ void pl_selection_free(pl_selection *selection);
 
 /* Its first half. */
 plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
-                          pl_value_set *of);
+                          pl_edge_set *of);
 
 /* Adds those of `candidates` that a pattern names. If one pattern names none, it fails with a
  * message that calls them `noun`. */
-plait_status pl_select_among(pl_env *env, pl_values candidates, const char *noun,
-                             pl_patterns patterns, pl_value_set *chosen);
+plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
+                             pl_patterns patterns, pl_edge_set *chosen);
 
 #endif

@@ -11,24 +11,23 @@ typedef struct size_reader {
     pl_map holders; /* From a symbolic size to the earliest value that has it. */
 } size_reader;
 
-static pl_value *holder_of(const size_reader *reader, const pl_graph *graph, pl_dim size) {
-    pl_value *holder = pl_map_find(&reader->holders, &size, sizeof size);
+static pl_edge *holder_of(const size_reader *reader, const pl_graph *graph, pl_dim size) {
+    pl_edge *holder = pl_map_find(&reader->holders, &size, sizeof size);
     return holder && pl_graph_contains(holder->graph, graph) ? holder : NULL;
 }
 
-static void note_sizes(size_reader *reader, pl_value *value) {
-    for (int axis = 0; value && pl_type_is_ranked(&value->type) && axis < value->type.rank;
-         axis++) {
-        const pl_dim *size = &value->type.dims[axis];
+static void note_sizes(size_reader *reader, pl_edge *edge) {
+    for (int axis = 0; edge && pl_type_is_ranked(&edge->type) && axis < edge->type.rank; axis++) {
+        const pl_dim *size = &edge->type.dims[axis];
         if (!pl_dim_is_concrete(*size) && pl_dim_is_static(*size) &&
-            !holder_of(reader, value->graph, *size))
-            pl_map_store(reader->env, &reader->holders, size, sizeof *size, value);
+            !holder_of(reader, edge->graph, *size))
+            pl_map_store(reader->env, &reader->holders, size, sizeof *size, edge);
     }
 }
 
-static pl_value *emit_size(const size_reader *reader, pl_builder *b, pl_dim size) {
+static pl_edge *emit_size(const size_reader *reader, pl_builder *b, pl_dim size) {
     if (pl_dim_is_concrete(size)) return pl_emit_ints(b, PL_INTS(size.n));
-    pl_value *holder = holder_of(reader, b->graph, size);
+    pl_edge *holder = holder_of(reader, b->graph, size);
     int axis = 0;
     while (!pl_dim_same(holder->type.dims[axis], size))
         axis++;
@@ -36,7 +35,7 @@ static pl_value *emit_size(const size_reader *reader, pl_builder *b, pl_dim size
 }
 
 static void reread_shape(const size_reader *reader, pl_node *node) {
-    pl_value *shape = node->outputs[0], *sizes[PLAIT_MAX_RANK];
+    pl_edge *shape = node->outputs[0], *sizes[PLAIT_MAX_RANK];
     const pl_element *contents = shape->type.contents;
     int count = (int)pl_type_count(&shape->type);
     if (!contents || shape->type.data || count <= 0) return;
@@ -47,8 +46,8 @@ static void reread_shape(const size_reader *reader, pl_node *node) {
     pl_builder b = pl_builder_before(reader->env, node);
     for (int i = 0; i < count; i++)
         sizes[i] = emit_size(reader, &b, contents[i].value);
-    pl_value *joined = count > 1 ? pl_concat(&b, (pl_values){sizes, count}, 0) : sizes[0];
-    if (!pl_failed(reader->env)) pl_value_replace(shape, joined);
+    pl_edge *joined = count > 1 ? pl_concat(&b, (pl_edges){sizes, count}, 0) : sizes[0];
+    if (!pl_failed(reader->env)) pl_edge_replace(shape, joined);
 }
 
 static void read_graph(size_reader *reader, pl_graph *graph) {

@@ -105,10 +105,10 @@ static unsigned direct_role(const pl_use *use) {
 }
 
 /* The ways in which a value is used, after any rearranging. `budget` bounds the search. */
-static unsigned find_roles(const pl_value *value, int *budget) {
+static unsigned find_roles(const pl_edge *edge, int *budget) {
     static const char *const products[] = {"Mul", "MatMul", "Einsum", NULL};
     unsigned found = 0;
-    for (const pl_use *use = value->uses; use && --*budget > 0; use = use->next) {
+    for (const pl_use *use = edge->uses; use && --*budget > 0; use = use->next) {
         found |= direct_role(use);
         if (rearranges(use))
             found |= find_roles(use->node->outputs[0], budget);
@@ -177,40 +177,40 @@ static bool is_all_zeros_or_ones(const pl_tensor *tensor) {
     return find_distinct(tensor, elements) == 1 && (elements[0] == 0 || elements[0] == 1);
 }
 
-bool pl_looks_untrained(const pl_value *value) {
-    return value->initializer->rank == 1 && is_named_as_weight(value->name) &&
-           is_all_zeros_or_ones(value->initializer);
+bool pl_looks_untrained(const pl_edge *edge) {
+    return edge->initializer->rank == 1 && is_named_as_weight(edge->name) &&
+           is_all_zeros_or_ones(edge->initializer);
 }
 
 /* Exporters fill in ones and zeros for a normalisation that has no weights of its own. */
-static bool is_filler(const pl_value *value) {
+static bool is_filler(const pl_edge *edge) {
     static const char *const norms[] = {"InstanceNormalization", "LayerNormalization",
                                         "BatchNormalization", "RMSNormalization", NULL};
-    return is_named_by_exporter(value->name) && is_one_of(value->uses->node, norms) &&
-           is_all_zeros_or_ones(value->initializer);
+    return is_named_by_exporter(edge->name) && is_one_of(edge->uses->node, norms) &&
+           is_all_zeros_or_ones(edge->initializer);
 }
 
-static bool is_weight(const pl_value *value) {
-    const pl_tensor *tensor = value->initializer;
-    if (!tensor || !value->uses || !*value->name || !pl_dtype_is_float(tensor->dtype) ||
+static bool is_weight(const pl_edge *edge) {
+    const pl_tensor *tensor = edge->initializer;
+    if (!tensor || !edge->uses || !*edge->name || !pl_dtype_is_float(tensor->dtype) ||
         pl_dtype_bits(tensor->dtype) < 16 || pl_tensor_count(tensor) == 0)
         return false;
     int budget = MOST_USES_SEEN;
-    unsigned used = find_roles(value, &budget);
-    if (used & INTO_SINE && used & INTO_COSINE) return is_named_as_weight(value->name);
-    if (used & AS_WEIGHT) return !is_filler(value);
-    if (used & AS_SETTING || is_named_as_buffer(value->name) || looks_like_mask(tensor))
+    unsigned used = find_roles(edge, &budget);
+    if (used & INTO_SINE && used & INTO_COSINE) return is_named_as_weight(edge->name);
+    if (used & AS_WEIGHT) return !is_filler(edge);
+    if (used & AS_SETTING || is_named_as_buffer(edge->name) || looks_like_mask(tensor))
         return false;
-    if (pl_tensor_count(tensor) > 1 || is_named_as_weight(value->name)) return true;
-    return tensor->rank > 0 && !(used & AS_EPSILON) && !is_named_by_exporter(value->name);
+    if (pl_tensor_count(tensor) > 1 || is_named_as_weight(edge->name)) return true;
+    return tensor->rank > 0 && !(used & AS_EPSILON) && !is_named_by_exporter(edge->name);
 }
 
 /* Initializers */
 
-static void name_each(pl_env *env, pl_value *const *values, int count, pl_map *names) {
+static void name_each(pl_env *env, pl_edge *const *edges, int count, pl_map *names) {
     for (int i = 0; i < count; i++)
-        if (values[i]->initializer && *values[i]->name)
-            pl_map_put(env, names, values[i]->name, values[i]);
+        if (edges[i]->initializer && *edges[i]->name)
+            pl_map_put(env, names, edges[i]->name, edges[i]);
 }
 
 plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *names) {
@@ -220,19 +220,18 @@ plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *na
 }
 
 /* Analysis adds initializers of its own, which are not among the `stored` ones. */
-static void add_weights(pl_env *env, pl_values values, const pl_map *stored,
-                        pl_value_set *weights) {
-    for (int i = 0; i < values.count; i++)
-        if (pl_map_get(stored, values.items[i]->name) && is_weight(values.items[i]))
-            pl_value_set_add(env, weights, values.items[i]);
+static void add_weights(pl_env *env, pl_edges edges, const pl_map *stored, pl_edge_set *weights) {
+    for (int i = 0; i < edges.count; i++)
+        if (pl_map_get(stored, edges.items[i]->name) && is_weight(edges.items[i]))
+            pl_edge_set_add(env, weights, edges.items[i]);
 }
 
-plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *weights) {
+plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_edge_set *weights) {
     const pl_graph *graph = typed->graph;
     pl_map stored = {0};
     pl_name_initializers(env, typed->source, &stored);
-    add_weights(env, (pl_values){graph->inputs, graph->input_count}, &stored, weights);
-    add_weights(env, (pl_values){graph->initializers, graph->initializer_count}, &stored, weights);
+    add_weights(env, (pl_edges){graph->inputs, graph->input_count}, &stored, weights);
+    add_weights(env, (pl_edges){graph->initializers, graph->initializer_count}, &stored, weights);
     pl_map_free(&stored);
     return pl_status(env);
 }
@@ -240,12 +239,12 @@ plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *w
 plait_status pl_free_initializer(pl_env *env, pl_model *model, const char *name) {
     const pl_graph *graph = model->graph;
     for (int i = 0; i < graph->initializer_count; i++) {
-        pl_value *value = graph->initializers[i];
-        if (strcmp(value->name, name) != 0) continue;
+        pl_edge *edge = graph->initializers[i];
+        if (strcmp(edge->name, name) != 0) continue;
         pl_type type;
-        pl_type_of_tensor(value->initializer, &type);
-        value->declared = pl_declare(env, &model->arena, &type);
-        return value->declared ? pl_graph_promote_initializer(env, value) : pl_status(env);
+        pl_type_of_tensor(edge->initializer, &type);
+        edge->declared = pl_declare(env, &model->arena, &type);
+        return edge->declared ? pl_graph_promote_initializer(env, edge) : pl_status(env);
     }
     return PLAIT_OK;
 }

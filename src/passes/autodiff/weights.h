@@ -6,7 +6,7 @@
 
 /* Adds the trainable initializers of a typed model's main graph to `weights`, in the model's order.
  * Running statistics, masks, epsilons, scales and the like are not among them. */
-plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_value_set *weights);
+plait_status pl_find_weights(pl_env *env, const pl_model *typed, pl_edge_set *weights);
 
 /* Maps the name of each initializer in a loaded model, and of each input with a default, to it. */
 plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *names);
@@ -16,7 +16,7 @@ bool pl_use_is_setting(const pl_use *use);
 
 /* Whether an initializer is a vector of zeros or of ones with a weight's name, as the bias or the
  * scale of a new layer is. */
-bool pl_looks_untrained(const pl_value *value);
+bool pl_looks_untrained(const pl_edge *edge);
 
 /* Makes the main graph's initializer `name`, if it has one, its last input, with the same default.
  * Nothing then folds it, or merges it with one that happens to be equal. */

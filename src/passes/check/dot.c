@@ -31,8 +31,8 @@ static void put_label(pl_text *text, const char *first, const char *second) {
     put_escaped(text, second);
 }
 
-static bool is_constant(const pl_value *value) {
-    return value->producer ? pl_node_is(value->producer, "Constant") : !pl_value_is_input(value);
+static bool is_constant(const pl_edge *edge) {
+    return edge->producer ? pl_node_is(edge->producer, "Constant") : !pl_edge_is_input(edge);
 }
 
 static void draw_terminal(artist *a, char kind, int id, const char *name, const char *shape) {
@@ -41,12 +41,12 @@ static void draw_terminal(artist *a, char kind, int id, const char *name, const 
     pl_text_printf(a->text, "\", shape=%s];\n", shape);
 }
 
-static void draw_edge(artist *a, const pl_value *value, char kind, int id, bool faulty) {
-    bool from_node = value->producer && !is_constant(value);
-    if (is_constant(value)) draw_terminal(a, 'v', value->id, value->name, "note");
+static void draw_edge(artist *a, const pl_edge *edge, char kind, int id, bool faulty) {
+    bool from_node = edge->producer && !is_constant(edge);
+    if (is_constant(edge)) draw_terminal(a, 'v', edge->id, edge->name, "note");
     pl_text_printf(a->text, "  %c%d -> %c%d", from_node ? 'n' : 'v',
-                   from_node ? value->producer->id : value->id, kind, id);
-    const pl_type *type = pl_report_type(a->report, value->name);
+                   from_node ? edge->producer->id : edge->id, kind, id);
+    const pl_type *type = pl_report_type(a->report, edge->name);
     put_label(a->text, type ? pl_type_label(type).text : "unknown", "");
     pl_text_printf(a->text, "\"%s];\n", faulty ? ", color=red, fontcolor=red" : "");
 }
@@ -64,10 +64,10 @@ static void draw_node(artist *a, const pl_node *node) {
     } else {
         pl_text_printf(a->text, "\"];\n");
     }
-    pl_values captures = {0};
+    pl_edges captures = {0};
     pl_node_captures(a->text->env, node, &captures);
     for (int i = 0; i < node->input_count + captures.count; i++) {
-        const pl_value *input =
+        const pl_edge *input =
             i < node->input_count ? pl_input(node, i) : captures.items[i - node->input_count];
         if (input && (error || !is_constant(input)))
             draw_edge(a, input, 'n', node->id, error != NULL);

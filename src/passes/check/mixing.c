@@ -12,7 +12,7 @@
 /* The batch in a value where it has no axis of its own. */
 typedef struct fold {
     const pl_node *reshape; /* What folded it; NULL if it is not folded. */
-    pl_place place;         /* The axis is -1 if the batch is cut across axes. */
+    pl_batch_place place;   /* The axis is -1 if the batch is cut across axes. */
     pl_dim stride;          /* Kept for that case. */
 } fold;
 
@@ -55,7 +55,7 @@ static void warn(follower *f, const pl_node *reshape, const char *consequence) {
 }
 
 static void follow_reshape(follower *f, const pl_node *node) {
-    const pl_value *x = pl_input(node, 0), *y = node->outputs[0];
+    const pl_edge *x = pl_input(node, 0), *y = node->outputs[0];
     if (!y || !pl_type_is_ranked(&x->type) || !pl_type_is_ranked(&y->type)) return;
     fold state = f->folds[x->id];
     for (int axis = 0; !state.reshape && axis < x->type.rank; axis++)
@@ -67,7 +67,7 @@ static void follow_reshape(follower *f, const pl_node *node) {
     if (state.place.axis >= 0) state.stride = pl_place_stride(&f->algebra, &x->type, state.place);
     if (!pl_dim_is_static(pl_dim_product(&f->algebra, y->type.dims, 0, y->type.rank))) return;
 
-    pl_place places[PLAIT_MAX_RANK];
+    pl_batch_place places[PLAIT_MAX_RANK];
     if (pl_find_places(&f->algebra, &y->type, f->batch, state.stride, places) > 0) {
         state.place = places[0];
         if (pl_dim_same(y->type.dims[state.place.axis], f->batch)) return;
@@ -85,13 +85,13 @@ static void follow_reshape(follower *f, const pl_node *node) {
 }
 
 static void follow_input(follower *f, const pl_node *node, int input) {
-    const pl_value *x = pl_input(node, input);
+    const pl_edge *x = pl_input(node, input);
     fold state = f->folds[x->id];
     if (state.place.axis < 0) {
         for (int axis = 0; axis < x->type.rank; axis++)
             if (pl_input_track(node, input, axis) == PL_AXIS_MIXED)
                 warn(f, state.reshape, pl_node_label(node).text);
-        const pl_value *y = pl_output(node, 0);
+        const pl_edge *y = pl_output(node, 0);
         if (y && pl_type_same_shape(&x->type, &y->type)) f->folds[y->id] = state;
         return;
     }
@@ -123,7 +123,7 @@ static void follow_graph(follower *f, const pl_graph *graph) {
 /* An output may keep the batch folded, but not behind a leading 1 that passes for it. */
 static void check_outputs(follower *f, const pl_graph *graph) {
     for (int i = 0; i < pl_graph_output_count(graph); i++) {
-        const pl_value *output = pl_graph_output(graph, i);
+        const pl_edge *output = pl_graph_output(graph, i);
         const fold *state = &f->folds[output->id];
         if (!state->reshape || (state->place.axis >= 0 && !pl_dim_is(output->type.dims[0], 1)))
             continue;
@@ -137,7 +137,7 @@ plait_status pl_warn_of_mixing(pl_env *env, pl_report *report) {
     const pl_model *model = report->typed;
     follower f = {{env, model->symbols}, report};
     if (!find_batch(model, &f.batch)) return PLAIT_OK;
-    f.folds = pl_alloc_zeroed(env, (size_t)model->value_count, sizeof *f.folds);
+    f.folds = pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof *f.folds);
     f.warned = pl_alloc_zeroed(env, (size_t)model->node_count, sizeof *f.warned);
     if (f.folds && f.warned) {
         follow_graph(&f, model->graph);

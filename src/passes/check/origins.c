@@ -5,13 +5,13 @@
 enum { LONGEST_TRACE = 4096, MOST_TRACED_INPUTS = 4, MOST_TRACED_SIZES = 8 };
 
 typedef struct axis_of_value {
-    const pl_value *value;
+    const pl_edge *value;
     int axis;
 } axis_of_value;
 
-static int find_size(const pl_value *value, pl_dim size) {
-    for (int axis = 0; value && pl_type_is_ranked(&value->type) && axis < value->type.rank; axis++)
-        if (pl_dim_same(value->type.dims[axis], size)) return axis;
+static int find_size(const pl_edge *edge, pl_dim size) {
+    for (int axis = 0; edge && pl_type_is_ranked(&edge->type) && axis < edge->type.rank; axis++)
+        if (pl_dim_same(edge->type.dims[axis], size)) return axis;
     return -1;
 }
 
@@ -21,7 +21,7 @@ static bool step_back(axis_of_value *at) {
     pl_dim size = at->value->type.dims[at->axis];
     int track = pl_output_track(node, at->value->index, at->axis);
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         int axis = track >= 0 ? pl_input_axis_on(node, i, track) : find_size(input, size);
         if (axis < 0 || !pl_dim_same(input->type.dims[axis], size)) continue;
         *at = (axis_of_value){input, axis};
@@ -30,16 +30,16 @@ static bool step_back(axis_of_value *at) {
     return false;
 }
 
-static void explain_size(pl_text *text, const pl_value *value, int axis) {
-    axis_of_value at = {value, axis};
+static void explain_size(pl_text *text, const pl_edge *edge, int axis) {
+    axis_of_value at = {edge, axis};
     for (int steps = 0; steps < LONGEST_TRACE && at.value->producer && step_back(&at);)
         steps++;
-    pl_text_printf(text, "; %s", pl_dim_label(value->type.dims[axis]).text);
-    if (at.value != value && *value->name) pl_text_printf(text, " in '%.100s'", value->name);
+    pl_text_printf(text, "; %s", pl_dim_label(edge->type.dims[axis]).text);
+    if (at.value != edge && *edge->name) pl_text_printf(text, " in '%.100s'", edge->name);
     const pl_node *node = at.value->producer;
     if (!node) {
         pl_text_printf(text, " comes from axis %d of %s '%.100s'", at.axis,
-                       pl_value_is_input(at.value) ? "the input" : "the weight", at.value->name);
+                       pl_edge_is_input(at.value) ? "the input" : "the weight", at.value->name);
         return;
     }
     pl_text_printf(text, " comes from %s", pl_node_label(node).text);
@@ -63,7 +63,7 @@ static bool is_agreed(const pl_node *node, int input, int axis) {
 void pl_explain_sizes(pl_text *text, const pl_node *node) {
     int traced = 0;
     for (int i = 0; i < pl_min(node->input_count, MOST_TRACED_INPUTS); i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (!input || !pl_type_is_ranked(&input->type) || pl_node_subgraph(node, 0)) continue;
         if (i > 0 && input->type.dtype == PLAIT_INT64 && input->type.rank == 1 &&
             (input->type.data || input->type.contents)) {

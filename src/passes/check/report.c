@@ -33,13 +33,13 @@ static void simplify_type(pl_algebra *algebra, pl_type *type) {
         type->dims[axis] = pl_dim_simplify(algebra, type->dims[axis]);
 }
 
-static void index_values(pl_env *env, pl_report *report, pl_value *const *values, int count) {
+static void index_values(pl_env *env, pl_report *report, pl_edge *const *edges, int count) {
     pl_algebra algebra = {env, report->typed->symbols};
     for (int i = 0; i < count; i++) {
-        if (!values[i]) continue;
-        if (!pl_value_is_input(values[i])) simplify_type(&algebra, &values[i]->type);
-        if (*values[i]->name && !pl_map_get(&report->values, values[i]->name))
-            pl_map_put(env, &report->values, values[i]->name, values[i]);
+        if (!edges[i]) continue;
+        if (!pl_edge_is_input(edges[i])) simplify_type(&algebra, &edges[i]->type);
+        if (*edges[i]->name && !pl_map_get(&report->values, edges[i]->name))
+            pl_map_put(env, &report->values, edges[i]->name, edges[i]);
     }
 }
 
@@ -55,8 +55,8 @@ static plait_status index_graph(pl_env *env, pl_report *report) {
 }
 
 const pl_type *pl_report_type(const pl_report *report, const char *name) {
-    const pl_value *value = pl_map_get(&report->values, name);
-    return value ? &value->type : NULL;
+    const pl_edge *edge = pl_map_get(&report->values, name);
+    return edge ? &edge->type : NULL;
 }
 
 /* Errors */

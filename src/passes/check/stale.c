@@ -46,20 +46,20 @@ static bool is_stale(const judge *j, const pl_declared *declared, const pl_type 
     return false;
 }
 
-static void judge_value(judge *j, const pl_value *value, const char *name,
+static void judge_value(judge *j, const pl_edge *edge, const char *name,
                         const pl_declared *declared) {
     const pl_type *type = declared ? pl_report_type(j->report, name) : NULL;
     if (!is_stale(j, declared, type)) return;
     pl_add_finding(j->env, j->report, &j->report->warnings,
-                   value->producer ? pl_node_name(value->producer) : "",
+                   edge->producer ? pl_node_name(edge->producer) : "",
                    "stale annotation: '%.200s' is declared as %s, but is %s", name,
                    pl_declared_label(declared).text, pl_type_label(type).text);
 }
 
-static bool is_declared_output(const pl_value *value) {
-    for (const pl_use *use = value->uses; use; use = use->next)
-        if (use->node == value->graph->results &&
-            value->graph->ports[use - use->node->inputs].declared)
+static bool is_declared_output(const pl_edge *edge) {
+    for (const pl_use *use = edge->uses; use; use = use->next)
+        if (use->node == edge->graph->results &&
+            edge->graph->ports[use - use->node->inputs].declared)
             return true;
     return false;
 }
@@ -68,7 +68,7 @@ static plait_status prepare(judge *j) {
     const pl_model *typed = j->report->typed;
     for (int i = 0; i < pl_symbol_count(typed->symbols); i++) {
         const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
-        pl_value *input = typed->graph->inputs[symbol->input];
+        pl_edge *input = typed->graph->inputs[symbol->input];
         const char *name = input->declared->dims[symbol->axis].name;
         /* A name such as "past + seq" is a formula, which may well be true in other terms. */
         if (name && strcmp(name, symbol->name) == 0)
@@ -91,9 +91,9 @@ plait_status pl_warn_of_stale_types(pl_env *env, pl_report *report) {
         judge_value(&j, pl_graph_output(graph, i), graph->ports[i].name, graph->ports[i].declared);
     for (const pl_node *node = graph->first; node && !pl_failed(env); node = node->next) {
         for (int i = 0; i < node->output_count; i++) {
-            const pl_value *value = node->outputs[i];
-            if (value && value->declared && !is_declared_output(value))
-                judge_value(&j, value, value->name, value->declared);
+            const pl_edge *edge = node->outputs[i];
+            if (edge && edge->declared && !is_declared_output(edge))
+                judge_value(&j, edge, edge->name, edge->declared);
         }
     }
     pl_map_free(&j.input_sizes);

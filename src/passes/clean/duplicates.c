@@ -75,23 +75,23 @@ static void *first_alike(merger *self, void *candidate) {
 }
 
 /* Two weights that happen to be equal stay apart, or training would tie them together. */
-static bool may_be_weight(const pl_value *value) {
-    return *value->name && value->type.rank > 0 && pl_dtype_is_float(value->type.dtype);
+static bool may_be_weight(const pl_edge *edge) {
+    return *edge->name && edge->type.rank > 0 && pl_dtype_is_float(edge->type.dtype);
 }
 
 static void merge_in(merger *self, pl_graph *graph) {
     for (int i = 0; i < graph->initializer_count; i++) {
-        pl_value *value = graph->initializers[i];
+        pl_edge *edge = graph->initializers[i];
         self->key.size = 0;
-        if (value->uses && !may_be_weight(value) && spell_tensor(self, value->initializer))
-            pl_value_replace(value, first_alike(self, value));
+        if (edge->uses && !may_be_weight(edge) && spell_tensor(self, edge->initializer))
+            pl_edge_replace(edge, first_alike(self, edge));
     }
     for (pl_node *node = graph->first; node; node = node->next) {
         self->key.size = 0;
         const pl_node *first = spell_node(self, node) ? first_alike(self, node) : node;
         if (first == node) continue;
         for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i]) pl_value_replace(node->outputs[i], first->outputs[i]);
+            if (node->outputs[i]) pl_edge_replace(node->outputs[i], first->outputs[i]);
         pl_node_remove(node);
     }
 }

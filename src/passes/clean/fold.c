@@ -11,10 +11,10 @@ typedef struct folder {
     size_t growth_limit;
 } folder;
 
-static plait_status replace_by_constant(pl_env *env, pl_value *value, const pl_tensor *tensor) {
-    if (!value || !value->uses) return PLAIT_OK;
-    pl_value *constant = pl_graph_add_initializer(env, value->graph, "", tensor);
-    if (constant) pl_value_replace(value, constant);
+static plait_status replace_by_constant(pl_env *env, pl_edge *edge, const pl_tensor *tensor) {
+    if (!edge || !edge->uses) return PLAIT_OK;
+    pl_edge *constant = pl_graph_add_initializer(env, edge->graph, "", tensor);
+    if (constant) pl_edge_replace(edge, constant);
     return pl_status(env);
 }
 
@@ -22,8 +22,8 @@ static plait_status replace_by_constant(pl_env *env, pl_value *value, const pl_t
 static void discard(pl_node *node) {
     pl_node_remove(node);
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
-        if (!input || input->uses || !input->initializer || pl_value_is_input(input)) continue;
+        const pl_edge *input = pl_input(node, i);
+        if (!input || input->uses || !input->initializer || pl_edge_is_input(input)) continue;
         pl_tensor_evict(input->initializer);
         pl_tensor_release(input->initializer);
     }
@@ -47,7 +47,7 @@ static bool is_worth_evaluating(const folder *self, const pl_node *node) {
         return false;
     double growth = 0;
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (input && !pl_constant(input)) return false;
         if (input) growth -= (double)pl_tensor_bytes(pl_constant(input));
     }
@@ -60,14 +60,14 @@ static bool is_worth_evaluating(const folder *self, const pl_node *node) {
 }
 
 static plait_status evaluate_into(pl_env *env, pl_node *node, const pl_tensor **inputs,
-                                  pl_nest *outputs) {
+                                  pl_value *outputs) {
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = pl_constant(pl_input(node, i));
     /* A node that fails is left to fail at run time, if it is ever reached. */
     if (pl_evaluate_once(env, node, inputs, outputs)) return pl_error_recover(env);
     for (int i = 0; i < node->output_count; i++) {
         replace_by_constant(env, node->outputs[i], &outputs[i].tensor);
-        pl_nest_release(&outputs[i]);
+        pl_value_release(&outputs[i]);
     }
     if (!pl_failed(env)) discard(node);
     return pl_status(env);
@@ -75,7 +75,7 @@ static plait_status evaluate_into(pl_env *env, pl_node *node, const pl_tensor **
 
 static plait_status fold_by_evaluating(pl_env *env, pl_node *node) {
     const pl_tensor **inputs = pl_alloc(env, (size_t)node->input_count, sizeof(const pl_tensor *));
-    pl_nest *outputs = pl_alloc(env, (size_t)node->output_count, sizeof *outputs);
+    pl_value *outputs = pl_alloc(env, (size_t)node->output_count, sizeof *outputs);
     if (inputs && outputs) evaluate_into(env, node, inputs, outputs);
     pl_free(inputs);
     pl_free(outputs);
@@ -89,8 +89,8 @@ static plait_status inline_branch(pl_env *env, pl_node *node) {
     if (pl_clone_body(&cloner, branch, node->graph, node) == PLAIT_OK) {
         for (int i = 0; i < node->output_count; i++)
             if (node->outputs[i])
-                pl_value_replace(node->outputs[i],
-                                 pl_cloner_find(&cloner, pl_graph_output(branch, i)));
+                pl_edge_replace(node->outputs[i],
+                                pl_cloner_find(&cloner, pl_graph_output(branch, i)));
         pl_node_remove(node);
     }
     pl_cloner_free(&cloner);

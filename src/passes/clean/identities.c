@@ -6,8 +6,8 @@
 /* Larger constants are not searched for being all zeros or ones. */
 enum { MOST_SEARCHED_ELEMENTS = 1024 };
 
-static bool all_elements_are(const pl_value *value, double wanted) {
-    const pl_tensor *tensor = pl_constant(value);
+static bool all_elements_are(const pl_edge *edge, double wanted) {
+    const pl_tensor *tensor = pl_constant(edge);
     if (!tensor || !pl_dtype_in(tensor->dtype, PL_NUMBERS) ||
         pl_tensor_count(tensor) > MOST_SEARCHED_ELEMENTS)
         return false;
@@ -17,15 +17,14 @@ static bool all_elements_are(const pl_value *value, double wanted) {
 }
 
 /* A named vector of zeros or ones may be a weight that has yet to be trained. */
-static bool is_neutral(const pl_value *value, double neutral) {
-    return value &&
-           (value->type.rank == 0 || !*value->name || !pl_dtype_is_float(value->type.dtype)) &&
-           all_elements_are(value, neutral);
+static bool is_neutral(const pl_edge *edge, double neutral) {
+    return edge && (edge->type.rank == 0 || !*edge->name || !pl_dtype_is_float(edge->type.dtype)) &&
+           all_elements_are(edge, neutral);
 }
 
 /* The input that the node gives back whenever its output has that input's type and shape. */
-static pl_value *passed_through(const pl_node *node) {
-    pl_value *first = pl_input(node, 0), *second = pl_input(node, 1);
+static pl_edge *passed_through(const pl_node *node) {
+    pl_edge *first = pl_input(node, 0), *second = pl_input(node, 1);
     if (node->op->vjp == pl_vjp_reshape || pl_node_is(node, "Expand") || pl_node_is(node, "Cast") ||
         pl_node_is(node, "Tile"))
         return first;
@@ -48,8 +47,8 @@ static bool only_first_output_is_used(const pl_node *node) {
     return pl_output(node, 0) != NULL;
 }
 
-static void bypass(pl_node *node, pl_value *input) {
-    pl_value_replace(node->outputs[0], input);
+static void bypass(pl_node *node, pl_edge *input) {
+    pl_edge_replace(node->outputs[0], input);
     pl_node_remove(node);
 }
 
@@ -60,7 +59,7 @@ static int64_t source_axis(const pl_node *transpose, int rank, int64_t axis) {
 }
 
 static plait_status simplify_transpose(pl_env *env, pl_node *node) {
-    pl_value *input = pl_input(node, 0);
+    pl_edge *input = pl_input(node, 0);
     const pl_node *earlier = input->producer;
     bool chained = pl_node_is(earlier, "Transpose") && !earlier->fault, moves = false;
     int rank = input->type.rank;
@@ -86,7 +85,7 @@ static plait_status simplify_node(pl_env *env, pl_node *node) {
         return pl_type_is_ranked(result) && pl_type_is_ranked(&pl_input(node, 0)->type)
                    ? simplify_transpose(env, node)
                    : PLAIT_OK;
-    pl_value *input = pl_node_is(node, "Identity") ? pl_input(node, 0) : passed_through(node);
+    pl_edge *input = pl_node_is(node, "Identity") ? pl_input(node, 0) : passed_through(node);
     if (pl_node_is(node, "Identity") ||
         (input && input->type.dtype == result->dtype && pl_type_same_shape(&input->type, result)))
         bypass(node, input);

@@ -3,19 +3,19 @@
 
 #include <string.h>
 
-static void pass_on(pl_fixer *f, const pl_value *from, pl_value *to, int axis_shift) {
+static void pass_on(pl_fixer *f, const pl_edge *from, pl_edge *to, int axis_shift) {
     pl_whereabouts now = pl_fix_find(f, from);
     now.place.axis += axis_shift;
     if (now.batched) pl_fix_mark(f, to, now.place, now.guessed);
 }
 
 /* Has result `index` of a graph hold the batch where `model` holds it. */
-static void match_result(pl_fixer *f, pl_graph *graph, int index, const pl_value *model) {
+static void match_result(pl_fixer *f, pl_graph *graph, int index, const pl_edge *model) {
     pl_whereabouts wanted = pl_fix_find(f, model);
-    pl_value *result = pl_graph_output(graph, index);
+    pl_edge *result = pl_graph_output(graph, index);
     if (!wanted.batched || result->type.kind == PL_TYPE_SEQUENCE) return;
     f->at = graph->results;
-    pl_value *fitted = pl_fix_put(f, result, wanted.place);
+    pl_edge *fitted = pl_fix_put(f, result, wanted.place);
     if (fitted == result || pl_failed(f->env)) return;
     pl_node_set_input(f->env, graph->results, index, fitted);
     fitted->name = graph->ports[index].name =
@@ -35,13 +35,13 @@ static void follow_if(pl_fixer *f, pl_node *node) {
 }
 
 /* A state that starts as a constant, such as zeros, is given the batch if it has room for one. */
-static pl_value *batch_state(pl_fixer *f, pl_value *state) {
+static pl_edge *batch_state(pl_fixer *f, pl_edge *state) {
     const pl_type *type = &state->type;
     if (pl_fix_find(f, state).batched || type->kind != PL_TYPE_TENSOR || type->rank < 2 ||
         !pl_dtype_is_float(type->dtype))
         return state;
     int axis = pl_fix_find_axis(f, type, type->rank);
-    return axis < 0 ? state : pl_fix_put(f, state, (pl_place){axis, pl_dim_of(1)});
+    return axis < 0 ? state : pl_fix_put(f, state, (pl_batch_place){axis, pl_dim_of(1)});
 }
 
 /* The states are the node's inputs from `first` on, and the body's inputs from there and its
@@ -60,9 +60,9 @@ static void follow_loop(pl_fixer *f, pl_node *node, int first, int first_result,
     if (first_result > 0 && pl_fix_find(f, pl_graph_output(body, 0)).batched)
         pl_fix_refuse(f, "decides when to stop from the samples");
     for (int i = 0; i < node->output_count && !pl_failed(f->env); i++) {
-        const pl_value *state = i < state_count ? body->inputs[first + i] : NULL;
+        const pl_edge *state = i < state_count ? body->inputs[first + i] : NULL;
         match_result(f, body, first_result + i, state);
-        const pl_value *result = pl_graph_output(body, first_result + i);
+        const pl_edge *result = pl_graph_output(body, first_result + i);
         if (state && state->type.kind == PL_TYPE_TENSOR &&
             pl_fix_find(f, result).batched != pl_fix_find(f, state).batched)
             pl_fix_refuse(f, "carries '%s', which has no axis for the samples", state->name);

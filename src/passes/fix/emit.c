@@ -8,19 +8,18 @@ enum { FIRST_OPSET_WITH_EXPAND = 8 };
 
 static const pl_attr NO_ATTR = {0};
 
-pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_value *value) {
-    return value && (size_t)value->id < f->table_capacity ? f->table[value->id]
-                                                          : (pl_whereabouts){0};
+pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_edge *edge) {
+    return edge && (size_t)edge->id < f->table_capacity ? f->table[edge->id] : (pl_whereabouts){0};
 }
 
-pl_value *pl_fix_mark(pl_fixer *f, pl_value *value, pl_place place, bool guessed) {
-    if (value && !pl_failed(f->env) &&
-        !pl_reserve(f->env, &f->table, &f->table_capacity, (size_t)value->id + 1, sizeof *f->table))
-        f->table[value->id] = (pl_whereabouts){true, guessed, place};
-    return value;
+pl_edge *pl_fix_mark(pl_fixer *f, pl_edge *edge, pl_batch_place place, bool guessed) {
+    if (edge && !pl_failed(f->env) &&
+        !pl_reserve(f->env, &f->table, &f->table_capacity, (size_t)edge->id + 1, sizeof *f->table))
+        f->table[edge->id] = (pl_whereabouts){true, guessed, place};
+    return edge;
 }
 
-pl_value *pl_fix_refuse(pl_fixer *f, const char *format, ...) {
+pl_edge *pl_fix_refuse(pl_fixer *f, const char *format, ...) {
     if (pl_failed(f->env)) return &f->placeholder;
     char why[sizeof(pl_label) * 4];
     va_list args;
@@ -33,7 +32,7 @@ pl_value *pl_fix_refuse(pl_fixer *f, const char *format, ...) {
     return &f->placeholder;
 }
 
-pl_value *pl_fix_emit(pl_fixer *f, const char *op_type, pl_values inputs, pl_attr attr) {
+pl_edge *pl_fix_emit(pl_fixer *f, const char *op_type, pl_edges inputs, pl_attr attr) {
     if (pl_failed(f->env)) return &f->placeholder;
     pl_graph *graph = f->at->graph;
     pl_node *node = pl_node_create(f->env, graph, f->at == graph->results ? NULL : f->at, "",
@@ -42,38 +41,38 @@ pl_value *pl_fix_emit(pl_fixer *f, const char *op_type, pl_values inputs, pl_att
     for (int i = 0; i < inputs.count; i++)
         pl_node_set_input(f->env, node, i, inputs.items[i]);
     if (attr.kind != PL_ATTR_NONE) pl_node_set_attr(f->env, node, attr);
-    pl_value *output = pl_node_add_output(f->env, node, "");
+    pl_edge *output = pl_node_add_output(f->env, node, "");
     return output ? output : &f->placeholder;
 }
 
-pl_value *pl_fix_ints(pl_fixer *f, int rank, const int64_t *values, int count) {
+pl_edge *pl_fix_ints(pl_fixer *f, int rank, const int64_t *values, int count) {
     pl_tensor tensor;
     pl_tensor_describe(f->env, PLAIT_INT64, rank, &(int64_t){count}, &tensor);
     tensor.data = (void *)values;
-    return pl_fix_emit(f, "Constant", PL_NO_VALUES, pl_tensor_attr("value", &tensor));
+    return pl_fix_emit(f, "Constant", PL_NO_EDGES, pl_tensor_attr("value", &tensor));
 }
 
-static pl_value *one_int(pl_fixer *f, int64_t value) {
+static pl_edge *one_int(pl_fixer *f, int64_t value) {
     return pl_fix_ints(f, 1, &value, 1);
 }
 
-static pl_value *binary(pl_fixer *f, const char *op_type, pl_value *a, pl_value *b) {
-    return pl_fix_emit(f, op_type, PL_VALUES(a, b), NO_ATTR);
+static pl_edge *binary(pl_fixer *f, const char *op_type, pl_edge *a, pl_edge *b) {
+    return pl_fix_emit(f, op_type, PL_EDGES(a, b), NO_ATTR);
 }
 
-pl_value *pl_fix_size_of(pl_fixer *f, pl_value *tensor, int axis) {
-    pl_value *shape = pl_fix_emit(f, "Shape", PL_VALUES(tensor), NO_ATTR);
+pl_edge *pl_fix_size_of(pl_fixer *f, pl_edge *tensor, int axis) {
+    pl_edge *shape = pl_fix_emit(f, "Shape", PL_EDGES(tensor), NO_ATTR);
     return binary(f, "Gather", shape, one_int(f, axis));
 }
 
-pl_value *pl_fix_first(pl_fixer *f, pl_value *x, int axis) {
-    return pl_fix_emit(f, "Gather", PL_VALUES(x, one_int(f, 0)), pl_int_attr("axis", axis));
+pl_edge *pl_fix_first(pl_fixer *f, pl_edge *x, int axis) {
+    return pl_fix_emit(f, "Gather", PL_EDGES(x, one_int(f, 0)), pl_int_attr("axis", axis));
 }
 
 /* Sizes */
 
 /* Reads a symbolic size from a value that has it as an element or as a size; or gives NULL. */
-static pl_value *borrow_size(pl_fixer *f, pl_value *lender, pl_dim size) {
+static pl_edge *borrow_size(pl_fixer *f, pl_edge *lender, pl_dim size) {
     if (!lender || !pl_type_is_ranked(&lender->type)) return NULL;
     const pl_type *type = &lender->type;
     bool is_shape = type->contents && type->dtype == PLAIT_INT64 && type->rank == 1;
@@ -83,17 +82,17 @@ static pl_value *borrow_size(pl_fixer *f, pl_value *lender, pl_dim size) {
     pl_whereabouts batch = pl_fix_find(f, lender);
     for (int axis = 0; axis < type->rank; axis++) {
         if (!pl_dim_same(type->dims[axis], size)) continue;
-        pl_value *now = pl_fix_size_of(f, lender, axis);
+        pl_edge *now = pl_fix_size_of(f, lender, axis);
         if (!batch.batched || batch.place.axis != axis) return now;
         return binary(f, "Div", binary(f, "Mul", now, one_int(f, f->frozen.n)), f->size);
     }
     return NULL;
 }
 
-static pl_value *frozen_size(pl_fixer *f, pl_dim size) {
+static pl_edge *frozen_size(pl_fixer *f, pl_dim size) {
     if (!size.expr) return one_int(f, size.n);
     const pl_graph *graph = f->model->graph;
-    pl_value *found = NULL;
+    pl_edge *found = NULL;
     for (int i = 0; !found && i < graph->input_count; i++)
         found = borrow_size(f, graph->inputs[i], size);
     for (int i = f->at->input_count - 1; !found && i >= 0; i--)
@@ -101,15 +100,15 @@ static pl_value *frozen_size(pl_fixer *f, pl_dim size) {
     return found;
 }
 
-static pl_value *growing_size(pl_fixer *f, pl_dim size) {
+static pl_edge *growing_size(pl_fixer *f, pl_dim size) {
     if (pl_dim_same(size, f->frozen)) return f->size;
-    pl_value *frozen = frozen_size(f, size);
+    pl_edge *frozen = frozen_size(f, size);
     if (!frozen) return NULL;
-    pl_value *product = binary(f, "Mul", frozen, f->size);
+    pl_edge *product = binary(f, "Mul", frozen, f->size);
     return f->frozen.n == 1 ? product : binary(f, "Div", product, one_int(f, f->frozen.n));
 }
 
-pl_value *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool may_infer) {
+pl_edge *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool may_infer) {
     int64_t numbers[PLAIT_MAX_RANK + 1];
     bool constant = axis < 0 || may_infer;
     for (int i = 0; i < rank; i++) {
@@ -118,7 +117,7 @@ pl_value *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool
     }
     if (constant) return pl_fix_ints(f, 1, numbers, rank);
 
-    pl_value *parts[PLAIT_MAX_RANK + 1];
+    pl_edge *parts[PLAIT_MAX_RANK + 1];
     for (int i = 0; i < rank; i++) {
         parts[i] = i == axis ? growing_size(f, dims[i]) : frozen_size(f, dims[i]);
         if (parts[i]) continue;
@@ -128,24 +127,24 @@ pl_value *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool
         parts[i] = one_int(f, -1);
         may_infer = false;
     }
-    return pl_fix_emit(f, "Concat", (pl_values){parts, rank}, pl_int_attr("axis", 0));
+    return pl_fix_emit(f, "Concat", (pl_edges){parts, rank}, pl_int_attr("axis", 0));
 }
 
 /* Tensors */
 
-static pl_value *give_type(pl_fixer *f, pl_value *value, const pl_type *type, pl_place place) {
+static pl_edge *give_type(pl_fixer *f, pl_edge *edge, const pl_type *type, pl_batch_place place) {
     if (pl_failed(f->env)) return &f->placeholder;
-    value->type = pl_type_tensor(type->dtype, type->rank, type->dims);
-    return place.axis < 0 ? value : pl_fix_mark(f, value, place, false);
+    edge->type = pl_type_tensor(type->dtype, type->rank, type->dims);
+    return place.axis < 0 ? edge : pl_fix_mark(f, edge, place, false);
 }
 
-pl_value *pl_fix_reshape(pl_fixer *f, pl_value *x, const pl_type *type, pl_place place) {
-    pl_value *target = pl_fix_sizes(f, type->dims, type->rank, place.axis, true);
+pl_edge *pl_fix_reshape(pl_fixer *f, pl_edge *x, const pl_type *type, pl_batch_place place) {
+    pl_edge *target = pl_fix_sizes(f, type->dims, type->rank, place.axis, true);
     return give_type(f, binary(f, "Reshape", x, target), type, place);
 }
 
 /* The tensor as [what is ahead of the batch, the batch, what is behind it]. */
-static pl_type in_three_parts(pl_fixer *f, const pl_type *type, pl_place place) {
+static pl_type in_three_parts(pl_fixer *f, const pl_type *type, pl_batch_place place) {
     pl_algebra *algebra = &f->algebra;
     pl_dim outer = pl_dim_floor_div(algebra, type->dims[place.axis],
                                     pl_dim_mul(algebra, place.inner, f->frozen));
@@ -154,45 +153,46 @@ static pl_type in_three_parts(pl_fixer *f, const pl_type *type, pl_place place) 
     return pl_type_tensor(type->dtype, PL_COUNT(dims), dims);
 }
 
-static pl_value *repeat(pl_fixer *f, pl_value *x, pl_place place) {
+static pl_edge *repeat(pl_fixer *f, pl_edge *x, pl_batch_place place) {
     const pl_type *type = &x->type;
     bool has_own_axis = pl_dim_same(type->dims[place.axis], f->frozen);
     if (!has_own_axis && !pl_dim_same(type->dims[place.axis], place.inner)) {
         pl_type parts = in_three_parts(f, type, place);
-        pl_value *split = pl_fix_reshape(f, x, &parts, (pl_place){-1});
+        pl_edge *split = pl_fix_reshape(f, x, &parts, (pl_batch_place){-1});
         if (pl_failed(f->env)) return split;
-        return pl_fix_reshape(f, repeat(f, split, (pl_place){1, pl_dim_of(1)}), type, place);
+        return pl_fix_reshape(f, repeat(f, split, (pl_batch_place){1, pl_dim_of(1)}), type, place);
     }
     pl_dim counts[PLAIT_MAX_RANK];
     for (int axis = 0; axis < type->rank; axis++)
         counts[axis] = axis == place.axis ? f->frozen : pl_dim_of(1);
-    pl_value *sample = f->frozen.n == 1 ? x : pl_fix_first(f, x, place.axis);
+    pl_edge *sample = f->frozen.n == 1 ? x : pl_fix_first(f, x, place.axis);
     bool can_expand = has_own_axis && pl_model_opset(f->model, "") >= FIRST_OPSET_WITH_EXPAND;
-    pl_value *sizes = pl_fix_sizes(f, counts, type->rank, place.axis, false);
+    pl_edge *sizes = pl_fix_sizes(f, counts, type->rank, place.axis, false);
     return give_type(f, binary(f, can_expand ? "Expand" : "Tile", sample, sizes), type, place);
 }
 
-static pl_value *swap_first_axes(pl_fixer *f, pl_value *x) {
-    return pl_fix_emit(f, "Transpose", PL_VALUES(x), pl_ints_attr("perm", (int64_t[]){1, 0, 2}, 3));
+static pl_edge *swap_first_axes(pl_fixer *f, pl_edge *x) {
+    return pl_fix_emit(f, "Transpose", PL_EDGES(x), pl_ints_attr("perm", (int64_t[]){1, 0, 2}, 3));
 }
 
 /* Brings the batch to the front, and from there to its new place. */
-static pl_value *move(pl_fixer *f, pl_value *x, pl_place from, pl_place to) {
+static pl_edge *move(pl_fixer *f, pl_edge *x, pl_batch_place from, pl_batch_place to) {
     pl_type old = in_three_parts(f, &x->type, from), new = in_three_parts(f, &x->type, to);
-    pl_value *moved = x;
+    pl_edge *moved = x;
     if (!pl_dim_same(old.dims[2], new.dims[2])) {
         if (!pl_dim_is(old.dims[0], 1))
-            moved = swap_first_axes(f, pl_fix_reshape(f, moved, &old, (pl_place){1, pl_dim_of(1)}));
+            moved = swap_first_axes(
+                f, pl_fix_reshape(f, moved, &old, (pl_batch_place){1, pl_dim_of(1)}));
         pl_type fronted =
             pl_type_tensor(old.dtype, 3, (pl_dim[]){f->frozen, new.dims[0], new.dims[2]});
         if (!pl_dim_is(new.dims[0], 1))
-            moved =
-                swap_first_axes(f, pl_fix_reshape(f, moved, &fronted, (pl_place){0, pl_dim_of(1)}));
+            moved = swap_first_axes(
+                f, pl_fix_reshape(f, moved, &fronted, (pl_batch_place){0, pl_dim_of(1)}));
     }
     return pl_fix_reshape(f, moved, &x->type, to);
 }
 
-pl_value *pl_fix_put(pl_fixer *f, pl_value *x, pl_place place) {
+pl_edge *pl_fix_put(pl_fixer *f, pl_edge *x, pl_batch_place place) {
     pl_whereabouts now = pl_fix_find(f, x);
     if (pl_failed(f->env)) return &f->placeholder;
     if (now.batched && now.place.axis == place.axis && pl_dim_same(now.place.inner, place.inner))

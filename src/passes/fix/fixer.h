@@ -14,47 +14,47 @@
 typedef struct pl_whereabouts {
     bool batched;
     bool guessed; /* A batch of 1 could as well be elsewhere, and may be moved. */
-    pl_place place;
+    pl_batch_place place;
 } pl_whereabouts;
 
 typedef struct pl_fixer {
     pl_env *env;
     pl_algebra algebra;
     pl_model *model;
-    pl_dim frozen;  /* The size that the batch had. */
-    pl_value *size; /* The size that it has, as an int64 vector. */
-    pl_node *at;    /* The node being followed, or a graph's results. New nodes go ahead of it. */
+    pl_dim frozen; /* The size that the batch had. */
+    pl_edge *size; /* The size that it has, as an int64 vector. */
+    pl_node *at;   /* The node being followed, or a graph's results. New nodes go ahead of it. */
     pl_whereabouts *table; /* By value. */
     size_t table_capacity;
-    pl_value placeholder;
+    pl_edge placeholder;
 } pl_fixer;
 
 /* Errors are sticky. After one, the functions that return a value give the placeholder. */
 
-pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_value *value);
-pl_value *pl_fix_mark(pl_fixer *f, pl_value *value, pl_place place, bool guessed);
+pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_edge *edge);
+pl_edge *pl_fix_mark(pl_fixer *f, pl_edge *edge, pl_batch_place place, bool guessed);
 
 /* Refuses the repair on account of the node being followed. */
-pl_value *pl_fix_refuse(pl_fixer *f, const char *format, ...) PL_PRINTF(2, 3);
+pl_edge *pl_fix_refuse(pl_fixer *f, const char *format, ...) PL_PRINTF(2, 3);
 
 /* Emitting (emit.c). Only operators whose form is the same in every opset are used. */
 
-pl_value *pl_fix_emit(pl_fixer *f, const char *op_type, pl_values inputs, pl_attr attr);
-pl_value *pl_fix_ints(pl_fixer *f, int rank, const int64_t *values, int count);
-pl_value *pl_fix_size_of(pl_fixer *f, pl_value *tensor, int axis);
+pl_edge *pl_fix_emit(pl_fixer *f, const char *op_type, pl_edges inputs, pl_attr attr);
+pl_edge *pl_fix_ints(pl_fixer *f, int rank, const int64_t *values, int count);
+pl_edge *pl_fix_size_of(pl_fixer *f, pl_edge *tensor, int axis);
 
 /* An int64 vector of `rank` sizes as they are at the frozen size; but if `axis` is not -1, that one
  * grows with the batch. With `may_infer`, one of them may be -1. */
-pl_value *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool may_infer);
+pl_edge *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool may_infer);
 
 /* `x` in the shape of `type`, with the batch at `place`, where its elements already have it. */
-pl_value *pl_fix_reshape(pl_fixer *f, pl_value *x, const pl_type *type, pl_place place);
+pl_edge *pl_fix_reshape(pl_fixer *f, pl_edge *x, const pl_type *type, pl_batch_place place);
 
 /* `x` with the batch at `place`: moved there, or repeated for each sample if it had no batch. */
-pl_value *pl_fix_put(pl_fixer *f, pl_value *x, pl_place place);
+pl_edge *pl_fix_put(pl_fixer *f, pl_edge *x, pl_batch_place place);
 
 /* The first position of an axis, which keeps that axis. */
-pl_value *pl_fix_first(pl_fixer *f, pl_value *x, int axis);
+pl_edge *pl_fix_first(pl_fixer *f, pl_edge *x, int axis);
 
 /* Following (follow.c, indexing.c, control.c) */
 
@@ -62,7 +62,7 @@ pl_value *pl_fix_first(pl_fixer *f, pl_value *x, int axis);
 void pl_fix_nodes(pl_fixer *f, pl_graph *graph, pl_node *first);
 
 /* The place on `axis` that puts the samples one after another. */
-pl_place pl_fix_front_of(pl_fixer *f, const pl_type *type, int axis);
+pl_batch_place pl_fix_front_of(pl_fixer *f, const pl_type *type, int axis);
 
 /* The first axis of `type` that has the frozen size, among the first `count`; or -1. */
 int pl_fix_find_axis(const pl_fixer *f, const pl_type *type, int count);

@@ -11,16 +11,16 @@
 
 enum { LOOKAHEAD = 48 };
 
-static bool is_batched(const pl_fixer *f, const pl_value *value) {
-    return pl_fix_find(f, value).batched;
+static bool is_batched(const pl_fixer *f, const pl_edge *edge) {
+    return pl_fix_find(f, edge).batched;
 }
 
-static bool has_own_axis(const pl_fixer *f, const pl_value *value, pl_place place) {
-    return pl_dim_same(value->type.dims[place.axis], f->frozen);
+static bool has_own_axis(const pl_fixer *f, const pl_edge *edge, pl_batch_place place) {
+    return pl_dim_same(edge->type.dims[place.axis], f->frozen);
 }
 
-pl_place pl_fix_front_of(pl_fixer *f, const pl_type *type, int axis) {
-    return (pl_place){axis, pl_dim_floor_div(&f->algebra, type->dims[axis], f->frozen)};
+pl_batch_place pl_fix_front_of(pl_fixer *f, const pl_type *type, int axis) {
+    return (pl_batch_place){axis, pl_dim_floor_div(&f->algebra, type->dims[axis], f->frozen)};
 }
 
 int pl_fix_find_axis(const pl_fixer *f, const pl_type *type, int count) {
@@ -36,7 +36,7 @@ typedef struct route {
     pl_dim size, inner;
 } route;
 
-static route route_from(const pl_node *node, int input, pl_place place) {
+static route route_from(const pl_node *node, int input, pl_batch_place place) {
     return (route){pl_input_track(node, input, place.axis),
                    pl_input(node, input)->type.dims[place.axis], place.inner};
 }
@@ -44,7 +44,7 @@ static route route_from(const pl_node *node, int input, pl_place place) {
 /* Whether every batched input is on the route, or may be moved to it, and every output is too. */
 static bool is_passable(const pl_fixer *f, const pl_node *node, route way, bool may_move) {
     for (int i = 0; i < node->input_count && way.track >= 0; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         pl_whereabouts now = pl_fix_find(f, input);
         if (!now.batched) continue;
         int axis = pl_input_axis_on(node, i, way.track);
@@ -70,8 +70,8 @@ static bool reads_only_shape(const pl_node *node) {
 }
 
 /* Whether the nodes from here to the next Reshapes can take the batch at `place`. */
-static bool suits_users(const pl_fixer *f, const pl_value *value, pl_place place, int *budget) {
-    for (const pl_use *use = value->uses; use && --*budget > 0; use = use->next) {
+static bool suits_users(const pl_fixer *f, const pl_edge *edge, pl_batch_place place, int *budget) {
+    for (const pl_use *use = edge->uses; use && --*budget > 0; use = use->next) {
         const pl_node *node = use->node;
         int input = (int)(use - node->inputs);
         if (node == node->graph->results || pl_only_reshapes(node) || reads_only_shape(node) ||
@@ -82,7 +82,8 @@ static bool suits_users(const pl_fixer *f, const pl_value *value, pl_place place
         if (!is_passable(f, node, way, false)) return false;
         for (int i = 0; i < node->output_count; i++) {
             int axis = pl_output_axis_on(node, i, way.track);
-            if (axis >= 0 && !suits_users(f, node->outputs[i], (pl_place){axis, way.inner}, budget))
+            if (axis >= 0 &&
+                !suits_users(f, node->outputs[i], (pl_batch_place){axis, way.inner}, budget))
                 return false;
         }
     }
@@ -90,18 +91,18 @@ static bool suits_users(const pl_fixer *f, const pl_value *value, pl_place place
 }
 
 /* Replaces the node being followed, and gives its output's name to the new value. */
-static void replace_node(pl_fixer *f, pl_value *replacement) {
+static void replace_node(pl_fixer *f, pl_edge *replacement) {
     if (pl_failed(f->env)) return;
     pl_node *old = f->at;
     replacement->producer->name = old->name;
     replacement->type = old->outputs[0]->type;
-    pl_value_replace(old->outputs[0], replacement);
+    pl_edge_replace(old->outputs[0], replacement);
     pl_node_remove(old);
 }
 
 /* squeeze() ends many a model, and at any other size would leave the batch alone. */
 static bool drops_batch_at_the_end(const pl_fixer *f, const pl_node *node) {
-    const pl_value *y = node->outputs[0];
+    const pl_edge *y = node->outputs[0];
     bool squeezes_all =
         pl_node_is(node, "Squeeze") && !pl_input(node, 1) && !pl_attr_find(node, "axes");
     return (squeezes_all || y->type.rank == 0) && y->type.rank < PLAIT_MAX_RANK && y->uses &&
@@ -114,8 +115,8 @@ static void keep_batch_in_front(pl_fixer *f, pl_node *node) {
     pl_type type = pl_type_tensor(squeezed->dtype, 1, &f->frozen);
     for (int axis = 0; axis < squeezed->rank; axis++)
         type.dims[type.rank++] = squeezed->dims[axis];
-    pl_value *kept = pl_fix_reshape(f, pl_input(node, 0), &type, (pl_place){0, pl_dim_of(1)});
-    replace_node(f, pl_fix_mark(f, kept, (pl_place){-1, pl_dim_of(1)}, false));
+    pl_edge *kept = pl_fix_reshape(f, pl_input(node, 0), &type, (pl_batch_place){0, pl_dim_of(1)});
+    replace_node(f, pl_fix_mark(f, kept, (pl_batch_place){-1, pl_dim_of(1)}, false));
 }
 
 /* Whether the node, as it stands, takes the batch to `axis` at any size. */
@@ -133,9 +134,9 @@ static bool keeps_working(const pl_node *node, int from, int to) {
 }
 
 static void follow_reshape(pl_fixer *f, pl_node *node) {
-    pl_value *x = pl_input(node, 0), *y = node->outputs[0];
+    pl_edge *x = pl_input(node, 0), *y = node->outputs[0];
     pl_whereabouts now = pl_fix_find(f, x);
-    pl_place places[PLAIT_MAX_RANK];
+    pl_batch_place places[PLAIT_MAX_RANK];
     int count = pl_find_places(&f->algebra, &y->type, f->frozen,
                                pl_place_stride(&f->algebra, &x->type, now.place), places);
     if (count == 0 && f->frozen.n == 1 && y->type.rank > 0) {
@@ -153,7 +154,7 @@ static void follow_reshape(pl_fixer *f, pl_node *node) {
     int best = 0;
     while (best < count && !suits_users(f, y, places[best], &(int){LOOKAHEAD}))
         best++;
-    pl_place place = places[best % count];
+    pl_batch_place place = places[best % count];
     bool guessed = f->frozen.n == 1 && (count > 1 || !has_own_axis(f, y, place));
     if (x == pl_input(node, 0) && keeps_working(node, now.place.axis, place.axis))
         pl_fix_mark(f, y, place, guessed);
@@ -217,7 +218,7 @@ static bool find_route(pl_fixer *f, const pl_node *node, route *out_way) {
 
 static void explain_blockage(pl_fixer *f, const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         int axis = pl_fix_find(f, input).place.axis;
         int track = is_batched(f, input) ? pl_input_track(node, i, axis) : 0;
         if (track < 0)
@@ -229,8 +230,8 @@ static void explain_blockage(pl_fixer *f, const pl_node *node) {
     pl_fix_refuse(f, "does not keep the samples apart on one axis of its inputs and outputs");
 }
 
-static pl_value *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
-    pl_value *input = pl_input(node, index);
+static pl_edge *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
+    pl_edge *input = pl_input(node, index);
     int axis = pl_input_axis_on(node, index, way.track);
     if (axis < 0) return input;
     if (!is_batched(f, input) && pl_input_broadcasts(node, index)) {
@@ -240,7 +241,7 @@ static pl_value *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
     if (!pl_dim_same(input->type.dims[axis], way.size))
         return pl_fix_refuse(f, "pairs the samples with axis %d of '%s', which has another size",
                              axis, input->name);
-    return pl_fix_put(f, input, (pl_place){axis, way.inner});
+    return pl_fix_put(f, input, (pl_batch_place){axis, way.inner});
 }
 
 /* The end of a Slice on the batch's axis, which takes all of it, must go on doing so. */
@@ -250,7 +251,7 @@ static void lengthen_slice(pl_fixer *f, pl_node *node, int axis) {
     int count = pl_read_int_list(node, "ends", ENDS, ends),
         named = pl_read_int_list(node, "axes", AXES, axes);
     int rank = pl_input(node, 0)->type.rank;
-    const pl_value *given = pl_input(node, ENDS);
+    const pl_edge *given = pl_input(node, ENDS);
     if ((named != 0 && named != count) || (given && given->type.dtype != PLAIT_INT64)) return;
     for (int i = 0; i < count; i++) {
         if (((named ? axes[i] : i) + rank) % rank != axis || ends[i] == INT64_MAX) continue;
@@ -294,19 +295,19 @@ static void follow_tracks(pl_fixer *f, pl_node *node) {
     for (int i = 0; i < node->input_count && !pl_failed(f->env); i++) {
         pl_whereabouts now = pl_fix_find(f, pl_input(node, i));
         guessed &= !now.batched || now.guessed;
-        pl_value *fitted = fit_input(f, node, i, way);
+        pl_edge *fitted = fit_input(f, node, i, way);
         if (!pl_failed(f->env)) pl_node_set_input(f->env, node, i, fitted);
     }
     for (int i = 0; i < node->output_count && !pl_failed(f->env); i++) {
         int axis = pl_output_axis_on(node, i, way.track);
-        if (axis >= 0) pl_fix_mark(f, node->outputs[i], (pl_place){axis, way.inner}, guessed);
+        if (axis >= 0) pl_fix_mark(f, node->outputs[i], (pl_batch_place){axis, way.inner}, guessed);
         if (axis >= 0 && i == 0) free_parameters(f, node, axis);
     }
 }
 
 static bool is_followable(pl_fixer *f, const pl_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (is_batched(f, input) && pl_fix_find(f, input).place.axis >= input->type.rank)
             pl_fix_refuse(f, "takes '%s', whose shape is not known", input->name);
     }

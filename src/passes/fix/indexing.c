@@ -21,39 +21,38 @@ bool pl_fix_is_indexed(const pl_node *node, int axis) {
 }
 
 /* Each sample's position times `step`, along `axis` of a tensor of the indices' rank. */
-static pl_value *offsets(pl_fixer *f, const pl_type *indices, int axis, pl_dim step) {
+static pl_edge *offsets(pl_fixer *f, const pl_type *indices, int axis, pl_dim step) {
     int64_t target[PLAIT_MAX_RANK];
     for (int i = 0; i < indices->rank; i++)
         target[i] = i == axis ? -1 : 1;
-    pl_value *count =
-        pl_fix_emit(f, "Gather", PL_VALUES(f->size, pl_fix_ints(f, 0, &(int64_t){0}, 1)), NO_ATTR);
-    pl_value *zero = pl_fix_ints(f, 0, &(int64_t){0}, 1),
-             *one = pl_fix_ints(f, 0, &(int64_t){1}, 1);
-    pl_value *positions = pl_fix_emit(f, "Range", PL_VALUES(zero, count, one), NO_ATTR);
+    pl_edge *count =
+        pl_fix_emit(f, "Gather", PL_EDGES(f->size, pl_fix_ints(f, 0, &(int64_t){0}, 1)), NO_ATTR);
+    pl_edge *zero = pl_fix_ints(f, 0, &(int64_t){0}, 1), *one = pl_fix_ints(f, 0, &(int64_t){1}, 1);
+    pl_edge *positions = pl_fix_emit(f, "Range", PL_EDGES(zero, count, one), NO_ATTR);
     if (!pl_dim_is(step, 1))
-        positions = pl_fix_emit(
-            f, "Mul", PL_VALUES(positions, pl_fix_sizes(f, &step, 1, -1, false)), NO_ATTR);
-    return pl_fix_emit(f, "Reshape", PL_VALUES(positions, pl_fix_ints(f, 1, target, indices->rank)),
+        positions = pl_fix_emit(f, "Mul", PL_EDGES(positions, pl_fix_sizes(f, &step, 1, -1, false)),
+                                NO_ATTR);
+    return pl_fix_emit(f, "Reshape", PL_EDGES(positions, pl_fix_ints(f, 1, target, indices->rank)),
                        NO_ATTR);
 }
 
-static pl_value *shift_indices(pl_fixer *f, pl_node *node, pl_place data, int axis) {
-    pl_value *indices = pl_input(node, 1), *shift = offsets(f, &indices->type, axis, data.inner);
+static pl_edge *shift_indices(pl_fixer *f, pl_node *node, pl_batch_place data, int axis) {
+    pl_edge *indices = pl_input(node, 1), *shift = offsets(f, &indices->type, axis, data.inner);
     if (!pl_node_is(node, "Gather")) {
         int64_t unit[PLAIT_MAX_RANK] = {0};
         unit[data.axis] = 1;
         shift = pl_fix_emit(
-            f, "Mul", PL_VALUES(shift, pl_fix_ints(f, 1, unit, (int)tuple_length(node))), NO_ATTR);
+            f, "Mul", PL_EDGES(shift, pl_fix_ints(f, 1, unit, (int)tuple_length(node))), NO_ATTR);
     }
     if (indices->type.dtype != PLAIT_INT64)
-        shift = pl_fix_emit(f, "Cast", PL_VALUES(shift), pl_int_attr("to", indices->type.dtype));
-    return pl_fix_emit(f, "Add",
-                       PL_VALUES(pl_fix_put(f, indices, (pl_place){axis, pl_dim_of(1)}), shift),
-                       NO_ATTR);
+        shift = pl_fix_emit(f, "Cast", PL_EDGES(shift), pl_int_attr("to", indices->type.dtype));
+    return pl_fix_emit(
+        f, "Add", PL_EDGES(pl_fix_put(f, indices, (pl_batch_place){axis, pl_dim_of(1)}), shift),
+        NO_ATTR);
 }
 
 bool pl_fix_indexing(pl_fixer *f, pl_node *node) {
-    pl_value *data = pl_input(node, 0), *indices = pl_input(node, 1);
+    pl_edge *data = pl_input(node, 0), *indices = pl_input(node, 1);
     if (!indices || !pl_fix_is_indexed(node, 0) || !pl_type_is_ranked(&indices->type) ||
         !pl_type_is_ranked(&data->type))
         return false;
@@ -72,9 +71,10 @@ bool pl_fix_indexing(pl_fixer *f, pl_node *node) {
     if (axis < 0 || axis >= positions || !pl_dim_same(indices->type.dims[axis], f->frozen))
         return false;
 
-    pl_place front = pl_fix_front_of(f, &data->type, now.place.axis), own = {axis, pl_dim_of(1)};
-    pl_value *inputs[] = {pl_fix_put(f, data, front), shift_indices(f, node, front, axis),
-                          scatters ? pl_fix_put(f, pl_input(node, 2), own) : NULL};
+    pl_batch_place front = pl_fix_front_of(f, &data->type, now.place.axis),
+                   own = {axis, pl_dim_of(1)};
+    pl_edge *inputs[] = {pl_fix_put(f, data, front), shift_indices(f, node, front, axis),
+                         scatters ? pl_fix_put(f, pl_input(node, 2), own) : NULL};
     for (int i = 0; i < node->input_count && !pl_failed(f->env); i++)
         pl_node_set_input(f->env, node, i, inputs[i]);
     pl_fix_mark(f, node->outputs[0], scatters ? front : own, false);

@@ -18,8 +18,7 @@ typedef struct job {
     pl_map by_name;
 } job;
 
-static plait_status for_each_value(job *j, const pl_graph *graph,
-                                   void (*visit)(job *, pl_value *)) {
+static plait_status for_each_value(job *j, const pl_graph *graph, void (*visit)(job *, pl_edge *)) {
     for (int i = 0; i < graph->input_count; i++)
         visit(j, graph->inputs[i]);
     for (int i = 0; i < graph->initializer_count; i++)
@@ -33,26 +32,26 @@ static plait_status for_each_value(job *j, const pl_graph *graph,
     return pl_status(j->fixer.env);
 }
 
-static void give_own_name(job *j, pl_value *value) {
+static void give_own_name(job *j, pl_edge *edge) {
     pl_env *env = j->fixer.env;
-    const char *name = value->name;
+    const char *name = edge->name;
     while (name && (!*name || pl_map_get(&j->by_name, name)))
-        name = pl_arena_printf(env, &j->fixer.model->arena, "%s_%d", name, value->id);
-    if (name) pl_map_put(env, &j->by_name, value->name = name, value);
+        name = pl_arena_printf(env, &j->fixer.model->arena, "%s_%d", name, edge->id);
+    if (name) pl_map_put(env, &j->by_name, edge->name = name, edge);
 }
 
-static void take_type(job *j, pl_value *typed) {
-    pl_value *value = pl_map_get(&j->by_name, typed->name);
-    if (value) value->type = typed->type;
+static void take_type(job *j, pl_edge *typed) {
+    pl_edge *edge = pl_map_get(&j->by_name, typed->name);
+    if (edge) edge->type = typed->type;
 }
 
-static void forget_declared(job *j, pl_value *value) {
-    if (value->producer) value->declared = NULL;
+static void forget_declared(job *j, pl_edge *edge) {
+    if (edge->producer) edge->declared = NULL;
 }
 
 /* The inputs */
 
-static bool is_named(const pl_value *input, int axis, const char *name) {
+static bool is_named(const pl_edge *input, int axis, const char *name) {
     const pl_declared_dim *dim = &input->declared->dims[axis];
     return dim->size < 0 && strcmp(pl_input_size_name(input, axis).text, name) == 0;
 }
@@ -61,7 +60,7 @@ static bool is_named(const pl_value *input, int axis, const char *name) {
 static plait_status add_namesakes(job *j, const char *name) {
     const pl_graph *graph = j->fixer.model->graph;
     for (int i = 0; i < graph->input_count; i++) {
-        const pl_value *input = graph->inputs[i];
+        const pl_edge *input = graph->inputs[i];
         for (int axis = 0; input->declared && input->declared->kind == PL_TYPE_TENSOR &&
                            axis < input->declared->rank;
              axis++) {
@@ -88,7 +87,7 @@ static plait_status choose_axes(job *j, const pl_input_axis *axes, int count) {
         *axis = axes[i].axis;
     }
     for (int i = 0; i < count; i++) {
-        const pl_value *input = graph->inputs[axes[i].input];
+        const pl_edge *input = graph->inputs[axes[i].input];
         if (input->declared->dims[axes[i].axis].size < 0)
             PL_TRY(add_namesakes(j, pl_input_size_name(input, axes[i].axis).text));
     }
@@ -163,31 +162,30 @@ static void follow_batch(job *j) {
     for (int i = 0; i < graph->input_count; i++) {
         if (j->axes[i] < 0) continue;
         if (!f->size) f->size = pl_fix_size_of(f, graph->inputs[i], j->axes[i]);
-        pl_fix_mark(f, graph->inputs[i], (pl_place){j->axes[i], pl_dim_of(1)}, false);
+        pl_fix_mark(f, graph->inputs[i], (pl_batch_place){j->axes[i], pl_dim_of(1)}, false);
     }
     pl_fix_nodes(f, graph, first);
 }
 
-static bool is_numbers(const pl_value *value) {
-    return value && value->type.kind == PL_TYPE_TENSOR &&
-           pl_dtype_in(value->type.dtype, PL_NUMBERS);
+static bool is_numbers(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_TENSOR && pl_dtype_in(edge->type.dtype, PL_NUMBERS);
 }
 
-static bool is_result(const pl_value *value) {
-    for (const pl_use *use = value->uses; use; use = use->next)
+static bool is_result(const pl_edge *edge) {
+    for (const pl_use *use = edge->uses; use; use = use->next)
         if (!is_numbers(pl_output(use->node, 0))) return true;
     return false;
 }
 
-static void list_value(pl_fixer *f, pl_repair *repair, const pl_value *value) {
-    pl_whereabouts found = pl_fix_find(f, value);
-    if (!found.batched || !*value->name || !is_numbers(value) ||
+static void list_value(pl_fixer *f, pl_repair *repair, const pl_edge *edge) {
+    pl_whereabouts found = pl_fix_find(f, edge);
+    if (!found.batched || !*edge->name || !is_numbers(edge) ||
         pl_arena_grow(f->env, &repair->typed->arena, &repair->values, (size_t)repair->value_count,
                       sizeof *repair->values))
         return;
     repair->values[repair->value_count++] = (pl_batched_value){
-        value->name, value->producer ? pl_node_label(value->producer) : (pl_label){"an input"},
-        is_result(value), found.place};
+        edge->name, edge->producer ? pl_node_label(edge->producer) : (pl_label){"an input"},
+        is_result(edge), found.place};
 }
 
 /* A subgraph's inputs and outputs keep their types, but not their frozen shapes. */

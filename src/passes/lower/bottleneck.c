@@ -6,7 +6,7 @@
 /* A fused convolution in two dimensions whose weights are packed ahead of time. */
 static bool is_stage(const pl_node *node) {
     if (!pl_is_fused(node, "ImageConv")) return false;
-    const pl_value *scale = pl_input(node, PL_CONV_SCALE);
+    const pl_edge *scale = pl_input(node, PL_CONV_SCALE);
     return node->outputs[0]->type.rank == 4 && !pl_attr_int(node, "transposed", 0) &&
            pl_constant(pl_input(node, PL_CONV_WEIGHTS)) && (!scale || pl_constant(scale)) &&
            !pl_input(node, PL_CONV_SKIP) && !pl_input(node, PL_CONV_GATE) &&
@@ -31,14 +31,14 @@ static bool is_depthwise(const pl_node *node) {
 
 void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
     if (!is_depthwise(node)) return;
-    pl_value *x = pl_input(node, PL_CONV_X), *y = node->outputs[0];
+    pl_edge *x = pl_input(node, PL_CONV_X), *y = node->outputs[0];
     pl_node *expand = x->producer, *project = pl_sole_user(y);
     if (!is_pointwise(expand) || pl_sole_user(x) != node || pl_input(expand, PL_CONV_RESIDUAL))
         expand = NULL;
     if (!is_pointwise(project) || pl_input(project, PL_CONV_X) != y) project = NULL;
     if (!expand && !project) return;
 
-    pl_value *in[PL_BOTTLENECK_INPUTS] = {expand ? pl_input(expand, PL_CONV_X) : x};
+    pl_edge *in[PL_BOTTLENECK_INPUTS] = {expand ? pl_input(expand, PL_CONV_X) : x};
     const pl_node *stages[] = {expand, node, project};
     int64_t kinds[PL_STAGES] = {0};
     float alphas[PL_STAGES] = {0}, betas[PL_STAGES] = {0};
@@ -55,7 +55,7 @@ void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
     pl_builder b = pl_builder_before(env, project ? project : node);
     pl_fuse_replace(env, b.before->outputs[0],
                     pl_emit_like(&b, PL_FUSED_DOMAIN ":Bottleneck", node,
-                                 (pl_values){in, PL_BOTTLENECK_INPUTS},
+                                 (pl_edges){in, PL_BOTTLENECK_INPUTS},
                                  PL_ATTRS(pl_ints_attr("activations", kinds, PL_STAGES),
                                           pl_floats_attr("alphas", alphas, PL_STAGES),
                                           pl_floats_attr("betas", betas, PL_STAGES))));

@@ -54,7 +54,7 @@ static bool as_step(const pl_node *node, pl_program_step *out) {
     pl_function_kind kind = out->function.kind;
     out->result = node->outputs[0]->type.dtype;
     for (int k = 0; k < node->input_count; k++) {
-        const pl_value *input = pl_input(node, k);
+        const pl_edge *input = pl_input(node, k);
         if (!input) continue;
         out->works_in = input->type.dtype;
         bool fits = kind == PL_FN_COPY ? pl_dtype_in(out->works_in, PL_NUMBERS)
@@ -78,13 +78,13 @@ typedef struct fusion {
 typedef struct group {
     int node_count, input_count, output_count;
     pl_node *nodes[PL_PROGRAM_STEPS]; /* Last first. */
-    pl_value *inputs[PL_BLOCK_INPUTS];
-    pl_value *outputs[PL_PROGRAM_OUTPUTS];
+    pl_edge *inputs[PL_BLOCK_INPUTS];
+    pl_edge *outputs[PL_PROGRAM_OUTPUTS];
 } group;
 
-static int index_among(pl_value *const *values, int count, const pl_value *value) {
+static int index_among(pl_edge *const *edges, int count, const pl_edge *edge) {
     for (int i = 0; i < count; i++)
-        if (values[i] == value) return i;
+        if (edges[i] == edge) return i;
     return PL_NO_OPERAND;
 }
 
@@ -105,7 +105,7 @@ static int position_in(const fusion *f, const pl_graph *graph, const pl_node *no
 /* Adds a node that comes before all the others. Returns false, leaving the group in no useful
  * state, if that would break the graph's order or a limit. */
 static bool add_node(const fusion *f, group *g, pl_node *node) {
-    pl_value *result = node->outputs[0];
+    pl_edge *result = node->outputs[0];
     if (g->node_count == PL_PROGRAM_STEPS) return false;
     g->nodes[g->node_count++] = node;
     bool escapes = false;
@@ -120,7 +120,7 @@ static bool add_node(const fusion *f, group *g, pl_node *node) {
     int was_input = index_among(g->inputs, g->input_count, result);
     if (was_input != PL_NO_OPERAND) g->inputs[was_input] = g->inputs[--g->input_count];
     for (int k = 0; k < node->input_count; k++) {
-        pl_value *input = pl_input(node, k);
+        pl_edge *input = pl_input(node, k);
         if (!input || index_among(g->inputs, g->input_count, input) != PL_NO_OPERAND) continue;
         if (g->input_count == PL_BLOCK_INPUTS) return false;
         g->inputs[g->input_count++] = input;
@@ -151,9 +151,9 @@ static void grow(const fusion *f, group *g) {
     }
 }
 
-static int operand_number(const group *g, const pl_value *value) {
-    int member = index_of_node(g, value->producer);
-    if (member == PL_NO_OPERAND) return index_among(g->inputs, g->input_count, value);
+static int operand_number(const group *g, const pl_edge *edge) {
+    int member = index_of_node(g, edge->producer);
+    if (member == PL_NO_OPERAND) return index_among(g->inputs, g->input_count, edge);
     return PL_BLOCK_INPUTS + g->node_count - 1 - member;
 }
 
@@ -176,13 +176,13 @@ static void replace_group(pl_env *env, group *g) {
     pl_program program;
     write_program(g, &program);
     pl_builder b = pl_builder_before(env, g->nodes[0]);
-    pl_value *out[PL_PROGRAM_OUTPUTS];
-    pl_emit_program(&b, &program, (pl_values){g->inputs, g->input_count}, g->output_count, out);
+    pl_edge *out[PL_PROGRAM_OUTPUTS];
+    pl_emit_program(&b, &program, (pl_edges){g->inputs, g->input_count}, g->output_count, out);
     if (pl_failed(env)) return;
     for (int i = 0; i < g->output_count; i++) {
         /* Its users were typed with the sizes as the old value spelt them. */
         out[i]->type = g->outputs[i]->type;
-        pl_value_replace(g->outputs[i], out[i]);
+        pl_edge_replace(g->outputs[i], out[i]);
     }
     for (int i = 0; i < g->node_count; i++)
         pl_node_remove(g->nodes[i]);

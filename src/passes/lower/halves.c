@@ -11,13 +11,13 @@ typedef struct widener {
     int first_new_node;
 } widener;
 
-static bool is_half(const pl_value *value) {
-    return value && value->type.kind == PL_TYPE_TENSOR && value->type.dtype == PLAIT_FLOAT16;
+static bool is_half(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_TENSOR && edge->type.dtype == PLAIT_FLOAT16;
 }
 
-/* The float32 value that this pass narrowed to `value`, or NULL. */
-static pl_value *wide_source(const widener *self, const pl_value *value) {
-    const pl_node *cast = pl_made_by(value, "Cast");
+/* The float32 value that this pass narrowed to `edge`, or NULL. */
+static pl_edge *wide_source(const widener *self, const pl_edge *edge) {
+    const pl_node *cast = pl_made_by(edge, "Cast");
     return cast && cast->id >= self->first_new_node ? pl_input(cast, 0) : NULL;
 }
 
@@ -25,8 +25,8 @@ static bool is_product(const pl_node *node) {
     return pl_node_is(node, "MatMul") || pl_node_is(node, "Gemm");
 }
 
-static bool is_half_matrix(const pl_value *value) {
-    return is_half(value) && pl_constant(value) && value->type.rank == 2;
+static bool is_half_matrix(const pl_edge *edge) {
+    return is_half(edge) && pl_constant(edge) && edge->type.rank == 2;
 }
 
 /* Moving elements is cheaper in float16, so such a node is widened only if its data already is. */
@@ -39,7 +39,7 @@ static bool should_widen(const widener *self, const pl_node *node) {
         return false;
     bool any_half = false, any_narrow = false;
     for (int i = 0; i < node->input_count; i++) {
-        const pl_value *input = pl_input(node, i);
+        const pl_edge *input = pl_input(node, i);
         if (!is_half(input)) continue;
         any_half = any_half || computes || wide_source(self, input);
         any_narrow = any_narrow || !(wide_source(self, input) || pl_constant(input));
@@ -49,34 +49,34 @@ static bool should_widen(const widener *self, const pl_node *node) {
     return any_half && (computes || !any_narrow);
 }
 
-static pl_value *widened(const widener *self, pl_builder *b, pl_value *half) {
-    pl_value *wide = wide_source(self, half);
+static pl_edge *widened(const widener *self, pl_builder *b, pl_edge *half) {
+    pl_edge *wide = wide_source(self, half);
     if (wide) return wide;
     pl_tensor floats;
     if (!pl_constant(half) ||
         pl_tensor_dense(b->env, NULL, pl_constant(half), PLAIT_FLOAT32, &floats))
         return pl_cast(b, half, PLAIT_FLOAT32);
-    pl_value *constant = pl_emit_tensor(b, &floats);
+    pl_edge *constant = pl_emit_tensor(b, &floats);
     pl_tensor_release(&floats);
     pl_tensor_evict(pl_constant(half));
     return constant;
 }
 
-static void widen_output(pl_builder *after, pl_value *output) {
+static void widen_output(pl_builder *after, pl_edge *output) {
     output->type = pl_type_without_elements(&output->type);
     output->type.dtype = PLAIT_FLOAT32;
-    pl_value *narrow = pl_cast(after, output, PLAIT_FLOAT16);
+    pl_edge *narrow = pl_cast(after, output, PLAIT_FLOAT16);
     if (pl_failed(after->env)) return;
-    pl_value_replace(output, narrow);
+    pl_edge_replace(output, narrow);
     pl_node_set_input(after->env, narrow->producer, 0, output);
 }
 
 static void widen_node(const widener *self, pl_node *node) {
     pl_builder b = pl_builder_before(self->env, node);
     for (int i = 0; i < node->input_count && !pl_failed(b.env); i++) {
-        pl_value *input = pl_input(node, i);
+        pl_edge *input = pl_input(node, i);
         if (!is_half(input) || (i == 1 && is_product(node) && is_half_matrix(input))) continue;
-        pl_value *wide = widened(self, &b, input);
+        pl_edge *wide = widened(self, &b, input);
         if (!pl_failed(b.env)) pl_node_set_input(b.env, node, i, wide);
     }
     b.before = node->next;

@@ -12,7 +12,7 @@
 /* What this pass leaves to be folded is a vector over the channels, or a transposed constant. */
 enum { FOLDING_GROWTH_LIMIT = 1 << 20 };
 
-static void replace_image(pl_builder *b, pl_node *node, pl_value *channels_last) {
+static void replace_image(pl_builder *b, pl_node *node, pl_edge *channels_last) {
     if (!pl_failed(b->env))
         pl_fuse_replace(b->env, node->outputs[0], pl_channels_first(b, channels_last));
 }
@@ -20,7 +20,7 @@ static void replace_image(pl_builder *b, pl_node *node, pl_value *channels_last)
 /* Convolutions */
 
 /* If `x` is an image with zeros around it, adds their widths to `pads` and returns that image. */
-static pl_value *take_padding(pl_value *x, int64_t *pads) {
+static pl_edge *take_padding(pl_edge *x, int64_t *pads) {
     const pl_node *pad = pl_made_by(x, "Pad");
     const pl_tensor *amounts = pad ? pl_constant(pl_input(pad, 1)) : NULL;
     int rank = x->type.rank;
@@ -42,7 +42,7 @@ static pl_value *take_padding(pl_value *x, int64_t *pads) {
 }
 
 static void lower_convolution(pl_builder *b, pl_node *node) {
-    pl_value *x = pl_input(node, 0), *weights = pl_input(node, 1);
+    pl_edge *x = pl_input(node, 0), *weights = pl_input(node, 1);
     bool transposed = pl_node_is(node, "ConvTranspose");
     if (weights->type.rank != x->type.rank || pl_type_count(&weights->type) <= 0) return;
     int count = 2 * (x->type.rank - 2);
@@ -52,7 +52,7 @@ static void lower_convolution(pl_builder *b, pl_node *node) {
     if (!transposed && pl_window_takes_pads(node)) x = take_padding(x, pads);
     replace_image(b, node,
                   pl_emit_like(b, PL_FUSED_DOMAIN ":ImageConv", node,
-                               PL_VALUES(pl_channels_last(b, x), weights, pl_input(node, 2)),
+                               PL_EDGES(pl_channels_last(b, x), weights, pl_input(node, 2)),
                                PL_ATTRS(pl_int_attr("transposed", transposed),
                                         pl_ints_attr("pads", pads, count))));
 }
@@ -60,14 +60,14 @@ static void lower_convolution(pl_builder *b, pl_node *node) {
 /* The 16-bit types are computed in float32 in any case; with the casts in the graph, constant
  * weights are converted once. */
 static void widen_convolution(pl_env *env, pl_node *node) {
-    pl_value *y = node->outputs[0], *in[3] = {NULL};
+    pl_edge *y = node->outputs[0], *in[3] = {NULL};
     if ((!pl_node_is(node, "Conv") && !pl_node_is(node, "ConvTranspose")) ||
         !pl_is_float32_like(y) || y->type.dtype == PLAIT_FLOAT32)
         return;
     pl_builder b = pl_builder_before(env, node);
     for (int i = 0; i < node->input_count; i++)
         if (pl_input(node, i)) in[i] = pl_cast(&b, pl_input(node, i), PLAIT_FLOAT32);
-    pl_value *wide = pl_emit(&b, node->op_type, (pl_values){in, 3}, pl_attrs_of(node));
+    pl_edge *wide = pl_emit(&b, node->op_type, (pl_edges){in, 3}, pl_attrs_of(node));
     pl_fuse_replace(env, y, pl_cast_like(&b, wide, y));
 }
 
@@ -75,18 +75,18 @@ static void widen_convolution(pl_env *env, pl_node *node) {
 
 static void lower_pool(pl_builder *b, pl_node *node) {
     if (pl_output(node, 1) && node->outputs[1]->uses) return;
-    pl_reduction reduction = pl_node_is(node, "MaxPool")                 ? PL_REDUCE_MAX
-                             : pl_attr_int(node, "count_include_pad", 0) ? PL_REDUCE_PADDED_MEAN
-                                                                         : PL_REDUCE_MEAN;
+    pl_window_kind reduction = pl_node_is(node, "MaxPool")                 ? PL_WINDOW_MAX
+                               : pl_attr_int(node, "count_include_pad", 0) ? PL_WINDOW_PADDED_MEAN
+                                                                           : PL_WINDOW_MEAN;
     replace_image(b, node,
                   pl_emit_like(b, PL_FUSED_DOMAIN ":ImagePool", node,
-                               PL_VALUES(pl_channels_last(b, pl_input(node, 0))),
+                               PL_EDGES(pl_channels_last(b, pl_input(node, 0))),
                                PL_ATTRS(pl_int_attr("reduction", reduction))));
 }
 
 /* As reductions, global pools suit either layout. */
 static void lower_global_pool(pl_builder *b, pl_node *node, const char *reduction) {
-    pl_value *x = pl_input(node, 0);
+    pl_edge *x = pl_input(node, 0);
     int64_t axes[PLAIT_MAX_RANK];
     pl_fuse_replace(b->env, node->outputs[0],
                     pl_reduce(b, reduction, x, pl_spatial_axes(b, x, axes), true));
@@ -94,7 +94,7 @@ static void lower_global_pool(pl_builder *b, pl_node *node, const char *reductio
 
 /* Normalisations */
 
-static void lower_norm(pl_builder *b, pl_node *replaced, const pl_node *norm, pl_values in,
+static void lower_norm(pl_builder *b, pl_node *replaced, const pl_node *norm, pl_edges in,
                        int64_t groups) {
     in.items[0] = pl_channels_last(b, in.items[0]);
     replace_image(b, replaced,
@@ -103,9 +103,9 @@ static void lower_norm(pl_builder *b, pl_node *replaced, const pl_node *norm, pl
 }
 
 /* The image that `node` is reshaped back to the shape of, if `split` reshaped it. */
-static pl_value *reshaped_and_restored(pl_env *env, const pl_node *node, const pl_node *split) {
+static pl_edge *reshaped_and_restored(pl_env *env, const pl_node *node, const pl_node *split) {
     if (!pl_is_reshaping(split)) return NULL;
-    pl_value *x = pl_input(split, 0);
+    pl_edge *x = pl_input(split, 0);
     const pl_type *parts = &split->outputs[0]->type;
     return pl_is_image(x) && pl_same_shape(env, x, node->outputs[0]) && parts->rank >= 3 &&
                    pl_same_size(env, x, x->type.dims[0], parts->dims[0]) && parts->dims[1].n > 0 &&
@@ -117,22 +117,22 @@ static pl_value *reshaped_and_restored(pl_env *env, const pl_node *node, const p
 /* Exporters write a group normalisation as one over the instances of [batch, groups, the rest]. */
 static void match_group_norm(pl_builder *b, pl_node *node) {
     const pl_node *norm = pl_made_by(pl_input(node, 0), "InstanceNormalization");
-    pl_value *x = norm ? reshaped_and_restored(b->env, node, pl_input(norm, 0)->producer) : NULL;
+    pl_edge *x = norm ? reshaped_and_restored(b->env, node, pl_input(norm, 0)->producer) : NULL;
     if (!x) return;
     int64_t groups = pl_input(norm, 0)->type.dims[1].n;
-    pl_value *in[] = {x, NULL, NULL},
-             *shape = pl_emit_ints(b, PL_INTS(groups, x->type.dims[1].n / groups));
+    pl_edge *in[] = {x, NULL, NULL},
+            *shape = pl_emit_ints(b, PL_INTS(groups, x->type.dims[1].n / groups));
     for (int i = 1; i < 3; i++)
         in[i] = pl_reshape_to(
             b, pl_emit2(b, "Expand", pl_unsqueeze(b, pl_input(norm, i), PL_INTS(1)), shape),
             PL_INTS(-1));
-    lower_norm(b, node, norm, (pl_values){in, 3}, groups);
+    lower_norm(b, node, norm, (pl_edges){in, 3}, groups);
 }
 
 /* A channel shuffle splits the channels into two axes, exchanges those and joins them again. */
 static void match_shuffle(pl_builder *b, pl_node *node) {
     const pl_node *exchange = pl_made_by(pl_input(node, 0), "Transpose");
-    pl_value *x =
+    pl_edge *x =
         exchange ? reshaped_and_restored(b->env, node, pl_input(exchange, 0)->producer) : NULL;
     if (!x) return;
     const pl_type *parts = &pl_input(exchange, 0)->type;
@@ -140,15 +140,15 @@ static void match_shuffle(pl_builder *b, pl_node *node) {
     for (int axis = 0; axis < parts->rank; axis++)
         if (pl_transposed_from(exchange, axis) != (axis == 1 ? 2 : axis == 2 ? 1 : axis)) return;
     if (members != x->type.dims[1].n / groups) return;
-    pl_value *order =
+    pl_edge *order =
         pl_reshape_to(b, pl_iota(b, pl_emit_int(b, groups * members)), PL_INTS(groups, members));
     order = pl_reshape_to(b, pl_transpose(b, order, PL_INTS(1, 0)), PL_INTS(-1));
     pl_fuse_replace(b->env, node->outputs[0],
-                    pl_emit(b, "Gather", PL_VALUES(x, order), PL_ATTRS(pl_int_attr("axis", 1))));
+                    pl_emit(b, "Gather", PL_EDGES(x, order), PL_ATTRS(pl_int_attr("axis", 1))));
 }
 
 static void lower(pl_env *env, pl_node *node) {
-    pl_value *x = pl_input(node, 0);
+    pl_edge *x = pl_input(node, 0);
     if (*node->domain || !x || !pl_is_any_image(x) || !pl_is_any_image(node->outputs[0])) return;
     pl_builder b = pl_builder_before(env, node);
     if (pl_node_is(node, "Conv") || pl_node_is(node, "ConvTranspose"))
@@ -161,7 +161,7 @@ static void lower(pl_env *env, pl_node *node) {
         lower_global_pool(&b, node, "ReduceMax");
     else if (pl_is_image(x) &&
              (pl_node_is(node, "InstanceNormalization") || pl_node_is(node, "GroupNormalization")))
-        lower_norm(&b, node, node, PL_VALUES(x, pl_input(node, 1), pl_input(node, 2)),
+        lower_norm(&b, node, node, PL_EDGES(x, pl_input(node, 1), pl_input(node, 2)),
                    pl_attr_int(node, "num_groups", x->type.dims[1].n));
 }
 

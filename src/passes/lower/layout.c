@@ -12,14 +12,14 @@
 
 enum { MOST_ATTRS = 24, MOST_OUTPUTS = 16 };
 
-bool pl_is_any_image(const pl_value *value) {
-    const pl_type *type = &value->type;
+bool pl_is_any_image(const pl_edge *edge) {
+    const pl_type *type = &edge->type;
     return pl_type_is_ranked(type) && type->dtype == PLAIT_FLOAT32 && type->rank >= 3 &&
            type->rank <= PL_IMAGE_AXES + 2;
 }
 
-bool pl_is_image(const pl_value *value) {
-    return pl_is_any_image(value) && value->type.dims[1].n > 0;
+bool pl_is_image(const pl_edge *edge) {
+    return pl_is_any_image(edge) && edge->type.dims[1].n > 0;
 }
 
 bool pl_is_fused(const pl_node *node, const char *name) {
@@ -39,7 +39,7 @@ static int64_t moved_axis(int64_t axis, int rank) {
     return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
 }
 
-pl_value *pl_channels_first(pl_builder *b, pl_value *x) {
+pl_edge *pl_channels_first(pl_builder *b, pl_edge *x) {
     int64_t order[PLAIT_MAX_RANK];
     for (int axis = 0; axis < x->type.rank; axis++)
         order[axis] = moved_axis(axis, x->type.rank);
@@ -47,7 +47,7 @@ pl_value *pl_channels_first(pl_builder *b, pl_value *x) {
 }
 
 /* Transposes `x`, or what it was transposed from. */
-static pl_value *reorder(pl_builder *b, pl_value *x, int64_t *order) {
+static pl_edge *reorder(pl_builder *b, pl_edge *x, int64_t *order) {
     int rank = x->type.rank;
     for (const pl_node *made;
          (made = pl_made_by(x, "Transpose")) && pl_input(made, 0)->type.rank == rank;
@@ -57,20 +57,19 @@ static pl_value *reorder(pl_builder *b, pl_value *x, int64_t *order) {
     bool moves = false;
     for (int axis = 0; axis < rank; axis++)
         moves |= order[axis] != axis;
-    return moves
-               ? pl_emit(b, "Transpose", PL_VALUES(x), PL_ATTRS(pl_ints_attr("perm", order, rank)))
-               : x;
+    return moves ? pl_emit(b, "Transpose", PL_EDGES(x), PL_ATTRS(pl_ints_attr("perm", order, rank)))
+                 : x;
 }
 
-pl_value *pl_channels_last(pl_builder *b, pl_value *x) {
+pl_edge *pl_channels_last(pl_builder *b, pl_edge *x) {
     int64_t order[PLAIT_MAX_RANK];
     for (int axis = 0; axis < x->type.rank; axis++)
         order[moved_axis(axis, x->type.rank)] = axis;
     return reorder(b, x, order);
 }
 
-static void emit_like(pl_builder *b, const char *op, const pl_node *node, pl_values in,
-                      pl_attrs changes, int out_count, pl_value **out) {
+static void emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
+                      pl_attrs changes, int out_count, pl_edge **out) {
     pl_attr attrs[MOST_ATTRS];
     int count = 0;
     for (int i = 0; i < node->attr_count && count < MOST_ATTRS - changes.count; i++)
@@ -80,9 +79,9 @@ static void emit_like(pl_builder *b, const char *op, const pl_node *node, pl_val
     pl_emit_node(b, op, in, (pl_attrs){attrs, count}, out_count, out);
 }
 
-pl_value *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_values in,
-                       pl_attrs changes) {
-    pl_value *out;
+pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
+                      pl_attrs changes) {
+    pl_edge *out;
     emit_like(b, op, node, in, changes, 1, &out);
     return out;
 }
@@ -101,20 +100,20 @@ typedef struct rewrite {
     pl_builder b;
     pl_node *node;
     int rank;
-    pl_value **in; /* With room for the optional inputs of Slice and Pad. */
+    pl_edge **in; /* With room for the optional inputs of Slice and Pad. */
     int in_count;
     pl_attr change;
     int64_t axes[PLAIT_MAX_RANK];
     bool keeps_order; /* The results come out as they were, with no Transpose. */
 } rewrite;
 
-static bool is_sinking(const sinking *s, const pl_value *value) {
-    const pl_node *made = pl_made_by(value, "Transpose");
+static bool is_sinking(const sinking *s, const pl_edge *edge) {
+    const pl_node *made = pl_made_by(edge, "Transpose");
     /* The model's own count too, unless they only exchange the last two axes, as in any product. */
-    if (!made || (made->id < s->first_id && value->type.rank < 4)) return false;
-    for (int axis = 0; axis < value->type.rank; axis++)
-        if (pl_transposed_from(made, axis) != moved_axis(axis, value->type.rank)) return false;
-    return value->type.rank >= 3;
+    if (!made || (made->id < s->first_id && edge->type.rank < 4)) return false;
+    for (int axis = 0; axis < edge->type.rank; axis++)
+        if (pl_transposed_from(made, axis) != moved_axis(axis, edge->type.rank)) return false;
+    return edge->type.rank >= 3;
 }
 
 static bool rewrite_elementwise(rewrite *r) {
@@ -200,8 +199,8 @@ static void emit_rewritten(rewrite *r) {
     pl_node *node = r->node;
     char op[128];
     snprintf(op, sizeof op, "%s%s%s", node->domain, *node->domain ? ":" : "", node->op_type);
-    pl_value *out[MOST_OUTPUTS];
-    emit_like(&r->b, op, node, (pl_values){r->in, r->in_count}, (pl_attrs){&r->change, 1},
+    pl_edge *out[MOST_OUTPUTS];
+    emit_like(&r->b, op, node, (pl_edges){r->in, r->in_count}, (pl_attrs){&r->change, 1},
               node->output_count, out);
     for (int i = 0; !r->keeps_order && i < node->output_count; i++)
         out[i] = pl_channels_first(&r->b, out[i]);
@@ -235,7 +234,7 @@ static void sink_through(const sinking *s, pl_node *node) {
         return;
     }
     rewrite r = {pl_builder_before(s->env, node), node, rank,
-                 pl_alloc_zeroed(s->env, (size_t)node->input_count + 4, sizeof(pl_value *)),
+                 pl_alloc_zeroed(s->env, (size_t)node->input_count + 4, sizeof(pl_edge *)),
                  node->input_count};
     if (!r.in) return;
     for (int i = 0; i < node->input_count; i++)

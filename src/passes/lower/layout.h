@@ -4,22 +4,22 @@
 
 #include "passes/match.h"
 
-/* Whether `value` is a float32 tensor [batch, channels, one to three spatial axes]; and whether it
+/* Whether `edge` is a float32 tensor [batch, channels, one to three spatial axes]; and whether it
  * is one with a fixed number of channels. */
-bool pl_is_any_image(const pl_value *value);
-bool pl_is_image(const pl_value *value);
+bool pl_is_any_image(const pl_edge *edge);
+bool pl_is_image(const pl_edge *edge);
 
 /* `x` with its channels moved to the end, and moved back. A Transpose that made `x` is looked
  * through. */
-pl_value *pl_channels_last(pl_builder *b, pl_value *x);
-pl_value *pl_channels_first(pl_builder *b, pl_value *x);
+pl_edge *pl_channels_last(pl_builder *b, pl_edge *x);
+pl_edge *pl_channels_first(pl_builder *b, pl_edge *x);
 
 /* Where axis `axis` of a Transpose's result comes from. */
 int64_t pl_transposed_from(const pl_node *transpose, int axis);
 
 /* Emits `op` with the attributes of `node`, and `changes` to them. */
-pl_value *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_values in,
-                       pl_attrs changes);
+pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
+                      pl_attrs changes);
 
 /* Whether `node`, which may be NULL, is the fused operator `name`. */
 bool pl_is_fused(const pl_node *node, const char *name);

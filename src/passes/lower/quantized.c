@@ -9,13 +9,13 @@
 
 /* The operands of a QuantizeLinear or DequantizeLinear between float32 and 8-bit integers. */
 typedef struct coding {
-    pl_value *codes, *scale, *zero; /* The zero point may be NULL. */
-    bool is_single;                 /* Whether one constant scale and zero point serve all. */
-    pl_quantization form;           /* If so, those. */
-    int axis;                       /* Otherwise, the axis that they follow. */
+    pl_edge *codes, *scale, *zero; /* The zero point may be NULL. */
+    bool is_single;                /* Whether one constant scale and zero point serve all. */
+    pl_quantization form;          /* If so, those. */
+    int axis;                      /* Otherwise, the axis that they follow. */
 } coding;
 
-static bool read_coding(const pl_node *node, pl_value *codes, const pl_value *reals, coding *out) {
+static bool read_coding(const pl_node *node, pl_edge *codes, const pl_edge *reals, coding *out) {
     *out = (coding){codes, pl_input(node, 1), pl_input(node, 2), .form.dtype = codes->type.dtype};
     if (!pl_type_is_ranked(&codes->type) || !pl_is_8_bit(codes->type.dtype) ||
         reals->type.dtype != PLAIT_FLOAT32 || out->scale->type.dtype != PLAIT_FLOAT32 ||
@@ -30,16 +30,16 @@ static bool read_coding(const pl_node *node, pl_value *codes, const pl_value *re
     return out->is_single || pl_type_count(&out->scale->type) > 1;
 }
 
-/* Whether `value` is dequantised with one scale, or with one for each position of `axis`. */
-static bool is_dequantized(const pl_value *value, int axis, coding *out) {
-    const pl_node *node = pl_made_by(value, "DequantizeLinear");
-    return node && read_coding(node, pl_input(node, 0), value, out) &&
+/* Whether `edge` is dequantised with one scale, or with one for each position of `axis`. */
+static bool is_dequantized(const pl_edge *edge, int axis, coding *out) {
+    const pl_node *node = pl_made_by(edge, "DequantizeLinear");
+    return node && read_coding(node, pl_input(node, 0), edge, out) &&
            (out->is_single || out->axis == axis);
 }
 
 enum { NO_AXIS = -1 };
 
-static pl_value *zero_of(pl_builder *b, const coding *x) {
+static pl_edge *zero_of(pl_builder *b, const coding *x) {
     return x->zero ? x->zero : pl_full_like(b, pl_cast(b, x->scale, x->form.dtype), 0);
 }
 
@@ -52,22 +52,21 @@ static double headroom(pl_dim depth) {
 }
 
 /* Element `column` of a constant that has one for each column, or one for all. */
-static double at_column(const pl_value *constant, int64_t column) {
+static double at_column(const pl_edge *constant, int64_t column) {
     return pl_tensor_float(pl_constant(constant), column % pl_type_count(&constant->type));
 }
 
-static bool is_filled_constant(const pl_value *value) {
-    return pl_constant(value) && pl_type_count(&value->type) > 0;
+static bool is_filled_constant(const pl_edge *edge) {
+    return pl_constant(edge) && pl_type_count(&edge->type) > 0;
 }
 
 /* The codes of a bias if they can be added to the integer sums: they count in the sums' own units,
  * as quantisers arrange, and cannot overflow. Otherwise NULL, since restating them would round. */
-static pl_value *integer_bias(const pl_value *bias, const coding *x, const coding *w,
-                              pl_dim depth) {
+static pl_edge *integer_bias(const pl_edge *bias, const coding *x, const coding *w, pl_dim depth) {
     const pl_node *decoded = pl_made_by(bias, "DequantizeLinear");
     if (!decoded || bias->type.rank != 1 || pl_attr_int(decoded, "block_size", 0) != 0) return NULL;
-    pl_value *codes = pl_input(decoded, 0), *scale = pl_input(decoded, 1),
-             *zero = pl_input(decoded, 2);
+    pl_edge *codes = pl_input(decoded, 0), *scale = pl_input(decoded, 1),
+            *zero = pl_input(decoded, 2);
     if (codes->type.dtype != PLAIT_INT32 || !is_filled_constant(codes) ||
         !is_filled_constant(scale) || !is_filled_constant(w->scale) ||
         (zero && !is_filled_constant(zero)))
@@ -83,36 +82,36 @@ static pl_value *integer_bias(const pl_value *bias, const coding *x, const codin
     return codes;
 }
 
-static pl_value *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) {
+static pl_edge *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) {
     coding x, w;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
         !is_dequantized(pl_input(node, 1), 0, &w))
         return NULL;
     pl_dim depth = pl_dim_product(&b->algebra, w.codes->type.dims, 1, w.codes->type.rank);
-    pl_value *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
+    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
     if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
     return pl_emit(b, "QLinearConv",
-                   PL_VALUES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                             y->scale, zero_of(b, y), bias),
+                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
+                            y->scale, zero_of(b, y), bias),
                    pl_attrs_of(node));
 }
 
-static pl_value *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) {
+static pl_edge *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) {
     coding x, w;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
         !is_dequantized(pl_input(node, 1), !pl_attr_int(node, "transB", 0), &w) ||
         pl_attr_float(node, "alpha", 1) != 1 || pl_attr_float(node, "beta", 1) != 1)
         return NULL;
     pl_dim depth = w.codes->type.dims[pl_attr_int(node, "transB", 0) != 0];
-    pl_value *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
+    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
     if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
     return pl_emit(b, PL_MICROSOFT_DOMAIN ":QGemm",
-                   PL_VALUES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                             bias, y ? y->scale : NULL, y ? zero_of(b, y) : NULL),
+                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
+                            bias, y ? y->scale : NULL, y ? zero_of(b, y) : NULL),
                    PL_ATTRS(pl_attr_of(node, "transA"), pl_attr_of(node, "transB")));
 }
 
-static pl_value *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y) {
+static pl_edge *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y) {
     coding x, w;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
         !is_dequantized(pl_input(node, 1), pl_input(node, 1)->type.rank == 2 ? 1 : NO_AXIS, &w) ||
@@ -120,22 +119,22 @@ static pl_value *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y
         return NULL;
     if (!y)
         return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                       PL_VALUES(x.codes, w.codes, x.scale, w.scale, x.zero, w.zero), PL_NO_ATTRS);
+                       PL_EDGES(x.codes, w.codes, x.scale, w.scale, x.zero, w.zero), PL_NO_ATTRS);
     return pl_emit(b, "QLinearMatMul",
-                   PL_VALUES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                             y->scale, zero_of(b, y)),
+                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
+                            y->scale, zero_of(b, y)),
                    PL_NO_ATTRS);
 }
 
 /* Operators on single elements, and those that only pick or move them */
 
-static pl_value *fuse_add(pl_builder *b, const pl_node *node, const coding *y) {
+static pl_edge *fuse_add(pl_builder *b, const pl_node *node, const coding *y) {
     coding p, q;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &p) ||
         !is_dequantized(pl_input(node, 1), NO_AXIS, &q) || !pl_same_shape(b->env, p.codes, q.codes))
         return NULL;
     return pl_emit(
-        b, PL_FUSED_DOMAIN ":QuantizedAdd", PL_VALUES(p.codes, q.codes),
+        b, PL_FUSED_DOMAIN ":QuantizedAdd", PL_EDGES(p.codes, q.codes),
         PL_ATTRS(pl_floats_attr("scales", (float[]){p.form.scale, q.form.scale, y->form.scale}, 3),
                  pl_ints_attr("zeros", (int64_t[]){p.form.zero, q.form.zero, y->form.zero}, 3),
                  pl_int_attr("to", y->form.dtype)));
@@ -147,11 +146,11 @@ static bool is_same_form(const coding *x, const coding *y) {
 }
 
 /* Emits `node` again, with `first` in place of its input 0. */
-static pl_value *emit_again(pl_builder *b, const pl_node *node, pl_value *first) {
-    return pl_emit(b, node->op_type,
-                   PL_VALUES(first, pl_input(node, 1), pl_input(node, 2), pl_input(node, 3),
-                             pl_input(node, 4)),
-                   pl_attrs_of(node));
+static pl_edge *emit_again(pl_builder *b, const pl_node *node, pl_edge *first) {
+    return pl_emit(
+        b, node->op_type,
+        PL_EDGES(first, pl_input(node, 1), pl_input(node, 2), pl_input(node, 3), pl_input(node, 4)),
+        pl_attrs_of(node));
 }
 
 static bool is_unary(const pl_node *node) {
@@ -163,11 +162,11 @@ static bool is_unary(const pl_node *node) {
 }
 
 /* The table is the graph's own three operators applied to every byte. `node` may be NULL. */
-static pl_value *emit_lookup(pl_builder *b, const coding *x, const pl_node *node, const coding *y) {
+static pl_edge *emit_lookup(pl_builder *b, const coding *x, const pl_node *node, const coding *y) {
     uint8_t bytes[256];
     for (int i = 0; i < PL_COUNT(bytes); i++)
         bytes[i] = (uint8_t)i;
-    pl_value *table =
+    pl_edge *table =
         pl_emit_tensor(b, &(pl_tensor){x->form.dtype, 1, bytes, .dims = {256}, .strides = {1}});
     table = pl_emit3(b, "DequantizeLinear", table, x->scale, x->zero);
     if (node) table = emit_again(b, node, table);
@@ -175,11 +174,11 @@ static pl_value *emit_lookup(pl_builder *b, const coding *x, const pl_node *node
     return pl_emit2(b, PL_FUSED_DOMAIN ":Lookup", x->codes, table);
 }
 
-static pl_value *emit_pool(pl_builder *b, const pl_node *node, pl_value *codes) {
-    return pl_emit(b, PL_FUSED_DOMAIN ":QuantizedMaxPool", PL_VALUES(codes), pl_attrs_of(node));
+static pl_edge *emit_pool(pl_builder *b, const pl_node *node, pl_edge *codes) {
+    return pl_emit(b, PL_FUSED_DOMAIN ":QuantizedMaxPool", PL_EDGES(codes), pl_attrs_of(node));
 }
 
-static pl_value *fuse_operator(pl_builder *b, const pl_node *node, const coding *y) {
+static pl_edge *fuse_operator(pl_builder *b, const pl_node *node, const coding *y) {
     if (pl_node_is(node, "Conv")) return fuse_conv(b, node, y);
     if (pl_node_is(node, "Gemm")) return fuse_gemm(b, node, y);
     if (pl_node_is(node, "MatMul")) return fuse_matmul(b, node, y);
@@ -194,28 +193,28 @@ static pl_value *fuse_operator(pl_builder *b, const pl_node *node, const coding 
     return only_moves && !*node->domain ? emit_again(b, node, x.codes) : NULL;
 }
 
-static pl_value *fuse_byte_pool(pl_builder *b, const pl_node *node) {
+static pl_edge *fuse_byte_pool(pl_builder *b, const pl_node *node) {
     return pl_is_8_bit(pl_input(node, 0)->type.dtype) && !pl_output(node, 1)
                ? emit_pool(b, node, pl_input(node, 0))
                : NULL;
 }
 
 /* Steps back over a clamp that saturating to `y` would do anyway. */
-static pl_value *skip_clamp(pl_value *value, const coding *y) {
+static pl_edge *skip_clamp(pl_edge *edge, const coding *y) {
     pl_activation clamp;
-    if (!pl_sole_user(value) || !pl_match_activation(value->producer, &clamp) ||
+    if (!pl_sole_user(edge) || !pl_match_activation(edge->producer, &clamp) ||
         clamp.kind != PL_ACTIVATION_CLAMP)
-        return value;
+        return edge;
     float lowest = (float)((y->form.dtype == PLAIT_INT8 ? -128 : 0) - y->form.zero);
     bool is_idle = clamp.alpha / y->form.scale < lowest + 0.49f &&
                    clamp.beta / y->form.scale > lowest + 254.51f;
-    return is_idle ? pl_input(value->producer, 0) : value;
+    return is_idle ? pl_input(edge->producer, 0) : edge;
 }
 
-static pl_value *fuse_quantize(pl_builder *b, const pl_node *node) {
+static pl_edge *fuse_quantize(pl_builder *b, const pl_node *node) {
     coding x, y;
     if (!read_coding(node, node->outputs[0], pl_input(node, 0), &y) || !y.is_single) return NULL;
-    pl_value *reals = skip_clamp(pl_input(node, 0), &y);
+    pl_edge *reals = skip_clamp(pl_input(node, 0), &y);
     if (is_dequantized(reals, NO_AXIS, &x))
         return is_same_form(&x, &y) ? x.codes : emit_lookup(b, &x, NULL, &y);
     return reals->producer && !reals->producer->fault && pl_sole_user(reals)
@@ -225,14 +224,14 @@ static pl_value *fuse_quantize(pl_builder *b, const pl_node *node) {
 
 /* Dynamic quantisation: Mul(Cast(MatMulInteger), scale), and perhaps an Add of a bias */
 
-static bool is_row(pl_env *env, const pl_value *vector, const pl_value *of) {
+static bool is_row(pl_env *env, const pl_edge *vector, const pl_edge *of) {
     return vector->type.rank == 1 && of->type.rank >= 2 &&
            pl_same_size(env, of, vector->type.dims[0], of->type.dims[of->type.rank - 1]);
 }
 
-static pl_value *fuse_scaling(pl_builder *b, const pl_node *mul, pl_value *bias) {
+static pl_edge *fuse_scaling(pl_builder *b, const pl_node *mul, pl_edge *bias) {
     for (int side = 0; mul && side < 2; side++) {
-        pl_value *sums = pl_input(mul, side), *scale = pl_input(mul, 1 - side);
+        pl_edge *sums = pl_input(mul, side), *scale = pl_input(mul, 1 - side);
         const pl_node *cast = pl_made_by(sums, "Cast");
         const pl_node *product = cast ? pl_made_by(pl_input(cast, 0), "MatMulInteger") : NULL;
         if (!product || sums->type.dtype != PLAIT_FLOAT32 || !pl_sole_user(sums) ||
@@ -242,16 +241,16 @@ static pl_value *fuse_scaling(pl_builder *b, const pl_node *mul, pl_value *bias)
               is_row(b->env, scale, sums)))
             continue;
         return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                       PL_VALUES(pl_input(product, 0), pl_input(product, 1),
-                                 pl_scalar_like(b, scale, 1), scale, pl_input(product, 2),
-                                 pl_input(product, 3), bias),
+                       PL_EDGES(pl_input(product, 0), pl_input(product, 1),
+                                pl_scalar_like(b, scale, 1), scale, pl_input(product, 2),
+                                pl_input(product, 3), bias),
                        PL_NO_ATTRS);
     }
     return NULL;
 }
 
-static pl_value *fuse_biased_scaling(pl_builder *b, const pl_node *add) {
-    pl_value *fused = NULL;
+static pl_edge *fuse_biased_scaling(pl_builder *b, const pl_node *add) {
+    pl_edge *fused = NULL;
     for (int side = 0; !fused && side < 2; side++)
         if (pl_sole_user(pl_input(add, side)))
             fused =
@@ -262,7 +261,7 @@ static pl_value *fuse_biased_scaling(pl_builder *b, const pl_node *add) {
 static void fuse_node(pl_env *env, pl_node *node) {
     if (pl_constant(node->outputs[0])) return; /* Such as a table made here, which is folded. */
     pl_builder b = pl_builder_before(env, node);
-    pl_value *fused = NULL;
+    pl_edge *fused = NULL;
     if (pl_node_is(node, "QuantizeLinear")) fused = fuse_quantize(&b, node);
     if (pl_node_is(node, "MaxPool")) fused = fuse_byte_pool(&b, node);
     if (pl_node_is(node, "MatMul")) fused = fuse_matmul(&b, node, NULL);

@@ -16,32 +16,32 @@ static bool is_formula(const pl_type *type) {
 }
 
 /* Formulas that only feed other formulas need no node of their own. */
-static bool is_needed(const pl_value *value) {
-    for (const pl_use *use = value->uses; use; use = use->next)
+static bool is_needed(const pl_edge *edge) {
+    for (const pl_use *use = edge->uses; use; use = use->next)
         if (use->node->output_count != 1 || !use->node->outputs[0] ||
             !is_formula(&use->node->outputs[0]->type))
             return true;
     return false;
 }
 
-static pl_value *add_sizes(pl_env *env, pl_node *ahead_of, const pl_type *type) {
+static pl_edge *add_sizes(pl_env *env, pl_node *ahead_of, const pl_type *type) {
     pl_node *node = pl_node_create(env, ahead_of->graph, ahead_of, PL_FUSED_DOMAIN, "Sizes", 0);
-    pl_value *sizes = node && !pl_bind_node(env, node) ? pl_node_add_output(env, node, "") : NULL;
+    pl_edge *sizes = node && !pl_bind_node(env, node) ? pl_node_add_output(env, node, "") : NULL;
     if (sizes) sizes->type = *type;
     return sizes;
 }
 
-static plait_status replace_value(pl_env *env, pl_map *by_contents, pl_value *value) {
-    const pl_type *type = &value->type;
+static plait_status replace_value(pl_env *env, pl_map *by_contents, pl_edge *edge) {
+    const pl_type *type = &edge->type;
     size_t size = (size_t)pl_type_count(type) * sizeof *type->contents;
-    pl_value *sizes = pl_map_find(by_contents, type->contents, size);
+    pl_edge *sizes = pl_map_find(by_contents, type->contents, size);
     if (!sizes || sizes->type.dtype != type->dtype || !pl_type_same_shape(&sizes->type, type)) {
         /* At the top of the graph, it is in scope wherever a later pass puts its users. */
-        sizes = add_sizes(env, value->graph->first, type);
+        sizes = add_sizes(env, edge->graph->first, type);
         if (!sizes) return pl_status(env);
         PL_TRY(pl_map_store(env, by_contents, type->contents, size, sizes));
     }
-    pl_value_replace(value, sizes);
+    pl_edge_replace(edge, sizes);
     return PLAIT_OK;
 }
 
@@ -49,9 +49,9 @@ static plait_status fuse_in_graph(void *env, pl_graph *graph) {
     pl_map by_contents = {0};
     for (const pl_node *node = graph->first; node && !pl_failed(env); node = node->next)
         for (int i = 0; i < node->output_count && node->input_count > 0; i++) {
-            pl_value *value = node->outputs[i];
-            if (value && is_formula(&value->type) && is_needed(value))
-                replace_value(env, &by_contents, value);
+            pl_edge *edge = node->outputs[i];
+            if (edge && is_formula(&edge->type) && is_needed(edge))
+                replace_value(env, &by_contents, edge);
         }
     pl_map_free(&by_contents);
     return pl_status(env);

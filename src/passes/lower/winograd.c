@@ -88,7 +88,7 @@ static plait_status sweep_graph(void *user, pl_graph *graph) {
 }
 
 plait_status pl_restrict_winograd(pl_env *env, pl_model *model) {
-    sweep s = {env, pl_alloc_zeroed(env, (size_t)model->value_count, sizeof(bool))};
+    sweep s = {env, pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof(bool))};
     if (s.is_sensitive) pl_visit_graphs(model->graph, sweep_graph, &s);
     pl_free(s.is_sensitive);
     return pl_end_pass(env, model, "restricting Winograd's method");

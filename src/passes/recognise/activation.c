@@ -64,11 +64,11 @@ static form times(form f, polynomial p) {
 /* Evaluation */
 
 typedef struct evaluation {
-    const pl_value *x;
+    const pl_edge *x;
     int nodes_left;
 } evaluation;
 
-static bool evaluate(evaluation *e, const pl_value *value, form *out_form);
+static bool evaluate(evaluation *e, const pl_edge *edge, form *out_form);
 
 /* height * curve(slope * f + shift) + base, for an `f` without a curve. */
 static bool bend(form *f, curve kind, double slope, double shift, double height, double base) {
@@ -129,12 +129,12 @@ static bool is_arithmetic(const pl_node *node) {
            pl_node_is(node, "Div") || pl_node_is(node, "Pow");
 }
 
-static bool evaluate(evaluation *e, const pl_value *value, form *out_form) {
+static bool evaluate(evaluation *e, const pl_edge *edge, form *out_form) {
     *out_form = (form){.rest = identity};
-    if (value == e->x) return true;
+    if (edge == e->x) return true;
     out_form->rest = zero;
-    if (pl_scalar_value(value, &out_form->rest.c[0])) return true;
-    const pl_node *node = value->producer;
+    if (pl_scalar_value(edge, &out_form->rest.c[0])) return true;
+    const pl_node *node = edge->producer;
     if (!node || node->fault || !(node->op->flags & PL_OP_ELEMENTWISE) || e->nodes_left-- <= 0 ||
         !evaluate(e, pl_input(node, 0), out_form))
         return false;
@@ -172,14 +172,14 @@ static pl_activation recognise(form f, double tolerance) {
 }
 
 /* The first input of an elementwise node that is not a constant. */
-static pl_value *step_back(const pl_value *value) {
-    const pl_node *node = value->producer;
+static pl_edge *step_back(const pl_edge *edge) {
+    const pl_node *node = edge->producer;
     if (!node || node->fault || !(node->op->flags & PL_OP_ELEMENTWISE)) return NULL;
     return pl_input(node, pl_constant(pl_input(node, 0)) ? 1 : 0);
 }
 
 static void fuse_activation(pl_env *env, pl_node *node) {
-    pl_value *y = pl_output(node, 0), *x = y, *argument = NULL;
+    pl_edge *y = pl_output(node, 0), *x = y, *argument = NULL;
     if (!is_arithmetic(node) || !pl_is_float32_like(y)) return;
     /* Exporters round the constants to the model's type, and some to six digits. */
     double tolerance = y->type.dtype == PLAIT_FLOAT32 ? 1e-5 : 4e-3;
@@ -197,11 +197,11 @@ static void fuse_activation(pl_env *env, pl_node *node) {
     if (!argument) return;
     pl_builder b = pl_builder_before(env, node);
     pl_fuse_replace(env, y,
-                    pl_emit(&b, PL_FUSED_DOMAIN ":Activation", PL_VALUES(argument),
+                    pl_emit(&b, PL_FUSED_DOMAIN ":Activation", PL_EDGES(argument),
                             PL_ATTRS(PL_ACTIVATION_ATTRS(best))));
 }
 
-plait_status pl_fuse_activations(pl_env *env, pl_model *model) {
+plait_status pl_recognise_activations(pl_env *env, pl_model *model) {
     return pl_fuse_each(env, model, fuse_activation);
 }
 

@@ -7,11 +7,11 @@ enum { FEWEST_WEIGHTS = 1 << 14 };
 
 /* CompressedMatMul's operands, as [K, N] or broadcasting to [blocks, N]. */
 typedef struct stored {
-    pl_value *codes, *scales, *zeros;
+    pl_edge *codes, *scales, *zeros;
     int64_t block;
 } stored;
 
-static pl_value *oriented(pl_builder *b, pl_value *matrix, bool transposed) {
+static pl_edge *oriented(pl_builder *b, pl_edge *matrix, bool transposed) {
     return matrix && transposed && matrix->type.rank == 2 ? pl_swap_last_axes(b, matrix) : matrix;
 }
 
@@ -29,7 +29,7 @@ static bool match_dequantized(const pl_node *node, bool transposed, stored *out)
                                  out->block <= pl_type_count(&out->codes->type);
 }
 
-static bool match_weights(pl_value *weights, bool *transposed, stored *out) {
+static bool match_weights(pl_edge *weights, bool *transposed, stored *out) {
     if (weights->type.rank != 2 || pl_type_count(&weights->type) < FEWEST_WEIGHTS) return false;
     const pl_node *node = pl_made_by(weights, "Transpose");
     if (node) { /* One that moves nothing is gone by now. */
@@ -45,36 +45,36 @@ static bool is_plain_gemm(const pl_node *node) {
            pl_attr_float(node, "alpha", 1) == 1 && pl_attr_float(node, "beta", 1) == 1;
 }
 
-static bool is_bias(const pl_value *value, const pl_value *weights, bool transposed) {
-    return value && value->type.rank == 1 &&
-           pl_dim_same(value->type.dims[0], weights->type.dims[!transposed]);
+static bool is_bias(const pl_edge *edge, const pl_edge *weights, bool transposed) {
+    return edge && edge->type.rank == 1 &&
+           pl_dim_same(edge->type.dims[0], weights->type.dims[!transposed]);
 }
 
 static void fuse_node(pl_env *env, pl_node *node) {
     if (!(pl_node_is(node, "MatMul") || is_plain_gemm(node)) ||
         !pl_is_float32_like(pl_input(node, 0)))
         return;
-    pl_value *weights = pl_input(node, 1), *result = node->outputs[0], *bias = pl_input(node, 2);
+    pl_edge *weights = pl_input(node, 1), *result = node->outputs[0], *bias = pl_input(node, 2);
     bool given_transposed = pl_attr_int(node, "transB", 0) != 0, transposed = given_transposed;
     stored w;
     if (!match_weights(weights, &transposed, &w) ||
         (bias && !is_bias(bias, weights, given_transposed)))
         return;
     const pl_node *add = bias ? NULL : pl_only_used_by(result, "Add");
-    pl_value *addend = pl_other_input(add, result);
+    pl_edge *addend = pl_other_input(add, result);
     if (is_bias(addend, weights, given_transposed) && !addend->producer) {
         bias = addend;
         result = add->outputs[0];
     }
     pl_builder b = pl_builder_before(env, node);
-    pl_value *fused = pl_emit(&b, PL_FUSED_DOMAIN ":CompressedMatMul",
-                              PL_VALUES(pl_input(node, 0), oriented(&b, w.codes, transposed),
-                                        oriented(&b, w.scales, transposed),
-                                        oriented(&b, w.zeros, transposed), NULL, bias),
-                              PL_ATTRS(pl_int_attr("block_size", w.block)));
+    pl_edge *fused = pl_emit(&b, PL_FUSED_DOMAIN ":CompressedMatMul",
+                             PL_EDGES(pl_input(node, 0), oriented(&b, w.codes, transposed),
+                                      oriented(&b, w.scales, transposed),
+                                      oriented(&b, w.zeros, transposed), NULL, bias),
+                             PL_ATTRS(pl_int_attr("block_size", w.block)));
     pl_fuse_replace(env, result, fused);
 }
 
-plait_status pl_fuse_compressed(pl_env *env, pl_model *model) {
+plait_status pl_recognise_compressed(pl_env *env, pl_model *model) {
     return pl_fuse_each(env, model, fuse_node);
 }

@@ -10,10 +10,10 @@ typedef enum stage { BIAS, RESIDUAL, ACTIVATION, GATE, SKIP, DONE } stage;
 
 typedef struct layer {
     pl_env *env;
-    pl_value *in[PL_LINEAR_INPUTS];
+    pl_edge *in[PL_LINEAR_INPUTS];
     pl_activation activation;
     stage next;
-    pl_value *result; /* Of the nodes that have been taken over so far. */
+    pl_edge *result; /* Of the nodes that have been taken over so far. */
     /* Those of them that only reshape, keeping the rows, or that transpose: never both kinds. They
      * are done after the rest. */
     const pl_node *views[MOST_VIEWS];
@@ -25,12 +25,12 @@ typedef struct layer {
     } axes, term_axes[PL_LINEAR_INPUTS];
 } layer;
 
-static pl_dim width_of(const pl_value *value) {
-    return value->type.dims[value->type.rank - 1];
+static pl_dim width_of(const pl_edge *edge) {
+    return edge->type.dims[edge->type.rank - 1];
 }
 
 /* Whether `term` is a scalar, or one row for all the rows of the product. */
-static bool is_row(const layer *l, const pl_value *term) {
+static bool is_row(const layer *l, const pl_edge *term) {
     const pl_type *type = &term->type, *result = &l->result->type;
     if (!pl_type_is_ranked(type) || type->rank > result->rank) return false;
     int64_t columns = l->axes.count ? l->axes.of[result->rank - 1] : result->rank - 1;
@@ -41,7 +41,7 @@ static bool is_row(const layer *l, const pl_value *term) {
     return true;
 }
 
-static bool place(layer *l, stage at, int input, pl_value *term) {
+static bool place(layer *l, stage at, int input, pl_edge *term) {
     if (l->next > at) return false;
     l->in[input] = term;
     if (!is_row(l, term)) l->term_axes[input] = l->axes;
@@ -49,7 +49,7 @@ static bool place(layer *l, stage at, int input, pl_value *term) {
     return true;
 }
 
-static bool take_term(layer *l, pl_value *term, bool is_factor) {
+static bool take_term(layer *l, pl_edge *term, bool is_factor) {
     bool row = term && is_row(l, term);
     if (!row && !pl_same_shape(l->env, term, l->result)) return false;
     if (is_factor) return place(l, GATE, PL_LINEAR_GATE, term);
@@ -69,7 +69,7 @@ static bool take_node(layer *l, const pl_node *node) {
 }
 
 static bool keeps_rows(const layer *l, const pl_node *node) {
-    const pl_value *y = pl_output(node, 0);
+    const pl_edge *y = pl_output(node, 0);
     return l->axes.count == 0 && pl_is_reshaping(node) && pl_input(node, 0) == l->result &&
            y->type.rank > 0 && pl_same_size(l->env, y, width_of(y), width_of(l->result));
 }
@@ -107,7 +107,7 @@ static void extend(layer *l) {
 }
 
 static bool take_gemm(layer *l, const pl_node *node) {
-    pl_value *addend = pl_input(node, 2);
+    pl_edge *addend = pl_input(node, 2);
     return pl_attr_float(node, "alpha", 1) == 1 &&
            (!addend || (pl_attr_float(node, "beta", 1) == 1 && take_term(l, addend, false)));
 }
@@ -126,14 +126,14 @@ static void fuse_linear(pl_env *env, pl_node *node) {
     if (pl_attr_int(node, "transA", 0)) l.in[0] = pl_swap_last_axes(&b, l.in[0]);
     for (int i = 0; i < PL_LINEAR_INPUTS; i++)
         l.in[i] = pl_transpose(&b, l.in[i], (pl_ints){l.term_axes[i].of, l.term_axes[i].count});
-    pl_value *y = pl_emit(&b, PL_FUSED_DOMAIN ":Linear", (pl_values){l.in, PL_LINEAR_INPUTS},
-                          PL_ATTRS(pl_attr_of(node, "transB"), PL_ACTIVATION_ATTRS(l.activation)));
+    pl_edge *y = pl_emit(&b, PL_FUSED_DOMAIN ":Linear", (pl_edges){l.in, PL_LINEAR_INPUTS},
+                         PL_ATTRS(pl_attr_of(node, "transB"), PL_ACTIVATION_ATTRS(l.activation)));
     for (int i = 0; i < l.view_count; i++)
-        y = pl_emit(&b, l.views[i]->op_type, PL_VALUES(y, pl_input(l.views[i], 1)),
+        y = pl_emit(&b, l.views[i]->op_type, PL_EDGES(y, pl_input(l.views[i], 1)),
                     pl_attrs_of(l.views[i]));
     pl_fuse_replace(env, l.result, y);
 }
 
-plait_status pl_fuse_linear(pl_env *env, pl_model *model) {
+plait_status pl_recognise_linear(pl_env *env, pl_model *model) {
     return pl_fuse_each(env, model, fuse_linear);
 }

@@ -175,9 +175,9 @@ void exercise_untrusted_file(const void *bytes, size_t size) {
     const unsigned char *contents = bytes;
     pl_env env;
     pl_env_init(&env, begin_untrusted());
-    pl_nest value = {0};
+    pl_value value = {0};
     pl_value_decode(&env, contents[0] % PL_FORMAT_COUNT, contents + 1, size - 1, NULL, &value);
-    pl_nest_release(&value);
+    pl_value_release(&value);
     end_untrusted(env.context);
 }
 
@@ -188,13 +188,13 @@ void exercise_untrusted_value(const void *bytes, size_t size) {
     const unsigned char *contents = bytes;
     pl_env env;
     pl_env_init(&env, begin_untrusted());
-    pl_nest value;
+    pl_value value;
     plait_value *copy = NULL;
     if (!pl_onnx_parse_value(&env, contents + 1, size - 1, kinds[contents[0] % PL_COUNT(kinds)],
                              &value) &&
         !plait_value_create(env.context, PLAIT_NONE, &copy, NULL))
         plait_value_copy(env.context, copy, &value, NULL);
     plait_value_release(copy);
-    pl_nest_release(&value);
+    pl_value_release(&value);
     end_untrusted(env.context);
 }

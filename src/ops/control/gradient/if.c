@@ -16,12 +16,12 @@ static bool pull_back_branch(pl_replay *r, pl_vjp *c, const char *name, bool tak
 }
 
 static void finish_branch(pl_replay *r, const pl_replay *other) {
-    const pl_values *captures = &r->c->captures;
+    const pl_edges *captures = &r->c->captures;
     for (int i = 0; i < captures->count; i++)
         if (r->capture_grads[i] || other->capture_grads[i])
             pl_add_result(&r->b,
                           pl_gradient_or_zeros(&r->b, r->capture_grads[i], captures->items[i]));
-    pl_values unsaved = pl_replay_finish(r);
+    pl_edges unsaved = pl_replay_finish(r);
     if (unsaved.count > 0)
         pl_emit_fail(&r->b, PLAIT_UNSUPPORTED,
                      "the gradient needs the values that %s draws at random inside it",
@@ -36,9 +36,9 @@ void pl_vjp_if(pl_vjp *c) {
     finish_branch(&then, &otherwise);
     finish_branch(&otherwise, &then);
     int count = pl_graph_output_count(then.b.graph);
-    pl_value **grads = pl_new_values(c->b, count);
+    pl_edge **grads = pl_new_values(c->b, count);
     if (!grads || count == 0) return;
-    pl_emit_node(c->b, "If", PL_VALUES(c->in[0]),
+    pl_emit_node(c->b, "If", PL_EDGES(c->in[0]),
                  PL_ATTRS(pl_graph_attr("then_branch", &then.b.graph),
                           pl_graph_attr("else_branch", &otherwise.b.graph)),
                  count, grads);

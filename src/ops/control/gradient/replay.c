@@ -4,15 +4,15 @@
 #include "ops/core/typing.h"
 #include "shape/symbols.h"
 
-pl_value **pl_new_values(pl_builder *b, int count) {
+pl_edge **pl_new_values(pl_builder *b, int count) {
     if (pl_failed(b->env)) return NULL;
-    return pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)count + 1, sizeof(pl_value *));
+    return pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)count + 1, sizeof(pl_edge *));
 }
 
-void pl_append_value(pl_builder *b, pl_values *list, pl_value *value) {
+void pl_append_value(pl_builder *b, pl_edges *list, pl_edge *edge) {
     if (!pl_failed(b->env) && pl_arena_grow(b->env, &b->graph->model->arena, &list->items,
-                                            (size_t)list->count, sizeof(pl_value *)) == PLAIT_OK)
-        list->items[list->count++] = value;
+                                            (size_t)list->count, sizeof(pl_edge *)) == PLAIT_OK)
+        list->items[list->count++] = edge;
 }
 
 bool pl_replay_begin(pl_replay *r, pl_vjp *c, const char *name) {
@@ -24,8 +24,8 @@ bool pl_replay_begin(pl_replay *r, pl_vjp *c, const char *name) {
     return true;
 }
 
-static bool is_active(const pl_replay *r, const pl_value *value) {
-    return value && r->c->subgraphs->is_active(r->c->subgraphs, value);
+static bool is_active(const pl_replay *r, const pl_edge *edge) {
+    return edge && r->c->subgraphs->is_active(r->c->subgraphs, edge);
 }
 
 bool pl_replay_carries(const pl_replay *r, int output, int parameter) {
@@ -33,14 +33,14 @@ bool pl_replay_carries(const pl_replay *r, int output, int parameter) {
            is_active(r, r->forward->inputs[parameter]);
 }
 
-pl_value *pl_replay_output_grad(const pl_replay *r, int index) {
+pl_edge *pl_replay_output_grad(const pl_replay *r, int index) {
     return index < r->c->node->output_count ? r->c->out_grad[index] : NULL;
 }
 
 /* Pulling back */
 
 static bool draws_at_random(const pl_node *node) {
-    const pl_value *training = pl_input(node, 2);
+    const pl_edge *training = pl_input(node, 2);
     if (pl_node_is(node, "Dropout") &&
         (!training || (pl_constant(training) && pl_tensor_int(pl_constant(training), 0) == 0)))
         return false;
@@ -51,14 +51,14 @@ static void reuse_random_values(const pl_replay *r, const pl_cloner *cloner) {
     for (const pl_node *node = r->forward->first; node; node = node->next)
         for (int i = 0; draws_at_random(node) && i < node->output_count; i++)
             if (node->outputs[i])
-                pl_value_replace(pl_cloner_find(cloner, node->outputs[i]), node->outputs[i]);
+                pl_edge_replace(pl_cloner_find(cloner, node->outputs[i]), node->outputs[i]);
 }
 
 static void differentiate_copy(pl_replay *r, const pl_cloner *cloner, int first_node) {
     const pl_graph *forward = r->forward;
     int result_count = pl_graph_output_count(forward);
     int source_count = forward->input_count + r->c->captures.count;
-    pl_value **of = pl_new_values(&r->b, result_count), **wrt = pl_new_values(&r->b, source_count);
+    pl_edge **of = pl_new_values(&r->b, result_count), **wrt = pl_new_values(&r->b, source_count);
     if (!of || !wrt) return;
     for (int i = 0; i < result_count; i++) {
         if (!r->result_grads[i]) continue;
@@ -68,11 +68,11 @@ static void differentiate_copy(pl_replay *r, const pl_cloner *cloner, int first_
     }
     for (int i = 0; i < source_count; i++) {
         int capture = i - forward->input_count;
-        pl_value *source = capture < 0 ? forward->inputs[i] : r->c->captures.items[capture];
+        pl_edge *source = capture < 0 ? forward->inputs[i] : r->c->captures.items[capture];
         if (is_active(r, source)) wrt[i] = source;
     }
-    r->c->subgraphs->pull_back(&r->b, first_node, (pl_values){of, result_count}, r->result_grads,
-                               (pl_values){wrt, source_count}, r->parameter_grads);
+    r->c->subgraphs->pull_back(&r->b, first_node, (pl_edges){of, result_count}, r->result_grads,
+                               (pl_edges){wrt, source_count}, r->parameter_grads);
 }
 
 void pl_replay_pull_back(pl_replay *r) {
@@ -106,12 +106,12 @@ static pl_use *next_backward_use(const pl_replay *r, pl_use *use) {
     return use;
 }
 
-static void append_if_read(pl_replay *r, pl_values *list, pl_value *value) {
-    if (value && next_backward_use(r, value->uses)) pl_append_value(&r->b, list, value);
+static void append_if_read(pl_replay *r, pl_edges *list, pl_edge *edge) {
+    if (edge && next_backward_use(r, edge->uses)) pl_append_value(&r->b, list, edge);
 }
 
-pl_values pl_replay_finish(pl_replay *r) {
-    pl_values read = {0};
+pl_edges pl_replay_finish(pl_replay *r) {
+    pl_edges read = {0};
     if (pl_failed(r->b.env)) return read;
     pl_graph_remove_dead(r->b.graph);
     pl_visit_graphs(r->b.graph, refuse_random_nodes, r->b.env);
@@ -123,8 +123,8 @@ pl_values pl_replay_finish(pl_replay *r) {
     return read;
 }
 
-void pl_replay_substitute(pl_replay *r, pl_value *value, pl_value *saved) {
-    pl_use *next = pl_failed(r->b.env) ? NULL : next_backward_use(r, value->uses);
+void pl_replay_substitute(pl_replay *r, pl_edge *edge, pl_edge *saved) {
+    pl_use *next = pl_failed(r->b.env) ? NULL : next_backward_use(r, edge->uses);
     while (next) {
         pl_use *use = next;
         next = next_backward_use(r, use->next);
@@ -132,18 +132,18 @@ void pl_replay_substitute(pl_replay *r, pl_value *value, pl_value *saved) {
     }
 }
 
-pl_value **pl_replay_replace_node(pl_replay *r, pl_values in, pl_attrs attrs, int out_count,
-                                  int gap_at, int gap) {
+pl_edge **pl_replay_replace_node(pl_replay *r, pl_edges in, pl_attrs attrs, int out_count,
+                                 int gap_at, int gap) {
     pl_node *old = r->forward->owner;
     pl_builder b = pl_builder_before(r->b.env, old);
-    pl_value **out = pl_new_values(&b, out_count);
+    pl_edge **out = pl_new_values(&b, out_count);
     if (out) pl_emit_node(&b, old->op_type, in, attrs, out_count, out);
     if (pl_failed(b.env)) return NULL;
     r->forward->owner->name = old->name;
     for (int i = 0; i < old->output_count; i++) {
-        pl_value **slot = &out[i < gap_at ? i : i + gap], *kept = old->outputs[i];
+        pl_edge **slot = &out[i < gap_at ? i : i + gap], *kept = old->outputs[i];
         if (!kept) continue;
-        pl_value_swap_producers(kept, *slot);
+        pl_edge_swap_producers(kept, *slot);
         old->outputs[i]->name = kept->name; /* For messages about the old node. */
         *slot = kept;
     }

@@ -11,8 +11,8 @@ typedef struct layout {
 
 typedef struct backward_scan {
     pl_replay r;
-    int states;       /* Of the forward node. */
-    pl_values inputs; /* Of the backward one. */
+    int states;      /* Of the forward node. */
+    pl_edges inputs; /* Of the backward one. */
     layout read, written;
     int *targets; /* For each backward output, the forward input or capture that it belongs to. */
     int output_count;
@@ -39,22 +39,22 @@ static pl_attr list_attr(const char *name, const int64_t *items, int count) {
 }
 
 /* Has the backward node scan `whole`, and returns the parameter for its items. */
-static pl_value *scan_over(backward_scan *s, pl_value *whole, const pl_value *item, int64_t axis,
-                           bool reversed) {
+static pl_edge *scan_over(backward_scan *s, pl_edge *whole, const pl_edge *item, int64_t axis,
+                          bool reversed) {
     pl_append_value(s->r.c->b, &s->inputs, whole);
     add_to_layout(&s->read, axis, reversed);
     return pl_add_parameter(&s->r.b, &item->type);
 }
 
 /* The same for forward input number `index`. */
-static pl_value *scan_over_input(backward_scan *s, int index) {
+static pl_edge *scan_over_input(backward_scan *s, int index) {
     const pl_node *node = s->r.c->node;
     return scan_over(s, s->r.c->in[index], s->r.forward->inputs[index],
                      attr_at(node, "scan_input_axes", index - s->states),
                      !attr_at(node, "scan_input_directions", index - s->states));
 }
 
-static pl_value *add_state(backward_scan *s, pl_value *grad, pl_value *like, int target) {
+static pl_edge *add_state(backward_scan *s, pl_edge *grad, pl_edge *like, int target) {
     pl_append_value(s->r.c->b, &s->inputs, pl_gradient_or_zeros(s->r.c->b, grad, like));
     s->targets[s->output_count++] = target;
     return pl_add_parameter(&s->r.b, &like->type);
@@ -81,7 +81,7 @@ static void add_results(backward_scan *s) {
     const pl_node *node = r->c->node;
     for (int i = 0; i < s->output_count; i++) {
         int target = s->targets[i];
-        pl_value *grad = r->parameter_grads[target]; /* The captures' follow the parameters'. */
+        pl_edge *grad = r->parameter_grads[target]; /* The captures' follow the parameters'. */
         pl_add_result(&r->b, target < s->states
                                  ? pl_gradient_or_zeros(&r->b, grad, r->c->in[target])
                                  : pl_add_gradients(&r->b, r->b.graph->inputs[i], grad));
@@ -96,7 +96,7 @@ static void add_results(backward_scan *s) {
 }
 
 /* Replaces the forward node by one that also stacks `saved`, and returns the stacks. */
-static pl_value **stack_forward_values(backward_scan *s, pl_values saved) {
+static pl_edge **stack_forward_values(backward_scan *s, pl_edges saved) {
     pl_replay *r = &s->r;
     const pl_node *node = r->c->node;
     int old_count = pl_graph_output_count(r->forward), count = old_count + saved.count;
@@ -108,8 +108,8 @@ static pl_value **stack_forward_values(backward_scan *s, pl_values saved) {
     pl_builder body = pl_builder_at_end(r->b.env, r->forward);
     for (int i = 0; i < saved.count; i++)
         pl_add_result(&body, saved.items[i]);
-    pl_value **out = pl_replay_replace_node(
-        r, (pl_values){(pl_value **)r->c->in, node->input_count},
+    pl_edge **out = pl_replay_replace_node(
+        r, (pl_edges){(pl_edge **)r->c->in, node->input_count},
         PL_ATTRS(pl_graph_attr("body", &r->forward), pl_attr_of(node, "num_scan_inputs"),
                  pl_attr_of(node, "scan_input_axes"), pl_attr_of(node, "scan_input_directions"),
                  list_attr("scan_output_axes", written.axes, written.count),
@@ -118,16 +118,16 @@ static pl_value **stack_forward_values(backward_scan *s, pl_values saved) {
     return out ? out + old_count : NULL;
 }
 
-static void supply_forward_values(backward_scan *s, pl_values read) {
-    pl_values saved = {0};
+static void supply_forward_values(backward_scan *s, pl_edges read) {
+    pl_edges saved = {0};
     for (int i = 0; i < read.count; i++) {
-        pl_value *value = read.items[i];
-        if (pl_value_is_input(value) && value->index >= s->states)
-            pl_replay_substitute(&s->r, value, scan_over_input(s, value->index));
+        pl_edge *edge = read.items[i];
+        if (pl_edge_is_input(edge) && edge->index >= s->states)
+            pl_replay_substitute(&s->r, edge, scan_over_input(s, edge->index));
         else
-            pl_append_value(&s->r.b, &saved, value);
+            pl_append_value(&s->r.b, &saved, edge);
     }
-    pl_value **stacks = saved.count > 0 ? stack_forward_values(s, saved) : NULL;
+    pl_edge **stacks = saved.count > 0 ? stack_forward_values(s, saved) : NULL;
     for (int i = 0; stacks && i < saved.count; i++)
         pl_replay_substitute(&s->r, saved.items[i],
                              scan_over(s, stacks[i], saved.items[i], 0, true));
@@ -152,7 +152,7 @@ void pl_vjp_scan(pl_vjp *c) {
     pl_replay_pull_back(&s.r);
     if (pl_failed(b->env)) return;
     add_results(&s);
-    pl_value **grads = pl_new_values(b, s.output_count);
+    pl_edge **grads = pl_new_values(b, s.output_count);
     if (!grads || s.output_count == 0) return;
     supply_forward_values(&s, pl_replay_finish(&s.r));
     pl_emit_node(

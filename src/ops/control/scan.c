@@ -1,6 +1,7 @@
 /* Scan: (states..., scanned...) to (states..., stacked...), through a body that takes the states
  * and one slice of each scanned input to the next states and one item of each stacked output. */
 #include "base/memory.h"
+#include "ir/clone.h"
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
 #include "ops/core/emit.h"
@@ -152,9 +153,13 @@ static void emit_batched(pl_builder *b, const pl_node *node, pl_edges batched, p
     }
     pl_attr directions = pl_attr_of(node, "directions");
     directions.name = "scan_input_directions";
+    /* A copy, since the node must keep its own body if this rewrite fails. */
+    pl_cloner cloner = {.env = b->env};
+    pl_graph *body = pl_clone_graph(&cloner, pl_attr_graph(node, "body"), b->graph->model);
+    pl_cloner_free(&cloner);
     pl_emit_node(
         &inner, "Scan", sample,
-        PL_ATTRS(pl_attr_of(node, "body"), pl_attr_of(node, "num_scan_inputs"), directions),
+        PL_ATTRS(pl_graph_attr("body", &body), pl_attr_of(node, "num_scan_inputs"), directions),
         node->output_count, out);
     for (int i = 0; i < node->output_count; i++)
         pl_add_result(&inner, out[i]);

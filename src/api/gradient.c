@@ -26,8 +26,10 @@ plait_status plait_model_grad(const plait_model *model, const plait_grad_options
     plait_grad_options read;
     pl_gradient_request request;
     pl_model *gradient = NULL;
-    if (read_request(&env, options, &read, &request) == PLAIT_OK)
+    if (read_request(&env, options, &read, &request) == PLAIT_OK) {
+        request.is_for_file = true;
         pl_differentiate(&env, self, &request, &gradient);
+    }
     return pl_finish_model(&env, gradient, out_model, error);
 }
 

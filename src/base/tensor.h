@@ -106,6 +106,9 @@ plait_status pl_tensor_dense(pl_env *env, pl_workspace *workspace, const pl_tens
  * depends on no other memory. Does nothing for other types. */
 plait_status pl_tensor_own_strings(pl_env *env, pl_tensor *tensor);
 
+/* The offset, in elements, of item `index` of a tensor's first `axes` axes in row-major order. */
+int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index);
+
 /* The address of element `index`, counted in row-major order. */
 void *pl_tensor_at(const pl_tensor *tensor, int64_t index);
 

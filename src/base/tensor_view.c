@@ -60,3 +60,10 @@ bool pl_tensor_reshape_strides(const pl_tensor *tensor, int rank, const int64_t 
     }
     return true;
 }
+
+int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index) {
+    int64_t offset = 0;
+    for (int axis = axes - 1; index > 0; index /= tensor->dims[axis--])
+        offset += index % tensor->dims[axis] * tensor->strides[axis];
+    return offset;
+}

@@ -371,6 +371,10 @@ plait_status pl_node_skip_output(pl_env *env, pl_node *node) {
     return append_edge(env, node->graph->model, &node->outputs, &node->output_count, NULL);
 }
 
+void pl_edge_make_absent(pl_edge *edge) {
+    edge->producer->outputs[edge->index] = NULL;
+}
+
 /* Attributes */
 
 static bool keep_text(pl_env *env, pl_arena *arena, plait_string *text) {

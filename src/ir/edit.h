@@ -74,6 +74,9 @@ pl_edge *pl_node_add_output(pl_env *env, pl_node *node, const char *name);
 /* Adds an optional output that is left out. */
 plait_status pl_node_skip_output(pl_env *env, pl_node *node);
 
+/* Has the node that makes `edge` leave that optional output out. It has no uses. */
+void pl_edge_make_absent(pl_edge *edge);
+
 /* Sets an attribute, replacing one of the same name. Its graphs become the node's. */
 plait_status pl_node_set_attr(pl_env *env, pl_node *node, pl_attr attr);
 void pl_node_remove_attr(pl_node *node, const char *name);

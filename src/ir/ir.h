@@ -114,6 +114,7 @@ typedef struct pl_model_info {
     const pl_property *properties;
     const char *path;                   /* The file that it came from, for messages. */
     const struct pl_mappings *mappings; /* The files that its weights still lie in. */
+    bool has_private_ops; /* A pass made it to be run, so it may hold what no file may. */
 } pl_model_info;
 
 /* The `extras` of a model and of its parts are the fields that plait does not interpret, in wire

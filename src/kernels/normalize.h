@@ -21,6 +21,11 @@ struct pl_normalize_kernels {
      * Unless `centre` is set, the mean is taken to be 0. */
     pl_row_statistics (*standardize)(float *to, const float *from, int64_t count, bool centre,
                                      float epsilon, const float *scale, const float *bias);
+
+    /* The gradient of that for `x`, given the gradient `dy` of its result. Unless it is NULL,
+     * `out_dscale` gets this row's share of the scale's gradient. `out_dx` may be `dy`. */
+    void (*pull_back)(float *out_dx, float *out_dscale, const float *x, const float *dy,
+                      int64_t count, bool centre, float epsilon, const float *scale);
 };
 
 #endif

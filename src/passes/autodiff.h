@@ -1,4 +1,4 @@
-/* Differentiation, as a pass from a model to a model of standard operators. */
+/* Differentiation, as a pass from a model to a model. */
 #ifndef PL_PASSES_AUTODIFF_H
 #define PL_PASSES_AUTODIFF_H
 
@@ -15,6 +15,9 @@ typedef struct pl_gradient_request {
     pl_patterns of;  /* With none, the float outputs. */
     pl_patterns wrt; /* With none, and without `wrt_weights`, the float inputs. */
     bool wrt_weights, forward;
+    /* Whether the result is to be standard ONNX. If not, it keeps its private operators, and can
+     * only be run. */
+    bool is_for_file;
     bool always_seeded; /* Even a lone scalar gets an input for its seed. */
     const char *suffix; /* NULL for "_grad", or "_tangent" in forward mode. */
     /* NULL, or a dictionary of the inputs to come. Seeds that it lacks are ones, not inputs. */

@@ -106,7 +106,8 @@ static plait_status check_opset(binder *b, const pl_node *node) {
 
 static plait_status bind_node(binder *b, pl_node *node) {
     if (check_opset(b, node) == PLAIT_OK) {
-        bool is_private = strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
+        bool is_private =
+            !node->graph->model->info.has_private_ops && strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
         if (!is_private && pl_bind_node(b->env, node) == PLAIT_OK) return PLAIT_OK;
         if (is_private || !node->op) {
             PL_TRY(pl_error_recover(b->env));

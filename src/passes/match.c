@@ -1,9 +1,11 @@
 #include "passes/match.h"
 
+#include "ops/core/run.h"
 #include "passes/verify.h"
 #include "shape/prove.h"
 
 #include <math.h>
+#include <string.h>
 
 /* No pattern is deeper. Whatever lies beyond is left to the removal of dead nodes. */
 enum { PRUNING_DEPTH = 32 };
@@ -113,4 +115,15 @@ bool pl_is_reshaping(const pl_node *node) {
     return node && !node->fault &&
            (pl_node_is(node, "Reshape") || pl_node_is(node, "Flatten") ||
             pl_node_is(node, "Squeeze") || pl_node_is(node, "Unsqueeze"));
+}
+
+bool pl_is_fused(const pl_node *node, const char *name) {
+    return node && !node->fault && strcmp(node->op_type, name) == 0 &&
+           strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
+}
+
+int64_t pl_transposed_from(const pl_node *transpose, int axis) {
+    int rank = transpose->outputs[0]->type.rank;
+    pl_ints order = pl_attr_ints(transpose, "perm");
+    return order.count == rank ? pl_axis(order.items[axis], rank) : rank - 1 - axis;
 }

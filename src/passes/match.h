@@ -25,6 +25,12 @@ bool pl_is_float32_like(const pl_edge *edge);
 pl_node *pl_made_by(const pl_edge *edge, const char *op_type);
 pl_node *pl_only_used_by(const pl_edge *edge, const char *op_type);
 
+/* Where axis `axis` of a Transpose's result comes from. */
+int64_t pl_transposed_from(const pl_node *transpose, int axis);
+
+/* Whether `node`, which may be NULL, is the fused operator `name`. */
+bool pl_is_fused(const pl_node *node, const char *name);
+
 /* The input of a binary node that is not `edge`; NULL if neither or both are. */
 pl_edge *pl_other_input(const pl_node *node, const pl_edge *edge);
 

@@ -1,7 +1,9 @@
 #include "passes/pipeline.h"
 
+#include "ops/core/typing.h"
 #include "passes/clean.h"
 #include "passes/lower.h"
+#include "passes/match.h"
 #include "passes/recognise.h"
 
 /* A constant that folding would enlarge by more than this is computed on each run instead. */
@@ -11,29 +13,66 @@ static plait_status clean(pl_env *env, pl_model *model) {
     return pl_clean(env, model, FOLDING_GROWTH_LIMIT);
 }
 
-/* In order. Dead nodes are removed after each. */
-static plait_status (*const passes[])(pl_env *, pl_model *) = {
+static void remove_marker(pl_env *env, pl_node *node) {
+    if (node->op->flags & PL_OP_MARKER) pl_expand_node(env, node);
+}
+
+static plait_status remove_markers(pl_env *env, pl_model *model) {
+    return pl_fuse_each(env, model, remove_marker);
+}
+
+typedef plait_status pass(pl_env *env, pl_model *model);
+
+/* Runs a list that NULL ends, and removes dead nodes after each pass. */
+static plait_status run_passes(pl_env *env, pl_model *model, pass *const *passes) {
+    for (; *passes; passes++) {
+        PL_TRY((*passes)(env, model));
+        PL_TRY(pl_remove_dead(env, model));
+    }
+    return PLAIT_OK;
+}
+
+static pass *const recognition[] = {
+    pl_remove_identities,
+    pl_recognise_layer_norms,
+    pl_recognise_rotary,
+    pl_recognise_attention,
+    pl_recognise_image_gradients,
+    pl_remove_identities,
+    NULL,
+};
+
+/* Folding would turn stored weights into float32, so the CPU's number formats are settled first. */
+static pass *const cpu_formats[] = {
+    remove_markers,
     pl_fuse_sizes,
     pl_remove_identities,
     pl_widen_halves,
     pl_fuse_quantized,
     pl_recognise_compressed,
     clean,
-    /* Whole functions first, so that what follows meets each as one node. */
     pl_recognise_activations,
+    NULL,
+};
+
+static pass *const cpu_lowering[] = {
+    pl_recognise_grouped_heads,
     pl_fuse_images,
+    /* A norm over an image's channels has only now come to lie along the last axis. */
     pl_recognise_layer_norms,
-    pl_recognise_rotary,
-    pl_recognise_attention,
     pl_recognise_linear,
     pl_remove_identities,
     pl_fuse_elementwise,
+    NULL,
 };
 
+plait_status pl_recognise(pl_env *env, pl_model *model) {
+    return run_passes(env, model, recognition);
+}
+
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options) {
-    for (int i = 0; i < PL_COUNT(passes); i++) {
-        PL_TRY(passes[i](env, model));
-        PL_TRY(pl_remove_dead(env, model));
-    }
+    PL_TRY(run_passes(env, model, cpu_formats));
+    PL_TRY(pl_recognise(env, model));
+    PL_TRY(run_passes(env, model, cpu_lowering));
     return options.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
 }

@@ -1,14 +1,20 @@
-/* Rewriting a typed model for speed. The result holds fused operators, and only runs. */
+/* The stages between analysis and a plan: recognise, [differentiate,] lower.
+ *
+ * Each takes a typed model, and its result is valid wherever the model's conditions hold. */
 #ifndef PL_PASSES_PIPELINE_H
 #define PL_PASSES_PIPELINE_H
 
 #include "ir/ir.h"
 
+/* Makes one node of each composite operator that is spelt out. All that it emits can be
+ * differentiated, and expanded into standard operators again. */
+plait_status pl_recognise(pl_env *env, pl_model *model);
+
 typedef struct pl_optimize_options {
     bool no_winograd;
 } pl_optimize_options;
 
-/* The result is valid wherever the model's conditions hold. */
+/* Recognises, and then lowers for a target. The result only runs. */
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options);
 
 #endif

@@ -19,8 +19,14 @@ plait_status pl_recognise_layer_norms(pl_env *env, pl_model *model);
 /* Finds rotary position embeddings. */
 plait_status pl_recognise_rotary(pl_env *env, pl_model *model);
 
-/* Finds a softmax between two products, with the scales, masks and repeated heads around it. */
+/* Finds a softmax between two products, with the scales and masks around it, and its gradient. */
 plait_status pl_recognise_attention(pl_env *env, pl_model *model);
+
+/* Has attention read keys and values ahead of the repetition of their heads. */
+plait_status pl_recognise_grouped_heads(pl_env *env, pl_model *model);
+
+/* Finds the gradients of convolutions' weights and of max pools. */
+plait_status pl_recognise_image_gradients(pl_env *env, pl_model *model);
 
 /* Has each product by a matrix take over the elementwise nodes that follow it. */
 plait_status pl_recognise_linear(pl_env *env, pl_model *model);

@@ -4,6 +4,7 @@
 #include "ir/clone.h"
 #include "ops/core/vjp.h"
 #include "passes/analyse.h"
+#include "passes/autodiff/composites.h"
 #include "passes/autodiff/derive.h"
 #include "passes/autodiff/gather.h"
 #include "passes/autodiff/quantized.h"
@@ -27,7 +28,7 @@ static pl_edge *find_output(pl_env *env, const pl_model *typed, const char *name
     pl_select_of(env, typed, (pl_patterns){&name, name != NULL}, &of);
     if (of.list.count > 1)
         pl_fail(env, PLAIT_INVALID_DATA,
-                "the loss could be of '%s' or of '%s'; choose one value with --of",
+                "the loss could be of '%s' or of '%s'; name the one that it is of",
                 of.list.items[0]->name, of.list.items[1]->name);
     pl_edge *output = pl_failed(env) ? NULL : of.list.items[0];
     pl_edge_set_free(&of);
@@ -141,6 +142,7 @@ static plait_status build_models(pl_env *env, const plait_trainer_options *optio
                                  const pl_tensor *target, pl_objective *o) {
     pl_model *model = o->training;
     pl_graph *graph = model->graph;
+    model->info.has_private_ops = true;
     for (int i = 0; i < o->weight_count; i++)
         PL_TRY(prepare_weight(env, graph->inputs[o->data_count + i]));
     pl_edge *output = find_output(env, model, options->of);
@@ -156,6 +158,7 @@ static plait_status build_models(pl_env *env, const plait_trainer_options *optio
     PL_TRY(pl_remove_dead(env, model));
     PL_TRY(pl_model_clone(env, model, &o->measuring));
 
+    PL_TRY(pl_recognise_around(env, model, PL_EDGES(measures.loss), PL_NO_EDGES));
     int first_new_node = model->node_count;
     PL_TRY(add_gradients(&b, measures.loss, share,
                          (pl_edges){graph->inputs + o->data_count, o->weight_count}));

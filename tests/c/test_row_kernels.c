@@ -87,7 +87,7 @@ START_TEST(scores_are_weighed) {
         }
         pl_score_terms terms = {0.5f, 2, r.u, condition, true, -1, r.v};
         const struct pl_attention_kernels *kernels = test_kernels(_i)->attention;
-        kernels->scale(r.y, n, 1 / kernels->weigh(r.y, n, &terms));
+        kernels->scale(r.y, n, kernels->weigh(r.y, n, &terms).factor);
         for (int i = 0; i < n; i++)
             expect(r.y[i], numerators[i] / sum);
         ck_assert(isnan(r.y[n]));

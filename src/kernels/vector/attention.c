@@ -23,27 +23,65 @@ static void scale(float *row, int64_t count, float factor) {
     pl_row_scale(row, row, count, factor);
 }
 
-static void fill(float *restrict row, int64_t count, const pl_score_terms *terms) {
+static void fill(float *restrict row, int64_t count, const pl_score_terms *terms, float filler) {
     const uint8_t *restrict condition = terms->condition;
-    float filler = terms->fill;
     bool when = terms->fill_when;
     for (int64_t i = 0; i < count; i++)
         row[i] = (condition[i] != 0) == when ? filler : row[i];
 }
 
-static float weigh(float *scores, int64_t count, const pl_score_terms *terms) {
+/* Applies the terms, and returns the greatest score. Unless it is NULL, `out_capped` gets the
+ * hyperbolic tangents, if there is a softcap. */
+static float apply_terms(float *scores, int64_t count, const pl_score_terms *terms,
+                         float *out_capped) {
     float factor = terms->scale;
     if (terms->softcap != 0) {
-        scale(scores, count, factor / terms->softcap);
-        pl_activate(&(pl_activation){PL_ACTIVATION_TANH}, scores, scores, 1, 0, count);
+        for (int64_t i = 0; i < count; i += PL_LANES) {
+            pl_vf t = pl_vf_tanh(load_from(scores, i, count - i) * (factor / terms->softcap));
+            pl_vf_store_up_to(scores + i, t, count - i);
+            if (out_capped) pl_vf_store_up_to(out_capped + i, t, count - i);
+        }
         factor = terms->softcap;
     }
     if (terms->bias || terms->condition) {
         adjust(scores, count, factor, terms->bias);
         factor = 1;
     }
-    if (terms->condition) fill(scores, count, terms);
-    return pl_row_exp(scores, scores, count, adjust(scores, count, factor, terms->mask));
+    if (terms->condition) fill(scores, count, terms, terms->fill);
+    return adjust(scores, count, factor, terms->mask);
+}
+
+static pl_softmax_statistics weigh(float *scores, int64_t count, const pl_score_terms *terms) {
+    float greatest = apply_terms(scores, count, terms, NULL);
+    return (pl_softmax_statistics){greatest, 1 / pl_row_exp(scores, scores, count, greatest)};
+}
+
+static void pull_back(float *scores, float *gradients, int64_t count, const pl_score_terms *terms,
+                      const pl_query_summary *query, float *out_inner) {
+    float capped[PL_KEY_TILE];
+    apply_terms(scores, count, terms, capped);
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        int64_t left = count - i;
+        /* This GEMM may round differently from the forward one, and so pass the greatest score. */
+        pl_vf shifted = load_from(scores, i, left) - query->softmax.greatest;
+        pl_vf weight = pl_vf_exp_negative(pl_vf_select(shifted > 0, (pl_vf){0}, shifted)) *
+                       query->softmax.factor;
+        pl_vf inner = weight * (load_from(gradients, i, left) - query->mean);
+        pl_vf slope = pl_vf_splat(terms->scale);
+        if (terms->softcap != 0)
+            slope *= 1 - load_from(capped, i, left) * load_from(capped, i, left);
+        pl_vf_store_up_to(scores + i, weight, left);
+        pl_vf_store_up_to(gradients + i, inner * slope, left);
+        if (out_inner) pl_vf_store_up_to(out_inner + i, inner, left);
+    }
+    if (terms->condition) fill(gradients, count, terms, 0);
+}
+
+static float dot(const void *x, const void *y, int64_t count) {
+    pl_vf sum = {0};
+    for (int64_t i = 0; i < count; i += PL_LANES)
+        sum = pl_vf_fma(load_from(x, i, count - i), load_from(y, i, count - i), sum);
+    return pl_vf_sum(sum);
 }
 
 static int64_t unmasked(const void *mask, int64_t count) {
@@ -71,7 +109,9 @@ static void rotate(float *y, const void *x, const void *cos, const void *sin, in
 
 const struct pl_attention_kernels PL_FOR_ISA(pl_attention_kernels) = {
     .weigh = weigh,
+    .pull_back = pull_back,
     .unmasked = unmasked,
+    .dot = dot,
     .scale = scale,
     .rotate = rotate,
 };

@@ -81,22 +81,57 @@ PL_INLINE float sum_about(const float *row, int64_t count, float origin, bool sq
     return (float)total;
 }
 
+/* Two passes: the mean of squares less the square of the mean would cancel. */
+PL_INLINE pl_row_statistics measure(const float *row, int64_t count, bool centre, float epsilon) {
+    float mean = centre ? sum_about(row, count, 0, false) / (float)count : 0;
+    float variance = sum_about(row, count, mean, true) / (float)count;
+    return (pl_row_statistics){mean, 1 / sqrtf(variance + epsilon)};
+}
+
 static pl_row_statistics standardize(float *to, const float *from, int64_t count, bool centre,
                                      float epsilon, const float *scale, const float *bias) {
-    /* Two passes: the mean of squares less the square of the mean would cancel. */
-    float mean = centre ? sum_about(from, count, 0, false) / (float)count : 0;
-    float inverse = 1 / sqrtf(sum_about(from, count, mean, true) / (float)count + epsilon);
+    pl_row_statistics row = measure(from, count, centre, epsilon);
     for (int64_t i = 0; i < count; i += PL_LANES) {
         int64_t left = count - i;
-        pl_vf y = (pl_vf_load_up_to(from + i, left) - mean) * inverse;
+        pl_vf y = (pl_vf_load_up_to(from + i, left) - row.mean) * row.inverse_deviation;
         pl_vf offset = bias ? pl_vf_load_up_to(bias + i, left) : (pl_vf){0};
         pl_vf_store_up_to(to + i, pl_vf_fma(y, pl_vf_load_up_to(scale + i, left), offset), left);
     }
-    return (pl_row_statistics){mean, inverse};
+    return row;
+}
+
+/* With z the standardised x, r the inverse deviation, and h = dy scale:
+ * dx = r (h - mean(h) - z mean(h z)). Without centring, mean(h) is left out. */
+static void pull_back(float *out_dx, float *out_dscale, const float *x, const float *dy,
+                      int64_t count, bool centre, float epsilon, const float *scale) {
+    enum { RUN = 64 * PL_LANES }; /* Runs are summed apart, which keeps a long row accurate. */
+    pl_row_statistics row = measure(x, count, centre, epsilon);
+    double total_h = 0, total_hz = 0;
+    for (int64_t start = 0; start < count; start += RUN) {
+        pl_vf sum_h = {0}, sum_hz = {0};
+        for (int64_t i = start; i < count && i < start + RUN; i += PL_LANES) {
+            pl_vf z = (pl_vf_load_up_to(x + i, count - i) - row.mean) * row.inverse_deviation;
+            pl_vf h = pl_vf_load_up_to(dy + i, count - i) * pl_vf_load_up_to(scale + i, count - i);
+            sum_h += h;
+            sum_hz += pl_vf_keep_first(h * z, count - i, 0);
+        }
+        total_h += pl_vf_sum(sum_h);
+        total_hz += pl_vf_sum(sum_hz);
+    }
+    float mean_h = centre ? (float)(total_h / (double)count) : 0;
+    float mean_hz = (float)(total_hz / (double)count);
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        int64_t left = count - i;
+        pl_vf z = (pl_vf_load_up_to(x + i, left) - row.mean) * row.inverse_deviation;
+        pl_vf g = pl_vf_load_up_to(dy + i, left), h = g * pl_vf_load_up_to(scale + i, left);
+        if (out_dscale) pl_vf_store_up_to(out_dscale + i, g * z, left);
+        pl_vf_store_up_to(out_dx + i, (h - z * mean_hz - mean_h) * row.inverse_deviation, left);
+    }
 }
 
 const struct pl_normalize_kernels PL_FOR_ISA(pl_normalize_kernels) = {
     .softmax = softmax,
     .softmax_columns = softmax_columns,
     .standardize = standardize,
+    .pull_back = pull_back,
 };

@@ -100,12 +100,17 @@ pl_edge *pl_transpose(pl_builder *b, pl_edge *x, pl_ints order) {
                    PL_ATTRS(pl_ints_attr("perm", order.items, order.count)));
 }
 
+pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j) {
+    int64_t order[PLAIT_MAX_RANK];
+    int rank = pl_rank_of(b, x);
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = axis == i ? j : axis == j ? i : axis;
+    return pl_transpose(b, x, (pl_ints){order, rank});
+}
+
 pl_edge *pl_swap_last_axes(pl_builder *b, pl_edge *x) {
     int rank = pl_rank_of(b, x);
-    int64_t order[PLAIT_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return pl_transpose(b, x, (pl_ints){order, rank});
+    return rank < 2 ? x : pl_exchange_axes(b, x, rank - 2, rank - 1);
 }
 
 pl_edge *pl_concat(pl_builder *b, pl_edges parts, int64_t axis) {

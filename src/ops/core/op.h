@@ -51,6 +51,8 @@ enum {
     PL_OP_ZERO_GRADIENT = 1 << 5,
     /* Only the shapes of its inputs matter, not their elements. */
     PL_OP_READS_SHAPE = 1 << 6,
+    /* It only steers differentiation, and is expanded away after that. */
+    PL_OP_MARKER = 1 << 12,
 };
 
 typedef struct pl_op {

@@ -1,344 +1,166 @@
-/* Attention, a block of queries at a time, so that its memory grows linearly with the sequence; and
- * Rotary(X, cos, sin), which turns the pairs of features that lie half a row apart. */
 #include "ops/fused/attention.h"
 
-#include "kernels/attention.h"
-#include "ops/linalg/product.h"
+#include "ops/core/infer.h"
+#include "ops/fused/rows.h"
+#include "shape/prove.h"
 
-#include <math.h>
 #include <string.h>
 
-enum { QUERIES, KEYS, VALUES, OUTPUT = PL_ATTENTION_INPUTS, OPERANDS };
-enum {
-    SCORES_IN_A_BLOCK = 1 << 14, /* If that leaves a block enough rows. */
-    LEAST_BLOCK = 24,
-    MOST_BLOCK = 96,
-    WORTH_PACKING = 5, /* Keys and values, for this many queries. */
-};
+enum { QUERIES = PL_ATTENTION_QUERIES, KEYS = PL_ATTENTION_KEYS, VALUES = PL_ATTENTION_VALUES };
 
-/* An input of `dtype`, stretched to `dims` and with adjacent elements along the last axis. If that
- * takes a copy, `*held` owns it. */
-static pl_tensor rows_of(pl_run *c, const pl_tensor *input, plait_dtype dtype, int rank,
-                         const int64_t *dims, pl_tensor *held) {
-    pl_tensor view = pl_tensor_broadcast(input, rank, dims);
-    if (view.dtype == dtype && (view.strides[rank - 1] == 1 || dims[rank - 1] == 1)) return view;
-    for (int axis = 0; axis < rank - 1; axis++)
-        if (view.strides[axis] == 0) view.dims[axis] = 1;
-    if (pl_tensor_dense(c->env, c->workspace, &view, dtype, held)) return view;
-    return pl_tensor_broadcast(held, rank, dims);
-}
+/* Shapes */
 
-/* Where item `index` of the first `axes` axes of a tensor starts. */
-static char *item_at(const pl_tensor *tensor, int axes, int64_t index) {
-    return (char *)tensor->data +
-           pl_leading_offset(tensor, axes, index) * (int64_t)pl_dtype_size(tensor->dtype);
-}
-
-static plait_status release_all(pl_run *c, pl_tensor *held, int count) {
-    for (int i = 0; i < count; i++)
-        pl_tensor_release(&held[i]);
-    return pl_status(c->env);
-}
-
-/* Attention */
-
-static void infer_attention(pl_infer *c) {
+/* Checks the inputs that both operators have. Only the forward one may group heads. */
+static bool check_inputs(pl_infer *c, bool may_group) {
     const pl_type *q = c->in[QUERIES], *k = c->in[KEYS], *v = c->in[VALUES];
     int rank = q->rank, heads = rank - 3;
     if (!pl_infer_rank(c, QUERIES, 3, PLAIT_MAX_RANK) || !pl_infer_rank(c, KEYS, rank, rank) ||
         !pl_infer_rank(c, VALUES, rank, rank))
-        return;
+        return false;
     pl_type keys = *q, scores = *q;
-    keys.dims[heads] = k->dims[heads];
+    if (may_group) keys.dims[heads] = k->dims[heads];
     keys.dims[heads + 1] = scores.dims[heads + 2] = k->dims[heads + 1];
     pl_infer_broadcasts_to(c, KEYS, rank, keys.dims);
     keys.dims[heads + 2] = v->dims[heads + 2];
     pl_infer_broadcasts_to(c, VALUES, rank, keys.dims);
     pl_infer_equal(c, q->dims[heads + 2], k->dims[heads + 2], "the sizes of queries and keys");
     pl_infer_equal(c, k->dims[heads + 1], v->dims[heads + 1], "the numbers of keys and values");
-    if (!pl_dim_same(q->dims[heads], k->dims[heads]))
-        pl_infer_check(c, pl_require_divisible(c->algebra, q->dims[heads], k->dims[heads]),
+    if (!pl_dim_same(q->dims[heads], keys.dims[heads]))
+        pl_infer_check(c, pl_require_divisible(c->algebra, q->dims[heads], keys.dims[heads]),
                        "the keys' heads do not divide the queries'");
     for (int i = PL_ATTENTION_BIAS; i < PL_ATTENTION_INPUTS; i++) {
         if (i == PL_ATTENTION_LIMIT) scores.dims[heads + 2] = pl_dim_of(1);
         pl_infer_broadcasts_to(c, i, rank, scores.dims);
     }
-    pl_infer_set(c, 0, heads, q->dims);
-    pl_infer_append(c, 0, q->dims[heads + 1]);
-    pl_infer_append(c, 0, q->dims[heads]);
-    pl_infer_append(c, 0, v->dims[heads + 2]);
+    return !pl_failed(c->env);
 }
 
-/* A thread's memory, which keeps one head's keys and values packed from block to block. */
-typedef struct desk {
-    int64_t packed_head;
-    float *scores, *keys, *values;
-} desk;
-
-typedef struct attention {
-    const pl_kernels *kernels;
-    pl_tensor of[OPERANDS]; /* All as [..., heads, length, size]; of rank 0 if absent. */
-    pl_score_terms terms;
-    bool zero_nan, packs;
-    int rank;
-    int64_t group, query_count, key_count, key_size, value_size;
-    int64_t block_height, blocks, score_stride;
-    desk *desks;
-} attention;
-
-/* Some queries of one head. */
-typedef struct block {
-    char *start[OPERANDS]; /* Of the first query's row, or of the head's keys and values. */
-    int64_t height, widest;
-    int64_t visible[MOST_BLOCK];
-    bool is_masked[MOST_BLOCK];
-} block;
-
-static pl_matrix matrix_in(const attention *a, const block *b, int operand) {
-    pl_matrix matrix = pl_matrix_of(&a->of[operand]);
-    matrix.data = b->start[operand];
-    return matrix;
+/* The size of the axis of an input that is `back` places before the last. */
+static pl_dim size_from_end(const pl_infer *c, int input, int back) {
+    return c->in[input]->dims[c->in[input]->rank - 1 - back];
 }
 
-static void *row_in(const attention *a, const block *b, int operand, int64_t row) {
-    const pl_tensor *of = &a->of[operand];
-    if (of->rank == 0) return NULL;
-    return b->start[operand] + row * of->strides[a->rank - 2] * (int64_t)pl_dtype_size(of->dtype);
+/* [..., length, heads, size], with the length of input `rows` and the queries' other axes. */
+static void set_output(pl_infer *c, int output, int rows, pl_dim size) {
+    pl_infer_set(c, output, c->in[QUERIES]->rank - 3, c->in[QUERIES]->dims);
+    pl_infer_append(c, output, size_from_end(c, rows, 1));
+    pl_infer_append(c, output, size_from_end(c, QUERIES, 2));
+    pl_infer_append(c, output, size);
 }
 
-static void find_block(const attention *a, int64_t head, int64_t first, block *b) {
-    b->height = pl_min(a->block_height, a->query_count - first);
-    b->widest = 0;
-    for (int i = 0; i < OPERANDS; i++) {
-        bool shared = i == KEYS || i == VALUES;
-        if (a->of[i].rank == 0) continue;
-        b->start[i] = item_at(&a->of[i], a->rank - 2, shared ? head / a->group : head);
-        if (!shared) b->start[i] = row_in(a, b, i, first);
-    }
-    for (int64_t row = 0; row < b->height; row++) {
-        const void *limit = row_in(a, b, PL_ATTENTION_LIMIT, row);
-        int64_t visible = a->key_count;
-        if (limit) memcpy(&visible, limit, sizeof visible);
-        const uint8_t *mark = row_in(a, b, PL_ATTENTION_MASKED_ROWS, row);
-        b->is_masked[row] = a->key_count == 0 || (mark && *mark);
-        b->visible[row] = b->is_masked[row] ? 0 : pl_clamp(visible, 0, a->key_count);
-        /* Exporters give causality and padding as a mask. Other terms might outweigh it. */
-        const void *mask = row_in(a, b, PL_ATTENTION_MASK, row);
-        if (mask && !a->of[PL_ATTENTION_BIAS].rank && !a->of[PL_ATTENTION_CONDITION].rank)
-            b->visible[row] = a->kernels->attention->unmasked(mask, b->visible[row]);
-        b->widest = pl_max(b->widest, b->visible[row]);
-    }
+static void infer_attention(pl_infer *c) {
+    if (!check_inputs(c, true)) return;
+    set_output(c, 0, QUERIES, size_from_end(c, VALUES, 0));
+    pl_infer_like(c, 1, QUERIES);
+    c->out[1].dims[c->out[1].rank - 1] = pl_dim_of(2);
+    c->out[1].dtype = PLAIT_FLOAT32;
 }
 
-/* Leaves the numerators of the softmax in `scores`, and sets what each row is to be scaled by. */
-static void weigh_rows(const attention *a, const block *b, float *scores, float *out_factors) {
-    pl_score_terms terms = a->terms;
-    for (int64_t row = 0; row < b->height; row++, scores += a->score_stride) {
-        terms.bias = row_in(a, b, PL_ATTENTION_BIAS, row);
-        terms.condition = row_in(a, b, PL_ATTENTION_CONDITION, row);
-        terms.mask = row_in(a, b, PL_ATTENTION_MASK, row);
-        int64_t kept = b->visible[row];
-        float sum = a->kernels->attention->weigh(scores, kept, &terms);
-        if (!(sum > 0) && (a->zero_nan || b->is_masked[row])) {
-            kept = 0;
-            sum = 1;
-        }
-        if (kept < b->widest) memset(scores + kept, 0, (size_t)(b->widest - kept) * sizeof(float));
-        out_factors[row] = 1 / sum;
-    }
+static void infer_gradient(pl_infer *c) {
+    if (!check_inputs(c, false)) return;
+    pl_type rows = *c->in[QUERIES];
+    pl_dim *size = &rows.dims[rows.rank - 1];
+    *size = size_from_end(c, VALUES, 0);
+    pl_infer_shape_is(c, PL_ATTENTION_RESULT, rows.rank, rows.dims);
+    pl_infer_shape_is(c, PL_ATTENTION_RESULT_GRADIENT, rows.rank, rows.dims);
+    *size = pl_dim_of(2);
+    pl_infer_shape_is(c, PL_ATTENTION_STATISTICS, rows.rank, rows.dims);
+    for (int i = QUERIES; i <= VALUES; i++)
+        set_output(c, i, i, size_from_end(c, i, 0));
+    *size = size_from_end(c, KEYS, 1);
+    pl_infer_set(c, PL_ATTENTION_SCORES_GRADIENT, rows.rank, rows.dims);
 }
 
-static void mix_values(const attention *a, const block *b, const desk *d) {
-    int64_t width = a->packs ? a->kernels->gemm->panel_width : a->value_size;
-    /* A panel at a time, since the product may use fewer rows than were packed. */
-    for (int64_t column = 0; column < a->value_size; column += width)
-        pl_gemm_run(a->kernels, NULL,
-                    &(pl_gemm){b->height, pl_min(width, a->value_size - column), b->widest,
-                               .a = {d->scores, a->score_stride, 1}, .b = matrix_in(a, b, VALUES),
-                               .packed_b = a->packs ? d->values + column * a->key_count : NULL,
-                               .c = (float *)b->start[OUTPUT] + column,
-                               .c_stride = a->of[OUTPUT].strides[a->rank - 2]});
-}
+/* Running */
 
-static void attend_blocks(void *user, int64_t begin, int64_t end, int worker) {
-    const attention *a = user;
-    desk *d = &a->desks[worker];
-    for (int64_t item = begin; item < end; item++) {
-        int64_t head = item / a->blocks;
-        block b;
-        find_block(a, head, item % a->blocks * a->block_height, &b);
-        pl_matrix keys = matrix_in(a, &b, KEYS);
-        keys = (pl_matrix){keys.data, keys.column_stride, keys.row_stride};
-        if (a->packs && d->packed_head != head / a->group) {
-            d->packed_head = head / a->group;
-            pl_gemm_pack(a->kernels, NULL, keys, a->key_size, a->key_count, d->keys);
-            pl_gemm_pack(a->kernels, NULL, matrix_in(a, &b, VALUES), a->key_count, a->value_size,
-                         d->values);
-        }
-        pl_gemm_run(a->kernels, NULL,
-                    &(pl_gemm){b.height, b.widest, a->key_size, matrix_in(a, &b, QUERIES), keys,
-                               a->packs ? d->keys : NULL, d->scores, a->score_stride});
-        float factors[MOST_BLOCK];
-        weigh_rows(a, &b, d->scores, factors);
-        mix_values(a, &b, d);
-        for (int64_t row = 0; row < b.height; row++)
-            a->kernels->attention->scale(row_in(a, &b, OUTPUT, row), a->value_size, factors[row]);
-    }
-}
-
-static void view_operands(pl_run *c, attention *a, pl_tensor *held) {
-    static const plait_dtype dtypes[PL_ATTENTION_INPUTS] = {[PL_ATTENTION_CONDITION] = PLAIT_BOOL,
-                                                            [PL_ATTENTION_LIMIT] = PLAIT_INT64,
-                                                            [PL_ATTENTION_MASKED_ROWS] =
-                                                                PLAIT_BOOL};
-    int rank = a->rank, order[PLAIT_MAX_RANK];
-    for (int i = 0; i < PL_ATTENTION_INPUTS; i++) {
-        if (!c->in[i]) continue;
-        pl_tensor shape = *c->in[QUERIES];
-        shape.dims[rank - 1] = i >= PL_ATTENTION_LIMIT ? 1 : a->key_count;
-        if (i <= VALUES) {
-            if (i != QUERIES) shape.dims[rank - 3] = c->in[KEYS]->dims[rank - 3];
-            memcpy(shape.dims + rank - 2, c->in[i]->dims + rank - 2, 2 * sizeof(int64_t));
-        }
-        /* The products take any strides, so keys that lie transposed are not copied. */
-        a->of[i] = i <= VALUES && c->in[i]->dtype == PLAIT_FLOAT32
-                       ? pl_tensor_broadcast(c->in[i], rank, shape.dims)
-                       : rows_of(c, c->in[i], dtypes[i] ? dtypes[i] : PLAIT_FLOAT32, rank,
-                                 shape.dims, &held[i]);
-    }
+/* An output with its heads first again; of rank 0 if it is absent. */
+static pl_tensor heads_first(const pl_tensor *output) {
+    if (!output) return (pl_tensor){0};
+    int order[PLAIT_MAX_RANK], rank = output->rank;
     for (int axis = 0; axis < rank; axis++)
         order[axis] = axis == rank - 3 ? rank - 2 : axis == rank - 2 ? rank - 3 : axis;
-    a->of[OUTPUT] = pl_tensor_permute(c->out[0], order);
+    return pl_tensor_permute(output, order);
 }
 
-/* A decoder's step has one query in each head. Taking the heads of a group as the queries of one
- * head reads their keys and values only once. */
-static void gather_groups(attention *a) {
-    for (int i = 0; i < OPERANDS; i++) {
-        if (i == KEYS || i == VALUES || a->of[i].rank == 0) continue;
-        int64_t *dims = a->of[i].dims + a->rank - 3, *strides = a->of[i].strides + a->rank - 3;
-        dims[0] /= a->group;
-        dims[1] = a->group;
-        strides[1] = strides[0];
-        strides[0] *= a->group;
-    }
-    a->query_count = a->group;
-    a->group = 1;
+static pl_tensor view_input(pl_run *c, int input, int64_t key_heads, pl_tensor *held) {
+    const pl_tensor *given = c->in[input];
+    pl_tensor shape = *c->in[QUERIES];
+    int rank = shape.rank;
+    bool is_term = input > VALUES && input < PL_ATTENTION_INPUTS;
+    if (input == KEYS || input == VALUES) shape.dims[rank - 3] = key_heads;
+    if (is_term)
+        shape.dims[rank - 1] = input >= PL_ATTENTION_LIMIT ? 1 : c->in[KEYS]->dims[rank - 2];
+    else
+        memcpy(shape.dims + rank - 2, given->dims + rank - 2, 2 * sizeof(int64_t));
+    /* The GEMMs take any strides, so keys that lie transposed are not copied. */
+    if (input <= VALUES && given->dtype == PLAIT_FLOAT32)
+        return pl_tensor_broadcast(given, rank, shape.dims);
+    plait_dtype dtype = pl_dtype_is_float(given->dtype) ? PLAIT_FLOAT32 : given->dtype;
+    return pl_as_rows(c, given, dtype, rank, shape.dims, held);
 }
 
-static plait_status share_out(pl_run *c, attention *a) {
-    int64_t lanes = c->kernels->lanes, tile = c->kernels->gemm->tile_height;
-    /* An odd number of vectors keeps the rows of a tile out of each other's cache sets. */
-    a->score_stride = (pl_ceil_div(a->key_count, lanes) | 1) * lanes;
-    int64_t most =
-        pl_clamp(SCORES_IN_A_BLOCK / a->score_stride / tile * tile, LEAST_BLOCK, MOST_BLOCK);
-    a->block_height =
-        pl_round_up(pl_ceil_div(a->query_count, pl_ceil_div(a->query_count, most)), tile);
-    a->blocks = pl_ceil_div(a->query_count, a->block_height);
-    a->packs = a->query_count * a->group >= WORTH_PACKING;
-
-    int64_t heads = pl_product(a->of[QUERIES].dims, 0, a->rank - 2);
-    int count = pl_threads_count(c->threads);
-    a->desks = pl_run_scratch(c, (size_t)count, sizeof(desk));
-    for (int i = 0; i < count && !pl_failed(c->env); i++) {
-        desk *d = &a->desks[i];
-        *d = (desk){-1, pl_run_scratch(c, (size_t)a->score_stride,
-                                       (size_t)a->block_height * sizeof(float))};
-        if (!a->packs) continue;
-        d->keys = pl_run_scratch(
-            c, (size_t)pl_gemm_packed_count(c->kernels, a->key_size, a->key_count), sizeof(float));
-        d->values =
-            pl_run_scratch(c, (size_t)pl_gemm_packed_count(c->kernels, a->key_count, a->value_size),
-                           sizeof(float));
-    }
-    PL_TRY(pl_status(c->env));
-    double cost = (double)(pl_min(a->block_height, a->query_count) + 8) * (double)a->key_count *
-                  (double)(a->key_size + a->value_size + 32) / (2.0 * (double)lanes);
-    pl_parallel(c->threads, heads * a->blocks, cost + 500, attend_blocks, a);
-    return PLAIT_OK;
+/* The node's attributes and inputs. `heads_of` is the input whose heads the keys are given. */
+static void describe(pl_run *c, int heads_of, pl_attention *a, pl_tensor *held) {
+    *a = (pl_attention){.terms = {.scale = pl_attr_float(c->node, "scale", 1),
+                                  .softcap = pl_attr_float(c->node, "softcap", 0),
+                                  .fill_when = pl_attr_int(c->node, "fill_when", 0) != 0,
+                                  .fill = pl_attr_float(c->node, "fill", 0)},
+                        .zero_nan = pl_attr_int(c->node, "zero_nan", 0) != 0};
+    int64_t key_heads = c->in[heads_of]->dims[c->in[heads_of]->rank - 3];
+    for (int i = 0; i < PL_ATTENTION_TENSORS; i++)
+        if (c->in[i]) a->of[i] = view_input(c, i, key_heads, &held[i]);
 }
 
 static plait_status run_attention(pl_run *c) {
-    int rank = c->out[0]->rank;
-    const int64_t *q = c->in[QUERIES]->dims + rank - 3, *k = c->in[KEYS]->dims + rank - 3;
-    attention a = {
-        .kernels = c->kernels,
-        .terms = {.scale = pl_attr_float(c->node, "scale", 1),
-                  .softcap = pl_attr_float(c->node, "softcap", 0),
-                  .fill_when = pl_attr_int(c->node, "fill_when", 0) != 0,
-                  .fill = pl_attr_float(c->node, "fill", 0)},
-        .zero_nan = pl_attr_int(c->node, "zero_nan", 0) != 0,
-        .rank = rank,
-        .group = q[0] / k[0],
-        .query_count = q[1],
-        .key_count = k[1],
-        .key_size = k[2],
-        .value_size = c->out[0]->dims[rank - 1],
-    };
     pl_tensor held[PL_ATTENTION_INPUTS] = {0};
-    view_operands(c, &a, held);
-    if (a.query_count == 1) gather_groups(&a);
-    if (!pl_failed(c->env)) share_out(c, &a);
-    return release_all(c, held, PL_COUNT(held));
+    pl_attention a;
+    describe(c, KEYS, &a, held);
+    a.of[PL_ATTENTION_RESULT] = heads_first(c->out[0]);
+    if (c->out[1]) a.of[PL_ATTENTION_STATISTICS] = *c->out[1];
+    void *scratch = pl_run_scratch(c, pl_attention_scratch(c->kernels, c->threads, &a), 1);
+    if (!pl_failed(c->env)) pl_attention_run(c->kernels, c->threads, &a, scratch);
+    return pl_release_rows(c, held, PL_COUNT(held));
 }
 
-/* Rotary */
-
-static void infer_rotary(pl_infer *c) {
-    const pl_type *x = c->in[0];
-    if (!pl_infer_rank(c, 0, 2, PLAIT_MAX_RANK)) return;
-    pl_infer_check(c, pl_require_divisible(c->algebra, x->dims[x->rank - 1], pl_dim_of(2)),
-                   "the rows must have an even length");
-    pl_infer_broadcasts_to(c, 1, x->rank, x->dims);
-    pl_infer_broadcasts_to(c, 2, x->rank, x->dims);
-    pl_infer_like(c, 0, 0);
+static plait_status run_gradient(pl_run *c) {
+    enum { DY = PL_ATTENTION_RESULT_GRADIENT };
+    pl_tensor held[PL_ATTENTION_GRADIENT_INPUTS] = {0};
+    pl_attention_gradient g = {.of_result = view_input(c, DY, 0, &held[DY]),
+                               .of_queries = heads_first(c->out[QUERIES]),
+                               .of_keys = heads_first(c->out[KEYS]),
+                               .of_values = heads_first(c->out[VALUES])};
+    if (c->out[PL_ATTENTION_SCORES_GRADIENT]) g.of_scores = *c->out[PL_ATTENTION_SCORES_GRADIENT];
+    describe(c, QUERIES, &g.forward, held);
+    void *scratch = pl_run_scratch(c, pl_attention_gradient_scratch(c->kernels, c->threads, &g), 1);
+    if (!pl_failed(c->env)) pl_attention_gradient_run(c->kernels, c->threads, &g, scratch);
+    return pl_release_rows(c, held, PL_COUNT(held));
 }
 
-typedef struct rotation {
-    const pl_run *run;
-    pl_tensor in[3];
-} rotation;
-
-static void rotate_matrices(void *user, int64_t begin, int64_t end, int worker) {
-    const rotation *r = user;
-    const pl_tensor *y = r->run->out[0];
-    int64_t height = y->dims[y->rank - 2], width = y->dims[y->rank - 1];
-    for (int64_t index = begin; index < end; index++) {
-        pl_matrix in[3];
-        for (int i = 0; i < 3; i++)
-            in[i] =
-                (pl_matrix){item_at(&r->in[i], y->rank - 2, index), r->in[i].strides[y->rank - 2]};
-        for (int64_t row = 0; row < height; row++)
-            r->run->kernels->attention->rotate(
-                (float *)y->data + (index * height + row) * width, pl_submatrix(in[0], row, 0).data,
-                pl_submatrix(in[1], row, 0).data, pl_submatrix(in[2], row, 0).data, width / 2);
-    }
-}
-
-static plait_status run_rotary(pl_run *c) {
-    const pl_tensor *y = c->out[0];
-    rotation r = {c};
-    pl_tensor held[3] = {0};
-    for (int i = 0; i < 3; i++)
-        r.in[i] = rows_of(c, c->in[i], PLAIT_FLOAT32, y->rank, y->dims, &held[i]);
-    if (!pl_failed(c->env))
-        pl_parallel(c->threads, pl_product(y->dims, 0, y->rank - 2),
-                    0.5 * (double)pl_product(y->dims, y->rank - 2, y->rank), rotate_matrices, &r);
-    return release_all(c, held, PL_COUNT(held));
-}
-
-static pl_dim attention_flops(pl_algebra *algebra, const pl_node *node) {
+/* The arithmetic of GEMMs that meet each score with this many rows of keys and of values. */
+static pl_dim gemm_flops(pl_algebra *algebra, const pl_node *node, int key_gemms, int value_gemms) {
     const pl_type *q = &pl_input(node, QUERIES)->type, *v = &pl_input(node, VALUES)->type;
     int last = q->rank - 1;
+    pl_dim depth = pl_dim_add(algebra, pl_dim_mul(algebra, q->dims[last], pl_dim_of(key_gemms)),
+                              pl_dim_mul(algebra, v->dims[last], pl_dim_of(value_gemms)));
     pl_dim factors[] = {pl_dim_product(algebra, q->dims, 0, last), v->dims[last - 1], pl_dim_of(2),
-                        pl_dim_add(algebra, q->dims[last], v->dims[last])};
+                        depth};
     return pl_dim_product(algebra, factors, 0, PL_COUNT(factors));
 }
 
+static pl_dim attention_flops(pl_algebra *algebra, const pl_node *node) {
+    return gemm_flops(algebra, node, 1, 1);
+}
+
+static pl_dim gradient_flops(pl_algebra *algebra, const pl_node *node) {
+    return gemm_flops(algebra, node, 3, 2);
+}
+
 const pl_op pl_fused_attention_ops[] = {
-    {"Attention", PL_FUSED_DOMAIN, .infer = infer_attention, .run = run_attention,
-     .computes_in = PL_F32, .any_layout = PL_ALL_INPUTS, .flops = attention_flops},
-    {"Rotary", PL_FUSED_DOMAIN, .infer = infer_rotary, .run = run_rotary, .computes_in = PL_F32,
-     .any_layout = PL_ALL_INPUTS},
+    {"Attention", PL_FUSED_DOMAIN, .expand = pl_expand_fused_attention, .infer = infer_attention,
+     .run = run_attention, .computes_in = PL_F32, .any_layout = PL_ALL_INPUTS,
+     .vjp = pl_vjp_fused_attention, .flops = attention_flops},
+    {"AttentionGradient", PL_FUSED_DOMAIN, .expand = pl_expand_attention_gradient,
+     .infer = infer_gradient, .run = run_gradient, .computes_in = PL_F32,
+     .any_layout = PL_ALL_INPUTS, .flops = gradient_flops},
     {0},
 };

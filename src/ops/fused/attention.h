@@ -1,25 +1,37 @@
-/* The inputs of the fused Attention operator.
+/* The private operators Attention and AttentionGradient.
  *
- * Queries are [..., heads, length, size], and keys and values are alike, but may have fewer heads,
- * each of which serves a group. The others are optional, and broadcast to the scores: see
- * pl_score_terms for the first three. The last two have one element for each query, which sees only
- * as many keys as its limit says, and gives zeros if it is marked as masked.
+ * Attention has the inputs of kernels/attention.h, which need only broadcast to the shapes that are
+ * given there. Its attributes are `scale`, `softcap`, `fill`, `fill_when` and `zero_nan`. Its
+ * outputs are the result and the softmax's statistics. Heads are grouped only after
+ * differentiation, so the formulas below do not know of groups.
  *
- * The result is [..., length, heads, size], which is the order that its users want. Attributes are
- * `scale`, `softcap`, `fill`, `fill_when`, and `zero_nan` to make a softmax of NaN count as 0. */
+ * AttentionGradient has the same attributes and inputs, and then the result, the statistics and the
+ * gradient of the result. Its outputs, all optional, are the gradients of the queries, keys and
+ * values, each with all of the queries' heads, and that of the scores as they enter the softmax.
+ *
+ * Outputs with a row for each query or key, the scores aside, are [..., length, heads, size]. That
+ * is the order in which their users want them. */
 #ifndef PL_OPS_FUSED_ATTENTION_H
 #define PL_OPS_FUSED_ATTENTION_H
 
-enum {
-    PL_ATTENTION_QUERIES,
-    PL_ATTENTION_KEYS,
-    PL_ATTENTION_VALUES,
-    PL_ATTENTION_BIAS,
-    PL_ATTENTION_CONDITION,
-    PL_ATTENTION_MASK,
-    PL_ATTENTION_LIMIT,
-    PL_ATTENTION_MASKED_ROWS,
-    PL_ATTENTION_INPUTS,
-};
+#include "kernels/attention.h"
+#include "ops/core/vjp.h"
+
+enum { PL_ATTENTION_RESULT_GRADIENT = PL_ATTENTION_TENSORS, PL_ATTENTION_GRADIENT_INPUTS };
+enum { PL_ATTENTION_SCORES_GRADIENT = PL_ATTENTION_VALUES + 1, PL_ATTENTION_GRADIENTS };
+
+/* Exchanges the axes of heads and of length. */
+pl_edge *pl_exchange_heads(pl_builder *b, pl_edge *x);
+
+/* Emits the gradient of the Attention `node`, whose result has the gradient `dy`. Each of `out`
+ * that is `wanted` is set. They and `dy` have their heads first. */
+void pl_emit_attention_gradient(pl_builder *b, const pl_node *node, pl_edge *y, pl_edge *dy,
+                                const bool wanted[PL_ATTENTION_GRADIENTS],
+                                pl_edge *out[PL_ATTENTION_GRADIENTS]);
+
+/* For the descriptors. passes/recognise/ finds both expansions again. */
+void pl_expand_fused_attention(pl_builder *b, const pl_node *node, pl_edge **out);
+void pl_expand_attention_gradient(pl_builder *b, const pl_node *node, pl_edge **out);
+void pl_vjp_fused_attention(pl_vjp *c);
 
 #endif

@@ -8,6 +8,7 @@
  * Gate(G, X) is G where X lies from `low` to `high`, and 0 elsewhere. */
 #include "kernels/channels.h"
 #include "ops/fused/image.h"
+#include "ops/nn/gradients.h"
 
 #include <string.h>
 
@@ -86,10 +87,10 @@ static plait_status run_gate(pl_run *c) {
 }
 
 const pl_op pl_image_gradient_ops[] = {
-    {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
-     .any_layout = PL_INPUT(0)},
-    {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,
-     .run = run_max_pool_gradient},
+    {"WeightGradient", PL_FUSED_DOMAIN, .expand = pl_expand_weight_gradient,
+     .infer = infer_weight_gradient, .run = run_weight_gradient, .any_layout = PL_INPUT(0)},
+    {"MaxPoolGradient", PL_FUSED_DOMAIN, .expand = pl_expand_max_pool_gradient,
+     .infer = infer_max_pool_gradient, .run = run_max_pool_gradient},
     {"Gate", PL_FUSED_DOMAIN, .infer = infer_gate, .run = run_gate,
      .overwrites = PL_INPUT(0) | PL_INPUT(1)},
     {0},

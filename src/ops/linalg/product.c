@@ -14,13 +14,6 @@ pl_tensor pl_transposed(const pl_tensor *tensor) {
     return view;
 }
 
-int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index) {
-    int64_t offset = 0;
-    for (int axis = axes - 1; index > 0; index /= tensor->dims[axis--])
-        offset += index % tensor->dims[axis] * tensor->strides[axis];
-    return offset;
-}
-
 /* A stack of products, whose operands are broadcast to the same leading axes. */
 typedef struct stack {
     const pl_kernels *kernels;

@@ -13,9 +13,6 @@ enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
 pl_matrix pl_matrix_of(const pl_tensor *tensor);
 pl_tensor pl_transposed(const pl_tensor *tensor);
 
-/* The offset, in elements, of item `index` of a tensor's first `axes` axes in row-major order. */
-int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index);
-
 /* out = a @ b as in numpy, for `a` and `b` in any layout, which are converted to the type of the
  * dense `out`. For float32, `terms` may give the packed form of `b` and an epilogue, whose rows
  * count through all of `out`; otherwise it is NULL or zeroed. */

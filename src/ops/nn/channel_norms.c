@@ -213,22 +213,26 @@ static plait_status run_group_norm(pl_run *c) {
     return PLAIT_OK;
 }
 
+/* Standardises all that follows the first two axes. That is a layer norm, whose gradient is one
+ * operator. */
+static pl_edge *standardise_planes(pl_builder *b, const pl_node *node, pl_edge *x) {
+    pl_edge *measured[2];
+    if (pl_rank_of(b, x) <= 2) return standardise(b, node, x, (pl_ints){0}, measured);
+    return pl_emit(b, PL_FUSED_DOMAIN ":LayerNormalization", PL_EDGES(x, pl_scalar_like(b, x, 1)),
+                   PL_ATTRS(pl_int_attr("axis", 2), pl_attr_of(node, "epsilon")));
+}
+
 static void expand_instance_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
-    int64_t axes[PLAIT_MAX_RANK];
-    out[0] =
-        scale_and_shift(b, node, standardise(b, node, x, pl_spatial_axes(b, x, axes), measured));
+    out[0] = scale_and_shift(b, node, standardise_planes(b, node, pl_widen(b, pl_input(node, 0))));
 }
 
 static void expand_group_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
+    pl_edge *x = pl_widen(b, pl_input(node, 0));
     int rank = pl_rank_of(b, x);
     pl_edge *groups = pl_emit_ints(b, PL_INTS(pl_attr_int(node, "num_groups", 1)));
     pl_edge *batch = pl_size_of(b, x, 0), *members = pl_div(b, pl_size_of(b, x, 1), groups);
     pl_edge *shape = pl_concat(b, PL_EDGES(batch, groups, members, pl_sizes_of(b, x, 2, rank)), 0);
-    pl_edge *grouped = pl_reshape(b, x, shape);
-    int64_t axes[PLAIT_MAX_RANK];
-    pl_edge *standard = standardise(b, node, grouped, pl_spatial_axes(b, grouped, axes), measured);
+    pl_edge *standard = standardise_planes(b, node, pl_reshape(b, x, shape));
     out[0] = scale_and_shift(b, node, pl_reshape_like(b, standard, x));
 }
 

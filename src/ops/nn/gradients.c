@@ -10,12 +10,23 @@ pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_M
     return (pl_ints){storage, count};
 }
 
-pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j) {
+/* `x` with axis `from` moved to `to`. */
+static pl_edge *move_axis(pl_builder *b, pl_edge *x, int from, int to) {
     int64_t order[PLAIT_MAX_RANK];
     int rank = pl_rank_of(b, x);
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = axis == i ? j : axis == j ? i : axis;
+    for (int axis = 0, next = 0; axis < rank; axis++) {
+        if (next == from) next++;
+        order[axis] = axis == to ? from : next++;
+    }
     return pl_transpose(b, x, (pl_ints){order, rank});
+}
+
+static pl_edge *channels_last(pl_builder *b, pl_edge *x) {
+    return move_axis(b, x, 1, x->type.rank - 1);
+}
+
+static pl_edge *channels_first(pl_builder *b, pl_edge *x) {
+    return move_axis(b, x, x->type.rank - 1, 1);
 }
 
 static pl_edge *spatial_sizes(pl_builder *b, pl_edge *x) {
@@ -177,6 +188,50 @@ static pl_edge *weights_from(const relation *r, pl_edge *image, pl_edge *feature
     return restate(b, pl_exchange_axes(b, crop(r, sums, NULL, r->weights), 0, 1), r->weights);
 }
 
+pl_edge *pl_emit_weight_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window) {
+    pl_edge *image = channels_last(b, x), *features = channels_last(b, dy);
+    return pl_emit(b, PL_FUSED_DOMAIN ":WeightGradient", PL_EDGES(image, features), window);
+}
+
+void pl_expand_weight_gradient(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *image = channels_first(b, pl_input(node, 0));
+    pl_edge *features = channels_first(b, pl_input(node, 1));
+    const pl_type *weights = &node->outputs[0]->type;
+    int64_t shape[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < weights->rank; axis++)
+        shape[axis] = weights->dims[axis].n;
+    /* Only the shape of the weights is read, and nothing is left of them once that is folded. */
+    pl_edge *blank =
+        pl_emit1(b, "ConstantOfShape", pl_emit_ints(b, (pl_ints){shape, weights->rank}));
+    relation r = {b, weights->rank - 2, pl_attr_int(node, "group", 1), image, blank, features};
+    for (int i = 0; i < r.rank; i++) {
+        r.strides[i] = pl_window_attr(node, "strides", i, 1);
+        r.dilations[i] = pl_window_attr(node, "dilations", i, 1);
+        r.pads[i] = pl_window_attr(node, "pads", i, 0);
+        r.pads[r.rank + i] = pl_window_attr(node, "pads", r.rank + i, 0);
+    }
+    out[0] = weights_from(&r, image, features);
+}
+
+/* The private operator where it has a kernel, and its formula elsewhere. */
+static pl_edge *weight_gradient(const relation *r, pl_edge *image, pl_edge *features) {
+    const pl_type *weights = &r->weights->type;
+    bool has_kernel = pl_is_image(image) && pl_is_image(features) && pl_type_count(weights) > 0 &&
+                      !r->computed_begin;
+    int64_t taps[PL_MAX_SPATIAL];
+    for (int i = 0; i < r->rank; i++) {
+        taps[i] = weights->dims[i + 2].n;
+        has_kernel &= r->pads[i] >= 0;
+    }
+    if (!has_kernel) return weights_from(r, image, features);
+    return pl_emit_weight_gradient(r->b, image, features,
+                                   PL_ATTRS(pl_int_attr("group", r->groups),
+                                            pl_ints_attr("kernel_shape", taps, r->rank),
+                                            pl_ints_attr("strides", r->strides, r->rank),
+                                            pl_ints_attr("dilations", r->dilations, r->rank),
+                                            pl_ints_attr("pads", r->pads, 2 * r->rank)));
+}
+
 void pl_vjp_convolution(pl_vjp *c) {
     pl_builder *b = c->b;
     bool forward = c->node->op->variant == PL_FORWARD;
@@ -189,7 +244,8 @@ void pl_vjp_convolution(pl_vjp *c) {
     if (!relate(&r, c->node, c->node->op->variant)) return;
     if (c->wanted[0])
         c->in_grad[0] = forward ? image_from(&r, dy) : restate(b, features_from(&r, dy), x);
-    if (c->wanted[1]) c->in_grad[1] = forward ? weights_from(&r, x, dy) : weights_from(&r, dy, x);
+    if (c->wanted[1])
+        c->in_grad[1] = forward ? weight_gradient(&r, x, dy) : weight_gradient(&r, dy, x);
     if (c->wanted[2]) {
         int64_t axes[PLAIT_MAX_RANK];
         pl_ints summed = pl_spatial_axes(b, x, axes);
@@ -281,21 +337,44 @@ void pl_vjp_lp_pool(pl_vjp *c) {
     c->in_grad[0] = pl_mul(b, spread(c, terms), slope);
 }
 
+enum { WINDOW_ATTRS = 6 };
+
+static void copy_window(const pl_node *node, pl_attr out_window[WINDOW_ATTRS]) {
+    static const char *const names[WINDOW_ATTRS] = {"kernel_shape", "strides",  "dilations",
+                                                    "pads",         "auto_pad", "ceil_mode"};
+    for (int i = 0; i < WINDOW_ATTRS; i++)
+        out_window[i] = pl_attr_of(node, names[i]);
+}
+
 /* The whole gradient goes to the first of a window's greatest elements. */
-void pl_vjp_max_pool(pl_vjp *c) {
-    pl_builder *b = c->b;
-    const pl_node *node = c->node;
-    pl_edge *x = c->in[0], *pooled[2];
-    if (!c->out_grad[0]) return;
-    pl_emit_node(b, "MaxPool", PL_EDGES(x),
-                 PL_ATTRS(pl_attr_of(node, "kernel_shape"), pl_attr_of(node, "strides"),
-                          pl_attr_of(node, "dilations"), pl_attr_of(node, "pads"),
-                          pl_attr_of(node, "auto_pad"), pl_attr_of(node, "ceil_mode")),
-                 2, pooled);
+static pl_edge *scatter_to_maxima(pl_builder *b, pl_attrs window, pl_edge *x, pl_edge *dy) {
+    pl_edge *pooled[2];
+    pl_emit_node(b, "MaxPool", PL_EDGES(x), window, 2, pooled);
     pl_edge *zeros = pl_reshape_to(b, pl_full_like(b, x, 0), PL_INTS(-1));
     pl_edge *places = pl_reshape_to(b, pooled[1], PL_INTS(-1));
-    pl_edge *terms = pl_reshape_to(b, c->out_grad[0], PL_INTS(-1));
+    pl_edge *terms = pl_reshape_to(b, dy, PL_INTS(-1));
     pl_edge *sums = pl_emit(b, "ScatterElements", PL_EDGES(zeros, places, terms),
                             PL_ATTRS(pl_string_attr("reduction", "add")));
-    c->in_grad[0] = pl_reshape_like(b, sums, x);
+    return pl_reshape_like(b, sums, x);
+}
+
+pl_edge *pl_emit_max_pool_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window) {
+    pl_edge *image = channels_last(b, x), *terms = channels_last(b, dy);
+    return channels_first(
+        b, pl_emit(b, PL_FUSED_DOMAIN ":MaxPoolGradient", PL_EDGES(image, terms), window));
+}
+
+void pl_expand_max_pool_gradient(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = channels_first(b, pl_input(node, 0)), *dy = channels_first(b, pl_input(node, 1));
+    out[0] = channels_last(b, scatter_to_maxima(b, pl_attrs_of(node), x, dy));
+}
+
+void pl_vjp_max_pool(pl_vjp *c) {
+    pl_edge *x = c->in[0], *dy = c->out_grad[0];
+    if (!dy) return;
+    pl_attr attrs[WINDOW_ATTRS];
+    copy_window(c->node, attrs);
+    pl_attrs window = {attrs, WINDOW_ATTRS};
+    c->in_grad[0] = pl_is_image(x) ? pl_emit_max_pool_gradient(c->b, x, dy, window)
+                                   : scatter_to_maxima(c->b, window, x, dy);
 }

@@ -12,10 +12,16 @@ void pl_vjp_max_pool(pl_vjp *c);
 void pl_vjp_average_pool(pl_vjp *c);
 void pl_vjp_lp_pool(pl_vjp *c);
 
+/* The private operators that those rules emit for float32 images: see ops/fused/image_gradients.c.
+ * These take and give channels-first tensors. */
+pl_edge *pl_emit_weight_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window);
+pl_edge *pl_emit_max_pool_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window);
+
+/* Their expansions, which passes/recognise/image_gradients.c finds again. */
+void pl_expand_weight_gradient(pl_builder *b, const pl_node *node, pl_edge **out);
+void pl_expand_max_pool_gradient(pl_builder *b, const pl_node *node, pl_edge **out);
+
 /* The axes of `x` after its batch and channels, written into `storage`. */
 pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_MAX_RANK]);
-
-/* `x` with axes `i` and `j` exchanged. */
-pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j);
 
 #endif

@@ -1,18 +1,14 @@
 /* LayerNormalization and RMSNormalization, which is the same without centring. Statistics are
- * computed in float32, or in float64 for float64 data, whatever `stash_type` says. */
+ * computed in float32, or in float64 for float64 data, whatever `stash_type` says.
+ *
+ * Each has a private twin for a norm that was spelt out, which is written out that way again. */
+#include "ops/nn/layer_norm.h"
+
 #include "base/convert.h"
 #include "kernels/normalize.h"
 #include "ops/core/infer.h"
-#include "ops/core/run.h"
-#include "ops/core/vjp.h"
 
 #include <math.h>
-
-enum { UNCENTRED, CENTRED };
-
-static float epsilon_of(const pl_node *node) {
-    return pl_attr_float(node, "epsilon", 1e-5f);
-}
 
 static void infer_norm(pl_infer *c) {
     const pl_type *x = c->in[0];
@@ -32,21 +28,16 @@ static void infer_norm(pl_infer *c) {
     }
 }
 
-/* An input as dense rows of the output's type. */
-typedef struct operand {
-    pl_tensor tensor;
-    size_t row_bytes; /* 0 if one row serves for all. */
-} operand;
-
 typedef struct norm {
     const pl_run *run;
-    operand in[3];
+    pl_norm_operand in[3];
     int64_t count; /* Of elements in a row. */
     float epsilon;
     bool centre;
 } norm;
 
-static plait_status spread(pl_run *c, const pl_tensor *input, int axis, operand *out_operand) {
+plait_status pl_norm_operand_of(pl_run *c, const pl_tensor *input, int axis,
+                                pl_norm_operand *out_operand) {
     const pl_tensor *y = c->out[0];
     if (!input) return PLAIT_OK;
     pl_tensor rows = pl_tensor_broadcast(input, y->rank, y->dims);
@@ -60,22 +51,18 @@ static plait_status spread(pl_run *c, const pl_tensor *input, int axis, operand 
     return pl_tensor_dense(c->env, c->workspace, &rows, y->dtype, &out_operand->tensor);
 }
 
-static const void *row_of(const operand *of, int64_t row) {
-    return of->tensor.data ? (const char *)of->tensor.data + (size_t)row * of->row_bytes : NULL;
-}
-
 /* Both leave the mean and the inverse of the deviation in `out_statistics`. */
 static void normalize_f32(const norm *n, int64_t row, double *out_statistics) {
     pl_row_statistics found = n->run->kernels->normalize->standardize(
-        (float *)n->run->out[0]->data + row * n->count, row_of(&n->in[0], row), n->count, n->centre,
-        n->epsilon, row_of(&n->in[1], row), row_of(&n->in[2], row));
+        (float *)n->run->out[0]->data + row * n->count, pl_norm_row(&n->in[0], row), n->count,
+        n->centre, n->epsilon, pl_norm_row(&n->in[1], row), pl_norm_row(&n->in[2], row));
     out_statistics[0] = found.mean;
     out_statistics[1] = found.inverse_deviation;
 }
 
 static void normalize_f64(const norm *n, int64_t row, double *out_statistics) {
-    const double *x = row_of(&n->in[0], row), *scale = row_of(&n->in[1], row);
-    const double *bias = row_of(&n->in[2], row);
+    const double *x = pl_norm_row(&n->in[0], row), *scale = pl_norm_row(&n->in[1], row);
+    const double *bias = pl_norm_row(&n->in[2], row);
     double *y = (double *)n->run->out[0]->data + row * n->count, sum = 0, squares = 0;
     for (int64_t i = 0; n->centre && i < n->count; i++)
         sum += x[i];
@@ -104,10 +91,10 @@ static void normalize_rows(void *user, int64_t begin, int64_t end, int worker) {
 static plait_status run_norm(pl_run *c) {
     const pl_tensor *y = c->out[0];
     int axis = pl_axis(pl_attr_int(c->node, "axis", -1), y->rank);
-    norm n = {c, .count = pl_product(y->dims, axis, y->rank), .epsilon = epsilon_of(c->node),
-              .centre = c->node->op->variant == CENTRED};
+    norm n = {c, .count = pl_product(y->dims, axis, y->rank), .epsilon = pl_norm_epsilon(c->node),
+              .centre = c->node->op->variant == PL_CENTRED};
     for (int i = 0; i < PL_COUNT(n.in) && !pl_failed(c->env); i++)
-        spread(c, c->in[i], axis, &n.in[i]);
+        pl_norm_operand_of(c, c->in[i], axis, &n.in[i]);
     if (!pl_failed(c->env))
         pl_parallel(c->threads, pl_product(y->dims, 0, axis), 0.4 * (double)n.count + 80,
                     normalize_rows, &n);
@@ -116,44 +103,29 @@ static plait_status run_norm(pl_run *c) {
     return pl_status(c->env);
 }
 
-/* With d = x - mean(x), r = 1 / sqrt(mean(d^2) + epsilon), z = d r, and h the gradient of z:
- *
- *   dx = r (h - mean(h) - z mean(h z))
- *
- * Over n elements, the statistics add g_mean / n and -g_r r^2 z / n. */
-static void vjp_norm(pl_vjp *c) {
-    pl_builder *b = c->b;
-    bool centre = c->node->op->variant == CENTRED;
-    int rank = pl_rank_of(b, c->in[0]);
-    int64_t list[PLAIT_MAX_RANK];
-    pl_ints axes = {list, 0};
-    for (int axis = pl_axis(pl_attr_int(c->node, "axis", -1), rank); axis >= 0 && axis < rank;)
-        list[axes.count++] = axis++;
-    bool wide = c->in[0]->type.dtype == PLAIT_FLOAT64;
-    pl_edge *x = pl_cast(b, c->in[0], wide ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
-    pl_edge *d = centre ? pl_sub(b, x, pl_reduce(b, "ReduceMean", x, axes, true)) : x;
-    pl_edge *variance = pl_reduce(b, "ReduceMean", pl_mul(b, d, d), axes, true);
-    pl_edge *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, epsilon_of(c->node)));
-    pl_edge *r = pl_div(b, pl_scalar_like(b, x, 1), deviation), *z = pl_mul(b, d, r);
-    pl_edge *grad = c->out_grad[0] ? pl_cast_like(b, c->out_grad[0], x) : pl_full_like(b, x, 0);
+pl_standardised pl_standardise(pl_builder *b, const pl_node *node, pl_edge *x, bool centre) {
+    pl_standardised s = {0};
+    int rank = pl_rank_of(b, x);
+    for (int axis = pl_axis(pl_attr_int(node, "axis", -1), rank); axis >= 0 && axis < rank; axis++)
+        s.axes[s.axis_count++] = axis;
+    pl_edge *d = centre ? pl_sub(b, x, pl_norm_mean(b, &s, x)) : x;
+    pl_edge *variance = pl_norm_mean(b, &s, pl_mul(b, d, d));
+    pl_edge *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, pl_norm_epsilon(node)));
+    s.inverse_deviation = pl_div(b, pl_scalar_like(b, x, 1), deviation);
+    s.z = pl_mul(b, d, s.inverse_deviation);
+    return s;
+}
 
-    if (c->wanted[1])
-        c->in_grad[1] = pl_cast_like(b, pl_unbroadcast(b, pl_mul(b, grad, z), c->in[1]), c->in[1]);
-    if (c->wanted[2]) c->in_grad[2] = pl_cast_like(b, pl_unbroadcast(b, grad, c->in[2]), c->in[2]);
-    if (!c->wanted[0]) return;
-    pl_edge *h = pl_mul(b, grad, pl_cast_like(b, c->in[1], x));
-    pl_edge *dx =
-        pl_sub(b, h, pl_mul(b, z, pl_reduce(b, "ReduceMean", pl_mul(b, h, z), axes, true)));
-    if (centre) dx = pl_sub(b, dx, pl_reduce(b, "ReduceMean", h, axes, true));
-    dx = pl_mul(b, dx, r);
-    for (int output = 1; output <= 2; output++) {
-        if (!c->out_grad[output]) continue;
-        pl_edge *n = pl_reduce(b, "ReduceSum", pl_full_like(b, x, 1), axes, true);
-        pl_edge *share = pl_div(b, pl_cast_like(b, c->out_grad[output], x), n);
-        dx = output == 1 ? pl_add(b, dx, share)
-                         : pl_sub(b, dx, pl_mul(b, z, pl_mul(b, share, pl_mul(b, r, r))));
-    }
-    c->in_grad[0] = pl_cast_like(b, dx, c->in[0]);
+pl_edge *pl_norm_mean(pl_builder *b, const pl_standardised *s, pl_edge *x) {
+    return pl_reduce(b, "ReduceMean", x, (pl_ints){s->axes, s->axis_count}, true);
+}
+
+static void expand_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_widen(b, pl_input(node, 0)), *bias = pl_input(node, 2);
+    pl_edge *z = pl_standardise(b, node, x, node->op->variant == PL_CENTRED).z;
+    pl_edge *y = pl_mul(b, z, pl_cast_like(b, pl_input(node, 1), x));
+    if (bias) y = pl_add(b, y, pl_cast_like(b, bias, x));
+    out[0] = pl_cast_like(b, y, pl_input(node, 0));
 }
 
 /* Before opset 17 the operator was ONNX Runtime's, whose result has the type of the scale, and
@@ -172,12 +144,14 @@ static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_edge **out
 }
 
 #define NORM                                                                                       \
-    .infer = infer_norm, .run = run_norm, .vjp = vjp_norm, .computes_in = PL_F32 | PL_F64,         \
+    .infer = infer_norm, .run = run_norm, .vjp = pl_vjp_norm, .computes_in = PL_F32 | PL_F64,      \
     .overwrites = PL_INPUT(0)
 
 const pl_op pl_layer_norm_ops[] = {
-    {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm, .variant = CENTRED,
-     NORM},
-    {"RMSNormalization", .variant = UNCENTRED, NORM},
+    {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm,
+     .variant = PL_CENTRED, NORM},
+    {"RMSNormalization", .variant = PL_UNCENTRED, NORM},
+    {"LayerNormalization", PL_FUSED_DOMAIN, .expand = expand_norm, .variant = PL_CENTRED, NORM},
+    {"RMSNormalization", PL_FUSED_DOMAIN, .expand = expand_norm, .variant = PL_UNCENTRED, NORM},
     {0},
 };

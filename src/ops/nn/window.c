@@ -1,5 +1,6 @@
 #include "ops/nn/window.h"
 
+#include "kernels/conv.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -230,4 +231,14 @@ void pl_infer_convolution(pl_infer *c, pl_direction direction, int weights, int 
         direction == PL_FORWARD ? w->dims[0] : pl_dim_affine(c->algebra, w->dims[1], groups, 0);
     if (bias >= 0) pl_infer_shape_is(c, bias, 1, &given);
     infer_result(c, direction, w, given);
+}
+
+bool pl_is_any_image(const pl_edge *edge) {
+    const pl_type *type = &edge->type;
+    return pl_type_is_ranked(type) && type->dtype == PLAIT_FLOAT32 && type->rank >= 3 &&
+           type->rank <= PL_IMAGE_AXES + 2;
+}
+
+bool pl_is_image(const pl_edge *edge) {
+    return pl_is_any_image(edge) && edge->type.dims[1].n > 0;
 }

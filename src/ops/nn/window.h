@@ -7,6 +7,11 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 
+/* Whether `edge` is a float32 tensor [batch, channels, one to three spatial axes]; and whether it
+ * is one with a fixed number of channels. */
+bool pl_is_any_image(const pl_edge *edge);
+bool pl_is_image(const pl_edge *edge);
+
 /* Which way a node goes between the image and the window's positions. */
 typedef enum pl_direction { PL_FORWARD, PL_TRANSPOSED } pl_direction;
 

@@ -46,12 +46,11 @@ static void accumulate(sweep *s, pl_edge *edge, pl_edge *grad) {
 
 /* Expansion */
 
-/* Has an Identity compute `edge`, so that the value outlives a rewriting of its node. */
-static plait_status pin(pl_env *env, pl_edge *edge) {
+plait_status pl_pin(pl_env *env, pl_edge *edge, const char *op) {
     pl_builder b = pl_builder_at_end(env, edge->graph);
     b.before = edge->producer->next;
     b.origin = edge->producer->origin ? edge->producer->origin : edge->producer;
-    pl_edge *stand_in = pl_emit1(&b, "Identity", edge);
+    pl_edge *stand_in = pl_emit1(&b, op, edge);
     PL_TRY(pl_status(env));
     pl_edge_swap_producers(edge, stand_in);
     return pl_node_set_input(env, edge->producer, 0, stand_in);
@@ -59,7 +58,7 @@ static plait_status pin(pl_env *env, pl_edge *edge) {
 
 static plait_status expand_keeping_values(pl_env *env, pl_node *node) {
     for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i]) PL_TRY(pin(env, node->outputs[i]));
+        if (node->outputs[i]) PL_TRY(pl_pin(env, node->outputs[i], "Identity"));
     return pl_expand_node(env, node);
 }
 

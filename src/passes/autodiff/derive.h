@@ -16,4 +16,8 @@ plait_status pl_pull_back(pl_builder *b, int first_node, pl_edges of, pl_edge *c
 plait_status pl_push_forward(pl_builder *b, pl_edges wrt, pl_edge *const *wrt_tangents, pl_edges of,
                              pl_edge **out_tangents);
 
+/* Has a new node of `op`, which gives back its input, compute `edge`. The value then outlives any
+ * rewriting of the node that made it. */
+plait_status pl_pin(pl_env *env, pl_edge *edge, const char *op);
+
 #endif

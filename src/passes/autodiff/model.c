@@ -5,6 +5,7 @@
 #include "ir/clone.h"
 #include "ops/core/vjp.h"
 #include "passes/analyse.h"
+#include "passes/autodiff/composites.h"
 #include "passes/autodiff/derive.h"
 #include "passes/autodiff/gather.h"
 #include "passes/autodiff/quantized.h"
@@ -72,8 +73,7 @@ static const char *new_name(job *j, const pl_edge *edge) {
     const char *name = pl_arena_printf(j->env, &j->model->arena, "%s%s", edge->name,
                                        pl_gradient_suffix(j->request));
     if (!name || !pl_find_edge(j->model, name)) return name;
-    pl_fail(j->env, PLAIT_INVALID_DATA,
-            "the name '%s' is taken; choose another ending with --suffix", name);
+    pl_fail(j->env, PLAIT_INVALID_DATA, "the name '%s' is taken; choose another suffix", name);
     return NULL;
 }
 
@@ -81,7 +81,7 @@ static const char *new_name(job *j, const pl_edge *edge) {
  * finds none, the word of the model's own output is taken. */
 static const pl_declared *declare_like(job *j, const pl_edge *edge) {
     const pl_graph *graph = j->model->graph;
-    bool is_for_file = !j->request->feeds && !j->request->always_seeded;
+    bool is_for_file = j->request->is_for_file;
     bool is_unranked = edge->type.kind == PL_TYPE_TENSOR && edge->type.rank < 0;
     for (int i = 0; is_for_file && is_unranked && i < pl_graph_output_count(graph); i++)
         if (pl_graph_output(graph, i) == edge && graph->ports[i].declared &&
@@ -197,22 +197,32 @@ static plait_status hide_new_tables(pl_env *env, pl_model *model) {
     return pl_status(env);
 }
 
+/* Expands the private operators, and tidies the result up for a file. */
+static plait_status write_as_standard(pl_env *env, pl_model *model, int first_new_node) {
+    PL_TRY(pl_prepare_for_export(env, model)); /* Early too, so that what it emits is cleaned. */
+    PL_TRY(pl_read_sizes_early(env, model, first_new_node));
+    PL_TRY(pl_clean(env, model, MOST_FOLDED_GROWTH));
+    PL_TRY(pl_prepare_for_export(env, model));
+    PL_TRY(name_outputs(env, model->graph));
+    PL_TRY(hide_new_tables(env, model));
+    pl_graph_prune_initializers(model->graph);
+    return PLAIT_OK;
+}
+
 static plait_status differentiate(job *j, pl_model *source) {
     pl_env *env = j->env;
+    bool is_for_file = j->request->is_for_file;
     PL_TRY(analyse_with_weights_free(j, source));
+    PL_TRY(pl_recognise_around(env, j->model, j->selection.of.list, j->selection.wrt.list));
     int first_new_node = j->model->node_count;
     PL_TRY(add_derivatives(j));
     PL_TRY(pl_remove_dead(env, j->model));
-    PL_TRY(pl_prepare_for_export(env, j->model)); /* Early too, so that what it emits is cleaned. */
-    PL_TRY(pl_read_sizes_early(env, j->model, first_new_node));
-    PL_TRY(pl_clean(env, j->model, MOST_FOLDED_GROWTH));
-    PL_TRY(pl_prepare_for_export(env, j->model));
-    PL_TRY(name_outputs(env, j->model->graph));
-    PL_TRY(hide_new_tables(env, j->model));
-    pl_graph_prune_initializers(j->model->graph);
+    j->model->info.has_private_ops = !is_for_file;
+    PL_TRY(is_for_file ? write_as_standard(env, j->model, first_new_node)
+                       : pl_read_sizes_early(env, j->model, first_new_node));
     for (int i = 0; i < j->freed_count; i++)
         PL_TRY(pl_graph_demote_input(env, j->model->graph->inputs[j->first_freed]));
-    return pl_verify_writable(env, j->model);
+    return is_for_file ? pl_verify_writable(env, j->model) : PLAIT_OK;
 }
 
 plait_status pl_differentiate(pl_env *env, const pl_model *model,

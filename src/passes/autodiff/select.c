@@ -87,7 +87,8 @@ plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patter
     for (int i = 0; patterns.count == 0 && i < pl_graph_output_count(typed->graph); i++)
         add_by_default(env, of, pl_graph_output(typed->graph, i));
     if (of->list.count == 0)
-        pl_fail(env, PLAIT_INVALID_DATA, "the model has no float output; name a value with --of");
+        pl_fail(env, PLAIT_INVALID_DATA,
+                "the model has no float output; name a value to differentiate");
     return pl_status(env);
 }
 
@@ -101,9 +102,10 @@ static plait_status select_wrt(pl_env *env, const pl_model *typed,
     for (int i = 0; !request->wrt_weights && !request->wrt.count && i < graph->input_count; i++)
         if (!graph->inputs[i]->initializer) add_by_default(env, wrt, graph->inputs[i]);
     if (wrt->list.count == 0)
-        pl_fail(env, PLAIT_INVALID_DATA, "the model has no %s; name a value with --wrt%s",
+        pl_fail(env, PLAIT_INVALID_DATA,
+                "the model has no %s; name a value%s to differentiate with respect to",
                 request->wrt_weights ? "trainable weights" : "float input",
-                request->wrt_weights ? "" : ", or use --wrt-weights");
+                request->wrt_weights ? "" : ", or choose the weights,");
     return pl_status(env);
 }
 

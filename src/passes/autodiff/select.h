@@ -16,7 +16,8 @@ plait_status pl_select(pl_env *env, const pl_model *typed, const pl_gradient_req
                        pl_selection *selection);
 void pl_selection_free(pl_selection *selection);
 
-/* Its first half. */
+/* Adds the values that `patterns` name to `of`, or the float outputs if there are no patterns. It
+ * fails as pl_select() does. */
 plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
                           pl_edge_set *of);
 

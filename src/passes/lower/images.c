@@ -176,7 +176,6 @@ static void recognise(pl_env *env, pl_node *node) {
     } else {
         widen_convolution(env, node);
     }
-    if (node->graph) pl_fuse_image_gradient(env, node);
 }
 
 plait_status pl_fuse_images(pl_env *env, pl_model *model) {

@@ -12,27 +12,6 @@
 
 enum { MOST_ATTRS = 24, MOST_OUTPUTS = 16 };
 
-bool pl_is_any_image(const pl_edge *edge) {
-    const pl_type *type = &edge->type;
-    return pl_type_is_ranked(type) && type->dtype == PLAIT_FLOAT32 && type->rank >= 3 &&
-           type->rank <= PL_IMAGE_AXES + 2;
-}
-
-bool pl_is_image(const pl_edge *edge) {
-    return pl_is_any_image(edge) && edge->type.dims[1].n > 0;
-}
-
-bool pl_is_fused(const pl_node *node, const char *name) {
-    return node && !node->fault && strcmp(node->op_type, name) == 0 &&
-           strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
-}
-
-int64_t pl_transposed_from(const pl_node *transpose, int axis) {
-    int rank = transpose->outputs[0]->type.rank;
-    pl_ints order = pl_attr_ints(transpose, "perm");
-    return order.count == rank ? pl_axis(order.items[axis], rank) : rank - 1 - axis;
-}
-
 /* Where an axis of a channels-first tensor is once that is channels-last. */
 static int64_t moved_axis(int64_t axis, int rank) {
     axis = pl_axis(axis, rank);

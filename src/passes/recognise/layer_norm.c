@@ -1,42 +1,17 @@
+/* x / sqrt(mean(x^2) + epsilon), perhaps of a centred x, and perhaps with weights. */
 #include "passes/match.h"
+#include "passes/pattern.h"
 #include "passes/recognise.h"
 
-/* The node that makes `edge`, if nothing but one other node needs the result. */
-static pl_node *made_alone_by(const pl_edge *edge, const char *op_type) {
-    return edge && pl_sole_user(edge) ? pl_made_by(edge, op_type) : NULL;
-}
-
-static pl_edge *input_of(const pl_node *node) {
-    return node ? pl_input(node, 0) : NULL;
-}
-
-static pl_edge *base_of_power(const pl_edge *edge, double exponent) {
-    const pl_node *power = made_alone_by(edge, "Pow");
-    return power && pl_scalar_is(pl_input(power, 1), exponent) ? pl_input(power, 0) : NULL;
-}
-
-static pl_edge *under_root(const pl_edge *edge) {
-    const pl_node *root = made_alone_by(edge, "Sqrt");
-    return root ? pl_input(root, 0) : base_of_power(edge, 0.5);
-}
-
-static pl_edge *under_inverse_root(const pl_edge *edge) {
-    const pl_node *divide = made_alone_by(edge, "Div");
-    if (divide)
-        return pl_scalar_is(pl_input(divide, 0), 1) ? under_root(pl_input(divide, 1)) : NULL;
-    const pl_node *reciprocal = made_alone_by(edge, "Reciprocal");
-    return reciprocal ? under_root(pl_input(reciprocal, 0)) : base_of_power(edge, -0.5);
-}
-
-static bool is_square_of(const pl_edge *edge, const pl_edge *x) {
-    const pl_node *product = pl_made_by(edge, "Mul");
-    return product ? pl_input(product, 0) == x && pl_input(product, 1) == x
-                   : base_of_power(edge, 2) == x;
-}
+typedef struct norm {
+    pl_edge *x;
+    int axis;
+    double epsilon;
+} norm;
 
 /* If `mean` keeps its axes, and reduces those from one of them to the last, that one; else -1. */
 static int first_reduced_axis(const pl_node *mean) {
-    const pl_tensor *axes = mean ? pl_constant(pl_input(mean, 1)) : NULL;
+    const pl_tensor *axes = pl_constant(pl_input(mean, 1));
     if (!axes || !pl_attr_int(mean, "keepdims", 1)) return -1;
     int64_t rank = pl_input(mean, 0)->type.rank, count = pl_tensor_count(axes);
     for (int64_t i = 0; i < count; i++) {
@@ -46,43 +21,31 @@ static int first_reduced_axis(const pl_node *mean) {
     return count > 0 ? (int)(rank - count) : -1;
 }
 
-typedef struct norm {
-    pl_edge *x;
-    int axis;
-    double epsilon;
-} norm;
-
-/* Whether `sum` is mean(n->x^2) + epsilon. */
-static bool match_variance(const pl_edge *sum, norm *n) {
-    const pl_node *add = made_alone_by(sum, "Add");
-    for (int side = 0; add && side < 2; side++) {
-        const pl_node *mean = made_alone_by(pl_input(add, side), "ReduceMean");
-        n->axis = first_reduced_axis(mean);
-        if (n->axis >= 0 && pl_scalar_value(pl_input(add, !side), &n->epsilon) &&
-            is_square_of(input_of(mean), n->x))
-            return true;
-    }
-    return false;
-}
-
-static bool match_division(const pl_node *node, norm *n) {
-    bool divides = pl_node_is(node, "Div");
-    for (int side = 0; side < (divides ? 1 : pl_node_is(node, "Mul") ? 2 : 0); side++) {
-        n->x = pl_input(node, side);
-        const pl_edge *other = pl_input(node, !side);
-        if (match_variance(divides ? under_root(other) : under_inverse_root(other), n))
-            return n->x->type.rank == pl_output(node, 0)->type.rank;
-    }
-    return false;
+static bool match_division(pl_edge *y, norm *n) {
+    pl_edge *mean = NULL, *epsilon = NULL;
+    const pl_pattern *x = PL_VALUE(n->x);
+    const pl_pattern *square =
+        PL_EITHER(PL_NODE("Mul", x, x), PL_ALONE(PL_NODE("Pow", x, PL_NUMBER(2))));
+    const pl_pattern *variance =
+        PL_ALONE(PL_COMMUTED("Add", PL_NAMED(mean, PL_ALONE(PL_NODE("ReduceMean", square))),
+                             PL_NAMED(epsilon, PL_THAT(pl_is_scalar))));
+    const pl_pattern *root =
+        PL_ALONE(PL_EITHER(PL_NODE("Sqrt", variance), PL_NODE("Pow", variance, PL_NUMBER(0.5))));
+    const pl_pattern *inverse_root =
+        PL_ALONE(PL_EITHER(PL_NODE("Div", PL_NUMBER(1), root), PL_NODE("Reciprocal", root),
+                           PL_NODE("Pow", variance, PL_NUMBER(-0.5))));
+    if (!pl_matches(y, PL_EITHER(PL_NODE("Div", x, root), PL_COMMUTED("Mul", x, inverse_root))))
+        return false;
+    n->axis = first_reduced_axis(mean->producer);
+    return n->axis >= 0 && pl_scalar_value(epsilon, &n->epsilon) && n->x->type.rank == y->type.rank;
 }
 
 /* What `n->x` is, before its mean was taken from it; or NULL. */
 static pl_edge *uncentred(const norm *n) {
-    const pl_node *subtract = pl_made_by(n->x, "Sub");
-    const pl_node *mean = subtract ? pl_made_by(pl_input(subtract, 1), "ReduceMean") : NULL;
-    return first_reduced_axis(mean) == n->axis && input_of(mean) == input_of(subtract)
-               ? input_of(mean)
-               : NULL;
+    pl_edge *raw = NULL, *mean = NULL;
+    bool is_centred = pl_matches(
+        n->x, PL_NODE("Sub", PL_VALUE(raw), PL_NAMED(mean, PL_NODE("ReduceMean", PL_VALUE(raw)))));
+    return is_centred && first_reduced_axis(mean->producer) == n->axis ? raw : NULL;
 }
 
 /* If `*y` is used only in `op_type` with one value for each place in a row, moves on to the result
@@ -97,21 +60,22 @@ static pl_edge *take_weights(pl_env *env, const norm *n, const char *op_type, pl
     return weights;
 }
 
-static void fuse_layer_norm(pl_env *env, pl_node *node) {
+static void recognise_layer_norm(pl_env *env, pl_node *node) {
     pl_edge *y = pl_output(node, 0);
-    norm n;
-    if (!pl_is_float32_like(y) || !match_division(node, &n)) return;
+    norm n = {NULL};
+    if (!pl_is_float32_like(y) || !match_division(y, &n)) return;
     pl_edge *raw = uncentred(&n), *scale = take_weights(env, &n, "Mul", &y);
     pl_edge *bias = raw ? take_weights(env, &n, "Add", &y) : NULL;
     pl_builder b = pl_builder_before(env, y->producer);
     if (!scale) scale = pl_scalar_like(&b, y, 1);
+    const char *op =
+        raw ? PL_FUSED_DOMAIN ":LayerNormalization" : PL_FUSED_DOMAIN ":RMSNormalization";
     pl_fuse_replace(
         env, y,
-        pl_emit(&b, raw ? "LayerNormalization" : "RMSNormalization",
-                PL_EDGES(raw ? raw : n.x, scale, bias),
+        pl_emit(&b, op, PL_EDGES(raw ? raw : n.x, scale, bias),
                 PL_ATTRS(pl_int_attr("axis", n.axis), pl_float_attr("epsilon", (float)n.epsilon))));
 }
 
 plait_status pl_recognise_layer_norms(pl_env *env, pl_model *model) {
-    return pl_fuse_each(env, model, fuse_layer_norm);
+    return pl_fuse_each(env, model, recognise_layer_norm);
 }

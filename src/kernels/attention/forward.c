@@ -1,0 +1,183 @@
+/* Attention, a block of queries at a time, each against all the keys that it can see. */
+#include "kernels/attention/head.h"
+
+#include <string.h>
+
+enum {
+    /* A block has this many scores, 64 KiB of them, if that leaves it enough rows to be a good
+     * GEMM. Taller blocks read the keys fewer times, but leave fewer to share among threads. */
+    SCORES_IN_A_BLOCK = 1 << 14,
+    LEAST_BLOCK = 24,
+    MOST_BLOCK = 96,
+    /* Keys and values are packed if this many queries will read them. */
+    WORTH_PACKING = 5,
+};
+
+/* A thread's scratch memory starts with the number of the head whose keys and values it holds. */
+enum { HEADER_FLOATS = 16 };
+
+typedef struct job {
+    const pl_kernels *kernels;
+    pl_attention attention;
+    pl_attention_sizes sizes;
+    bool packs;
+    int64_t block_height, blocks, score_stride;
+    int64_t keys_at, values_at, worker_floats; /* Within a thread's scratch memory. */
+    float *scratch;
+} job;
+
+/* Some queries of one head. */
+typedef struct block {
+    pl_head head;
+    int64_t first, height;
+    int64_t visible[MOST_BLOCK], widest;
+    float *scores;
+    float *keys, *values; /* Packed, or NULL. */
+} block;
+
+/* A decoder's step has one query in each head. Taking the heads of a group as the queries of one
+ * head reads their keys and values only once. */
+static void gather_groups(pl_attention *a, int64_t group) {
+    for (int i = 0; i < PL_ATTENTION_TENSORS; i++) {
+        pl_tensor *of = &a->of[i];
+        if (i == PL_ATTENTION_KEYS || i == PL_ATTENTION_VALUES || of->rank == 0) continue;
+        int64_t *dims = of->dims + of->rank - 3, *strides = of->strides + of->rank - 3;
+        dims[0] /= group;
+        dims[1] = group;
+        strides[1] = strides[0];
+        strides[0] *= group;
+    }
+}
+
+static void plan_job(const pl_kernels *kernels, const pl_attention *attention, job *j) {
+    *j = (job){kernels, *attention, pl_sizes_of_attention(attention)};
+    const pl_attention_sizes *n = &j->sizes;
+    if (n->queries == 1 && n->group > 1) {
+        gather_groups(&j->attention, n->group);
+        j->sizes = pl_sizes_of_attention(&j->attention);
+    }
+    int64_t tile = kernels->gemm->tile_height;
+    j->score_stride = pl_score_stride(kernels, n->keys);
+    int64_t most =
+        pl_clamp(SCORES_IN_A_BLOCK / j->score_stride / tile * tile, LEAST_BLOCK, MOST_BLOCK);
+    j->block_height = pl_round_up(pl_ceil_div(n->queries, pl_ceil_div(n->queries, most)), tile);
+    j->blocks = pl_ceil_div(n->queries, j->block_height);
+    j->packs = n->queries * n->group >= WORTH_PACKING;
+    int64_t keys = j->packs ? pl_gemm_packed_count(kernels, n->key_size, n->keys) : 0;
+    int64_t values = j->packs ? pl_gemm_packed_count(kernels, n->keys, n->value_size) : 0;
+    j->keys_at = HEADER_FLOATS + pl_whole_lines(j->block_height * j->score_stride);
+    j->values_at = j->keys_at + pl_whole_lines(keys);
+    j->worker_floats = j->values_at + pl_whole_lines(values);
+}
+
+static int64_t *packed_head_of(const job *j, int worker) {
+    return (int64_t *)(void *)(j->scratch + worker * j->worker_floats);
+}
+
+static pl_matrix transposed_keys(const block *b) {
+    return pl_matrix_transposed(pl_head_matrix(&b->head.of[PL_ATTENTION_KEYS], 0));
+}
+
+static void find_rows(const job *j, int64_t first, block *b) {
+    b->first = first;
+    b->height = pl_min(j->block_height, j->sizes.queries - first);
+    b->widest = 0;
+    for (int64_t row = 0; row < b->height; row++) {
+        b->visible[row] = pl_visible_keys(&b->head, first + row);
+        b->widest = pl_max(b->widest, b->visible[row]);
+    }
+}
+
+static void pack_head(const job *j, const block *b) {
+    const pl_attention_sizes *n = &j->sizes;
+    pl_gemm_pack(j->kernels, NULL, transposed_keys(b), n->key_size, n->keys, b->keys);
+    pl_gemm_pack(j->kernels, NULL, pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0), n->keys,
+                 n->value_size, b->values);
+}
+
+/* Leaves the numerators of the softmax in place of a row's scores. */
+static pl_softmax_statistics weigh_row(const job *j, const block *b, int64_t row) {
+    float *scores = b->scores + row * j->score_stride;
+    pl_score_terms terms = pl_terms_at(&b->head, b->first + row, 0);
+    int64_t kept = b->visible[row];
+    pl_softmax_statistics softmax = j->kernels->attention->weigh(scores, kept, &terms);
+    /* The greatest numerator is 1, so a greater factor means that there is no softmax. */
+    if (!(softmax.factor <= 1) &&
+        (j->attention.zero_nan || pl_query_is_masked(&b->head, b->first + row))) {
+        kept = 0;
+        softmax.factor = 0;
+    }
+    if (kept < b->widest) memset(scores + kept, 0, (size_t)(b->widest - kept) * sizeof(float));
+    return softmax;
+}
+
+static void mix_values(const job *j, const block *b) {
+    const pl_head_rows *result = &b->head.of[PL_ATTENTION_RESULT];
+    int64_t size = j->sizes.value_size, width = j->packs ? j->kernels->gemm->panel_width : size;
+    /* A panel at a time, since the product may use fewer rows than were packed. */
+    for (int64_t column = 0; column < size; column += width)
+        pl_gemm_run(j->kernels, NULL,
+                    &(pl_gemm){b->height, pl_min(width, size - column), b->widest,
+                               .a = {b->scores, j->score_stride, 1},
+                               .b = pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0),
+                               .packed_b = j->packs ? b->values + column * j->sizes.keys : NULL,
+                               .c = pl_head_element(result, b->first, column),
+                               .c_stride = result->row_stride});
+}
+
+static void attend(const job *j, const block *b) {
+    const pl_head_rows *of = b->head.of;
+    pl_gemm_run(j->kernels, NULL,
+                &(pl_gemm){b->height, b->widest, j->sizes.key_size,
+                           pl_head_matrix(&of[PL_ATTENTION_QUERIES], b->first), transposed_keys(b),
+                           b->keys, b->scores, j->score_stride});
+    pl_softmax_statistics softmax[MOST_BLOCK];
+    for (int64_t row = 0; row < b->height; row++)
+        softmax[row] = weigh_row(j, b, row);
+    mix_values(j, b);
+    for (int64_t row = 0, query = b->first; row < b->height; row++, query++) {
+        j->kernels->attention->scale(pl_head_element(&of[PL_ATTENTION_RESULT], query, 0),
+                                     j->sizes.value_size, softmax[row].factor);
+        pl_softmax_statistics *kept = pl_head_element(&of[PL_ATTENTION_STATISTICS], query, 0);
+        if (kept) *kept = softmax[row];
+    }
+}
+
+static void attend_blocks(void *user, int64_t begin, int64_t end, int worker) {
+    const job *j = user;
+    float *own = j->scratch + worker * j->worker_floats;
+    block b;
+    b.scores = own + HEADER_FLOATS;
+    b.keys = j->packs ? own + j->keys_at : NULL;
+    b.values = j->packs ? own + j->values_at : NULL;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t head = item / j->blocks;
+        b.head = pl_head_at(j->kernels, &j->attention, &j->sizes, head);
+        find_rows(j, item % j->blocks * j->block_height, &b);
+        if (j->packs && *packed_head_of(j, worker) != head / j->sizes.group) {
+            *packed_head_of(j, worker) = head / j->sizes.group;
+            pack_head(j, &b);
+        }
+        attend(j, &b);
+    }
+}
+
+size_t pl_attention_scratch(const pl_kernels *kernels, const pl_threads *threads,
+                            const pl_attention *attention) {
+    job j;
+    plan_job(kernels, attention, &j);
+    return (size_t)(j.worker_floats * pl_threads_count(threads)) * sizeof(float);
+}
+
+void pl_attention_run(const pl_kernels *kernels, pl_threads *threads, const pl_attention *attention,
+                      void *scratch) {
+    job j;
+    plan_job(kernels, attention, &j);
+    j.scratch = scratch;
+    for (int worker = 0; worker < pl_threads_count(threads); worker++)
+        *packed_head_of(&j, worker) = -1;
+    const pl_attention_sizes *n = &j.sizes;
+    double cost = (double)(pl_min(j.block_height, n->queries) + 8) * (double)n->keys *
+                  (double)(n->key_size + n->value_size + 32) / (2.0 * kernels->lanes);
+    pl_parallel(threads, n->heads * j.blocks, cost + 500, attend_blocks, &j);
+}

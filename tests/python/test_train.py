@@ -327,7 +327,21 @@ def test_a_checkpoint_of_the_first_release_is_resumed():
     fingerprint, steps, _, _ = stored["counters"]
     assert initializers("state")["counters"].tolist() == [fingerprint, 2 * steps, 2, 0]
     run_command(*DIGITS, "--lr", 0.003, "--epochs", 2, "-o", "whole.onnx")
-    assert_close(initializers("second.onnx"), initializers("whole.onnx"), 1e-3)
+
+    # Rounding can put one sample on the other side of a kink, which moves a few weights by a part
+    # of a step. So runs are compared over all the weights, and one that lost its moments must fail.
+    forgetful = onnx.load(released)
+    for tensor in forgetful.graph.initializer:
+        if "/" in tensor.name and not tensor.name.startswith("weight/"):
+            tensor.raw_data = bytes(len(tensor.raw_data))
+    onnx.save(forgetful, "state")
+    run_command(*words, "--epochs", 2, "-o", "forgetful.onnx")
+    first, second, whole, forgetful = (
+        np.concatenate([weight.ravel() for weight in initializers(f"{name}.onnx").values()])
+        for name in ("first", "second", "whole", "forgetful")
+    )
+    epoch = np.linalg.norm(whole - first)
+    assert np.linalg.norm(second - whole) < 1e-3 * epoch < 0.01 * np.linalg.norm(forgetful - whole)
 
 
 def test_a_nan_loss_leaves_the_last_good_files():

@@ -2,6 +2,7 @@
 #include "base/value_ops.h"
 
 #include "base/convert.h"
+#include "base/overlap.h"
 #include "base/strided.h"
 #include "base/value_map.h"
 
@@ -17,20 +18,6 @@ static plait_status make_writable(pl_env *env, pl_tensor *tensor) {
     return PLAIT_OK;
 }
 
-typedef struct span {
-    uintptr_t begin, end;
-} span;
-
-static span span_of(const pl_tensor *tensor) {
-    int64_t width = (int64_t)pl_dtype_size(tensor->dtype), low = 0, high = width;
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        int64_t reach = (tensor->dims[axis] - 1) * tensor->strides[axis] * width;
-        *(reach < 0 ? &low : &high) += reach;
-    }
-    return (span){(uintptr_t)tensor->data + (uintptr_t)low,
-                  (uintptr_t)tensor->data + (uintptr_t)high};
-}
-
 /* An empty destination has no shape of its own to keep. */
 static bool is_vacant(const pl_value *value) {
     return value->kind == PLAIT_TENSOR ? pl_tensor_count(&value->tensor) == 0 : value->count == 0;
@@ -40,26 +27,6 @@ typedef struct staging {
     pl_update update;
     const pl_value *to;
 } staging;
-
-typedef struct overlap_search {
-    span source;
-    bool found;
-} overlap_search;
-
-static plait_status note_overlap(const pl_value_mapper *t, pl_value *const *leaves,
-                                 pl_tensor *unused) {
-    overlap_search *search = t->user;
-    span part = span_of(&leaves[0]->tensor);
-    if (part.begin < search->source.end && search->source.begin < part.end) search->found = true;
-    return PLAIT_OK;
-}
-
-/* Whether writing to `value` might change `tensor`. */
-static bool overlaps(pl_env *env, const pl_value *value, const pl_tensor *tensor) {
-    overlap_search search = {span_of(tensor), false};
-    pl_map_values(&(pl_value_mapper){env, note_overlap, &search, 1}, &value, NULL);
-    return search.found;
-}
 
 static plait_status stage_leaf(const pl_value_mapper *t, pl_value *const *leaves, pl_tensor *out) {
     const staging *s = t->user;
@@ -72,7 +39,7 @@ static plait_status stage_leaf(const pl_value_mapper *t, pl_value *const *leaves
     }
     PL_TRY(pl_require_match(t->env, to, from));
     PL_TRY(make_writable(t->env, to));
-    if (from->dtype == PLAIT_STRING || overlaps(t->env, s->to, from))
+    if (from->dtype == PLAIT_STRING || pl_may_overlap(s->to, leaves[1]))
         return pl_tensor_clone(t->env, NULL, from, out);
     *out = pl_tensor_share(from);
     return pl_status(t->env);

@@ -38,6 +38,21 @@ PLAIT_API const plait_model *plait_session_model(const plait_session *session);
 /* The inferred type of an output, whose sizes are named by formulas in the inputs' sizes. */
 PLAIT_API const plait_type *plait_session_output_type(const plait_session *session, int index);
 
+/* The compiled steps, as a JSON object for plait_free(). It describes a graph by its "inputs", its
+ * "outputs", and its "steps" in the order in which they run. A step has:
+ *
+ *   "operator"    what it computes, which may be a fusion of several of ONNX's operators
+ *   "node"        the name of the model's node that it stands for
+ *   "device"      "cpu", or "none" for views, size arithmetic and control flow
+ *   "inputs"      for each, null if it is absent, or its "name" and "type" and whether it is
+ *   "outputs"     "constant"; a constant with one number has that as its "value"
+ *   "attributes"  from name to value, with a tensor given by its type
+ *   "subgraphs"   from an attribute's name to a graph
+ *
+ * Which steps a model compiles to, and their attributes, may change in any release. */
+PLAIT_API plait_status plait_session_plan(const plait_session *session, char **out_json,
+                                          plait_error *error);
+
 /* One step of a run, which may stand for several of the model's nodes. */
 typedef struct plait_step {
     const char *name, *op_type; /* They last as long as the session. */
@@ -50,11 +65,16 @@ typedef struct plait_run_options {
     /* Called on the calling thread after each step of the main graph. */
     void (*observe)(void *user, const plait_step *step);
     void *observe_user;
+    /* NULL, or for each of the model's inputs whether it is donated. The run may overwrite the
+     * elements of a donated input, even if it fails, and a new output may take over its memory. If
+     * that memory is wrapped, it must then last as long as the output. Only dense, writable tensors
+     * of numbers that overlap no other input are reused; any other is merely read. */
+    const bool *donated;
 } plait_run_options;
 
 /* Runs the model. `inputs` has an entry for each of its inputs, where NULL takes the default or
- * leaves an optional empty. They are neither changed nor kept. `out_outputs` gets a new value for
- * each output, which shares no memory with any other. */
+ * leaves an optional empty. Unless donated, they are neither changed nor kept. `out_outputs` gets a
+ * new value for each output, which shares no memory with any other. */
 PLAIT_API plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,
                                          const plait_run_options *options,
                                          plait_value **out_outputs, plait_error *error);
@@ -64,11 +84,18 @@ typedef enum plait_output_mode {
     PLAIT_OUTPUT_NEW = 0, /* `value` is set to a new value, which the caller releases. */
     PLAIT_OUTPUT_WRITE,   /* It is written into `value`, which has its type and shape. */
     PLAIT_OUTPUT_ADD,     /* It is added to `value`, as by plait_value_add(). */
-    PLAIT_OUTPUT_SKIP,    /* It is dropped. */
+    /* It is not wanted. Steps that only such outputs need do not run, and so cannot fail. */
+    PLAIT_OUTPUT_SKIP,
     /* As PLAIT_OUTPUT_WRITE, for a cache. If the model makes the output by appending to an input,
      * and `value` is that input's memory with the same strides and more positions, then only those
      * are written. They are written during the run, so also by one that fails. */
     PLAIT_OUTPUT_GROW,
+    /* It is computed straight into `value`, which has its type and shape and overlaps no other
+     * output's destination. If the call fails, the elements of `value` are unspecified. A cache
+     * grows as with PLAIT_OUTPUT_GROW, and a donated input that is also `value` is updated where it
+     * lies. Where the output cannot be computed in place, as when `value` is strided or overlaps an
+     * input that is not donated, it is copied there, with the same result. */
+    PLAIT_OUTPUT_BIND,
 } plait_output_mode;
 
 typedef struct plait_output {
@@ -77,7 +104,7 @@ typedef struct plait_output {
 } plait_output;
 
 /* The same, with an entry in `outputs` to say what becomes of each. A destination may be strided,
- * and may be one of the inputs. If the call fails, none is changed. */
+ * and may be one of the inputs. If the call fails, none is changed but as its mode says. */
 PLAIT_API plait_status plait_session_run_into(plait_session *session,
                                               const plait_value *const *inputs,
                                               const plait_run_options *options,

@@ -3,6 +3,8 @@
 #include "api/boundary.h"
 #include "base/memory.h"
 #include "base/value_ops.h"
+#include "runtime/bindings.h"
+#include "runtime/report.h"
 #include "runtime/session.h"
 
 struct plait_session {
@@ -74,6 +76,14 @@ const plait_type *plait_session_output_type(const plait_session *session, int in
     return (const plait_type *)session->output_types[index];
 }
 
+plait_status plait_session_plan(const plait_session *session, char **out_json, plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, session->model->context);
+    pl_text json = {.env = &env};
+    pl_report_steps(&json, pl_session_compiled(session->compiled)->graph);
+    return pl_finish_text(&json, out_json, error);
+}
+
 static void report_step(void *user, const pl_node *node, double start, double end) {
     const plait_run_options *options = user;
     options->observe(options->observe_user,
@@ -82,7 +92,7 @@ static void report_step(void *user, const pl_node *node, double start, double en
 
 /* Runs the model, and gives its outputs as a list. */
 static plait_status run(pl_env *env, plait_session *session, const plait_value *const *inputs,
-                        const plait_run_options *given, const pl_tensor *const *caches,
+                        const plait_run_options *given, const plait_output *outputs,
                         pl_value *out_list) {
     plait_run_options options;
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
@@ -92,8 +102,9 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
     if (!items) return pl_status(env);
     *out_list = (pl_value){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
     pl_observer observer = {report_step, &options};
-    return pl_session_run_growing(env, session->compiled, inputs,
-                                  options.observe ? &observer : NULL, caches, items);
+    pl_request request = {inputs, items, options.observe ? &observer : NULL, outputs,
+                          options.donated};
+    return pl_session_serve(env, session->compiled, &request);
 }
 
 plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,
@@ -117,28 +128,20 @@ static pl_update update_for(plait_output_mode mode) {
     return mode == PLAIT_OUTPUT_ADD ? PL_UPDATE_ADD : PL_UPDATE_WRITE;
 }
 
-static const pl_tensor *cache_of(const plait_output *output) {
-    const pl_value *value = output->value;
-    bool grows = output->mode == PLAIT_OUTPUT_GROW && value && value->kind == PLAIT_TENSOR &&
-                 value->tensor.dtype != PLAIT_STRING && pl_tensor_is_writable(&value->tensor);
-    return grows ? &value->tensor : NULL;
-}
-
-/* Each output's cache; NULL if none has one, or on failure. */
-static const pl_tensor **list_caches(pl_env *env, const plait_output *outputs, int count) {
-    const pl_tensor **caches = NULL;
-    for (int i = 0; i < count; i++) {
-        if (!cache_of(&outputs[i])) continue;
-        if (!caches) caches = pl_alloc_zeroed(env, (size_t)count, sizeof(const pl_tensor *));
-        if (!caches) break;
-        caches[i] = cache_of(&outputs[i]);
-    }
-    return caches;
+static plait_status check_output(pl_env *env, const plait_output *output) {
+    if ((unsigned)output->mode > PLAIT_OUTPUT_BIND)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
+    if (!pl_has_destination(output)) return PLAIT_OK;
+    if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
+    if (output->mode == PLAIT_OUTPUT_BIND && output->value->kind == PLAIT_TENSOR &&
+        !pl_tensor_is_writable(&output->value->tensor))
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                       "its destination is read-only, or has elements that share an address");
+    return PLAIT_OK;
 }
 
 static bool needs_commit(const plait_output *output, const pl_value *result) {
-    return output->mode != PLAIT_OUTPUT_NEW && output->mode != PLAIT_OUTPUT_SKIP &&
-           !pl_lies_in(result, cache_of(output));
+    return pl_has_destination(output) && !pl_lies_in(result, output->value);
 }
 
 /* Does all that can fail in delivering `result`, which becomes the operand to commit. */
@@ -148,9 +151,6 @@ static plait_status stage_output(pl_env *env, plait_output *output, pl_value *re
         return pl_status(env);
     }
     if (!needs_commit(output, result)) return PLAIT_OK;
-    if ((unsigned)output->mode > PLAIT_OUTPUT_GROW)
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
-    if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
     pl_value operand;
     PL_TRY(pl_value_stage(env, update_for(output->mode), output->value, result, &operand));
     pl_value_release(result);
@@ -167,10 +167,12 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
     for (int i = 0; i < count; i++)
         if (outputs[i].mode == PLAIT_OUTPUT_NEW) outputs[i].value = NULL;
 
+    for (int i = 0; i < count && !pl_failed(&env); i++)
+        if (check_output(&env, &outputs[i]) != PLAIT_OK)
+            pl_error_prefix(&env, "output '%s'", session->model->graph->ports[i].name);
+
     pl_value results = {0};
-    const pl_tensor **caches = list_caches(&env, outputs, count);
-    if (!pl_failed(&env)) run(&env, session, inputs, options, caches, &results);
-    pl_free(caches);
+    if (!pl_failed(&env)) run(&env, session, inputs, options, outputs, &results);
     for (int i = 0; i < count && !pl_failed(&env); i++)
         if (stage_output(&env, &outputs[i], &results.items[i]) != PLAIT_OK)
             pl_error_prefix(&env, "output '%s'", session->model->graph->ports[i].name);

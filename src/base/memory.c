@@ -12,6 +12,7 @@
 struct plait_context {
     plait_allocator allocator;
     size_t budget;
+    bool is_capped; /* The budget is the user's. */
     /* Starts at the context's own size, which the handle holds, so it is a reference count too. */
     atomic_size_t used;
     pl_cache *caches;
@@ -88,6 +89,7 @@ plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, si
     if (!context) return pl_fail(env, PLAIT_OUT_OF_MEMORY, "out of memory");
     context->allocator = *allocator;
     context->budget = budget ? budget : pl_usable_memory();
+    context->is_capped = budget != 0;
     atomic_init(&context->used, sizeof *context);
     context->caches = NULL;
     *out_context = context;
@@ -96,6 +98,10 @@ plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, si
 
 void pl_context_release(plait_context *context) {
     if (context) refund(context, sizeof *context);
+}
+
+bool pl_context_is_capped(const plait_context *context) {
+    return context && context->is_capped;
 }
 
 size_t pl_context_used(const plait_context *context) {

@@ -23,6 +23,9 @@ plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, si
 /* Gives up the handle. The context lives on until everything allocated from it is freed. */
 void pl_context_release(plait_context *context);
 
+/* Whether `context`, which may be NULL, was made with a budget other than 0. */
+bool pl_context_is_capped(const plait_context *context);
+
 /* The bytes now allocated from `context`. */
 size_t pl_context_used(const plait_context *context);
 

@@ -196,7 +196,4 @@ const char *pl_node_name(const pl_node *node);
 /* "node '/fc/Gemm' (Gemm)" */
 pl_label pl_node_label(const pl_node *node);
 
-/* Appends a listing of the graph, a node to a line, with the types inferred so far. */
-void pl_graph_print(pl_text *text, const pl_graph *graph);
-
 #endif

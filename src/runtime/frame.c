@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "ops/core/evaluate.h"
 #include "ops/core/typing.h"
+#include "runtime/bindings.h"
+#include "runtime/pruning.h"
 #include "shape/symbols.h"
 
 struct pl_frame {
@@ -13,10 +15,12 @@ struct pl_frame {
     pl_value **operands;  /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
     int64_t *symbol_values;
-    const pl_request *request; /* The run under way. */
+    pl_pruning pruning;
+    pl_bindings bindings;
+    bool is_frugal; /* Of the run under way. */
 };
 
-/* What a control-flow operator calls back with. */
+/* What the evaluation of a step calls back with. */
 typedef struct host {
     pl_frame *frame;
     const pl_step *step;
@@ -35,7 +39,8 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     frame->memos = pl_alloc_zeroed(env, (size_t)plan->step_count, sizeof(pl_shape_memo));
     frame->symbol_values =
         pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
-    if (pl_failed(env)) {
+    if (pl_failed(env) || pl_pruning_init(env, &frame->pruning, plan) ||
+        pl_bindings_init(env, &frame->bindings, plan)) {
         pl_frame_destroy(frame);
         return pl_status(env);
     }
@@ -55,6 +60,8 @@ void pl_frame_destroy(pl_frame *frame) {
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
         pl_free(frame->memos[i].words);
     pl_frame_trim(frame);
+    pl_pruning_free(&frame->pruning);
+    pl_bindings_free(&frame->bindings);
     pl_free(frame->slots);
     pl_free(frame->operands);
     pl_free(frame->memos);
@@ -67,7 +74,7 @@ int64_t *pl_frame_symbols(pl_frame *frame) {
 }
 
 static pl_recycler *recycler_of(pl_frame *frame) {
-    return frame->request->is_frugal ? NULL : &frame->recycler;
+    return frame->is_frugal ? NULL : &frame->recycler;
 }
 
 /* Steps */
@@ -80,44 +87,60 @@ static plait_status refuse_step(pl_env *env, const pl_node *node) {
                                : "the types of its inputs are not known ahead of time");
 }
 
+static bool place_output(pl_run *c, int output) {
+    const host *self = c->host;
+    int model_output = self->step->model_outputs[output];
+    return model_output != PL_NO_OUTPUT &&
+           pl_bindings_place(&self->frame->bindings, model_output, c->out[output]);
+}
+
 static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) {
     const pl_node *node = step->node;
     if (node->fault || pl_node_needs_rewrite(node)) return refuse_step(env, node);
-    const pl_request *request = frame->request;
     host self = {frame, step};
     pl_call call = {
         .node = node,
         .state = step->state,
         .consumed = step->consumed,
         .dying = step->dying,
-        .escapes = step->escapes,
-        .grown = request->caches && step->grows >= 0 ? request->caches[step->grows] : NULL,
+        .escapes = step->model_outputs != NULL,
         .memo = &frame->memos[step->index],
         .inputs = &frame->operands[step->first_place],
         .outputs = &frame->operands[step->first_place + (size_t)node->input_count],
         .kernels = frame->plan->kernels,
         .threads = frame->plan->threads,
         .recycler = recycler_of(frame),
-        .workspace = request->is_frugal ? NULL : &frame->workspace,
+        .workspace = frame->is_frugal ? NULL : &frame->workspace,
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
+        .place_output = step->model_outputs ? place_output : NULL,
         .host = &self,
     };
-    PL_TRY(pl_evaluate(env, &call));
+    return pl_evaluate(env, &call);
+}
+
+static void release_dead(pl_frame *frame, const pl_step *step) {
     for (int i = 0; i < step->release_count; i++)
         pl_value_release(&frame->slots[step->releases[i]]);
-    return PLAIT_OK;
 }
 
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
 
+/* A step that is not `needed` still releases the values that die with it, so slots are shared as
+ * safely as when every step runs. */
 static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_graph *block,
-                              const pl_observer *observer, pl_value *outputs) {
+                              const bool *needed, const pl_observer *observer, pl_value *outputs) {
     for (int i = 0; i < block->step_count; i++) {
+        const pl_step *step = &block->steps[i];
+        if (needed && !needed[i]) {
+            release_dead(frame, step);
+            continue;
+        }
         PL_TRY(pl_poll(env));
         double start = observer ? pl_now() : 0;
-        PL_TRY(run_step(env, frame, &block->steps[i]));
-        if (observer) observer->node_ran(observer->user, block->steps[i].node, start, pl_now());
+        PL_TRY(run_step(env, frame, step));
+        release_dead(frame, step);
+        if (observer) observer->node_ran(observer->user, step->node, start, pl_now());
     }
     for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
         pl_value *result = resolve(frame, block->outputs[i]);
@@ -142,7 +165,7 @@ static plait_status run_subgraph(pl_run *c, int index, pl_value *inputs, pl_valu
             pl_value_move(resolve(self->frame, block->inputs[i]), &inputs[i]);
     }
     PL_TRY(pl_poll(c->env));
-    return run_block(c->env, self->frame, block, NULL, outputs);
+    return run_block(c->env, self->frame, block, NULL, NULL, outputs);
 }
 
 /* Runs */
@@ -153,7 +176,7 @@ static plait_status feed(pl_env *env, pl_frame *frame, const pl_value *const *in
         pl_value *slot = resolve(frame, block->inputs[i]);
         const pl_tensor *fallback = block->graph->inputs[i]->initializer;
         if (slot && inputs[i])
-            PL_TRY(pl_value_share(env, inputs[i], slot));
+            PL_TRY(pl_bindings_feed(env, &frame->bindings, i, slot));
         else if (slot && fallback)
             *slot = pl_value_of(pl_tensor_share(fallback));
     }
@@ -161,8 +184,9 @@ static plait_status feed(pl_env *env, pl_frame *frame, const pl_value *const *in
 }
 
 static bool can_hand_over(const pl_tensor *tensor) {
-    return pl_buffer_is_exclusive(tensor->buffer) && tensor->buffer->kind == PL_BUFFER_HEAP &&
-           pl_tensor_is_dense(tensor) && pl_tensor_bytes(tensor) >= tensor->buffer->size / 2;
+    return !pl_buffer_is_donated(tensor->buffer) && pl_buffer_is_exclusive(tensor->buffer) &&
+           tensor->buffer->kind == PL_BUFFER_HEAP && pl_tensor_is_dense(tensor) &&
+           pl_tensor_bytes(tensor) >= tensor->buffer->size / 2;
 }
 
 /* Cuts an output loose from the workspace, the constants, the inputs and the other outputs. */
@@ -184,19 +208,29 @@ static plait_status detach(pl_env *env, pl_frame *frame, pl_value *value) {
     return status != PLAIT_OK ? status : pl_recycler_watch(env, recycler_of(frame), tensor);
 }
 
-plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request) {
-    frame->request = request;
+static plait_status deliver(pl_env *env, pl_frame *frame, const pl_request *request, int output) {
+    pl_value *result = &request->results[output];
+    if (request->outputs && request->outputs[output].mode == PLAIT_OUTPUT_SKIP) {
+        pl_value_release(result);
+        return PLAIT_OK;
+    }
+    if (pl_bindings_deliver(&frame->bindings, output, result)) return PLAIT_OK;
+    return detach(env, frame, result);
+}
+
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal) {
     const pl_plan *plan = frame->plan;
-    const pl_tensor *const *caches = request->caches;
-    pl_value *outputs = request->outputs;
     int output_count = pl_graph_output_count(plan->main.graph);
+    frame->is_frugal = is_frugal;
+    PL_TRY(pl_bindings_begin(env, &frame->bindings, request));
+    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
     if (feed(env, frame, request->inputs) == PLAIT_OK)
-        run_block(env, frame, &plan->main, request->observer, outputs);
+        run_block(env, frame, &plan->main, needed, request->observer, request->results);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
-        if (!caches || !pl_lies_in(&outputs[i], caches[i])) detach(env, frame, &outputs[i]);
+        deliver(env, frame, request, i);
     if (pl_failed(env)) {
         for (int i = 0; i < output_count; i++)
-            pl_value_release(&outputs[i]);
+            pl_value_release(&request->results[i]);
         for (int i = 0; i < plan->slot_count; i++)
             pl_value_release(&frame->slots[i]);
     }

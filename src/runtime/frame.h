@@ -16,17 +16,8 @@ int64_t *pl_frame_symbols(pl_frame *frame);
 /* Frees the memory that earlier runs have left for later ones. */
 void pl_frame_trim(pl_frame *frame);
 
-/* The arguments of pl_session_run_growing(). */
-typedef struct pl_request {
-    const pl_value *const *inputs;
-    const pl_observer *observer;
-    const pl_tensor *const *caches;
-    pl_value *outputs;
-    /* Allocates each value by itself and frees it at its death: slower, but with nothing spare. */
-    bool is_frugal;
-} pl_request;
-
-/* Runs the plan on inputs that suit its types. */
-plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request);
+/* Runs the plan on inputs that suit its types. A frugal run allocates each value by itself and
+ * frees it at its death, which is slower but leaves no memory spare. */
+plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal);
 
 #endif

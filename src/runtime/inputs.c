@@ -142,7 +142,7 @@ plait_status pl_blame_condition(pl_env *env, const pl_model *typed, int conditio
     pl_label sizes = {""};
     for (int i = 0; i < pl_symbol_count(typed->symbols); i++) {
         const char *name = pl_symbol_at(typed->symbols, i)->name;
-        if (strstr(words.data, name))
+        if (pl_condition_mentions(typed->symbols, condition, i))
             pl_label_printf(&sizes, "%s%s = %" PRId64, *sizes.text ? ", " : "", name, values[i]);
     }
     pl_error_prefix(env, "the model requires %s (for node '%s'), but %s", words.data, node,

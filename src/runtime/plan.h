@@ -12,17 +12,19 @@ typedef struct pl_operand_place {
     int slot; /* PL_NO_SLOT for a constant, or an absent input. */
 } pl_operand_place;
 
-enum { PL_NO_SLOT = -1 };
+enum { PL_NO_SLOT = -1, PL_NO_INPUT = -1, PL_NO_OUTPUT = -1 };
 
 typedef struct pl_step {
     const pl_node *node;
     const void *state;
     pl_inputs consumed, dying;
-    bool escapes;       /* See pl_call. */
-    int grows;          /* The model's output that it makes by appending to an input, or -1. */
+    /* For each of the node's outputs, the model's output that is handed over in its memory, or
+     * PL_NO_OUTPUT. NULL if none of them outlives the run. */
+    const int *model_outputs;
     int index;          /* Among all of the plan's steps. */
     size_t first_place; /* The node's inputs and then its outputs, in the plan's `places`. */
-    int release_count;
+    int capture_count, release_count;
+    const int *captures;                    /* The slots that its subgraphs read from outside. */
     const int *releases;                    /* The slots that die with this step. */
     const struct pl_compiled_graph *blocks; /* One for each subgraph. */
 } pl_step;
@@ -31,7 +33,7 @@ typedef struct pl_step {
 typedef struct pl_compiled_graph {
     const pl_graph *graph;
     int step_count;
-    const pl_step *steps;
+    pl_step *steps;
     const pl_operand_place *inputs; /* An input that nothing reads has no slot. */
     const pl_operand_place *outputs;
     const bool *output_dies; /* Whether the output is the last use of its slot. */
@@ -46,6 +48,9 @@ typedef struct pl_plan {
     int slot_count, step_count;
     size_t place_count;
     pl_operand_place *places;
+    /* For each of the model's outputs, the input that it is made by appending to, or PL_NO_INPUT.
+     */
+    const int *extended_inputs;
 } pl_plan;
 
 /* Compiles a typed model, which the plan takes over, even on failure. `threads` outlives it. */

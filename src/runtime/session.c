@@ -176,27 +176,33 @@ const pl_type *pl_session_output_type(const pl_session *session, int index) {
 
 /* Running */
 
-static plait_status run_at(pl_env *env, pl_session *session, trust level, const pl_request *call);
+/* One try at a request. */
+typedef struct attempt {
+    pl_request request;
+    bool is_frugal; /* See pl_frame_run(). */
+} attempt;
+
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const attempt *call);
 
 /* Some conditions are stricter than the operators, as when a size must be at least 1 for a formula
  * to hold. So the unoptimised plan has the last word, and the condition explains its failure. */
 static plait_status run_in(pl_env *env, pl_session *session, trust level, const pl_plan *plan,
-                           pl_frame *frame, const pl_request *call) {
+                           pl_frame *frame, const attempt *call) {
     int64_t *sizes = pl_frame_symbols(frame);
-    bool bound = pl_bind_symbols(plan->model, call->inputs, sizes);
+    bool bound = pl_bind_symbols(plan->model, call->request.inputs, sizes);
     if (level == TRUSTS_NOTHING)
-        return bound ? pl_frame_run(env, frame, call)
+        return bound ? pl_frame_run(env, frame, &call->request, call->is_frugal)
                      : pl_fail(env, PLAIT_INVALID_DATA,
                                "an input differs from its default in type or shape");
     if (!bound) return run_at(env, session, level + 1, call);
     int broken = pl_conditions_check(plan->model->symbols, sizes);
-    if (broken < 0) return pl_frame_run(env, frame, call);
+    if (broken < 0) return pl_frame_run(env, frame, &call->request, call->is_frugal);
     if (run_at(env, session, TRUSTS_NOTHING, call) && pl_error_is_recoverable(env))
         pl_blame_condition(env, plan->model, broken, sizes);
     return pl_status(env);
 }
 
-static plait_status run_at(pl_env *env, pl_session *session, trust level, const pl_request *call) {
+static plait_status run_at(pl_env *env, pl_session *session, trust level, const attempt *call) {
     const pl_plan *plan = plan_at(env, session, level);
     pl_frame *frame = plan ? borrow_frame(env, &session->variants[level]) : NULL;
     if (!frame) return pl_status(env);
@@ -219,12 +225,25 @@ static void relay_step(void *user, const pl_node *node, double start, double end
     self->observer->node_ran(self->observer->user, node, start, end);
 }
 
+static bool donates_any(const pl_session *session, const pl_request *request) {
+    for (int i = 0; request->donated && i < session->model->graph->input_count; i++)
+        if (request->donated[i]) return true;
+    return false;
+}
+
 /* A frame's spare memory cannot be given back while values lie in it. So a run that finds no memory
- * starts again without any, and is refused only if its own values do not fit. */
-static plait_status run_within_budget(pl_env *env, pl_session *session, pl_request call) {
-    relay once = {call.observer};
+ * starts again without any, and is refused only if its own values do not fit. A run that may
+ * overwrite its inputs cannot start again, so under a user's budget it keeps none from the start.
+ */
+static plait_status run_within_budget(pl_env *env, pl_session *session, const pl_request *request) {
+    attempt call = {*request};
+    if (donates_any(session, request)) {
+        call.is_frugal = pl_context_is_capped(env->context);
+        return run_at(env, session, session->first, &call);
+    }
+    relay once = {request->observer};
     pl_observer relaying = {relay_step, &once};
-    if (call.observer) call.observer = &relaying;
+    if (request->observer) call.request.observer = &relaying;
     if (run_at(env, session, session->first, &call) != PLAIT_OUT_OF_MEMORY) return pl_status(env);
     env->error = (plait_error){PLAIT_OK};
     once.steps = 0;
@@ -234,21 +253,19 @@ static plait_status run_within_budget(pl_env *env, pl_session *session, pl_reque
 
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
                             const pl_observer *observer, pl_value *out_outputs) {
-    return pl_session_run_growing(env, session, inputs, observer, NULL, out_outputs);
+    return pl_session_serve(env, session, &(pl_request){inputs, out_outputs, observer});
 }
 
-plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_value *const *inputs,
-                                    const pl_observer *observer, const pl_tensor *const *caches,
-                                    pl_value *out_outputs) {
+plait_status pl_session_serve(pl_env *env, pl_session *session, const pl_request *request) {
     const pl_graph *graph = session->model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
-        out_outputs[i] = (pl_value){0};
-    PL_TRY(pl_check_inputs(env, graph, inputs, &session->options));
+        request->results[i] = (pl_value){0};
+    PL_TRY(pl_check_inputs(env, graph, request->inputs, &session->options));
     const pl_mappings *weights = session->model->info.mappings;
     PL_TRY(pl_mappings_verify(env, weights));
-    run_within_budget(env, session, (pl_request){inputs, observer, caches, out_outputs});
+    run_within_budget(env, session, request);
     if (pl_mappings_verify(env, weights) == PLAIT_OK) return PLAIT_OK;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
-        pl_value_release(&out_outputs[i]);
+        pl_value_release(&request->results[i]);
     return pl_status(env);
 }

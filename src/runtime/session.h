@@ -5,6 +5,7 @@
 #include "base/value.h"
 #include "passes/analyse.h"
 #include "passes/pipeline.h"
+#include "plait/session.h"
 
 typedef struct pl_session pl_session;
 
@@ -46,16 +47,18 @@ typedef struct pl_observer {
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
                             const pl_observer *observer, pl_value *out_outputs);
 
-/* The same, where `caches` has for each output NULL or writable memory to grow an input into: see
- * PLAIT_OUTPUT_GROW. An output that was made there is given as a view of it. */
-plait_status pl_session_run_growing(pl_env *env, pl_session *session, const pl_value *const *inputs,
-                                    const pl_observer *observer, const pl_tensor *const *caches,
-                                    pl_value *out_outputs);
+/* What a caller asks of a run. All but the first two may be NULL. */
+typedef struct pl_request {
+    const pl_value *const *inputs;
+    pl_value *results; /* One for each output. */
+    const pl_observer *observer;
+    const plait_output *outputs; /* The mode of each output, and its destination if it has one. */
+    const bool *donated;         /* For each input. */
+} pl_request;
 
-/* Whether `output` is a view of all of `cache`, which may be NULL. */
-static inline bool pl_lies_in(const pl_value *output, const pl_tensor *cache) {
-    return cache && output->kind == PLAIT_TENSOR && pl_tensor_same_layout(&output->tensor, cache) &&
-           pl_tensor_same_shape(&output->tensor, cache);
-}
+/* As pl_session_run(), with the modes and donations of plait/session.h. The result for a skipped
+ * output is PLAIT_NONE, and for one that is in its destination already it is a view of that. Any
+ * other shares no memory with a destination, and it is the caller's job to write it there. */
+plait_status pl_session_serve(pl_env *env, pl_session *session, const pl_request *request);
 
 #endif

@@ -86,18 +86,6 @@ START_TEST(a_node_that_the_imported_opset_lacks_is_not_writable) {
     pl_model_release(typed);
 }
 
-START_TEST(a_listing_shows_nodes_and_types) {
-    pl_model *model, *typed;
-    ck_assert_ok(pl_onnx_load(test_env, PLAIT_SOURCE_DIR "/models/digits.onnx", &model));
-    ck_assert_ok(pl_analyse(test_env, model, NULL, &typed));
-    pl_text listing = {.env = test_env};
-    pl_graph_print(&listing, typed->graph);
-    ck_assert_ptr_nonnull(strstr(listing.data, "logits: float32[batch, 10] = Gemm("));
-    pl_free(listing.data);
-    pl_model_release(typed);
-    pl_model_release(model);
-}
-
 void pl_add_tests(TCase *tests) {
     if (glob(PLAIT_SOURCE_DIR "/models/toys/*.onnx", 0, NULL, &exports) != 0) abort();
     tcase_add_loop_test(tests, passes_keep_the_structure_sound, 0, (int)exports.gl_pathc);
@@ -106,5 +94,4 @@ void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, inputs_that_break_the_signature_are_noticed);
     tcase_add_test(tests, a_pass_that_leaves_a_wrong_shape_fails);
     tcase_add_test(tests, a_node_that_the_imported_opset_lacks_is_not_writable);
-    tcase_add_test(tests, a_listing_shows_nodes_and_types);
 }

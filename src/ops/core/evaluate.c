@@ -73,6 +73,11 @@ static pl_workspace *home_of_outputs(const pl_run *c) {
     return c->evaluation->call->escapes ? NULL : c->workspace;
 }
 
+static bool place_output(pl_run *c, int output) {
+    const pl_call *call = c->evaluation->call;
+    return call->place_output && call->place_output(c, output);
+}
+
 static plait_status allocate_output(pl_run *c, pl_tensor *output) {
     const pl_call *call = c->evaluation->call;
     return call->escapes ? pl_recycler_allocate(c->env, call->recycler, output)
@@ -85,7 +90,7 @@ plait_status pl_run_allocate(pl_run *c, int output, int rank, const int64_t *dim
     pl_tensor_release(tensor);
     c->out_values[output]->kind = PLAIT_TENSOR;
     PL_TRY(pl_tensor_describe(c->env, tensor->dtype, rank, dims, tensor));
-    return allocate_output(c, tensor);
+    return place_output(c, output) ? PLAIT_OK : allocate_output(c, tensor);
 }
 
 void pl_run_set_view(pl_run *c, int output, const pl_tensor *view) {
@@ -171,14 +176,6 @@ static bool reuse_input(pl_run *c, pl_tensor *output) {
     return false;
 }
 
-static bool grow_input(pl_run *c, pl_tensor *output) {
-    const pl_tensor *grown = c->evaluation->call->grown;
-    if (!grown || !pl_tensor_same_shape(grown, output) || !pl_tensor_same_layout(grown, c->in[0]))
-        return false;
-    *output = pl_tensor_share(grown);
-    return true;
-}
-
 /* Allocates the described outputs, in the types that `run` computes in. */
 static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
     const pl_op *op = c->node->op;
@@ -191,7 +188,7 @@ static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
         bool is_empty = output->rank >= 0 && pl_tensor_count(output) == 0;
         *out_all_empty = *out_all_empty && is_empty;
         if (output->rank < 0 || (op->flags & PL_OP_VIEW && !is_empty)) continue;
-        if (i > 0 || !(grow_input(c, output) || reuse_input(c, output)))
+        if (!place_output(c, i) && (i > 0 || !reuse_input(c, output)))
             PL_TRY(allocate_output(c, output));
     }
     return PLAIT_OK;

@@ -16,12 +16,10 @@ typedef struct pl_shape_memo {
 /* One evaluation of a node. */
 typedef struct pl_call {
     const pl_node *node;
-    const void *state;  /* From its `prepare`. */
-    pl_inputs consumed; /* Likewise. */
-    pl_inputs dying;    /* Inputs that nothing reads afterwards, so they may be taken or reused. */
-    bool escapes;       /* The outputs outlive the run, so they go on the heap. */
-    /* For a Concat: memory for its output that may hold its first input already, or NULL. */
-    const pl_tensor *grown;
+    const void *state;   /* From its `prepare`. */
+    pl_inputs consumed;  /* Likewise. */
+    pl_inputs dying;     /* Inputs that nothing reads afterwards, so they may be taken or reused. */
+    bool escapes;        /* The outputs outlive the run, so they go on the heap. */
     pl_shape_memo *memo; /* May be NULL. */
 
     pl_value *const *inputs;  /* NULL where absent. Only dying ones are changed. */
@@ -33,6 +31,8 @@ typedef struct pl_call {
     pl_workspace *workspace; /* NULL for the heap. */
     const int64_t *symbol_values;
     plait_status (*run_subgraph)(pl_run *c, int index, pl_value *inputs, pl_value *outputs);
+    /* May be NULL. Offers memory for a described output, and is true if it has put it there. */
+    bool (*place_output)(pl_run *c, int output);
     void *host;
 } pl_call;
 

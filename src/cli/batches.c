@@ -1,6 +1,5 @@
 #include "cli/batches.h"
 
-#include "cli/models.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
@@ -12,6 +11,8 @@ typedef struct batching {
     plait_value *cut, *whole;  /* The inputs that have a batch axis, and the rest. */
     const plait_type *leading; /* The type of the first input that is cut. */
     int64_t total, size;
+    const char *const *names; /* Of the outputs that are wanted. */
+    int name_count;
 } batching;
 
 static void sort_inputs(batching *b, const plait_value *inputs) {
@@ -49,11 +50,38 @@ static plait_value *take_batch(const batching *b, int64_t begin) {
     return batch;
 }
 
+static int output_index(const batching *b, const char *name) {
+    int index;
+    cli_check(plait_model_find_output(b->model, name, &index, &cli_error));
+    return index;
+}
+
+/* Computes the wanted outputs and no others, as a dictionary. */
+static plait_value *run_batch(const batching *b, const plait_value *batch) {
+    int input_count = plait_model_input_count(b->model);
+    int output_count = plait_model_output_count(b->model);
+    const plait_value **inputs = cli_alloc((size_t)input_count, sizeof(plait_value *));
+    for (int i = 0; i < input_count; i++)
+        inputs[i] = cli_find(batch, plait_model_input_name(b->model, i));
+    plait_output *outputs = cli_alloc((size_t)output_count, sizeof *outputs);
+    for (int i = 0; i < output_count; i++)
+        outputs[i].mode = PLAIT_OUTPUT_SKIP;
+    for (int i = 0; i < b->name_count; i++)
+        outputs[output_index(b, b->names[i])].mode = PLAIT_OUTPUT_NEW;
+
+    plait_run_options options = {sizeof options, .interrupt = cli_interrupt()};
+    cli_check(plait_session_run_into(b->session, inputs, &options, outputs, &cli_error));
+    plait_value *results = cli_empty(PLAIT_DICT);
+    for (int i = 0; i < output_count; i++)
+        if (outputs[i].value)
+            cli_put(results, plait_text_key(plait_model_output_name(b->model, i)),
+                    cli_keep_value(outputs[i].value));
+    return results;
+}
+
 /* The axis of an output that inference ties to the inputs' batch axis; the first if none is. */
 static int batch_axis(const batching *b, const char *output) {
-    int index;
-    cli_check(plait_model_find_output(b->model, output, &index, &cli_error));
-    const plait_type *type = plait_session_output_type(b->session, index);
+    const plait_type *type = plait_session_output_type(b->session, output_index(b, output));
     const char *batch = plait_type_size_name(b->leading, 0);
     for (int axis = 0; batch && axis < plait_type_rank(type); axis++) {
         const char *name = plait_type_size_name(type, axis);
@@ -99,8 +127,13 @@ static const plait_value *join_output(const batching *b, const char *name,
 
 plait_value *cli_run_batches(plait_session *session, const plait_value *inputs,
                              const char *const *names, int name_count, int64_t size) {
-    batching b = {session, plait_session_model(session), cli_empty(PLAIT_DICT),
-                  cli_empty(PLAIT_DICT), .size = size};
+    batching b = {session,
+                  plait_session_model(session),
+                  cli_empty(PLAIT_DICT),
+                  cli_empty(PLAIT_DICT),
+                  .size = size,
+                  .names = names,
+                  .name_count = name_count};
     sort_inputs(&b, inputs);
     if (size > 0 && plait_value_count(b.cut) > 0)
         cli_check_about("cannot cut the inputs into batches",
@@ -111,7 +144,7 @@ plait_value *cli_run_batches(plait_session *session, const plait_value *inputs,
     plait_value **runs = cli_alloc(count, sizeof(plait_value *));
     for (size_t k = 0; k < count; k++) {
         plait_value *batch = at_once ? NULL : take_batch(&b, (int64_t)k * size);
-        runs[k] = cli_keep_value(cli_run(session, batch ? batch : inputs));
+        runs[k] = run_batch(&b, batch ? batch : inputs);
         plait_value_release(batch);
         cli_progress("running", (int64_t)k + 1, (int64_t)count);
     }

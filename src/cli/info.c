@@ -1,5 +1,6 @@
 /* plait info */
 #include "cli/models.h"
+#include "cli/steps.h"
 #include "cli/terminal.h"
 
 #include <string.h>
@@ -138,7 +139,17 @@ static void print_properties(const json_t *report) {
     print_section("Metadata", &table);
 }
 
+static json_t *plan_report(const cli_args *args, const plait_model *model) {
+    char *plan;
+    cli_check(plait_session_plan(cli_compile(args, model), &plan, &cli_error));
+    return cli_parse_report(cli_keep_text(plan));
+}
+
 static int info(const cli_args *args) {
+    bool shows_plan = cli_flag(args, "plan");
+    for (const cli_option *option = cli_session_options; option->name; option++)
+        if (!shows_plan && cli_flag(args, option->name))
+            cli_usage("--%s is for compiling the model: add --plan", option->name);
     plait_inspect_options options = {sizeof options, .interrupt = cli_interrupt()};
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     const plait_model *model = cli_load_model(args->operands[0]);
@@ -147,8 +158,10 @@ static int info(const cli_args *args) {
     json_t *report = cli_parse_report(cli_keep_text(metadata));
     cli_check(plait_model_summarize(model, &options, &summary, &cli_error));
     json_object_update(report, cli_parse_report(cli_keep_text(summary)));
+    json_t *plan = shows_plan ? plan_report(args, model) : NULL;
 
     if (cli_flag(args, "json")) {
+        if (plan) json_object_set(report, "steps", json_object_get(plan, "steps"));
         print_json(model, report);
         return CLI_DONE;
     }
@@ -156,12 +169,14 @@ static int info(const cli_args *args) {
     print_ports(model);
     print_operators(report);
     print_properties(report);
+    if (plan) cli_print_steps(plan);
     if (text_at(report, "problem"))
         cli_warn("the model cannot run: %s", text_at(report, "problem"));
     return CLI_DONE;
 }
 
 static const cli_option options[] = {
+    {"plan", NULL, "Compile the model, and list the steps that a run takes"},
     {"json", NULL, "Print the facts as JSON"},
     {0},
 };
@@ -176,7 +191,8 @@ const cli_command cli_info_command = {
                    "plait lacks. FLOPs are those of the main graph's matrix products and "
                    "convolutions, as a formula unless every size is fixed.",
     .examples = "plait info model.onnx\n"
-                "plait info bert.onnx --dim batch=1 --dim sequence=128 --json",
-    .options = {options, cli_size_options, cli_limit_options},
+                "plait info bert.onnx --dim batch=1 --dim sequence=128 --json\n"
+                "plait info model.onnx --plan",
+    .options = {options, cli_size_options, cli_session_options, cli_limit_options},
     .run = info,
 };

@@ -70,13 +70,6 @@ plait_session *cli_compile(const cli_args *args, const plait_model *model) {
     return cli_keep_session(session);
 }
 
-plait_value *cli_run(plait_session *session, const plait_value *inputs) {
-    plait_run_options options = {sizeof options, .interrupt = cli_interrupt()};
-    plait_value *outputs;
-    cli_check(plait_session_run_named(session, inputs, &options, &outputs, &cli_error));
-    return outputs;
-}
-
 static const char *tensor_type_text(const plait_type *type) {
     const char *name = plait_dtype_name(plait_type_dtype(type)), *sizes = "";
     if (plait_type_rank(type) < 0) return cli_format("%s[...]", name);

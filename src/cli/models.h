@@ -24,9 +24,6 @@ int cli_threads(const cli_args *args);
 plait_session_options cli_session_options_of(const cli_args *args);
 plait_session *cli_compile(const cli_args *args, const plait_model *model);
 
-/* Runs a session on a dictionary of inputs. The caller releases the outputs. */
-plait_value *cli_run(plait_session *session, const plait_value *inputs);
-
 /* "float32[batch, 3]", "sequence of int64[?]" */
 const char *cli_type_text(const plait_type *type);
 

@@ -118,7 +118,7 @@ char *cli_keep_text(char *text_from_plait) {
 
 json_t *cli_parse_report(const char *json) {
     json_error_t error;
-    json_t *report = json_loads(json, 0, &error);
+    json_t *report = json_loads(json, JSON_ALLOW_NUL, &error);
     if (!report) cli_fail("cannot read the library's report: %s", error.text);
     cli_defer(release_json, report);
     return report;

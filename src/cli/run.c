@@ -49,7 +49,7 @@ static int run(const cli_args *args) {
 static const cli_option options[] = {
     {"output", "FILE", "Save the results as .npz, .npy, .json, .csv or .png", 'o'},
     {"get", "VALUE", "Add an inner value to the results; may be repeated"},
-    {"only", "VALUE", "Give just this output or inner value; may be repeated"},
+    {"only", "VALUE", "Compute just this output or inner value; may be repeated"},
     {"batch-size", "N", "Run N samples at a time, and join the results"},
     {"top", "K", "Print the K best classes of each sample"},
     {"labels", "FILE", "Name the classes, one to a line"},

@@ -64,6 +64,9 @@ PyObject *py_give_back(py_borrowed *borrowed, PyObject *result);
 /* The Python form of `value`, whose memory its arrays take over. It is released on failure. */
 PyObject *py_from_value(plait_value *value);
 
+/* An array with the type and shape of a dense tensor of numbers, over the buffer of `memory`. */
+PyObject *py_view_of(PyObject *memory, const plait_value *tensor);
+
 /* A stretch of work during which other Python threads run, and which Ctrl-C can stop. */
 typedef struct py_pause {
     PyThreadState *thread;

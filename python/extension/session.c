@@ -40,13 +40,27 @@ static PyObject *output_type(PyObject *module, PyObject *args) {
     return session ? py_from_type(plait_session_output_type(session, index)) : NULL;
 }
 
+static PyObject *plan(PyObject *module, PyObject *handle) {
+    const plait_session *session = PyCapsule_GetPointer(handle, handle_name);
+    if (!session) return NULL;
+    char *json;
+    plait_error error;
+    return plait_session_plan(session, &json, &error) ? py_raise(&error) : py_take_text(json);
+}
+
 /* One call of run(). */
 typedef struct call {
     plait_session *session;
     const plait_model *model;
     PyObject *input_positions, *output_positions; /* Dicts from names. */
     PyObject *keep;
-    plait_value **inputs, **outputs;
+    int input_count, output_count;
+    plait_value **inputs;
+    plait_output *outputs;
+    PyObject **results; /* By output: the array that it is bound to, and later any result. */
+    PyObject **donors;  /* By input: the array, if it is donated. */
+    bool *donated;
+    bool donates_any;
 } call;
 
 typedef plait_status finder(const plait_model *, const char *, int *, plait_error *);
@@ -90,6 +104,30 @@ static bool read_inputs(call *c, PyObject *feeds) {
     return true;
 }
 
+/* The arrays have been checked, so they are wrapped and never converted. */
+static bool bind_outputs(call *c, PyObject *arrays) {
+    PyObject *name, *array;
+    for (Py_ssize_t cursor = 0; PyDict_Next(arrays, &cursor, &name, &array);) {
+        int index = position_of(c, c->output_positions, name, plait_model_find_output);
+        if (index < 0) return false;
+        c->outputs[index] = (plait_output){PLAIT_OUTPUT_BIND, py_to_value(array, NULL, c->keep)};
+        if (!c->outputs[index].value) return false;
+        c->results[index] = Py_NewRef(array);
+    }
+    return true;
+}
+
+static bool donate_inputs(call *c, PyObject *arrays) {
+    PyObject *name, *array;
+    for (Py_ssize_t cursor = 0; PyDict_Next(arrays, &cursor, &name, &array);) {
+        int index = position_of(c, c->input_positions, name, plait_model_find_input);
+        if (index < 0) return false;
+        c->donors[index] = array;
+        c->donates_any = c->donated[index] = true;
+    }
+    return true;
+}
+
 static double timeout_of(PyObject *run_options) {
     PyObject *timeout = PyObject_GetAttrString(run_options, "timeout");
     double seconds = timeout ? PyFloat_AsDouble(timeout) : 0;
@@ -98,29 +136,37 @@ static double timeout_of(PyObject *run_options) {
 }
 
 static bool execute(call *c, PyObject *run_options) {
-    plait_run_options options = {sizeof options};
+    plait_run_options options = {sizeof options, .donated = c->donates_any ? c->donated : NULL};
     plait_error error;
     py_pause pause = {.options = run_options == Py_None ? NULL : run_options};
     double timeout = pause.options ? timeout_of(run_options) : 0;
     if (PyErr_Occurred()) return false;
     options.interrupt = py_pause_begin(&pause);
     options.interrupt.timeout_seconds = timeout;
-    plait_status status = plait_session_run(c->session, (const plait_value *const *)c->inputs,
-                                            &options, c->outputs, &error);
+    plait_status status = plait_session_run_into(c->session, (const plait_value *const *)c->inputs,
+                                                 &options, c->outputs, &error);
     py_pause_end(&pause);
     if (status) py_raise(&error);
     return status == PLAIT_OK;
 }
 
-static PyObject *take_outputs(call *c) {
-    int count = plait_model_output_count(c->model);
-    PyObject *results = PyList_New(count);
-    for (int i = 0; results && i < count; i++) {
-        PyObject *result = py_from_value(c->outputs[i]);
-        c->outputs[i] = NULL;
-        if (!result || PyList_SetItem(results, i, result) < 0) Py_CLEAR(results);
-    }
-    return results;
+/* The donated array whose memory `value` has taken over, or NULL. */
+static PyObject *donor_of(const call *c, const plait_value *value) {
+    for (int i = 0; c->donates_any && i < c->input_count; i++)
+        if (c->donated[i] && plait_tensor_count(c->inputs[i]) > 0 &&
+            plait_tensor_data(c->inputs[i]) == plait_tensor_data(value))
+            return c->donors[i];
+    return NULL;
+}
+
+/* A new reference to an output, which is converted the first time that it is asked for. */
+static PyObject *result_at(call *c, int index) {
+    if (c->results[index]) return Py_NewRef(c->results[index]);
+    plait_value *value = c->outputs[index].value;
+    PyObject *donor = donor_of(c, value);
+    if (!donor) c->outputs[index].value = NULL;
+    c->results[index] = donor ? py_view_of(donor, value) : py_from_value(value);
+    return Py_XNewRef(c->results[index]);
 }
 
 /* A list of the positions of the named outputs. */
@@ -137,47 +183,90 @@ static PyObject *choose_outputs(const call *c, PyObject *names) {
     return chosen;
 }
 
-static PyObject *run_call(call *c, PyObject *names, PyObject *feeds, PyObject *run_options) {
-    PyObject *chosen = names == Py_None ? NULL : choose_outputs(c, names);
-    if (names != Py_None && !chosen) return NULL;
-    PyObject *results = read_inputs(c, feeds) && execute(c, run_options) ? take_outputs(c) : NULL;
-    if (!results || !chosen || PyList_Size(chosen) == 0) {
-        Py_XDECREF(chosen);
-        return results;
-    }
-    for (Py_ssize_t i = 0; i < PyList_Size(chosen); i++) {
-        PyObject *result = PyList_GetItem(results, PyLong_AsLong(PyList_GetItem(chosen, i)));
-        PyList_SetItem(chosen, i, Py_NewRef(result));
-    }
-    Py_DECREF(results);
-    return chosen;
+static int position_at(PyObject *chosen, Py_ssize_t i) {
+    return chosen ? (int)PyLong_AsLong(PyList_GetItem(chosen, i)) : (int)i;
 }
 
-/* run(session, input_positions, output_positions, names, feeds, run_options) */
-static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    if (count != 6) return PyErr_Format(PyExc_TypeError, "run() takes 6 arguments");
-    if (!PyDict_Check(args[4])) return PyErr_Format(py_error, "inputs come in a dict, by name");
-    call c = {.session = PyCapsule_GetPointer(args[0], handle_name),
-              .input_positions = args[1],
-              .output_positions = args[2]};
-    if (!c.session || !(c.keep = PyList_New(0))) return NULL;
-    c.model = plait_session_model(c.session);
-    int input_count = plait_model_input_count(c.model);
-    int total = input_count + plait_model_output_count(c.model);
-    c.inputs = PyMem_Calloc((size_t)total, sizeof(plait_value *));
-    c.outputs = c.inputs ? c.inputs + input_count : NULL;
+static void skip_all_but(call *c, PyObject *chosen) {
+    for (int i = 0; i < c->output_count; i++)
+        c->outputs[i].mode = PLAIT_OUTPUT_SKIP;
+    for (Py_ssize_t i = 0; i < PyList_Size(chosen); i++)
+        c->outputs[position_at(chosen, i)].mode = PLAIT_OUTPUT_NEW;
+}
 
-    PyObject *results = c.inputs ? run_call(&c, args[3], args[4], args[5]) : PyErr_NoMemory();
-    for (int i = 0; c.inputs && i < total; i++)
-        plait_value_release(c.inputs[i]);
-    PyMem_Free(c.inputs);
-    Py_DECREF(c.keep);
+/* The list of the chosen outputs, or of all if `chosen` is NULL. */
+static PyObject *take_outputs(call *c, PyObject *chosen) {
+    Py_ssize_t count = chosen ? PyList_Size(chosen) : c->output_count;
+    PyObject *results = PyList_New(count);
+    for (Py_ssize_t i = 0; results && i < count; i++) {
+        PyObject *result = result_at(c, position_at(chosen, i));
+        if (!result || PyList_SetItem(results, i, result) < 0) Py_CLEAR(results);
+    }
+    return results;
+}
+
+/* The arguments of run(). OUT and DONATE are None, or dicts from names to writable arrays. */
+enum { SESSION, INPUT_POSITIONS, OUTPUT_POSITIONS, NAMES, FEEDS, RUN_OPTIONS, OUT, DONATE, ARITY };
+
+static PyObject *run_call(call *c, PyObject *const *args) {
+    PyObject *chosen = args[NAMES] == Py_None ? NULL : choose_outputs(c, args[NAMES]);
+    if (args[NAMES] != Py_None && !chosen) return NULL;
+    if (chosen && PyList_Size(chosen) == 0) Py_CLEAR(chosen);
+    if (chosen) skip_all_but(c, chosen);
+    bool ran = read_inputs(c, args[FEEDS]) &&
+               (args[OUT] == Py_None || bind_outputs(c, args[OUT])) &&
+               (args[DONATE] == Py_None || donate_inputs(c, args[DONATE])) &&
+               execute(c, args[RUN_OPTIONS]);
+    PyObject *results = ran ? take_outputs(c, chosen) : NULL;
+    Py_XDECREF(chosen);
+    return results;
+}
+
+/* The arrays of a call are zeroed, and share one allocation that starts with `outputs`. */
+static bool allocate_arrays(call *c) {
+    size_t inputs = (size_t)c->input_count, outputs = (size_t)c->output_count;
+    c->outputs = PyMem_Calloc(1, outputs * (sizeof(plait_output) + sizeof(void *)) +
+                                     inputs * (2 * sizeof(void *) + sizeof(bool)));
+    if (!c->outputs) return false;
+    c->results = (PyObject **)(c->outputs + outputs);
+    c->donors = c->results + outputs;
+    c->inputs = (plait_value **)(c->donors + inputs);
+    c->donated = (bool *)(c->inputs + inputs);
+    return true;
+}
+
+static void free_arrays(call *c) {
+    for (int i = 0; i < c->input_count; i++)
+        plait_value_release(c->inputs[i]);
+    for (int i = 0; i < c->output_count; i++) {
+        plait_value_release(c->outputs[i].value);
+        Py_XDECREF(c->results[i]);
+    }
+    PyMem_Free(c->outputs);
+}
+
+static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    if (count != ARITY) return PyErr_Format(PyExc_TypeError, "run() takes %d arguments", ARITY);
+    if (!PyDict_Check(args[FEEDS])) return PyErr_Format(py_error, "inputs come in a dict, by name");
+    call c = {.session = PyCapsule_GetPointer(args[SESSION], handle_name),
+              .input_positions = args[INPUT_POSITIONS],
+              .output_positions = args[OUTPUT_POSITIONS]};
+    if (!c.session) return NULL;
+    c.model = plait_session_model(c.session);
+    c.input_count = plait_model_input_count(c.model);
+    c.output_count = plait_model_output_count(c.model);
+    if (!allocate_arrays(&c)) return PyErr_NoMemory();
+    c.keep = PyList_New(0);
+    PyObject *results = c.keep ? run_call(&c, args) : NULL;
+    free_arrays(&c);
+    Py_XDECREF(c.keep);
     return results;
 }
 
 PyMethodDef py_session_functions[] = {
     {"compile", compile, METH_VARARGS},
     {"output_type", output_type, METH_VARARGS},
+    {"plan", plan, METH_O},
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},
     {0},
 };

@@ -180,28 +180,39 @@ static PyObject *from_strings(const plait_value *tensor, PyObject *shape) {
     return items ? PyObject_CallMethod(shared.helpers, "strings", "NO", items, shape) : NULL;
 }
 
-static PyObject *from_numbers(const plait_value *tensor, PyObject *shape, PyObject *owner) {
-    py_elements *elements = PyObject_New(py_elements, shared.elements);
-    if (!elements) return NULL;
-    elements->owner = Py_NewRef(owner);
-    elements->tensor = tensor;
-    PyObject *dtype = PyList_GetItem(shared.dtype_of, plait_tensor_dtype(tensor));
-    PyObject *array = PyObject_CallFunctionObjArgs(shared.ndarray, shape, dtype, elements, NULL);
-    Py_DECREF((PyObject *)elements);
-    return array;
-}
-
-static PyObject *from_tensor(const plait_value *tensor, PyObject *owner) {
+static PyObject *shape_of(const plait_value *tensor) {
     PyObject *shape = PyTuple_New(plait_tensor_rank(tensor));
     for (int axis = 0; shape && axis < plait_tensor_rank(tensor); axis++) {
         PyObject *size = PyLong_FromLongLong(plait_tensor_dims(tensor)[axis]);
         if (!size || PyTuple_SetItem(shape, axis, size) < 0) Py_CLEAR(shape);
     }
+    return shape;
+}
+
+PyObject *py_view_of(PyObject *memory, const plait_value *tensor) {
+    PyObject *shape = shape_of(tensor);
     if (!shape) return NULL;
-    PyObject *array = plait_tensor_dtype(tensor) == PLAIT_STRING
-                          ? from_strings(tensor, shape)
-                          : from_numbers(tensor, shape, owner);
+    PyObject *dtype = PyList_GetItem(shared.dtype_of, plait_tensor_dtype(tensor));
+    PyObject *array = PyObject_CallFunctionObjArgs(shared.ndarray, shape, dtype, memory, NULL);
     Py_DECREF(shape);
+    return array;
+}
+
+static PyObject *from_numbers(const plait_value *tensor, PyObject *owner) {
+    py_elements *elements = PyObject_New(py_elements, shared.elements);
+    if (!elements) return NULL;
+    elements->owner = Py_NewRef(owner);
+    elements->tensor = tensor;
+    PyObject *array = py_view_of((PyObject *)elements, tensor);
+    Py_DECREF((PyObject *)elements);
+    return array;
+}
+
+static PyObject *from_tensor(const plait_value *tensor, PyObject *owner) {
+    if (plait_tensor_dtype(tensor) != PLAIT_STRING) return from_numbers(tensor, owner);
+    PyObject *shape = shape_of(tensor);
+    PyObject *array = shape ? from_strings(tensor, shape) : NULL;
+    Py_XDECREF(shape);
     return array;
 }
 

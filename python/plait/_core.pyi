@@ -89,5 +89,8 @@ def run(
     names: Iterable[str] | None,
     feeds: dict[str, Any],
     run_options: object,
+    out: dict[str, Any] | None,
+    donate: dict[str, Any] | None,
     /,
 ) -> list[Any]: ...
+def plan(session: SessionHandle, /) -> str: ...

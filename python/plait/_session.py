@@ -1,11 +1,13 @@
 """Running models, through the interface of ONNX Runtime's CPU sessions."""
 
 import copy
+import json
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from plait import _core
+from plait._arrays import NUMBER_OF, ndarray
 from plait._model import Source, load
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._signature import ModelMetadata, NodeArg, describe
@@ -32,6 +34,36 @@ def _warn_unless_cpu(providers: Providers | None) -> None:
     names = [each if isinstance(each, str) else each[0] for each in providers or [_CPU]]
     if _CPU not in names:
         warnings.warn(f"plait runs on the CPU, not on {', '.join(names)}", stacklevel=3)
+
+
+def _writable(array: object, role: str) -> Any:
+    """`array`, if plait can write to it where it lies."""
+    if not isinstance(array, ndarray):
+        raise _core.Error(f"{role} must be a numpy array, not {type(array).__name__}")
+    if array.dtype not in NUMBER_OF:
+        raise _core.Error(f"{role} must hold numbers in native byte order, not {array.dtype}")
+    if not array.flags.writeable:
+        raise _core.Error(f"{role} is read-only")
+    if any(stride % array.itemsize for stride in array.strides):
+        raise _core.Error(f"{role} has strides that are not whole elements")
+    return array
+
+
+def _destinations(out: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(out, Mapping):
+        raise _core.Error("destinations come in a dict, by the output's name")
+    return {name: _writable(out[name], f"the destination of output {name!r}") for name in out}
+
+
+def _donations(names: Iterable[str], feeds: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(names, str):
+        raise _core.Error(f"donated inputs come in a list, such as [{names!r}]")
+    donations = {}
+    for name in names:
+        if name not in feeds:
+            raise _core.Error(f"input {name!r} is donated, but not fed")
+        donations[name] = _writable(feeds[name], f"donated input {name!r}")
+    return donations
 
 
 class InferenceSession:
@@ -67,11 +99,18 @@ class InferenceSession:
         output_names: Iterable[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
+        *,
+        out: Mapping[str, Any] | None = None,
+        donate: Iterable[str] | None = None,
     ) -> list[Any]:
         """Computes the named outputs, or all of them, from inputs by name.
 
         Arrays are read in place, so no other thread may change them meanwhile. The results are the
-        caller's own: no later run touches them.
+        caller's own: no later run touches them. What only other outputs need is not computed.
+
+        `out` gives arrays to compute outputs into, which are then those outputs' results. `donate`
+        names inputs that the run may overwrite, and whose memory a result may take over. If the run
+        fails, the elements of both are unspecified.
         """
         if run_options is not None and run_options.terminate:
             raise _core.Error("cancelled")
@@ -86,7 +125,13 @@ class InferenceSession:
             output_names,
             input_feed,
             run_options,
+            None if out is None else _destinations(out),
+            None if donate is None else _donations(donate, input_feed),
         )
+
+    def get_plan(self) -> list[dict[str, Any]]:
+        """The compiled steps in order, as `plait info --plan --json` gives them."""
+        return list(json.loads(_core.plan(self._handle))["steps"])
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that have no default."""

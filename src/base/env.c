@@ -1,8 +1,8 @@
 #include "base/env.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 void pl_env_init(pl_env *env, plait_context *context) {
     env->context = context;
@@ -36,6 +36,13 @@ plait_status pl_fail(pl_env *env, plait_status status, const char *format, ...) 
     status = pl_vfail(env, status, format, args);
     va_end(args);
     return status;
+}
+
+plait_status pl_fail_errno(pl_env *env, const char *doing) {
+    int code = errno;
+    char words[128];
+    return pl_fail(env, code == ENOMEM ? PLAIT_OUT_OF_MEMORY : PLAIT_IO_ERROR, "%s: %s", doing,
+                   pl_os_error_text(code, words, sizeof words));
 }
 
 plait_status pl_fail_without(pl_env *env, const char *feature, const char *option) {
@@ -95,10 +102,4 @@ plait_status pl_poll(pl_env *env) {
         return pl_fail(env, PLAIT_INTERRUPTED, "timed out after %g s",
                        env->interrupt.timeout_seconds);
     return pl_status(env);
-}
-
-double pl_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

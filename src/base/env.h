@@ -6,6 +6,7 @@
 #ifndef PL_BASE_ENV_H
 #define PL_BASE_ENV_H
 
+#include "base/os.h"
 #include "plait/base.h"
 
 #include <stdarg.h>
@@ -50,6 +51,9 @@ plait_status pl_fail(pl_env *env, plait_status status, const char *format, ...) 
 plait_status pl_vfail(pl_env *env, plait_status status, const char *format, va_list args)
     PL_PRINTF(3, 0);
 
+/* Records the failure that `errno` describes, after `doing`, such as "cannot write the file". */
+plait_status pl_fail_errno(pl_env *env, const char *doing);
+
 /* Fails because `feature` needs a library that the CMake option `option` would have brought in. */
 plait_status pl_fail_without(pl_env *env, const char *feature, const char *option);
 
@@ -72,8 +76,5 @@ plait_status pl_poll(pl_env *env);
 static inline plait_status pl_poll_at(pl_env *env, int64_t step) {
     return step % 4096 == 0 ? pl_poll(env) : pl_status(env);
 }
-
-/* Seconds on a monotonic clock. */
-double pl_now(void);
 
 #endif

@@ -7,23 +7,17 @@
 #define PL_BASE_MAPPING_H
 
 #include "base/buffer.h"
+#include "base/os.h"
 
-struct stat;
+/* Maps all of an open file that pl_os_can_map() accepts; NULL on failure. Either way it takes over
+ * the descriptor. `path` is for messages. */
+pl_buffer *pl_mapping_create(pl_env *env, int file, const pl_file_facts *facts, const char *path);
 
-/* Whether the process can spare this descriptor for as long as a mapping lasts. */
-bool pl_mapping_can_keep(int file);
+/* Whether two sets of facts are of one file, which was not written to between them. */
+bool pl_file_is_same(const pl_file_facts *a, const pl_file_facts *b);
 
-/* Makes a buffer of `data`, which mmap() gave for all of such a file; NULL on failure. Either way
- * it takes over the memory and the descriptor. `facts` are from fstat(), and `path` is for
- * messages. */
-pl_buffer *pl_mapping_adopt(pl_env *env, void *data, int file, const struct stat *facts,
-                            const char *path);
-
-/* Whether two results of stat() are of one file, which was not written to between them. */
-bool pl_file_is_same(const struct stat *a, const struct stat *b);
-
-/* Whether an open file has been written to since fstat() gave `facts`. */
-bool pl_file_has_changed(int file, const struct stat *facts);
+/* Whether an open file has been written to since it had these facts. */
+bool pl_file_has_changed(int file, const pl_file_facts *facts);
 
 /* Fails if `buffer` is a mapping whose file has changed. That replaces any earlier error, which the
  * change may have caused. Returns the status that is then set. `buffer` may be NULL. */

@@ -1,13 +1,10 @@
 #include "base/memory.h"
 
-#include "base/machine.h"
+#include "base/os.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <time.h>
 
 struct plait_context {
     plait_allocator allocator;
@@ -23,36 +20,9 @@ typedef struct header {
     size_t size;
 } header;
 
-#ifdef MADV_HUGEPAGE
-static double thread_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-/* Huge pages take fewer translations to read, and as a rule less time to fill. But where memory is
- * fragmented, or a hypervisor has taken the free ones back, getting them makes loading several
- * times slower. So the first is timed, and after one that is slow no more are asked for. */
-static void ask_for_huge_pages(char *memory, size_t size) {
-    static atomic_bool too_slow;
-    const double slowest_seconds = 2e-3;
-    if (atomic_load(&too_slow)) return;
-    size_t skipped = -(uintptr_t)memory % PL_HUGE_PAGE;
-    if (madvise(memory + skipped, PL_HUGE_PAGE, MADV_HUGEPAGE) != 0) return;
-    double start = thread_seconds();
-    *(volatile char *)(memory + skipped) = 0;
-    if (thread_seconds() - start > slowest_seconds)
-        atomic_store(&too_slow, true);
-    else
-        madvise(memory + skipped, (size - skipped) / PL_HUGE_PAGE * PL_HUGE_PAGE, MADV_HUGEPAGE);
-}
-#endif
-
 static void *system_allocate(void *user, size_t size) {
     char *memory = malloc(size);
-#ifdef MADV_HUGEPAGE
-    if (memory && size >= 2 * (size_t)PL_HUGE_PAGE) ask_for_huge_pages(memory, size);
-#endif
+    if (memory && size >= 2 * (size_t)PL_HUGE_PAGE) pl_os_ask_for_huge_pages(memory, size);
     return memory;
 }
 
@@ -66,13 +36,13 @@ static plait_context default_context = {
 };
 
 static void set_default_budget(void) {
-    default_context.budget = pl_usable_memory();
+    default_context.budget = pl_os_usable_memory();
 }
 
 static plait_context *context_of(const pl_env *env) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static atomic_bool has_budget;
     if (env->context) return env->context;
-    pthread_once(&once, set_default_budget);
+    pl_os_once(&has_budget, set_default_budget);
     return &default_context;
 }
 
@@ -87,7 +57,7 @@ plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, si
     plait_context *context = allocator->allocate(allocator->user, sizeof *context);
     if (!context) return pl_fail(env, PLAIT_OUT_OF_MEMORY, "out of memory");
     context->allocator = *allocator;
-    context->budget = budget ? budget : pl_usable_memory();
+    context->budget = budget ? budget : pl_os_usable_memory();
     atomic_init(&context->used, sizeof *context);
     context->caches = NULL;
     *out_context = context;
@@ -102,52 +72,31 @@ size_t pl_context_used(const plait_context *context) {
     return atomic_load(&(context ? context : &default_context)->used) - sizeof *context;
 }
 
-/* Caches */
-
-/* One lock serves all contexts, since it is seldom taken, and so can be held across a fork. */
-static pthread_mutex_t caches_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-static void lock_caches(void) {
-    pthread_mutex_lock(&caches_mutex);
-}
-
-static void unlock_caches(void) {
-    pthread_mutex_unlock(&caches_mutex);
-}
-
-static void lock_across_forks(void) {
-    pthread_atfork(lock_caches, unlock_caches, unlock_caches);
-}
-
-static void begin_with_caches(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, lock_across_forks);
-    lock_caches();
-}
+/* Caches, whose lists the library's lock guards */
 
 void pl_cache_register(const pl_env *env, pl_cache *cache) {
     plait_context *context = context_of(env);
-    begin_with_caches();
+    pl_os_lock();
     cache->link = &context->caches;
     cache->next = context->caches;
     if (cache->next) cache->next->link = &cache->next;
     context->caches = cache;
-    unlock_caches();
+    pl_os_unlock();
 }
 
 void pl_cache_unregister(pl_cache *cache) {
-    begin_with_caches();
+    pl_os_lock();
     *cache->link = cache->next;
     if (cache->next) cache->next->link = cache->link;
-    unlock_caches();
+    pl_os_unlock();
 }
 
 static bool empty_caches(plait_context *context) {
     bool has_freed = false;
-    begin_with_caches();
+    pl_os_lock();
     for (const pl_cache *cache = context->caches; cache; cache = cache->next)
         has_freed |= cache->empty(cache->user);
-    unlock_caches();
+    pl_os_unlock();
     return has_freed;
 }
 

@@ -13,10 +13,8 @@
 #define PL_HAS_ASAN 0
 #endif
 
-/* The default allocator asks for pages of this size wherever an allocation has room for them. */
-enum { PL_HUGE_PAGE = 2 << 20 };
-
-/* Makes a context. A NULL allocator means malloc, and a budget of 0 means pl_usable_memory(). */
+/* Makes a context. A NULL allocator means malloc, and a budget of 0 means pl_os_usable_memory().
+ * With malloc, an allocation that has room for huge pages asks for them. */
 plait_status pl_context_create(pl_env *env, const plait_allocator *allocator, size_t budget,
                                plait_context **out_context);
 

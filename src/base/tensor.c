@@ -2,10 +2,9 @@
 
 #include "base/convert.h"
 #include "base/memory.h"
+#include "base/os.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Keeps every count, stride and byte size well within int64, whatever the element type. */
 static const int64_t max_elements = INT64_C(1) << 58;
@@ -166,9 +165,7 @@ void pl_tensor_evict(const pl_tensor *tensor) {
         int64_t reach = (tensor->dims[axis] - 1) * tensor->strides[axis] * width;
         *(reach < 0 ? &low : &high) += reach;
     }
-    /* Rounding outwards is safe: the mapping is whole pages, and neighbours can be read again. */
-    low -= (uintptr_t)low % (uintptr_t)sysconf(_SC_PAGESIZE);
-    madvise(low, (size_t)(high - low), MADV_DONTNEED);
+    pl_os_evict(low, (size_t)(high - low));
 }
 
 pl_label pl_tensor_label(const pl_tensor *tensor) {

@@ -5,7 +5,7 @@
 #include "base/threads.h"
 
 #include "base/integer.h"
-#include "base/machine.h"
+#include "base/os.h"
 #include "base/memory.h"
 
 #include <pthread.h>
@@ -164,7 +164,7 @@ void pl_parallel(pl_threads *threads, int64_t count, double item_cost, pl_range_
 }
 
 plait_status pl_threads_create(pl_env *env, int count, pl_threads **out_threads) {
-    count = (int)pl_min(count > 0 ? count : pl_usable_cores(), MAX_THREADS);
+    count = (int)pl_min(count > 0 ? count : pl_os_usable_cores(), MAX_THREADS);
     *out_threads = pl_alloc_zeroed(env, 1, sizeof(pl_threads) + (size_t)count * sizeof(worker));
     if (!*out_threads) return pl_status(env);
     (*out_threads)->count = count;

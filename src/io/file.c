@@ -2,38 +2,20 @@
 
 #include "base/mapping.h"
 #include "base/memory.h"
+#include "base/os.h"
 #include "base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A smaller file is read. That costs little, and it may then be overwritten while in use. */
 enum { SMALLEST_MAPPED_FILE = 4 << 20 };
 
-plait_status pl_fail_errno(pl_env *env, const char *doing) {
-    int code = errno;
-    char words[128];
-    return pl_fail(env, code == ENOMEM ? PLAIT_OUT_OF_MEMORY : PLAIT_IO_ERROR, "%s: %s", doing,
-                   strerror_r(code, words, sizeof words));
-}
-
 size_t pl_folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash + 1 - path) : 0;
-}
-
-static pl_buffer *map_file(pl_env *env, int file, const struct stat *facts, const char *path) {
-    void *data = mmap(NULL, (size_t)facts->st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (data != MAP_FAILED) return pl_mapping_adopt(env, data, file, facts, path);
-    pl_fail_errno(env, "cannot map the file into memory");
-    close(file);
-    return NULL;
+    size_t length = strlen(path);
+    while (length > 0 && !strchr(pl_os_separators, path[length - 1]))
+        length--;
+    return length;
 }
 
 /* Moves the contents of `buffer` to one twice as large. */
@@ -44,11 +26,11 @@ static pl_buffer *grow(pl_env *env, pl_buffer *buffer) {
     return grown;
 }
 
-static pl_buffer *read_to_end(pl_env *env, int file, const struct stat *facts) {
-    pl_buffer *buffer = pl_buffer_create(env, (size_t)facts->st_size + 1);
+static pl_buffer *read_to_end(pl_env *env, int file, const pl_file_facts *facts) {
+    pl_buffer *buffer = pl_buffer_create(env, (size_t)facts->size + 1);
     for (size_t size = 0; buffer;) {
-        ssize_t got = read(file, (char *)buffer->data + size, buffer->size - size);
-        if (got == 0 && S_ISREG(facts->st_mode) && pl_file_has_changed(file, facts)) {
+        int64_t got = pl_os_read(file, (char *)buffer->data + size, buffer->size - size);
+        if (got == 0 && facts->kind == PL_FILE_REGULAR && pl_file_has_changed(file, facts)) {
             pl_fail(env, PLAIT_IO_ERROR, "the file was changed while it was being read");
         } else if (got == 0) {
             buffer->size = size;
@@ -64,20 +46,20 @@ static pl_buffer *read_to_end(pl_env *env, int file, const struct stat *facts) {
 }
 
 pl_buffer *pl_file_read(pl_env *env, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat facts;
+    int file = pl_os_open(path, PL_OPEN_READ);
+    pl_file_facts facts;
     pl_buffer *buffer = NULL;
-    if (file < 0 || fstat(file, &facts) != 0)
+    if (file < 0 || !pl_os_file_facts(file, &facts))
         pl_fail_errno(env, "cannot open the file");
-    else if (S_ISDIR(facts.st_mode))
+    else if (facts.kind == PL_FILE_FOLDER)
         pl_fail(env, PLAIT_IO_ERROR, "this is a directory, not a file");
-    else if (!S_ISREG(facts.st_mode) && !S_ISFIFO(facts.st_mode))
+    else if (facts.kind != PL_FILE_REGULAR && facts.kind != PL_FILE_PIPE)
         pl_fail(env, PLAIT_IO_ERROR, "this is a device, not a file");
-    else if (facts.st_size >= SMALLEST_MAPPED_FILE && pl_mapping_can_keep(file))
-        return map_file(env, file, &facts, path);
+    else if (facts.size >= SMALLEST_MAPPED_FILE && pl_os_can_map(file))
+        return pl_mapping_create(env, file, &facts, path);
     else
         buffer = read_to_end(env, file, &facts);
-    if (file >= 0) close(file);
+    if (file >= 0) pl_os_close(file);
     return buffer;
 }
 
@@ -93,9 +75,9 @@ static int create_temporary(pl_draft *draft) {
     for (;;) {
         pl_text name = {.env = draft->env};
         pl_text_append(&name, draft->path, pl_folder_length(draft->path));
-        pl_text_printf(&name, ".plait-%ld-%u.tmp", (long)getpid(), atomic_fetch_add(&serial, 1));
-        int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-        int file = pl_failed(draft->env) ? -1 : open(name.data, flags, 0666);
+        pl_text_printf(&name, ".plait-%ld-%u.tmp", pl_os_process_id(),
+                       atomic_fetch_add(&serial, 1));
+        int file = pl_failed(draft->env) ? -1 : pl_os_open(name.data, PL_OPEN_CREATE);
         if (file >= 0) {
             draft->temporary = name.data;
             return file;
@@ -107,24 +89,23 @@ static int create_temporary(pl_draft *draft) {
 }
 
 plait_status pl_draft_open(pl_env *env, const char *path, pl_draft *out_draft) {
-    char resolved[PATH_MAX];
+    char resolved[PL_PATH_SIZE];
     pl_text target = {.env = env};
-    pl_text_printf(&target, "%s", realpath(path, resolved) ? resolved : path);
+    pl_text_printf(&target, "%s", pl_os_real_path(path, resolved) ? resolved : path);
     *out_draft = (pl_draft){.env = env, .path = target.data};
     PL_TRY(pl_status(env));
 
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && access(path, W_OK) != 0) return pl_fail_errno(env, "cannot replace the file");
-    int file = exists && !S_ISREG(old.st_mode) ? open(path, O_WRONLY | O_CLOEXEC)
-                                               : create_temporary(out_draft);
+    pl_file_facts old;
+    bool exists = pl_os_path_facts(path, &old);
+    if (exists && !pl_os_may_write(path)) return pl_fail_errno(env, "cannot replace the file");
+    int file = exists && old.kind != PL_FILE_REGULAR ? pl_os_open(path, PL_OPEN_WRITE)
+                                                     : create_temporary(out_draft);
     if (file < 0) return pl_fail_errno(env, "cannot create the file");
-    /* Some file systems have no permissions to keep, which is no reason to fail. */
-    if (exists && out_draft->temporary) (void)fchmod(file, old.st_mode & 0777);
-    out_draft->stream = fdopen(file, "wb");
+    if (exists && out_draft->temporary) pl_os_set_permissions(file, old.permissions);
+    out_draft->stream = pl_os_stream(file);
     if (out_draft->stream) return PLAIT_OK;
     pl_fail_errno(env, "cannot create the file");
-    close(file);
+    pl_os_close(file);
     return pl_status(env);
 }
 
@@ -137,7 +118,7 @@ void pl_draft_write(pl_draft *draft, const void *bytes, size_t size) {
 
 plait_status pl_draft_flush(pl_draft *draft) {
     PL_TRY(pl_status(draft->env));
-    if (fflush(draft->stream) != 0 || (draft->temporary && fsync(fileno(draft->stream)) != 0))
+    if (fflush(draft->stream) != 0 || (draft->temporary && !pl_os_sync(draft->stream)))
         return pl_fail_errno(draft->env, "cannot write the file");
     return PLAIT_OK;
 }
@@ -147,9 +128,9 @@ plait_status pl_draft_close(pl_draft *draft) {
     pl_draft_flush(draft);
     if (draft->stream && fclose(draft->stream) != 0) pl_fail_errno(env, "cannot write the file");
     if (draft->temporary) {
-        if (!pl_failed(env) && rename(draft->temporary, draft->path) != 0)
+        if (!pl_failed(env) && !pl_os_rename(draft->temporary, draft->path))
             pl_fail_errno(env, "cannot replace the file");
-        if (pl_failed(env)) unlink(draft->temporary);
+        if (pl_failed(env)) pl_os_remove(draft->temporary);
     }
     pl_free(draft->temporary);
     pl_free(draft->path);

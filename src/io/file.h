@@ -16,9 +16,6 @@ plait_status pl_file_release(pl_env *env, pl_buffer *file);
 /* The length of the part of `path` that names its folder, with the final slash; 0 if none does. */
 size_t pl_folder_length(const char *path);
 
-/* Records the failure that `errno` describes, after `doing`, such as "cannot write the file". */
-plait_status pl_fail_errno(pl_env *env, const char *doing);
-
 /* A file being written under a temporary name. A failed write is recorded in the environment, and
  * later ones do nothing. */
 typedef struct pl_draft {

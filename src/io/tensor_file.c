@@ -1,13 +1,13 @@
 #include "io/tensor_file.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "codecs/picture.h"
 #include "io/file.h"
 #include "io/onnx.h"
 #include "io/sniff.h"
 #include "io/values/formats.h"
 
-#include <locale.h>
 #include <string.h>
 
 static plait_status read_picture(pl_env *env, plait_string file, const plait_read_options *options,
@@ -68,24 +68,14 @@ static pl_value_format format_of(const char *path, plait_string file) {
     return is_utf16 || !memchr(file.data, 0, file.size) ? PL_FORMAT_CSV : PL_FORMAT_COUNT;
 }
 
-/* Numbers in files have a decimal point whatever locale the program has set. */
-static locale_t enter_c_locale(void) {
-    locale_t c = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return c ? uselocale(c) : (locale_t)0;
-}
-
-static void leave_c_locale(locale_t previous) {
-    if (previous) freelocale(uselocale(previous));
-}
-
 plait_status pl_value_decode(pl_env *env, pl_value_format format, const void *bytes, size_t size,
                              const plait_read_options *options, pl_value *out_value) {
     static const plait_read_options defaults = {sizeof defaults};
     *out_value = (pl_value){0};
-    locale_t previous = enter_c_locale();
+    void *previous = pl_os_enter_c_locale();
     formats[format].read(env, (plait_string){bytes, size}, options ? options : &defaults,
                          out_value);
-    leave_c_locale(previous);
+    pl_os_leave_c_locale(previous);
     if (pl_failed(env)) pl_value_release(out_value);
     return pl_status(env);
 }
@@ -124,9 +114,9 @@ plait_status pl_value_write(pl_env *env, const pl_value *value, const char *path
         return pl_fail(env, PLAIT_INVALID_ARGUMENT,
                        "%s: the name must end in .npz, .npy, .json, .csv or .png", path);
     pl_text file = {.env = env};
-    locale_t previous = enter_c_locale();
+    void *previous = pl_os_enter_c_locale();
     formats[format].write(&file, value);
-    leave_c_locale(previous);
+    pl_os_leave_c_locale(previous);
     if (pl_poll(env) == PLAIT_OK) pl_file_write(env, path, file.data ? file.data : "", file.size);
     pl_free(file.data);
     return pl_error_prefix(env, "%s", path);

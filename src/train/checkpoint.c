@@ -3,16 +3,13 @@
 #include "train/checkpoint.h"
 
 #include "base/mapping.h"
-#include "io/file.h"
+#include "base/os.h"
 #include "io/onnx.h"
 #include "ir/edit.h"
 #include "ops/core/schema.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char format_name[] = "ai.plait.checkpoint";
 enum { FORMAT_VERSION = 1, IR_VERSION = 10 };
@@ -68,7 +65,7 @@ static plait_status fill_model(pl_env *env, contents *c, pl_model *model) {
 
 /* Notes that the file now at `path` is the trainer's own, and so may be replaced. */
 static void claim(pl_trainer *trainer, const char *path) {
-    if (stat(path, &trainer->checkpoint) != 0) trainer->checkpoint = (struct stat){0};
+    if (!pl_os_path_facts(path, &trainer->checkpoint)) trainer->checkpoint = (pl_file_facts){0};
 }
 
 plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
@@ -137,8 +134,9 @@ plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *train
 /* Other runs' files */
 
 static bool is_worth_keeping(const pl_trainer *trainer, const char *path) {
-    struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0) return false;
+    pl_file_facts file;
+    if (!pl_os_path_facts(path, &file) || file.kind != PL_FILE_REGULAR || file.size == 0)
+        return false;
     return !pl_file_is_same(&file, &trainer->checkpoint);
 }
 
@@ -154,26 +152,28 @@ static plait_status keep_as(pl_env *env, pl_arena *scratch, const char *path,
                             const char *new_path) {
     const char *weights = pl_arena_printf(env, scratch, "%s.data", path);
     if (!weights) return pl_status(env);
-    if (access(weights, F_OK) == 0) return copy_with_weights(env, path, new_path);
+    pl_file_facts facts;
+    if (pl_os_path_facts(weights, &facts)) return copy_with_weights(env, path, new_path);
     /* With a hard link, where there are any, `path` holds a whole file at every moment. */
-    if (link(path, new_path) == 0 || rename(path, new_path) == 0) return PLAIT_OK;
+    if (pl_os_link(path, new_path) || pl_os_rename(path, new_path)) return PLAIT_OK;
     return pl_fail_errno(env, "cannot rename it");
 }
 
 static const char *first_free_name(pl_env *env, pl_arena *scratch, const char *path) {
-    struct stat facts;
+    pl_file_facts facts;
     for (int number = 1;; number++) {
         const char *name = pl_arena_printf(env, scratch, "%s.old-%d", path, number);
-        if (!name || lstat(name, &facts) != 0) return name;
+        if (!name || !pl_os_entry_facts(name, &facts)) return name;
     }
 }
 
 static plait_status set_aside(pl_env *env, pl_arena *scratch, const char *path,
                               pl_trainer *trainer) {
     /* Saving writes through a link, so it is the file behind one that is in the way. */
-    char resolved[PATH_MAX];
-    struct stat facts;
-    if (lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode) && realpath(path, resolved))
+    char resolved[PL_PATH_SIZE];
+    pl_file_facts facts;
+    if (pl_os_entry_facts(path, &facts) && facts.kind == PL_FILE_LINK &&
+        pl_os_real_path(path, resolved))
         path = resolved;
     const char *new_path = first_free_name(env, scratch, path);
     if (!new_path) return pl_status(env);

@@ -2,13 +2,13 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/os.h"
 #include "base/random.h"
 #include "train/checkpoint.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
 typedef struct fit {
     pl_env *env;
@@ -100,12 +100,17 @@ static uint64_t fingerprint(const fit *f) {
     return hash_tensors(f->env, hash_tensors(f->env, hash, &optimizer->weights), &f->data.arrays);
 }
 
+static bool is_missing(const char *path) {
+    pl_file_facts facts;
+    return !pl_os_path_facts(path, &facts) && errno == ENOENT;
+}
+
 static plait_status find_place(fit *f) {
     const char *path = f->options.checkpoint;
     if (!path) return PLAIT_OK;
     f->place.fingerprint = fingerprint(f);
     PL_TRY(pl_status(f->env));
-    if (!f->options.resume || (access(path, F_OK) != 0 && errno == ENOENT)) return PLAIT_OK;
+    if (!f->options.resume || is_missing(path)) return PLAIT_OK;
     PL_TRY(pl_checkpoint_load(f->env, path, f->trainer, &f->place));
     if (f->place.step < f->steps && f->place.epoch + (f->place.step > 0) <= f->options.epochs)
         return PLAIT_OK;

@@ -2,11 +2,10 @@
 #ifndef PL_TRAIN_TRAINER_H
 #define PL_TRAIN_TRAINER_H
 
+#include "base/os.h"
 #include "runtime/session.h"
 #include "train/objective.h"
 #include "train/update.h"
-
-#include <sys/stat.h>
 
 /* This is the public plait_trainer. */
 typedef struct plait_trainer {
@@ -14,8 +13,8 @@ typedef struct plait_trainer {
     pl_optimizer optimizer;
     pl_session *training, *measuring; /* The second is compiled on first use. */
     const char *target;
-    int64_t fixed_batch;    /* The number of samples that the model's inputs demand, or 0. */
-    struct stat checkpoint; /* The file that it last wrote or resumed from; zeroed if none. */
+    int64_t fixed_batch;      /* The number of samples that the model's inputs demand, or 0. */
+    pl_file_facts checkpoint; /* The file that it last wrote or resumed from; zeroed if none. */
     pl_arena arena;
     const char **warnings;
     int warning_count;

@@ -1,5 +1,5 @@
 /* Reading control groups' limits, from trees like those that Linux shows. */
-#include "base/cgroup.h"
+#include "base/posix/cgroup.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 

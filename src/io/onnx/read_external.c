@@ -1,14 +1,12 @@
 /* Finding external data, which may lie under the model's folder or under the folder of the model's
  * real path (download caches link both files into one folder of blobs), and nowhere else. */
+#include "base/os.h"
 #include "io/file.h"
 #include "io/onnx/reader.h"
 #include "io/sniff.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static plait_string find_entry(const Pl__TensorProto *proto, const char *key) {
     for (size_t i = 0; i < proto->n_external_data; i++) {
@@ -37,8 +35,8 @@ static plait_status read_number(pl_env *env, const Pl__TensorProto *proto, const
 /* Judged from the text alone, so that a model cannot learn which files exist elsewhere. */
 static bool climbs_out(const char *location) {
     int depth = 0;
-    for (const char *at = location; *at && depth >= 0; at += strspn(at, "/")) {
-        plait_string step = {at, strcspn(at, "/")};
+    for (const char *at = location; *at && depth >= 0; at += strspn(at, pl_os_separators)) {
+        plait_string step = {at, strcspn(at, pl_os_separators)};
         depth += pl_string_is(step, "..") ? -1 : !pl_string_is(step, ".");
         at += step.size;
     }
@@ -47,27 +45,30 @@ static bool climbs_out(const char *location) {
 
 /* The real path of `name` in the folder of `file`, in the scratch arena; NULL if there is none. */
 static const char *resolve_beside(pl_reader *r, const char *file, const char *name) {
-    char resolved[PATH_MAX];
+    char resolved[PL_PATH_SIZE];
     const char *joined =
         pl_arena_printf(r->env, &r->scratch, "%.*s%s", (int)pl_folder_length(file), file, name);
-    if (!joined || !realpath(joined, resolved)) return NULL;
+    if (!joined || !pl_os_real_path(joined, resolved)) return NULL;
     return pl_arena_string(r->env, &r->scratch, resolved);
 }
 
 static bool lies_under(const char *folder, const char *path) {
     if (!folder) return false;
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+    size_t length = strlen(folder);
+    if (pl_folder_length(folder) == length) length--; /* The root ends in a separator. */
+    return strncmp(path, folder, length) == 0 &&
+           (!path[length] || strchr(pl_os_separators, path[length]));
 }
 
 static plait_status resolve(pl_reader *r, const char *location, const char **out_path) {
-    if (*location == '/')
+    if (pl_os_is_absolute(location))
         return pl_fail(r->env, PLAIT_INVALID_MODEL,
                        "the path is absolute, but must be relative to the model's folder");
     if (climbs_out(location))
         return pl_fail(r->env, PLAIT_INVALID_MODEL, "the path leads outside the model's folder");
-    char real_model[PATH_MAX];
-    if (!realpath(r->path, real_model)) return pl_fail_errno(r->env, "the model has no folder");
+    char real_model[PL_PATH_SIZE];
+    if (!pl_os_real_path(r->path, real_model))
+        return pl_fail_errno(r->env, "the model has no folder");
     const char *path = resolve_beside(r, r->path, location);
     if (!path) path = resolve_beside(r, real_model, location);
     if (!path) {
@@ -79,8 +80,8 @@ static plait_status resolve(pl_reader *r, const char *location, const char **out
         !lies_under(resolve_beside(r, real_model, "."), path))
         return pl_fail(r->env, PLAIT_INVALID_MODEL,
                        "it is a link that leads outside the model's folder");
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+    pl_file_facts facts;
+    if (!pl_os_path_facts(path, &facts) || facts.kind != PL_FILE_REGULAR)
         return pl_fail(r->env, PLAIT_INVALID_MODEL, "it is not a regular file");
     *out_path = path;
     return pl_status(r->env);

@@ -1,6 +1,7 @@
 /* Putting a written model on the disk, so that at every moment the file there is a whole model. */
 #include "base/mapping.h"
 #include "base/memory.h"
+#include "base/os.h"
 #include "io/file.h"
 #include "io/onnx.h"
 #include "io/onnx/writer.h"
@@ -8,8 +9,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Runtimes map a large weight only if it starts on a page. */
 enum { PAGE = 4096, PAGE_ALIGNED_WEIGHT = 1 << 20, MOST_IN_ONE_FILE = INT_MAX };
@@ -80,8 +79,8 @@ typedef struct file_pair {
 } file_pair;
 
 static bool exists(const char *path) {
-    struct stat facts;
-    return lstat(path, &facts) == 0;
+    pl_file_facts facts;
+    return pl_os_entry_facts(path, &facts);
 }
 
 static plait_status write_weights(pl_writer *w, file_pair *pair) {
@@ -104,12 +103,13 @@ static plait_status write_weights(pl_writer *w, file_pair *pair) {
 /* Moves the weights to their usual name, which the replaced model no longer needs. The save is
  * complete already, and each step keeps it so; a failure here only leaves the other name. */
 static void take_usual_name(const pl_writer *w, const file_pair *pair) {
-    if (unlink(pair->usual_data) != 0 || link(pair->data, pair->usual_data) != 0) return;
+    if (!pl_os_remove(pair->usual_data) || !pl_os_link(pair->data, pair->usual_data)) return;
     pl_env env;
     pl_env_init(&env, w->env->context);
     set_text(&pair->location->has_value, &pair->location->value,
              pair->usual_data + pl_folder_length(pair->usual_data));
-    unlink(write_message(&env, w->model, pair->proto, pair->path) ? pair->usual_data : pair->data);
+    pl_os_remove(write_message(&env, w->model, pair->proto, pair->path) ? pair->usual_data
+                                                                        : pair->data);
 }
 
 /* The earlier model's weights are not touched until the new model has taken its place. */
@@ -118,7 +118,7 @@ static plait_status save_pair(pl_writer *w, Pl__ModelProto *proto, const char *p
     bool replaces = exists(path);
     PL_TRY(write_weights(w, &pair));
     if (write_message(w->env, w->model, proto, path) != PLAIT_OK)
-        unlink(pair.data);
+        pl_os_remove(pair.data);
     else if (replaces && pair.data != pair.usual_data)
         take_usual_name(w, &pair);
     return pl_status(w->env);

@@ -1,6 +1,7 @@
 #include "ops/core/op.h"
 
-#include <pthread.h>
+#include "base/os.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,8 +36,8 @@ static void sort_ops(void) {
 }
 
 int pl_op_count(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, sort_ops);
+    static atomic_bool is_sorted;
+    pl_os_once(&is_sorted, sort_ops);
     return sorted_count;
 }
 

@@ -1,9 +1,9 @@
 #include "ops/math/numerals.h"
 #include "base/convert.h"
+#include "base/os.h"
 
 #include <float.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,18 +12,8 @@
 /* Long enough for any float64 written out in full. */
 enum { LONGEST_NUMERAL = 1100 };
 
-/* Has this thread use a decimal point, whatever locale the program chose. Returns the old one. */
-static locale_t enter_plain_locale(void) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain ? uselocale(plain) : (locale_t)0;
-}
-
-static void leave_plain_locale(locale_t previous) {
-    if (previous) freelocale(uselocale(previous));
-}
-
 static void write_shortest(pl_numeral *out, double value, bool is_float64) {
-    locale_t previous = enter_plain_locale();
+    void *previous = pl_os_enter_c_locale();
     /* Starting from the digits of the whole part keeps 100 from becoming 1e+02. */
     double size = fabs(value);
     int digits = size >= 1 && size < (is_float64 ? 1e16 : 1e8) ? (int)log10(size) + 1 : 1;
@@ -31,7 +21,7 @@ static void write_shortest(pl_numeral *out, double value, bool is_float64) {
         snprintf(out->text, sizeof out->text, "%.*g", digits, value);
         if ((is_float64 ? strtod(out->text, NULL) : strtof(out->text, NULL)) == value) break;
     }
-    leave_plain_locale(previous);
+    pl_os_leave_c_locale(previous);
 }
 
 pl_numeral pl_write_numeral(plait_dtype dtype, const void *element) {
@@ -65,9 +55,9 @@ bool pl_read_numeral(plait_string text, plait_dtype dtype, void *out_element) {
         memcpy(out_element, &whole, sizeof whole);
         if (is_spent(copy, text.size, end)) return true;
     }
-    locale_t previous = enter_plain_locale();
+    void *previous = pl_os_enter_c_locale();
     double value = strtod(copy, &end);
-    leave_plain_locale(previous);
+    pl_os_leave_c_locale(previous);
     pl_convert(out_element, dtype, &value, PLAIT_FLOAT64, 1);
     return is_spent(copy, text.size, end);
 }

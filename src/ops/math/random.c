@@ -4,12 +4,12 @@
  * it starts, so a new session repeats the same draws. */
 #include "base/random.h"
 #include "base/convert.h"
+#include "base/os.h"
 #include "ops/math/cast.h"
 #include "ops/math/elementwise.h"
 
 #include <math.h>
 #include <string.h>
-#include <sys/random.h>
 
 typedef struct stream {
     uint64_t seed;
@@ -23,7 +23,7 @@ static plait_status prepare_stream(pl_prepare *c) {
     c->state = s;
     const pl_attr *given = pl_attr_find(c->node, "seed");
     double seed = given ? given->f : pl_now() + c->node->id;
-    if (given || getentropy(&s->seed, sizeof s->seed) != 0) memcpy(&s->seed, &seed, sizeof seed);
+    if (given || !pl_os_entropy(&s->seed, sizeof s->seed)) memcpy(&s->seed, &seed, sizeof seed);
     return PLAIT_OK;
 }
 

@@ -1,10 +1,10 @@
 #include "passes/autodiff/select.h"
 
+#include "base/os.h"
 #include "base/spelling.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/weights.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 /* Whether any candidate has the pattern as its name or, if `as_glob`, fits it. */
@@ -13,7 +13,8 @@ static bool add_matches(pl_env *env, pl_edges candidates, const char *pattern, b
     bool matched = false;
     for (int i = 0; i < candidates.count; i++) {
         pl_edge *edge = candidates.items[i];
-        if (as_glob ? fnmatch(pattern, edge->name, 0) : strcmp(pattern, edge->name)) continue;
+        if (as_glob ? !pl_os_glob_matches(pattern, edge->name) : strcmp(pattern, edge->name) != 0)
+            continue;
         pl_edge_set_add(env, chosen, edge);
         matched = true;
     }

@@ -1,6 +1,6 @@
 /* /proc/self/cgroup names the process's group in each hierarchy, and /proc/self/mountinfo says
  * where each hierarchy, or the part of it that a container sees, is mounted. */
-#include "base/cgroup.h"
+#include "base/posix/cgroup.h"
 
 #include <limits.h>
 #include <stdbool.h>

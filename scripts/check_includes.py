@@ -1,4 +1,5 @@
-"""Checks that each folder includes only the layers beneath it."""
+"""Checks that each folder includes only the layers beneath it, and that the library reaches the
+operating system only through base/os.h."""
 
 import re
 import sys
@@ -28,6 +29,18 @@ BENEATH = {
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^/">]+)/')
 
+# The library's implementation of base/os.h, and the headers that are for it alone.
+PORT = ROOT / "src/base/posix"
+SYSTEM_INCLUDE = re.compile(
+    r"""\s*\#\s*include\s*["<](
+        (?:sys|linux|asm|mach|net|netinet|arpa|base/posix)/[^">]+
+        | (?:aio|dirent|dlfcn|fcntl|fnmatch|ftw|glob|grp|iconv|langinfo|libgen|locale|malloc|netdb
+            |poll|pthread|pwd|sched|semaphore|signal|spawn|syscall|syslog|termios|threads|time
+            |ucontext|unistd|utime|windows|wordexp)\.h
+    )[">]""",
+    re.VERBOSE,
+)
+
 
 def reachable(layer: str) -> set[str]:
     return {layer}.union(*(reachable(lower) for lower in BENEATH[layer]))
@@ -40,10 +53,13 @@ def violations(path: Path) -> Iterator[str]:
         yield f"{path}: '{layer}' is not a known layer"
         return
     allowed = reachable(layer) | ({"proto"} if layer == "io" else set())
+    is_portable = parts[0] in ("src", "include") and layer != "cli" and PORT not in path.parents
     for number, line in enumerate(path.read_text().splitlines(), 1):
         found = INCLUDE.match(line)
         if found and found[1] in {*BENEATH, "proto", ".."} - allowed:
             yield f"{path}:{number}: {layer} may not include {found[1]}/"
+        if is_portable and (system := SYSTEM_INCLUDE.match(line)):
+            yield f"{path}:{number}: use base/os.h, not {system[1]}"
 
 
 def main() -> int:

@@ -13,6 +13,7 @@
 #include "plait/operator.h"
 #include "plait/session.h"
 #include "plait/shapes.h"
+#include "plait/thread_pool.h"
 #include "plait/train.h"
 #include "plait/value.h"
 

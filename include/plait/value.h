@@ -36,6 +36,14 @@ PLAIT_API plait_status plait_tensor_wrap(plait_context *context, plait_dtype dty
                                          const int64_t *dims, const int64_t *strides, void *data,
                                          plait_value **out_value, plait_error *error);
 
+/* The same, but the tensor takes the memory over. `release(user)` is called exactly once: on the
+ * thread that lets go of the last value that shares the memory or, if this call fails, before it
+ * returns. `release` may be NULL. */
+PLAIT_API plait_status plait_tensor_adopt(plait_context *context, plait_dtype dtype, int rank,
+                                          const int64_t *dims, const int64_t *strides, void *data,
+                                          void (*release)(void *user), void *user,
+                                          plait_value **out_value, plait_error *error);
+
 PLAIT_API void plait_value_release(plait_value *value);
 
 PLAIT_API plait_kind plait_value_kind(const plait_value *value);

@@ -47,15 +47,24 @@ plait_status plait_tensor_create(plait_context *context, plait_dtype dtype, int 
 plait_status plait_tensor_wrap(plait_context *context, plait_dtype dtype, int rank,
                                const int64_t *dims, const int64_t *strides, void *data,
                                plait_value **out_value, plait_error *error) {
+    return plait_tensor_adopt(context, dtype, rank, dims, strides, data, NULL, NULL, out_value,
+                              error);
+}
+
+plait_status plait_tensor_adopt(plait_context *context, plait_dtype dtype, int rank,
+                                const int64_t *dims, const int64_t *strides, void *data,
+                                void (*release)(void *user), void *user, plait_value **out_value,
+                                plait_error *error) {
+    static max_align_t no_elements; /* Even an empty tensor has an address. */
     pl_env env;
     pl_env_init(&env, context);
     pl_value value = {.kind = PLAIT_TENSOR};
-    if (borrow(&env, dtype, rank, dims, data, &value.tensor) == PLAIT_OK) {
+    if (borrow(&env, dtype, rank, dims, data ? data : &no_elements, &value.tensor) == PLAIT_OK) {
         if (strides) memcpy(value.tensor.strides, strides, (size_t)rank * sizeof *strides);
         if (!data && pl_tensor_count(&value.tensor) > 0)
             pl_fail(&env, PLAIT_INVALID_ARGUMENT, "there is no data to wrap");
-        if (!data && !pl_failed(&env)) pl_tensor_allocate(&env, NULL, &value.tensor);
     }
+    if (release) value.tensor.buffer = pl_buffer_adopt(&env, release, user);
     return pl_finish_value(&env, &value, out_value, error);
 }
 

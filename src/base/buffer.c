@@ -16,6 +16,28 @@ pl_buffer *pl_buffer_create(pl_env *env, size_t size) {
     return buffer;
 }
 
+typedef struct foreign {
+    pl_buffer buffer;
+    void (*release)(void *user);
+    void *user;
+} foreign;
+
+static void destroy_foreign(pl_buffer *buffer) {
+    foreign *self = (foreign *)buffer;
+    self->release(self->user);
+    pl_free(self);
+}
+
+pl_buffer *pl_buffer_adopt(pl_env *env, void (*release)(void *user), void *user) {
+    foreign *self = pl_alloc(env, 1, sizeof *self);
+    if (!self) {
+        release(user);
+        return NULL;
+    }
+    *self = (foreign){{1, PL_BUFFER_FOREIGN, .destroy = destroy_foreign}, release, user};
+    return &self->buffer;
+}
+
 void pl_buffer_retain(pl_buffer *buffer) {
     if (buffer) atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
 }

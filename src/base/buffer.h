@@ -12,7 +12,8 @@ enum { PL_BUFFER_ALIGNMENT = 64 };
 typedef enum pl_buffer_kind {
     PL_BUFFER_HEAP,      /* From pl_buffer_create(). */
     PL_BUFFER_WORKSPACE, /* Must be released before its workspace is used for another run. */
-    PL_BUFFER_MAPPED, /* From mapping.h: read-only, and its pages can be dropped and read again. */
+    PL_BUFFER_MAPPED,  /* From mapping.h: read-only, and its pages can be dropped and read again. */
+    PL_BUFFER_FOREIGN, /* From pl_buffer_adopt(): a caller's memory, whose extent is unknown. */
 } pl_buffer_kind;
 
 typedef struct pl_buffer {
@@ -26,6 +27,10 @@ typedef struct pl_buffer {
 
 /* An uninitialised buffer with one reference, or NULL with the error recorded. */
 pl_buffer *pl_buffer_create(pl_env *env, size_t size);
+
+/* A buffer of size 0 that stands for a caller's memory, and calls `release(user)` when its last
+ * reference goes. On failure it calls that at once, and gives NULL. */
+pl_buffer *pl_buffer_adopt(pl_env *env, void (*release)(void *user), void *user);
 
 /* Both ignore NULL. */
 void pl_buffer_retain(pl_buffer *buffer);

@@ -79,8 +79,7 @@ bool pl_tensor_is_writable(const pl_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++)
         if (tensor->strides[axis] == 0 && tensor->dims[axis] > 1 && pl_tensor_count(tensor) > 0)
             return false;
-    pl_buffer_kind kind = tensor->buffer ? tensor->buffer->kind : PL_BUFFER_HEAP;
-    return kind == PL_BUFFER_HEAP || kind == PL_BUFFER_WORKSPACE;
+    return !tensor->buffer || tensor->buffer->kind != PL_BUFFER_MAPPED;
 }
 
 bool pl_tensor_is_contiguous(const pl_tensor *tensor) {

@@ -72,7 +72,9 @@ int main(int argc, char **argv) {
     check(model);
     run(model);
 
-    plait_grad_options options = {sizeof options, .wrt_weights = true};
+    plait_grad_options options;
+    plait_grad_options_init(&options, sizeof options);
+    options.wrt_weights = true;
     must(plait_model_grad(model, &options, &gradient, &error));
     run(gradient);
 

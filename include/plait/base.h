@@ -4,11 +4,14 @@
  * `out_` arguments are then NULL or zero. Pointers may be NULL only where a contract says so, and
  * functions that release an object ignore NULL.
  *
- * A struct of options starts with its own size, so that later versions can add fields. Zero is the
- * default of every other field, and NULL stands for all the defaults:
+ * A struct of options starts with its own size, so that later versions can add fields. Its
+ * initialiser sets that and the defaults, and NULL stands for all the defaults:
  *
- *     plait_session_options options = {sizeof options};
- *     options.threads = 2;
+ *     plait_grad_options options;
+ *     plait_grad_options_init(&options, sizeof options);
+ *     options.forward = true;
+ *
+ * A struct that is zeroed but for its size, as by `= {sizeof options}`, has the defaults too.
  */
 #ifndef PLAIT_BASE_H
 #define PLAIT_BASE_H

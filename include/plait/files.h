@@ -53,6 +53,9 @@ typedef struct plait_read_options {
     plait_interrupt interrupt;
 } plait_read_options;
 
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_read_options_init(plait_read_options *options, size_t size);
+
 /* What a file turned out to hold. Only arrays have an element type and a shape of their own. */
 typedef enum plait_content {
     PLAIT_CONTENT_ARRAYS = 0,
@@ -82,6 +85,9 @@ typedef struct plait_write_options {
     size_t size;
     plait_interrupt interrupt;
 } plait_write_options;
+
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_write_options_init(plait_write_options *options, size_t size);
 
 /* plait_value_write() with options. */
 PLAIT_API plait_status plait_value_write_with(plait_context *context, const plait_value *value,

@@ -24,6 +24,9 @@ typedef struct plait_grad_options {
     plait_interrupt interrupt;
 } plait_grad_options;
 
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_grad_options_init(plait_grad_options *options, size_t size);
+
 /* Makes the gradient model. After the model's own inputs comes a seed for each `of`, unless the
  * only one is a scalar; after its own outputs comes a gradient for each `wrt`. A `wrt` that nothing
  * depends on gets zeros and a warning. A path through an operator without a gradient is an error.

@@ -17,6 +17,9 @@ typedef struct plait_inspect_options {
     plait_interrupt interrupt;
 } plait_inspect_options;
 
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_inspect_options_init(plait_inspect_options *options, size_t size);
+
 /* What a model is made of, as a JSON object for plait_free(). It works on a model that cannot run.
  *
  *   "opsets"       from domain to version

@@ -19,6 +19,9 @@ typedef struct plait_shape_options {
     plait_interrupt interrupt;
 } plait_shape_options;
 
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_shape_options_init(plait_shape_options *options, size_t size);
+
 /* Infers every shape as a formula in the inputs' sizes, and finds the sizes that the model accepts.
  * What is wrong with the model is in the report, and is no failure of this call. */
 PLAIT_API plait_status plait_model_check(const plait_model *model,

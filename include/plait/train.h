@@ -28,7 +28,8 @@ enum { PLAIT_IGNORED_CLASS = -100 };
 
 typedef enum plait_optimizer { PLAIT_ADAMW = 0, PLAIT_SGD } plait_optimizer;
 
-/* Sets a number to zero in options where a plain 0 asks for another default. */
+/* Zero, in options that lack `zero_is_zero`. It relies on the sign of a zero, which -ffast-math may
+ * lose, so prefer plait_trainer_options_init(). */
 #define PLAIT_ZERO (-0.0)
 
 typedef struct plait_trainer_options {
@@ -45,11 +46,18 @@ typedef struct plait_trainer_options {
     double weight_decay;          /* 0.01 for AdamW, and none for SGD. */
     double momentum;              /* Of SGD; none. */
     double beta1, beta2, epsilon; /* Of AdamW: 0.9, 0.999 and 1e-8. */
-    double clip_norm; /* The most that the norm of all the gradients may be; no limit. */
+    double clip_norm; /* The most that the norm of all the gradients may be; 0, for no limit. */
 
     int threads;               /* 0 for one on each usable core. */
     plait_interrupt interrupt; /* Of each call. Its timeout counts from the start of that. */
+    /* The initialiser sets this. Without it, a number that is 0 takes the default given above. */
+    bool zero_is_zero;
 } plait_trainer_options;
+
+/* Sets `optimizer` and its defaults, after which each number means what it says: a `weight_decay`
+ * of 0 is no decay. `size` is `sizeof *options`. */
+PLAIT_API void plait_trainer_options_init(plait_trainer_options *options, size_t size,
+                                          plait_optimizer optimizer);
 
 typedef struct plait_metrics {
     double loss;
@@ -117,6 +125,9 @@ typedef struct plait_fit_options {
     bool (*report)(void *user, const plait_progress *progress);
     void *report_user;
 } plait_fit_options;
+
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_fit_options_init(plait_fit_options *options, size_t size);
 
 /* Trains on a data set. A loss that is not finite stops it, with the weights as they were. */
 PLAIT_API plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,

@@ -8,37 +8,35 @@
 #include <math.h>
 #include <unistd.h>
 
-/* A number for options in which 0 asks for the default. */
-static double setting(const cli_args *args, const char *name) {
-    double number = cli_number(args, name, 0);
-    if (number < 0) cli_usage("--%s cannot be negative", name);
-    return number == 0 && cli_flag(args, name) ? PLAIT_ZERO : number;
+/* These leave the default in place unless the option is given. */
+static void read_amount(const cli_args *args, const char *name, double *setting) {
+    *setting = cli_number(args, name, *setting);
+    if (*setting < 0) cli_usage("--%s cannot be negative", name);
 }
 
-static double share(const cli_args *args, const char *name) {
-    double number = setting(args, name);
-    if (number >= 1) cli_usage("--%s must be under 1", name);
-    return number;
+static void read_share(const cli_args *args, const char *name, double *setting) {
+    read_amount(args, name, setting);
+    if (*setting >= 1) cli_usage("--%s must be under 1", name);
 }
 
 static plait_trainer_options read_trainer_options(const cli_args *args) {
     cli_required(args, "loss");
-    plait_trainer_options options = {
-        sizeof options,
-        .loss = (plait_loss)cli_choice(args, "loss", "cross-entropy|mse|bce", 0),
-        .target = cli_required(args, "target"),
-        .of = cli_text(args, "of", NULL),
-        .optimizer = (plait_optimizer)cli_choice(args, "optimizer", "adamw|sgd", PLAIT_ADAMW),
-        .learning_rate = setting(args, "lr"),
-        .weight_decay = setting(args, "weight-decay"),
-        .momentum = setting(args, "momentum"),
-        .beta1 = share(args, "beta1"),
-        .beta2 = share(args, "beta2"),
-        .epsilon = setting(args, "eps"),
-        .clip_norm = setting(args, "clip-norm"),
-        .threads = cli_threads(args),
-        .interrupt = cli_interrupt(),
-    };
+    plait_trainer_options options;
+    plait_trainer_options_init(
+        &options, sizeof options,
+        (plait_optimizer)cli_choice(args, "optimizer", "adamw|sgd", PLAIT_ADAMW));
+    options.loss = (plait_loss)cli_choice(args, "loss", "cross-entropy|mse|bce", 0);
+    options.target = cli_required(args, "target");
+    options.of = cli_text(args, "of", NULL);
+    read_amount(args, "lr", &options.learning_rate);
+    read_amount(args, "weight-decay", &options.weight_decay);
+    read_amount(args, "momentum", &options.momentum);
+    read_share(args, "beta1", &options.beta1);
+    read_share(args, "beta2", &options.beta2);
+    read_amount(args, "eps", &options.epsilon);
+    read_amount(args, "clip-norm", &options.clip_norm);
+    options.threads = cli_threads(args);
+    options.interrupt = cli_interrupt();
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
     if (options.momentum > 0 && options.optimizer != PLAIT_SGD)
         cli_usage("--momentum needs --optimizer sgd");
@@ -86,19 +84,19 @@ static bool report(void *user, const plait_progress *p) {
 }
 
 static plait_fit_options read_fit_options(const cli_args *args, const char *output) {
-    return (plait_fit_options){
-        sizeof(plait_fit_options),
-        .epochs = cli_int(args, "epochs", 0, 1),
-        .batch_size = cli_int(args, "batch-size", 0, 1),
-        .accumulate = cli_int(args, "accumulate", 0, 1),
-        .no_shuffle = cli_flag(args, "no-shuffle"),
-        .seed = (uint64_t)cli_int(args, "seed", 0, 0),
-        .validation = share(args, "validation"),
-        .checkpoint = cli_text(args, "checkpoint", cli_format("%s.checkpoint", output)),
-        .checkpoint_steps = cli_int(args, "checkpoint-steps", 0, 1),
-        .resume = cli_flag(args, "resume"),
-        .report = report,
-    };
+    plait_fit_options options;
+    plait_fit_options_init(&options, sizeof options);
+    options.epochs = cli_int(args, "epochs", options.epochs, 1);
+    options.batch_size = cli_int(args, "batch-size", options.batch_size, 1);
+    options.accumulate = cli_int(args, "accumulate", options.accumulate, 1);
+    options.no_shuffle = cli_flag(args, "no-shuffle");
+    options.seed = (uint64_t)cli_int(args, "seed", 0, 0);
+    read_share(args, "validation", &options.validation);
+    options.checkpoint = cli_text(args, "checkpoint", cli_format("%s.checkpoint", output));
+    options.checkpoint_steps = cli_int(args, "checkpoint-steps", options.checkpoint_steps, 1);
+    options.resume = cli_flag(args, "resume");
+    options.report = report;
+    return options;
 }
 
 static void release_trainer(void *trainer) {

@@ -16,7 +16,18 @@ typedef struct pl_weight_slice {
 
 /* Setting up */
 
-/* Fills in a default for a plain 0, and checks that the setting is at least 0 and under `limit`. */
+plait_trainer_options pl_optimizer_defaults(plait_optimizer optimizer) {
+    return (plait_trainer_options){.optimizer = optimizer,
+                                   .learning_rate = 1e-3,
+                                   .weight_decay = optimizer == PLAIT_ADAMW ? 1e-2 : 0,
+                                   .beta1 = 0.9,
+                                   .beta2 = 0.999,
+                                   .epsilon = 1e-8,
+                                   .zero_is_zero = true};
+}
+
+/* Replaces a plain 0 by `fallback` and PLAIT_ZERO by 0, and checks that the setting is at least 0
+ * and under `limit`. */
 static void settle(pl_env *env, const char *name, double *setting, double fallback, double limit) {
     if (*setting == 0) *setting = signbit(*setting) ? 0 : fallback;
     if (!(*setting >= 0 && *setting < limit))
@@ -29,13 +40,15 @@ static plait_status settle_all(pl_env *env, plait_trainer_options *s) {
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "there is no optimiser %d", (int)s->optimizer);
     if (is_adamw && s->momentum != 0)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "momentum is a setting of SGD, not of AdamW");
-    settle(env, "the learning rate", &s->learning_rate, 1e-3, INFINITY);
-    settle(env, "the weight decay", &s->weight_decay, is_adamw ? 1e-2 : 0, INFINITY);
-    settle(env, "the momentum", &s->momentum, 0, INFINITY);
-    settle(env, "beta1", &s->beta1, 0.9, 1);
-    settle(env, "beta2", &s->beta2, 0.999, 1);
-    settle(env, "epsilon", &s->epsilon, 1e-8, INFINITY);
-    settle(env, "the clipping norm", &s->clip_norm, 0, INFINITY);
+    const plait_trainer_options for_zero =
+        s->zero_is_zero ? (plait_trainer_options){0} : pl_optimizer_defaults(s->optimizer);
+    settle(env, "the learning rate", &s->learning_rate, for_zero.learning_rate, INFINITY);
+    settle(env, "the weight decay", &s->weight_decay, for_zero.weight_decay, INFINITY);
+    settle(env, "the momentum", &s->momentum, for_zero.momentum, INFINITY);
+    settle(env, "beta1", &s->beta1, for_zero.beta1, 1);
+    settle(env, "beta2", &s->beta2, for_zero.beta2, 1);
+    settle(env, "epsilon", &s->epsilon, for_zero.epsilon, INFINITY);
+    settle(env, "the clipping norm", &s->clip_norm, for_zero.clip_norm, INFINITY);
     return pl_status(env);
 }
 

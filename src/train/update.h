@@ -18,6 +18,9 @@ typedef struct pl_optimizer {
     int64_t block_count;
 } pl_optimizer;
 
+/* PyTorch's default settings for an optimiser. */
+plait_trainer_options pl_optimizer_defaults(plait_optimizer optimizer);
+
 /* Checks the settings, and sets up an optimiser whose `weights` are in place. */
 plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
                                 const plait_trainer_options *settings);

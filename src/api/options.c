@@ -1,0 +1,45 @@
+/* The initialisers of the structs of options. */
+#include "plait/plait.h"
+
+#include "train/update.h"
+
+#include <string.h>
+
+/* Copies `defaults` into a caller's struct, which may be shorter or longer than this version's. */
+static void initialise(void *options, size_t size, const void *defaults, size_t defaults_size) {
+    if (size < sizeof size) return;
+    memset(options, 0, size);
+    if (defaults) memcpy(options, defaults, size < defaults_size ? size : defaults_size);
+    memcpy(options, &size, sizeof size);
+}
+
+void plait_read_options_init(plait_read_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_write_options_init(plait_write_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_inspect_options_init(plait_inspect_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_shape_options_init(plait_shape_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_grad_options_init(plait_grad_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_trainer_options_init(plait_trainer_options *options, size_t size,
+                                plait_optimizer optimizer) {
+    plait_trainer_options defaults = pl_optimizer_defaults(optimizer);
+    initialise(options, size, &defaults, sizeof defaults);
+}
+
+void plait_fit_options_init(plait_fit_options *options, size_t size) {
+    static const plait_fit_options defaults = {.epochs = 1, .accumulate = 1};
+    initialise(options, size, &defaults, sizeof defaults);
+}

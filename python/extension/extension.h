@@ -15,12 +15,15 @@
 #include "functions.inc"
 #undef PY_FUNCTIONS
 
-/* plait.Error */
+/* plait.Error. Raised with only a message, it has the status of an invalid argument. */
 extern PyObject *py_error;
 
 /* Raises plait.Error, unless an exception is set already, such as the one that interrupted the
  * call. Returns NULL. */
 PyObject *py_raise(const plait_error *error);
+
+/* Raises plait.Error with a message, which it takes over, unless that is NULL. Returns NULL. */
+PyObject *py_fail(plait_status status, PyObject *message);
 
 /* A str from text that need not be valid UTF-8; None from NULL. */
 PyObject *py_text(const char *text);
@@ -30,6 +33,9 @@ PyObject *py_take_text(char *text);
 
 /* A converter for the format "O&", from a model's handle to a `const plait_model *`. */
 int py_to_model(PyObject *handle, void *out_model);
+
+/* Likewise, from a pool's handle or None to a `plait_thread_pool *`. */
+int py_to_thread_pool(PyObject *handle, void *out_pool);
 
 /* A handle that takes over `model`, even on failure. */
 PyObject *py_from_model(plait_model *model);

@@ -2,5 +2,6 @@
 PY_FUNCTIONS(gradient)
 PY_FUNCTIONS(model)
 PY_FUNCTIONS(session)
+PY_FUNCTIONS(thread_pool)
 PY_FUNCTIONS(trainer)
 PY_FUNCTIONS(shapes)

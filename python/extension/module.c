@@ -5,13 +5,22 @@
 
 PyObject *py_error;
 
+PyObject *py_fail(plait_status status, PyObject *message) {
+    PyObject *args = Py_BuildValue("(N)", message);
+    PyObject *keywords = args ? Py_BuildValue("{si}", "status", (int)status) : NULL;
+    PyObject *error = keywords ? PyObject_Call(py_error, args, keywords) : NULL;
+    if (error) PyErr_SetObject(py_error, error);
+    Py_XDECREF(error);
+    Py_XDECREF(keywords);
+    Py_XDECREF(args);
+    return NULL;
+}
+
 PyObject *py_raise(const plait_error *error) {
     if (PyErr_Occurred()) return NULL;
     const char *text = error->message;
     PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
-    if (message) PyErr_SetObject(py_error, message);
-    Py_XDECREF(message);
-    return NULL;
+    return py_fail(error->status, message);
 }
 
 PyObject *py_text(const char *text) {
@@ -66,8 +75,9 @@ static bool fill_module(PyObject *module) {
     };
     for (PyMethodDef *const *table = tables; *table; table++)
         if (PyModule_AddFunctions(module, *table) < 0) return false;
-    py_error = PyErr_NewExceptionWithDoc("plait.Error", "A model or its data is at fault.",
-                                         PyExc_RuntimeError, NULL);
+    PyObject *errors = PyImport_ImportModule("plait._errors");
+    py_error = errors ? PyObject_GetAttrString(errors, "Error") : NULL;
+    Py_XDECREF(errors);
     return py_error && PyModule_AddObjectRef(module, "Error", py_error) == 0 &&
            PyModule_AddStringConstant(module, "version", plait_version()) == 0 && py_values_init();
 }

@@ -35,19 +35,29 @@ static PyObject *create_handle(const plait_model *model, plait_trainer_options *
     return capsule;
 }
 
+/* A converter for the format "O&", to a double whose default None leaves in place. */
+static int to_setting(PyObject *number, void *setting) {
+    return number == Py_None || PyArg_Parse(number, "d", setting);
+}
+
 static PyObject *trainer_create(PyObject *module, PyObject *args) {
+    int optimizer;
+    PyObject *settings;
     const plait_model *model;
     py_borrowed example = {0};
+    if (!PyArg_ParseTuple(args, "O&O&iO!", py_to_model, &model, py_borrow, &example, &optimizer,
+                          &PyTuple_Type, &settings))
+        return py_give_back(&example, NULL);
     PyObject *wrt, *result = NULL;
-    int loss, optimizer;
-    plait_trainer_options o = {sizeof o};
-    if (PyArg_ParseTuple(args, "O&O&iszOi(ddddddd)i", py_to_model, &model, py_borrow, &example,
-                         &loss, &o.target, &o.of, &wrt, &optimizer, &o.learning_rate,
-                         &o.weight_decay, &o.momentum, &o.beta1, &o.beta2, &o.epsilon, &o.clip_norm,
-                         &o.threads) &&
+    int loss;
+    plait_trainer_options o;
+    plait_trainer_options_init(&o, sizeof o, (plait_optimizer)optimizer);
+    if (PyArg_ParseTuple(settings, "iszO(O&O&O&O&O&O&O&)i", &loss, &o.target, &o.of, &wrt,
+                         to_setting, &o.learning_rate, to_setting, &o.weight_decay, to_setting,
+                         &o.momentum, to_setting, &o.beta1, to_setting, &o.beta2, to_setting,
+                         &o.epsilon, to_setting, &o.clip_norm, &o.threads) &&
         (o.wrt = py_to_names(wrt, &o.wrt_count))) {
         o.loss = (plait_loss)loss;
-        o.optimizer = (plait_optimizer)optimizer;
         result = create_handle(model, &o, example.value);
     }
     PyMem_Free((void *)o.wrt);

@@ -7,8 +7,8 @@
 import importlib
 from types import ModuleType
 
-from plait._core import Error
 from plait._core import version as __version__
+from plait._errors import Error, Status
 from plait._model import Model, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
@@ -19,6 +19,7 @@ from plait._session import (
     set_default_logger_severity,
 )
 from plait._signature import ModelMetadata, NodeArg
+from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
 __all__ = [
@@ -35,6 +36,8 @@ __all__ = [
     "Report",
     "RunOptions",
     "SessionOptions",
+    "Status",
+    "ThreadPool",
     "__version__",
     "get_available_providers",
     "get_device",

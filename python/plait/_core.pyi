@@ -1,6 +1,8 @@
 from collections.abc import Iterable
 from typing import Any, NewType, TypeAlias
 
+from plait._errors import Error as Error
+
 ModelHandle = NewType("ModelHandle", object)
 TrainerHandle = NewType("TrainerHandle", object)
 ReportHandle = NewType("ReportHandle", object)
@@ -9,10 +11,12 @@ SessionHandle = NewType("SessionHandle", object)
 Type: TypeAlias = tuple[int, int, list[int | str | None] | None, Type] | None
 # What is differentiated, with respect to what, and then wrt_weights, forward and suffix.
 GradientRequest: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, str | None]
+# The loss, target, of, wrt, the optimiser's numbers (None for a default) and threads.
+TrainerSettings: TypeAlias = tuple[
+    int, str, str | None, tuple[str, ...], tuple[float | None, ...], int
+]
 
 version: str
-
-class Error(RuntimeError): ...
 
 def load(path: bytes, budget: int, /) -> ModelHandle: ...
 def parse(content: bytes | bytearray | memoryview, budget: int, /) -> ModelHandle: ...
@@ -28,17 +32,9 @@ def gradients(
     model: ModelHandle, request: GradientRequest, inputs: dict[str, Any], verify: bool, /
 ) -> Any: ...
 def shuffle(seed: int, epoch: int, positions: object, /) -> None: ...
+def thread_pool_create(threads: int, /) -> tuple[object, int]: ...
 def trainer_create(
-    model: ModelHandle,
-    example: dict[str, Any],
-    loss: int,
-    target: str,
-    of: str | None,
-    wrt: tuple[str, ...],
-    optimizer: int,
-    numbers: tuple[float, ...],
-    threads: int,
-    /,
+    model: ModelHandle, example: dict[str, Any], optimizer: int, settings: TrainerSettings, /
 ) -> TrainerHandle: ...
 def trainer_warning(trainer: TrainerHandle, index: int, /) -> str | None: ...
 def trainer_weights(trainer: TrainerHandle, /) -> dict[str, Any]: ...

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from plait import _core, _trainer
+from plait._errors import Error, Status
 from plait._gradients import Names, as_names
 from plait._report import Report
 from plait._signature import ModelMetadata, NodeArg, describe
@@ -225,5 +226,8 @@ def _unpickle(content: bytes | _File, max_memory: int) -> Model:
         return load(content, max_memory=max_memory)
     model = load(content.path, max_memory=max_memory)
     if model._file != content:
-        raise _core.Error(f"{content.path} has changed since the pickled model was loaded from it")
+        raise Error(
+            f"{content.path} has changed since the pickled model was loaded from it",
+            status=Status.IO_ERROR,
+        )
     return model

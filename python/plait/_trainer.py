@@ -58,11 +58,6 @@ def _position(what: str, name: str, choices: tuple[str, ...]) -> int:
     return choices.index(name)
 
 
-def _setting(number: float | None) -> float:
-    """The library takes 0.0 for its default, and -0.0 for zero."""
-    return 0.0 if number is None else number or -0.0
-
-
 class Trainer:
     """A model's weights under training, with the state of their optimiser.
 
@@ -95,13 +90,8 @@ class Trainer:
         self._handle = _core.trainer_create(
             self._source._handle,
             as_arrays(example),
-            _position("loss", loss, _LOSSES),
-            target,
-            of,
-            as_names(wrt),
             _position("optimizer", optimizer, _OPTIMIZERS),
-            tuple(_setting(number) for number in numbers),
-            threads,
+            (_position("loss", loss, _LOSSES), target, of, as_names(wrt), numbers, threads),
         )
 
     @property

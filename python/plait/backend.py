@@ -8,7 +8,7 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
-from plait._core import Error
+from plait._errors import Error, Status
 from plait._session import InferenceSession
 
 
@@ -40,7 +40,7 @@ class Backend(base.Backend):
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> Representation:
         if not cls.supports_device(device):
-            raise Error(f"plait runs on the CPU, not on {device}")
+            raise Error(f"plait runs on the CPU, not on {device}", status=Status.UNSUPPORTED)
         return Representation(InferenceSession(model, kwargs.get("sess_options")))
 
     @classmethod

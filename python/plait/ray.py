@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from plait import _core
 from plait._arrays import DTYPE_OF
+from plait._errors import Error, Status
 from plait._model import Model, Source, load
 from plait._options import SessionOptions
 from plait._session import InferenceSession
@@ -47,7 +48,10 @@ class _Predictor:
         columns: dict[str, Any] = {name: batch[name] for name in batch if name not in feeds}
         for name, value in zip(self._outputs, self._session.run(self._outputs, feeds), strict=True):
             if np.shape(value)[:1] != (rows,):
-                raise _core.Error(f"output {name!r} has no row for each sample; leave it out")
+                raise Error(
+                    f"output {name!r} has no row for each sample; leave it out",
+                    status=Status.INVALID_DATA,
+                )
             columns[name] = value
         return columns
 
@@ -107,7 +111,7 @@ def _terms_of_each_sample(labels: NDArray[Any], loss: str) -> NDArray[np.int64]:
 def _step(replicas: list[Any], batch: NDArray[np.int64], terms: NDArray[np.int64]) -> None:
     total = terms[batch].sum()
     if total == 0:
-        raise _core.Error("every label of a batch is -100, so it has no loss")
+        raise Error("every label of a batch is -100, so it has no loss", status=Status.INVALID_DATA)
     parts = [
         replica.gradients.remote(rows, terms[rows].sum() / total)
         for replica, rows in zip(replicas, np.array_split(batch, len(replicas)), strict=True)
@@ -143,7 +147,7 @@ def train(
     # A mistake in the settings is clearer here than as the death of a worker.
     Trainer(model, arrays, **settings)
     if len({len(array) for array in arrays.values()}) > 1:
-        raise _core.Error("the arrays do not have the same number of samples")
+        raise Error("the arrays do not have the same number of samples", status=Status.INVALID_DATA)
 
     terms = _terms_of_each_sample(arrays[target], loss)
     shared = ray.put(model), ray.put(arrays)

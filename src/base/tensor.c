@@ -2,10 +2,9 @@
 
 #include "base/convert.h"
 #include "base/memory.h"
+#include "base/os.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Keeps every count, stride and byte size well within int64, whatever the element type. */
 static const int64_t max_elements = INT64_C(1) << 58;
@@ -80,8 +79,7 @@ bool pl_tensor_is_writable(const pl_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++)
         if (tensor->strides[axis] == 0 && tensor->dims[axis] > 1 && pl_tensor_count(tensor) > 0)
             return false;
-    pl_buffer_kind kind = tensor->buffer ? tensor->buffer->kind : PL_BUFFER_HEAP;
-    return kind == PL_BUFFER_HEAP || kind == PL_BUFFER_WORKSPACE;
+    return !tensor->buffer || tensor->buffer->kind != PL_BUFFER_MAPPED;
 }
 
 bool pl_tensor_is_contiguous(const pl_tensor *tensor) {
@@ -166,9 +164,7 @@ void pl_tensor_evict(const pl_tensor *tensor) {
         int64_t reach = (tensor->dims[axis] - 1) * tensor->strides[axis] * width;
         *(reach < 0 ? &low : &high) += reach;
     }
-    /* Rounding outwards is safe: the mapping is whole pages, and neighbours can be read again. */
-    low -= (uintptr_t)low % (uintptr_t)sysconf(_SC_PAGESIZE);
-    madvise(low, (size_t)(high - low), MADV_DONTNEED);
+    pl_os_evict(low, (size_t)(high - low));
 }
 
 pl_label pl_tensor_label(const pl_tensor *tensor) {

@@ -3,6 +3,7 @@
 #define PLAIT_SESSION_H
 
 #include "plait/model.h"
+#include "plait/thread_pool.h"
 #include "plait/value.h"
 
 #ifdef __cplusplus
@@ -22,7 +23,13 @@ typedef struct plait_session_options {
     /* Sums each convolution's windows directly. That is slower than Winograd's method, whose
      * rounding errors spread between neighbouring pixels. */
     bool no_winograd;
+    /* Where the workers come from; NULL for the default pool. Its size limits `threads`, and is
+     * what 0 means there. */
+    plait_thread_pool *thread_pool;
 } plait_session_options;
+
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_session_options_init(plait_session_options *options, size_t size);
 
 /* Compiles a model. The session allocates from the model's context. */
 PLAIT_API plait_status plait_session_create(const plait_model *model,
@@ -71,6 +78,9 @@ typedef struct plait_run_options {
      * of numbers that overlap no other input are reused; any other is merely read. */
     const bool *donated;
 } plait_run_options;
+
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_run_options_init(plait_run_options *options, size_t size);
 
 /* Runs the model. `inputs` has an entry for each of its inputs, where NULL takes the default or
  * leaves an optional empty. Unless donated, they are neither changed nor kept. `out_outputs` gets a

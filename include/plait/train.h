@@ -7,6 +7,7 @@
 #define PLAIT_TRAIN_H
 
 #include "plait/model.h"
+#include "plait/thread_pool.h"
 #include "plait/value.h"
 
 #ifdef __cplusplus
@@ -52,6 +53,9 @@ typedef struct plait_trainer_options {
     plait_interrupt interrupt; /* Of each call. Its timeout counts from the start of that. */
     /* The initialiser sets this. Without it, a number that is 0 takes the default given above. */
     bool zero_is_zero;
+    /* Where the workers come from; NULL for the default pool. Its size limits `threads`, and is
+     * what 0 means there. */
+    plait_thread_pool *thread_pool;
 } plait_trainer_options;
 
 /* Sets `optimizer` and its defaults, after which each number means what it says: a `weight_decay`

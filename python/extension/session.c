@@ -11,10 +11,12 @@ static PyObject *compile(PyObject *module, PyObject *args) {
     const plait_model *model;
     int threads, plain, winograd;
     PyObject *pairs;
-    if (!PyArg_ParseTuple(args, "O&ippO", py_to_model, &model, &threads, &plain, &winograd, &pairs))
+    plait_thread_pool *pool;
+    if (!PyArg_ParseTuple(args, "O&ippOO&", py_to_model, &model, &threads, &plain, &winograd,
+                          &pairs, py_to_thread_pool, &pool))
         return NULL;
     plait_session_options options = {sizeof options, .threads = threads, .plain = plain,
-                                     .no_winograd = !winograd};
+                                     .no_winograd = !winograd, .thread_pool = pool};
     plait_named_size *sizes = py_to_sizes(pairs, &options.fixed_size_count);
     if (!sizes) return NULL;
     options.fixed_sizes = sizes;
@@ -84,7 +86,7 @@ static void blame_input(PyObject *name) {
     PyObject *type, *reason, *traceback;
     PyErr_Fetch(&type, &reason, &traceback);
     PyErr_NormalizeException(&type, &reason, &traceback);
-    PyErr_Format(py_error, "input %R: %S", name, reason);
+    py_fail(PLAIT_INVALID_DATA, PyUnicode_FromFormat("input %R: %S", name, reason));
     Py_XDECREF(type);
     Py_XDECREF(reason);
     Py_XDECREF(traceback);

@@ -52,10 +52,11 @@ static PyObject *trainer_create(PyObject *module, PyObject *args) {
     int loss;
     plait_trainer_options o;
     plait_trainer_options_init(&o, sizeof o, (plait_optimizer)optimizer);
-    if (PyArg_ParseTuple(settings, "iszO(O&O&O&O&O&O&O&)i", &loss, &o.target, &o.of, &wrt,
+    if (PyArg_ParseTuple(settings, "iszO(O&O&O&O&O&O&O&)iO&", &loss, &o.target, &o.of, &wrt,
                          to_setting, &o.learning_rate, to_setting, &o.weight_decay, to_setting,
                          &o.momentum, to_setting, &o.beta1, to_setting, &o.beta2, to_setting,
-                         &o.epsilon, to_setting, &o.clip_norm, &o.threads) &&
+                         &o.epsilon, to_setting, &o.clip_norm, &o.threads, py_to_thread_pool,
+                         &o.thread_pool) &&
         (o.wrt = py_to_names(wrt, &o.wrt_count))) {
         o.loss = (plait_loss)loss;
         result = create_handle(model, &o, example.value);

@@ -11,9 +11,9 @@ SessionHandle = NewType("SessionHandle", object)
 Type: TypeAlias = tuple[int, int, list[int | str | None] | None, Type] | None
 # What is differentiated, with respect to what, and then wrt_weights, forward and suffix.
 GradientRequest: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, str | None]
-# The loss, target, of, wrt, the optimiser's numbers (None for a default) and threads.
+# The loss, target, of, wrt, the optimiser's numbers (None for a default), threads and the pool.
 TrainerSettings: TypeAlias = tuple[
-    int, str, str | None, tuple[str, ...], tuple[float | None, ...], int
+    int, str, str | None, tuple[str, ...], tuple[float | None, ...], int, object
 ]
 
 version: str
@@ -75,6 +75,7 @@ def compile(
     plain: bool,
     winograd: bool,
     sizes: tuple[tuple[str, int], ...],
+    thread_pool: object,
     /,
 ) -> SessionHandle: ...
 def output_type(session: SessionHandle, index: int, /) -> Type: ...

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from plait._thread_pool import ThreadPool
+
 
 class GraphOptimizationLevel(IntEnum):
     """ORT_DISABLE_ALL runs the graph node by node as written. Any other level optimises fully."""
@@ -32,6 +34,8 @@ class SessionOptions:
     """Named sizes that every run will have."""
     enable_winograd: bool = field(default=True, kw_only=True)
     """False sums each convolution's windows directly: slower, and zeros stay exact."""
+    thread_pool: ThreadPool | None = field(default=None, kw_only=True)
+    """In place of the default pool. Its size limits `intra_op_num_threads`, and is what 0 means."""
 
     # These tune machinery that plait does not have. Programs may set and read them.
     inter_op_num_threads: int = 0

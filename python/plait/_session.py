@@ -8,9 +8,11 @@ from typing import Any
 
 from plait import _core
 from plait._arrays import NUMBER_OF, ndarray
+from plait._errors import Status
 from plait._model import Source, load
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._signature import ModelMetadata, NodeArg, describe
+from plait._thread_pool import pool_handle
 
 _CPU = "CPUExecutionProvider"
 Providers = Sequence[str | tuple[str, dict[Any, Any]]]
@@ -88,6 +90,7 @@ class InferenceSession:
             options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
             options.enable_winograd,
             tuple(options.fixed_sizes.items()),
+            pool_handle(options.thread_pool),
         )
         self._inputs = _core.inputs(self._model._handle)
         self._outputs = _core.outputs(self._model._handle)
@@ -113,7 +116,7 @@ class InferenceSession:
         fails, the elements of both are unspecified.
         """
         if run_options is not None and run_options.terminate:
-            raise _core.Error("cancelled")
+            raise _core.Error("cancelled", status=Status.INTERRUPTED)
         if type(input_feed) is not dict:
             if not isinstance(input_feed, Mapping):
                 raise _core.Error("inputs come in a dict, by name")

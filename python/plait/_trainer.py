@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from plait import _core, _model
 from plait._gradients import Names, as_names
+from plait._thread_pool import ThreadPool, pool_handle
 
 Data: TypeAlias = Mapping[str, ArrayLike] | str | os.PathLike[str]
 """Arrays by name, with the samples along their first axis; or the path of an .npz of those."""
@@ -63,7 +64,8 @@ class Trainer:
 
     `example` is a batch, which shows the form of the array `target`. The loss compares that with
     `of`, by default the only float output. `wrt` picks weights by name or glob, and by default all
-    are trained. The other settings have PyTorch's meanings and defaults.
+    are trained. `threads` and `thread_pool` are as in `SessionOptions`. The other settings have
+    PyTorch's meanings and defaults.
     """
 
     def __init__(
@@ -83,15 +85,17 @@ class Trainer:
         eps: float = 1e-8,
         clip_norm: float | None = None,
         threads: int = 0,
+        thread_pool: ThreadPool | None = None,
     ) -> None:
         numbers = (lr, weight_decay, momentum, *betas, eps, clip_norm)
+        pool = pool_handle(thread_pool)
         self._lock = threading.RLock()
         self._source = _model.load(model)
         self._handle = _core.trainer_create(
             self._source._handle,
             as_arrays(example),
             _position("optimizer", optimizer, _OPTIMIZERS),
-            (_position("loss", loss, _LOSSES), target, of, as_names(wrt), numbers, threads),
+            (_position("loss", loss, _LOSSES), target, of, as_names(wrt), numbers, threads, pool),
         )
 
     @property

@@ -29,6 +29,14 @@ void plait_shape_options_init(plait_shape_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }
 
+void plait_session_options_init(plait_session_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_run_options_init(plait_run_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
 void plait_grad_options_init(plait_grad_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }

@@ -28,6 +28,7 @@ static plait_status compile(pl_env *env, const pl_model *model, const plait_sess
     pl_fixed_size *fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count);
     if (!fixed) return pl_status(env);
     pl_session_options inner = {.threads = options.threads,
+                                .thread_pool = options.thread_pool,
                                 .plain = options.plain,
                                 .optimize.no_winograd = options.no_winograd,
                                 .fixed_count = (int)options.fixed_size_count,

@@ -137,7 +137,8 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
     session->model = pl_model_retain(model);
     if (options) session->options = *options;
     if (keep_fixed_sizes(env, session) ||
-        pl_threads_create(env, session->options.threads, &session->threads) ||
+        pl_threads_create_on(env, session->options.thread_pool, session->options.threads,
+                             &session->threads) ||
         compile_for_sizes(env, session)) {
         pl_session_destroy(session);
         return pl_status(env);

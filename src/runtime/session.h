@@ -2,6 +2,7 @@
 #ifndef PL_RUNTIME_SESSION_H
 #define PL_RUNTIME_SESSION_H
 
+#include "base/threads.h"
 #include "base/value.h"
 #include "passes/analyse.h"
 #include "passes/pipeline.h"
@@ -15,6 +16,7 @@ typedef struct pl_session_options {
     pl_optimize_options optimize;
     int fixed_count;
     const pl_fixed_size *fixed;
+    pl_thread_pool *thread_pool; /* NULL for the default pool. */
 } pl_session_options;
 
 /* Compiles a loaded model, of which the session keeps a reference. */
@@ -28,7 +30,7 @@ const pl_model *pl_session_model(const pl_session *session);
 /* The typed, optimised model that usually runs. Its packed weights have no elements. */
 const pl_model *pl_session_compiled(const pl_session *session);
 
-/* Its pool of threads, for other work between runs. */
+/* Its threads, for other work between runs. */
 pl_threads *pl_session_threads(const pl_session *session);
 
 /* The inferred type of an output. */

@@ -153,7 +153,8 @@ static plait_status run_batch(pl_env *env, run *r, int64_t begin, int64_t end) {
 
 static plait_status compile(pl_env *env, const pl_trainer *t, const pl_model *model,
                             pl_session **session) {
-    pl_session_options options = {.threads = t->optimizer.settings.threads};
+    pl_session_options options = {.threads = t->optimizer.settings.threads,
+                                  .thread_pool = t->optimizer.settings.thread_pool};
     return *session ? PLAIT_OK : pl_session_create(env, model, &options, session);
 }
 

@@ -1,5 +1,6 @@
 /* One session in the hands of many threads, of a forked child, and of a long-lived server. */
 #include "support/suite.h"
+#include "support/threads.h"
 
 #include "plait/plait.h"
 
@@ -28,10 +29,11 @@ static const struct served_model {
     {PLAIT_SOURCE_DIR "/models/digits.onnx", "batch", 9}, /* Large enough to be shared out. */
 };
 
-static void start(server *s, const struct served_model *served, int threads) {
+static void start(server *s, const struct served_model *served, int threads,
+                  plait_thread_pool *pool) {
     plait_error *error = &test_env->error;
     plait_model *model;
-    plait_session_options options = {sizeof options, threads};
+    plait_session_options options = {sizeof options, threads, .thread_pool = pool};
     ck_assert_ok(plait_model_load(test_env->context, served->path, &model, error));
     ck_assert_ok(plait_session_create(model, &options, &s->session, error));
     for (int i = 0; i < SHAPES; i++) {
@@ -78,7 +80,7 @@ static void *serve_many(void *s) {
 
 START_TEST(eight_threads_get_the_answers_that_one_does) {
     server s = {0};
-    start(&s, &models[_i], 2);
+    start(&s, &models[_i], 2, NULL);
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, serve_many, &s), 0);
@@ -86,6 +88,29 @@ START_TEST(eight_threads_get_the_answers_that_one_does) {
         pthread_join(threads[i], NULL);
     ck_assert_int_eq(s.wrong, 0);
     stop(&s);
+}
+
+START_TEST(sessions_share_the_default_pool_or_the_one_that_they_are_given) {
+    int before = count_threads();
+    plait_thread_pool *pool;
+    ck_assert_ok(plait_thread_pool_create(test_env->context, 8, &pool, &test_env->error));
+    ck_assert_int_eq(plait_thread_pool_size(plait_thread_pool_retain(pool)), 8);
+    plait_thread_pool_release(pool);
+    server servers[6] = {0};
+    for (int i = 0; i < 6; i++) {
+        start(&servers[i], &models[2], 3, i < 4 ? NULL : pool);
+        expect_threads(before + 2 + (i < 4 ? 0 : 7));
+    }
+    plait_thread_pool_release(pool);
+    pthread_t threads[6];
+    for (int i = 0; i < 6; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, serve_many, &servers[i]), 0);
+    for (int i = 0; i < 6; i++) {
+        pthread_join(threads[i], NULL);
+        ck_assert_int_eq(servers[i].wrong, 0);
+        stop(&servers[i]);
+    }
+    expect_threads(before);
 }
 
 static void serve_in_child(server *s) {
@@ -106,7 +131,7 @@ static void serve_in_child(server *s) {
 
 START_TEST(a_session_survives_fork) {
     server s = {0};
-    start(&s, &models[2], 2);
+    start(&s, &models[2], 2, NULL);
     for (int i = 0; i < 4; i++) {
         serve_in_child(&s);
         serve(&s);
@@ -117,7 +142,7 @@ START_TEST(a_session_survives_fork) {
 
 START_TEST(memory_stays_flat) {
     server s = {0};
-    start(&s, &models[0], 1);
+    start(&s, &models[0], 1, NULL);
     size_t settled = 0;
     for (int i = 0; i < 100000; i++) {
         serve(&s);
@@ -139,6 +164,7 @@ START_TEST(memory_stays_flat) {
 
 void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, eight_threads_get_the_answers_that_one_does, 0, PL_COUNT(models));
+    tcase_add_test(tests, sessions_share_the_default_pool_or_the_one_that_they_are_given);
     if (THREAD_SANITIZER) return; /* It cannot follow a fork, and the last test has one thread. */
     tcase_add_test(tests, a_session_survives_fork);
     tcase_add_test(tests, memory_stays_flat);

@@ -13,8 +13,8 @@ ROOT = Path(__file__).parents[2]
 DIGITS = ROOT / "models/digits.onnx"
 
 
-def run_digits(feeds):
-    return plait.InferenceSession(DIGITS).run(None, feeds)
+def run_digits(feeds, **options):
+    return plait.InferenceSession(DIGITS).run(None, feeds, plait.RunOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,8 @@ def run_digits(feeds):
         ("INVALID_MODEL", lambda: plait.load(DIGITS.read_bytes()[:100])),
         ("OUT_OF_MEMORY", lambda: plait.load(DIGITS, max_memory=1000)),
         ("INVALID_DATA", lambda: run_digits({"image": np.zeros(3, np.float32)})),
+        ("INVALID_DATA", lambda: run_digits({"image": object()})),
+        ("INTERRUPTED", lambda: run_digits({}, terminate=True)),
         ("INVALID_ARGUMENT", lambda: plait.ThreadPool(-1)),
     ],
 )

@@ -8,6 +8,7 @@ void pl_env_init(pl_env *env, plait_context *context) {
     env->context = context;
     env->interrupt = (plait_interrupt){0};
     env->deadline = 0;
+    env->kernels = NULL;
     env->error.status = PLAIT_OK;
     env->error.message[0] = '\0';
 }

@@ -25,6 +25,7 @@ typedef struct pl_env {
     plait_interrupt interrupt;
     double deadline; /* On pl_now()'s clock; 0 for none. */
     plait_error error;
+    const struct pl_kernels *kernels; /* This call's, once pl_kernels_select() has chosen them. */
 } pl_env;
 
 /* Starts a call that allocates from `context` and is never interrupted. */

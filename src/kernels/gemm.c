@@ -1,167 +1,163 @@
-/* Shares matrix products out among threads. The arithmetic is in vector/gemm.c. */
+/* The GEMM driver. It cuts C into bands of rows, and each band into cells of whole panels. */
 #include "kernels/gemm.h"
 
+#include "base/buffer.h"
+#include "base/dtype.h"
 #include "base/integer.h"
+#include "kernels/packed.h"
 
-#include <string.h>
-
+/* These are empirical, and each comment says what its constant trades. */
 enum {
-    /* A thread that has a part of fewer rows than this spends too long on getting hold of B. */
-    LEAST_ROWS = 48,
-    CACHED_FLOATS = 160 << 10,
-    PARTS_PER_THREAD = 4,
-    PIECE_ROWS = 64, /* That are packed at a time. */
-    WIDEST_PANEL = 64,
+    /* More cells even out threads of unequal speed; fewer cost less to hand out. */
+    CELLS_PER_THREAD = 4,
+    /* A band of A with more bytes than this leaves a second cache of 1 MiB while B streams by. */
+    CACHED_BYTES = 640 << 10,
+    /* The bytes in a packed band of A. A larger one reads B less often, but must stay in the second
+     * cache between being written and being read. */
+    PACKED_BYTES = 192 << 10,
+    /* With this many packed bands for each thread, no two threads need to pack the same one. */
+    BANDS_PER_THREAD = 8,
     BYTES_PER_CYCLE = 16, /* Roughly what one core draws from beyond its own caches. */
+    EPILOGUE_DEPTH = 8,   /* Storing an element of C costs about this many steps of its sum. */
+    /* The parts of B that `backwards` reverses. More follow the cache more closely, but each is
+     * another call of the kernel. */
+    BACKWARD_PARTS = 16,
 };
 
-/* C, cut into bands of rows and then into cells of whole panels. */
+const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype a_type,
+                                         plait_dtype b_type) {
+    for (const pl_gemm_kernel *const *list = kernels->gemm_lists; *list; list++)
+        for (const pl_gemm_kernel *kernel = *list; kernel->name; kernel++)
+            if (kernel->a_type == a_type && kernel->b_type == b_type &&
+                pl_cpu_has(kernels->features, kernel->needs))
+                return kernel;
+    return NULL;
+}
+
+static const pl_gemm_kernel *kernel_of(const pl_kernels *kernels, const pl_gemm *g) {
+    if (g->weights) return g->weights->layout.kernel;
+    if (!g->dtype || g->dtype == PLAIT_FLOAT32) return kernels->gemm;
+    return pl_gemm_kernel_for(kernels, g->dtype, g->dtype);
+}
+
+/* Planning */
+
 typedef struct grid {
     const pl_gemm *gemm;
-    const struct pl_gemm_kernels *kernels;
-    int64_t band_height, panels, across;
+    const pl_gemm_kernel *kernel;
+    int64_t band_height, bands, panels;
+    int64_t across;   /* The cells in a band. */
+    int64_t row_size; /* The bytes in a packed row of A; 0 if A is read where it lies. */
 } grid;
+
+static int64_t choose_band_height(const grid *cells, int64_t threads) {
+    const pl_gemm *g = cells->gemm;
+    const pl_gemm_kernel *kernel = cells->kernel;
+    /* Threads divide the larger operand, so that each reads only the smaller one whole. */
+    int64_t wanted = threads * CELLS_PER_THREAD, tile = kernel->tile_height;
+    int64_t bands = g->m > g->n ? 2 * wanted : pl_ceil_div(wanted, cells->panels);
+    bands = threads == 1 ? 1 : pl_clamp(g->m / kernel->least_rows, 1, bands);
+    int64_t height = pl_round_up(pl_ceil_div(g->m, bands), tile);
+    if (kernel->most_rows) height = pl_min(height, kernel->most_rows);
+    if (cells->row_size)
+        height = pl_min(height, pl_max(PACKED_BYTES / cells->row_size / tile, 2) * tile);
+    return pl_min(height, g->m);
+}
+
+/* A band is cut into few cells if each has to pack it, or to fetch it from afar, anew. */
+static int64_t choose_across(const grid *cells, int64_t threads) {
+    if (threads == 1) return 1;
+    if (cells->row_size && cells->bands > 1)
+        return cells->bands < BANDS_PER_THREAD * threads ? pl_min(threads, cells->panels) : 1;
+    int64_t element_size = (int64_t)pl_dtype_size(cells->kernel->a_type);
+    if (cells->band_height * cells->gemm->k * element_size <= CACHED_BYTES) return cells->panels;
+    return pl_min(cells->panels, pl_ceil_div(2 * threads, cells->bands));
+}
+
+static grid plan(const pl_gemm_kernel *kernel, int64_t threads, const pl_gemm *g) {
+    grid cells = {g, kernel, .panels = pl_ceil_div(g->n, kernel->panel_width),
+                  .row_size = kernel->pack_a ? kernel->packed_row_size(g) : 0};
+    cells.band_height = choose_band_height(&cells, threads);
+    cells.bands = pl_ceil_div(g->m, cells.band_height);
+    cells.across = choose_across(&cells, threads);
+    return cells;
+}
+
+static double cycles_in_cell(const grid *cells) {
+    double for_each_weight = (double)cells->band_height / cells->kernel->speed +
+                             pl_dtype_bits(cells->kernel->b_type) / (8.0 * BYTES_PER_CYCLE);
+    return for_each_weight * (double)(cells->gemm->k + EPILOGUE_DEPTH) * (double)cells->gemm->n /
+           (double)cells->across;
+}
+
+/* A lone band is packed once for all the threads. Otherwise each packs the bands that it takes, in
+ * scratch of its own. */
+static int64_t packed_band_size(const grid *cells) {
+    return pl_round_up(cells->band_height * cells->row_size, PL_BUFFER_ALIGNMENT);
+}
+
+size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
+                            const pl_gemm *gemm) {
+    const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
+    if (gemm->m == 0 || gemm->n == 0 || !kernel->pack_a) return 0;
+    grid cells = plan(kernel, pl_threads_count(threads), gemm);
+    return (size_t)packed_band_size(&cells) *
+           (size_t)(cells.bands > 1 ? pl_threads_count(threads) : 1);
+}
+
+/* Running */
+
+/* Packs rows [row, row_end) of A, and returns the product that reads them. */
+static pl_gemm with_packed_band(const grid *cells, int64_t row, int64_t row_end, int worker) {
+    pl_gemm g = *cells->gemm;
+    void *band = (char *)g.scratch + worker * packed_band_size(cells);
+    cells->kernel->pack_a(&g, row, row_end, band);
+    g.packed_a = (pl_matrix){band, cells->row_size, 1};
+    return g;
+}
 
 static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
     const grid *cells = user;
     const pl_gemm *g = cells->gemm;
-    int64_t width = cells->kernels->panel_width;
-    while (begin < end) {
+    int64_t width = cells->kernel->panel_width;
+    for (int64_t count; begin < end; begin += count) {
         int64_t row = begin / cells->across * cells->band_height, cell = begin % cells->across;
-        int64_t count = pl_min(end - begin, cells->across - cell);
-        int64_t first = cell * cells->panels / cells->across;
-        int64_t last = (cell + count) * cells->panels / cells->across;
-        cells->kernels->multiply(g, row, pl_min(row + cells->band_height, g->m), first * width,
-                                 pl_min(last * width, g->n));
-        begin += count;
+        count = pl_min(end - begin, cells->across - cell);
+        int64_t row_end = pl_min(row + cells->band_height, g->m);
+        int64_t column = cell * cells->panels / cells->across * width;
+        int64_t column_end = pl_min((cell + count) * cells->panels / cells->across * width, g->n);
+        if (cells->row_size && !g->packed_a.data) {
+            pl_gemm packed = with_packed_band(cells, row, row_end, worker);
+            cells->kernel->multiply(&packed, row, row_end, column, column_end);
+        } else {
+            cells->kernel->multiply(g, row, row_end, column, column_end);
+        }
     }
+}
+
+static void multiply_backwards(const pl_gemm_kernel *kernel, const pl_gemm *g) {
+    int64_t part = pl_round_up(pl_ceil_div(g->n, BACKWARD_PARTS), kernel->panel_width);
+    for (int64_t column = (g->n - 1) / part * part; column >= 0; column -= part)
+        kernel->multiply(g, 0, g->m, column, pl_min(column + part, g->n));
 }
 
 void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *gemm) {
-    int64_t m = gemm->m, n = gemm->n, thread_count = pl_threads_count(threads);
-    if (m == 0 || n == 0) return;
-    if (thread_count == 1) {
-        kernels->gemm->multiply(gemm, 0, m, 0, n);
+    if (gemm->m == 0 || gemm->n == 0) return;
+    const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
+    int thread_count = pl_threads_count(threads);
+    if (thread_count == 1 && !kernel->pack_a && !kernel->most_rows) {
+        if (gemm->backwards)
+            multiply_backwards(kernel, gemm);
+        else
+            kernel->multiply(gemm, 0, gemm->m, 0, gemm->n);
         return;
     }
-    grid cells = {gemm, kernels->gemm, .panels = pl_ceil_div(n, kernels->gemm->panel_width)};
-    /* Threads divide the larger operand, so that each reads only the smaller one whole. */
-    int64_t wanted = thread_count * PARTS_PER_THREAD;
-    int64_t bands = m > n ? 2 * wanted : pl_ceil_div(wanted, cells.panels);
-    bands = pl_clamp(m / LEAST_ROWS, 1, bands);
-    cells.band_height = pl_round_up(pl_ceil_div(m, bands), kernels->gemm->tile_height);
-    /* Rows of A that overflow the cache are fetched anew for each cell, so those get few cells. */
-    bool overflows = pl_min(cells.band_height, m) * gemm->k > CACHED_FLOATS;
-    cells.across =
-        overflows ? pl_min(cells.panels, pl_ceil_div(2 * thread_count, bands)) : cells.panels;
-    double cycles_per_weight = (double)pl_min(cells.band_height, m) / (2.0 * kernels->lanes) +
-                               (double)sizeof(float) / BYTES_PER_CYCLE;
-    double cost = cycles_per_weight * (double)(gemm->k + 8) * (double)n / (double)cells.across;
-    pl_parallel(threads, pl_ceil_div(m, cells.band_height) * cells.across, cost, multiply_cells,
+    grid cells = plan(kernel, thread_count, gemm);
+    pl_gemm packed;
+    if (cells.row_size && cells.bands == 1) {
+        packed = with_packed_band(&cells, 0, gemm->m, 0);
+        cells.gemm = &packed;
+    }
+    pl_parallel(threads, cells.bands * cells.across, cycles_in_cell(&cells), multiply_cells,
                 &cells);
-}
-
-/* Packing */
-
-typedef struct part {
-    const struct pl_gemm_kernels *kernels;
-    pl_matrix b;
-    int64_t k, n;
-    pl_packing to; /* Moved to the part's start. */
-} part;
-
-static void pack_piece(const part *p, int64_t row, int64_t column) {
-    int64_t width = p->kernels->panel_width, size = pl_stored_size(p->to.storage);
-    int64_t rows = pl_min(PIECE_ROWS, p->k - row);
-    void *to = (char *)p->to.packed + (column * p->to.depth + row * width) * size;
-    _Alignas(64) float floats[PIECE_ROWS * WIDEST_PANEL];
-    p->kernels->pack_panel(pl_submatrix(p->b, row, column), rows, pl_min(width, p->n - column),
-                           size == sizeof(float) ? to : floats);
-    if (size != sizeof(float)) p->kernels->narrow(to, p->to.storage, floats, rows * width);
-}
-
-/* Takes the pieces in the order that they lie in the source. */
-static void pack_panels(void *user, int64_t begin, int64_t end, int worker) {
-    const part *p = user;
-    int64_t width = p->kernels->panel_width, run = p->b.column_stride == 1 ? end - begin : 1;
-    for (; begin < end; begin += run)
-        for (int64_t row = 0; row < p->k; row += PIECE_ROWS)
-            for (int64_t panel = begin; panel < begin + run; panel++)
-                pack_piece(p, row, panel * width);
-}
-
-int64_t pl_gemm_packed_count(const pl_kernels *kernels, int64_t k, int64_t n) {
-    return k * pl_round_up(n, kernels->gemm->panel_width);
-}
-
-void pl_gemm_pack_part(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k,
-                       int64_t n, const pl_packing *to, int64_t row, int64_t column) {
-    int64_t width = kernels->gemm->panel_width;
-    part p = {kernels->gemm, b, k, n, *to};
-    p.to.packed =
-        (char *)to->packed + (column * to->depth + row * width) * pl_stored_size(to->storage);
-    pl_parallel(threads, pl_ceil_div(n, width), (double)k * (double)width, pack_panels, &p);
-}
-
-void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k, int64_t n,
-                  float *packed) {
-    pl_gemm_pack_part(kernels, threads, b, k, n, &(pl_packing){packed, k, PLAIT_FLOAT32}, 0, 0);
-}
-
-/* Wide types, which are rare enough for plain loops */
-
-enum { WIDE_BLOCK = 32 };
-
-typedef union wide {
-    double real;
-    uint64_t integer;
-} wide;
-
-static wide wide_at(pl_matrix matrix, int64_t row, int64_t column) {
-    wide value;
-    int64_t index = row * matrix.row_stride + column * matrix.column_stride;
-    memcpy(&value, (const char *)matrix.data + index * (int64_t)sizeof value, sizeof value);
-    return value;
-}
-
-/* Adds the product with the square of B that starts at [level, column]. Working on a copy of that
- * gives the inner loops a fixed length and adjacent elements, which compilers vectorise. */
-static void add_wide_block(const pl_wide_gemm *g, int64_t level, int64_t column) {
-    int64_t depth = pl_min(WIDE_BLOCK, g->k - level), width = pl_min(WIDE_BLOCK, g->n - column);
-    wide b[WIDE_BLOCK][WIDE_BLOCK], sums[WIDE_BLOCK] = {0};
-    for (int64_t p = 0; p < depth; p++)
-        for (int64_t j = 0; j < WIDE_BLOCK; j++)
-            b[p][j] = j < width ? wide_at(g->b, level + p, column + j) : (wide){0};
-    for (int64_t i = 0; i < g->m; i++) {
-        wide *c = (wide *)g->c + i * g->c_stride + column;
-        memcpy(sums, c, (size_t)width * sizeof *c);
-        for (int64_t p = 0; p < depth; p++) {
-            wide a = wide_at(g->a, i, level + p);
-            if (g->dtype == PLAIT_FLOAT64)
-                for (int j = 0; j < WIDE_BLOCK; j++)
-                    sums[j].real += a.real * b[p][j].real;
-            else
-                for (int j = 0; j < WIDE_BLOCK; j++)
-                    sums[j].integer += a.integer * b[p][j].integer;
-        }
-        memcpy(c, sums, (size_t)width * sizeof *c);
-    }
-}
-
-static void multiply_wide_columns(void *user, int64_t begin, int64_t end, int worker) {
-    const pl_wide_gemm *g = user;
-    for (int64_t column = begin * WIDE_BLOCK; column < end * WIDE_BLOCK; column += WIDE_BLOCK) {
-        size_t bytes = (size_t)pl_min(WIDE_BLOCK, g->n - column) * sizeof(wide);
-        for (int64_t i = 0; i < g->m; i++)
-            memset((wide *)g->c + i * g->c_stride + column, 0, bytes);
-        for (int64_t level = 0; level < g->k; level += WIDE_BLOCK)
-            add_wide_block(g, level, column);
-    }
-}
-
-void pl_wide_gemm_run(pl_threads *threads, const pl_wide_gemm *gemm) {
-    if (gemm->m == 0) return;
-    pl_parallel(threads, pl_ceil_div(gemm->n, WIDE_BLOCK),
-                (double)gemm->m * (double)gemm->k * WIDE_BLOCK / 2, multiply_wide_columns,
-                (void *)gemm);
 }

@@ -1,5 +1,8 @@
-/* Matrix products. They allocate nothing and cannot fail, and their results do not depend on the
- * number of threads. */
+/* Matrix products: one driver over descriptors of kernels.
+ *
+ * The driver shares the work among threads, sizes the scratch memory and calls the packers. A
+ * kernel knows its operand types, its packed layouts and its arithmetic. Products allocate nothing
+ * and cannot fail, and their results do not depend on the number of threads. */
 #ifndef PL_KERNELS_GEMM_H
 #define PL_KERNELS_GEMM_H
 
@@ -7,13 +10,15 @@
 #include "kernels/activation.h"
 #include "kernels/kernels.h"
 
+typedef struct pl_gemm_kernel pl_gemm_kernel;
+
 /* Element [i, j] is number i * row_stride + j * column_stride of `data`, which may be unaligned. */
 typedef struct pl_matrix {
     const void *data;
     int64_t row_stride, column_stride;
 } pl_matrix;
 
-/* The part of a float32 matrix that starts at [row, column]. */
+/* The part of a matrix of 32-bit elements that starts at [row, column]. */
 static inline pl_matrix pl_submatrix(pl_matrix matrix, int64_t row, int64_t column) {
     int64_t index = row * matrix.row_stride + column * matrix.column_stride;
     matrix.data = (const char *)matrix.data + index * (int64_t)sizeof(float);
@@ -27,83 +32,141 @@ typedef struct pl_rows {
     int64_t stride;
 } pl_rows;
 
-/* C = activation(A B + bias + row_bias + residual) * gate + skip
+/* Packed weights */
+
+/* A matrix B in the layout of the kernel that packed it, which it remembers. */
+typedef struct pl_packed pl_packed;
+
+/* All that decides how a k by n matrix lies once it is packed. */
+typedef struct pl_packed_layout {
+    const pl_gemm_kernel *kernel;
+    int64_t k, n;
+    /* Compressed weights are (code - zero) * scale, with a scale for each block of rows in each
+     * column. A block is a multiple of 8 rows. Zeros are given likewise, or else are all equal. */
+    int64_t block;
+    bool has_zeros;
+    float common_zero;
+} pl_packed_layout;
+
+/* The k by n part of the weights that starts at [row, column]. The column is a multiple of the
+ * kernel's panel width, as is n unless the part ends the matrix. Only floats may be cut into rows.
  *
- * A is m by k, and B is k by n; any size may be 0. Terms that are left zeroed are absent. To
- * accumulate into C, make C the `residual`; nothing else may overlap it. */
-typedef struct pl_gemm {
-    int64_t m, n, k;
-    pl_matrix a, b;
-    const void *packed_b; /* From pl_gemm_pack(). If it is set, `b` is ignored. */
-    float *c;
-    int64_t c_stride; /* Between rows. */
+ * The elements are float32 for any type of float; bytes for 8-bit integers; and for compressed
+ * weights 32-bit words, each with consecutive codes of a column from its low bits up, that cover
+ * all the blocks. */
+typedef struct pl_weights_part {
+    pl_matrix elements;
+    int64_t k, n, row, column;
+    bool is_unsigned;        /* Unsigned bytes become signed by losing 128. */
+    pl_matrix scales, zeros; /* As float32, with a row for each block. */
+} pl_weights_part;
 
-    const float *bias;     /* One for each column. */
-    const float *row_bias; /* One for each row. */
-    pl_rows residual;
-    pl_activation activation;
-    pl_rows gate, skip;
+/* The bytes that packed weights take. */
+size_t pl_packed_size(const pl_packed_layout *layout);
 
-    plait_dtype storage; /* Of `packed_b`, if that is float16 or bfloat16. */
-} pl_gemm;
+/* Packs a part into that many aligned bytes, which need not be zeroed. The result can be used once
+ * all its parts are in, and lasts as long as the memory. */
+const pl_packed *pl_pack(const pl_packed_layout *layout, pl_threads *threads,
+                         const pl_weights_part *part, void *memory);
 
-void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *gemm);
+/* An operand that is packed anew on each run, and multiplied in pieces, is kept as bare float32
+ * panels of `kernels->gemm->panel_width` columns, the last padded with zeros. They lie one after
+ * another, each in row-major order. So the columns from a multiple j of the width on are a packed
+ * matrix too, at float number j * k. */
 
-/* A packed matrix is cut into panels of `kernels->gemm->panel_width` columns, the last padded with
- * zeros. They lie one after another, each in row-major order. So the columns from a multiple j of
- * the width on are a packed matrix too, at float number j * k. */
-
-/* The floats that a k by n matrix takes when packed. */
+/* The floats in the panels of a k by n matrix. */
 int64_t pl_gemm_packed_count(const pl_kernels *kernels, int64_t k, int64_t n);
 
 /* Packs the k by n matrix `b` into `packed`, which is best aligned to a cache line. */
 void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k, int64_t n,
                   float *packed);
 
-/* Weights that lose nothing by it can be stored in 16 bits, which halves the time to read them. */
-static inline int64_t pl_stored_size(plait_dtype storage) {
-    return storage == PLAIT_FLOAT16 || storage == PLAIT_BFLOAT16 ? 2 : 4;
-}
+/* Products */
 
-/* A packed matrix of `depth` rows that is filled in a part at a time. */
-typedef struct pl_packing {
-    void *packed;
-    int64_t depth;
-    plait_dtype storage;
-} pl_packing;
-
-/* Packs the k by n matrix `b` as the part that starts at [row, column]. The column is a multiple of
- * the panel width, as is n unless the part is the last of its rows. */
-void pl_gemm_pack_part(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, int64_t k,
-                       int64_t n, const pl_packing *to, int64_t row, int64_t column);
-
-/* C = A B for float64, and for 64-bit integers of either sign, which wrap. */
-typedef struct pl_wide_gemm {
-    plait_dtype dtype;
+/* C = epilogue(A B), where A is m by k and B is k by n; any size may be 0. Fields that are left
+ * zeroed are absent. The type of A decides the rest:
+ *
+ *   float32          C = activation(A B + bias + row_bias + residual) * gate + skip
+ *   uint8, int8      C = int8_epilogue(A B), where a signed A gains 128; B must be `weights`
+ *   float64, int64   C = A B, where integers wrap; B must be `b`
+ *
+ * To accumulate into C, make C the `residual`; nothing else may overlap it. */
+typedef struct pl_gemm {
     int64_t m, n, k;
     pl_matrix a, b;
+    const void *packed_b; /* From pl_gemm_pack(), in place of `b`. */
     void *c;
-    int64_t c_stride;
-} pl_wide_gemm;
+    int64_t c_stride; /* In elements, between rows. */
 
-void pl_wide_gemm_run(pl_threads *threads, const pl_wide_gemm *gemm);
+    const float *bias;     /* One for each column. */
+    const float *row_bias; /* One for each row. */
+    pl_rows residual;
+    pl_activation activation;
+    pl_rows gate, skip;
+    const struct pl_int8_epilogue *int8_epilogue;
 
-/* The single-threaded pieces that the functions above are made of. */
-struct pl_gemm_kernels {
-    int tile_height, panel_width;
+    plait_dtype dtype;                /* Of A; float32 if it is absent. */
+    const struct pl_patches *patches; /* Of an image of bytes, in place of `a`. */
+    const pl_packed *weights;         /* In place of `b`. They choose the kernel. */
+    bool transposes_weights;          /* B is the transpose of `weights`, which are compressed. */
+    /* Asks one thread to take B's last columns first. Where a B that just overflows the cache is
+     * used again and again, alternating starts each product with what the cache still holds. */
+    bool backwards;
+    void *scratch; /* pl_gemm_scratch_size() aligned bytes. */
+
+    /* Set by the driver for the kernel: the band of rows that `pack_a` wrote, as bytes. */
+    pl_matrix packed_a;
+} pl_gemm;
+
+/* The bytes of scratch that a product needs: none unless it has `weights`. */
+size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
+                            const pl_gemm *gemm);
+
+void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *gemm);
+
+/* Kernels. Their functions run on one thread. */
+
+struct pl_gemm_kernel {
+    const char *name;
+    /* What is multiplied, and what B is stored as. Float32 times uint4 or uint8 is compressed. */
+    plait_dtype a_type, b_type;
+    pl_cpu_features needs; /* Beyond those of its table. */
+
+    /* The micro-kernel's tile, mr by nr, and the rows of B that it takes in one step, kr. */
+    int tile_height, panel_width, depth_step;
+    /* Threads get bands of A of at least `least_rows`, which repay fetching B once for each band.
+     * No band has more than `most_rows`, unless that is 0. */
+    int least_rows, most_rows;
+    int speed; /* Its peak, in multiply-adds for each cycle. It tells what is worth a thread. */
 
     /* Computes rows [row, row_end) and columns [column, column_end) of C. Both columns are
-     * multiples of the panel width, or else n. */
+     * multiples of the panel width, or else n. The order of each sum must not depend on these. */
     void (*multiply)(const pl_gemm *gemm, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end);
 
-    /* Packs the first `k` rows and `n` columns of `b`, at most a panel's width, as one panel. */
-    void (*pack_panel)(pl_matrix b, int64_t k, int64_t n, float *panel);
+    /* Optional: the bytes in a packed row of A, or 0 if this product reads A where it lies; and
+     * packing rows [row, row_end) at that distance from each other. */
+    int64_t (*packed_row_size)(const pl_gemm *gemm);
+    void (*pack_a)(const pl_gemm *gemm, int64_t row, int64_t row_end, void *to);
 
-    /* Whether `count` floats are exact in a 16-bit storage type that these kernels read. Unless
-     * `to` is NULL it gets them in that type, and then the count is a multiple of the panel width.
+    /* Packs columns [column, column_end) of a part. NULL if the kernel takes no weights. */
+    void (*pack_b)(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                   int64_t column_end);
+    /* Optional: the bytes for each column, such as scales, that are kept after the panels. */
+    int64_t (*trailer_size)(const pl_packed_layout *layout);
+
+    /* For weights that are multiplied as float32 but stored as less: writes rows
+     * [level, level + depth) of B's panel at `column` as row-major floats. */
+    void (*unpack_b)(const pl_gemm *gemm, int64_t level, int64_t depth, int64_t column, float *to);
+    /* For weights of 16 bits: whether `count` adjacent float32, aligned or not, are exact in them.
      */
-    bool (*narrow)(void *to, plait_dtype storage, const void *from, int64_t count);
+    bool (*holds)(const void *floats, int64_t count);
 };
+
+/* The best kernel for these types that needs only features that are switched on, or NULL. There is
+ * always one for float32 times float32, bfloat16, uint4 and uint8, for uint8 times int8, and for
+ * float64 and int64 times themselves. */
+const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype a_type,
+                                         plait_dtype b_type);
 
 #endif

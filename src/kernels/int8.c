@@ -1,29 +1,48 @@
 #include "kernels/int8.h"
 
-#include "base/integer.h"
+#include "base/buffer.h"
+#include "base/dtype.h"
+#include "kernels/packed.h"
 
-size_t pl_int8_packed_size(const pl_kernels *kernels, int64_t k, int64_t n) {
-    return (size_t)pl_round_up(n, kernels->int8->panel_width) *
-           ((size_t)pl_round_up(k, 4) + sizeof(int32_t));
+const int32_t *pl_int8_column_sums(const pl_packed *weights) {
+    return (const int32_t *)weights->trailer;
 }
 
-pl_int8_weights pl_int8_pack(const pl_kernels *kernels, pl_matrix b, bool is_unsigned, int64_t k,
-                             int64_t n, void *room) {
-    int64_t width = kernels->int8->panel_width, depth = pl_round_up(k, 4);
-    pl_int8_weights packed = {k, n, room, (int32_t *)room + pl_round_up(n, width) * depth / 4};
-    uint8_t flip = is_unsigned ? 0x80 : 0;
-    for (int64_t column = 0; column < n; column += width) {
-        for (int64_t i = 0; i < k; i++) {
-            const uint8_t *from =
-                (const uint8_t *)b.data + i * b.row_stride + column * b.column_stride;
-            int8_t *to = packed.panels + column * depth + (i - i % 4) * width + i % 4;
-            for (int64_t j = 0, count = pl_min(width, n - column); j < count; j++) {
-                int8_t weight = (int8_t)(from[j * b.column_stride] ^ flip);
-                to[4 * j] = weight;
-                packed.sums[column + j] =
-                    (int32_t)((uint32_t)packed.sums[column + j] + (uint32_t)weight);
-            }
-        }
+/* The windows that are gathered at a time. More spread the cost of starting, and fewer stay in the
+ * first cache. */
+enum { GATHERED_ROWS = 16 };
+
+typedef struct depthwise_job {
+    const pl_kernels *kernels;
+    const pl_int8_depthwise *conv;
+} depthwise_job;
+
+static int64_t gathered_size(const pl_int8_depthwise *conv) {
+    return pl_round_up(GATHERED_ROWS * conv->taps * conv->patches->channels, PL_BUFFER_ALIGNMENT);
+}
+
+size_t pl_int8_depthwise_scratch_size(const pl_threads *threads, const pl_int8_depthwise *conv) {
+    return (size_t)pl_threads_count(threads) * (size_t)gathered_size(conv);
+}
+
+static void convolve_positions(void *user, int64_t begin, int64_t end, int worker) {
+    const depthwise_job *job = user;
+    const pl_int8_depthwise *conv = job->conv;
+    int64_t channels = conv->patches->channels, row_size = conv->taps * channels;
+    int64_t c_step = channels * (int64_t)pl_dtype_size(conv->epilogue->dtype);
+    uint8_t *rows = (uint8_t *)conv->scratch + worker * gathered_size(conv);
+    for (; begin < end; begin += GATHERED_ROWS) {
+        int64_t count = pl_min(GATHERED_ROWS, end - begin);
+        pl_gather_patches(conv->patches, begin, begin + count, rows, row_size);
+        for (int64_t i = 0; i < count; i++)
+            job->kernels->int8->depthwise(rows + i * row_size, conv->weights, conv->taps, channels,
+                                          conv->epilogue, (char *)conv->c + (begin + i) * c_step);
     }
-    return packed;
+}
+
+void pl_int8_depthwise_run(const pl_kernels *kernels, pl_threads *threads,
+                           const pl_int8_depthwise *conv) {
+    double cost = (double)(conv->taps + 16) * (double)(conv->patches->channels + 16) / 64;
+    pl_parallel(threads, conv->positions, cost, convolve_positions,
+                &(depthwise_job){kernels, conv});
 }

@@ -4,6 +4,7 @@
 #define PL_KERNELS_INT8_H
 
 #include "kernels/gemm.h"
+#include "kernels/patches.h"
 
 /* real = (integer - zero) * scale, for integers of type PLAIT_UINT8 or PLAIT_INT8. */
 typedef struct pl_quantization {
@@ -12,19 +13,8 @@ typedef struct pl_quantization {
     int32_t zero;
 } pl_quantization;
 
-/* A signed k by n matrix, in panels of `kernels->int8->panel_width` columns. In a panel, four rows
- * at a time lie side by side within each column. Both sizes are padded with zeros. */
-typedef struct pl_int8_weights {
-    int64_t k, n;
-    int8_t *panels;
-    int32_t *sums; /* Of each column. */
-} pl_int8_weights;
-
-/* The bytes that packing takes, and packing into that many zeroed, aligned bytes. Unsigned weights
- * become signed by losing 128. */
-size_t pl_int8_packed_size(const pl_kernels *kernels, int64_t k, int64_t n);
-pl_int8_weights pl_int8_pack(const pl_kernels *kernels, pl_matrix b, bool is_unsigned, int64_t k,
-                             int64_t n, void *room);
+/* The sum of each column of weights that were packed as int8. */
+const int32_t *pl_int8_column_sums(const pl_packed *weights);
 
 /* What becomes of the sum s in column j, where r is the sum of its row of A:
  *
@@ -38,27 +28,21 @@ typedef struct pl_int8_epilogue {
     int32_t zero;
 } pl_int8_epilogue;
 
-/* C = epilogue(A B). Rows of A can be read up to the next multiple of 4 past k. */
-typedef struct pl_int8_gemm {
-    int64_t m;
-    const uint8_t *a;
-    int64_t a_stride;
-    pl_int8_weights b;
-    pl_int8_epilogue epilogue;
-    void *c;
-    int64_t c_stride; /* In elements. */
-    bool avoids_vnni; /* For tests: multiplies as a CPU without that extension does. */
-} pl_int8_gemm;
+/* A convolution in which each channel has one filter of its own. The epilogue has no `zeros`. */
+typedef struct pl_int8_depthwise {
+    const pl_patches *patches; /* Of all the channels. */
+    int64_t positions, taps;
+    const int32_t *weights; /* Less their zero points, as [taps, channels]. */
+    const pl_int8_epilogue *epilogue;
+    void *c;       /* As [positions, channels]. */
+    void *scratch; /* pl_int8_depthwise_scratch_size() bytes. */
+} pl_int8_depthwise;
 
-/* The most rows that `multiply` takes. */
-enum { PL_INT8_ROWS = 96 };
+size_t pl_int8_depthwise_scratch_size(const pl_threads *threads, const pl_int8_depthwise *conv);
+void pl_int8_depthwise_run(const pl_kernels *kernels, pl_threads *threads,
+                           const pl_int8_depthwise *conv);
 
 struct pl_int8_kernels {
-    int panel_width;
-
-    /* Computes columns [column, column_end) of C; `column` is a multiple of the panel width. */
-    void (*multiply)(const pl_int8_gemm *gemm, int64_t column, int64_t column_end);
-
     /* c[j] = epilogue(sum over t of a[t][j] * weights[t][j]), without `zeros`. */
     void (*depthwise)(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
                       const pl_int8_epilogue *epilogue, void *c);

@@ -1,38 +1,84 @@
 #include "kernels/kernels.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 extern const pl_kernels pl_kernels_portable, pl_kernels_avx2, pl_kernels_avx512, pl_kernels_neon;
 
-const pl_kernels *pl_kernels_named(const char *name) {
+static const pl_kernels *const best_first[] = {
 #if defined(__x86_64__)
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    if (avx512 && strcmp(name, "avx512") == 0) return &pl_kernels_avx512;
-    if (avx2 && strcmp(name, "avx2") == 0) return &pl_kernels_avx2;
+    &pl_kernels_avx512,
+    &pl_kernels_avx2,
 #elif defined(__aarch64__)
-    if (strcmp(name, "neon") == 0) return &pl_kernels_neon;
+    &pl_kernels_neon,
 #endif
-    return strcmp(name, "portable") == 0 ? &pl_kernels_portable : NULL;
+    &pl_kernels_portable,
+};
+
+/* A table for each set of features, so that a choice is a pointer that nobody has to own. */
+static pl_kernels tables[1 << PL_CPU_FEATURE_COUNT];
+
+static void fill_tables(void) {
+    pl_cpu_features detected = pl_cpu_detect();
+    for (int wanted = 0; wanted < PL_COUNT(tables); wanted++) {
+        pl_cpu_features features = (pl_cpu_features)wanted & detected;
+        const pl_kernels *const *best = best_first;
+        while (!pl_cpu_has(features, (*best)->needs))
+            best++;
+        tables[wanted] = **best;
+        tables[wanted].features = features;
+    }
+}
+
+const pl_kernels *pl_kernels_with(pl_cpu_features features) {
+    static pthread_once_t filled = PTHREAD_ONCE_INIT;
+    pthread_once(&filled, fill_tables);
+    return &tables[features % PL_COUNT(tables)];
+}
+
+/* Switches off what the instruction sets better than the named one need, and returns that one. */
+static const pl_kernels *limit_to(const char *name, size_t length, pl_cpu_features *features) {
+    pl_cpu_features of_better = 0;
+    for (int i = 0; i < PL_COUNT(best_first); i++) {
+        const pl_kernels *set = best_first[i];
+        if (strlen(set->name) == length && memcmp(set->name, name, length) == 0) {
+            *features &= ~of_better | set->needs;
+            return set;
+        }
+        of_better |= set->needs;
+    }
+    return NULL;
+}
+
+const pl_kernels *pl_kernels_for_setting(pl_env *env, const char *setting) {
+    pl_cpu_features features = ~0u;
+    const pl_kernels *named = NULL;
+    bool is_valid = true;
+    for (const char *item = setting; is_valid && *item; item += *item == ',') {
+        size_t length = strcspn(item, ",");
+        if (*item == '-') {
+            pl_cpu_features feature = pl_cpu_feature_named(item + 1, length - 1);
+            features &= ~feature;
+            is_valid = feature != 0;
+        } else {
+            is_valid = !named && (named = limit_to(item, length, &features));
+        }
+        item += length;
+    }
+    const pl_kernels *kernels = pl_kernels_with(features);
+    if (is_valid && (!named || kernels->needs == named->needs)) return kernels;
+    pl_fail(env, PLAIT_UNSUPPORTED,
+            "PLAIT_ISA is '%s', which is not one of portable, avx2, avx512 and neon that this CPU "
+            "runs, or a list such as 'avx512,-vnni' that switches off avx2, avx512, vnni or neon",
+            setting);
+    return NULL;
 }
 
 const pl_kernels *pl_kernels_select(pl_env *env) {
-    const char *forced = getenv("PLAIT_ISA");
-    if (forced && *forced) {
-        const pl_kernels *kernels = pl_kernels_named(forced);
-        if (!kernels)
-            pl_fail(env, PLAIT_UNSUPPORTED,
-                    "PLAIT_ISA is '%s', which is not one of portable, avx2, avx512 and neon that "
-                    "this CPU runs",
-                    forced);
-        return kernels;
+    if (!env->kernels) {
+        const char *setting = getenv("PLAIT_ISA");
+        env->kernels = pl_kernels_for_setting(env, setting ? setting : "");
     }
-    static const char *const best_first[] = {"avx512", "avx2", "neon"};
-    for (int i = 0; i < PL_COUNT(best_first); i++) {
-        const pl_kernels *kernels = pl_kernels_named(best_first[i]);
-        if (kernels) return kernels;
-    }
-    return &pl_kernels_portable;
+    return env->kernels;
 }

@@ -4,7 +4,7 @@
 #include "base/integer.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/compressed.h"
+#include "kernels/gemm.h"
 #include "support/isa.h"
 
 #include <math.h>
@@ -30,42 +30,46 @@ static float *draw_floats(int64_t count) {
 
 typedef struct weights {
     const pl_kernels *kernels;
-    pl_compressed packed;
+    pl_packed_layout layout;
+    const pl_packed *packed;
     pl_buffer *room;
     double *real; /* As [column, row]. */
 } weights;
 
-/* The codes past row k are drawn too, and must not count. */
-static void draw_column(weights *w, int64_t column) {
-    const pl_compressed *b = &w->packed;
-    int64_t rows = b->blocks * b->block;
-    uint8_t *room = pl_alloc_zeroed(test_env, (size_t)(rows * b->bits / 8 + 1), 1);
-    uint8_t *codes = room + 1; /* They need no alignment. */
-    float *scales = draw_floats(b->blocks), *zeros = draw_floats(b->blocks);
-    for (int64_t i = 0; i < b->blocks; i++)
-        zeros[i] = b->zeros ? (float)draw_code(b->bits) : b->common_zero;
-    for (int64_t row = 0; row < rows; row++) {
-        int code = draw_code(b->bits);
-        codes[row * b->bits / 8] |= (uint8_t)(code << row * b->bits % 8);
+/* Draws a column's codes and zeros. The codes past row k are drawn too, and must not count. */
+static void draw_column(weights *w, int bits, int64_t column, uint8_t *codes, const float *scales,
+                        float *zeros) {
+    const pl_packed_layout *b = &w->layout;
+    for (int64_t i = 0; i < pl_ceil_div(b->k, b->block); i++)
+        zeros[i] = b->has_zeros ? (float)draw_code(bits) : b->common_zero;
+    for (int64_t row = 0; row < pl_round_up(b->k, b->block); row++) {
+        int code = draw_code(bits);
+        codes[row * bits / 8] |= (uint8_t)(code << row * bits % 8);
         if (row < b->k)
             w->real[column * b->k + row] =
                 ((double)code - zeros[row / b->block]) * scales[row / b->block];
     }
-    pl_compressed_set_column(w->kernels, b, column, codes, scales, zeros);
-    pl_free(room);
-    pl_free(scales);
-    pl_free(zeros);
 }
 
 static weights draw_weights(const pl_kernels *kernels, int64_t k, int64_t n, int bits,
                             int64_t block, bool has_zeros) {
-    weights w = {kernels, {k, n, bits, block, pl_ceil_div(k, block)}};
-    w.packed.common_zero = (float)(1 << (bits - 1));
-    w.room = pl_buffer_create(test_env, pl_compressed_size(kernels, &w.packed, has_zeros));
-    pl_compressed_place(kernels, &w.packed, has_zeros, memset(w.room->data, 0, w.room->size));
+    const pl_gemm_kernel *kernel =
+        pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, bits == 4 ? PLAIT_UINT4 : PLAIT_UINT8);
+    weights w = {kernels, {kernel, k, n, block, has_zeros, (float)(1 << (bits - 1))}};
+    w.room = pl_buffer_create(test_env, pl_packed_size(&w.layout));
     w.real = pl_alloc(test_env, (size_t)(k * n), sizeof(double));
-    for (int64_t column = 0; column < n; column++)
-        draw_column(&w, column);
+    int64_t blocks = pl_ceil_div(k, block), words = blocks * block * bits / 32;
+    uint8_t *room = pl_alloc_zeroed(test_env, (size_t)(4 * words * n + 1), 1);
+    uint8_t *codes = room + 1; /* They need no alignment. */
+    float *scales = draw_floats(blocks * n), *zeros = draw_floats(blocks * n);
+    for (int64_t j = 0; j < n; j++)
+        draw_column(&w, bits, j, codes + 4 * words * j, scales + blocks * j, zeros + blocks * j);
+    pl_weights_part whole = {
+        {codes, 1, words}, k, n, .scales = {scales, 1, blocks}, .zeros = {zeros, 1, blocks}};
+    w.packed = pl_pack(&w.layout, NULL, &whole, w.room->data);
+    pl_free(room);
+    pl_free(scales);
+    pl_free(zeros);
     return w;
 }
 
@@ -77,9 +81,9 @@ static void free_weights(weights *w) {
 /* Rounding is bounded by the sizes of the terms, which can be far above that of their sum. */
 static void expect_element(const weights *w, const float *a, int64_t column, double bias,
                            float got) {
-    const double *b = w->real + column * w->packed.k;
+    const double *b = w->real + column * w->layout.k;
     double wanted = bias, size = fabs(bias);
-    for (int64_t i = 0; i < w->packed.k; i++) {
+    for (int64_t i = 0; i < w->layout.k; i++) {
         wanted += a[i] * b[i];
         size += fabs(a[i] * b[i]);
     }
@@ -90,22 +94,23 @@ static void expect_element(const weights *w, const float *a, int64_t column, dou
 
 static void check_product(const weights *w, pl_threads *threads, int64_t m, const float *a,
                           const float *bias) {
-    int64_t k = w->packed.k, n = w->packed.n;
-    pl_compressed_gemm gemm = {m, a, bias, &w->packed, draw_floats(m * n + 1)};
-    float past_the_end = gemm.c[m * n];
-    float *scratch = draw_floats((int64_t)pl_compressed_scratch(w->kernels, threads, &gemm));
-    pl_compressed_run(w->kernels, threads, &gemm, scratch);
+    int64_t k = w->layout.k, n = w->layout.n;
+    float *c = draw_floats(m * n + 1), past_the_end = c[m * n];
+    pl_gemm gemm = {
+        m, n, k, .a = {a, k, 1}, .c = c, .c_stride = n, .bias = bias, .weights = w->packed};
+    gemm.scratch = pl_alloc(test_env, pl_gemm_scratch_size(w->kernels, threads, &gemm), 1);
+    pl_gemm_run(w->kernels, threads, &gemm);
     for (int64_t i = 0; i < m * n; i++)
-        expect_element(w, a + i / n * k, i % n, bias ? bias[i % n] : 0, gemm.c[i]);
-    ck_assert(gemm.c[m * n] == past_the_end);
-    pl_free(scratch);
-    pl_free(gemm.c);
+        expect_element(w, a + i / n * k, i % n, bias ? bias[i % n] : 0, c[i]);
+    ck_assert(c[m * n] == past_the_end);
+    pl_free(gemm.scratch);
+    pl_free(c);
 }
 
 static void check_each_height(weights w, pl_threads *threads) {
-    float *bias = draw_floats(w.packed.n);
+    float *bias = draw_floats(w.layout.n);
     for (int i = 0; i < 2 * PL_COUNT(heights); i++) {
-        float *a = draw_floats(heights[i / 2] * w.packed.k);
+        float *a = draw_floats(heights[i / 2] * w.layout.k);
         check_product(&w, threads, heights[i / 2], a, i % 2 ? bias : NULL);
         pl_free(a);
     }
@@ -115,7 +120,7 @@ static void check_each_height(weights w, pl_threads *threads) {
 
 START_TEST(products_of_ragged_sizes_agree) {
     const pl_kernels *kernels = test_kernels(_i);
-    const int64_t width = kernels->compressed->panel_width;
+    const int64_t width = kernels->gemm->panel_width;
     const int64_t widths[] = {1, width - 1, width, 2 * width + 3};
     const struct {
         int64_t k, block;

@@ -1,4 +1,5 @@
 /* Each instruction set's matrix product, against sums in double precision. */
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "kernels/gemm.h"
@@ -65,6 +66,7 @@ static void draw_problem(problem *p, const pl_kernels *kernels) {
     g->skip = maybe_rows(p);
     g->activation = activations[pick(p, PL_COUNT(activations))];
     g->c_stride = g->n + MARGIN;
+    g->backwards = p->block_count % 2;
     if (pick(p, 2)) {
         float *packed = draw(p, pl_gemm_packed_count(kernels, g->k, g->n), 0);
         pl_gemm_pack(kernels, NULL, g->b, g->k, g->n, packed);
@@ -91,11 +93,11 @@ static double expected(const pl_gemm *g, int64_t i, int64_t j) {
 
 static float *multiply(problem *p, const pl_kernels *kernels, pl_threads *threads) {
     pl_gemm *g = &p->gemm;
-    g->c = draw(p, g->m * g->c_stride, 0);
+    float *c = g->c = draw(p, g->m * g->c_stride, 0);
     for (int64_t i = 0; i < g->m * g->c_stride; i++)
-        g->c[i] = NAN;
+        c[i] = NAN;
     pl_gemm_run(kernels, threads, g);
-    return g->c;
+    return c;
 }
 
 static void free_problem(problem *p) {
@@ -155,26 +157,28 @@ START_TEST(weights_in_16_bits_give_the_same_products) {
     const pl_kernels *kernels = test_kernels(_i);
     for (int variant = 0; variant < 8; variant++) {
         plait_dtype storage = variant % 2 ? PLAIT_FLOAT16 : PLAIT_BFLOAT16;
+        const pl_gemm_kernel *kernel = pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, storage);
+        ck_assert(!kernel == (storage == PLAIT_FLOAT16 && strcmp(kernels->name, "portable") == 0));
+        if (!kernel) continue;
         problem p = {.gemm = {.m = 1 + variant / 2 * 5, .n = 70, .k = 301, .c_stride = 70}};
         pl_gemm *g = &p.gemm;
         float *b = draw(&p, g->k * g->n, 0);
-        ck_assert(!kernels->gemm->narrow(NULL, storage, b, g->k * g->n));
+        ck_assert(!kernel->holds(b, g->k * g->n));
         for (int64_t i = 0; i < g->k * g->n; i++)
             b[i] = roundf(b[i] * 128) / 128;
-        bool is_read = storage == PLAIT_BFLOAT16 || strcmp(kernels->name, "portable") != 0;
-        ck_assert(kernels->gemm->narrow(NULL, storage, b, g->k * g->n) == is_read);
+        ck_assert(kernel->holds(b, g->k * g->n));
         g->a = draw_matrix(&p, g->m, g->k);
         g->b = (pl_matrix){b, g->n, 1};
-        pl_packing to = {draw(&p, pl_gemm_packed_count(kernels, g->k, g->n) / 2, 0), g->k, storage};
-        if (is_read) {
-            pl_gemm_pack_part(kernels, NULL, g->b, 100, g->n, &to, 0, 0);
-            pl_gemm_pack_part(kernels, NULL, pl_submatrix(g->b, 100, 0), 201, g->n, &to, 100, 0);
-            g->packed_b = to.packed;
-            g->storage = storage;
-        }
+        pl_packed_layout layout = {kernel, g->k, g->n};
+        pl_buffer *room = pl_buffer_create(test_env, pl_packed_size(&layout));
+        pl_weights_part top = {g->b, 100, g->n},
+                        rest = {pl_submatrix(g->b, 100, 0), 201, g->n, 100};
+        pl_pack(&layout, NULL, &top, room->data);
+        g->weights = pl_pack(&layout, NULL, &rest, room->data);
         const float *c = multiply(&p, kernels, NULL);
         for (int64_t i = 0; i < g->m * g->n; i++)
             ck_assert(fabs(c[i] - expected(g, i / g->n, i % g->n)) < 3e-5);
+        pl_buffer_release(room);
         free_problem(&p);
     }
 }
@@ -182,7 +186,9 @@ START_TEST(weights_in_16_bits_give_the_same_products) {
 START_TEST(wide_integers_wrap_and_never_round) {
     const int64_t a[] = {(1LL << 60) + 1, -3}, b[] = {1, 16, 1, 0};
     int64_t c[2];
-    pl_wide_gemm_run(NULL, &(pl_wide_gemm){PLAIT_INT64, 1, 2, 2, {a, 2, 1}, {b, 2, 1}, c, 2});
+    pl_gemm gemm = {
+        1, 2, 2, .a = {a, 2, 1}, .b = {b, 2, 1}, .c = c, .c_stride = 2, .dtype = PLAIT_INT64};
+    pl_gemm_run(test_kernels(0), NULL, &gemm);
     ck_assert_int_eq(c[0], (1LL << 60) - 2);
     ck_assert_int_eq(c[1], 16);
 }

@@ -110,25 +110,26 @@ static int64_t weight_at(const product *p, int64_t row, int64_t column) {
     return p->is_unsigned ? byte - 128 : (int8_t)byte;
 }
 
-static pl_int8_weights pack(const pl_kernels *kernels, const product *p, pl_buffer **out_room) {
-    pl_buffer *room = *out_room =
-        pl_buffer_create(test_env, pl_int8_packed_size(kernels, p->k, p->n));
+static const pl_packed *pack(const pl_kernels *kernels, const product *p, pl_buffer **out_room) {
+    pl_packed_layout layout = {pl_gemm_kernel_for(kernels, PLAIT_UINT8, PLAIT_INT8), p->k, p->n};
+    *out_room = pl_buffer_create(test_env, pl_packed_size(&layout));
     pl_matrix b = {p->b, p->is_transposed ? 1 : p->n, p->is_transposed ? p->k : 1};
-    pl_int8_weights packed =
-        pl_int8_pack(kernels, b, p->is_unsigned, p->k, p->n, memset(room->data, 0, room->size));
+    pl_weights_part whole = {b, p->k, p->n, .is_unsigned = p->is_unsigned};
+    const pl_packed *packed = pl_pack(&layout, NULL, &whole, (*out_room)->data);
     for (int64_t column = 0; column < p->n; column++) {
         int64_t sum = 0;
         for (int64_t row = 0; row < p->k; row++)
             sum += weight_at(p, row, column);
-        if (packed.sums[column] != sum) ck_abort_msg("column %d has a wrong sum", (int)column);
+        if (pl_int8_column_sums(packed)[column] != sum)
+            ck_abort_msg("column %d has a wrong sum", (int)column);
     }
     return packed;
 }
 
-static void expect_rows(const product *p, const pl_int8_gemm *g) {
-    int64_t width = (int64_t)pl_dtype_size(g->epilogue.dtype);
+static void expect_rows(const product *p, const pl_gemm *g) {
+    int64_t width = (int64_t)pl_dtype_size(g->int8_epilogue->dtype);
     for (int64_t row = 0; row < p->m; row++) {
-        const uint8_t *a = p->a + row * g->a_stride,
+        const uint8_t *a = p->a + row * g->a.row_stride,
                       *c = (uint8_t *)g->c + row * g->c_stride * width;
         for (int64_t column = 0; column < p->n; column++) {
             int64_t sum = 0, row_sum = 0;
@@ -136,35 +137,43 @@ static void expect_rows(const product *p, const pl_int8_gemm *g) {
                 sum += a[i] * weight_at(p, i, column);
                 row_sum += a[i];
             }
-            expect_result(&g->epilogue, sum, row_sum, column, c + column * width);
+            expect_result(g->int8_epilogue, sum, row_sum, column, c + column * width);
         }
         expect_byte(c[p->n * width], UNTOUCHED);
     }
 }
 
-/* Multiplies with and without VNNI, the first panel apart from the rest, and frees the operands. */
+/* Multiplies with and without VNNI, and frees the operands. */
 static void check_product(const pl_kernels *kernels, product p, const pl_int8_epilogue *e) {
-    pl_buffer *room;
     size_t size = (size_t)(p.m * (p.n + 1)) * pl_dtype_size(e->dtype);
-    pl_int8_gemm gemm = {
-        p.m,    p.a, pl_round_up(p.k, 4), pack(kernels, &p, &room), *e, pl_alloc(test_env, size, 1),
-        p.n + 1};
-    for (int avoids_vnni = 0; avoids_vnni < 2; avoids_vnni++) {
-        gemm.avoids_vnni = avoids_vnni;
+    pl_gemm gemm = {p.m,
+                    p.n,
+                    p.k,
+                    .a = {p.a, pl_round_up(p.k, 4), 1},
+                    .c = pl_alloc(test_env, size, 1),
+                    .c_stride = p.n + 1,
+                    .int8_epilogue = e,
+                    .dtype = PLAIT_UINT8};
+    const pl_kernels *both[] = {kernels, pl_kernels_with(kernels->features & ~PL_CPU_VNNI)};
+    for (int i = 0; i < PL_COUNT(both); i++) {
+        pl_buffer *room;
+        gemm.weights = pack(both[i], &p, &room);
+        gemm.scratch = pl_alloc(test_env, pl_gemm_scratch_size(both[i], NULL, &gemm), 1);
         memset(gemm.c, UNTOUCHED, size);
-        kernels->int8->multiply(&gemm, kernels->int8->panel_width, p.n);
-        kernels->int8->multiply(&gemm, 0, pl_min(kernels->int8->panel_width, p.n));
+        pl_gemm_run(both[i], NULL, &gemm);
         expect_rows(&p, &gemm);
+        pl_free(gemm.scratch);
+        pl_buffer_release(room);
     }
-    pl_buffer_release(room);
     pl_free(gemm.c);
     pl_free(p.a);
     pl_free(p.b);
 }
 
 START_TEST(products_of_ragged_sizes_are_exact) {
-    const int64_t width = test_kernels(_i)->int8->panel_width;
-    const int64_t heights[] = {1, 2, 3, 4, 5, 6, 7, 11, 13, PL_INT8_ROWS};
+    const int64_t width =
+        pl_gemm_kernel_for(test_kernels(_i), PLAIT_UINT8, PLAIT_INT8)->panel_width;
+    const int64_t heights[] = {1, 2, 3, 4, 5, 6, 7, 11, 13, 97};
     const int64_t widths[] = {1, width - 1, width, width + 1, 2 * width, 2 * width + 19};
     for (int i = 0; i < PL_COUNT(heights); i++) {
         for (int j = 0; j < PL_COUNT(widths); j++) {

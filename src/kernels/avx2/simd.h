@@ -4,6 +4,7 @@
 
 #define PL_ISA_NAME "avx2"
 #define PL_FOR_ISA(name) name##_avx2
+#define PL_ISA_NEEDS PL_CPU_AVX2
 #define PL_LANES 8
 #define PL_REGISTERS 16
 #define PL_HAS_FLOAT16

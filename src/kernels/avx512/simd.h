@@ -4,6 +4,7 @@
 
 #define PL_ISA_NAME "avx512"
 #define PL_FOR_ISA(name) name##_avx512
+#define PL_ISA_NEEDS (PL_CPU_AVX2 | PL_CPU_AVX512)
 #define PL_LANES 16
 #define PL_REGISTERS 32
 #define PL_HAS_FLOAT16

@@ -4,6 +4,7 @@
 
 #define PL_ISA_NAME "neon"
 #define PL_FOR_ISA(name) name##_neon
+#define PL_ISA_NEEDS PL_CPU_NEON
 #define PL_LANES 4
 #define PL_REGISTERS 32
 #define PL_HAS_FLOAT16

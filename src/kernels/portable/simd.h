@@ -4,6 +4,7 @@
 
 #define PL_ISA_NAME "portable"
 #define PL_FOR_ISA(name) name##_portable
+#define PL_ISA_NEEDS 0
 #define PL_LANES 4
 #define PL_REGISTERS 16
 

@@ -1,4 +1,4 @@
-/* The float32 matrix product on one thread.
+/* The GEMM kernels for float32, whose weights may be stored in 16 bits.
  *
  * A tile of C stays in registers while a block of one of B's panels streams past rows of A, which
  * are read where they lie. Weights are far larger than the caches, so as the tiles of one block
@@ -9,21 +9,33 @@
 #include "kernels/vector/math.h"
 #include "kernels/vector/panel.h"
 
+/* Where no cause is given, a constant is empirical, and its comment says what it trades. */
 enum {
-    HEIGHT = 6,
-    LINE = 64,
     LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
 
-    FETCH_AHEAD = 3072, /* In bytes, where a panel is read only once. */
-    /* The rows of B in a block: at most; for few rows of A, so that the block stays in the first
-     * cache; and where B's rows are read in place, each as a stream of its own. */
+    /* In bytes, where a panel is read only once. Less leaves memory's latency showing, and more
+     * takes room in the first cache. */
+    FETCH_AHEAD = 3072,
+    /* The most rows of B in a block. Each block loads and stores C again, but a deeper one takes
+     * more stack and cache. */
     DEPTH = 256,
+    /* For up to SHALLOW_ROWS rows of A a block is 16 KiB, so that it stays in the first cache. */
     SHALLOW_DEPTH = WIDTH > 16 ? 4096 / WIDTH : DEPTH,
-    STREAMS = 32,
-    A_BUDGET = PL_LANES > 8 ? 128 << 10 : 48 << 10, /* The floats that stay in the second cache. */
     SHALLOW_ROWS = 4 * HEIGHT,
-    FEW_ROWS = 4,             /* Up to this many, a transposed B is not worth packing. */
-    DIRECT_ROWS = 2 * HEIGHT, /* And up to this many, a row-major one. */
+    SHALLOW_COMPRESSED_ROWS =
+        2 * HEIGHT, /* Timed with AVX-512, on 4-bit weights of 1024 by 1024. */
+    /* The rows in a block where B is read in place. Each is a stream for the hardware's
+     * prefetcher, which follows a few dozen. */
+    STREAMS = 32,
+    /* The floats of A that stay in the second cache: half of the 1 MiB that cores with AVX-512
+     * commonly have, and three quarters of the 256 KiB of older ones. */
+    A_BUDGET = PL_LANES > 8 ? 128 << 10 : 48 << 10,
+    /* Packing B costs a pass over it, which too few rows of A do not repay. */
+    FEW_ROWS = 4,             /* For a transposed B. */
+    DIRECT_ROWS = 2 * HEIGHT, /* For a row-major one. */
+    /* A thread with a lower band spends too long on getting hold of B; a higher limit would leave
+     * threads idle. */
+    LEAST_ROWS = 8 * HEIGHT,
 };
 
 /* Tiles */
@@ -140,7 +152,7 @@ static pl_rows rows_from(pl_rows rows, int64_t row, int64_t column) {
 /* Points a tile at C[row, column] and at what it adds. The first block of the depth brings in the
  * biases and the residual; later ones add to what is there. */
 static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool first, bool last) {
-    t->c = g->c + row * g->c_stride + column;
+    t->c = (float *)g->c + row * g->c_stride + column;
     t->c_stride = g->c_stride;
     t->bias = first && g->bias ? g->bias + column : NULL;
     t->row_bias = first && g->row_bias ? g->row_bias + row : NULL;
@@ -166,8 +178,7 @@ static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column,
     }
 }
 
-/* Stores whole sums for the panel at `column`, which lie in memory, through the whole epilogue. */
-static void deliver(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {
+void pl_deliver_sums(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {
     tile t = {.width = pl_min(WIDTH, g->n - column)};
     aim(&t, g, row, column, true, true);
     store_ragged(&t, height, sums);
@@ -182,8 +193,26 @@ typedef struct block {
     int64_t next_column, next_level; /* Where the block after it starts in B. */
 } block;
 
+static bool is_packed(const pl_gemm *g) {
+    return g->weights || g->packed_b;
+}
+
+static int stored_bits(const pl_gemm *g) {
+    return g->weights ? g->weights->bits : 32;
+}
+
 static const char *packed_block(const pl_gemm *g, int64_t level, int64_t column) {
-    return (const char *)g->packed_b + (column * g->k + level * WIDTH) * pl_stored_size(g->storage);
+    if (g->weights) return pl_packed_at(g->weights, level, column);
+    return (const char *)((const float *)g->packed_b + column * g->k + level * WIDTH);
+}
+
+/* Has each of `tiles` tiles fetch its share of the next block of a packed B. */
+static void share_fetching(tile *t, const pl_gemm *g, const block *at, int64_t tiles) {
+    t->fetch = tiles == 1 && stored_bits(g) == 32
+                   ? (uintptr_t)t->b + FETCH_AHEAD
+                   : (uintptr_t)packed_block(g, at->next_level, at->next_column);
+    t->fetch_step = (uintptr_t)pl_ceil_div(WIDTH * stored_bits(g) / 8, tiles);
+    t->fetch_gap = t->fetch_step / LINES;
 }
 
 /* Points a tile at the block's part of B, packing that into `spare` if need be, and at what the
@@ -191,17 +220,16 @@ static const char *packed_block(const pl_gemm *g, int64_t level, int64_t column)
 static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, float *spare) {
     t->b_step = WIDTH * sizeof(float);
     t->fetch_gap = t->fetch_step = 0;
-    if (g->packed_b) {
-        int64_t size = pl_stored_size(g->storage);
-        t->b = packed_block(g, at->level, at->column);
-        t->fetch = tiles == 1 && size == sizeof(float)
-                       ? (uintptr_t)t->b + FETCH_AHEAD
-                       : (uintptr_t)packed_block(g, at->next_level, at->next_column);
-        t->fetch_step = (uintptr_t)pl_ceil_div(WIDTH * size, tiles);
-        t->fetch_gap = t->fetch_step / LINES;
-        if (size == sizeof(float)) return;
-        pl_widen_panel(spare, t->b, g->storage, at->depth);
-        t->b = (const char *)spare;
+    if (is_packed(g)) {
+        if (stored_bits(g) == 32) {
+            t->b = packed_block(g, at->level, at->column);
+        } else {
+            g->weights->layout.kernel->unpack_b(g, at->level, at->depth, at->column, spare);
+            t->b = (const char *)spare;
+        }
+        t->fetch = (uintptr_t)t->b;
+        /* A block of the transpose is scattered over several panels. */
+        if (!g->transposes_weights) share_fetching(t, g, at, tiles);
         return;
     }
     bool whole = t->width == WIDTH || t->width == WIDTH / 2 || t->width == PL_LANES;
@@ -251,7 +279,7 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
         int height = low + (row < tall_end);
         if (at->depth > 0) t.a = element(g->a, row, at->level);
         aim(&t, g, row, at->column, at->level == 0, last);
-        if (t.b == (const char *)spare && !g->packed_b) fetch_unpacked(g, at, index, tiles);
+        if (t.b == (const char *)spare && !is_packed(g)) fetch_unpacked(g, at, index, tiles);
         multiply_any_tile(&t, height);
         if (last) finish(&t, g, row, at->column, height);
         t.fetch += t.fetch_step * (uintptr_t)at->depth;
@@ -266,18 +294,22 @@ static int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
 }
 
 static bool is_streamed(const pl_gemm *g) {
-    return !g->packed_b && g->m <= DIRECT_ROWS && g->b.column_stride == 1 && g->b.row_stride > 256;
+    return !is_packed(g) && g->m <= DIRECT_ROWS && g->b.column_stride == 1 && g->b.row_stride > 256;
 }
 
 /* The depth decides the order of the sums, so it depends on the whole product alone. */
 static int64_t block_depth(const pl_gemm *g) {
     if (is_streamed(g)) return pl_min(g->k, STREAMS);
-    if (g->packed_b && g->m <= HEIGHT && pl_stored_size(g->storage) == sizeof(float)) return g->k;
-    return even_part(g->k, g->packed_b && g->m <= SHALLOW_ROWS ? SHALLOW_DEPTH : DEPTH, PL_LANES);
+    if (is_packed(g) && g->m <= HEIGHT && stored_bits(g) == 32) return g->k;
+    bool is_compressed = stored_bits(g) <= 8;
+    int64_t shallow_rows = is_compressed ? SHALLOW_COMPRESSED_ROWS : SHALLOW_ROWS;
+    /* Compressed blocks start at a whole word of codes, and those of the transpose at a panel. */
+    return even_part(g->k, is_packed(g) && g->m <= shallow_rows ? SHALLOW_DEPTH : DEPTH,
+                     is_compressed ? WIDTH : PL_LANES);
 }
 
-static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
-                           int64_t column_end) {
+void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                       int64_t column_end) {
     _Alignas(LINE) float spare[DEPTH * WIDTH];
     int64_t depth = block_depth(g);
     int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
@@ -309,7 +341,7 @@ static void multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64
 PL_INLINE void sum_row(const pl_gemm *g, const char *b, plait_dtype storage, float *out_sums) {
     /* Several rows of B at once, so that there are enough sums to hide the multiplier's latency. */
     enum { WAYS = 8 / VECTORS };
-    const int64_t size = pl_stored_size(storage),
+    const int64_t size = storage == PLAIT_FLOAT32 ? 4 : 2,
                   a_step = g->a.column_stride * (int64_t)sizeof(float);
     const char *a = g->a.data;
     pl_vf sums[WAYS][VECTORS] = {0};
@@ -336,12 +368,12 @@ static void multiply_row(const pl_gemm *g, int64_t column, int64_t column_end) {
     for (; column < column_end; column += WIDTH) {
         float sums[WIDTH];
         const char *b = packed_block(g, 0, column);
-        switch (g->storage) {
+        switch (g->weights ? g->weights->layout.kernel->b_type : PLAIT_FLOAT32) {
         case PLAIT_FLOAT16: sum_row(g, b, PLAIT_FLOAT16, sums); break;
         case PLAIT_BFLOAT16: sum_row(g, b, PLAIT_BFLOAT16, sums); break;
         default: sum_row(g, b, PLAIT_FLOAT32, sums); break;
         }
-        deliver(g, 0, 1, column, sums);
+        pl_deliver_sums(g, 0, 1, column, sums);
     }
 }
 
@@ -390,25 +422,43 @@ static void multiply_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_
                 pl_vf_store(sums + i * WIDTH + j,
                             dot_columns(element(g->a, row + i, 0), b, g->k, width - j));
         }
-        deliver(g, row, height, column, sums);
+        pl_deliver_sums(g, row, height, column, sums);
     }
 }
 
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end) {
-    if (g->packed_b && g->m == 1)
+    if (is_packed(g) && g->m == 1)
         multiply_row(g, column, column_end);
-    else if (!g->packed_b && g->m <= FEW_ROWS && g->k >= PL_LANES && g->a.column_stride == 1 &&
+    else if (!is_packed(g) && g->m <= FEW_ROWS && g->k >= PL_LANES && g->a.column_stride == 1 &&
              g->b.row_stride == 1)
         multiply_dots(g, row, row_end, column, column_end);
     else
-        multiply_tiles(g, row, row_end, column, column_end);
+        pl_multiply_tiles(g, row, row_end, column, column_end);
 }
 
-const struct pl_gemm_kernels PL_FOR_ISA(pl_gemm_kernels) = {
-    .tile_height = HEIGHT,
-    .panel_width = WIDTH,
-    .multiply = multiply,
-    .pack_panel = pl_pack_panel,
-    .narrow = pl_narrow_floats,
+static bool bfloat16_holds(const void *floats, int64_t count) {
+    return pl_narrow_floats(NULL, PLAIT_BFLOAT16, floats, count);
+}
+
+#ifdef PL_HAS_FLOAT16
+static bool float16_holds(const void *floats, int64_t count) {
+    return pl_narrow_floats(NULL, PLAIT_FLOAT16, floats, count);
+}
+#endif
+
+#define FLOAT_TILES                                                                                \
+    .tile_height = HEIGHT, .panel_width = WIDTH, .depth_step = 1, .least_rows = LEAST_ROWS,        \
+    .speed = SPEED, .multiply = multiply, .pack_b = pl_pack_floats
+
+/* The first is the table's `gemm`. */
+const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[] = {
+    {"float32", PLAIT_FLOAT32, PLAIT_FLOAT32, FLOAT_TILES},
+    {"bfloat16 weights", PLAIT_FLOAT32, PLAIT_BFLOAT16, FLOAT_TILES, .unpack_b = pl_widen_panel,
+     .holds = bfloat16_holds},
+#ifdef PL_HAS_FLOAT16
+    {"float16 weights", PLAIT_FLOAT32, PLAIT_FLOAT16, FLOAT_TILES, .unpack_b = pl_widen_panel,
+     .holds = float16_holds},
+#endif
+    {0},
 };

@@ -3,6 +3,7 @@
 
 #include "base/dtype.h"
 #include "base/integer.h"
+#include "kernels/packed.h"
 #include "kernels/vector/math.h"
 
 enum {
@@ -11,6 +12,11 @@ enum {
     HEIGHT = 6,       /* With an instruction for dot products. */
     SHORT_HEIGHT = 2, /* For the last few rows. */
     PAIR_HEIGHT = 4,  /* Without one, operands take more registers. */
+    /* The rows in a band, a multiple of each height. A higher band reads B less often, and a lower
+     * one stays in a nearer cache while the panels go by. */
+    BAND_ROWS = 96,
+    /* In bytes. Less leaves memory's latency showing, and more takes room in the first cache. */
+    FETCH_AHEAD = 2048,
 };
 
 typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
@@ -116,6 +122,59 @@ PL_INLINE void finish(const pl_int8_epilogue *e, const column_terms *terms, word
         store_rounded((uint8_t *)row + column, real, count, e->dtype, e->zero);
 }
 
+/* Packing. In a panel of B, four rows at a time lie side by side within each column, and the
+ * trailer is the sum of each column. Rows of A are unsigned, and can be read up to a multiple of
+ * four. */
+
+static int64_t trailer_size(const pl_packed_layout *layout) {
+    return sizeof(uint32_t);
+}
+
+static void pack_weights(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                         int64_t column_end) {
+    pl_matrix b = part->elements;
+    uint8_t flip = part->is_unsigned ? 0x80 : 0;
+    for (; column < column_end; column += WIDTH) {
+        int8_t *panel =
+            memset(pl_packed_at(to, 0, part->column + column), 0, (size_t)to->depth * WIDTH);
+        uint32_t sums[WIDTH] = {0};
+        for (int64_t i = 0, count = pl_min(WIDTH, part->n - column); i < part->k; i++) {
+            const uint8_t *from =
+                (const uint8_t *)b.data + i * b.row_stride + column * b.column_stride;
+            int8_t *row = panel + (i - i % 4) * WIDTH + i % 4;
+            for (int64_t j = 0; j < count; j++) {
+                int8_t weight = (int8_t)(from[j * b.column_stride] ^ flip);
+                row[4 * j] = weight;
+                sums[j] += (uint32_t)weight;
+            }
+        }
+        memcpy((uint32_t *)to->trailer + part->column + column, sums, sizeof sums);
+    }
+}
+
+static int64_t packed_row_size(const pl_gemm *g) {
+    bool is_ready = !g->patches && g->dtype == PLAIT_UINT8 && g->a.column_stride == 1 && g->k > 0 &&
+                    g->k % 4 == 0;
+    return is_ready ? 0 : pl_round_up(pl_max(g->k, 1), 4);
+}
+
+static void copy_row(const pl_gemm *g, int64_t row, uint8_t *restrict to) {
+    const uint8_t *from = (const uint8_t *)g->a.data + row * g->a.row_stride;
+    uint8_t flip = (uint8_t)flip_of(g->dtype);
+    for (int64_t i = 0, k = g->k, step = g->a.column_stride; i < k; i++)
+        to[i] = from[i * step] ^ flip;
+}
+
+static void pack_rows(const pl_gemm *g, int64_t row, int64_t row_end, void *to) {
+    int64_t size = packed_row_size(g);
+    for (int64_t i = 0; i < row_end - row; i++) {
+        uint8_t *packed = (uint8_t *)to + i * size;
+        if (size != g->k) memset(packed + size - 4, 0, 4);
+        if (g->k > 0 && !g->patches) copy_row(g, row + i, packed);
+    }
+    if (g->k > 0 && g->patches) pl_gather_patches(g->patches, row, row_end, to, size);
+}
+
 /* Products */
 
 typedef struct tile {
@@ -124,6 +183,9 @@ typedef struct tile {
     int64_t depth;
     words sums[HEIGHT][VECTORS];
 } tile;
+
+/* Sums the tile's first rows, of which `wanted` are real, and returns how many. */
+typedef int micro_kernel(tile *t, int64_t wanted);
 
 PL_INLINE words splat_word(const uint8_t *from) {
     uint32_t word;
@@ -143,7 +205,7 @@ PL_INLINE words multiply_pairs(halves a, halves b) {
 #endif
 }
 
-static void sum_by_pairs(tile *t) {
+static int sum_by_pairs(tile *t, int64_t wanted) {
     words sums[PAIR_HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         halves even[VECTORS], odd[VECTORS];
@@ -161,17 +223,18 @@ static void sum_by_pairs(tile *t) {
     }
     PL_UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
         t->sums[i][j] = sums[i][j];
+    return PAIR_HEIGHT;
 }
 
 #if defined(__AVX512F__)
-/* VNNI is not part of the table's instruction set, so it is written in assembly and chosen here. */
-PL_INLINE void sum_by_dots(tile *t, int height) {
+/* This file is not compiled for VNNI, so its one instruction is written in assembly. */
+PL_INLINE int sum_rows_by_dots(tile *t, int height) {
     words sums[HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         words b[VECTORS];
         PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
             const int8_t *at = t->panel + p * WIDTH + j * sizeof(words);
-            __builtin_prefetch((const void *)((uintptr_t)at + 2048));
+            __builtin_prefetch((const void *)((uintptr_t)at + FETCH_AHEAD));
             b[j] = (words)pl_vf_load(at);
         }
         PL_UNROLLED for (int i = 0; i < height; i++) {
@@ -185,21 +248,14 @@ PL_INLINE void sum_by_dots(tile *t, int height) {
     }
     PL_UNROLLED for (int i = 0; i < height; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
         t->sums[i][j] = sums[i][j];
+    return height;
 }
-#endif
 
-/* Sums the tile's first rows, of which `wanted` are real, and returns how many. */
-static int sum_tile(tile *t, int64_t wanted, bool avoids_vnni) {
-#if defined(__AVX512F__)
-    if (!avoids_vnni && __builtin_cpu_supports("avx512vnni")) {
-        bool is_short = wanted <= 2 * SHORT_HEIGHT;
-        is_short ? sum_by_dots(t, SHORT_HEIGHT) : sum_by_dots(t, HEIGHT);
-        return is_short ? SHORT_HEIGHT : HEIGHT;
-    }
-#endif
-    sum_by_pairs(t);
-    return PAIR_HEIGHT;
+static int sum_by_dots(tile *t, int64_t wanted) {
+    return wanted <= 2 * SHORT_HEIGHT ? sum_rows_by_dots(t, SHORT_HEIGHT)
+                                      : sum_rows_by_dots(t, HEIGHT);
 }
+#endif
 
 static uint32_t sum_bytes(const uint8_t *row, int64_t count) {
     uint32_t sum = 0;
@@ -241,26 +297,59 @@ static void finish_tile(const pl_int8_epilogue *e, finishing f) {
         finish_rows(*e, f, e->dtype, false);
 }
 
-static void multiply(const pl_int8_gemm *g, int64_t column, int64_t column_end) {
-    uint32_t row_sums[PL_INT8_ROWS];
-    for (int64_t row = 0; row < g->m; row++)
-        row_sums[row] = g->epilogue.zeros ? sum_bytes(g->a + row * g->a_stride, g->b.k) : 0;
-    int64_t row_step = g->c_stride * (int64_t)pl_dtype_size(g->epilogue.dtype);
-    tile t;
-    t.depth = pl_round_up(g->b.k, 4);
+static void multiply_band(const pl_gemm *g, int64_t first, int64_t rows, int64_t column,
+                          int64_t column_end, micro_kernel *sum_tile) {
+    const pl_int8_epilogue *epilogue = g->int8_epilogue;
+    int64_t a_step = g->packed_a.data ? g->packed_a.row_stride : g->a.row_stride;
+    const uint8_t *a =
+        g->packed_a.data ? g->packed_a.data : (const uint8_t *)g->a.data + first * a_step;
+    uint32_t row_sums[BAND_ROWS];
+    for (int64_t row = 0; row < rows; row++)
+        row_sums[row] = epilogue->zeros ? sum_bytes(a + row * a_step, g->k) : 0;
+    int64_t c_step = g->c_stride * (int64_t)pl_dtype_size(epilogue->dtype);
+    char *c = (char *)g->c + first * c_step;
+    tile t = {.depth = g->weights->depth};
     for (; column < column_end; column += WIDTH) {
-        t.panel = g->b.panels + column * t.depth;
-        for (int64_t row = 0; row < g->m;) {
+        t.panel = (const int8_t *)pl_packed_at(g->weights, 0, column);
+        for (int64_t row = 0; row < rows;) {
             for (int i = 0; i < HEIGHT; i++) /* Past the end, the last row is summed again. */
-                t.rows[i] = g->a + pl_min(row + i, g->m - 1) * g->a_stride;
-            int64_t height = pl_min(sum_tile(&t, g->m - row, g->avoids_vnni), g->m - row);
-            finish_tile(&g->epilogue,
-                        (finishing){&t, row_sums + row, height, column, column_end - column,
-                                    row_step, (char *)g->c + row * row_step});
+                t.rows[i] = a + pl_min(row + i, rows - 1) * a_step;
+            int64_t height = pl_min(sum_tile(&t, rows - row), rows - row);
+            finish_tile(epilogue, (finishing){&t, row_sums + row, height, column,
+                                              column_end - column, c_step, c + row * c_step});
             row += height;
         }
     }
 }
+
+static void multiply_by_pairs(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                              int64_t column_end) {
+    multiply_band(g, row, row_end - row, column, column_end, sum_by_pairs);
+}
+
+#if defined(__AVX512F__)
+static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                             int64_t column_end) {
+    multiply_band(g, row, row_end - row, column, column_end, sum_by_dots);
+}
+#endif
+
+#define BYTE_PANELS                                                                                \
+    .panel_width = WIDTH, .depth_step = 4, .least_rows = BAND_ROWS, .most_rows = BAND_ROWS,        \
+    .packed_row_size = packed_row_size, .pack_a = pack_rows, .pack_b = pack_weights,               \
+    .trailer_size = trailer_size
+
+const pl_gemm_kernel PL_FOR_ISA(pl_int8_gemm_kernels)[] = {
+#if defined(__AVX512F__)
+    {"int8 by dot products", PLAIT_UINT8, PLAIT_INT8, PL_CPU_VNNI, .tile_height = HEIGHT,
+     .speed = 8 * PL_LANES, .multiply = multiply_by_dots, BYTE_PANELS},
+#endif
+    {"int8 by pairs", PLAIT_UINT8, PLAIT_INT8, .tile_height = PAIR_HEIGHT, .speed = 4 * PL_LANES,
+     .multiply = multiply_by_pairs, BYTE_PANELS},
+    {0},
+};
+
+/* Depthwise convolutions */
 
 static void depthwise(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
                       const pl_int8_epilogue *epilogue, void *c) {
@@ -332,5 +421,5 @@ static void maximize(void *to, const void *from, int64_t count, plait_dtype dtyp
 }
 
 const struct pl_int8_kernels PL_FOR_ISA(pl_int8_kernels) = {
-    WIDTH, multiply, depthwise, quantize, dequantize, extend_range, add, maximize,
+    depthwise, quantize, dequantize, extend_range, add, maximize,
 };

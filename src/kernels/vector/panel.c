@@ -1,5 +1,7 @@
 #include "kernels/vector/panel.h"
 
+#include "base/integer.h"
+
 typedef uint16_t pl_halves __attribute__((vector_size(2 * PL_LANES)));
 typedef uint32_t pl_words __attribute__((vector_size(4 * PL_LANES)));
 
@@ -42,9 +44,6 @@ void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel) {
 }
 
 bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t count) {
-#ifndef PL_HAS_FLOAT16
-    if (storage == PLAIT_FLOAT16) return false;
-#endif
     pl_vi lost = {0};
     for (int64_t i = 0; i < count; i += PL_LANES) {
         pl_vf v = pl_vf_load_up_to((const char *)from + (size_t)i * sizeof(float), count - i);
@@ -60,7 +59,33 @@ bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t c
     return true;
 }
 
-void pl_widen_panel(float *to, const char *from, plait_dtype storage, int64_t rows) {
-    for (int64_t i = 0; i < rows * WIDTH; i += PL_LANES)
+/* The rows that are packed at a time. As float32 they take at most 16 KiB, so they are still in the
+ * first cache when they are narrowed. */
+enum { PIECE_ROWS = 64 };
+
+static void pack_piece(const pl_packed *to, const pl_weights_part *part, int64_t row,
+                       int64_t column) {
+    int64_t rows = pl_min(PIECE_ROWS, part->k - row);
+    void *place = pl_packed_at(to, part->row + row, part->column + column);
+    _Alignas(LINE) float floats[PIECE_ROWS * WIDTH];
+    pl_pack_panel(pl_submatrix(part->elements, row, column), rows, pl_min(WIDTH, part->n - column),
+                  to->bits == 32 ? place : floats);
+    if (to->bits != 32) pl_narrow_floats(place, to->layout.kernel->b_type, floats, rows * WIDTH);
+}
+
+/* Takes the pieces in the order that they lie in the source. */
+void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                    int64_t column_end) {
+    int64_t run = part->elements.column_stride == 1 ? column_end - column : WIDTH;
+    for (; column < column_end; column += run)
+        for (int64_t row = 0; row < part->k; row += PIECE_ROWS)
+            for (int64_t at = column; at < column + run; at += WIDTH)
+                pack_piece(to, part, row, at);
+}
+
+void pl_widen_panel(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to) {
+    const char *from = pl_packed_at(g->weights, level, column);
+    plait_dtype storage = g->weights->layout.kernel->b_type;
+    for (int64_t i = 0; i < depth * WIDTH; i += PL_LANES)
         pl_vf_store(to + i, load_narrow(from + (size_t)i * sizeof(uint16_t), storage));
 }

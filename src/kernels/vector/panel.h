@@ -1,13 +1,17 @@
-/* The panels that the matrix product reads B from. */
+/* What the GEMM kernels that compute in float32 share: the tile, and the panels of B. */
 #ifndef PL_KERNELS_VECTOR_PANEL_H
 #define PL_KERNELS_VECTOR_PANEL_H
 
-#include "kernels/gemm.h"
+#include "kernels/packed.h"
 #include "simd.h"
 
 enum {
-    VECTORS = PL_REGISTERS / 8, /* Six rows of sums then take three quarters of the registers. */
+    /* Six rows of sums take three quarters of the registers, and leave enough for the operands. */
+    HEIGHT = 6,
+    VECTORS = PL_REGISTERS / 8,
     WIDTH = VECTORS * PL_LANES,
+    SPEED = 2 * PL_LANES, /* Current cores start two vector FMAs in a cycle. */
+    LINE = 64,            /* The bytes in a cache line. */
 };
 
 PL_INLINE const char *element(pl_matrix matrix, int64_t row, int64_t column) {
@@ -32,14 +36,34 @@ PL_INLINE pl_vf load_stored(const void *from, plait_dtype storage) {
     return storage == PLAIT_FLOAT32 ? pl_vf_load(from) : load_narrow(from, storage);
 }
 
-/* This instruction set's `pack_panel` and `narrow` of pl_gemm_kernels. */
+/* panel.c */
+
+/* Packs the first `k` rows and `n` columns of `b`, at most a panel's width, as one panel. The
+ * elements may be any 32-bit words. */
 #define pl_pack_panel PL_FOR_ISA(pl_pack_panel)
-#define pl_narrow_floats PL_FOR_ISA(pl_narrow_floats)
 void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel);
+
+/* `pack_b` for floats of 32 and 16 bits, and `unpack_b` for the latter. */
+#define pl_pack_floats PL_FOR_ISA(pl_pack_floats)
+#define pl_widen_panel PL_FOR_ISA(pl_widen_panel)
+void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                    int64_t column_end);
+void pl_widen_panel(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to);
+
+/* Whether `count` floats are exact in a 16-bit type. Unless `to` is NULL it gets them in that type,
+ * and then the count is a multiple of the lanes. */
+#define pl_narrow_floats PL_FOR_ISA(pl_narrow_floats)
 bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t count);
 
-/* Converts `rows` rows of a panel of 16-bit floats to float32. */
-#define pl_widen_panel PL_FOR_ISA(pl_widen_panel)
-void pl_widen_panel(float *to, const char *from, plait_dtype storage, int64_t rows);
+/* gemm.c */
+
+/* `multiply` in register tiles, for any B that is float32 or that its kernel can unpack. */
+#define pl_multiply_tiles PL_FOR_ISA(pl_multiply_tiles)
+void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                       int64_t column_end);
+
+/* Stores `height` rows of finished sums, WIDTH to a row, at C[row, column] through the epilogue. */
+#define pl_deliver_sums PL_FOR_ISA(pl_deliver_sums)
+void pl_deliver_sums(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums);
 
 #endif

@@ -1,6 +1,7 @@
 /* The vector types and the contract of "simd.h", which includes this after defining:
  *
  *   PL_ISA_NAME, PL_FOR_ISA(name)  the instruction set's name, and `name` with that as a suffix
+ *   PL_ISA_NEEDS                   the bits of cpu.h that it is compiled for
  *   PL_LANES, PL_REGISTERS         the floats in a vector, and how many vector registers there are
  *
  * The types have C's operators, by the vector extension of GCC and Clang. */

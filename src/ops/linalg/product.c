@@ -47,14 +47,9 @@ static void multiply_matrices(void *user, int64_t begin, int64_t end, int worker
     plait_dtype dtype = s->out->dtype;
     for (int64_t i = begin; i < end; i++) {
         pl_gemm g = s->gemm;
-        void *c = (char *)s->out->data + (size_t)(i * g.m * g.n) * pl_dtype_size(dtype);
         g.a = matrix_at(&s->a, i);
         g.b = matrix_at(&s->b, i);
-        if (dtype != PLAIT_FLOAT32) {
-            pl_wide_gemm_run(s->threads, &(pl_wide_gemm){dtype, g.m, g.n, g.k, g.a, g.b, c, g.n});
-            continue;
-        }
-        g.c = c;
+        g.c = (char *)s->out->data + (size_t)(i * g.m * g.n) * pl_dtype_size(dtype);
         skip_rows(&g.residual, i * g.m);
         skip_rows(&g.gate, i * g.m);
         skip_rows(&g.skip, i * g.m);
@@ -104,6 +99,7 @@ static void multiply_stack(stack *s) {
     }
     int rank = s->a.rank;
     pl_gemm *g = &s->gemm;
+    g->dtype = s->out->dtype == PLAIT_UINT64 ? PLAIT_INT64 : s->out->dtype; /* Both wrap alike. */
     g->m = s->a.dims[rank - 2];
     g->k = s->a.dims[rank - 1];
     g->n = g->c_stride = s->b.dims[rank - 1];
@@ -132,7 +128,7 @@ plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, cons
         PL_TRY(pl_run_scratch_tensor(c, a->dtype, a->rank, a->dims, &s.a));
         pl_tensor_copy_on(c->threads, &s.a, a);
     }
-    if (s.gemm.packed_b) {
+    if (s.gemm.weights) {
         s.b.data = NULL;
     } else if (b->dtype != out->dtype) {
         pl_tensor_dense(c->env, c->workspace, b, out->dtype, &converted[1]);
@@ -141,6 +137,12 @@ plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, cons
     if (!pl_failed(c->env)) multiply_stack(&s);
     pl_tensor_release(&converted[0]);
     pl_tensor_release(&converted[1]);
+    return pl_status(c->env);
+}
+
+plait_status pl_give_gemm_scratch(pl_run *c, pl_gemm *gemm) {
+    if (!gemm->scratch)
+        gemm->scratch = pl_run_scratch(c, pl_gemm_scratch_size(c->kernels, c->threads, gemm), 1);
     return pl_status(c->env);
 }
 

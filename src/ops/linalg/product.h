@@ -22,6 +22,10 @@ int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index);
 plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, const pl_gemm *terms,
                          const pl_tensor *out);
 
+/* Gives a product the scratch that it needs, unless it has some from an earlier one of its sizes.
+ */
+plait_status pl_give_gemm_scratch(pl_run *c, pl_gemm *gemm);
+
 /* The shape rule of input 0 @ input 1, and the arithmetic in it. */
 void pl_infer_product(pl_infer *c);
 pl_dim pl_product_flops(pl_algebra *algebra, const pl_node *node);

@@ -5,6 +5,7 @@
 #include "ops/linalg/product.h"
 
 enum {
+    /* A larger slab gives threads more to share, and a smaller one holds less memory twice. */
     SLAB_ELEMENTS = 1 << 20,
     /* A smaller matrix stays in the cache, where float32 is the quickest. */
     LEAST_WORTH_NARROWING = 1 << 16,
@@ -29,15 +30,13 @@ static pl_tensor slab_at(const slabs *s, int64_t row) {
     return pl_tensor_slice(&s->whole, 0, row, pl_min(s->height, s->whole.dims[0] - row));
 }
 
-static bool is_exact_in(const pl_prepare *c, const slabs *s, plait_dtype storage) {
-    bool (*narrow)(void *, plait_dtype, const void *, int64_t) = c->kernels->gemm->narrow;
-    if (s->whole.dtype == storage) return narrow(NULL, storage, NULL, 0);
+static bool is_exact_for(const slabs *s, const pl_gemm_kernel *kernel) {
+    if (s->whole.dtype == kernel->b_type) return true;
     if (s->whole.dtype != PLAIT_FLOAT32 || s->whole.strides[1] != 1) return false;
     for (int64_t first = 0; first < s->whole.dims[0]; first += s->height) {
         pl_tensor slab = slab_at(s, first);
         for (int64_t row = 0; row < slab.dims[0]; row++)
-            if (!narrow(NULL, storage, pl_submatrix(pl_matrix_of(&slab), row, 0).data,
-                        slab.dims[1]))
+            if (!kernel->holds(pl_submatrix(pl_matrix_of(&slab), row, 0).data, slab.dims[1]))
                 return false;
         if (s->height < s->whole.dims[0]) pl_tensor_evict(&slab);
     }
@@ -45,20 +44,27 @@ static bool is_exact_in(const pl_prepare *c, const slabs *s, plait_dtype storage
 }
 
 /* Many models are trained in 16 bits and exported in 32. */
-static plait_dtype choose_storage(const pl_prepare *c, const slabs *s) {
-    if (pl_tensor_count(&s->whole) < LEAST_WORTH_NARROWING) return PLAIT_FLOAT32;
-    if (is_exact_in(c, s, PLAIT_BFLOAT16)) return PLAIT_BFLOAT16;
-    return is_exact_in(c, s, PLAIT_FLOAT16) ? PLAIT_FLOAT16 : PLAIT_FLOAT32;
+static const pl_gemm_kernel *choose_kernel(const pl_kernels *kernels, const slabs *s) {
+    static const plait_dtype narrow_types[] = {PLAIT_BFLOAT16, PLAIT_FLOAT16};
+    if (pl_tensor_count(&s->whole) < LEAST_WORTH_NARROWING) return kernels->gemm;
+    for (int i = 0; i < PL_COUNT(narrow_types); i++) {
+        const pl_gemm_kernel *kernel = pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, narrow_types[i]);
+        if (kernel && is_exact_for(s, kernel)) return kernel;
+    }
+    return kernels->gemm;
 }
 
-static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first, const pl_packing *to) {
+static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first,
+                              const pl_packed_layout *layout, void *memory,
+                              const pl_packed **out_weights) {
     pl_tensor slab = slab_at(s, first), converted = {0};
     if (slab.dtype != PLAIT_FLOAT32)
         PL_TRY(pl_tensor_dense(c->env, NULL, &slab, PLAIT_FLOAT32, &converted));
     pl_tensor floats = converted.data ? converted : slab;
     if (s->transposed) floats = pl_transposed(&floats);
-    pl_gemm_pack_part(c->kernels, c->threads, pl_matrix_of(&floats), floats.dims[0], floats.dims[1],
-                      to, s->transposed ? 0 : first, s->transposed ? first : 0);
+    pl_weights_part part = {pl_matrix_of(&floats), floats.dims[0], floats.dims[1],
+                            s->transposed ? 0 : first, s->transposed ? first : 0};
+    *out_weights = pl_pack(layout, c->threads, &part, memory);
     pl_tensor_release(&converted);
     if (s->height < s->whole.dims[0]) pl_tensor_evict(&slab);
     return pl_poll(c->env);
@@ -70,14 +76,11 @@ plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *ge
     /* Padding a few long columns to a panel would multiply their size. */
     if (k * n == 0 || (n < c->kernels->gemm->panel_width / 2 && k > 4096)) return PLAIT_OK;
     slabs s = cut_into_slabs(c, matrix);
-    pl_packing to = {.depth = k, .storage = choose_storage(c, &s)};
-    to.packed = pl_prepare_reserve(c, (size_t)pl_gemm_packed_count(c->kernels, k, n),
-                                   (size_t)pl_stored_size(to.storage));
-    if (!to.packed) return pl_status(c->env);
+    pl_packed_layout layout = {choose_kernel(c->kernels, &s), k, n};
+    void *memory = pl_prepare_reserve(c, pl_packed_size(&layout), 1);
+    if (!memory) return pl_status(c->env);
     for (int64_t first = 0; first < s.whole.dims[0]; first += s.height)
-        PL_TRY(pack_slab(c, &s, first, &to));
-    gemm->packed_b = to.packed;
-    gemm->storage = to.storage;
+        PL_TRY(pack_slab(c, &s, first, &layout, memory, &gemm->weights));
     return PLAIT_OK;
 }
 
@@ -88,6 +91,6 @@ pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose) {
     if (!gemm || !b || b->rank != 2) return gemm;
     pl_tensor matrix = transpose ? pl_transposed(b) : *b;
     if (pl_pack_weights(c, &matrix, gemm)) return NULL;
-    if (gemm->packed_b) c->consumed = PL_INPUT(1);
+    if (gemm->weights) c->consumed = PL_INPUT(1);
     return gemm;
 }

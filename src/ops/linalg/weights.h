@@ -5,7 +5,7 @@
 #include "kernels/gemm.h"
 #include "ops/core/run.h"
 
-/* Sets `packed_b` and `storage` to a constant matrix of floats, packed for as long as the node
+/* Sets `gemm->weights` to a constant matrix of floats, packed for as long as the node
  * lasts. They stay as they were if it is of another kind, or is better left as it is. */
 plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm);
 

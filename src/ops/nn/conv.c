@@ -24,14 +24,6 @@ static void *element(const pl_tensor *tensor, int64_t index) {
     return (char *)tensor->data + index * pl_dtype_size(tensor->dtype);
 }
 
-static void multiply(const pl_run *c, const pl_wide_gemm *p) {
-    if (p->dtype == PLAIT_FLOAT64)
-        pl_wide_gemm_run(c->threads, p);
-    else
-        pl_gemm_run(c->kernels, c->threads,
-                    &(pl_gemm){p->m, p->n, p->k, p->a, p->b, .c = p->c, .c_stride = p->c_stride});
-}
-
 /* Copies the image into the patches of `count` positions, or adds them back onto it. */
 static void move_patches(const convolution *v, pl_direction direction, int64_t first,
                          int64_t count) {
@@ -60,23 +52,15 @@ static void convolve(const convolution *v, pl_direction direction, int64_t first
     if (direction == PL_FORWARD) {
         memset(v->patches.data, 0, (size_t)(count * depth) * pl_dtype_size(dtype));
         move_patches(v, direction, first, count);
-        multiply(v->run, &(pl_wide_gemm){dtype,
-                                         v->feature_channels,
-                                         count,
-                                         depth,
-                                         weights,
-                                         {v->patches.data, 1, depth},
-                                         features,
-                                         plane});
+        pl_gemm_run(v->run->kernels, v->run->threads,
+                    &(pl_gemm){v->feature_channels, count, depth, weights,
+                               .b = {v->patches.data, 1, depth}, .c = features, .c_stride = plane,
+                               .dtype = dtype});
     } else {
-        multiply(v->run, &(pl_wide_gemm){dtype,
-                                         count,
-                                         depth,
-                                         v->feature_channels,
-                                         {features, 1, plane},
-                                         weights,
-                                         v->patches.data,
-                                         depth});
+        pl_gemm_run(v->run->kernels, v->run->threads,
+                    &(pl_gemm){count, depth, v->feature_channels, .a = {features, 1, plane},
+                               .b = weights, .c = v->patches.data, .c_stride = depth,
+                               .dtype = dtype});
         move_patches(v, direction, first, count);
     }
 }

@@ -3,8 +3,6 @@
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 
-#include <string.h>
-
 static bool is_transposed(const pl_node *node, const char *attribute) {
     return pl_attr_int(node, attribute, 0) != 0;
 }
@@ -67,57 +65,20 @@ static plait_status prepare_matmul(pl_prepare *c) {
     const pl_tensor *constant = pl_constant(pl_input(c->node, at->b));
     if (!constant || constant->rank != 2 || !pl_is_8_bit(constant->dtype)) return PLAIT_OK;
     pl_tensor b = is_transposed(c->node, "transB") ? pl_transposed(constant) : *constant;
-    pl_int8_weights *weights = pl_prepare_alloc(c, 1, sizeof *weights);
-    void *room = pl_prepare_alloc(c, pl_int8_packed_size(c->kernels, b.dims[0], b.dims[1]), 1);
-    if (!weights || !room) return pl_status(c->env);
-    *weights = pl_int8_pack(c->kernels, pl_matrix_of(&b), b.dtype == PLAIT_UINT8, b.dims[0],
-                            b.dims[1], room);
-    c->state = weights;
+    pl_packed_layout layout = pl_int8_layout(c->kernels, b.dims[0], b.dims[1]);
+    void *memory = pl_prepare_reserve(c, pl_packed_size(&layout), 1);
+    if (!memory) return pl_status(c->env);
+    c->state = pl_pack_int8(&layout, c->threads, pl_matrix_of(&b), b.dtype, memory);
     c->consumed = PL_INPUT(at->b);
     return PLAIT_OK;
 }
 
-typedef struct shared_product {
-    const struct pl_int8_kernels *kernels;
-    pl_int8_gemm gemm;
-    int64_t panels;
-} shared_product;
-
-static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
-    const shared_product *p = user;
-    for (int64_t count, width = p->kernels->panel_width; begin < end; begin += count) {
-        int64_t row = begin / p->panels * PL_INT8_ROWS, panel = begin % p->panels;
-        count = pl_min(end - begin, p->panels - panel);
-        pl_int8_gemm band = p->gemm;
-        band.m = pl_min(PL_INT8_ROWS, band.m - row);
-        band.a += row * band.a_stride;
-        band.c = (char *)band.c + row * band.c_stride * (int64_t)pl_dtype_size(band.epilogue.dtype);
-        p->kernels->multiply(&band, panel * width, pl_min((panel + count) * width, band.b.n));
-    }
-}
-
-static void multiply(pl_run *c, const pl_int8_gemm *gemm) {
-    shared_product p = {c->kernels->int8, *gemm,
-                        pl_ceil_div(gemm->b.n, c->kernels->int8->panel_width)};
-    double cost = (double)(pl_min(gemm->m, PL_INT8_ROWS) + 8) * (double)(gemm->b.k + 16) / 2;
-    pl_parallel(c->threads, pl_ceil_div(gemm->m, PL_INT8_ROWS) * p.panels, cost, multiply_cells,
-                &p);
-}
-
-/* Gives `gemm` all the rows of A as the kernels read them: unsigned, adjacent and padded. */
-static plait_status lay_out_rows(pl_run *c, const pl_tensor *a, pl_int8_gemm *gemm) {
-    gemm->a_stride = pl_round_up(a->dims[a->rank - 1], 4);
-    gemm->a = a->data;
-    if (a->dtype == PLAIT_UINT8 && gemm->a_stride == a->dims[a->rank - 1] && a->data &&
-        pl_tensor_is_contiguous(a))
-        return PLAIT_OK;
-    pl_tensor padded = *a;
-    padded.dims[a->rank - 1] = gemm->a_stride;
-    PL_TRY(pl_run_scratch_tensor(c, a->dtype, padded.rank, padded.dims, &padded));
-    gemm->a = memset(padded.data, 0, pl_tensor_bytes(&padded));
-    pl_tensor inside = pl_tensor_slice(&padded, a->rank - 1, 0, a->dims[a->rank - 1]);
-    pl_tensor_copy(&inside, a);
-    if (a->dtype == PLAIT_INT8) pl_flip_bytes(padded.data, pl_tensor_count(&padded));
+/* Makes A contiguous, so that the rows of all its matrices are one matrix. */
+static plait_status join_rows(pl_run *c, pl_tensor *a) {
+    if (pl_tensor_is_contiguous(a)) return PLAIT_OK;
+    pl_tensor strided = *a;
+    PL_TRY(pl_run_scratch_tensor(c, strided.dtype, strided.rank, strided.dims, a));
+    pl_tensor_copy(a, &strided);
     return PLAIT_OK;
 }
 
@@ -139,23 +100,23 @@ static int64_t largest_count(const pl_run *c, int first, int second) {
                   c->in[second] ? pl_tensor_count(c->in[second]) : 1);
 }
 
-/* Multiplies `rows` rows of A, from number `first` on; one by one if their parameters differ. */
-static void multiply_rows(pl_run *c, pl_int8_gemm gemm, int64_t first, int64_t rows,
-                          pl_int8_part part, pl_epilogue_room *room) {
+static bool has_bias_by_row(const pl_run *c) {
+    const pl_tensor *bias = c->in[((const pl_int8_operands *)c->node->op->traits)->integer_bias];
+    return bias && bias->rank == 2 && bias->dims[0] > 1;
+}
+
+/* Multiplies `rows` rows of A, from number `first` on, `gemm.m` at a time. */
+static void multiply_rows(pl_run *c, pl_gemm gemm, int64_t first, int64_t rows, pl_int8_part part,
+                          pl_epilogue_room *room) {
     const pl_int8_operands *at = c->node->op->traits;
-    const pl_tensor *bias = c->in[at->integer_bias];
-    int64_t a_parameters = largest_count(c, at->a_scale, at->a_zero);
-    bool bias_by_row = bias && bias->rank == 2 && bias->dims[0] > 1;
-    gemm.m = a_parameters > 1 || bias_by_row ? 1 : rows;
-    gemm.a += first * gemm.a_stride;
+    const uint8_t *a = gemm.a.data;
     for (int64_t row = 0; row < rows; row += gemm.m) {
-        part.a_index = (first + row) % a_parameters;
-        part.first_bias = bias_by_row ? row * bias->dims[1] : 0;
-        pl_fill_epilogue(c, &part, gemm.b.k, gemm.b.sums, room);
-        gemm.epilogue = room->epilogue;
-        multiply(c, &gemm);
-        gemm.a += gemm.m * gemm.a_stride;
-        gemm.c = (char *)gemm.c + gemm.m * gemm.b.n * (int64_t)pl_dtype_size(gemm.epilogue.dtype);
+        part.a_index = (first + row) % largest_count(c, at->a_scale, at->a_zero);
+        part.first_bias = has_bias_by_row(c) ? row * c->in[at->integer_bias]->dims[1] : 0;
+        pl_fill_epilogue(c, &part, gemm.k, pl_int8_column_sums(gemm.weights), room);
+        if (gemm.k > 0) gemm.a.data = a + (first + row) * gemm.k;
+        pl_gemm_run(c->kernels, c->threads, &gemm);
+        gemm.c = (char *)gemm.c + gemm.m * gemm.n * (int64_t)pl_dtype_size(room->epilogue.dtype);
     }
 }
 
@@ -165,20 +126,27 @@ static plait_status run_matmul(pl_run *c) {
     int64_t k = b.dims[b.rank - 2], n = b.dims[b.rank - 1],
             all_rows = pl_tensor_count(c->out[0]) / n;
     int64_t rows = b.rank == 2 ? all_rows : a.dims[a.rank - 2];
-    pl_int8_gemm gemm = {.c_stride = n};
+    pl_packed_layout layout = pl_int8_layout(c->kernels, k, n);
     pl_epilogue_room room;
-    size_t packed_size = c->state ? 0 : pl_int8_packed_size(c->kernels, k, n);
-    void *packed = pl_run_scratch(c, packed_size, 1);
-    if (!packed || lay_out_rows(c, &a, &gemm) || pl_make_epilogue_room(c, n, &room))
-        return pl_status(c->env);
+    void *packed = pl_run_scratch(c, c->state ? 0 : pl_packed_size(&layout), 1);
+    if (!packed || join_rows(c, &a) || pl_make_epilogue_room(c, n, &room)) return pl_status(c->env);
 
+    /* Rows whose parameters differ need an epilogue each. */
+    bool by_row = largest_count(c, at->a_scale, at->a_zero) > 1 || has_bias_by_row(c);
+    pl_gemm gemm = {by_row ? 1 : rows,
+                    n,
+                    k,
+                    .a = {a.data, k, 1},
+                    .c_stride = n,
+                    .int8_epilogue = &room.epilogue,
+                    .dtype = a.dtype};
     for (int64_t index = 0; index * rows < all_rows; index++) {
         int64_t number = matrix_number(&b, &a, index);
         pl_matrix matrix = pl_matrix_of(&b);
         if (number > 0 && k > 0) matrix.data = pl_tensor_at(&b, number * k * n);
-        gemm.b = c->state ? *(const pl_int8_weights *)c->state
-                          : pl_int8_pack(c->kernels, matrix, b.dtype == PLAIT_UINT8, k, n,
-                                         memset(packed, 0, packed_size));
+        gemm.weights =
+            c->state ? c->state : pl_pack_int8(&layout, c->threads, matrix, b.dtype, packed);
+        PL_TRY(pl_give_gemm_scratch(c, &gemm));
         gemm.c = pl_element_at(c->out[0], index * rows * n);
         pl_int8_part part = {.first_column = number * n, .columns = n};
         multiply_rows(c, gemm, matrix_number(&a, &b, index) * rows, rows, part, &room);

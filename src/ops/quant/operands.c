@@ -98,7 +98,18 @@ void pl_fill_epilogue(pl_run *c, const pl_int8_part *part, int64_t depth, const 
 
 /* Layouts */
 
-void pl_flip_bytes(uint8_t *bytes, int64_t count) {
+pl_packed_layout pl_int8_layout(const pl_kernels *kernels, int64_t k, int64_t n) {
+    return (pl_packed_layout){pl_gemm_kernel_for(kernels, PLAIT_UINT8, PLAIT_INT8), k, n};
+}
+
+const pl_packed *pl_pack_int8(const pl_packed_layout *layout, pl_threads *threads, pl_matrix b,
+                              plait_dtype dtype, void *memory) {
+    pl_weights_part whole = {b, layout->k, layout->n, .is_unsigned = dtype == PLAIT_UINT8};
+    return pl_pack(layout, threads, &whole, memory);
+}
+
+/* Flipping the top bit turns signed integers into unsigned ones 128 higher. */
+static void flip_bytes(uint8_t *bytes, int64_t count) {
     enum { GROUP = 32 }; /* A fixed count, which compilers vectorise readily. */
     for (; count >= GROUP; count -= GROUP, bytes += GROUP)
         for (int i = 0; i < GROUP; i++)
@@ -124,7 +135,7 @@ plait_status pl_run_channels_last(pl_run *c, const pl_tensor *x, bool as_unsigne
     }
     PL_TRY(pl_run_scratch_tensor(c, view.dtype, view.rank, view.dims, out_tensor));
     pl_tensor_copy_on(c->threads, out_tensor, &view);
-    if (flips) pl_flip_bytes(out_tensor->data, pl_tensor_count(out_tensor));
+    if (flips) flip_bytes(out_tensor->data, pl_tensor_count(out_tensor));
     return PLAIT_OK;
 }
 

@@ -59,8 +59,10 @@ int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t inde
 void pl_fill_epilogue(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
                       pl_epilogue_room *room);
 
-/* Flips the top bit of each byte, which turns signed integers into unsigned ones 128 higher. */
-void pl_flip_bytes(uint8_t *bytes, int64_t count);
+/* The layout of k by n weights of 8 bits, and packing all of them into memory of that size. */
+pl_packed_layout pl_int8_layout(const pl_kernels *kernels, int64_t k, int64_t n);
+const pl_packed *pl_pack_int8(const pl_packed_layout *layout, pl_threads *threads, pl_matrix b,
+                              plait_dtype dtype, void *memory);
 
 /* A view of [batch, channels, ...] as [batch, ..., channels]. */
 pl_tensor pl_channels_moved_last(const pl_tensor *tensor);

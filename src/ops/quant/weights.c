@@ -1,43 +1,149 @@
-/* Operators on float data and compressed weights. */
+/* Products of float data and compressed weights. Each has a private twin for its gradient, which
+ * takes the same inputs, packs them in the same layout, and multiplies by their transpose. */
 #include "base/convert.h"
 #include "base/memory.h"
-#include "kernels/compressed.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 
 #include <string.h>
 
 enum { A, CODES, SCALES, ZEROS, GROUP_INDEX, BIAS };
+enum { FORWARD, TRANSPOSED }; /* The variants. */
 
-static plait_status multiply(pl_run *c, const pl_compressed *b) {
-    const pl_tensor *y = c->out[0];
-    pl_compressed_gemm gemm = {pl_product(y->dims, 0, y->rank - 1), c->in[A]->data,
-                               c->in[BIAS] ? c->in[BIAS]->data : NULL, b, y->data};
-    float *scratch =
-        pl_run_scratch(c, pl_compressed_scratch(c->kernels, c->threads, &gemm), sizeof(float));
-    if (scratch) pl_compressed_run(c->kernels, c->threads, &gemm, scratch);
-    return pl_status(c->env);
+/* How a pair of operators stores its weights; their `traits`. */
+typedef struct weight_format {
+    const char *gradient; /* The operator that multiplies by the transpose. */
+    /* The weights as floats, from the node's codes and these parameters. */
+    pl_edge *(*dequantize)(pl_builder *b, const pl_node *node, pl_edge *scales, pl_edge *zeros);
+    bool is_n_by_k; /* Whether those are [N, K] rather than [K, N]. */
+} weight_format;
+
+static bool is_transposed(const pl_node *node) {
+    return node->op->variant == TRANSPOSED;
 }
 
+static plait_status multiply(pl_run *c, const pl_packed *weights) {
+    const pl_tensor *a = c->in[A], *y = c->out[0];
+    int64_t k = a->dims[a->rank - 1], n = y->dims[y->rank - 1];
+    pl_gemm gemm = {pl_product(y->dims, 0, y->rank - 1),
+                    n,
+                    k,
+                    .a = {a->data, k, 1},
+                    .c = y->data,
+                    .c_stride = n,
+                    .bias = c->in[BIAS] ? c->in[BIAS]->data : NULL,
+                    .weights = weights,
+                    .transposes_weights = is_transposed(c->node)};
+    PL_TRY(pl_give_gemm_scratch(c, &gemm));
+    pl_gemm_run(c->kernels, c->threads, &gemm);
+    return PLAIT_OK;
+}
+
+/* For weights of k by n. */
 static void infer_result(pl_infer *c, pl_dim k, pl_dim n) {
+    pl_dim inner = is_transposed(c->node) ? n : k, outer = is_transposed(c->node) ? k : n;
     if (!pl_infer_rank(c, A, 1, PLAIT_MAX_RANK)) return;
-    pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], k, "the inner sizes");
-    pl_infer_shape_is(c, BIAS, 1, &n);
+    pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], inner, "the inner sizes");
+    pl_infer_shape_is(c, BIAS, 1, &outer);
     pl_infer_like(c, 0, A);
-    c->out[0].dims[c->out[0].rank - 1] = n;
+    c->out[0].dims[c->out[0].rank - 1] = outer;
 }
 
-/* One column on its way into a compressed matrix, in one allocation that starts at `scales`. */
+/* Expansions and gradients */
+
+static pl_edge *dequantized_product(pl_builder *b, const pl_node *node, pl_edge *scales,
+                                    pl_edge *zeros) {
+    const weight_format *format = node->op->traits;
+    pl_edge *weights = format->dequantize(b, node, scales, zeros);
+    if (format->is_n_by_k != is_transposed(node)) weights = pl_swap_last_axes(b, weights);
+    return pl_matmul(b, pl_input(node, A), weights);
+}
+
+/* passes/recognise/compressed.c finds the product again in what this writes. */
+static void expand_product(pl_builder *b, const pl_node *node, pl_edge **out) {
+    out[0] = dequantized_product(b, node, pl_input(node, SCALES), pl_input(node, ZEROS));
+    if (pl_input(node, BIAS)) out[0] = pl_add(b, out[0], pl_input(node, BIAS));
+}
+
+/* The gradients of the scales and zeros are those of the expansion. It reads copies of them, so
+ * that a value that the node takes twice is not counted twice. */
+static void pull_back_to_parameters(pl_vjp *c) {
+    pl_builder *b = c->b;
+    pl_edge *own[ZEROS + 1] = {0}, *wrt[2], *grads[2] = {0};
+    int count = 0;
+    for (int i = SCALES; i <= ZEROS; i++)
+        own[i] = c->wanted[i] ? (wrt[count++] = pl_emit1(b, "Identity", c->in[i])) : c->in[i];
+    if (count == 0) return;
+    int first_node = b->graph->model->node_count;
+    pl_edge *y = dequantized_product(b, c->node, own[SCALES], own[ZEROS]);
+    if (pl_failed(b->env)) return;
+    c->subgraphs->pull_back(b, first_node, PL_EDGES(y), c->out_grad, (pl_edges){wrt, count}, grads);
+    for (int i = SCALES, next = 0; i <= ZEROS; i++)
+        if (c->wanted[i]) c->in_grad[i] = grads[next++];
+}
+
+static void vjp_product(pl_vjp *c) {
+    const weight_format *format = c->node->op->traits;
+    if (c->wanted[A])
+        c->in_grad[A] = pl_emit(c->b, format->gradient,
+                                PL_EDGES(c->out_grad[0], c->in[CODES], c->in[SCALES], c->in[ZEROS]),
+                                pl_attrs_of(c->node));
+    if (c->wanted[BIAS]) c->in_grad[BIAS] = pl_unbroadcast(c->b, c->out_grad[0], c->in[BIAS]);
+    pull_back_to_parameters(c);
+}
+
+/* Packing */
+
+static pl_packed_layout layout_for(const pl_kernels *kernels, int bits, int64_t k, int64_t n,
+                                   int64_t block) {
+    plait_dtype codes = bits == 8 ? PLAIT_UINT8 : PLAIT_UINT4;
+    return (pl_packed_layout){pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, codes), k, n, block};
+}
+
+/* One column on its way to being packed: its codes from the low bits up, and a scale and a zero for
+ * each block. */
 typedef struct column {
-    float *scales, *zeros;
     uint8_t *codes;
+    float *scales, *zeros;
 } column;
 
-static column allocate_column(pl_env *env, const pl_compressed *b) {
-    float *floats = pl_alloc_zeroed(env, (size_t)b->blocks, 2 * sizeof(float) + (size_t)b->block);
-    return floats ? (column){floats, floats + b->blocks, (uint8_t *)(floats + 2 * b->blocks)}
-                  : (column){0};
+typedef void column_reader(const void *source, int64_t index, column to);
+
+/* Reads and packs a panel's columns at a time. NULL on failure. */
+static const pl_packed *pack_columns(pl_env *env, const pl_packed_layout *layout,
+                                     column_reader *read, const void *source, void *memory) {
+    int64_t width = layout->kernel->panel_width, blocks = pl_ceil_div(layout->k, layout->block);
+    int64_t words = blocks * layout->block * pl_dtype_bits(layout->kernel->b_type) / 32;
+    int64_t stride = words + 2 * blocks;
+    float *staged =
+        memory ? pl_alloc_zeroed(env, (size_t)(pl_min(width, layout->n) * stride), sizeof *staged)
+               : NULL;
+    if (!staged) return NULL;
+    pl_weights_part part = {{staged, 1, stride},
+                            layout->k,
+                            .scales = {staged + words, 1, stride},
+                            .zeros = {staged + words + blocks, 1, stride}};
+    const pl_packed *packed = NULL;
+    for (; part.column < layout->n; part.column += width) {
+        part.n = pl_min(width, layout->n - part.column);
+        for (int64_t j = 0; j < part.n; j++) {
+            float *at = staged + j * stride;
+            read(source, part.column + j, (column){(uint8_t *)at, at + words, at + words + blocks});
+        }
+        packed = pl_pack(layout, NULL, &part, memory);
+    }
+    pl_free(staged);
+    return packed;
+}
+
+static plait_status keep_packed(pl_prepare *c, const pl_packed_layout *layout, column_reader *read,
+                                const void *source) {
+    void *memory = pl_prepare_reserve(c, pl_packed_size(layout), 1);
+    c->state = pack_columns(c->env, layout, read, source, memory);
+    c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
+    return pl_status(c->env);
 }
 
 static int field_of(const uint8_t *packed, int64_t index, int bits) {
@@ -55,6 +161,7 @@ static void set_field(uint8_t *packed, int64_t index, int bits, int code) {
 
 typedef struct nbits {
     int64_t k, n, block, blocks, bits;
+    const pl_tensor *const *in; /* For packing: contiguous codes, scales and zeros that fit. */
 } nbits;
 
 /* False if the attributes are out of range. */
@@ -95,45 +202,32 @@ static void infer_nbits(pl_infer *c) {
 }
 
 /* Codes of 2 bits are held as 4. */
-static pl_compressed nbits_matrix(const nbits *f) {
-    return (pl_compressed){f->k,     f->n,      (int)pl_max(f->bits, 4),
-                           f->block, f->blocks, .common_zero = (float)(1 << (f->bits - 1))};
+static pl_packed_layout nbits_layout(const pl_kernels *kernels, const nbits *f) {
+    pl_packed_layout layout = layout_for(kernels, (int)pl_max(f->bits, 4), f->k, f->n, f->block);
+    layout.has_zeros = f->in[ZEROS] != NULL;
+    layout.common_zero = (float)(1 << (f->bits - 1));
+    return layout;
 }
 
-static const void *column_of(const nbits *f, const pl_tensor *const *in, int input, int64_t index) {
-    return pl_element_at(in[input], index * per_column(f, input, in[input]->dtype));
+static const void *column_of(const nbits *f, int input, int64_t index) {
+    return pl_element_at(f->in[input], index * per_column(f, input, f->in[input]->dtype));
 }
 
-/* `in` has contiguous codes, scales and zeros of the right sizes. */
-static plait_status pack_nbits(pl_env *env, const pl_kernels *kernels, const nbits *f,
-                               const pl_tensor *const *in, const pl_compressed *b) {
-    column next = allocate_column(env, b);
-    for (int64_t j = 0; next.scales && j < f->n; j++) {
-        const uint8_t *codes = column_of(f, in, CODES, j),
-                      *zeros = in[ZEROS] ? column_of(f, in, ZEROS, j) : NULL;
-        pl_convert(next.scales, PLAIT_FLOAT32, column_of(f, in, SCALES, j), in[SCALES]->dtype,
-                   f->blocks);
-        if (zeros && in[ZEROS]->dtype != PLAIT_UINT8)
-            pl_convert(next.zeros, PLAIT_FLOAT32, zeros, in[ZEROS]->dtype, f->blocks);
-        for (int64_t i = 0; zeros && in[ZEROS]->dtype == PLAIT_UINT8 && i < f->blocks; i++)
-            next.zeros[i] = (float)field_of(zeros, i, (int)f->bits);
-        for (int64_t i = 0; f->bits == 2 && i < f->blocks * f->block; i++)
-            set_field(next.codes, i, 4, field_of(codes, i, 2));
-        pl_compressed_set_column(kernels, b, j, f->bits == 2 ? next.codes : codes, next.scales,
-                                 next.zeros);
-    }
-    pl_free(next.scales);
-    return pl_status(env);
-}
-
-static pl_compressed *keep_matrix(pl_prepare *c, pl_compressed matrix, bool has_zeros) {
-    pl_compressed *kept = pl_arena_copy(c->env, c->arena, &matrix, 1, sizeof matrix);
-    void *room = pl_prepare_alloc(c, pl_compressed_size(c->kernels, &matrix, has_zeros), 1);
-    if (!kept || !room) return NULL;
-    pl_compressed_place(c->kernels, kept, has_zeros, room);
-    c->state = kept;
-    c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
-    return kept;
+static void read_nbits_column(const void *source, int64_t index, column to) {
+    const nbits *f = source;
+    const uint8_t *codes = column_of(f, CODES, index);
+    if (f->bits != 2) memcpy(to.codes, codes, (size_t)per_column(f, CODES, PLAIT_UINT8));
+    for (int64_t i = 0; f->bits == 2 && i < f->blocks * f->block; i++)
+        set_field(to.codes, i, 4, field_of(codes, i, 2));
+    pl_convert(to.scales, PLAIT_FLOAT32, column_of(f, SCALES, index), f->in[SCALES]->dtype,
+               f->blocks);
+    if (!f->in[ZEROS]) return;
+    const uint8_t *zeros = column_of(f, ZEROS, index);
+    if (f->in[ZEROS]->dtype != PLAIT_UINT8)
+        pl_convert(to.zeros, PLAIT_FLOAT32, zeros, f->in[ZEROS]->dtype, f->blocks);
+    else
+        for (int64_t i = 0; i < f->blocks; i++)
+            to.zeros[i] = (float)field_of(zeros, i, (int)f->bits);
 }
 
 static plait_status prepare_nbits(pl_prepare *c) {
@@ -146,8 +240,9 @@ static plait_status prepare_nbits(pl_prepare *c) {
                     pl_tensor_count(in[i]) == f.n * per_column(&f, i, in[i]->dtype);
         if (!fits && (i != ZEROS || pl_input(c->node, i))) return PLAIT_OK;
     }
-    const pl_compressed *b = keep_matrix(c, nbits_matrix(&f), in[ZEROS]);
-    return b ? pack_nbits(c->env, c->kernels, &f, in, b) : pl_status(c->env);
+    f.in = in;
+    pl_packed_layout layout = nbits_layout(c->kernels, &f);
+    return keep_packed(c, &layout, read_nbits_column, &f);
 }
 
 static plait_status give_bias_alone(pl_run *c) {
@@ -162,18 +257,17 @@ static plait_status run_nbits(pl_run *c) {
     nbits f;
     if (pl_tensor_count(c->in[CODES]) == 0) return give_bias_alone(c);
     if (c->state || !read_nbits(c->node, &f)) return multiply(c, c->state);
-    pl_compressed b = nbits_matrix(&f);
-    size_t size = pl_compressed_size(c->kernels, &b, c->in[ZEROS]);
-    void *room = pl_run_scratch(c, size, 1);
-    if (!room) return pl_status(c->env);
-    pl_compressed_place(c->kernels, &b, c->in[ZEROS], memset(room, 0, size));
-    PL_TRY(pack_nbits(c->env, c->kernels, &f, c->in, &b));
-    return multiply(c, &b);
+    f.in = c->in;
+    pl_packed_layout layout = nbits_layout(c->kernels, &f);
+    void *memory = pl_run_scratch(c, pl_packed_size(&layout), 1);
+    const pl_packed *weights = pack_columns(c->env, &layout, read_nbits_column, &f, memory);
+    return weights ? multiply(c, weights) : pl_status(c->env);
 }
 
 /* An input as [N, its elements for each column], and all zeros if the weights turn out empty. */
-static pl_edge *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input) {
-    pl_edge *x = pl_input(node, input), *codes = pl_input(node, CODES);
+static pl_edge *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input,
+                          pl_edge *x) {
+    pl_edge *codes = pl_input(node, CODES);
     if (!x) return NULL;
     int64_t width = per_column(f, input, x->type.dtype);
     if (pl_type_count(&codes->type) <= 0) {
@@ -188,22 +282,21 @@ static pl_edge *by_column(pl_builder *b, const pl_node *node, const nbits *f, in
     return pl_reshape_to(b, x, PL_INTS(f->n, width));
 }
 
-static void expand_nbits(pl_builder *b, const pl_node *node, pl_edge **out) {
+static pl_edge *dequantize_nbits(pl_builder *b, const pl_node *node, pl_edge *scales,
+                                 pl_edge *zeros) {
     nbits f;
-    if (!read_nbits(node, &f)) return;
-    pl_edge *scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES), PL_INTS(2)),
-            *zeros = by_column(b, node, &f, ZEROS);
+    if (!read_nbits(node, &f))
+        return pl_emit_fail(b, PLAIT_INVALID_MODEL, "K, N, block_size or bits is out of range");
+    scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES, scales), PL_INTS(2));
+    zeros = by_column(b, node, &f, ZEROS, zeros);
     if (zeros && zeros->type.dtype == PLAIT_UINT8)
         zeros = pl_unpack_codes(b, zeros, f.bits, pl_emit_ints(b, PL_INTS(f.blocks)));
     zeros = zeros ? pl_cast_like(b, pl_reshape_like(b, zeros, scales), scales)
                   : pl_scalar_like(b, scales, 1 << (f.bits - 1));
-    pl_edge *codes = pl_unpack_codes(
-        b, pl_reshape_to(b, by_column(b, node, &f, CODES), PL_INTS(f.n, f.blocks, -1)), f.bits,
-        NULL);
+    pl_edge *codes = by_column(b, node, &f, CODES, pl_input(node, CODES));
+    codes = pl_unpack_codes(b, pl_reshape_to(b, codes, PL_INTS(f.n, f.blocks, -1)), f.bits, NULL);
     pl_edge *weights = pl_mul(b, pl_sub(b, pl_cast_like(b, codes, scales), zeros), scales);
-    weights = pl_slice(b, pl_reshape_to(b, weights, PL_INTS(f.n, -1)), 1, 0, f.k);
-    out[0] = pl_matmul(b, pl_input(node, A), pl_swap_last_axes(b, weights));
-    if (pl_input(node, BIAS)) out[0] = pl_add(b, out[0], pl_input(node, BIAS));
+    return pl_slice(b, pl_reshape_to(b, weights, PL_INTS(f.n, -1)), 1, 0, f.k);
 }
 
 /* CompressedMatMul: A times constant [K, N] weights, plus a bias. The weights are
@@ -213,50 +306,72 @@ static void infer_compressed(pl_infer *c) {
     infer_result(c, c->in[CODES]->dims[0], c->in[CODES]->dims[1]);
 }
 
-static void read_parameters(const pl_tensor *tensor, const pl_compressed *b, int64_t index,
-                            float *to, float offset) {
-    pl_tensor all =
-        tensor ? pl_tensor_broadcast(tensor, 2, (int64_t[]){b->blocks, b->n}) : (pl_tensor){0};
-    for (int64_t i = 0; i < b->blocks; i++)
-        to[i] = offset + (tensor ? (float)pl_tensor_float(&all, i * b->n + index) : 0);
+typedef struct dequantizing {
+    const pl_tensor *codes, *scales, *zeros;
+    int64_t blocks;
+    int bits, offset; /* Adding the offset makes signed codes and zeros unsigned. */
+} dequantizing;
+
+static void read_parameters(const dequantizing *d, const pl_tensor *tensor, int64_t index,
+                            float *to, int offset) {
+    int64_t n = d->codes->dims[1];
+    pl_tensor all = pl_tensor_broadcast(tensor, 2, (int64_t[]){d->blocks, n});
+    for (int64_t i = 0; i < d->blocks; i++)
+        to[i] = (float)offset + (float)pl_tensor_float(&all, i * n + index);
+}
+
+static void read_compressed_column(const void *source, int64_t index, column to) {
+    const dequantizing *d = source;
+    const uint8_t *codes = (const uint8_t *)d->codes->data + index * d->codes->strides[1];
+    for (int64_t i = 0, k = d->codes->dims[0], step = d->codes->strides[0]; i < k; i++)
+        set_field(to.codes, i, d->bits, codes[i * step] ^ d->offset);
+    read_parameters(d, d->scales, index, to.scales, 0);
+    if (d->zeros) read_parameters(d, d->zeros, index, to.zeros, d->offset);
 }
 
 static plait_status prepare_compressed(pl_prepare *c) {
-    const pl_tensor *weights = pl_constant(pl_input(c->node, CODES)),
-                    *zeros = pl_constant(pl_input(c->node, ZEROS));
-    if (!weights) return pl_fail(c->env, PLAIT_UNSUPPORTED, "its weights are not constant");
-    int bits = pl_dtype_bits(weights->dtype),
-        offset = pl_dtype_in(weights->dtype, PL_SIGNED) ? 1 << (bits - 1) : 0;
-    int64_t k = weights->dims[0], block = pl_attr_int(c->node, "block_size", 0);
+    dequantizing d = {pl_constant(pl_input(c->node, CODES)), pl_constant(pl_input(c->node, SCALES)),
+                      pl_constant(pl_input(c->node, ZEROS))};
+    if (!d.codes || !d.scales || (!d.zeros && pl_input(c->node, ZEROS)))
+        return pl_fail(c->env, PLAIT_UNSUPPORTED, "its weights are not constant");
+    int64_t k = d.codes->dims[0], block = pl_attr_int(c->node, "block_size", 0);
     if (block == 0) block = pl_round_up(k, 8);
-    const pl_compressed *b =
-        keep_matrix(c,
-                    (pl_compressed){k, weights->dims[1], bits, block, pl_ceil_div(k, block),
-                                    .common_zero = (float)offset},
-                    zeros);
-    if (!b) return pl_status(c->env);
-
-    column next = allocate_column(c->env, b);
-    for (int64_t j = 0; next.scales && j < b->n; j++) {
-        const uint8_t *codes = (const uint8_t *)weights->data + j * weights->strides[1];
-        for (int64_t i = 0; i < k; i++)
-            set_field(next.codes, i, bits, codes[i * weights->strides[0]] ^ offset);
-        read_parameters(pl_constant(pl_input(c->node, SCALES)), b, j, next.scales, 0);
-        read_parameters(zeros, b, j, next.zeros, (float)offset);
-        pl_compressed_set_column(c->kernels, b, j, next.codes, next.scales, next.zeros);
-    }
-    pl_free(next.scales);
-    return pl_status(c->env);
+    d.blocks = pl_ceil_div(k, block);
+    d.bits = pl_dtype_bits(d.codes->dtype);
+    d.offset = pl_dtype_in(d.codes->dtype, PL_SIGNED) ? 1 << (d.bits - 1) : 0;
+    pl_packed_layout layout = layout_for(c->kernels, d.bits, k, d.codes->dims[1], block);
+    layout.has_zeros = d.zeros != NULL;
+    layout.common_zero = (float)d.offset;
+    return keep_packed(c, &layout, read_compressed_column, &d);
 }
 
 static plait_status run_compressed(pl_run *c) {
     return multiply(c, c->state);
 }
 
+static pl_edge *dequantize_compressed(pl_builder *b, const pl_node *node, pl_edge *scales,
+                                      pl_edge *zeros) {
+    int64_t block = pl_attr_int(node, "block_size", 0);
+    pl_edge *weights =
+        pl_emit(b, "DequantizeLinear", PL_EDGES(pl_input(node, CODES), scales, zeros),
+                PL_ATTRS(pl_int_attr("axis", block == 0), pl_int_attr("block_size", block)));
+    return pl_cast_like(b, weights, pl_input(node, A));
+}
+
+static const weight_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTransposed",
+                                           dequantize_nbits, true};
+static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
+                                                dequantize_compressed, false};
+
+#define PRODUCT(format)                                                                            \
+    .expand = expand_product, .infer = infer_##format, .prepare = prepare_##format,                \
+    .run = run_##format, .computes_in = PL_F32, .flops = pl_product_flops,                         \
+    .traits = &format##_format
+
 const pl_op pl_compressed_weights_ops[] = {
-    {"MatMulNBits", PL_MICROSOFT_DOMAIN, .expand = expand_nbits, .infer = infer_nbits,
-     .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32, .flops = pl_product_flops},
-    {"CompressedMatMul", PL_FUSED_DOMAIN, .infer = infer_compressed, .prepare = prepare_compressed,
-     .run = run_compressed, .computes_in = PL_F32, .no_gradient = "only the optimiser makes it"},
+    {"MatMulNBits", PL_MICROSOFT_DOMAIN, PRODUCT(nbits), .vjp = vjp_product},
+    {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, PRODUCT(nbits), .variant = TRANSPOSED},
+    {"CompressedMatMul", PL_FUSED_DOMAIN, PRODUCT(compressed), .vjp = vjp_product},
+    {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, PRODUCT(compressed), .variant = TRANSPOSED},
     {0},
 };

@@ -39,7 +39,7 @@ plait_status pl_recurrent_prepare(pl_prepare *c) {
         for (int direction = 0; done && direction < all->dims[0]; direction++) {
             pl_tensor weights = weights_of(all, kind, direction, matrix);
             PL_TRY(pl_pack_weights(c, &weights, &packed->of[direction][matrix]));
-            done = packed->of[direction][matrix].packed_b != NULL;
+            done = packed->of[direction][matrix].weights != NULL;
         }
         if (!done) c->consumed &= ~PL_INPUT(source_of(matrix));
     }
@@ -79,16 +79,8 @@ static void put(const layer *l, void *items, int64_t index, double value) {
 
 /* Products */
 
-/* The state's weights are read at every step, and may just overflow the cache. Reading them
- * backwards at every other step starts with what the cache still holds. */
-static void multiply_backwards(const pl_kernels *kernels, const pl_gemm *g) {
-    int64_t width = kernels->gemm->panel_width;
-    int64_t part = pl_round_up(pl_ceil_div(g->n, 16), width);
-    for (int64_t column = (g->n - 1) / part * part; column >= 0; column -= part)
-        kernels->gemm->multiply(g, 0, g->m, column, pl_min(column + part, g->n));
-}
-
-/* to = from @ matrix + its bias, for `rows` rows; those of `to` are `width` apart. */
+/* to = from @ matrix + its bias, for `rows` rows; those of `to` are `width` apart. The state's
+ * weights are read at every step, and `backwards` at every other one. */
 static void multiply(const layer *l, int matrix, const void *from, int64_t rows, void *to,
                      bool backwards) {
     pl_gemm g = l->products[matrix];
@@ -96,16 +88,10 @@ static void multiply(const layer *l, int matrix, const void *from, int64_t rows,
     g.a = (pl_matrix){from, g.k, 1};
     g.c = to;
     g.c_stride = l->width;
-    if (l->item_size == sizeof(float)) {
-        if (backwards && pl_threads_count(l->threads) == 1)
-            multiply_backwards(l->run->kernels, &g);
-        else
-            pl_gemm_run(l->run->kernels, l->threads, &g);
-        return;
-    }
-    pl_wide_gemm_run(l->threads,
-                     &(pl_wide_gemm){PLAIT_FLOAT64, g.m, g.n, g.k, g.a, g.b, to, g.c_stride});
-    for (int64_t i = 0; g.bias && i < rows; i++)
+    g.backwards = backwards;
+    g.dtype = l->item_size == sizeof(float) ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
+    pl_gemm_run(l->run->kernels, l->threads, &g);
+    for (int64_t i = 0; g.dtype == PLAIT_FLOAT64 && g.bias && i < rows; i++)
         for (int64_t j = 0; j < g.n; j++)
             ((double *)to)[i * l->width + j] += get(l, g.bias, j);
 }
@@ -314,7 +300,7 @@ static void describe_product(pl_run *c, layer *l, int matrix) {
     if (biases)
         g->bias = (const float *)item(
             l, biases->data, (2 * l->direction + (matrix != INPUT_WEIGHTS)) * l->width + first);
-    if (g->packed_b || g->n == 0) return;
+    if (g->weights || g->n == 0) return;
     pl_tensor weights =
         weights_of(c->in[source_of(matrix)], l->recurrence->kind, l->direction, matrix);
     g->b = pl_matrix_of(&weights);

@@ -1,0 +1,28 @@
+#include "kernels/cpu.h"
+
+#include <string.h>
+
+#if defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
+pl_cpu_features pl_cpu_detect(void) {
+    pl_cpu_features features = 0;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) features |= PL_CPU_AVX2;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        features |= PL_CPU_AVX512;
+    if (__builtin_cpu_supports("avx512vnni")) features |= PL_CPU_VNNI;
+#elif defined(__aarch64__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMD) features |= PL_CPU_NEON;
+#endif
+    return features;
+}
+
+pl_cpu_features pl_cpu_feature_named(const char *name, size_t length) {
+    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2", "avx512", "vnni", "neon"};
+    for (int bit = 0; bit < PL_CPU_FEATURE_COUNT; bit++)
+        if (strlen(names[bit]) == length && memcmp(names[bit], name, length) == 0) return 1u << bit;
+    return 0;
+}

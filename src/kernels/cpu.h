@@ -1,0 +1,27 @@
+/* The extensions of the instruction set that kernels may need, as bits. */
+#ifndef PL_KERNELS_CPU_H
+#define PL_KERNELS_CPU_H
+
+#include "base/env.h"
+
+typedef unsigned pl_cpu_features;
+
+enum {
+    PL_CPU_AVX2 = 1 << 0,   /* With FMA, and with F16C, which every CPU that has both has too. */
+    PL_CPU_AVX512 = 1 << 1, /* F, BW, DQ and VL. */
+    PL_CPU_VNNI = 1 << 2,   /* AVX-512's dot products of bytes. */
+    PL_CPU_NEON = 1 << 3,
+    PL_CPU_FEATURE_COUNT = 4,
+};
+
+static inline bool pl_cpu_has(pl_cpu_features features, pl_cpu_features needed) {
+    return (features & needed) == needed;
+}
+
+/* The features that this CPU and its operating system support. */
+pl_cpu_features pl_cpu_detect(void);
+
+/* The bit that users call by the `length` characters at `name`, or 0 if there is none. */
+pl_cpu_features pl_cpu_feature_named(const char *name, size_t length);
+
+#endif

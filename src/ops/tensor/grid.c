@@ -94,6 +94,7 @@ static int add_axis_taps(const sampler *how, double at, int64_t size, pl_weighte
 enum { POINTS_AT_ONCE = 512 };
 
 typedef struct sampling_job {
+    const pl_kernels *kernels;
     sampler how;
     pl_tensor x, grid, y;
     int64_t points, most_taps; /* In each sample, and for each point. */
@@ -134,12 +135,12 @@ static void sample_points(void *user, int64_t begin, int64_t end, int worker) {
         table.count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
         for (int64_t i = 0, used = 0; i < table.count; i++)
             ends[i] = used += find_taps(job, begin + i, table.taps + used);
-        pl_apply_taps(&table, channels, &job->y, plane, first, &job->x, plane);
+        pl_apply_taps(job->kernels, &table, channels, &job->y, plane, first, &job->x, plane);
     }
 }
 
 static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor *x) {
-    sampling_job job = {sampler_of(c->node), *x, *c->in[1], *y, pl_plane_size(y), 1};
+    sampling_job job = {c->kernels, sampler_of(c->node), *x, *c->in[1], *y, pl_plane_size(y), 1};
     for (int axis = 2; axis < x->rank; axis++)
         job.most_taps *= job.how.taps;
     job.room = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),

@@ -97,6 +97,7 @@ typedef struct growing_table {
 } growing_table;
 
 typedef struct align_job {
+    const pl_kernels *kernels;
     const pl_tensor *x, *y;
     bool averages;
     int64_t region, sample;
@@ -172,8 +173,8 @@ static void align_channels(void *user, int64_t begin, int64_t end, int worker) {
     const align_job *job = user;
     int64_t y_plane = job->region * job->x->dims[1], x_plane = job->sample * job->x->dims[1];
     if (job->averages)
-        pl_apply_taps(&job->bins.table, end - begin, job->y, y_plane + begin, 0, job->x,
-                      x_plane + begin);
+        pl_apply_taps(job->kernels, &job->bins.table, end - begin, job->y, y_plane + begin, 0,
+                      job->x, x_plane + begin);
     for (int64_t channel = begin; !job->averages && channel < end; channel++)
         take_maxima(job, y_plane + channel, x_plane + channel);
 }
@@ -184,7 +185,10 @@ static growing_table table_for(pl_run *c, int64_t count) {
 
 static plait_status run_roi_align(pl_run *c) {
     const pl_tensor *y = c->out[0];
-    align_job job = {c->in[IMAGES], y, pl_attr_choice(c->node, "mode", pooling_names) == AVERAGE,
+    align_job job = {c->kernels,
+                     c->in[IMAGES],
+                     y,
+                     pl_attr_choice(c->node, "mode", pooling_names) == AVERAGE,
                      .sides = {table_for(c, y->dims[2]), table_for(c, y->dims[3])},
                      .bins = table_for(c, pl_plane_size(y))};
     PL_TRY(pl_status(c->env));

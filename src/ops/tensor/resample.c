@@ -1,6 +1,7 @@
 #include "ops/tensor/resample.h"
 
 #include "base/convert.h"
+#include "kernels/indexed.h"
 #include "ops/tensor/move.h"
 
 #include <math.h>
@@ -45,6 +46,7 @@ double pl_cubic_weight(double distance, double a) {
 
 /* One axis's work: each of `to` positions is a weighted sum of `taps` of the input's `from`. */
 typedef struct pass {
+    const pl_kernels *kernels;
     int64_t from, to, taps, row_length;
     int64_t *indices;
     double *weights;
@@ -97,48 +99,11 @@ static plait_status plan_pass(pl_run *c, const pl_resampling *how, int axis, pas
 
 /* Weighted sums. An item of work is one position of the axis, with all the axes after it. */
 
-typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-
-static inline void blend_rows(float *out, const float *in, const int64_t *indices,
-                              const float *weights, int64_t taps, int64_t length) {
-    int64_t i = 0;
-    for (; i + 4 <= length; i += 4) {
-        quad sum = weights[0] * *(const quad *)(in + indices[0] * length + i);
-        for (int64_t tap = 1; tap < taps; tap++)
-            sum += weights[tap] * *(const quad *)(in + indices[tap] * length + i);
-        *(quad *)(out + i) = sum;
-    }
-    for (; i < length; i++) {
-        float sum = weights[0] * in[indices[0] * length + i];
-        for (int64_t tap = 1; tap < taps; tap++)
-            sum += weights[tap] * in[indices[tap] * length + i];
-        out[i] = sum;
-    }
-}
-
-/* Inlined with constant `taps` and `length` for the common cases. */
-static inline __attribute__((always_inline)) void
-blend_floats_with(const pass *p, int64_t begin, int64_t end, int64_t taps, int64_t length) {
-    int64_t at = begin % p->to;
-    const float *in = (const float *)p->in + begin / p->to * p->from * length;
-    float *out = (float *)p->out + begin * length;
-    for (; begin < end; in += p->from * length, at = 0) {
-        int64_t stop = pl_min(p->to, at + end - begin);
-        const int64_t *indices = p->indices;
-        const float *weights = p->narrow_weights;
-        for (begin += stop - at; at < stop; at++, out += length)
-            blend_rows(out, in, indices + at * taps, weights + at * taps, taps, length);
-    }
-}
-
 static void blend_floats(void *user, int64_t begin, int64_t end, int worker) {
     const pass *p = user;
-    if (p->taps == 2 && p->row_length == 1)
-        blend_floats_with(p, begin, end, 2, 1);
-    else if (p->taps == 2)
-        blend_floats_with(p, begin, end, 2, p->row_length);
-    else
-        blend_floats_with(p, begin, end, p->taps, p->row_length);
+    pl_blend blend = {p->from,           p->to, p->taps, p->row_length, p->indices,
+                      p->narrow_weights, p->in, p->out};
+    p->kernels->indexed->blend(&blend, begin, end);
 }
 
 static void blend_doubles(void *user, int64_t begin, int64_t end, int worker) {
@@ -164,20 +129,15 @@ static bool doubles_elements(const pass *p) {
 }
 
 static void double_floats(void *user, int64_t begin, int64_t end, int worker) {
-    const float *in = ((const pass *)user)->in;
-    float *out = ((const pass *)user)->out;
-    for (; begin + 4 <= end; begin += 4) {
-        quad four = *(const quad *)(in + begin);
-        *(quad *)(out + 2 * begin) = (quad){four[0], four[0], four[1], four[1]};
-        *(quad *)(out + 2 * begin + 4) = (quad){four[2], four[2], four[3], four[3]};
-    }
-    for (; begin < end; begin++)
-        out[2 * begin] = out[2 * begin + 1] = in[begin];
+    const pass *p = user;
+    p->kernels->indexed->repeat_twice((float *)p->out + 2 * begin, (const float *)p->in + begin,
+                                      end - begin);
 }
 
 static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
                                   const pl_tensor *to, const pl_tensor *from) {
-    pass p = {.from = from->dims[axis],
+    pass p = {.kernels = c->kernels,
+              .from = from->dims[axis],
               .to = to->dims[axis],
               .row_length = pl_product(to->dims, axis + 1, to->rank),
               .in = from->data,

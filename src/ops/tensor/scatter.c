@@ -1,6 +1,7 @@
 /* ScatterElements, Scatter and ScatterND. Updates apply in order, so repeated indices give the same
  * result on every run. */
 #include "base/convert.h"
+#include "kernels/indexed.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/index.h"
 
@@ -17,12 +18,13 @@ typedef struct combiner {
     reduction how;
     plait_dtype dtype;
     size_t width;
+    const pl_kernels *kernels;
 } combiner;
 
 static combiner combiner_of(const pl_run *c) {
     plait_dtype dtype = c->in[DATA]->dtype;
     return (combiner){(reduction)pl_attr_choice(c->node, "reduction", reduction_names), dtype,
-                      pl_dtype_size(dtype)};
+                      pl_dtype_size(dtype), c->kernels};
 }
 
 static double combine_reals(reduction how, double old, double update) {
@@ -71,17 +73,15 @@ static inline void combine(const combiner *with, void *to, const void *from) {
 
 /* Sums of rows of floats are what the gradient of an embedding table spends its time on. */
 static void combine_row(const combiner *with, char *to, const char *from, int64_t length) {
-    typedef float quad __attribute__((vector_size(16), aligned(1), may_alias));
-    size_t bytes = (size_t)length * with->width, done = 0;
-    if (with->how == NONE) {
+    enum { WORTH_A_CALL = 4 }; /* A shorter row does not fill the narrowest vector. */
+    size_t bytes = (size_t)length * with->width;
+    if (with->how == NONE)
         memcpy(to, from, bytes);
-        return;
-    }
-    if (with->how == ADD && with->dtype == PLAIT_FLOAT32)
-        for (; done + sizeof(quad) <= bytes; done += sizeof(quad))
-            *(quad *)(to + done) += *(const quad *)(from + done);
-    for (; done < bytes; done += with->width)
-        combine(with, to + done, from + done);
+    else if (with->how == ADD && with->dtype == PLAIT_FLOAT32 && length >= WORTH_A_CALL)
+        with->kernels->indexed->accumulate((float *)to, from, length);
+    else
+        for (size_t done = 0; done < bytes; done += with->width)
+            combine(with, to + done, from + done);
 }
 
 static void infer_reduction(pl_infer *c) {

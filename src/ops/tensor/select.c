@@ -1,5 +1,6 @@
 /* TopK, NonZero, Compress and Unique, which choose elements by their values. */
 #include "base/convert.h"
+#include "kernels/indexed.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/ranking.h"
@@ -30,26 +31,17 @@ static void infer_top_k(pl_infer *c) {
 }
 
 typedef struct top_k_job {
+    const pl_kernels *kernels;
     const pl_tensor *x, *values, *indices;
     int64_t length, k, stride;
     uint64_t flip; /* Turns the order round, so that the wanted keys are the least. */
     pl_ranked *heaps;
 } top_k_job;
 
-/* Passes over the floats from position `at` on that cannot beat `rival`, eight at a time. */
+/* Passes over the floats from position `at` on that cannot beat `rival`. */
 static int64_t skip_losers(const top_k_job *job, const float *line, int64_t at, float rival) {
-    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-    typedef uint64_t halves __attribute__((vector_size(16)));
-    float sign = job->flip ? 1 : -1;
-    for (; at + 8 <= job->length; at += 8) {
-        const quad *values = (const quad *)(line + at);
-        halves lose =
-            (halves)((sign * values[0] <= sign * rival) & (sign * values[1] <= sign * rival));
-        if ((lose[0] & lose[1]) != UINT64_MAX) break;
-    }
-    while (at < job->length && sign * line[at] <= sign * rival)
-        at++;
-    return at;
+    return at + job->kernels->indexed->find_above(line + at, job->length - at, job->flip ? 1 : -1,
+                                                  rival);
 }
 
 /* Leaves the k least keys of the line that starts at element `first` in `best`, in order. */
@@ -93,7 +85,8 @@ static void top_k_lines(void *user, int64_t begin, int64_t end, int worker) {
 static plait_status run_top_k(pl_run *c) {
     const pl_tensor *x = c->in[0];
     int axis = pl_axis(pl_attr_int(c->node, "axis", -1), x->rank);
-    top_k_job job = {x,
+    top_k_job job = {c->kernels,
+                     x,
                      c->out[0],
                      c->out[1],
                      x->dims[axis],

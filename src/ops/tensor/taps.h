@@ -3,22 +3,12 @@
 #define PL_OPS_TENSOR_TAPS_H
 
 #include "base/tensor.h"
-
-typedef struct pl_weighted_tap {
-    int64_t pixel;
-    double weight;
-} pl_weighted_tap;
-
-/* Point i is the sum of taps [ends[i - 1], ends[i]), and the first starts at 0. */
-typedef struct pl_tap_table {
-    pl_weighted_tap *taps;
-    int64_t *ends;
-    int64_t count; /* Of points. */
-} pl_tap_table;
+#include "kernels/indexed.h"
 
 /* Applies the table to `planes` planes of `x` from `x_plane` on. The points go to the planes of `y`
  * from `y_plane` on, starting at pixel `y_pixel`. Both are dense, and float32 or float64. */
-void pl_apply_taps(const pl_tap_table *table, int64_t planes, const pl_tensor *y, int64_t y_plane,
-                   int64_t y_pixel, const pl_tensor *x, int64_t x_plane);
+void pl_apply_taps(const pl_kernels *kernels, const pl_tap_table *table, int64_t planes,
+                   const pl_tensor *y, int64_t y_plane, int64_t y_pixel, const pl_tensor *x,
+                   int64_t x_plane);
 
 #endif

@@ -1,0 +1,100 @@
+/* The kernels of indexed.h. */
+#include "kernels/indexed.h"
+
+#include "base/integer.h"
+#include "simd.h"
+
+/* Blending */
+
+PL_INLINE void blend_lanes(float *out, const float *in, const int64_t *indices,
+                           const float *weights, int64_t taps, int64_t length, int64_t count) {
+    pl_vf sum = weights[0] * pl_vf_load_up_to(in + indices[0] * length, count);
+    for (int64_t tap = 1; tap < taps; tap++)
+        sum += weights[tap] * pl_vf_load_up_to(in + indices[tap] * length, count);
+    pl_vf_store_up_to(out, sum, count);
+}
+
+PL_INLINE void blend_row(float *out, const float *in, const int64_t *indices, const float *weights,
+                         int64_t taps, int64_t length) {
+    if (length == 1) {
+        float sum = weights[0] * in[indices[0]];
+        for (int64_t tap = 1; tap < taps; tap++)
+            sum += weights[tap] * in[indices[tap]];
+        *out = sum;
+        return;
+    }
+    int64_t i = 0;
+    for (; i + PL_LANES <= length; i += PL_LANES)
+        blend_lanes(out + i, in + i, indices, weights, taps, length, PL_LANES);
+    if (i < length) blend_lanes(out + i, in + i, indices, weights, taps, length, length - i);
+}
+
+/* Inlined with constant `taps` and `length` for the common cases. */
+PL_INLINE void blend_rows(pl_blend b, int64_t begin, int64_t end, int64_t taps, int64_t length) {
+    int64_t at = begin % b.to;
+    const float *in = b.in + begin / b.to * b.from * length;
+    float *out = b.out + begin * length;
+    for (; begin < end; in += b.from * length, at = 0) {
+        int64_t stop = pl_min(b.to, at + end - begin);
+        for (begin += stop - at; at < stop; at++, out += length)
+            blend_row(out, in, b.indices + at * taps, b.weights + at * taps, taps, length);
+    }
+}
+
+static void blend(const pl_blend *b, int64_t begin, int64_t end) {
+    if (b->taps == 2 && b->length == 1)
+        blend_rows(*b, begin, end, 2, 1);
+    else if (b->taps == 2)
+        blend_rows(*b, begin, end, 2, b->length);
+    else
+        blend_rows(*b, begin, end, b->taps, b->length);
+}
+
+static void repeat_twice(float *restrict to, const float *restrict from, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[2 * i] = to[2 * i + 1] = from[i];
+}
+
+/* Four planes share the work of reading each tap, and their sums do not wait for each other. Each
+ * lane is a load of its own, so wider vectors would gain nothing. */
+static void sample_four(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
+                        int64_t from_step) {
+    typedef float quad __attribute__((vector_size(16)));
+    const pl_weighted_tap *tap = table->taps;
+    for (int64_t point = 0; point < table->count; point++) {
+        quad sums = {0};
+        for (const pl_weighted_tap *end = table->taps + table->ends[point]; tap < end; tap++) {
+            const float *at = from + tap->pixel;
+            sums += (float)tap->weight *
+                    (quad){at[0], at[from_step], at[2 * from_step], at[3 * from_step]};
+        }
+        for (int plane = 0; plane < 4; plane++)
+            to[point + plane * to_step] = sums[plane];
+    }
+}
+
+/* Selecting and scattering */
+
+static int64_t find_above(const float *x, int64_t count, float sign, float rival) {
+    enum { GROUP = 16 }; /* More share one test of the lanes, but leave more to look through. */
+    int64_t at = 0;
+    for (; at + GROUP <= count; at += GROUP) {
+        pl_vi below = ~(pl_vi){0};
+        for (int i = 0; i < GROUP; i += PL_LANES)
+            below &= sign * pl_vf_load(x + at + i) <= sign * rival;
+        if (pl_vf_greatest(pl_vf_select(below, (pl_vf){0}, pl_vf_splat(1))) > 0) break;
+    }
+    while (at < count && sign * x[at] <= sign * rival)
+        at++;
+    return at;
+}
+
+static void accumulate(float *restrict to, const void *restrict from, int64_t count) {
+    typedef float unaligned __attribute__((aligned(1), may_alias));
+    for (int64_t i = 0; i < count; i++)
+        to[i] += ((const unaligned *)from)[i];
+}
+
+const struct pl_indexed_kernels PL_FOR_ISA(pl_indexed_kernels) = {
+    blend, repeat_twice, sample_four, find_above, accumulate,
+};

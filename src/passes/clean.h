@@ -14,7 +14,7 @@ plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit
 /* Bypasses nodes that give back their input, and joins chains of Transposes. */
 plait_status pl_remove_identities(pl_env *env, pl_model *model);
 
-/* Merges nodes, and small initializers, that are alike. */
+/* Merges nodes and small initializers that are alike, and initializers that are the same memory. */
 plait_status pl_merge_duplicates(pl_env *env, pl_model *model);
 
 /* All of the above, in a fitting order. */

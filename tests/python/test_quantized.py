@@ -134,15 +134,18 @@ def test_fusions_differ_only_by_rounding(nodes, coding, step, fuses, dtype):
 
 @pytest.mark.parametrize("rows", [1, 9])
 @pytest.mark.parametrize(
-    ("decode", "fuses"),
+    ("decode", "step"),
     [
-        ("w = DequantizeLinear(signed, columns)", True),
-        ("w = DequantizeLinear<axis = 0>(signed, columns)", False),
-        ("v = DequantizeLinear<axis = 0>(signed, columns)  w = Transpose(v)", True),
-        ("w = DequantizeLinear<axis = 0, block_size = 32>(nibbles, blocks, zeros)", True),
+        ("w = DequantizeLinear(signed, columns)", "CompressedMatMul"),
+        ("w = DequantizeLinear<axis = 0>(signed, columns)", "CompressedMatMulTransposed"),
+        ("v = DequantizeLinear<axis = 0>(signed, columns)  w = Transpose(v)", "CompressedMatMul"),
+        (
+            "w = DequantizeLinear<axis = 0, block_size = 32>(nibbles, blocks, zeros)",
+            "CompressedMatMul",
+        ),
     ],
 )
-def test_weights_stay_compressed(any_isa, decode, fuses, rows):
+def test_weights_stay_compressed(any_isa, decode, step, rows):
     rng = np.random.default_rng(2)
     constants = {
         "signed": codes(rng, np.int8, 133, 133),
@@ -155,7 +158,7 @@ def test_weights_stay_compressed(any_isa, decode, fuses, rows):
     model = parse(text, constants=constants)
     feeds = {"x": np.float32(rng.standard_normal((rows, 133)))}
     assert_same_as_oracles(model, feeds)
-    assert ("CompressedMatMul" in planned_operators(model, feeds)) == fuses
+    assert step in planned_operators(model, feeds)
 
 
 def test_fake_quantisation_passes_gradients_unless_it_saturates():
@@ -191,3 +194,16 @@ def test_a_gradient_through_an_integer_convolution_is_refused():
     model = between_roundings("QLinearConv(a, step, zero, w, step, zero, step, zero)")
     with pytest.raises(plait.Error, match=r"QLinearConv.*rounded integers"):
         plait.load(model).grad()
+
+
+@pytest.mark.parametrize("setting", ["", "-vnni", "-avx512"])
+@pytest.mark.parametrize(("size", "groups"), [(7, 1), (30, 2), (60, 1), (30, 22)])
+def test_threads_share_the_patches_of_a_convolution(monkeypatch, setting, size, groups):
+    monkeypatch.setenv("PLAIT_ISA", setting)
+    rng = np.random.default_rng(3)
+    filters = 22 if groups == 22 else 140
+    constants = {"w": codes(rng, np.int8, filters, 22 // groups, 3, 3), "zero": np.int8(-5)}
+    text = f"""g (int8[1,22,H,H] x) => (int32[] y) {{
+        y = ConvInteger<group = {groups}, pads = [1, 1, 1, 1]>(x, w, zero) }}"""
+    model, feeds = parse(text, constants=constants), {"x": codes(rng, np.int8, 1, 22, size, size)}
+    assert_close(run_plait(model, feeds, threads=3), run_ort(model, feeds))

@@ -26,13 +26,16 @@ static void spell_bytes(merger *self, const void *bytes, size_t size) {
     pl_text_append(&self->key, bytes, size);
 }
 
+/* A large tensor is alike only to another view of the same memory, so it is spelt by its address.
+ */
 static bool spell_tensor(merger *self, const pl_tensor *tensor) {
-    if (tensor->dtype == PLAIT_STRING || pl_tensor_bytes(tensor) > MOST_COMPARED_BYTES ||
-        !pl_tensor_is_contiguous(tensor))
-        return false;
+    if (tensor->dtype == PLAIT_STRING || !pl_tensor_is_contiguous(tensor)) return false;
     spell_int(self, tensor->dtype);
     spell_bytes(self, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
-    spell_bytes(self, tensor->data, pl_tensor_bytes(tensor));
+    if (pl_tensor_bytes(tensor) > MOST_COMPARED_BYTES)
+        spell_int(self, (int64_t)(intptr_t)tensor->data);
+    else
+        spell_bytes(self, tensor->data, pl_tensor_bytes(tensor));
     return true;
 }
 

@@ -28,6 +28,14 @@ const char *pl_attr_string(const pl_node *node, const char *name, const char *fa
     return attr ? attr->s.data : fallback;
 }
 
+int pl_attr_choice(const pl_node *node, const char *attribute, const char *const *names) {
+    const char *value = pl_attr_string(node, attribute, NULL);
+    if (!value) return 0;
+    for (int i = 0; names[i]; i++)
+        if (!strcmp(value, names[i])) return i;
+    return -1;
+}
+
 pl_ints pl_attr_ints(const pl_node *node, const char *name) {
     const pl_attr *attr = find_kind(node, name, PL_ATTR_INTS);
     return attr ? (pl_ints){attr->ints, attr->count} : (pl_ints){0};

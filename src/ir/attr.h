@@ -69,6 +69,10 @@ const char *pl_attr_string(const struct pl_node *node, const char *name, const c
 pl_ints pl_attr_ints(const struct pl_node *node, const char *name);
 pl_floats pl_attr_floats(const struct pl_node *node, const char *name);
 pl_strings pl_attr_strings(const struct pl_node *node, const char *name);
+
+/* The position in `names`, which ends in NULL, of a string attribute; 0 if the node has none, and
+ * -1 if it is something else. */
+int pl_attr_choice(const struct pl_node *node, const char *attribute, const char *const *names);
 const pl_tensor *pl_attr_tensor(const struct pl_node *node, const char *name);
 struct pl_graph *pl_attr_graph(const struct pl_node *node, const char *name);
 

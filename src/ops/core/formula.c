@@ -137,3 +137,20 @@ pl_edge *pl_iota(pl_builder *b, pl_edge *count) {
     pl_edge *zero = pl_emit_int(b, 0);
     return pl_emit3(b, "Range", zero, count, pl_emit_int(b, 1));
 }
+
+pl_edge *pl_zeros(pl_builder *b, pl_edge *like, pl_edge *shape) {
+    return pl_emit2(b, "Expand", pl_scalar_like(b, like, 0), shape);
+}
+
+pl_edge *pl_shape_with(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *size) {
+    pl_edge *before = pl_sizes_of(b, x, 0, axis), *after = pl_sizes_of(b, x, axis + 1, INT32_MAX);
+    return pl_concat(b, PL_EDGES(before, size, after), 0);
+}
+
+pl_edge *pl_as_axis(pl_builder *b, pl_edge *vector, int64_t axis, int64_t rank) {
+    int64_t trailing[PLAIT_MAX_RANK];
+    if (pl_failed(b->env)) return vector;
+    for (int64_t i = 0; i < rank - axis - 1; i++)
+        trailing[i] = i + 1;
+    return pl_unsqueeze(b, vector, (pl_ints){trailing, rank - axis - 1});
+}

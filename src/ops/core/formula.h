@@ -67,4 +67,14 @@ pl_edge *pl_reduce_all(pl_builder *b, const char *op, pl_edge *x);
 /* 0, 1, ..., count - 1 as int64, for an int64 scalar `count`. */
 pl_edge *pl_iota(pl_builder *b, pl_edge *count);
 
+/* Zeros of the element type of `like`, in a computed shape. */
+pl_edge *pl_zeros(pl_builder *b, pl_edge *like, pl_edge *shape);
+
+/* The shape of `x`, with the one-element vector `size` in place of `axis`, which is not negative.
+ */
+pl_edge *pl_shape_with(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *size);
+
+/* A vector that broadcasts along `axis`, which is not negative, of a tensor of `rank`. */
+pl_edge *pl_as_axis(pl_builder *b, pl_edge *vector, int64_t axis, int64_t rank);
+
 #endif

@@ -97,6 +97,17 @@ static bool rank_fits(pl_infer *c, int rank) {
                           rank, PLAIT_MAX_RANK);
 }
 
+int pl_infer_choice(pl_infer *c, const char *attribute, const char *const *names) {
+    int choice = pl_attr_choice(c->node, attribute, names);
+    if (choice >= 0) return choice;
+    pl_label known = {0};
+    for (int i = 0; names[i]; i++)
+        pl_label_printf(&known, "%s%s", i ? ", " : "", names[i]);
+    pl_infer_fail(c, "%s is '%s', which is none of: %s", attribute,
+                  pl_attr_string(c->node, attribute, ""), known.text);
+    return 0;
+}
+
 void pl_infer_set(pl_infer *c, int output, int rank, const pl_dim *dims) {
     if (!rank_fits(c, rank)) return;
     c->out[output].rank = rank;

@@ -45,6 +45,9 @@ bool pl_infer_shape_is(pl_infer *c, int input, int rank, const pl_dim *dims);
 /* Brings an axis from [-rank, rank) into [0, rank); 0 after an error. */
 int pl_infer_axis(pl_infer *c, int64_t axis, int rank);
 
+/* pl_attr_choice(), but an unknown name refuses the node, and gives 0. */
+int pl_infer_choice(pl_infer *c, const char *attribute, const char *const *names);
+
 /* Gives an output a shape; a rank past PLAIT_MAX_RANK is an error. */
 void pl_infer_set(pl_infer *c, int output, int rank, const pl_dim *dims);
 

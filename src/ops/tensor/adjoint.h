@@ -5,16 +5,6 @@
 
 #include "ops/core/vjp.h"
 
-/* Zeros of the element type of `like`, in a computed shape. */
-pl_edge *pl_zeros(pl_builder *b, pl_edge *like, pl_edge *shape);
-
-/* The shape of `x`, with the one-element vector `size` in place of `axis`, which is not negative.
- */
-pl_edge *pl_shape_with(pl_builder *b, pl_edge *x, int64_t axis, pl_edge *size);
-
-/* A vector that broadcasts along `axis`, which is not negative, of a tensor of `rank`. */
-pl_edge *pl_as_axis(pl_builder *b, pl_edge *vector, int64_t axis, int64_t rank);
-
 /* `data` with `updates` added at `indices` of `axis`, as by ScatterElements. */
 pl_edge *pl_scatter_add(pl_builder *b, pl_edge *data, pl_edge *indices, pl_edge *updates,
                         int64_t axis);

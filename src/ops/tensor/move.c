@@ -157,22 +157,3 @@ int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims) {
         }
     return count;
 }
-
-int pl_attr_choice(const pl_node *node, const char *attribute, const char *const *names) {
-    const char *value = pl_attr_string(node, attribute, NULL);
-    if (!value) return 0;
-    for (int i = 0; names[i]; i++)
-        if (!strcmp(value, names[i])) return i;
-    return -1;
-}
-
-int pl_infer_choice(pl_infer *c, const char *attribute, const char *const *names) {
-    int choice = pl_attr_choice(c->node, attribute, names);
-    if (choice >= 0) return choice;
-    pl_label known = {0};
-    for (int i = 0; names[i]; i++)
-        pl_label_printf(&known, "%s%s", i ? ", " : "", names[i]);
-    pl_infer_fail(c, "%s is '%s', which is none of: %s", attribute,
-                  pl_attr_string(c->node, attribute, ""), known.text);
-    return 0;
-}

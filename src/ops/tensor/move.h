@@ -73,9 +73,4 @@ void pl_infer_index_tuples(pl_infer *c, int input, const pl_dim *sizes, int dept
  * how many, or -1 if that is unknown or after an error. */
 int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims);
 
-/* The position in `names`, which ends in NULL, of a string attribute; 0 if the node has none, and
- * -1 if it is something else. The second form refuses the node for that, and then gives 0. */
-int pl_attr_choice(const pl_node *node, const char *attribute, const char *const *names);
-int pl_infer_choice(pl_infer *c, const char *attribute, const char *const *names);
-
 #endif

@@ -5,6 +5,7 @@
 #include "api/builder.h"
 #include "base/memory.h"
 #include "ir/clone.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/schema.h"
@@ -126,6 +127,16 @@ static void vjp(pl_vjp *c) {
     pl_builder_discard(scratch);
 }
 
+/* A user's operator is taken to have its batch first, in whatever is not a weight. */
+static int track_batch(const pl_site *s) {
+    const pl_edge *edge = s->is_output ? s->node->outputs[s->index] : pl_input(s->node, s->index);
+    bool leads = s->axis == 0 && pl_input_rank(s->node, 0) > 0 && !edge->initializer &&
+                 pl_dim_same(edge->type.dims[0], pl_input(s->node, 0)->type.dims[0]);
+    return leads && (s->is_output || s->index == 0 || s->rank > 1) ? 0 : PL_AXIS_LOST;
+}
+
+static const pl_axis_rule batch_first = {track_batch, PL_ALL_INPUTS};
+
 static plait_status add_operator(pl_env *env, pl_model *model, const plait_operator *given) {
     size_t count = 0;
     while (model->user_ops && model->user_ops[count])
@@ -141,6 +152,7 @@ static plait_status add_operator(pl_env *env, pl_model *model, const plait_opera
                        "an operator needs a domain, a name, a kernel, an input and an output");
     *op = (pl_op){.name = pl_arena_string(env, &model->arena, user->name),
                   .domain = pl_arena_string(env, &model->arena, user->domain),
+                  .axes = &batch_first,
                   .infer = infer,
                   .run = run,
                   .vjp = user->gradient ? vjp : NULL,

@@ -23,7 +23,7 @@ typedef struct exporter {
 /* An expansion may bring in a standard operator that is newer than the model; that goes too. */
 static bool needs_lowering(const exporter *e, const pl_node *node) {
     if (!node->op || !node->op->expand || node->fault) return false;
-    if (*node->domain) return !pl_schema_is_standard(node->schema);
+    if (*node->domain) return node->op->signature_of || !pl_schema_is_standard(node->schema);
     return !pl_node_is_standard_at(node, (int)pl_max(e->source_opset, PL_WRITTEN_OPSET));
 }
 

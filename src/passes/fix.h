@@ -2,7 +2,7 @@
 #ifndef PL_PASSES_FIX_H
 #define PL_PASSES_FIX_H
 
-#include "passes/axes.h"
+#include "passes/batch.h"
 
 typedef struct pl_input_axis {
     int input, axis;

@@ -1,5 +1,6 @@
 #include "passes/match.h"
 
+#include "ops/core/run.h"
 #include "passes/verify.h"
 #include "shape/prove.h"
 
@@ -110,7 +111,16 @@ bool pl_is_step_function(const pl_node *node) {
 }
 
 bool pl_is_reshaping(const pl_node *node) {
-    return node && !node->fault &&
-           (pl_node_is(node, "Reshape") || pl_node_is(node, "Flatten") ||
-            pl_node_is(node, "Squeeze") || pl_node_is(node, "Unsqueeze"));
+    return node && !node->fault && !*node->domain && pl_op_of(node)->flags & PL_OP_RESHAPES;
+}
+
+bool pl_passes_elements_on(const pl_use *use) {
+    return pl_inputs_have(pl_op_of(use->node)->moves, (int)(use - use->node->inputs)) ||
+           pl_node_is(use->node, "Cast");
+}
+
+int64_t pl_transposed_from(const pl_node *transpose, int axis) {
+    int rank = transpose->outputs[0]->type.rank;
+    pl_ints order = pl_attr_ints(transpose, "perm");
+    return order.count == rank ? pl_axis(order.items[axis], rank) : rank - 1 - axis;
 }

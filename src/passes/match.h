@@ -46,7 +46,13 @@ bool pl_same_shape(pl_env *env, const pl_edge *a, const pl_edge *b);
  * Rounding in its inputs can then change it by much more than rounding. */
 bool pl_is_step_function(const pl_node *node);
 
-/* Whether `node` only gives its input 0 another shape. */
+/* Whether `node` is a standard operator that only gives its input 0 another shape. */
 bool pl_is_reshaping(const pl_node *node);
+
+/* Whether the user's results hold elements of this input, at most rearranged or cast. */
+bool pl_passes_elements_on(const pl_use *use);
+
+/* Where axis `axis` of a Transpose's result comes from. */
+int64_t pl_transposed_from(const pl_node *transpose, int axis);
 
 #endif

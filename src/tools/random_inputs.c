@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/value_ops.h"
 #include "ir/edit.h"
+#include "passes/match.h"
 #include "shape/symbols.h"
 
 #include <string.h>
@@ -112,15 +113,6 @@ static void choose_sizes(input_maker *v, const pl_value *given) {
     }
 }
 
-static bool passes_elements_on(const pl_node *node) {
-    static const char *const names[] = {"Cast",   "Concat",   "Expand",    "Flatten",
-                                        "Gather", "Identity", "Reshape",   "Slice",
-                                        "Split",  "Squeeze",  "Transpose", "Unsqueeze"};
-    for (int i = 0; i < PL_COUNT(names); i++)
-        if (pl_node_is(node, names[i])) return true;
-    return false;
-}
-
 /* The size of the smallest table that the input's elements pick from, or 0 if none is found. */
 static int64_t index_bound(const input_maker *v, const pl_edge *input) {
     const pl_edge *found[LONGEST_TRACE] = {input};
@@ -134,7 +126,7 @@ static int64_t index_bound(const input_maker *v, const pl_edge *input) {
                 if (axis < -table->rank || axis >= table->rank) continue;
                 int64_t size = size_of(v, table->dims[axis < 0 ? axis + table->rank : axis]);
                 bound = bound ? pl_min(bound, size) : size;
-            } else if (passes_elements_on(node)) {
+            } else if (pl_passes_elements_on(use)) {
                 for (int i = 0; i < node->output_count && count < LONGEST_TRACE; i++)
                     if (node->outputs[i]) found[count++] = node->outputs[i];
             }

@@ -14,3 +14,7 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE plait_test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Shows the axis rules to tests/python/test_axis_rules.py.
+add_executable(print_tracks print_tracks.c)
+target_link_libraries(print_tracks PRIVATE plait_static plait_internal)

@@ -2,6 +2,7 @@
  *
  * With PLAIT_UPDATE_DOCS set in the environment, that page is written instead of compared. */
 #include "base/memory.h"
+#include "ops/core/axes.h"
 #include "ops/core/schema.h"
 #include "support/suite.h"
 
@@ -14,7 +15,7 @@
 enum { MOST_INPUTS = 12 };
 
 static const pl_schema *newest_schema(const pl_op *op) {
-    return pl_schema_find(pl_op_domain(op), op->name, pl_domain_newest(pl_op_domain(op)));
+    return pl_op_schema(op, pl_domain_newest(pl_op_domain(op)));
 }
 
 static bool passes_check(const pl_schema *schema, int input, const pl_type *type) {
@@ -68,6 +69,46 @@ START_TEST(each_operator_is_registered_once_and_can_run) {
                       "%s is registered twice", op->name);
         ck_assert_msg(op->expand || (op->infer && op->run), "%s cannot run", op->name);
         ck_assert_msg(!op->upgrade == !op->upgrade_before, "%s has half an upgrade", op->name);
+    }
+}
+
+#define PL_FAMILY(name) extern const pl_op pl_##name##_ops[];
+#include "ops/core/families.inc"
+#undef PL_FAMILY
+
+static void expect_registered(const pl_op *family) {
+    for (const pl_op *op = family; op->name; op++)
+        ck_assert_msg(pl_op_find(pl_op_domain(op), op->name) == op,
+                      "%s is missing from the index in registry.c, which may be full", op->name);
+}
+
+START_TEST(the_index_holds_every_operator) {
+#define PL_FAMILY(name) expect_registered(pl_##name##_ops);
+#include "ops/core/families.inc"
+#undef PL_FAMILY
+}
+
+START_TEST(each_operator_that_a_file_may_hold_has_a_signature_and_an_axis_rule) {
+    for (int i = 0; i < pl_op_count(); i++) {
+        const pl_op *op = pl_op_at(i);
+        if (strcmp(pl_op_domain(op), PL_FUSED_DOMAIN) == 0) continue;
+        ck_assert_msg(newest_schema(op), "%s has neither a schema nor a signature_of", op->name);
+        ck_assert_msg(pl_axis_rule_of(op), "%s has no axis rule", op->name);
+    }
+}
+
+START_TEST(an_operator_may_borrow_a_signature) {
+    const pl_op own = {"ReduceRange", PL_DIALECT_DOMAIN, .signature_of = "ReduceSum"};
+    ck_assert_ptr_eq(pl_op_schema(&own, 1), newest_schema(pl_op_find("", "ReduceSum")));
+}
+
+START_TEST(traits_agree_with_each_other) {
+    for (int i = 0; i < pl_op_count(); i++) {
+        const pl_op *op = pl_op_at(i);
+        ck_assert_msg(!(op->flags & PL_OP_RESHAPES) ||
+                          (op->flags & PL_OP_VIEW && op->moves == PL_INPUT(0)),
+                      "%s reshapes, but is no view of input 0", op->name);
+        ck_assert_msg(!(op->weights & op->settings), "%s takes weights as settings", op->name);
     }
 }
 
@@ -171,7 +212,7 @@ static void append_versions(pl_text *page, const pl_op *op) {
     const char *domain = pl_op_domain(op);
     const pl_schema *previous = NULL;
     for (int opset = op->since ? op->since : 1; opset <= pl_domain_newest(domain); opset++) {
-        const pl_schema *schema = pl_schema_find(domain, op->name, opset);
+        const pl_schema *schema = pl_op_schema(op, opset);
         if (schema != previous) pl_text_printf(page, "%s%d", previous ? ", " : "", opset);
         previous = schema;
     }
@@ -228,6 +269,10 @@ START_TEST(the_page_of_operators_is_current) {
 
 void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, each_operator_is_registered_once_and_can_run);
+    tcase_add_test(tests, the_index_holds_every_operator);
+    tcase_add_test(tests, each_operator_that_a_file_may_hold_has_a_signature_and_an_axis_rule);
+    tcase_add_test(tests, an_operator_may_borrow_a_signature);
+    tcase_add_test(tests, traits_agree_with_each_other);
     tcase_add_test(tests, each_operator_on_floats_has_a_gradient_or_a_reason);
     tcase_add_test(tests, the_page_of_operators_is_current);
 }

@@ -6,7 +6,7 @@ import plait
 import pytest
 import toys
 from support import assert_close, parse, run_ort
-from support.command import run_command
+from support.command import MODELS, run_command
 
 RNG = np.random.default_rng(0)
 
@@ -122,6 +122,21 @@ def test_repairs(name, declared):
     fixed = repair(model)
     assert plait.load(fixed).check().shape("y")[0] == "batch"
     expect_batched_like_one_by_one(model, fixed, (4, 6))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "converted/inception.script.qoperator",
+        "converted/lstm.script.dynamic",
+        "pipelines/text_tfidf",
+    ],
+)
+def test_follows_the_batch_through_quantised_and_text_operators(name):
+    model = plait.load(MODELS / f"{name}.onnx")
+    fixed = model.fix({each.name: {0: "rows"} for each in model.inputs})
+    # StringNormalizer makes one row of none.
+    assert fixed.check().shape(model.outputs[0].name)[0] in ("rows", "max(rows, 1)")
 
 
 def test_an_old_opset_stays():

@@ -178,6 +178,7 @@ CASES = {
         "ImageConv Resize ImageConv",
     ),
     "softmax": (between_convs("m = Softmax<axis = 1>(c)"), "ImageConv Softmax ImageConv"),
+    "log softmax": (between_convs("m = LogSoftmax<axis = 1>(c)"), "ImageConv LogSoftmax ImageConv"),
     "shuffle": (
         between_convs(
             "g = Reshape(c, into_pairs) t = Transpose<perm = [0, 2, 1, 3]>(g) s = Shape(c) "

@@ -3,6 +3,7 @@
 #include "ir/clone.h"
 #include "ops/attention/heads.h"
 #include "ops/attention/visibility.h"
+#include "ops/core/axes.h"
 #include "ops/core/typing.h"
 #include "shape/prove.h"
 
@@ -162,8 +163,19 @@ static void expand_flex_attention(pl_builder *b, const pl_node *node, pl_edge **
     out[0] = pl_cast_like(b, pl_matmul(b, weights, v), q);
 }
 
-const pl_op pl_attention_ops[] = {
-    {"Attention", .expand = expand_attention},
-    {"FlexAttention", PL_PREVIEW_DOMAIN, .expand = expand_flex_attention},
+enum { MASK_INPUT = 3 };
+
+/* A mask of lower rank has no batch. */
+static int track_attention(const pl_site *s) {
+    enum { FULL_RANK = 4 };
+    if (s->axis > 0) return s->axis == s->rank - 2 ? PL_AXIS_MIXED : PL_AXIS_LOST;
+    return !s->is_output && s->index == MASK_INPUT && s->rank < FULL_RANK ? PL_AXIS_LOST : 0;
+}
+
+const pl_op pl_attention_attention_ops[] = {
+    {"Attention", .expand = expand_attention,
+     .axes = PL_AXES(track_attention, PL_ALL_INPUTS, PL_INPUT(MASK_INPUT)),
+     .settings = PL_INPUT(MASK_INPUT)},
+    {"FlexAttention", PL_PREVIEW_DOMAIN, .expand = expand_flex_attention, .axes = &pl_axes_lost},
     {0},
 };

@@ -1,5 +1,6 @@
 /* LinearAttention and CausalConvWithState: the layers whose state has a fixed size. */
 #include "ops/attention/heads.h"
+#include "ops/core/axes.h"
 
 #include <string.h>
 
@@ -163,8 +164,9 @@ static void expand_causal_conv(pl_builder *b, const pl_node *node, pl_edge **out
         out[1] = pl_slice_between(b, whole, 2, pl_size_of(b, x, 2), pl_size_of(b, whole, 2));
 }
 
-const pl_op pl_linear_attention_ops[] = {
-    {"LinearAttention", .expand = expand_linear_attention},
-    {"CausalConvWithState", .expand = expand_causal_conv},
+const pl_op pl_attention_linear_ops[] = {
+    {"LinearAttention", .expand = expand_linear_attention, .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
+    {"CausalConvWithState", .expand = expand_causal_conv,
+     .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(3))},
     {0},
 };

@@ -1,5 +1,6 @@
 /* RotaryEmbedding, in the form that exporters write: x cos + swap(x) sin. */
 #include "ops/attention/heads.h"
+#include "ops/core/axes.h"
 
 static pl_edge *rotate_neighbours(pl_builder *b, pl_edge *x, pl_edge *cos, pl_edge *sin) {
     pl_edge *pairs = pl_concat(
@@ -45,7 +46,15 @@ static void expand_rotary(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = packed ? pl_merge_heads(b, y) : y;
 }
 
-const pl_op pl_rotary_ops[] = {
-    {"RotaryEmbedding", .expand = expand_rotary},
+/* With positions, the cosines and sines are tables that all samples share. */
+static int track_rotary(const pl_site *s) {
+    bool is_table = !s->is_output && (s->index == 1 || s->index == 2) && pl_input(s->node, 3);
+    return is_table ? PL_AXIS_LOST : pl_track_batch_first(s);
+}
+
+const pl_op pl_attention_rotary_ops[] = {
+    {"RotaryEmbedding", .expand = expand_rotary,
+     .axes = PL_AXES(track_rotary, PL_ALL_INPUTS, PL_INPUTS_FROM(1)),
+     .settings = PL_INPUTS_FROM(1)},
     {0},
 };

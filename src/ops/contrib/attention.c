@@ -1,6 +1,7 @@
 /* ONNX Runtime's Attention, QAttention and MultiHeadAttention. */
 #include "ops/contrib/attend.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "ops/quant/operands.h"
 
 #include <math.h>
@@ -164,10 +165,20 @@ static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out)
     out[2] = h.v;
 }
 
+/* The past and the present stack keys and values, ahead of the batch. */
+static int track_stacked_cache(const pl_site *s) {
+    enum { CACHE_RANK = 5 };
+    return s->axis == (s->rank == CACHE_RANK) ? 0 : PL_AXIS_LOST;
+}
+
 const pl_op pl_contrib_attention_ops[] = {
-    {"Attention", PL_MICROSOFT_DOMAIN, .expand = expand_attention},
+    {"Attention", PL_MICROSOFT_DOMAIN, .expand = expand_attention,
+     .axes = PL_AXES(track_stacked_cache, PL_INPUT(0) | PL_INPUT(3) | PL_INPUT(4) | PL_INPUT(5),
+                     PL_INPUT(5))},
     {"QAttention", PL_MICROSOFT_DOMAIN, .expand = expand_quantized_attention,
-     .no_gradient = PL_ROUNDS},
-    {"MultiHeadAttention", PL_MICROSOFT_DOMAIN, .expand = expand_multi_head},
+     .no_gradient = PL_ROUNDS,
+     .axes = PL_AXES(track_stacked_cache, PL_INPUT(0) | PL_INPUT(5) | PL_INPUT(8))},
+    {"MultiHeadAttention", PL_MICROSOFT_DOMAIN, .expand = expand_multi_head,
+     .axes = PL_BATCH_FIRST(~PL_INPUT(3), PL_INPUT(5))},
     {0},
 };

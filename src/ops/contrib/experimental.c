@@ -1,6 +1,7 @@
 /* The experimental operators of early ONNX. The standard dropped them at opset 10, but Core ML's
  * and CNTK's converters wrote them, and ONNX Runtime still runs them. */
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 
 static void expand_affine(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *scaled = pl_scale(b, pl_input(node, 0), pl_attr_float(node, "alpha", 1));
@@ -66,13 +67,14 @@ static void expand_dynamic_slice(pl_builder *b, const pl_node *node, pl_edge **o
         PL_NO_ATTRS);
 }
 
-const pl_op pl_experimental_ops[] = {
-    {"Affine", .expand = expand_affine},
-    {"Scale", .expand = expand_scale},
-    {"ScaledTanh", .expand = expand_scaled_function, .traits = "Tanh"},
-    {"ParametricSoftplus", .expand = expand_scaled_function, .traits = "Softplus"},
-    {"ImageScaler", .expand = expand_image_scaler},
-    {"Crop", .expand = expand_crop},
-    {"DynamicSlice", .expand = expand_dynamic_slice},
+const pl_op pl_contrib_experimental_ops[] = {
+    {"Affine", .expand = expand_affine, .axes = &pl_axes_kept},
+    {"Scale", .expand = expand_scale, .axes = &pl_axes_kept},
+    {"ScaledTanh", .expand = expand_scaled_function, .traits = "Tanh", .axes = &pl_axes_kept},
+    {"ParametricSoftplus", .expand = expand_scaled_function, .traits = "Softplus",
+     .axes = &pl_axes_kept},
+    {"ImageScaler", .expand = expand_image_scaler, .axes = &pl_axes_batch_first},
+    {"Crop", .expand = expand_crop, .axes = &pl_axes_batch_first},
+    {"DynamicSlice", .expand = expand_dynamic_slice, .axes = &pl_axes_same_size},
     {0},
 };

@@ -1,6 +1,7 @@
 /* ONNX Runtime's operators that scikit-learn's neighbours, kernels and hashers are exported with.
  */
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 
@@ -76,8 +77,8 @@ static plait_status run_hash(pl_run *c) {
 }
 
 const pl_op pl_contrib_features_ops[] = {
-    {"CDist", PL_MICROSOFT_DOMAIN, .expand = expand_distances},
+    {"CDist", PL_MICROSOFT_DOMAIN, .expand = expand_distances, .axes = &pl_axes_batch_first},
     {"MurmurHash3", PL_MICROSOFT_DOMAIN, .flags = PL_OP_UNRANKED, .infer = infer_hash,
-     .run = run_hash, .no_gradient = "its results are hashes"},
+     .run = run_hash, .no_gradient = "its results are hashes", .axes = &pl_axes_kept},
     {0},
 };

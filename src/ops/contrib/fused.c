@@ -1,5 +1,6 @@
 /* The fused activations, products and normalisations that ONNX Runtime's optimisers write. */
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 
 #include <string.h>
 
@@ -179,23 +180,41 @@ static void expand_embed_norm(pl_builder *b, const pl_node *node, pl_edge **out)
     out[1] = pl_reduce(b, "ReduceSum", kept, PL_INTS(1), false);
 }
 
+static int track_fused_matmul(const pl_site *s) {
+    if (pl_attr_int(s->node, "transBatchA", 0) || pl_attr_int(s->node, "transBatchB", 0))
+        return PL_AXIS_LOST;
+    pl_site plain = *s;
+    bool transposed = !s->is_output && pl_attr_int(s->node, s->index ? "transB" : "transA", 0);
+    if (transposed && s->rank >= 2 && s->axis >= s->rank - 2)
+        plain.axis = 2 * s->rank - 3 - s->axis;
+    return pl_track_matmul(&plain);
+}
+
 const pl_op pl_contrib_fused_ops[] = {
-    {"Gelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu},
-    {"BiasGelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu},
-    {"FastGelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu, .variant = BY_TANH},
-    {"QuickGelu", PL_MICROSOFT_DOMAIN, .expand = expand_quick_gelu},
-    {"BiasAdd", PL_MICROSOFT_DOMAIN, .expand = expand_bias_add},
-    {"Trilu", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard},
-    {"FusedConv", PL_MICROSOFT_DOMAIN, .expand = expand_fused_conv},
-    {"FusedGemm", PL_MICROSOFT_DOMAIN, .expand = expand_fused_gemm},
-    {"FusedMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_fused_matmul},
-    {"TransposeMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_fused_matmul},
-    {"SimplifiedLayerNormalization", .expand = expand_simplified_norm},
-    {"SkipLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_skip_norm},
+    {"Gelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu, .axes = &pl_axes_kept},
+    {"BiasGelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu, .axes = &pl_axes_broadcast},
+    {"FastGelu", PL_MICROSOFT_DOMAIN, .expand = expand_gelu, .variant = BY_TANH,
+     .axes = &pl_axes_broadcast},
+    {"QuickGelu", PL_MICROSOFT_DOMAIN, .expand = expand_quick_gelu, .axes = &pl_axes_kept},
+    {"BiasAdd", PL_MICROSOFT_DOMAIN, .expand = expand_bias_add, .axes = &pl_axes_broadcast},
+    {"Trilu", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard, .axes = &pl_axes_per_matrix},
+    {"FusedConv", PL_MICROSOFT_DOMAIN, .expand = expand_fused_conv,
+     .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(3))},
+    {"FusedGemm", PL_MICROSOFT_DOMAIN, .expand = expand_fused_gemm,
+     .axes = PL_AXES(pl_track_gemm, PL_ALL_INPUTS, PL_INPUT(2))},
+    {"FusedMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_fused_matmul,
+     .axes = PL_AXES(track_fused_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
+    {"TransposeMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_fused_matmul,
+     .axes = PL_AXES(track_fused_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
+    {"SimplifiedLayerNormalization", .expand = expand_simplified_norm, .axes = &pl_axes_from_axis},
+    {"SkipLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_skip_norm,
+     .axes = PL_AXES(pl_track_per_row, PL_INPUT(0) | PL_INPUT(1), PL_INPUT(1))},
     {"SkipSimplifiedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_skip_norm,
-     .variant = SIMPLIFIED},
-    {"EmbedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_embed_norm},
+     .variant = SIMPLIFIED,
+     .axes = PL_AXES(pl_track_per_row, PL_INPUT(0) | PL_INPUT(1), PL_INPUT(1))},
+    {"EmbedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_embed_norm,
+     .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(1) | PL_INPUT(7) | PL_INPUT(8), PL_INPUT(8))},
     {"QEmbedLayerNormalization", PL_MICROSOFT_DOMAIN, .expand = expand_embed_norm,
-     .variant = QUANTIZED_TABLES},
+     .variant = QUANTIZED_TABLES, .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(1) | PL_INPUT(7))},
     {0},
 };

@@ -2,6 +2,7 @@
  */
 #include "ops/contrib/attend.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 
 #include <math.h>
 #include <string.h>
@@ -199,7 +200,9 @@ static void expand_group_query(pl_builder *b, const pl_node *node, pl_edge **out
     out[0] = pl_attend(b, node, &h);
 }
 
-const pl_op pl_group_query_ops[] = {
-    {"GroupQueryAttention", PL_MICROSOFT_DOMAIN, .expand = expand_group_query},
+const pl_op pl_contrib_group_query_ops[] = {
+    {"GroupQueryAttention", PL_MICROSOFT_DOMAIN, .expand = expand_group_query,
+     .axes = PL_BATCH_FIRST(~PL_INPUTS_FROM(6) | PL_INPUT(9) | PL_INPUT(10),
+                            PL_INPUT(9) | PL_INPUT(10))},
     {0},
 };

@@ -1,7 +1,9 @@
 /* ONNX Runtime's operators on quantised tensors: each dequantises, computes and quantises. */
 #include "base/memory.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "ops/quant/operands.h"
+#include "ops/recurrent/recurrent.h"
 
 #include <string.h>
 
@@ -110,21 +112,39 @@ static void expand_dynamic_lstm(pl_builder *b, const pl_node *node, pl_edge **ou
     pl_emit_node(b, "LSTM", (pl_edges){in, PL_COUNT(in)}, pl_attrs_of(node), 3, out);
 }
 
+/* After the result's scale and zero point, each tensor comes with its own. */
+static int track_concat(const pl_site *s) {
+    int64_t joined = pl_attr_int(s->node, "axis", 0);
+    if (!s->is_output && s->index % 3 != 2) return PL_AXIS_LOST;
+    return s->axis == joined || s->axis - s->rank == joined ? PL_AXIS_LOST : s->axis;
+}
+
 const pl_op pl_contrib_quantized_ops[] = {
     {"QuantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard,
-     .no_gradient = PL_ROUNDS},
-    {"DequantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard},
-    {"QLinearAdd", PL_MICROSOFT_DOMAIN, .expand = expand_binary},
-    {"QLinearMul", PL_MICROSOFT_DOMAIN, .expand = expand_binary},
-    {"QLinearWhere", PL_MICROSOFT_DOMAIN, .expand = expand_where},
-    {"QLinearSigmoid", PL_MICROSOFT_DOMAIN, .expand = expand_unary},
-    {"QLinearLeakyRelu", PL_MICROSOFT_DOMAIN, .expand = expand_unary},
-    {"QLinearAveragePool", PL_MICROSOFT_DOMAIN, .expand = expand_unary},
-    {"QLinearGlobalAveragePool", PL_MICROSOFT_DOMAIN, .expand = expand_unary},
-    {"QLinearSoftmax", PL_MICROSOFT_DOMAIN, .expand = expand_softmax},
-    {"QLinearConcat", PL_MICROSOFT_DOMAIN, .expand = expand_concat},
-    {"QLinearConv", PL_MICROSOFT_DOMAIN, .expand = expand_conv, .no_gradient = PL_ROUNDS},
-    {"DynamicQuantizeMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_matmul},
-    {"DynamicQuantizeLSTM", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_lstm},
+     .no_gradient = PL_ROUNDS, .axes = &pl_axes_quantized},
+    {"DequantizeLinear", PL_MICROSOFT_DOMAIN, .expand = pl_expand_to_standard,
+     .axes = &pl_axes_quantized},
+    {"QLinearAdd", PL_MICROSOFT_DOMAIN, .expand = expand_binary,
+     .axes = PL_AXES(pl_track_from_right, PL_INPUT(0) | PL_INPUT(3), PL_ALL_INPUTS)},
+    {"QLinearMul", PL_MICROSOFT_DOMAIN, .expand = expand_binary,
+     .axes = PL_AXES(pl_track_from_right, PL_INPUT(0) | PL_INPUT(3), PL_ALL_INPUTS)},
+    {"QLinearWhere", PL_MICROSOFT_DOMAIN, .expand = expand_where,
+     .axes = PL_AXES(pl_track_from_right, PL_INPUT(0) | PL_INPUT(1) | PL_INPUT(4), PL_ALL_INPUTS)},
+    {"QLinearSigmoid", PL_MICROSOFT_DOMAIN, .expand = expand_unary, .axes = &pl_axes_kept},
+    {"QLinearLeakyRelu", PL_MICROSOFT_DOMAIN, .expand = expand_unary, .axes = &pl_axes_kept},
+    {"QLinearAveragePool", PL_MICROSOFT_DOMAIN, .expand = expand_unary,
+     .axes = &pl_axes_batch_first},
+    {"QLinearGlobalAveragePool", PL_MICROSOFT_DOMAIN, .expand = expand_unary,
+     .axes = &pl_axes_batch_first},
+    {"QLinearSoftmax", PL_MICROSOFT_DOMAIN, .expand = expand_softmax,
+     .axes = PL_AXES(pl_track_from_axis, PL_INPUT(0))},
+    {"QLinearConcat", PL_MICROSOFT_DOMAIN, .expand = expand_concat,
+     .axes = PL_AXES(track_concat, PL_ALL_INPUTS)},
+    {"QLinearConv", PL_MICROSOFT_DOMAIN, .expand = expand_conv, .no_gradient = PL_ROUNDS,
+     .axes = &pl_axes_batch_first},
+    {"DynamicQuantizeMatMul", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_matmul,
+     .axes = &pl_axes_per_row},
+    {"DynamicQuantizeLSTM", PL_MICROSOFT_DOMAIN, .expand = expand_dynamic_lstm,
+     .axes = &pl_recurrent_axes},
     {0},
 };

@@ -1,6 +1,7 @@
 /* ONNX Runtime's RotaryEmbedding. */
 #include "ops/contrib/attend.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 
 enum { DATA, POSITIONS, COS, SIN };
 
@@ -51,6 +52,7 @@ static void expand_rotary(pl_builder *b, const pl_node *node, pl_edge **out) {
 }
 
 const pl_op pl_contrib_rotary_ops[] = {
-    {"RotaryEmbedding", PL_MICROSOFT_DOMAIN, .expand = expand_rotary},
+    {"RotaryEmbedding", PL_MICROSOFT_DOMAIN, .expand = expand_rotary,
+     .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(1), PL_INPUT(1))},
     {0},
 };

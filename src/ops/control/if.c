@@ -1,5 +1,6 @@
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/axes.h"
 #include "shape/symbols.h"
 
 /* Where the condition is a formula in the input sizes, so is a size that differs between branches.
@@ -53,8 +54,8 @@ static plait_status run_if(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_if_ops[] = {
+const pl_op pl_control_if_ops[] = {
     {"If", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_if, .run = run_if,
-     .vjp = pl_vjp_if},
+     .vjp = pl_vjp_if, .axes = &pl_axes_lost},
     {0},
 };

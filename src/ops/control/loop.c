@@ -5,6 +5,7 @@
  * would ignore it then, but ONNX Runtime does not, and onnxscript writes `break` that way. */
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/axes.h"
 
 enum { LIMIT, CONDITION, FIRST_CARRIED };
 
@@ -108,8 +109,8 @@ static plait_status run_loop(pl_run *c) {
     return pl_status(c->env);
 }
 
-const pl_op pl_loop_ops[] = {
+const pl_op pl_control_loop_ops[] = {
     {"Loop", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_loop, .run = run_loop,
-     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_loop},
+     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_loop, .axes = &pl_axes_lost},
     {0},
 };

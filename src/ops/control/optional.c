@@ -1,5 +1,6 @@
 /* Optionals. At run time one is simply its content, or PLAIT_NONE. */
 #include "ops/control/gradient/rules.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/typing.h"
@@ -44,11 +45,12 @@ static plait_status run_get_element(pl_run *c) {
 
 #define ON_OPTIONALS .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .any_layout = PL_ALL_INPUTS
 
-const pl_op pl_optional_ops[] = {
-    {"Optional", ON_OPTIONALS, .infer = infer_optional, .run = run_optional,
-     .vjp = pl_vjp_optional},
-    {"OptionalHasElement", ON_OPTIONALS, .infer = infer_has_element, .run = run_has_element},
+const pl_op pl_control_optional_ops[] = {
+    {"Optional", ON_OPTIONALS, .infer = infer_optional, .run = run_optional, .vjp = pl_vjp_optional,
+     .axes = &pl_axes_lost},
+    {"OptionalHasElement", ON_OPTIONALS, .infer = infer_has_element, .run = run_has_element,
+     .axes = &pl_axes_lost},
     {"OptionalGetElement", ON_OPTIONALS, .infer = infer_get_element, .run = run_get_element,
-     .vjp = pl_vjp_optional_get_element},
+     .vjp = pl_vjp_optional_get_element, .axes = &pl_axes_kept},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ops/control/gradient/rules.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/axes.h"
 #include "ops/core/emit.h"
 
 #include <inttypes.h>
@@ -177,9 +178,9 @@ static void upgrade_scan(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_free(edges);
 }
 
-const pl_op pl_scan_ops[] = {
+const pl_op pl_control_scan_ops[] = {
     {"Scan", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .upgrade_before = 9,
      .upgrade = upgrade_scan, .infer = infer_scan, .run = run_scan, .any_layout = PL_ALL_INPUTS,
-     .vjp = pl_vjp_scan},
+     .vjp = pl_vjp_scan, .axes = &pl_axes_lost},
     {0},
 };

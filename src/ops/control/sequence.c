@@ -5,6 +5,7 @@
 #include "ops/control/gradient/rules.h"
 #include "ops/control/sequence_types.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/axes.h"
 #include "ops/core/formula.h"
 #include "ops/core/typing.h"
 
@@ -165,9 +166,11 @@ static void expand_map(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_free(in.items);
 }
 
-#define ON_SEQUENCES .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .any_layout = PL_ALL_INPUTS
+#define ON_SEQUENCES                                                                               \
+    .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .any_layout = PL_ALL_INPUTS,                    \
+    .axes = &pl_axes_lost
 
-const pl_op pl_sequence_ops[] = {
+const pl_op pl_control_sequence_ops[] = {
     {"SequenceEmpty", ON_SEQUENCES, .infer = pl_infer_sequence_empty, .run = run_empty},
     {"SequenceConstruct", ON_SEQUENCES, .infer = pl_infer_sequence_construct, .run = run_construct,
      .vjp = pl_vjp_sequence_construct},
@@ -182,6 +185,6 @@ const pl_op pl_sequence_ops[] = {
      .vjp = pl_vjp_split_to_sequence},
     {"ConcatFromSequence", ON_SEQUENCES, .infer = pl_infer_concat_from_sequence, .run = run_concat,
      .vjp = pl_vjp_concat_from_sequence},
-    {"SequenceMap", .expand = expand_map},
+    {"SequenceMap", .expand = expand_map, .axes = &pl_axes_lost},
     {0},
 };

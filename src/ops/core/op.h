@@ -1,8 +1,8 @@
 /* An operator: one constant descriptor that serves running, checking and differentiating.
  *
- * A family is a file that defines `const pl_op pl_NAME_ops[]`, ended by `{0}`, and has a line in
- * families.inc. Arity, attribute kinds and element types are checked against the operator's schema
- * before any of its functions is called; everything else about a node is theirs to check. */
+ * A family is a file that defines `const pl_op pl_FOLDER_FILE_ops[]`, ended by `{0}`, and has a
+ * line in families.inc. Arity, attribute kinds and element types are checked against the operator's
+ * schema before any of its functions is called; everything else about a node is theirs to check. */
 #ifndef PL_OPS_CORE_OP_H
 #define PL_OPS_CORE_OP_H
 
@@ -16,11 +16,12 @@
 /* Operators that only the optimiser makes. No file may hold them. */
 #define PL_FUSED_DOMAIN "ai.plait.fused"
 
-typedef struct pl_infer pl_infer;     /* infer.h */
-typedef struct pl_prepare pl_prepare; /* run.h */
-typedef struct pl_run pl_run;         /* run.h */
-typedef struct pl_builder pl_builder; /* emit.h */
-typedef struct pl_vjp pl_vjp;         /* vjp.h */
+typedef struct pl_infer pl_infer;         /* infer.h */
+typedef struct pl_prepare pl_prepare;     /* run.h */
+typedef struct pl_run pl_run;             /* run.h */
+typedef struct pl_builder pl_builder;     /* emit.h */
+typedef struct pl_vjp pl_vjp;             /* vjp.h */
+typedef struct pl_axis_rule pl_axis_rule; /* axes.h */
 
 /* An operator's functions may index this many inputs and outputs, however few the node has. */
 enum { PL_READABLE_INPUTS = 32, PL_READABLE_OUTPUTS = 8 };
@@ -29,6 +30,7 @@ enum { PL_READABLE_INPUTS = 32, PL_READABLE_OUTPUTS = 8 };
 typedef uint32_t pl_inputs;
 #define PL_INPUT(index) ((pl_inputs)1 << (index))
 #define PL_ALL_INPUTS (~(pl_inputs)0)
+#define PL_INPUTS_FROM(index) (PL_ALL_INPUTS << (index))
 
 static inline bool pl_inputs_have(pl_inputs set, int index) {
     return (set >> (index < 31 ? index : 31) & 1) != 0;
@@ -51,6 +53,16 @@ enum {
     PL_OP_ZERO_GRADIENT = 1 << 5,
     /* Only the shapes of its inputs matter, not their elements. */
     PL_OP_READS_SHAPE = 1 << 6,
+    /* It only gives the elements of input 0, in order, another shape. */
+    PL_OP_RESHAPES = 1 << 7,
+    /* It combines the elements of input 0 along the axes that input 1 lists, like ReduceSum. */
+    PL_OP_REDUCES = 1 << 8,
+    /* Each output element depends on only a few neighbouring elements of input 0, as in Resize. */
+    PL_OP_LOCAL = 1 << 9,
+    /* It normalises input 0, and its weights are a scale and a shift. */
+    PL_OP_NORMALISES = 1 << 10,
+    /* As for a view, but `run` allocates the outputs itself, with strides of its choice. */
+    PL_OP_OWN_LAYOUT = 1 << 11,
 };
 
 typedef struct pl_op {
@@ -58,6 +70,20 @@ typedef struct pl_op {
     const char *domain; /* NULL for ONNX's own. */
     int since;          /* The oldest opset that it supports; 0 for all. */
     unsigned flags;
+
+    /* Optional, for an operator of plait's own that has no schema: the standard operator whose
+     * newest inputs, outputs, attributes and types it takes. */
+    const char *signature_of;
+
+    /* How axes pass through it. PL_OP_ELEMENTWISE and PL_OP_RESHAPES imply a rule, and every other
+     * operator states one. One of PL_FUSED_DOMAIN need not, and its axes are then lost. */
+    const pl_axis_rule *axes;
+    /* If it only rearranges, repeats or drops elements: the inputs that those come from. */
+    pl_inputs moves;
+    /* Inputs at which a constant is a weight, and at which it is a setting or a statistic. */
+    pl_inputs weights, settings;
+    /* Inputs at whose zero it jumps, or is infinitely steep, or ceases to be defined. */
+    pl_inputs singular;
 
     /* The functions below know only the newest meaning. A node of an opset before `upgrade_before`
      * goes through `upgrade` first, which works like `expand`; what it emits has the newest
@@ -80,9 +106,8 @@ typedef struct pl_op {
     void (*infer)(pl_infer *c);
 
     /* Symbolic elements of the outputs; called after `infer`, in the static pass alone. An operator
-     * that merely rearranges the elements of the inputs in `moves` needs no such rule. */
+     * with `moves` needs no such rule. */
     void (*contents)(pl_infer *c);
-    pl_inputs moves;
 
     /* Optional: work that is done once for a node, such as packing weights. */
     plait_status (*prepare)(pl_prepare *c);
@@ -112,6 +137,12 @@ typedef struct pl_op {
 
 /* The built-in operator of that name, or NULL. `domain` is "" for ONNX's own. */
 const pl_op *pl_op_find(const char *domain, const char *name);
+
+/* The operator that the user registered under a node's name, or NULL. */
+const pl_op *pl_user_op_of(const pl_node *node);
+
+/* The operator of a node, bound or as loaded; an empty descriptor if there is none. */
+const pl_op *pl_op_of(const pl_node *node);
 
 /* The built-in operators, sorted by domain and name. */
 int pl_op_count(void);

@@ -14,6 +14,7 @@ static const pl_op *const families[] = {
 #undef PL_FAMILY
 };
 
+/* The index is static, so that a lookup cannot fail. The registry test fails if it is too small. */
 static const pl_op *sorted[512];
 static int sorted_count;
 
@@ -49,4 +50,19 @@ const pl_op *pl_op_find(const char *domain, const char *name) {
     const pl_op **found =
         bsearch(&key, sorted, (size_t)pl_op_count(), sizeof(const pl_op *), compare_ops);
     return found ? *found : NULL;
+}
+
+const pl_op *pl_user_op_of(const pl_node *node) {
+    for (const pl_op *const *op = node->graph->model->user_ops; op && *op; op++)
+        if (strcmp((*op)->name, node->op_type) == 0 && strcmp(pl_op_domain(*op), node->domain) == 0)
+            return *op;
+    return NULL;
+}
+
+const pl_op *pl_op_of(const pl_node *node) {
+    static const pl_op unknown = {""};
+    if (node->op) return node->op;
+    const pl_op *op = node->graph ? pl_user_op_of(node) : NULL;
+    if (!op) op = pl_op_find(node->domain, node->op_type);
+    return op ? op : &unknown;
 }

@@ -64,6 +64,11 @@ const pl_schema *pl_schema_find(const char *domain, const char *name, int opset)
     return &schemas[low - 1];
 }
 
+const pl_schema *pl_op_schema(const pl_op *op, int opset) {
+    return op->signature_of ? pl_schema_find("", op->signature_of, PL_NEWEST_OPSET)
+                            : pl_schema_find(pl_op_domain(op), op->name, opset);
+}
+
 int pl_domain_newest(const char *domain) {
     for (int i = 0; i < PL_COUNT(domains); i++)
         if (strcmp(names + domains[i].name, domain) == 0) return domains[i].newest;

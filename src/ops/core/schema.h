@@ -14,6 +14,9 @@ typedef struct pl_schema pl_schema;
 /* The signature in force at `opset` of the operator's domain, or NULL if there is none. */
 const pl_schema *pl_schema_find(const char *domain, const char *name, int opset);
 
+/* The same for a built-in operator, which may borrow its signature. */
+const pl_schema *pl_op_schema(const pl_op *op, int opset);
+
 /* The newest version of a domain that plait knows, or 0 for an unknown domain. */
 int pl_domain_newest(const char *domain);
 

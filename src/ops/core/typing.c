@@ -15,19 +15,12 @@ enum { MOST_EVALUATED_ELEMENTS = 4096 };
 
 /* Binding */
 
-static const pl_op *find_op(const pl_node *node) {
-    for (const pl_op *const *op = node->graph->model->user_ops; op && *op; op++)
-        if (strcmp((*op)->name, node->op_type) == 0 && strcmp(pl_op_domain(*op), node->domain) == 0)
-            return *op;
-    return NULL;
-}
-
 plait_status pl_bind_node(pl_env *env, pl_node *node) {
     node->schema = NULL;
-    node->op = find_op(node);
+    node->op = pl_user_op_of(node);
     if (node->op) return PLAIT_OK;
     const pl_op *op = pl_op_find(node->domain, node->op_type);
-    const pl_schema *schema = pl_schema_find(node->domain, node->op_type, node->opset);
+    const pl_schema *schema = op ? pl_op_schema(op, node->opset) : NULL;
     if (!op || node->opset < op->since || (!schema && strcmp(node->domain, PL_FUSED_DOMAIN) != 0))
         return pl_fail(env, PLAIT_UNSUPPORTED, "unsupported operator %s (domain %s, version %d)",
                        node->op_type, *node->domain ? node->domain : "ai.onnx", node->opset);

@@ -1,5 +1,6 @@
 /* Einsum, written as matrix products of its operands from left to right. */
 #include "base/memory.h"
+#include "ops/core/axes.h"
 #include "ops/core/formula.h"
 
 #include <string.h>
@@ -21,11 +22,11 @@ static int axis_of(const term *t, int label) {
     return -1;
 }
 
-static void add_label(pl_builder *b, term *t, int label) {
+static void add_label(pl_env *env, term *t, int label) {
     if (t->rank < PLAIT_MAX_RANK)
         t->labels[t->rank++] = label;
     else
-        pl_emit_fail(b, PLAIT_UNSUPPORTED, "a term would have more than %d axes", PLAIT_MAX_RANK);
+        pl_fail(env, PLAIT_UNSUPPORTED, "a term would have more than %d axes", PLAIT_MAX_RANK);
 }
 
 static void remove_axis(term *t, int axis) {
@@ -38,9 +39,9 @@ static int letter_label(char c) {
     return c >= 'A' && c <= 'Z' ? c - 'A' : c >= 'a' && c <= 'z' ? c - 'a' + 26 : -1;
 }
 
-static void add_ellipsis(pl_builder *b, term *t, int axes) {
+static void add_ellipsis(pl_env *env, term *t, int axes) {
     while (axes-- > 0)
-        add_label(b, t, LETTERS + axes);
+        add_label(env, t, LETTERS + axes);
 }
 
 static int count_letters(const char *text, size_t length) {
@@ -50,58 +51,56 @@ static int count_letters(const char *text, size_t length) {
     return count;
 }
 
-static void parse_term(pl_builder *b, const char *text, size_t length, int ellipsis_axes, term *t) {
+static void parse_term(pl_env *env, const char *text, size_t length, int ellipsis_axes, term *t) {
     bool had_ellipsis = false;
     for (size_t i = 0; i < length; i++) {
         if (letter_label(text[i]) >= 0) {
-            add_label(b, t, letter_label(text[i]));
+            add_label(env, t, letter_label(text[i]));
         } else if (!had_ellipsis && strncmp(text + i, "...", 3) == 0) {
-            add_ellipsis(b, t, ellipsis_axes);
+            add_ellipsis(env, t, ellipsis_axes);
             had_ellipsis = true;
             i += 2;
         } else if (text[i] != ' ') {
-            pl_emit_fail(b, PLAIT_INVALID_MODEL, "a term may hold only letters and one ellipsis");
+            pl_fail(env, PLAIT_INVALID_MODEL, "a term may hold only letters and one ellipsis");
         }
     }
 }
 
-/* Returns the rest of the equation, and counts how often each label is used. */
-static const char *parse_inputs(pl_builder *b, const pl_node *node, term *terms, int *uses) {
-    const char *text = pl_attr_string(node, "equation", "");
-    for (int i = 0; i < node->input_count && !pl_failed(b->env); i++) {
-        term *t = &terms[i];
-        size_t length = strcspn(text, ",-");
-        int rank = pl_rank_of(b, t->value = pl_input(node, i));
-        parse_term(b, text, length, rank - count_letters(text, length), t);
-        if (t->rank != rank)
-            pl_emit_fail(b, PLAIT_INVALID_MODEL, "input %d has %d axes, but its term has %d", i,
-                         rank, t->rank);
-        text += length;
-        if ((*text == ',') != (i + 1 < node->input_count))
-            pl_emit_fail(b, PLAIT_INVALID_MODEL, "the equation needs one term for each input");
-        text += *text == ',';
-        for (int axis = 0; axis < t->rank; axis++)
-            uses[t->labels[axis]]++;
-    }
-    return text;
+/* Parses the term at `text` for a ranked input, and adds to the count of each label's uses. Returns
+ * the rest of the equation. */
+static const char *parse_input(pl_env *env, const pl_node *node, int input, const char *text,
+                               term *t, int *uses) {
+    size_t length = strcspn(text, ",-");
+    int rank = pl_input_rank(node, input);
+    *t = (term){pl_input(node, input)};
+    parse_term(env, text, length, rank - count_letters(text, length), t);
+    if (t->rank != rank)
+        pl_fail(env, PLAIT_INVALID_MODEL, "input %d has %d axes, but its term has %d", input, rank,
+                t->rank);
+    text += length;
+    if ((*text == ',') != (input + 1 < node->input_count))
+        pl_fail(env, PLAIT_INVALID_MODEL, "the equation needs one term for each input");
+    for (int axis = 0; axis < t->rank; axis++)
+        uses[t->labels[axis]]++;
+    return text + (*text == ',');
 }
 
-static void parse_result(pl_builder *b, const char *text, const int *uses, term *result) {
+static void parse_result(pl_env *env, const char *text, const int *uses, term *result) {
     int ellipsis_axes = 0;
     while (LETTERS + ellipsis_axes < LABELS && uses[LETTERS + ellipsis_axes])
         ellipsis_axes++;
     if (!*text) {
-        add_ellipsis(b, result, ellipsis_axes);
+        add_ellipsis(env, result, ellipsis_axes);
         for (int label = 0; label < LETTERS; label++)
-            if (uses[label] == 1) add_label(b, result, label);
+            if (uses[label] == 1) add_label(env, result, label);
         return;
     }
     text += strncmp(text, "->", 2) == 0 ? 2 : 0;
-    parse_term(b, text, strlen(text), ellipsis_axes, result);
+    parse_term(env, text, strlen(text), ellipsis_axes, result);
     for (int axis = 0; axis < result->rank; axis++)
         if (!uses[result->labels[axis]] || axis_of(result, result->labels[axis]) != axis)
-            pl_emit_fail(b, PLAIT_INVALID_MODEL,
-                         "each letter of the result must come from an input, and appear once");
+            pl_fail(env, PLAIT_INVALID_MODEL,
+                    "each letter of the result must come from an input, and appear once");
 }
 
 /* One term */
@@ -136,7 +135,7 @@ static void take_diagonal(pl_builder *b, term *t, int first, int second) {
                        PL_ATTRS(pl_int_attr("axis", -1)));
     remove_axis(t, second);
     remove_axis(t, first);
-    add_label(b, t, label);
+    add_label(b->env, t, label);
 }
 
 /* Sums over the axes whose labels are `unwanted`. */
@@ -164,9 +163,9 @@ static void take_diagonals(pl_builder *b, term *t) {
 
 static term joined(pl_builder *b, term first, const term *second, const term *third) {
     for (int axis = 0; axis < second->rank; axis++)
-        add_label(b, &first, second->labels[axis]);
+        add_label(b->env, &first, second->labels[axis]);
     for (int axis = 0; axis < third->rank; axis++)
-        add_label(b, &first, third->labels[axis]);
+        add_label(b->env, &first, third->labels[axis]);
     return first;
 }
 
@@ -209,14 +208,14 @@ static term contract(pl_builder *b, term left, term right, const int *later_uses
     sum_ahead(b, &left, &right, later_uses);
     for (int axis = 0; axis < left.rank; axis++) {
         int label = left.labels[axis];
-        add_label(b,
+        add_label(b->env,
                   axis_of(&right, label) < 0 ? &rows
                   : later_uses[label]        ? &stack
                                              : &depth,
                   label);
     }
     for (int axis = 0; axis < right.rank; axis++)
-        if (axis_of(&left, right.labels[axis]) < 0) add_label(b, &columns, right.labels[axis]);
+        if (axis_of(&left, right.labels[axis]) < 0) add_label(b->env, &columns, right.labels[axis]);
 
     term x_layout = joined(b, stack, &rows, &depth), y_layout = joined(b, stack, &depth, &columns);
     term result = joined(b, stack, &rows, &columns);
@@ -259,14 +258,40 @@ static void expand_einsum(pl_builder *b, const pl_node *node, pl_edge **out) {
     term *terms = pl_alloc_zeroed(b->env, (size_t)node->input_count, sizeof *terms), result = {0};
     int uses[LABELS] = {0};
     if (!terms) return;
-    const char *rest = parse_inputs(b, node, terms, uses);
-    parse_result(b, rest, uses, &result);
+    const char *text = pl_attr_string(node, "equation", "");
+    for (int i = 0; i < node->input_count && !pl_failed(b->env); i++) {
+        pl_rank_of(b, pl_input(node, i)); /* Refuses an unknown rank. */
+        text = parse_input(b->env, node, i, text, &terms[i], uses);
+    }
+    parse_result(b->env, text, uses, &result);
     pl_edge *y = evaluate(b, terms, node->input_count, uses, &result);
     out[0] = pl_cast_like(b, y, pl_input(node, 0));
     pl_free(terms);
 }
 
-const pl_op pl_einsum_ops[] = {
-    {"Einsum", .expand = expand_einsum},
+/* A label that the result keeps is a track, unless some term takes its diagonal. */
+static int track_einsum(const pl_site *s) {
+    pl_env trial;
+    pl_env_init(&trial, NULL);
+    term input, own = {0}, result = {0};
+    int uses[LABELS] = {0};
+    bool is_repeated[LABELS] = {0};
+    const char *text = pl_attr_string(s->node, "equation", "");
+    for (int i = 0; i < s->node->input_count && !pl_failed(&trial); i++) {
+        text = parse_input(&trial, s->node, i, text, &input, uses);
+        if (i == s->index) own = input;
+        for (int axis = 0; axis < input.rank; axis++)
+            is_repeated[input.labels[axis]] |= axis_of(&input, input.labels[axis]) != axis;
+    }
+    parse_result(&trial, text, uses, &result);
+    if (s->is_output) own = result;
+    if (pl_failed(&trial) || own.rank != s->rank) return PL_AXIS_LOST;
+    int label = own.labels[s->axis];
+    if (axis_of(&result, label) < 0) return PL_AXIS_MIXED;
+    return is_repeated[label] ? PL_AXIS_LOST : label;
+}
+
+const pl_op pl_linalg_einsum_ops[] = {
+    {"Einsum", .expand = expand_einsum, .axes = PL_AXES(track_einsum, PL_ALL_INPUTS)},
     {0},
 };

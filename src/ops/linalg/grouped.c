@@ -1,5 +1,6 @@
 /* GroupedMatMul, the product of a mixture of experts. The rows that select one group are gathered
  * into one product, so each matrix is read once, and one that no row selects is not read at all. */
+#include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
 #include "ops/nn/reals.h"
@@ -136,8 +137,10 @@ static void vjp_grouped(pl_vjp *c) {
     if (c->wanted[BIAS]) c->in_grad[BIAS] = pl_reduce(b, "ReduceSum", by_group, PL_INTS(1), false);
 }
 
-const pl_op pl_grouped_matmul_ops[] = {
+const pl_op pl_linalg_grouped_ops[] = {
     {"GroupedMatMul", .infer = infer_grouped, .run = run_grouped, .computes_in = PL_F32 | PL_F64,
-     .any_layout = PL_INPUT(WEIGHTS), .vjp = vjp_grouped, .flops = pl_product_flops},
+     .any_layout = PL_INPUT(WEIGHTS), .vjp = vjp_grouped, .flops = pl_product_flops,
+     .axes = PL_BATCH_FIRST(PL_INPUT(TOKENS) | PL_INPUT(GROUPS)),
+     .weights = PL_INPUT(WEIGHTS) | PL_INPUT(BIAS)},
     {0},
 };

@@ -1,4 +1,5 @@
 /* MatMul and Gemm. They read their operands in any layout, so a Transpose ahead of them is free. */
+#include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
 
@@ -168,13 +169,13 @@ static void vjp_gemm(pl_vjp *c) {
 
 #define PRODUCT                                                                                    \
     .computes_in = PL_PRODUCT_TYPES, .any_layout = PL_INPUT(0) | PL_INPUT(1),                      \
-    .flops = pl_product_flops
+    .flops = pl_product_flops, .weights = PL_ALL_INPUTS
 
-const pl_op pl_matmul_ops[] = {
+const pl_op pl_linalg_matmul_ops[] = {
     {"MatMul", .infer = pl_infer_product, .prepare = prepare_matmul, .run = run_matmul,
-     .vjp = vjp_matmul, PRODUCT},
+     .vjp = vjp_matmul, PRODUCT, .axes = PL_AXES(pl_track_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
     {"Gemm", .upgrade_before = 7, .upgrade = upgrade_gemm, .has_late_form = is_stacked_gemm,
      .lower = lower_stacked_gemm, .infer = infer_gemm, .prepare = prepare_gemm, .run = run_gemm,
-     .vjp = vjp_gemm, PRODUCT},
+     .vjp = vjp_gemm, PRODUCT, .axes = PL_AXES(pl_track_gemm, PL_ALL_INPUTS, PL_INPUT(2))},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Running sums and products along an axis. The `variant` of each is its `accumulation`. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/recurrence.h"
 
@@ -156,11 +157,18 @@ static void vjp_log_cum_sum_exp(pl_vjp *c) {
     c->in_grad[0] = pl_cast_like(b, pl_mul(b, softmax.powers, pl_add(b, own, later)), c->in[0]);
 }
 
+static int track_cumulative(const pl_site *s) {
+    int axis = pl_attr_axis(s->node, 0);
+    if (pl_input(s->node, 1) && !pl_read_axis_input(s->node, 1, &axis)) return PL_AXIS_LOST;
+    return pl_track_mixing(s, axis, axis);
+}
+
 #define CUMULATIVE(kind)                                                                           \
     .variant = (kind), .run = run_cumulative, .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64,    \
-    .any_layout = PL_INPUT(1), .overwrites = PL_INPUT(0)
+    .any_layout = PL_INPUT(1), .overwrites = PL_INPUT(0),                                          \
+    .axes = PL_AXES(track_cumulative, PL_INPUT(0))
 
-const pl_op pl_cumulative_ops[] = {
+const pl_op pl_math_cumulative_ops[] = {
     {"CumSum", CUMULATIVE(SUM), .infer = infer_cumulative, .vjp = vjp_cum_sum},
     {"CumProd", CUMULATIVE(PRODUCT), .infer = infer_cumulative, .vjp = vjp_cum_prod},
     {"LogCumSumExp", CUMULATIVE(LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,

@@ -1,4 +1,5 @@
 /* Det. */
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
@@ -67,7 +68,8 @@ static void vjp_det(pl_vjp *c) {
     c->in_grad[0] = pl_mul(b, pl_unsqueeze(b, c->out_grad[0], PL_INTS(-2, -1)), cofactors);
 }
 
-const pl_op pl_determinant_ops[] = {
-    {"Det", .infer = infer_det, .run = run_det, .computes_in = PL_F64, .vjp = vjp_det},
+const pl_op pl_math_determinant_ops[] = {
+    {"Det", .infer = infer_det, .run = run_det, .computes_in = PL_F64, .vjp = vjp_det,
+     .axes = &pl_axes_per_matrix},
     {0},
 };

@@ -1,5 +1,6 @@
 /* DFT and STFT. The last axis of a signal holds its real part and, if it has one, its imaginary. */
 #include "kernels/fft.h"
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 
 #include <math.h>
@@ -219,9 +220,16 @@ static void expand_stft(pl_builder *b, const pl_node *node, pl_edge **out) {
                      PL_ATTRS(pl_int_attr("onesided", pl_attr_int(node, "onesided", 1))));
 }
 
-const pl_op pl_fourier_ops[] = {
+/* The last axis holds the real and imaginary parts. */
+static int track_dft(const pl_site *s) {
+    int axis = pl_attr_axis(s->node, s->node->opset < 20 ? 1 : -2);
+    if (pl_input(s->node, 2) && !pl_read_axis_input(s->node, 2, &axis)) return PL_AXIS_LOST;
+    return s->axis == s->rank - 1 ? PL_AXIS_MIXED : pl_track_mixing(s, axis, axis);
+}
+
+const pl_op pl_math_fourier_ops[] = {
     {"DFT", .upgrade_before = 20, .upgrade = upgrade_dft, .infer = infer_dft, .run = run_dft,
-     .computes_in = PL_F32 | PL_F64, .vjp = vjp_dft},
-    {"STFT", .expand = expand_stft},
+     .computes_in = PL_F32 | PL_F64, .vjp = vjp_dft, .axes = PL_AXES(track_dft, PL_INPUT(0))},
+    {"STFT", .expand = expand_stft, .axes = &pl_axes_batch_first, .settings = PL_INPUTS_FROM(1)},
     {0},
 };

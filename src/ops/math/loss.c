@@ -1,4 +1,5 @@
 /* The classification losses, in terms of simpler operators. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 
 #include <string.h>
@@ -68,8 +69,15 @@ static void expand_cross_entropy(pl_builder *b, const pl_node *node, pl_edge **o
     out[0] = likelihood_loss(b, node, out[1]);
 }
 
-const pl_op pl_loss_ops[] = {
-    {"NegativeLogLikelihoodLoss", .expand = expand_likelihood},
-    {"SoftmaxCrossEntropyLoss", .expand = expand_cross_entropy},
+static int track_loss(const pl_site *s) {
+    bool is_reduced = strcmp(pl_attr_string(s->node, "reduction", "mean"), "none") != 0;
+    return is_reduced ? PL_AXIS_MIXED : pl_track_batch_first(s);
+}
+
+#define LOSS .axes = PL_AXES(track_loss, PL_INPUT(0) | PL_INPUT(1)), .settings = PL_INPUT(2)
+
+const pl_op pl_math_loss_ops[] = {
+    {"NegativeLogLikelihoodLoss", .expand = expand_likelihood, LOSS},
+    {"SoftmaxCrossEntropyLoss", .expand = expand_cross_entropy, LOSS},
     {0},
 };

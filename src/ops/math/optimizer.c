@@ -2,6 +2,7 @@
  *
  * Their inputs are the rate and the count of updates, then all the weights, all the gradients, and
  * all of each kind of state. Their outputs are the new weights and states, in the same order. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 
 #include <string.h>
@@ -104,11 +105,12 @@ static void expand_optimizer(pl_builder *b, const pl_node *node, pl_edge **out) 
     }
 }
 
-const pl_op pl_optimizer_ops[] = {
+const pl_op pl_math_optimizer_ops[] = {
     {"Adagrad", PL_TRAINING_DOMAIN, .expand = expand_optimizer,
-     .traits = &(const optimizer){1, adagrad}},
+     .traits = &(const optimizer){1, adagrad}, .axes = &pl_axes_lost},
     {"Momentum", PL_TRAINING_DOMAIN, .expand = expand_optimizer,
-     .traits = &(const optimizer){1, momentum}},
-    {"Adam", PL_TRAINING_DOMAIN, .expand = expand_optimizer, .traits = &(const optimizer){2, adam}},
+     .traits = &(const optimizer){1, momentum}, .axes = &pl_axes_lost},
+    {"Adam", PL_TRAINING_DOMAIN, .expand = expand_optimizer, .traits = &(const optimizer){2, adam},
+     .axes = &pl_axes_lost},
     {0},
 };

@@ -4,6 +4,7 @@
  * it starts, so a new session repeats the same draws. */
 #include "base/random.h"
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/math/cast.h"
 #include "ops/math/elementwise.h"
 
@@ -185,19 +186,21 @@ static void expand_dropout(pl_builder *b, const pl_node *node, pl_edge **out) {
 }
 
 #define DRAWS(kind) .variant = (kind), .prepare = prepare_stream, .run = run_draw
-#define SHAPED .flags = PL_OP_RANDOM, .infer = infer_shaped
+#define SHAPED .flags = PL_OP_RANDOM, .infer = infer_shaped, .axes = &pl_axes_lost
 #define LIKE                                                                                       \
     .flags = PL_OP_RANDOM | PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED,              \
-    .infer = infer_like
+    .infer = infer_like, .axes = &pl_axes_kept
 
-const pl_op pl_random_ops[] = {
+const pl_op pl_math_random_ops[] = {
     {"RandomUniform", SHAPED, DRAWS(UNIFORM)},
     {"RandomNormal", SHAPED, DRAWS(NORMAL)},
     {"RandomUniformLike", LIKE, DRAWS(UNIFORM)},
     {"RandomNormalLike", LIKE, DRAWS(NORMAL)},
     {"Multinomial", .flags = PL_OP_RANDOM | PL_OP_ZERO_GRADIENT, .infer = infer_multinomial,
-     .prepare = prepare_stream, .run = run_multinomial, .computes_in = PL_F64 | PL_I64},
-    {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli},
-    {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout},
+     .prepare = prepare_stream, .run = run_multinomial, .computes_in = PL_F64 | PL_I64,
+     .axes = &pl_axes_per_sample},
+    {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli, .axes = &pl_axes_kept},
+    {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout, .axes = &pl_axes_kept,
+     .settings = PL_INPUTS_FROM(1)},
     {0},
 };

@@ -1,4 +1,5 @@
 /* The Reduce operators, ArgMax and ArgMin. The `variant` of each is its pl_reduce_kind. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce_vjp.h"
 #include "ops/math/reduction.h"
@@ -179,16 +180,51 @@ static plait_status run_position(pl_run *c) {
                             pl_attr_int(c->node, "select_last_index", 0), c->out[0]->data);
 }
 
-#define REDUCTION(kind, axes_input_since)                                                          \
-    .variant = (kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce,            \
-    .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
-#define LOGARITHM                                                                                  \
-    .variant = PL_REDUCE_SUM, .upgrade_before = 18, .upgrade = upgrade_logarithm,                  \
-    .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
-#define POSITION(kind)                                                                             \
-    .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0)
+/* Axes */
 
-const pl_op pl_reduce_ops[] = {
+/* Tracks are the input's axes. The result lacks those of `reduced`, unless it keeps the rank. */
+static int track_reducing(const pl_site *s, pl_axes reduced) {
+    int rank = pl_input_rank(s->node, 0);
+    if (s->rank == rank) return reduced >> s->axis & 1 ? PL_AXIS_MIXED : s->axis;
+    for (int axis = 0, kept = 0; axis < rank; axis++)
+        if (!(reduced >> axis & 1) && kept++ == s->axis) return axis;
+    return PL_AXIS_LOST;
+}
+
+/* Where the axes are not known, any of them may be reduced. */
+static int track_reduction(const pl_site *s) {
+    int64_t listed[PLAIT_MAX_RANK];
+    int count = pl_read_int_list(s->node, "axes", 1, listed);
+    pl_axes reduced = count < 0 ? ~(pl_axes)0 : count ? 0 : default_axes(s->node, PLAIT_MAX_RANK);
+    for (int axis = 0; count > 0 && axis < PLAIT_MAX_RANK; axis++)
+        if (pl_find_listed_axis(s->node, 1, axis) >= 0) reduced |= (pl_axes)1 << axis;
+    return track_reducing(s, reduced);
+}
+
+static bool permute_reduction(pl_permuted_node *p) {
+    return pl_permute_axes_input(p, 1, 0);
+}
+
+static const pl_axis_rule reduction_axes = {track_reduction, PL_INPUT(0),
+                                            .permute = permute_reduction};
+
+static int track_position(const pl_site *s) {
+    int axis = pl_attr_axis(s->node, 0);
+    return axis >= 0 && axis < PLAIT_MAX_RANK ? track_reducing(s, (pl_axes)1 << axis)
+                                              : PL_AXIS_LOST;
+}
+
+#define REDUCES(kind)                                                                              \
+    .flags = PL_OP_REDUCES, .axes = &reduction_axes, .variant = (kind), .infer = infer_reduce,     \
+    .any_layout = PL_ALL_INPUTS
+#define REDUCTION(kind, axes_input_since)                                                          \
+    REDUCES(kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce
+#define LOGARITHM REDUCES(PL_REDUCE_SUM), .upgrade_before = 18, .upgrade = upgrade_logarithm
+#define POSITION(kind)                                                                             \
+    .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0),    \
+    .axes = PL_AXES(track_position, PL_INPUT(0))
+
+const pl_op pl_math_reduce_ops[] = {
     {"ReduceSum", REDUCTION(PL_REDUCE_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,
      .vjp = pl_vjp_reduce_sum},
     {"ReduceMean", REDUCTION(PL_REDUCE_SUM, 18), .run = run_mean, .vjp = pl_vjp_reduce_mean},

@@ -1,5 +1,6 @@
 /* The tables of signal processing: cosine windows and the mel filter bank. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/core/formula.h"
 #include "ops/core/run.h"
 #include "ops/math/cast.h"
@@ -119,10 +120,12 @@ static plait_status run_mel(pl_run *c) {
         __VA_ARGS__                                                                                \
     }
 
-const pl_op pl_window_ops[] = {
-    {"HannWindow", WINDOW(0.5, -0.5)},
-    {"HammingWindow", .upgrade_before = 29, .upgrade = upgrade_hamming, .expand = expand_hamming},
-    {"BlackmanWindow", WINDOW(0.42, -0.5, 0.08)},
-    {"MelWeightMatrix", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_mel, .run = run_mel},
+const pl_op pl_math_signal_windows_ops[] = {
+    {"HannWindow", WINDOW(0.5, -0.5), .axes = &pl_axes_lost},
+    {"HammingWindow", .upgrade_before = 29, .upgrade = upgrade_hamming, .expand = expand_hamming,
+     .axes = &pl_axes_lost},
+    {"BlackmanWindow", WINDOW(0.42, -0.5, 0.08), .axes = &pl_axes_lost},
+    {"MelWeightMatrix", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_mel, .run = run_mel,
+     .axes = &pl_axes_lost},
     {0},
 };

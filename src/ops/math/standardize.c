@@ -1,11 +1,18 @@
 /* Normalisations that have no weights, in terms of reductions. Narrow floats are widened, since
  * their squares overflow easily. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
+
+static pl_ints statistics_axes(const pl_node *node) {
+    static const int64_t per_channel[] = {0, 2, 3}, all[] = {0, 1, 2, 3};
+    if (pl_attr_find(node, "axes")) return pl_attr_ints(node, "axes");
+    return pl_attr_int(node, "across_channels", 0) ? (pl_ints){all, PL_COUNT(all)}
+                                                   : (pl_ints){per_channel, PL_COUNT(per_channel)};
+}
 
 static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *x = pl_widen(b, pl_input(node, 0));
-    pl_edge *axes =
-        pl_emit_ints(b, pl_attr_find(node, "axes") ? pl_attr_ints(node, "axes") : PL_INTS(0, 2, 3));
+    pl_edge *axes = pl_emit_ints(b, statistics_axes(node));
     pl_edge *centred = pl_sub(b, x, pl_emit2(b, "ReduceMean", x, axes));
     pl_edge *variance = pl_emit2(b, "ReduceMean", pl_mul(b, centred, centred), axes);
     double epsilon = pl_attr_float(node, "epsilon", 1e-9f);
@@ -16,7 +23,7 @@ static void expand_mean_variance(pl_builder *b, const pl_node *node, pl_edge **o
 /* Before opset 9 it was experimental. As in ONNX Runtime, the statistics span the batch. */
 static void upgrade_mean_variance(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *x = pl_input(node, 0);
-    pl_ints axes = pl_attr_int(node, "across_channels", 0) ? PL_INTS(0, 1, 2, 3) : PL_INTS(0, 2, 3);
+    pl_ints axes = statistics_axes(node);
     if (pl_attr_int(node, "normalize_variance", 1))
         out[0] = pl_emit(b, "MeanVarianceNormalization", PL_EDGES(x),
                          PL_ATTRS(pl_ints_attr("axes", axes.items, axes.count)));
@@ -35,9 +42,16 @@ static void expand_lp(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_cast_like(b, pl_div_unless_zero(b, x, norm), pl_input(node, 0));
 }
 
-const pl_op pl_standardize_ops[] = {
+static int track_mean_variance(const pl_site *s) {
+    pl_ints axes = statistics_axes(s->node);
+    for (int64_t i = 0; i < axes.count; i++)
+        if (pl_wrap_axis(s->node, axes.items[i]) == s->axis) return PL_AXIS_MIXED;
+    return axes.count ? s->axis : PL_AXIS_MIXED;
+}
+
+const pl_op pl_math_standardize_ops[] = {
     {"MeanVarianceNormalization", .upgrade_before = 9, .upgrade = upgrade_mean_variance,
-     .expand = expand_mean_variance},
-    {"LpNormalization", .expand = expand_lp},
+     .expand = expand_mean_variance, .axes = PL_AXES(track_mean_variance, PL_INPUT(0))},
+    {"LpNormalization", .expand = expand_lp, .axes = &pl_axes_along_axis, .singular = PL_INPUT(0)},
     {0},
 };

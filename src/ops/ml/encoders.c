@@ -1,5 +1,6 @@
 /* Operators that look each element up among categories. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/ml/column.h"
 
@@ -121,14 +122,19 @@ static plait_status run_one_hot(pl_run *c) {
     return PLAIT_OK;
 }
 
+/* The result has one more axis, at the end. */
+static int track_one_hot(const pl_site *s) {
+    return s->axis < pl_input_rank(s->node, 0) ? s->axis : PL_AXIS_LOST;
+}
+
 #define MAPPING                                                                                    \
     .flags = PL_OP_ZERO_GRADIENT, .infer = infer_mapping, .prepare = prepare_mapping,              \
-    .run = run_mapping
+    .run = run_mapping, .axes = &pl_axes_kept
 
-const pl_op pl_encoders_ops[] = {
+const pl_op pl_ml_encoders_ops[] = {
     {"LabelEncoder", PL_ML_DOMAIN, MAPPING},
     {"CategoryMapper", PL_ML_DOMAIN, MAPPING},
     {"OneHotEncoder", PL_ML_DOMAIN, .flags = PL_OP_ZERO_GRADIENT, .infer = infer_one_hot,
-     .prepare = prepare_one_hot, .run = run_one_hot},
+     .prepare = prepare_one_hot, .run = run_one_hot, .axes = PL_AXES(track_one_hot, PL_INPUT(0))},
     {0},
 };

@@ -1,8 +1,8 @@
 /* Operators that prepare features, in terms of ONNX's own. */
 #include "base/memory.h"
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/ml/column.h"
-#include "ops/tensor/move.h"
 
 #include <math.h>
 
@@ -89,12 +89,29 @@ static void expand_vectorizer(pl_builder *b, const pl_node *node, pl_edge **out)
     pl_free(parts);
 }
 
-const pl_op pl_features_ops[] = {
-    {"Scaler", PL_ML_DOMAIN, .expand = expand_scaler},
-    {"Binarizer", PL_ML_DOMAIN, .expand = expand_binarizer},
-    {"Normalizer", PL_ML_DOMAIN, .expand = expand_normalizer},
-    {"Imputer", PL_ML_DOMAIN, .expand = expand_imputer},
-    {"ArrayFeatureExtractor", PL_ML_DOMAIN, .expand = expand_extractor},
-    {"FeatureVectorizer", PL_ML_DOMAIN, .expand = expand_vectorizer},
+/* An attribute may give each feature, on the last axis, a number of its own. */
+static int track_features(const pl_site *s) {
+    for (int i = 0; s->axis == s->rank - 1 && i < s->node->attr_count; i++) {
+        const pl_attr *attr = &s->node->attrs[i];
+        if ((attr->kind == PL_ATTR_FLOATS || attr->kind == PL_ATTR_INTS) && attr->count > 1)
+            return PL_AXIS_LOST;
+    }
+    return s->axis;
+}
+
+/* A vector counts as one row. */
+static int track_vectorizer(const pl_site *s) {
+    return s->rank > 1 && pl_input_rank(s->node, 0) > 1 ? pl_track_batch_first(s) : PL_AXIS_LOST;
+}
+
+const pl_op pl_ml_features_ops[] = {
+    {"Scaler", PL_ML_DOMAIN, .expand = expand_scaler, .axes = PL_AXES(track_features, PL_INPUT(0))},
+    {"Binarizer", PL_ML_DOMAIN, .expand = expand_binarizer, .axes = &pl_axes_kept},
+    {"Normalizer", PL_ML_DOMAIN, .expand = expand_normalizer, .axes = &pl_axes_per_row},
+    {"Imputer", PL_ML_DOMAIN, .expand = expand_imputer,
+     .axes = PL_AXES(track_features, PL_INPUT(0))},
+    {"ArrayFeatureExtractor", PL_ML_DOMAIN, .expand = expand_extractor, .axes = &pl_axes_per_row},
+    {"FeatureVectorizer", PL_ML_DOMAIN, .expand = expand_vectorizer,
+     .axes = PL_AXES(track_vectorizer, PL_ALL_INPUTS)},
     {0},
 };

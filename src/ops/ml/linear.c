@@ -1,6 +1,5 @@
 /* Linear models, and support vector machines, of which they are the simplest kind. */
 #include "ops/ml/predictor.h"
-#include "ops/tensor/move.h"
 
 #include <math.h>
 #include <string.h>
@@ -246,7 +245,7 @@ static plait_status run_machine(pl_run *c) {
 
 #define MACHINE .infer = infer_machine, .prepare = prepare_machine, .run = run_machine
 
-const pl_op pl_linear_models_ops[] = {
+const pl_op pl_ml_linear_ops[] = {
     {"LinearRegressor", PL_PREDICTOR(PL_REGRESSOR), MACHINE},
     {"LinearClassifier", PL_PREDICTOR(PL_CLASSIFIER), MACHINE},
     {"SVMRegressor", PL_PREDICTOR(PL_REGRESSOR), MACHINE},

@@ -1,10 +1,10 @@
 /* Operators between tensors and maps. They make their own outputs, and so check their own inputs.
  */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/math/numerals.h"
 #include "ops/ml/column.h"
-#include "ops/tensor/move.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -208,9 +208,9 @@ static plait_status run_cast_map(pl_run *c) {
 
 #define ON_MAPS                                                                                    \
     PL_ML_DOMAIN, .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED,                                   \
-                  .no_gradient = "a map has no gradient"
+                  .no_gradient = "a map has no gradient", .axes = &pl_axes_lost
 
-const pl_op pl_maps_ops[] = {
+const pl_op pl_ml_maps_ops[] = {
     {"ZipMap", ON_MAPS, .infer = infer_zip, .prepare = prepare_zip, .run = run_zip},
     {"DictVectorizer", ON_MAPS, .infer = infer_vectorizer, .prepare = prepare_vectorizer,
      .run = run_vectorizer},

@@ -1,7 +1,6 @@
 #include "ops/ml/predictor.h"
 
 #include "base/convert.h"
-#include "ops/tensor/move.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #ifndef PL_OPS_ML_PREDICTOR_H
 #define PL_OPS_ML_PREDICTOR_H
 
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/ml/column.h"
 
@@ -54,6 +55,7 @@ double pl_dot_reals(const double *x, const double *y, int64_t count);
 double pl_squared_distance(const double *x, const double *y, int64_t count);
 
 #define PL_PREDICTOR(kind)                                                                         \
-    PL_ML_DOMAIN, .variant = (kind), .no_gradient = "it is a fitted predictor, not a layer"
+    PL_ML_DOMAIN, .variant = (kind), .no_gradient = "it is a fitted predictor, not a layer",       \
+                  .axes = &pl_axes_per_row
 
 #endif

@@ -1,7 +1,6 @@
 /* Ensembles of decision trees. */
 #include "ops/ml/forest.h"
 #include "ops/ml/predictor.h"
-#include "ops/tensor/move.h"
 
 #include <math.h>
 
@@ -175,7 +174,7 @@ static plait_status run_ensemble(pl_run *c) {
 
 #define ENSEMBLE .infer = infer_ensemble, .prepare = prepare_ensemble, .run = run_ensemble
 
-const pl_op pl_trees_ops[] = {
+const pl_op pl_ml_trees_ops[] = {
     {"TreeEnsemble", PL_PREDICTOR(PL_REGRESSOR), ENSEMBLE},
     {"TreeEnsembleRegressor", PL_PREDICTOR(PL_REGRESSOR), ENSEMBLE},
     {"TreeEnsembleClassifier", PL_PREDICTOR(PL_CLASSIFIER), ENSEMBLE},

@@ -1,5 +1,6 @@
 /* Normalisations with a scale and a bias for each channel: over the batch, over each plane, and
  * over groups of planes. Their gradients come from their expansions. */
+#include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
 
@@ -245,14 +246,27 @@ static void upgrade_group_norm(pl_builder *b, const pl_node *node, pl_edge **out
     out[0] = pl_emit(b, "GroupNormalization", (pl_edges){in, 3}, pl_attrs_of(node));
 }
 
-#define IN_PLACE .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0)
+/* In training the statistics span the batch. Before opset 14, further outputs asked for that. */
+static int track_batch_norm(const pl_site *s) {
+    if (s->index > 0 || s->axis == 1) return PL_AXIS_LOST;
+    if (pl_attr_int(s->node, "training_mode", 0)) return PL_AXIS_MIXED;
+    for (int i = 1; i < s->node->output_count; i++)
+        if (s->node->outputs[i]) return PL_AXIS_MIXED;
+    return s->axis == 0 || pl_attr_int(s->node, "spatial", 1) ? s->axis : PL_AXIS_LOST;
+}
 
-const pl_op pl_channel_norm_ops[] = {
+#define NORM                                                                                       \
+    .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0), .flags = PL_OP_NORMALISES,          \
+    .weights = PL_INPUT(1) | PL_INPUT(2)
+
+const pl_op pl_nn_channel_norms_ops[] = {
     {"BatchNormalization", .since = 6, .upgrade_before = 14, .upgrade = upgrade_batch_norm,
-     .expand = expand_batch_norm, .infer = infer_batch_norm, .run = run_batch_norm, IN_PLACE},
+     .expand = expand_batch_norm, .infer = infer_batch_norm, .run = run_batch_norm, NORM,
+     .axes = PL_AXES(track_batch_norm, PL_INPUT(0)), .settings = PL_INPUTS_FROM(3)},
     {"InstanceNormalization", .since = 6, .expand = expand_instance_norm, .infer = infer_group_norm,
-     .run = run_group_norm, IN_PLACE},
+     .run = run_group_norm, NORM, .axes = &pl_axes_spatial},
     {"GroupNormalization", .upgrade_before = 21, .upgrade = upgrade_group_norm,
-     .expand = expand_group_norm, .infer = infer_group_norm, .run = run_group_norm, IN_PLACE},
+     .expand = expand_group_norm, .infer = infer_group_norm, .run = run_group_norm, NORM,
+     .axes = &pl_axes_per_sample},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Rare operators on images, which are defined by their expansions: LRN, MaxUnpool, DeformConv. */
+#include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 
 #include <inttypes.h>
@@ -168,9 +169,12 @@ static void expand_deform_conv(pl_builder *b, const pl_node *node, pl_edge **out
                      PL_ATTRS(pl_attr_of(node, "group")));
 }
 
-const pl_op pl_image_composite_ops[] = {
-    {"LRN", .expand = expand_lrn},
-    {"MaxUnpool", .expand = expand_max_unpool},
-    {"DeformConv", .expand = expand_deform_conv},
+const pl_op pl_nn_composites_ops[] = {
+    {"LRN", .expand = expand_lrn, .axes = &pl_axes_per_sample},
+    /* Its indices count through the batch, and so do those of the MaxPool that gives them. */
+    {"MaxUnpool", .expand = expand_max_unpool, .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(1))},
+    {"DeformConv", .expand = expand_deform_conv,
+     .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(2) | PL_INPUT(4)),
+     .weights = PL_INPUT(1) | PL_INPUT(3)},
     {0},
 };

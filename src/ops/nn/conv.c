@@ -1,6 +1,7 @@
 /* Conv and ConvTranspose as written, for any rank and type: matrix products on unfolded patches.
  * The optimiser replaces nearly every float32 one by a fused operator, and these are its oracle. */
 #include "kernels/gemm.h"
+#include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
 
@@ -142,9 +143,10 @@ static pl_dim convolution_flops(pl_algebra *algebra, const pl_node *node) {
 
 #define CONVOLUTION                                                                                \
     .infer = infer_convolution, .run = run_convolution, .computes_in = PL_F32 | PL_F64,            \
-    .vjp = pl_vjp_convolution, .flops = convolution_flops
+    .vjp = pl_vjp_convolution, .flops = convolution_flops, .axes = &pl_axes_per_sample,            \
+    .weights = PL_INPUTS_FROM(1)
 
-const pl_op pl_conv_ops[] = {
+const pl_op pl_nn_conv_ops[] = {
     {"Conv", CONVOLUTION, .variant = PL_FORWARD},
     {"ConvTranspose", CONVOLUTION, .variant = PL_TRANSPOSED},
     {0},

@@ -2,6 +2,7 @@
  * computed in float32, or in float64 for float64 data, whatever `stash_type` says. */
 #include "base/convert.h"
 #include "kernels/normalize.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
@@ -173,9 +174,10 @@ static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_edge **out
 
 #define NORM                                                                                       \
     .infer = infer_norm, .run = run_norm, .vjp = vjp_norm, .computes_in = PL_F32 | PL_F64,         \
-    .overwrites = PL_INPUT(0)
+    .overwrites = PL_INPUT(0), .flags = PL_OP_NORMALISES, .axes = &pl_axes_from_axis,              \
+    .weights = PL_INPUTS_FROM(1)
 
-const pl_op pl_layer_norm_ops[] = {
+const pl_op pl_nn_layer_norm_ops[] = {
     {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm, .variant = CENTRED,
      NORM},
     {"RMSNormalization", .variant = UNCENTRED, NORM},

@@ -1,4 +1,5 @@
 /* Pools as written, for any rank and type. A global pool's window is the whole image. */
+#include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
 
@@ -173,9 +174,11 @@ static void expand_global_max(pl_builder *b, const pl_node *node, pl_edge **out)
     out[0] = pl_unsqueeze(b, pl_reshape(b, greatest, pl_sizes_of(b, x, 0, 2)), spatial);
 }
 
-#define POOL(kind) .variant = (kind), .run = run_pool, .computes_in = PL_F32 | PL_F64 | PL_I64
+#define POOL(kind)                                                                                 \
+    .variant = (kind), .run = run_pool, .computes_in = PL_F32 | PL_F64 | PL_I64,                   \
+    .axes = &pl_axes_spatial
 
-const pl_op pl_pool_ops[] = {
+const pl_op pl_nn_pool_ops[] = {
     {"MaxPool", POOL(POOL_MAX), .infer = infer_pool, .vjp = pl_vjp_max_pool},
     {"AveragePool", POOL(POOL_AVERAGE), .infer = infer_pool, .vjp = pl_vjp_average_pool},
     {"LpPool", .since = 2, POOL(POOL_LP), .infer = infer_pool, .vjp = pl_vjp_lp_pool},

@@ -1,5 +1,6 @@
 /* Softmax, LogSoftmax and Hardmax. */
 #include "kernels/normalize.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
@@ -127,11 +128,22 @@ static void vjp_log_softmax(pl_vjp *c) {
     c->in_grad[0] = pl_sub(b, grad, pl_mul(b, softmax, sum_along_axis(c, grad)));
 }
 
+static int track_softmax(const pl_site *s) {
+    bool flattens = s->node->opset < 13;
+    int axis = pl_attr_axis(s->node, flattens ? 1 : -1);
+    return pl_track_mixing(s, axis, flattens ? PLAIT_MAX_RANK : axis);
+}
+
+static bool permute_softmax(pl_permuted_node *p) {
+    return pl_permute_axis_attr(p, -1);
+}
+
 #define ALONG_AXIS                                                                                 \
     .upgrade_before = 13, .upgrade = upgrade_softmax, .infer = infer_softmax, .run = run_softmax,  \
-    .overwrites = PL_INPUT(0)
+    .overwrites = PL_INPUT(0),                                                                     \
+    .axes = PL_AXES(track_softmax, PL_INPUT(0), .permute = permute_softmax)
 
-const pl_op pl_softmax_ops[] = {
+const pl_op pl_nn_softmax_ops[] = {
     {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax, ALONG_AXIS},
     {"LogSoftmax", .variant = LOG_SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_log_softmax,
      ALONG_AXIS},

@@ -1,6 +1,7 @@
 /* RNN, GRU and LSTM: their attributes and their shapes. */
 #include "ops/recurrent/recurrent.h"
 
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 
 #include <math.h>
@@ -110,11 +111,23 @@ static pl_dim recurrent_flops(pl_algebra *algebra, const pl_node *node) {
     return pl_dim_product(algebra, factors, 0, PL_COUNT(factors));
 }
 
+static int track_recurrent(const pl_site *s) {
+    if (!s->is_output && s->index == PL_RNN_LENGTHS) return 0;
+    return s->axis == (pl_attr_int(s->node, "layout", 0) ? 0 : s->rank - 2) ? 0 : PL_AXIS_MIXED;
+}
+
+const pl_axis_rule pl_recurrent_axes = {track_recurrent,
+                                        PL_INPUT(PL_RNN_X) | PL_INPUT(PL_RNN_LENGTHS) |
+                                            PL_INPUT(PL_RNN_H) | PL_INPUT(PL_RNN_C)};
+
 #define RECURRENT                                                                                  \
     .expand = pl_recurrent_expand, .infer = infer_recurrent, .prepare = pl_recurrent_prepare,      \
-    .run = pl_recurrent_run, .computes_in = PL_F32 | PL_F64, .flops = recurrent_flops
+    .run = pl_recurrent_run, .computes_in = PL_F32 | PL_F64, .flops = recurrent_flops,             \
+    .axes = &pl_recurrent_axes,                                                                    \
+    .weights =                                                                                     \
+        PL_INPUT(PL_RNN_W) | PL_INPUT(PL_RNN_R) | PL_INPUT(PL_RNN_B) | PL_INPUT(PL_RNN_PEEP)
 
-const pl_op pl_recurrent_ops[] = {
+const pl_op pl_recurrent_recurrent_ops[] = {
     {"RNN", .variant = PL_RNN, RECURRENT},
     {"GRU", .variant = PL_GRU, RECURRENT},
     {"LSTM", .variant = PL_LSTM, RECURRENT},

@@ -52,4 +52,7 @@ plait_status pl_recurrent_run(pl_run *c);
 /* The same as a Scan for each direction, which is how it is differentiated. */
 void pl_recurrent_expand(pl_builder *b, const pl_node *node, pl_edge **out);
 
+/* The batch is the only track. */
+extern const pl_axis_rule pl_recurrent_axes;
+
 #endif

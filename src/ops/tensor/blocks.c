@@ -1,4 +1,5 @@
 /* DepthToSpace, SpaceToDepth and Col2Im, which trade channels for blocks of an image. */
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -144,11 +145,12 @@ static void expand_col2im(pl_builder *b, const pl_node *node, pl_edge **out) {
 }
 
 #define BLOCKS                                                                                     \
-    .infer = infer_blocks, .run = run_blocks, .any_layout = PL_INPUT(0), .vjp = vjp_blocks
+    .infer = infer_blocks, .run = run_blocks, .any_layout = PL_INPUT(0), .vjp = vjp_blocks,        \
+    .axes = &pl_axes_batch_first, .moves = PL_INPUT(0)
 
-const pl_op pl_image_block_ops[] = {
+const pl_op pl_tensor_blocks_ops[] = {
     {"DepthToSpace", BLOCKS, .variant = true},
     {"SpaceToDepth", BLOCKS, .variant = false},
-    {"Col2Im", .expand = expand_col2im},
+    {"Col2Im", .expand = expand_col2im, .axes = &pl_axes_batch_first},
     {0},
 };

@@ -217,11 +217,11 @@ static void expand_flatten(pl_builder *b, const pl_node *node, pl_edge **out) {
             pl_emit(b, "Flatten", PL_EDGES(pl_input(node, 0)), PL_ATTRS(pl_int_attr("axis", axis)));
 }
 
-const pl_op pl_dialect_ops[] = {
-    {"Reshape", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW, .expand = expand_reshape,
+const pl_op pl_tensor_dialects_ops[] = {
+    {"Reshape", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW | PL_OP_RESHAPES, .expand = expand_reshape,
      .infer = infer_reshape, .moves = PL_INPUT(0), .run = pl_run_reshape,
      .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_reshape},
-    {"Flatten", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW, .expand = expand_flatten,
+    {"Flatten", PL_DIALECT_DOMAIN, .flags = PL_OP_VIEW | PL_OP_RESHAPES, .expand = expand_flatten,
      .infer = infer_flatten, .moves = PL_INPUT(0), .run = pl_run_reshape,
      .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_reshape},
     {0},

@@ -1,5 +1,6 @@
 /* Gather, GatherElements and GatherND. They read their data where it lies, so that a table in a
  * file mapping is never copied. */
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/index.h"
 
@@ -136,12 +137,27 @@ static void vjp_gather_nd(pl_vjp *c) {
     c->in_grad[0] = pl_reshape_like(b, pl_unpick(b, grad, rows, 0, pl_shape_of(b, numbers)), data);
 }
 
-const pl_op pl_gather_ops[] = {
+/* Tracks are the output's axes. */
+static int track_gather(const pl_site *s) {
+    int axis = pl_attr_axis(s->node, 0);
+    if (s->is_output) return s->axis;
+    if (s->index == 1) return axis < 0 ? PL_AXIS_LOST : axis + s->axis;
+    if (s->axis == axis || pl_input_rank(s->node, 1) < 0) return PL_AXIS_LOST;
+    return s->axis < axis ? s->axis : s->axis + pl_input_rank(s->node, 1) - 1;
+}
+
+static bool permute_gather(pl_permuted_node *p) {
+    return pl_input_rank(p->node, 1) == 1 && pl_permute_axis_attr(p, 0);
+}
+
+const pl_op pl_tensor_gather_ops[] = {
     {"Gather", .infer = infer_gather, .moves = PL_INPUT(0), .run = run_gather,
-     .any_layout = PL_INPUT(0), .vjp = vjp_gather},
+     .any_layout = PL_INPUT(0), .vjp = vjp_gather,
+     .axes = PL_AXES(track_gather, PL_ALL_INPUTS, .permute = permute_gather)},
     {"GatherElements", .infer = infer_gather_elements, .moves = PL_INPUT(0),
-     .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements},
+     .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements,
+     .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"GatherND", .infer = infer_gather_nd, .moves = PL_INPUT(0), .run = run_gather_nd,
-     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd},
+     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd, .axes = &pl_tuple_axes},
     {0},
 };

@@ -1,5 +1,6 @@
 /* Operators that make a tensor from a shape or a few numbers. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/core/contents.h"
 #include "ops/core/vjp.h"
 #include "ops/tensor/move.h"
@@ -236,16 +237,19 @@ static plait_status run_eye_like(pl_run *c) {
 
 #define READS_SHAPE (PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT)
 
-const pl_op pl_generate_ops[] = {
+const pl_op pl_tensor_generate_ops[] = {
     {"Shape", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_shape,
-     .contents = contents_of_shape, .run = run_shape, .any_layout = PL_INPUT(0)},
+     .contents = contents_of_shape, .run = run_shape, .any_layout = PL_INPUT(0),
+     .axes = &pl_axes_lost},
     {"Size", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_size,
-     .contents = contents_of_size, .run = run_size, .any_layout = PL_INPUT(0)},
+     .contents = contents_of_size, .run = run_size, .any_layout = PL_INPUT(0),
+     .axes = &pl_axes_lost},
     {"ConstantOfShape", .flags = PL_OP_UNRANKED, .infer = infer_constant_of_shape,
-     .contents = contents_of_constant_of_shape, .run = run_constant_of_shape},
+     .contents = contents_of_constant_of_shape, .run = run_constant_of_shape,
+     .axes = &pl_axes_lost},
     {"Range", .infer = infer_range, .contents = contents_of_range, .run = run_range,
-     .vjp = vjp_range},
+     .vjp = vjp_range, .axes = &pl_axes_lost, .settings = PL_ALL_INPUTS},
     {"EyeLike", .flags = READS_SHAPE, .infer = infer_eye_like, .run = run_eye_like,
-     .any_layout = PL_INPUT(0)},
+     .any_layout = PL_INPUT(0), .axes = &pl_axes_lost},
     {0},
 };

@@ -1,7 +1,8 @@
 /* GridSample and AffineGrid. A grid lists its coordinates from the last axis to the first. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
+#include "ops/core/formula.h"
 #include "ops/nn/reals.h"
-#include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"
 #include "ops/tensor/taps.h"
@@ -289,10 +290,10 @@ static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_edge **out
     out[0] = grid;
 }
 
-const pl_op pl_grid_ops[] = {
+const pl_op pl_tensor_grid_ops[] = {
     {"GridSample", .upgrade_before = 20, .upgrade = upgrade_grid_sample,
      .expand = expand_grid_sample, .infer = infer_grid_sample, .run = run_grid_sample,
-     .computes_in = PL_F32 | PL_F64},
-    {"AffineGrid", .expand = expand_affine_grid},
+     .computes_in = PL_F32 | PL_F64, .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
+    {"AffineGrid", .expand = expand_affine_grid, .axes = &pl_axes_batch_first},
     {0},
 };

@@ -1,5 +1,6 @@
 /* ImageDecoder */
 #include "codecs/picture.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 
@@ -54,7 +55,7 @@ static plait_status run(pl_run *c) {
     return pl_status(c->env);
 }
 
-const pl_op pl_image_decoder_ops[] = {
-    {"ImageDecoder", .infer = infer, .run = run},
+const pl_op pl_tensor_image_decoder_ops[] = {
+    {"ImageDecoder", .infer = infer, .run = run, .axes = &pl_axes_lost},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "ops/tensor/index.h"
 
+#include "ops/core/axes.h"
+
 void pl_infer_element_indices(pl_infer *c) {
     const pl_type *data = c->in[0], *indices = c->in[1];
     int along = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), data->rank);
@@ -103,3 +105,19 @@ plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_ro
         (pl_tuple_rows){count, pl_product(data->dims, batch_axes + depth, data->rank), rows};
     return PLAIT_OK;
 }
+
+static int track_tuples(const pl_site *s) {
+    int last = pl_input_rank(s->node, 1) - 1;
+    if (last < 0 || pl_input(s->node, 1)->type.dims[last].expr) return PL_AXIS_LOST;
+    int64_t shared = pl_clamp(pl_attr_int(s->node, "batch_dims", 0), 0, PLAIT_MAX_RANK);
+    int64_t indexed = shared + pl_clamp(pl_input(s->node, 1)->type.dims[last].n, 0, PLAIT_MAX_RANK);
+    bool scatters = s->node->input_count > 2;
+    if (s->is_output ? scatters : s->index == 0) {
+        if (s->axis < shared) return s->axis;
+        return s->axis < indexed ? PL_AXIS_LOST : (int)(s->axis - indexed) + last;
+    }
+    if (scatters && s->axis < last) return PL_AXIS_LOST;
+    return !s->is_output && s->index == 1 && s->axis == last ? PL_AXIS_LOST : s->axis;
+}
+
+const pl_axis_rule pl_tuple_axes = {track_tuples, PL_ALL_INPUTS};

@@ -44,4 +44,7 @@ typedef struct pl_tuple_rows {
 
 plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_rows);
 
+/* Their axis rule. Tracks are the axes of the slices that are read or written. */
+extern const pl_axis_rule pl_tuple_axes;
+
 #endif

@@ -1,4 +1,5 @@
 /* Concat and Tile, which lay tensors side by side. */
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -123,10 +124,16 @@ static void vjp_tile(pl_vjp *c) {
     c->in_grad[0] = pl_reduce(b, "ReduceSum", tiles, (pl_ints){repeated, rank}, false);
 }
 
-const pl_op pl_join_ops[] = {
+/* Before opset 4, the default was the channels. */
+static int track_concat(const pl_site *s) {
+    return s->axis == pl_attr_axis(s->node, 1) ? PL_AXIS_LOST : s->axis;
+}
+
+const pl_op pl_tensor_join_ops[] = {
     {"Concat", .upgrade_before = 4, .upgrade = upgrade_concat, .infer = infer_concat,
-     .moves = PL_ALL_INPUTS, .run = run_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat},
+     .moves = PL_ALL_INPUTS, .run = run_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat,
+     .axes = PL_AXES(track_concat, PL_ALL_INPUTS, .permute = pl_permute_axis)},
     {"Tile", .since = 6, .infer = infer_tile, .moves = PL_INPUT(0), .run = run_tile,
-     .any_layout = PL_INPUT(0), .vjp = vjp_tile},
+     .any_layout = PL_INPUT(0), .vjp = vjp_tile, .axes = &pl_axes_same_size},
     {0},
 };

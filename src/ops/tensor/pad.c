@@ -1,4 +1,5 @@
 /* Pad, CenterCropPad and Trilu, which put a border around a tensor or over part of it. */
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -244,12 +245,37 @@ static void vjp_trilu(pl_vjp *c) {
         pl_emit(c->b, "Trilu", PL_EDGES(c->out_grad[0], c->in[1]), pl_attrs_of(c->node));
 }
 
-const pl_op pl_pad_ops[] = {
+static bool is_zero_pad(const pl_node *node, int index) {
+    const pl_edge *given = pl_input(node, PADS);
+    if (!given) {
+        pl_ints pads = pl_attr_ints(node, node->opset < 2 ? "paddings" : "pads");
+        return index < pads.count && pads.items[index] == 0;
+    }
+    const pl_type *pads = &given->type;
+    if (index >= pl_type_count(pads) || pads->dtype != PLAIT_INT64) return false;
+    if (pads->data) return pl_tensor_int(pads->data, index) == 0;
+    return pads->contents && pl_dim_is(pads->contents[index].value, 0);
+}
+
+/* An axis may keep its size and yet be shifted, by pads of opposite signs. */
+static int track_pad(const pl_site *s) {
+    int listed = pl_find_listed_axis(s->node, AXES, s->axis);
+    bool stays = listed == PL_UNLISTED || (listed >= 0 && is_zero_pad(s->node, listed));
+    return stays ? pl_track_same_size(s) : PL_AXIS_LOST;
+}
+
+static bool permute_pad(pl_permuted_node *p) {
+    return pl_permute_axes_input(p, AXES, p->rank);
+}
+
+const pl_op pl_tensor_pad_ops[] = {
     {"Pad", .upgrade_before = 11, .upgrade = upgrade_pad, .infer = infer_pad,
      .moves = PL_INPUT(DATA) | PL_INPUT(VALUE), .run = run_pad, .any_layout = PL_INPUT(DATA),
-     .vjp = vjp_pad},
+     .vjp = vjp_pad, .axes = PL_AXES(track_pad, PL_INPUT(DATA), .permute = permute_pad),
+     .settings = PL_INPUTS_FROM(PADS)},
     {"CenterCropPad", .infer = infer_center_crop_pad, .run = run_center_crop_pad,
-     .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad},
-    {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu},
+     .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad, .axes = &pl_axes_same_size},
+    {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu,
+     .axes = &pl_axes_per_matrix},
     {0},
 };

@@ -1,5 +1,6 @@
 /* OneHot, ReverseSequence and TensorScatter, which write each sample at a place of its own. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -157,12 +158,28 @@ static void expand_tensor_scatter(pl_builder *b, const pl_node *node, pl_edge **
                 PL_ATTRS(pl_int_attr("axis", axis)));
 }
 
-const pl_op pl_place_ops[] = {
+static int track_one_hot(const pl_site *s) {
+    if (!s->is_output) return s->axis;
+    int64_t added = pl_attr_int(s->node, "axis", -1);
+    if (added < 0) added += s->rank;
+    return s->axis == added ? PL_AXIS_LOST : s->axis - (s->axis > added);
+}
+
+static int track_reverse_sequence(const pl_site *s) {
+    int batch = pl_attr_int(s->node, "batch_axis", 1) != 0;
+    if (!s->is_output && s->index == 1) return batch;
+    return s->axis == !batch ? PL_AXIS_LOST : s->axis;
+}
+
+const pl_op pl_tensor_place_ops[] = {
     {"OneHot", .upgrade_before = 11, .upgrade = upgrade_one_hot, .infer = infer_one_hot,
-     .run = run_one_hot, .vjp = vjp_one_hot},
+     .run = run_one_hot, .vjp = vjp_one_hot, .axes = PL_AXES(track_one_hot, PL_INPUT(0)),
+     .settings = PL_ALL_INPUTS},
     {"ReverseSequence", .infer = infer_reverse_sequence, .run = run_reverse_sequence,
-     .any_layout = PL_INPUT(0), .vjp = vjp_reverse_sequence},
+     .any_layout = PL_INPUT(0), .vjp = vjp_reverse_sequence,
+     .axes = PL_AXES(track_reverse_sequence, PL_ALL_INPUTS)},
     {"TensorScatter", .expand = expand_tensor_scatter, .infer = infer_tensor_scatter,
-     .run = run_tensor_scatter, .any_layout = PL_ALL_INPUTS, .overwrites = PL_INPUT(CACHE)},
+     .run = run_tensor_scatter, .any_layout = PL_ALL_INPUTS, .overwrites = PL_INPUT(CACHE),
+     .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
     {0},
 };

@@ -1,7 +1,8 @@
 /* RoiAlign and MaxRoiPool, which pool regions of an image into a fixed grid of bins. Their
  * expansions serve to differentiate them. */
+#include "ops/core/axes.h"
+#include "ops/core/formula.h"
 #include "ops/nn/reals.h"
-#include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/taps.h"
 
@@ -359,10 +360,12 @@ static void expand_max_roi_pool(pl_builder *b, const pl_node *node, pl_edge **ou
                       pl_scalar_like(b, x, 0), x);
 }
 
-const pl_op pl_region_ops[] = {
+const pl_op pl_tensor_region_ops[] = {
     {"RoiAlign", .upgrade_before = 16, .upgrade = upgrade_roi_align, .expand = expand_roi_align,
-     .infer = infer_roi_align, .run = run_roi_align, .computes_in = PL_F32 | PL_F64},
+     .infer = infer_roi_align, .run = run_roi_align, .computes_in = PL_F32 | PL_F64,
+     .axes = PL_BATCH_FIRST(PL_INPUTS_FROM(1))},
     {"MaxRoiPool", .expand = expand_max_roi_pool, .infer = infer_max_roi_pool,
-     .run = run_max_roi_pool, .computes_in = PL_F32 | PL_F64},
+     .run = run_max_roi_pool, .computes_in = PL_F32 | PL_F64,
+     .axes = PL_BATCH_FIRST(PL_INPUTS_FROM(1))},
     {0},
 };

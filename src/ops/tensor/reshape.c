@@ -112,13 +112,13 @@ static void infer_unsqueeze(pl_infer *c) {
 #define RESHAPING                                                                                  \
     .moves = PL_INPUT(0), .any_layout = PL_INPUT(0), .run = pl_run_reshape, .vjp = pl_vjp_reshape
 
-const pl_op pl_reshape_ops[] = {
-    {"Reshape", .flags = PL_OP_VIEW | PL_OP_UNRANKED, .upgrade_before = 5,
+const pl_op pl_tensor_reshape_ops[] = {
+    {"Reshape", .flags = PL_OP_VIEW | PL_OP_RESHAPES | PL_OP_UNRANKED, .upgrade_before = 5,
      .upgrade = upgrade_reshape, .infer = infer_reshape, RESHAPING},
-    {"Flatten", .flags = PL_OP_VIEW, .infer = infer_flatten, RESHAPING},
-    {"Squeeze", .flags = PL_OP_VIEW, .upgrade_before = 13, .upgrade = upgrade_axes_to_input,
-     .infer = infer_squeeze, RESHAPING},
-    {"Unsqueeze", .flags = PL_OP_VIEW, .upgrade_before = 13, .upgrade = upgrade_axes_to_input,
-     .infer = infer_unsqueeze, RESHAPING},
+    {"Flatten", .flags = PL_OP_VIEW | PL_OP_RESHAPES, .infer = infer_flatten, RESHAPING},
+    {"Squeeze", .flags = PL_OP_VIEW | PL_OP_RESHAPES, .upgrade_before = 13,
+     .upgrade = upgrade_axes_to_input, .infer = infer_squeeze, RESHAPING},
+    {"Unsqueeze", .flags = PL_OP_VIEW | PL_OP_RESHAPES, .upgrade_before = 13,
+     .upgrade = upgrade_axes_to_input, .infer = infer_unsqueeze, RESHAPING},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Resize and Upsample: their arguments, sizes and gradient. The arithmetic is in resample.c. */
+#include "ops/core/axes.h"
 #include "ops/core/contents.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
@@ -393,9 +394,45 @@ static void vjp_resize(pl_vjp *c) {
     c->in_grad[DATA] = grad;
 }
 
-const pl_op pl_resize_ops[] = {
+/* Whether a constant has `number` at `index`. If it is absent or empty, it asks for no change. */
+static bool is_neutral_at(const pl_edge *edge, int index, double number) {
+    if (!edge || pl_type_count(&edge->type) == 0) return true;
+    const pl_tensor *given = pl_constant(edge);
+    return given && pl_dtype_is_float(given->dtype) && index < pl_tensor_count(given) &&
+           pl_tensor_float(given, index) == number;
+}
+
+/* An axis may keep its size and yet be resampled: by a scale just over 1, or from a region. */
+static int track_resize(const pl_site *s) {
+    int no_input = s->node->input_count; /* Only an attribute lists its axes. */
+    int listed = pl_find_listed_axis(s->node, no_input, s->axis);
+    if (listed < 0) return pl_track_same_size(s);
+    const pl_edge *scales = pl_input(s->node, s->node->opset < 11 ? 1 : SCALES),
+                  *roi = pl_input(s->node, ROI);
+    if (pl_constant(scales) && !is_neutral_at(scales, listed, 1)) return PL_AXIS_LOST;
+    if (roi && strcmp(pl_attr_string(s->node, COORDINATES, ""), "tf_crop_and_resize") == 0) {
+        int count = (int)pl_clamp(pl_type_count(&roi->type) / 2, 0, PLAIT_MAX_RANK);
+        if (!is_neutral_at(roi, listed, 0) || !is_neutral_at(roi, count + listed, 1))
+            return PL_AXIS_LOST;
+    }
+    return pl_track_same_size(s);
+}
+
+static bool permute_resize(pl_permuted_node *p) {
+    pl_ints listed = pl_attr_ints(p->node, "axes");
+    int64_t count = listed.count ? listed.count : p->rank;
+    if (count > p->rank) return false;
+    for (int i = 0; i < count; i++)
+        p->axes[i] = p->place[pl_wrap_axis(p->node, listed.count ? listed.items[i] : i)];
+    p->change = pl_ints_attr("axes", p->axes, count);
+    return true;
+}
+
+const pl_op pl_tensor_resize_ops[] = {
     {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
-     .run = run_resize, .vjp = vjp_resize},
-    {"Upsample", .expand = expand_upsample},
+     .run = run_resize, .vjp = vjp_resize,
+     .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize), .flags = PL_OP_LOCAL,
+     .settings = PL_INPUTS_FROM(ROI)},
+    {"Upsample", .expand = expand_upsample, .axes = &pl_axes_same_size},
     {0},
 };

@@ -1,7 +1,8 @@
 /* ScatterElements, Scatter and ScatterND. Updates apply in order, so repeated indices give the same
  * result on every run. */
 #include "base/convert.h"
-#include "ops/tensor/adjoint.h"
+#include "ops/core/axes.h"
+#include "ops/core/vjp.h"
 #include "ops/tensor/index.h"
 
 #include <math.h>
@@ -283,11 +284,12 @@ static void vjp_scatter(pl_vjp *c) {
     .has_late_form = takes_mean, .lower = lower_mean, .overwrites = PL_INPUT(DATA),                \
     .vjp = vjp_scatter
 
-const pl_op pl_scatter_ops[] = {
-    {"Scatter", .expand = expand_scatter},
+const pl_op pl_tensor_scatter_ops[] = {
+    {"Scatter", .expand = expand_scatter, .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"ScatterElements", .infer = infer_scatter_elements, .run = run_scatter_elements,
-     .any_layout = PL_ALL_INPUTS, .traits = "GatherElements", SCATTER},
+     .any_layout = PL_ALL_INPUTS, .traits = "GatherElements", SCATTER,
+     .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"ScatterND", .infer = infer_scatter_nd, .run = run_scatter_nd, .any_layout = PL_INPUT(DATA),
-     .traits = "GatherND", SCATTER},
+     .traits = "GatherND", SCATTER, .axes = &pl_tuple_axes},
     {0},
 };

@@ -1,5 +1,6 @@
 /* TopK, NonZero, Compress and Unique, which choose elements by their values. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/ranking.h"
@@ -348,11 +349,19 @@ static void vjp_unique(pl_vjp *c) {
     unpick(c, indices_of(c, 4));
 }
 
-const pl_op pl_select_ops[] = {
+/* With no axis, it flattens its input. */
+static int track_compress(const pl_site *s) {
+    return pl_attr_find(s->node, "axis") ? pl_track_all_but_axis(s) : PL_AXIS_LOST;
+}
+
+const pl_op pl_tensor_select_ops[] = {
     {"TopK", .upgrade_before = 10, .upgrade = upgrade_top_k, .infer = infer_top_k, .run = run_top_k,
-     .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .vjp = vjp_top_k},
-    {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero, .run = run_non_zero},
-    {"Compress", .infer = infer_compress, .run = run_compress, .vjp = vjp_compress},
-    {"Unique", .infer = infer_unique, .run = run_unique, .vjp = vjp_unique},
+     .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .vjp = vjp_top_k,
+     .axes = &pl_axes_along_axis},
+    {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero, .run = run_non_zero,
+     .axes = &pl_axes_lost, .singular = PL_INPUT(0)},
+    {"Compress", .infer = infer_compress, .run = run_compress, .vjp = vjp_compress,
+     .axes = PL_AXES(track_compress, PL_INPUT(0))},
+    {"Unique", .infer = infer_unique, .run = run_unique, .vjp = vjp_unique, .axes = &pl_axes_lost},
     {0},
 };

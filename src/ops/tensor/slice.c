@@ -1,4 +1,5 @@
 /* Slice, as a view. */
+#include "ops/core/axes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -159,9 +160,27 @@ static void vjp_slice(pl_vjp *c) {
     c->in_grad[0] = grad;
 }
 
-const pl_op pl_slice_ops[] = {
+/* An axis that keeps its size is taken whole, but perhaps backwards. */
+static int track_slice(const pl_site *s) {
+    int listed = pl_find_listed_axis(s->node, AXES, s->axis);
+    int64_t steps[PLAIT_MAX_RANK];
+    int count = pl_read_int_list(s->node, "steps", STEPS, steps);
+    bool is_forward = count >= 0 || listed == PL_UNLISTED;
+    for (int i = 0; i < count; i++)
+        if (listed == i || listed == PL_LIST_UNKNOWN) is_forward &= steps[i] == 1;
+    return is_forward ? pl_track_same_size(s) : PL_AXIS_LOST;
+}
+
+/* All its indices must have one type. */
+static bool permute_slice(pl_permuted_node *p) {
+    if (!pl_permute_axes_input(p, AXES, pl_type_count(&p->in[STARTS]->type))) return false;
+    p->in[AXES] = pl_cast_like(p->b, p->in[AXES], p->in[STARTS]);
+    return true;
+}
+
+const pl_op pl_tensor_slice_ops[] = {
     {"Slice", .flags = PL_OP_VIEW, .upgrade_before = 10, .upgrade = upgrade_slice,
      .infer = infer_slice, .moves = PL_INPUT(DATA), .run = run_slice, .any_layout = PL_ALL_INPUTS,
-     .vjp = vjp_slice},
+     .vjp = vjp_slice, .axes = PL_AXES(track_slice, PL_INPUT(DATA), .permute = permute_slice)},
     {0},
 };

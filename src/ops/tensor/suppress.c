@@ -1,4 +1,5 @@
 /* NonMaxSuppression. */
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/tensor/ranking.h"
@@ -106,8 +107,8 @@ static plait_status run_suppression(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_suppress_ops[] = {
+const pl_op pl_tensor_suppress_ops[] = {
     {"NonMaxSuppression", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_suppression,
-     .run = run_suppression},
+     .run = run_suppression, .axes = &pl_axes_lost},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Transpose, Expand and Split, which only change strides and offsets. */
+#include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/tensor/move.h"
 
@@ -178,12 +179,24 @@ static void vjp_split(pl_vjp *c) {
     c->in_grad[0] = pl_concat(b, (pl_edges){parts, count}, pl_attr_int(c->node, "axis", 0));
 }
 
+/* Tracks are the input's axes. */
+static int track_transpose(const pl_site *s) {
+    if (!s->is_output) return s->axis;
+    pl_ints order = pl_attr_ints(s->node, "perm");
+    if (order.count != s->rank) return pl_track_from_right(s);
+    int axis = pl_wrap_axis(s->node, order.items[s->axis]);
+    return axis >= 0 ? axis : PL_AXIS_LOST;
+}
+
 #define VIEW .flags = PL_OP_VIEW, .moves = PL_INPUT(0), .any_layout = PL_INPUT(0)
 
-const pl_op pl_view_ops[] = {
-    {"Transpose", VIEW, .infer = infer_transpose, .run = run_transpose, .vjp = vjp_transpose},
-    {"Expand", VIEW, .infer = infer_expand, .run = run_expand, .vjp = vjp_expand},
+const pl_op pl_tensor_view_ops[] = {
+    {"Transpose", VIEW, .infer = infer_transpose, .run = run_transpose, .vjp = vjp_transpose,
+     .axes = PL_AXES(track_transpose, PL_INPUT(0))},
+    {"Expand", VIEW, .infer = infer_expand, .run = run_expand, .vjp = vjp_expand,
+     .axes = &pl_axes_kept},
     {"Split", VIEW, .upgrade_before = 18, .upgrade = upgrade_split, .infer = infer_split,
-     .run = run_split, .vjp = vjp_split},
+     .run = run_split, .vjp = vjp_split,
+     .axes = PL_AXES(pl_track_all_but_axis, PL_INPUT(0), .permute = pl_permute_axis)},
     {0},
 };

@@ -1,7 +1,8 @@
 /* TfIdfVectorizer: counts the n-grams of each row that are in a pool. */
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
+#include "ops/core/run.h"
 #include "ops/ml/column.h"
-#include "ops/tensor/move.h"
 
 #include <string.h>
 
@@ -151,7 +152,8 @@ static plait_status run_ngrams(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_ngrams_ops[] = {
-    {"TfIdfVectorizer", .infer = infer_ngrams, .prepare = prepare_ngrams, .run = run_ngrams},
+const pl_op pl_text_ngrams_ops[] = {
+    {"TfIdfVectorizer", .infer = infer_ngrams, .prepare = prepare_ngrams, .run = run_ngrams,
+     .axes = &pl_axes_per_row},
     {0},
 };

@@ -1,7 +1,8 @@
 /* Operators that join, match and normalise strings. */
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
+#include "ops/core/run.h"
 #include "ops/ml/column.h"
-#include "ops/tensor/move.h"
 #include "ops/text/regex.h"
 
 #include <string.h>
@@ -168,10 +169,17 @@ static plait_status run_normalizer(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_strings_ops[] = {
-    {"StringConcat", .infer = pl_infer_elementwise, .run = run_concat},
-    {"RegexFullMatch", .infer = pl_infer_same_shape, .prepare = prepare_match, .run = run_match},
+/* Stop words are dropped. The first of two axes must have size 1, so it is no batch. */
+static int track_normalizer(const pl_site *s) {
+    return s->axis == s->rank - 1 && !pl_attr_strings(s->node, "stopwords").count ? 0
+                                                                                  : PL_AXIS_LOST;
+}
+
+const pl_op pl_text_strings_ops[] = {
+    {"StringConcat", .infer = pl_infer_elementwise, .run = run_concat, .axes = &pl_axes_broadcast},
+    {"RegexFullMatch", .infer = pl_infer_same_shape, .prepare = prepare_match, .run = run_match,
+     .axes = &pl_axes_kept},
     {"StringNormalizer", .infer = infer_normalizer, .prepare = prepare_normalizer,
-     .run = run_normalizer},
+     .run = run_normalizer, .axes = PL_AXES(track_normalizer, PL_INPUT(0))},
     {0},
 };

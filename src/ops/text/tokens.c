@@ -1,5 +1,6 @@
 /* Operators that cut each string into tokens, which go along a new last axis. */
 #include "base/memory.h"
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/text/regex.h"
 
@@ -222,9 +223,9 @@ static plait_status run_tokenizer(pl_run *c) {
     return pl_status(c->env);
 }
 
-const pl_op pl_tokens_ops[] = {
-    {"StringSplit", .infer = infer_split, .run = run_split},
+const pl_op pl_text_tokens_ops[] = {
+    {"StringSplit", .infer = infer_split, .run = run_split, .axes = &pl_axes_batch_first},
     {"Tokenizer", PL_MICROSOFT_DOMAIN, .infer = infer_tokenizer, .prepare = prepare_tokenizer,
-     .run = run_tokenizer},
+     .run = run_tokenizer, .axes = &pl_axes_batch_first},
     {0},
 };

@@ -3,7 +3,7 @@
 #include "passes/autodiff/weights.h"
 
 #include "ir/edit.h"
-#include "ops/core/op.h"
+#include "passes/match.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -11,71 +11,12 @@
 
 /* Uses */
 
-typedef struct role {
-    const char *op;
-    pl_inputs weights, settings;
-} role;
-
-#define FROM(index) (PL_ALL_INPUTS << (index))
-
-static const role roles[] = {
-    {"Attention", 0, PL_INPUT(3)},
-    {"BatchNormalization", PL_INPUT(1) | PL_INPUT(2), FROM(3)},
-    {"CastLike", 0, FROM(1)},
-    {"Clip", 0, FROM(1)},
-    {"Conv", FROM(1)},
-    {"ConvTranspose", FROM(1)},
-    {"DeformConv", PL_INPUT(1) | PL_INPUT(3)},
-    {"DequantizeLinear", 0, FROM(1)},
-    {"Dropout", 0, FROM(1)},
-    {"GRU", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3)},
-    {"Gemm", FROM(0)},
-    {"GroupNormalization", FROM(1)},
-    {"GroupedMatMul", PL_INPUT(1) | PL_INPUT(3)},
-    {"InstanceNormalization", FROM(1)},
-    {"LSTM", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3) | PL_INPUT(7)},
-    {"LayerNormalization", FROM(1)},
-    {"MatMul", FROM(0)},
-    {"NegativeLogLikelihoodLoss", 0, FROM(2)},
-    {"OneHot", 0, FROM(0)},
-    {"PRelu", FROM(1)},
-    {"Pad", 0, FROM(1)},
-    {"Pow", 0, FROM(1)},
-    {"QuantizeLinear", 0, FROM(1)},
-    {"RMSNormalization", FROM(1)},
-    {"RNN", PL_INPUT(1) | PL_INPUT(2) | PL_INPUT(3)},
-    {"Range", 0, FROM(0)},
-    {"Resize", 0, FROM(1)},
-    {"RotaryEmbedding", 0, FROM(1)},
-    {"STFT", 0, FROM(1)},
-    {"SoftmaxCrossEntropyLoss", 0, FROM(2)},
-};
-
-static role role_of(const pl_node *node) {
-    for (int i = 0; i < PL_COUNT(roles); i++)
-        if (pl_node_is(node, roles[i].op)) return roles[i];
-    return (role){0};
-}
-
 static int index_of(const pl_use *use) {
     return (int)(use - use->node->inputs);
 }
 
 bool pl_use_is_setting(const pl_use *use) {
-    return pl_inputs_have(role_of(use->node).settings, index_of(use));
-}
-
-static bool is_one_of(const pl_node *node, const char *const *ops) {
-    while (*ops && !pl_node_is(node, *ops))
-        ops++;
-    return *ops != NULL;
-}
-
-/* Whether the node's result is its operand in another arrangement or type. */
-static bool rearranges(const pl_use *use) {
-    static const char *const ops[] = {"Identity",  "Cast",   "Reshape", "Squeeze", "Unsqueeze",
-                                      "Transpose", "Expand", "Slice",   "Tile",    NULL};
-    return pl_node_is(use->node, "Concat") || (index_of(use) == 0 && is_one_of(use->node, ops));
+    return pl_inputs_have(pl_op_of(use->node)->settings, index_of(use));
 }
 
 enum {
@@ -87,33 +28,29 @@ enum {
     MOST_USES_SEEN = 256,
 };
 
-static bool is_singular_at_zero(const pl_use *use) {
-    static const char *const ops[] = {"Sqrt", "Log", "Reciprocal", "Pow", NULL};
-    return index_of(use) == 0 ? is_one_of(use->node, ops) : pl_node_is(use->node, "Div");
-}
-
 static unsigned direct_role(const pl_use *use) {
     const pl_node *node = use->node;
-    if (pl_inputs_have(role_of(node).weights, index_of(use))) return AS_WEIGHT;
+    if (pl_inputs_have(pl_op_of(node)->weights, index_of(use))) return AS_WEIGHT;
     if (pl_use_is_setting(use)) return AS_SETTING;
     if (pl_node_is(node, "Sin")) return INTO_SINE;
     if (pl_node_is(node, "Cos")) return INTO_COSINE;
     if (pl_node_is(node, "Add") || pl_node_is(node, "Max"))
         for (const pl_use *next = node->outputs[0]->uses; next; next = next->next)
-            if (is_singular_at_zero(next)) return AS_EPSILON;
+            if (pl_inputs_have(pl_op_of(next->node)->singular, index_of(next))) return AS_EPSILON;
     return 0;
 }
 
 /* The ways in which a value is used, after any rearranging. `budget` bounds the search. */
 static unsigned find_roles(const pl_edge *edge, int *budget) {
-    static const char *const products[] = {"Mul", "MatMul", "Einsum", NULL};
     unsigned found = 0;
     for (const pl_use *use = edge->uses; use && --*budget > 0; use = use->next) {
+        const pl_node *node = use->node;
         found |= direct_role(use);
-        if (rearranges(use))
-            found |= find_roles(use->node->outputs[0], budget);
-        else if (is_one_of(use->node, products))
-            found |= find_roles(use->node->outputs[0], budget) & (INTO_SINE | INTO_COSINE);
+        if (pl_node_is(node, "Mul") || pl_node_is(node, "MatMul"))
+            found |= find_roles(node->outputs[0], budget) & (INTO_SINE | INTO_COSINE);
+        if (!pl_passes_elements_on(use) || pl_use_is_setting(use)) continue;
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i]) found |= find_roles(node->outputs[i], budget);
     }
     return found;
 }
@@ -184,9 +121,8 @@ bool pl_looks_untrained(const pl_edge *edge) {
 
 /* Exporters fill in ones and zeros for a normalisation that has no weights of its own. */
 static bool is_filler(const pl_edge *edge) {
-    static const char *const norms[] = {"InstanceNormalization", "LayerNormalization",
-                                        "BatchNormalization", "RMSNormalization", NULL};
-    return is_named_by_exporter(edge->name) && is_one_of(edge->uses->node, norms) &&
+    return is_named_by_exporter(edge->name) &&
+           pl_op_of(edge->uses->node)->flags & PL_OP_NORMALISES &&
            is_all_zeros_or_ones(edge->initializer);
 }
 

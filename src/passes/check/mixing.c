@@ -2,7 +2,8 @@
  * the batch is followed from there until it has an axis of its own again, or until a node combines
  * the elements along the axis that holds it. */
 #include "base/memory.h"
-#include "passes/axes.h"
+#include "ops/core/axes.h"
+#include "passes/batch.h"
 #include "passes/check.h"
 #include "shape/symbols.h"
 
@@ -45,7 +46,7 @@ static bool find_batch(const pl_model *model, pl_dim *out_batch) {
 
 static void warn(follower *f, const pl_node *reshape, const char *consequence) {
     const pl_node *loaded = reshape->origin ? reshape->origin : reshape;
-    if (f->warned[reshape->id] || !pl_only_reshapes(loaded)) return;
+    if (f->warned[reshape->id] || !(pl_op_of(loaded)->flags & PL_OP_RESHAPES)) return;
     f->warned[reshape->id] = true;
     const pl_type *from = &pl_input(reshape, 0)->type, *to = &reshape->outputs[0]->type;
     pl_add_finding(f->algebra.env, f->report, &f->report->warnings, pl_node_name(reshape),
@@ -97,7 +98,7 @@ static void follow_input(follower *f, const pl_node *node, int input) {
     }
     int track = pl_input_track(node, input, state.place.axis);
     /* Summing all that was flattened, as a loss does, is meant. */
-    bool is_total = x->type.rank == 1 && strncmp(node->op_type, "Reduce", strlen("Reduce")) == 0;
+    bool is_total = x->type.rank == 1 && pl_op_of(node)->flags & PL_OP_REDUCES;
     if (track == PL_AXIS_MIXED && !is_total) warn(f, state.reshape, pl_node_label(node).text);
     for (int i = 0; i < node->output_count; i++) {
         state.place.axis = pl_output_axis_on(node, i, track);
@@ -110,7 +111,7 @@ static void follow_graph(follower *f, const pl_graph *graph) {
          node = node->next) {
         for (int i = 0; pl_node_subgraph(node, i); i++)
             follow_graph(f, pl_node_subgraph(node, i));
-        if (pl_only_reshapes(node)) {
+        if (pl_op_of(node)->flags & PL_OP_RESHAPES) {
             follow_reshape(f, node);
             continue;
         }

@@ -1,5 +1,5 @@
 /* Tracing a size back to the input, weight or node that it comes from. */
-#include "passes/axes.h"
+#include "ops/core/axes.h"
 #include "passes/check.h"
 
 enum { LONGEST_TRACE = 4096, MOST_TRACED_INPUTS = 4, MOST_TRACED_SIZES = 8 };

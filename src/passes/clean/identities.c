@@ -1,6 +1,7 @@
 #include "ir/edit.h"
-#include "ops/core/vjp.h"
+#include "ops/core/axes.h"
 #include "passes/clean.h"
+#include "passes/match.h"
 #include "passes/verify.h"
 
 /* Larger constants are not searched for being all zeros or ones. */
@@ -22,17 +23,21 @@ static bool is_neutral(const pl_edge *edge, double neutral) {
            all_elements_are(edge, neutral);
 }
 
+/* Whether the node only rearranges elements, and leaves each axis of input 0 where it is. */
+static bool moves_nothing(const pl_node *node) {
+    if (!pl_inputs_have(node->op->moves, 0)) return false;
+    for (int axis = 0; axis < pl_input_rank(node, 0); axis++)
+        if (pl_output_axis_on(node, 0, pl_input_track(node, 0, axis)) != axis) return false;
+    return true;
+}
+
 /* The input that the node gives back whenever its output has that input's type and shape. */
 static pl_edge *passed_through(const pl_node *node) {
     pl_edge *first = pl_input(node, 0), *second = pl_input(node, 1);
-    if (node->op->vjp == pl_vjp_reshape || pl_node_is(node, "Expand") || pl_node_is(node, "Cast") ||
-        pl_node_is(node, "Tile"))
+    if (node->op->flags & PL_OP_RESHAPES || pl_node_is(node, "Cast") || moves_nothing(node))
         return first;
     if (pl_node_is(node, "Concat") || pl_node_is(node, "Sum"))
         return node->input_count == 1 ? first : NULL;
-    if (pl_node_is(node, "Slice"))
-        return !pl_input(node, 4) || all_elements_are(pl_input(node, 4), 1) ? first : NULL;
-    if (pl_node_is(node, "Pad")) return all_elements_are(second, 0) ? first : NULL;
     if (pl_node_is(node, "Dropout"))
         return !pl_input(node, 2) || all_elements_are(pl_input(node, 2), 0) ? first : NULL;
     bool adds = pl_node_is(node, "Add"), multiplies = pl_node_is(node, "Mul");
@@ -52,12 +57,6 @@ static void bypass(pl_node *node, pl_edge *input) {
     pl_node_remove(node);
 }
 
-static int64_t source_axis(const pl_node *transpose, int rank, int64_t axis) {
-    pl_ints order = pl_attr_ints(transpose, "perm");
-    if (order.count != rank) return rank - 1 - axis;
-    return order.items[axis] < 0 ? order.items[axis] + rank : order.items[axis];
-}
-
 static plait_status simplify_transpose(pl_env *env, pl_node *node) {
     pl_edge *input = pl_input(node, 0);
     const pl_node *earlier = input->producer;
@@ -65,8 +64,8 @@ static plait_status simplify_transpose(pl_env *env, pl_node *node) {
     int rank = input->type.rank;
     int64_t order[PLAIT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++) {
-        order[axis] = source_axis(node, rank, axis);
-        if (chained) order[axis] = source_axis(earlier, rank, order[axis]);
+        order[axis] = pl_transposed_from(node, axis);
+        if (chained) order[axis] = pl_transposed_from(earlier, (int)order[axis]);
         moves = moves || order[axis] != axis;
     }
     if (chained) {

@@ -1,8 +1,6 @@
 /* Following the batch through subgraphs and sequences. All samples must take the same path. */
 #include "passes/fix/fixer.h"
 
-#include <string.h>
-
 static void pass_on(pl_fixer *f, const pl_edge *from, pl_edge *to, int axis_shift) {
     pl_whereabouts now = pl_fix_find(f, from);
     now.place.axis += axis_shift;
@@ -116,6 +114,10 @@ static void follow_axis_change(pl_fixer *f, pl_node *node, int rank, int change)
     pass_on(f, pl_input(node, 0), pl_output(node, 0), axis <= batch ? change : 0);
 }
 
+static bool is_sequence(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_SEQUENCE;
+}
+
 bool pl_fix_sequences(pl_fixer *f, pl_node *node) {
     if (!pl_output(node, 0)) return false;
     if (pl_node_is(node, "SplitToSequence")) {
@@ -124,9 +126,11 @@ bool pl_fix_sequences(pl_fixer *f, pl_node *node) {
     } else if (pl_node_is(node, "ConcatFromSequence")) {
         follow_axis_change(f, node, node->outputs[0]->type.rank,
                            pl_attr_int(node, "new_axis", 0) != 0);
-    } else if (strncmp(node->op_type, "Sequence", strlen("Sequence")) == 0 ||
-               node->outputs[0]->type.kind == PL_TYPE_SEQUENCE) {
-        for (int i = 0; i < node->input_count && !pl_node_is(node, "SequenceLength"); i++)
+    } else if (is_sequence(pl_input(node, 0)) || is_sequence(node->outputs[0])) {
+        /* A scalar, such as the length, has no room for the batch. */
+        const pl_type *result = &node->outputs[0]->type;
+        bool is_scalar = result->kind == PL_TYPE_TENSOR && result->rank == 0;
+        for (int i = 0; i < node->input_count && !is_scalar; i++)
             pass_on(f, pl_input(node, i), node->outputs[0], 0);
     } else {
         return false;

@@ -4,7 +4,7 @@
  * the nodes that use the result. Should one of them need another place after all, the batch is
  * moved there, so a poor guess costs speed and never truth. A batch that is known to lie on an axis
  * is not moved off it: a node that works along that axis does mix samples. */
-#include "ops/core/op.h"
+#include "ops/core/axes.h"
 #include "passes/fix/fixer.h"
 
 #include <string.h>
@@ -65,8 +65,14 @@ static bool is_passable(const pl_fixer *f, const pl_node *node, route way, bool 
 
 /* Reshapes */
 
-static bool reads_only_shape(const pl_node *node) {
-    return pl_node_is(node, "Shape") || pl_node_is(node, "Size");
+static bool only_reshapes(const pl_node *node) {
+    return pl_op_of(node)->flags & PL_OP_RESHAPES;
+}
+
+/* Whether the result holds sizes of the input, as opposed to merely having its shape. */
+static bool gives_sizes(const pl_node *node) {
+    const pl_op *op = pl_op_of(node);
+    return op->flags & PL_OP_READS_SHAPE && op->contents;
 }
 
 /* Whether the nodes from here to the next Reshapes can take the batch at `place`. */
@@ -74,7 +80,7 @@ static bool suits_users(const pl_fixer *f, const pl_edge *edge, pl_batch_place p
     for (const pl_use *use = edge->uses; use && --*budget > 0; use = use->next) {
         const pl_node *node = use->node;
         int input = (int)(use - node->inputs);
-        if (node == node->graph->results || pl_only_reshapes(node) || reads_only_shape(node) ||
+        if (node == node->graph->results || only_reshapes(node) || gives_sizes(node) ||
             pl_node_subgraph(node, 0) ||
             (input == 0 && place.axis == 0 && pl_fix_is_indexed(node, 0)))
             continue;
@@ -324,12 +330,12 @@ static void follow_node(pl_fixer *f, pl_node *node) {
     if (pl_fix_control_flow(f, node) || !touched || pl_fix_sequences(f, node) ||
         !is_followable(f, node))
         return;
-    if (reads_only_shape(node)) {
+    if (gives_sizes(node)) {
         freeze_shape(f, node);
     } else if (pl_node_is(node, "CastLike")) {
         pl_whereabouts now = pl_fix_find(f, pl_input(node, 0));
         pl_fix_mark(f, node->outputs[0], now.place, now.guessed);
-    } else if (pl_only_reshapes(node)) {
+    } else if (only_reshapes(node)) {
         if (is_batched(f, pl_input(node, 1)))
             pl_fix_refuse(f, "takes its shape from the samples");
         else if (drops_batch_at_the_end(f, node))

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "kernels/conv.h"
-#include "ops/core/run.h"
+#include "ops/core/axes.h"
 #include "passes/verify.h"
 
 #include <stdio.h>
@@ -27,15 +27,8 @@ bool pl_is_fused(const pl_node *node, const char *name) {
            strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
 }
 
-int64_t pl_transposed_from(const pl_node *transpose, int axis) {
-    int rank = transpose->outputs[0]->type.rank;
-    pl_ints order = pl_attr_ints(transpose, "perm");
-    return order.count == rank ? pl_axis(order.items[axis], rank) : rank - 1 - axis;
-}
-
 /* Where an axis of a channels-first tensor is once that is channels-last. */
 static int64_t moved_axis(int64_t axis, int rank) {
-    axis = pl_axis(axis, rank);
     return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
 }
 
@@ -95,18 +88,6 @@ typedef struct sinking {
     int node_count;
 } sinking;
 
-/* A node as it is to be emitted again. */
-typedef struct rewrite {
-    pl_builder b;
-    pl_node *node;
-    int rank;
-    pl_edge **in; /* With room for the optional inputs of Slice and Pad. */
-    int in_count;
-    pl_attr change;
-    int64_t axes[PLAIT_MAX_RANK];
-    bool keeps_order; /* The results come out as they were, with no Transpose. */
-} rewrite;
-
 static bool is_sinking(const sinking *s, const pl_edge *edge) {
     const pl_node *made = pl_made_by(edge, "Transpose");
     /* The model's own count too, unless they only exchange the last two axes, as in any product. */
@@ -116,96 +97,53 @@ static bool is_sinking(const sinking *s, const pl_edge *edge) {
     return edge->type.rank >= 3;
 }
 
-static bool rewrite_elementwise(rewrite *r) {
-    if (r->node->outputs[0]->type.rank != r->rank) return false;
-    for (int i = 0; i < r->in_count; i++) {
-        if (!r->in[i] || pl_type_count(&r->in[i]->type) == 1) continue;
-        int missing = r->rank - r->in[i]->type.rank;
-        if (missing < 0) return false;
-        for (int axis = 0; axis < missing; axis++)
-            r->axes[axis] = axis;
-        r->in[i] =
-            pl_channels_last(&r->b, pl_unsqueeze(&r->b, r->in[i], (pl_ints){r->axes, missing}));
+/* An operator that copies or enlarges an image is rewritten only on the way to another fused
+ * operator: at the end of a network, the Transpose is best done on the smaller tensor, or by that
+ * operator's own copy. */
+static bool is_worth_sinking(const sinking *s, const pl_node *node) {
+    return node->op->flags & (PL_OP_ELEMENTWISE | PL_OP_REDUCES | PL_OP_VIEW) ||
+           (node->id < s->node_count && s->leads_to_image[node->id]);
+}
+
+/* Whether the result, which has lost some axes of input 0, has the rest in the same order either
+ * way. */
+static bool keeps_order(const pl_permuted_node *p) {
+    int64_t previous = -1;
+    for (int axis = 0; axis < p->node->outputs[0]->type.rank; axis++) {
+        int source = pl_input_axis_on(p->node, 0, pl_output_track(p->node, 0, axis));
+        if (source < 0 || p->place[source] < previous) return false;
+        previous = p->place[source];
     }
     return true;
 }
 
-static bool rewrite_along_axis(rewrite *r, int64_t default_axis, int images) {
-    r->change =
-        pl_int_attr("axis", moved_axis(pl_attr_int(r->node, "axis", default_axis), r->rank));
-    for (int i = 0; i < images; i++)
-        r->in[i] = pl_channels_last(&r->b, r->in[i]);
-    return true;
+/* An operand of lower rank is left as it is, unless it broadcasts against the images. */
+static pl_edge *permute_operand(const pl_permuted_node *p, int input) {
+    pl_edge *x = p->in[input];
+    int missing = p->rank - x->type.rank;
+    if (!pl_input_broadcasts(p->node, input)) return missing ? x : pl_channels_last(p->b, x);
+    if (pl_type_count(&x->type) == 1) return x;
+    int64_t leading[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < missing; axis++)
+        leading[axis] = axis;
+    return pl_channels_last(p->b, pl_unsqueeze(p->b, x, (pl_ints){leading, missing}));
 }
 
-/* Moves the axes in input `input`; if that is absent, the first `count`. Returns how many, or -1.
- */
-static int move_listed_axes(rewrite *r, int input, int64_t count) {
-    const pl_tensor *listed = pl_constant(r->in[input]);
-    if (r->in[input]) count = listed ? pl_tensor_count(listed) : -1;
-    if (count < 1 || count > r->rank) return -1;
-    for (int i = 0; i < count; i++)
-        r->axes[i] = moved_axis(listed ? pl_tensor_int(listed, i) : i, r->rank);
-    /* Slice wants all its indices in one type. */
-    r->in[input] = pl_emit_ints(&r->b, (pl_ints){r->axes, count});
-    if (pl_node_is(r->node, "Slice")) r->in[input] = pl_cast_like(&r->b, r->in[input], r->in[1]);
-    r->in[0] = pl_channels_last(&r->b, r->in[0]);
-    r->in_count = (int)pl_max(r->in_count, input + 1);
-    return (int)count;
-}
-
-static bool rewrite_reduction(rewrite *r) {
-    int count = move_listed_axes(r, 1, 0), spatial = 0;
-    if (count < 0 || pl_attr_int(r->node, "keepdims", 1)) return count > 0;
-    for (int i = 0; i < count; i++) {
-        r->keeps_order |= r->axes[i] == r->rank - 1;
-        spatial += r->axes[i] > 0 && r->axes[i] < r->rank - 1;
-    }
-    r->keeps_order |= spatial == r->rank - 2;
-    return r->keeps_order;
-}
-
-static bool rewrite_resize(rewrite *r) {
-    pl_ints listed = pl_attr_ints(r->node, "axes");
-    int64_t count = listed.count ? listed.count : r->rank;
-    if (count > r->rank) return false;
-    for (int i = 0; i < count; i++)
-        r->axes[i] = moved_axis(listed.count ? listed.items[i] : i, r->rank);
-    r->change = pl_ints_attr("axes", r->axes, count);
-    r->in[0] = pl_channels_last(&r->b, r->in[0]);
-    return true;
-}
-
-/* Operators that move or enlarge an image are rewritten only on the way to another fused operator:
- * at the end of a network, the Transpose is best done on the smaller tensor, or by their own copy.
- */
-static bool rewrite_node(rewrite *r, bool first_sinks, bool leads_to_image) {
-    const pl_node *node = r->node;
-    if (node->op->flags & PL_OP_ELEMENTWISE) return rewrite_elementwise(r);
-    if (pl_node_is(node, "Concat")) return leads_to_image && rewrite_along_axis(r, 0, r->in_count);
-    if (!first_sinks || *node->domain) return false;
-    if (strncmp(node->op_type, "Reduce", strlen("Reduce")) == 0) return rewrite_reduction(r);
-    if (pl_node_is(node, "Split")) return rewrite_along_axis(r, 0, 1);
-    if (pl_node_is(node, "Slice"))
-        return move_listed_axes(r, 3, pl_type_count(&r->in[1]->type)) > 0;
-    if (!leads_to_image) return false;
-    if (pl_node_is(node, "Softmax")) return rewrite_along_axis(r, -1, 1);
-    if (pl_node_is(node, "Gather")) return r->in[1]->type.rank == 1 && rewrite_along_axis(r, 0, 1);
-    if (pl_node_is(node, "Pad")) return move_listed_axes(r, 3, r->rank) > 0;
-    return pl_node_is(node, "Resize") && rewrite_resize(r);
-}
-
-static void emit_rewritten(rewrite *r) {
-    pl_node *node = r->node;
+static void emit_permuted(pl_permuted_node *p, const pl_axis_rule *rule) {
+    const pl_node *node = p->node;
+    bool keeps_rank = node->outputs[0]->type.rank == p->rank;
+    if (!(keeps_rank || keeps_order(p)) || !rule->permute(p)) return;
+    for (int i = 0; i < node->input_count; i++)
+        if (p->in[i] && pl_inputs_have(rule->operands, i)) p->in[i] = permute_operand(p, i);
     char op[128];
     snprintf(op, sizeof op, "%s%s%s", node->domain, *node->domain ? ":" : "", node->op_type);
     pl_edge *out[MOST_OUTPUTS];
-    emit_like(&r->b, op, node, (pl_edges){r->in, r->in_count}, (pl_attrs){&r->change, 1},
+    emit_like(p->b, op, node, (pl_edges){p->in, p->in_count}, (pl_attrs){&p->change, 1},
               node->output_count, out);
-    for (int i = 0; !r->keeps_order && i < node->output_count; i++)
-        out[i] = pl_channels_first(&r->b, out[i]);
+    for (int i = 0; keeps_rank && i < node->output_count; i++)
+        out[i] = pl_channels_first(p->b, out[i]);
     for (int i = 0; i < node->output_count; i++)
-        pl_fuse_replace(r->b.env, node->outputs[i], out[i]);
+        pl_fuse_replace(p->b->env, node->outputs[i], out[i]);
 }
 
 static void join_transposes(pl_env *env, pl_node *node) {
@@ -224,24 +162,34 @@ static bool is_rewritable(const pl_node *node) {
     return !node->fault && node->output_count <= MOST_OUTPUTS && !(node->op->flags & PL_OP_RANDOM);
 }
 
+/* The rank of the first of `operands` that a sinking Transpose made, or 0. */
+static int sinking_rank(const sinking *s, const pl_node *node, pl_inputs operands) {
+    for (int i = 0; i < node->input_count; i++)
+        if (pl_inputs_have(operands, i) && is_sinking(s, pl_input(node, i)))
+            return pl_input(node, i)->type.rank;
+    return 0;
+}
+
 static void sink_through(const sinking *s, pl_node *node) {
-    int rank = 0;
-    for (int i = 0; i < node->input_count && !rank; i++)
-        if (is_sinking(s, pl_input(node, i))) rank = pl_input(node, i)->type.rank;
+    const pl_axis_rule *rule = pl_axis_rule_of(pl_op_of(node));
+    int rank = rule ? sinking_rank(s, node, rule->operands) : 0;
     if (!rank || !is_rewritable(node)) return;
     if (pl_node_is(node, "Transpose")) {
         join_transposes(s->env, node);
         return;
     }
-    rewrite r = {pl_builder_before(s->env, node), node, rank,
-                 pl_alloc_zeroed(s->env, (size_t)node->input_count + 4, sizeof(pl_edge *)),
-                 node->input_count};
-    if (!r.in) return;
+    if (!rule->permute || !is_worth_sinking(s, node) || node->outputs[0]->type.rank > rank) return;
+    pl_builder b = pl_builder_before(s->env, node);
+    pl_permuted_node p = {&b, node, rank, .in_count = node->input_count};
+    p.in =
+        pl_alloc_zeroed(s->env, (size_t)pl_max(p.in_count, PL_READABLE_INPUTS), sizeof(pl_edge *));
+    if (!p.in) return;
     for (int i = 0; i < node->input_count; i++)
-        r.in[i] = pl_input(node, i);
-    bool leads_to_image = node->id < s->node_count && s->leads_to_image[node->id];
-    if (rewrite_node(&r, is_sinking(s, r.in[0]), leads_to_image)) emit_rewritten(&r);
-    pl_free(r.in);
+        p.in[i] = pl_input(node, i);
+    for (int axis = 0; axis < rank; axis++)
+        p.place[axis] = moved_axis(axis, rank);
+    emit_permuted(&p, rule);
+    pl_free(p.in);
 }
 
 static plait_status sink_in_graph(void *user, pl_graph *graph) {

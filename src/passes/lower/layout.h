@@ -14,9 +14,6 @@ bool pl_is_image(const pl_edge *edge);
 pl_edge *pl_channels_last(pl_builder *b, pl_edge *x);
 pl_edge *pl_channels_first(pl_builder *b, pl_edge *x);
 
-/* Where axis `axis` of a Transpose's result comes from. */
-int64_t pl_transposed_from(const pl_node *transpose, int axis);
-
 /* Emits `op` with the attributes of `node`, and `changes` to them. */
 pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
                       pl_attrs changes);

@@ -188,8 +188,7 @@ static pl_edge *fuse_operator(pl_builder *b, const pl_node *node, const coding *
     if (pl_node_is(node, "Add")) return fuse_add(b, node, y);
     if (!is_same_form(&x, y)) return NULL;
     if (pl_node_is(node, "MaxPool")) return emit_pool(b, node, x.codes);
-    bool only_moves = pl_is_reshaping(node) || pl_node_is(node, "Transpose") ||
-                      pl_node_is(node, "Slice") || pl_node_is(node, "Gather");
+    bool only_moves = node->op->moves == PL_INPUT(0);
     return only_moves && !*node->domain ? emit_again(b, node, x.codes) : NULL;
 }
 

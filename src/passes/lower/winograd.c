@@ -10,7 +10,6 @@
 #include "passes/verify.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct sweep {
     pl_env *env;
@@ -33,16 +32,11 @@ static bool are_exact_weights(const pl_tensor *weights) {
 /* The inputs at whose zero the node jumps, or is infinitely steep, or ceases to be defined. */
 static pl_inputs singular_inputs(const pl_node *node) {
     double exponent;
-    if (pl_node_is(node, "Pow"))
-        return pl_scalar_value(pl_input(node, 1), &exponent) && exponent >= 1 &&
-                       exponent == trunc(exponent)
-                   ? 0
-                   : PL_INPUT(0);
-    if (pl_node_is(node, "Div") || pl_node_is(node, "Mod")) return PL_INPUT(1);
-    if (pl_node_is(node, "Sqrt") || pl_node_is(node, "Log") || pl_node_is(node, "Reciprocal") ||
-        pl_node_is(node, "LpNormalization") || pl_node_is(node, "NonZero"))
-        return PL_INPUT(0);
-    return node->op->flags & PL_OP_ELEMENTWISE && pl_is_step_function(node) ? PL_ALL_INPUTS : 0;
+    if (pl_node_is(node, "Pow") && pl_scalar_value(pl_input(node, 1), &exponent) && exponent >= 1 &&
+        exponent == trunc(exponent))
+        return 0;
+    return node->op->flags & PL_OP_ELEMENTWISE && pl_is_step_function(node) ? PL_ALL_INPUTS
+                                                                            : node->op->singular;
 }
 
 /* The inputs whose regions of zeros may still be regions of one value in the result. A reduction
@@ -52,12 +46,9 @@ static pl_inputs transparent_inputs(const pl_node *node) {
     if (pl_is_fused(node, "ImageConv"))
         return PL_INPUT(PL_CONV_RESIDUAL) | PL_INPUT(PL_CONV_SKIP) |
                (pl_input(node, PL_CONV_BIAS) ? 0 : PL_INPUT(PL_CONV_X));
-    bool reduces_one_axis = strncmp(node->op_type, "Reduce", strlen("Reduce")) == 0 &&
-                            pl_input(node, 1) && pl_type_count(&pl_input(node, 1)->type) == 1;
-    if (reduces_one_axis || pl_is_fused(node, "ImagePool") || pl_is_fused(node, "ScaleChannels") ||
-        pl_node_is(node, "Resize") || pl_node_is(node, "Pad") || pl_node_is(node, "DepthToSpace"))
-        return PL_INPUT(0);
-    return node->op->moves;
+    bool reduces_one_axis = node->op->flags & PL_OP_REDUCES && pl_input(node, 1) &&
+                            pl_type_count(&pl_input(node, 1)->type) == 1;
+    return reduces_one_axis || node->op->flags & PL_OP_LOCAL ? PL_INPUT(0) : node->op->moves;
 }
 
 static bool has_sensitive_output(const sweep *s, const pl_node *node) {

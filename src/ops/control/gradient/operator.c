@@ -1,4 +1,5 @@
 /* The standard's Gradient operator, as far as inference. A pass then replaces it. */
+#include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
@@ -27,8 +28,8 @@ static void vjp_gradient(pl_vjp *c) {
     pl_emit_fail(c->b, PLAIT_INVALID_MODEL, "%s", stranded);
 }
 
-const pl_op pl_gradient_ops[] = {
+const pl_op pl_control_gradient_operator_ops[] = {
     {"Gradient", PL_TRAINING_DOMAIN, .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED,
-     .infer = infer_gradient, .run = run_gradient, .vjp = vjp_gradient},
+     .infer = infer_gradient, .run = run_gradient, .vjp = vjp_gradient, .axes = &pl_axes_lost},
     {0},
 };

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "ops/core/typing.h"
-#include "ops/core/vjp.h"
 
 typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
@@ -61,7 +60,7 @@ static plait_status find_lifetimes(planner *p, const pl_graph *graph) {
         for (int i = 0; i < node->input_count; i++)
             note_use(p, node, pl_input(node, i));
         /* A reshaped output is handed over in its input's memory. */
-        if (node->op->vjp == pl_vjp_reshape && any_output_escapes(p, node))
+        if (node->op->flags & PL_OP_RESHAPES && any_output_escapes(p, node))
             p->facts[pl_input(node, 0)->id].escapes = true;
     }
     return PLAIT_OK;

@@ -1,5 +1,6 @@
 /* Operators on weights that are quantised in blocks, and that have no kernel of their own. */
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "shape/prove.h"
 
 /* GatherBlockQuantized: the slices are gathered first, so that only they are decoded. */
@@ -161,7 +162,7 @@ static void expand_bnb4(pl_builder *b, const pl_node *node, pl_edge **out) {
 }
 
 const pl_op pl_contrib_weights_ops[] = {
-    {"GatherBlockQuantized", PL_MICROSOFT_DOMAIN, .expand = expand_gather},
-    {"MatMulBnb4", PL_MICROSOFT_DOMAIN, .expand = expand_bnb4},
+    {"GatherBlockQuantized", PL_MICROSOFT_DOMAIN, .expand = expand_gather, .axes = &pl_axes_lost},
+    {"MatMulBnb4", PL_MICROSOFT_DOMAIN, .expand = expand_bnb4, .axes = &pl_axes_per_row},
     {0},
 };

@@ -190,7 +190,8 @@ static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
         output->dtype = working_type(op, output->dtype);
         bool is_empty = output->rank >= 0 && pl_tensor_count(output) == 0;
         *out_all_empty = *out_all_empty && is_empty;
-        if (output->rank < 0 || (op->flags & PL_OP_VIEW && !is_empty)) continue;
+        if (output->rank < 0 || (op->flags & (PL_OP_VIEW | PL_OP_OWN_LAYOUT) && !is_empty))
+            continue;
         if (i > 0 || !(grow_input(c, output) || reuse_input(c, output)))
             PL_TRY(allocate_output(c, output));
     }

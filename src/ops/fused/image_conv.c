@@ -197,12 +197,13 @@ static plait_status run_pool(pl_run *c) {
     return pl_image_convolve(c, &pool);
 }
 
-const pl_op pl_image_conv_ops[] = {
+const pl_op pl_fused_image_conv_ops[] = {
     {"ImageConv", PL_FUSED_DOMAIN, .infer = infer_conv, .prepare = prepare_conv, .run = run_conv,
      .any_layout = PL_INPUT(PL_CONV_X) | PL_INPUT(PL_CONV_WEIGHTS),
      .overwrites = PL_INPUT(PL_CONV_RESIDUAL)},
     {"Bottleneck", PL_FUSED_DOMAIN, .infer = infer_bottleneck, .prepare = prepare_bottleneck,
      .run = run_bottleneck, .any_layout = PL_INPUT(PL_CONV_X)},
-    {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool, .any_layout = PL_INPUT(0)},
+    {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool, .any_layout = PL_INPUT(0),
+     .flags = PL_OP_LOCAL},
     {0},
 };

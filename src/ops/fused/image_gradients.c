@@ -85,7 +85,7 @@ static plait_status run_gate(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_image_gradient_ops[] = {
+const pl_op pl_fused_image_gradients_ops[] = {
     {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
      .any_layout = PL_INPUT(0)},
     {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,

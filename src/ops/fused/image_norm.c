@@ -115,9 +115,9 @@ static void infer_scaling(pl_infer *c) {
     pl_infer_like(c, 0, 0);
 }
 
-const pl_op pl_image_norm_ops[] = {
+const pl_op pl_fused_image_norm_ops[] = {
     {"ScaleChannels", PL_FUSED_DOMAIN, .infer = infer_scaling, .run = run_scale_channels,
-     .overwrites = PL_INPUT(0)},
+     .overwrites = PL_INPUT(0), .flags = PL_OP_LOCAL},
     {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_scaling, .run = run_norm,
      .overwrites = PL_INPUT(0)},
     {0},

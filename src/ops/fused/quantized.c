@@ -118,7 +118,7 @@ static plait_status run_max_pool(pl_run *c) {
     return PLAIT_OK;
 }
 
-#define ON_BYTES PL_FUSED_DOMAIN, .flags = PL_OP_VIEW, .no_gradient = PL_ROUNDS
+#define ON_BYTES PL_FUSED_DOMAIN, .flags = PL_OP_OWN_LAYOUT, .no_gradient = PL_ROUNDS
 
 const pl_op pl_fused_quantized_ops[] = {
     {"Lookup", ON_BYTES, .infer = infer_lookup, .run = run_lookup, .any_layout = PL_INPUT(0)},

@@ -21,7 +21,7 @@ static plait_status run_sizes(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_sizes_ops[] = {
+const pl_op pl_fused_sizes_ops[] = {
     {"Sizes", PL_FUSED_DOMAIN, .flags = PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT,
      .infer = infer_sizes, .run = run_sizes},
     {0},

@@ -1,4 +1,5 @@
 /* Activation functions and their derivatives. At a kink, the slope is the one that PyTorch uses. */
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 
 #include <float.h>
@@ -63,6 +64,12 @@ static void upgrade_prelu(pl_builder *b, const pl_node *node, pl_edge **out) {
     for (; pl_rank_of(b, slope) == 1 && count < pl_rank_of(b, x) - 2; count++)
         spatial[count] = count + 1;
     out[0] = pl_emit2(b, "PRelu", x, pl_unsqueeze(b, slope, (pl_ints){spatial, count}));
+}
+
+/* Before opset 7, a vector of slopes lined up with the channels. */
+static int track_prelu(const pl_site *s) {
+    bool per_channel = s->node->opset < 7 && !s->is_output && s->index == 1 && s->rank == 1;
+    return per_channel ? (int)pl_max(pl_input_rank(s->node, 0) - 2, 0) : pl_track_from_right(s);
 }
 
 static void infer_prelu(pl_infer *c) {
@@ -252,13 +259,13 @@ static void expand_gated_unit(pl_builder *b, const pl_node *node, pl_edge **out)
 
 #define GATED_UNIT(kind)                                                                           \
     .variant = (kind), .run = run_gated_unit, .expand = expand_gated_unit,                         \
-    .computes_in = PL_F32 | PL_F64
+    .computes_in = PL_F32 | PL_F64, .axes = PL_AXES(pl_track_from_right, PL_ALL_INPUTS)
 
 static const pl_elementwise swish = {slope_of_swish, .alpha = {"alpha", 1}};
 static const pl_elementwise gelu = {slope_of_gelu, .refine = refine_gelu};
 static const pl_elementwise clip = {.refine = refine_clip};
 
-const pl_op pl_activation_ops[] = {
+const pl_op pl_math_activation_ops[] = {
     {"Relu", PL_UNARY(PL_FN_RELU, 0), .vjp = vjp_relu},
     {"LeakyRelu", PL_SMOOTH(PL_FN_LEAKY_RELU, slope_of_leaky_relu, .alpha = {"alpha", 0.01f})},
     {"ThresholdedRelu",
@@ -271,9 +278,11 @@ const pl_op pl_activation_ops[] = {
                .beta = {"gamma", 1.05070102f})},
     {"Celu", PL_SMOOTH(PL_FN_CELU, slope_of_celu, .alpha = {"alpha", 1})},
     {"PRelu", PL_ELEMENTWISE(PL_FN_PRELU, 0), .upgrade_before = 7, .upgrade = upgrade_prelu,
-     .infer = infer_prelu, .run = pl_run_elementwise, .vjp = vjp_prelu},
+     .infer = infer_prelu, .run = pl_run_elementwise, .vjp = vjp_prelu, .weights = PL_INPUT(1),
+     .axes = PL_AXES(track_prelu, PL_ALL_INPUTS, PL_ALL_INPUTS, pl_permute_nothing)},
     {"Clip", PL_ELEMENTWISE(PL_FN_CLIP, 0), .upgrade_before = 11, .upgrade = upgrade_clip,
-     .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip, .traits = &clip},
+     .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip, .traits = &clip,
+     .settings = PL_INPUTS_FROM(1)},
     {"Sigmoid", PL_SMOOTH(PL_FN_SIGMOID, slope_of_sigmoid)},
     {"HardSigmoid", PL_SMOOTH(PL_FN_HARD_SIGMOID, slope_of_hard_sigmoid, .alpha = {"alpha", 0.2f},
                               .beta = {"beta", 0.5f})},

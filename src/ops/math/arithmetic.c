@@ -172,15 +172,15 @@ static const pl_elementwise mod = {.refine = refine_mod};
 
 #define VARIADIC(kind) PL_ELEMENTWISE(kind, 0), .infer = infer_variadic
 
-const pl_op pl_arithmetic_ops[] = {
+const pl_op pl_math_arithmetic_ops[] = {
     {"Add", PL_BINARY(PL_FN_ADD), PL_OLD_BROADCAST, .vjp = vjp_sum},
     {"Sub", PL_BINARY(PL_FN_SUB), PL_OLD_BROADCAST, .vjp = vjp_sub},
     {"Mul", PL_BINARY(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
-    {"Div", PL_BINARY(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div},
+    {"Div", PL_BINARY(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div, .singular = PL_INPUT(1)},
     {"Mod", PL_ELEMENTWISE(PL_FN_MOD, 0), .infer = infer_mod, .run = pl_run_elementwise,
-     .vjp = vjp_mod, .traits = &mod},
+     .vjp = vjp_mod, .traits = &mod, .singular = PL_INPUT(1)},
     {"Pow", PL_ELEMENTWISE(PL_FN_POW, 0), PL_OLD_BROADCAST, .infer = pl_infer_elementwise,
-     .run = run_pow, .vjp = vjp_pow},
+     .run = run_pow, .vjp = vjp_pow, .singular = PL_INPUT(0), .settings = PL_INPUT(1)},
     {"Sum", VARIADIC(PL_FN_ADD), .run = run_variadic, .vjp = vjp_sum},
     {"Mean", VARIADIC(PL_FN_ADD), .run = run_mean, .vjp = vjp_mean},
     {"Min", VARIADIC(PL_FN_MIN), .run = run_variadic, .vjp = vjp_extreme},

@@ -1,6 +1,7 @@
 /* Changing the element type: Cast, CastLike and BitCast. */
 #include "ops/math/cast.h"
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/numerals.h"
 #include "ops/math/symbolic.h"
@@ -154,12 +155,14 @@ static plait_status run_bit_cast(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_cast_ops[] = {
+const pl_op pl_math_cast_ops[] = {
     {"Cast", .since = 6, .variant = PL_FN_COPY, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
      .any_layout = PL_INPUT(0), .overwrites = PL_INPUT(0), .infer = infer_cast,
      .contents = pl_contents_cast, .run = run_cast, .vjp = vjp_cast},
-    {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
+    {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like, .axes = &pl_axes_kept,
+     .settings = PL_INPUT(1)},
     {"BitCast", .flags = PL_OP_VIEW, .any_layout = PL_INPUT(0), .infer = infer_bit_cast,
-     .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value"},
+     .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value",
+     .axes = &pl_axes_kept},
     {0},
 };

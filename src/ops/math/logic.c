@@ -30,7 +30,7 @@ static void vjp_where(pl_vjp *c) {
 static const pl_elementwise is_inf = {.refine = refine_is_inf};
 static const pl_elementwise shift = {.refine = refine_shift};
 
-const pl_op pl_logic_ops[] = {
+const pl_op pl_math_logic_ops[] = {
     {"Equal", PL_BINARY(PL_FN_EQUAL), PL_OLD_BROADCAST},
     {"Less", PL_BINARY(PL_FN_LESS), PL_OLD_BROADCAST},
     {"Greater", PL_BINARY(PL_FN_GREATER), PL_OLD_BROADCAST},

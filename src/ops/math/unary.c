@@ -111,18 +111,18 @@ static pl_edge *slope_of_atanh(pl_builder *b, pl_point at) {
     return reciprocal(b, one_minus_square(b, at.x));
 }
 
-const pl_op pl_unary_ops[] = {
+const pl_op pl_math_unary_ops[] = {
     {"Neg", PL_UNARY(PL_FN_NEG, 0), .vjp = vjp_neg},
     {"Sign", PL_UNARY(PL_FN_SIGN, PL_OP_ZERO_GRADIENT)},
     {"Floor", PL_UNARY(PL_FN_FLOOR, PL_OP_ZERO_GRADIENT)},
     {"Ceil", PL_UNARY(PL_FN_CEIL, PL_OP_ZERO_GRADIENT)},
     {"Round", PL_UNARY(PL_FN_ROUND, PL_OP_ZERO_GRADIENT)},
     {"Abs", PL_SMOOTH(PL_FN_ABS, slope_of_abs)},
-    {"Reciprocal", PL_UNARY(PL_FN_RECIPROCAL, 0), .vjp = vjp_reciprocal},
-    {"Sqrt", PL_SMOOTH(PL_FN_SQRT, slope_of_sqrt, .singular = true)},
+    {"Reciprocal", PL_UNARY(PL_FN_RECIPROCAL, 0), .vjp = vjp_reciprocal, .singular = PL_INPUT(0)},
+    {"Sqrt", PL_SMOOTH(PL_FN_SQRT, slope_of_sqrt, .singular = true), .singular = PL_INPUT(0)},
     {"Exp", PL_SMOOTH(PL_FN_EXP, slope_of_exp, .singular = true)},
     {"Expm1", PL_SMOOTH(PL_FN_EXPM1, slope_of_expm1, .singular = true)},
-    {"Log", PL_UNARY(PL_FN_LOG, 0), .vjp = vjp_log},
+    {"Log", PL_UNARY(PL_FN_LOG, 0), .vjp = vjp_log, .singular = PL_INPUT(0)},
     {"Log1p", PL_UNARY(PL_FN_LOG1P, 0), .vjp = vjp_log1p},
     {"Erf", PL_SMOOTH(PL_FN_ERF, slope_of_erf)},
     {"Sin", PL_SMOOTH(PL_FN_SIN, slope_of_sin)},

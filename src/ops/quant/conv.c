@@ -1,5 +1,6 @@
 /* Convolutions of 8-bit integers: the windows of a few positions at a time are gathered into rows,
  * and multiplied by packed weights. */
+#include "ops/core/axes.h"
 #include "ops/nn/window.h"
 #include "ops/quant/operands.h"
 
@@ -290,11 +291,12 @@ enum { NONE = PL_NO_INPUT };
 static const pl_int8_operands to_integers = {NONE, 2, 1, NONE, 3, NONE, NONE, NONE, NONE};
 static const pl_int8_operands to_quantized = {1, 2, 3, 4, 5, 8, NONE, 6, 7};
 
-const pl_op pl_int8_conv_ops[] = {
+const pl_op pl_quant_conv_ops[] = {
     {"ConvInteger", .infer = infer_conv, .prepare = prepare_conv, .run = run_integer,
-     .any_layout = PL_INPUT(0) | PL_INPUT(1), .no_gradient = PL_ROUNDS, .traits = &to_integers},
-    {"QLinearConv", .flags = PL_OP_VIEW, .infer = infer_conv, .prepare = prepare_conv,
+     .any_layout = PL_INPUT(0) | PL_INPUT(1), .no_gradient = PL_ROUNDS, .traits = &to_integers,
+     .axes = &pl_axes_per_sample},
+    {"QLinearConv", .flags = PL_OP_OWN_LAYOUT, .infer = infer_conv, .prepare = prepare_conv,
      .run = run_quantized, .any_layout = PL_INPUT(0) | PL_INPUT(3), .no_gradient = PL_ROUNDS,
-     .traits = &to_quantized},
+     .traits = &to_quantized, .axes = &pl_axes_per_sample},
     {0},
 };

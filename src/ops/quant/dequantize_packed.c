@@ -1,5 +1,6 @@
 /* DequantizePacked: its attributes and shape. The formats are in gguf.c. */
 #include "base/convert.h"
+#include "ops/core/axes.h"
 #include "ops/quant/gguf.h"
 #include "ops/quant/operands.h"
 
@@ -65,7 +66,8 @@ static plait_status run_dequantize_packed(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_dequantize_packed_ops[] = {
-    {"DequantizePacked", .infer = infer_dequantize_packed, .run = run_dequantize_packed},
+const pl_op pl_quant_dequantize_packed_ops[] = {
+    {"DequantizePacked", .infer = infer_dequantize_packed, .run = run_dequantize_packed,
+     .axes = &pl_axes_lost},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Matrix products of 8-bit integers. */
+#include "ops/core/axes.h"
 #include "ops/core/formula.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
@@ -225,11 +226,15 @@ static const pl_int8_operands with_bias = {1, 2, 3, 4, 5, 6, NONE, 7, 8};
     .infer = infer_matmul, .prepare = prepare_matmul, .run = run_matmul, .computes_in = PL_F32,    \
     .any_layout = PL_INPUT(0) | PL_INPUT(b), .no_gradient = PL_ROUNDS
 
-const pl_op pl_int8_matmul_ops[] = {
-    {"MatMulInteger", INT8_PRODUCT(1), .traits = &to_integers, .flops = pl_product_flops},
-    {"QLinearMatMul", INT8_PRODUCT(3), .traits = &to_quantized},
+const pl_op pl_quant_matmul_ops[] = {
+    {"MatMulInteger", INT8_PRODUCT(1), .traits = &to_integers, .flops = pl_product_flops,
+     .axes = PL_AXES(pl_track_matmul, PL_INPUT(0) | PL_INPUT(1), PL_ALL_INPUTS)},
+    {"QLinearMatMul", INT8_PRODUCT(3), .traits = &to_quantized,
+     .axes = PL_AXES(pl_track_matmul, PL_INPUT(0) | PL_INPUT(3), PL_ALL_INPUTS)},
     {"MatMulIntegerToFloat", PL_MICROSOFT_DOMAIN, .expand = expand_to_float, INT8_PRODUCT(1),
-     .traits = &to_floats, .flops = pl_product_flops},
-    {"QGemm", PL_MICROSOFT_DOMAIN, .expand = expand_gemm, INT8_PRODUCT(3), .traits = &with_bias},
+     .traits = &to_floats, .flops = pl_product_flops,
+     .axes = PL_AXES(pl_track_matmul, PL_INPUT(0) | PL_INPUT(1), PL_ALL_INPUTS)},
+    {"QGemm", PL_MICROSOFT_DOMAIN, .expand = expand_gemm, INT8_PRODUCT(3), .traits = &with_bias,
+     .axes = PL_AXES(pl_track_gemm, PL_INPUT(0) | PL_INPUT(3) | PL_INPUT(6), PL_INPUT(6))},
     {0},
 };

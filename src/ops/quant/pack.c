@@ -1,5 +1,6 @@
 /* Pack and Unpack. Along one axis, each group of codes is the digits of a number, and the numbers'
  * bits fill words from the lowest bit up. Codes of `bits` bits are groups of one digit. */
+#include "ops/core/axes.h"
 #include "ops/quant/operands.h"
 
 #include <inttypes.h>
@@ -162,8 +163,8 @@ static plait_status run_unpack(pl_run *c) {
     return for_each_row(c, c->out[0], c->in[0], unpack_row);
 }
 
-const pl_op pl_pack_ops[] = {
-    {"Pack", .infer = infer_pack, .run = run_pack},
-    {"Unpack", .infer = infer_unpack, .run = run_unpack},
+const pl_op pl_quant_pack_ops[] = {
+    {"Pack", .infer = infer_pack, .run = run_pack, .axes = &pl_axes_same_size},
+    {"Unpack", .infer = infer_unpack, .run = run_unpack, .axes = &pl_axes_same_size},
     {0},
 };

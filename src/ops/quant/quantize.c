@@ -1,6 +1,7 @@
 /* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. */
 #include "base/convert.h"
 #include "kernels/int8.h"
+#include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/quant/operands.h"
 
@@ -230,9 +231,12 @@ static plait_status run_dynamic(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_quantize_ops[] = {
-    {"QuantizeLinear", .infer = infer_quantize, .run = run_quantize, .no_gradient = PL_ROUNDS},
-    {"DequantizeLinear", .infer = infer_dequantize, .run = run_dequantize, .vjp = vjp_dequantize},
-    {"DynamicQuantizeLinear", .infer = infer_dynamic, .run = run_dynamic, .no_gradient = PL_ROUNDS},
+const pl_op pl_quant_quantize_ops[] = {
+    {"QuantizeLinear", .infer = infer_quantize, .run = run_quantize, .no_gradient = PL_ROUNDS,
+     .axes = &pl_axes_quantized, .settings = PL_INPUTS_FROM(1)},
+    {"DequantizeLinear", .infer = infer_dequantize, .run = run_dequantize, .vjp = vjp_dequantize,
+     .axes = &pl_axes_quantized, .settings = PL_INPUTS_FROM(1)},
+    {"DynamicQuantizeLinear", .infer = infer_dynamic, .run = run_dynamic, .no_gradient = PL_ROUNDS,
+     .axes = &pl_axes_lost},
     {0},
 };

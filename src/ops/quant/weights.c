@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "kernels/compressed.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 
@@ -253,9 +254,10 @@ static plait_status run_compressed(pl_run *c) {
     return multiply(c, c->state);
 }
 
-const pl_op pl_compressed_weights_ops[] = {
+const pl_op pl_quant_weights_ops[] = {
     {"MatMulNBits", PL_MICROSOFT_DOMAIN, .expand = expand_nbits, .infer = infer_nbits,
-     .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32, .flops = pl_product_flops},
+     .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32, .flops = pl_product_flops,
+     .axes = &pl_axes_per_row},
     {"CompressedMatMul", PL_FUSED_DOMAIN, .infer = infer_compressed, .prepare = prepare_compressed,
      .run = run_compressed, .computes_in = PL_F32, .no_gradient = "only the optimiser makes it"},
     {0},

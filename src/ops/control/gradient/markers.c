@@ -24,7 +24,7 @@ static void vjp_straight_through(pl_vjp *c) {
 #define MARKER                                                                                     \
     .expand = expand_marker, .infer = infer_marker, .run = run_marker, .any_layout = PL_ALL_INPUTS
 
-const pl_op pl_surrogate_ops[] = {
+const pl_op pl_control_gradient_markers_ops[] = {
     {"Detach", PL_FUSED_DOMAIN, .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED | PL_OP_ZERO_GRADIENT,
      MARKER},
     {"StraightThrough", PL_FUSED_DOMAIN, .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, MARKER,

@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-#if defined(__aarch64__)
-#include <sys/auxv.h>
-#endif
-
 pl_cpu_features pl_cpu_detect(void) {
     pl_cpu_features features = 0;
 #if defined(__x86_64__)
@@ -15,7 +11,7 @@ pl_cpu_features pl_cpu_detect(void) {
         features |= PL_CPU_AVX512;
     if (__builtin_cpu_supports("avx512vnni")) features |= PL_CPU_VNNI;
 #elif defined(__aarch64__)
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMD) features |= PL_CPU_NEON;
+    features |= PL_CPU_NEON; /* The architecture's calling convention requires it. */
 #endif
     return features;
 }

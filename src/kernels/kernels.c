@@ -1,6 +1,7 @@
 #include "kernels/kernels.h"
 
-#include <pthread.h>
+#include "base/os.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,8 +33,8 @@ static void fill_tables(void) {
 }
 
 const pl_kernels *pl_kernels_with(pl_cpu_features features) {
-    static pthread_once_t filled = PTHREAD_ONCE_INIT;
-    pthread_once(&filled, fill_tables);
+    static atomic_bool filled;
+    pl_os_once(&filled, fill_tables);
     return &tables[features % PL_COUNT(tables)];
 }
 

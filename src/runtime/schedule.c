@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "ir/edit.h"
-#include "ops/core/vjp.h"
 
 typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
@@ -47,7 +46,7 @@ static void alias_output(scheduler *s, const pl_graph *graph, const pl_edge *edg
 /* A reshaped value lies in its input's memory. A subgraph with no inputs is a branch, whose outputs
  * become those of its node. A loop's body is not followed, since any trip might be its last. */
 static void trace_aliases(scheduler *s, const pl_node *node) {
-    if (node->op->vjp == pl_vjp_reshape)
+    if (node->op->flags & PL_OP_RESHAPES)
         alias_output(s, node->graph, pl_input(node, 0), model_output_of(s, pl_output(node, 0)));
     const pl_graph *branch;
     for (int k = 0; (branch = pl_node_subgraph(node, k)) && branch->input_count == 0; k++)
@@ -56,14 +55,10 @@ static void trace_aliases(scheduler *s, const pl_node *node) {
                          model_output_of(s, pl_output(node, i)));
 }
 
-/* Whether output 0 starts with input 0, and the operator can write it at any strides. */
-static bool appends(const pl_node *node) {
-    return pl_node_is(node, "Concat");
-}
-
 static int extended_input(const pl_edge *output) {
     const pl_node *node = output ? output->producer : NULL;
-    if (!node || node->fault || !appends(node) || !pl_edge_is_input(pl_input(node, 0)))
+    if (!node || node->fault || !(node->op->flags & PL_OP_APPENDS) ||
+        !pl_edge_is_input(pl_input(node, 0)))
         return PL_NO_INPUT;
     return pl_input(node, 0)->index;
 }

@@ -86,11 +86,13 @@ static plait_status run_gate(pl_run *c) {
     return PLAIT_OK;
 }
 
-const pl_op pl_image_gradient_ops[] = {
-    {"WeightGradient", PL_FUSED_DOMAIN, .expand = pl_expand_weight_gradient,
-     .infer = infer_weight_gradient, .run = run_weight_gradient, .any_layout = PL_INPUT(0)},
-    {"MaxPoolGradient", PL_FUSED_DOMAIN, .expand = pl_expand_max_pool_gradient,
-     .infer = infer_max_pool_gradient, .run = run_max_pool_gradient},
+const pl_op pl_fused_image_gradients_ops[] = {
+    {"WeightGradient", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST,
+     .expand = pl_expand_weight_gradient, .infer = infer_weight_gradient,
+     .run = run_weight_gradient, .any_layout = PL_INPUT(0)},
+    {"MaxPoolGradient", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST,
+     .expand = pl_expand_max_pool_gradient, .infer = infer_max_pool_gradient,
+     .run = run_max_pool_gradient},
     {"Gate", PL_FUSED_DOMAIN, .infer = infer_gate, .run = run_gate,
      .overwrites = PL_INPUT(0) | PL_INPUT(1)},
     {0},

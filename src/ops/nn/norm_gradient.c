@@ -111,7 +111,7 @@ void pl_vjp_norm(pl_vjp *c) {
     if (c->wanted[0]) c->in_grad[0] = pl_cast_like(b, add_statistics(c, x, out[0]), c->in[0]);
 }
 
-const pl_op pl_norm_gradient_ops[] = {
+const pl_op pl_nn_norm_gradient_ops[] = {
     {"NormGradient", PL_FUSED_DOMAIN, .expand = expand_gradient, .infer = infer_gradient,
      .run = run_gradient, .overwrites = PL_INPUT(DY)},
     {0},

@@ -3,6 +3,7 @@
 #include "base/convert.h"
 #include "base/memory.h"
 #include "ops/contrib/contrib.h"
+#include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
@@ -366,9 +367,9 @@ static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatM
 #define PRODUCT(format)                                                                            \
     .expand = expand_product, .infer = infer_##format, .prepare = prepare_##format,                \
     .run = run_##format, .computes_in = PL_F32, .flops = pl_product_flops,                         \
-    .traits = &format##_format
+    .traits = &format##_format, .axes = &pl_axes_per_row
 
-const pl_op pl_compressed_weights_ops[] = {
+const pl_op pl_quant_weights_ops[] = {
     {"MatMulNBits", PL_MICROSOFT_DOMAIN, PRODUCT(nbits), .vjp = vjp_product},
     {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, PRODUCT(nbits), .variant = TRANSPOSED},
     {"CompressedMatMul", PL_FUSED_DOMAIN, PRODUCT(compressed), .vjp = vjp_product},

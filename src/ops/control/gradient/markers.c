@@ -31,7 +31,7 @@ enum { MARKER_FLAGS = PL_OP_MARKER | PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED };
 #define MARKER                                                                                     \
     .expand = expand_marker, .infer = infer_marker, .run = run_marker, .any_layout = PL_ALL_INPUTS
 
-const pl_op pl_surrogate_ops[] = {
+const pl_op pl_control_gradient_markers_ops[] = {
     {"Detach", PL_FUSED_DOMAIN, .flags = MARKER_FLAGS | PL_OP_ZERO_GRADIENT, MARKER},
     {"StraightThrough", PL_FUSED_DOMAIN, .flags = MARKER_FLAGS, MARKER,
      .vjp = vjp_straight_through},

@@ -94,6 +94,61 @@ START_TEST(scores_are_weighed) {
     }
 }
 
+START_TEST(scores_are_pulled_back) {
+    for (int n = 1; n <= LONGEST; n++) {
+        rows r = draw(n);
+        uint8_t condition[LONGEST];
+        float gradients[LONGEST], inner[LONGEST];
+        for (int i = 0; i < n; i++) {
+            r.y[i] = r.x[i];
+            gradients[i] = r.v[i];
+            condition[i] = i % 3 == 1;
+        }
+        pl_score_terms terms = {0.5f, 2, r.u, condition, true, -1};
+        pl_query_summary query = {{9, 1000}, 0.25f};
+        test_kernels(_i)->attention->pull_back(r.y, gradients, n, &terms, &query, inner);
+        for (int i = 0; i < n; i++) {
+            double t = tanh(r.x[i] / 4),
+                   weight = 1000 * exp((condition[i] ? -1 : 2 * t + r.u[i]) - 9);
+            expect(r.y[i], weight);
+            expect(inner[i], weight * (r.v[i] - 0.25));
+            expect(gradients[i], condition[i] ? 0 : weight * (r.v[i] - 0.25) * 0.5 * (1 - t * t));
+        }
+        ck_assert(isnan(r.y[n]));
+    }
+}
+
+/* The sum of dy times the normalised and scaled x, with element `moved` of x moved by `step`. */
+static double weighted_norm(const rows *r, int n, bool centre, int moved, double step) {
+    double mean = 0, variance = 0, sum = 0;
+    for (int i = 0; centre && i < n; i++)
+        mean += (r->x[i] + step * (i == moved)) / n;
+    for (int i = 0; i < n; i++) {
+        double deviation = r->x[i] + step * (i == moved) - mean;
+        variance += deviation * deviation / n;
+        sum += deviation * r->u[i] * r->v[i];
+    }
+    return sum / sqrt(variance + 0.5);
+}
+
+START_TEST(norms_are_pulled_back) {
+    for (int n = 1; n <= LONGEST; n++) {
+        rows r = draw(n);
+        bool centre = n % 3 != 0;
+        float terms[LONGEST];
+        double sum = 0;
+        test_kernels(_i)->normalize->pull_back(r.y, terms, r.x, r.v, n, centre, 0.5f, r.u);
+        for (int i = 0; i < n; i++) {
+            double rise =
+                weighted_norm(&r, n, centre, i, 1e-5) - weighted_norm(&r, n, centre, i, -1e-5);
+            expect(r.y[i], rise / 2e-5);
+            sum += (double)terms[i] * r.u[i];
+        }
+        expect(sum / n, weighted_norm(&r, n, centre, 0, 0) / n);
+        ck_assert(isnan(r.y[n]));
+    }
+}
+
 START_TEST(pairs_are_rotated) {
     for (int half = 1; half <= LONGEST; half++) {
         rows r = draw(half);
@@ -131,6 +186,8 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, softmaxes_along_rows_and_down_columns, 0, count);
     tcase_add_loop_test(tests, rows_are_standardized, 0, count);
     tcase_add_loop_test(tests, scores_are_weighed, 0, count);
+    tcase_add_loop_test(tests, scores_are_pulled_back, 0, count);
+    tcase_add_loop_test(tests, norms_are_pulled_back, 0, count);
     tcase_add_loop_test(tests, pairs_are_rotated, 0, count);
     tcase_add_loop_test(tests, recurrent_cells_are_updated, 0, count);
 }

@@ -64,7 +64,7 @@ typedef struct pl_conv {
     const float *bias;            /* These three may be NULL. */
     const float *residual, *skip; /* Laid out like `y`, which may be `residual` itself. */
     const float *excitation; /* [sample, channel], or NULL. Only for one group, not depthwise. */
-    pl_activation activation;
+    pl_scalar_function activation;
     pl_gate gate; /* Laid out like `y`. */
 } pl_conv;
 

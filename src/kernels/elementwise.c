@@ -3,7 +3,6 @@
 #include "base/convert.h"
 #include "base/text.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Stores `result`, an expression in x, y and z, for each element of the span `s`. */
@@ -15,100 +14,6 @@
         ((Out *)s.out)[i] = (Out)(result);                                                         \
     }                                                                                              \
     return
-
-/* A span in which all three inputs can be read, at an index that is masked with `out_masks`. */
-static inline pl_span with_all_inputs(const pl_span *span, int64_t out_masks[3]) {
-    pl_span s = *span;
-    for (int k = 0; k < 3; k++) {
-        out_masks[k] = !s.in[k] || s.uniform >> k & 1 ? 0 : -1;
-        if (!s.in[k]) s.in[k] = s.in[0];
-    }
-    return s;
-}
-
-/* Float64 */
-
-/* Unlike fmin() and fmax(), these pass NaN on. */
-static inline double lesser(double x, double y) {
-    return x < y || isnan(x) ? x : y;
-}
-
-static inline double greater(double x, double y) {
-    return x > y || isnan(x) ? x : y;
-}
-
-static double sigmoid(double x) {
-    double e = exp(-fabs(x));
-    return (x < 0 ? e : 1) / (1 + e);
-}
-
-static double softplus(double x) {
-    return greater(x, 0) + log1p(exp(-fabs(x)));
-}
-
-static double floored_remainder(double x, double y) {
-    double rest = fmod(x, y);
-    if (rest == 0) return copysign(0, y);
-    return (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
-static void apply_to_float64(const pl_scalar_function *function, const pl_span *span) {
-    static double (*const library[PL_FN_WHERE + 1])(double) = {
-        [PL_FN_ABS] = fabs,    [PL_FN_FLOOR] = floor,     [PL_FN_CEIL] = ceil,
-        [PL_FN_ROUND] = rint,  [PL_FN_SQRT] = sqrt,       [PL_FN_EXP] = exp,
-        [PL_FN_LOG] = log,     [PL_FN_ERF] = erf,         [PL_FN_SIN] = sin,
-        [PL_FN_COS] = cos,     [PL_FN_TAN] = tan,         [PL_FN_ASIN] = asin,
-        [PL_FN_ACOS] = acos,   [PL_FN_ATAN] = atan,       [PL_FN_SINH] = sinh,
-        [PL_FN_COSH] = cosh,   [PL_FN_TANH] = tanh,       [PL_FN_ASINH] = asinh,
-        [PL_FN_ACOSH] = acosh, [PL_FN_SIGMOID] = sigmoid, [PL_FN_SOFTPLUS] = softplus,
-        [PL_FN_ATANH] = atanh, [PL_FN_EXPM1] = expm1,     [PL_FN_LOG1P] = log1p,
-    };
-    int64_t masks[3];
-    const pl_span s = with_all_inputs(span, masks);
-    const double alpha = function->alpha, beta = function->beta;
-    switch (function->kind) {
-#define REAL(result) EACH(double, double, result)
-#define TEST(result) EACH(uint8_t, double, result)
-    case PL_FN_COPY: REAL(x);
-    case PL_FN_NEG: REAL(-x);
-    case PL_FN_SIGN: REAL(isnan(x) ? x : (x > 0) - (x < 0));
-    case PL_FN_RELU: REAL(x < 0 ? 0 : x);
-    case PL_FN_PRELU: REAL(x < 0 ? x * y : x);
-    case PL_FN_ADD: REAL(x + y);
-    case PL_FN_SUB: REAL(x - y);
-    case PL_FN_MUL: REAL(x * y);
-    case PL_FN_DIV: REAL(x / y);
-    case PL_FN_POW: REAL(y == 2 ? x * x : pow(x, y));
-    case PL_FN_MIN: REAL(lesser(x, y));
-    case PL_FN_MAX: REAL(greater(x, y));
-    case PL_FN_MOD: REAL(floored_remainder(x, y));
-    case PL_FN_FMOD: REAL(fmod(x, y));
-    case PL_FN_CLIP: REAL(lesser(greater(x, y), z));
-    case PL_FN_EQUAL: TEST(x == y);
-    case PL_FN_LESS: TEST(x < y);
-    case PL_FN_LESS_EQUAL: TEST(x <= y);
-    case PL_FN_GREATER: TEST(x > y);
-    case PL_FN_GREATER_EQUAL: TEST(x >= y);
-    case PL_FN_IS_NAN: TEST(isnan(x) != 0);
-    case PL_FN_IS_INF: TEST(isinf(x) && (x < 0 ? alpha : beta) != 0);
-    case PL_FN_RECIPROCAL: REAL(1 / x);
-    case PL_FN_HARD_SIGMOID: REAL(lesser(greater(alpha * x + beta, 0), 1));
-    case PL_FN_HARD_SWISH: REAL(x * lesser(greater(x / 6 + 0.5, 0), 1));
-    case PL_FN_SWISH: REAL(x * sigmoid(alpha * x));
-    case PL_FN_MISH: REAL(x * tanh(softplus(x)));
-    case PL_FN_SOFTSIGN: REAL(x / (1 + fabs(x)));
-    case PL_FN_GELU: REAL(x * erfc(-x * M_SQRT1_2) / 2);
-    case PL_FN_GELU_TANH: REAL(x * sigmoid(M_2_SQRTPI * M_SQRT2 * x * (1 + 0.044715 * x * x)));
-    case PL_FN_LEAKY_RELU: REAL(x < 0 ? alpha * x : x);
-    case PL_FN_THRESHOLDED_RELU: REAL(x > alpha ? x : 0);
-    case PL_FN_CELU: REAL(x > 0 ? x : alpha * expm1(x / alpha));
-    case PL_FN_ELU: REAL(beta * (x > 0 ? x : alpha * expm1(x)));
-    case PL_FN_SHRINK: REAL(x < -alpha ? x + beta : x > alpha ? x - beta : 0);
-    default: REAL(library[function->kind](x));
-#undef REAL
-#undef TEST
-    }
-}
 
 /* Integers, held as their 64 bits so that arithmetic wraps. */
 
@@ -156,7 +61,7 @@ static inline uint64_t clip(uint64_t x, uint64_t low, uint64_t high, uint64_t si
 /* `sign` is the sign bit, or 0 for unsigned integers. */
 static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64_t sign) {
     int64_t masks[3];
-    const pl_span s = with_all_inputs(span, masks);
+    const pl_span s = pl_span_with_all_inputs(span, masks);
     switch (kind) {
 #define WHOLE(result) EACH(uint64_t, uint64_t, result)
 #define TEST(result) EACH(uint8_t, uint64_t, result)
@@ -189,13 +94,13 @@ static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64
 
 static void compare_strings(const pl_span *span) {
     int64_t masks[3];
-    const pl_span s = with_all_inputs(span, masks);
+    const pl_span s = pl_span_with_all_inputs(span, masks);
     EACH(uint8_t, plait_string, pl_string_compare(x, y) == 0);
 }
 
 static inline __attribute__((always_inline)) void choose_sized(const pl_span *span, size_t size) {
     int64_t masks[3];
-    const pl_span s = with_all_inputs(span, masks);
+    const pl_span s = pl_span_with_all_inputs(span, masks);
     for (int64_t i = 0; i < s.count; i++) {
         int k = 2 - (((const uint8_t *)s.in[0])[i & masks[0]] != 0);
         memmove((char *)s.out + (size_t)i * size,
@@ -214,27 +119,8 @@ static void choose(const pl_span *span, size_t size) {
 
 /* Whether the result's bits do not depend on how the elements are signed or widened. */
 static bool works_on_words(pl_function_kind kind, plait_dtype dtype) {
-    if (kind >= PL_FN_NOT && kind <= PL_FN_XOR) return true;
-    return pl_dtype_is_integer(dtype) && ((kind >= PL_FN_ADD && kind <= PL_FN_MUL) ||
-                                          (kind >= PL_FN_BIT_NOT && kind <= PL_FN_BIT_XOR));
-}
-
-plait_dtype pl_function_works_in(pl_function_kind kind, plait_dtype dtype) {
-    if (kind == PL_FN_WHERE || works_on_words(kind, dtype) || dtype == PLAIT_STRING) return dtype;
-    if (pl_dtype_is_float(dtype)) return dtype == PLAIT_FLOAT64 ? dtype : PLAIT_FLOAT32;
-    if (kind > PL_FN_GREATER_EQUAL) return PLAIT_FLOAT64;
-    return dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
-}
-
-plait_dtype pl_function_result(pl_function_kind kind, plait_dtype dtype) {
-    return kind >= PL_FN_EQUAL && kind <= PL_FN_IS_INF ? PLAIT_BOOL : dtype;
-}
-
-double pl_function_cost(pl_function_kind kind, plait_dtype dtype) {
-    bool heavy = (kind >= PL_FN_EXP && kind <= PL_FN_ELU) || kind == PL_FN_POW ||
-                 kind == PL_FN_MOD || kind == PL_FN_FMOD;
-    if (dtype == PLAIT_FLOAT32) return heavy ? 1.5 : 0.3;
-    return heavy ? 30 : 1;
+    pl_function_domain domain = pl_functions[kind].domain;
+    return domain == PL_ON_BITS || (domain == PL_ON_WORDS && pl_dtype_is_integer(dtype));
 }
 
 void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, plait_dtype dtype,
@@ -247,7 +133,7 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
     else if (works_on_words(kind, dtype))
         kernels->elementwise->words(kind, pl_dtype_size(dtype), span);
     else if (dtype == PLAIT_FLOAT64)
-        apply_to_float64(function, span);
+        pl_formula_on_float64(function, span);
     else if (dtype == PLAIT_STRING)
         compare_strings(span);
     else
@@ -269,4 +155,13 @@ void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from
     size_t size = pl_dtype_size(to), bytes = (size_t)span->count * size;
     for (size_t done = size; done < bytes; done *= 2)
         memcpy(out + done, out, done < bytes - done ? done : bytes - done);
+}
+
+void pl_encode_span(const pl_scalar_function *function, plait_dtype to, const pl_span *span) {
+    int64_t masks[3];
+    const pl_span s = pl_span_with_all_inputs(span, masks);
+    bool saturate = function->alpha != 0;
+    EACH(uint8_t, double,
+         to == PLAIT_FLOAT8_E8M0 ? pl_encode_e8m0(x, (pl_rounding)function->beta, saturate)
+                                 : pl_encode_small_float(to, x, saturate));
 }

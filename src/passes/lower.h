@@ -8,8 +8,9 @@
  * The chains that computed it die, and with them the Shape nodes that would block other fusions. */
 plait_status pl_fuse_sizes(pl_env *env, pl_model *model);
 
-/* Keeps float16 values in float32 from one operator to the next, converting only at the edges. The
- * constant weights of products stay float16, so it comes ahead of constant folding. */
+/* Keeps float16 and bfloat16 values in float32 from one operator to the next, converting only at
+ * the edges. The constant weights of products stay narrow, so it comes ahead of constant folding.
+ */
 plait_status pl_widen_halves(pl_env *env, pl_model *model);
 
 /* Does on integers what is written as DequantizeLinear, a float operator and QuantizeLinear, and

@@ -12,22 +12,20 @@ static double clamp(double x, double low, double high) {
     return x < low ? low : x > high ? high : x;
 }
 
-static double expected(pl_activation f, double x) {
+static double expected(pl_scalar_function f, double x) {
     switch (f.kind) {
-    case PL_ACTIVATION_NONE: break;
-    case PL_ACTIVATION_CLAMP: return clamp(x, f.alpha, f.beta);
-    case PL_ACTIVATION_LEAKY_RELU: return x < 0 ? f.alpha * x : x;
-    case PL_ACTIVATION_SIGMOID: return sigmoid(x);
-    case PL_ACTIVATION_TANH: return tanh(x);
-    case PL_ACTIVATION_SILU: return x * sigmoid(x);
-    case PL_ACTIVATION_HARD_SIGMOID: return clamp(f.alpha * x + f.beta, 0, 1);
-    case PL_ACTIVATION_HARD_SWISH: return x * clamp(f.alpha * x + f.beta, 0, 1);
-    case PL_ACTIVATION_GELU: return x * erfc(-x / sqrt(2)) / 2;
-    case PL_ACTIVATION_GELU_TANH:
-        return x * sigmoid(2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x));
-    case PL_ACTIVATION_QUICK_GELU: return x * sigmoid(f.alpha * x);
+    case PL_FN_CLAMP: return clamp(x, f.alpha, f.beta);
+    case PL_FN_LEAKY_RELU: return x < 0 ? f.alpha * x : x;
+    case PL_FN_SIGMOID: return sigmoid(x);
+    case PL_FN_TANH: return tanh(x);
+    case PL_FN_HARD_SIGMOID: return clamp(f.alpha * x + f.beta, 0, 1);
+    case PL_FN_HARD_SWISH: return x * clamp(x / f.alpha + f.beta, 0, 1);
+    case PL_FN_GELU: return x * erfc(-x / sqrt(2)) / 2;
+    case PL_FN_GELU_TANH: return x * sigmoid(2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x));
+    case PL_FN_SWISH: return x * sigmoid(f.alpha * x);
+    case PL_FN_ASINH: return asinh(x);
+    default: return x;
     }
-    return x;
 }
 
 START_TEST(activations_are_accurate_and_keep_their_limits) {
@@ -36,8 +34,20 @@ START_TEST(activations_are_accurate_and_keep_their_limits) {
     for (int i = 9; i < COUNT; i++)
         x[i] = (float)(i - 2000) / 100;
     const pl_kernels *kernels = test_kernels(_i);
-    for (pl_activation_kind kind = 0; kind <= PL_ACTIVATION_QUICK_GELU; kind++) {
-        pl_activation f = {kind, 0.25f, 0.5f};
+    static const pl_scalar_function functions[] = {{PL_FN_COPY},
+                                                   {PL_FN_CLAMP, 0.25f, 0.5f},
+                                                   {PL_FN_LEAKY_RELU, 0.25f},
+                                                   {PL_FN_SIGMOID},
+                                                   {PL_FN_TANH},
+                                                   {PL_FN_SWISH, 1},
+                                                   {PL_FN_SWISH, 0.25f},
+                                                   {PL_FN_HARD_SIGMOID, 0.25f, 0.5f},
+                                                   {PL_FN_HARD_SWISH, 4, 0.5f},
+                                                   {PL_FN_GELU},
+                                                   {PL_FN_GELU_TANH},
+                                                   {PL_FN_ASINH}};
+    for (int k = 0; k < PL_COUNT(functions); k++) {
+        pl_scalar_function f = functions[k];
         for (int i = 0; i <= COUNT; i++)
             y[i] = NAN;
         kernels->activation->apply(&f, y, x, 1, 0, COUNT);
@@ -46,8 +56,8 @@ START_TEST(activations_are_accurate_and_keep_their_limits) {
             double want = expected(f, x[i]);
             if (isnan(want) ? isnan(y[i]) : y[i] == want) continue;
             if (isfinite(want) && fabs(y[i] - want) <= 4e-7 * fabs(want) + 1e-7) continue;
-            ck_abort_msg("%s: activation %d of %g is %.9g, not %.9g", kernels->name, kind, x[i],
-                         y[i], want);
+            ck_abort_msg("%s: %s of %g is %.9g, not %.9g", kernels->name, pl_functions[f.kind].name,
+                         x[i], y[i], want);
         }
     }
 }

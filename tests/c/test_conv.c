@@ -160,8 +160,8 @@ static void check_everywhere(pl_conv conv, const float *weights, const float *sc
 
 static double finish(const pl_conv *conv, double y, int64_t i, int64_t channel) {
     y += (conv->bias ? conv->bias[channel] : 0) + (conv->residual ? conv->residual[i] : 0.0);
-    if (conv->activation.kind == PL_ACTIVATION_CLAMP) y = fmin(fmax(y, -1), 6);
-    if (conv->activation.kind == PL_ACTIVATION_LEAKY_RELU && y < 0) y = -y;
+    if (conv->activation.kind == PL_FN_CLAMP) y = fmin(fmax(y, -1), 6);
+    if (conv->activation.kind == PL_FN_LEAKY_RELU && y < 0) y = -y;
     if (conv->skip) y += conv->skip[i];
     return conv->gate.data && conv->gate.data[i] < 0 ? 0 : y;
 }
@@ -181,8 +181,8 @@ START_TEST(convolutions_match_their_definition) {
     conv.residual = pick(0, 1) && !pl_filter_is_depthwise(f) ? terms : NULL;
     conv.skip = pick(0, 3) ? NULL : terms + count;
     conv.gate = (pl_gate){pick(0, 3) ? NULL : terms + 2 * count, 0, INFINITY};
-    conv.activation = (pl_activation){
-        (pl_activation_kind)pick(PL_ACTIVATION_NONE, PL_ACTIVATION_LEAKY_RELU), -1, 6};
+    static const pl_function_kind activations[] = {PL_FN_COPY, PL_FN_CLAMP, PL_FN_LEAKY_RELU};
+    conv.activation = (pl_scalar_function){activations[pick(0, 2)], -1, 6};
     double *expected = calloc((size_t)count, sizeof *expected);
     contract(&p, conv.transposed ? IMAGE : FEATURES, (const float *[]){x, x, weights}, expected);
     double magnitude = largest(expected, count);

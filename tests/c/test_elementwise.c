@@ -5,6 +5,7 @@
 #include "support/isa.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { COUNT = 1003 };
 
@@ -13,18 +14,13 @@ static bool is_close(double got, double want) {
     return fabs(got - want) <= 1e-6 * fabs(want) + 2e-7;
 }
 
-static int input_count(pl_function_kind kind) {
-    if (kind == PL_FN_CLIP || kind == PL_FN_WHERE) return 3;
-    return kind >= PL_FN_PRELU && kind <= PL_FN_GREATER_EQUAL ? 2 : 1;
-}
-
 static void check_function(const pl_kernels *kernels, pl_function_kind kind, unsigned uniform) {
     static const float special[] = {2, 0, NAN, INFINITY, -INFINITY, 3e7f, -1, 2.5f};
     float narrow[3][COUNT], got[COUNT + 1];
     double wide[3][COUNT], want[COUNT];
     uint8_t conditions[COUNT];
     pl_span single = {got, .uniform = uniform, .count = COUNT}, twice = single;
-    for (int k = 0; k < input_count(kind); k++) {
+    for (int k = 0; k < pl_functions[kind].inputs; k++) {
         for (int i = 0; i < COUNT; i++) {
             conditions[i] = i % 3 == 0;
             wide[k][i] = narrow[k][i] =
@@ -52,10 +48,12 @@ static void check_function(const pl_kernels *kernels, pl_function_kind kind, uns
 }
 
 START_TEST(functions_agree_with_float64) {
-    for (pl_function_kind kind = 0; kind <= PL_FN_WHERE; kind++) {
-        bool on_bits = (kind >= PL_FN_BIT_NOT && kind <= PL_FN_SHIFT_RIGHT) ||
-                       (kind >= PL_FN_NOT && kind <= PL_FN_XOR);
-        for (unsigned uniform = 0; !on_bits && uniform < 1u << input_count(kind); uniform++)
+    for (pl_function_kind kind = 0; kind < PL_FUNCTION_COUNT; kind++) {
+        pl_function_domain domain = pl_functions[kind].domain;
+        bool on_bits = domain == PL_ON_BITS || domain == PL_ON_INTEGERS || kind == PL_FN_ENCODE;
+        const char *name = pl_functions[kind].name;
+        ck_assert_int_eq(pl_function_named(name, strlen(name)), kind);
+        for (unsigned uniform = 0; !on_bits && uniform < 1u << pl_functions[kind].inputs; uniform++)
             check_function(test_kernels(_i), kind, uniform);
     }
 }

@@ -1,6 +1,9 @@
 """The fusion of elementwise nodes, and random graphs of the mathematical operators."""
 
+import ml_dtypes
 import numpy as np
+import onnx
+import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, parse, run_plait
 from support.plans import planned_operators
@@ -82,7 +85,13 @@ PATTERNS = {
         4,
     ),
     "smaller producer": ("t = Exp(row) y = Mul(a, t)", "y", 2),
-    "another type": ("t = Cast<to = 6>(a) u = Neg(t) y = Cast<to = 1>(u)", "y", 3),
+    "another type": ("t = Cast<to = 6>(a) u = Neg(t) y = Cast<to = 1>(u)", "y", 1),
+    "variadic": ("t = Mean(a, b, row) u = Max(t, column, a) y = Sum(u)", "y", 1),
+    "float16 rounds": ("t = Cast<to = 10>(a) u = Cast<to = 1>(t) y = Sub(u, a)", "y", 1),
+    "unsaturated": ("t = Exp(a) u = Cast<to = 17, saturate = 0>(t) y = Cast<to = 1>(u)", "y", 1),
+    "whole exponent": ("t = Neg(a) y = Pow(t, last)", "y", 1),
+    "wide exponent": ("n = Cast<to = 7>(b) t = Exp(a) y = Pow(t, n)", "y", 3),
+    "strings": ("t = Neg(a) u = Cast<to = 8>(t) y = Equal(u, u)", "y", 3),
 }
 
 
@@ -99,3 +108,58 @@ def test_more_inputs_and_steps_than_one_node_takes():
     body = " ".join(f"v{i + 1} = Max(v{i}, k{i}) " for i in range(100))
     model = parse(f"g (float[N] v0) => (v100) {{ {body} }}", constants=constants)
     assert_fusion_changes_nothing(model, {"v0": np.linspace(-3, 3, 999, dtype="f")})
+
+
+def typed_model(dtype, body):
+    name = onnx.TensorProto.DataType.Name(onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+    inputs = "T[N,M] a, T[N,M] b, T[M] row".replace("T", name.lower())
+    return parse(f"g ({inputs}) => (y) {{ {body} }}")
+
+
+def typed_feeds(dtype, n, m):
+    rng = np.random.default_rng(0)
+    shapes = {"a": (n, m), "b": (n, m), "row": (m,)}
+    return {name: rng.integers(1, 120, shape).astype(dtype) for name, shape in shapes.items()}
+
+
+@pytest.mark.parametrize("dtype", "i1 u1 i2 u2 i4 u4 i8 u8 f8".split())
+@pytest.mark.parametrize("shape", [(2, 5), (70, 300)])
+def test_a_chain_of_any_type_is_one_step(dtype, shape):
+    """Narrow integers wrap after each step, though some steps compute in 64 bits."""
+    model = typed_model(dtype, "t = Mul(a, b) u = Max(t, row) c = Less(u, a) y = Where(c, t, u)")
+    feeds = typed_feeds(dtype, *shape)
+    t = feeds["a"] * feeds["b"]
+    u = np.maximum(t, feeds["row"])
+    assert planned_operators(model, feeds) == {"Elementwise": 1}
+    assert_close(run_plait(model, feeds), [np.where(u < feeds["a"], t, u)], 0)
+    assert_fusion_changes_nothing(model, feeds)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_chain_of_halves_is_one_step_and_rounds_once(dtype):
+    model = typed_model(dtype, "t = Mul(a, b) u = Add(t, a) v = Sub(u, t) y = Div(v, b)")
+    feeds = typed_feeds(dtype, 70, 300)
+    assert planned_operators(model, feeds) == {"Elementwise": 1}
+    exact = np.float32(feeds["a"]) / np.float32(feeds["b"])
+    assert_close(run_plait(model, feeds), [exact.astype(dtype)], 0)
+
+
+@pytest.mark.parametrize("op", ["Sum", "Mean", "Max"])
+def test_one_node_with_more_inputs_than_a_program(op):
+    feeds = {f"x{i}": np.float16(np.arange(5) * i % 7) for i in range(20)}
+    inputs = ", ".join(f"float16[5] {name}" for name in feeds)
+    model = parse(f"g ({inputs}) => (y) {{ y = {op}({', '.join(feeds)}) }}")
+    expected = np.float16(getattr(np, op.lower())(np.float32(list(feeds.values())), axis=0))
+    for optimize in (False, True):
+        assert_close(run_plait(model, feeds, optimize), [expected], 0)
+
+
+ACTIVATIONS = "Relu LeakyRelu Elu Selu Celu Sigmoid Tanh HardSigmoid HardSwish Softplus Mish Gelu"
+
+
+@pytest.mark.parametrize("op", [*ACTIVATIONS.split(), 'Gelu<approximate = "tanh">', "Swish"])
+def test_an_activation_and_its_gradient_are_a_step_each_at_most(op):
+    model = parse(f"g (float[N] x) => (float[N] y) {{ y = {op}(x) }}", 24)
+    derived = onnx.load_from_string(plait.load(model.SerializeToString()).grad().to_bytes())
+    feeds = {"x": np.float32([1, 2]), "y_grad": np.float32([3, 4])}
+    assert planned_operators(derived, feeds).total() <= 2

@@ -64,35 +64,38 @@ CUBIC = "Mul(0.7978846, Add(x, Mul(Pow(x, 3), 0.044715)))"
 
 
 @pytest.mark.parametrize(
-    ("formula", "fuses"),
+    ("formula", "operator"),
     [
-        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", True),
-        ("Mul(Mul(0.5, x), Add(1, Erf(Mul(x, 0.70710678))))", True),
-        ("Mul(x, Sub(0.5, Mul(-0.5, Erf(Div(x, 1.41421)))))", True),
-        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC}), 1))", True),
-        ("Mul(x, Sigmoid(Mul(Mul(x, 1.5957691), Add(1, Mul(0.044715, Mul(x, x))))))", True),
-        ("Mul(x, Sigmoid(x))", True),
-        ("Mul(Sigmoid(Mul(x, 1.702)), x)", True),
-        ("Div(Mul(x, Clip(Add(x, 3), 0, 6)), 6)", True),
-        ("Mul(x, HardSigmoid<alpha = 0.3>(x))", True),
-        ("Div(Clip(Add(x, 3), 0, 6), 6)", True),
-        ("Mul(Mul(x, Add(Erf(Div(x, 1.42)), 1)), 0.5)", False),
-        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1.01)), 0.5)", False),
-        ("Mul(Mul(z, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", False),
-        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC.replace('3', '2')}), 1))", False),
-        ("Mul(x, Sigmoid(Add(x, 1)))", False),
-        ("Div(x, Sigmoid(x))", False),
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", "Gelu"),
+        ("Mul(Mul(0.5, x), Add(1, Erf(Mul(x, 0.70710678))))", "Gelu"),
+        ("Mul(x, Sub(0.5, Mul(-0.5, Erf(Div(x, 1.41421)))))", "Gelu"),
+        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC}), 1))", "Gelu"),
+        ("Mul(x, Sigmoid(Mul(Mul(x, 1.5957691), Add(1, Mul(0.044715, Mul(x, x))))))", "Gelu"),
+        ("Mul(x, Sigmoid(x))", "Swish"),
+        ("Mul(Sigmoid(Mul(x, 1.702)), x)", "Swish"),
+        ("Div(Mul(x, Clip(Add(x, 3), 0, 6)), 6)", "HardSwish"),
+        ("Mul(x, HardSigmoid<alpha = 0.3>(x))", "GatedRamp"),
+        ("Div(Clip(Add(x, 3), 0, 6), 6)", "HardSigmoid"),
+        ("Add(Mul(Clip(x, -2, 2), 0.25), 0.5)", "Ramp"),
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.42)), 1)), 0.5)", "Elementwise"),
+        ("Mul(Mul(x, Add(Erf(Div(x, 1.4142135)), 1.01)), 0.5)", "Elementwise"),
+        ("Mul(Mul(z, Add(Erf(Div(x, 1.4142135)), 1)), 0.5)", "Elementwise"),
+        (f"Mul(Mul(x, 0.5), Add(Tanh({CUBIC.replace('3', '2')}), 1))", "Elementwise"),
+        ("Mul(x, Sigmoid(Add(x, 1)))", "Elementwise"),
+        ("Div(x, Sigmoid(x))", "Elementwise"),
     ],
 )
-def test_activations(formula, fuses):
+def test_activations(formula, operator):
     plan = check(*build(f"y = {formula}", {"x": ("S", 37), "z": ("S", 37)}))
-    assert (plan == {"Activation": 1}) == fuses, plan
+    assert plan == {operator: 1}
 
 
 @pytest.mark.parametrize(
     ("formulas", "nodes"),
     [
         ("y = Add(b, MatMul(x, w))", 1),
+        ("y = Mish(MatMul(x, w))", 1),
+        ("y = Asinh(MatMul(x, w))", 1),
         ("y = Relu(Add(Add(MatMul(x, w), b), r))", 1),
         ("y = Add(Mul(Gelu(Add(MatMul(x, w), b)), b), r)", 1),
         ("y = Mul(Add(MatMul(x, w), 2), 0.125)", 1),

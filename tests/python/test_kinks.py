@@ -63,6 +63,32 @@ def test_only_a_clip_from_0_to_6_is_flat_at_its_ends(node, opset, slopes):
     assert_close(gradients(model, {"x": np.float32([-1, 0, 3, 6, 7])}), [np.float32(slopes)], 0)
 
 
+@pytest.mark.parametrize(
+    ("body", "slopes"),
+    [
+        ("s = Add(x, three) c = Clip(s, zero, six) y = Div(c, six)", [0, 0, 1 / 6, 0, 0]),
+        (
+            "s = Add(x, three) c = Clip(s, zero, six) m = Mul(x, c) y = Div(m, six)",
+            [0, 0, 0.5, 1, 1],
+        ),
+        (
+            "c = Clip(x, minus, three) s = Add(c, three) y = Div(s, six)",
+            [0, 1 / 6, 1 / 6, 1 / 6, 0],
+        ),
+        (
+            "c = Clip(x, minus, three) s = Add(c, three) m = Mul(x, s) y = Div(m, six)",
+            [0, -0.5, 0.5, 1.5, 1],
+        ),
+        ("h = HardSigmoid<alpha = -0.125>(x) y = Mul(x, h)", [1, 1.25, 0.5, -0.25, 0]),
+    ],
+)
+def test_a_spelt_out_ramp_has_the_kinks_of_its_parts(body, slopes):
+    numbers = {"minus": -3, "zero": 0, "three": 3, "six": 6}
+    constants = {name: np.float32(number) for name, number in numbers.items()}
+    model = parse(f"g (float[5] x) => (y) {{ {body} }}", 21, constants)
+    assert_close(gradients(model, {"x": np.float32([-4, -3, 0, 3, 4])}), [np.float32(slopes)])
+
+
 @pytest.mark.parametrize("optimize", [False, True])
 def test_relu6_between_convolutions_is_flat_at_its_ends(optimize):
     """The optimiser folds the Clip into the first one, and its gradient into the second's."""

@@ -265,7 +265,7 @@ static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_
     pass.conv.filter = joined(kernels, &conv->filter);
     bool finishes = is_best_finished_whole(kernels, &pass.conv);
     if (finishes) {
-        if (!pl_clamp_of(conv)) pass.conv.activation.kind = PL_ACTIVATION_NONE;
+        if (!pl_clamp_of(conv)) pass.conv.activation.kind = PL_FN_COPY;
         pass.conv.skip = pass.conv.gate.data = NULL;
     }
     if (conv->transposed)

@@ -42,7 +42,7 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
     const pl_pass *pass = d->pass;
     const pl_conv *conv = &pass->conv;
     const pl_window_axis *axes = conv->axes;
-    const pl_activation *clamp = pl_clamp_of(conv);
+    const pl_scalar_function *clamp = pl_clamp_of(conv);
     pl_line_row *rows = pl_share_of(d->rows, worker);
     pl_line line = {.reduction = conv->reduction,
                     .axis = axes[2],

@@ -73,14 +73,14 @@ pl_weight_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter,
                             const pl_panels *panels, int64_t index);
 
 /* The activation if kernels apply it in their registers, or else NULL. */
-static inline const pl_activation *pl_clamp_of(const pl_conv *conv) {
-    return conv->activation.kind == PL_ACTIVATION_CLAMP ? &conv->activation : NULL;
+static inline const pl_scalar_function *pl_clamp_of(const pl_conv *conv) {
+    return conv->activation.kind == PL_FN_CLAMP ? &conv->activation : NULL;
 }
 
 /* Whether anything is left to do after such a clamp. */
 static inline bool pl_needs_finishing(const pl_conv *conv) {
     return conv->skip || conv->gate.data ||
-           (conv->activation.kind != PL_ACTIVATION_NONE && !pl_clamp_of(conv));
+           (conv->activation.kind != PL_FN_COPY && !pl_clamp_of(conv));
 }
 
 /* Does that for `width` channels of `count` pixels, `step` apart from `offset` in `y`. */

@@ -29,7 +29,7 @@ typedef struct pl_tile {
     const int64_t *offsets; /* Of each pixel, from `y` and from `addend`. */
     float *y;
     const float *bias, *addend;
-    const pl_activation *clamp; /* These three may be NULL. */
+    const pl_scalar_function *clamp; /* These three may be NULL. */
 } pl_tile;
 
 /* The input and the weights for one row of the windows of a line. */

@@ -252,7 +252,7 @@ static void finish(const winograd *w, const pl_weight_panel *panel, unfinished *
 static void transform_products(const winograd *w, const pl_weight_panel *panel, const tile *t,
                                const float *products, unfinished waiting[PL_WINOGRAD_OUTPUTS]) {
     const pl_conv *conv = &w->pass->conv;
-    const pl_activation *clamp = pl_clamp_of(conv);
+    const pl_scalar_function *clamp = pl_clamp_of(conv);
     int64_t outer[MOST_OUTPUTS], first = t->y + panel->channel;
     if (!t->inner_outputs) list_outputs(w, &t->place, outer);
     pl_winograd_outputs outputs = {t->inner_outputs ? w->output_offsets : outer,

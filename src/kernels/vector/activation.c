@@ -1,43 +1,96 @@
-#include "kernels/vector/math.h"
+/* The vector forms of the functions of one float, for operators and for epilogues alike. */
+#include "kernels/vector/special.h"
 
-typedef struct block {
-    float *to;
-    const float *from;
-    int64_t rows, stride, count;
-} block;
+#include <math.h>
 
-/* Inlined with a constant kind, so that each gets a loop of its own. */
-PL_INLINE void activate_as(pl_activation_kind kind, pl_activation activation, block b) {
-    activation.kind = kind;
-    for (int64_t row = 0; row < b.rows; row++, b.to += b.stride, b.from += b.stride) {
-        int64_t i = 0;
-        for (; i + PL_LANES <= b.count; i += PL_LANES)
-            pl_vf_store(b.to + i, pl_vf_activate(pl_vf_load(b.from + i), activation));
-        int rest = (int)(b.count - i);
-        if (rest == 0) continue;
-        pl_vf last = pl_vf_activate(pl_vf_load_part(b.from + i, rest), activation);
-        pl_vf_store_part(b.to + i, last, rest);
-    }
+/* Lanes that are out of the vector form's range go to the library one by one, so that a result
+ * never depends on its neighbours. */
+static __attribute__((noinline)) pl_vf sine_of_large(pl_vf x, pl_vf y, int quarters) {
+    for (int lane = 0; lane < PL_LANES; lane++)
+        if (fabsf(x[lane]) > PL_SINE_LIMIT) y[lane] = quarters ? cosf(x[lane]) : sinf(x[lane]);
+    return y;
 }
 
-void pl_activate(const pl_activation *activation, float *to, const float *from, int64_t rows,
+PL_INLINE pl_vf sine(pl_vf x, int quarters) {
+    pl_vf y = pl_vf_sine(x, quarters);
+    pl_vf large = pl_vf_keep(pl_vf_abs(x) > PL_SINE_LIMIT, pl_vf_splat(1));
+    return pl_vf_sum(large) == 0 ? y : sine_of_large(x, y, quarters);
+}
+
+PL_INLINE pl_vf sign(pl_vf x) {
+    return pl_vf_select(pl_vf_abs(x) > 0, pl_vf_with_sign(pl_vf_splat(1), x), pl_vf_abs(x));
+}
+
+PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
+    return pl_vf_select(x < -threshold, x + bias, pl_vf_keep(x > threshold, x - bias));
+}
+
+/* Stores `result`, an expression in x, for each vector of each row, and returns. */
+#define EACH(result)                                                                               \
+    for (int64_t row = 0; row < rows; row++, to += stride, from += stride) {                       \
+        int64_t i = 0;                                                                             \
+        for (; i + PL_LANES <= count; i += PL_LANES) {                                             \
+            pl_vf x = pl_vf_load(from + i);                                                        \
+            pl_vf_store(to + i, result);                                                           \
+        }                                                                                          \
+        if (i == count) continue;                                                                  \
+        pl_vf x = pl_vf_load_part(from + i, (int)(count - i));                                     \
+        pl_vf_store_part(to + i, result, (int)(count - i));                                        \
+    }                                                                                              \
+    return
+
+void pl_activate(const pl_scalar_function *activation, float *to, const float *from, int64_t rows,
                  int64_t stride, int64_t count) {
-    pl_activation a = *activation;
-    block b = {to, from, rows, stride, count};
-    switch (a.kind) {
-    case PL_ACTIVATION_NONE:
-        if (to != from) activate_as(PL_ACTIVATION_NONE, a, b);
-        break;
-    case PL_ACTIVATION_CLAMP: activate_as(PL_ACTIVATION_CLAMP, a, b); break;
-    case PL_ACTIVATION_LEAKY_RELU: activate_as(PL_ACTIVATION_LEAKY_RELU, a, b); break;
-    case PL_ACTIVATION_SIGMOID: activate_as(PL_ACTIVATION_SIGMOID, a, b); break;
-    case PL_ACTIVATION_TANH: activate_as(PL_ACTIVATION_TANH, a, b); break;
-    case PL_ACTIVATION_SILU: activate_as(PL_ACTIVATION_SILU, a, b); break;
-    case PL_ACTIVATION_HARD_SIGMOID: activate_as(PL_ACTIVATION_HARD_SIGMOID, a, b); break;
-    case PL_ACTIVATION_HARD_SWISH: activate_as(PL_ACTIVATION_HARD_SWISH, a, b); break;
-    case PL_ACTIVATION_GELU: activate_as(PL_ACTIVATION_GELU, a, b); break;
-    case PL_ACTIVATION_GELU_TANH: activate_as(PL_ACTIVATION_GELU_TANH, a, b); break;
-    case PL_ACTIVATION_QUICK_GELU: activate_as(PL_ACTIVATION_QUICK_GELU, a, b); break;
+    const pl_function_kind kind = activation->kind;
+    const float alpha = activation->alpha, beta = activation->beta;
+    if (kind == PL_FN_COPY && to == from) return;
+    if (kind == PL_FN_SWISH && alpha == 1) {
+        EACH(x / pl_vf_inverse_sigmoid(x));
+    }
+    switch (kind) {
+    case PL_FN_COPY: EACH(x);
+    case PL_FN_CLAMP: EACH(pl_vf_clamp(x, alpha, beta));
+    case PL_FN_GELU: EACH(x / pl_vf_inverse_sigmoid(pl_vf_normal_logit(x)));
+    case PL_FN_GELU_TANH: EACH(x / pl_vf_inverse_sigmoid(pl_vf_normal_logit_tanh(x)));
+    case PL_FN_SWISH: EACH(x / pl_vf_inverse_sigmoid(x * alpha));
+    case PL_FN_SIGMOID: EACH(pl_vf_sigmoid(x));
+    case PL_FN_TANH: EACH(pl_vf_tanh(x));
+    case PL_FN_RELU: EACH(pl_vf_max((pl_vf){0}, x));
+    case PL_FN_LEAKY_RELU: EACH(pl_vf_select(x < 0, x * alpha, x));
+    case PL_FN_THRESHOLDED_RELU: EACH(pl_vf_keep(x > alpha, x));
+    case PL_FN_HARD_SIGMOID: EACH(pl_vf_clamp(x * alpha + beta, 0, 1));
+    case PL_FN_HARD_SWISH: {
+        const float slope = 1 / alpha;
+        EACH(x * pl_vf_clamp(x * slope + beta, 0, 1));
+    }
+    case PL_FN_MISH: EACH(pl_vf_mish(x));
+    case PL_FN_SOFTPLUS: EACH(pl_vf_softplus(x));
+    case PL_FN_SOFTSIGN: EACH(x / (1 + pl_vf_abs(x)));
+    case PL_FN_ELU: EACH(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
+    case PL_FN_CELU: EACH(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
+    case PL_FN_SHRINK: EACH(shrink(x, alpha, beta));
+    case PL_FN_DIV_BY: EACH(x / alpha);
+    case PL_FN_ABS: EACH(pl_vf_abs(x));
+    case PL_FN_NEG: EACH(-x);
+    case PL_FN_SIGN: EACH(sign(x));
+    case PL_FN_FLOOR: EACH(pl_vf_floor(x));
+    case PL_FN_CEIL: EACH(-pl_vf_floor(-x));
+    case PL_FN_ROUND: EACH(pl_vf_round(x));
+    case PL_FN_RECIPROCAL: EACH(1 / x);
+    case PL_FN_SQRT: EACH(pl_vf_sqrt(x));
+    case PL_FN_EXP: EACH(pl_vf_exp(x));
+    case PL_FN_LOG: EACH(pl_vf_log(x));
+    case PL_FN_EXPM1: EACH(pl_vf_expm1(x));
+    case PL_FN_LOG1P: EACH(pl_vf_log1p(x));
+    case PL_FN_ERF: EACH(pl_vf_erf(x));
+    case PL_FN_SIN:
+    case PL_FN_COS: EACH(sine(x, kind == PL_FN_COS));
+    case PL_FN_ASIN: EACH(pl_vf_atan(x / pl_vf_sqrt((1 - x) * (1 + x))));
+    case PL_FN_ACOS: EACH(2 * pl_vf_atan(pl_vf_sqrt((1 - x) / (1 + x))));
+    case PL_FN_ATAN: EACH(pl_vf_atan(x));
+    default:
+        for (int64_t row = 0; row < rows; row++, to += stride, from += stride)
+            pl_formula_on_float32(activation, &(pl_span){to, {from}, 0, count});
     }
 }
 

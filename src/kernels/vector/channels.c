@@ -78,9 +78,8 @@ static void add(float *to, const float *from, int64_t count) {
 static void apply_gate(float *to, const float *from, pl_gate gate, int64_t count) {
     for (int64_t i = 0; i < count; i += PL_LANES) {
         pl_vf judged = pl_vf_load_up_to(gate.data + i, count - i);
-        pl_vi open = (judged >= gate.low) & (judged <= gate.high);
-        pl_vf_store_up_to(to + i, (pl_vf)(open & (pl_vi)pl_vf_load_up_to(from + i, count - i)),
-                          count - i);
+        pl_vf x = pl_vf_load_up_to(from + i, count - i);
+        pl_vf_store_up_to(to + i, pl_vf_gate(x, judged, gate.low, gate.high), count - i);
     }
 }
 

@@ -73,69 +73,7 @@ PL_INLINE void write_mask(void *out, int64_t i, int count, pl_vi mask) {
 #define REAL(result) EACH(pl_vf x = X; pl_vf_store_up_to((float *)out + i, result, lanes))
 #define TEST(result) EACH(pl_vf x = X; write_mask(out, i, lanes, result))
 
-static float floored_remainder(float x, float y) {
-    float rest = fmodf(x, y);
-    if (rest == 0) return copysignf(0, y);
-    return (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
-/* For the rare functions, and the rare arguments, that have no vector form. */
-static void call_library(pl_function_kind kind, const pl_span *s) {
-    static float (*const unary[PL_FN_WHERE + 1])(float) = {
-        [PL_FN_SINH] = sinhf,   [PL_FN_COSH] = coshf,   [PL_FN_ASINH] = asinhf,
-        [PL_FN_ACOSH] = acoshf, [PL_FN_ATANH] = atanhf, [PL_FN_TAN] = tanf};
-    float (*binary)(float, float) = kind == PL_FN_POW   ? powf
-                                    : kind == PL_FN_MOD ? floored_remainder
-                                                        : fmodf;
-    const float *xs = s->in[0], *ys = s->in[1];
-    float *out = s->out;
-    for (int64_t i = 0; i < s->count; i++) {
-        float x = xs[s->uniform & 1 ? 0 : i];
-        out[i] = ys ? binary(x, ys[s->uniform & 2 ? 0 : i]) : unary[kind](x);
-    }
-}
-
-/* Lanes that are out of the vector form's range go to the library one by one, so that a result
- * never depends on its neighbours. */
-static __attribute__((noinline)) pl_vf sine_of_large(pl_vf x, pl_vf y, int quarters) {
-    for (int lane = 0; lane < PL_LANES; lane++)
-        if (fabsf(x[lane]) > PL_SINE_LIMIT) y[lane] = quarters ? cosf(x[lane]) : sinf(x[lane]);
-    return y;
-}
-
-PL_INLINE pl_vf sine(pl_vf x, int quarters) {
-    pl_vf y = pl_vf_sine(x, quarters);
-    pl_vf large = pl_vf_keep(pl_vf_abs(x) > PL_SINE_LIMIT, pl_vf_splat(1));
-    return pl_vf_sum(large) == 0 ? y : sine_of_large(x, y, quarters);
-}
-
-PL_INLINE pl_vf sign(pl_vf x) {
-    return pl_vf_select(pl_vf_abs(x) > 0, pl_vf_with_sign(pl_vf_splat(1), x), pl_vf_abs(x));
-}
-
-PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
-    return pl_vf_select(x < -threshold, x + bias, pl_vf_keep(x > threshold, x - bias));
-}
-
-/* Whether the function is one of the activations that other kernels apply too. */
-static bool as_activation(const pl_scalar_function *f, pl_activation *out) {
-    *out = (pl_activation){PL_ACTIVATION_NONE, f->alpha, f->beta};
-    switch (f->kind) {
-    case PL_FN_RELU: *out = (pl_activation){PL_ACTIVATION_CLAMP, 0, INFINITY}; break;
-    case PL_FN_HARD_SWISH: *out = (pl_activation){PL_ACTIVATION_HARD_SWISH, 1.f / 6, 0.5f}; break;
-    case PL_FN_LEAKY_RELU: out->kind = PL_ACTIVATION_LEAKY_RELU; break;
-    case PL_FN_SIGMOID: out->kind = PL_ACTIVATION_SIGMOID; break;
-    case PL_FN_TANH: out->kind = PL_ACTIVATION_TANH; break;
-    case PL_FN_SWISH: out->kind = PL_ACTIVATION_QUICK_GELU; break;
-    case PL_FN_HARD_SIGMOID: out->kind = PL_ACTIVATION_HARD_SIGMOID; break;
-    case PL_FN_GELU: out->kind = PL_ACTIVATION_GELU; break;
-    case PL_FN_GELU_TANH: out->kind = PL_ACTIVATION_GELU_TANH; break;
-    default: return false;
-    }
-    return true;
-}
-
-static void activate(const pl_activation *activation, const pl_span *s) {
+static void activate(const pl_scalar_function *activation, const pl_span *s) {
     float *out = s->out;
     pl_activate(activation, out, s->in[0], 1, 0, s->uniform ? 1 : s->count);
     for (int64_t i = 1; s->uniform && i < s->count; i++)
@@ -143,7 +81,7 @@ static void activate(const pl_activation *activation, const pl_span *s) {
 }
 
 /* The exponents that models use most are a multiplication or a root. */
-static void raise_to_power(const pl_span *s) {
+static void raise_to_power(const pl_scalar_function *f, const pl_span *s) {
     pl_vf copies[3];
     const inputs in = open_inputs(s, false, copies);
     void *out = s->out;
@@ -158,14 +96,13 @@ static void raise_to_power(const pl_span *s) {
     case 4: REAL(x * x);
     case 6: REAL(x * x * x);
     case 8: REAL(x * x * (x * x));
-    default: call_library(PL_FN_POW, s);
+    default: pl_formula_on_float32(f, s);
     }
 }
 
 static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
-    pl_activation activation;
-    if (as_activation(f, &activation)) {
-        activate(&activation, s);
+    if (pl_function_is_activation(f->kind)) {
+        activate(f, s);
         return;
     }
     pl_vf copies[3];
@@ -174,16 +111,14 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     void *out = s->out;
     int64_t i = 0, count = s->count;
     switch (f->kind) {
-    case PL_FN_COPY: REAL(x);
-    case PL_FN_ABS: REAL(pl_vf_abs(x));
-    case PL_FN_NEG: REAL(-x);
-    case PL_FN_SIGN: REAL(sign(x));
     case PL_FN_PRELU: REAL(pl_vf_select(x < 0, x * Y, x));
+    case PL_FN_GATE: REAL(pl_vf_gate(x, Y, alpha, beta));
+    case PL_FN_MUL_ADD: REAL(pl_vf_fma(x, Y, Z));
     case PL_FN_ADD: REAL(x + Y);
     case PL_FN_SUB: REAL(x - Y);
     case PL_FN_MUL: REAL(x * Y);
     case PL_FN_DIV: REAL(x / Y);
-    case PL_FN_POW: raise_to_power(s); break;
+    case PL_FN_POW: raise_to_power(f, s); break;
     case PL_FN_MIN: REAL(pl_vf_lesser(x, Y));
     case PL_FN_MAX: REAL(pl_vf_greater(x, Y));
     case PL_FN_CLIP: REAL(pl_vf_lesser(pl_vf_greater(x, Y), Z));
@@ -194,32 +129,10 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     case PL_FN_GREATER_EQUAL: TEST(x >= Y);
     case PL_FN_IS_NAN: TEST(x != x);
     case PL_FN_IS_INF: TEST((x == (alpha ? -INFINITY : NAN)) | (x == (beta ? INFINITY : NAN)));
-    case PL_FN_FLOOR: REAL(pl_vf_floor(x));
-    case PL_FN_CEIL: REAL(-pl_vf_floor(-x));
-    case PL_FN_ROUND: REAL(pl_vf_round(x));
-    case PL_FN_RECIPROCAL: REAL(1 / x);
-    case PL_FN_SQRT: REAL(pl_vf_sqrt(x));
-    case PL_FN_EXP: REAL(pl_vf_exp(x));
-    case PL_FN_LOG: REAL(pl_vf_log(x));
-    case PL_FN_EXPM1: REAL(pl_vf_expm1(x));
-    case PL_FN_LOG1P: REAL(pl_vf_log1p(x));
-    case PL_FN_ERF: REAL(pl_vf_erf(x));
-    case PL_FN_SIN:
-    case PL_FN_COS: REAL(sine(x, f->kind == PL_FN_COS));
-    case PL_FN_ASIN: REAL(pl_vf_atan(x / pl_vf_sqrt((1 - x) * (1 + x))));
-    case PL_FN_ACOS: REAL(2 * pl_vf_atan(pl_vf_sqrt((1 - x) / (1 + x))));
-    case PL_FN_ATAN: REAL(pl_vf_atan(x));
-    case PL_FN_MISH: REAL(pl_vf_mish(x));
-    case PL_FN_SOFTPLUS: REAL(pl_vf_softplus(x));
-    case PL_FN_SOFTSIGN: REAL(x / (1 + pl_vf_abs(x)));
-    case PL_FN_THRESHOLDED_RELU: REAL(pl_vf_keep(x > alpha, x));
-    case PL_FN_CELU: REAL(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
-    case PL_FN_ELU: REAL(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
-    case PL_FN_SHRINK: REAL(shrink(x, alpha, beta));
     case PL_FN_WHERE:
         EACH(pl_vf_store_up_to((float *)out + i, pl_vf_select(read_mask(&in, i, lanes), Y, Z),
                                lanes));
-    default: call_library(f->kind, s);
+    default: pl_formula_on_float32(f, s);
     }
 }
 

@@ -21,6 +21,11 @@ PL_INLINE pl_vf pl_vf_clamp(pl_vf x, float low, float high) {
     return pl_vf_min(pl_vf_splat(high), pl_vf_max(pl_vf_splat(low), x));
 }
 
+/* `x` where `judged` lies from `low` to `high`, and 0 elsewhere. */
+PL_INLINE pl_vf pl_vf_gate(pl_vf x, pl_vf judged, float low, float high) {
+    return (pl_vf)((judged >= low) & (judged <= high) & (pl_vi)x);
+}
+
 /* c[0] + c[1] x + ... + c[count - 1] x^(count - 1) */
 PL_INLINE pl_vf pl_vf_polynomial(pl_vf x, const float *c, int count) {
     pl_vf sum = pl_vf_splat(c[count - 1]);
@@ -140,29 +145,9 @@ PL_INLINE pl_vf pl_vf_normal_logit_tanh(pl_vf x) {
     return x * pl_vf_fma(x * x, pl_vf_splat(0.0713548163f), pl_vf_splat(1.59576912f));
 }
 
-/* Inlined in full unless the kind is a constant. A kernel with many accumulators does better to
- * clamp in its registers and leave the other kinds to pl_activate(). */
-PL_INLINE pl_vf pl_vf_activate(pl_vf x, pl_activation activation) {
-    float alpha = activation.alpha, beta = activation.beta;
-    switch (activation.kind) {
-    case PL_ACTIVATION_NONE: break;
-    case PL_ACTIVATION_CLAMP: return pl_vf_clamp(x, alpha, beta);
-    case PL_ACTIVATION_LEAKY_RELU: return pl_vf_select(x < 0, x * alpha, x);
-    case PL_ACTIVATION_SIGMOID: return pl_vf_sigmoid(x);
-    case PL_ACTIVATION_TANH: return pl_vf_tanh(x);
-    case PL_ACTIVATION_SILU: return x / pl_vf_inverse_sigmoid(x);
-    case PL_ACTIVATION_HARD_SIGMOID: return pl_vf_clamp(x * alpha + beta, 0, 1);
-    case PL_ACTIVATION_HARD_SWISH: return x * pl_vf_clamp(x * alpha + beta, 0, 1);
-    case PL_ACTIVATION_GELU: return x / pl_vf_inverse_sigmoid(pl_vf_normal_logit(x));
-    case PL_ACTIVATION_GELU_TANH: return x / pl_vf_inverse_sigmoid(pl_vf_normal_logit_tanh(x));
-    case PL_ACTIVATION_QUICK_GELU: return x / pl_vf_inverse_sigmoid(x * alpha);
-    }
-    return x;
-}
-
 /* This instruction set's `kernels->activation->apply`, for other vector kernels to call. */
 #define pl_activate PL_FOR_ISA(pl_activate)
-void pl_activate(const pl_activation *activation, float *to, const float *from, int64_t rows,
+void pl_activate(const pl_scalar_function *activation, float *to, const float *from, int64_t rows,
                  int64_t stride, int64_t count);
 
 #endif

@@ -1,4 +1,4 @@
-/* More functions on vectors, which only the elementwise operators need. */
+/* More functions on vectors, which only the elementwise loops need. */
 #ifndef PL_KERNELS_VECTOR_SPECIAL_H
 #define PL_KERNELS_VECTOR_SPECIAL_H
 

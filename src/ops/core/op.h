@@ -102,6 +102,10 @@ typedef struct pl_op {
     void (*vjp)(pl_vjp *c);
     const char *no_gradient;
 
+    /* For an operator with PL_OP_ELEMENTWISE that applies a scalar function: which one, with its
+     * parameters and its derivative (ops/math/elementwise.h). Running and fusing both read this. */
+    const struct pl_scalar_rule *scalar;
+
     /* Optional: the multiplications and additions in one run, from the node's inferred types. */
     pl_dim (*flops)(pl_algebra *algebra, const pl_node *node);
 

@@ -1,17 +1,26 @@
-/* How a fused operator carries an activation in its attributes. */
+/* How a fused operator carries scalar functions in its attributes: by name, with their parameters.
+ */
 #ifndef PL_OPS_FUSED_ACTIVATION_H
 #define PL_OPS_FUSED_ACTIVATION_H
 
 #include "ir/ir.h"
 #include "kernels/activation.h"
 
-/* Three items for PL_ATTRS(). */
+/* One activation, as three items for PL_ATTRS(). */
 #define PL_ACTIVATION_ATTRS(activation)                                                            \
-    pl_int_attr("activation", (activation).kind),                                                  \
+    pl_string_attr("activation", pl_functions[(activation).kind].name),                            \
         pl_float_attr("activation_alpha", (activation).alpha),                                     \
         pl_float_attr("activation_beta", (activation).beta)
 
-/* The activation that those describe; none if the node lacks them. */
-pl_activation pl_activation_from_attrs(const pl_node *node);
+/* The activation that those describe; one that changes nothing if the node lacks them. */
+pl_scalar_function pl_activation_from_attrs(const pl_node *node);
+
+/* The attributes `functions`, which has names with spaces between them, and `parameters`, which has
+ * each one's alpha and beta. They point into `scratch`, and are PL_ATTR_NONE on failure. */
+void pl_function_list_attrs(pl_env *env, pl_arena *scratch, const pl_scalar_function *functions,
+                            int count, pl_attr out_attrs[2]);
+
+/* Reads that list, for which there must be room, and returns its length. */
+int pl_function_list_from_attrs(const pl_node *node, pl_scalar_function *out_functions);
 
 #endif

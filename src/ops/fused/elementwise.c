@@ -1,100 +1,76 @@
-/* The program runs on one block at a time, so the values between its steps stay in the first-level
- * cache, and memory is passed over once. */
 #include "ops/fused/elementwise.h"
 
 #include "ops/core/infer.h"
+#include "ops/core/run.h"
+#include "ops/fused/activation.h"
 
-#include <string.h>
-
-/* The node never reaches a file, so it holds the program's bytes as they are. */
-void pl_emit_program(pl_builder *b, const pl_program *program, pl_edges in, int out_count,
-                     pl_edge **out) {
-    pl_attr bytes = {"program", PL_ATTR_STRING, .s = {(const char *)program, sizeof *program}};
-    pl_emit_node(b, PL_FUSED_DOMAIN ":Elementwise", in, PL_ATTRS(bytes), out_count, out);
+void pl_emit_program(pl_builder *b, const pl_program *program, pl_edge **in, pl_edge **out) {
+    pl_scalar_function functions[PL_PROGRAM_STEPS];
+    int64_t operands[3 * PL_PROGRAM_STEPS], types[PL_PROGRAM_STEPS], outputs[PL_PROGRAM_OUTPUTS];
+    int operand_count = 0;
+    for (int i = 0; i < program->step_count; i++) {
+        functions[i] = program->steps[i].function;
+        types[i] = program->types[program->input_count + i];
+        for (int k = 0; k < pl_functions[functions[i].kind].inputs; k++)
+            operands[operand_count++] = program->steps[i].operands[k];
+    }
+    for (int i = 0; i < program->output_count; i++)
+        outputs[i] = program->outputs[i];
+    pl_arena scratch = {0};
+    pl_attr list[2];
+    pl_function_list_attrs(b->env, &scratch, functions, program->step_count, list);
+    pl_emit_node(b, PL_FUSED_DOMAIN ":Elementwise", (pl_edges){in, program->input_count},
+                 PL_ATTRS(list[0], list[1], pl_ints_attr("operands", operands, operand_count),
+                          pl_ints_attr("types", types, program->step_count),
+                          pl_ints_attr("outputs", outputs, program->output_count)),
+                 program->output_count, out);
+    pl_arena_free(&scratch);
 }
 
-static void read_program(const pl_node *node, pl_program *out_program) {
-    memcpy(out_program, pl_attr_find(node, "program")->s.data, sizeof *out_program);
+void pl_program_from_attrs(const pl_node *node, pl_program *out_program) {
+    pl_program_begin(out_program);
+    for (int k = 0; k < node->input_count; k++)
+        pl_program_input(out_program, pl_input(node, k)->type.dtype);
+    pl_scalar_function functions[PL_PROGRAM_STEPS];
+    const int64_t *operand = pl_attr_ints(node, "operands").items;
+    const int64_t *types = pl_attr_ints(node, "types").items;
+    for (int i = 0, count = pl_function_list_from_attrs(node, functions); i < count; i++) {
+        int operands[3] = {0};
+        for (int k = 0; k < pl_functions[functions[i].kind].inputs; k++)
+            operands[k] = (int)*operand++;
+        pl_program_add(out_program, functions[i], operands, (plait_dtype)types[i]);
+    }
+    pl_ints outputs = pl_attr_ints(node, "outputs");
+    for (int i = 0; i < outputs.count; i++)
+        out_program->outputs[out_program->output_count++] = (int)outputs.items[i];
 }
 
 static void infer_program(pl_infer *c) {
-    pl_program program;
-    read_program(c->node, &program);
+    const int64_t *types = pl_attr_ints(c->node, "types").items;
+    const int64_t *outputs = pl_attr_ints(c->node, "outputs").items;
     pl_infer_elementwise(c);
-    for (int i = 1; i < c->out_count; i++)
-        c->out[i] = c->out[0];
-    for (const pl_program_step *s = program.steps; s < program.steps + program.step_count; s++)
-        if (s->output != PL_NO_OPERAND) c->out[s->output].dtype = s->result;
+    for (int i = 0; i < c->out_count; i++) {
+        if (i > 0) c->out[i] = c->out[0];
+        c->out[i].dtype = (plait_dtype)types[outputs[i] - c->in_count];
+    }
 }
 
 typedef struct compiled {
     pl_program program;
-    int registers[PL_PROGRAM_STEPS]; /* Where each result that is not an output is kept. */
-    double cost;
+    pl_program_schedule schedule;
 } compiled;
-
-/* Gives each result the first register whose value is no longer needed. */
-static void assign_registers(compiled *code) {
-    const pl_program *program = &code->program;
-    int last_use[PL_PROGRAM_VALUES] = {0}, free_from[PL_PROGRAM_STEPS] = {0};
-    for (int i = 0; i < program->step_count; i++)
-        for (int k = 0; k < 3 && program->steps[i].operands[k] != PL_NO_OPERAND; k++)
-            last_use[program->steps[i].operands[k]] = i;
-    for (int i = 0; i < program->step_count; i++) {
-        if (program->steps[i].output != PL_NO_OPERAND) continue;
-        while (free_from[code->registers[i]] > i)
-            code->registers[i]++;
-        free_from[code->registers[i]] = last_use[PL_BLOCK_INPUTS + i] + 1;
-    }
-}
 
 static plait_status prepare_program(pl_prepare *c) {
     compiled *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
     if (!code) return pl_status(c->env);
-    read_program(c->node, &code->program);
-    assign_registers(code);
-    for (int i = 0; i < code->program.step_count; i++)
-        code->cost += pl_function_cost(code->program.steps[i].function.kind, PLAIT_FLOAT32);
-    c->state = code;
+    pl_program_from_attrs(c->node, &code->program);
+    pl_schedule_program(&code->program, &code->schedule);
+    c->state = &code->schedule;
     return PLAIT_OK;
 }
 
-static void run_block(const void *user, const pl_element_block *block) {
-    const pl_run *c = user;
-    const compiled *code = c->state;
-    _Alignas(PL_BUFFER_ALIGNMENT) float registers[PL_PROGRAM_STEPS][PL_BLOCK_LENGTH];
-    const void *values[PL_PROGRAM_VALUES];
-    memcpy(values, block->in, sizeof block->in);
-    for (int i = 0; i < code->program.step_count; i++) {
-        const pl_program_step *step = &code->program.steps[i];
-        pl_span span = {.count = block->count};
-        span.out = step->output == PL_NO_OPERAND ? registers[code->registers[i]]
-                                                 : pl_block_in(block, c->out[step->output]);
-        for (int k = 0; k < 3 && step->operands[k] != PL_NO_OPERAND; k++) {
-            span.in[k] = values[step->operands[k]];
-            span.uniform |= (unsigned)((uint64_t)block->uniform >> step->operands[k] & 1) << k;
-        }
-        if (step->function.kind == PL_FN_COPY)
-            pl_convert_span(c->kernels, step->result, step->works_in, &span);
-        else
-            pl_apply(c->kernels, &step->function, step->works_in, &span);
-        values[PL_BLOCK_INPUTS + i] = span.out;
-    }
-}
-
 static plait_status run_program(pl_run *c) {
-    pl_block_job job = {
-        .shape = c->out[0],
-        .input_count = c->in_count,
-        .inputs = c->in,
-        .bounded = true,
-        .cost = ((const compiled *)c->state)->cost,
-        .visit = run_block,
-        .user = c,
-    };
-    for (int k = 0; k < c->in_count; k++)
-        job.types[k] = c->in[k]->dtype;
-    pl_for_blocks(c, &job);
+    pl_run_program(c->kernels, c->threads, c->state, c->in, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
 }
 

@@ -7,7 +7,7 @@
  * `direct`, Winograd's method is not used.
  *
  * Bottleneck is a depthwise ImageConv with a pointwise one before it, after it, or both. Their
- * weights are constant, and their activations are in the lists `activations`, `alphas` and `betas`.
+ * weights are constant, and their activations are in the lists `functions` and `parameters`.
  *
  * ImagePool(X) has a pl_window_kind in `reduction`. */
 #include "ops/fused/activation.h"
@@ -153,11 +153,11 @@ static void infer_bottleneck(pl_infer *c) {
 static plait_status prepare_bottleneck(pl_prepare *c) {
     const pl_node *node = c->node;
     plan *p = prepare_plan(c, pl_input(node, pl_stage_input(1, PL_CONV_WEIGHTS)));
+    pl_scalar_function activations[PL_STAGES];
+    pl_function_list_from_attrs(node, activations);
     for (int i = 0; p && i < PL_STAGES; i++) {
         pl_conv *stage = i == 0 ? &p->expand : i == 1 ? &p->conv : &p->project;
-        stage->activation = (pl_activation){
-            (pl_activation_kind)pl_attr_ints(node, "activations").items[i],
-            pl_attr_floats(node, "alphas").items[i], pl_attr_floats(node, "betas").items[i]};
+        stage->activation = activations[i];
         PL_TRY(prepare_weights(c, i, i == 1 ? pl_attr_int(node, "group", 1) : 1, stage));
     }
     return pl_status(c->env);

@@ -3,15 +3,10 @@
  * WeightGradient(X, dY) gives the gradient of a convolution's weights, in their standard layout. It
  * has the convolution's group, kernel_shape, strides, dilations and pads; dY gives the positions.
  *
- * MaxPoolGradient(X, dY) has the pool's attributes.
- *
- * Gate(G, X) is G where X lies from `low` to `high`, and 0 elsewhere. */
-#include "kernels/channels.h"
+ * MaxPoolGradient(X, dY) has the pool's attributes. */
 #include "ops/fused/image.h"
 
 #include <string.h>
-
-enum { CHUNK = 1024 };
 
 static void infer_weight_gradient(pl_infer *c) {
     const pl_type *x = c->in[0], *dy = c->in[1];
@@ -66,31 +61,10 @@ static plait_status run_max_pool_gradient(pl_run *c) {
     return PLAIT_OK;
 }
 
-static void infer_gate(pl_infer *c) {
-    if (pl_infer_shape_is(c, 1, c->in[0]->rank, c->in[0]->dims)) pl_infer_like(c, 0, 0);
-}
-
-static void gate_chunks(void *user, int64_t begin, int64_t end, int worker) {
-    const pl_run *c = user;
-    int64_t start = begin * CHUNK, count = pl_min(end * CHUNK, pl_tensor_count(c->out[0])) - start;
-    pl_gate gate = pl_gate_on(c, 1);
-    gate.data += start;
-    c->kernels->channels->gate((float *)c->out[0]->data + start, pl_floats_in(c, 0) + start, gate,
-                               count);
-}
-
-static plait_status run_gate(pl_run *c) {
-    pl_parallel(c->threads, pl_ceil_div(pl_tensor_count(c->out[0]), CHUNK), CHUNK / 2.0,
-                gate_chunks, c);
-    return PLAIT_OK;
-}
-
 const pl_op pl_image_gradient_ops[] = {
     {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
      .any_layout = PL_INPUT(0)},
     {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,
      .run = run_max_pool_gradient},
-    {"Gate", PL_FUSED_DOMAIN, .infer = infer_gate, .run = run_gate,
-     .overwrites = PL_INPUT(0) | PL_INPUT(1)},
     {0},
 };

@@ -1,8 +1,5 @@
-/* Scaling the channels of an image, each followed by an activation.
- *
- * ScaleChannels(X, scale, bias) is what a batch normalisation comes to.
- *
- * ImageNorm(X, scale, bias) is GroupNormalization, with its num_groups and epsilon. */
+/* ImageNorm(X, scale, bias) is GroupNormalization, with its num_groups and epsilon, followed by an
+ * activation. */
 #include "kernels/channels.h"
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
@@ -12,21 +9,21 @@
 /* Pixels are taken in pieces that stay in the first-level cache between two passes. */
 enum { PIECE_FLOATS = 8192, LEAST_PIXELS = 16 };
 
-/* One sample, or all of them if they share their scales. */
+/* One sample. */
 typedef struct image {
     const struct pl_kernels *kernels;
     const float *x, *scale, *bias;
     float *y;
     int64_t pixels, channels, piece, pieces;
-    pl_activation activation;
+    pl_scalar_function activation;
     float *means, *squares; /* [piece, channel] */
 } image;
 
-static image describe(const pl_run *c, int first_axis) {
+static image describe(const pl_run *c) {
     const pl_tensor *x = c->in[0];
     image m = {c->kernels,           x->data,
                c->in[1]->data,       c->in[2]->data,
-               c->out[0]->data,      pl_product(x->dims, first_axis, x->rank - 1),
+               c->out[0]->data,      pl_product(x->dims, 1, x->rank - 1),
                x->dims[x->rank - 1], .activation = pl_activation_from_attrs(c->node)};
     m.piece = pl_max(PIECE_FLOATS / m.channels, LEAST_PIXELS);
     m.pieces = pl_ceil_div(m.pixels, m.piece);
@@ -59,12 +56,6 @@ static void each_piece(pl_run *c, image *m, pl_range_function *work) {
     pl_parallel(c->threads, m->pieces, (double)(m->piece * m->channels) / 2, work, m);
 }
 
-static plait_status run_scale_channels(pl_run *c) {
-    image m = describe(c, 0);
-    each_piece(c, &m, scale_pieces);
-    return PLAIT_OK;
-}
-
 /* Pools the measures of channels [first, end), and gives each the scale and bias that normalise it.
  */
 static void normalise_group(const pl_run *c, const image *m, int64_t first, int64_t end,
@@ -87,7 +78,7 @@ static void normalise_group(const pl_run *c, const image *m, int64_t first, int6
 }
 
 static plait_status run_norm(pl_run *c) {
-    image m = describe(c, 1);
+    image m = describe(c);
     int64_t members = m.channels / pl_attr_int(c->node, "num_groups", 1);
     float epsilon = pl_attr_float(c->node, "epsilon", 1e-5f);
     float *scale = pl_run_scratch(c, (size_t)((m.pieces + 1) * m.channels), 2 * sizeof(float));
@@ -108,7 +99,7 @@ static plait_status run_norm(pl_run *c) {
     return PLAIT_OK;
 }
 
-static void infer_scaling(pl_infer *c) {
+static void infer_norm(pl_infer *c) {
     const pl_dim *channels = &c->in[0]->dims[c->in[0]->rank - 1];
     pl_infer_shape_is(c, 1, 1, channels);
     pl_infer_shape_is(c, 2, 1, channels);
@@ -116,9 +107,6 @@ static void infer_scaling(pl_infer *c) {
 }
 
 const pl_op pl_image_norm_ops[] = {
-    {"ScaleChannels", PL_FUSED_DOMAIN, .infer = infer_scaling, .run = run_scale_channels,
-     .overwrites = PL_INPUT(0)},
-    {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_scaling, .run = run_norm,
-     .overwrites = PL_INPUT(0)},
+    {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm, .overwrites = PL_INPUT(0)},
     {0},
 };

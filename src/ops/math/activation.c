@@ -131,10 +131,12 @@ static void vjp_relu6(pl_vjp *c) {
 }
 
 /* Exporters write both as Clip, so only the bounds can tell them apart. */
+bool pl_is_relu6(const pl_node *clip) {
+    return pl_constant_number(pl_input(clip, 1)) == 0 && pl_constant_number(pl_input(clip, 2)) == 6;
+}
+
 static void vjp_clip(pl_vjp *c) {
-    bool is_relu6 = !c->wanted[1] && !c->wanted[2] && pl_constant_number(c->in[1]) == 0 &&
-                    pl_constant_number(c->in[2]) == 6;
-    (is_relu6 ? vjp_relu6 : vjp_clamp)(c);
+    (!c->wanted[1] && !c->wanted[2] && pl_is_relu6(c->node) ? vjp_relu6 : vjp_clamp)(c);
 }
 
 /* Sigmoids and gates */
@@ -187,6 +189,12 @@ static pl_edge *slope_of_swish(pl_builder *b, pl_point at) {
     return slope_of_gate(b, u, u);
 }
 
+/* Swish is newer than the opset that models are saved in. */
+static void expand_swish(pl_builder *b, const pl_node *node, pl_edge **out) {
+    pl_edge *x = pl_input(node, 0);
+    out[0] = pl_mul(b, x, pl_emit1(b, "Sigmoid", pl_scale(b, x, pl_function_of(node).alpha)));
+}
+
 /* (x t)' = t + x (1 - t^2) sigmoid(x), where t = tanh(softplus(x)) */
 static pl_edge *slope_of_mish(pl_builder *b, pl_point at) {
     pl_edge *x = within_reach(b, at.x, SIGMOID_REACH);
@@ -236,30 +244,28 @@ static void infer_geglu(pl_infer *c) {
     infer_gated_unit(c);
 }
 
-static plait_status run_gated_unit(pl_run *c) {
-    const pl_tensor *y = c->out[0];
-    pl_map_as(c, pl_function_of(c->node), y->dtype, y, c->in, 1);
-    pl_map_pair(c, PL_FN_MUL, y, y, c->in[1]);
-    return PLAIT_OK;
+static int translate_gated_unit(const pl_translation *t) {
+    int gate = pl_program_apply(t->program, pl_function_of(t->node), t->operands, t->result);
+    return pl_program_apply(t->program, (pl_scalar_function){PL_FN_MUL},
+                            (int[]){gate, t->operands[1]}, t->result);
 }
 
 static void expand_gated_unit(pl_builder *b, const pl_node *node, pl_edge **out) {
-    const char *activation = node->op->variant == PL_FN_GELU ? "Gelu" : "Swish";
+    const char *activation = node->op->scalar->kind == PL_FN_GELU ? "Gelu" : "Swish";
     pl_edge *gate = pl_widen(b, pl_input(node, 0)), *edge = pl_widen(b, pl_input(node, 1));
     gate = pl_emit(b, activation, PL_EDGES(gate), pl_attrs_of(node));
     out[0] = pl_cast_like(b, pl_mul(b, gate, edge), pl_input(node, 0));
 }
 
-#define GATED_UNIT(kind)                                                                           \
-    .variant = (kind), .run = run_gated_unit, .expand = expand_gated_unit,                         \
-    .computes_in = PL_F32 | PL_F64
+#define GATED_UNIT(...)                                                                            \
+    PL_ELEMENTWISE(__VA_ARGS__, .translate = translate_gated_unit), .run = pl_run_elementwise,     \
+                                                                    .expand = expand_gated_unit
 
-static const pl_elementwise swish = {slope_of_swish, .alpha = {"alpha", 1}};
-static const pl_elementwise gelu = {slope_of_gelu, .refine = refine_gelu};
-static const pl_elementwise clip = {.refine = refine_clip};
+#define SWISH PL_FN_SWISH, slope_of_swish, .alpha = {"alpha", 1}
+#define GELU PL_FN_GELU, slope_of_gelu, .refine = refine_gelu
 
 const pl_op pl_activation_ops[] = {
-    {"Relu", PL_UNARY(PL_FN_RELU, 0), .vjp = vjp_relu},
+    {"Relu", PL_UNARY(PL_FN_RELU), .vjp = vjp_relu},
     {"LeakyRelu", PL_SMOOTH(PL_FN_LEAKY_RELU, slope_of_leaky_relu, .alpha = {"alpha", 0.01f})},
     {"ThresholdedRelu",
      PL_SMOOTH(PL_FN_THRESHOLDED_RELU, slope_of_thresholded_relu, .alpha = {"alpha", 1})},
@@ -270,21 +276,22 @@ const pl_op pl_activation_ops[] = {
      PL_SMOOTH(PL_FN_ELU, slope_of_elu, .alpha = {"alpha", 1.67326319f},
                .beta = {"gamma", 1.05070102f})},
     {"Celu", PL_SMOOTH(PL_FN_CELU, slope_of_celu, .alpha = {"alpha", 1})},
-    {"PRelu", PL_ELEMENTWISE(PL_FN_PRELU, 0), .upgrade_before = 7, .upgrade = upgrade_prelu,
+    {"PRelu", PL_ELEMENTWISE(PL_FN_PRELU), .upgrade_before = 7, .upgrade = upgrade_prelu,
      .infer = infer_prelu, .run = pl_run_elementwise, .vjp = vjp_prelu},
-    {"Clip", PL_ELEMENTWISE(PL_FN_CLIP, 0), .upgrade_before = 11, .upgrade = upgrade_clip,
-     .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip, .traits = &clip},
+    {"Clip", PL_ELEMENTWISE(PL_FN_CLIP, .refine = refine_clip), .upgrade_before = 11,
+     .upgrade = upgrade_clip, .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip},
     {"Sigmoid", PL_SMOOTH(PL_FN_SIGMOID, slope_of_sigmoid)},
     {"HardSigmoid", PL_SMOOTH(PL_FN_HARD_SIGMOID, slope_of_hard_sigmoid, .alpha = {"alpha", 0.2f},
                               .beta = {"beta", 0.5f})},
-    {"HardSwish", PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish)},
+    {"HardSwish",
+     PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish, .alpha = {NULL, 6}, .beta = {NULL, 0.5f})},
     {"Softplus", PL_SMOOTH(PL_FN_SOFTPLUS, slope_of_softplus)},
     {"Softsign", PL_SMOOTH(PL_FN_SOFTSIGN, slope_of_softsign)},
-    {"Swish", PL_UNARY(PL_FN_SWISH, 0), .vjp = pl_vjp_unary, .traits = &swish},
+    {"Swish", PL_SMOOTH(SWISH), .expand = expand_swish},
     {"Mish", PL_SMOOTH(PL_FN_MISH, slope_of_mish)},
-    {"Gelu", PL_ELEMENTWISE(PL_FN_GELU, 0), .infer = infer_gelu, .run = pl_run_elementwise,
-     .vjp = pl_vjp_unary, .traits = &gelu},
-    {"SwiGLU", GATED_UNIT(PL_FN_SWISH), .infer = infer_gated_unit, .traits = &swish},
-    {"GeGLU", GATED_UNIT(PL_FN_GELU), .infer = infer_geglu, .traits = &gelu},
+    {"Gelu", PL_ELEMENTWISE(GELU), .infer = infer_gelu, .run = pl_run_elementwise,
+     .vjp = pl_vjp_unary},
+    {"SwiGLU", GATED_UNIT(SWISH), .infer = infer_gated_unit},
+    {"GeGLU", GATED_UNIT(GELU), .infer = infer_geglu},
     {0},
 };

@@ -55,19 +55,23 @@ static void vjp_mod(pl_vjp *c) {
 
 /* Pow */
 
-/* The base's type, unless the exponent would lose something in that. */
-static plait_dtype power_type(const pl_tensor *base, const pl_tensor *exponent) {
-    if (!pl_dtype_is_float(base->dtype))
-        return pl_dtype_is_float(exponent->dtype) ? PLAIT_FLOAT64 : base->dtype;
-    if (exponent->dtype == PLAIT_FLOAT32 || pl_dtype_size(exponent->dtype) < sizeof(float))
-        return base->dtype;
-    double only = pl_tensor_count(exponent) == 1 ? pl_tensor_float(exponent, 0) : NAN;
-    return (float)only == only ? base->dtype : PLAIT_FLOAT64;
+/* The type to compute in: the base's, unless the exponent would lose something in that. For one
+ * wide exponent that depends on its value, and is PLAIT_UNDEFINED if that is not known. */
+static plait_dtype power_type(const pl_translation *t) {
+    plait_dtype base = t->result, exponent = t->program->types[t->operands[1]];
+    if (!pl_dtype_is_float(base)) return pl_dtype_is_float(exponent) ? PLAIT_FLOAT64 : base;
+    if (base == PLAIT_FLOAT64 || exponent == PLAIT_FLOAT32 ||
+        pl_dtype_size(exponent) < sizeof(float))
+        return base;
+    if (!t->known[1]) return PLAIT_UNDEFINED;
+    double only = pl_tensor_count(t->known[1]) == 1 ? pl_tensor_float(t->known[1], 0) : NAN;
+    return (float)only == only ? base : PLAIT_FLOAT64;
 }
 
-static plait_status run_pow(pl_run *c) {
-    pl_map_as(c, pl_function_of(c->node), power_type(c->in[0], c->in[1]), c->out[0], c->in, 2);
-    return PLAIT_OK;
+static int translate_pow(const pl_translation *t) {
+    plait_dtype dtype = power_type(t);
+    if (dtype == PLAIT_UNDEFINED) return PL_NO_VALUE;
+    return pl_program_apply(t->program, pl_function_of(t->node), t->operands, dtype);
 }
 
 /* n x^(n - 1), for a number n. */
@@ -121,32 +125,25 @@ static void infer_variadic(pl_infer *c) {
     pl_infer_elementwise(c);
 }
 
-/* Combines the inputs in turn, and then `last` with `finish` unless that is NULL. Partial results
- * stay apart from the output, which may be narrower, or be an input that is still to be read. */
-static plait_status combine_inputs(pl_run *c, pl_function_kind finish, const pl_tensor *last) {
-    const pl_tensor *out = c->out[0], *so_far = c->in[0];
-    pl_function_kind kind = (pl_function_kind)c->node->op->variant;
-    int count = c->in_count - !last;
+/* With more inputs than a program takes, all but the last are combined first. That partial result
+ * stays apart from the output, which may be narrower, or be an input that is still to be read. */
+static plait_status run_variadic(pl_run *c) {
+    if (c->in_count <= PL_PROGRAM_INPUTS) return pl_run_elementwise(c);
+    const pl_tensor *out = c->out[0];
+    pl_function_kind kind = c->node->op->scalar->kind;
     pl_tensor partial;
-    if (count > 1)
-        PL_TRY(pl_run_scratch_tensor(c, pl_function_works_in(kind, out->dtype), out->rank,
-                                     out->dims, &partial));
-    for (int k = 1; k < count; k++, so_far = &partial)
-        pl_map_pair(c, kind, &partial, so_far, c->in[k]);
-    if (last)
-        pl_map_pair(c, finish, out, so_far, last);
-    else
-        pl_map_pair(c, count ? kind : PL_FN_COPY, out, so_far, count ? c->in[count] : NULL);
+    PL_TRY(pl_run_scratch_tensor(c, pl_function_works_in(kind, out->dtype), out->rank, out->dims,
+                                 &partial));
+    for (int k = 1; k < c->in_count - 1; k++)
+        pl_map_pair(c, kind, &partial, k == 1 ? c->in[0] : &partial, c->in[k]);
+    pl_run_elementwise_on(c, (const pl_tensor *[]){&partial, c->in[c->in_count - 1]}, 2);
     return PLAIT_OK;
 }
 
-static plait_status run_variadic(pl_run *c) {
-    return combine_inputs(c, PL_FN_COPY, NULL);
-}
-
-static plait_status run_mean(pl_run *c) {
-    int64_t count = c->in_count;
-    return combine_inputs(c, PL_FN_DIV, &(pl_tensor){.dtype = PLAIT_INT64, .data = &count});
+static int translate_mean(const pl_translation *t) {
+    int sum = pl_translate_function(t);
+    pl_scalar_function divide = {PL_FN_DIV_BY, (float)t->node->input_count};
+    return pl_program_apply(t->program, divide, &sum, t->result);
 }
 
 static void vjp_mean(pl_vjp *c) {
@@ -168,22 +165,20 @@ static void vjp_extreme(pl_vjp *c) {
         if (c->wanted[k]) pass_back(c, k, pl_masked(b, pl_emit2(b, "Equal", c->in[k], y), share));
 }
 
-static const pl_elementwise mod = {.refine = refine_mod};
-
-#define VARIADIC(kind) PL_ELEMENTWISE(kind, 0), .infer = infer_variadic
+#define VARIADIC(...) PL_ELEMENTWISE(__VA_ARGS__), .infer = infer_variadic, .run = run_variadic
 
 const pl_op pl_arithmetic_ops[] = {
-    {"Add", PL_BINARY(PL_FN_ADD), PL_OLD_BROADCAST, .vjp = vjp_sum},
-    {"Sub", PL_BINARY(PL_FN_SUB), PL_OLD_BROADCAST, .vjp = vjp_sub},
-    {"Mul", PL_BINARY(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
-    {"Div", PL_BINARY(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div},
-    {"Mod", PL_ELEMENTWISE(PL_FN_MOD, 0), .infer = infer_mod, .run = pl_run_elementwise,
-     .vjp = vjp_mod, .traits = &mod},
-    {"Pow", PL_ELEMENTWISE(PL_FN_POW, 0), PL_OLD_BROADCAST, .infer = pl_infer_elementwise,
-     .run = run_pow, .vjp = vjp_pow},
-    {"Sum", VARIADIC(PL_FN_ADD), .run = run_variadic, .vjp = vjp_sum},
-    {"Mean", VARIADIC(PL_FN_ADD), .run = run_mean, .vjp = vjp_mean},
-    {"Min", VARIADIC(PL_FN_MIN), .run = run_variadic, .vjp = vjp_extreme},
-    {"Max", VARIADIC(PL_FN_MAX), .run = run_variadic, .vjp = vjp_extreme},
+    {"Add", PL_BROADCASTING(PL_FN_ADD), PL_OLD_BROADCAST, .vjp = vjp_sum},
+    {"Sub", PL_BROADCASTING(PL_FN_SUB), PL_OLD_BROADCAST, .vjp = vjp_sub},
+    {"Mul", PL_BROADCASTING(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
+    {"Div", PL_BROADCASTING(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div},
+    {"Mod", PL_ELEMENTWISE(PL_FN_MOD, .refine = refine_mod), .infer = infer_mod,
+     .run = pl_run_elementwise, .vjp = vjp_mod},
+    {"Pow", PL_BROADCASTING(PL_FN_POW, .translate = translate_pow), PL_OLD_BROADCAST,
+     .vjp = vjp_pow},
+    {"Sum", VARIADIC(PL_FN_ADD), .vjp = vjp_sum},
+    {"Mean", VARIADIC(PL_FN_ADD, .translate = translate_mean), .vjp = vjp_mean},
+    {"Min", VARIADIC(PL_FN_MIN), .vjp = vjp_extreme},
+    {"Max", VARIADIC(PL_FN_MAX), .vjp = vjp_extreme},
     {0},
 };

@@ -41,51 +41,16 @@ static void infer_cast(pl_infer *c) {
                        pl_attr_string(c->node, "round_mode", ""));
 }
 
-typedef struct cast {
-    const pl_kernels *kernels;
-    const pl_tensor *out;
-    plait_dtype from;
-    bool saturate;
-    pl_rounding rounding;
-} cast;
-
-static void convert_block(const void *user, const pl_element_block *block) {
-    const cast *job = user;
-    pl_span span = {pl_block_in(block, job->out), {block->in[0]}, block->uniform, block->count};
-    pl_convert_span(job->kernels, job->out->dtype, job->from, &span);
-}
-
-/* To an 8-bit float, from float64, by rules other than pl_convert()'s. */
-static void encode_block(const void *user, const pl_element_block *block) {
-    const cast *job = user;
-    plait_dtype dtype = job->out->dtype;
-    const double *from = block->in[0];
-    uint8_t *to = pl_block_in(block, job->out);
-    for (int64_t i = 0; i < block->count; i++) {
-        double value = from[block->uniform ? 0 : i];
-        to[i] = dtype == PLAIT_FLOAT8_E8M0
-                    ? pl_encode_e8m0(value, job->rounding, job->saturate)
-                    : (uint8_t)pl_encode_small_float(dtype, value, job->saturate);
-    }
-}
-
-static void cast_numbers(const pl_run *c, const pl_tensor *x) {
-    const pl_tensor *out = c->out[0];
-    cast job = {c->kernels, out, x->dtype, true, PL_ROUND_UP};
-    if (pl_dtype_is_float(out->dtype) && pl_dtype_bits(out->dtype) == 8) {
-        job.saturate = pl_attr_int(c->node, "saturate", 1) != 0;
-        job.rounding = (pl_rounding)rounding_of(c->node);
-    }
-    bool plain = job.saturate && job.rounding == PL_ROUND_UP;
-    pl_for_blocks(c, &(pl_block_job){
-                         .shape = out,
-                         .input_count = 1,
-                         .inputs = &x,
-                         .types = {plain ? x->dtype : PLAIT_FLOAT64},
-                         .cost = 0.5,
-                         .visit = plain ? convert_block : encode_block,
-                         .user = &job,
-                     });
+/* A plain conversion saturates and rounds up. Only the 8-bit floats can be asked for another. */
+static int translate_cast(const pl_translation *t) {
+    if (!pl_dtype_is_float(t->result) || pl_dtype_bits(t->result) != 8)
+        return pl_translate_function(t);
+    bool saturate = pl_attr_int(t->node, "saturate", 1) != 0;
+    int rounding = rounding_of(t->node);
+    if (saturate && rounding == PL_ROUND_UP) return pl_translate_function(t);
+    int wide = pl_program_cast(t->program, t->operands[0], PLAIT_FLOAT64);
+    pl_scalar_function encode = {PL_FN_ENCODE, saturate, (float)rounding};
+    return pl_program_add(t->program, encode, &wide, t->result);
 }
 
 static plait_status cast_to_strings(pl_run *c, const pl_tensor *x) {
@@ -111,7 +76,7 @@ static plait_status cast_from_strings(pl_run *c, const pl_tensor *x) {
             return pl_run_fail(c, "element %lld, '%.*s', is not a number", (long long)i,
                                (int)pl_min((int64_t)text.size, 40), text.size ? text.data : "");
     }
-    cast_numbers(c, &numbers);
+    pl_run_elementwise_on(c, (const pl_tensor *[]){&numbers}, 1);
     return PLAIT_OK;
 }
 
@@ -119,8 +84,7 @@ static plait_status run_cast(pl_run *c) {
     const pl_tensor *x = c->in[0];
     bool from_text = x->dtype == PLAIT_STRING, to_text = c->out[0]->dtype == PLAIT_STRING;
     if (from_text != to_text) return to_text ? cast_to_strings(c, x) : cast_from_strings(c, x);
-    cast_numbers(c, x);
-    return PLAIT_OK;
+    return pl_run_elementwise(c);
 }
 
 static void vjp_cast(pl_vjp *c) {
@@ -154,12 +118,15 @@ static plait_status run_bit_cast(pl_run *c) {
     return PLAIT_OK;
 }
 
+static const pl_scalar_rule cast = {PL_FN_COPY, .translate = translate_cast};
+
 const pl_op pl_cast_ops[] = {
-    {"Cast", .since = 6, .variant = PL_FN_COPY, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
+    {"Cast", .since = 6, .scalar = &cast, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
      .any_layout = PL_INPUT(0), .overwrites = PL_INPUT(0), .infer = infer_cast,
      .contents = pl_contents_cast, .run = run_cast, .vjp = vjp_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
-    {"BitCast", .flags = PL_OP_VIEW, .any_layout = PL_INPUT(0), .infer = infer_bit_cast,
-     .run = run_bit_cast, .no_gradient = "it reads a number's bits, not its value"},
+    {"BitCast", .flags = PL_OP_VIEW | PL_OP_ELEMENTWISE, .any_layout = PL_INPUT(0),
+     .infer = infer_bit_cast, .run = run_bit_cast,
+     .no_gradient = "it reads a number's bits, not its value"},
     {0},
 };

@@ -8,29 +8,77 @@ static float read_parameter(const pl_node *node, pl_parameter parameter) {
 }
 
 pl_scalar_function pl_function_of(const pl_node *node) {
-    const pl_elementwise *traits = node->op->traits;
-    pl_scalar_function function = {(pl_function_kind)node->op->variant};
-    if (!traits) return function;
-    function.alpha = read_parameter(node, traits->alpha);
-    function.beta = read_parameter(node, traits->beta);
-    if (traits->refine) traits->refine(node, &function);
+    const pl_scalar_rule *rule = node->op->scalar;
+    pl_scalar_function function = {rule->kind, read_parameter(node, rule->alpha),
+                                   read_parameter(node, rule->beta)};
+    if (rule->refine) rule->refine(node, &function);
     return function;
 }
 
-plait_status pl_run_elementwise(pl_run *c) {
-    const pl_tensor *inputs[3] = {c->in[0]};
-    int count = 1;
-    for (int k = 1; k < PL_COUNT(inputs); k++)
-        if (c->in[k]) inputs[count++] = c->in[k];
+int pl_translate_function(const pl_translation *t) {
+    pl_scalar_function function = pl_function_of(t->node);
+    int inputs = pl_functions[function.kind].inputs;
+    if (function.kind == PL_FN_COPY || t->count < inputs)
+        return pl_program_add(t->program, (pl_scalar_function){PL_FN_COPY}, t->operands, t->result);
     /* The last input has the type that matters, even for Where. */
-    pl_map_as(c, pl_function_of(c->node), inputs[count - 1]->dtype, c->out[0], inputs, count);
+    plait_dtype dtype = t->program->types[t->operands[t->count - 1]];
+    int value = pl_program_apply(t->program, function, t->operands, dtype);
+    for (int k = inputs; k < t->count; k++)
+        value = pl_program_apply(t->program, function, (int[]){value, t->operands[k]}, dtype);
+    return value;
+}
+
+int pl_translate(const pl_translation *t) {
+    const pl_scalar_rule *rule = t->node->op->scalar;
+    int value = rule->translate ? rule->translate(t) : pl_translate_function(t);
+    return pl_program_cast(t->program, value, t->result);
+}
+
+static void run_once(const pl_run *c, pl_program *program, int result,
+                     const pl_tensor *const *inputs, const pl_tensor *out) {
+    program->outputs[program->output_count++] = result;
+    pl_program_schedule schedule;
+    pl_schedule_program(program, &schedule);
+    pl_run_program(c->kernels, c->threads, &schedule, inputs, &out);
+}
+
+/* The program is written on each run, since element types need not be known any sooner. */
+void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
+    pl_program program;
+    pl_program_begin(&program);
+    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = present};
+    for (int k = 0; k < count; k++) {
+        if (!inputs[k]) continue;
+        present[t.count] = inputs[k];
+        t.operands[t.count++] = pl_program_input(&program, inputs[k]->dtype);
+    }
+    run_once(c, &program, pl_translate(&t), present, c->out[0]);
+}
+
+plait_status pl_run_elementwise(pl_run *c) {
+    pl_run_elementwise_on(c, c->in, c->in_count);
     return PLAIT_OK;
 }
 
+void pl_map_pair(const pl_run *c, pl_function_kind kind, const pl_tensor *out, const pl_tensor *x,
+                 const pl_tensor *y) {
+    pl_program program;
+    pl_program_begin(&program);
+    int operands[2] = {pl_program_input(&program, x->dtype)};
+    if (y) operands[1] = pl_program_input(&program, y->dtype);
+    pl_scalar_function function = {kind};
+    int value = kind == PL_FN_COPY ? pl_program_add(&program, function, operands, out->dtype)
+                                   : pl_program_apply(&program, function, operands, x->dtype);
+    run_once(c, &program, pl_program_cast(&program, value, out->dtype), (const pl_tensor *[]){x, y},
+             out);
+}
+
 void pl_vjp_unary(pl_vjp *c) {
-    const pl_elementwise *traits = c->node->op->traits;
-    pl_edge *slope = traits->slope(c->b, (pl_point){c->in[0], c->out[0], pl_function_of(c->node)});
-    c->in_grad[0] = (traits->singular ? pl_guarded_mul : pl_mul)(c->b, c->out_grad[0], slope);
+    const pl_scalar_rule *rule = c->node->op->scalar;
+    pl_point at = {c->in[0], c->out[0], pl_function_of(c->node), c->node};
+    pl_edge *slope = rule->slope(c->b, at);
+    c->in_grad[0] = (rule->singular ? pl_guarded_mul : pl_mul)(c->b, c->out_grad[0], slope);
 }
 
 void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out) {

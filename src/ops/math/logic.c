@@ -27,29 +27,24 @@ static void vjp_where(pl_vjp *c) {
     if (c->wanted[2]) c->in_grad[2] = pl_unbroadcast(b, pl_where(b, c->in[0], zero, g), c->in[2]);
 }
 
-static const pl_elementwise is_inf = {.refine = refine_is_inf};
-static const pl_elementwise shift = {.refine = refine_shift};
-
 const pl_op pl_logic_ops[] = {
-    {"Equal", PL_BINARY(PL_FN_EQUAL), PL_OLD_BROADCAST},
-    {"Less", PL_BINARY(PL_FN_LESS), PL_OLD_BROADCAST},
-    {"Greater", PL_BINARY(PL_FN_GREATER), PL_OLD_BROADCAST},
-    {"LessOrEqual", PL_BINARY(PL_FN_LESS_EQUAL)},
-    {"GreaterOrEqual", PL_BINARY(PL_FN_GREATER_EQUAL)},
-    {"IsNaN", PL_UNARY(PL_FN_IS_NAN, 0)},
-    {"IsInf", PL_UNARY(PL_FN_IS_INF, 0), .traits = &is_inf},
-    {"Not", PL_UNARY(PL_FN_NOT, 0)},
-    {"And", PL_BINARY(PL_FN_AND), PL_OLD_BROADCAST},
-    {"Or", PL_BINARY(PL_FN_OR), PL_OLD_BROADCAST},
-    {"Xor", PL_BINARY(PL_FN_XOR), PL_OLD_BROADCAST},
-    {"BitwiseNot", PL_UNARY(PL_FN_BIT_NOT, 0)},
-    {"BitwiseAnd", PL_BINARY(PL_FN_BIT_AND)},
-    {"BitwiseOr", PL_BINARY(PL_FN_BIT_OR)},
-    {"BitwiseXor", PL_BINARY(PL_FN_BIT_XOR)},
-    {"BitShift", PL_ELEMENTWISE(PL_FN_SHIFT_LEFT, 0), .infer = infer_shift,
-     .run = pl_run_elementwise, .traits = &shift},
-    {"Where", .variant = PL_FN_WHERE, .contents = pl_contents_elementwise,
-     .flags = PL_OP_ELEMENTWISE, .any_layout = PL_ALL_INPUTS, .infer = pl_infer_elementwise,
-     .run = pl_run_elementwise, .vjp = vjp_where},
+    {"Equal", PL_BROADCASTING(PL_FN_EQUAL), PL_OLD_BROADCAST},
+    {"Less", PL_BROADCASTING(PL_FN_LESS), PL_OLD_BROADCAST},
+    {"Greater", PL_BROADCASTING(PL_FN_GREATER), PL_OLD_BROADCAST},
+    {"LessOrEqual", PL_BROADCASTING(PL_FN_LESS_EQUAL)},
+    {"GreaterOrEqual", PL_BROADCASTING(PL_FN_GREATER_EQUAL)},
+    {"IsNaN", PL_UNARY(PL_FN_IS_NAN)},
+    {"IsInf", PL_UNARY(PL_FN_IS_INF, .refine = refine_is_inf)},
+    {"Not", PL_UNARY(PL_FN_NOT)},
+    {"And", PL_BROADCASTING(PL_FN_AND), PL_OLD_BROADCAST},
+    {"Or", PL_BROADCASTING(PL_FN_OR), PL_OLD_BROADCAST},
+    {"Xor", PL_BROADCASTING(PL_FN_XOR), PL_OLD_BROADCAST},
+    {"BitwiseNot", PL_UNARY(PL_FN_BIT_NOT)},
+    {"BitwiseAnd", PL_BROADCASTING(PL_FN_BIT_AND)},
+    {"BitwiseOr", PL_BROADCASTING(PL_FN_BIT_OR)},
+    {"BitwiseXor", PL_BROADCASTING(PL_FN_BIT_XOR)},
+    {"BitShift", PL_ELEMENTWISE(PL_FN_SHIFT_LEFT, .refine = refine_shift), .infer = infer_shift,
+     .run = pl_run_elementwise},
+    {"Where", PL_BROADCASTING(PL_FN_WHERE), .vjp = vjp_where},
     {0},
 };

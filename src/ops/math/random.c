@@ -37,6 +37,7 @@ static pl_random next_generator(const pl_run *c) {
 /* RandomUniform, RandomNormal and their Like forms */
 
 enum { UNIFORM, NORMAL };
+enum { DRAWS_AT_ONCE = 512 };
 
 static const pl_dtypes drawn_types = PL_F32 | PL_F64 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16;
 
@@ -73,7 +74,7 @@ static plait_status run_draw(pl_run *c) {
     double scale =
         normal ? pl_attr_float(c->node, "scale", 1) : pl_attr_float(c->node, "high", 1) - offset;
     pl_random random = next_generator(c);
-    double draws[PL_BLOCK_LENGTH];
+    double draws[DRAWS_AT_ONCE];
     for (int64_t done = 0, count = pl_tensor_count(out); done < count; done += PL_COUNT(draws)) {
         int64_t length = pl_min(PL_COUNT(draws), count - done);
         for (int64_t i = 0; i < length; i++)

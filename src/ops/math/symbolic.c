@@ -190,7 +190,7 @@ static pl_element apply_binary(pl_infer *c, int function, pl_element a, pl_eleme
 typedef pl_element (*element_rule)(pl_infer *c, const pl_element *in);
 
 static pl_element apply_function(pl_infer *c, const pl_element *in) {
-    int function = c->node->op->variant;
+    int function = (int)c->node->op->scalar->kind;
     pl_element result = in[0];
     if (function == PL_FN_WHERE) return choose(c->algebra, in[0].value, in[1], in[2]);
     if (function == PL_FN_CLIP) {
@@ -290,7 +290,7 @@ static void map_extremes(pl_infer *c, element_rule rule) {
 }
 
 static bool is_monotonic(const pl_infer *c) {
-    switch (c->node->op->variant) {
+    switch (c->node->op->scalar->kind) {
     case PL_FN_ADD:
     case PL_FN_SUB:
     case PL_FN_MUL:

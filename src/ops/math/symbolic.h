@@ -4,8 +4,7 @@
 
 #include "ops/core/infer.h"
 
-/* For an elementwise operator whose variant is its function. It passes over those it cannot follow.
- */
+/* For an operator with a pl_scalar_rule. It passes over the functions that it cannot follow. */
 void pl_contents_elementwise(pl_infer *c);
 
 void pl_contents_cast(pl_infer *c);

@@ -14,13 +14,14 @@ typedef struct layer {
     pl_edge *peepholes[3]; /* Likewise. */
 } layer;
 
-static pl_edge *apply(pl_builder *b, const pl_gate_function *f, pl_edge *x) {
-    if (f->kind == PL_GATE_AFFINE) return pl_shift(b, pl_scale(b, x, f->alpha), f->beta);
-    if (f->kind == PL_GATE_SCALED_TANH)
-        return pl_scale(b, pl_emit1(b, "Tanh", pl_scale(b, x, f->beta)), f->alpha);
-    pl_attr attrs[] = {pl_float_attr("alpha", f->alpha), pl_float_attr("beta", f->beta)};
-    int count = (f->kind >= PL_GATE_LEAKY_RELU) + (f->kind >= PL_GATE_HARD_SIGMOID);
-    return pl_emit(b, f->name, PL_EDGES(x), (pl_attrs){attrs, count});
+static pl_edge *apply(pl_builder *b, const pl_gate_function *gate, pl_edge *x) {
+    pl_scalar_function f = gate->function;
+    if (f.kind == PL_FN_AFFINE) return pl_shift(b, pl_scale(b, x, f.alpha), f.beta);
+    if (f.kind == PL_FN_SCALED_TANH)
+        return pl_scale(b, pl_emit1(b, "Tanh", pl_scale(b, x, f.beta)), f.alpha);
+    pl_attr attrs[] = {pl_float_attr("alpha", f.alpha), pl_float_attr("beta", f.beta)};
+    int count = (gate->rule->alpha.name != NULL) + (gate->rule->beta.name != NULL);
+    return pl_emit(b, gate->name, PL_EDGES(x), (pl_attrs){attrs, count});
 }
 
 static pl_edge *activate(pl_builder *b, const layer *l, int function, pl_edge *x) {

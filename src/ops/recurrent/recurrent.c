@@ -7,30 +7,37 @@
 #include <string.h>
 #include <strings.h>
 
+/* The activations that the standard lists. Those without a rule have that of their operator. */
 static const pl_gate_function known_functions[] = {
-    {PL_GATE_SIGMOID, "Sigmoid"},
-    {PL_GATE_TANH, "Tanh"},
-    {PL_GATE_RELU, "Relu"},
-    {PL_GATE_SOFTSIGN, "Softsign"},
-    {PL_GATE_SOFTPLUS, "Softplus"},
-    {PL_GATE_LEAKY_RELU, "LeakyRelu", 0.01f},
-    {PL_GATE_THRESHOLDED_RELU, "ThresholdedRelu", 1},
-    {PL_GATE_ELU, "Elu", 1},
-    {PL_GATE_HARD_SIGMOID, "HardSigmoid", 0.2f, 0.5f},
-    {PL_GATE_AFFINE, "Affine", 1, 0},
-    {PL_GATE_SCALED_TANH, "ScaledTanh", 1, 1},
+    {"Sigmoid"},
+    {"Tanh"},
+    {"Relu"},
+    {"Softsign"},
+    {"Softplus"},
+    {"LeakyRelu"},
+    {"ThresholdedRelu"},
+    {"Elu"},
+    {"HardSigmoid"},
+    {"Affine", &(const pl_scalar_rule){PL_FN_AFFINE, .alpha = {"alpha", 1}, .beta = {"beta", 0}}},
+    {"ScaledTanh",
+     &(const pl_scalar_rule){PL_FN_SCALED_TANH, .alpha = {"alpha", 1}, .beta = {"beta", 1}}},
 };
 
-static const pl_gate_function *find_function(const char *name) {
-    for (int i = 0; i < PL_COUNT(known_functions); i++)
-        if (strcasecmp(name, known_functions[i].name) == 0) return &known_functions[i];
-    return NULL;
+static bool find_function(const char *name, pl_gate_function *out_function) {
+    for (int i = 0; i < PL_COUNT(known_functions); i++) {
+        if (strcasecmp(name, known_functions[i].name) != 0) continue;
+        *out_function = known_functions[i];
+        if (!out_function->rule) out_function->rule = pl_op_find("", out_function->name)->scalar;
+        return true;
+    }
+    return false;
 }
 
-static void take_next(pl_floats *list, float *out_number) {
-    if (list->count == 0) return;
-    *out_number = *list->items++;
+/* Each activation that takes a parameter has the next in the list, while that lasts. */
+static float take_parameter(pl_parameter parameter, pl_floats *list) {
+    if (!parameter.name || list->count == 0) return parameter.fallback;
     list->count--;
+    return *list->items++;
 }
 
 static const char *read_functions(const pl_node *node, pl_recurrence *r) {
@@ -43,15 +50,13 @@ static const char *read_functions(const pl_node *node, pl_recurrence *r) {
         return "the number of activations does not fit the directions";
     r->usual_functions = true;
     for (int i = 0; i < each * r->directions; i++) {
-        pl_gate_function_kind usual = each > 1 && i % each == 0 ? PL_GATE_SIGMOID : PL_GATE_TANH;
-        const pl_gate_function *known =
-            names.count ? find_function(names.items[i].data) : &known_functions[usual];
-        if (!known) return "one of the activations is unknown";
-        pl_gate_function *function = &r->functions[i / each][i % each];
-        *function = *known;
-        if (known->kind >= PL_GATE_LEAKY_RELU) take_next(&alphas, &function->alpha);
-        if (known->kind >= PL_GATE_HARD_SIGMOID) take_next(&betas, &function->beta);
-        r->usual_functions = r->usual_functions && known->kind == usual;
+        pl_function_kind usual = each > 1 && i % each == 0 ? PL_FN_SIGMOID : PL_FN_TANH;
+        pl_gate_function *f = &r->functions[i / each][i % each];
+        if (!find_function(names.count ? names.items[i].data : pl_functions[usual].name, f))
+            return "one of the activations is unknown";
+        f->function = (pl_scalar_function){f->rule->kind, take_parameter(f->rule->alpha, &alphas),
+                                           take_parameter(f->rule->beta, &betas)};
+        r->usual_functions = r->usual_functions && f->function.kind == usual;
     }
     return NULL;
 }

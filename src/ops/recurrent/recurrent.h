@@ -2,7 +2,7 @@
 #ifndef PL_OPS_RECURRENT_RECURRENT_H
 #define PL_OPS_RECURRENT_RECURRENT_H
 
-#include "ops/core/op.h"
+#include "ops/math/elementwise.h"
 
 /* An operator's `variant` is its number of gates. */
 typedef enum pl_cell_kind { PL_RNN = 1, PL_GRU = 3, PL_LSTM = 4 } pl_cell_kind;
@@ -12,24 +12,11 @@ enum { PL_RNN_X, PL_RNN_W, PL_RNN_R, PL_RNN_B, PL_RNN_LENGTHS, PL_RNN_H, PL_RNN_
 enum { PL_GATE_UPDATE, PL_GATE_RESET, PL_GATE_NEW };
 enum { PL_GATE_INPUT, PL_GATE_OUTPUT, PL_GATE_FORGET, PL_GATE_CELL };
 
-typedef enum pl_gate_function_kind {
-    PL_GATE_SIGMOID,
-    PL_GATE_TANH,
-    PL_GATE_RELU,
-    PL_GATE_SOFTSIGN,
-    PL_GATE_SOFTPLUS,
-    PL_GATE_LEAKY_RELU, /* From here on they take an alpha. */
-    PL_GATE_THRESHOLDED_RELU,
-    PL_GATE_ELU,
-    PL_GATE_HARD_SIGMOID, /* From here on a beta too. */
-    PL_GATE_AFFINE,
-    PL_GATE_SCALED_TANH,
-} pl_gate_function_kind;
-
+/* One of a cell's activations. */
 typedef struct pl_gate_function {
-    pl_gate_function_kind kind;
     const char *name;
-    float alpha, beta;
+    const pl_scalar_rule *rule; /* Its named parameters are those that the activation takes. */
+    pl_scalar_function function;
 } pl_gate_function;
 
 /* A node's attributes. */

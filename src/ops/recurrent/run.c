@@ -112,21 +112,8 @@ static void multiply(const layer *l, int matrix, const void *from, int64_t rows,
 
 /* Cells of any kind, a unit at a time */
 
-static double apply(const pl_gate_function *f, double x) {
-    switch (f->kind) {
-    case PL_GATE_SIGMOID: return 1 / (1 + exp(-x));
-    case PL_GATE_TANH: return tanh(x);
-    case PL_GATE_RELU: return x < 0 ? 0 : x;
-    case PL_GATE_SOFTSIGN: return x / (1 + fabs(x));
-    case PL_GATE_SOFTPLUS: return fmax(x, 0) + log1p(exp(-fabs(x)));
-    case PL_GATE_LEAKY_RELU: return x < 0 ? f->alpha * x : x;
-    case PL_GATE_THRESHOLDED_RELU: return x > f->alpha ? x : 0;
-    case PL_GATE_ELU: return x < 0 ? f->alpha * expm1(x) : x;
-    case PL_GATE_HARD_SIGMOID: x = f->alpha * x + f->beta; return x < 0 ? 0 : x > 1 ? 1 : x;
-    case PL_GATE_AFFINE: return f->alpha * x + f->beta;
-    case PL_GATE_SCALED_TANH: return f->alpha * tanh(f->beta * x);
-    }
-    return x;
+static double apply(const layer *l, int function, double x) {
+    return pl_formula_at(&l->recurrence->functions[l->direction][function].function, x);
 }
 
 /* One of the batch, at one step. */
@@ -136,9 +123,7 @@ typedef struct row {
 
 static double activate(const layer *l, int function, double x) {
     double clip = l->recurrence->clip;
-    return apply(&l->recurrence->functions[l->direction][function], x < -clip  ? -clip
-                                                                    : x > clip ? clip
-                                                                               : x);
+    return apply(l, function, x < -clip ? -clip : x > clip ? clip : x);
 }
 
 static double gate_input(const layer *l, const row *r, int gate, int64_t unit) {
@@ -157,8 +142,7 @@ static double lstm_unit(const layer *l, const row *r, int64_t unit) {
         l->recurrence->input_forget ? 1 - input : lstm_gate(l, r, PL_GATE_FORGET, unit, cell);
     cell = forget * cell + input * activate(l, 1, gate_input(l, r, PL_GATE_CELL, unit));
     put(l, r->cell, unit, cell);
-    return lstm_gate(l, r, PL_GATE_OUTPUT, unit, cell) *
-           apply(&l->recurrence->functions[l->direction][2], cell);
+    return lstm_gate(l, r, PL_GATE_OUTPUT, unit, cell) * apply(l, 2, cell);
 }
 
 static double gru_unit(const layer *l, const row *r, int64_t unit) {
@@ -178,11 +162,11 @@ static bool has_vector_cells(const layer *l) {
 }
 
 /* to = function(the input of `gate`), for a row whose cells are vectors. */
-static void activate_gate(const layer *l, const row *r, int gate, pl_activation_kind function,
+static void activate_gate(const layer *l, const row *r, int gate, pl_function_kind function,
                           float *to) {
     for (int64_t unit = 0, at = gate * l->size; unit < l->size; unit++, at++)
         to[unit] = ((const float *)r->from_input)[at] + ((const float *)r->from_state)[at];
-    l->run->kernels->activation->apply(&(pl_activation){function}, to, to, 1, 0, l->size);
+    l->run->kernels->activation->apply(&(pl_scalar_function){function}, to, to, 1, 0, l->size);
 }
 
 static void update_cells(const layer *l, const row *r) {
@@ -202,13 +186,13 @@ static void update_cells(const layer *l, const row *r) {
         kernels->gru(from_input, from_state, l->size, l->recurrence->linear_before_reset,
                      (float *)r->hidden);
     } else {
-        activate_gate(l, r, 0, PL_ACTIVATION_TANH, (float *)r->hidden);
+        activate_gate(l, r, 0, PL_FN_TANH, (float *)r->hidden);
     }
 }
 
 static void reset_row(const layer *l, const row *r, void *to) {
     bool vectors = has_vector_cells(l);
-    if (vectors) activate_gate(l, r, PL_GATE_RESET, PL_ACTIVATION_SIGMOID, to);
+    if (vectors) activate_gate(l, r, PL_GATE_RESET, PL_FN_SIGMOID, to);
     for (int64_t unit = 0; unit < l->size; unit++) {
         double reset =
             vectors ? get(l, to, unit) : activate(l, 0, gate_input(l, r, PL_GATE_RESET, unit));

@@ -40,23 +40,20 @@ void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
 
     pl_edge *in[PL_BOTTLENECK_INPUTS] = {expand ? pl_input(expand, PL_CONV_X) : x};
     const pl_node *stages[] = {expand, node, project};
-    int64_t kinds[PL_STAGES] = {0};
-    float alphas[PL_STAGES] = {0}, betas[PL_STAGES] = {0};
+    pl_scalar_function activations[PL_STAGES] = {{0}};
     for (int i = 0; i < PL_STAGES; i++) {
         if (!stages[i]) continue;
         for (int input = PL_CONV_WEIGHTS; input <= PL_CONV_SCALE; input++)
             in[pl_stage_input(i, input)] = pl_input(stages[i], input);
-        pl_activation activation = pl_activation_from_attrs(stages[i]);
-        kinds[i] = activation.kind;
-        alphas[i] = activation.alpha;
-        betas[i] = activation.beta;
+        activations[i] = pl_activation_from_attrs(stages[i]);
     }
     in[PL_BOTTLENECK_RESIDUAL] = project ? pl_input(project, PL_CONV_RESIDUAL) : NULL;
     pl_builder b = pl_builder_before(env, project ? project : node);
+    pl_arena scratch = {0};
+    pl_attr list[2];
+    pl_function_list_attrs(env, &scratch, activations, PL_STAGES, list);
     pl_fuse_replace(env, b.before->outputs[0],
                     pl_emit_like(&b, PL_FUSED_DOMAIN ":Bottleneck", node,
-                                 (pl_edges){in, PL_BOTTLENECK_INPUTS},
-                                 PL_ATTRS(pl_ints_attr("activations", kinds, PL_STAGES),
-                                          pl_floats_attr("alphas", alphas, PL_STAGES),
-                                          pl_floats_attr("betas", betas, PL_STAGES))));
+                                 (pl_edges){in, PL_BOTTLENECK_INPUTS}, PL_ATTRS(list[0], list[1])));
+    pl_arena_free(&scratch);
 }

@@ -4,67 +4,32 @@
 #include "passes/lower.h"
 
 #include "base/memory.h"
-#include "ops/fused/activation.h"
 #include "ops/fused/elementwise.h"
 #include "ops/math/elementwise.h"
 #include "passes/match.h"
 #include "passes/verify.h"
 
 #include <limits.h>
-#include <string.h>
 
-/* Nodes as steps */
-
-static bool is_step_type(plait_dtype dtype) {
-    return dtype == PLAIT_FLOAT32 || dtype == PLAIT_BOOL;
+static bool is_numbers(const pl_edge *edge) {
+    return edge && pl_type_is_ranked(&edge->type) && pl_dtype_in(edge->type.dtype, PL_NUMBERS);
 }
 
-/* For an activation that an earlier fusion has made of several nodes. */
-static bool function_of_activation(const pl_node *node, pl_scalar_function *out) {
-    pl_activation activation = pl_activation_from_attrs(node);
-    *out = (pl_scalar_function){PL_FN_SWISH, activation.alpha, activation.beta};
-    switch (activation.kind) {
-    case PL_ACTIVATION_SILU: out->alpha = 1; return true;
-    case PL_ACTIVATION_QUICK_GELU: return true;
-    case PL_ACTIVATION_GELU: out->kind = PL_FN_GELU; return true;
-    case PL_ACTIVATION_GELU_TANH: out->kind = PL_FN_GELU_TANH; return true;
-    case PL_ACTIVATION_HARD_SIGMOID: out->kind = PL_FN_HARD_SIGMOID; return true;
-    case PL_ACTIVATION_HARD_SWISH:
-        out->kind = PL_FN_HARD_SWISH;
-        return activation.alpha == 1.f / 6 && activation.beta == 0.5f;
-    default: return false;
-    }
-}
-
-static bool find_function(const pl_node *node, pl_scalar_function *out) {
-    if (node->op == pl_op_find(PL_FUSED_DOMAIN, "Activation"))
-        return function_of_activation(node, out);
-    bool is_pair = node->input_count == 2 && (pl_node_is(node, "Pow") || pl_node_is(node, "Sum") ||
-                                              pl_node_is(node, "Min") || pl_node_is(node, "Max"));
-    if (node->op->run != pl_run_elementwise && !is_pair && !pl_node_is(node, "Cast")) return false;
-    *out = pl_function_of(node);
-    return true;
-}
-
-/* Describes `node`, which may be NULL, as a step without operands, if it can be one. */
-static bool as_step(const pl_node *node, pl_program_step *out) {
-    if (!node || node->fault || !(node->op->flags & PL_OP_ELEMENTWISE) || !pl_output(node, 0) ||
-        !pl_type_is_ranked(&node->outputs[0]->type) || !find_function(node, &out->function))
+/* Whether `node` is a scalar function of numbers that broadcast to its result. */
+static bool is_fusable(const pl_node *node) {
+    const pl_edge *result = pl_output(node, 0);
+    if (node->fault || !node->op->scalar || !is_numbers(result) ||
+        node->input_count > PL_PROGRAM_INPUTS)
         return false;
-    pl_function_kind kind = out->function.kind;
-    out->result = node->outputs[0]->type.dtype;
     for (int k = 0; k < node->input_count; k++) {
         const pl_edge *input = pl_input(node, k);
         if (!input) continue;
-        out->works_in = input->type.dtype;
-        bool fits = kind == PL_FN_COPY ? pl_dtype_in(out->works_in, PL_NUMBERS)
-                                       : is_step_type(out->works_in);
-        /* Clip's bounds do not broadcast: they are single numbers, of any rank. */
-        if (k > 0 && pl_node_is(node, "Clip")) fits = fits && input->type.rank == 0;
-        if (!fits || !pl_type_is_ranked(&input->type)) return false;
+        if (!is_numbers(input) || input->type.rank > result->type.rank) return false;
+        /* Clip refuses bounds that are not single numbers, which a program would broadcast. */
+        if (k > 0 && node->op->scalar->kind == PL_FN_CLIP && pl_type_count(&input->type) != 1)
+            return false;
     }
-    return is_step_type(out->result) &&
-           (kind == PL_FN_COPY || pl_function_works_in(kind, out->works_in) == out->works_in);
+    return true;
 }
 
 /* Groups */
@@ -78,20 +43,48 @@ typedef struct fusion {
 typedef struct group {
     int node_count, input_count, output_count;
     pl_node *nodes[PL_PROGRAM_STEPS]; /* Last first. */
-    pl_edge *inputs[PL_BLOCK_INPUTS];
+    pl_edge *inputs[PL_PROGRAM_INPUTS];
     pl_edge *outputs[PL_PROGRAM_OUTPUTS];
 } group;
 
 static int index_among(pl_edge *const *edges, int count, const pl_edge *edge) {
     for (int i = 0; i < count; i++)
         if (edges[i] == edge) return i;
-    return PL_NO_OPERAND;
+    return PL_NO_VALUE;
 }
 
 static int index_of_node(const group *g, const pl_node *node) {
     for (int i = 0; i < g->node_count; i++)
         if (g->nodes[i] == node) return i;
-    return PL_NO_OPERAND;
+    return PL_NO_VALUE;
+}
+
+/* Returns false, leaving the program in no useful state, if a node cannot be part of it. */
+static bool write_program(const group *g, pl_program *program) {
+    pl_program_begin(program);
+    for (int k = 0; k < g->input_count; k++)
+        pl_program_input(program, g->inputs[k]->type.dtype);
+    int results[PL_PROGRAM_STEPS];
+    for (int i = g->node_count - 1; i >= 0; i--) {
+        const pl_node *node = g->nodes[i];
+        const pl_tensor *known[PL_PROGRAM_INPUTS];
+        pl_translation t = {program, node, node->outputs[0]->type.dtype, .known = known};
+        for (int k = 0; k < node->input_count; k++) {
+            const pl_edge *input = pl_input(node, k);
+            if (!input) continue;
+            int member = index_of_node(g, input->producer);
+            known[t.count] = pl_constant(input);
+            t.operands[t.count++] = member == PL_NO_VALUE
+                                        ? index_among(g->inputs, g->input_count, input)
+                                        : results[member];
+        }
+        results[i] = pl_translate(&t);
+        if (results[i] == PL_NO_VALUE) return false;
+    }
+    for (int i = 0; i < g->output_count; i++)
+        program->outputs[i] = results[index_of_node(g, g->outputs[i]->producer)];
+    program->output_count = g->output_count;
+    return true;
 }
 
 /* When `node`, or the node that it lies within, runs in `graph`. Groups are made last first, so one
@@ -110,7 +103,7 @@ static bool add_node(const fusion *f, group *g, pl_node *node) {
     g->nodes[g->node_count++] = node;
     bool escapes = false;
     for (const pl_use *use = result->uses; use; use = use->next) {
-        if (index_of_node(g, use->node) != PL_NO_OPERAND) continue;
+        if (index_of_node(g, use->node) != PL_NO_VALUE) continue;
         if (position_in(f, node->graph, use->node) < f->positions[g->nodes[0]->id]) return false;
         escapes = true;
     }
@@ -118,14 +111,15 @@ static bool add_node(const fusion *f, group *g, pl_node *node) {
     if (escapes) g->outputs[g->output_count++] = result;
 
     int was_input = index_among(g->inputs, g->input_count, result);
-    if (was_input != PL_NO_OPERAND) g->inputs[was_input] = g->inputs[--g->input_count];
+    if (was_input != PL_NO_VALUE) g->inputs[was_input] = g->inputs[--g->input_count];
     for (int k = 0; k < node->input_count; k++) {
         pl_edge *input = pl_input(node, k);
-        if (!input || index_among(g->inputs, g->input_count, input) != PL_NO_OPERAND) continue;
-        if (g->input_count == PL_BLOCK_INPUTS) return false;
+        if (!input || index_among(g->inputs, g->input_count, input) != PL_NO_VALUE) continue;
+        if (g->input_count == PL_PROGRAM_INPUTS) return false;
         g->inputs[g->input_count++] = input;
     }
-    return true;
+    pl_program program;
+    return write_program(g, &program);
 }
 
 /* The last node ahead of `limit` that makes one of the group's inputs, or NULL. */
@@ -145,30 +139,9 @@ static void grow(const fusion *f, group *g) {
     const pl_node *root = g->nodes[0];
     for (pl_node *node = next_producer(f, g, root); node; node = next_producer(f, g, node)) {
         group larger = *g;
-        if (as_step(node, &(pl_program_step){0}) &&
-            pl_same_shape(f->env, node->outputs[0], root->outputs[0]) && add_node(f, &larger, node))
+        if (is_fusable(node) && pl_same_shape(f->env, node->outputs[0], root->outputs[0]) &&
+            add_node(f, &larger, node))
             *g = larger;
-    }
-}
-
-static int operand_number(const group *g, const pl_edge *edge) {
-    int member = index_of_node(g, edge->producer);
-    if (member == PL_NO_OPERAND) return index_among(g->inputs, g->input_count, edge);
-    return PL_BLOCK_INPUTS + g->node_count - 1 - member;
-}
-
-static void write_program(const group *g, pl_program *program) {
-    memset(program, 0, sizeof *program);
-    for (int i = g->node_count - 1; i >= 0; i--) {
-        const pl_node *node = g->nodes[i];
-        pl_program_step *step = &program->steps[program->step_count++];
-        as_step(node, step);
-        step->output = index_among(g->outputs, g->output_count, node->outputs[0]);
-        int count = 0;
-        for (int k = 0; k < node->input_count; k++)
-            if (pl_input(node, k)) step->operands[count++] = operand_number(g, pl_input(node, k));
-        while (count < PL_COUNT(step->operands))
-            step->operands[count++] = PL_NO_OPERAND;
     }
 }
 
@@ -177,7 +150,7 @@ static void replace_group(pl_env *env, group *g) {
     write_program(g, &program);
     pl_builder b = pl_builder_before(env, g->nodes[0]);
     pl_edge *out[PL_PROGRAM_OUTPUTS];
-    pl_emit_program(&b, &program, (pl_edges){g->inputs, g->input_count}, g->output_count, out);
+    pl_emit_program(&b, &program, g->inputs, out);
     if (pl_failed(env)) return;
     for (int i = 0; i < g->output_count; i++) {
         /* Its users were typed with the sizes as the old value spelt them. */
@@ -196,8 +169,7 @@ static plait_status fuse_in_graph(void *user, pl_graph *graph) {
     /* A removed node keeps its link to the one before, so the walk survives any removal. */
     for (pl_node *node = graph->last; node && !pl_failed(f->env); node = node->previous) {
         group g = {0};
-        if (!node->graph || !as_step(node, &(pl_program_step){0}) || !node->outputs[0]->uses ||
-            !add_node(f, &g, node))
+        if (!node->graph || !is_fusable(node) || !node->outputs[0]->uses || !add_node(f, &g, node))
             continue;
         grow(f, &g);
         if (g.node_count > 1) replace_group(f->env, &g);

@@ -1,7 +1,8 @@
-/* A node is widened where it stands: its float16 inputs are replaced by float32 ones, and each of
- * its outputs becomes float32, with a Cast back for the users. Users that are widened in their turn
- * reach past that Cast, which then dies. So arithmetic is more precise than the model asks; but the
- * model's own Casts still round, and step functions see their inputs rounded. */
+/* A node is widened where it stands: its halves, which are float16 or bfloat16 inputs, are replaced
+ * by float32 ones, and each of its outputs becomes float32, with a Cast back for the users. Users
+ * that are widened in their turn reach past that Cast, which then dies. So arithmetic is more
+ * precise than the model asks; but the model's own Casts still round, and step functions see their
+ * inputs rounded. */
 #include "passes/lower.h"
 #include "passes/match.h"
 #include "passes/verify.h"
@@ -12,7 +13,8 @@ typedef struct widener {
 } widener;
 
 static bool is_half(const pl_edge *edge) {
-    return edge && edge->type.kind == PL_TYPE_TENSOR && edge->type.dtype == PLAIT_FLOAT16;
+    return edge && edge->type.kind == PL_TYPE_TENSOR &&
+           pl_dtype_in(edge->type.dtype, 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16);
 }
 
 /* The float32 value that this pass narrowed to `edge`, or NULL. */
@@ -29,7 +31,7 @@ static bool is_half_matrix(const pl_edge *edge) {
     return is_half(edge) && pl_constant(edge) && edge->type.rank == 2;
 }
 
-/* Moving elements is cheaper in float16, so such a node is widened only if its data already is. */
+/* Moving elements is cheaper in 16 bits, so such a node is widened only if its data already is. */
 static bool should_widen(const widener *self, const pl_node *node) {
     const pl_op *op = node->op;
     bool moves = op->moves || op->any_layout == PL_ALL_INPUTS || op->flags & PL_OP_READS_SHAPE;
@@ -63,9 +65,10 @@ static pl_edge *widened(const widener *self, pl_builder *b, pl_edge *half) {
 }
 
 static void widen_output(pl_builder *after, pl_edge *output) {
+    plait_dtype half = output->type.dtype;
     output->type = pl_type_without_elements(&output->type);
     output->type.dtype = PLAIT_FLOAT32;
-    pl_edge *narrow = pl_cast(after, output, PLAIT_FLOAT16);
+    pl_edge *narrow = pl_cast(after, output, half);
     if (pl_failed(after->env)) return;
     pl_edge_replace(output, narrow);
     pl_node_set_input(after->env, narrow->producer, 0, output);
@@ -104,5 +107,5 @@ static plait_status widen_graph(void *user, pl_graph *graph) {
 
 plait_status pl_widen_halves(pl_env *env, pl_model *model) {
     pl_visit_graphs(model->graph, widen_graph, &(widener){env, model->node_count});
-    return pl_end_pass(env, model, "widening float16");
+    return pl_end_pass(env, model, "widening 16-bit floats");
 }

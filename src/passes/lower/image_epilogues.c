@@ -11,7 +11,7 @@ typedef struct epilogue {
     pl_builder b;
     pl_edge *result;
     pl_edge *scale, *bias; /* Vectors over the channels, or NULL. */
-    pl_activation activation;
+    pl_scalar_function activation;
 } epilogue;
 
 static int64_t channels_of(const pl_edge *image) {
@@ -72,10 +72,17 @@ static int take_scalings(epilogue *e) {
     return count;
 }
 
+/* pl_restrict_winograd() has to find these as nodes, since they magnify an error near 0. */
+static bool is_steep_at_zero(pl_function_kind kind) {
+    return kind == PL_FN_SQRT || kind == PL_FN_LOG || kind == PL_FN_RECIPROCAL;
+}
+
 static bool take_activation(epilogue *e) {
     const pl_node *user = pl_sole_user(e->result);
-    pl_activation activation;
-    if (!pl_match_activation(user, &activation) || pl_input(user, 0) != e->result) return false;
+    pl_scalar_function activation;
+    if (!pl_match_activation(user, &activation) || pl_input(user, 0) != e->result ||
+        is_steep_at_zero(activation.kind))
+        return false;
     e->activation = activation;
     take(e);
     return true;
@@ -184,9 +191,6 @@ void pl_fuse_channel_scaling(pl_env *env, pl_node *node) {
     if (!channel_constant(pl_sole_user(e.result), e.result)) return;
     e.scale = over_channels(&e, pl_input(node, 1));
     take_scalings(&e);
-    take_activation(&e);
     if (!e.bias) e.bias = pl_full_like(&e.b, e.scale, 0);
-    pl_fuse_replace(env, e.result,
-                    pl_emit(&e.b, PL_FUSED_DOMAIN ":ScaleChannels", PL_EDGES(x, e.scale, e.bias),
-                            PL_ATTRS(PL_ACTIVATION_ATTRS(e.activation))));
+    pl_fuse_replace(env, e.result, pl_emit3(&e.b, PL_FUSED_DOMAIN ":MulAdd", x, e.scale, e.bias));
 }

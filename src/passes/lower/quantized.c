@@ -201,9 +201,9 @@ static pl_edge *fuse_byte_pool(pl_builder *b, const pl_node *node) {
 
 /* Steps back over a clamp that saturating to `y` would do anyway. */
 static pl_edge *skip_clamp(pl_edge *edge, const coding *y) {
-    pl_activation clamp;
+    pl_scalar_function clamp;
     if (!pl_sole_user(edge) || !pl_match_activation(edge->producer, &clamp) ||
-        clamp.kind != PL_ACTIVATION_CLAMP)
+        clamp.kind != PL_FN_CLAMP)
         return edge;
     float lowest = (float)((y->form.dtype == PLAIT_INT8 ? -128 : 0) - y->form.zero);
     bool is_idle = clamp.alpha / y->form.scale < lowest + 0.49f &&

@@ -54,8 +54,8 @@ static pl_inputs transparent_inputs(const pl_node *node) {
                (pl_input(node, PL_CONV_BIAS) ? 0 : PL_INPUT(PL_CONV_X));
     bool reduces_one_axis = strncmp(node->op_type, "Reduce", strlen("Reduce")) == 0 &&
                             pl_input(node, 1) && pl_type_count(&pl_input(node, 1)->type) == 1;
-    if (reduces_one_axis || pl_is_fused(node, "ImagePool") || pl_is_fused(node, "ScaleChannels") ||
-        pl_node_is(node, "Resize") || pl_node_is(node, "Pad") || pl_node_is(node, "DepthToSpace"))
+    if (reduces_one_axis || pl_is_fused(node, "ImagePool") || pl_node_is(node, "Resize") ||
+        pl_node_is(node, "Pad") || pl_node_is(node, "DepthToSpace"))
         return PL_INPUT(0);
     return node->op->moves;
 }

@@ -3,14 +3,15 @@
  *
  *   factor(x) * curve(argument(x)) + rest(x)
  *
- * with three small polynomials and one S-shaped curve, and that is compared with each function. */
+ * with three small polynomials and one S-shaped curve, and that is compared with each function. The
+ * node that replaces them has the gradient that they had, at its kinks too. */
 #include "passes/recognise/activation.h"
 
+#include "ops/math/elementwise.h"
 #include "passes/match.h"
 #include "passes/recognise.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { TERMS = 4, LONGEST_PATH = 10, MOST_NODES = 32 };
 
@@ -24,6 +25,7 @@ typedef enum curve { NO_CURVE, LOGISTIC, NORMAL, RAMP } curve;
 typedef struct form {
     polynomial factor, argument, rest;
     curve curve;
+    bool closed; /* The gradient of a ramp slopes at its two kinks. */
 } form;
 
 static const polynomial zero = {{0}}, one = {{1}}, identity = {{0, 1}};
@@ -77,6 +79,13 @@ static bool bend(form *f, curve kind, double slope, double shift, double height,
     return true;
 }
 
+static bool bend_ramp(form *f, bool closed, double slope, double shift, double height,
+                      double base) {
+    if (!bend(f, RAMP, slope, shift, height, base)) return false;
+    f->closed = closed;
+    return true;
+}
+
 static bool evaluate_unary(const pl_node *node, form *f) {
     if (pl_node_is(node, "Neg")) {
         *f = times(*f, (polynomial){{-1}});
@@ -85,16 +94,17 @@ static bool evaluate_unary(const pl_node *node, form *f) {
     /* A curve that something else needs too would have to be computed twice. */
     if (!pl_sole_user(pl_output(node, 0))) return false;
     if (pl_node_is(node, "Erf")) return bend(f, NORMAL, M_SQRT2, 0, 2, -1);
-    pl_activation a;
+    pl_scalar_function a;
     if (!pl_match_activation(node, &a)) return false;
     double range = (double)a.beta - a.alpha;
     switch (a.kind) {
-    case PL_ACTIVATION_SIGMOID: return bend(f, LOGISTIC, 1, 0, 1, 0);
-    case PL_ACTIVATION_TANH: return bend(f, LOGISTIC, 2, 0, 2, -1);
-    case PL_ACTIVATION_HARD_SIGMOID: return bend(f, RAMP, a.alpha, a.beta, 1, 0);
-    case PL_ACTIVATION_CLAMP:
+    case PL_FN_SIGMOID: return bend(f, LOGISTIC, 1, 0, 1, 0);
+    case PL_FN_TANH: return bend(f, LOGISTIC, 2, 0, 2, -1);
+    case PL_FN_HARD_SIGMOID:
+        return bend_ramp(f, pl_attr_int(node, "closed", 0) != 0, a.alpha, a.beta, 1, 0);
+    case PL_FN_CLAMP:
         return range > 0 && isfinite(range) &&
-               bend(f, RAMP, 1 / range, -a.alpha / range, range, a.alpha);
+               bend_ramp(f, !pl_is_relu6(node), 1 / range, -a.alpha / range, range, a.alpha);
     default: return false;
     }
 }
@@ -151,24 +161,46 @@ static bool is_like(polynomial p, polynomial q, double tolerance) {
     return true;
 }
 
-static pl_activation recognise(form f, double tolerance) {
-    const pl_activation none = {PL_ACTIVATION_NONE};
+typedef enum activation { UNKNOWN, PLAIN_RAMP, GATED_RAMP, SWISH, GELU, GELU_TANH } activation;
+
+static activation recognise(form f, double tolerance) {
     const double root = 2 * sqrt(2 / M_PI), *c = f.argument.c;
     bool gated = is_like(f.factor, identity, tolerance);
-    if (!is_like(f.rest, zero, 0) || !(gated || is_like(f.factor, one, tolerance))) return none;
-    if (f.curve == RAMP && is_like(f.argument, (polynomial){{c[0], c[1]}}, 0))
-        return (pl_activation){gated ? PL_ACTIVATION_HARD_SWISH : PL_ACTIVATION_HARD_SIGMOID,
-                               (float)c[1], (float)c[0]};
-    if (!gated) return none;
-    if (f.curve == NORMAL && is_like(f.argument, identity, tolerance))
-        return (pl_activation){PL_ACTIVATION_GELU};
-    if (f.curve != LOGISTIC) return none;
-    if (is_like(f.argument, identity, 0)) return (pl_activation){PL_ACTIVATION_SILU};
-    if (is_like(f.argument, (polynomial){{0, c[1]}}, 0))
-        return (pl_activation){PL_ACTIVATION_QUICK_GELU, (float)c[1]};
+    if (!is_like(f.rest, zero, 0) || !(gated || is_like(f.factor, one, tolerance))) return UNKNOWN;
+    if (f.curve == RAMP && isnormal((float)c[1]) &&
+        is_like(f.argument, (polynomial){{c[0], c[1]}}, 0))
+        return gated ? GATED_RAMP : PLAIN_RAMP;
+    if (!gated) return UNKNOWN;
+    if (f.curve == NORMAL && is_like(f.argument, identity, tolerance)) return GELU;
+    if (f.curve != LOGISTIC) return UNKNOWN;
+    if (is_like(f.argument, (polynomial){{0, c[1]}}, 0)) return SWISH;
     if (is_like(f.argument, (polynomial){{0, root, 0, root * 0.044715}}, tolerance))
-        return (pl_activation){PL_ACTIVATION_GELU_TANH};
-    return none;
+        return GELU_TANH;
+    return UNKNOWN;
+}
+
+/* PyTorch's ramp is a standard operator. Any other keeps its kinks in a private one. */
+static pl_edge *emit_ramp(pl_builder *b, bool gated, const form *f, pl_edge *x) {
+    double shift = f->argument.c[0], slope = f->argument.c[1];
+    pl_attr alpha = pl_float_attr("alpha", (float)slope),
+            beta = pl_float_attr("beta", (float)shift);
+    if (!f->closed && alpha.f == 1.f / 6 && beta.f == 0.5f)
+        return gated ? pl_emit1(b, "HardSwish", x)
+                     : pl_emit(b, "HardSigmoid", PL_EDGES(x), PL_ATTRS(alpha, beta));
+    float foot = (float)(-shift / slope), top = (float)((1 - shift) / slope);
+    return pl_emit(b, gated ? PL_FUSED_DOMAIN ":GatedRamp" : PL_FUSED_DOMAIN ":Ramp", PL_EDGES(x),
+                   PL_ATTRS(alpha, beta, pl_float_attr("low", fminf(foot, top)),
+                            pl_float_attr("high", fmaxf(foot, top)),
+                            pl_int_attr("closed", f->closed)));
+}
+
+static pl_edge *emit_activation(pl_builder *b, activation kind, const form *f, pl_edge *x) {
+    if (kind == PLAIN_RAMP || kind == GATED_RAMP) return emit_ramp(b, kind == GATED_RAMP, f, x);
+    if (kind == SWISH)
+        return pl_emit(b, "Swish", PL_EDGES(x),
+                       PL_ATTRS(pl_float_attr("alpha", (float)f->argument.c[1])));
+    return pl_emit(b, "Gelu", PL_EDGES(x),
+                   PL_ATTRS(pl_string_attr("approximate", kind == GELU ? "none" : "tanh")));
 }
 
 /* The first input of an elementwise node that is not a constant. */
@@ -183,22 +215,18 @@ static void fuse_activation(pl_env *env, pl_node *node) {
     if (!is_arithmetic(node) || !pl_is_float32_like(y)) return;
     /* Exporters round the constants to the model's type, and some to six digits. */
     double tolerance = y->type.dtype == PLAIT_FLOAT32 ? 1e-5 : 4e-3;
-    pl_activation best = {PL_ACTIVATION_NONE};
+    form best = {0};
     /* Every path back from the result meets the argument, so any one path will find it. */
     for (int step = 0; step < LONGEST_PATH && (x = step_back(x)); step++) {
         form f;
         if (x->type.rank != y->type.rank || x->type.dtype != y->type.dtype) break;
-        if (!evaluate(&(evaluation){x, MOST_NODES}, y, &f)) continue;
-        pl_activation found = recognise(f, tolerance);
-        if (found.kind == PL_ACTIVATION_NONE) continue;
-        best = found;
+        if (!evaluate(&(evaluation){x, MOST_NODES}, y, &f) || !recognise(f, tolerance)) continue;
+        best = f;
         argument = x;
     }
     if (!argument) return;
     pl_builder b = pl_builder_before(env, node);
-    pl_fuse_replace(env, y,
-                    pl_emit(&b, PL_FUSED_DOMAIN ":Activation", PL_EDGES(argument),
-                            PL_ATTRS(PL_ACTIVATION_ATTRS(best))));
+    pl_fuse_replace(env, y, emit_activation(&b, recognise(best, tolerance), &best, argument));
 }
 
 plait_status pl_recognise_activations(pl_env *env, pl_model *model) {
@@ -207,43 +235,24 @@ plait_status pl_recognise_activations(pl_env *env, pl_model *model) {
 
 /* Single nodes */
 
-static bool match_clip(const pl_node *node, pl_activation *out_activation) {
+static bool match_clip(const pl_node *node, pl_scalar_function *out_activation) {
     double low = -INFINITY, high = INFINITY;
     if ((pl_input(node, 1) && !pl_scalar_value(pl_input(node, 1), &low)) ||
         (pl_input(node, 2) && !pl_scalar_value(pl_input(node, 2), &high)))
         return false;
-    *out_activation = (pl_activation){PL_ACTIVATION_CLAMP, (float)low, (float)high};
+    *out_activation = (pl_scalar_function){PL_FN_CLAMP, (float)low, (float)high};
     return !isnan(low) && !isnan(high);
 }
 
-bool pl_match_activation(const pl_node *node, pl_activation *out_activation) {
-    static const struct {
-        const char *op_type;
-        pl_activation defaults;
-    } standard[] = {
-        {"Relu", {PL_ACTIVATION_CLAMP, 0, INFINITY}},
-        {"LeakyRelu", {PL_ACTIVATION_LEAKY_RELU, 0.01f}},
-        {"Sigmoid", {PL_ACTIVATION_SIGMOID}},
-        {"Tanh", {PL_ACTIVATION_TANH}},
-        {"HardSigmoid", {PL_ACTIVATION_HARD_SIGMOID, 0.2f, 0.5f}},
-        {"HardSwish", {PL_ACTIVATION_HARD_SWISH, 1.0f / 6, 0.5f}},
-        {"Swish", {PL_ACTIVATION_QUICK_GELU, 1}},
-        {"Gelu", {PL_ACTIVATION_GELU}},
-    };
+bool pl_match_activation(const pl_node *node, pl_scalar_function *out_activation) {
     if (!node || node->fault || !pl_is_float32_like(pl_output(node, 0))) return false;
-    if (pl_node_is(node, "Clip")) return match_clip(node, out_activation);
-    if (node->op == pl_op_find(PL_FUSED_DOMAIN, "Activation")) {
-        *out_activation = pl_activation_from_attrs(node);
-        return true;
-    }
-    for (int i = 0; i < PL_COUNT(standard); i++) {
-        if (!pl_node_is(node, standard[i].op_type)) continue;
-        pl_activation a = standard[i].defaults;
-        if (strcmp(pl_attr_string(node, "approximate", ""), "tanh") == 0)
-            a.kind = PL_ACTIVATION_GELU_TANH;
-        *out_activation = (pl_activation){a.kind, pl_attr_float(node, "alpha", a.alpha),
-                                          pl_attr_float(node, "beta", a.beta)};
-        return true;
-    }
-    return false;
+    const pl_scalar_rule *rule = node->op->scalar;
+    /* A step function must see its input as it is rounded to the model's type. */
+    if (!rule || rule->translate || pl_is_step_function(node)) return false;
+    if (rule->kind == PL_FN_CLIP) return match_clip(node, out_activation);
+    pl_scalar_function function = pl_function_of(node);
+    if (!pl_function_is_activation(function.kind)) return false;
+    *out_activation =
+        function.kind == PL_FN_RELU ? (pl_scalar_function){PL_FN_CLAMP, 0, INFINITY} : function;
+    return true;
 }

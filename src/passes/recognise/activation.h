@@ -4,7 +4,8 @@
 
 #include "ops/fused/activation.h"
 
-/* Whether `node`, which may be NULL, applies an activation to its input 0, and which. */
-bool pl_match_activation(const pl_node *node, pl_activation *out_activation);
+/* Whether `node`, which may be NULL, applies to its input 0 a function that an epilogue can take
+ * over, and which. Relu and Clip are given as PL_FN_CLAMP, which kernels apply in registers. */
+bool pl_match_activation(const pl_node *node, pl_scalar_function *out_activation);
 
 #endif

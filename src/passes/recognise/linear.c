@@ -11,7 +11,7 @@ typedef enum stage { BIAS, RESIDUAL, ACTIVATION, GATE, SKIP, DONE } stage;
 typedef struct layer {
     pl_env *env;
     pl_edge *in[PL_LINEAR_INPUTS];
-    pl_activation activation;
+    pl_scalar_function activation;
     stage next;
     pl_edge *result; /* Of the nodes that have been taken over so far. */
     /* Those of them that only reshape, keeping the rows, or that transpose: never both kinds. They

@@ -30,11 +30,18 @@ typedef struct plan {
     source sources[PL_BLOCK_INPUTS];
 } plan;
 
-/* A packed block, and which one it is. */
+/* The block that an input gave last, and room to pack one. */
 typedef struct stage {
+    const void *elements;
+    int64_t phase, count; /* Where in the input's period it starts, and how long it is. */
+    bool uniform;
     _Alignas(PL_BUFFER_ALIGNMENT) char bytes[PL_BLOCK_BYTES + PL_GATHER_SLACK];
-    int64_t phase, count;
 } stage;
+
+/* Whether the input is one run of elements, or one element, that can be read where it is. */
+static bool is_plain(const source *s) {
+    return s->rank == 1 && s->aligned && (s->steps[0] == 0 || s->steps[0] == s->size);
+}
 
 static void open_source(source *s, const pl_tensor *input, const plan *p) {
     s->data = input->data;
@@ -92,28 +99,39 @@ static void pack(const plan *p, const source *s, int64_t begin, int64_t count, c
     }
 }
 
-/* Points input `k` of the block at its elements. */
+static void fill_stage(const plan *p, const source *s, int64_t begin, int64_t count, stage *room) {
+    int64_t column;
+    pl_strided_rows panel = locate(s, begin, &column);
+    const char *first = panel.data + column * panel.step;
+    bool is_run = column + count <= panel.length && (panel.step == 0 || panel.step == s->size);
+    room->count = count;
+    room->uniform = is_run && panel.step == 0;
+    room->elements = is_run && s->aligned ? first : room->bytes;
+    if (!is_run)
+        pack(p, s, begin, count, room->bytes);
+    else if (!s->aligned)
+        memcpy(room->bytes, first, (size_t)((room->uniform ? 1 : count) * s->size));
+}
+
+static inline void fetch_plain(const source *s, int k, pl_element_block *block) {
+    block->in[k] = s->data + block->begin * s->steps[0];
+    block->uniform |= (unsigned)(s->steps[0] == 0) << k;
+}
+
+/* Points input `k` of the block at its elements. An input that repeats often gives the same block
+ * again. */
 static void fetch(const plan *p, int k, stage *room, pl_element_block *block) {
     const source *s = &p->sources[k];
-    int64_t column, count = block->count;
-    pl_strided_rows panel = locate(s, block->begin, &column);
-    block->in[k] = room->bytes;
-    if (column + count <= panel.length && (panel.step == 0 || panel.step == s->size)) {
-        const char *first = panel.data + column * panel.step;
-        if (panel.step == 0) block->uniform |= 1u << k;
-        if (s->aligned) {
-            block->in[k] = first;
-            return;
-        }
-        memcpy(room->bytes, first, (size_t)((panel.step ? count : 1) * s->size));
-        room->count = 0;
+    if (is_plain(s)) {
+        fetch_plain(s, k, block);
         return;
     }
-    int64_t phase = block->begin % s->period;
-    if (count <= room->count && phase == room->phase) return;
-    pack(p, s, block->begin, count, room->bytes);
+    int64_t phase = s->period < p->count ? block->begin % s->period : block->begin;
+    if (block->count > room->count || phase != room->phase)
+        fill_stage(p, s, block->begin, block->count, room);
     room->phase = phase;
-    room->count = count;
+    block->in[k] = room->elements;
+    block->uniform |= (unsigned)room->uniform << k;
 }
 
 static void visit_blocks(void *user, int64_t first, int64_t last, int worker) {
@@ -155,7 +173,7 @@ static void plan_blocks(plan *p) {
     if (period > 1) p->length -= p->length % period;
 }
 
-/* Visits the whole shape as one block, if each input is a plain run or one element. Most small
+/* Visits the whole shape as one block, if every input is plain. Most small
  * tensors are, and for them the rest would cost more than the arithmetic. */
 static bool visit_whole(const plan *p) {
     pl_element_block block;
@@ -163,11 +181,8 @@ static bool visit_whole(const plan *p) {
     block.count = p->count;
     block.uniform = 0;
     for (int k = 0; k < p->job->input_count; k++) {
-        const source *s = &p->sources[k];
-        if (s->rank > 1 || !s->aligned || (s->steps[0] != 0 && s->steps[0] != s->size))
-            return false;
-        block.in[k] = s->data;
-        block.uniform |= (unsigned)(s->steps[0] == 0) << k;
+        if (!is_plain(&p->sources[k])) return false;
+        fetch_plain(&p->sources[k], k, &block);
     }
     p->job->visit(p->job->user, &block);
     return true;

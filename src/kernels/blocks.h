@@ -32,9 +32,4 @@ typedef struct pl_block_job {
 /* Visits blocks that cover the shape, from several threads if that pays. */
 void pl_for_blocks(const pl_kernels *kernels, pl_threads *threads, const pl_block_job *job);
 
-/* The address of a block's first element in a dense tensor of its shape. */
-static inline void *pl_block_in(const pl_element_block *block, const pl_tensor *tensor) {
-    return (char *)tensor->data + (size_t)block->begin * pl_dtype_size(tensor->dtype);
-}
-
 #endif

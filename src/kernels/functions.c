@@ -44,11 +44,6 @@ double pl_function_cost(pl_function_kind kind, plait_dtype dtype) {
     return pl_functions[kind].heavy ? 30 : 1;
 }
 
-bool pl_function_is_activation(pl_function_kind kind) {
-    const pl_function_info *info = &pl_functions[kind];
-    return info->inputs == 1 && (info->domain == PL_ON_FLOATS || info->domain == PL_ON_NUMBERS);
-}
-
 /* What formulas may call, beside the C library */
 
 /* Unlike fmin() and fmax(), these pass NaN on. */

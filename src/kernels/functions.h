@@ -52,7 +52,10 @@ plait_dtype pl_function_result(pl_function_kind kind, plait_dtype dtype);
 double pl_function_cost(pl_function_kind kind, plait_dtype dtype);
 
 /* Whether it takes one float to another, so that a kernel can apply it as an activation. */
-bool pl_function_is_activation(pl_function_kind kind);
+static inline bool pl_function_is_activation(pl_function_kind kind) {
+    const pl_function_info *info = &pl_functions[kind];
+    return info->inputs == 1 && (info->domain == PL_ON_FLOATS || info->domain == PL_ON_NUMBERS);
+}
 
 /* Aligned runs of `count` elements, at least one. `out` may be an input of its own type. */
 typedef struct pl_span {

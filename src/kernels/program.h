@@ -48,24 +48,30 @@ int pl_program_apply(pl_program *program, pl_scalar_function function, const int
 
 /* Running */
 
-/* How the interpreter runs a program: a block of elements at a time, with the values between steps
- * in registers that stay in the first-level cache. */
-typedef struct pl_program_schedule {
-    const pl_program *program;
-    int register_count;
-    int64_t register_bytes, block_length;
-    double cost; /* Of one element, in cycles. */
-    /* Where each step's result goes: that output, or else that register. */
-    int8_t outputs[PL_PROGRAM_STEPS], registers[PL_PROGRAM_STEPS];
-} pl_program_schedule;
+/* A step as the interpreter reads it. */
+typedef struct pl_instruction {
+    pl_scalar_function function;
+    plait_dtype from, to;
+    uint8_t result_size, operand_count, operands[3];
+    bool is_output;
+    uint8_t place; /* The output, or else the register, that takes the result. */
+} pl_instruction;
 
-/* The schedule borrows the program. */
-void pl_schedule_program(const pl_program *program, pl_program_schedule *out_schedule);
+/* A program that is ready to run, a block of elements at a time, with the values between steps in
+ * registers that stay in the first-level cache. */
+typedef struct pl_compiled_program {
+    int input_count, step_count, register_count;
+    int register_bytes, block_length;
+    double cost; /* Of one element, in cycles. */
+    const pl_instruction *steps;
+} pl_compiled_program;
+
+/* The result borrows `room`, which has an instruction for each step, but not `program`. */
+pl_compiled_program pl_compile_program(const pl_program *program, pl_instruction *room);
 
 /* Fills dense `outputs` of one shape from `inputs`, in any layout, that broadcast to it. All have
  * the program's types. */
-void pl_run_program(const pl_kernels *kernels, pl_threads *threads,
-                    const pl_program_schedule *schedule, const pl_tensor *const *inputs,
-                    const pl_tensor *const *outputs);
+void pl_run_program(const pl_kernels *kernels, pl_threads *threads, const pl_compiled_program *code,
+                    const pl_tensor *const *inputs, const pl_tensor *const *outputs);
 
 #endif

@@ -100,11 +100,8 @@ static void raise_to_power(const pl_scalar_function *f, const pl_span *s) {
     }
 }
 
-static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
-    if (pl_function_is_activation(f->kind)) {
-        activate(f, s);
-        return;
-    }
+/* Out of line, so that an activation does not pay for setting up its frame. */
+static __attribute__((noinline)) void combine(const pl_scalar_function *f, const pl_span *s) {
     pl_vf copies[3];
     const inputs in = open_inputs(s, f->kind == PL_FN_WHERE, copies);
     const float alpha = f->alpha, beta = f->beta;
@@ -134,6 +131,10 @@ static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
                                lanes));
     default: pl_formula_on_float32(f, s);
     }
+}
+
+static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
+    (pl_function_is_activation(f->kind) ? activate : combine)(f, s);
 }
 
 PL_INLINE void gather_sized(char *to, pl_strided_rows p, size_t size) {

@@ -1,8 +1,7 @@
 #include "ops/fused/elementwise.h"
 
-#include "ops/core/infer.h"
-#include "ops/core/run.h"
 #include "ops/fused/activation.h"
+#include "ops/math/elementwise.h"
 
 void pl_emit_program(pl_builder *b, const pl_program *program, pl_edge **in, pl_edge **out) {
     pl_scalar_function functions[PL_PROGRAM_STEPS];
@@ -55,18 +54,10 @@ static void infer_program(pl_infer *c) {
     }
 }
 
-typedef struct compiled {
-    pl_program program;
-    pl_program_schedule schedule;
-} compiled;
-
 static plait_status prepare_program(pl_prepare *c) {
-    compiled *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
-    if (!code) return pl_status(c->env);
-    pl_program_from_attrs(c->node, &code->program);
-    pl_schedule_program(&code->program, &code->schedule);
-    c->state = &code->schedule;
-    return PLAIT_OK;
+    pl_program program;
+    pl_program_from_attrs(c->node, &program);
+    return pl_prepare_program(c, &program);
 }
 
 static plait_status run_program(pl_run *c) {

@@ -123,7 +123,8 @@ static const pl_scalar_rule cast = {PL_FN_COPY, .translate = translate_cast};
 const pl_op pl_cast_ops[] = {
     {"Cast", .since = 6, .scalar = &cast, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
      .any_layout = PL_INPUT(0), .overwrites = PL_INPUT(0), .infer = infer_cast,
-     .contents = pl_contents_cast, .run = run_cast, .vjp = vjp_cast},
+     .contents = pl_contents_cast, .prepare = pl_prepare_elementwise, .run = run_cast,
+     .vjp = vjp_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like},
     {"BitCast", .flags = PL_OP_VIEW | PL_OP_ELEMENTWISE, .any_layout = PL_INPUT(0),
      .infer = infer_bit_cast, .run = run_bit_cast,

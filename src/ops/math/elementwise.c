@@ -34,15 +34,47 @@ int pl_translate(const pl_translation *t) {
     return pl_program_cast(t->program, value, t->result);
 }
 
+plait_status pl_prepare_program(pl_prepare *c, const pl_program *program) {
+    pl_compiled_program *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
+    pl_instruction *room =
+        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *room);
+    if (!code || !room) return pl_status(c->env);
+    *code = pl_compile_program(program, room);
+    c->state = code;
+    return PLAIT_OK;
+}
+
+static bool has_known_type(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_TENSOR && edge->type.dtype != PLAIT_UNDEFINED;
+}
+
+plait_status pl_prepare_elementwise(pl_prepare *c) {
+    const pl_node *node = c->node;
+    if (!has_known_type(pl_output(node, 0)) || node->input_count > PL_PROGRAM_INPUTS)
+        return PLAIT_OK;
+    pl_program program;
+    pl_program_begin(&program);
+    const pl_tensor *known[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, node, node->outputs[0]->type.dtype, .known = known};
+    for (int k = 0; k < node->input_count; k++) {
+        const pl_edge *input = pl_input(node, k);
+        if (!input) continue;
+        if (!has_known_type(input)) return PLAIT_OK;
+        known[t.count] = pl_constant(input);
+        t.operands[t.count++] = pl_program_input(&program, input->type.dtype);
+    }
+    program.outputs[program.output_count++] = pl_translate(&t);
+    return program.outputs[0] == PL_NO_VALUE ? PLAIT_OK : pl_prepare_program(c, &program);
+}
+
 static void run_once(const pl_run *c, pl_program *program, int result,
                      const pl_tensor *const *inputs, const pl_tensor *out) {
     program->outputs[program->output_count++] = result;
-    pl_program_schedule schedule;
-    pl_schedule_program(program, &schedule);
-    pl_run_program(c->kernels, c->threads, &schedule, inputs, &out);
+    pl_instruction room[PL_PROGRAM_STEPS];
+    pl_compiled_program code = pl_compile_program(program, room);
+    pl_run_program(c->kernels, c->threads, &code, inputs, &out);
 }
 
-/* The program is written on each run, since element types need not be known any sooner. */
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
     pl_program program;
     pl_program_begin(&program);
@@ -57,7 +89,16 @@ void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int 
 }
 
 plait_status pl_run_elementwise(pl_run *c) {
-    pl_run_elementwise_on(c, c->in, c->in_count);
+    const pl_compiled_program *code = c->state;
+    /* A node that is folded while it is being typed may have been prepared with its old type. */
+    if (!code || code->steps[code->step_count - 1].to != c->out[0]->dtype) {
+        pl_run_elementwise_on(c, c->in, c->in_count);
+        return PLAIT_OK;
+    }
+    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    for (int k = 0, count = 0; k < c->in_count; k++)
+        if (c->in[k]) present[count++] = c->in[k];
+    pl_run_program(c->kernels, c->threads, code, present, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
 }
 

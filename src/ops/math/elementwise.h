@@ -57,7 +57,12 @@ int pl_translate(const pl_translation *t);
  * result may still be in the type that it was computed in. */
 int pl_translate_function(const pl_translation *t);
 
-/* Runs the node as a program of its own: on its inputs, or on others in their place. */
+/* Makes the compiled `program` a node's state. */
+plait_status pl_prepare_program(pl_prepare *c, const pl_program *program);
+
+/* A node as a program of its own. That is compiled ahead of time if enough is known of the inputs,
+ * and otherwise on each run, as it is for other `inputs` in their place. */
+plait_status pl_prepare_elementwise(pl_prepare *c);
 plait_status pl_run_elementwise(pl_run *c);
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count);
 
@@ -77,8 +82,8 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out);
 /* The fields of a descriptor. The arguments initialise its pl_scalar_rule. PL_SCALAR leaves out the
  * flags, `infer` and `run`; PL_ELEMENTWISE only the last two. */
 #define PL_SCALAR(...)                                                                             \
-    .scalar = &(const pl_scalar_rule){__VA_ARGS__}, .contents = pl_contents_elementwise,           \
-    .any_layout = PL_ALL_INPUTS, .overwrites = PL_ALL_INPUTS
+    .scalar = &(const pl_scalar_rule){__VA_ARGS__}, .prepare = pl_prepare_elementwise,             \
+    .contents = pl_contents_elementwise, .any_layout = PL_ALL_INPUTS, .overwrites = PL_ALL_INPUTS
 #define PL_ELEMENTWISE(...) PL_SCALAR(__VA_ARGS__), .flags = PL_OP_ELEMENTWISE
 /* For inputs that broadcast together. */
 #define PL_BROADCASTING(...)                                                                       \

@@ -10,9 +10,10 @@
 /* A direction's matrices. A GRU's last gate has a product of its own, which may need the reset. */
 enum { INPUT_WEIGHTS, STATE_WEIGHTS, NEW_WEIGHTS, MATRICES };
 
-typedef struct packed_weights {
-    pl_gemm of[2][MATRICES];
-} packed_weights;
+typedef struct prepared {
+    pl_recurrence recurrence;
+    pl_gemm products[2][MATRICES];
+} prepared;
 
 /* One of the matrices, with a column for each gate's unit, as a view of W or R. */
 static pl_tensor weights_of(const pl_tensor *all, pl_cell_kind kind, int direction, int matrix) {
@@ -29,17 +30,19 @@ static int source_of(int matrix) {
 
 plait_status pl_recurrent_prepare(pl_prepare *c) {
     pl_cell_kind kind = (pl_cell_kind)c->node->op->variant;
-    packed_weights *packed = pl_arena_alloc(c->env, c->arena, 1, sizeof *packed);
-    if (!packed) return pl_status(c->env);
-    c->state = packed;
+    prepared *state = pl_arena_alloc(c->env, c->arena, 1, sizeof *state);
+    if (!state) return pl_status(c->env);
+    c->state = state;
+    /* The shape rule refuses the node if this finds anything wrong. */
+    pl_recurrence_read(c->node, &state->recurrence);
     c->consumed = PL_INPUT(PL_RNN_W) | PL_INPUT(PL_RNN_R);
     for (int matrix = 0; matrix < (kind == PL_GRU ? MATRICES : NEW_WEIGHTS); matrix++) {
         const pl_tensor *all = pl_constant(pl_input(c->node, source_of(matrix)));
         bool done = all && all->rank == 3 && all->dims[0] <= 2;
         for (int direction = 0; done && direction < all->dims[0]; direction++) {
             pl_tensor weights = weights_of(all, kind, direction, matrix);
-            PL_TRY(pl_pack_weights(c, &weights, &packed->of[direction][matrix]));
-            done = packed->of[direction][matrix].packed_b != NULL;
+            PL_TRY(pl_pack_weights(c, &weights, &state->products[direction][matrix]));
+            done = state->products[direction][matrix].packed_b != NULL;
         }
         if (!done) c->consumed &= ~PL_INPUT(source_of(matrix));
     }
@@ -287,12 +290,12 @@ static void run_layers(void *user, int64_t begin, int64_t end, int worker) {
 /* Setting up */
 
 static void describe_product(pl_run *c, layer *l, int matrix) {
-    const packed_weights *packed = c->state;
+    const prepared *state = c->state;
     const pl_tensor *biases = c->in[PL_RNN_B];
     pl_gemm *g = &l->products[matrix];
     int64_t split = l->recurrence->kind == PL_GRU ? PL_GATE_NEW * l->size : l->width;
     int64_t first = matrix == NEW_WEIGHTS ? split : 0;
-    *g = packed->of[l->direction][matrix];
+    *g = state->products[l->direction][matrix];
     g->k = c->in[source_of(matrix)]->dims[2];
     g->n = (matrix == STATE_WEIGHTS ? split : l->width) - first;
     if (biases)
@@ -338,18 +341,17 @@ static plait_status set_up_layer(pl_run *c, const pl_recurrence *r, int directio
 }
 
 plait_status pl_recurrent_run(pl_run *c) {
-    pl_recurrence r;
+    const pl_recurrence *r = &((const prepared *)c->state)->recurrence;
     layer layers[2];
-    pl_recurrence_read(c->node, &r);
-    for (int direction = 0; direction < r.directions; direction++)
-        PL_TRY(set_up_layer(c, &r, direction, &layers[direction]));
+    for (int direction = 0; direction < r->directions; direction++)
+        PL_TRY(set_up_layer(c, r, direction, &layers[direction]));
     /* A thread for each direction needs no meeting at each step. With more threads than that, and
      * enough work in a step, they do better to share each product. */
     const layer *l = layers;
     double step_cost = (double)l->batch * (double)l->size * (double)l->width / c->kernels->lanes;
-    bool apart = r.directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
+    bool apart = r->directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
     if (apart) layers[0].threads = layers[1].threads = NULL;
-    pl_parallel(apart ? c->threads : NULL, r.directions, step_cost * (double)l->steps, run_layers,
+    pl_parallel(apart ? c->threads : NULL, r->directions, step_cost * (double)l->steps, run_layers,
                 layers);
     return PLAIT_OK;
 }

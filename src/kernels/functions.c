@@ -74,7 +74,9 @@ static double floored_remainder(double x, double y) {
     return (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-/* Evaluating formulas */
+/* Evaluating formulas. Each function here has a case for every line of the table. */
+
+// NOLINTBEGIN(readability-function-size,readability-duplicate-include)
 
 /* A loop over the span `s`, whose elements have the type `real`. <tgmath.h> picks the library's
  * functions for that type. */
@@ -127,3 +129,5 @@ double pl_formula_at(const pl_scalar_function *function, double x) {
     default: return x;
     }
 }
+
+// NOLINTEND(readability-function-size,readability-duplicate-include)

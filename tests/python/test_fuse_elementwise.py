@@ -122,7 +122,7 @@ def typed_feeds(dtype, n, m):
     return {name: rng.integers(1, 120, shape).astype(dtype) for name, shape in shapes.items()}
 
 
-@pytest.mark.parametrize("dtype", "i1 u1 i2 u2 i4 u4 i8 u8 f8".split())
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f8"])
 @pytest.mark.parametrize("shape", [(2, 5), (70, 300)])
 def test_a_chain_of_any_type_is_one_step(dtype, shape):
     """Narrow integers wrap after each step, though some steps compute in 64 bits."""

@@ -3,7 +3,7 @@
  * The formula defines the function on floats. It is a C expression in the inputs x, y and z and the
  * parameters alpha and beta, and is 0 for a function that has no such form. A line here is all that
  * a new function of floats needs; a vector form in vector/ only makes it quicker in float32.
- * Functions that ONNX has mean what it says. Integers wrap, and division by an integer 0 gives 0. */
+ * Functions that ONNX has mean what it says. Integers wrap, and dividing them by 0 gives 0. */
 // clang-format off
 
 /* Converts between any two types. It comes first, so that a zeroed function changes nothing. */

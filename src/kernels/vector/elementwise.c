@@ -133,8 +133,19 @@ static __attribute__((noinline)) void combine(const pl_scalar_function *f, const
     }
 }
 
+/* A batch normalisation comes here for each pixel or two, so its loop does without the masks. */
+static void multiply_add_runs(const pl_span *s) {
+    const inputs in = {{s->in[0], s->in[1], s->in[2]}, {-1, -1, -1}};
+    void *out = s->out;
+    int64_t i = 0, count = s->count;
+    REAL(pl_vf_fma(x, Y, Z));
+}
+
 static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
-    (pl_function_is_activation(f->kind) ? activate : combine)(f, s);
+    if (f->kind == PL_FN_MUL_ADD && !s->uniform)
+        multiply_add_runs(s);
+    else
+        (pl_function_is_activation(f->kind) ? activate : combine)(f, s);
 }
 
 PL_INLINE void gather_sized(char *to, pl_strided_rows p, size_t size) {

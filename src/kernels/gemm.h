@@ -101,7 +101,7 @@ typedef struct pl_gemm {
     const float *bias;     /* One for each column. */
     const float *row_bias; /* One for each row. */
     pl_rows residual;
-    pl_activation activation;
+    pl_scalar_function activation;
     pl_rows gate, skip;
     const struct pl_int8_epilogue *int8_epilogue;
 

@@ -51,8 +51,8 @@ static void draw_problem(problem *p, const pl_kernels *kernels) {
     static const int64_t heights[] = {0, 1, 1, 2, 3, 4, 5, 6, 7, 13, 50, 101, 190, 300};
     static const int64_t widths[] = {0, 1, 3, 8, 16, 17, 32, 47, 64, 65, 128, 150};
     static const int64_t depths[] = {0, 1, 2, 15, 16, 33, 64, 257, 900};
-    static const pl_activation activations[] = {
-        {0}, {PL_ACTIVATION_CLAMP, -0.25f, 0.5f}, {PL_ACTIVATION_TANH}};
+    static const pl_scalar_function activations[] = {
+        {0}, {PL_FN_CLAMP, -0.25f, 0.5f}, {PL_FN_TANH}};
     pl_gemm *g = &p->gemm;
     g->m = heights[pick(p, PL_COUNT(heights))];
     g->n = widths[pick(p, PL_COUNT(widths))];
@@ -85,8 +85,8 @@ static double expected(const pl_gemm *g, int64_t i, int64_t j) {
     for (int64_t p = 0; p < g->k; p++)
         sum += at(g->a, i, p) * at(g->b, p, j);
     if (g->residual.data) sum += g->residual.data[i * g->residual.stride + j];
-    if (g->activation.kind == PL_ACTIVATION_CLAMP) sum = fmin(fmax(sum, -0.25), 0.5);
-    if (g->activation.kind == PL_ACTIVATION_TANH) sum = tanh(sum);
+    if (g->activation.kind == PL_FN_CLAMP) sum = fmin(fmax(sum, -0.25), 0.5);
+    if (g->activation.kind == PL_FN_TANH) sum = tanh(sum);
     if (g->gate.data) sum *= g->gate.data[i * g->gate.stride + j];
     return g->skip.data ? sum + g->skip.data[i * g->skip.stride + j] : sum;
 }

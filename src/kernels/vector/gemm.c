@@ -52,7 +52,7 @@ typedef struct tile {
     int64_t c_stride;
     const float *bias, *row_bias;
     pl_rows addend;
-    const pl_activation *clamp;
+    const pl_scalar_function *clamp;
 } tile;
 
 /* Finishes sums that lie in memory, WIDTH to a row. It serves the tiles that end within a vector,
@@ -157,12 +157,12 @@ static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool fir
     t->bias = first && g->bias ? g->bias + column : NULL;
     t->row_bias = first && g->row_bias ? g->row_bias + row : NULL;
     t->addend = first ? rows_from(g->residual, row, column) : (pl_rows){t->c, t->c_stride};
-    t->clamp = last && g->activation.kind == PL_ACTIVATION_CLAMP ? &g->activation : NULL;
+    t->clamp = last && g->activation.kind == PL_FN_CLAMP ? &g->activation : NULL;
 }
 
 /* Does what the tile left of the epilogue. */
 static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column, int height) {
-    if (!t->clamp && g->activation.kind != PL_ACTIVATION_NONE)
+    if (!t->clamp && g->activation.kind != PL_FN_COPY)
         pl_activate(&g->activation, t->c, t->c, height, t->c_stride, t->width);
     if (!g->gate.data && !g->skip.data) return;
     pl_rows gate = rows_from(g->gate, row, column), skip = rows_from(g->skip, row, column);

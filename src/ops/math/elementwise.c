@@ -8,29 +8,118 @@ static float read_parameter(const pl_node *node, pl_parameter parameter) {
 }
 
 pl_scalar_function pl_function_of(const pl_node *node) {
-    const pl_elementwise *traits = node->op->traits;
-    pl_scalar_function function = {(pl_function_kind)node->op->variant};
-    if (!traits) return function;
-    function.alpha = read_parameter(node, traits->alpha);
-    function.beta = read_parameter(node, traits->beta);
-    if (traits->refine) traits->refine(node, &function);
+    const pl_scalar_rule *rule = node->op->scalar;
+    pl_scalar_function function = {rule->kind, read_parameter(node, rule->alpha),
+                                   read_parameter(node, rule->beta)};
+    if (rule->refine) rule->refine(node, &function);
     return function;
 }
 
-plait_status pl_run_elementwise(pl_run *c) {
-    const pl_tensor *inputs[3] = {c->in[0]};
-    int count = 1;
-    for (int k = 1; k < PL_COUNT(inputs); k++)
-        if (c->in[k]) inputs[count++] = c->in[k];
+int pl_translate_function(const pl_translation *t) {
+    pl_scalar_function function = pl_function_of(t->node);
+    int inputs = pl_functions[function.kind].inputs;
+    if (function.kind == PL_FN_COPY || t->count < inputs)
+        return pl_program_add(t->program, (pl_scalar_function){PL_FN_COPY}, t->operands, t->result);
     /* The last input has the type that matters, even for Where. */
-    pl_map_as(c, pl_function_of(c->node), inputs[count - 1]->dtype, c->out[0], inputs, count);
+    plait_dtype dtype = t->program->types[t->operands[t->count - 1]];
+    int value = pl_program_apply(t->program, function, t->operands, dtype);
+    for (int k = inputs; k < t->count; k++)
+        value = pl_program_apply(t->program, function, (int[]){value, t->operands[k]}, dtype);
+    return value;
+}
+
+int pl_translate(const pl_translation *t) {
+    const pl_scalar_rule *rule = t->node->op->scalar;
+    int value = rule->translate ? rule->translate(t) : pl_translate_function(t);
+    return pl_program_cast(t->program, value, t->result);
+}
+
+plait_status pl_prepare_program(pl_prepare *c, const pl_program *program) {
+    pl_compiled_program *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
+    pl_instruction *room =
+        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *room);
+    if (!code || !room) return pl_status(c->env);
+    *code = pl_compile_program(program, room);
+    c->state = code;
     return PLAIT_OK;
 }
 
+static bool has_known_type(const pl_edge *edge) {
+    return edge && edge->type.kind == PL_TYPE_TENSOR && edge->type.dtype != PLAIT_UNDEFINED;
+}
+
+plait_status pl_prepare_elementwise(pl_prepare *c) {
+    const pl_node *node = c->node;
+    if (!has_known_type(pl_output(node, 0)) || node->input_count > PL_PROGRAM_INPUTS)
+        return PLAIT_OK;
+    pl_program program;
+    pl_program_begin(&program);
+    const pl_tensor *known[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, node, node->outputs[0]->type.dtype, .known = known};
+    for (int k = 0; k < node->input_count; k++) {
+        const pl_edge *input = pl_input(node, k);
+        if (!input) continue;
+        if (!has_known_type(input)) return PLAIT_OK;
+        known[t.count] = pl_constant(input);
+        t.operands[t.count++] = pl_program_input(&program, input->type.dtype);
+    }
+    program.outputs[program.output_count++] = pl_translate(&t);
+    return program.outputs[0] == PL_NO_VALUE ? PLAIT_OK : pl_prepare_program(c, &program);
+}
+
+static void run_once(const pl_run *c, pl_program *program, int result,
+                     const pl_tensor *const *inputs, const pl_tensor *out) {
+    program->outputs[program->output_count++] = result;
+    pl_instruction room[PL_PROGRAM_STEPS];
+    pl_compiled_program code = pl_compile_program(program, room);
+    pl_run_program(c->kernels, c->threads, &code, inputs, &out);
+}
+
+void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
+    pl_program program;
+    pl_program_begin(&program);
+    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = present};
+    for (int k = 0; k < count; k++) {
+        if (!inputs[k]) continue;
+        present[t.count] = inputs[k];
+        t.operands[t.count++] = pl_program_input(&program, inputs[k]->dtype);
+    }
+    run_once(c, &program, pl_translate(&t), present, c->out[0]);
+}
+
+plait_status pl_run_elementwise(pl_run *c) {
+    const pl_compiled_program *code = c->state;
+    /* A node that is folded while it is being typed may have been prepared with its old type. */
+    if (!code || code->steps[code->step_count - 1].to != c->out[0]->dtype) {
+        pl_run_elementwise_on(c, c->in, c->in_count);
+        return PLAIT_OK;
+    }
+    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    for (int k = 0, count = 0; k < c->in_count; k++)
+        if (c->in[k]) present[count++] = c->in[k];
+    pl_run_program(c->kernels, c->threads, code, present, (const pl_tensor *const *)c->out);
+    return PLAIT_OK;
+}
+
+void pl_map_pair(const pl_run *c, pl_function_kind kind, const pl_tensor *out, const pl_tensor *x,
+                 const pl_tensor *y) {
+    pl_program program;
+    pl_program_begin(&program);
+    int operands[2] = {pl_program_input(&program, x->dtype)};
+    if (y) operands[1] = pl_program_input(&program, y->dtype);
+    pl_scalar_function function = {kind};
+    int value = kind == PL_FN_COPY ? pl_program_add(&program, function, operands, out->dtype)
+                                   : pl_program_apply(&program, function, operands, x->dtype);
+    run_once(c, &program, pl_program_cast(&program, value, out->dtype), (const pl_tensor *[]){x, y},
+             out);
+}
+
 void pl_vjp_unary(pl_vjp *c) {
-    const pl_elementwise *traits = c->node->op->traits;
-    pl_edge *slope = traits->slope(c->b, (pl_point){c->in[0], c->out[0], pl_function_of(c->node)});
-    c->in_grad[0] = (traits->singular ? pl_guarded_mul : pl_mul)(c->b, c->out_grad[0], slope);
+    const pl_scalar_rule *rule = c->node->op->scalar;
+    pl_point at = {c->in[0], c->out[0], pl_function_of(c->node), c->node};
+    pl_edge *slope = rule->slope(c->b, at);
+    c->in_grad[0] = (rule->singular ? pl_guarded_mul : pl_mul)(c->b, c->out_grad[0], slope);
 }
 
 void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out) {

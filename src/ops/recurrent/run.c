@@ -10,9 +10,10 @@
 /* A direction's matrices. A GRU's last gate has a product of its own, which may need the reset. */
 enum { INPUT_WEIGHTS, STATE_WEIGHTS, NEW_WEIGHTS, MATRICES };
 
-typedef struct packed_weights {
-    pl_gemm of[2][MATRICES];
-} packed_weights;
+typedef struct prepared {
+    pl_recurrence recurrence;
+    pl_gemm products[2][MATRICES];
+} prepared;
 
 /* One of the matrices, with a column for each gate's unit, as a view of W or R. */
 static pl_tensor weights_of(const pl_tensor *all, pl_cell_kind kind, int direction, int matrix) {
@@ -29,17 +30,19 @@ static int source_of(int matrix) {
 
 plait_status pl_recurrent_prepare(pl_prepare *c) {
     pl_cell_kind kind = (pl_cell_kind)c->node->op->variant;
-    packed_weights *packed = pl_arena_alloc(c->env, c->arena, 1, sizeof *packed);
-    if (!packed) return pl_status(c->env);
-    c->state = packed;
+    prepared *state = pl_arena_alloc(c->env, c->arena, 1, sizeof *state);
+    if (!state) return pl_status(c->env);
+    c->state = state;
+    /* The shape rule refuses the node if this finds anything wrong. */
+    pl_recurrence_read(c->node, &state->recurrence);
     c->consumed = PL_INPUT(PL_RNN_W) | PL_INPUT(PL_RNN_R);
     for (int matrix = 0; matrix < (kind == PL_GRU ? MATRICES : NEW_WEIGHTS); matrix++) {
         const pl_tensor *all = pl_constant(pl_input(c->node, source_of(matrix)));
         bool done = all && all->rank == 3 && all->dims[0] <= 2;
         for (int direction = 0; done && direction < all->dims[0]; direction++) {
             pl_tensor weights = weights_of(all, kind, direction, matrix);
-            PL_TRY(pl_pack_weights(c, &weights, &packed->of[direction][matrix]));
-            done = packed->of[direction][matrix].weights != NULL;
+            PL_TRY(pl_pack_weights(c, &weights, &state->products[direction][matrix]));
+            done = state->products[direction][matrix].weights != NULL;
         }
         if (!done) c->consumed &= ~PL_INPUT(source_of(matrix));
     }
@@ -98,21 +101,8 @@ static void multiply(const layer *l, int matrix, const void *from, int64_t rows,
 
 /* Cells of any kind, a unit at a time */
 
-static double apply(const pl_gate_function *f, double x) {
-    switch (f->kind) {
-    case PL_GATE_SIGMOID: return 1 / (1 + exp(-x));
-    case PL_GATE_TANH: return tanh(x);
-    case PL_GATE_RELU: return x < 0 ? 0 : x;
-    case PL_GATE_SOFTSIGN: return x / (1 + fabs(x));
-    case PL_GATE_SOFTPLUS: return fmax(x, 0) + log1p(exp(-fabs(x)));
-    case PL_GATE_LEAKY_RELU: return x < 0 ? f->alpha * x : x;
-    case PL_GATE_THRESHOLDED_RELU: return x > f->alpha ? x : 0;
-    case PL_GATE_ELU: return x < 0 ? f->alpha * expm1(x) : x;
-    case PL_GATE_HARD_SIGMOID: x = f->alpha * x + f->beta; return x < 0 ? 0 : x > 1 ? 1 : x;
-    case PL_GATE_AFFINE: return f->alpha * x + f->beta;
-    case PL_GATE_SCALED_TANH: return f->alpha * tanh(f->beta * x);
-    }
-    return x;
+static double apply(const layer *l, int function, double x) {
+    return pl_formula_at(&l->recurrence->functions[l->direction][function].function, x);
 }
 
 /* One of the batch, at one step. */
@@ -122,9 +112,7 @@ typedef struct row {
 
 static double activate(const layer *l, int function, double x) {
     double clip = l->recurrence->clip;
-    return apply(&l->recurrence->functions[l->direction][function], x < -clip  ? -clip
-                                                                    : x > clip ? clip
-                                                                               : x);
+    return apply(l, function, x < -clip ? -clip : x > clip ? clip : x);
 }
 
 static double gate_input(const layer *l, const row *r, int gate, int64_t unit) {
@@ -143,8 +131,7 @@ static double lstm_unit(const layer *l, const row *r, int64_t unit) {
         l->recurrence->input_forget ? 1 - input : lstm_gate(l, r, PL_GATE_FORGET, unit, cell);
     cell = forget * cell + input * activate(l, 1, gate_input(l, r, PL_GATE_CELL, unit));
     put(l, r->cell, unit, cell);
-    return lstm_gate(l, r, PL_GATE_OUTPUT, unit, cell) *
-           apply(&l->recurrence->functions[l->direction][2], cell);
+    return lstm_gate(l, r, PL_GATE_OUTPUT, unit, cell) * apply(l, 2, cell);
 }
 
 static double gru_unit(const layer *l, const row *r, int64_t unit) {
@@ -164,11 +151,11 @@ static bool has_vector_cells(const layer *l) {
 }
 
 /* to = function(the input of `gate`), for a row whose cells are vectors. */
-static void activate_gate(const layer *l, const row *r, int gate, pl_activation_kind function,
+static void activate_gate(const layer *l, const row *r, int gate, pl_function_kind function,
                           float *to) {
     for (int64_t unit = 0, at = gate * l->size; unit < l->size; unit++, at++)
         to[unit] = ((const float *)r->from_input)[at] + ((const float *)r->from_state)[at];
-    l->run->kernels->activation->apply(&(pl_activation){function}, to, to, 1, 0, l->size);
+    l->run->kernels->activation->apply(&(pl_scalar_function){function}, to, to, 1, 0, l->size);
 }
 
 static void update_cells(const layer *l, const row *r) {
@@ -188,13 +175,13 @@ static void update_cells(const layer *l, const row *r) {
         kernels->gru(from_input, from_state, l->size, l->recurrence->linear_before_reset,
                      (float *)r->hidden);
     } else {
-        activate_gate(l, r, 0, PL_ACTIVATION_TANH, (float *)r->hidden);
+        activate_gate(l, r, 0, PL_FN_TANH, (float *)r->hidden);
     }
 }
 
 static void reset_row(const layer *l, const row *r, void *to) {
     bool vectors = has_vector_cells(l);
-    if (vectors) activate_gate(l, r, PL_GATE_RESET, PL_ACTIVATION_SIGMOID, to);
+    if (vectors) activate_gate(l, r, PL_GATE_RESET, PL_FN_SIGMOID, to);
     for (int64_t unit = 0; unit < l->size; unit++) {
         double reset =
             vectors ? get(l, to, unit) : activate(l, 0, gate_input(l, r, PL_GATE_RESET, unit));
@@ -289,12 +276,12 @@ static void run_layers(void *user, int64_t begin, int64_t end, int worker) {
 /* Setting up */
 
 static void describe_product(pl_run *c, layer *l, int matrix) {
-    const packed_weights *packed = c->state;
+    const prepared *state = c->state;
     const pl_tensor *biases = c->in[PL_RNN_B];
     pl_gemm *g = &l->products[matrix];
     int64_t split = l->recurrence->kind == PL_GRU ? PL_GATE_NEW * l->size : l->width;
     int64_t first = matrix == NEW_WEIGHTS ? split : 0;
-    *g = packed->of[l->direction][matrix];
+    *g = state->products[l->direction][matrix];
     g->k = c->in[source_of(matrix)]->dims[2];
     g->n = (matrix == STATE_WEIGHTS ? split : l->width) - first;
     if (biases)
@@ -340,18 +327,17 @@ static plait_status set_up_layer(pl_run *c, const pl_recurrence *r, int directio
 }
 
 plait_status pl_recurrent_run(pl_run *c) {
-    pl_recurrence r;
+    const pl_recurrence *r = &((const prepared *)c->state)->recurrence;
     layer layers[2];
-    pl_recurrence_read(c->node, &r);
-    for (int direction = 0; direction < r.directions; direction++)
-        PL_TRY(set_up_layer(c, &r, direction, &layers[direction]));
+    for (int direction = 0; direction < r->directions; direction++)
+        PL_TRY(set_up_layer(c, r, direction, &layers[direction]));
     /* A thread for each direction needs no meeting at each step. With more threads than that, and
      * enough work in a step, they do better to share each product. */
     const layer *l = layers;
     double step_cost = (double)l->batch * (double)l->size * (double)l->width / c->kernels->lanes;
-    bool apart = r.directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
+    bool apart = r->directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
     if (apart) layers[0].threads = layers[1].threads = NULL;
-    pl_parallel(apart ? c->threads : NULL, r.directions, step_cost * (double)l->steps, run_layers,
+    pl_parallel(apart ? c->threads : NULL, r->directions, step_cost * (double)l->steps, run_layers,
                 layers);
     return PLAIT_OK;
 }

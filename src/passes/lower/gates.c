@@ -1,11 +1,8 @@
-/* Recognising the backward pass of a convolutional network, which is written in standard operators.
- */
-#include "ops/nn/gradients.h"
+/* The gradient of a clamp is Where(x compared with a constant, gradient, 0), once or nested. As one
+ * Gate, it can join the epilogue of the convolution that makes the gradient. */
 #include "passes/lower/layout.h"
 
 #include <math.h>
-
-/* Gates: Where(x compared with a constant, gradient, 0), once or nested. */
 
 typedef struct gate {
     pl_edge *passed, *judged;

@@ -364,15 +364,20 @@ static const weight_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTranspos
 static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
                                                 dequantize_compressed, false};
 
-#define PRODUCT(format)                                                                            \
-    .expand = expand_product, .infer = infer_##format, .prepare = prepare_##format,                \
-    .run = run_##format, .computes_in = PL_F32, .flops = pl_product_flops,                         \
-    .traits = &format##_format, .axes = &pl_axes_per_row
+#define PRODUCT                                                                                    \
+    .expand = expand_product, .computes_in = PL_F32, .flops = pl_product_flops,                    \
+    .axes = &pl_axes_per_row
+#define NBITS                                                                                      \
+    PRODUCT, .infer = infer_nbits, .prepare = prepare_nbits, .run = run_nbits,                     \
+             .traits = &nbits_format
+#define COMPRESSED                                                                                 \
+    PRODUCT, .infer = infer_compressed, .prepare = prepare_compressed, .run = run_compressed,      \
+             .traits = &compressed_format
 
 const pl_op pl_quant_weights_ops[] = {
-    {"MatMulNBits", PL_MICROSOFT_DOMAIN, PRODUCT(nbits), .vjp = vjp_product},
-    {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, PRODUCT(nbits), .variant = TRANSPOSED},
-    {"CompressedMatMul", PL_FUSED_DOMAIN, PRODUCT(compressed), .vjp = vjp_product},
-    {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, PRODUCT(compressed), .variant = TRANSPOSED},
+    {"MatMulNBits", PL_MICROSOFT_DOMAIN, NBITS, .vjp = vjp_product},
+    {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, NBITS, .variant = TRANSPOSED},
+    {"CompressedMatMul", PL_FUSED_DOMAIN, COMPRESSED, .vjp = vjp_product},
+    {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, COMPRESSED, .variant = TRANSPOSED},
     {0},
 };

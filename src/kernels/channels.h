@@ -19,10 +19,6 @@ struct pl_channels_kernels {
 
     /* to[channel * count + i] = from[i][channel], for `count` pixels. */
     void (*interleave)(float *to, const float *const *from, int64_t count, int64_t channels);
-
-    /* to += from, and to = gate(from), in `count` floats. */
-    void (*add)(float *to, const float *from, int64_t count);
-    void (*gate)(float *to, const float *from, pl_gate gate, int64_t count);
 };
 
 #endif

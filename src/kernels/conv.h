@@ -7,7 +7,7 @@
 #define PL_KERNELS_CONV_H
 
 #include "base/threads.h"
-#include "kernels/activation.h"
+#include "kernels/epilogue.h"
 #include "kernels/kernels.h"
 #include "kernels/window.h"
 
@@ -37,16 +37,9 @@ static inline bool pl_filter_is_depthwise(const pl_filter *filter) {
     return filter->in_channels == 1 && filter->out_channels == 1;
 }
 
-/* Lets a result through where an element of `data` lies in [low, high], and makes it 0 elsewhere:
- * the gradient of a clamp. It is absent if `data` is NULL. */
-typedef struct pl_gate {
-    const float *data;
-    float low, high;
-} pl_gate;
-
-/* y = gate(activation(reduction(x * excitation) + bias + residual) + skip)
+/* y = epilogue(reduction(x * excitation))
  *
- * A pool has none of those terms, and a depthwise convolution has no residual. */
+ * A pool has no epilogue, and a depthwise convolution has no residual. */
 typedef struct pl_conv {
     int64_t batch;
     pl_filter filter;
@@ -60,12 +53,10 @@ typedef struct pl_conv {
     float *y; /* Dense. */
     pl_pixels y_pixels;
 
-    const float *weights;         /* From pl_conv_pack(). */
-    const float *bias;            /* These three may be NULL. */
-    const float *residual, *skip; /* Laid out like `y`, which may be `residual` itself. */
+    const float *weights;    /* From pl_conv_pack(). */
     const float *excitation; /* [sample, channel], or NULL. Only for one group, not depthwise. */
-    pl_scalar_function activation;
-    pl_gate gate; /* Laid out like `y`. */
+    /* Its terms lie as `y` does, whatever their strides say. `y` may be the residual itself. */
+    pl_epilogue epilogue;
 } pl_conv;
 
 size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv);
@@ -85,7 +76,7 @@ void pl_bottleneck_run(const pl_kernels *kernels, pl_threads *threads,
                        const pl_bottleneck *bottleneck, void *scratch);
 
 /* Gradients. `conv` is not transposed, and describes the forward operation without its weights or
- * terms; its `y` is dense, is only read, and holds the gradient of the result. */
+ * epilogue; its `y` is dense, is only read, and holds the gradient of the result. */
 
 /* The gradient of the weights, in the layout of ONNX's Conv. */
 size_t pl_weight_gradient_scratch(const pl_kernels *kernels, pl_threads *threads,

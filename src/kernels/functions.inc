@@ -33,7 +33,7 @@ PL_FUNCTION(AFFINE, "Affine", 1, FLOATS, LIGHT, alpha * x + beta)
 PL_FUNCTION(SCALED_TANH, "ScaledTanh", 1, FLOATS, HEAVY, alpha * tanh(beta * x))
 PL_FUNCTION(PRELU, "PRelu", 2, NUMBERS, LIGHT, x < 0 ? x * y : x)
 /* The gradient x of a clamp, whose input or output is y. */
-PL_FUNCTION(GATE, "Gate", 2, FLOATS, LIGHT, y >= alpha && y <= beta ? x : 0)
+PL_FUNCTION(CLAMP_MASK, "ClampMask", 2, FLOATS, LIGHT, y >= alpha && y <= beta ? x : 0)
 
 /* Arithmetic */
 PL_FUNCTION(ADD, "Add", 2, WORDS, LIGHT, x + y)

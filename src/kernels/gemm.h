@@ -7,7 +7,7 @@
 #define PL_KERNELS_GEMM_H
 
 #include "base/threads.h"
-#include "kernels/activation.h"
+#include "kernels/epilogue.h"
 #include "kernels/kernels.h"
 
 typedef struct pl_gemm_kernel pl_gemm_kernel;
@@ -24,13 +24,6 @@ static inline pl_matrix pl_submatrix(pl_matrix matrix, int64_t row, int64_t colu
     matrix.data = (const char *)matrix.data + index * (int64_t)sizeof(float);
     return matrix;
 }
-
-/* Rows of adjacent floats, `stride` apart; absent if `data` is NULL. With a stride of 0 one row
- * serves for all. */
-typedef struct pl_rows {
-    const float *data;
-    int64_t stride;
-} pl_rows;
 
 /* Packed weights */
 
@@ -83,14 +76,15 @@ void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, i
 
 /* Products */
 
-/* C = epilogue(A B), where A is m by k and B is k by n; any size may be 0. Fields that are left
- * zeroed are absent. The type of A decides the rest:
+/* The product of A and B, where A is m by k and B is k by n; any size may be 0. Fields that are
+ * left zeroed are absent. The type of A decides the rest:
  *
- *   float32          C = activation(A B + bias + row_bias + residual) * gate + skip
- *   uint8, int8      C = int8_epilogue(A B), where a signed A gains 128; B must be `weights`
+ *   float32          C = epilogue(A B)
+ *   uint8, int8      C = int8_scaling(A B), and then the epilogue if that is float32; a signed A
+ *                    gains 128, and B must be `weights`
  *   float64, int64   C = A B, where integers wrap; B must be `b`
  *
- * To accumulate into C, make C the `residual`; nothing else may overlap it. */
+ * To accumulate a float32 product into C, make C the residual; nothing else may overlap it. */
 typedef struct pl_gemm {
     int64_t m, n, k;
     pl_matrix a, b;
@@ -98,12 +92,8 @@ typedef struct pl_gemm {
     void *c;
     int64_t c_stride; /* In elements, between rows. */
 
-    const float *bias;     /* One for each column. */
-    const float *row_bias; /* One for each row. */
-    pl_rows residual;
-    pl_scalar_function activation;
-    pl_rows gate, skip;
-    const struct pl_int8_epilogue *int8_epilogue;
+    pl_epilogue epilogue;
+    const struct pl_int8_scaling *int8_scaling;
 
     plait_dtype dtype;                /* Of A; float32 if it is absent. */
     const struct pl_patches *patches; /* Of an image of bytes, in place of `a`. */

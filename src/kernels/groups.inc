@@ -1,6 +1,7 @@
 /* The groups of kernels. PL_KERNEL_GROUP(NAME) stands for `struct pl_NAME_kernels`, which a file in
  * vector/ defines as PL_FOR_ISA(pl_NAME_kernels), and which is reached as `kernels->NAME`. */
 PL_KERNEL_GROUP(activation)
+PL_KERNEL_GROUP(epilogue)
 PL_KERNEL_GROUP(normalize)
 PL_KERNEL_GROUP(elementwise)
 PL_KERNEL_GROUP(reduce)

@@ -29,14 +29,14 @@ static void convolve_positions(void *user, int64_t begin, int64_t end, int worke
     const depthwise_job *job = user;
     const pl_int8_depthwise *conv = job->conv;
     int64_t channels = conv->patches->channels, row_size = conv->taps * channels;
-    int64_t c_step = channels * (int64_t)pl_dtype_size(conv->epilogue->dtype);
+    int64_t c_step = channels * (int64_t)pl_dtype_size(conv->scaling->dtype);
     uint8_t *rows = (uint8_t *)conv->scratch + worker * gathered_size(conv);
     for (; begin < end; begin += GATHERED_ROWS) {
         int64_t count = pl_min(GATHERED_ROWS, end - begin);
         pl_gather_patches(conv->patches, begin, begin + count, rows, row_size);
         for (int64_t i = 0; i < count; i++)
             job->kernels->int8->depthwise(rows + i * row_size, conv->weights, conv->taps, channels,
-                                          conv->epilogue, (char *)conv->c + (begin + i) * c_step);
+                                          conv->scaling, (char *)conv->c + (begin + i) * c_step);
     }
 }
 

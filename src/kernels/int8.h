@@ -16,24 +16,24 @@ typedef struct pl_quantization {
 /* The sum of each column of weights that were packed as int8. */
 const int32_t *pl_int8_column_sums(const pl_packed *weights);
 
-/* What becomes of the sum s in column j, where r is the sum of its row of A:
+/* The step from integer sums to results. For the sum s in column j, whose row of A has the sum r:
  *
  *   t = s + offsets[j] - zeros[j] * r           for PLAIT_INT32
- *   t * scales[j] + bias[j]                     for PLAIT_FLOAT32
+ *   t * scales[j]                               for PLAIT_FLOAT32, which an epilogue may follow
  *   saturate(round(t * scales[j]) + zero)       for PLAIT_UINT8 and PLAIT_INT8 */
-typedef struct pl_int8_epilogue {
+typedef struct pl_int8_scaling {
     const int32_t *offsets, *zeros; /* `zeros` may be NULL. */
-    const float *scales, *bias;     /* `bias` may be NULL. */
+    const float *scales;
     plait_dtype dtype;
     int32_t zero;
-} pl_int8_epilogue;
+} pl_int8_scaling;
 
-/* A convolution in which each channel has one filter of its own. The epilogue has no `zeros`. */
+/* A convolution in which each channel has one filter of its own. The scaling has no `zeros`. */
 typedef struct pl_int8_depthwise {
     const pl_patches *patches; /* Of all the channels. */
     int64_t positions, taps;
     const int32_t *weights; /* Less their zero points, as [taps, channels]. */
-    const pl_int8_epilogue *epilogue;
+    const pl_int8_scaling *scaling;
     void *c;       /* As [positions, channels]. */
     void *scratch; /* pl_int8_depthwise_scratch_size() bytes. */
 } pl_int8_depthwise;
@@ -43,9 +43,9 @@ void pl_int8_depthwise_run(const pl_kernels *kernels, pl_threads *threads,
                            const pl_int8_depthwise *conv);
 
 struct pl_int8_kernels {
-    /* c[j] = epilogue(sum over t of a[t][j] * weights[t][j]), without `zeros`. */
+    /* c[j] = scaling(sum over t of a[t][j] * weights[t][j]), without `zeros`. */
     void (*depthwise)(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
-                      const pl_int8_epilogue *epilogue, void *c);
+                      const pl_int8_scaling *scaling, void *c);
 
     /* A NaN becomes the least integer. */
     void (*quantize)(void *to, const float *from, int64_t count, pl_quantization q);

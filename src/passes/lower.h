@@ -9,7 +9,8 @@
 plait_status pl_fuse_sizes(pl_env *env, pl_model *model);
 
 /* Keeps float16 and bfloat16 values in float32 from one operator to the next, converting only at
- * the edges. The constant weights of products stay narrow, so it comes ahead of constant folding.
+ * the edges. A product by narrow constant weights becomes a Linear that keeps them so, which is why
+ * it comes ahead of constant folding.
  */
 plait_status pl_widen_halves(pl_env *env, pl_model *model);
 
@@ -17,7 +18,7 @@ plait_status pl_widen_halves(pl_env *env, pl_model *model);
  * joins an integer product to the scaling that follows it. It too comes ahead of folding. */
 plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
 
-/* Makes convolutional networks channels-last, with fused operators.
+/* Makes convolutional networks channels-last, with fused operators that have no epilogues yet.
  *
  * Each operator that slides a window becomes a fused one between two Transposes. The later ones are
  * sunk through whatever follows until they meet the earlier ones and cancel. What remains of them
@@ -26,7 +27,24 @@ plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
  * It comes after pl_recognise_activations(), and before fusions that look for work along the last
  * axis.
  */
-plait_status pl_fuse_images(pl_env *env, pl_model *model);
+plait_status pl_lower_images(pl_env *env, pl_model *model);
+
+/* Makes one ClampMask of the gradient of each Relu or Clip, so that an epilogue can take it. */
+plait_status pl_fuse_clamp_masks(pl_env *env, pl_model *model);
+
+/* Has each fused convolution and norm take over the elementwise nodes that follow it. */
+plait_status pl_fuse_image_epilogues(pl_env *env, pl_model *model);
+
+/* Has each product by a matrix do the same. */
+plait_status pl_fuse_linear(pl_env *env, pl_model *model);
+
+/* Joins each depthwise convolution with its pointwise neighbours, once they have their epilogues.
+ */
+plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model);
+
+/* Has those convolutions computed directly in which the rounding of Winograd's method would show.
+ */
+plait_status pl_restrict_winograd(pl_env *env, pl_model *model);
 
 /* Has every fused convolution computed directly, without Winograd's method. */
 plait_status pl_forbid_winograd(pl_env *env, pl_model *model);

@@ -43,6 +43,25 @@ void pl_fuse_replace(pl_env *env, pl_edge *old, pl_edge *fused) {
     prune(old->producer, PRUNING_DEPTH);
 }
 
+void pl_emit_amended(pl_builder *b, const char *op, pl_edges in, pl_attrs attrs, pl_attrs changes,
+                     int out_count, pl_edge **out) {
+    enum { MOST_ATTRS = 24 };
+    pl_attr all[MOST_ATTRS];
+    int count = 0;
+    for (int i = 0; i < attrs.count && count < MOST_ATTRS - changes.count; i++)
+        all[count++] = attrs.items[i];
+    for (int i = 0; i < changes.count; i++)
+        all[count++] = changes.items[i];
+    pl_emit_node(b, op, in, (pl_attrs){all, count}, out_count, out);
+}
+
+pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
+                      pl_attrs changes) {
+    pl_edge *out;
+    pl_emit_amended(b, op, in, pl_attrs_of(node), changes, 1, &out);
+    return out;
+}
+
 bool pl_is_float32_like(const pl_edge *edge) {
     return edge && pl_type_is_ranked(&edge->type) &&
            pl_dtype_in(edge->type.dtype, PL_F32 | 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16);

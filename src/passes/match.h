@@ -17,6 +17,14 @@ plait_status pl_fuse_each(pl_env *env, pl_model *model, pl_fusion *fusion);
  * goes ahead of that node first. */
 void pl_fuse_replace(pl_env *env, pl_edge *old, pl_edge *fused);
 
+/* pl_emit_node() with `attrs`, and `changes` to them. */
+void pl_emit_amended(pl_builder *b, const char *op, pl_edges in, pl_attrs attrs, pl_attrs changes,
+                     int out_count, pl_edge **out);
+
+/* The same for one output, which is returned, and the attributes of `node`. */
+pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
+                      pl_attrs changes);
+
 /* Whether `edge` is a ranked tensor of a type that is computed as float32. */
 bool pl_is_float32_like(const pl_edge *edge);
 

@@ -52,10 +52,14 @@ static pass *const cpu_formats[] = {
 
 static pass *const cpu_lowering[] = {
     pl_recognise_grouped_heads,
-    pl_fuse_images,
+    pl_lower_images,
+    pl_fuse_clamp_masks,
+    pl_fuse_image_epilogues,
+    pl_restrict_winograd,
+    pl_fuse_bottlenecks,
     /* A norm over an image's channels has only now come to lie along the last axis. */
     pl_recognise_layer_norms,
-    pl_recognise_linear,
+    pl_fuse_linear,
     pl_remove_identities,
     pl_fuse_elementwise,
     NULL,

@@ -28,7 +28,4 @@ plait_status pl_recognise_grouped_heads(pl_env *env, pl_model *model);
 /* Finds the gradients of convolutions' weights and of max pools. */
 plait_status pl_recognise_image_gradients(pl_env *env, pl_model *model);
 
-/* Has each product by a matrix take over the elementwise nodes that follow it. */
-plait_status pl_recognise_linear(pl_env *env, pl_model *model);
-
 #endif

@@ -96,8 +96,14 @@ static void check_product(const weights *w, pl_threads *threads, int64_t m, cons
                           const float *bias) {
     int64_t k = w->layout.k, n = w->layout.n;
     float *c = draw_floats(m * n + 1), past_the_end = c[m * n];
-    pl_gemm gemm = {
-        m, n, k, .a = {a, k, 1}, .c = c, .c_stride = n, .bias = bias, .weights = w->packed};
+    pl_gemm gemm = {m,
+                    n,
+                    k,
+                    .a = {a, k, 1},
+                    .c = c,
+                    .c_stride = n,
+                    .epilogue.bias = bias,
+                    .weights = w->packed};
     gemm.scratch = pl_alloc(test_env, pl_gemm_scratch_size(w->kernels, threads, &gemm), 1);
     pl_gemm_run(w->kernels, threads, &gemm);
     for (int64_t i = 0; i < m * n; i++)

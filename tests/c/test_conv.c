@@ -159,11 +159,13 @@ static void check_everywhere(pl_conv conv, const float *weights, const float *sc
 }
 
 static double finish(const pl_conv *conv, double y, int64_t i, int64_t channel) {
-    y += (conv->bias ? conv->bias[channel] : 0) + (conv->residual ? conv->residual[i] : 0.0);
-    if (conv->activation.kind == PL_FN_CLAMP) y = fmin(fmax(y, -1), 6);
-    if (conv->activation.kind == PL_FN_LEAKY_RELU && y < 0) y = -y;
-    if (conv->skip) y += conv->skip[i];
-    return conv->gate.data && conv->gate.data[i] < 0 ? 0 : y;
+    y += (conv->epilogue.bias ? conv->epilogue.bias[channel] : 0) +
+         (conv->epilogue.residual.data ? conv->epilogue.residual.data[i] : 0.0);
+    if (conv->epilogue.activation.kind == PL_FN_CLAMP) y = fmin(fmax(y, -1), 6);
+    if (conv->epilogue.activation.kind == PL_FN_LEAKY_RELU && y < 0) y = -y;
+    if (conv->epilogue.factor.data) y *= conv->epilogue.factor.data[i];
+    if (conv->epilogue.skip.data) y += conv->epilogue.skip.data[i];
+    return conv->epilogue.clamp_mask.data && conv->epilogue.clamp_mask.data[i] < 0 ? 0 : y;
 }
 
 START_TEST(convolutions_match_their_definition) {
@@ -174,15 +176,17 @@ START_TEST(convolutions_match_their_definition) {
     int64_t count = conv.batch * conv.y_pixels.sample, channels = f->groups * f->out_channels;
     float *x = normals(conv.batch * conv.x_pixels.sample),
           *weights = normals(channels * f->in_channels * f->taps);
-    float *terms = normals(3 * count), *vectors = normals(2 * channels);
+    float *terms = normals(4 * count), *vectors = normals(2 * channels);
     const float *scale = pick(0, 1) ? vectors : NULL;
     conv.x = x;
-    conv.bias = pick(0, 3) ? vectors + channels : NULL;
-    conv.residual = pick(0, 1) && !pl_filter_is_depthwise(f) ? terms : NULL;
-    conv.skip = pick(0, 3) ? NULL : terms + count;
-    conv.gate = (pl_gate){pick(0, 3) ? NULL : terms + 2 * count, 0, INFINITY};
+    conv.epilogue.bias = pick(0, 3) ? vectors + channels : NULL;
+    conv.epilogue.residual.data = pick(0, 1) && !pl_filter_is_depthwise(f) ? terms : NULL;
+    conv.epilogue.skip.data = pick(0, 3) ? NULL : terms + count;
+    conv.epilogue.clamp_mask.data = pick(0, 3) ? NULL : terms + 2 * count;
+    conv.epilogue.high = INFINITY;
+    conv.epilogue.factor.data = pick(0, 3) ? NULL : terms + 3 * count;
     static const pl_function_kind activations[] = {PL_FN_COPY, PL_FN_CLAMP, PL_FN_LEAKY_RELU};
-    conv.activation = (pl_scalar_function){activations[pick(0, 2)], -1, 6};
+    conv.epilogue.activation = (pl_scalar_function){activations[pick(0, 2)], -1, 6};
     double *expected = calloc((size_t)count, sizeof *expected);
     contract(&p, conv.transposed ? IMAGE : FEATURES, (const float *[]){x, x, weights}, expected);
     double magnitude = largest(expected, count);

@@ -59,12 +59,14 @@ static void draw_problem(problem *p, const pl_kernels *kernels) {
     g->k = depths[pick(p, PL_COUNT(depths))];
     g->a = draw_matrix(p, g->m, g->k);
     g->b = draw_matrix(p, g->k, g->n);
-    if (pick(p, 2)) g->bias = draw(p, g->n, 0);
-    if (pick(p, 2)) g->row_bias = draw(p, g->m, 0);
-    g->residual = maybe_rows(p);
-    g->gate = maybe_rows(p);
-    g->skip = maybe_rows(p);
-    g->activation = activations[pick(p, PL_COUNT(activations))];
+    if (pick(p, 2)) g->epilogue.bias = draw(p, g->n, 0);
+    g->epilogue.residual = maybe_rows(p);
+    g->epilogue.factor = maybe_rows(p);
+    g->epilogue.clamp_mask = maybe_rows(p);
+    g->epilogue.low = -0.25f;
+    g->epilogue.high = 0.25f;
+    g->epilogue.skip = maybe_rows(p);
+    g->epilogue.activation = activations[pick(p, PL_COUNT(activations))];
     g->c_stride = g->n + MARGIN;
     g->backwards = p->block_count % 2;
     if (pick(p, 2)) {
@@ -80,15 +82,19 @@ static double at(pl_matrix matrix, int64_t row, int64_t column) {
     return value;
 }
 
+static double term_at(pl_rows term, int64_t i, int64_t j, double fallback) {
+    return term.data ? term.data[i * term.stride + j] : fallback;
+}
+
 static double expected(const pl_gemm *g, int64_t i, int64_t j) {
-    double sum = (g->bias ? g->bias[j] : 0.0) + (g->row_bias ? g->row_bias[i] : 0.0);
+    const pl_epilogue *e = &g->epilogue;
+    double sum = (e->bias ? e->bias[j] : 0) + term_at(e->residual, i, j, 0);
     for (int64_t p = 0; p < g->k; p++)
         sum += at(g->a, i, p) * at(g->b, p, j);
-    if (g->residual.data) sum += g->residual.data[i * g->residual.stride + j];
-    if (g->activation.kind == PL_FN_CLAMP) sum = fmin(fmax(sum, -0.25), 0.5);
-    if (g->activation.kind == PL_FN_TANH) sum = tanh(sum);
-    if (g->gate.data) sum *= g->gate.data[i * g->gate.stride + j];
-    return g->skip.data ? sum + g->skip.data[i * g->skip.stride + j] : sum;
+    if (e->activation.kind == PL_FN_CLAMP) sum = fmin(fmax(sum, -0.25), 0.5);
+    if (e->activation.kind == PL_FN_TANH) sum = tanh(sum);
+    sum = sum * term_at(e->factor, i, j, 1) + term_at(e->skip, i, j, 0);
+    return fabs(term_at(e->clamp_mask, i, j, 0)) <= 0.25 ? sum : 0;
 }
 
 static float *multiply(problem *p, const pl_kernels *kernels, pl_threads *threads) {
@@ -145,9 +151,9 @@ START_TEST(the_residual_may_be_the_result_itself) {
     pl_gemm *g = &p.gemm;
     g->a = draw_matrix(&p, g->m, g->k);
     g->b = draw_matrix(&p, g->k, g->n);
-    g->residual = (pl_rows){draw(&p, g->m * g->n, 0), g->n};
+    g->epilogue.residual = (pl_rows){draw(&p, g->m * g->n, 0), g->n};
     const float *apart = multiply(&p, test_kernels(_i), NULL);
-    g->c = (float *)g->residual.data;
+    g->c = (float *)g->epilogue.residual.data;
     pl_gemm_run(test_kernels(_i), NULL, g);
     ck_assert_mem_eq(g->c, apart, (size_t)(g->m * g->n) * sizeof(float));
     free_problem(&p);

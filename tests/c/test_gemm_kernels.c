@@ -124,13 +124,13 @@ static void check_problem(problem p, pl_threads *threads) {
     float unit_scales[WIDEST];
     for (int j = 0; j < WIDEST; j++)
         unit_scales[j] = 1;
-    pl_int8_epilogue to_floats = {no_offsets, NULL, unit_scales, NULL, PLAIT_FLOAT32};
+    pl_int8_scaling to_floats = {no_offsets, NULL, unit_scales, PLAIT_FLOAT32};
 
     pl_gemm *g = &p.gemm;
     bool has_bytes = p.kernel->a_type == PLAIT_UINT8;
     g->dtype = p.kernel->a_type;
     g->c_stride = g->n + MARGIN;
-    g->int8_epilogue = has_bytes ? &to_floats : NULL;
+    g->int8_scaling = has_bytes ? &to_floats : NULL;
     p.a = draw_integers(&p, g->m * g->k, has_bytes ? 0 : -9, has_bytes ? 255 : 9);
     g->a = matrix_of(&p, p.a, g->m, g->k, g->dtype);
     draw_b(&p);

@@ -52,36 +52,33 @@ static void expect_byte(uint8_t got, uint8_t wanted) {
     if (got != wanted) ck_abort_msg("the byte is %d, not %d", got, wanted);
 }
 
-/* Epilogues */
+/* Scalings */
 
-typedef struct epilogue {
-    pl_int8_epilogue e;
+typedef struct scaling {
+    pl_int8_scaling e;
     int32_t offsets[LONGEST], zeros[LONGEST];
-    float scales[LONGEST], bias[LONGEST];
-} epilogue;
+    float scales[LONGEST];
+} scaling;
 
 /* Scales are powers of two, so that products are exact, ties occur, and fusing changes nothing. */
-static void draw_epilogue(epilogue *out, plait_dtype dtype, bool has_zeros, bool has_bias) {
+static void draw_scaling(scaling *out, plait_dtype dtype, bool has_zeros) {
     for (int j = 0; j < LONGEST; j++) {
         out->offsets[j] = draw(-30000, 30000);
         out->zeros[j] = draw(-128, 127);
         out->scales[j] = ldexpf(1, draw(-14, 0));
-        out->bias[j] = (float)draw(-99, 99) / 8;
     }
-    out->e = (pl_int8_epilogue){out->offsets, has_zeros ? out->zeros : NULL,
-                                out->scales,  has_bias ? out->bias : NULL,
-                                dtype,        draw_zero(dtype)};
+    out->e = (pl_int8_scaling){out->offsets, has_zeros ? out->zeros : NULL, out->scales, dtype,
+                               draw_zero(dtype)};
 }
 
-static void expect_result(const pl_int8_epilogue *e, int64_t sum, int64_t row_sum, int64_t column,
+static void expect_result(const pl_int8_scaling *e, int64_t sum, int64_t row_sum, int64_t column,
                           const uint8_t *got) {
     int64_t exact = sum + e->offsets[column] - (e->zeros ? e->zeros[column] * row_sum : 0);
     int32_t total = (int32_t)(uint32_t)exact;
     float scaled = (float)total * e->scales[column];
-    float real = scaled + (e->bias ? e->bias[column] : 0);
     uint8_t byte = quantized(scaled, e->dtype, e->zero);
     const void *wanted = e->dtype == PLAIT_INT32     ? (const void *)&total
-                         : e->dtype == PLAIT_FLOAT32 ? (const void *)&real
+                         : e->dtype == PLAIT_FLOAT32 ? (const void *)&scaled
                                                      : &byte;
     if (memcmp(got, wanted, pl_dtype_size(e->dtype)) != 0)
         ck_abort_msg("column %d is wrong as %s; its total is %d", (int)column,
@@ -127,7 +124,7 @@ static const pl_packed *pack(const pl_kernels *kernels, const product *p, pl_buf
 }
 
 static void expect_rows(const product *p, const pl_gemm *g) {
-    int64_t width = (int64_t)pl_dtype_size(g->int8_epilogue->dtype);
+    int64_t width = (int64_t)pl_dtype_size(g->int8_scaling->dtype);
     for (int64_t row = 0; row < p->m; row++) {
         const uint8_t *a = p->a + row * g->a.row_stride,
                       *c = (uint8_t *)g->c + row * g->c_stride * width;
@@ -137,14 +134,14 @@ static void expect_rows(const product *p, const pl_gemm *g) {
                 sum += a[i] * weight_at(p, i, column);
                 row_sum += a[i];
             }
-            expect_result(g->int8_epilogue, sum, row_sum, column, c + column * width);
+            expect_result(g->int8_scaling, sum, row_sum, column, c + column * width);
         }
         expect_byte(c[p->n * width], UNTOUCHED);
     }
 }
 
 /* Multiplies with and without VNNI, and frees the operands. */
-static void check_product(const pl_kernels *kernels, product p, const pl_int8_epilogue *e) {
+static void check_product(const pl_kernels *kernels, product p, const pl_int8_scaling *e) {
     size_t size = (size_t)(p.m * (p.n + 1)) * pl_dtype_size(e->dtype);
     pl_gemm gemm = {p.m,
                     p.n,
@@ -152,7 +149,7 @@ static void check_product(const pl_kernels *kernels, product p, const pl_int8_ep
                     .a = {p.a, pl_round_up(p.k, 4), 1},
                     .c = pl_alloc(test_env, size, 1),
                     .c_stride = p.n + 1,
-                    .int8_epilogue = e,
+                    .int8_scaling = e,
                     .dtype = PLAIT_UINT8};
     const pl_kernels *both[] = {kernels, pl_kernels_with(kernels->features & ~PL_CPU_VNNI)};
     for (int i = 0; i < PL_COUNT(both); i++) {
@@ -178,8 +175,8 @@ START_TEST(products_of_ragged_sizes_are_exact) {
     for (int i = 0; i < PL_COUNT(heights); i++) {
         for (int j = 0; j < PL_COUNT(widths); j++) {
             for (int variant = 0; variant < 8; variant++) {
-                epilogue ending;
-                draw_epilogue(&ending, result_types[variant / 2], variant % 2, (i + j) % 2);
+                scaling ending;
+                draw_scaling(&ending, result_types[variant / 2], variant % 2);
                 check_product(test_kernels(_i), draw_product(heights[i], draw(0, 37), widths[j]),
                               &ending.e);
             }
@@ -197,8 +194,8 @@ START_TEST(extreme_sums_never_saturate) {
             memset(p.a, 255, (size_t)(p.m * pl_round_up(p.k, 4)));
             memset(p.b, variant % 2 ? 127 : 128, (size_t)(p.k * p.n));
             p.is_unsigned = false;
-            epilogue ending;
-            draw_epilogue(&ending, PLAIT_INT32, variant / 2, false);
+            scaling ending;
+            draw_scaling(&ending, PLAIT_INT32, variant / 2);
             check_product(test_kernels(_i), p, &ending.e);
         }
     }
@@ -207,8 +204,8 @@ START_TEST(extreme_sums_never_saturate) {
 START_TEST(channels_are_convolved_apart) {
     enum { TAPS = 9 };
     for (int channels = 1; channels <= LONGEST; channels++) {
-        epilogue ending;
-        draw_epilogue(&ending, result_types[draw(0, 3)], false, channels % 2);
+        scaling ending;
+        draw_scaling(&ending, result_types[draw(0, 3)], false);
         uint8_t *a = draw_bytes(TAPS * channels), c[4 * LONGEST + 1];
         int32_t weights[TAPS * LONGEST];
         for (int i = 0; i < TAPS * channels; i++)

@@ -270,7 +270,7 @@ def test_bottleneck_of_an_empty_image():
 BACKWARD = {
     "residual block": (
         conv_then(f"r = Relu(c) d = {CONV}(r, w) a = Add(d, x) y = Relu(a)"),
-        {"WeightGradient": 2, "Gate": 1},
+        {"WeightGradient": 2, "ClampMask": 1},
     ),
     "strided": (
         "y = Conv<strides = [2, 3], dilations = [2, 1], pads = [1, 0, 2, 1]>(x, w)",
@@ -280,7 +280,7 @@ BACKWARD = {
     "inverted residual": (
         f"e = Conv(x, w_expand) a = Clip(e, zero, six) d = {DEPTHWISE}(a, w_depth) "
         "y = Conv(d, w_project)",
-        {"WeightGradient": 3, "Gate": 0},
+        {"WeightGradient": 3, "ClampMask": 0},
     ),
     "transposed": (
         "y = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1]>(x, w_up)",
@@ -332,7 +332,7 @@ SCATTER = (
         (SCATTER.format(1, "zero", "add"), None),
         (SCATTER.format(0, "six", "add"), None),
         (SCATTER.format(0, "zero", "max"), None),
-        (conv_then("t = Greater(c, zero) y = Where(t, x, zero)"), "Gate"),
+        (conv_then("t = Greater(c, zero) y = Where(t, x, zero)"), "ClampMask"),
         (conv_then("t = Greater(c, zero) y = Where(t, x, six)"), None),
         (conv_then("t = Greater(zero, c) y = Where(t, x, zero)"), None),
     ],
@@ -341,7 +341,7 @@ def test_near_misses_of_backward_patterns(body, fused):
     model = build(body, sizes=(2, 9, 20))
     assert_same_as_plain(model, image())
     planned = planned_operators(model, image()).keys()
-    assert planned & {"WeightGradient", "MaxPoolGradient", "Gate"} == {fused} - {None}
+    assert planned & {"WeightGradient", "MaxPoolGradient", "ClampMask"} == {fused} - {None}
 
 
 # Whole networks

@@ -130,7 +130,7 @@ static void accumulate(const sweep *s, const pl_head_rows *sums, int64_t row, pl
     if (!sums->data) return;
     product.c = pl_head_element(sums, row, 0);
     product.c_stride = sums->row_stride;
-    product.residual = (pl_rows){product.c, product.c_stride};
+    product.epilogue.residual = (pl_rows){product.c, product.c_stride};
     pl_gemm_run(s->job->kernels, NULL, &product);
 }
 

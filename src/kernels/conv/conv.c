@@ -155,22 +155,16 @@ void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_
         width *= count;
         count = 1;
     }
-    float *y = conv->y + offset;
-    if (!pl_clamp_of(conv))
-        pass->kernels->activation->apply(&conv->activation, y, y, count, step, width);
-    for (int64_t i = 0; conv->skip && i < count; i++)
-        pass->kernels->channels->add(y + i * step, conv->skip + offset + i * step, width);
-    for (int64_t i = 0; conv->gate.data && i < count; i++) {
-        pl_gate gate = {conv->gate.data + offset + i * step, conv->gate.low, conv->gate.high};
-        pass->kernels->channels->gate(y + i * step, y + i * step, gate, width);
-    }
+    pl_epilogue e = conv->epilogue;
+    e.factor.stride = e.skip.stride = e.clamp_mask.stride = step;
+    pass->kernels->epilogue->apply(
+        &e, pl_epilogue_rest(&e),
+        &(pl_result_tile){conv->y + offset, step, 0, offset, count, width});
 }
 
 void pl_move_output(pl_conv *conv, int64_t offset) {
     conv->y += offset;
-    if (conv->residual) conv->residual += offset;
-    if (conv->skip) conv->skip += offset;
-    if (conv->gate.data) conv->gate.data += offset;
+    pl_epilogue_advance(&conv->epilogue, 0, offset);
 }
 
 pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv) {
@@ -254,7 +248,7 @@ static void finish_floats(void *user, int64_t begin, int64_t end, int worker) {
  */
 static bool is_best_finished_whole(const pl_kernels *kernels, const pl_conv *conv) {
     const pl_filter *f = &conv->filter;
-    return pl_needs_finishing(conv) && !pl_filter_is_depthwise(f) &&
+    return pl_epilogue_has_rest(&conv->epilogue) && !pl_filter_is_depthwise(f) &&
            f->out_channels < kernels->lanes;
 }
 
@@ -265,8 +259,9 @@ static size_t convolve(const pl_kernels *kernels, pl_threads *threads, const pl_
     pass.conv.filter = joined(kernels, &conv->filter);
     bool finishes = is_best_finished_whole(kernels, &pass.conv);
     if (finishes) {
-        if (!pl_clamp_of(conv)) pass.conv.activation.kind = PL_FN_COPY;
-        pass.conv.skip = pass.conv.gate.data = NULL;
+        const pl_epilogue *e = &conv->epilogue;
+        pass.conv.epilogue = (pl_epilogue){e->bias, e->residual};
+        if (pl_epilogue_clamp(e)) pass.conv.epilogue.activation = e->activation;
     }
     if (conv->transposed)
         run_phases(&pass, 0, &scratch);

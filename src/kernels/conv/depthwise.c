@@ -42,7 +42,7 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
     const pl_pass *pass = d->pass;
     const pl_conv *conv = &pass->conv;
     const pl_window_axis *axes = conv->axes;
-    const pl_scalar_function *clamp = pl_clamp_of(conv);
+    const pl_scalar_function *clamp = pl_epilogue_clamp(&conv->epilogue);
     pl_line_row *rows = pl_share_of(d->rows, worker);
     pl_line line = {.reduction = conv->reduction,
                     .axis = axes[2],
@@ -51,7 +51,7 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
                     .x_step = conv->x_pixels.axes[2],
                     .y_step = conv->y_pixels.axes[2],
                     .weight_step = pass->tap_steps[2] * conv->filter.groups,
-                    .bias = conv->bias,
+                    .bias = conv->epilogue.bias,
                     .low = clamp ? clamp->alpha : -INFINITY,
                     .high = clamp ? clamp->beta : INFINITY};
     for (int64_t item = begin; item < end; item++) {
@@ -64,7 +64,7 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
         line.row_count = list_rows(pass, &place, rows);
         line.counted_rows = counted_taps(conv, 0, place.at[0]) * counted_taps(conv, 1, place.at[1]);
         pass->kernels->depthwise->reduce_line(&line);
-        if (pl_needs_finishing(conv))
+        if (pl_epilogue_has_rest(&conv->epilogue))
             pl_finish_pixels(pass, offset + line.first * line.y_step, line.end - line.first,
                              line.y_step, line.channels);
     }

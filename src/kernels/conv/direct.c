@@ -195,16 +195,17 @@ static void multiply_slab(const direct *d, const block *b, const pl_weight_panel
                  .y = conv->y + panel->channel};
     bool opens = first == 0 && from == 0;
     bool closes = first + t.segment_count == d->segments && from + t.depth == d->depth;
-    t.bias = opens && conv->bias ? conv->bias + panel->channel : NULL;
-    t.addend = !opens ? t.y : conv->residual ? conv->residual + panel->channel : NULL;
-    t.clamp = closes ? pl_clamp_of(conv) : NULL;
+    const pl_epilogue *e = &conv->epilogue;
+    t.bias = opens && e->bias ? e->bias + panel->channel : NULL;
+    t.addend = !opens ? t.y : pl_rows_from(e->residual, 0, panel->channel).data;
+    t.clamp = closes ? pl_epilogue_clamp(e) : NULL;
     int64_t levels = t.segment_count * t.depth,
             row_bytes = panel->row_size * (int64_t)sizeof(float);
     t.fetch =
         (uintptr_t)t.panel + (uintptr_t)(((levels ? t.segments->level : 0) + levels) * row_bytes);
     t.fetch_step = (uintptr_t)pl_min(pl_ceil_div(row_bytes, b->tiles), PL_CACHE_LINE);
     const struct pl_conv_kernels *kernels = d->pass.kernels->conv;
-    bool finishes = closes && pl_needs_finishing(conv);
+    bool finishes = closes && pl_epilogue_has_rest(e);
     for (int64_t tile = 0; tile < b->tiles; tile++) {
         t.height = b->height + (tile < b->tall);
         (d->panels.width == 1 ? kernels->multiply_narrow : kernels->multiply)(&t);

@@ -82,7 +82,7 @@ static void multiply_patches(job g, pl_threads *threads, float *gradient) {
                                 features};
         if (g.to) pl_parallel(threads, product.k, 64 + (double)size / 2, gather_patches, &g);
         pl_gemm_run(g.kernels, threads, &product);
-        product.residual = (pl_rows){product.c, size};
+        product.epilogue.residual = (pl_rows){product.c, size};
     }
 }
 

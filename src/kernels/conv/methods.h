@@ -72,18 +72,8 @@ typedef struct pl_weight_panel {
 pl_weight_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter,
                             const pl_panels *panels, int64_t index);
 
-/* The activation if kernels apply it in their registers, or else NULL. */
-static inline const pl_scalar_function *pl_clamp_of(const pl_conv *conv) {
-    return conv->activation.kind == PL_FN_CLAMP ? &conv->activation : NULL;
-}
-
-/* Whether anything is left to do after such a clamp. */
-static inline bool pl_needs_finishing(const pl_conv *conv) {
-    return conv->skip || conv->gate.data ||
-           (conv->activation.kind != PL_FN_COPY && !pl_clamp_of(conv));
-}
-
-/* Does that for `width` channels of `count` pixels, `step` apart from `offset` in `y`. */
+/* Applies what micro-kernels leave of the epilogue to `width` channels of `count` pixels, which are
+ * `step` apart from `offset` in `y`. */
 void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_t step,
                       int64_t width);
 

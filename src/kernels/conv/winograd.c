@@ -252,18 +252,19 @@ static void finish(const winograd *w, const pl_weight_panel *panel, unfinished *
 static void transform_products(const winograd *w, const pl_weight_panel *panel, const tile *t,
                                const float *products, unfinished waiting[PL_WINOGRAD_OUTPUTS]) {
     const pl_conv *conv = &w->pass->conv;
-    const pl_scalar_function *clamp = pl_clamp_of(conv);
+    const pl_scalar_function *clamp = pl_epilogue_clamp(&conv->epilogue);
     int64_t outer[MOST_OUTPUTS], first = t->y + panel->channel;
     if (!t->inner_outputs) list_outputs(w, &t->place, outer);
     pl_winograd_outputs outputs = {t->inner_outputs ? w->output_offsets : outer,
                                    panel->width,
                                    conv->y + first,
-                                   conv->bias ? conv->bias + panel->channel : NULL,
-                                   conv->residual ? conv->residual + first : NULL,
+                                   conv->epilogue.bias ? conv->epilogue.bias + panel->channel
+                                                       : NULL,
+                                   pl_rows_from(conv->epilogue.residual, 0, first).data,
                                    clamp ? clamp->alpha : -INFINITY,
                                    clamp ? clamp->beta : INFINITY};
     w->pass->kernels->winograd->transform_products(w->rank, products, w->product_plane, &outputs);
-    if (!pl_needs_finishing(conv)) return;
+    if (!pl_epilogue_has_rest(&conv->epilogue)) return;
     for (int i = 0; i < w->outputs && outputs.offsets[i] != ABSENT;
          i += PL_WINOGRAD_OUTPUTS, waiting++) {
         const int64_t *line = outputs.offsets + i;

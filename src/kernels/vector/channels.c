@@ -68,26 +68,9 @@ static void interleave(float *to, const float *const *from, int64_t count, int64
     }
 }
 
-static void add(float *to, const float *from, int64_t count) {
-    for (int64_t i = 0; i < count; i += PL_LANES) {
-        pl_vf sum = pl_vf_load_up_to(to + i, count - i) + pl_vf_load_up_to(from + i, count - i);
-        pl_vf_store_up_to(to + i, sum, count - i);
-    }
-}
-
-static void apply_gate(float *to, const float *from, pl_gate gate, int64_t count) {
-    for (int64_t i = 0; i < count; i += PL_LANES) {
-        pl_vf judged = pl_vf_load_up_to(gate.data + i, count - i);
-        pl_vf x = pl_vf_load_up_to(from + i, count - i);
-        pl_vf_store_up_to(to + i, pl_vf_gate(x, judged, gate.low, gate.high), count - i);
-    }
-}
-
 const struct pl_channels_kernels PL_FOR_ISA(pl_channels_kernels) = {
     .scale = scale_pixels,
     .scale_each = scale_each,
     .measure = measure,
     .interleave = interleave,
-    .add = add,
-    .gate = apply_gate,
 };

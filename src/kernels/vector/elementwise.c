@@ -109,7 +109,7 @@ static __attribute__((noinline)) void combine(const pl_scalar_function *f, const
     int64_t i = 0, count = s->count;
     switch (f->kind) {
     case PL_FN_PRELU: REAL(pl_vf_select(x < 0, x * Y, x));
-    case PL_FN_GATE: REAL(pl_vf_gate(x, Y, alpha, beta));
+    case PL_FN_CLAMP_MASK: REAL(pl_vf_clamp_mask(x, Y, alpha, beta));
     case PL_FN_MUL_ADD: REAL(pl_vf_fma(x, Y, Z));
     case PL_FN_ADD: REAL(x + Y);
     case PL_FN_SUB: REAL(x - Y);

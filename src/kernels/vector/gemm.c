@@ -6,6 +6,7 @@
 #include "kernels/gemm.h"
 
 #include "base/integer.h"
+#include "kernels/vector/epilogue.h"
 #include "kernels/vector/math.h"
 #include "kernels/vector/panel.h"
 
@@ -40,7 +41,7 @@ enum {
 
 /* Tiles */
 
-/* C = clamp(A B + bias + row_bias + addend), on at most HEIGHT rows and WIDTH columns. */
+/* C = clamp(A B + bias + addend), on at most HEIGHT rows and WIDTH columns. */
 typedef struct tile {
     int64_t depth, width;
     const char *a, *b;
@@ -50,7 +51,7 @@ typedef struct tile {
 
     float *c;
     int64_t c_stride;
-    const float *bias, *row_bias;
+    const float *bias;
     pl_rows addend;
     const pl_scalar_function *clamp;
 } tile;
@@ -63,7 +64,6 @@ static void store_ragged(const tile *t, int height, const float *sums) {
             int64_t left = t->width - j;
             pl_vf sum = pl_vf_load(sums + i * WIDTH + j);
             if (t->bias) sum += pl_vf_load_up_to(t->bias + j, left);
-            if (t->row_bias) sum += t->row_bias[i];
             if (t->addend.data)
                 sum += pl_vf_load_up_to(t->addend.data + i * t->addend.stride + j, left);
             if (t->clamp) sum = pl_vf_clamp(sum, t->clamp->alpha, t->clamp->beta);
@@ -85,7 +85,6 @@ PL_INLINE void store_sums(const tile *t, int height, int vectors, pl_vf sums[HEI
         return;
     }
     if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
-    if (t->row_bias) FOR_EACH_SUM(i, j) sums[i][j] += t->row_bias[i];
     pl_rows addend = t->addend;
     if (addend.data)
         FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(addend.data + i * addend.stride + j * PL_LANES);
@@ -144,38 +143,22 @@ static void multiply_any_tile(const tile *t, int height) {
 
 /* The epilogue */
 
-static pl_rows rows_from(pl_rows rows, int64_t row, int64_t column) {
-    if (rows.data) rows.data += row * rows.stride + column;
-    return rows;
-}
-
 /* Points a tile at C[row, column] and at what it adds. The first block of the depth brings in the
- * biases and the residual; later ones add to what is there. */
+ * bias and the residual; later ones add to what is there. */
 static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool first, bool last) {
     t->c = (float *)g->c + row * g->c_stride + column;
     t->c_stride = g->c_stride;
-    t->bias = first && g->bias ? g->bias + column : NULL;
-    t->row_bias = first && g->row_bias ? g->row_bias + row : NULL;
-    t->addend = first ? rows_from(g->residual, row, column) : (pl_rows){t->c, t->c_stride};
-    t->clamp = last && g->activation.kind == PL_FN_CLAMP ? &g->activation : NULL;
+    t->bias = first && g->epilogue.bias ? g->epilogue.bias + column : NULL;
+    t->addend =
+        first ? pl_rows_from(g->epilogue.residual, row, column) : (pl_rows){t->c, t->c_stride};
+    t->clamp = last ? pl_epilogue_clamp(&g->epilogue) : NULL;
 }
 
 /* Does what the tile left of the epilogue. */
 static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column, int height) {
-    if (!t->clamp && g->activation.kind != PL_FN_COPY)
-        pl_activate(&g->activation, t->c, t->c, height, t->c_stride, t->width);
-    if (!g->gate.data && !g->skip.data) return;
-    pl_rows gate = rows_from(g->gate, row, column), skip = rows_from(g->skip, row, column);
-    for (int i = 0; i < height; i++) {
-        float *c = t->c + i * t->c_stride;
-        for (int64_t j = 0; j < t->width; j += PL_LANES) {
-            int64_t left = t->width - j;
-            pl_vf v = pl_vf_load_up_to(c + j, left);
-            if (gate.data) v *= pl_vf_load_up_to(gate.data + i * gate.stride + j, left);
-            if (skip.data) v += pl_vf_load_up_to(skip.data + i * skip.stride + j, left);
-            pl_vf_store_up_to(c + j, v, left);
-        }
-    }
+    if (pl_epilogue_has_rest(&g->epilogue))
+        pl_apply_epilogue(&g->epilogue, pl_epilogue_rest(&g->epilogue),
+                          &(pl_result_tile){t->c, t->c_stride, row, column, height, t->width});
 }
 
 void pl_deliver_sums(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {

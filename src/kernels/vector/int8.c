@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/integer.h"
 #include "kernels/packed.h"
+#include "kernels/vector/epilogue.h"
 #include "kernels/vector/math.h"
 
 enum {
@@ -96,30 +97,31 @@ PL_INLINE void store_rounded(void *to, pl_vf v, int64_t count, plait_dtype dtype
     store_bytes(to, (pl_vi)((words)(v + 0x1.8p23f) + (uint32_t)zero), count);
 }
 
-/* The epilogue, for columns [column, column + count) */
+/* The scaling and the bias, for columns [column, column + count) */
 
 typedef struct column_terms {
     words offsets, zeros;
     pl_vf scales, bias;
 } column_terms;
 
-PL_INLINE column_terms terms_at(const pl_int8_epilogue *e, int64_t column, int64_t count) {
-    return (column_terms){load_words(e->offsets + column, count),
-                          e->zeros ? load_words(e->zeros + column, count) : (words){0},
-                          pl_vf_load_up_to(e->scales + column, count),
-                          e->bias ? pl_vf_load_up_to(e->bias + column, count) : (pl_vf){0}};
+PL_INLINE column_terms terms_at(const pl_int8_scaling *s, const float *bias, int64_t column,
+                                int64_t count) {
+    return (column_terms){load_words(s->offsets + column, count),
+                          s->zeros ? load_words(s->zeros + column, count) : (words){0},
+                          pl_vf_load_up_to(s->scales + column, count),
+                          bias ? pl_vf_load_up_to(bias + column, count) : (pl_vf){0}};
 }
 
-PL_INLINE void finish(const pl_int8_epilogue *e, const column_terms *terms, words sums,
+PL_INLINE void finish(const pl_int8_scaling *s, const column_terms *terms, words sums,
                       int64_t column, int64_t count, void *row) {
     pl_vi total = (pl_vi)(sums + terms->offsets);
     pl_vf real = __builtin_convertvector(total, pl_vf) * terms->scales;
-    if (e->dtype == PLAIT_INT32)
+    if (s->dtype == PLAIT_INT32)
         pl_vf_store_up_to((float *)row + column, (pl_vf)total, count);
-    else if (e->dtype == PLAIT_FLOAT32)
+    else if (s->dtype == PLAIT_FLOAT32)
         pl_vf_store_up_to((float *)row + column, real + terms->bias, count);
     else
-        store_rounded((uint8_t *)row + column, real, count, e->dtype, e->zero);
+        store_rounded((uint8_t *)row + column, real, count, s->dtype, s->zero);
 }
 
 /* Packing. In a panel of B, four rows at a time lie side by side within each column, and the
@@ -270,43 +272,44 @@ typedef struct finishing {
     const uint32_t *row_sums;
     int64_t height, column, count, row_step;
     char *c;
+    const float *bias;
 } finishing;
 
 /* With constant arguments, the choices of finish() are made once, outside the loops. */
-PL_INLINE void finish_rows(pl_int8_epilogue e, finishing f, plait_dtype dtype, bool is_plain) {
-    e.dtype = dtype;
-    if (is_plain) e.zeros = NULL;
+PL_INLINE void finish_rows(pl_int8_scaling s, finishing f, plait_dtype dtype, bool is_plain) {
+    s.dtype = dtype;
+    if (is_plain) s.zeros = NULL;
     for (int64_t j = 0; j < (is_plain ? WIDTH : pl_min(f.count, WIDTH)); j += PL_LANES) {
         int64_t count = is_plain ? PL_LANES : f.count - j;
-        column_terms terms = terms_at(&e, f.column + j, count);
+        column_terms terms = terms_at(&s, f.bias, f.column + j, count);
         for (int64_t i = 0; i < f.height; i++) {
             words sums = f.sums->sums[i][j / PL_LANES];
-            if (e.zeros) sums -= terms.zeros * f.row_sums[i];
-            finish(&e, &terms, sums, f.column + j, count, f.c + i * f.row_step);
+            if (s.zeros) sums -= terms.zeros * f.row_sums[i];
+            finish(&s, &terms, sums, f.column + j, count, f.c + i * f.row_step);
         }
     }
 }
 
-static void finish_tile(const pl_int8_epilogue *e, finishing f) {
-    bool is_plain = f.count >= WIDTH && !e->zeros;
-    if (is_plain && e->dtype == PLAIT_UINT8)
-        finish_rows(*e, f, PLAIT_UINT8, true);
-    else if (is_plain && e->dtype == PLAIT_INT8)
-        finish_rows(*e, f, PLAIT_INT8, true);
+static void finish_tile(const pl_int8_scaling *s, finishing f) {
+    bool is_plain = f.count >= WIDTH && !s->zeros;
+    if (is_plain && s->dtype == PLAIT_UINT8)
+        finish_rows(*s, f, PLAIT_UINT8, true);
+    else if (is_plain && s->dtype == PLAIT_INT8)
+        finish_rows(*s, f, PLAIT_INT8, true);
     else
-        finish_rows(*e, f, e->dtype, false);
+        finish_rows(*s, f, s->dtype, false);
 }
 
 static void multiply_band(const pl_gemm *g, int64_t first, int64_t rows, int64_t column,
                           int64_t column_end, micro_kernel *sum_tile) {
-    const pl_int8_epilogue *epilogue = g->int8_epilogue;
+    const pl_int8_scaling *scaling = g->int8_scaling;
     int64_t a_step = g->packed_a.data ? g->packed_a.row_stride : g->a.row_stride;
     const uint8_t *a =
         g->packed_a.data ? g->packed_a.data : (const uint8_t *)g->a.data + first * a_step;
     uint32_t row_sums[BAND_ROWS];
     for (int64_t row = 0; row < rows; row++)
-        row_sums[row] = epilogue->zeros ? sum_bytes(a + row * a_step, g->k) : 0;
-    int64_t c_step = g->c_stride * (int64_t)pl_dtype_size(epilogue->dtype);
+        row_sums[row] = scaling->zeros ? sum_bytes(a + row * a_step, g->k) : 0;
+    int64_t c_step = g->c_stride * (int64_t)pl_dtype_size(scaling->dtype);
     char *c = (char *)g->c + first * c_step;
     tile t = {.depth = g->weights->depth};
     for (; column < column_end; column += WIDTH) {
@@ -315,10 +318,15 @@ static void multiply_band(const pl_gemm *g, int64_t first, int64_t rows, int64_t
             for (int i = 0; i < HEIGHT; i++) /* Past the end, the last row is summed again. */
                 t.rows[i] = a + pl_min(row + i, rows - 1) * a_step;
             int64_t height = pl_min(sum_tile(&t, rows - row), rows - row);
-            finish_tile(epilogue, (finishing){&t, row_sums + row, height, column,
-                                              column_end - column, c_step, c + row * c_step});
+            finish_tile(scaling,
+                        (finishing){&t, row_sums + row, height, column, column_end - column, c_step,
+                                    c + row * c_step, g->epilogue.bias});
             row += height;
         }
+        if (scaling->dtype == PLAIT_FLOAT32)
+            pl_apply_epilogue(&g->epilogue, PL_EPILOGUE_RESIDUAL,
+                              &(pl_result_tile){(float *)c + column, g->c_stride, first, column,
+                                                rows, pl_min(WIDTH, column_end - column)});
     }
 }
 
@@ -352,14 +360,14 @@ const pl_gemm_kernel PL_FOR_ISA(pl_int8_gemm_kernels)[] = {
 /* Depthwise convolutions */
 
 static void depthwise(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
-                      const pl_int8_epilogue *epilogue, void *c) {
+                      const pl_int8_scaling *scaling, void *c) {
     for (int64_t j = 0; j < channels; j += PL_LANES) {
         words sums = {0};
         for (int64_t at = j; at < taps * channels; at += channels)
             sums +=
                 (words)load_bytes(a + at, channels - j) * load_words(weights + at, channels - j);
-        column_terms terms = terms_at(epilogue, j, channels - j);
-        finish(epilogue, &terms, sums, j, channels - j, c);
+        column_terms terms = terms_at(scaling, NULL, j, channels - j);
+        finish(scaling, &terms, sums, j, channels - j, c);
     }
 }
 

@@ -22,7 +22,7 @@ PL_INLINE pl_vf pl_vf_clamp(pl_vf x, float low, float high) {
 }
 
 /* `x` where `judged` lies from `low` to `high`, and 0 elsewhere. */
-PL_INLINE pl_vf pl_vf_gate(pl_vf x, pl_vf judged, float low, float high) {
+PL_INLINE pl_vf pl_vf_clamp_mask(pl_vf x, pl_vf judged, float low, float high) {
     return (pl_vf)((judged >= low) & (judged <= high) & (pl_vi)x);
 }
 

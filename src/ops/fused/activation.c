@@ -4,7 +4,7 @@
  * is between `low` and `high`. With `closed` its gradient does at those two points too, as Clip's
  * does; without, it is flat there, as HardSigmoid's is.
  *
- * Gate(G, X) is G where X lies from `low` to `high`, and 0 elsewhere.
+ * ClampMask(G, X) is G where X lies from `low` to `high`, and 0 elsewhere.
  *
  * MulAdd(X, Y, Z) is X Y + Z, which is what a batch normalisation comes to. */
 #include "ops/fused/activation.h"
@@ -14,13 +14,6 @@
 #include <string.h>
 
 /* Attributes */
-
-pl_scalar_function pl_activation_from_attrs(const pl_node *node) {
-    const char *name = pl_attr_string(node, "activation", pl_functions[PL_FN_COPY].name);
-    return (pl_scalar_function){pl_function_named(name, strlen(name)),
-                                pl_attr_float(node, "activation_alpha", 0),
-                                pl_attr_float(node, "activation_beta", 0)};
-}
 
 void pl_function_list_attrs(pl_env *env, pl_arena *scratch, const pl_scalar_function *functions,
                             int count, pl_attr out_attrs[2]) {
@@ -99,7 +92,8 @@ const pl_op pl_fused_activation_ops[] = {
     {"GatedRamp", PL_FUSED_DOMAIN, .expand = expand_gated_ramp,
      PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_gated_ramp, .alpha = {"alpha"}, .beta = {"beta"},
                .refine = refine_gated_ramp)},
-    {"Gate", PL_FUSED_DOMAIN, PL_BROADCASTING(PL_FN_GATE, .alpha = {"low"}, .beta = {"high"})},
+    {"ClampMask", PL_FUSED_DOMAIN,
+     PL_BROADCASTING(PL_FN_CLAMP_MASK, .alpha = {"low"}, .beta = {"high"})},
     {"MulAdd", PL_FUSED_DOMAIN, PL_BROADCASTING(PL_FN_MUL_ADD)},
     {0},
 };

@@ -6,15 +6,6 @@
 #include "ir/ir.h"
 #include "kernels/activation.h"
 
-/* One activation, as three items for PL_ATTRS(). */
-#define PL_ACTIVATION_ATTRS(activation)                                                            \
-    pl_string_attr("activation", pl_functions[(activation).kind].name),                            \
-        pl_float_attr("activation_alpha", (activation).alpha),                                     \
-        pl_float_attr("activation_beta", (activation).beta)
-
-/* The activation that those describe; one that changes nothing if the node lacks them. */
-pl_scalar_function pl_activation_from_attrs(const pl_node *node);
-
 /* The attributes `functions`, which has names with spaces between them, and `parameters`, which has
  * each one's alpha and beta. They point into `scratch`, and are PL_ATTR_NONE on failure. */
 void pl_function_list_attrs(pl_env *env, pl_arena *scratch, const pl_scalar_function *functions,

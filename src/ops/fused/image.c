@@ -80,9 +80,3 @@ plait_status pl_image_convolve(pl_run *c, const pl_conv *conv) {
     if (scratch) pl_conv_run(c->kernels, c->threads, conv, scratch);
     return pl_status(c->env);
 }
-
-pl_gate pl_gate_on(const pl_run *c, int input) {
-    if (!c->in[input]) return (pl_gate){NULL};
-    return (pl_gate){c->in[input]->data, pl_attr_float(c->node, "low", 0),
-                     pl_attr_float(c->node, "high", 0)};
-}

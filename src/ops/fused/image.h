@@ -4,30 +4,29 @@
 #define PL_OPS_FUSED_IMAGE_H
 
 #include "kernels/conv.h"
+#include "ops/fused/epilogue.h"
 #include "ops/nn/window.h"
 
 /* The inputs of ImageConv. */
 enum {
     PL_CONV_X,
     PL_CONV_WEIGHTS,
-    PL_CONV_BIAS,
     PL_CONV_SCALE,
-    PL_CONV_RESIDUAL,
-    PL_CONV_SKIP,
-    PL_CONV_GATE,
-    PL_CONV_EXCITATION,
+    PL_CONV_BIAS, /* The first input of the epilogue. */
+    PL_CONV_RESIDUAL = PL_CONV_BIAS + PL_EPILOGUE_RESIDUAL,
+    PL_CONV_FACTOR = PL_CONV_BIAS + PL_EPILOGUE_FACTOR,
+    PL_CONV_SKIP = PL_CONV_BIAS + PL_EPILOGUE_SKIP,
+    PL_CONV_CLAMP_MASK = PL_CONV_BIAS + PL_EPILOGUE_CLAMP_MASK,
+    PL_CONV_EXCITATION = PL_CONV_BIAS + PL_EPILOGUE_STAGES,
     PL_CONV_INPUTS
 };
 
-/* Bottleneck has X, then the weights, bias and scale of each of its stages, then a residual. */
-enum {
-    PL_STAGES = 3,
-    PL_BOTTLENECK_RESIDUAL = 1 + PL_STAGES * PL_CONV_SCALE,
-    PL_BOTTLENECK_INPUTS
-};
+/* Bottleneck has X, then the weights, scale and bias of each of its stages, then a residual. So
+ * the last stage's epilogue lies as that of ImageConv does. */
+enum { PL_STAGES = 3, PL_BOTTLENECK_RESIDUAL = 1 + PL_STAGES * PL_CONV_BIAS, PL_BOTTLENECK_INPUTS };
 
 static inline int pl_stage_input(int stage, int conv_input) {
-    return stage * PL_CONV_SCALE + conv_input;
+    return stage * PL_CONV_BIAS + conv_input;
 }
 
 /* Applies a shape rule that is written for a channels-first input 0 and output 0. */
@@ -58,8 +57,5 @@ plait_status pl_image_convolve(pl_run *c, const pl_conv *conv);
 static inline const float *pl_floats_in(const pl_run *c, int input) {
     return c->in[input] ? c->in[input]->data : NULL;
 }
-
-/* The gate on an input, which may be absent, from the attributes `low` and `high`. */
-pl_gate pl_gate_on(const pl_run *c, int input);
 
 #endif

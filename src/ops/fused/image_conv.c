@@ -1,8 +1,8 @@
 /* Convolutions and pools on channels-last images. They have their standard forms' attributes.
  *
- * ImageConv(X, W, bias, scale, residual, skip, gate, excitation) is Conv or, with `transposed`,
+ * ImageConv(X, W, scale, an epilogue's inputs, excitation) is Conv or, with `transposed`,
  * ConvTranspose:
- *     gate(activation(convolution(X * excitation, W) * scale + bias + residual) + skip)
+ *     epilogue(convolution(X * excitation, W) * scale)
  * W keeps its standard layout. Constant weights are packed once, and others on each run. With
  * `direct`, Winograd's method is not used.
  *
@@ -27,7 +27,7 @@ static void infer_conv(pl_infer *c) {
     const pl_type *y = &c->out[0];
     if (pl_failed(c->env)) return;
     pl_infer_shape_is(c, PL_CONV_SCALE, 1, &y->dims[y->rank - 1]);
-    for (int input = PL_CONV_RESIDUAL; input <= PL_CONV_GATE; input++)
+    for (int input = PL_CONV_RESIDUAL; input <= PL_CONV_CLAMP_MASK; input++)
         pl_infer_shape_is(c, input, y->rank, y->dims);
     pl_dim factors[PL_IMAGE_AXES + 2];
     for (int axis = 0; axis < y->rank; axis++)
@@ -104,7 +104,7 @@ static plait_status prepare_conv(pl_prepare *c) {
     pl_conv *conv = &p->conv;
     conv->transposed = is_transposed(c->node);
     conv->direct = pl_attr_int(c->node, "direct", 0) != 0;
-    conv->activation = pl_activation_from_attrs(c->node);
+    conv->epilogue = pl_epilogue_from_attrs(c->node);
     return prepare_weights(c, 0, pl_attr_int(c->node, "group", 1), conv);
 }
 
@@ -113,10 +113,7 @@ static plait_status run_conv(pl_run *c) {
     pl_conv conv = ((const plan *)c->state)->conv;
     conv.y = c->out[0]->data;
     conv.y_pixels = pl_pixels_of(c->out[0]);
-    conv.bias = pl_floats_in(c, PL_CONV_BIAS);
-    conv.residual = pl_floats_in(c, PL_CONV_RESIDUAL);
-    conv.skip = pl_floats_in(c, PL_CONV_SKIP);
-    conv.gate = pl_gate_on(c, PL_CONV_GATE);
+    PL_TRY(pl_bind_epilogue(c, PL_CONV_BIAS, &conv.epilogue));
     conv.excitation = pl_floats_in(c, PL_CONV_EXCITATION);
     if (!conv.weights) {
         conv.filter = filter_of(weights, pl_attr_int(c->node, "group", 1), conv.transposed);
@@ -157,7 +154,7 @@ static plait_status prepare_bottleneck(pl_prepare *c) {
     pl_function_list_from_attrs(node, activations);
     for (int i = 0; p && i < PL_STAGES; i++) {
         pl_conv *stage = i == 0 ? &p->expand : i == 1 ? &p->conv : &p->project;
-        stage->activation = activations[i];
+        stage->epilogue.activation = activations[i];
         PL_TRY(prepare_weights(c, i, i == 1 ? pl_attr_int(node, "group", 1) : 1, stage));
     }
     return pl_status(c->env);
@@ -166,13 +163,12 @@ static plait_status prepare_bottleneck(pl_prepare *c) {
 static plait_status run_bottleneck(pl_run *c) {
     const plan *p = c->state;
     pl_bottleneck b = {p->expand, p->conv, p->project};
-    pl_conv *stages[] = {&b.expand, &b.depthwise, &b.project};
     pl_conv *last = b.project.weights ? &b.project : &b.depthwise;
-    for (int i = 0; i < PL_STAGES; i++)
-        stages[i]->bias = pl_floats_in(c, pl_stage_input(i, PL_CONV_BIAS));
+    b.expand.epilogue.bias = pl_floats_in(c, pl_stage_input(0, PL_CONV_BIAS));
+    b.depthwise.epilogue.bias = pl_floats_in(c, pl_stage_input(1, PL_CONV_BIAS));
+    PL_TRY(pl_bind_epilogue(c, pl_stage_input(2, PL_CONV_BIAS), &b.project.epilogue));
     last->y = c->out[0]->data;
     last->y_pixels = pl_pixels_of(c->out[0]);
-    last->residual = pl_floats_in(c, PL_BOTTLENECK_RESIDUAL);
     PL_TRY(size_window(c, c->in[pl_stage_input(1, PL_CONV_WEIGHTS)], &b.depthwise));
     PL_TRY(pl_image_input(c, c->in[PL_CONV_X], b.expand.weights ? &b.expand : &b.depthwise));
     void *scratch = pl_run_scratch(c, pl_bottleneck_scratch(c->kernels, c->threads, &b), 1);

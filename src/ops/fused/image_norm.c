@@ -1,7 +1,6 @@
-/* ImageNorm(X, scale, bias) is GroupNormalization, with its num_groups and epsilon, followed by an
- * activation. */
+/* ImageNorm(X, scale, bias) is GroupNormalization, with its num_groups and epsilon, followed by the
+ * activation of an epilogue. */
 #include "kernels/channels.h"
-#include "ops/fused/activation.h"
 #include "ops/fused/image.h"
 
 #include <math.h>
@@ -15,7 +14,7 @@ typedef struct image {
     const float *x, *scale, *bias;
     float *y;
     int64_t pixels, channels, piece, pieces;
-    pl_scalar_function activation;
+    pl_epilogue epilogue;
     float *means, *squares; /* [piece, channel] */
 } image;
 
@@ -24,7 +23,7 @@ static image describe(const pl_run *c) {
     image m = {c->kernels,           x->data,
                c->in[1]->data,       c->in[2]->data,
                c->out[0]->data,      pl_product(x->dims, 1, x->rank - 1),
-               x->dims[x->rank - 1], .activation = pl_activation_from_attrs(c->node)};
+               x->dims[x->rank - 1], .epilogue = pl_epilogue_from_attrs(c->node)};
     m.piece = pl_max(PIECE_FLOATS / m.channels, LEAST_PIXELS);
     m.pieces = pl_ceil_div(m.pixels, m.piece);
     return m;
@@ -40,7 +39,8 @@ static void scale_pieces(void *user, int64_t begin, int64_t end, int worker) {
         float *y = m->y + i * m->piece * m->channels;
         m->kernels->channels->scale(y, m->x + (y - m->y), pixels_in(m, i), m->channels, m->scale,
                                     m->bias);
-        m->kernels->activation->apply(&m->activation, y, y, 1, 0, pixels_in(m, i) * m->channels);
+        pl_result_tile piece = {y, .height = 1, .width = pixels_in(m, i) * m->channels};
+        m->kernels->epilogue->apply(&m->epilogue, PL_EPILOGUE_ACTIVATION, &piece);
     }
 }
 

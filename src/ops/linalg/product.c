@@ -31,10 +31,6 @@ static pl_matrix matrix_at(const pl_tensor *tensor, int64_t index) {
     return matrix;
 }
 
-static void skip_rows(pl_rows *rows, int64_t count) {
-    if (rows->data) rows->data += count * rows->stride;
-}
-
 static void multiply_matrices(void *user, int64_t begin, int64_t end, int worker) {
     const stack *s = user;
     plait_dtype dtype = s->out->dtype;
@@ -43,9 +39,7 @@ static void multiply_matrices(void *user, int64_t begin, int64_t end, int worker
         g.a = matrix_at(&s->a, i);
         g.b = matrix_at(&s->b, i);
         g.c = (char *)s->out->data + (size_t)(i * g.m * g.n) * pl_dtype_size(dtype);
-        skip_rows(&g.residual, i * g.m);
-        skip_rows(&g.gate, i * g.m);
-        skip_rows(&g.skip, i * g.m);
+        pl_epilogue_advance(&g.epilogue, i * g.m, 0);
         pl_gemm_run(s->kernels, s->threads, &g);
     }
 }

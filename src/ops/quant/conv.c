@@ -97,13 +97,13 @@ static const filters *find_filters(pl_run *c, const pl_tensor *w) {
 
 static plait_status run_groups(pl_run *c, pl_patches patches, const filters *f,
                                const pl_tensor *y) {
-    pl_epilogue_room room;
-    PL_TRY(pl_make_epilogue_room(c, f->columns, &room));
+    pl_scaling_room room;
+    PL_TRY(pl_make_scaling_room(c, f->columns, &room));
     pl_gemm gemm = {pl_product(y->dims, 0, y->rank - 1),
                     f->columns,
                     f->depth,
                     .c_stride = y->dims[y->rank - 1],
-                    .int8_epilogue = &room.epilogue,
+                    .int8_scaling = &room.scaling,
                     .dtype = PLAIT_UINT8,
                     .patches = pl_patches_are_pixels(&patches) ? NULL : &patches};
     for (int64_t group = 0; group < f->groups; group++) {
@@ -112,8 +112,8 @@ static plait_status run_groups(pl_run *c, pl_patches patches, const filters *f,
         gemm.a = (pl_matrix){patches.image, f->groups * patches.channels, 1};
         gemm.weights = f->packed[group];
         gemm.c = pl_element_at(y, first);
-        pl_fill_epilogue(c, &(pl_int8_part){0, first, first, f->columns}, f->depth,
-                         pl_int8_column_sums(gemm.weights), &room);
+        pl_fill_scaling(c, &(pl_int8_part){0, first, first, f->columns}, f->depth,
+                        pl_int8_column_sums(gemm.weights), &room);
         PL_TRY(pl_give_gemm_scratch(c, &gemm));
         pl_gemm_run(c->kernels, c->threads, &gemm);
     }
@@ -124,9 +124,9 @@ static plait_status run_depthwise(pl_run *c, pl_patches patches, const filters *
                                   const pl_tensor *y) {
     const pl_int8_operands *at = c->node->op->traits;
     int64_t channels = patches.channels;
-    pl_epilogue_room room;
+    pl_scaling_room room;
     int32_t *sums = pl_run_scratch(c, (size_t)((f->depth + 1) * channels), sizeof *sums);
-    if (!sums || pl_make_epilogue_room(c, channels, &room)) return pl_status(c->env);
+    if (!sums || pl_make_scaling_room(c, channels, &room)) return pl_status(c->env);
     int32_t *centred = sums + channels;
     uint8_t flip = c->in[at->b]->dtype == PLAIT_UINT8 ? 0x80 : 0;
     for (int64_t j = 0; j < channels; j++) {
@@ -139,9 +139,9 @@ static plait_status run_depthwise(pl_run *c, pl_patches patches, const filters *
         }
         sums[j] = (int32_t)sum;
     }
-    pl_fill_epilogue(c, &(pl_int8_part){.columns = channels}, f->depth, sums, &room);
+    pl_fill_scaling(c, &(pl_int8_part){.columns = channels}, f->depth, sums, &room);
     pl_int8_depthwise conv = {
-        &patches, pl_product(y->dims, 0, y->rank - 1), f->depth, centred, &room.epilogue, y->data};
+        &patches, pl_product(y->dims, 0, y->rank - 1), f->depth, centred, &room.scaling, y->data};
     conv.scratch = pl_run_scratch(c, pl_int8_depthwise_scratch_size(c->threads, &conv), 1);
     if (conv.scratch) pl_int8_depthwise_run(c->kernels, c->threads, &conv);
     return pl_status(c->env);

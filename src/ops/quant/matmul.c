@@ -1,8 +1,12 @@
-/* Matrix products of 8-bit integers. */
+/* Matrix products of 8-bit integers. Int8Linear is MatMulIntegerToFloat with a whole epilogue in
+ * place of its bias. */
 #include "ops/core/axes.h"
 #include "ops/core/formula.h"
+#include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
+
+enum { BIASED, WITH_EPILOGUE }; /* The variants. */
 
 static bool is_transposed(const pl_node *node, const char *attribute) {
     return pl_attr_int(node, attribute, 0) != 0;
@@ -48,7 +52,7 @@ static void infer_matmul(pl_infer *c) {
     require_parameter(c, at->b_scale, &b, 1);
     require_parameter(c, at->b_zero, &b, 1);
     pl_dim columns = b.rank > 1 ? b.dims[b.rank - 1] : pl_dim_of(1);
-    pl_infer_shape_is(c, at->float_bias, 1, &columns);
+    if (c->node->op->variant == BIASED) pl_infer_shape_is(c, at->float_bias, 1, &columns);
     pl_infer_broadcasts_to(c, at->integer_bias, c->out[0].rank, c->out[0].dims);
 }
 
@@ -108,16 +112,17 @@ static bool has_bias_by_row(const pl_run *c) {
 
 /* Multiplies `rows` rows of A, from number `first` on, `gemm.m` at a time. */
 static void multiply_rows(pl_run *c, pl_gemm gemm, int64_t first, int64_t rows, pl_int8_part part,
-                          pl_epilogue_room *room) {
+                          pl_scaling_room *room) {
     const pl_int8_operands *at = c->node->op->traits;
     const uint8_t *a = gemm.a.data;
     for (int64_t row = 0; row < rows; row += gemm.m) {
         part.a_index = (first + row) % largest_count(c, at->a_scale, at->a_zero);
         part.first_bias = has_bias_by_row(c) ? row * c->in[at->integer_bias]->dims[1] : 0;
-        pl_fill_epilogue(c, &part, gemm.k, pl_int8_column_sums(gemm.weights), room);
+        pl_fill_scaling(c, &part, gemm.k, pl_int8_column_sums(gemm.weights), room);
         if (gemm.k > 0) gemm.a.data = a + (first + row) * gemm.k;
         pl_gemm_run(c->kernels, c->threads, &gemm);
-        gemm.c = (char *)gemm.c + gemm.m * gemm.n * (int64_t)pl_dtype_size(room->epilogue.dtype);
+        gemm.c = (char *)gemm.c + gemm.m * gemm.n * (int64_t)pl_dtype_size(room->scaling.dtype);
+        pl_epilogue_advance(&gemm.epilogue, gemm.m, 0);
     }
 }
 
@@ -128,19 +133,21 @@ static plait_status run_matmul(pl_run *c) {
             all_rows = pl_tensor_count(c->out[0]) / n;
     int64_t rows = b.rank == 2 ? all_rows : a.dims[a.rank - 2];
     pl_packed_layout layout = pl_int8_layout(c->kernels, k, n);
-    pl_epilogue_room room;
+    pl_scaling_room room;
     void *packed = pl_run_scratch(c, c->state ? 0 : pl_packed_size(&layout), 1);
-    if (!packed || join_rows(c, &a) || pl_make_epilogue_room(c, n, &room)) return pl_status(c->env);
+    if (!packed || join_rows(c, &a) || pl_make_scaling_room(c, n, &room)) return pl_status(c->env);
 
-    /* Rows whose parameters differ need an epilogue each. */
+    /* Rows whose parameters differ need a scaling each. */
     bool by_row = largest_count(c, at->a_scale, at->a_zero) > 1 || has_bias_by_row(c);
     pl_gemm gemm = {by_row ? 1 : rows,
                     n,
                     k,
                     .a = {a.data, k, 1},
                     .c_stride = n,
-                    .int8_epilogue = &room.epilogue,
+                    .epilogue = pl_epilogue_from_attrs(c->node),
+                    .int8_scaling = &room.scaling,
                     .dtype = a.dtype};
+    if (at->float_bias != PL_NO_INPUT) PL_TRY(pl_bind_epilogue(c, at->float_bias, &gemm.epilogue));
     for (int64_t index = 0; index * rows < all_rows; index++) {
         int64_t number = matrix_number(&b, &a, index);
         pl_matrix matrix = pl_matrix_of(&b);
@@ -151,6 +158,7 @@ static plait_status run_matmul(pl_run *c) {
         gemm.c = pl_element_at(c->out[0], index * rows * n);
         pl_int8_part part = {.first_column = number * n, .columns = n};
         multiply_rows(c, gemm, matrix_number(&a, &b, index) * rows, rows, part, &room);
+        pl_epilogue_advance(&gemm.epilogue, rows, 0);
     }
     return PLAIT_OK;
 }
@@ -202,6 +210,8 @@ const pl_op pl_quant_matmul_ops[] = {
     {"MatMulIntegerToFloat", PL_MICROSOFT_DOMAIN, .expand = expand_to_float, INT8_PRODUCT(1),
      .traits = &to_floats, .flops = pl_product_flops,
      .axes = PL_AXES(pl_track_matmul, PL_INPUT(0) | PL_INPUT(1), PL_ALL_INPUTS)},
+    {"Int8Linear", PL_FUSED_DOMAIN, INT8_PRODUCT(1), .traits = &to_floats, .variant = WITH_EPILOGUE,
+     .flops = pl_product_flops},
     {"QGemm", PL_MICROSOFT_DOMAIN, .expand = expand_gemm, INT8_PRODUCT(3), .traits = &with_bias,
      .axes = PL_AXES(pl_track_gemm, PL_INPUT(0) | PL_INPUT(3) | PL_INPUT(6), PL_INPUT(6))},
     {0},

@@ -24,7 +24,7 @@ void pl_infer_int8_types(pl_infer *c) {
     pl_infer_scalar(c, at->y_zero);
 }
 
-/* Epilogues */
+/* Scalings */
 
 static int64_t index_in(const pl_tensor *tensor, int64_t index) {
     return index % pl_tensor_count(tensor);
@@ -47,11 +47,11 @@ int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t inde
     return zero_at(zero, index) - (b->dtype == PLAIT_UINT8 ? 128 : 0);
 }
 
-plait_status pl_make_epilogue_room(pl_run *c, int64_t columns, pl_epilogue_room *out_room) {
+plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room) {
     int32_t *words = pl_run_scratch(c, 3 * (size_t)columns, sizeof *words);
     if (words)
         *out_room =
-            (pl_epilogue_room){.offsets = words, words + columns, (float *)words + 2 * columns};
+            (pl_scaling_room){.offsets = words, words + columns, (float *)words + 2 * columns};
     return pl_status(c->env);
 }
 
@@ -70,8 +70,8 @@ static void read_columns(const pl_tensor *input, int64_t first, int64_t count, p
 
 /* The sum of (a - za)(b - zb) is that of ab, less za times that of (b - zb), less zb times that of
  * a. */
-void pl_fill_epilogue(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
-                      pl_epilogue_room *room) {
+void pl_fill_scaling(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
+                     pl_scaling_room *room) {
     const pl_int8_operands *at = c->node->op->traits;
     int64_t count = part->columns;
     read_columns(c->in[at->b_zero], part->first_column, count, PLAIT_INT32, 0, room->zeros);
@@ -90,10 +90,8 @@ void pl_fill_epilogue(pl_run *c, const pl_int8_part *part, int64_t depth, const 
         room->scales[j] = a_scale * room->scales[j] / y_scale;
         any_zero |= zero;
     }
-    const pl_tensor *bias = c->in[at->float_bias];
-    room->epilogue = (pl_int8_epilogue){room->offsets,    any_zero ? room->zeros : NULL,
-                                        room->scales,     bias ? bias->data : NULL,
-                                        c->out[0]->dtype, zero_at(c->in[at->y_zero], 0)};
+    room->scaling = (pl_int8_scaling){room->offsets, any_zero ? room->zeros : NULL, room->scales,
+                                      c->out[0]->dtype, zero_at(c->in[at->y_zero], 0)};
 }
 
 /* Layouts */

@@ -42,22 +42,22 @@ typedef struct pl_int8_part {
     int64_t columns;
 } pl_int8_part;
 
-/* An epilogue with the room that it needs, which pl_fill_epilogue() sets. */
-typedef struct pl_epilogue_room {
-    pl_int8_epilogue epilogue;
+/* A scaling with the room that it needs, which pl_fill_scaling() sets. */
+typedef struct pl_scaling_room {
+    pl_int8_scaling scaling;
     int32_t *offsets, *zeros;
     float *scales;
-} pl_epilogue_room;
+} pl_scaling_room;
 
-plait_status pl_make_epilogue_room(pl_run *c, int64_t columns, pl_epilogue_room *out_room);
+plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room);
 
 /* A's zero point once A is unsigned, and B's once B is signed. */
 int32_t pl_unsigned_a_zero(const pl_run *c, int64_t index);
 int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t index);
 
-/* Works out the epilogue of a part whose weights have `depth` rows and these column sums. */
-void pl_fill_epilogue(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
-                      pl_epilogue_room *room);
+/* Works out the scaling of a part whose weights have `depth` rows and these column sums. */
+void pl_fill_scaling(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
+                     pl_scaling_room *room);
 
 /* The layout of k by n weights of 8 bits, and packing all of them into memory of that size. */
 pl_packed_layout pl_int8_layout(const pl_kernels *kernels, int64_t k, int64_t n);

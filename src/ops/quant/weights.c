@@ -1,17 +1,20 @@
 /* Products of float data and compressed weights. Each has a private twin for its gradient, which
- * takes the same inputs, packs them in the same layout, and multiplies by their transpose. */
+ * takes the same inputs, packs them in the same layout, and multiplies by their transpose. Each
+ * also has a lowered form, NBitsLinear or CompressedLinear, with a whole epilogue in place of the
+ * bias. */
 #include "base/convert.h"
 #include "base/memory.h"
 #include "ops/contrib/contrib.h"
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
+#include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
 #include "ops/quant/operands.h"
 
 #include <string.h>
 
 enum { A, CODES, SCALES, ZEROS, GROUP_INDEX, BIAS };
-enum { FORWARD, TRANSPOSED }; /* The variants. */
+enum { FORWARD, TRANSPOSED, WITH_EPILOGUE }; /* The variants. */
 
 /* How a pair of operators stores its weights; their `traits`. */
 typedef struct weight_format {
@@ -34,9 +37,10 @@ static plait_status multiply(pl_run *c, const pl_packed *weights) {
                     .a = {a->data, k, 1},
                     .c = y->data,
                     .c_stride = n,
-                    .bias = c->in[BIAS] ? c->in[BIAS]->data : NULL,
+                    .epilogue = pl_epilogue_from_attrs(c->node),
                     .weights = weights,
                     .transposes_weights = is_transposed(c->node)};
+    PL_TRY(pl_bind_epilogue(c, BIAS, &gemm.epilogue));
     PL_TRY(pl_give_gemm_scratch(c, &gemm));
     pl_gemm_run(c->kernels, c->threads, &gemm);
     return PLAIT_OK;
@@ -47,7 +51,7 @@ static void infer_result(pl_infer *c, pl_dim k, pl_dim n) {
     pl_dim inner = is_transposed(c->node) ? n : k, outer = is_transposed(c->node) ? k : n;
     if (!pl_infer_rank(c, A, 1, PLAIT_MAX_RANK)) return;
     pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], inner, "the inner sizes");
-    pl_infer_shape_is(c, BIAS, 1, &outer);
+    if (c->node->op->variant != WITH_EPILOGUE) pl_infer_shape_is(c, BIAS, 1, &outer);
     pl_infer_like(c, 0, A);
     c->out[0].dims[c->out[0].rank - 1] = outer;
 }
@@ -364,15 +368,18 @@ static const weight_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTranspos
 static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
                                                 dequantize_compressed, false};
 
+#define KERNEL(format)                                                                             \
+    .infer = infer_##format, .prepare = prepare_##format, .run = run_##format,                     \
+    .computes_in = PL_F32, .flops = pl_product_flops
 #define PRODUCT(format)                                                                            \
-    .expand = expand_product, .infer = infer_##format, .prepare = prepare_##format,                \
-    .run = run_##format, .computes_in = PL_F32, .flops = pl_product_flops,                         \
-    .traits = &format##_format, .axes = &pl_axes_per_row
+    KERNEL(format), .expand = expand_product, .traits = &format##_format, .axes = &pl_axes_per_row
 
 const pl_op pl_quant_weights_ops[] = {
     {"MatMulNBits", PL_MICROSOFT_DOMAIN, PRODUCT(nbits), .vjp = vjp_product},
     {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, PRODUCT(nbits), .variant = TRANSPOSED},
     {"CompressedMatMul", PL_FUSED_DOMAIN, PRODUCT(compressed), .vjp = vjp_product},
     {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, PRODUCT(compressed), .variant = TRANSPOSED},
+    {"NBitsLinear", PL_FUSED_DOMAIN, KERNEL(nbits), .variant = WITH_EPILOGUE},
+    {"CompressedLinear", PL_FUSED_DOMAIN, KERNEL(compressed), .variant = WITH_EPILOGUE},
     {0},
 };

@@ -94,9 +94,9 @@ static void multiply(const layer *l, int matrix, const void *from, int64_t rows,
     g.backwards = backwards;
     g.dtype = l->item_size == sizeof(float) ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
     pl_gemm_run(l->run->kernels, l->threads, &g);
-    for (int64_t i = 0; g.dtype == PLAIT_FLOAT64 && g.bias && i < rows; i++)
+    for (int64_t i = 0; g.dtype == PLAIT_FLOAT64 && g.epilogue.bias && i < rows; i++)
         for (int64_t j = 0; j < g.n; j++)
-            ((double *)to)[i * l->width + j] += get(l, g.bias, j);
+            ((double *)to)[i * l->width + j] += get(l, g.epilogue.bias, j);
 }
 
 /* Cells of any kind, a unit at a time */
@@ -285,7 +285,7 @@ static void describe_product(pl_run *c, layer *l, int matrix) {
     g->k = c->in[source_of(matrix)]->dims[2];
     g->n = (matrix == STATE_WEIGHTS ? split : l->width) - first;
     if (biases)
-        g->bias = (const float *)item(
+        g->epilogue.bias = (const float *)item(
             l, biases->data, (2 * l->direction + (matrix != INPUT_WEIGHTS)) * l->width + first);
     if (g->weights || g->n == 0) return;
     pl_tensor weights =

@@ -1,6 +1,7 @@
 #include "passes/autodiff/quantized.h"
 
 #include "passes/match.h"
+#include "passes/pattern.h"
 
 #include <math.h>
 
@@ -53,11 +54,11 @@ static pl_edge *unrounded_sums(pl_builder *b, const pl_node *product, int weight
 
 static pl_edge *surrogate_for(pl_builder *b, const pl_node *node) {
     if (pl_node_is(node, "DequantizeLinear")) return unrounded(b, pl_input(node, 0));
-    if (pl_node_is(node, "Cast") && pl_dtype_is_float(node->outputs[0]->type.dtype)) {
-        const pl_node *product = pl_made_by(pl_input(node, 0), "MatMulInteger");
-        if (!product) product = pl_made_by(pl_input(node, 0), "ConvInteger");
-        return product ? unrounded_sums(b, product, 3) : NULL;
-    }
+    const pl_pattern *product =
+        PL_EITHER(PL_NODE("MatMulInteger", PL_ANY), PL_NODE("ConvInteger", PL_ANY));
+    if (pl_matches(node->outputs[0], PL_NODE("Cast", product)) &&
+        pl_dtype_is_float(node->outputs[0]->type.dtype))
+        return unrounded_sums(b, pl_input(node, 0)->producer, 3);
     if (node->op != pl_op_find(PL_MICROSOFT_DOMAIN, "MatMulIntegerToFloat")) return NULL;
     pl_edge *sums = unrounded_sums(b, node, 5);
     if (!sums) return NULL;

@@ -1,7 +1,9 @@
 /* Joining a depthwise convolution with the pointwise ones before and after it. */
+#include "passes/lower.h"
+
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
-#include "passes/lower/layout.h"
+#include "passes/match.h"
 
 /* A fused convolution in two dimensions whose weights are packed ahead of time. */
 static bool is_stage(const pl_node *node) {
@@ -9,7 +11,7 @@ static bool is_stage(const pl_node *node) {
     const pl_edge *scale = pl_input(node, PL_CONV_SCALE);
     return node->outputs[0]->type.rank == 4 && !pl_attr_int(node, "transposed", 0) &&
            pl_constant(pl_input(node, PL_CONV_WEIGHTS)) && (!scale || pl_constant(scale)) &&
-           !pl_input(node, PL_CONV_SKIP) && !pl_input(node, PL_CONV_GATE) &&
+           !pl_input(node, PL_CONV_SKIP) && !pl_input(node, PL_CONV_CLAMP_MASK) &&
            !pl_input(node, PL_CONV_EXCITATION);
 }
 
@@ -29,7 +31,7 @@ static bool is_depthwise(const pl_node *node) {
     return weights[1].n == 1 && weights[0].n > 1 && weights[0].n == pl_attr_int(node, "group", 1);
 }
 
-void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
+static void fuse_bottleneck(pl_env *env, pl_node *node) {
     if (!is_depthwise(node)) return;
     pl_edge *x = pl_input(node, PL_CONV_X), *y = node->outputs[0];
     pl_node *expand = x->producer, *project = pl_sole_user(y);
@@ -43,9 +45,9 @@ void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
     pl_scalar_function activations[PL_STAGES] = {{0}};
     for (int i = 0; i < PL_STAGES; i++) {
         if (!stages[i]) continue;
-        for (int input = PL_CONV_WEIGHTS; input <= PL_CONV_SCALE; input++)
+        for (int input = PL_CONV_WEIGHTS; input <= PL_CONV_BIAS; input++)
             in[pl_stage_input(i, input)] = pl_input(stages[i], input);
-        activations[i] = pl_activation_from_attrs(stages[i]);
+        activations[i] = pl_epilogue_from_attrs(stages[i]).activation;
     }
     in[PL_BOTTLENECK_RESIDUAL] = project ? pl_input(project, PL_CONV_RESIDUAL) : NULL;
     pl_builder b = pl_builder_before(env, project ? project : node);
@@ -56,4 +58,8 @@ void pl_fuse_bottleneck(pl_env *env, pl_node *node) {
                     pl_emit_like(&b, PL_FUSED_DOMAIN ":Bottleneck", node,
                                  (pl_edges){in, PL_BOTTLENECK_INPUTS}, PL_ATTRS(list[0], list[1])));
     pl_arena_free(&scratch);
+}
+
+plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model) {
+    return pl_fuse_each(env, model, fuse_bottleneck);
 }

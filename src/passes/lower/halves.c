@@ -5,6 +5,7 @@
  * inputs rounded. */
 #include "passes/lower.h"
 #include "passes/match.h"
+#include "passes/pattern.h"
 #include "passes/verify.h"
 
 typedef struct widener {
@@ -78,8 +79,9 @@ static void widen_node(const widener *self, pl_node *node) {
     pl_builder b = pl_builder_before(self->env, node);
     for (int i = 0; i < node->input_count && !pl_failed(b.env); i++) {
         pl_edge *input = pl_input(node, i);
-        if (!is_half(input) || (i == 1 && is_product(node) && is_half_matrix(input))) continue;
-        pl_edge *wide = widened(self, &b, input);
+        if (!is_half(input)) continue;
+        bool is_weights = i == 1 && is_product(node) && is_half_matrix(input);
+        pl_edge *wide = is_weights ? pl_cast(&b, input, PLAIT_FLOAT32) : widened(self, &b, input);
         if (!pl_failed(b.env)) pl_node_set_input(b.env, node, i, wide);
     }
     b.before = node->next;
@@ -87,12 +89,22 @@ static void widen_node(const widener *self, pl_node *node) {
         if (is_half(node->outputs[i])) widen_output(&b, node->outputs[i]);
 }
 
-/* A product packs its weights from any float type, though its schema wants both sides alike. */
-static void keep_weights_narrow(pl_env *env, pl_node *product) {
-    const pl_node *cast = pl_made_by(pl_input(product, 1), "Cast");
-    if (cast && is_half_matrix(pl_input(cast, 0)) && cast->outputs[0]->type.dtype == PLAIT_FLOAT32)
-        pl_node_set_input(env, product, 1, pl_input(cast, 0));
-    if (is_half_matrix(pl_input(product, 1))) product->schema = NULL;
+/* Linear packs its weights from any type of float, so it needs no Cast, which folding would run. */
+static void keep_weights_narrow(pl_env *env, pl_node *node) {
+    pl_edge *x = pl_input(node, 0), *weights = NULL, *addend = pl_input(node, 2);
+    if (!is_product(node) || x->type.dtype != PLAIT_FLOAT32 ||
+        !pl_matches(pl_input(node, 1),
+                    PL_NODE("Cast", PL_NAMED(weights, PL_THAT(is_half_matrix)))) ||
+        !pl_type_is_ranked(&x->type))
+        return;
+    pl_builder b = pl_builder_before(env, node);
+    float alpha = pl_attr_float(node, "alpha", 1), beta = pl_attr_float(node, "beta", 1);
+    if (pl_attr_int(node, "transA", 0)) x = pl_swap_last_axes(&b, x);
+    pl_edge *y = pl_emit(&b, PL_FUSED_DOMAIN ":Linear", PL_EDGES(x, weights),
+                         PL_ATTRS(pl_attr_of(node, "transB")));
+    if (alpha != 1) y = pl_scale(&b, y, alpha);
+    if (addend && beta != 0) y = pl_add(&b, y, beta == 1 ? addend : pl_scale(&b, addend, beta));
+    pl_fuse_replace(env, node->outputs[0], y);
 }
 
 static plait_status widen_graph(void *user, pl_graph *graph) {
@@ -100,12 +112,12 @@ static plait_status widen_graph(void *user, pl_graph *graph) {
     for (pl_node *node = graph->first; node && !pl_failed(self->env); node = node->next) {
         if (node->id >= self->first_new_node) continue;
         if (should_widen(self, node)) widen_node(self, node);
-        if (is_product(node) && !node->fault) keep_weights_narrow(self->env, node);
     }
     return pl_status(self->env);
 }
 
 plait_status pl_widen_halves(pl_env *env, pl_model *model) {
     pl_visit_graphs(model->graph, widen_graph, &(widener){env, model->node_count});
-    return pl_end_pass(env, model, "widening 16-bit floats");
+    PL_TRY(pl_end_pass(env, model, "widening 16-bit floats"));
+    return pl_fuse_each(env, model, keep_weights_narrow);
 }

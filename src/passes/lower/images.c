@@ -52,7 +52,7 @@ static void lower_convolution(pl_builder *b, pl_node *node) {
     if (!transposed && pl_window_takes_pads(node)) x = take_padding(x, pads);
     replace_image(b, node,
                   pl_emit_like(b, PL_FUSED_DOMAIN ":ImageConv", node,
-                               PL_EDGES(pl_channels_last(b, x), weights, pl_input(node, 2)),
+                               PL_EDGES(pl_channels_last(b, x), weights, NULL, pl_input(node, 2)),
                                PL_ATTRS(pl_int_attr("transposed", transposed),
                                         pl_ints_attr("pads", pads, count))));
 }
@@ -115,7 +115,7 @@ static pl_edge *reshaped_and_restored(pl_env *env, const pl_node *node, const pl
 }
 
 /* Exporters write a group normalisation as one over the instances of [batch, groups, the rest]. */
-static void match_group_norm(pl_builder *b, pl_node *node) {
+static void lower_group_norm(pl_builder *b, pl_node *node) {
     const pl_node *norm = pl_made_by(pl_input(node, 0), "InstanceNormalization");
     pl_edge *x = norm ? reshaped_and_restored(b->env, node, pl_input(norm, 0)->producer) : NULL;
     if (!x) return;
@@ -130,7 +130,7 @@ static void match_group_norm(pl_builder *b, pl_node *node) {
 }
 
 /* A channel shuffle splits the channels into two axes, exchanges those and joins them again. */
-static void match_shuffle(pl_builder *b, pl_node *node) {
+static void lower_shuffle(pl_builder *b, pl_node *node) {
     const pl_node *exchange = pl_made_by(pl_input(node, 0), "Transpose");
     pl_edge *x =
         exchange ? reshaped_and_restored(b->env, node, pl_input(exchange, 0)->producer) : NULL;
@@ -147,7 +147,7 @@ static void match_shuffle(pl_builder *b, pl_node *node) {
                     pl_emit(b, "Gather", PL_EDGES(x, order), PL_ATTRS(pl_int_attr("axis", 1))));
 }
 
-static void lower(pl_env *env, pl_node *node) {
+static void lower_operator(pl_env *env, pl_node *node) {
     pl_edge *x = pl_input(node, 0);
     if (*node->domain || !x || !pl_is_any_image(x) || !pl_is_any_image(node->outputs[0])) return;
     pl_builder b = pl_builder_before(env, node);
@@ -165,30 +165,24 @@ static void lower(pl_env *env, pl_node *node) {
                    pl_attr_int(node, "num_groups", x->type.dims[1].n));
 }
 
-/* Patterns of several nodes, which come before their parts are lowered. */
-static void recognise(pl_env *env, pl_node *node) {
+/* Rewrites what has no fused form as it stands. It comes before any part is lowered on its own. */
+static void rewrite_composite(pl_env *env, pl_node *node) {
     if (pl_node_is(node, "BatchNormalization") && pl_is_float32_like(pl_input(node, 0))) {
         pl_expand_node(env, node);
     } else if (pl_node_is(node, "Reshape")) {
         pl_builder b = pl_builder_before(env, node);
-        match_group_norm(&b, node);
-        if (node->graph) match_shuffle(&b, node);
+        lower_group_norm(&b, node);
+        if (node->graph) lower_shuffle(&b, node);
     } else {
         widen_convolution(env, node);
     }
 }
 
-plait_status pl_fuse_images(pl_env *env, pl_model *model) {
+plait_status pl_lower_images(pl_env *env, pl_model *model) {
     int first_id = model->node_count;
-    PL_TRY(pl_fuse_each(env, model, recognise));
-    PL_TRY(pl_fuse_each(env, model, lower));
+    PL_TRY(pl_fuse_each(env, model, rewrite_composite));
+    PL_TRY(pl_fuse_each(env, model, lower_operator));
     if (model->node_count == first_id) return PLAIT_OK;
     PL_TRY(pl_sink_transposes(env, model, first_id));
-    PL_TRY(pl_clean(env, model, FOLDING_GROWTH_LIMIT));
-    PL_TRY(pl_fuse_each(env, model, pl_fuse_gate));
-    PL_TRY(pl_fuse_each(env, model, pl_fuse_image_epilogue));
-    PL_TRY(pl_fuse_each(env, model, pl_fuse_channel_scaling));
-    PL_TRY(pl_fold_constants(env, model, FOLDING_GROWTH_LIMIT));
-    PL_TRY(pl_restrict_winograd(env, model));
-    return pl_fuse_each(env, model, pl_fuse_bottleneck);
+    return pl_clean(env, model, FOLDING_GROWTH_LIMIT);
 }

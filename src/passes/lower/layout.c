@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_ATTRS = 24, MOST_OUTPUTS = 16 };
+enum { MOST_OUTPUTS = 16 };
 
 /* Where an axis of a channels-first tensor is once that is channels-last. */
 static int64_t moved_axis(int64_t axis, int rank) {
@@ -44,24 +44,6 @@ pl_edge *pl_channels_last(pl_builder *b, pl_edge *x) {
     for (int axis = 0; axis < x->type.rank; axis++)
         order[moved_axis(axis, x->type.rank)] = axis;
     return reorder(b, x, order);
-}
-
-static void emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
-                      pl_attrs changes, int out_count, pl_edge **out) {
-    pl_attr attrs[MOST_ATTRS];
-    int count = 0;
-    for (int i = 0; i < node->attr_count && count < MOST_ATTRS - changes.count; i++)
-        attrs[count++] = node->attrs[i];
-    for (int i = 0; i < changes.count; i++)
-        attrs[count++] = changes.items[i];
-    pl_emit_node(b, op, in, (pl_attrs){attrs, count}, out_count, out);
-}
-
-pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
-                      pl_attrs changes) {
-    pl_edge *out;
-    emit_like(b, op, node, in, changes, 1, &out);
-    return out;
 }
 
 /* Rewriting one node */
@@ -131,8 +113,8 @@ static void emit_permuted(pl_permuted_node *p, const pl_axis_rule *rule) {
     char op[128];
     snprintf(op, sizeof op, "%s%s%s", node->domain, *node->domain ? ":" : "", node->op_type);
     pl_edge *out[MOST_OUTPUTS];
-    emit_like(p->b, op, node, (pl_edges){p->in, p->in_count}, (pl_attrs){&p->change, 1},
-              node->output_count, out);
+    pl_emit_amended(p->b, op, (pl_edges){p->in, p->in_count}, pl_attrs_of(node),
+                    (pl_attrs){&p->change, 1}, node->output_count, out);
     for (int i = 0; keeps_rank && i < node->output_count; i++)
         out[i] = pl_channels_first(p->b, out[i]);
     for (int i = 0; i < node->output_count; i++)

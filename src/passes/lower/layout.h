@@ -1,8 +1,7 @@
-/* The steps of pl_fuse_images(), and what they share. */
+/* Moving the channels of images to the end and back, and making those moves cancel. */
 #ifndef PL_PASSES_LOWER_LAYOUT_H
 #define PL_PASSES_LOWER_LAYOUT_H
 
-#include "ops/nn/window.h"
 #include "passes/match.h"
 
 /* `x` with its channels moved to the end, and moved back. A Transpose that made `x` is looked
@@ -10,26 +9,7 @@
 pl_edge *pl_channels_last(pl_builder *b, pl_edge *x);
 pl_edge *pl_channels_first(pl_builder *b, pl_edge *x);
 
-/* Emits `op` with the attributes of `node`, and `changes` to them. */
-pl_edge *pl_emit_like(pl_builder *b, const char *op, const pl_node *node, pl_edges in,
-                      pl_attrs changes);
-
 /* Sinks the Transposes to channels-first. Nodes from `first_id` on were made by this pass. */
 plait_status pl_sink_transposes(pl_env *env, pl_model *model, int first_id);
-
-/* Has those convolutions computed directly in which the rounding of Winograd's method would show.
- */
-plait_status pl_restrict_winograd(pl_env *env, pl_model *model);
-
-/* Fusions for pl_fuse_each(). */
-
-/* The gradients of Relu and Clip. */
-void pl_fuse_gate(pl_env *env, pl_node *node);
-/* Takes what follows a fused convolution or normalisation into it. */
-void pl_fuse_image_epilogue(pl_env *env, pl_node *node);
-/* Joins a depthwise convolution with its pointwise neighbours. */
-void pl_fuse_bottleneck(pl_env *env, pl_node *node);
-/* Makes one node of a scale and a shift of the channels that nothing has taken in. */
-void pl_fuse_channel_scaling(pl_env *env, pl_node *node);
 
 #endif

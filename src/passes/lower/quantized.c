@@ -2,6 +2,7 @@
 
 #include "ops/quant/operands.h"
 #include "passes/match.h"
+#include "passes/pattern.h"
 #include "passes/recognise/activation.h"
 
 #include <float.h>
@@ -62,13 +63,15 @@ static bool is_filled_constant(const pl_edge *edge) {
 
 /* The codes of a bias if they can be added to the integer sums: they count in the sums' own units,
  * as quantisers arrange, and cannot overflow. Otherwise NULL, since restating them would round. */
-static pl_edge *integer_bias(const pl_edge *bias, const coding *x, const coding *w, pl_dim depth) {
-    const pl_node *decoded = pl_made_by(bias, "DequantizeLinear");
-    if (!decoded || bias->type.rank != 1 || pl_attr_int(decoded, "block_size", 0) != 0) return NULL;
-    pl_edge *codes = pl_input(decoded, 0), *scale = pl_input(decoded, 1),
-            *zero = pl_input(decoded, 2);
-    if (codes->type.dtype != PLAIT_INT32 || !is_filled_constant(codes) ||
-        !is_filled_constant(scale) || !is_filled_constant(w->scale) ||
+static pl_edge *integer_bias(pl_edge *bias, const coding *x, const coding *w, pl_dim depth) {
+    pl_edge *codes = NULL, *scale = NULL;
+    const pl_pattern *filled = PL_THAT(is_filled_constant);
+    if (!pl_matches(bias,
+                    PL_NODE("DequantizeLinear", PL_NAMED(codes, filled), PL_NAMED(scale, filled))))
+        return NULL;
+    const pl_edge *zero = pl_input(bias->producer, 2);
+    if (bias->type.rank != 1 || pl_attr_int(bias->producer, "block_size", 0) != 0 ||
+        codes->type.dtype != PLAIT_INT32 || !is_filled_constant(w->scale) ||
         (zero && !is_filled_constant(zero)))
         return NULL;
     int64_t columns = pl_max(pl_type_count(&codes->type), pl_type_count(&w->scale->type));
@@ -221,40 +224,23 @@ static pl_edge *fuse_quantize(pl_builder *b, const pl_node *node) {
                : NULL;
 }
 
-/* Dynamic quantisation: Mul(Cast(MatMulInteger), scale), and perhaps an Add of a bias */
-
-static bool is_row(pl_env *env, const pl_edge *vector, const pl_edge *of) {
-    return vector->type.rank == 1 && of->type.rank >= 2 &&
-           pl_same_size(env, of, vector->type.dims[0], of->type.dims[of->type.rank - 1]);
-}
-
-static pl_edge *fuse_scaling(pl_builder *b, const pl_node *mul, pl_edge *bias) {
-    for (int side = 0; mul && side < 2; side++) {
-        pl_edge *sums = pl_input(mul, side), *scale = pl_input(mul, 1 - side);
-        const pl_node *cast = pl_made_by(sums, "Cast");
-        const pl_node *product = cast ? pl_made_by(pl_input(cast, 0), "MatMulInteger") : NULL;
-        if (!product || sums->type.dtype != PLAIT_FLOAT32 || !pl_sole_user(sums) ||
-            !pl_sole_user(product->outputs[0]) || pl_input(product, 1)->type.rank != 2 ||
-            sums->type.rank < 2 || (bias && !is_row(b->env, bias, sums)) ||
-            !((scale->type.rank <= 1 && pl_type_count(&scale->type) == 1) ||
-              is_row(b->env, scale, sums)))
-            continue;
-        return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                       PL_EDGES(pl_input(product, 0), pl_input(product, 1),
-                                pl_scalar_like(b, scale, 1), scale, pl_input(product, 2),
-                                pl_input(product, 3), bias),
-                       PL_NO_ATTRS);
-    }
-    return NULL;
-}
-
-static pl_edge *fuse_biased_scaling(pl_builder *b, const pl_node *add) {
-    pl_edge *fused = NULL;
-    for (int side = 0; !fused && side < 2; side++)
-        if (pl_sole_user(pl_input(add, side)))
-            fused =
-                fuse_scaling(b, pl_made_by(pl_input(add, side), "Mul"), pl_input(add, 1 - side));
-    return fused;
+/* Dynamic quantisation scales the integer sums with a Mul. */
+static pl_edge *fuse_scaling(pl_builder *b, const pl_node *mul) {
+    pl_edge *sums = NULL, *weights = NULL, *scale = NULL, *y = mul->outputs[0];
+    const pl_pattern *product = PL_ALONE(PL_NODE("MatMulInteger", PL_ANY, PL_VALUE(weights)));
+    const pl_pattern *reals = PL_ALONE(PL_NODE("Cast", PL_NAMED(sums, product)));
+    if (!pl_matches(y, PL_COMMUTED("Mul", reals, PL_VALUE(scale))) ||
+        y->type.dtype != PLAIT_FLOAT32 || weights->type.rank != 2 || sums->type.rank < 2)
+        return NULL;
+    bool is_single = scale->type.rank <= 1 && pl_type_count(&scale->type) == 1;
+    bool is_row = scale->type.rank == 1 &&
+                  pl_same_size(b->env, y, scale->type.dims[0], weights->type.dims[1]);
+    if (!is_single && !is_row) return NULL;
+    const pl_node *node = sums->producer;
+    return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
+                   PL_EDGES(pl_input(node, 0), weights, pl_scalar_like(b, scale, 1), scale,
+                            pl_input(node, 2), pl_input(node, 3)),
+                   PL_NO_ATTRS);
 }
 
 static void fuse_node(pl_env *env, pl_node *node) {
@@ -265,8 +251,7 @@ static void fuse_node(pl_env *env, pl_node *node) {
     if (pl_node_is(node, "MaxPool")) fused = fuse_byte_pool(&b, node);
     if (pl_node_is(node, "MatMul")) fused = fuse_matmul(&b, node, NULL);
     if (pl_node_is(node, "Gemm")) fused = fuse_gemm(&b, node, NULL);
-    if (pl_node_is(node, "Mul")) fused = fuse_scaling(&b, node, NULL);
-    if (pl_node_is(node, "Add")) fused = fuse_biased_scaling(&b, node);
+    if (pl_node_is(node, "Mul")) fused = fuse_scaling(&b, node);
     if (fused) pl_fuse_replace(env, node->outputs[0], fused);
 }
 

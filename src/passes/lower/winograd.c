@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "ops/fused/image.h"
 #include "passes/lower.h"
-#include "passes/lower/layout.h"
+#include "passes/match.h"
 #include "passes/verify.h"
 
 #include <math.h>

@@ -2,7 +2,8 @@
 #ifndef PL_PASSES_RECOGNISE_ACTIVATION_H
 #define PL_PASSES_RECOGNISE_ACTIVATION_H
 
-#include "ops/fused/activation.h"
+#include "ir/ir.h"
+#include "kernels/functions.h"
 
 /* Whether `node`, which may be NULL, applies to its input 0 a function that an epilogue can take
  * over, and which. Relu and Clip are given as PL_FN_CLAMP, which kernels apply in registers. */

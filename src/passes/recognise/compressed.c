@@ -3,6 +3,7 @@
  * way round, so each spelling has an operator for either. */
 #include "ops/core/evaluate.h"
 #include "passes/match.h"
+#include "passes/pattern.h"
 #include "passes/recognise.h"
 
 #include <string.h>
@@ -91,57 +92,56 @@ static bool has_shape(const pl_edge *edge, pl_ints sizes) {
     return true;
 }
 
-/* Input `index` of the `op_type` that makes `edge`, or NULL. */
-static pl_edge *operand_of(const pl_edge *edge, const char *op_type, int index) {
-    const pl_node *node = pl_made_by(edge, op_type);
-    return node ? pl_input(node, index) : NULL;
-}
-
 /* Finds the bytes that `codes` are unpacked from, low bits first. Otherwise each code is a byte. */
 static void match_bytes(pl_edge *codes, stored *out) {
     out->codes = codes;
     out->bits = 8;
-    const pl_edge *masked = operand_of(codes, "Reshape", 0);
-    const pl_node *shift = pl_made_by(operand_of(masked, "BitwiseAnd", 0), "BitShift");
-    const pl_tensor *amounts = shift ? pl_constant(pl_input(shift, 1)) : NULL;
+    pl_edge *bytes = NULL, *shifts = NULL, *shifted = NULL, *mask = NULL;
+    const pl_pattern *shift =
+        PL_NAMED(shifted, PL_NODE("BitShift", PL_VALUE(bytes), PL_VALUE(shifts)));
+    if (!pl_matches(codes, PL_NODE("Reshape", PL_COMMUTED("BitwiseAnd", shift, PL_VALUE(mask)))))
+        return;
+    const pl_tensor *amounts = pl_constant(shifts);
     if (!amounts || amounts->rank != 1 || (amounts->dims[0] != 2 && amounts->dims[0] != 4) ||
-        strcmp(pl_attr_string(shift, "direction", ""), "RIGHT") != 0)
+        strcmp(pl_attr_string(shifted->producer, "direction", ""), "RIGHT") != 0)
         return;
     int fields = (int)amounts->dims[0], bits = 8 / fields;
     for (int i = 0; i < fields; i++)
         if (pl_tensor_int(amounts, i) != i * bits) return;
     const pl_dim *dims = codes->type.dims;
-    if (pl_scalar_is(operand_of(masked, "BitwiseAnd", 1), (1 << bits) - 1) &&
-        has_shape(pl_input(shift, 0), PL_INTS(dims[0].n, dims[1].n, dims[2].n / fields, 1))) {
-        out->codes = pl_input(shift, 0);
+    if (pl_scalar_is(mask, (1 << bits) - 1) &&
+        has_shape(bytes, PL_INTS(dims[0].n, dims[1].n, dims[2].n / fields, 1))) {
+        out->codes = bytes;
         out->bits = bits;
     }
 }
 
 /* What `weights` are the first columns of, or else `weights` themselves. */
-static const pl_edge *without_slice(const pl_edge *weights) {
-    const pl_node *slice = pl_made_by(weights, "Slice");
-    bool keeps_start = slice && pl_scalar_is(pl_input(slice, 1), 0) &&
-                       pl_scalar_is(pl_input(slice, 3), 1) &&
-                       (!pl_input(slice, 4) || pl_scalar_is(pl_input(slice, 4), 1));
-    return keeps_start ? pl_input(slice, 0) : weights;
+static pl_edge *without_slice(pl_edge *weights) {
+    pl_edge *whole = NULL;
+    if (!pl_matches(weights, PL_NODE("Slice", PL_VALUE(whole), PL_NUMBER(0), PL_ANY, PL_NUMBER(1))))
+        return weights;
+    const pl_edge *step = pl_input(weights->producer, 4);
+    return !step || pl_scalar_is(step, 1) ? whole : weights;
 }
 
-static bool match_nbits(const pl_edge *weights, stored *out) {
-    const pl_edge *padded = without_slice(weights), *scaled = operand_of(padded, "Reshape", 0);
-    const pl_edge *centred = operand_of(scaled, "Mul", 0);
-    pl_edge *codes = operand_of(operand_of(centred, "Sub", 0), "Cast", 0);
+static bool is_blocks_of_bytes(const pl_edge *edge) {
+    return edge->type.dtype == PLAIT_UINT8 && edge->type.rank == 3 &&
+           pl_type_count(&edge->type) > 0;
+}
+
+static bool match_nbits(pl_edge *weights, stored *out) {
+    pl_edge *padded = without_slice(weights), *codes = NULL, *zeros = NULL, *scales = NULL;
+    const pl_pattern *cast = PL_NODE("Cast", PL_NAMED(codes, PL_THAT(is_blocks_of_bytes)));
     /* Widening float16 leaves a Cast to float32 after the one to float16, which is exact. */
-    if (codes && pl_is_float32_like(codes)) codes = operand_of(codes, "Cast", 0);
-    if (!codes || codes->type.dtype != PLAIT_UINT8 || codes->type.rank != 3 ||
-        pl_type_count(&codes->type) <= 0)
+    const pl_pattern *reals =
+        PL_EITHER(cast, PL_NODE("Cast", PL_ALL(cast, PL_THAT(pl_is_float32_like))));
+    const pl_pattern *centred = PL_NODE("Sub", reals, PL_VALUE(zeros));
+    if (!pl_matches(padded, PL_NODE("Reshape", PL_COMMUTED("Mul", centred, PL_VALUE(scales)))))
         return false;
     int64_t n = weights->type.dims[0].n, k = weights->type.dims[1].n;
     int64_t block = codes->type.dims[2].n, blocks = pl_ceil_div(k, block);
-    *out = (stored){.scales = operand_of(scaled, "Mul", 1),
-                    .zeros = operand_of(centred, "Sub", 1),
-                    .block = block,
-                    .inner_axis = 1};
+    *out = (stored){.scales = scales, .zeros = zeros, .block = block, .inner_axis = 1};
     if (block % 8 != 0 || !has_shape(codes, PL_INTS(n, blocks, block)) ||
         !has_shape(padded, PL_INTS(n, blocks * block)) ||
         !has_shape(out->scales, PL_INTS(n, blocks, 1)))

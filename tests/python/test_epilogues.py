@@ -61,3 +61,25 @@ def test_products_take_epilogues(any_isa, product, epilogue, rows):
 def test_an_epilogue_changes_no_bit_of_an_integer_product(any_isa, epilogue):
     model, feeds = model_and_feeds(f"{PRODUCTS['int8'][0]}  {EPILOGUES[epilogue]}", 70)
     np.testing.assert_array_equal(run_plait(model, feeds), run_plait(model, feeds, optimize=False))
+
+
+@pytest.mark.parametrize("attrs", ["transB = 0", "alpha = 2.0, beta = 0.5", "beta = 0.0"])
+def test_a_gemm_by_narrow_weights_is_one_step(attrs):
+    nodes = f"w = Cast<to = 1>(halves)  a = Flatten<axis = 2>(x)  y = Gemm<{attrs}>(a, w, bias)"
+    model, feeds = model_and_feeds(nodes, 3)
+    assert_same_as_oracles(model, feeds)
+    assert set(planned_operators(model, feeds)) - {"Flatten", "Reshape"} == {"Linear"}
+
+
+@pytest.mark.parametrize("ending", ["Identity(b)", "Relu(b)", "Clip(b, low, high)"])
+def test_an_unfolded_batch_norm_takes_a_clamp(any_isa, ending):
+    rng = np.random.default_rng(1)
+    constants = {name: np.float32(rng.uniform(0.5, 2, 19)) for name in ("g", "s", "m", "v")}
+    constants |= {"low": np.float32(-1), "high": np.float32(0.5)}
+    text = f"""g (float[1,19,H,W] x) => (float[] y) {{
+        p = MaxPool<kernel_shape = [2, 2]>(x)  b = BatchNormalization(p, g, s, m, v)
+        c = {ending}  y = MaxPool<kernel_shape = [1, 2]>(c) }}"""
+    model = parse(text, constants=constants)
+    feeds = {"x": np.float32(rng.standard_normal((1, 19, 5, 6)))}
+    assert_same_as_oracles(model, feeds)
+    assert set(planned_operators(model, feeds)) == {"Transpose", "ImagePool", "MulAdd"}

@@ -126,7 +126,7 @@ CASES = {
     ),
     "norm before its conv": (
         f"c = AveragePool<kernel_shape = [2, 2]>(x) n = {NORM} r = Relu(n) y = {CONV}(r, w)",
-        "ImagePool Elementwise ImageConv",
+        "ImagePool MulAdd ImageConv",
     ),
     "instance norm": (
         conv_then("n = InstanceNormalization(c, vector, other_vector) y = Relu(n)"),

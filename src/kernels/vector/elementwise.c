@@ -110,7 +110,7 @@ static __attribute__((noinline)) void combine(const pl_scalar_function *f, const
     switch (f->kind) {
     case PL_FN_PRELU: REAL(pl_vf_select(x < 0, x * Y, x));
     case PL_FN_CLAMP_MASK: REAL(pl_vf_clamp_mask(x, Y, alpha, beta));
-    case PL_FN_MUL_ADD: REAL(pl_vf_fma(x, Y, Z));
+    case PL_FN_MUL_ADD: REAL(pl_vf_clamp(pl_vf_fma(x, Y, Z), alpha, beta));
     case PL_FN_ADD: REAL(x + Y);
     case PL_FN_SUB: REAL(x - Y);
     case PL_FN_MUL: REAL(x * Y);
@@ -134,16 +134,16 @@ static __attribute__((noinline)) void combine(const pl_scalar_function *f, const
 }
 
 /* A batch normalisation comes here for each pixel or two, so its loop does without the masks. */
-static void multiply_add_runs(const pl_span *s) {
+static void multiply_add_runs(float alpha, float beta, const pl_span *s) {
     const inputs in = {{s->in[0], s->in[1], s->in[2]}, {-1, -1, -1}};
     void *out = s->out;
     int64_t i = 0, count = s->count;
-    REAL(pl_vf_fma(x, Y, Z));
+    REAL(pl_vf_clamp(pl_vf_fma(x, Y, Z), alpha, beta));
 }
 
 static void apply_to_floats(const pl_scalar_function *f, const pl_span *s) {
     if (f->kind == PL_FN_MUL_ADD && !s->uniform)
-        multiply_add_runs(s);
+        multiply_add_runs(f->alpha, f->beta, s);
     else
         (pl_function_is_activation(f->kind) ? activate : combine)(f, s);
 }

@@ -6,7 +6,8 @@
  *
  * ClampMask(G, X) is G where X lies from `low` to `high`, and 0 elsewhere.
  *
- * MulAdd(X, Y, Z) is X Y + Z, which is what a batch normalisation comes to. */
+ * MulAdd(X, Y, Z) is X Y + Z, clamped from `low` to `high`. That is what a batch normalisation and
+ * a ReLU come to. */
 #include "ops/fused/activation.h"
 
 #include "ops/math/elementwise.h"
@@ -94,6 +95,6 @@ const pl_op pl_fused_activation_ops[] = {
                .refine = refine_gated_ramp)},
     {"ClampMask", PL_FUSED_DOMAIN,
      PL_BROADCASTING(PL_FN_CLAMP_MASK, .alpha = {"low"}, .beta = {"high"})},
-    {"MulAdd", PL_FUSED_DOMAIN, PL_BROADCASTING(PL_FN_MUL_ADD)},
+    {"MulAdd", PL_FUSED_DOMAIN, PL_BROADCASTING(PL_FN_MUL_ADD, .alpha = {"low"}, .beta = {"high"})},
     {0},
 };

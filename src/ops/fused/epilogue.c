@@ -6,8 +6,8 @@ void pl_epilogue_to_attrs(const pl_epilogue *e, pl_attr out_attrs[PL_EPILOGUE_AT
     out_attrs[0] = pl_string_attr("activation", pl_functions[e->activation.kind].name);
     out_attrs[1] = pl_float_attr("activation_alpha", e->activation.alpha);
     out_attrs[2] = pl_float_attr("activation_beta", e->activation.beta);
-    out_attrs[3] = pl_float_attr("low", e->low);
-    out_attrs[4] = pl_float_attr("high", e->high);
+    out_attrs[3] = e->low != 0 ? pl_float_attr("low", e->low) : (pl_attr){0};
+    out_attrs[4] = e->high != 0 ? pl_float_attr("high", e->high) : (pl_attr){0};
 }
 
 bool pl_has_epilogue(const pl_node *node) {

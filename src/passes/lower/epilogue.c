@@ -101,7 +101,8 @@ static bool is_steep_at_zero(pl_function_kind kind) {
 static bool take_activation(pl_epilogue_match *m, const pl_node *node) {
     pl_scalar_function activation;
     if (!is_free(m, PL_EPILOGUE_ACTIVATION) || !pl_match_activation(node, &activation) ||
-        (is_steep_at_zero(activation.kind) && !(m->takes & PL_TAKES_STEEP_ACTIVATIONS)))
+        (is_steep_at_zero(activation.kind) && !(m->takes & PL_TAKES_STEEP_ACTIVATIONS)) ||
+        (activation.kind != PL_FN_CLAMP && m->takes & PL_TAKES_ONLY_CLAMPS))
         return false;
     m->parameters.activation = activation;
     m->next = PL_EPILOGUE_ACTIVATION + 1;

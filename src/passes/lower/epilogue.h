@@ -7,7 +7,6 @@
 
 /* What an operator can take: a bit for each stage, and then for each further ability. */
 enum {
-    PL_TAKES_BIAS = 1 << PL_EPILOGUE_BIAS,
     PL_TAKES_RESIDUAL = 1 << PL_EPILOGUE_RESIDUAL,
     PL_TAKES_ACTIVATION = 1 << PL_EPILOGUE_ACTIVATION,
     PL_TAKES_SKIP = 1 << PL_EPILOGUE_SKIP,
@@ -22,6 +21,8 @@ enum {
     PL_TAKES_VIEWS = 4 << PL_EPILOGUE_STAGES,
     /* Activations that magnify an error near 0, which pl_restrict_winograd() must find as nodes. */
     PL_TAKES_STEEP_ACTIVATIONS = 8 << PL_EPILOGUE_STAGES,
+    /* With PL_TAKES_ACTIVATION: a clamp, but no other activation. */
+    PL_TAKES_ONLY_CLAMPS = 16 << PL_EPILOGUE_STAGES,
 };
 
 enum { PL_EPILOGUE_VIEWS = 4 };

@@ -5,6 +5,8 @@
 #include "passes/clean.h"
 #include "passes/lower/epilogue.h"
 
+#include <math.h>
+
 /* What this pass leaves to be folded are vectors over the channels. */
 enum { FOLDING_GROWTH_LIMIT = 1 << 20 };
 
@@ -79,16 +81,24 @@ static bool is_channels_last(const pl_edge *x) {
     return pl_is_fused(made, "ImageConv") || pl_is_fused(made, "ImagePool");
 }
 
-/* Makes one node of a scale and a shift of the channels that no operator has taken in. */
+/* Makes one node of a scale and a shift of the channels that no operator has taken in, and of a
+ * clamp after them. */
 static void fuse_channel_scaling(pl_env *env, pl_node *node) {
     pl_edge *x = pl_node_is(node, "Mul") ? pl_input(node, 0) : NULL;
-    if (!x || !is_channels_last(x) || !pl_channel_constant(node, x)) return;
-    pl_epilogue_match m =
-        pl_begin_epilogue(env, node, PL_TAKES_CHANNEL_CONSTANTS, pl_input(node, 1), NULL);
-    if (!pl_extend_epilogue(&m)) return;
+    if (!x || !is_channels_last(x) || !pl_channel_constant(node, x) ||
+        !pl_channel_constant(pl_sole_user(node->outputs[0]), node->outputs[0]))
+        return;
+    pl_epilogue_match m = pl_begin_epilogue(
+        env, node, PL_TAKES_CHANNEL_CONSTANTS | PL_TAKES_ACTIVATION | PL_TAKES_ONLY_CLAMPS,
+        pl_input(node, 1), NULL);
+    pl_extend_epilogue(&m);
     pl_edge *bias = m.terms[PL_EPILOGUE_BIAS];
     if (!bias) bias = pl_full_like(&m.b, m.scale, 0);
-    pl_fuse_replace(env, m.result, pl_emit3(&m.b, PL_FUSED_DOMAIN ":MulAdd", x, m.scale, bias));
+    const pl_scalar_function *clamp = pl_epilogue_clamp(&m.parameters);
+    pl_fuse_replace(env, m.result,
+                    pl_emit(&m.b, PL_FUSED_DOMAIN ":MulAdd", PL_EDGES(x, m.scale, bias),
+                            PL_ATTRS(pl_float_attr("low", clamp ? clamp->alpha : -INFINITY),
+                                     pl_float_attr("high", clamp ? clamp->beta : INFINITY))));
 }
 
 plait_status pl_fuse_image_epilogues(pl_env *env, pl_model *model) {

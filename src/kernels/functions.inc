@@ -33,7 +33,7 @@ PL_FUNCTION(AFFINE, "Affine", 1, FLOATS, LIGHT, alpha * x + beta)
 PL_FUNCTION(SCALED_TANH, "ScaledTanh", 1, FLOATS, HEAVY, alpha * tanh(beta * x))
 PL_FUNCTION(PRELU, "PRelu", 2, NUMBERS, LIGHT, x < 0 ? x * y : x)
 /* The gradient x of a clamp, whose input or output is y. */
-PL_FUNCTION(GATE, "Gate", 2, FLOATS, LIGHT, y >= alpha && y <= beta ? x : 0)
+PL_FUNCTION(CLAMP_MASK, "ClampMask", 2, FLOATS, LIGHT, y >= alpha && y <= beta ? x : 0)
 
 /* Arithmetic */
 PL_FUNCTION(ADD, "Add", 2, WORDS, LIGHT, x + y)
@@ -41,7 +41,7 @@ PL_FUNCTION(SUB, "Sub", 2, WORDS, LIGHT, x - y)
 PL_FUNCTION(MUL, "Mul", 2, WORDS, LIGHT, x * y)
 PL_FUNCTION(DIV, "Div", 2, NUMBERS, LIGHT, x / y)
 PL_FUNCTION(DIV_BY, "DivBy", 1, FLOATS, LIGHT, x / alpha)
-PL_FUNCTION(MUL_ADD, "MulAdd", 3, FLOATS, LIGHT, x * y + z)
+PL_FUNCTION(MUL_ADD, "MulAdd", 3, FLOATS, LIGHT, lesser(greater(x * y + z, alpha), beta))
 PL_FUNCTION(POW, "Pow", 2, NUMBERS, HEAVY, y == 2 ? x * x : pow(x, y))
 PL_FUNCTION(MOD, "Mod", 2, NUMBERS, HEAVY, floored_remainder(x, y))
 PL_FUNCTION(FMOD, "FMod", 2, NUMBERS, HEAVY, fmod(x, y))

@@ -1,10 +1,11 @@
 #include "base/json.h"
 
+#include "base/number.h"
 #include "base/utf8.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 static void separate(pl_text *json) {
@@ -70,13 +71,8 @@ void pl_json_null(pl_text *json) {
 }
 
 void pl_json_float(pl_text *json, double value) {
-    if (!isfinite(value)) {
+    if (isfinite(value))
+        pl_json_literal(json, pl_write_float(value, true, DBL_DECIMAL_DIG).text);
+    else
         pl_json_null(json);
-        return;
-    }
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.17g", value);
-    char *comma = strchr(digits, ','); /* The program's locale may write one for the point. */
-    if (comma) *comma = '.';
-    pl_json_literal(json, digits);
 }

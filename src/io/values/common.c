@@ -1,10 +1,11 @@
 /* What the formats share. */
 #include "io/values/formats.h"
 
+#include "base/number.h"
 #include "base/utf8.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,25 +109,16 @@ plait_status pl_decode_text(plait_string file, const plait_read_options *options
 pl_label pl_number_label(const pl_tensor *tensor, int64_t index) {
     pl_label label = {0};
     if (!pl_dtype_is_float(tensor->dtype)) {
-        int64_t number = pl_tensor_int(tensor, index);
-        if (tensor->dtype == PLAIT_UINT64)
-            pl_label_printf(&label, "%" PRIu64, (uint64_t)number);
-        else
-            pl_label_printf(&label, "%" PRId64, number);
+        pl_numeral whole = pl_write_numeral(tensor->dtype, pl_tensor_at(tensor, index));
+        pl_label_printf(&label, "%s", whole.text);
         return label;
     }
     double number = pl_tensor_float(tensor, index);
-    if (!isfinite(number))
-        return isnan(number) ? (pl_label){"NaN"}
-               : number > 0  ? (pl_label){"Infinity"}
-                             : (pl_label){"-Infinity"};
-    bool is_double = tensor->dtype == PLAIT_FLOAT64;
-    for (int digits = is_double ? 15 : 6; digits <= 17; digits++) {
-        snprintf(label.text, sizeof label.text, "%.*g", digits, number);
-        double read = strtod(label.text, NULL);
-        if ((is_double ? read : (float)read) == number) break;
-    }
-    if (!strpbrk(label.text, ".e")) pl_label_printf(&label, ".0");
+    if (isnan(number)) return (pl_label){"NaN"};
+    if (isinf(number)) return number > 0 ? (pl_label){"Infinity"} : (pl_label){"-Infinity"};
+    bool is_float64 = tensor->dtype == PLAIT_FLOAT64;
+    pl_numeral digits = pl_write_float(number, is_float64, is_float64 ? DBL_DIG : FLT_DIG);
+    pl_label_printf(&label, "%s%s", digits.text, strpbrk(digits.text, ".e") ? "" : ".0");
     return label;
 }
 

@@ -1,9 +1,9 @@
 /* Changing the element type: Cast, CastLike and BitCast. */
 #include "ops/math/cast.h"
 #include "base/convert.h"
+#include "base/number.h"
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
-#include "ops/math/numerals.h"
 #include "ops/math/symbolic.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Operators between tensors and maps. They make their own outputs, and so check their own inputs.
  */
 #include "base/convert.h"
+#include "base/number.h"
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
-#include "ops/math/numerals.h"
 #include "ops/ml/column.h"
 
 #include <stdlib.h>

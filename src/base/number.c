@@ -1,4 +1,5 @@
-#include "ops/math/numerals.h"
+#include "base/number.h"
+
 #include "base/convert.h"
 #include "base/os.h"
 
@@ -12,21 +13,22 @@
 /* Long enough for any float64 written out in full. */
 enum { LONGEST_NUMERAL = 1100 };
 
-static void write_shortest(pl_numeral *out, double value, bool is_float64) {
+pl_numeral pl_write_float(double value, bool is_float64, int least_digits) {
+    pl_numeral out;
     void *previous = pl_os_enter_c_locale();
-    /* Starting from the digits of the whole part keeps 100 from becoming 1e+02. */
-    double size = fabs(value);
-    int digits = size >= 1 && size < (is_float64 ? 1e16 : 1e8) ? (int)log10(size) + 1 : 1;
-    for (; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(out->text, sizeof out->text, "%.*g", digits, value);
-        if ((is_float64 ? strtod(out->text, NULL) : strtof(out->text, NULL)) == value) break;
+    for (int digits = least_digits;; digits++) {
+        snprintf(out.text, sizeof out.text, "%.*g", digits, value);
+        if (digits >= DBL_DECIMAL_DIG) break;
+        double read = strtod(out.text, NULL);
+        if ((is_float64 ? read : (float)read) == value) break;
     }
     pl_os_leave_c_locale(previous);
+    return out;
 }
 
 pl_numeral pl_write_numeral(plait_dtype dtype, const void *element) {
-    pl_numeral out;
     if (!pl_dtype_is_float(dtype)) {
+        pl_numeral out;
         int64_t whole;
         pl_convert(&whole, PLAIT_INT64, element, dtype, 1);
         snprintf(out.text, sizeof out.text, dtype == PLAIT_UINT64 ? "%" PRIu64 : "%" PRId64, whole);
@@ -36,12 +38,15 @@ pl_numeral pl_write_numeral(plait_dtype dtype, const void *element) {
     pl_convert(&value, PLAIT_FLOAT64, element, dtype, 1);
     if (isnan(value)) return (pl_numeral){"NaN"};
     if (isinf(value)) return value < 0 ? (pl_numeral){"-INF"} : (pl_numeral){"INF"};
-    write_shortest(&out, value, dtype == PLAIT_FLOAT64);
-    return out;
+    /* Starting from the digits of the whole part keeps 100 from becoming 1e+02. */
+    bool is_float64 = dtype == PLAIT_FLOAT64;
+    double size = fabs(value);
+    int digits = size >= 1 && size < (is_float64 ? 1e16 : 1e8) ? (int)log10(size) + 1 : 1;
+    return pl_write_float(value, is_float64, digits);
 }
 
 /* Whether a parser that stopped at `end` has read all of `text`, but for blanks. */
-static bool is_spent(const char *text, size_t size, const char *end) {
+static bool is_all_read(const char *text, size_t size, const char *end) {
     return end != text && end + strspn(end, " \t\r\n") == text + size;
 }
 
@@ -53,11 +58,11 @@ bool pl_read_numeral(plait_string text, plait_dtype dtype, void *out_element) {
     if (dtype == PLAIT_INT64) {
         uint64_t whole = strtoull(copy, &end, 10);
         memcpy(out_element, &whole, sizeof whole);
-        if (is_spent(copy, text.size, end)) return true;
+        if (is_all_read(copy, text.size, end)) return true;
     }
     void *previous = pl_os_enter_c_locale();
     double value = strtod(copy, &end);
     pl_os_leave_c_locale(previous);
     pl_convert(out_element, dtype, &value, PLAIT_FLOAT64, 1);
-    return is_spent(copy, text.size, end);
+    return is_all_read(copy, text.size, end);
 }

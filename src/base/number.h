@@ -1,12 +1,16 @@
 /* Numbers as text, the same in every locale. */
-#ifndef PL_OPS_MATH_NUMERALS_H
-#define PL_OPS_MATH_NUMERALS_H
+#ifndef PL_BASE_NUMBER_H
+#define PL_BASE_NUMBER_H
 
 #include "base/dtype.h"
 
 typedef struct pl_numeral {
     char text[32];
 } pl_numeral;
+
+/* A finite float as "%.*g" writes it, at the lowest precision from `least_digits` up that reads
+ * back as the same float64, or as the same float32 unless `is_float64`. */
+pl_numeral pl_write_float(double value, bool is_float64, int least_digits);
 
 /* An element of PL_NUMBERS in decimal. A float gets the fewest digits that read back as itself, or
  * is "NaN", "INF" or "-INF". */

@@ -1,5 +1,7 @@
 #include "ops/core/formula.h"
 
+#include <math.h>
+
 pl_edge *pl_add(pl_builder *b, pl_edge *x, pl_edge *y) {
     return pl_emit2(b, "Add", x, y);
 }
@@ -34,6 +36,31 @@ pl_edge *pl_scale(pl_builder *b, pl_edge *x, double factor) {
 
 pl_edge *pl_shift(pl_builder *b, pl_edge *x, double offset) {
     return offset == 0 ? x : pl_add(b, x, pl_scalar_like(b, x, offset));
+}
+
+pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number) {
+    return pl_emit2(b, op, x, pl_scalar_like(b, x, number));
+}
+
+pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x) {
+    return pl_where(b, condition, x, pl_scalar_like(b, x, 0));
+}
+
+pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x) {
+    return pl_sub(b, pl_scalar_like(b, x, number), x);
+}
+
+pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x) {
+    return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
+}
+
+double pl_constant_number(const pl_edge *edge) {
+    const pl_tensor *tensor = pl_constant(edge);
+    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
+}
+
+pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y) {
+    return pl_div(b, x, pl_where(b, pl_with_number(b, "Equal", y, 0), pl_scalar_like(b, y, 1), y));
 }
 
 pl_edge *pl_cast(pl_builder *b, pl_edge *x, plait_dtype dtype) {

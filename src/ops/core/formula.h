@@ -16,6 +16,22 @@ pl_edge *pl_where(pl_builder *b, pl_edge *condition, pl_edge *x, pl_edge *y);
 pl_edge *pl_scale(pl_builder *b, pl_edge *x, double factor);
 pl_edge *pl_shift(pl_builder *b, pl_edge *x, double offset);
 
+/* `op`(x, number), and number - x. The number takes the element type of `x`. */
+pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number);
+pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x);
+
+/* `x` where `condition` holds, and 0 elsewhere. */
+pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x);
+
+/* x / y, but `x` itself where `y` is 0. */
+pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y);
+
+/* A tensor of one element as a scalar; NULL for NULL. */
+pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x);
+
+/* The only element of a constant; NaN for any other value, and for NULL. */
+double pl_constant_number(const pl_edge *edge);
+
 /* `x` as `dtype`, or as the element type of `like`; `x` itself if it is that already. */
 pl_edge *pl_cast(pl_builder *b, pl_edge *x, plait_dtype dtype);
 pl_edge *pl_cast_like(pl_builder *b, pl_edge *x, pl_edge *like);

@@ -63,6 +63,15 @@ pl_edge *pl_guarded_mul(pl_builder *b, pl_edge *grad, pl_edge *slope) {
     return pl_mul(b, grad, pl_where(b, dropped, zero, slope));
 }
 
+pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor) {
+    double number = pl_constant_number(divisor);
+    if (fabs(number) > 0) return pl_div(b, grad, divisor);
+    pl_edge *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
+    pl_edge *dropped =
+        pl_emit2(b, "And", pl_with_number(b, "Equal", grad, 0), pl_emit1(b, "Not", regular));
+    return pl_div(b, grad, pl_where(b, dropped, pl_scalar_like(b, divisor, INFINITY), divisor));
+}
+
 /* The node of type `op` that gives `node` its input `index`, or NULL. `node` may be NULL. */
 static const pl_node *source_of(const pl_node *node, int index, const char *op) {
     const pl_edge *input = node ? pl_input(node, index) : NULL;

@@ -40,6 +40,10 @@ pl_edge *pl_unbroadcast(pl_builder *b, pl_edge *grad, pl_edge *x);
  * operators whose slope can be singular. */
 pl_edge *pl_guarded_mul(pl_builder *b, pl_edge *grad, pl_edge *slope);
 
+/* grad / divisor, guarded as pl_guarded_mul() is. It holds where the divisor's reciprocal alone
+ * would overflow. */
+pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor);
+
 /* The slope, if `node` is the product that pl_guarded_mul() returned; or else NULL. */
 pl_edge *pl_guarded_slope(const pl_node *node);
 

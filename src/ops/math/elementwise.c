@@ -1,7 +1,5 @@
 #include "ops/math/elementwise.h"
 
-#include <math.h>
-
 static float read_parameter(const pl_node *node, pl_parameter parameter) {
     return parameter.name ? pl_attr_float(node, parameter.name, parameter.fallback)
                           : parameter.fallback;
@@ -139,38 +137,4 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out) {
         y = pl_unsqueeze(b, y, (pl_ints){trailing, count});
     }
     out[0] = pl_emit2(b, node->op_type, x, y);
-}
-
-pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number) {
-    return pl_emit2(b, op, x, pl_scalar_like(b, x, number));
-}
-
-pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x) {
-    return pl_where(b, condition, x, pl_scalar_like(b, x, 0));
-}
-
-pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x) {
-    return pl_sub(b, pl_scalar_like(b, x, number), x);
-}
-
-pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x) {
-    return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
-}
-
-double pl_constant_number(const pl_edge *edge) {
-    const pl_tensor *tensor = pl_constant(edge);
-    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
-}
-
-pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor) {
-    double number = pl_constant_number(divisor);
-    if (fabs(number) > 0) return pl_div(b, grad, divisor);
-    pl_edge *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
-    pl_edge *dropped =
-        pl_emit2(b, "And", pl_with_number(b, "Equal", grad, 0), pl_emit1(b, "Not", regular));
-    return pl_div(b, grad, pl_where(b, dropped, pl_scalar_like(b, divisor, INFINITY), divisor));
-}
-
-pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y) {
-    return pl_div(b, x, pl_where(b, pl_with_number(b, "Equal", y, 0), pl_scalar_like(b, y, 1), y));
 }

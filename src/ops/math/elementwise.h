@@ -97,19 +97,4 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out);
     PL_SCALAR(kind), .flags = PL_OP_ELEMENTWISE | PL_OP_ZERO_GRADIENT,                             \
                      .infer = pl_infer_same_shape, .run = pl_run_elementwise
 
-/* Shorthands for formulas: `op`(x, number), and `x` where `condition` holds and 0 elsewhere. */
-pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number);
-pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x);
-/* A tensor of one element as a scalar; NULL for NULL. */
-pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x);
-/* The only element of a constant; NaN for any other value, and for NULL. */
-double pl_constant_number(const pl_edge *edge);
-/* grad / divisor, guarded as pl_guarded_mul() is. It holds where the divisor's reciprocal alone
- * would overflow. */
-pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor);
-/* x / y, but `x` itself where `y` is 0. */
-pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y);
-/* number - x */
-pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x);
-
 #endif

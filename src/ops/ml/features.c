@@ -1,7 +1,7 @@
 /* Operators that prepare features, in terms of ONNX's own. */
 #include "base/memory.h"
 #include "ops/core/axes.h"
-#include "ops/math/elementwise.h"
+#include "ops/core/formula.h"
 #include "ops/ml/column.h"
 
 #include <math.h>

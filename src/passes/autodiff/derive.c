@@ -7,13 +7,13 @@
 #include "passes/autodiff/ranks.h"
 
 #include <limits.h>
-#include <string.h>
 
 /* One backward sweep over a graph. */
 typedef struct sweep {
     pl_subgraph_vjp services; /* First, so that the callbacks can find the sweep. */
     pl_builder *b;
-    int first_node;
+    const pl_node *owner; /* The loaded node whose rule started this sweep, or NULL. */
+    int first_node;       /* Nodes with lower ids are constants to this sweep. */
     int first_transposed; /* Nodes from this id on are a gradient that forward mode transposes. */
     pl_edge_set active;
     pl_map grads; /* By the id of their value. */
@@ -138,13 +138,14 @@ static plait_status pull_through(sweep *s, const pl_node *node) {
     size_t outputs = (size_t)node->output_count + PL_READABLE_OUTPUTS;
     pl_edge **slots = pl_alloc_zeroed(env, 2 * (inputs + outputs), sizeof(pl_edge *));
     bool *wanted = pl_alloc_zeroed(env, inputs, sizeof *wanted);
-    s->b->origin = node->origin ? node->origin : node;
+    const pl_node *origin = node->origin ? node->origin : node;
+    s->b->origin = origin;
     if (slots && wanted) call_rule(s, node, captures, slots, wanted);
     pl_free(wanted);
     pl_free(slots);
     pl_free(captures.items);
-    if (!pl_failed(env) || strstr(env->error.message, pl_node_label(node).text))
-        return pl_status(env);
+    /* A sweep over a node's own expansion leaves it to the enclosing sweep to name that node. */
+    if (!pl_failed(env) || origin == s->owner) return pl_status(env);
     return pl_error_prefix(env, "differentiating %s", pl_node_label(node).text);
 }
 
@@ -157,7 +158,7 @@ static bool is_active(const pl_subgraph_vjp *services, const pl_edge *edge) {
 static plait_status run_sweep(sweep *s, pl_edges of, pl_edge *const *of_grads, pl_edges wrt,
                               pl_edge **out_grads) {
     pl_builder *b = s->b;
-    const pl_node *origin = b->origin;
+    s->owner = b->origin;
     s->services = (pl_subgraph_vjp){is_active, pl_pull_back};
     find_paths(s, of, wrt);
     const pl_node *next = b->before ? b->before->previous : b->graph->last;
@@ -170,7 +171,7 @@ static plait_status run_sweep(sweep *s, pl_edges of, pl_edge *const *of_grads, p
     }
     for (int i = 0; i < wrt.count; i++)
         out_grads[i] = grad_of(s, wrt.items[i]);
-    b->origin = origin;
+    b->origin = s->owner;
     pl_edge_set_free(&s->active);
     pl_map_free(&s->grads);
     return pl_status(b->env);

@@ -38,7 +38,7 @@ class Report(dict[str, Any]):
 
     @property
     def errors(self) -> list[dict[str, str]]:
-        """The "node" and "message" of each error."""
+        """The "node" and "message" of each error; for a forced size, the "dynamic" axis to fix."""
         return list(self["errors"])
 
     @property

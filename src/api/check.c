@@ -99,6 +99,8 @@ static void write_findings(pl_text *json, const pl_findings *findings) {
         pl_json_open(json, '{');
         pl_json_string(pl_json_key(json, "node"), findings->items[i].node);
         pl_json_string(pl_json_key(json, "message"), findings->items[i].message);
+        if (findings->items[i].dynamic)
+            pl_json_string(pl_json_key(json, "dynamic"), findings->items[i].dynamic);
         pl_json_close(json, '}');
     }
     pl_json_close(json, ']');

@@ -72,6 +72,8 @@ static void print_findings(const json_t *findings, const char *kind, cli_style s
         for (const char *end; (end = strstr(line, "; ")); line = end + 2)
             printf("  %.*s\n", (int)(end - line), line);
         printf("  %s\n", line);
+        const char *dynamic = text_at(finding, "dynamic");
+        if (dynamic) printf("  try plait fix --dynamic %s\n", cli_escape(dynamic));
     }
     if (count > most) printf("... and %zu more, which --all shows\n", count - most);
 }

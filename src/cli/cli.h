@@ -95,6 +95,10 @@ extern plait_context *cli_context;
 void cli_check(plait_status status);
 void cli_check_about(const char *subject, plait_status status);
 
+/* Like cli_check(), but adds `hint`, unless it is NULL, to the message of PLAIT_INVALID_DATA. The
+ * library's messages name no options, so this is how a command points to its own. */
+void cli_check_with_hint(plait_status status, const char *hint);
+
 /* Stops the library's work on Ctrl-C, or once the time of --timeout is spent. */
 plait_interrupt cli_interrupt(void);
 

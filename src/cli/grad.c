@@ -22,7 +22,10 @@ static plait_grad_options read_options(const cli_args *args) {
 static const plait_model *differentiate(const plait_model *model,
                                         const plait_grad_options *options) {
     plait_model *gradient;
-    cli_check(plait_model_grad(model, options, &gradient, &cli_error));
+    /* This call takes no data, so data that is invalid is the choice of values or of their names.
+     */
+    cli_check_with_hint(plait_model_grad(model, options, &gradient, &cli_error),
+                        "see --of, --wrt, --wrt-weights and --suffix");
     const char *warning;
     for (int i = 0; (warning = plait_model_warning(gradient, i)); i++)
         if (!plait_model_warning(model, i)) cli_warn("%s", warning);

@@ -175,6 +175,11 @@ void cli_check(plait_status status) {
     cli_check_about(NULL, status);
 }
 
+void cli_check_with_hint(plait_status status, const char *hint) {
+    if (status == PLAIT_INVALID_DATA && hint) cli_fail("%s (%s)", cli_error.message, hint);
+    cli_check(status);
+}
+
 double cli_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

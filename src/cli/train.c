@@ -103,10 +103,31 @@ static void release_trainer(void *trainer) {
     plait_trainer_release(trainer);
 }
 
+/* Without --of, the loss is of the model's only float output. */
+static const char *hint_at_output(const plait_model *model, const plait_trainer_options *options) {
+    int floats = 0;
+    for (int i = 0; i < plait_model_output_count(model); i++)
+        floats += plait_dtype_is_float(plait_type_dtype(plait_model_output_type(model, i)));
+    return options->of || floats == 1 ? NULL : "--of names the value that the loss is of";
+}
+
+/* A model whose first input has a fixed batch size cannot take every number of samples. */
+static const char *hint_at_batch(const plait_model *model) {
+    for (int i = 0; i < plait_model_input_count(model); i++) {
+        const plait_type *type = plait_model_input_type(model, i);
+        if (plait_model_input_has_default(model, i) || plait_type_rank(type) < 1) continue;
+        if (plait_type_size(type, 0) <= 1) return NULL;
+        return cli_format("`plait fix --dynamic %s:0=batch` frees the batch size",
+                          plait_model_input_name(model, i));
+    }
+    return NULL;
+}
+
 static plait_trainer *make_trainer(const plait_model *model, const plait_trainer_options *options,
                                    const plait_value *data) {
     plait_trainer *trainer;
-    cli_check(plait_trainer_create(model, options, data, &trainer, &cli_error));
+    cli_check_with_hint(plait_trainer_create(model, options, data, &trainer, &cli_error),
+                        hint_at_output(model, options));
     cli_defer(release_trainer, trainer);
     return trainer;
 }
@@ -138,7 +159,7 @@ static int run(const cli_args *args) {
     show_new_warnings(&told);
     if (status == PLAIT_INTERRUPTED)
         cli_fail("%s; --resume goes on from %s", cli_error.message, fit.checkpoint);
-    cli_check(status);
+    cli_check_with_hint(status, hint_at_batch(model));
     plait_model *trained;
     cli_check(plait_trainer_model(trainer, &trained, &cli_error));
     cli_save_model(cli_keep_model(trained), output);

@@ -8,6 +8,8 @@
 typedef struct pl_finding {
     const char *node; /* "" if it concerns the whole model. */
     const char *message;
+    const char
+        *dynamic; /* For a forced size, the axis to free, as INPUT:AXIS=NAME; or else NULL. */
 } pl_finding;
 
 typedef struct pl_findings {

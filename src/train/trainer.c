@@ -167,7 +167,7 @@ plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_sampl
     if (trainer->fixed_batch && samples->count % (batch_size = trainer->fixed_batch) != 0)
         return pl_fail(env, PLAIT_INVALID_DATA,
                        "the model takes exactly %" PRId64 " samples at a time, which does not "
-                       "divide a batch of %" PRId64 "; `plait fix` can free that size",
+                       "divide a batch of %" PRId64 "; fixing the model can free that size",
                        batch_size, samples->count);
     if (!out_grads) PL_TRY(compile(env, trainer, o->measuring, &trainer->measuring));
     run r = {trainer, out_grads ? trainer->training : trainer->measuring, samples,

@@ -204,7 +204,7 @@ def test_a_forced_size_is_an_error_that_suggests_fix():
         [view] y = Reshape(x, target) }""")
     (error,) = report.errors
     assert not report and error["node"] == "view"
-    assert "plait fix --dynamic x:0=batch" in error["message"]
+    assert error["dynamic"] == "x:0=batch" and "fixing the model" in error["message"]
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_an_unused_value_gets_zeros_and_a_warning():
         ({"wrt": "w3"}, "no float value matches 'w3'"),
         ({"wrt": "unused"}, "only floats have gradients"),
         ({"of": "first"}, "is a node, not a value; its output is 'h'"),
-        ({"of": "y", "wrt": "y"}, "'y_grad' is taken.*--suffix"),
+        ({"of": "y", "wrt": "y"}, "'y_grad' is taken.*suffix"),
         ({"wrt": "x", "suffix": ""}, "--suffix"),
     ],
 )

@@ -87,10 +87,12 @@ static plait_status report_forced_size(pl_env *env, pl_report *report, int index
     if (words.data)
         pl_add_finding(env, report, &report->errors, node,
                        "%s (axis %d of input '%s') is declared dynamic, but this node needs %s, "
-                       "which forces it to %" PRId64 "; try plait fix --dynamic %s:%d=%s",
-                       symbol->name, symbol->axis, input, words.data, size, input, symbol->axis,
-                       symbol->name);
+                       "which forces it to %" PRId64 "; fixing the model can free that size",
+                       symbol->name, symbol->axis, input, words.data, size);
     pl_free(words.data);
+    PL_TRY(pl_status(env));
+    report->errors.items[report->errors.count - 1].dynamic =
+        pl_arena_printf(env, &report->arena, "%s:%d=%s", input, symbol->axis, symbol->name);
     return pl_status(env);
 }
 

@@ -46,7 +46,7 @@ def matches(got, expected, rtol=1e-3, atol=1e-7):
 
 
 # Cases whose stored results the standard does not prescribe. Each is held to what it does
-# prescribe, and fails once the stored result would do.
+# prescribe and, unless it draws at random, fails once the stored result would do.
 
 
 def check_random_draw(model, inputs, got, stored):
@@ -139,7 +139,8 @@ def test_case(case):
                 check(model, inputs, got, stored)
             else:
                 assert_matches(got, stored, case.rtol, case.atol)
-        if check:
+        # A random draw may equal the stored one by chance.
+        if check and check is not check_random_draw:
             assert not matches(results[0], stored, case.rtol, case.atol), "it needs no exception"
 
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 # The IR is verified after every pass, here and in the programs that tests start.
@@ -13,6 +14,13 @@ os.environ.setdefault("PLAIT_VERIFY", "1")
 def in_scratch_folder(tmp_path, monkeypatch):
     """Runs the test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def quiet_numpy():
+    """Lets the expected values overflow or be undefined without a warning."""
+    with np.errstate(all="ignore"):
+        yield
 
 
 @pytest.fixture(params=["best", "avx2", "portable"])

@@ -4,17 +4,9 @@ import numpy as np
 import plait
 import pytest
 from onnx import parser
-from support import assert_close, parse, run_plait, run_reference, single_node
+from support import assert_close, assert_gives, parse, run_plait, run_reference, single_node
+from support.arrays import normal
 from support.plans import planned_operators
-
-
-def normal(rng, *shape):
-    return rng.standard_normal(shape).astype(np.float32)
-
-
-def check(model, feeds, expected, tolerance=1e-5):
-    for optimize in (False, True):
-        assert_close(run_plait(model, feeds, optimize), expected, tolerance)
 
 
 def draw_mask(rng, queries, keys):
@@ -51,7 +43,7 @@ def test_masks_caches_and_windows(seed):
     model, feeds = single_node("Attention", inputs, opset=25, **attributes)
     for declared in model.graph.input[: 3 * (seed % 2)]:
         declared.type.tensor_type.shape.dim[2].dim_param = "S" if declared.name == "x0" else "T"
-    check(model, feeds, run_reference(model, feeds))
+    assert_gives(model, feeds, run_reference(model, feeds))
     plan = planned_operators(model, feeds)
     assert plan["Attention"] and not plan["Softmax"], plan
 
@@ -62,7 +54,7 @@ def test_the_weights_of_a_row_that_sees_nothing(seed):
     model, feeds = single_node(
         "Attention", inputs, outputs=4, opset=25, qk_matmul_output_mode=3, **attributes
     )
-    check(model, feeds, run_reference(model, feeds))
+    assert_gives(model, feeds, run_reference(model, feeds))
 
 
 VALUES = np.float32([3, 8]).reshape(1, 1, 2, 1)
@@ -76,7 +68,7 @@ def test_a_row_that_sees_nothing_is_zero_and_has_no_gradient(opset, dtype, is_ca
     q, v = np.ones((1, 1, 2, 1), dtype), VALUES.astype(dtype)
     inputs = [q, q, v, SECOND_SEES_ITSELF]
     model, feeds = single_node("Attention", inputs, opset=opset, is_causal=is_causal)
-    check(model, feeds, [v * np.array([[0], [1]], dtype)])
+    assert_gives(model, feeds, [v * np.array([[0], [1]], dtype)])
     gradient = plait.load(model).grad(["y0"], ["x0", "x1", "x2"]).to_bytes()
     for optimize in (False, True):
         got = run_plait(gradient, feeds | {"y0_grad": q}, optimize)[-3:]
@@ -86,14 +78,14 @@ def test_a_row_that_sees_nothing_is_zero_and_has_no_gradient(opset, dtype, is_ca
 def test_only_the_mask_decides_that_a_row_sees_nothing():
     q = np.full((1, 1, 2, 1), np.nan, np.float32)
     model, feeds = single_node("Attention", [q, VALUES, VALUES, SECOND_SEES_ITSELF], opset=23)
-    check(model, feeds, [np.float32([0, np.nan]).reshape(q.shape)])
+    assert_gives(model, feeds, [np.float32([0, np.nan]).reshape(q.shape)])
 
 
 def test_a_decoding_step_sees_all_of_an_outside_cache():
     v = np.float32([1, 5, 9, 100] * 2).reshape(2, 1, 4, 1)
     inputs = [np.zeros((2, 1, 1, 1), np.float32), v, v, None, None, None, np.array([3, 2])]
     model, feeds = single_node("Attention", inputs, opset=24, is_causal=1)
-    check(model, feeds, [np.float32([5, 3]).reshape(2, 1, 1, 1)])
+    assert_gives(model, feeds, [np.float32([5, 3]).reshape(2, 1, 1, 1)])
 
 
 def test_flex_attention_over_no_keys_is_zero():
@@ -105,7 +97,7 @@ def test_flex_attention_over_no_keys_is_zero():
     model, feeds = single_node(
         "FlexAttention", [VALUES] * 3, domain="ai.onnx.preview", score_mod=shut_first_row
     )
-    check(model, feeds, [np.float32([0, 8]).reshape(VALUES.shape)])
+    assert_gives(model, feeds, [np.float32([0, 8]).reshape(VALUES.shape)])
 
 
 @pytest.mark.parametrize(
@@ -130,7 +122,9 @@ def test_a_spelt_out_attention_keeps_its_own_meaning(weights, first):
     }}"""
     model = parse(text, constants=constants)
     feeds = {"q": VALUES, "k": VALUES.reshape(1, 1, 1, 2), "v": VALUES}
-    check(model, feeds, [np.float32([first, 0 if "second" in weights else 8]).reshape(1, 1, 2, 1)])
+    assert_gives(
+        model, feeds, [np.float32([first, 0 if "second" in weights else 8]).reshape(1, 1, 2, 1)]
+    )
     assert planned_operators(model, feeds)["Attention"]
 
 
@@ -159,7 +153,7 @@ def test_linear_attention_with_its_states(length, queries, values):
     inputs = [normal(rng, 2, length, n) / 3 if n else normal(rng, 2, heads, 3, 4) for n in widths]
     counts = {"q_num_heads": queries, "kv_num_heads": 2, "v_num_heads": values}
     model, feeds = single_node("LinearAttention", inputs, outputs=3, opset=29, **counts)
-    check(model, feeds, run_reference(model, feeds))
+    assert_gives(model, feeds, run_reference(model, feeds))
 
 
 @pytest.mark.parametrize("length", [0, 1, 9])
@@ -171,4 +165,4 @@ def test_causal_convolution(length, taps, dilation):
     model, feeds = single_node(
         "CausalConvWithState", inputs, outputs=2, opset=29, constant=(1, 2), dilation=dilation
     )
-    check(model, feeds, run_reference(model, feeds))
+    assert_gives(model, feeds, run_reference(model, feeds))

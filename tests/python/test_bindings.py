@@ -2,12 +2,13 @@
 
 import gc
 import weakref
+from functools import partial
 
 import numpy as np
 import plait
 import pytest
 from random_graphs.cases import generate
-from support import assert_close, parse
+from support import arrays, assert_close, parse
 from support.backend import backend_cases, load
 
 LARGE = 1 << 20
@@ -23,8 +24,7 @@ def session_of(graph, plain=False, max_memory=None):
     return plait.InferenceSession(plait.load(model, **limits), options)
 
 
-def ramp(*shape):
-    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape) - 2
+ramp = partial(arrays.ramp, start=-2)
 
 
 either_plan = pytest.mark.parametrize("plain", [False, True])

@@ -38,10 +38,7 @@ def assert_same_floats(got, expected):
     np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
 
 
-@pytest.fixture(autouse=True)
-def _quiet_numpy():
-    with np.errstate(all="ignore"):
-        yield
+pytestmark = pytest.mark.usefixtures("quiet_numpy")
 
 
 @pytest.fixture(params=["", "portable"])
@@ -198,3 +195,10 @@ def test_new_types_pass_through_a_cast_to_themselves(dtype):
     onnx.checker.check_model(simplified, full_check=True)
     for each in (model, simplified):
         assert_same_floats(run_plait(each, feeds)[0], every_value(dtype))
+
+
+def test_a_float_survives_text_where_reading_rounds_twice():
+    """Read as float64 and then narrowed, 7.038531e-26 is not the float32 that is nearest to it."""
+    x = np.uint32([0x15AE43FC, 0x15AE43FD, 0x15AE43FE]).view(np.float32)
+    (text,) = run_plait(*single_node("Cast", [x], to=TensorProto.STRING))
+    assert np.float32([float(each) for each in text]).tolist() == x.tolist()

@@ -1,17 +1,19 @@
 """ONNX Runtime's own operators, one at a time, against ONNX Runtime."""
 
+from functools import partial
+
 import ml_dtypes
 import numpy as np
 import onnx
 import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, run_ort, run_plait, single_node
+from support.arrays import normal
 
 rng = np.random.default_rng(8)
 
 
-def floats(*shape):
-    return rng.standard_normal(shape).astype(np.float32)
+floats = partial(normal, rng)
 
 
 def codes(*shape):

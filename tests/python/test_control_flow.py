@@ -1,13 +1,21 @@
 """If, Loop, Scan and sequences, beyond what the backend tests reach."""
 
+from functools import partial
+
 import numpy as np
 import plait
 import pytest
-from support import assert_close, assert_same_as_oracles, parse, run_ort, run_plait, single_node
+from support import (
+    arrays,
+    assert_close,
+    assert_same_as_oracles,
+    parse,
+    run_ort,
+    run_plait,
+    single_node,
+)
 
-
-def ramp(*shape):
-    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape) - 2
+ramp = partial(arrays.ramp, start=-2)
 
 
 GROWING_LOOP = """

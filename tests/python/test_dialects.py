@@ -1,7 +1,6 @@
 """The reshape dialects: statically, at run time, lowered, and from the command."""
 
 import json
-import math
 import os
 import random
 
@@ -10,6 +9,7 @@ import onnx
 import plait
 import pytest
 from support import assert_close, run_ort, run_plait, single_node
+from support.arrays import ramp
 from support.command import run_command, run_program
 from support.shapes import accepts, predict
 
@@ -45,12 +45,8 @@ ENTRIES = {
 }
 
 
-def ramp(shape):
-    return np.arange(math.prod(shape), dtype=np.float32).reshape(shape)
-
-
 def reshape(dialect, shape, target, dtype=np.int64, **options):
-    inputs = [ramp(shape), np.array(target, dtype)]
+    inputs = [ramp(*shape), np.array(target, dtype)]
     return single_node("Reshape", inputs, domain="ai.plait", dialect=dialect, **options)
 
 
@@ -177,7 +173,7 @@ def test_against_mxnet():
 def test_one_session_infers_afresh_on_each_run():
     model, _ = reshape("keras", (5, 6), (2, -1), constant=[1], symbolic=True)
     session = plait.InferenceSession(model.SerializeToString())
-    shapes = [session.run(None, {"x0": ramp((5, n))})[0].shape for n in (6, 12)]
+    shapes = [session.run(None, {"x0": ramp(5, n)})[0].shape for n in (6, 12)]
     assert shapes == [(5, 2, 3), (5, 2, 6)]
 
 
@@ -197,7 +193,7 @@ def test_a_fed_mxnet_target_stays_and_simplify_says_why():
     simplified = plait.load(reshape("mxnet", (2, 3), (-3,))[0]).simplify()
     (warning,) = simplified.warnings
     assert "known only at run time" in warning
-    feeds = {"x0": ramp((2, 3)), "x1": np.array([-3])}
+    feeds = {"x0": ramp(2, 3), "x1": np.array([-3])}
     assert shape_from(run_plait, simplified.to_bytes(), feeds) == (6,)
 
 
@@ -206,7 +202,7 @@ def test_a_fed_mxnet_target_stays_and_simplify_says_why():
 )
 def test_flatten(axis, expected):
     model, feeds = single_node(
-        "Flatten", [ramp((2, 3, 4))], domain="ai.plait", symbolic=True, axis=axis
+        "Flatten", [ramp(2, 3, 4)], domain="ai.plait", symbolic=True, axis=axis
     )
     assert static_shape(model, feeds) == expected
     assert shape_from(run_plait, model, feeds) == shape_from(run_lowered, model, feeds) == expected

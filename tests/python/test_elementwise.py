@@ -15,6 +15,7 @@ from support import (
     run_reference,
     single_node,
 )
+from support.arrays import sigmoid
 
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
 SPECIAL = [0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 3, -3, np.inf, -np.inf, np.nan]
@@ -22,10 +23,6 @@ SPECIAL = [0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 3, -3, np.inf, -np.inf, 
 
 def apply(op, *inputs, opset=29, **attrs):
     return run_plait(*single_node(op, inputs, opset=opset, **attrs))[0]
-
-
-def sigmoid(x):
-    return np.exp(-np.logaddexp(0, -x))
 
 
 def numbers(dtype):

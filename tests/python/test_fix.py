@@ -1,18 +1,19 @@
 """`plait fix`. A repair is judged in ONNX Runtime, against the original run a sample at a time."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 import plait
 import pytest
 import toys
-from support import assert_close, parse, run_ort
+from support import arrays, assert_close, parse, run_ort
 from support.command import MODELS, run_command
 
 RNG = np.random.default_rng(0)
 
 
-def normal(*shape):
-    return RNG.standard_normal(shape).astype(np.float32)
+normal = partial(arrays.normal, RNG)
 
 
 def ints(*values):

@@ -97,7 +97,7 @@ def test_an_unused_value_gets_zeros_and_a_warning():
         ({"wrt": "unused"}, "only floats have gradients"),
         ({"of": "first"}, "is a node, not a value; its output is 'h'"),
         ({"of": "y", "wrt": "y"}, "'y_grad' is taken.*suffix"),
-        ({"wrt": "x", "suffix": ""}, "--suffix"),
+        ({"wrt": "x", "suffix": ""}, "choose another suffix"),
     ],
 )
 def test_bad_requests_are_explained(request_, words):

@@ -10,6 +10,7 @@ import numpy as np
 import plait
 import pytest
 from support import assert_close, parse, run_plait, single_node
+from support.arrays import sigmoid
 
 
 def gradients(model, feeds, seed=1, optimize=True):
@@ -129,10 +130,7 @@ def test_the_mean_of_more_elements_than_float16_can_count():
 # The ends of the range
 
 
-@pytest.fixture(autouse=True)
-def _quiet_numpy():
-    with np.errstate(all="ignore"):
-        yield
+pytestmark = pytest.mark.usefixtures("quiet_numpy")
 
 
 def whole_range(dtype, count=300):
@@ -141,10 +139,6 @@ def whole_range(dtype, count=300):
     sizes = np.geomspace(float(limits.smallest_subnormal), float(limits.max), count)
     sizes = np.concatenate([sizes, [0, 1 - limits.epsneg, 1, 1 + limits.eps, np.inf]])
     return np.concatenate([sizes, -sizes]).astype(dtype)
-
-
-def sigmoid(x):
-    return np.exp(-np.logaddexp(0, -x))
 
 
 def vanishing(factor, x):

@@ -1,21 +1,20 @@
 """Kinds of fault found in other runtimes. Expected values follow from the standard."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
-from support import assert_close, parse, run_plait, single_node
+from support import arrays, assert_gives, parse, single_node
 
 LIMITS = np.iinfo(np.int64)
 
 
-def ramp(*shape):
-    return np.arange(1, np.prod(shape) + 1, dtype=np.float32).reshape(shape)
+ramp = partial(arrays.ramp, start=1)
 
 
 def check(model, feeds, *expected):
-    for optimize in (False, True):
-        assert_close(run_plait(model, feeds, optimize), expected)
+    assert_gives(model, feeds, expected)
 
 
 @pytest.mark.parametrize(

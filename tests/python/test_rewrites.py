@@ -3,14 +3,9 @@
 import numpy as np
 import plait
 import pytest
-from support import assert_close, assert_same_as_oracles, parse, run_plait
+from support import assert_close, assert_gives, assert_same_as_oracles, parse, run_plait
 from support.command import run_command
 from support.plans import planned_operators
-
-
-def assert_gives(model, feeds, expected, tolerance=1e-6):
-    for optimize in (False, True):
-        assert_close(run_plait(model, feeds, optimize), expected, tolerance)
 
 
 def convolve(x, w):
@@ -102,7 +97,7 @@ def test_a_quantized_bias_keeps_its_value(layer, weight_scale, bias, bias_scale,
     )
     real = np.outer(x * 0.5, w * weight_scale) + np.multiply(bias, bias_scale)
     codes = np.uint8(np.clip(np.rint(real / 0.25) + 128, 0, 255))
-    assert_gives(model, {"x": x}, [codes.T.reshape(1, 2, 2, 2) if layer == "Conv" else codes])
+    assert_gives(model, {"x": x}, [codes.T.reshape(1, 2, 2, 2) if layer == "Conv" else codes], 1e-6)
     assert (fused in planned_operators(model, {"x": x})) == fuses
 
 
@@ -219,4 +214,4 @@ def test_graphs_within_an_inlined_branch_keep_their_constants(inner):
         }}""")
     feeds = {"x": np.float32([10, 20]), "flag": np.array(True)}
     for each in (model, plait.load(model).simplify()):
-        assert_gives(each, feeds, [np.float32([9, 18])])
+        assert_gives(each, feeds, [np.float32([9, 18])], 1e-6)

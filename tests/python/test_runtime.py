@@ -4,14 +4,11 @@ import numpy as np
 import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, parse
+from support.arrays import ramp
 
 
 def session_of(graph, **constants):
     return plait.InferenceSession(parse(graph, constants=constants).SerializeToString())
-
-
-def ramp(*shape):
-    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
 
 
 def test_reshape_takes_a_new_target_on_each_call():

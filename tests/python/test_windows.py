@@ -13,12 +13,9 @@ from support import (
     run_reference,
     single_node,
 )
+from support.arrays import normal
 
 SEEDS = range(60)
-
-
-def normal(rng, *shape):
-    return rng.standard_normal(shape).astype(np.float32)
 
 
 def random_window(rng, automatic=True):

@@ -44,6 +44,12 @@ def assert_close(got, expected, tolerance=1e-5):
     )
 
 
+def assert_gives(model, feeds, expected, tolerance=1e-5):
+    """plait, with and without optimisation, gives the expected outputs."""
+    for optimize in (False, True):
+        assert_close(run_plait(model, feeds, optimize), expected, tolerance)
+
+
 def assert_same_as_oracles(model, feeds, tolerance=1e-5, oracles=(run_ort,)):
     """plait, with and without optimisation, agrees with each oracle."""
     results = [run_plait(model, feeds, optimize) for optimize in (False, True)]

@@ -46,7 +46,8 @@ static inline float from_float16(uint32_t half) {
 static inline uint32_t to_float16(float value) {
     uint32_t bits = bits_of(value), rest = bits & 0x7FFFFFFF;
     uint32_t normal = (rest - (112u << 23) + 0xFFF + (rest >> 13 & 1)) >> 13;
-    /* Beside 0.5, a float32's last place is worth a float16's least step, so the sum rounds. */
+    /* Adding 0.5 makes the float32's last place worth a float16's least subnormal, so the addition
+     * does the rounding. */
     uint32_t subnormal = bits_of(float_of(rest) + 0.5f) - bits_of(0.5f);
     uint32_t finite = choose(rest < bits_of(0x1p-14f), subnormal, normal);
     uint32_t special = choose(rest > bits_of(INFINITY), 0x7E00, 0x7C00);
@@ -175,7 +176,7 @@ static void uint64_to_float64(void *restrict to, const void *restrict from, int6
 }
 
 /* The type to go through, or PLAIT_UNDEFINED if one loop does it. */
-static plait_dtype stepping_stone(plait_dtype to_type, plait_dtype from_type) {
+static plait_dtype intermediate_type(plait_dtype to_type, plait_dtype from_type) {
     if (to_type == PLAIT_FLOAT32) return PLAIT_UNDEFINED;
     if (from_type == PLAIT_FLOAT32 || from_type == PLAIT_FLOAT64) {
         pl_dtypes direct = PL_I64 | PL_U64;
@@ -206,7 +207,7 @@ void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype fro
         memcpy(to, from, (size_t)count * pl_dtype_size(to_type));
         return;
     }
-    plait_dtype middle = stepping_stone(to_type, from_type);
+    plait_dtype middle = intermediate_type(to_type, from_type);
     if (middle != PLAIT_UNDEFINED)
         convert_through(middle, to, to_type, from, from_type, count);
     else if (to_type == PLAIT_FLOAT32)

@@ -22,7 +22,9 @@ static pl_buffer *take(pl_env *env, pl_recycler *recycler, size_t size) {
         if (!misfit) misfit = &recycler->watched[i];
     }
     if (misfit) {
-        /* One goes for each that is made. An output that has just outgrown it will grow again. */
+        /* Each new buffer replaces one that did not fit, so their number stays bounded. An output
+         * that has only just outgrown its buffer is likely to grow again, and gets some to
+         * spare. */
         if ((*misfit)->size < size && size - (*misfit)->size <= size / 8) size += size / 8;
         pl_buffer_release(*misfit);
         *misfit = NULL;

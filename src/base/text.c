@@ -31,12 +31,12 @@ void pl_text_printf(pl_text *text, const char *format, ...) {
 }
 
 void pl_label_printf(pl_label *label, const char *format, ...) {
-    size_t used = strlen(label->text), room = sizeof label->text - used;
+    size_t used = strlen(label->text), available = sizeof label->text - used;
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(label->text + used, room, format, args);
+    int length = vsnprintf(label->text + used, available, format, args);
     va_end(args);
-    if (length > 0 && (size_t)length >= room)
+    if (length > 0 && (size_t)length >= available)
         memcpy(label->text + sizeof label->text - sizeof "...", "...", sizeof "...");
 }
 

@@ -316,7 +316,7 @@ const plait_value *cli_read_samples(const cli_args *args, const plait_model *mod
     return samples;
 }
 
-static void invent_inputs(const cli_args *args, const plait_model *model, plait_value *inputs) {
+static void add_random_inputs(const cli_args *args, const plait_model *model, plait_value *inputs) {
     enum { MOST_LISTED = 4 };
     plait_inspect_options options = {sizeof options, .seed = (uint64_t)cli_int(args, "seed", 0, 0),
                                      .interrupt = cli_interrupt()};
@@ -331,14 +331,14 @@ static void invent_inputs(const cli_args *args, const plait_model *model, plait_
 }
 
 void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_value *inputs,
-                         bool invent) {
+                         bool at_random) {
     for (int i = 0; i < plait_model_input_count(model); i++) {
         const char *name = plait_model_input_name(model, i);
         if (!is_required(model, i) || cli_find(inputs, name)) continue;
-        if (!invent)
+        if (!at_random)
             cli_fail("input '%s' (%s) is missing: give %s=FILE, or use --random", name,
                      cli_type_text(plait_model_input_type(model, i)), name);
-        invent_inputs(args, model, inputs);
+        add_random_inputs(args, model, inputs);
     }
 }
 

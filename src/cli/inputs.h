@@ -22,11 +22,11 @@ plait_value *cli_given_inputs(const cli_args *args, const plait_model *model);
 plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
                                  const plait_model *original);
 
-/* Adds the required inputs that are missing if `invent` is set, or else fails on the first. */
+/* Adds the required inputs that are missing if `at_random` is set, or else fails on the first. */
 void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_value *inputs,
-                         bool invent);
+                         bool at_random);
 
-/* Both, inventing under --random. */
+/* Reads the given inputs and completes them, with random ones under --random. */
 plait_value *cli_read_inputs(const cli_args *args, const plait_model *model);
 
 /* The data to train on, from the second operand: arrays by name as they are, or else a table's

@@ -37,8 +37,10 @@ static planes make_planes(int64_t channels, int64_t height, int64_t width) {
 /* A decoded picture, and the channels that are to be made of it. */
 typedef struct source {
     const void *samples;
-    bool deep, blue_first;
-    int64_t height, width, given, channels;
+    bool deep;       /* The samples have 16 bits, not 8. */
+    bool blue_first; /* The model wants BGR. */
+    int64_t height, width;
+    int64_t given, channels; /* How many channels the picture has, and how many are to be made. */
 } source;
 
 static float sample_at(const source *s, int64_t index) {

@@ -12,8 +12,8 @@ static bool divides(pl_algebra *algebra, pl_dim divisor, pl_dim a) {
            pl_prove_eq(algebra, pl_dim_mod(algebra, a, divisor), pl_dim_of(0));
 }
 
-/* An axis of the batch's own is likeliest, then the front of a longer one, then its back. Features
- * come last in a tensor, so the batch is seldom folded into the last axis. */
+/* Ranks a place, with 0 for the likeliest: an axis of the batch's own, then the front of a longer
+ * axis, then its back. Features come last in a tensor, so the last axis is the least likely. */
 static int unlikelihood(const pl_type *type, pl_dim batch, pl_batch_place place) {
     pl_dim size = type->dims[place.axis];
     if (pl_dim_same(size, batch)) return 0;

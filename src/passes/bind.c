@@ -14,7 +14,7 @@ typedef struct binder {
     pl_env *env;
     pl_missing_op *missing;
     size_t missing_count, capacity;
-    plait_error fault; /* The first of any other kind. Missing operators are told before it. */
+    plait_error fault; /* The first error of another kind. Missing operators are reported first. */
 } binder;
 
 static const char *domain_name(const char *domain) {

@@ -58,7 +58,7 @@ plait_status pl_add_finding(pl_env *env, pl_report *report, pl_findings *finding
 /* Appends where the sizes of a faulty node's inputs come from. */
 void pl_explain_sizes(pl_text *text, const pl_node *node);
 
-/* Warns of each Reshape that folds the batch into an axis along which samples then mix. */
+/* Warns of each Reshape that merges the batch into an axis along which samples then mix. */
 plait_status pl_warn_of_mixing(pl_env *env, pl_report *report);
 
 /* Warns of each declared type that inference contradicts. */

@@ -110,7 +110,7 @@ static void choose_version(exporter *e, pl_opset *opset) {
     opset->version = __builtin_ctzll(e->suitable);
 }
 
-/* What inference found; `old` only where that is too little for a valid file. */
+/* Declares the inferred type, or keeps `old` if inference found too little for a valid file. */
 static const pl_declared *declare(exporter *e, const pl_edge *edge, const pl_declared *old) {
     const pl_type *type = &edge->type;
     bool is_vague = type->kind == PL_TYPE_TENSOR && !type->dtype;

@@ -53,8 +53,8 @@ static plait_status check_depth(pl_env *env, int depth) {
                    "functions and subgraphs are nested more than %d deep", PL_MAX_NESTING);
 }
 
-/* Measuring comes first, so that a few functions that each call the next twice are refused before
- * they fill the memory. */
+/* Measuring. It comes before inlining, so that functions whose calls multiply exponentially are
+ * refused before they fill the memory. */
 
 static int64_t measure_graph(inliner *in, const pl_graph *graph, int depth);
 

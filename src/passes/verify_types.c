@@ -117,7 +117,8 @@ plait_status pl_end_pass(pl_env *env, const pl_model *typed, const char *pass) {
 /* Files */
 
 static plait_status check_as_read(pl_env *env, const pl_node *node) {
-    if (!pl_schema_find(node->domain, node->op_type, node->opset)) return PLAIT_OK; /* A user's. */
+    /* A user's operator has no schema. */
+    if (!pl_schema_find(node->domain, node->op_type, node->opset)) return PLAIT_OK;
     int opset = pl_model_opset(node->graph->model, node->domain);
     const pl_schema *schema = pl_schema_find(node->domain, node->op_type, opset);
     if (!schema) return pl_fail(env, PLAIT_UNSUPPORTED, "opset %d has no such operator", opset);

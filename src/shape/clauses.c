@@ -4,15 +4,17 @@
 #include "shape/prove.h"
 #include "shape/prover.h"
 
+/* The most literals that one demand may split. Past that, clauses are recorded as they are. */
 enum { FUEL = 64 };
 
 typedef struct demand {
     pl_algebra *algebra;
-    bool assumed;
+    bool assumed; /* It is the predicate of pl_assume(), so it may not be made any stricter. */
     int fuel;
 } demand;
 
-/* What a literal comes to: all of the parts, or any one of them. */
+/* A literal split into simpler ones: their conjunction if `needs_all`, or else their
+ * disjunction. */
 typedef struct analysis {
     pl_clause parts;
     bool needs_all;
@@ -56,7 +58,8 @@ static bool split_product(pl_algebra *algebra, pl_poly poly, analysis *out) {
     return true;
 }
 
-/* Opens a min, a max, or a quotient by a constant, that stands alone in a term. */
+/* Eliminates a min, a max or a quotient by a constant that stands alone in a term of `value` >= 0.
+ * For example, min(a, b) >= c becomes a >= c and b >= c, and a//4 >= 2 becomes a >= 8. */
 static bool open_atom(pl_algebra *algebra, pl_dim value, const pl_term *term, analysis *out) {
     const pl_expr *atom = term->atoms[0];
     int64_t k = term->coefficient;
@@ -114,8 +117,9 @@ static bool open_broadcast(pl_algebra *algebra, pl_dim value, const pl_poly *pol
     return false;
 }
 
-/* A product is 0 when a factor is. Where the other factor can be 0, a demand leaves out the sizes
- * that all terms share: "h % 4 == 0" serves better than "batch == 0 or h % 4 == 0". */
+/* A product is 0 when one of its factors is. If the rest can be 0, a demand leaves out the sizes
+ * that all terms share, so "batch == 0 or h % 4 == 0" becomes "h % 4 == 0". That is stricter only
+ * for empty tensors, and easier to read and to learn from. */
 static bool split_common_factor(demand *d, pl_dim value, const pl_poly *poly, analysis *out) {
     pl_algebra *algebra = d->algebra;
     pl_term common = pl_poly_common_factor(poly);
@@ -139,8 +143,8 @@ static int64_t divisor_of(const pl_expr *atom) {
     return atom->kind == PL_EXPR_FLOOR_DIV && !atom->b.expr ? atom->b.n : 1;
 }
 
-/* h*w == 16*(h//4)*(w//4) needs h == 4*(h//4) and w == 4*(w//4), as neither side can make up for
- * the other. This too leaves out empty tensors. */
+/* h*w == 16*(h//4)*(w//4) needs h == 4*(h//4) and w == 4*(w//4), since no factor on the right can
+ * exceed its partner on the left. Like split_common_factor(), this ignores empty tensors. */
 static bool pair_factors(pl_algebra *algebra, const pl_term *fine, pl_term coarse, analysis *out) {
     if (fine->degree < 2 || fine->degree != coarse.degree || pl_gcd(fine->coefficient, 0) != 1 ||
         (fine->coefficient < 0) == (coarse.coefficient < 0))
@@ -172,7 +176,8 @@ static bool analyse_equality(demand *d, pl_dim value, analysis *out) {
         (pair_factors(algebra, &poly.terms[0], poly.terms[1], out) ||
          pair_factors(algebra, &poly.terms[1], poly.terms[0], out)))
         return true;
-    /* What is bounded by 0 on one side need only be bounded on the other, if that gets further. */
+    /* If the value is known to be at least 0, then value == 0 is the inequality value <= 0, which
+     * may split where the equality does not. The same holds with the signs reversed. */
     for (int sign = -1; sign <= 1; sign += 2) {
         pl_dim other_side = pl_raw_affine(algebra, value, -sign, 0);
         *out = (analysis){0};
@@ -233,6 +238,8 @@ static bool is_covered(const pl_symbols *symbols, const pl_clause *clause) {
     return false;
 }
 
+/* Proves the clause, or records conditions that imply it; or returns false if it can never hold. A
+ * clause that depends on data is accepted without a condition, and is left to run time. */
 static bool settle(demand *d, const pl_clause *clause) {
     pl_algebra *algebra = d->algebra;
     pl_clause open = {0};
@@ -293,14 +300,16 @@ void pl_assume(pl_algebra *algebra, pl_dim predicate) {
     if (!settle_or_rewind(algebra, &holds, true)) scope->predicate = pl_lost();
 }
 
-/* Demands again, under the scope's guard, what was demanded within it. */
+/* Moves the conditions of a closed scope to the enclosing one. Each condition c is demanded again
+ * as "predicate <= 0 or c". */
 static void hoist(pl_algebra *algebra, const pl_condition *inner, int count, pl_dim predicate) {
     const char *blamed = algebra->symbols->blamed;
     pl_literal not_taken = pl_is_nonnegative(pl_raw_affine(algebra, predicate, -1, 0));
     for (int i = 0; i < count; i++) {
         pl_clause guarded = pl_clause_of(not_taken);
+        /* A literal that does not fit is dropped, which only makes the clause stricter. */
         for (int j = 0; j < inner[i].clause.count; j++)
-            pl_clause_add(&guarded, inner[i].clause.literals[j]); /* If full, it asks for more. */
+            pl_clause_add(&guarded, inner[i].clause.literals[j]);
         algebra->symbols->blamed = inner[i].node;
         if (!inner[i].assumed) pl_demand(algebra, &guarded);
     }

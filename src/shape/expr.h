@@ -42,7 +42,7 @@ typedef struct pl_term {
 /* A polynomial being worked on. Terms are in graded lexicographic order, the constant last. */
 typedef struct pl_poly {
     int count;
-    bool lost;
+    bool lost; /* It overflowed or outgrew its limits, and stands for pl_lost(). */
     pl_term terms[PL_MAX_TERMS];
 } pl_poly;
 
@@ -53,17 +53,20 @@ typedef struct pl_range {
 /* What has been worked out about an expression, good while `epoch` is that of the symbols. */
 typedef struct pl_memo {
     uint64_t epoch;
-    bool has_range, has_sign, nonnegative, has_form[2];
+    bool has_range, has_sign;
+    bool nonnegative; /* If `has_sign`: whether it was proved to be at least 0. */
+    bool has_form[2];
     pl_range range;
-    pl_dim form[2];
+    pl_dim form[2]; /* The results of pl_tidy() and pl_dim_unfold(). */
 } pl_memo;
 
 struct pl_expr {
-    int id, weight, depth;
-    int symbol;    /* The only input symbol in it, PL_NO_SYMBOL or PL_MANY_SYMBOLS. */
-    uint64_t mask; /* Bit n % 64 is set if symbol n is in it. */
-    bool is_static;
-    bool has_choice; /* It holds a min, a max or a broadcast. */
+    int id;            /* Counts up in the order of interning, so a part is older than its whole. */
+    int weight, depth; /* Its size and height as a tree, up to PL_MAX_WEIGHT and PL_MAX_DEPTH. */
+    int symbol;        /* The only input symbol in it, PL_NO_SYMBOL or PL_MANY_SYMBOLS. */
+    uint64_t mask;     /* Bit n % 64 is set if symbol n is in it. */
+    bool is_static;    /* It holds no unknown, so the input sizes decide it. */
+    bool has_choice;   /* It holds a min, a max or a broadcast. */
     const char *name;
     pl_memo *memo;
 

@@ -4,8 +4,9 @@
 
 #include "base/memory.h"
 
-/* Past these, conditions are still kept and checked, but no longer compared or learnt from. */
-enum { MAX_FACTS = 512, MAX_RIVALS = 32 };
+/* Past MAX_FACTS, conditions are still kept and checked, but proofs no longer learn from them. A
+ * new condition is compared with the latest MAX_COMPARED, to find those that it supersedes. */
+enum { MAX_FACTS = 512, MAX_COMPARED = 32 };
 
 /* Clauses */
 
@@ -112,8 +113,9 @@ static bool is_in_free_symbols(const pl_symbols *symbols, pl_dim a) {
     return true;
 }
 
-/* Solves `zero` == 0 for one symbol if it can: for one that is a sum of the others, if there is
- * such a one, and otherwise for the latest. */
+/* Solves `zero` == 0 for a symbol whose coefficient is 1 or -1, and substitutes the solution. It
+ * prefers a solution that cannot be negative, so total == past + seq replaces `total`. Among equals
+ * it takes the last term. */
 static void learn_equality(pl_algebra *algebra, pl_dim zero) {
     pl_symbols *symbols = algebra->symbols;
     if (!is_in_free_symbols(symbols, zero)) return;
@@ -198,9 +200,9 @@ static void forget_facts(pl_symbols *symbols) {
 
 /* Whether the other conditions in force that have only `symbol` in them imply `goal`. */
 static bool others_imply(const pl_symbols *symbols, int except, int symbol, const pl_clause *goal) {
-    pl_clause given[MAX_RIVALS];
+    pl_clause given[MAX_COMPARED];
     pl_question question = {symbol, goal, .given = given};
-    for (int i = (int)pl_max(symbols->condition_count - MAX_RIVALS, 0);
+    for (int i = (int)pl_max(symbols->condition_count - MAX_COMPARED, 0);
          i < symbols->condition_count; i++) {
         const pl_condition *other = &symbols->conditions[i];
         if (i != except && !other->superseded_by && pl_clause_symbol(&other->clause) == symbol)
@@ -209,8 +211,8 @@ static bool others_imply(const pl_symbols *symbols, int except, int symbol, cons
     return pl_scan_proves(question);
 }
 
-/* Whether an earlier condition follows from the others, now that `latest` is among them. It is
- * judged without the facts, which rest on it. */
+/* Whether an earlier condition follows from the others, now that `latest` is among them. The facts
+ * are not used, since they were derived from that very condition. */
 static bool is_superseded(const pl_symbols *symbols, int index, const pl_clause *latest) {
     const pl_clause *earlier = &symbols->conditions[index].clause;
     if (pl_clause_subsumes(latest, earlier)) return true;
@@ -230,7 +232,7 @@ void pl_record(pl_algebra *algebra, const pl_clause *clause, bool assumed) {
         return;
     symbols->conditions[symbols->condition_count++] =
         (pl_condition){*clause, symbols->blamed, assumed, 0};
-    for (int i = (int)pl_max(index - MAX_RIVALS, 0); symbols->scope_count == 0 && i < index; i++)
+    for (int i = (int)pl_max(index - MAX_COMPARED, 0); symbols->scope_count == 0 && i < index; i++)
         if (!symbols->conditions[i].superseded_by && is_superseded(symbols, i, clause))
             symbols->conditions[i].superseded_by = index;
     drop_weaker_fact(symbols, clause);
@@ -260,10 +262,11 @@ void pl_conditions_finish(pl_algebra *algebra) {
     int count = symbols->condition_count, in_force = 0;
     for (int i = 0; i < count; i++)
         in_force += !symbols->conditions[i].superseded_by;
-    if (in_force < 2 || in_force > MAX_RIVALS) return;
+    if (in_force < 2 || in_force > MAX_COMPARED) return;
     for (int i = 0; i < count && !pl_failed(algebra->env); i++) {
         pl_condition old = symbols->conditions[i];
         if (old.superseded_by) continue;
+        /* The condition is withdrawn and demanded again, so it is simplified by all the others. */
         symbols->conditions[i].superseded_by = count - 1;
         symbols->blamed = old.node;
         learn_again(algebra);

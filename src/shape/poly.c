@@ -208,11 +208,11 @@ pl_dim pl_raw_sum(pl_algebra *algebra, const pl_poly *poly) {
 
     union {
         pl_expr expr;
-        char room[sizeof(pl_expr) + sizeof poly->terms];
+        char bytes[sizeof(pl_expr) + sizeof poly->terms];
     } draft;
     memset(&draft, 0, sizeof(pl_expr));
     draft.expr.count = poly->count;
-    memcpy(draft.room + offsetof(pl_expr, terms), first, (size_t)poly->count * sizeof *first);
+    memcpy(draft.bytes + offsetof(pl_expr, terms), first, (size_t)poly->count * sizeof *first);
     return intern(algebra, &draft.expr);
 }
 

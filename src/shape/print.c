@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Text goes to one of the two. */
+/* The output goes to either a growing text or a label of fixed size. */
 typedef struct printer {
     pl_text *text;
     pl_label *label;

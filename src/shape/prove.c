@@ -1,6 +1,7 @@
-/* Proving that a size is not negative, on which all other proofs rest. The methods, cheapest first:
- * bounds, an exact scan if there is one symbol, the recorded inequalities, and replacing one atom
- * by what bounds it. Each is sound, and the search gives up when its fuel is spent. */
+/* Proving that a size is not negative, on which all other proofs rest. The methods are tried
+ * cheapest first: interval bounds, the recorded inequalities, an exact scan if there is one symbol,
+ * and replacing one atom by what bounds it. Each is sound but incomplete, and the search gives up
+ * when its fuel is spent. */
 #include "shape/prove.h"
 
 #include "shape/prover.h"
@@ -9,6 +10,7 @@
 static const int64_t LARGEST_SIZE = (int64_t)1 << 60;
 static const int64_t LARGEST_USEFUL_BOUND = (int64_t)1 << 40;
 
+/* The most subgoals that one proof may try, and the deepest nesting of its case splits. */
 enum { FUEL = 160, MAX_CASES = 6 };
 
 /* Bounds */
@@ -85,13 +87,14 @@ pl_range pl_range_of(const pl_symbols *symbols, pl_dim a) {
 typedef struct proof {
     pl_algebra *algebra;
     int fuel, case_count;
-    pl_dim cases[MAX_CASES]; /* Not negative in the cases being considered. */
+    pl_dim cases[MAX_CASES]; /* Each is assumed to be at least 0 by an open case split. */
 } proof;
 
+/* Whether it can prove goal >= 0. So do the functions called shows_..., each by one method. */
 static bool shows(proof *p, pl_dim goal);
 
-/* Whether the goal is a positive multiple of `known`, which is not negative, plus what is plainly
- * not negative. The multiple is chosen to cancel a term. */
+/* Whether the goal is a positive multiple of `known`, which is at least 0, plus a remainder whose
+ * interval bounds are at least 0. The multiple is chosen to cancel a term. */
 static bool follows_from(proof *p, pl_dim goal, pl_dim known) {
     pl_poly ours, theirs;
     pl_poly_of(&ours, goal);
@@ -133,7 +136,7 @@ static bool follows_from_facts(proof *p, pl_dim goal) {
 typedef struct split {
     const pl_expr *atom;
     pl_dim rest, factor;
-    int sign;
+    int sign; /* 1 if factor >= 0 is proved, -1 if factor <= 0 is, or else 0. */
 } split;
 
 static bool shows_with(proof *p, const split *s, pl_dim value) {
@@ -152,6 +155,8 @@ static bool shows_case(proof *p, const split *s, pl_dim value, pl_dim other) {
     return shown;
 }
 
+/* If the goal grows with a max, or shrinks with a min, then either operand in its place gives a
+ * lower bound, and one proof is enough. Otherwise both cases must be proved. */
 static bool shows_by_choice(proof *p, const split *s) {
     pl_dim a = s->atom->a, b = s->atom->b;
     bool either_bounds_it = s->atom->kind == PL_EXPR_MIN ? s->sign < 0 : s->sign > 0;

@@ -1,5 +1,5 @@
 /* Inside the prover: clauses, what is known so far, and the methods that decide. Only src/shape
- * includes this. */
+ * includes this. docs/prover.md follows one demand through them. */
 #ifndef PL_SHAPE_PROVER_H
 #define PL_SHAPE_PROVER_H
 
@@ -8,7 +8,11 @@
 #include "shape/expr.h"
 #include "shape/symbols.h"
 
-enum { PL_MAX_LITERALS = 8, PL_MAX_PERIOD = 2048, PL_FEW_POINTS = 3 };
+enum {
+    PL_MAX_LITERALS = 8,
+    PL_MAX_PERIOD = 2048, /* The longest cycle of remainders that a scan follows. */
+    PL_FEW_POINTS = 3,    /* A set of up to this many sizes is listed, as in "n == 1 or n == 4". */
+};
 
 /* value == 0, or value >= 0. */
 typedef struct pl_literal {
@@ -22,36 +26,42 @@ typedef struct pl_clause {
     pl_literal literals[PL_MAX_LITERALS];
 } pl_clause;
 
+/* A clause that the input sizes must meet. Conditions are reported, and checked before a run. */
 typedef struct pl_condition {
     pl_clause clause;
-    const char *node;
+    const char *node;  /* The name of the node that demanded it. */
     bool assumed;      /* Part of a predicate given to pl_assume(), and so no demand. */
     int superseded_by; /* The later condition that made it needless, or 0. */
 } pl_condition;
 
+/* A clause that proofs may rely on. Facts are derived from the conditions, and never reported. */
 typedef struct pl_fact {
     pl_clause clause;
     int symbol; /* The only symbol in it, if a scan can follow it; or else negative. */
+    /* The union of its literals' masks of symbols, to skip unrelated facts quickly. */
     uint64_t mask;
 } pl_fact;
 
 /* An input symbol, and what the facts say of it. */
 typedef struct pl_variable {
     pl_symbol symbol;
-    pl_dim self;
+    pl_dim self;  /* The symbol as an expression. */
     pl_dim value; /* What it equals in other symbols, or else `self`. */
     pl_range range;
+    /* The symbol % modulus is residue. The modulus is 1 if nothing is known. */
     int64_t modulus, residue;
 } pl_variable;
 
+/* A scope that pl_assume() has opened, such as one branch of an If. */
 typedef struct pl_assumption {
-    pl_dim predicate; /* Not static if the demands within are to be dropped. */
-    int first_condition;
+    pl_dim predicate;    /* Not static if the demands within are to be dropped. */
+    int first_condition; /* Conditions from this one on were recorded within the scope. */
 } pl_assumption;
 
 struct pl_symbols {
     plait_context *context;
     pl_arena arena;
+    /* The expressions by their keys, and the names that symbols have taken. */
     pl_map interned, names;
     int expr_count, unknown_count;
 
@@ -63,9 +73,9 @@ struct pl_symbols {
     size_t variable_capacity, condition_capacity, fact_capacity, scope_capacity;
     int lost_scopes; /* Those that there was no memory to open. */
 
-    const char *blamed;
-    uint64_t epoch;    /* Changes whenever the facts do. */
-    bool facts_in_use; /* The prover is rewriting a fact, and must not turn to the facts for it. */
+    const char *blamed; /* The node that new conditions are attributed to. */
+    uint64_t epoch;     /* Changes whenever the facts do. */
+    bool facts_in_use;  /* The prover is rewriting a fact, and must not turn to the facts for it. */
 };
 
 /* Clauses (facts.c) */
@@ -114,7 +124,7 @@ pl_dim pl_tidy(pl_algebra *algebra, pl_dim a);
 /* The form for proofs and division: h is 2*(h//2) once h is known to be even. */
 pl_dim pl_dim_unfold(pl_algebra *algebra, pl_dim a);
 
-/* A min, max or broadcast, or the operand that it is known to be. */
+/* Makes the min, max or broadcast of `a` and `b`, or returns the one that it provably equals. */
 pl_dim pl_choose(pl_algebra *algebra, pl_expr_kind kind, pl_dim a, pl_dim b);
 
 /* Proofs (prove.c) */
@@ -133,12 +143,13 @@ pl_literal pl_equality(pl_algebra *algebra, pl_dim a, pl_dim b);
 
 /* A summary of a set of sizes. */
 typedef struct pl_points {
-    int64_t count;           /* Stops growing once it is past PL_FEW_POINTS. */
-    int64_t least, greatest; /* INT64_MAX if there is no greatest. */
-    int64_t stride;          /* Divides the difference of any two. */
-    int64_t few[PL_FEW_POINTS];
+    int64_t count;              /* Stops growing once it is past PL_FEW_POINTS. */
+    int64_t least, greatest;    /* INT64_MAX if there is no greatest. */
+    int64_t stride;             /* Divides the difference of any two. */
+    int64_t few[PL_FEW_POINTS]; /* All the sizes, in no order, if there are no more than this. */
 } pl_points;
 
+/* At one size: the given clauses rule it out, or else the goal holds or fails there. */
 typedef enum pl_verdict { PL_EXCLUDED, PL_HOLDS, PL_FAILS } pl_verdict;
 
 /* Asks where `goal` holds, among the sizes that meet the given clauses. */
@@ -148,7 +159,7 @@ typedef struct pl_question {
     const pl_symbols *facts; /* If not NULL, its facts about the symbol are given too. */
     const pl_clause *given;
     int given_count;
-    bool stop_at_failure;
+    bool stop_at_failure;  /* The answer may be incomplete once it has one size that fails. */
     const int64_t *others; /* The values of the other symbols, if the clauses have any. */
 } pl_question;
 
@@ -164,7 +175,7 @@ bool pl_scan(const pl_question *question, pl_answer *out_answer);
 /* Whether the goal holds at every size. */
 bool pl_scan_proves(pl_question question);
 
-/* Demands (demand.c, restate.c) */
+/* Demands (clauses.c, restate.c) */
 
 /* Records a clause in the one symbol `symbol` as bounds and remainders, where it can be put so.
  * Returns false if it never holds. */

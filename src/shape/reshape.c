@@ -14,7 +14,7 @@ typedef struct resolver {
     pl_dialect dialect;
     const pl_dim *dims, *target;
     int rank, target_count;
-    int entry; /* The one being read. */
+    int entry; /* The index of the entry of `target` that is being read. */
 
     pl_dim out[PLAIT_MAX_RANK];
     pl_size_recipe *recipes; /* NULL unless they are wanted. */
@@ -89,8 +89,9 @@ static bool demand_positive(resolver *r, pl_dim entry) {
     return pl_require_le(r->algebra, pl_dim_of(1), entry) || refuse(r, "has no meaning");
 }
 
-/* Appends an entry where 0 copies input axis `axis`. A formula is taken at its word, so if it can
- * be 0 then that axis must be 0 too. */
+/* Appends an entry in a dialect where 0 copies input axis `axis`. A formula is taken as the size
+ * itself. That is right unless it is 0 while the axis is not, so a condition rules that case
+ * out. */
 static bool append_or_copy(resolver *r, pl_dim entry, int axis) {
     pl_algebra *algebra = r->algebra;
     if (pl_dim_is(entry, 0)) return has_axis(r, axis) && append_axes(r, axis, axis + 1);
@@ -202,7 +203,7 @@ static bool read_target(resolver *r) {
 
 /* Keeping the count */
 
-/* The element counts of the two sides, without the formulas that both have as sizes. */
+/* The element counts of the input and the output. A symbolic size that both have is cancelled. */
 static void count_elements(resolver *r, pl_dim *out_have, pl_dim *out_want) {
     pl_algebra *algebra = r->algebra;
     uint32_t cancelled = 0;

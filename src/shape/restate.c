@@ -6,8 +6,8 @@ typedef struct restatement {
     pl_algebra *algebra;
     const pl_clause *original;
     int symbol;
-    pl_dim x;
-    pl_answer answer;
+    pl_dim x;         /* The symbol as an expression. */
+    pl_answer answer; /* Where the original holds and fails, given the facts. */
     /* A pattern within the range, then the range's two ends. Together they are the original. */
     pl_clause parts[3];
 } restatement;
@@ -41,9 +41,10 @@ static pl_literal remainder_within(restatement *r, int64_t modulus, int64_t star
     return at_most(algebra, pl_raw_mod(algebra, shifted, pl_dim_of(modulus)), width - 1);
 }
 
-/* Folds the verdicts on large sizes to the shortest period that keeps them apart. Sizes that
- * earlier conditions exclude count as failing, so that the new condition can take their place. */
-static int64_t fold_tail(const pl_answer *answer, uint8_t *out_tail) {
+/* Returns the shortest period of the verdicts on large sizes, and writes one period of them. Sizes
+ * that earlier conditions exclude count as failing, so that the new condition can supersede
+ * those. */
+static int64_t shortest_period(const pl_answer *answer, uint8_t *out_tail) {
     for (int64_t modulus = 1;; modulus++) {
         if (answer->period % modulus != 0) continue;
         bool clash = false;
@@ -60,7 +61,7 @@ static int64_t fold_tail(const pl_answer *answer, uint8_t *out_tail) {
 /* Adds a literal for each run of remainders that large sizes may have. False if there are many. */
 static bool add_remainders(restatement *r, pl_clause *clause) {
     uint8_t tail[PL_MAX_PERIOD];
-    int64_t modulus = fold_tail(&r->answer, tail), failing = 0;
+    int64_t modulus = shortest_period(&r->answer, tail), failing = 0;
     while (failing < modulus && tail[failing] != PL_FAILS)
         failing++;
     if (failing == modulus) return false;

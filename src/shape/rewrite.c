@@ -2,7 +2,8 @@
 #include "shape/prove.h"
 #include "shape/prover.h"
 
-typedef enum form { TIDY, EXPANDED } form;
+/* The forms that pl_tidy() and pl_dim_unfold() give. They index pl_memo.form. */
+typedef enum form { TIDY, UNFOLDED } form;
 
 static pl_dim rewrite(pl_algebra *algebra, pl_dim a, form to);
 
@@ -24,15 +25,15 @@ static bool survives_broadcast(pl_algebra *algebra, pl_dim size, pl_dim other) {
     return pl_prove_clause(algebra, &yields);
 }
 
-/* Drops an operand of an inner min or max that `other` makes idle: min(min(n, 9), 5) is min(n, 5).
- */
-static pl_dim drop_idle_operand(pl_algebra *algebra, pl_expr_kind kind, pl_dim inner,
-                                pl_dim other) {
+/* Drops an operand of a nested min or max that `other` makes redundant, so min(min(n, 9), 5)
+ * becomes min(n, 5). */
+static pl_dim drop_redundant_operand(pl_algebra *algebra, pl_expr_kind kind, pl_dim inner,
+                                     pl_dim other) {
     if (!pl_dim_has_kind(inner, kind)) return inner;
     for (int i = 0; i < 2; i++) {
-        pl_dim idle = i ? inner.expr->a : inner.expr->b;
-        if (kind == PL_EXPR_MIN ? pl_prove_le(algebra, other, idle)
-                                : pl_prove_le(algebra, idle, other))
+        pl_dim redundant = i ? inner.expr->a : inner.expr->b;
+        if (kind == PL_EXPR_MIN ? pl_prove_le(algebra, other, redundant)
+                                : pl_prove_le(algebra, redundant, other))
             return i ? inner.expr->b : inner.expr->a;
     }
     return inner;
@@ -47,8 +48,8 @@ pl_dim pl_choose(pl_algebra *algebra, pl_expr_kind kind, pl_dim a, pl_dim b) {
     } else {
         if (pl_prove_le(algebra, a, b)) return kind == PL_EXPR_MIN ? a : b;
         if (pl_prove_le(algebra, b, a)) return kind == PL_EXPR_MIN ? b : a;
-        a = drop_idle_operand(algebra, kind, a, b);
-        b = drop_idle_operand(algebra, kind, b, a);
+        a = drop_redundant_operand(algebra, kind, a, b);
+        b = drop_redundant_operand(algebra, kind, b, a);
     }
     bool in_order = !b.expr || (a.expr && a.expr->id < b.expr->id);
     return pl_raw_atom(algebra, kind, in_order ? a : b, in_order ? b : a);
@@ -105,6 +106,7 @@ static bool cancels_evenly(const pl_symbols *symbols, const pl_term *term) {
     return evenly || quotients == 1;
 }
 
+/* The inverse of unfolding: 2*(h//2) becomes h where h is known to be even. */
 static pl_dim contract(pl_algebra *algebra, pl_dim a) {
     pl_poly poly;
     pl_poly_of(&poly, a);
@@ -173,7 +175,8 @@ static pl_dim rewrite(pl_algebra *algebra, pl_dim a, form to) {
         return a;
     pl_memo *memo = pl_memo_of(algebra->symbols, a.expr);
     if (memo->has_form[to]) return memo->form[to];
-    /* A proof on the way may ask for this very form, and then gets the size as it is. */
+    /* Rewriting runs proofs, which may ask for this same form. Storing the size as it is first ends
+     * that recursion. */
     memo->has_form[to] = true;
     memo->form[to] = a;
     pl_dim result = rewrite_parts(algebra, a.expr, to);
@@ -183,10 +186,10 @@ static pl_dim rewrite(pl_algebra *algebra, pl_dim a, form to) {
 }
 
 pl_dim pl_tidy(pl_algebra *algebra, pl_dim a) {
-    pl_dim expanded = rewrite(algebra, a, EXPANDED);
-    return expanded.expr ? rewrite(algebra, a, TIDY) : expanded;
+    pl_dim unfolded = rewrite(algebra, a, UNFOLDED);
+    return unfolded.expr ? rewrite(algebra, a, TIDY) : unfolded;
 }
 
 pl_dim pl_dim_unfold(pl_algebra *algebra, pl_dim a) {
-    return rewrite(algebra, a, EXPANDED);
+    return rewrite(algebra, a, UNFOLDED);
 }

@@ -6,8 +6,10 @@
  * its outcome, and leaps that far. A quotient that is not linear asks for a longer period. */
 #include "shape/prover.h"
 
+/* A verdict that lasts up to this size is taken to last for ever. */
 static const int64_t ENDLESS = (int64_t)1 << 56;
 
+/* The scan gives up after this many leaps, as it must on a product such as x*x. */
 enum { LEAPS_PER_RESIDUE = 12, SPARE_LEAPS = 256 };
 
 /* value + slope * k, for k from 0 to the walk's `steps`. */
@@ -15,12 +17,14 @@ typedef struct line {
     int64_t value, slope;
 } line;
 
+/* One evaluation of a question along a line. Invariant: every comparison made so far has the same
+ * outcome for each k from 0 to `steps`, so one verdict covers all those sizes. */
 typedef struct walk {
     const pl_question *question;
-    line x;
+    line x; /* The symbol's values. The slope is the period. */
     int64_t steps;
-    int64_t wanted_period; /* 0 unless the present one will not do. */
-    bool broken;
+    int64_t wanted_period; /* A period at which a quotient would be linear, or 0. */
+    bool broken;           /* The arithmetic overflowed, or divided by zero. */
 } walk;
 
 static line add_lines(walk *w, line a, int64_t factor, line b) {
@@ -32,7 +36,7 @@ static line add_lines(walk *w, line a, int64_t factor, line b) {
     return w->broken ? (line){0} : a;
 }
 
-/* Whether `a` starts at 0 or more. The walk is cut short to keep that so. */
+/* Whether `a` is at least 0 at k = 0. Shortens the walk so that the answer holds all along it. */
 static bool stays_nonnegative(walk *w, line a) {
     if (a.value >= 0 && a.slope < 0) w->steps = pl_min(w->steps, a.value / -a.slope);
     if (a.value < 0 && a.slope > 0) w->steps = pl_min(w->steps, (-a.value - 1) / a.slope);

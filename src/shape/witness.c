@@ -10,16 +10,21 @@ enum { SPARE_ROUNDS = 48, MOST_CLAUSES = 256, LONGEST_JUMP = 64 };
 
 typedef struct search {
     pl_algebra *algebra;
-    pl_clause *clauses, *given;
+    pl_clause *clauses; /* All that are to be met. */
+    pl_clause *given;   /* Scratch for those that one move must respect. */
     int count;
-    int64_t least, *values;
+    int64_t least;   /* Each symbol stays at or above this, if its clauses allow. */
+    int64_t *values; /* The current value of each symbol. */
     pl_random random;
 } search;
 
-typedef enum care { KEEP_ALL_MET, KEEP_OWN_LIMITS } care;
+/* Which clauses a move respects, besides its goal: those in the moved symbol alone, and with
+ * KEEP_ALL_MET also those that hold now. */
+typedef enum move_rule { KEEP_ALL_MET, KEEP_OWN_LIMITS } move_rule;
 
 /* Moves a symbol to its first value from `least` on that meets `goal`, which may be NULL. */
-static bool move_symbol(search *s, int symbol, const pl_clause *goal, int64_t least, care how) {
+static bool move_symbol(search *s, int symbol, const pl_clause *goal, int64_t least,
+                        move_rule how) {
     pl_dim self = s->algebra->symbols->variables[symbol].self;
     pl_clause floor = pl_clause_of(pl_is_nonnegative(pl_raw_affine(s->algebra, self, 1, -least)));
     pl_question question = {symbol, &floor, .given = s->given, .others = s->values};
@@ -49,8 +54,9 @@ static bool move_symbol(search *s, int symbol, const pl_clause *goal, int64_t le
     return false;
 }
 
-/* Meets `goal` by moving one symbol if it can, and otherwise shakes one loose. */
-static void repair(search *s, const pl_clause *goal) {
+/* Meets `goal` by moving one symbol, if that breaks no other clause. Otherwise it moves a random
+ * one of them, to get out of the local minimum. */
+static void meet_clause(search *s, const pl_clause *goal) {
     const pl_symbols *symbols = s->algebra->symbols;
     int involved[PL_MAX_TERMS], count = 0;
     for (int i = symbols->variable_count - 1; i >= 0 && count < PL_COUNT(involved); i--)
@@ -70,7 +76,7 @@ static bool solve(search *s) {
         while (unmet < s->count && pl_clause_holds(&s->clauses[unmet], s->values))
             unmet++;
         if (unmet == s->count) return true;
-        repair(s, &s->clauses[unmet]);
+        meet_clause(s, &s->clauses[unmet]);
     }
     return false;
 }
@@ -91,10 +97,10 @@ static void add_negation(search *s, const pl_clause *clause) {
 /* Breaks condition `broken`, if that is not -1, and meets the others among the first `kept`. */
 static bool find(pl_algebra *algebra, int broken, int kept, int64_t least, int64_t *values) {
     const pl_symbols *symbols = algebra->symbols;
-    size_t room = (size_t)pl_min(kept, MOST_CLAUSES) + PL_MAX_LITERALS;
-    pl_clause *clauses = pl_alloc(algebra->env, 2 * room, sizeof *clauses);
+    size_t capacity = (size_t)pl_min(kept, MOST_CLAUSES) + PL_MAX_LITERALS;
+    pl_clause *clauses = pl_alloc(algebra->env, 2 * capacity, sizeof *clauses);
     if (!clauses) return false;
-    search s = {algebra, clauses, clauses + room, .least = least, .values = values};
+    search s = {algebra, clauses, clauses + capacity, .least = least, .values = values};
     if (broken >= 0) add_negation(&s, &symbols->conditions[broken].clause);
     for (int i = 0; i < pl_min(kept, MOST_CLAUSES); i++)
         if (i != broken && !symbols->conditions[i].superseded_by)

@@ -13,7 +13,8 @@
 #include <math.h>
 
 typedef struct precision {
-    double tolerance, rounding;
+    double tolerance; /* The relative error that a derivative may have. */
+    double rounding;  /* The relative rounding error of one evaluation. */
     /* Tried in turn: a long step may cross a kink, and a short one drowns in rounding. */
     double steps[3];
 } precision;
@@ -21,7 +22,8 @@ typedef struct precision {
 static const precision fine = {1e-5, 32 * DBL_EPSILON, {1e-6, 1e-8, 1e-4}};
 static const precision coarse = {5e-3, FLT_EPSILON, {1e-2, 3e-3, 1e-3}};
 
-enum { DIRECTION_BUDGET = 16 }; /* In all, though each `wrt` has at least one. */
+/* The number of directions to try in all, though each `wrt` gets at least one. */
+enum { DIRECTION_BUDGET = 16 };
 
 typedef struct verifier {
     pl_env *env;
@@ -35,6 +37,7 @@ typedef struct verifier {
     int first_nudge, first_seed;
     pl_value values;  /* The probe's outputs before any nudge. */
     pl_value weights; /* Of each `of` in the sum. */
+    /* For each `wrt`: what is added to it, the direction, and its gradient. */
     pl_value nudges, tangents, grads;
 } verifier;
 
@@ -134,7 +137,8 @@ static verdict compare_along_tangent(verifier *v, int wrt, weighed here) {
         double central = (ahead + behind) / 2, gap = fabs(slope.sum - central);
         double size = fmax(slope.norm, fabs(central)) + rounding / step / tolerance;
         best.error = fmin(best.error, gap == 0 ? 0 : gap / size);
-        /* At a kink the two sides disagree, and at a jump so do the two first steps. */
+        /* The two one-sided slopes disagree at a kink. At a jump, the first two step lengths
+         * disagree too. */
         if (i < 2) best.at_kink |= !(fabs(i == 0 ? ahead - behind : central - last) < gap / 100);
         last = central;
     }

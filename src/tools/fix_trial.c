@@ -18,16 +18,17 @@ enum { EXTRA_SAMPLES = 2 };
 /* One of the two models, compiled to give the values that are compared. */
 typedef struct runner {
     pl_session *session;
-    int first_watched, output_count;
+    int first_watched; /* The compared values follow the model's own outputs, from here on. */
+    int output_count;
     pl_value *outputs;
 } runner;
 
 typedef struct trial {
     pl_env *env;
     const pl_repair *repair;
-    const char *name;
+    const char *name; /* Of the size that was freed. */
     int64_t batch_size;
-    bool watches_all;
+    bool watches_all;       /* Every batched value is compared, and not just the results. */
     pl_value inputs;        /* A dictionary. */
     int64_t *symbol_values; /* Of the frozen model's symbols. */
     runner frozen, freed;
@@ -121,7 +122,8 @@ static double tolerance_for(const pl_tensor *expected, plait_dtype dtype) {
     return largest * (pl_dtype_bits(dtype) < 32 ? 2e-2 : 2e-4);
 }
 
-/* Both are [ahead, samples, stride]. Returns the first sample that differs, or -1. */
+/* Both tensors are seen as [outer, samples, stride]. `expected` holds the frozen number of samples
+ * from `first` on, and `actual` the whole batch. Returns the first sample that differs, or -1. */
 static int64_t find_difference(const trial *t, const pl_tensor *expected, const pl_tensor *actual,
                                int64_t first, int64_t stride, double tolerance) {
     int64_t size = t->repair->frozen_size, count = pl_tensor_count(expected);

@@ -21,7 +21,7 @@ typedef struct input_maker {
     const pl_model *typed;
     int symbol_count;
     int64_t *sizes; /* Of each symbol. */
-    bool *settled;  /* By the given inputs. */
+    bool *settled;  /* For each symbol, whether a given input decides it. */
     pl_random random;
 } input_maker;
 
@@ -29,9 +29,9 @@ static bool is_channel_count(pl_dim size) {
     return pl_dim_is(size, 1) || pl_dim_is(size, 3);
 }
 
-static int64_t usual_size(const input_maker *v, const pl_symbol *symbol) {
+static int64_t usual_size(const input_maker *m, const pl_symbol *symbol) {
     if (symbol->input < 0) return USUAL_LENGTH;
-    const pl_type *type = &v->typed->graph->inputs[symbol->input]->type;
+    const pl_type *type = &m->typed->graph->inputs[symbol->input]->type;
     bool is_named_batch = strcasestr(symbol->name, "batch") != NULL;
     if (is_named_batch || (symbol->axis == 0 && !strcasestr(symbol->name, "seq"))) return 1;
     /* A picture leaves both of its sides free; a cache of keys, only its length. */
@@ -43,23 +43,23 @@ static int64_t usual_size(const input_maker *v, const pl_symbol *symbol) {
     return free_sides == 3 || (free_sides == 2 && has_channels) ? USUAL_PICTURE_SIDE : USUAL_LENGTH;
 }
 
-static void settle_by(input_maker *v, const pl_type *type, const pl_value *given) {
+static void settle_by(input_maker *m, const pl_type *type, const pl_value *given) {
     if (!given || given->kind != PLAIT_TENSOR || given->tensor.rank != type->rank) return;
     for (int axis = 0; axis < type->rank; axis++) {
         int symbol = pl_dim_symbol(type->dims[axis]);
         if (symbol < 0) continue;
-        v->sizes[symbol] = given->tensor.dims[axis];
-        v->settled[symbol] = true;
+        m->sizes[symbol] = given->tensor.dims[axis];
+        m->settled[symbol] = true;
     }
 }
 
-static int64_t size_of(const input_maker *v, pl_dim size) {
+static int64_t size_of(const input_maker *m, pl_dim size) {
     int64_t value;
-    return pl_dim_is_static(size) && pl_dim_evaluate(size, v->sizes, &value) ? value : 1;
+    return pl_dim_is_static(size) && pl_dim_evaluate(size, m->sizes, &value) ? value : 1;
 }
 
-static const pl_type *input_named(const input_maker *v, const char *part, int rank) {
-    const pl_graph *graph = v->typed->graph;
+static const pl_type *input_named(const input_maker *m, const char *part, int rank) {
+    const pl_graph *graph = m->typed->graph;
     for (int i = 0; i < graph->input_count; i++)
         if (strncmp(graph->inputs[i]->name, part, strlen(part)) == 0 &&
             graph->inputs[i]->type.rank == rank)
@@ -68,53 +68,55 @@ static const pl_type *input_named(const input_maker *v, const char *part, int ra
 }
 
 /* A decoder's mask covers the cached tokens and the new ones, which its graph may never state. */
-static void fit_mask_to_cache(input_maker *v) {
-    const pl_type *tokens = input_named(v, "input_ids", 2), *cache = input_named(v, "past", 4);
-    const pl_type *mask = input_named(v, "attention_mask", 2);
+static void fit_mask_to_cache(input_maker *m) {
+    const pl_type *tokens = input_named(m, "input_ids", 2), *cache = input_named(m, "past", 4);
+    const pl_type *mask = input_named(m, "attention_mask", 2);
     if (!tokens || !cache || !mask || pl_dim_same(mask->dims[1], tokens->dims[1])) return;
     int symbol = pl_dim_symbol(mask->dims[1]);
-    if (symbol >= 0 && !v->settled[symbol])
-        v->sizes[symbol] = size_of(v, cache->dims[2]) + size_of(v, tokens->dims[1]);
+    if (symbol >= 0 && !m->settled[symbol])
+        m->sizes[symbol] = size_of(m, cache->dims[2]) + size_of(m, tokens->dims[1]);
 }
 
 /* How many of the model's conditions hold before the first that does not. */
-static int conditions_met(const input_maker *v) {
-    int failed = pl_conditions_check(v->typed->symbols, v->sizes);
+static int conditions_met(const input_maker *m) {
+    int failed = pl_conditions_check(m->typed->symbols, m->sizes);
     return failed < 0 ? INT32_MAX : failed;
 }
 
 /* Moves one free size by `distance` either way, if that meets more conditions than `met`. */
-static bool try_moving(input_maker *v, int distance, int met) {
-    for (int symbol = v->symbol_count - 1; symbol >= 0; symbol--) {
-        int64_t start = v->sizes[symbol];
-        for (int sign = 1; sign >= -1 && !v->settled[symbol]; sign -= 2) {
-            v->sizes[symbol] = start + (int64_t)sign * distance;
-            if (v->sizes[symbol] >= 1 && conditions_met(v) > met) return true;
+static bool try_moving(input_maker *m, int distance, int met) {
+    for (int symbol = m->symbol_count - 1; symbol >= 0; symbol--) {
+        int64_t start = m->sizes[symbol];
+        for (int sign = 1; sign >= -1 && !m->settled[symbol]; sign -= 2) {
+            m->sizes[symbol] = start + (int64_t)sign * distance;
+            if (m->sizes[symbol] >= 1 && conditions_met(m) > met) return true;
         }
-        v->sizes[symbol] = start;
+        m->sizes[symbol] = start;
     }
     return false;
 }
 
-/* Starts from usual sizes, and makes the smallest changes that meet one condition after another. If
- * that gets stuck, running the model will tell which condition is to blame. */
-static void choose_sizes(input_maker *v, const pl_value *given) {
-    for (int i = 0; i < v->symbol_count; i++)
-        v->sizes[i] = usual_size(v, pl_symbol_at(v->typed->symbols, i));
-    const pl_graph *graph = v->typed->graph;
+/* Starts from usual sizes, and makes the smallest changes, up or down, that meet one condition
+ * after another. If that gets stuck, running the model will tell which condition is to blame.
+ * Unlike pl_find_sizes(), which wants the least sizes, this stays near realistic ones and leaves
+ * the given ones alone. */
+static void choose_sizes(input_maker *m, const pl_value *given) {
+    for (int i = 0; i < m->symbol_count; i++)
+        m->sizes[i] = usual_size(m, pl_symbol_at(m->typed->symbols, i));
+    const pl_graph *graph = m->typed->graph;
     for (int i = 0; i < graph->input_count; i++)
-        settle_by(v, &graph->inputs[i]->type,
+        settle_by(m, &graph->inputs[i]->type,
                   pl_dict_find(given, pl_text_key(graph->inputs[i]->name)));
-    fit_mask_to_cache(v);
-    for (int distance = 1; distance <= LARGEST_TRIED && pl_poll(v->env) == PLAIT_OK; distance++) {
-        int met = conditions_met(v);
+    fit_mask_to_cache(m);
+    for (int distance = 1; distance <= LARGEST_TRIED && pl_poll(m->env) == PLAIT_OK; distance++) {
+        int met = conditions_met(m);
         if (met == INT32_MAX) return;
-        if (try_moving(v, distance, met)) distance = 0;
+        if (try_moving(m, distance, met)) distance = 0;
     }
 }
 
 /* The size of the smallest table that the input's elements pick from, or 0 if none is found. */
-static int64_t index_bound(const input_maker *v, const pl_edge *input) {
+static int64_t index_bound(const input_maker *m, const pl_edge *input) {
     const pl_edge *found[LONGEST_TRACE] = {input};
     int64_t bound = 0;
     for (int next = 0, count = 1; next < count; next++) {
@@ -124,7 +126,7 @@ static int64_t index_bound(const input_maker *v, const pl_edge *input) {
                 const pl_type *table = &pl_input(node, 0)->type;
                 int64_t axis = pl_attr_int(node, "axis", 0);
                 if (axis < -table->rank || axis >= table->rank) continue;
-                int64_t size = size_of(v, table->dims[axis < 0 ? axis + table->rank : axis]);
+                int64_t size = size_of(m, table->dims[axis < 0 ? axis + table->rank : axis]);
                 bound = bound ? pl_min(bound, size) : size;
             } else if (pl_passes_elements_on(use)) {
                 for (int i = 0; i < node->output_count && count < LONGEST_TRACE; i++)
@@ -136,27 +138,27 @@ static int64_t index_bound(const input_maker *v, const pl_edge *input) {
 }
 
 /* The greatest length that an input such as "sequence_lens" can claim for the others. */
-static int64_t shortest_free_length(const input_maker *v) {
+static int64_t shortest_free_length(const input_maker *m) {
     int64_t length = 0;
-    for (int i = 0; i < v->symbol_count; i++)
-        if (v->sizes[i] > 1) length = length ? pl_min(length, v->sizes[i]) : v->sizes[i];
+    for (int i = 0; i < m->symbol_count; i++)
+        if (m->sizes[i] > 1) length = length ? pl_min(length, m->sizes[i]) : m->sizes[i];
     return pl_max(length, 1);
 }
 
-static void fill_integers(input_maker *v, const pl_edge *input, pl_tensor *tensor) {
-    int64_t bound = index_bound(v, input);
+static void fill_integers(input_maker *m, const pl_edge *input, pl_tensor *tensor) {
+    int64_t bound = index_bound(m, input);
     if (bound == 0) bound = tensor->dtype == PLAIT_UINT8 ? 256 : tensor->rank >= 2 ? 2 : 0;
     bool counts_up = strcasestr(input->name, "position") && tensor->rank > 0;
-    int64_t constant = strcasestr(input->name, "len") ? shortest_free_length(v) : 1;
+    int64_t constant = strcasestr(input->name, "len") ? shortest_free_length(m) : 1;
     for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++) {
-        if (pl_poll_at(v->env, i) != PLAIT_OK) return;
-        int64_t value = bound ? (int64_t)(pl_random_bits(&v->random) % (uint64_t)bound) : constant;
+        if (pl_poll_at(m->env, i) != PLAIT_OK) return;
+        int64_t value = bound ? (int64_t)(pl_random_bits(&m->random) % (uint64_t)bound) : constant;
         if (counts_up) value = i % tensor->dims[tensor->rank - 1];
         pl_convert(pl_tensor_at(tensor, i), tensor->dtype, &value, PLAIT_INT64, 1);
     }
 }
 
-static plait_status fill(input_maker *v, const pl_edge *input, pl_value *value) {
+static plait_status fill(input_maker *m, const pl_edge *input, pl_value *value) {
     static const plait_string word = {"word", 4};
     pl_tensor *tensor = &value->tensor;
     if (tensor->dtype == PLAIT_STRING)
@@ -164,15 +166,15 @@ static plait_status fill(input_maker *v, const pl_edge *input, pl_value *value) 
     else if (!pl_dtype_in(tensor->dtype, PL_NUMBERS))
         memset(tensor->data, 0, pl_tensor_bytes(tensor));
     else if (tensor->dtype == PLAIT_BOOL || strcasestr(input->name, "mask"))
-        pl_value_fill(v->env, value, strcasestr(input->name, "padding") ? 0 : 1);
+        pl_value_fill(m->env, value, strcasestr(input->name, "padding") ? 0 : 1);
     else if (pl_dtype_is_float(tensor->dtype))
-        pl_value_normal(v->env, value, &v->random);
+        pl_value_normal(m->env, value, &m->random);
     else
-        fill_integers(v, input, tensor);
-    return pl_status(v->env);
+        fill_integers(m, input, tensor);
+    return pl_status(m->env);
 }
 
-static plait_status make_value(input_maker *v, const pl_edge *input, const pl_type *type,
+static plait_status make_value(input_maker *m, const pl_edge *input, const pl_type *type,
                                pl_value *out) {
     if (type->kind == PL_TYPE_OPTIONAL) return PLAIT_OK;
     if (type->kind == PL_TYPE_MAP) {
@@ -181,33 +183,33 @@ static plait_status make_value(input_maker *v, const pl_edge *input, const pl_ty
     }
     if (type->kind == PL_TYPE_SEQUENCE && type->element) {
         out->kind = PLAIT_LIST;
-        for (size_t i = 0; i < 2 && !pl_failed(v->env); i++) {
+        for (size_t i = 0; i < 2 && !pl_failed(m->env); i++) {
             pl_value item = {0};
-            make_value(v, input, type->element, &item);
-            pl_list_insert(v->env, out, i, &item);
+            make_value(m, input, type->element, &item);
+            pl_list_insert(m->env, out, i, &item);
         }
-        return pl_status(v->env);
+        return pl_status(m->env);
     }
     if (!pl_type_is_ranked(type) || type->dtype == PLAIT_UNDEFINED)
-        return pl_fail(v->env, PLAIT_INVALID_DATA,
+        return pl_fail(m->env, PLAIT_INVALID_DATA,
                        "cannot make up input '%s', since the model does not give its %s",
                        input->name, type->dtype == PLAIT_UNDEFINED ? "type" : "rank");
     int64_t dims[PLAIT_MAX_RANK];
     for (int axis = 0; axis < type->rank; axis++)
-        dims[axis] = size_of(v, type->dims[axis]);
+        dims[axis] = size_of(m, type->dims[axis]);
     out->kind = PLAIT_TENSOR;
-    PL_TRY(pl_tensor_create(v->env, type->dtype, type->rank, dims, &out->tensor));
-    return fill(v, input, out);
+    PL_TRY(pl_tensor_create(m->env, type->dtype, type->rank, dims, &out->tensor));
+    return fill(m, input, out);
 }
 
-static void add_inputs(input_maker *v, const pl_model *model, pl_value *inputs) {
-    for (int i = 0; i < model->graph->input_count && !pl_failed(v->env); i++) {
-        const pl_edge *input = v->typed->graph->inputs[i];
+static void add_inputs(input_maker *m, const pl_model *model, pl_value *inputs) {
+    for (int i = 0; i < model->graph->input_count && !pl_failed(m->env); i++) {
+        const pl_edge *input = m->typed->graph->inputs[i];
         if (model->graph->inputs[i]->initializer || pl_dict_find(inputs, pl_text_key(input->name)))
             continue;
         pl_value value = {0};
-        if (make_value(v, input, &input->type, &value) == PLAIT_OK)
-            pl_dict_append(v->env, inputs, pl_text_key(input->name), &value);
+        if (make_value(m, input, &input->type, &value) == PLAIT_OK)
+            pl_dict_append(m->env, inputs, pl_text_key(input->name), &value);
         pl_value_release(&value);
     }
 }
@@ -218,13 +220,13 @@ plait_status pl_add_random_inputs(pl_env *env, const pl_model *model, const pl_f
     pl_analysis_options options = {
         .defaults_are_constant = true, .fixed_count = fixed_count, .fixed = fixed};
     PL_TRY(pl_analyse(env, model, &options, &typed));
-    input_maker v = {env, typed, pl_symbol_count(typed->symbols), .random = {seed}};
-    v.sizes = pl_alloc(env, (size_t)v.symbol_count, sizeof *v.sizes);
-    v.settled = pl_alloc_zeroed(env, (size_t)v.symbol_count, sizeof *v.settled);
-    if (!pl_failed(env)) choose_sizes(&v, inputs);
-    add_inputs(&v, model, inputs);
-    pl_free(v.sizes);
-    pl_free(v.settled);
+    input_maker m = {env, typed, pl_symbol_count(typed->symbols), .random = {seed}};
+    m.sizes = pl_alloc(env, (size_t)m.symbol_count, sizeof *m.sizes);
+    m.settled = pl_alloc_zeroed(env, (size_t)m.symbol_count, sizeof *m.settled);
+    if (!pl_failed(env)) choose_sizes(&m, inputs);
+    add_inputs(&m, model, inputs);
+    pl_free(m.sizes);
+    pl_free(m.settled);
     pl_model_release(typed);
     return pl_status(env);
 }

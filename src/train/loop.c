@@ -17,7 +17,8 @@ typedef struct fit {
     pl_samples data;
     /* The positions of the samples to train on, then of those held out; and this epoch's order. */
     int64_t *split, *order;
-    int64_t training_count, step_size, steps;
+    int64_t training_count;   /* The samples that are not held out. */
+    int64_t step_size, steps; /* The samples in a step, and the steps in an epoch. */
     pl_training_position place;
     double next_save; /* On pl_now()'s clock. */
     bool has_saved, stopped;
@@ -138,7 +139,8 @@ static bool is_time_to_save(const fit *f) {
     return every > 0 ? f->trainer->optimizer.steps % every == 0 : pl_now() >= f->next_save;
 }
 
-/* A step changes nothing until it cannot fail, so the state is whole wherever it was stopped. */
+/* A step does all that can fail before it changes the weights, so the state is consistent wherever
+ * training was interrupted. */
 static void save_after_interruption(fit *f) {
     pl_env env;
     pl_env_init(&env, f->env->context);

@@ -106,7 +106,7 @@ static plait_status take_samples(pl_env *env, const pl_value *array, const int64
 
 /* Running */
 
-/* Room for what one run takes and gives. */
+/* The buffers for the inputs and outputs of one run. */
 typedef struct run {
     pl_trainer *trainer;
     pl_session *session;
@@ -240,7 +240,7 @@ plait_status pl_trainer_warn(pl_env *env, pl_trainer *trainer, const char *messa
     return PLAIT_OK;
 }
 
-/* Those that the model had before are not the trainer's. */
+/* Takes over the warnings from building the objective, but not those that the model already had. */
 static plait_status adopt_warnings(pl_env *env, pl_trainer *t) {
     const pl_model *source = t->objective.source;
     for (int i = source->source->warning_count; i < source->warning_count; i++)

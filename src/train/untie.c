@@ -61,8 +61,8 @@ static plait_status split_off_statistics(pl_env *env, pl_edge *edge) {
     return PLAIT_OK;
 }
 
-/* The newer exporter leaves no trace. But only a parameter that starts as all zeros or all ones is
- * likely to equal another. */
+/* PyTorch's newer exporter merges equal parameters and leaves no trace of that. But only a
+ * parameter that starts as all zeros or all ones is likely to equal another. */
 static plait_status split_fresh_parameter(pl_env *env, pl_edge *edge) {
     while (edge->uses && edge->uses->next && pl_looks_untrained(edge))
         PL_TRY(give_own_copy(env, edge->uses, ""));

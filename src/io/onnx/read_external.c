@@ -99,7 +99,7 @@ static pl_buffer *open_data_file(pl_reader *r, const char *location) {
 static plait_status find_range(pl_env *env, const Pl__TensorProto *proto, const pl_buffer *file,
                                size_t size, const uint8_t **out_data) {
     const char *stand_in = file->size > 0 ? pl_sniff_download(file->data, file->size) : NULL;
-    /* The tensor may be small enough to fit in the stand-in, whose text would pass for weights. */
+    /* A small tensor could fit in a placeholder file, whose text would then be read as weights. */
     if (stand_in) return pl_fail(env, PLAIT_INVALID_MODEL, "%s", stand_in);
     uint64_t offset = 0, length = 0;
     PL_TRY(read_number(env, proto, "offset", &offset));

@@ -68,7 +68,8 @@ static plait_status read_optional(pl_reader *r, Pl__OptionalProto *proto, pl_val
     return PLAIT_OK;
 }
 
-/* Nobody watches a value's file once it has been read, so its elements cannot stay there. */
+/* A value's file is not checked for changes once it has been read, so its elements are copied
+ * out. */
 static plait_status read_tensor(pl_reader *r, Pl__TensorProto *proto, pl_tensor *tensor) {
     PL_TRY(pl_read_tensor(r, proto, tensor));
     if (!tensor->buffer || tensor->buffer->kind != PL_BUFFER_MAPPED) return PLAIT_OK;

@@ -32,8 +32,8 @@ static plait_status write_message(pl_env *env, const pl_model *model, const Pl__
     return pl_draft_close(&draft);
 }
 
-static void set_text(protobuf_c_boolean *present, ProtobufCBinaryData *field, const char *text) {
-    *present = true;
+static void set_text(protobuf_c_boolean *has_field, ProtobufCBinaryData *field, const char *text) {
+    *has_field = true;
     *field = (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
 }
 

@@ -22,7 +22,7 @@ typedef struct span {
 typedef struct field {
     uint32_t number;
     ProtobufCWireType wire;
-    const uint8_t *start; /* Of its tag. */
+    const uint8_t *start; /* Where the field's tag starts. */
     span value;
 } field;
 
@@ -30,7 +30,7 @@ typedef struct walker {
     pl_env *env;
     span file;
     pl_text copy;
-    size_t messages;
+    size_t messages; /* How many have been walked, which MAX_MESSAGES bounds. */
     int depth;
     bool verbatim; /* Within a part that is only kept for saving, and so needs its weights. */
 } walker;

@@ -69,10 +69,10 @@ static plait_status drop_repeated_names(pl_writer *w, Pl__NodeProto **nodes, siz
 
 static plait_status write_nodes(pl_writer *w, pl_namespace *space, const pl_graph *graph,
                                 Pl__NodeProto ***out_nodes, size_t *out_count) {
-    size_t room = (size_t)pl_graph_output_count(graph), count = 0;
+    size_t capacity = (size_t)pl_graph_output_count(graph), count = 0;
     for (const pl_node *node = graph->first; node; node = node->next)
-        room++;
-    Pl__NodeProto **nodes = pl_pointer_list(w, room);
+        capacity++;
+    Pl__NodeProto **nodes = pl_pointer_list(w, capacity);
     for (const pl_node *node = graph->first; node && !pl_failed(w->env); node = node->next)
         nodes[count++] = write_node(w, space, node);
     for (int i = 0; i < pl_graph_output_count(graph) && !pl_failed(w->env); i++)

@@ -257,7 +257,8 @@ static void share_out(const pl_sheet *sheet, shares *s) {
 
 static plait_status add_matrix(const pl_sheet *sheet, const plait_field *wanted, selection from,
                                char mark, pl_value *dict) {
-    /* pandas writes nothing for NaN. Under a header the cell cannot be a slip in the layout. */
+    /* pandas writes NaN as an empty cell. Under a header, such a cell cannot be a mistake in the
+     * layout. */
     bool takes_nan = pl_dtype_is_float(pl_expected_type(wanted->type)->dtype);
     pl_lines gaps = {0};
     pl_value matrix = {0};
@@ -314,7 +315,8 @@ static plait_status split(pl_sheet *sheet, plait_string text) {
     return PLAIT_OK;
 }
 
-/* Where the whole table could go to one taker instead, a free size means that it wants it all. */
+/* Whether a field takes a single column. If the whole table could go to it instead, a dynamic size
+ * means that it wants all the columns. */
 static bool takes_one_column(const plait_field *field, const plait_read_options *options) {
     const pl_declared *type = pl_expected_type(field->type);
     if (!field->type) return true;

@@ -16,13 +16,13 @@ int64_t pl_expected_columns(const pl_declared *expected) {
 }
 
 /* Exporters make identifiers of names, so the column "Home port" is the input "home_port". */
-static int fold(char character) {
+static int normalise(char character) {
     unsigned char byte = (unsigned char)character;
     return byte == ' ' || ispunct(byte) ? '_' : tolower(byte);
 }
 
 static bool is_like(const char *cell, const char *name) {
-    for (; *cell && fold(*cell) == fold(*name); cell++)
+    for (; *cell && normalise(*cell) == normalise(*name); cell++)
         name++;
     return !*cell && !*name;
 }

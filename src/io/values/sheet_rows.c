@@ -129,7 +129,7 @@ static void note_total(const pl_sheet *sheet, const pl_row *row) {
                     "line %" PRId64 " looks like a total, but is taken as a sample", row->line);
 }
 
-/* What, below the header, is no sample. */
+/* The kinds of row below the header that are not samples. */
 enum { COMMENTS = 1, NARROW_COMMENTS = 2, REPEATED_HEADERS = 4 };
 
 /* Leaves the rows from `start` on, without those of the kinds in `unwanted`. */

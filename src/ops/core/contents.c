@@ -115,10 +115,11 @@ static int count_handles(const pl_infer *c) {
     return informative && !combines && c->in_count <= MOST_MOVED_INPUTS ? total : 0;
 }
 
+/* One run of an operator on handles. */
 typedef struct move {
-    pl_element *table;
+    pl_element *table; /* The symbolic element that each handle stands for. */
     int64_t *handles;
-    pl_tensor *stand_ins;
+    pl_tensor *stand_ins; /* For each moved input, a tensor of its handles. */
     const pl_tensor **inputs;
     pl_value *outputs;
 } move;

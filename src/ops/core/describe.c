@@ -1,5 +1,8 @@
-/* A memo's words are: the inputs whose elements the rule read and which can change; each input's
- * type, rank and sizes, and then its elements if it is one of those; each output's likewise. */
+/* Applying a shape rule at run time, and remembering the result in a memo.
+ *
+ * A memo is a list of int64. It starts with the set of inputs whose elements the rule read and
+ * which can change. Then come each input's element type, rank and sizes, and its elements if it is
+ * in that set. The outputs follow in the same form. */
 #include "ops/core/describe.h"
 
 #include "base/memory.h"
@@ -131,11 +134,11 @@ plait_status pl_describe_outputs(pl_env *env, const pl_call *call) {
     size_t slots = (size_t)pl_max(call->node->input_count, PL_READABLE_INPUTS);
     size_t types =
         (size_t)(call->node->input_count + pl_max(call->node->output_count, PL_READABLE_OUTPUTS));
-    pl_buffer *room = pl_workspace_take(env, call->workspace,
-                                        slots * sizeof(const pl_type *) + types * sizeof(pl_type));
-    if (!room) return pl_status(env);
-    const pl_type **in = memset(room->data, 0, slots * sizeof(const pl_type *));
+    pl_buffer *scratch = pl_workspace_take(
+        env, call->workspace, slots * sizeof(const pl_type *) + types * sizeof(pl_type));
+    if (!scratch) return pl_status(env);
+    const pl_type **in = memset(scratch->data, 0, slots * sizeof(const pl_type *));
     apply_rule(env, call, in, (pl_type *)(in + slots));
-    pl_buffer_release(room);
+    pl_buffer_release(scratch);
     return pl_status(env);
 }

@@ -12,14 +12,15 @@ enum { REQUIRED, OPTIONAL, VARIADIC };
 /* Here and below, a name is an offset into `names`. */
 typedef struct parameter {
     uint16_t name;
-    uint8_t types;
+    uint8_t types;    /* The index of its type_set. */
     uint8_t variable; /* Parameters that share one, other than 0, have the same type. */
-    uint8_t option;
+    uint8_t option;   /* REQUIRED, OPTIONAL or VARIADIC. */
 } parameter;
 
 typedef struct parameter_list {
-    uint16_t first;
-    uint8_t count, least;
+    uint16_t first; /* The index of its first parameter. */
+    uint8_t count;
+    uint8_t least; /* The fewest that a node may have. */
 } parameter_list;
 
 typedef struct attribute {

@@ -43,8 +43,9 @@ bool pl_node_needs_rewrite(const pl_node *node) {
     return is_old(node) || !node->op->run || has_late_form(node);
 }
 
-/* A name must go on meaning one value, so only a new and nameless value can take one over. */
-static pl_edge *heir_to(pl_builder *b, const pl_edge *old, pl_edge *edge, int first_new_id) {
+/* Returns the value that replaces `old`, under its name. A name must keep meaning one value, so an
+ * `edge` that has a name, or that existed before the rewrite, is first put through an Identity. */
+static pl_edge *inherit_name(pl_builder *b, const pl_edge *old, pl_edge *edge, int first_new_id) {
     if (!edge) return pl_emit_fail(b, PLAIT_UNSUPPORTED, "output %d is not supported", old->index);
     if (!*old->name) return edge;
     if (*edge->name || edge->id < first_new_id) edge = pl_emit1(b, "Identity", edge);
@@ -65,7 +66,7 @@ static plait_status rewrite(pl_env *env, pl_node *node,
     pl_builder b = pl_builder_before(env, node);
     rule(&b, node, out);
     for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i]) out[i] = heir_to(&b, node->outputs[i], out[i], first_new_id);
+        if (node->outputs[i]) out[i] = inherit_name(&b, node->outputs[i], out[i], first_new_id);
 
     if (pl_failed(env)) {
         while (node->previous != previous)

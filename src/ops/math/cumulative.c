@@ -29,6 +29,7 @@ static double log_add_exp(double x, double y) {
 
 typedef struct scan {
     const pl_tensor *x, *y;
+    /* The tensor is [outer, length, inner], and `inner` is cut into `tiles`. */
     int64_t length, inner, tiles;
     accumulation kind;
     bool exclusive, reverse;

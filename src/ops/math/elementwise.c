@@ -34,10 +34,10 @@ int pl_translate(const pl_translation *t) {
 
 plait_status pl_prepare_program(pl_prepare *c, const pl_program *program) {
     pl_compiled_program *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
-    pl_instruction *room =
-        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *room);
-    if (!code || !room) return pl_status(c->env);
-    *code = pl_compile_program(program, room);
+    pl_instruction *instructions =
+        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *instructions);
+    if (!code || !instructions) return pl_status(c->env);
+    *code = pl_compile_program(program, instructions);
     c->state = code;
     return PLAIT_OK;
 }
@@ -68,22 +68,22 @@ plait_status pl_prepare_elementwise(pl_prepare *c) {
 static void run_once(const pl_run *c, pl_program *program, int result,
                      const pl_tensor *const *inputs, const pl_tensor *out) {
     program->outputs[program->output_count++] = result;
-    pl_instruction room[PL_PROGRAM_STEPS];
-    pl_compiled_program code = pl_compile_program(program, room);
+    pl_instruction instructions[PL_PROGRAM_STEPS];
+    pl_compiled_program code = pl_compile_program(program, instructions);
     pl_run_program(c->kernels, c->threads, &code, inputs, &out);
 }
 
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
     pl_program program;
     pl_program_begin(&program);
-    const pl_tensor *present[PL_PROGRAM_INPUTS];
-    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = present};
+    const pl_tensor *given[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = given};
     for (int k = 0; k < count; k++) {
         if (!inputs[k]) continue;
-        present[t.count] = inputs[k];
+        given[t.count] = inputs[k];
         t.operands[t.count++] = pl_program_input(&program, inputs[k]->dtype);
     }
-    run_once(c, &program, pl_translate(&t), present, c->out[0]);
+    run_once(c, &program, pl_translate(&t), given, c->out[0]);
 }
 
 plait_status pl_run_elementwise(pl_run *c) {
@@ -93,10 +93,10 @@ plait_status pl_run_elementwise(pl_run *c) {
         pl_run_elementwise_on(c, c->in, c->in_count);
         return PLAIT_OK;
     }
-    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    const pl_tensor *given[PL_PROGRAM_INPUTS];
     for (int k = 0, count = 0; k < c->in_count; k++)
-        if (c->in[k]) present[count++] = c->in[k];
-    pl_run_program(c->kernels, c->threads, code, present, (const pl_tensor *const *)c->out);
+        if (c->in[k]) given[count++] = c->in[k];
+    pl_run_program(c->kernels, c->threads, code, given, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
 }
 

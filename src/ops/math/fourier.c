@@ -63,6 +63,7 @@ static void infer_dft(pl_infer *c) {
 typedef struct signals {
     void *data;
     bool is_float32;
+    /* The tensor is [outer, length, inner, parts]; 2 parts if complex. */
     int64_t length, inner, parts;
 } signals;
 

@@ -14,21 +14,21 @@ typedef struct pass {
     const char *from;
     char *to;
     int64_t outer, length, inner;
-    int64_t piece, pieces;
-    int64_t *positions; /* If set, the pass finds these for the results that are in `to`. */
-    bool last;
+    int64_t piece, pieces; /* `length` is cut into `pieces` parts of up to `piece` elements. */
+    int64_t *positions;    /* If set, the pass finds these for the results that are in `to`. */
+    bool last;             /* Of equal extremes, the last position is wanted. */
 } pass;
 
 static void fold_part(const pass *p, int64_t source, int64_t target, int64_t count,
                       int64_t length) {
     int64_t size = (int64_t)pl_dtype_size(p->dtype);
-    pl_reducer fold = {p->kind, p->to + target * size,         p->from + source * size,
-                       count,   p->inner == 1 ? p->length : 1, length,
-                       p->inner};
+    pl_reducer reducer = {p->kind, p->to + target * size,         p->from + source * size,
+                          count,   p->inner == 1 ? p->length : 1, length,
+                          p->inner};
     if (p->positions)
-        pl_reduce_positions(p->kernels, p->dtype, &fold, p->last, p->positions + target);
+        pl_reduce_positions(p->kernels, p->dtype, &reducer, p->last, p->positions + target);
     else
-        pl_reduce_elements(p->kernels, p->dtype, &fold);
+        pl_reduce_elements(p->kernels, p->dtype, &reducer);
 }
 
 static void fold_whole_rows(void *user, int64_t begin, int64_t end, int worker) {

@@ -1,4 +1,5 @@
-/* RNN, GRU and LSTM as Scans. The input's share of the gates is one product ahead of the Scan. */
+/* RNN, GRU and LSTM as Scans. The input's contribution to the gates is one MatMul ahead of the
+ * Scan. */
 #include "ops/core/formula.h"
 #include "ops/recurrent/recurrent.h"
 

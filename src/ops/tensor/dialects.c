@@ -66,16 +66,16 @@ static pl_edge *exceeds(pl_builder *b, pl_edge *a, int64_t value) {
 }
 
 /* Reduces a vector that may be empty to one element. */
-static pl_edge *fold(pl_builder *b, const char *op, pl_edge *vector, int64_t neutral) {
+static pl_edge *reduce_vector(pl_builder *b, const char *op, pl_edge *vector, int64_t neutral) {
     return pl_emit1(b, op, pl_concat(b, PL_EDGES(vector, number(b, neutral)), 0));
 }
 
 static pl_edge *product(pl_builder *b, pl_edge *sizes) {
-    return fold(b, "ReduceProd", sizes, 1);
+    return reduce_vector(b, "ReduceProd", sizes, 1);
 }
 
 static pl_edge *count_true(pl_builder *b, pl_edge *truths) {
-    return fold(b, "ReduceSum", pl_cast(b, truths, PLAIT_INT64), 0);
+    return reduce_vector(b, "ReduceSum", pl_cast(b, truths, PLAIT_INT64), 0);
 }
 
 static void demand(lowering *l, pl_edge *truth) {

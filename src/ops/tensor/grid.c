@@ -99,7 +99,7 @@ typedef struct sampling_job {
     sampler how;
     pl_tensor x, grid, y;
     int64_t points, most_taps; /* In each sample, and for each point. */
-    pl_weighted_tap *room;     /* For each worker, the taps of POINTS_AT_ONCE points. */
+    pl_weighted_tap *scratch;  /* For each worker, the taps of POINTS_AT_ONCE points. */
 } sampling_job;
 
 /* Element `index` of the grid, in pixels of an axis of `size`. It is worked out in the grid's own
@@ -130,7 +130,7 @@ static int find_taps(const sampling_job *job, int64_t point, pl_weighted_tap *ta
 static void sample_points(void *user, int64_t begin, int64_t end, int worker) {
     const sampling_job *job = user;
     int64_t ends[POINTS_AT_ONCE], channels = job->x.dims[1];
-    pl_tap_table table = {job->room + worker * job->most_taps * POINTS_AT_ONCE, ends};
+    pl_tap_table table = {job->scratch + worker * job->most_taps * POINTS_AT_ONCE, ends};
     for (; begin < end; begin += table.count) {
         int64_t plane = begin / job->points * channels, first = begin % job->points;
         table.count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
@@ -144,9 +144,9 @@ static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor 
     sampling_job job = {c->kernels, sampler_of(c->node), *x, *c->in[1], *y, pl_plane_size(y), 1};
     for (int axis = 2; axis < x->rank; axis++)
         job.most_taps *= job.how.taps;
-    job.room = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
-                              POINTS_AT_ONCE * sizeof(pl_weighted_tap));
-    if (!job.room) return pl_status(c->env);
+    job.scratch = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
+                                 POINTS_AT_ONCE * sizeof(pl_weighted_tap));
+    if (!job.scratch) return pl_status(c->env);
     pl_parallel(c->threads, y->dims[0] * job.points,
                 (double)job.most_taps * (20 + 2 * (double)y->dims[1]), sample_points, &job);
     return PLAIT_OK;

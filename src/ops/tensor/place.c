@@ -129,18 +129,18 @@ static void infer_tensor_scatter(pl_infer *c) {
 static plait_status run_tensor_scatter(pl_run *c) {
     const pl_tensor *y = c->out[0];
     int axis = pl_axis(pl_attr_int(c->node, "axis", -2), y->rank);
-    int64_t room = y->dims[axis], length = c->in[UPDATE]->dims[axis];
+    int64_t capacity = y->dims[axis], length = c->in[UPDATE]->dims[axis];
     bool circular = pl_attr_choice(c->node, "mode", write_names) == CIRCULAR;
     pl_run_copy(c, y, c->in[CACHE]);
     for (int64_t sample = 0; sample < y->dims[0]; sample++) {
         int64_t start = c->in[STARTS] ? pl_tensor_int(c->in[STARTS], sample) : 0;
-        if (start < 0 || (!circular && start > room - length))
+        if (start < 0 || (!circular && start > capacity - length))
             return pl_run_fail(c, "%lld positions from %lld do not fit a cache of %lld",
-                               (long long)length, (long long)start, (long long)room);
+                               (long long)length, (long long)start, (long long)capacity);
         pl_tensor to = pl_tensor_select(y, 0, sample),
                   from = pl_tensor_select(c->in[UPDATE], 0, sample);
-        int64_t ahead = pl_min(length, room - start % room);
-        copy_span(c, &to, start % room, &from, 0, axis - 1, ahead);
+        int64_t ahead = pl_min(length, capacity - start % capacity);
+        copy_span(c, &to, start % capacity, &from, 0, axis - 1, ahead);
         copy_span(c, &to, 0, &from, ahead, axis - 1, length - ahead);
     }
     return PLAIT_OK;

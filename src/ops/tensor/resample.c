@@ -48,7 +48,7 @@ double pl_cubic_weight(double distance, double a) {
 typedef struct pass {
     const pl_kernels *kernels;
     int64_t from, to, taps, row_length;
-    int64_t *indices;
+    int64_t *indices; /* This and the weights are [to, taps]. */
     double *weights;
     float *narrow_weights;
     const void *in;

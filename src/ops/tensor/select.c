@@ -35,8 +35,8 @@ typedef struct top_k_job {
     const pl_kernels *kernels;
     const pl_tensor *x, *values, *indices;
     int64_t length, k, stride;
-    uint64_t flip; /* Turns the order round, so that the wanted keys are the least. */
-    pl_ranked *heaps;
+    uint64_t flip;    /* Turns the order round, so that the wanted keys are the least. */
+    pl_ranked *heaps; /* Scratch: a heap for each worker. */
 } top_k_job;
 
 /* Passes over the floats from position `at` on that cannot beat `rival`. */

@@ -11,7 +11,7 @@ static bool is_endless(int64_t position) {
 }
 
 /* Brings a position from far outside an axis to just outside it, where it cannot overflow. */
-static pl_dim tame(pl_algebra *algebra, pl_dim position, pl_dim size) {
+static pl_dim clamp_position(pl_algebra *algebra, pl_dim position, pl_dim size) {
     if (!pl_dim_is_concrete(position)) return position;
     if (pl_dim_is_concrete(size)) return pl_dim_of(pl_clamp(position.n, -1 - size.n, size.n));
     if (is_endless(position.n)) return size;
@@ -42,8 +42,8 @@ static pl_dim backward_span(pl_algebra *algebra, pl_dim size, pl_dim start, pl_d
 }
 
 static pl_dim sliced_size(pl_algebra *algebra, pl_dim size, pl_dim start, pl_dim end, pl_dim step) {
-    start = tame(algebra, start, size);
-    end = tame(algebra, end, size);
+    start = clamp_position(algebra, start, size);
+    end = clamp_position(algebra, end, size);
     if (pl_dim_is(step, INT64_MIN)) step.n++;
     if (pl_prove_le(algebra, pl_dim_of(1), step))
         return pl_dim_ceil_div(algebra, forward_span(algebra, size, start, end), step);

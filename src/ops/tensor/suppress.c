@@ -44,7 +44,7 @@ static bool overlaps(const box *a, const box *b, float limit) {
 }
 
 typedef struct suppressor {
-    int64_t count, most;
+    int64_t count, most; /* The boxes in a class, and the most to select from them. */
     float overlap_limit;
     const float *score_limit; /* May be NULL. */
     bool is_centred;

@@ -77,8 +77,9 @@ static void add_sources_of_parameter(pl_env *env, pl_edge_set *useful, const pl_
         pl_edge_set_add(env, useful, pl_input(owner, edge->index));
 }
 
-/* Integers are followed too, since quantised ones stand for floats. But the step from floats to
- * integers has a zero gradient, unless its operator says that it has none. */
+/* Integers are followed too, since quantised ones stand for floats. A step from floats to integers
+ * ends the path with a zero gradient, unless its operator is marked as having no gradient, which is
+ * an error. */
 static void add_operands(pl_env *env, pl_edge_set *useful, const pl_edge *edge) {
     const pl_node *node = edge->producer;
     if (has_zero_gradient(node)) return;
@@ -133,7 +134,8 @@ static void follow_argument(search *s, const pl_node *node, int index) {
     if (carries(w, index - w.first_carried)) activate(s, pl_output(node, index - w.first_carried));
 }
 
-/* A QuantizeLinear is in the way only because of what takes its integers, so that is named. */
+/* Fails for a node without a gradient. For a QuantizeLinear it names the node that takes the
+ * integers, which is the real obstacle. */
 static void refuse(pl_env *env, const pl_node *node) {
     const pl_node *user = pl_output(node, 0) ? pl_sole_user(node->outputs[0]) : NULL;
     if (user && user->op && user->op->no_gradient) node = user;

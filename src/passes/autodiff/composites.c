@@ -4,8 +4,8 @@
 #include "passes/autodiff/sizes.h"
 #include "passes/pipeline.h"
 
-/* Has each computed value come from a marker, which no pattern knows, and makes it an output, which
- * keeps it alive. */
+/* Hides each computed value from the patterns by putting a marker node in front of it, and keeps it
+ * alive by making it an output. */
 static plait_status hold(pl_env *env, pl_graph *graph, pl_edges edges) {
     for (int i = 0; i < edges.count; i++) {
         if (edges.items[i]->producer) PL_TRY(pl_pin(env, edges.items[i], PL_FUSED_DOMAIN ":Watch"));

@@ -15,16 +15,17 @@ typedef struct sweep {
     const pl_node *owner; /* The loaded node whose rule started this sweep, or NULL. */
     int first_node;       /* Nodes with lower ids are constants to this sweep. */
     int first_transposed; /* Nodes from this id on are a gradient that forward mode transposes. */
-    pl_edge_set active;
-    pl_map grads; /* By the id of their value. */
+    pl_edge_set active;   /* The values on a differentiable path from `wrt` to `of`. */
+    pl_map grads;         /* By the id of their value. */
 } sweep;
 
 static pl_edge *grad_of(const sweep *s, const pl_edge *edge) {
     return edge ? pl_map_find(&s->grads, &edge->id, sizeof edge->id) : NULL;
 }
 
-/* Inference may know less of a gradient's shape than of its value's, which is the same. */
-static void lend_shape(const pl_builder *b, const pl_edge *edge, pl_edge *grad) {
+/* A gradient has the shape of its value, so it takes that type, of which inference may know
+ * more. */
+static void copy_shape(const pl_builder *b, const pl_edge *edge, pl_edge *grad) {
     const pl_type *type = &grad->type;
     if (pl_type_is_ranked(&edge->type) && grad->producer && grad->graph == b->graph &&
         !type->data && !type->contents)
@@ -39,7 +40,7 @@ static void accumulate(sweep *s, pl_edge *edge, pl_edge *grad) {
                      pl_type_label(&edge->type).text, pl_type_label(&grad->type).text);
         return;
     }
-    lend_shape(s->b, edge, grad);
+    copy_shape(s->b, edge, grad);
     pl_edge *sum = pl_add_gradients(s->b, grad_of(s, edge), grad);
     if (!pl_failed(env)) pl_map_store(env, &s->grads, &edge->id, sizeof edge->id, sum);
 }
@@ -83,7 +84,8 @@ static plait_status find_paths(sweep *s, pl_edges of, pl_edges wrt) {
 
 /* Rules */
 
-/* Keeps a guarded product guarded, now against a zero tangent. */
+/* The rule for pl_guarded_mul()'s product in the second sweep of forward mode. It is guarded again,
+ * so that a zero tangent stays zero where the slope is not finite. */
 static void transpose_guarded_product(pl_vjp *c) {
     pl_edge *product = pl_guarded_mul(c->b, c->out_grad[0], pl_guarded_slope(c->node));
     c->in_grad[0] = pl_unbroadcast(c->b, product, c->in[0]);

@@ -27,7 +27,8 @@ typedef struct job {
     const pl_gradient_request *request;
     pl_model *model;
     pl_selection selection;
-    int first_freed, freed_count; /* The inputs that are initializers in truth. */
+    /* The range of inputs that were initializers, and become so again. */
+    int first_freed, freed_count;
 } job;
 
 const char *pl_gradient_suffix(const pl_gradient_request *request) {
@@ -78,7 +79,7 @@ static const char *new_name(job *j, const pl_edge *edge) {
 }
 
 /* The type of the derivative that goes with `edge`. A file must state a rank, so where inference
- * finds none, the word of the model's own output is taken. */
+ * finds none, the rank that the model declares for that output is used. */
 static const pl_declared *declare_like(job *j, const pl_edge *edge) {
     const pl_graph *graph = j->model->graph;
     bool is_for_file = j->request->is_for_file;
@@ -199,7 +200,8 @@ static plait_status hide_new_tables(pl_env *env, pl_model *model) {
 
 /* Expands the private operators, and tidies the result up for a file. */
 static plait_status write_as_standard(pl_env *env, pl_model *model, int first_new_node) {
-    PL_TRY(pl_prepare_for_export(env, model)); /* Early too, so that what it emits is cleaned. */
+    /* This runs here as well as at the end, so that what it emits is cleaned up. */
+    PL_TRY(pl_prepare_for_export(env, model));
     PL_TRY(pl_read_sizes_early(env, model, first_new_node));
     PL_TRY(pl_clean(env, model, MOST_FOLDED_GROWTH));
     PL_TRY(pl_prepare_for_export(env, model));

@@ -57,7 +57,7 @@ static void find_float_values(pl_env *env, const pl_graph *graph, pl_edge_set *f
             add_if_float(env, found, node->outputs[i]);
 }
 
-/* Has better words than "no match" for the likely mistakes. */
+/* Explains two likely mistakes: naming a value that is no float, and naming a node. */
 static plait_status check_name(pl_env *env, const pl_model *typed, const char *name) {
     const pl_edge *edge = pl_find_edge(typed, name);
     if (edge && !pl_is_differentiable(&edge->type))

@@ -1,5 +1,5 @@
-/* The evidence, strongest first: the input of the operator that a constant ends up in, its name,
- * and its elements. */
+/* A constant is judged by three kinds of evidence, strongest first: which input of which operator
+ * it ends up in, its name, and its elements. */
 #include "passes/autodiff/weights.h"
 
 #include "ir/edit.h"

@@ -1,4 +1,4 @@
-/* Finding Reshapes that mix samples. Folding the batch into another axis is harmless in itself, so
+/* Finding Reshapes that mix samples. Merging the batch into another axis is harmless in itself, so
  * the batch is followed from there until it has an axis of its own again, or until a node combines
  * the elements along the axis that holds it. */
 #include "base/memory.h"
@@ -11,18 +11,18 @@
 #include <strings.h>
 
 /* The batch in a value where it has no axis of its own. */
-typedef struct fold {
-    const pl_node *reshape; /* What folded it; NULL if it is not folded. */
+typedef struct merged_batch {
+    const pl_node *reshape; /* The Reshape that merged it; NULL if it is not merged. */
     pl_batch_place place;   /* The axis is -1 if the batch is cut across axes. */
-    pl_dim stride;          /* Kept for that case. */
-} fold;
+    pl_dim stride;          /* The distance between samples, which is all that is known then. */
+} merged_batch;
 
 typedef struct follower {
     pl_algebra algebra;
     pl_report *report;
     pl_dim batch;
-    fold *folds;  /* By value. */
-    bool *warned; /* By node. */
+    merged_batch *merged; /* Indexed by edge id. */
+    bool *warned;         /* Indexed by node id. */
 } follower;
 
 static bool is_called_batch(const char *name) {
@@ -58,9 +58,10 @@ static void warn(follower *f, const pl_node *reshape, const char *consequence) {
 static void follow_reshape(follower *f, const pl_node *node) {
     const pl_edge *x = pl_input(node, 0), *y = node->outputs[0];
     if (!y || !pl_type_is_ranked(&x->type) || !pl_type_is_ranked(&y->type)) return;
-    fold state = f->folds[x->id];
+    merged_batch state = f->merged[x->id];
     for (int axis = 0; !state.reshape && axis < x->type.rank; axis++)
-        if (pl_dim_same(x->type.dims[axis], f->batch)) state = (fold){node, {axis, pl_dim_of(1)}};
+        if (pl_dim_same(x->type.dims[axis], f->batch))
+            state = (merged_batch){node, {axis, pl_dim_of(1)}};
     if (!state.reshape) return;
     if (state.place.axis == 0 && state.reshape == node && y->type.rank > 0 &&
         pl_dim_same(y->type.dims[0], f->batch))
@@ -73,8 +74,9 @@ static void follow_reshape(follower *f, const pl_node *node) {
         state.place = places[0];
         if (pl_dim_same(y->type.dims[state.place.axis], f->batch)) return;
     } else {
-        /* Only a batch that seems to have an axis, or that loses the one in front, is surely cut.
-         */
+        /* No axis provably holds the batch. To avoid false alarms, it counts as cut only if the
+         * result starts with a fixed size, or has an axis of the batch's size that is not the
+         * batch. */
         bool surely_cut = !y->type.dims[0].expr;
         for (int axis = 0; axis < y->type.rank; axis++)
             surely_cut |= pl_dim_same(y->type.dims[axis], f->batch);
@@ -82,27 +84,27 @@ static void follow_reshape(follower *f, const pl_node *node) {
         if (state.place.axis >= 0) state.reshape = node;
         state.place.axis = -1;
     }
-    f->folds[y->id] = state;
+    f->merged[y->id] = state;
 }
 
 static void follow_input(follower *f, const pl_node *node, int input) {
     const pl_edge *x = pl_input(node, input);
-    fold state = f->folds[x->id];
+    merged_batch state = f->merged[x->id];
     if (state.place.axis < 0) {
         for (int axis = 0; axis < x->type.rank; axis++)
             if (pl_input_track(node, input, axis) == PL_AXIS_MIXED)
                 warn(f, state.reshape, pl_node_label(node).text);
         const pl_edge *y = pl_output(node, 0);
-        if (y && pl_type_same_shape(&x->type, &y->type)) f->folds[y->id] = state;
+        if (y && pl_type_same_shape(&x->type, &y->type)) f->merged[y->id] = state;
         return;
     }
     int track = pl_input_track(node, input, state.place.axis);
-    /* Summing all that was flattened, as a loss does, is meant. */
+    /* Reducing a flattened tensor to one number, as a loss does, is taken to be deliberate. */
     bool is_total = x->type.rank == 1 && pl_op_of(node)->flags & PL_OP_REDUCES;
     if (track == PL_AXIS_MIXED && !is_total) warn(f, state.reshape, pl_node_label(node).text);
     for (int i = 0; i < node->output_count; i++) {
         state.place.axis = pl_output_axis_on(node, i, track);
-        if (state.place.axis >= 0) f->folds[node->outputs[i]->id] = state;
+        if (state.place.axis >= 0) f->merged[node->outputs[i]->id] = state;
     }
 }
 
@@ -116,16 +118,16 @@ static void follow_graph(follower *f, const pl_graph *graph) {
             continue;
         }
         for (int i = 0; i < node->input_count; i++)
-            if (pl_input(node, i) && f->folds[pl_input(node, i)->id].reshape)
+            if (pl_input(node, i) && f->merged[pl_input(node, i)->id].reshape)
                 follow_input(f, node, i);
     }
 }
 
-/* An output may keep the batch folded, but not behind a leading 1 that passes for it. */
+/* An output may keep the batch merged, but not behind a leading 1 that passes for it. */
 static void check_outputs(follower *f, const pl_graph *graph) {
     for (int i = 0; i < pl_graph_output_count(graph); i++) {
         const pl_edge *output = pl_graph_output(graph, i);
-        const fold *state = &f->folds[output->id];
+        const merged_batch *state = &f->merged[output->id];
         if (!state->reshape || (state->place.axis >= 0 && !pl_dim_is(output->type.dims[0], 1)))
             continue;
         pl_label where = {""};
@@ -138,13 +140,13 @@ plait_status pl_warn_of_mixing(pl_env *env, pl_report *report) {
     const pl_model *model = report->typed;
     follower f = {{env, model->symbols}, report};
     if (!find_batch(model, &f.batch)) return PLAIT_OK;
-    f.folds = pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof *f.folds);
+    f.merged = pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof *f.merged);
     f.warned = pl_alloc_zeroed(env, (size_t)model->node_count, sizeof *f.warned);
-    if (f.folds && f.warned) {
+    if (f.merged && f.warned) {
         follow_graph(&f, model->graph);
         check_outputs(&f, model->graph);
     }
-    pl_free(f.folds);
+    pl_free(f.merged);
     pl_free(f.warned);
-    return pl_error_recover(env); /* A stride that overflows is no one's concern here. */
+    return pl_error_recover(env); /* A stride that overflows only ends the search for warnings. */
 }

@@ -2,14 +2,14 @@
 #include "passes/fix/fixer.h"
 
 static void pass_on(pl_fixer *f, const pl_edge *from, pl_edge *to, int axis_shift) {
-    pl_whereabouts now = pl_fix_find(f, from);
+    pl_batch_state now = pl_fix_find(f, from);
     now.place.axis += axis_shift;
     if (now.batched) pl_fix_mark(f, to, now.place, now.guessed);
 }
 
 /* Has result `index` of a graph hold the batch where `model` holds it. */
 static void match_result(pl_fixer *f, pl_graph *graph, int index, const pl_edge *model) {
-    pl_whereabouts wanted = pl_fix_find(f, model);
+    pl_batch_state wanted = pl_fix_find(f, model);
     pl_edge *result = pl_graph_output(graph, index);
     if (!wanted.batched || result->type.kind == PL_TYPE_SEQUENCE) return;
     f->at = graph->results;
@@ -32,8 +32,9 @@ static void follow_if(pl_fixer *f, pl_node *node) {
     }
 }
 
-/* A state that starts as a constant, such as zeros, is given the batch if it has room for one. */
-static pl_edge *batch_state(pl_fixer *f, pl_edge *state) {
+/* A state that starts as a constant, such as zeros, gets the batch on its first axis of the frozen
+ * size, if it has one. */
+static pl_edge *add_batch_to_state(pl_fixer *f, pl_edge *state) {
     const pl_type *type = &state->type;
     if (pl_fix_find(f, state).batched || type->kind != PL_TYPE_TENSOR || type->rank < 2 ||
         !pl_dtype_is_float(type->dtype))
@@ -48,8 +49,8 @@ static void follow_loop(pl_fixer *f, pl_node *node, int first, int first_result,
     pl_graph *body = pl_node_subgraph(node, 0);
     for (int i = first; i < node->input_count && !pl_failed(f->env); i++) {
         bool is_state = i < first + state_count;
-        if (is_state) pl_node_set_input(f->env, node, i, batch_state(f, pl_input(node, i)));
-        pl_whereabouts now = pl_fix_find(f, pl_input(node, i));
+        if (is_state) pl_node_set_input(f->env, node, i, add_batch_to_state(f, pl_input(node, i)));
+        pl_batch_state now = pl_fix_find(f, pl_input(node, i));
         if (!is_state && now.batched && now.place.axis == 0)
             pl_fix_refuse(f, "mixes samples: it scans along them");
         pass_on(f, pl_input(node, i), body->inputs[i], is_state ? 0 : -1);
@@ -127,7 +128,7 @@ bool pl_fix_sequences(pl_fixer *f, pl_node *node) {
         follow_axis_change(f, node, node->outputs[0]->type.rank,
                            pl_attr_int(node, "new_axis", 0) != 0);
     } else if (is_sequence(pl_input(node, 0)) || is_sequence(node->outputs[0])) {
-        /* A scalar, such as the length, has no room for the batch. */
+        /* A scalar, such as the length, has no axis to hold the batch. */
         const pl_type *result = &node->outputs[0]->type;
         bool is_scalar = result->kind == PL_TYPE_TENSOR && result->rank == 0;
         for (int i = 0; i < node->input_count && !is_scalar; i++)

@@ -8,14 +8,14 @@ enum { FIRST_OPSET_WITH_EXPAND = 8 };
 
 static const pl_attr NO_ATTR = {0};
 
-pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_edge *edge) {
-    return edge && (size_t)edge->id < f->table_capacity ? f->table[edge->id] : (pl_whereabouts){0};
+pl_batch_state pl_fix_find(const pl_fixer *f, const pl_edge *edge) {
+    return edge && (size_t)edge->id < f->table_capacity ? f->table[edge->id] : (pl_batch_state){0};
 }
 
 pl_edge *pl_fix_mark(pl_fixer *f, pl_edge *edge, pl_batch_place place, bool guessed) {
     if (edge && !pl_failed(f->env) &&
         !pl_reserve(f->env, &f->table, &f->table_capacity, (size_t)edge->id + 1, sizeof *f->table))
-        f->table[edge->id] = (pl_whereabouts){true, guessed, place};
+        f->table[edge->id] = (pl_batch_state){true, guessed, place};
     return edge;
 }
 
@@ -72,31 +72,33 @@ pl_edge *pl_fix_first(pl_fixer *f, pl_edge *x, int axis) {
 /* Sizes */
 
 /* Reads a symbolic size from a value that has it as an element or as a size; or gives NULL. */
-static pl_edge *borrow_size(pl_fixer *f, pl_edge *lender, pl_dim size) {
-    if (!lender || !pl_type_is_ranked(&lender->type)) return NULL;
-    const pl_type *type = &lender->type;
+static pl_edge *read_size_from(pl_fixer *f, pl_edge *source, pl_dim size) {
+    if (!source || !pl_type_is_ranked(&source->type)) return NULL;
+    const pl_type *type = &source->type;
     bool is_shape = type->contents && type->dtype == PLAIT_INT64 && type->rank == 1;
     for (int i = 0; is_shape && i < type->dims[0].n; i++)
         if (pl_dim_same(type->contents[i].value, size))
-            return binary(f, "Gather", lender, one_int(f, i));
-    pl_whereabouts batch = pl_fix_find(f, lender);
+            return binary(f, "Gather", source, one_int(f, i));
+    pl_batch_state batch = pl_fix_find(f, source);
     for (int axis = 0; axis < type->rank; axis++) {
         if (!pl_dim_same(type->dims[axis], size)) continue;
-        pl_edge *now = pl_fix_size_of(f, lender, axis);
+        pl_edge *now = pl_fix_size_of(f, source, axis);
         if (!batch.batched || batch.place.axis != axis) return now;
         return binary(f, "Div", binary(f, "Mul", now, one_int(f, f->frozen.n)), f->size);
     }
     return NULL;
 }
 
+/* These two emit a size as an int64 vector: as it is in the frozen model, and scaled to the real
+ * batch. They return NULL if it is a formula that no value at hand has. */
 static pl_edge *frozen_size(pl_fixer *f, pl_dim size) {
     if (!size.expr) return one_int(f, size.n);
     const pl_graph *graph = f->model->graph;
     pl_edge *found = NULL;
     for (int i = 0; !found && i < graph->input_count; i++)
-        found = borrow_size(f, graph->inputs[i], size);
+        found = read_size_from(f, graph->inputs[i], size);
     for (int i = f->at->input_count - 1; !found && i >= 0; i--)
-        found = borrow_size(f, pl_input(f->at, i), size);
+        found = read_size_from(f, pl_input(f->at, i), size);
     return found;
 }
 
@@ -153,6 +155,7 @@ static pl_type in_three_parts(pl_fixer *f, const pl_type *type, pl_batch_place p
     return pl_type_tensor(type->dtype, PL_COUNT(dims), dims);
 }
 
+/* Gives every sample a copy of a value that has no batch. */
 static pl_edge *repeat(pl_fixer *f, pl_edge *x, pl_batch_place place) {
     const pl_type *type = &x->type;
     bool has_own_axis = pl_dim_same(type->dims[place.axis], f->frozen);
@@ -193,7 +196,7 @@ static pl_edge *move(pl_fixer *f, pl_edge *x, pl_batch_place from, pl_batch_plac
 }
 
 pl_edge *pl_fix_put(pl_fixer *f, pl_edge *x, pl_batch_place place) {
-    pl_whereabouts now = pl_fix_find(f, x);
+    pl_batch_state now = pl_fix_find(f, x);
     if (pl_failed(f->env)) return &f->placeholder;
     if (now.batched && now.place.axis == place.axis && pl_dim_same(now.place.inner, place.inner))
         return x;

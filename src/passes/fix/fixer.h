@@ -1,9 +1,9 @@
-/* What the parts of the repair share.
+/* What the parts of the repair share. docs/fix.md follows one repair through them.
  *
  * The graph is edited as it was loaded, so that it keeps its opset. Each value carries the type
- * that it has at the frozen size, and goes on meaning what it meant there: a batched value holds
- * one such meaning for each sample, and any other, a shape included, is the same for all samples.
- */
+ * that it has at the frozen size. Invariant: a batched value holds, for each sample, what the
+ * frozen model computes for that sample. Any other value, a shape included, is just what the frozen
+ * model computes. */
 #ifndef PL_PASSES_FIX_FIXER_H
 #define PL_PASSES_FIX_FIXER_H
 
@@ -11,11 +11,11 @@
 #include "passes/fix.h"
 
 /* Where the batch is in a value, or in each item of a sequence. */
-typedef struct pl_whereabouts {
+typedef struct pl_batch_state {
     bool batched;
-    bool guessed; /* A batch of 1 could as well be elsewhere, and may be moved. */
+    bool guessed; /* At a frozen size of 1, the place was one of several. It may be moved. */
     pl_batch_place place;
-} pl_whereabouts;
+} pl_batch_state;
 
 typedef struct pl_fixer {
     pl_env *env;
@@ -24,14 +24,15 @@ typedef struct pl_fixer {
     pl_dim frozen; /* The size that the batch had. */
     pl_edge *size; /* The size that it has, as an int64 vector. */
     pl_node *at;   /* The node being followed, or a graph's results. New nodes go ahead of it. */
-    pl_whereabouts *table; /* By value. */
+    pl_batch_state *table; /* Indexed by edge id. Ids past the end are not batched. */
     size_t table_capacity;
     pl_edge placeholder;
 } pl_fixer;
 
 /* Errors are sticky. After one, the functions that return a value give the placeholder. */
 
-pl_whereabouts pl_fix_find(const pl_fixer *f, const pl_edge *edge);
+/* Read and set where the batch is in a value, which may be NULL. The second returns `edge`. */
+pl_batch_state pl_fix_find(const pl_fixer *f, const pl_edge *edge);
 pl_edge *pl_fix_mark(pl_fixer *f, pl_edge *edge, pl_batch_place place, bool guessed);
 
 /* Refuses the repair on account of the node being followed. */
@@ -47,13 +48,14 @@ pl_edge *pl_fix_size_of(pl_fixer *f, pl_edge *tensor, int axis);
  * grows with the batch. With `may_infer`, one of them may be -1. */
 pl_edge *pl_fix_sizes(pl_fixer *f, const pl_dim *dims, int rank, int axis, bool may_infer);
 
-/* `x` in the shape of `type`, with the batch at `place`, where its elements already have it. */
+/* Reshapes `x` to `type`, grown by the batch at `place`. The elements must be in that order
+ * already. */
 pl_edge *pl_fix_reshape(pl_fixer *f, pl_edge *x, const pl_type *type, pl_batch_place place);
 
 /* `x` with the batch at `place`: moved there, or repeated for each sample if it had no batch. */
 pl_edge *pl_fix_put(pl_fixer *f, pl_edge *x, pl_batch_place place);
 
-/* The first position of an axis, which keeps that axis. */
+/* x[0:1] along `axis`. */
 pl_edge *pl_fix_first(pl_fixer *f, pl_edge *x, int axis);
 
 /* Following (follow.c, indexing.c, control.c) */

@@ -1,14 +1,16 @@
 /* Following the batch from node to node.
  *
- * At a frozen size of 1 a Reshape can put the batch in several places. The choice looks ahead to
- * the nodes that use the result. Should one of them need another place after all, the batch is
- * moved there, so a poor guess costs speed and never truth. A batch that is known to lie on an axis
- * is not moved off it: a node that works along that axis does mix samples. */
+ * At a frozen size of 1, the result of a Reshape can hold the batch in several places. The choice
+ * looks ahead to the nodes that use the result, and is marked as a guess. If a later node needs
+ * another place, a Transpose moves the batch there, so a wrong guess makes the model slower but not
+ * wrong. A place that is not a guess is never changed: a node that works along that axis does mix
+ * samples, and the repair is refused. */
 #include "ops/core/axes.h"
 #include "passes/fix/fixer.h"
 
 #include <string.h>
 
+/* The most uses that are examined to judge one place. */
 enum { LOOKAHEAD = 48 };
 
 static bool is_batched(const pl_fixer *f, const pl_edge *edge) {
@@ -29,8 +31,8 @@ int pl_fix_find_axis(const pl_fixer *f, const pl_type *type, int count) {
     return -1;
 }
 
-/* A way through a node: the track that the batch takes, the size of its axes, and its place in
- * them. */
+/* How the batch passes through a node. `track` names the input and output axes that correspond, as
+ * in ops/core/axes.h. All of them have `size`, and hold the batch with the same `inner` size. */
 typedef struct route {
     int track;
     pl_dim size, inner;
@@ -45,7 +47,7 @@ static route route_from(const pl_node *node, int input, pl_batch_place place) {
 static bool is_passable(const pl_fixer *f, const pl_node *node, route way, bool may_move) {
     for (int i = 0; i < node->input_count && way.track >= 0; i++) {
         const pl_edge *input = pl_input(node, i);
-        pl_whereabouts now = pl_fix_find(f, input);
+        pl_batch_state now = pl_fix_find(f, input);
         if (!now.batched) continue;
         int axis = pl_input_axis_on(node, i, way.track);
         if (axis < 0 || !pl_dim_same(input->type.dims[axis], way.size)) return false;
@@ -106,7 +108,8 @@ static void replace_node(pl_fixer *f, pl_edge *replacement) {
     pl_node_remove(old);
 }
 
-/* squeeze() ends many a model, and at any other size would leave the batch alone. */
+/* Whether the node squeezes a leading batch of 1 out of an output. Many models end in squeeze(),
+ * which at any other size would keep the batch, so the repair keeps it too. */
 static bool drops_batch_at_the_end(const pl_fixer *f, const pl_node *node) {
     const pl_edge *y = node->outputs[0];
     bool squeezes_all =
@@ -125,7 +128,7 @@ static void keep_batch_in_front(pl_fixer *f, pl_node *node) {
     replace_node(f, pl_fix_mark(f, kept, (pl_batch_place){-1, pl_dim_of(1)}, false));
 }
 
-/* Whether the node, as it stands, takes the batch to `axis` at any size. */
+/* Whether the node, unchanged, takes the batch from axis `from` to axis `to` at any size. */
 static bool keeps_working(const pl_node *node, int from, int to) {
     if (pl_node_is(node, "Flatten")) {
         int64_t cut = pl_attr_int(node, "axis", 1);
@@ -141,12 +144,13 @@ static bool keeps_working(const pl_node *node, int from, int to) {
 
 static void follow_reshape(pl_fixer *f, pl_node *node) {
     pl_edge *x = pl_input(node, 0), *y = node->outputs[0];
-    pl_whereabouts now = pl_fix_find(f, x);
+    pl_batch_state now = pl_fix_find(f, x);
     pl_batch_place places[PLAIT_MAX_RANK];
     int count = pl_find_places(&f->algebra, &y->type, f->frozen,
                                pl_place_stride(&f->algebra, &x->type, now.place), places);
     if (count == 0 && f->frozen.n == 1 && y->type.rank > 0) {
-        /* The batch would be cut across axes, which it is not if it comes first. */
+        /* No axis of the result can hold the batch at this stride, so it is moved to the front
+         * first. */
         x = pl_fix_put(f, x, pl_fix_front_of(f, &x->type, 0));
         places[count++] = pl_fix_front_of(f, &y->type, 0);
     }
@@ -155,6 +159,8 @@ static void follow_reshape(pl_fixer *f, pl_node *node) {
                       pl_type_label(&y->type).text);
         return;
     }
+    /* If the batch can have an axis to itself, only such places are considered. The first that
+     * suits the users is taken or, if none does, the likeliest. */
     while (has_own_axis(f, y, places[0]) && !has_own_axis(f, y, places[count - 1]))
         count--;
     int best = 0;
@@ -178,7 +184,7 @@ static bool follow_named_axes(pl_fixer *f, pl_node *node) {
     uint32_t named = 0;
     for (int i = 0; i < count; i++)
         named |= 1u << (axes[i] + rank) % rank;
-    pl_whereabouts now = pl_fix_find(f, pl_input(node, 0));
+    pl_batch_state now = pl_fix_find(f, pl_input(node, 0));
     int *axis = &now.place.axis;
     if (!adds && named >> *axis & 1) return false;
     if (!adds) *axis -= __builtin_popcount(named & ((1u << *axis) - 1));
@@ -188,7 +194,8 @@ static bool follow_named_axes(pl_fixer *f, pl_node *node) {
     return true;
 }
 
-/* Shapes stay as they were at the frozen size. */
+/* Replaces a Shape or Size of a batched value by its result at the frozen size. The nodes that need
+ * the real batch size, such as Reshape, are given it when they are followed. */
 static void freeze_shape(pl_fixer *f, pl_node *node) {
     const pl_type *result = &node->outputs[0]->type;
     pl_dim sizes[PLAIT_MAX_RANK];
@@ -206,6 +213,8 @@ static void freeze_shape(pl_fixer *f, pl_node *node) {
 
 /* Other nodes */
 
+/* Tries the places that the inputs have the batch in and then, at a frozen size of 1, the front of
+ * each axis of the first batched input. */
 static bool find_route(pl_fixer *f, const pl_node *node, route *out_way) {
     int first = -1;
     for (int i = 0; i < node->input_count; i++) {
@@ -236,6 +245,8 @@ static void explain_blockage(pl_fixer *f, const pl_node *node) {
     pl_fix_refuse(f, "does not keep the samples apart on one axis of its inputs and outputs");
 }
 
+/* Returns an input as the route needs it: with the batch moved or repeated, or left to
+ * broadcast. */
 static pl_edge *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
     pl_edge *input = pl_input(node, index);
     int axis = pl_input_axis_on(node, index, way.track);
@@ -250,7 +261,8 @@ static pl_edge *fit_input(pl_fixer *f, pl_node *node, int index, route way) {
     return pl_fix_put(f, input, (pl_batch_place){axis, way.inner});
 }
 
-/* The end of a Slice on the batch's axis, which takes all of it, must go on doing so. */
+/* A Slice that takes the whole of the batch's axis must do so at any size, so its end becomes
+ * INT64_MAX. */
 static void lengthen_slice(pl_fixer *f, pl_node *node, int axis) {
     enum { ENDS = 2, AXES = 3 };
     int64_t ends[PLAIT_MAX_RANK], axes[PLAIT_MAX_RANK];
@@ -299,7 +311,7 @@ static void follow_tracks(pl_fixer *f, pl_node *node) {
     }
     bool guessed = true;
     for (int i = 0; i < node->input_count && !pl_failed(f->env); i++) {
-        pl_whereabouts now = pl_fix_find(f, pl_input(node, i));
+        pl_batch_state now = pl_fix_find(f, pl_input(node, i));
         guessed &= !now.batched || now.guessed;
         pl_edge *fitted = fit_input(f, node, i, way);
         if (!pl_failed(f->env)) pl_node_set_input(f->env, node, i, fitted);
@@ -333,7 +345,7 @@ static void follow_node(pl_fixer *f, pl_node *node) {
     if (gives_sizes(node)) {
         freeze_shape(f, node);
     } else if (pl_node_is(node, "CastLike")) {
-        pl_whereabouts now = pl_fix_find(f, pl_input(node, 0));
+        pl_batch_state now = pl_fix_find(f, pl_input(node, 0));
         pl_fix_mark(f, node->outputs[0], now.place, now.guessed);
     } else if (only_reshapes(node)) {
         if (is_batched(f, pl_input(node, 1)))

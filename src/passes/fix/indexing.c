@@ -57,17 +57,19 @@ bool pl_fix_indexing(pl_fixer *f, pl_node *node) {
         !pl_type_is_ranked(&data->type))
         return false;
     bool scatters = pl_node_is(node, "ScatterND");
-    pl_whereabouts now = pl_fix_find(f, data), picker = pl_fix_find(f, indices);
-    /* Samples may also be written into a constant, such as zeros, that has room for the batch. */
+    pl_batch_state now = pl_fix_find(f, data), in_indices = pl_fix_find(f, indices);
+    /* Samples may also be written into a constant, such as zeros, whose axis 0 has the frozen
+     * size. */
     if (scatters && !now.batched) {
-        pl_whereabouts updates = pl_fix_find(f, pl_input(node, 2));
-        if (!picker.batched && updates.place.axis >= indices->type.rank - 1) return false;
+        pl_batch_state updates = pl_fix_find(f, pl_input(node, 2));
+        if (!in_indices.batched && updates.place.axis >= indices->type.rank - 1) return false;
         now =
-            (pl_whereabouts){pl_dim_same(data->type.dims[0], f->frozen), false, {0, pl_dim_of(1)}};
+            (pl_batch_state){pl_dim_same(data->type.dims[0], f->frozen), false, {0, pl_dim_of(1)}};
     }
     if (!now.batched || !pl_fix_is_indexed(node, now.place.axis)) return false;
     int positions = indices->type.rank - !pl_node_is(node, "Gather");
-    int axis = picker.batched ? picker.place.axis : pl_fix_find_axis(f, &indices->type, positions);
+    int axis =
+        in_indices.batched ? in_indices.place.axis : pl_fix_find_axis(f, &indices->type, positions);
     if (axis < 0 || axis >= positions || !pl_dim_same(indices->type.dims[axis], f->frozen))
         return false;
 

@@ -13,8 +13,9 @@
 
 typedef struct job {
     pl_fixer fixer;
-    const char *name;
-    int *axes; /* By input: the batch's axis, or -1. */
+    const char *name; /* Of the size that is being freed. */
+    int *axes;        /* By input: the batch's axis, or -1. */
+    /* The model's edges. Names are made unique, to match them with the typed copy's. */
     pl_map by_name;
 } job;
 
@@ -32,7 +33,7 @@ static plait_status for_each_value(job *j, const pl_graph *graph, void (*visit)(
     return pl_status(j->fixer.env);
 }
 
-static void give_own_name(job *j, pl_edge *edge) {
+static void make_name_unique(job *j, pl_edge *edge) {
     pl_env *env = j->fixer.env;
     const char *name = edge->name;
     while (name && (!*name || pl_map_get(&j->by_name, name)))
@@ -56,8 +57,8 @@ static bool is_named(const pl_edge *input, int axis, const char *name) {
     return dim->size < 0 && strcmp(pl_input_size_name(input, axis).text, name) == 0;
 }
 
-/* Adds the axes that have `name`. An input has room for only one. */
-static plait_status add_namesakes(job *j, const char *name) {
+/* Frees the input axes that are declared with `name` too. An input may have only one batch axis. */
+static plait_status add_axes_named(job *j, const char *name) {
     const pl_graph *graph = j->fixer.model->graph;
     for (int i = 0; i < graph->input_count; i++) {
         const pl_edge *input = graph->inputs[i];
@@ -89,9 +90,9 @@ static plait_status choose_axes(job *j, const pl_input_axis *axes, int count) {
     for (int i = 0; i < count; i++) {
         const pl_edge *input = graph->inputs[axes[i].input];
         if (input->declared->dims[axes[i].axis].size < 0)
-            PL_TRY(add_namesakes(j, pl_input_size_name(input, axes[i].axis).text));
+            PL_TRY(add_axes_named(j, pl_input_size_name(input, axes[i].axis).text));
     }
-    return add_namesakes(j, j->name);
+    return add_axes_named(j, j->name);
 }
 
 /* The size that a dynamic axis works at: the least from 1 up that meets the model's conditions. */
@@ -140,11 +141,12 @@ static plait_status declare_inputs(job *j, int64_t size, const char *name) {
 
 /* The repair */
 
+/* Pins the batch to its frozen size, analyses a copy, and gives each edge the type of its copy. */
 static plait_status freeze(job *j, pl_repair *repair) {
     pl_fixer *f = &j->fixer;
     PL_TRY(find_frozen_size(j, &repair->frozen_size));
     PL_TRY(declare_inputs(j, repair->frozen_size, NULL));
-    PL_TRY(for_each_value(j, f->model->graph, give_own_name));
+    PL_TRY(for_each_value(j, f->model->graph, make_name_unique));
     PL_TRY(pl_model_clone(f->env, f->model, &repair->frozen));
     pl_analysis_options options = {.defaults_are_constant = f->model->info.ir_version < 4};
     PL_TRY(pl_analyse(f->env, f->model, &options, &repair->typed));
@@ -178,7 +180,7 @@ static bool is_result(const pl_edge *edge) {
 }
 
 static void list_value(pl_fixer *f, pl_repair *repair, const pl_edge *edge) {
-    pl_whereabouts found = pl_fix_find(f, edge);
+    pl_batch_state found = pl_fix_find(f, edge);
     if (!found.batched || !*edge->name || !is_numbers(edge) ||
         pl_arena_grow(f->env, &repair->typed->arena, &repair->values, (size_t)repair->value_count,
                       sizeof *repair->values))

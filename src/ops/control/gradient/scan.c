@@ -81,7 +81,8 @@ static void add_results(backward_scan *s) {
     const pl_node *node = r->c->node;
     for (int i = 0; i < s->output_count; i++) {
         int target = s->targets[i];
-        pl_edge *grad = r->parameter_grads[target]; /* The captures' follow the parameters'. */
+        /* The captures' gradients follow the parameters'. */
+        pl_edge *grad = r->parameter_grads[target];
         pl_add_result(&r->b, target < s->states
                                  ? pl_gradient_or_zeros(&r->b, grad, r->c->in[target])
                                  : pl_add_gradients(&r->b, r->b.graph->inputs[i], grad));
@@ -131,7 +132,8 @@ static void supply_forward_values(backward_scan *s, pl_edges read) {
     for (int i = 0; stacks && i < saved.count; i++)
         pl_replay_substitute(&s->r, saved.items[i],
                              scan_over(s, stacks[i], saved.items[i], 0, true));
-    if (s->read.count == 0) scan_over_input(s, s->states); /* It needs something to count. */
+    /* A Scan takes its length from a scanned input, so it must have one. */
+    if (s->read.count == 0) scan_over_input(s, s->states);
 }
 
 void pl_vjp_scan(pl_vjp *c) {

@@ -1,7 +1,5 @@
 #include "ops/math/elementwise.h"
 
-#include <math.h>
-
 static float read_parameter(const pl_node *node, pl_parameter parameter) {
     return parameter.name ? pl_attr_float(node, parameter.name, parameter.fallback)
                           : parameter.fallback;
@@ -36,10 +34,10 @@ int pl_translate(const pl_translation *t) {
 
 plait_status pl_prepare_program(pl_prepare *c, const pl_program *program) {
     pl_compiled_program *code = pl_arena_alloc(c->env, c->arena, 1, sizeof *code);
-    pl_instruction *room =
-        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *room);
-    if (!code || !room) return pl_status(c->env);
-    *code = pl_compile_program(program, room);
+    pl_instruction *instructions =
+        pl_arena_alloc(c->env, c->arena, (size_t)program->step_count, sizeof *instructions);
+    if (!code || !instructions) return pl_status(c->env);
+    *code = pl_compile_program(program, instructions);
     c->state = code;
     return PLAIT_OK;
 }
@@ -70,22 +68,22 @@ plait_status pl_prepare_elementwise(pl_prepare *c) {
 static void run_once(const pl_run *c, pl_program *program, int result,
                      const pl_tensor *const *inputs, const pl_tensor *out) {
     program->outputs[program->output_count++] = result;
-    pl_instruction room[PL_PROGRAM_STEPS];
-    pl_compiled_program code = pl_compile_program(program, room);
+    pl_instruction instructions[PL_PROGRAM_STEPS];
+    pl_compiled_program code = pl_compile_program(program, instructions);
     pl_run_program(c->kernels, c->threads, &code, inputs, &out);
 }
 
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
     pl_program program;
     pl_program_begin(&program);
-    const pl_tensor *present[PL_PROGRAM_INPUTS];
-    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = present};
+    const pl_tensor *given[PL_PROGRAM_INPUTS];
+    pl_translation t = {&program, c->node, c->out[0]->dtype, .known = given};
     for (int k = 0; k < count; k++) {
         if (!inputs[k]) continue;
-        present[t.count] = inputs[k];
+        given[t.count] = inputs[k];
         t.operands[t.count++] = pl_program_input(&program, inputs[k]->dtype);
     }
-    run_once(c, &program, pl_translate(&t), present, c->out[0]);
+    run_once(c, &program, pl_translate(&t), given, c->out[0]);
 }
 
 plait_status pl_run_elementwise(pl_run *c) {
@@ -95,10 +93,10 @@ plait_status pl_run_elementwise(pl_run *c) {
         pl_run_elementwise_on(c, c->in, c->in_count);
         return PLAIT_OK;
     }
-    const pl_tensor *present[PL_PROGRAM_INPUTS];
+    const pl_tensor *given[PL_PROGRAM_INPUTS];
     for (int k = 0, count = 0; k < c->in_count; k++)
-        if (c->in[k]) present[count++] = c->in[k];
-    pl_run_program(c->kernels, c->threads, code, present, (const pl_tensor *const *)c->out);
+        if (c->in[k]) given[count++] = c->in[k];
+    pl_run_program(c->kernels, c->threads, code, given, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
 }
 
@@ -139,38 +137,4 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out) {
         y = pl_unsqueeze(b, y, (pl_ints){trailing, count});
     }
     out[0] = pl_emit2(b, node->op_type, x, y);
-}
-
-pl_edge *pl_with_number(pl_builder *b, const char *op, pl_edge *x, double number) {
-    return pl_emit2(b, op, x, pl_scalar_like(b, x, number));
-}
-
-pl_edge *pl_masked(pl_builder *b, pl_edge *condition, pl_edge *x) {
-    return pl_where(b, condition, x, pl_scalar_like(b, x, 0));
-}
-
-pl_edge *pl_subtract_from(pl_builder *b, double number, pl_edge *x) {
-    return pl_sub(b, pl_scalar_like(b, x, number), x);
-}
-
-pl_edge *pl_as_scalar(pl_builder *b, pl_edge *x) {
-    return !x || x->type.rank == 0 ? x : pl_reshape_to(b, x, (pl_ints){NULL, 0});
-}
-
-double pl_constant_number(const pl_edge *edge) {
-    const pl_tensor *tensor = pl_constant(edge);
-    return tensor && pl_tensor_count(tensor) == 1 ? pl_tensor_float(tensor, 0) : NAN;
-}
-
-pl_edge *pl_guarded_div(pl_builder *b, pl_edge *grad, pl_edge *divisor) {
-    double number = pl_constant_number(divisor);
-    if (fabs(number) > 0) return pl_div(b, grad, divisor);
-    pl_edge *regular = pl_with_number(b, "Greater", pl_emit1(b, "Abs", divisor), 0);
-    pl_edge *dropped =
-        pl_emit2(b, "And", pl_with_number(b, "Equal", grad, 0), pl_emit1(b, "Not", regular));
-    return pl_div(b, grad, pl_where(b, dropped, pl_scalar_like(b, divisor, INFINITY), divisor));
-}
-
-pl_edge *pl_div_unless_zero(pl_builder *b, pl_edge *x, pl_edge *y) {
-    return pl_div(b, x, pl_where(b, pl_with_number(b, "Equal", y, 0), pl_scalar_like(b, y, 1), y));
 }

@@ -33,9 +33,16 @@ static plait_status run_passes(pl_env *env, pl_model *model, pass *const *passes
 }
 
 static pass *const recognition[] = {
-    pl_remove_identities,         pl_recognise_compressed, pl_recognise_activations,
-    pl_recognise_layer_norms,     pl_recognise_rotary,     pl_recognise_attention,
-    pl_recognise_image_gradients, pl_remove_identities,    NULL,
+    pl_remove_identities,
+    pl_recognise_compressed,
+    /* Small composites first, so that larger ones meet each as one node. */
+    pl_recognise_activations,
+    pl_recognise_layer_norms,
+    pl_recognise_rotary,
+    pl_recognise_attention,
+    pl_recognise_image_gradients,
+    pl_remove_identities,
+    NULL,
 };
 
 /* Folding would turn stored weights into float32, so the CPU's number formats are settled first. */

@@ -71,6 +71,13 @@ enum {
     PL_OP_CHANNELS_LAST = 1 << 14,
 };
 
+/* The form that a product by a matrix of weights, its input 1, has once it takes an epilogue. */
+typedef struct pl_epilogue_form {
+    const char *op;    /* It has the same operands and attributes, and then the epilogue's. */
+    int operands;      /* The product's own input after these is a bias. */
+    bool packs_matrix; /* The weights stand for a matrix whatever their rank. */
+} pl_epilogue_form;
+
 typedef struct pl_op {
     const char *name;
     const char *domain; /* NULL for ONNX's own. */
@@ -136,6 +143,9 @@ typedef struct pl_op {
     /* For an operator with PL_OP_ELEMENTWISE that applies a scalar function: which one, with its
      * parameters and its derivative (ops/math/elementwise.h). Running and fusing both read this. */
     const struct pl_scalar_rule *scalar;
+
+    /* Optional, for a product. */
+    const pl_epilogue_form *with_epilogue;
 
     /* Optional: the multiplications and additions in one run, from the node's inferred types. */
     pl_dim (*flops)(pl_algebra *algebra, const pl_node *node);

@@ -34,8 +34,10 @@ static plait_status run_linear(pl_run *c) {
 }
 
 const pl_op pl_fused_linear_ops[] = {
-    {"Linear", PL_FUSED_DOMAIN, .infer = infer_linear, .prepare = prepare_linear, .run = run_linear,
-     .computes_in = PL_F32, .any_layout = PL_INPUT(X) | PL_INPUT(W),
+    {"Linear", PL_FUSED_DOMAIN,
+     .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":Linear", EPILOGUE},
+     .infer = infer_linear, .prepare = prepare_linear, .run = run_linear, .computes_in = PL_F32,
+     .any_layout = PL_INPUT(X) | PL_INPUT(W),
      .overwrites = PL_INPUT(EPILOGUE + PL_EPILOGUE_RESIDUAL), .flops = pl_product_flops},
     {0},
 };

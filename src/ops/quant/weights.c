@@ -368,18 +368,22 @@ static const weight_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTranspos
 static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
                                                 dequantize_compressed, false};
 
-#define KERNEL(format)                                                                             \
-    .infer = infer_##format, .prepare = prepare_##format, .run = run_##format,                     \
-    .computes_in = PL_F32, .flops = pl_product_flops
-#define PRODUCT(format)                                                                            \
-    KERNEL(format), .expand = expand_product, .traits = &format##_format, .axes = &pl_axes_per_row
+#define NBITS                                                                                      \
+    .infer = infer_nbits, .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32,       \
+    .flops = pl_product_flops, .traits = &nbits_format
+#define COMPRESSED                                                                                 \
+    .infer = infer_compressed, .prepare = prepare_compressed, .run = run_compressed,               \
+    .computes_in = PL_F32, .flops = pl_product_flops, .traits = &compressed_format
+#define EXPANDS .expand = expand_product, .axes = &pl_axes_per_row
 
 const pl_op pl_quant_weights_ops[] = {
-    {"MatMulNBits", PL_MICROSOFT_DOMAIN, PRODUCT(nbits), .vjp = vjp_product},
-    {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, PRODUCT(nbits), .variant = TRANSPOSED},
-    {"CompressedMatMul", PL_FUSED_DOMAIN, PRODUCT(compressed), .vjp = vjp_product},
-    {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, PRODUCT(compressed), .variant = TRANSPOSED},
-    {"NBitsLinear", PL_FUSED_DOMAIN, KERNEL(nbits), .variant = WITH_EPILOGUE},
-    {"CompressedLinear", PL_FUSED_DOMAIN, KERNEL(compressed), .variant = WITH_EPILOGUE},
+    {"MatMulNBits", PL_MICROSOFT_DOMAIN, NBITS, EXPANDS, .vjp = vjp_product,
+     .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":NBitsLinear", BIAS, true}},
+    {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, NBITS, EXPANDS, .variant = TRANSPOSED},
+    {"NBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = WITH_EPILOGUE},
+    {"CompressedMatMul", PL_FUSED_DOMAIN, COMPRESSED, EXPANDS, .vjp = vjp_product,
+     .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":CompressedLinear", BIAS}},
+    {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, COMPRESSED, EXPANDS, .variant = TRANSPOSED},
+    {"CompressedLinear", PL_FUSED_DOMAIN, COMPRESSED, .variant = WITH_EPILOGUE},
     {0},
 };

@@ -3,44 +3,25 @@
 
 #include "passes/lower/epilogue.h"
 
-#include <string.h>
-
 enum {
     TAKES = PL_TAKES_ALL_STAGES | PL_TAKES_ROWS | PL_TAKES_VIEWS | PL_TAKES_STEEP_ACTIVATIONS,
     MOST_OPERANDS = 6,
 };
 
-/* A product, and the operator that has the same operands and attributes, and then an epilogue. */
-typedef struct product {
-    const char *domain, *op_type;
-    int operands; /* The input after them is a bias. */
-    const char *lowered;
-} product;
-
-static const product products[] = {
-    {"", "MatMul", 2, PL_FUSED_DOMAIN ":Linear"},
-    {PL_FUSED_DOMAIN, "Linear", 2, PL_FUSED_DOMAIN ":Linear"},
-    {PL_FUSED_DOMAIN, "CompressedMatMul", 5, PL_FUSED_DOMAIN ":CompressedLinear"},
-    {PL_MICROSOFT_DOMAIN, "MatMulNBits", 5, PL_FUSED_DOMAIN ":NBitsLinear"},
-    {PL_MICROSOFT_DOMAIN, "MatMulIntegerToFloat", 6, PL_FUSED_DOMAIN ":Int8Linear"},
-};
-
-/* The weights are input 1. Those of MatMulNBits stand for a matrix whatever their shape, unless
- * they are empty, and then no GEMM runs. */
-static bool multiplies_by_matrix(const pl_node *node) {
+/* With no weights at all, no GEMM runs. */
+static bool multiplies_by_matrix(const pl_node *node, bool packs_matrix) {
     const pl_type *weights = &pl_input(node, 1)->type;
-    if (strcmp(node->op_type, "MatMulNBits") == 0) return pl_type_count(weights) > 0;
-    return weights->rank == 2;
+    return packs_matrix ? pl_type_count(weights) > 0 : weights->rank == 2;
 }
 
-static void fuse_product(pl_env *env, pl_node *node, const product *p) {
-    if (!multiplies_by_matrix(node) || pl_has_epilogue(node)) return;
+static void fuse_product(pl_env *env, pl_node *node, const pl_epilogue_form *p) {
+    if (!multiplies_by_matrix(node, p->packs_matrix) || pl_has_epilogue(node)) return;
     pl_epilogue_match m = pl_begin_epilogue(env, node, TAKES, NULL, pl_input(node, p->operands));
     if (!pl_extend_epilogue(&m)) return;
     pl_edge *in[MOST_OPERANDS + PL_EPILOGUE_STAGES];
     for (int i = 0; i < p->operands; i++)
         in[i] = pl_input(node, i);
-    pl_fuse_epilogue(&m, p->lowered, (pl_edges){in, p->operands + PL_EPILOGUE_STAGES}, p->operands,
+    pl_fuse_epilogue(&m, p->op, (pl_edges){in, p->operands + PL_EPILOGUE_STAGES}, p->operands,
                      pl_attrs_of(node));
 }
 
@@ -49,7 +30,7 @@ static void fuse_gemm(pl_env *env, pl_node *node) {
     pl_edge *in[2 + PL_EPILOGUE_STAGES] = {pl_input(node, 0), pl_input(node, 1)};
     pl_edge *addend = pl_input(node, 2);
     pl_epilogue_match m = pl_begin_epilogue(env, node, TAKES, NULL, NULL);
-    if (!multiplies_by_matrix(node) || pl_attr_float(node, "alpha", 1) != 1 ||
+    if (!multiplies_by_matrix(node, false) || pl_attr_float(node, "alpha", 1) != 1 ||
         (addend && (pl_attr_float(node, "beta", 1) != 1 || !pl_epilogue_add(&m, addend))))
         return;
     if (!pl_extend_epilogue(&m) && !addend) return;
@@ -61,9 +42,7 @@ static void fuse_gemm(pl_env *env, pl_node *node) {
 static void fuse_node(pl_env *env, pl_node *node) {
     if (!pl_is_float32_like(node->outputs[0])) return;
     if (pl_node_is(node, "Gemm")) fuse_gemm(env, node);
-    for (const product *p = products; p < products + PL_COUNT(products); p++)
-        if (strcmp(node->op_type, p->op_type) == 0 && strcmp(node->domain, p->domain) == 0)
-            fuse_product(env, node, p);
+    if (node->op->with_epilogue) fuse_product(env, node, node->op->with_epilogue);
 }
 
 plait_status pl_fuse_linear(pl_env *env, pl_model *model) {

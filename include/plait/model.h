@@ -42,6 +42,10 @@ PLAIT_API plait_status plait_model_expose(const plait_model *model, const char *
 /* Warning number `index` from loading or making the model, or NULL past the last. */
 PLAIT_API const char *plait_model_warning(const plait_model *model, int index);
 
+/* Number `index` of the files of external data that the model was loaded from, as its own file
+ * names it, relative to its folder; or NULL past the last. */
+PLAIT_API const char *plait_model_data_file(const plait_model *model, int index);
+
 /* What the model says about itself, as a JSON object for plait_free(): "ir_version", "producer",
  * "producer_version", "domain", "version", "doc", "graph", "graph_doc" and "properties". */
 PLAIT_API plait_status plait_model_metadata(const plait_model *model, char **out_json,

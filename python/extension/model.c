@@ -134,6 +134,11 @@ static PyObject *warning_at(const plait_model *model, int index) {
     return warning ? py_text(warning) : NULL;
 }
 
+static PyObject *data_file_at(const plait_model *model, int index) {
+    const char *location = plait_model_data_file(model, index);
+    return location ? PyBytes_FromString(location) : NULL;
+}
+
 /* A list of what `item_at` gives, up to its first NULL. */
 static PyObject *list_of(PyObject *handle, PyObject *(*item_at)(const plait_model *, int)) {
     const plait_model *model;
@@ -158,10 +163,20 @@ static PyObject *warnings(PyObject *module, PyObject *handle) {
     return list_of(handle, warning_at);
 }
 
+static PyObject *data_files(PyObject *module, PyObject *handle) {
+    return list_of(handle, data_file_at);
+}
+
 PyMethodDef py_model_functions[] = {
-    {"load", load, METH_VARARGS},     {"parse", parse, METH_VARARGS},
-    {"save", save, METH_VARARGS},     {"serialize", serialize, METH_O},
-    {"expose", expose, METH_VARARGS}, {"metadata", metadata, METH_O},
-    {"inputs", inputs, METH_O},       {"outputs", outputs, METH_O},
-    {"warnings", warnings, METH_O},   {0},
+    {"load", load, METH_VARARGS},
+    {"parse", parse, METH_VARARGS},
+    {"save", save, METH_VARARGS},
+    {"serialize", serialize, METH_O},
+    {"expose", expose, METH_VARARGS},
+    {"metadata", metadata, METH_O},
+    {"inputs", inputs, METH_O},
+    {"outputs", outputs, METH_O},
+    {"warnings", warnings, METH_O},
+    {"data_files", data_files, METH_O},
+    {0},
 };

@@ -9,7 +9,8 @@ from typing import Any
 from plait import _core
 from plait._arrays import NUMBER_OF, ndarray
 from plait._errors import Status
-from plait._model import Source, load
+from plait._loaded import shared_model
+from plait._model import Source
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._signature import ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
@@ -80,18 +81,18 @@ class InferenceSession:
         **ignored: Any,
     ) -> None:
         _warn_unless_cpu(providers)
-        self._model = load(path_or_bytes)
-        for warning in self._model.warnings:
-            warnings.warn(warning, stacklevel=2)
-        self._options = options = copy.deepcopy(sess_options) or SessionOptions()
-        self._handle = _core.compile(
-            self._model._handle,
-            options.intra_op_num_threads,
-            options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
-            options.enable_winograd,
-            tuple(options.fixed_sizes.items()),
-            pool_handle(options.thread_pool),
-        )
+        with shared_model(path_or_bytes) as self._model:
+            for warning in self._model.warnings:
+                warnings.warn(warning, stacklevel=2)
+            self._options = options = copy.deepcopy(sess_options) or SessionOptions()
+            self._handle = _core.compile(
+                self._model._handle,
+                options.intra_op_num_threads,
+                options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
+                options.enable_winograd,
+                tuple(options.fixed_sizes.items()),
+                pool_handle(options.thread_pool),
+            )
         self._inputs = _core.inputs(self._model._handle)
         self._outputs = _core.outputs(self._model._handle)
         self._input_positions = {each[0]: i for i, each in enumerate(self._inputs)}

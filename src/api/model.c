@@ -88,6 +88,11 @@ const char *plait_model_warning(const plait_model *model, int index) {
     return index >= 0 && index < self->warning_count ? self->warnings[index] : NULL;
 }
 
+const char *plait_model_data_file(const plait_model *model, int index) {
+    const pl_model_info *info = &pl_model_of(model)->info;
+    return index >= 0 && index < info->data_file_count ? info->data_files[index] : NULL;
+}
+
 static void write_text(pl_text *json, const char *key, const char *text) {
     pl_json_string(pl_json_key(json, key), text ? text : "");
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, CACHE_LINE = 64, SMALLEST_BLOCK = 1 << 11, LARGEST_BLOCK = 1 << 18 };
+enum { ALIGNMENT = 16, SMALLEST_BLOCK = 1 << 11, LARGEST_BLOCK = 1 << 18 };
 
 typedef struct pl_arena_block {
     struct pl_arena_block *next;
@@ -51,27 +51,6 @@ void *pl_arena_alloc(pl_env *env, pl_arena *arena, size_t count, size_t size) {
         return pl_alloc(env, SIZE_MAX, 1); /* Fails, in the allocator's own words. */
     char *bytes = take(env, arena, (size_t)pl_max((int64_t)total, 1));
     return bytes ? memset(bytes, 0, total) : NULL;
-}
-
-void *pl_arena_reserve(pl_env *env, pl_arena *arena, size_t size) {
-    if (size > SIZE_MAX / 4) return pl_alloc(env, SIZE_MAX, 1);
-    size_t padded = (size_t)pl_round_up((int64_t)size, CACHE_LINE);
-    /* Slabs grow with the total, so that the room that is never used stays a small share of it. */
-    size_t slab = arena->reserved < PL_HUGE_PAGE ? 0 : arena->reserved / 4 + 4 * PL_HUGE_PAGE;
-    arena->reserved += padded;
-    if (padded > arena->slab_left || padded == 0) {
-        bool alone = padded > slab / 2 || padded >= 4 * (size_t)PL_HUGE_PAGE || padded == 0;
-        size_t alignment = alone && size < 2 * (size_t)PL_HUGE_PAGE ? CACHE_LINE : PL_HUGE_PAGE;
-        char *bytes = add_block(env, arena, (alone ? size : slab) + alignment);
-        if (!bytes) return NULL;
-        bytes += -(uintptr_t)bytes % alignment;
-        if (alone) return bytes;
-        arena->slab_next = bytes;
-        arena->slab_left = slab;
-    }
-    arena->slab_next += padded;
-    arena->slab_left -= padded;
-    return arena->slab_next - padded;
 }
 
 void *pl_arena_copy(pl_env *env, pl_arena *arena, const void *items, size_t count, size_t size) {

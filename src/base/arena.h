@@ -9,16 +9,10 @@ typedef struct pl_arena {
     struct pl_arena_cleanup *cleanups;
     char *next;
     size_t left, total;
-    char *slab_next; /* For pl_arena_reserve(). */
-    size_t slab_left, reserved;
 } pl_arena;
 
 /* Zeroed room for `count` items of `size` bytes, aligned to 16, or NULL with the error recorded. */
 void *pl_arena_alloc(pl_env *env, pl_arena *arena, size_t count, size_t size);
-
-/* Uninitialised room that is aligned to a cache line, or NULL with the error recorded. Large pieces
- * lie one after another in slabs, so that they share huge pages and can be read as one stream. */
-void *pl_arena_reserve(pl_env *env, pl_arena *arena, size_t size);
 
 /* Copies into the arena; NULL on failure. Copied text always ends in a NUL. */
 void *pl_arena_copy(pl_env *env, pl_arena *arena, const void *items, size_t count, size_t size);

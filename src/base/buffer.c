@@ -48,6 +48,13 @@ void pl_buffer_release(pl_buffer *buffer) {
     buffer->destroy(buffer);
 }
 
+int64_t pl_buffer_serial(pl_buffer *buffer) {
+    static _Atomic int64_t latest;
+    int64_t fresh = atomic_fetch_add(&latest, 1) + 1, given = 0;
+    return !buffer || atomic_compare_exchange_strong(&buffer->serial, &given, fresh) ? fresh
+                                                                                     : given;
+}
+
 bool pl_buffer_is_exclusive(const pl_buffer *buffer) {
     return buffer && (buffer->kind == PL_BUFFER_HEAP || buffer->kind == PL_BUFFER_WORKSPACE) &&
            atomic_load(&buffer->references) == 1;

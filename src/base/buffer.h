@@ -14,6 +14,7 @@ typedef enum pl_buffer_kind {
     PL_BUFFER_WORKSPACE, /* Must be released before its workspace is used for another run. */
     PL_BUFFER_MAPPED,  /* From mapping.h: read-only, and its pages can be dropped and read again. */
     PL_BUFFER_FOREIGN, /* From pl_buffer_adopt(): a caller's memory, whose extent is unknown. */
+    PL_BUFFER_STORED,  /* An entry in a model's store, which any thread may come to share. */
 } pl_buffer_kind;
 
 typedef struct pl_buffer {
@@ -23,6 +24,7 @@ typedef struct pl_buffer {
     size_t size;
     char *characters; /* From pl_alloc(): the bytes of the strings that `data` holds, if any. */
     void (*destroy)(struct pl_buffer *buffer);
+    _Atomic int64_t serial; /* 0 until pl_buffer_serial() is first called. */
 } pl_buffer;
 
 /* An uninitialised buffer with one reference, or NULL with the error recorded. */
@@ -35,6 +37,9 @@ pl_buffer *pl_buffer_adopt(pl_env *env, void (*release)(void *user), void *user)
 /* Both ignore NULL. */
 void pl_buffer_retain(pl_buffer *buffer);
 void pl_buffer_release(pl_buffer *buffer);
+
+/* A number that no other buffer has had or will have. NULL gets a new one each time. */
+int64_t pl_buffer_serial(pl_buffer *buffer);
 
 /* Whether plait allocated `buffer` and the caller holds its only reference. */
 bool pl_buffer_is_exclusive(const pl_buffer *buffer);

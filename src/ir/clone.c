@@ -2,6 +2,7 @@
 
 #include "base/mapping.h"
 #include "ir/edit.h"
+#include "ir/store.h"
 
 plait_status pl_cloner_bind(pl_cloner *cloner, const pl_edge *original, pl_edge *copy) {
     return pl_map_store(cloner->env, &cloner->copies, &original->id, sizeof original->id, copy);
@@ -126,6 +127,8 @@ static plait_status fill_model(pl_cloner *cloner, const pl_model *from, pl_model
     /* Every job starts from a copy, so none starts on weights that have been overwritten. */
     PL_TRY(pl_mappings_verify(env, from->info.mappings));
     model->source = pl_model_retain(from);
+    pl_store_release(model->store);
+    model->store = pl_store_retain(from->store);
     model->info = from->info;
     model->extras = from->extras;
     model->user_ops = from->user_ops;

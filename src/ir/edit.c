@@ -1,6 +1,7 @@
 #include "ir/edit.h"
 
 #include "base/memory.h"
+#include "ir/store.h"
 #include "shape/symbols.h"
 
 #include <limits.h>
@@ -21,7 +22,8 @@ plait_status pl_model_create(pl_env *env, pl_model **out_model) {
                                   .graph_doc = "",
                                   .path = ""};
     model->graph = pl_graph_create(env, model, "");
-    if (model->graph) return PLAIT_OK;
+    model->store = model->graph ? pl_store_create(env) : NULL;
+    if (model->store) return PLAIT_OK;
     pl_model_release(model);
     *out_model = NULL;
     return pl_status(env);
@@ -38,6 +40,7 @@ void pl_model_release(pl_model *model) {
         pl_model *source = model->source;
         if (model->symbols) pl_symbols_destroy(model->symbols);
         pl_arena_free(&model->arena);
+        pl_store_release(model->store);
         pl_free(model);
         model = source;
     }

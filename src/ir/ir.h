@@ -114,7 +114,9 @@ typedef struct pl_model_info {
     const pl_property *properties;
     const char *path;                   /* The file that it came from, for messages. */
     const struct pl_mappings *mappings; /* The files that its weights still lie in. */
-    bool has_private_ops; /* A pass made it to be run, so it may hold what no file may. */
+    int data_file_count;
+    const char **data_files; /* The locations of its external data, as the file gave them. */
+    bool has_private_ops;    /* A pass made it to be run, so it may hold what no file may. */
 } pl_model_info;
 
 /* The `extras` of a model and of its parts are the fields that plait does not interpret, in wire
@@ -123,7 +125,8 @@ struct pl_model {
     atomic_int references;
     plait_context *context;
     pl_arena arena;
-    pl_model *source; /* The model that this one was copied from, whose text it shares. */
+    pl_model *source;       /* The model that this one was copied from, whose text it shares. */
+    struct pl_store *store; /* What is made from its weights; one for all of its copies. */
 
     pl_model_info info;
     pl_graph *graph;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "ir/edit.h"
+#include "ops/core/constants.h"
 #include "ops/core/typing.h"
 #include "runtime/schedule.h"
 
@@ -10,9 +11,10 @@ typedef struct preparer {
     pl_env *env;
     pl_plan *plan;
     int *unpacked_uses; /* By edge id; counted when the constant is first packed. */
+    pl_slabs slabs;
 } preparer;
 
-/* Packed weights are held once: when the last reader has its own copy, the original goes. */
+/* Packed weights are held once: when the last reader has its packed form, the original goes. */
 static void drop_consumed(preparer *p, const pl_edge *edge, pl_value *constant) {
     int *uses = &p->unpacked_uses[edge->id];
     if (*uses == 0)
@@ -27,7 +29,7 @@ static void drop_consumed(preparer *p, const pl_edge *edge, pl_value *constant) 
 static plait_status make_dense(preparer *p, pl_tensor *tensor) {
     if (pl_tensor_is_dense(tensor)) return PLAIT_OK;
     pl_tensor dense;
-    PL_TRY(pl_tensor_clone(p->env, NULL, tensor, &dense));
+    PL_TRY(pl_dense_constant(p->env, p->plan->model, tensor, tensor->dtype, &dense));
     pl_tensor_evict(tensor);
     pl_tensor_release(tensor);
     *tensor = dense;
@@ -37,13 +39,15 @@ static plait_status make_dense(preparer *p, pl_tensor *tensor) {
 static plait_status prepare_step(preparer *p, pl_step *step) {
     const pl_node *node = step->node;
     const pl_op *op = node->op;
-    pl_prepare setup = {p->env, node, p->plan->kernels, p->plan->threads, &p->plan->arena};
+    pl_plan *plan = p->plan;
+    pl_prepare setup = {p->env,       node,      plan->kernels,     plan->threads,
+                        &plan->arena, &p->slabs, plan->model->store};
     if (op->prepare && op->prepare(&setup))
         return pl_error_prefix(p->env, "%s", pl_node_label(node).text);
     step->state = setup.state;
     step->consumed = setup.consumed;
     for (int i = 0; i < node->input_count; i++) {
-        pl_value *constant = p->plan->places[step->first_place + (size_t)i].constant;
+        pl_value *constant = plan->places[step->first_place + (size_t)i].constant;
         if (!constant) continue;
         if (pl_inputs_have(setup.consumed, i))
             drop_consumed(p, pl_input(node, i), constant);
@@ -69,6 +73,7 @@ static plait_status compile(pl_env *env, pl_plan *plan) {
     plan->kernels = pl_kernels_select(env);
     preparer p = {env, plan, pl_alloc_zeroed(env, (size_t)plan->model->edge_count, sizeof(int))};
     if (!pl_failed(env)) prepare_graph(&p, &plan->main);
+    pl_slabs_close(&p.slabs);
     pl_free(p.unpacked_uses);
     return pl_status(env);
 }

@@ -87,11 +87,20 @@ static plait_status resolve(pl_reader *r, const char *location, const char **out
     return pl_status(r->env);
 }
 
+static plait_status list_data_file(pl_env *env, pl_model *model, const char *location) {
+    pl_model_info *info = &model->info;
+    PL_TRY(pl_arena_grow(env, &model->arena, &info->data_files, (size_t)info->data_file_count,
+                         sizeof location));
+    info->data_files[info->data_file_count++] = pl_arena_string(env, &model->arena, location);
+    return pl_status(env);
+}
+
 static pl_buffer *open_data_file(pl_reader *r, const char *location) {
     pl_buffer *file = pl_map_get(&r->data_files, location);
     if (file) return file;
     const char *path = NULL;
     if (resolve(r, location, &path) != PLAIT_OK) return NULL;
+    if (r->model && list_data_file(r->env, r->model, location)) return NULL;
     file = pl_reader_load(r, path);
     return file && pl_map_put(r->env, &r->data_files, location, file) == PLAIT_OK ? file : NULL;
 }

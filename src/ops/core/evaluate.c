@@ -27,15 +27,6 @@ static size_t saturating_product(size_t count, size_t size) {
                                                                                : total;
 }
 
-void *pl_prepare_reserve(pl_prepare *c, size_t count, size_t size) {
-    return pl_arena_reserve(c->env, c->arena, saturating_product(count, size));
-}
-
-void *pl_prepare_alloc(pl_prepare *c, size_t count, size_t size) {
-    void *memory = pl_prepare_reserve(c, count, size);
-    return memory ? memset(memory, 0, count * size) : NULL;
-}
-
 plait_status pl_run_fail(pl_run *c, const char *format, ...) {
     va_list args;
     va_start(args, format);
@@ -320,11 +311,16 @@ plait_status pl_evaluate_once(pl_env *env, const pl_node *node, const pl_tensor 
                               pl_value *out_outputs) {
     memset(out_outputs, 0, (size_t)node->output_count * sizeof *out_outputs);
     pl_arena arena = {0};
-    pl_prepare setup = {
-        .env = env, .node = node, .kernels = pl_kernels_select(env), .arena = &arena};
+    pl_slabs slabs = {0};
+    pl_prepare setup = {.env = env,
+                        .node = node,
+                        .kernels = pl_kernels_select(env),
+                        .arena = &arena,
+                        .slabs = &slabs};
     plait_status status = prepare_and_evaluate(&setup, inputs, out_outputs);
     for (int i = 0; status != PLAIT_OK && i < node->output_count; i++)
         pl_value_release(&out_outputs[i]);
+    pl_slabs_close(&slabs);
     pl_arena_free(&arena);
     return status;
 }

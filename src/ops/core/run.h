@@ -3,6 +3,7 @@
 #ifndef PL_OPS_CORE_RUN_H
 #define PL_OPS_CORE_RUN_H
 
+#include "base/slabs.h"
 #include "base/threads.h"
 #include "base/value.h"
 #include "kernels/kernels.h"
@@ -16,13 +17,29 @@ struct pl_prepare {
     const pl_kernels *kernels;
     pl_threads *threads;
     pl_arena *arena; /* Lasts as long as the compiled node. */
+    pl_slabs *slabs;
+    struct pl_store *store; /* NULL if the node runs only once. */
 
     /* Set by `prepare`: what `run` gets as its state. Concurrent runs share it. */
     const void *state;
     /* Set by `prepare`: constant inputs that are now in the state. `run` sees only their types and
      * shapes, and their memory is given back. */
     pl_inputs consumed;
+
+    pl_piece room; /* Private. */
 };
+
+/* A packed form of constant weights. It must depend only on the kernels and on the first three
+ * fields, and point at nothing but its own room and static data, since other plans will share it.
+ */
+typedef struct pl_packing {
+    const char *format;          /* Names what `pack` makes. */
+    const pl_tensor *weights[3]; /* The node's constants or views of them; NULL where absent. */
+    int64_t layout[4];           /* Whatever else decides the result, such as attributes. */
+    /* Calls pl_prepare_room() once, fills that, and returns an address in it; NULL on failure. */
+    const void *(*pack)(pl_prepare *c, const struct pl_packing *packing);
+    const void *user; /* For `pack`. */
+} pl_packing;
 
 struct pl_run {
     pl_env *env;
@@ -54,11 +71,15 @@ struct pl_run {
     struct pl_evaluation *evaluation; /* Private. */
 };
 
-/* Zeroed, aligned memory for a prepared state, such as packed weights; NULL on failure. */
+/* Zeroed, aligned memory for a prepared state; NULL on failure. */
 void *pl_prepare_alloc(pl_prepare *c, size_t count, size_t size);
 
-/* The same, uninitialised, for what is large and is about to be filled. */
-void *pl_prepare_reserve(pl_prepare *c, size_t count, size_t size);
+/* The packed form, which lasts as long as the compiled node; NULL on failure. It is made only if no
+ * plan of the model, or of a model made from the same one, holds it already. */
+const void *pl_prepare_packed(pl_prepare *c, const pl_packing *packing);
+
+/* For a packing's `pack`: uninitialised, aligned memory for its result; NULL on failure. */
+void *pl_prepare_room(pl_prepare *c, size_t size);
 
 /* Refuses the data. */
 plait_status pl_run_fail(pl_run *c, const char *format, ...) PL_PRINTF(2, 3);

@@ -55,6 +55,18 @@ static plait_status pack(pl_env *env, pl_workspace *workspace, const pl_kernels 
     return PLAIT_OK;
 }
 
+static const void *pack_constants(pl_prepare *c, const pl_packing *packing) {
+    const pl_conv *conv = packing->user;
+    const pl_tensor *weights = packing->weights[0], *scaling = packing->weights[1];
+    pl_tensor scale = {0};
+    if (scaling && pl_tensor_dense(c->env, NULL, scaling, PLAIT_FLOAT32, &scale)) return NULL;
+    size_t count = (size_t)pl_conv_packed_count(c->kernels, &conv->filter);
+    float *packed = pl_prepare_room(c, count * sizeof(float));
+    pack(c->env, NULL, c->kernels, c->threads, conv, weights, scale.data, packed);
+    pl_tensor_release(&scale);
+    return pl_failed(c->env) ? NULL : packed;
+}
+
 /* Gives `conv` the filter and weights of a stage, if those are constant. */
 static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl_conv *conv) {
     int weights_at = pl_stage_input(stage, PL_CONV_WEIGHTS),
@@ -62,14 +74,12 @@ static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl
     const pl_edge *scaling = pl_input(c->node, scale_at);
     const pl_tensor *weights = pl_constant(pl_input(c->node, weights_at));
     if (!weights || (scaling && !pl_constant(scaling))) return PLAIT_OK;
-    pl_tensor scale = {0};
-    if (scaling) PL_TRY(pl_tensor_dense(c->env, NULL, pl_constant(scaling), PLAIT_FLOAT32, &scale));
     conv->filter = filter_of(weights, groups, conv->transposed);
-    float *packed = pl_prepare_reserve(c, (size_t)pl_conv_packed_count(c->kernels, &conv->filter),
-                                       sizeof(float));
-    pack(c->env, NULL, c->kernels, c->threads, conv, weights, scale.data, packed);
-    pl_tensor_release(&scale);
-    conv->weights = packed;
+    conv->weights = pl_prepare_packed(c, &(pl_packing){"float convolution",
+                                                       {weights, pl_constant(scaling)},
+                                                       {groups, conv->transposed},
+                                                       pack_constants,
+                                                       conv});
     c->consumed |= PL_INPUT(weights_at) | PL_INPUT(scale_at);
     return pl_status(c->env);
 }

@@ -70,18 +70,25 @@ static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first,
     return pl_poll(c->env);
 }
 
+static const void *pack_matrix(pl_prepare *c, const pl_packing *packing) {
+    const pl_tensor *matrix = packing->weights[0];
+    slabs s = cut_into_slabs(c, matrix);
+    pl_packed_layout layout = {choose_kernel(c->kernels, &s), matrix->dims[0], matrix->dims[1]};
+    void *memory = pl_prepare_room(c, pl_packed_size(&layout));
+    const pl_packed *packed = NULL;
+    for (int64_t first = 0; memory && first < s.whole.dims[0]; first += s.height)
+        if (pack_slab(c, &s, first, &layout, memory, &packed)) return NULL;
+    return packed;
+}
+
 plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm) {
     if (matrix->rank != 2 || !pl_dtype_in(matrix->dtype, PL_FLOATS & ~PL_F64)) return PLAIT_OK;
     int64_t k = matrix->dims[0], n = matrix->dims[1];
     /* Padding a few long columns to a panel would multiply their size. */
     if (k * n == 0 || (n < c->kernels->gemm->panel_width / 2 && k > 4096)) return PLAIT_OK;
-    slabs s = cut_into_slabs(c, matrix);
-    pl_packed_layout layout = {choose_kernel(c->kernels, &s), k, n};
-    void *memory = pl_prepare_reserve(c, pl_packed_size(&layout), 1);
-    if (!memory) return pl_status(c->env);
-    for (int64_t first = 0; first < s.whole.dims[0]; first += s.height)
-        PL_TRY(pack_slab(c, &s, first, &layout, memory, &gemm->weights));
-    return PLAIT_OK;
+    gemm->weights =
+        pl_prepare_packed(c, &(pl_packing){"float GEMM", {matrix}, .pack = pack_matrix});
+    return pl_status(c->env);
 }
 
 pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose) {

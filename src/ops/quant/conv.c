@@ -66,6 +66,17 @@ static const filters *pack_filters(const pl_kernels *kernels, const pl_tensor *w
     return f;
 }
 
+static const void *pack_constant(pl_prepare *c, const pl_packing *packing) {
+    const pl_tensor *w = packing->weights[0];
+    int64_t groups = packing->layout[0];
+    pl_tensor view = pl_channels_moved_last(w), ordered;
+    if (pl_tensor_dense(c->env, NULL, &view, view.dtype, &ordered)) return NULL;
+    void *room = pl_prepare_room(c, filters_size(c->kernels, w, groups));
+    const filters *packed = room ? pack_filters(c->kernels, w, ordered.data, groups, room) : NULL;
+    pl_tensor_release(&ordered);
+    return packed;
+}
+
 static plait_status prepare_conv(pl_prepare *c) {
     const pl_int8_operands *at = c->node->op->traits;
     const pl_tensor *w = pl_constant(pl_input(c->node, at->b));
@@ -73,12 +84,9 @@ static plait_status prepare_conv(pl_prepare *c) {
     if (!w || w->rank < 3 || !pl_is_8_bit(w->dtype) || pl_tensor_count(w) == 0 || groups < 1 ||
         w->dims[0] % groups != 0)
         return PLAIT_OK;
-    pl_tensor view = pl_channels_moved_last(w), ordered;
-    PL_TRY(pl_tensor_dense(c->env, NULL, &view, view.dtype, &ordered));
-    void *room = pl_prepare_reserve(c, filters_size(c->kernels, w, groups), 1);
-    if (room) c->state = pack_filters(c->kernels, w, ordered.data, groups, room);
+    c->state =
+        pl_prepare_packed(c, &(pl_packing){"int8 convolution", {w}, {groups}, pack_constant});
     c->consumed = PL_INPUT(at->b);
-    pl_tensor_release(&ordered);
     return pl_status(c->env);
 }
 

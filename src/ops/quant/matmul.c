@@ -61,17 +61,21 @@ static pl_tensor as_matrices(const pl_run *c, int input, const char *attribute) 
     return input == 0 ? x : pl_transposed(&x);
 }
 
+static const void *pack_constant(pl_prepare *c, const pl_packing *packing) {
+    const pl_tensor *b = packing->weights[0];
+    pl_packed_layout layout = pl_int8_layout(c->kernels, b->dims[0], b->dims[1]);
+    void *memory = pl_prepare_room(c, pl_packed_size(&layout));
+    return memory ? pl_pack_int8(&layout, c->threads, pl_matrix_of(b), b->dtype, memory) : NULL;
+}
+
 static plait_status prepare_matmul(pl_prepare *c) {
     const pl_int8_operands *at = c->node->op->traits;
     const pl_tensor *constant = pl_constant(pl_input(c->node, at->b));
     if (!constant || constant->rank != 2 || !pl_is_8_bit(constant->dtype)) return PLAIT_OK;
     pl_tensor b = is_transposed(c->node, "transB") ? pl_transposed(constant) : *constant;
-    pl_packed_layout layout = pl_int8_layout(c->kernels, b.dims[0], b.dims[1]);
-    void *memory = pl_prepare_reserve(c, pl_packed_size(&layout), 1);
-    if (!memory) return pl_status(c->env);
-    c->state = pl_pack_int8(&layout, c->threads, pl_matrix_of(&b), b.dtype, memory);
+    c->state = pl_prepare_packed(c, &(pl_packing){"int8 GEMM", {&b}, .pack = pack_constant});
     c->consumed = PL_INPUT(at->b);
-    return PLAIT_OK;
+    return pl_status(c->env);
 }
 
 /* Makes A contiguous, so that the rows of all its matrices are one matrix. */

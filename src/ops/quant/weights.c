@@ -139,10 +139,26 @@ static const pl_packed *pack_columns(pl_env *env, const pl_packed_layout *layout
     return packed;
 }
 
-static plait_status keep_packed(pl_prepare *c, const pl_packed_layout *layout, column_reader *read,
-                                const void *source) {
-    void *memory = pl_prepare_reserve(c, pl_packed_size(layout), 1);
-    c->state = pack_columns(c->env, layout, read, source, memory);
+/* The arguments of pack_columns() for constant weights. */
+typedef struct columns {
+    pl_packed_layout layout;
+    column_reader *read;
+    const void *source;
+} columns;
+
+static const void *pack_constants(pl_prepare *c, const pl_packing *packing) {
+    const columns *all = packing->user;
+    void *memory = pl_prepare_room(c, pl_packed_size(&all->layout));
+    return pack_columns(c->env, &all->layout, all->read, all->source, memory);
+}
+
+/* Nothing here tells a product from its twin, so the two share one copy. */
+static plait_status keep_packed(pl_prepare *c, const char *format, int64_t bits, columns all) {
+    pl_packing packing = {format, .layout = {bits, all.layout.k, all.layout.n, all.layout.block},
+                          .pack = pack_constants, .user = &all};
+    for (int i = CODES; i <= ZEROS; i++)
+        packing.weights[i - CODES] = pl_constant(pl_input(c->node, i));
+    c->state = pl_prepare_packed(c, &packing);
     c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
     return pl_status(c->env);
 }
@@ -242,8 +258,8 @@ static plait_status prepare_nbits(pl_prepare *c) {
         if (!fits && (i != ZEROS || pl_input(c->node, i))) return PLAIT_OK;
     }
     f.in = in;
-    pl_packed_layout layout = nbits_layout(c->kernels, &f);
-    return keep_packed(c, &layout, read_nbits_column, &f);
+    return keep_packed(c, "MatMulNBits", f.bits,
+                       (columns){nbits_layout(c->kernels, &f), read_nbits_column, &f});
 }
 
 static plait_status give_bias_alone(pl_run *c) {
@@ -343,7 +359,8 @@ static plait_status prepare_compressed(pl_prepare *c) {
     pl_packed_layout layout = layout_for(c->kernels, d.bits, k, d.codes->dims[1], block);
     layout.has_zeros = d.zeros != NULL;
     layout.common_zero = (float)d.offset;
-    return keep_packed(c, &layout, read_compressed_column, &d);
+    return keep_packed(c, "CompressedMatMul", d.bits,
+                       (columns){layout, read_compressed_column, &d});
 }
 
 static plait_status run_compressed(pl_run *c) {

@@ -2,11 +2,10 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "ir/edit.h"
+#include "ir/key.h"
 #include "ops/core/op.h"
 #include "passes/clean.h"
 #include "passes/verify.h"
-
-#include <string.h>
 
 enum { MOST_COMPARED_BYTES = 1024 };
 
@@ -17,54 +16,29 @@ typedef struct merger {
     pl_map firsts;
 } merger;
 
-static void spell_int(merger *self, int64_t number) {
-    pl_text_append(&self->key, &number, sizeof number);
-}
-
-static void spell_bytes(merger *self, const void *bytes, size_t size) {
-    spell_int(self, (int64_t)size);
-    pl_text_append(&self->key, bytes, size);
-}
-
 /* A large tensor is alike only to another view of the same memory, so it is spelt by its address.
  */
 static bool spell_tensor(merger *self, const pl_tensor *tensor) {
     if (tensor->dtype == PLAIT_STRING || !pl_tensor_is_contiguous(tensor)) return false;
-    spell_int(self, tensor->dtype);
-    spell_bytes(self, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
+    pl_key_int(&self->key, tensor->dtype);
+    pl_key_bytes(&self->key, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
     if (pl_tensor_bytes(tensor) > MOST_COMPARED_BYTES)
-        spell_int(self, (int64_t)(intptr_t)tensor->data);
+        pl_key_int(&self->key, (int64_t)(intptr_t)tensor->data);
     else
-        spell_bytes(self, tensor->data, pl_tensor_bytes(tensor));
+        pl_key_bytes(&self->key, tensor->data, pl_tensor_bytes(tensor));
     return true;
-}
-
-static bool spell_attr(merger *self, const pl_attr *attr) {
-    size_t count = (size_t)attr->count;
-    spell_bytes(self, attr->name, strlen(attr->name));
-    switch (attr->kind) {
-    case PL_ATTR_INT: spell_int(self, attr->i); return true;
-    case PL_ATTR_FLOAT: spell_bytes(self, &attr->f, sizeof attr->f); return true;
-    case PL_ATTR_STRING: spell_bytes(self, attr->s.data, attr->s.size); return true;
-    case PL_ATTR_INTS: spell_bytes(self, attr->ints, count * sizeof(int64_t)); return true;
-    case PL_ATTR_FLOATS: spell_bytes(self, attr->floats, count * sizeof(float)); return true;
-    case PL_ATTR_TENSOR: return count == 1 && spell_tensor(self, attr->tensors);
-    default: return false;
-    }
 }
 
 static bool spell_node(merger *self, const pl_node *node) {
     if (node->op->flags & PL_OP_RANDOM || node->input_count == 0 || node->fault) return false;
-    spell_int(self, (int64_t)(intptr_t)node->op);
-    spell_int(self, node->input_count);
+    pl_key_int(&self->key, (int64_t)(intptr_t)node->op);
+    pl_key_int(&self->key, node->input_count);
     for (int i = 0; i < node->input_count; i++)
-        spell_int(self, pl_input(node, i) ? pl_input(node, i)->id : -1);
-    spell_int(self, node->output_count);
+        pl_key_int(&self->key, pl_input(node, i) ? pl_input(node, i)->id : -1);
+    pl_key_int(&self->key, node->output_count);
     for (int i = 0; i < node->output_count; i++)
-        spell_int(self, node->outputs[i] != NULL);
-    for (int i = 0; i < node->attr_count; i++)
-        if (!spell_attr(self, &node->attrs[i])) return false;
-    return true;
+        pl_key_int(&self->key, node->outputs[i] != NULL);
+    return pl_key_attrs(&self->key, node);
 }
 
 /* What was first seen with the key just spelt; `candidate` if that is new, or on failure. */

@@ -1,7 +1,8 @@
 #include "base/memory.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
-#include "ops/core/evaluate.h"
+#include "ops/core/constants.h"
+#include "ops/core/op.h"
 #include "ops/core/typing.h"
 #include "passes/clean.h"
 #include "passes/verify.h"
@@ -64,7 +65,7 @@ static plait_status evaluate_into(pl_env *env, pl_node *node, const pl_tensor **
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = pl_constant(pl_input(node, i));
     /* A node that fails is left to fail at run time, if it is ever reached. */
-    if (pl_evaluate_once(env, node, inputs, outputs)) return pl_error_recover(env);
+    if (pl_evaluate_constant(env, node, inputs, outputs)) return pl_error_recover(env);
     for (int i = 0; i < node->output_count; i++) {
         replace_by_constant(env, node->outputs[i], &outputs[i].tensor);
         pl_value_release(&outputs[i]);

@@ -3,6 +3,7 @@
  * that are widened in their turn reach past that Cast, which then dies. So arithmetic is more
  * precise than the model asks; but the model's own Casts still round, and step functions see their
  * inputs rounded. */
+#include "ops/core/constants.h"
 #include "passes/lower.h"
 #include "passes/match.h"
 #include "passes/verify.h"
@@ -56,7 +57,7 @@ static pl_edge *widened(const widener *self, pl_builder *b, pl_edge *half) {
     if (wide) return wide;
     pl_tensor floats;
     if (!pl_constant(half) ||
-        pl_tensor_dense(b->env, NULL, pl_constant(half), PLAIT_FLOAT32, &floats))
+        pl_dense_constant(b->env, b->graph->model, pl_constant(half), PLAIT_FLOAT32, &floats))
         return pl_cast(b, half, PLAIT_FLOAT32);
     pl_edge *constant = pl_emit_tensor(b, &floats);
     pl_tensor_release(&floats);

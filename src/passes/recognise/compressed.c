@@ -1,7 +1,8 @@
 /* Products by weights that are dequantised from constants, in two spellings: DequantizeLinear, and
  * the arithmetic that MatMulNBits expands into. A gradient multiplies by the same weights the other
  * way round, so each spelling has an operator for either. */
-#include "ops/core/evaluate.h"
+#include "ops/core/constants.h"
+#include "ops/core/run.h"
 #include "passes/match.h"
 #include "passes/recognise.h"
 
@@ -78,7 +79,7 @@ static pl_edge *folded(pl_builder *b, pl_edge *edge) {
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = pl_constant(folded(b, pl_input(node, i)));
     pl_value value;
-    if (pl_failed(b->env) || pl_evaluate_once(b->env, node, inputs, &value)) return edge;
+    if (pl_failed(b->env) || pl_evaluate_constant(b->env, node, inputs, &value)) return edge;
     pl_edge *constant = pl_emit_tensor(b, &value.tensor);
     pl_value_release(&value);
     return constant;

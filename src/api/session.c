@@ -30,7 +30,7 @@ static plait_status compile(pl_env *env, const pl_model *model, const plait_sess
     pl_session_options inner = {.threads = options.threads,
                                 .thread_pool = options.thread_pool,
                                 .plain = options.plain,
-                                .optimize.no_winograd = options.no_winograd,
+                                .target.no_winograd = options.no_winograd,
                                 .fixed_count = (int)options.fixed_size_count,
                                 .fixed = fixed};
     pl_session_create(env, model, &inner, out_compiled);

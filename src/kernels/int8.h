@@ -19,13 +19,14 @@ const int32_t *pl_int8_column_sums(const pl_packed *weights);
 /* The step from integer sums to results. For the sum s in column j, whose row of A has the sum r:
  *
  *   t = s + offsets[j] - zeros[j] * r           for PLAIT_INT32
- *   t * scales[j]                               for PLAIT_FLOAT32, which an epilogue may follow
- *   saturate(round(t * scales[j]) + zero)       for PLAIT_UINT8 and PLAIT_INT8 */
+ *   x = t * scales[j] + shifts[j]               for PLAIT_FLOAT32, which an epilogue may follow
+ *   saturate(round(x) + zero)                   for PLAIT_UINT8 and PLAIT_INT8 */
 typedef struct pl_int8_scaling {
     const int32_t *offsets, *zeros; /* `zeros` may be NULL. */
     const float *scales;
     plait_dtype dtype;
     int32_t zero;
+    const float *shifts; /* May be NULL, and is if an epilogue has a bias. */
 } pl_int8_scaling;
 
 /* A convolution in which each channel has one filter of its own. The scaling has no `zeros`. */

@@ -76,9 +76,9 @@ plait_status pl_recognise(pl_env *env, pl_model *model) {
     return run_passes(env, model, recognition);
 }
 
-plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options) {
+plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {
     PL_TRY(run_passes(env, model, cpu_formats));
     PL_TRY(pl_recognise(env, model));
     PL_TRY(run_passes(env, model, cpu_lowering));
-    return options.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
+    return target.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
 }

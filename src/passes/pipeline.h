@@ -10,11 +10,12 @@
  * differentiated, and expanded into standard operators again. */
 plait_status pl_recognise(pl_env *env, pl_model *model);
 
-typedef struct pl_optimize_options {
+/* What a model is lowered for. Today that is always the CPU. */
+typedef struct pl_target {
     bool no_winograd;
-} pl_optimize_options;
+} pl_target;
 
 /* Recognises, and then lowers for a target. The result only runs. */
-plait_status pl_optimize(pl_env *env, pl_model *model, pl_optimize_options options);
+plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target);
 
 #endif

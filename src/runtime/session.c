@@ -78,7 +78,7 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
     if (pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
-        (level != TRUSTS_NOTHING && pl_optimize(env, typed, session->options.optimize))) {
+        (level != TRUSTS_NOTHING && pl_optimize(env, typed, session->options.target))) {
         pl_model_release(typed);
         return pl_status(env);
     }

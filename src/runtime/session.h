@@ -13,7 +13,7 @@ typedef struct pl_session pl_session;
 typedef struct pl_session_options {
     int threads; /* 0 for one on each usable core. */
     bool plain;  /* Runs the graph node by node as written: the oracle for every optimisation. */
-    pl_optimize_options optimize;
+    pl_target target;
     int fixed_count;
     const pl_fixed_size *fixed;
     pl_thread_pool *thread_pool; /* NULL for the default pool. */

@@ -22,7 +22,7 @@ START_TEST(passes_keep_the_structure_sound) {
     ck_assert_ok(pl_verify_structure(test_env, model));
     ck_assert_ok(pl_analyse(test_env, model, NULL, &typed));
     ck_assert_ok(pl_verify_structure(test_env, typed));
-    ck_assert_ok(pl_optimize(test_env, typed, (pl_optimize_options){0}));
+    ck_assert_ok(pl_optimize(test_env, typed, (pl_target){0}));
     ck_assert_ok(pl_verify_structure(test_env, typed));
     ck_assert_ok(pl_verify_types(test_env, typed));
     pl_model_release(typed);

@@ -77,7 +77,7 @@ QUANTIZED_LAYERS = {
         (0.125, [12, -20], 0.0625, True),
         (1e-9, [12, -20], 0.5, False),  # In the sums' units it passes 32 bits.
         (1.0, [3, -5], 0.25, False),  # It is finer than those units.
-        (2**-26, [2**31 - 9, -(2**31) + 9], 2**-27, False),  # With a sum it passes 32 bits.
+        (2**-26, [2**31 - 9, -(2**31) + 9], 2**-27, True),  # With a sum it passes 32 bits.
     ],
 )
 def test_a_quantized_bias_keeps_its_value(layer, weight_scale, bias, bias_scale, fuses):

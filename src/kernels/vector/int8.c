@@ -106,6 +106,7 @@ typedef struct column_terms {
 
 PL_INLINE column_terms terms_at(const pl_int8_scaling *s, const float *bias, int64_t column,
                                 int64_t count) {
+    if (!bias) bias = s->shifts;
     return (column_terms){load_words(s->offsets + column, count),
                           s->zeros ? load_words(s->zeros + column, count) : (words){0},
                           pl_vf_load_up_to(s->scales + column, count),
@@ -121,7 +122,7 @@ PL_INLINE void finish(const pl_int8_scaling *s, const column_terms *terms, words
     else if (s->dtype == PLAIT_FLOAT32)
         pl_vf_store_up_to((float *)row + column, real + terms->bias, count);
     else
-        store_rounded((uint8_t *)row + column, real, count, s->dtype, s->zero);
+        store_rounded((uint8_t *)row + column, real + terms->bias, count, s->dtype, s->zero);
 }
 
 /* Packing. In a panel of B, four rows at a time lie side by side within each column, and the

@@ -2,6 +2,8 @@
 
 #include "base/convert.h"
 
+#include <stdlib.h>
+
 const float *pl_run_floats(pl_run *c, const pl_tensor *tensor) {
     if (!tensor || tensor->dtype == PLAIT_FLOAT32) return tensor ? tensor->data : NULL;
     float *floats = pl_run_scratch(c, (size_t)pl_tensor_count(tensor), sizeof *floats);
@@ -48,10 +50,12 @@ int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t inde
 }
 
 plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room) {
-    int32_t *words = pl_run_scratch(c, 3 * (size_t)columns, sizeof *words);
+    int32_t *words = pl_run_scratch(c, 4 * (size_t)columns, sizeof *words);
     if (words)
-        *out_room =
-            (pl_scaling_room){.offsets = words, words + columns, (float *)words + 2 * columns};
+        *out_room = (pl_scaling_room){.offsets = words,
+                                      words + columns,
+                                      (float *)words + 2 * columns,
+                                      (float *)words + 3 * columns};
     return pl_status(c->env);
 }
 
@@ -66,6 +70,20 @@ static void read_columns(const pl_tensor *input, int64_t first, int64_t count, p
     int32_t bits;
     pl_convert(&bits, dtype, start, input ? input->dtype : PLAIT_FLOAT64, 1);
     pl_tensor_fill(&(pl_tensor){dtype, 1, to, .dims = {count}, .strides = {1}}, &bits);
+}
+
+/* Quantisers give a channel with tiny weights a bias near the end of 32 bits, where adding a sum
+ * could wrap. Such a bias is added as a float instead. Returns whether there are any. */
+static bool shift_large_biases(pl_scaling_room *room, int64_t count, int64_t depth) {
+    int64_t headroom = pl_max(pl_int8_headroom(depth), 0);
+    bool any = false;
+    for (int64_t j = 0; j < count; j++) {
+        bool is_large = llabs(room->offsets[j]) > headroom;
+        room->shifts[j] = is_large ? (float)room->offsets[j] * room->scales[j] : 0;
+        room->offsets[j] = is_large ? 0 : room->offsets[j];
+        any |= is_large;
+    }
+    return any;
 }
 
 /* The sum of (a - za)(b - zb) is that of ab, less za times that of (b - zb), less zb times that of
@@ -83,15 +101,18 @@ void pl_fill_scaling(pl_run *c, const pl_int8_part *part, int64_t depth, const i
     float a_scale =
         scale_at(c->in[at->a_scale], part->a_index) * pl_attr_float(c->node, "alpha", 1);
     float y_scale = scale_at(c->in[at->y_scale], 0);
+    for (int64_t j = 0; j < count; j++)
+        room->scales[j] = a_scale * room->scales[j] / y_scale;
+    bool shifts = c->in[at->integer_bias] && shift_large_biases(room, count, depth);
     for (int64_t j = 0; j < count; j++) {
         int32_t zero = room->zeros[j] += shift;
         uint32_t centred = (uint32_t)sums[j] - (uint32_t)depth * (uint32_t)zero;
         room->offsets[j] = (int32_t)((uint32_t)room->offsets[j] - a_zero * centred);
-        room->scales[j] = a_scale * room->scales[j] / y_scale;
         any_zero |= zero;
     }
-    room->scaling = (pl_int8_scaling){room->offsets, any_zero ? room->zeros : NULL, room->scales,
-                                      c->out[0]->dtype, zero_at(c->in[at->y_zero], 0)};
+    room->scaling = (pl_int8_scaling){
+        room->offsets,    any_zero ? room->zeros : NULL, room->scales,
+        c->out[0]->dtype, zero_at(c->in[at->y_zero], 0), shifts ? room->shifts : NULL};
 }
 
 /* Layouts */

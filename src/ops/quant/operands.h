@@ -20,6 +20,12 @@ static inline bool pl_is_8_bit(plait_dtype dtype) {
     return dtype == PLAIT_UINT8 || dtype == PLAIT_INT8;
 }
 
+/* What is left of 32 bits beside any sum of `depth` products of bytes; negative if such a sum may
+ * not fit. */
+static inline int64_t pl_int8_headroom(int64_t depth) {
+    return INT32_MAX - (int64_t)255 * 255 * pl_min(depth, INT32_MAX);
+}
+
 /* Element `index` of a contiguous tensor. */
 static inline void *pl_element_at(const pl_tensor *tensor, int64_t index) {
     return (char *)tensor->data + index * (int64_t)pl_dtype_size(tensor->dtype);
@@ -46,7 +52,7 @@ typedef struct pl_int8_part {
 typedef struct pl_scaling_room {
     pl_int8_scaling scaling;
     int32_t *offsets, *zeros;
-    float *scales;
+    float *scales, *shifts;
 } pl_scaling_room;
 
 plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room);

@@ -46,10 +46,9 @@ static pl_edge *zero_of(pl_builder *b, const coding *x) {
 
 /* Products and convolutions. `y` is NULL where the result stays float. */
 
-/* What is left of 32 bits beside any sum of `depth` products of bytes; negative if such a sum may
- * not fit. A depth that is not known ahead of time is taken to be small. */
-static double headroom(pl_dim depth) {
-    return INT32_MAX - 255.0 * 255.0 * (double)depth.n;
+/* A depth that is not known ahead of time is taken to be small. */
+static bool may_overflow(pl_dim depth) {
+    return pl_int8_headroom(depth.n) < 0;
 }
 
 /* Element `column` of a constant that has one for each column, or one for all. */
@@ -62,8 +61,8 @@ static bool is_filled_constant(const pl_edge *edge) {
 }
 
 /* The codes of a bias if they can be added to the integer sums: they count in the sums' own units,
- * as quantisers arrange, and cannot overflow. Otherwise NULL, since restating them would round. */
-static pl_edge *integer_bias(pl_edge *bias, const coding *x, const coding *w, pl_dim depth) {
+ * as quantisers arrange. Otherwise NULL, since restating them would round. */
+static pl_edge *integer_bias(pl_edge *bias, const coding *x, const coding *w) {
     pl_edge *codes = NULL, *scale = NULL;
     const pl_pattern *filled = PL_THAT(is_filled_constant);
     if (!pl_matches(bias,
@@ -78,9 +77,7 @@ static pl_edge *integer_bias(pl_edge *bias, const coding *x, const coding *w, pl
     for (int64_t j = 0; j < columns; j++) {
         double code = at_column(codes, j), unit = x->form.scale * at_column(w->scale, j);
         bool has_unit = fabs(at_column(scale, j) - unit) <= 4 * FLT_EPSILON * fabs(unit);
-        if ((code != 0 && !has_unit) || fabs(code) > headroom(depth) ||
-            (zero && at_column(zero, j) != 0))
-            return NULL;
+        if ((code != 0 && !has_unit) || (zero && at_column(zero, j) != 0)) return NULL;
     }
     return codes;
 }
@@ -91,8 +88,8 @@ static pl_edge *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) {
         !is_dequantized(pl_input(node, 1), 0, &w))
         return NULL;
     pl_dim depth = pl_dim_product(&b->algebra, w.codes->type.dims, 1, w.codes->type.rank);
-    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
-    if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
+    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w);
+    if ((pl_input(node, 2) && !bias) || may_overflow(depth)) return NULL;
     return pl_emit(b, "QLinearConv",
                    PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
                             y->scale, zero_of(b, y), bias),
@@ -106,8 +103,8 @@ static pl_edge *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) {
         pl_attr_float(node, "alpha", 1) != 1 || pl_attr_float(node, "beta", 1) != 1)
         return NULL;
     pl_dim depth = w.codes->type.dims[pl_attr_int(node, "transB", 0) != 0];
-    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w, depth);
-    if ((pl_input(node, 2) && !bias) || headroom(depth) < 0) return NULL;
+    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w);
+    if ((pl_input(node, 2) && !bias) || may_overflow(depth)) return NULL;
     return pl_emit(b, PL_MICROSOFT_DOMAIN ":QGemm",
                    PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
                             bias, y ? y->scale : NULL, y ? zero_of(b, y) : NULL),
@@ -118,7 +115,7 @@ static pl_edge *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y)
     coding x, w;
     if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
         !is_dequantized(pl_input(node, 1), pl_input(node, 1)->type.rank == 2 ? 1 : NO_AXIS, &w) ||
-        headroom(x.codes->type.dims[x.codes->type.rank - 1]) < 0)
+        may_overflow(x.codes->type.dims[x.codes->type.rank - 1]))
         return NULL;
     if (!y)
         return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",

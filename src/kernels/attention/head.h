@@ -5,6 +5,8 @@
 #include "kernels/attention.h"
 #include "kernels/gemm.h"
 
+#include <string.h>
+
 typedef struct pl_attention_sizes {
     int64_t heads; /* Of the queries, counted through all the leading axes. */
     int64_t group; /* How many of them share a head of keys. */
@@ -49,13 +51,33 @@ pl_head pl_head_at(const pl_kernels *kernels, const pl_attention *a,
                    const pl_attention_sizes *sizes, int64_t index);
 
 /* Whether a query's result is zeros whatever its scores. */
-bool pl_query_is_masked(const pl_head *head, int64_t query);
+static inline bool pl_query_is_masked(const pl_head *head, int64_t query) {
+    const uint8_t *mark = pl_head_element(&head->of[PL_ATTENTION_MASKED_ROWS], query, 0);
+    return head->keys == 0 || (mark && *mark);
+}
 
 /* How many of the first keys may have any weight for a query. */
-int64_t pl_visible_keys(const pl_head *head, int64_t query);
+static inline int64_t pl_visible_keys(const pl_head *head, int64_t query) {
+    if (pl_query_is_masked(head, query)) return 0;
+    int64_t visible = head->keys;
+    const void *limit = pl_head_element(&head->of[PL_ATTENTION_LIMIT], query, 0);
+    if (limit) memcpy(&visible, limit, sizeof visible);
+    visible = pl_clamp(visible, 0, head->keys);
+    /* Exporters give causality and padding as a mask. Other terms might outweigh it. */
+    const void *mask = pl_head_element(&head->of[PL_ATTENTION_MASK], query, 0);
+    if (!mask || head->of[PL_ATTENTION_BIAS].data || head->of[PL_ATTENTION_CONDITION].data)
+        return visible;
+    return head->kernels->attention->unmasked(mask, visible);
+}
 
 /* The terms of a query's scores, from key number `key` on. */
-pl_score_terms pl_terms_at(const pl_head *head, int64_t query, int64_t key);
+static inline pl_score_terms pl_terms_at(const pl_head *head, int64_t query, int64_t key) {
+    pl_score_terms terms = head->attention->terms;
+    terms.bias = pl_head_element(&head->of[PL_ATTENTION_BIAS], query, key);
+    terms.condition = pl_head_element(&head->of[PL_ATTENTION_CONDITION], query, key);
+    terms.mask = pl_head_element(&head->of[PL_ATTENTION_MASK], query, key);
+    return terms;
+}
 
 /* The distance between rows of `count` scores in scratch memory. It is an odd number of vectors,
  * which keeps the rows of a tile out of each other's cache sets. */

@@ -25,12 +25,26 @@ static plait_status prepare_linear(pl_prepare *c) {
     return pl_status(c->env);
 }
 
+/* The usual case is one GEMM. A small layer would spend longer than that on broadcasting. */
+static plait_status multiply_rows(pl_run *c, pl_gemm *gemm) {
+    const pl_tensor *x = c->in[X], *y = c->out[0];
+    gemm->m = pl_product(x->dims, 0, x->rank - 1);
+    gemm->k = x->dims[x->rank - 1];
+    gemm->n = gemm->c_stride = y->dims[y->rank - 1];
+    gemm->a = (pl_matrix){x->data, gemm->k, 1};
+    gemm->c = y->data;
+    pl_gemm_run(c->kernels, c->threads, gemm);
+    return PLAIT_OK;
+}
+
 static plait_status run_linear(pl_run *c) {
     pl_gemm terms = *(const pl_gemm *)c->state;
     PL_TRY(pl_bind_epilogue(c, EPILOGUE, &terms.epilogue));
-    const pl_tensor *w = c->in[W];
+    const pl_tensor *x = c->in[X], *w = c->in[W];
+    if (terms.weights && x->dtype == PLAIT_FLOAT32 && pl_tensor_is_contiguous(x))
+        return multiply_rows(c, &terms);
     pl_tensor matrix = is_transposed(c->node) ? pl_transposed(w) : *w;
-    return pl_multiply(c, c->in[X], &matrix, &terms, c->out[0]);
+    return pl_multiply(c, x, &matrix, &terms, c->out[0]);
 }
 
 const pl_op pl_fused_linear_ops[] = {

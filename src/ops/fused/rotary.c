@@ -22,13 +22,6 @@ typedef struct rotation {
     pl_tensor in[INPUTS];
 } rotation;
 
-static pl_matrix matrix_at(const pl_tensor *tensor, int64_t index) {
-    pl_matrix matrix = pl_matrix_of(tensor);
-    int64_t offset = pl_leading_offset(tensor, tensor->rank - 2, index);
-    matrix.data = (const char *)matrix.data + offset * (int64_t)sizeof(float);
-    return matrix;
-}
-
 static void rotate_matrices(void *user, int64_t begin, int64_t end, int worker) {
     const rotation *r = user;
     const pl_tensor *y = r->run->out[0];
@@ -36,7 +29,7 @@ static void rotate_matrices(void *user, int64_t begin, int64_t end, int worker) 
     for (int64_t index = begin; index < end; index++) {
         pl_matrix in[INPUTS];
         for (int i = 0; i < INPUTS; i++)
-            in[i] = matrix_at(&r->in[i], index);
+            in[i] = pl_matrix_at(&r->in[i], index);
         for (int64_t row = 0; row < height; row++)
             r->run->kernels->attention->rotate(
                 (float *)y->data + (index * height + row) * width, pl_submatrix(in[X], row, 0).data,

@@ -23,7 +23,7 @@ typedef struct stack {
     pl_gemm gemm;
 } stack;
 
-static pl_matrix matrix_at(const pl_tensor *tensor, int64_t index) {
+pl_matrix pl_matrix_at(const pl_tensor *tensor, int64_t index) {
     pl_matrix matrix = pl_matrix_of(tensor);
     int64_t offset = pl_leading_offset(tensor, tensor->rank - 2, index);
     if (matrix.data)
@@ -36,8 +36,8 @@ static void multiply_matrices(void *user, int64_t begin, int64_t end, int worker
     plait_dtype dtype = s->out->dtype;
     for (int64_t i = begin; i < end; i++) {
         pl_gemm g = s->gemm;
-        g.a = matrix_at(&s->a, i);
-        g.b = matrix_at(&s->b, i);
+        g.a = pl_matrix_at(&s->a, i);
+        g.b = pl_matrix_at(&s->b, i);
         g.c = (char *)s->out->data + (size_t)(i * g.m * g.n) * pl_dtype_size(dtype);
         pl_epilogue_advance(&g.epilogue, i * g.m, 0);
         pl_gemm_run(s->kernels, s->threads, &g);

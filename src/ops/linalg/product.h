@@ -13,6 +13,9 @@ enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
 pl_matrix pl_matrix_of(const pl_tensor *tensor);
 pl_tensor pl_transposed(const pl_tensor *tensor);
 
+/* Matrix number `index` of a stack, in row-major order. */
+pl_matrix pl_matrix_at(const pl_tensor *tensor, int64_t index);
+
 /* out = a @ b as in numpy, for `a` and `b` in any layout, which are converted to the type of the
  * dense `out`. For float32, `terms` may give the packed form of `b` and an epilogue, whose rows
  * count through all of `out`; otherwise it is NULL or zeroed. */

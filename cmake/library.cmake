@@ -16,9 +16,11 @@ set_source_files_properties(src/api/base.c PROPERTIES COMPILE_DEFINITIONS
 # These loops are left for the compiler to vectorise.
 set_source_files_properties(src/base/convert.c src/ops/math/cumulative.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
-# These rewrite graphs once, and hold no loop over a tensor, so they are compiled for size.
+# These read or rewrite a graph once, and have no hot loop, so they are compiled for size.
 set(rewrites ${plait_sources})
-list(FILTER rewrites INCLUDE REGEX "/src/(passes|ops/attention|ops/control/gradient)/")
+list(FILTER rewrites INCLUDE REGEX
+     "/src/(passes|tools|train|io/onnx|ops/(attention|contrib|control/gradient))/")
+list(FILTER rewrites EXCLUDE REGEX "/(features|read_tensor|trainer|update)\\.c$")
 set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 

@@ -39,6 +39,16 @@ PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
     }                                                                                              \
     return
 
+/* The same in half the code, for a function whose cost hides a test of the length in each trip. */
+#define EACH_HEAVY(result)                                                                         \
+    for (int64_t row = 0; row < rows; row++, to += stride, from += stride) {                       \
+        for (int64_t i = 0; i < count; i += PL_LANES) {                                            \
+            pl_vf x = pl_vf_load_up_to(from + i, count - i);                                       \
+            pl_vf_store_up_to(to + i, result, count - i);                                          \
+        }                                                                                          \
+    }                                                                                              \
+    return
+
 void pl_activate(const pl_scalar_function *activation, float *to, const float *from, int64_t rows,
                  int64_t stride, int64_t count) {
     const pl_function_kind kind = activation->kind;
@@ -63,11 +73,11 @@ void pl_activate(const pl_scalar_function *activation, float *to, const float *f
         const float slope = 1 / alpha;
         EACH(x * pl_vf_clamp(x * slope + beta, 0, 1));
     }
-    case PL_FN_MISH: EACH(pl_vf_mish(x));
-    case PL_FN_SOFTPLUS: EACH(pl_vf_softplus(x));
+    case PL_FN_MISH: EACH_HEAVY(pl_vf_mish(x));
+    case PL_FN_SOFTPLUS: EACH_HEAVY(pl_vf_softplus(x));
     case PL_FN_SOFTSIGN: EACH(x / (1 + pl_vf_abs(x)));
-    case PL_FN_ELU: EACH(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
-    case PL_FN_CELU: EACH(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
+    case PL_FN_ELU: EACH_HEAVY(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
+    case PL_FN_CELU: EACH_HEAVY(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
     case PL_FN_SHRINK: EACH(shrink(x, alpha, beta));
     case PL_FN_DIV_BY: EACH(x / alpha);
     case PL_FN_ABS: EACH(pl_vf_abs(x));
@@ -78,16 +88,16 @@ void pl_activate(const pl_scalar_function *activation, float *to, const float *f
     case PL_FN_ROUND: EACH(pl_vf_round(x));
     case PL_FN_RECIPROCAL: EACH(1 / x);
     case PL_FN_SQRT: EACH(pl_vf_sqrt(x));
-    case PL_FN_EXP: EACH(pl_vf_exp(x));
-    case PL_FN_LOG: EACH(pl_vf_log(x));
-    case PL_FN_EXPM1: EACH(pl_vf_expm1(x));
-    case PL_FN_LOG1P: EACH(pl_vf_log1p(x));
-    case PL_FN_ERF: EACH(pl_vf_erf(x));
+    case PL_FN_EXP: EACH_HEAVY(pl_vf_exp(x));
+    case PL_FN_LOG: EACH_HEAVY(pl_vf_log(x));
+    case PL_FN_EXPM1: EACH_HEAVY(pl_vf_expm1(x));
+    case PL_FN_LOG1P: EACH_HEAVY(pl_vf_log1p(x));
+    case PL_FN_ERF: EACH_HEAVY(pl_vf_erf(x));
     case PL_FN_SIN:
-    case PL_FN_COS: EACH(sine(x, kind == PL_FN_COS));
-    case PL_FN_ASIN: EACH(pl_vf_atan(x / pl_vf_sqrt((1 - x) * (1 + x))));
-    case PL_FN_ACOS: EACH(2 * pl_vf_atan(pl_vf_sqrt((1 - x) / (1 + x))));
-    case PL_FN_ATAN: EACH(pl_vf_atan(x));
+    case PL_FN_COS: EACH_HEAVY(sine(x, kind == PL_FN_COS));
+    case PL_FN_ASIN: EACH_HEAVY(pl_vf_atan(x / pl_vf_sqrt((1 - x) * (1 + x))));
+    case PL_FN_ACOS: EACH_HEAVY(2 * pl_vf_atan(pl_vf_sqrt((1 - x) / (1 + x))));
+    case PL_FN_ATAN: EACH_HEAVY(pl_vf_atan(x));
     default:
         for (int64_t row = 0; row < rows; row++, to += stride, from += stride)
             pl_formula_on_float32(activation, &(pl_span){to, {from}, 0, count});

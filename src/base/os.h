@@ -46,7 +46,8 @@ typedef struct pl_os_thread {
     _Alignas(16) char handles[128]; /* Private to the implementation. */
 } pl_os_thread;
 
-/* Calls `run` on a new thread, which takes no signals. `thread` must not move until it is joined.
+/* Calls `run` on a new thread, which takes no signals but its own faults. `thread` must not move
+ * until it is joined.
  */
 bool pl_os_thread_start(pl_os_thread *thread, void (*run)(void *user), void *user);
 void pl_os_thread_join(pl_os_thread *thread);

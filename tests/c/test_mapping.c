@@ -1,5 +1,6 @@
 /* Files that are changed while they are mapped, at the worst moments. */
 #include "base/memory.h"
+#include "base/os.h"
 #include "io/file.h"
 #include "io/onnx.h"
 #include "plait/plait.h"
@@ -98,6 +99,23 @@ START_TEST(changed_weights_are_not_saved) {
     ck_assert_int_eq(leave_scratch_folder(), 1);
 }
 
+static void read_last_byte(void *file) {
+    (void)((const volatile char *)((pl_buffer *)file)->data)[BYTES - 1];
+}
+
+START_TEST(a_worker_survives_a_file_that_is_cut_short) {
+    enter_scratch_folder();
+    make_file("data");
+    pl_buffer *file = pl_file_read(test_env, "data");
+    cut_short("data");
+    pl_os_thread worker;
+    ck_assert(pl_os_thread_start(&worker, read_last_byte, file));
+    pl_os_thread_join(&worker);
+    pl_file_release(test_env, file);
+    expect_error(PLAIT_IO_ERROR, "data was changed");
+    leave_scratch_folder();
+}
+
 START_TEST(a_reader_is_told_of_a_change) {
     enter_scratch_folder();
     make_file("data");
@@ -174,6 +192,7 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_change_in_the_middle_of_a_run_is_an_error, 0, PL_COUNT(changes));
     tcase_add_loop_test(tests, changed_weights_are_not_saved, 0, PL_COUNT(changes));
     tcase_add_loop_test(tests, a_reader_is_told_of_a_change, 0, PL_COUNT(changes));
+    tcase_add_test(tests, a_worker_survives_a_file_that_is_cut_short);
     tcase_add_test(tests, a_value_does_not_stay_in_its_file);
     tcase_add_test(tests, files_are_read_once_descriptors_run_short);
     tcase_add_exit_test(tests, other_bus_errors_reach_the_programs_handler, HANDLED);

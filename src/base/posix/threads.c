@@ -29,9 +29,12 @@ bool pl_os_thread_start(pl_os_thread *thread, void (*run)(void *user), void *use
     thread->run = run;
     thread->user = user;
     if (sem_init(&own->permits, 0, 0) != 0) return false;
-    /* A new thread inherits the signal mask of the one that starts it. */
+    /* A new thread inherits the signal mask of the one that starts it. A fault whose signal is
+     * blocked ends the process, so those are left for their handlers. */
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int code = pthread_create(&own->id, NULL, enter, thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -83,7 +83,7 @@ START_TEST(scores_are_weighed) {
             r.y[i] = r.x[i];
             condition[i] = i % 3 == 1;
             sum += numerators[i] =
-                exp((condition[i] ? -1 : 2 * tanh(r.x[i] / 4) + r.u[i]) + r.v[i]);
+                exp((condition[i] ? -1 : 2 * tanh(r.x[i] / 4.0) + r.u[i]) + r.v[i]);
         }
         pl_score_terms terms = {0.5f, 2, r.u, condition, true, -1, r.v};
         const struct pl_attention_kernels *kernels = test_kernels(_i)->attention;
@@ -108,7 +108,7 @@ START_TEST(scores_are_pulled_back) {
         pl_query_summary query = {{9, 1000}, 0.25f};
         test_kernels(_i)->attention->pull_back(r.y, gradients, n, &terms, &query, inner);
         for (int i = 0; i < n; i++) {
-            double t = tanh(r.x[i] / 4),
+            double t = tanh(r.x[i] / 4.0),
                    weight = 1000 * exp((condition[i] ? -1 : 2 * t + r.u[i]) - 9);
             expect(r.y[i], weight);
             expect(inner[i], weight * (r.v[i] - 0.25));

@@ -198,7 +198,7 @@ static void expect_finish_to_keep_meaning(void) {
 
 START_TEST(conditions_say_what_was_demanded) {
     for (int round = 0; round < ROUNDS; round++) {
-        begin((uint64_t)(_i * ROUNDS + round + 1000));
+        begin((uint64_t)_i * ROUNDS + (uint64_t)round + 1000);
         for (int step = 0; step < 30; step++) {
             grow();
             question();

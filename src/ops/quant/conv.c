@@ -9,7 +9,7 @@
 static void infer_conv(pl_infer *c) {
     const pl_int8_operands *at = c->node->op->traits;
     pl_infer_convolution(c, PL_FORWARD, at->b,
-                         at->integer_bias == PL_NO_INPUT ? -1 : at->integer_bias);
+                         at->integer_bias == PL_ABSENT_INPUT ? -1 : at->integer_bias);
     pl_infer_int8_types(c);
     if (pl_failed(c->env)) return;
     pl_infer_scalar(c, at->a_scale);
@@ -185,7 +185,7 @@ static plait_status run_integer(pl_run *c) {
     return PLAIT_OK;
 }
 
-enum { NONE = PL_NO_INPUT };
+enum { NONE = PL_ABSENT_INPUT };
 
 /* The columns: a_scale, a_zero, b, b_scale, b_zero, integer_bias, float_bias, y_scale, y_zero. */
 static const pl_int8_operands to_integers = {NONE, 2, 1, NONE, 3, NONE, NONE, NONE, NONE};

@@ -151,7 +151,8 @@ static plait_status run_matmul(pl_run *c) {
                     .epilogue = pl_epilogue_from_attrs(c->node),
                     .int8_scaling = &room.scaling,
                     .dtype = a.dtype};
-    if (at->float_bias != PL_NO_INPUT) PL_TRY(pl_bind_epilogue(c, at->float_bias, &gemm.epilogue));
+    if (at->float_bias != PL_ABSENT_INPUT)
+        PL_TRY(pl_bind_epilogue(c, at->float_bias, &gemm.epilogue));
     for (int64_t index = 0; index * rows < all_rows; index++) {
         int64_t number = matrix_number(&b, &a, index);
         pl_matrix matrix = pl_matrix_of(&b);
@@ -194,7 +195,7 @@ static void expand_gemm(pl_builder *b, const pl_node *node, pl_edge **out) {
     if (pl_input(node, 7)) out[0] = pl_emit3(b, "QuantizeLinear", out[0], pl_input(node, 7), zero);
 }
 
-enum { NONE = PL_NO_INPUT };
+enum { NONE = PL_ABSENT_INPUT };
 
 /* The columns: a_scale, a_zero, b, b_scale, b_zero, integer_bias, float_bias, y_scale, y_zero. */
 static const pl_int8_operands to_integers = {NONE, 2, 1, NONE, 3, NONE, NONE, NONE, NONE};

@@ -9,7 +9,7 @@
 #define PL_ROUNDS "it works on rounded integers"
 
 /* An input number that no node has, and that may be used to index the inputs. */
-enum { PL_NO_INPUT = PL_READABLE_INPUTS - 1 };
+enum { PL_ABSENT_INPUT = PL_READABLE_INPUTS - 1 };
 
 /* Which inputs of a product or convolution are what; the operator's `traits`. Its input 0 is A. */
 typedef struct pl_int8_operands {

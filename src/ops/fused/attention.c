@@ -51,8 +51,8 @@ static void set_output(pl_infer *c, int output, int rows, pl_dim size) {
 static void infer_attention(pl_infer *c) {
     if (!check_inputs(c, true)) return;
     set_output(c, 0, QUERIES, size_from_end(c, VALUES, 0));
-    pl_infer_like(c, 1, QUERIES);
-    c->out[1].dims[c->out[1].rank - 1] = pl_dim_of(2);
+    pl_infer_set(c, 1, c->in[QUERIES]->rank - 1, c->in[QUERIES]->dims);
+    pl_infer_append(c, 1, pl_dim_of(2));
     c->out[1].dtype = PLAIT_FLOAT32;
 }
 

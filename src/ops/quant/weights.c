@@ -52,8 +52,8 @@ static void infer_result(pl_infer *c, pl_dim k, pl_dim n) {
     if (!pl_infer_rank(c, A, 1, PLAIT_MAX_RANK)) return;
     pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], inner, "the inner sizes");
     if (c->node->op->variant != WITH_EPILOGUE) pl_infer_shape_is(c, BIAS, 1, &outer);
-    pl_infer_like(c, 0, A);
-    c->out[0].dims[c->out[0].rank - 1] = outer;
+    pl_infer_set(c, 0, c->in[A]->rank - 1, c->in[A]->dims);
+    pl_infer_append(c, 0, outer);
 }
 
 /* Expansions and gradients */

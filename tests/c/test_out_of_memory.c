@@ -80,6 +80,9 @@ START_TEST(jobs_survive) {
     ck_assert_int_eq(chdir(PLAIT_SOURCE_DIR), 0);
     pl_buffer *file = pl_file_read(test_env, scenarios[_i].model);
     ck_assert_ptr_nonnull(file);
+    /* The time is quadratic in the allocations, and the verifier makes most of them. One kind of
+     * job is enough to fail each of its own. */
+    if (scenarios[_i].job != JOB_CHECK) unsetenv("PLAIT_VERIFY");
     fail_each_allocation(do_job, &(model_job){file, scenarios[_i].job});
     pl_buffer_release(file);
 }

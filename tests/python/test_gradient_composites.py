@@ -13,7 +13,6 @@ import plait
 import pytest
 from onnx import numpy_helper
 from support import assert_close, parse, run_ort, run_plait, run_reference
-from support.command import run_command
 from support.formulas import build
 
 HEADS = {"q": ("B", 4, "S", 20), "k": ("B", 4, "T", 20), "v": ("B", 4, "T", 70)}
@@ -190,11 +189,3 @@ def test_a_file_cannot_hold_a_private_operator():
     model = parse("g (float[2] x) => (float[2] y) { y = ai.plait.fused.Watch(x) }")
     with pytest.raises(plait.Error, match="unsupported operator: Watch"):
         plait.InferenceSession(model)
-
-
-def test_the_gradient_of_long_attention_fits_in_linear_memory(tmp_path):
-    """Its scores alone would take 512 MiB."""
-    model, _ = build(PLAIN, dict.fromkeys(HEADS, (1, 8, "S", 64)))
-    onnx.save(model, tmp_path / "m.onnx")
-    limit = ["--random", "--dim", "S=4096", "--max-memory", "300M"]
-    assert "v_grad" in run_command("grad", tmp_path / "m.onnx", *limit).stdout

@@ -171,10 +171,12 @@ static void vjp_gemm(pl_vjp *c) {
     .computes_in = PL_PRODUCT_TYPES, .any_layout = PL_INPUT(0) | PL_INPUT(1),                      \
     .flops = pl_product_flops, .weights = PL_ALL_INPUTS
 
+static const pl_epilogue_form as_linear = {PL_FUSED_DOMAIN ":Linear", 2};
+
 const pl_op pl_linalg_matmul_ops[] = {
     {"MatMul", .infer = pl_infer_product, .prepare = prepare_matmul, .run = run_matmul,
-     .vjp = vjp_matmul, .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":Linear", 2},
-     PRODUCT, .axes = PL_AXES(pl_track_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
+     .vjp = vjp_matmul, .with_epilogue = &as_linear, PRODUCT,
+     .axes = PL_AXES(pl_track_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
     {"Gemm", .upgrade_before = 7, .upgrade = upgrade_gemm, .has_late_form = is_stacked_gemm,
      .lower = lower_stacked_gemm, .infer = infer_gemm, .prepare = prepare_gemm, .run = run_gemm,
      .vjp = vjp_gemm, PRODUCT, .axes = PL_AXES(pl_track_gemm, PL_ALL_INPUTS, PL_INPUT(2))},

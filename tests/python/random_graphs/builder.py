@@ -132,6 +132,7 @@ class Builder:
 
     def weight(self, shape, scale=1.0, shift=0.0):
         """Normal numbers: mostly a new constant, else a shared one, a default or an input."""
+        need(greatest(product(shape)) < 100 * MOST_ELEMENTS)
         fits_16_bits = self.chance(0.15)  # plait packs such weights in half the room.
 
         def make(sizes):

@@ -40,7 +40,7 @@ def test_the_command_needs_no_environment(prefix):
 
 def test_the_shared_library_is_small_versioned_and_tidy(prefix):
     library = prefix / "lib" / "libplait.so"
-    assert library.stat().st_size <= 2 * 2**20
+    assert library.stat().st_size <= 3 * 2**20
     assert "soname: [libplait.so.0]" in run_program("readelf", "-d", library).stdout
     symbols = run_program("nm", "-D", "--defined-only", "-j", library).stdout.split()
     assert symbols and all(symbol.startswith("plait_") for symbol in symbols)

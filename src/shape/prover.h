@@ -63,6 +63,7 @@ struct pl_symbols {
     pl_arena arena;
     /* The expressions by their keys, and the names that symbols have taken. */
     pl_map interned, names;
+    pl_map branches; /* Each pl_branch, by its key. */
     int expr_count, unknown_count;
 
     pl_variable *variables;
@@ -183,5 +184,8 @@ bool pl_restate(pl_algebra *algebra, const pl_clause *clause, int symbol, bool a
 
 /* Simplifies and records a clause. Returns false, with nothing recorded, if it never holds. */
 bool pl_demand(pl_algebra *algebra, const pl_clause *clause);
+
+/* Likewise records that `predicate` is at least 1, as an assumption and no demand. */
+bool pl_suppose(pl_algebra *algebra, pl_dim predicate);
 
 #endif

@@ -283,6 +283,11 @@ bool pl_demand(pl_algebra *algebra, const pl_clause *clause) {
     return settle_or_rewind(algebra, clause, false);
 }
 
+bool pl_suppose(pl_algebra *algebra, pl_dim predicate) {
+    pl_clause holds = pl_clause_of(pl_is_nonnegative(pl_raw_affine(algebra, predicate, 1, -1)));
+    return settle_or_rewind(algebra, &holds, true);
+}
+
 /* Scopes */
 
 void pl_assume(pl_algebra *algebra, pl_dim predicate) {
@@ -296,8 +301,7 @@ void pl_assume(pl_algebra *algebra, pl_dim predicate) {
     }
     pl_assumption *scope = &symbols->scopes[symbols->scope_count++];
     *scope = (pl_assumption){predicate, symbols->condition_count};
-    pl_clause holds = pl_clause_of(pl_is_nonnegative(pl_raw_affine(algebra, predicate, 1, -1)));
-    if (!settle_or_rewind(algebra, &holds, true)) scope->predicate = pl_lost();
+    if (!pl_suppose(algebra, predicate)) scope->predicate = pl_lost();
 }
 
 /* Moves the conditions of a closed scope to the enclosing one. Each condition c is demanded again

@@ -15,21 +15,37 @@ static void join_branches(pl_infer *c, int output, pl_dim taken, const pl_type *
                                                     yes->dims[axis], no->dims[axis]);
 }
 
+/* Types both branches and makes their demands. Returns the only one that can run, or else NULL. */
+static const pl_graph *infer_branches(pl_infer *c, pl_graph *yes, pl_graph *no, pl_dim taken) {
+    pl_dim passed = pl_dim_affine(c->algebra, taken, -1, 1);
+    pl_branch *if_yes = pl_branch_start(c->algebra, yes, taken);
+    pl_branch *if_no = pl_branch_start(c->algebra, no, passed);
+    const pl_node *yes_fault = pl_infer_subgraph(c, yes, if_yes);
+    const pl_node *no_fault = pl_infer_subgraph(c, no, if_no);
+    if (pl_failed(c->env)) return NULL;
+    if (yes_fault && no_fault) pl_infer_avoid(c, pl_inner_fault(c->node), pl_dim_of(1));
+    pl_infer_avoid(c, yes_fault, taken);
+    pl_infer_avoid(c, no_fault, passed);
+
+    const pl_graph *only = NULL;
+    if (no_fault || pl_prove_le(c->algebra, pl_dim_of(1), taken)) only = yes;
+    if (yes_fault || pl_prove_le(c->algebra, taken, pl_dim_of(0))) only = no;
+    if (pl_failed(c->env)) return NULL;
+    if (only)
+        pl_require_branch(c->algebra, only == yes ? if_yes : if_no);
+    else
+        pl_require_either_branch(c->algebra, if_yes, if_no);
+    return only;
+}
+
 static void infer_if(pl_infer *c) {
     pl_graph *yes = pl_attr_graph(c->node, "then_branch"),
              *no = pl_attr_graph(c->node, "else_branch");
     if (!pl_infer_arity(c, yes, "then_branch", 0, c->out_count) ||
         !pl_infer_arity(c, no, "else_branch", 0, c->out_count))
         return;
-    pl_dim taken = pl_infer_size(c, 0, 0), passed = pl_dim_affine(c->algebra, taken, -1, 1);
-    const pl_node *yes_fault = pl_infer_subgraph(c, yes, taken);
-    const pl_node *no_fault = pl_infer_subgraph(c, no, passed);
-    pl_infer_avoid(c, yes_fault, no_fault ? pl_dim_of(1) : taken);
-    pl_infer_avoid(c, no_fault, passed);
-
-    const pl_graph *only = NULL;
-    if (no_fault || pl_prove_le(c->algebra, pl_dim_of(1), taken)) only = yes;
-    if (yes_fault || pl_prove_le(c->algebra, taken, pl_dim_of(0))) only = no;
+    pl_dim taken = pl_infer_size(c, 0, 0);
+    const pl_graph *only = infer_branches(c, yes, no, taken);
     for (int i = 0; i < c->out_count && !pl_failed(c->env); i++) {
         if (!only)
             join_branches(c, i, taken, &pl_graph_output(yes, i)->type,

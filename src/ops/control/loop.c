@@ -44,8 +44,8 @@ static void infer_loop(pl_infer *c) {
     type_counters(c, body);
     pl_dim limit = pl_dim_max(c->algebra, pl_infer_size(c, LIMIT, 1), pl_dim_of(0));
     pl_dim trips = pl_dim_mul(c->algebra, limit, pl_infer_size(c, CONDITION, 1));
-    pl_loop_types loop = {body, trips,   c->in[LIMIT] != NULL, FIRST_CARRIED,
-                          1,    carried, c->in + FIRST_CARRIED};
+    pl_loop_types loop = {body, trips,   c->in[LIMIT] != NULL,  FIRST_CARRIED,
+                          1,    carried, c->in + FIRST_CARRIED, body->inputs[0]};
     pl_infer_loop(c, &loop);
     if (!pl_loop_is_exact(&loop)) trips = pl_dim_unknown(c->algebra);
     for (int i = carried; i < c->out_count; i++)

@@ -1,12 +1,14 @@
 /* The types of a loop's carried values: widened until they cover every iteration. */
 #include "base/map.h"
 #include "ops/control/subgraph.h"
+#include "ops/core/typing.h"
 #include "shape/symbols.h"
 
 enum {
     MOST_UNROLLED_TRIPS = 16,
     /* Each level of nesting multiplies the passes, so deeper loops resume from their last types. */
     DEEPEST_RESTART = 3,
+    DEEPEST_SINGLE_TRIP = 2, /* Likewise, deeper loops are not typed for single trips. */
 };
 
 typedef struct widener {
@@ -101,16 +103,17 @@ static void start_parameters(widener *self, const pl_loop_types *loop) {
     }
 }
 
-/* Returns whether any carried type had to be widened. */
-static bool find_fixed_point(pl_infer *c, const pl_loop_types *loop) {
+/* Returns whether any carried type had to be widened. Every pass covers the first trip, so the
+ * demands of all of them stand. */
+static bool find_fixed_point(pl_infer *c, const pl_loop_types *loop, pl_branch *branch) {
     widener self = {c};
-    int conditions = pl_condition_count(c->algebra->symbols), passes = 0;
+    int passes = 0;
     const pl_node *fault = NULL;
     start_parameters(&self, loop);
     do {
-        if (passes++ > 0) pl_conditions_rewind(c->algebra->symbols, conditions);
+        passes++;
         self.changed = false;
-        fault = pl_infer_subgraph(c, loop->body, loop->trips);
+        fault = pl_infer_subgraph(c, loop->body, branch);
         /* The results may be the parameters themselves, so all are read before any is widened. */
         for (int i = 0; i < loop->carried_count; i++)
             c->out[i] = *result(loop, i);
@@ -122,25 +125,65 @@ static bool find_fixed_point(pl_infer *c, const pl_loop_types *loop) {
     return passes > 1 && !fault;
 }
 
-/* Follows a short loop trip by trip, for exact final types, and then puts the general ones back. */
-static void unroll(pl_infer *c, const pl_loop_types *loop) {
-    size_t count = (size_t)loop->carried_count;
-    pl_type *general = pl_arena_alloc(c->env, c->arena, count, sizeof *general);
-    if (!general) return;
-    for (int i = 0; i < loop->carried_count; i++) {
-        general[i] = *parameter(loop, i);
-        c->out[i] = as_parameter(loop->initial[i]);
-    }
-    for (int64_t trip = 0; trip < loop->trips.n && !pl_failed(c->env); trip++) {
-        for (int i = 0; i < loop->carried_count; i++)
-            *parameter(loop, i) = c->out[i];
-        pl_infer_avoid(c, pl_infer_subgraph(c, loop->body, loop->trips), loop->trips);
-        for (int i = 0; i < loop->carried_count; i++)
-            c->out[i] = as_parameter(result(loop, i));
-    }
+/* Single trips. The general types lose the sizes that change and the counter, and with those what
+ * the body demands of them. So some trips are typed on their own. */
+
+/* Types the body as trip number `trip`, which is made only where `predicate` is at least 1. */
+static void type_trip(pl_infer *c, const pl_loop_types *loop, pl_dim trip, pl_dim predicate) {
+    if (loop->counter)
+        loop->counter->type.contents =
+            pl_arena_copy(c->env, c->arena, &(pl_element){trip, 1}, 1, sizeof(pl_element));
+    pl_branch once = {.predicate = predicate};
+    pl_infer_avoid(c, pl_infer_subgraph(c, loop->body, &once), predicate);
+}
+
+/* Follows the carried types through the first `count` trips, and leaves them in `out_types`. */
+static void follow_trips(pl_infer *c, const pl_loop_types *loop, int64_t count,
+                         pl_type *out_types) {
     for (int i = 0; i < loop->carried_count; i++)
+        out_types[i] = as_parameter(loop->initial[i]);
+    for (int64_t trip = 0; trip < count && !pl_failed(c->env); trip++) {
+        for (int i = 0; i < loop->carried_count; i++)
+            *parameter(loop, i) = out_types[i];
+        type_trip(c, loop, pl_dim_of(trip), pl_dim_affine(c->algebra, loop->trips, 1, -trip));
+        for (int i = 0; i < loop->carried_count; i++)
+            out_types[i] = as_parameter(result(loop, i));
+    }
+}
+
+/* Whether every node has been rewritten already, so that none will be for one trip's types. */
+static bool is_rewritten(const pl_graph *graph) {
+    for (const pl_node *node = graph->first; node; node = node->next) {
+        if (pl_node_needs_rewrite(node)) return false;
+        for (int i = 0; pl_node_subgraph(node, i); i++)
+            if (!is_rewritten(pl_node_subgraph(node, i))) return false;
+    }
+    return true;
+}
+
+/* Of a loop that makes a static number of trips: types the last for its counter, and the first two
+ * for their carried sizes. A short loop is followed to its end, for exact final types. Then it puts
+ * the general types back. */
+static void type_single_trips(pl_infer *c, const pl_loop_types *loop, pl_branch *branch,
+                              bool widened) {
+    size_t count = (size_t)loop->carried_count;
+    pl_type *general = pl_arena_alloc(c->env, c->arena, 2 * count, sizeof *general);
+    if (!general) return;
+    const pl_element *any_trip = loop->counter ? loop->counter->type.contents : NULL;
+    for (int i = 0; i < loop->carried_count; i++)
+        general[i] = *parameter(loop, i);
+    if (widened && pl_dim_is_concrete(loop->trips) && loop->trips.n <= MOST_UNROLLED_TRIPS &&
+        depth_of(loop->body) == 1) {
+        follow_trips(c, loop, loop->trips.n, c->out);
+    } else {
+        if (loop->counter && loop->counter->uses)
+            type_trip(c, loop, pl_dim_affine(c->algebra, loop->trips, 1, -1), loop->trips);
+        follow_trips(c, loop, widened ? 2 : 0, general + count);
+    }
+    if (loop->counter) loop->counter->type.contents = any_trip;
+    for (int i = 0; i < loop->carried_count && !pl_failed(c->env); i++)
         *parameter(loop, i) = general[i];
-    pl_infer_subgraph(c, loop->body, loop->trips);
+    pl_infer_subgraph(c, loop->body, branch);
 }
 
 bool pl_loop_is_exact(const pl_loop_types *loop) {
@@ -153,14 +196,17 @@ bool pl_loop_is_exact(const pl_loop_types *loop) {
 }
 
 void pl_infer_loop(pl_infer *c, const pl_loop_types *loop) {
-    bool widened = find_fixed_point(c, loop);
+    pl_branch *branch = pl_branch_start(c->algebra, loop->body, loop->trips);
+    bool widened = find_fixed_point(c, loop, branch);
     for (int i = 0; i < loop->carried_count; i++) {
         c->out[i] = *parameter(loop, i);
         /* An optional that the body always fills comes out filled. */
         if (c->out[i].kind == PL_TYPE_OPTIONAL && result(loop, i)->kind != PL_TYPE_OPTIONAL)
             c->out[i] = c->out[i].element ? *c->out[i].element : pl_type_unknown();
     }
-    if (widened && pl_loop_is_exact(loop) && pl_dim_is_concrete(loop->trips) &&
-        loop->trips.n <= MOST_UNROLLED_TRIPS && depth_of(loop->body) == 1)
-        unroll(c, loop);
+    bool trips_differ = widened || (loop->counter && loop->counter->uses);
+    if (trips_differ && !pl_failed(c->env) && !pl_graph_fault(loop->body) &&
+        pl_loop_is_exact(loop) && pl_dim_is_static(loop->trips) &&
+        depth_of(loop->body) <= DEEPEST_SINGLE_TRIP && is_rewritten(loop->body))
+        type_single_trips(c, loop, branch, widened);
 }

@@ -14,18 +14,34 @@ bool pl_infer_arity(pl_infer *c, const pl_graph *graph, const char *name, int in
                           graph->input_count, pl_graph_output_count(graph), inputs, outputs);
 }
 
-const pl_node *pl_infer_subgraph(pl_infer *c, pl_graph *graph, pl_dim predicate) {
+const pl_node *pl_infer_subgraph(pl_infer *c, pl_graph *graph, pl_branch *branch) {
     if (pl_failed(c->env)) return NULL;
-    pl_assume(c->algebra, predicate);
+    pl_assume(c->algebra, branch->predicate);
     if (!pl_failed(c->env)) pl_type_graph(c->env, graph);
-    pl_unassume(c->algebra);
+    pl_branch_unassume(c->algebra, branch);
     pl_conditions_blame(c->algebra->symbols, pl_node_name(c->node));
     return pl_graph_fault(graph);
 }
 
+const pl_node *pl_inner_fault(const pl_node *node) {
+    const pl_graph *graph;
+    for (int i = 0; (graph = pl_node_subgraph(node, i)); i++) {
+        const pl_branch *branch = pl_branch_find(graph->model->symbols, graph);
+        const pl_node *fault = branch && branch->is_reachable ? pl_graph_fault(graph) : NULL;
+        if (fault) return fault;
+    }
+    return NULL;
+}
+
 void pl_infer_avoid(pl_infer *c, const pl_node *fault, pl_dim predicate) {
-    if (fault && !pl_require_le(c->algebra, predicate, pl_dim_of(0)))
+    if (!fault) return;
+    const pl_node *culprit = fault;
+    while (pl_inner_fault(culprit))
+        culprit = pl_inner_fault(culprit);
+    pl_conditions_blame(c->algebra->symbols, pl_node_name(culprit));
+    if (!pl_require_le(c->algebra, predicate, pl_dim_of(0)))
         pl_infer_fail(c, "%s: %s", pl_node_label(fault).text, fault->fault);
+    pl_conditions_blame(c->algebra->symbols, pl_node_name(c->node));
 }
 
 pl_type pl_type_instance(pl_algebra *algebra, const pl_type *type) {

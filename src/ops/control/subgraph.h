@@ -4,16 +4,20 @@
 
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
+#include "shape/branch.h"
 
 /* Checks that a subgraph, which messages call `name`, has these numbers of inputs and outputs. */
 bool pl_infer_arity(pl_infer *c, const pl_graph *graph, const char *name, int inputs, int outputs);
 
-/* Types a subgraph that runs only where `predicate` is at least 1, and whose inputs have their
- * types. Returns its first node that cannot run, or NULL. */
-const pl_node *pl_infer_subgraph(pl_infer *c, pl_graph *graph, pl_dim predicate);
+/* Types a subgraph whose inputs have their types, and adds its demands to `branch`, whose key is
+ * the subgraph. Returns its first node that cannot run, or NULL. After an error it does nothing. */
+const pl_node *pl_infer_subgraph(pl_infer *c, pl_graph *graph, pl_branch *branch);
+
+/* The first node with a fault in those of a typed node's subgraphs that can be reached, or NULL. */
+const pl_node *pl_inner_fault(const pl_node *node);
 
 /* Demands that the predicate of a subgraph with a fault is never met, or refuses with that fault.
- */
+ * The condition names the faulty node. */
 void pl_infer_avoid(pl_infer *c, const pl_node *fault, pl_dim predicate);
 
 /* A loop's body, whose inputs from `first_input` on are carried from its outputs from
@@ -24,6 +28,7 @@ typedef struct pl_loop_types {
     bool counted; /* Whether it runs just that many times, unless it breaks off. */
     int first_input, first_output, carried_count; /* An output ahead of the first is a condition. */
     const pl_type *const *initial;
+    pl_edge *counter; /* The input that numbers the trips, if there is one. */
 } pl_loop_types;
 
 /* Types the body for all iterations at once, and sets the node's first outputs to the final types

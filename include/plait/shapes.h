@@ -3,6 +3,7 @@
 #define PLAIT_SHAPES_H
 
 #include "plait/model.h"
+#include "plait/value.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,13 +29,47 @@ PLAIT_API plait_status plait_model_check(const plait_model *model,
                                          const plait_shape_options *options,
                                          plait_report **out_report, plait_error *error);
 
+/* A value of the main graph, and the shape that it must have at every accepted size. */
+typedef struct plait_expected_shape {
+    const char *value;
+    /* Numbers, formulas in the inputs' sizes, or "?" for any: "batch, seq//2, ?". */
+    const char *sizes;
+} plait_expected_shape;
+
+/* What a check may take for granted, and what it demands besides that the model can run. */
+typedef struct plait_contract {
+    size_t size; /* sizeof(plait_contract) */
+    /* NULL, or a dictionary of tensors by name: inputs to take as known, such as a cache switch. */
+    const plait_value *known_inputs;
+    const plait_expected_shape *expected_shapes;
+    size_t expected_shape_count;
+    /* Names of sizes whose positions must neither influence each other nor change places. */
+    const char *const *independent_sizes;
+    size_t independent_size_count;
+    /* An unknown operator is only a warning, and its outputs are as the file declares them. */
+    bool assume_declared;
+    /* A warning fails the check too. The model's own warnings are then among the report's. */
+    bool strict;
+} plait_contract;
+
+/* Sets the defaults, which demand nothing. `size` is `sizeof *contract`. */
+PLAIT_API void plait_contract_init(plait_contract *contract, size_t size);
+
+/* plait_model_check() under a contract. A breach of it is an error in the report. The call fails
+ * with PLAIT_INVALID_ARGUMENT if the contract names what the model lacks, or is malformed. */
+PLAIT_API plait_status plait_model_check_contract(const plait_model *model,
+                                                  const plait_shape_options *options,
+                                                  const plait_contract *contract,
+                                                  plait_report **out_report, plait_error *error);
+
 PLAIT_API void plait_report_release(plait_report *report);
 
-/* Whether there are no errors: some input can run, and no dynamic size is forced to one value. */
+/* Whether there are no errors: some input can run, no dynamic size is forced to one value, and the
+ * contract is kept. Under a strict contract there must be no warnings either. */
 PLAIT_API bool plait_report_ok(const plait_report *report);
 
-/* The report as a JSON object, for plait_free(): "ok", "symbols", "values", "requires", "errors"
- * and "warnings". docs/shapes.md describes them. */
+/* The report as a JSON object, for plait_free(): "ok", "symbols", "values", "subgraphs",
+ * "requires", "requires_if", "errors" and "warnings". docs/shapes.md describes them. */
 PLAIT_API plait_status plait_report_json(const plait_report *report, char **out_json,
                                          plait_error *error);
 
@@ -42,7 +77,8 @@ PLAIT_API plait_status plait_report_json(const plait_report *report, char **out_
 PLAIT_API plait_status plait_report_dot(const plait_report *report, char **out_dot,
                                         plait_error *error);
 
-/* The model that was checked, with the inferred shapes declared on its values and outputs. */
+/* The model that was checked, with the inferred shapes declared on its values and outputs.
+ * Known inputs are constants in it. */
 PLAIT_API plait_status plait_report_annotate(const plait_report *report, plait_model **out_model,
                                              plait_error *error);
 

@@ -28,17 +28,72 @@ static void release_report(PyObject *handle) {
     plait_report_release(PyCapsule_GetPointer(handle, report_name));
 }
 
-static PyObject *check(PyObject *module, PyObject *args) {
-    const plait_model *model;
-    PyObject *sizes;
+/* A dictionary of the values in a dict, each read as the input of its name. */
+static plait_value *to_known_inputs(const plait_model *model, PyObject *values, PyObject *keep) {
+    plait_value *inputs;
+    plait_error error;
+    if (plait_value_create(NULL, PLAIT_DICT, &inputs, &error)) return (void *)py_raise(&error);
+    PyObject *key, *object;
+    for (Py_ssize_t cursor = 0; !PyErr_Occurred() && PyDict_Next(values, &cursor, &key, &object);) {
+        const char *name;
+        int index;
+        if (!PyArg_Parse(key, "s", &name)) break;
+        plait_status status = plait_model_find_input(model, name, &index, &error);
+        plait_value *value =
+            status ? NULL : py_to_value(object, plait_model_input_type(model, index), keep);
+        if (value) status = plait_dict_set(NULL, inputs, plait_text_key(name), value, &error);
+        if (status) py_raise(&error);
+    }
+    if (!PyErr_Occurred()) return inputs;
+    plait_value_release(inputs);
+    return NULL;
+}
+
+/* The shapes in a tuple of (value, sizes) pairs, which must outlive them; for PyMem_Free(). */
+static plait_expected_shape *to_expected_shapes(PyObject *pairs, size_t *out_count) {
+    Py_ssize_t count = PyTuple_Size(pairs);
+    plait_expected_shape *shapes = PyMem_Calloc((size_t)count + 1, sizeof *shapes);
+    if (!shapes) return (void *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
+        PyArg_Parse(PyTuple_GetItem(pairs, i), "(ss)", &shapes[i].value, &shapes[i].sizes);
+    *out_count = (size_t)count;
+    return shapes;
+}
+
+static PyObject *check_under(const plait_model *model, PyObject *sizes,
+                             const plait_contract *contract) {
     shape_call call;
     plait_report *report;
-    if (!PyArg_ParseTuple(args, "O&O", py_to_model, &model, &sizes) || !begin(&call, sizes) ||
-        !end(&call, plait_model_check(model, &call.options, &report, &call.error)))
+    if (!begin(&call, sizes) ||
+        !end(&call,
+             plait_model_check_contract(model, &call.options, contract, &report, &call.error)))
         return NULL;
     PyObject *handle = PyCapsule_New(report, report_name, release_report);
     if (!handle) plait_report_release(report);
     return handle;
+}
+
+static PyObject *check(PyObject *module, PyObject *args) {
+    const plait_model *model;
+    PyObject *sizes, *values, *shapes, *independent;
+    int assume_declared, strict, name_count = 0;
+    if (!PyArg_ParseTuple(args, "O&OO!O!O!pp", py_to_model, &model, &sizes, &PyDict_Type, &values,
+                          &PyTuple_Type, &shapes, &PyTuple_Type, &independent, &assume_declared,
+                          &strict))
+        return NULL;
+    plait_contract contract = {sizeof contract, .assume_declared = assume_declared,
+                               .strict = strict};
+    py_borrowed known = {.keep = PyList_New(0)};
+    if (known.keep)
+        contract.known_inputs = known.value = to_known_inputs(model, values, known.keep);
+    if (!PyErr_Occurred())
+        contract.expected_shapes = to_expected_shapes(shapes, &contract.expected_shape_count);
+    if (!PyErr_Occurred()) contract.independent_sizes = py_to_names(independent, &name_count);
+    contract.independent_size_count = (size_t)name_count;
+    PyObject *handle = PyErr_Occurred() ? NULL : check_under(model, sizes, &contract);
+    PyMem_Free((void *)contract.expected_shapes);
+    PyMem_Free((void *)contract.independent_sizes);
+    return py_give_back(&known, handle);
 }
 
 static PyObject *report_text(PyObject *handle,

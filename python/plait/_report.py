@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from plait import _core
 
 if TYPE_CHECKING:
     from plait._model import Model
 
+ExpectedShape: TypeAlias = str | Iterable[int | str | None]
+
+
+def spell_shapes(shapes: Mapping[str, ExpectedShape]) -> tuple[tuple[str, str], ...]:
+    """Each value with its sizes as one text, in which "?" stands for None."""
+
+    def spell(shape: ExpectedShape) -> str:
+        if isinstance(shape, str):
+            return shape
+        return ", ".join("?" if size is None else str(size) for size in shape)
+
+    return tuple((name, spell(shape)) for name, shape in shapes.items())
+
 
 class Report(dict[str, Any]):
     """The result of `Model.check`: the object that `plait check --json` prints, as a dict.
 
-    Its keys are "ok", "symbols", "values", "requires", "errors" and "warnings". It is true when the
-    model has no errors.
+    Its keys are "ok", "symbols", "values", "subgraphs", "requires", "requires_if", "errors" and
+    "warnings". It is true when the model passes.
     """
 
     def __init__(
@@ -28,13 +41,23 @@ class Report(dict[str, Any]):
 
     @property
     def ok(self) -> bool:
-        """Whether some input can run, and no dynamic size is forced to one value."""
+        """Whether there are no errors, nor any warnings if the check was strict."""
         return bool(self["ok"])
 
     @property
     def requires(self) -> list[dict[str, Any]]:
         """Each "condition" on the input sizes, with its "node" and the sizes that it "fails_at"."""
         return list(self["requires"])
+
+    @property
+    def requires_if(self) -> list[dict[str, Any]]:
+        """The same for subgraphs that data chooses. Each also says "when" it applies."""
+        return list(self["requires_if"])
+
+    @property
+    def subgraphs(self) -> list[dict[str, Any]]:
+        """The "node", "attribute", "when" and "values" of each subgraph that a run may reach."""
+        return list(self["subgraphs"])
 
     @property
     def errors(self) -> list[dict[str, str]]:

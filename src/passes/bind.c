@@ -1,6 +1,11 @@
 /* Finding the operator of every node, and reporting those that plait lacks. */
+#include "passes/bind.h"
+
 #include "base/memory.h"
 #include "ir/edit.h"
+#include "ops/core/axes.h"
+#include "ops/core/infer.h"
+#include "ops/core/run.h"
 #include "ops/core/schema.h"
 #include "ops/core/typing.h"
 #include "passes/verify.h"
@@ -95,21 +100,28 @@ plait_status pl_review_opsets(pl_env *env, pl_model *model) {
     return visit_model(model, import_missing_domains, env);
 }
 
-static plait_status check_opset(binder *b, const pl_node *node) {
+static plait_status check_opset(pl_env *env, const pl_node *node) {
     int newest = opset_ceiling(node->domain);
     if (newest == 0 || node->opset <= newest + PL_OPSET_ALLOWANCE) return PLAIT_OK;
     return pl_fail(
-        b->env, PLAIT_UNSUPPORTED,
+        env, PLAIT_UNSUPPORTED,
         "opset %d of %s is too new: plait knows up to %d; export the model with that one",
         node->opset, domain_name(node->domain), newest);
 }
 
+/* pl_bind_node() for a node from a file. If plait lacks the operator, the node is left without. */
+static plait_status bind_loaded(pl_env *env, pl_node *node) {
+    if (node->graph->model->info.has_private_ops || strcmp(node->domain, PL_FUSED_DOMAIN) != 0)
+        return pl_bind_node(env, node);
+    node->op = NULL;
+    return pl_fail(env, PLAIT_UNSUPPORTED, "unsupported operator %s (domain %s, version %d)",
+                   node->op_type, node->domain, node->opset);
+}
+
 static plait_status bind_node(binder *b, pl_node *node) {
-    if (check_opset(b, node) == PLAIT_OK) {
-        bool is_private =
-            !node->graph->model->info.has_private_ops && strcmp(node->domain, PL_FUSED_DOMAIN) == 0;
-        if (!is_private && pl_bind_node(b->env, node) == PLAIT_OK) return PLAIT_OK;
-        if (is_private || !node->op) {
+    if (check_opset(b->env, node) == PLAIT_OK) {
+        if (bind_loaded(b->env, node) == PLAIT_OK) return PLAIT_OK;
+        if (!node->op) {
             PL_TRY(pl_error_recover(b->env));
             return note_missing(b, node);
         }
@@ -141,4 +153,49 @@ plait_status pl_bind_model(pl_env *env, pl_model *model) {
     if (pl_visit_graphs(model->graph, bind_graph, &b) == PLAIT_OK) report(&b);
     pl_free(b.missing);
     return pl_status(env);
+}
+
+/* Opaque nodes */
+
+static void infer_opaque(pl_infer *c) {
+    for (int i = 0; i < c->out_count; i++)
+        if (c->node->outputs[i]) c->out[i] = c->node->outputs[i]->type;
+}
+
+static plait_status run_opaque(pl_run *c) {
+    return pl_explain_opaque(c->env, c->node);
+}
+
+#define OPAQUE                                                                                     \
+    .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED | PL_OP_RANDOM, .infer = infer_opaque,           \
+    .run = run_opaque, .axes = &pl_axes_lost, .no_gradient = "plait cannot run it"
+
+static const pl_op missing_op = {"", OPAQUE}, misused_op = {"", OPAQUE};
+
+bool pl_node_is_opaque(const pl_node *node) {
+    return node->op == &missing_op || node->op == &misused_op;
+}
+
+bool pl_node_lacks_operator(const pl_node *node) {
+    return node->op == &missing_op;
+}
+
+plait_status pl_explain_opaque(pl_env *env, const pl_node *node) {
+    pl_node copy = *node;
+    return bind_loaded(env, &copy);
+}
+
+static plait_status bind_graph_leniently(void *env, pl_graph *graph) {
+    for (pl_node *node = graph->first; node; node = node->next) {
+        PL_TRY(check_opset(env, node));
+        if (bind_loaded(env, node) == PLAIT_OK) continue;
+        PL_TRY(pl_error_recover(env));
+        node->op = node->op ? &misused_op : &missing_op;
+        node->schema = NULL;
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_bind_leniently(pl_env *env, pl_model *model) {
+    return pl_visit_graphs(model->graph, bind_graph_leniently, env);
 }

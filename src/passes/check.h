@@ -5,11 +5,25 @@
 #include "base/map.h"
 #include "passes/analyse.h"
 
+/* A value of the main graph, and its sizes as formulas: "batch, seq//2, ?". */
+typedef struct pl_expected_shape {
+    const char *value, *sizes;
+} pl_expected_shape;
+
+/* What the caller demands of a model, besides that it can run. */
+typedef struct pl_contract {
+    int shape_count, independent_count;
+    const pl_expected_shape *shapes;
+    const char *const *independent; /* Names of sizes whose positions must stay apart. */
+    bool is_strict;                 /* A warning fails the check too. */
+} pl_contract;
+
 typedef struct pl_finding {
     const char *node; /* "" if it concerns the whole model. */
     const char *message;
-    const char
-        *dynamic; /* For a forced size, the axis to free, as INPUT:AXIS=NAME; or else NULL. */
+    /* For a forced size that fixing may free, the axis as INPUT:AXIS=NAME; or else NULL. */
+    const char *dynamic;
+    const char *within; /* The node of the main graph whose subgraph holds `node`; or else NULL. */
 } pl_finding;
 
 typedef struct pl_findings {
@@ -20,48 +34,62 @@ typedef struct pl_findings {
 /* A condition on the input sizes. */
 typedef struct pl_requirement {
     const char *condition, *node;
+    const char *when; /* What chooses the subgraph that needs it; NULL if the whole model does. */
     int example_count;
     pl_fixed_size *example; /* Sizes of the symbols in it at which it fails, if any were found. */
 } pl_requirement;
+
+typedef struct pl_requirements {
+    int count;
+    pl_requirement *items;
+} pl_requirements;
+
+/* A subgraph of the typed model that some run may reach. Its types are in their simplest form under
+ * all that holds there. */
+typedef struct pl_reached_graph {
+    const pl_graph *graph;
+    const char *attribute, *when; /* The second is "" if it always runs. */
+} pl_reached_graph;
 
 typedef struct pl_report {
     pl_arena arena;
     pl_model *source;
     pl_model *typed; /* NULL if the model could not be analysed, which is then the only error. */
-    pl_map values;   /* The typed model's, by name. */
+    pl_map values;   /* Those of the typed model's main graph, by name. */
+    bool is_strict, lacks_operators;
     pl_findings errors, warnings;
-    int requirement_count;
-    pl_requirement *requirements;
+    pl_requirements requirements;
+    pl_requirements requirements_if; /* Those that only a subgraph chosen by data has. */
+    pl_map listed_if;                /* The same as a set, to keep repeats out. */
+    int subgraph_count, known_count;
+    pl_reached_graph *subgraphs; /* Outer ones first. */
+    const pl_edge **known;       /* The typed model's inputs whose values the caller gave. */
 } pl_report;
 
 /* Checks a loaded model. What is wrong with the model goes into the report, and is no failure. The
  * report is to be freed either way. */
 plait_status pl_check(pl_env *env, const pl_model *model, const pl_analysis_options *options,
                       pl_report *out_report);
+
+/* The same under a contract. A name or a formula that the caller got wrong in that is a failure. */
+plait_status pl_check_contract(pl_env *env, const pl_model *model,
+                               const pl_analysis_options *options, const pl_contract *contract,
+                               pl_report *out_report);
+
 void pl_report_free(pl_report *report);
+
+/* Whether there is no error, nor a warning if the contract is strict. */
+bool pl_report_passes(const pl_report *report);
 
 /* The type of the value of the main graph called `name`, in its simplest form under all the
  * conditions; or NULL. */
 const pl_type *pl_report_type(const pl_report *report, const char *name);
 
-/* A copy of the source that declares the inferred types, and the fixed sizes that they hold at. */
+/* A copy of the source that declares the inferred types, and the fixed sizes that they hold at.
+ * Known inputs are constants in it. */
 plait_status pl_report_annotate(pl_env *env, const pl_report *report, pl_model **out_model);
 
 /* Appends the source's main graph in Graphviz's language. */
 void pl_report_draw(pl_text *text, const pl_report *report);
-
-/* The parts of a check. */
-
-plait_status pl_add_finding(pl_env *env, pl_report *report, pl_findings *findings, const char *node,
-                            const char *format, ...) PL_PRINTF(5, 6);
-
-/* Appends where the sizes of a faulty node's inputs come from. */
-void pl_explain_sizes(pl_text *text, const pl_node *node);
-
-/* Warns of each Reshape that merges the batch into an axis along which samples then mix. */
-plait_status pl_warn_of_mixing(pl_env *env, pl_report *report);
-
-/* Warns of each declared type that inference contradicts. */
-plait_status pl_warn_of_stale_types(pl_env *env, pl_report *report);
 
 #endif

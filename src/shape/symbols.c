@@ -18,6 +18,7 @@ void pl_symbols_destroy(pl_symbols *symbols) {
     if (!symbols) return;
     pl_map_free(&symbols->interned);
     pl_map_free(&symbols->names);
+    pl_map_free(&symbols->branches);
     pl_arena_free(&symbols->arena);
     pl_free(symbols->variables);
     pl_free(symbols->conditions);
@@ -102,6 +103,10 @@ bool pl_dim_is_static(pl_dim a) {
     return !a.expr || a.expr->is_static;
 }
 
+bool pl_dim_mentions(const pl_symbols *symbols, pl_dim a, int symbol) {
+    return pl_mentions(a, symbols->variables[symbol].self.expr);
+}
+
 /* Evaluation */
 
 static bool evaluate_sum(const pl_expr *sum, const int64_t *values, int64_t *out_value) {
@@ -144,6 +149,14 @@ bool pl_condition_is_superseded(const pl_symbols *symbols, int index) {
     return symbols->conditions[index].superseded_by != 0;
 }
 
+bool pl_condition_is_assumed(const pl_symbols *symbols, int index) {
+    return symbols->conditions[index].assumed;
+}
+
+bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *values) {
+    return pl_clause_holds(&symbols->conditions[index].clause, values);
+}
+
 bool pl_demands_equality(const pl_symbols *symbols, const char *node_name) {
     for (int i = 0; i < symbols->condition_count; i++) {
         const pl_condition *condition = &symbols->conditions[i];
@@ -160,15 +173,10 @@ bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol) {
                               symbols->variables[symbol].self.expr);
 }
 
-int pl_symbol_forced_by(const pl_symbols *symbols, int symbol, int64_t *out_size) {
-    const pl_variable *variable = &symbols->variables[symbol];
-    *out_size = variable->range.high;
-    if (variable->range.high > 1 && variable->range.low != variable->range.high) return -1;
-    int index = symbols->condition_count - 1;
-    for (int i = 0; i < symbols->condition_count; i++)
-        if (pl_condition_mentions(symbols, i, symbol) && !pl_condition_is_superseded(symbols, i))
-            index = i;
-    return index;
+bool pl_symbol_is_forced(const pl_symbols *symbols, int symbol, int64_t *out_size) {
+    pl_range range = symbols->variables[symbol].range;
+    *out_size = range.high;
+    return range.high <= 1 || range.low == range.high;
 }
 
 bool pl_clause_holds(const pl_clause *clause, const int64_t *values) {

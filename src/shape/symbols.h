@@ -25,6 +25,9 @@ int pl_dim_symbol(pl_dim a);
 /* Whether the input symbols alone decide `a`. */
 bool pl_dim_is_static(pl_dim a);
 
+/* Whether a symbol occurs in `a`. */
+bool pl_dim_mentions(const pl_symbols *symbols, pl_dim a, int symbol);
+
 /* The value of a static size when symbol i is values[i]. False on overflow or division by zero.
  * Allocates nothing, and may be called from many threads. */
 bool pl_dim_evaluate(pl_dim a, const int64_t *values, int64_t *out_value);
@@ -51,9 +54,13 @@ int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
  * can be. False if it finds none, or after an error. */
 bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values);
 
-/* Changes `values` as little as it can so that condition `index` fails; and, if possible, no other.
- */
+/* Changes `values` as little as it can so that condition `index` fails. If possible no other does,
+ * nor any that an earlier node had, so that a run at those sizes fails at this condition's node. */
 bool pl_find_failing_sizes(pl_algebra *algebra, int index, int64_t *values);
+
+/* Searches for values of the symbols that meet every condition, and at which two static sizes
+ * differ. False if it finds none, or after an error. */
+bool pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values);
 
 /* Whether the node of that name was the first to demand some equality. */
 bool pl_demands_equality(const pl_symbols *symbols, const char *node_name);
@@ -61,13 +68,19 @@ bool pl_demands_equality(const pl_symbols *symbols, const char *node_name);
 /* Whether a symbol occurs in a condition. */
 bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol);
 
-/* If the conditions leave a symbol only one value, or only 0 and 1: the condition that settles it,
- * with the greatest value in `out_size`. Otherwise -1. */
-int pl_symbol_forced_by(const pl_symbols *symbols, int symbol, int64_t *out_size);
+/* Whether the conditions leave a symbol only one value, or only 0 and 1. The greatest goes to
+ * `out_size`. */
+bool pl_symbol_is_forced(const pl_symbols *symbols, int symbol, int64_t *out_size);
 
 /* Whether other conditions have taken this one's place. pl_conditions_check() passes over such a
  * one. */
 bool pl_condition_is_superseded(const pl_symbols *symbols, int index);
+
+/* Whether a condition is part of a branch's predicate, and so no demand. */
+bool pl_condition_is_assumed(const pl_symbols *symbols, int index);
+
+/* Whether a condition, superseded or not, holds when symbol i is values[i]. */
+bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *values);
 
 /* Appends a condition as a Python expression, and returns the node that needs it. */
 const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index);

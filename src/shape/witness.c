@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SPARE_ROUNDS = 48, MOST_CLAUSES = 256, LONGEST_JUMP = 64 };
+enum { SPARE_ROUNDS = 48, MOST_CLAUSES = 256, MOST_SUPERSEDED = 32, LONGEST_JUMP = 64 };
 
 typedef struct search {
     pl_algebra *algebra;
@@ -94,32 +94,79 @@ static void add_negation(search *s, const pl_clause *clause) {
     }
 }
 
-/* Breaks condition `broken`, if that is not -1, and meets the others among the first `kept`. */
-static bool find(pl_algebra *algebra, int broken, int kept, int64_t least, int64_t *values) {
+/* The clauses that a search is to break and to meet. */
+typedef struct target {
+    const pl_clause *broken; /* May be NULL. */
+    int in_force;            /* Among this many conditions, it meets those that are in force. */
+    int earlier;             /* Among this many, it also meets those that are superseded. */
+} target;
+
+static bool find(pl_algebra *algebra, target goal, int64_t least, int64_t *values) {
     const pl_symbols *symbols = algebra->symbols;
+    int kept = (int)pl_max(goal.in_force, goal.earlier);
     size_t capacity = (size_t)pl_min(kept, MOST_CLAUSES) + PL_MAX_LITERALS;
     pl_clause *clauses = pl_alloc(algebra->env, 2 * capacity, sizeof *clauses);
     if (!clauses) return false;
     search s = {algebra, clauses, clauses + capacity, .least = least, .values = values};
-    if (broken >= 0) add_negation(&s, &symbols->conditions[broken].clause);
-    for (int i = 0; i < pl_min(kept, MOST_CLAUSES); i++)
-        if (i != broken && !symbols->conditions[i].superseded_by)
-            clauses[s.count++] = symbols->conditions[i].clause;
+    if (goal.broken) add_negation(&s, goal.broken);
+    for (int i = 0, room = MOST_CLAUSES; i < kept && room > 0; i++) {
+        const pl_condition *condition = &symbols->conditions[i];
+        bool is_recent = i < goal.earlier && i >= goal.earlier - MOST_SUPERSEDED;
+        if (&condition->clause == goal.broken || (condition->superseded_by && !is_recent)) continue;
+        clauses[s.count++] = condition->clause;
+        room--;
+    }
     bool found = solve(&s);
     pl_free(clauses);
     return found && !pl_failed(algebra->env);
 }
 
-bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values) {
+static bool find_accepted(pl_algebra *algebra, const pl_clause *broken, int64_t least,
+                          int64_t *out_values) {
     for (int i = 0; i < algebra->symbols->variable_count; i++)
         out_values[i] = least;
-    return find(algebra, -1, algebra->symbols->condition_count, least, out_values) &&
+    return find(algebra, (target){broken, algebra->symbols->condition_count}, least, out_values) &&
            pl_conditions_check(algebra->symbols, out_values) < 0;
 }
 
+bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values) {
+    return find_accepted(algebra, NULL, least, out_values);
+}
+
+bool pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values) {
+    pl_clause equal = pl_clause_of(pl_equality(algebra, a, b));
+    int64_t left, right;
+    return find_accepted(algebra, &equal, 2, out_values) && pl_dim_evaluate(a, out_values, &left) &&
+           pl_dim_evaluate(b, out_values, &right) && left != right;
+}
+
+/* How many conditions were found before the first of the node that has condition `index`. That may
+ * be a restatement, which stands after those of later nodes. */
+static int count_earlier(const pl_symbols *symbols, int index) {
+    int first = index;
+    for (int i = index; i >= 0 && i > index - MOST_CLAUSES; i--)
+        if (symbols->conditions[i].node == symbols->conditions[index].node &&
+            !symbols->conditions[i].assumed)
+            first = i;
+    return first;
+}
+
+/* Whether an example for each condition can afford to respect all the others. */
+static bool has_few_conditions(const pl_symbols *symbols) {
+    if (symbols->condition_count > MOST_CLAUSES * MOST_SUPERSEDED) return false;
+    int in_force = 0;
+    for (int i = 0; i < symbols->condition_count; i++)
+        in_force += !symbols->conditions[i].superseded_by;
+    return in_force <= MOST_CLAUSES;
+}
+
 bool pl_find_failing_sizes(pl_algebra *algebra, int index, int64_t *values) {
-    int count = algebra->symbols->condition_count;
-    if (count > MOST_CLAUSES) return find(algebra, index, 0, 2, values);
-    return find(algebra, index, count, 2, values) || find(algebra, index, index, 2, values) ||
-           find(algebra, index, 0, 2, values);
+    const pl_symbols *symbols = algebra->symbols;
+    const pl_clause *broken = &symbols->conditions[index].clause;
+    int count = symbols->condition_count, earlier = count_earlier(symbols, index);
+    const target targets[] = {
+        {broken, count, earlier}, {broken, 0, earlier}, {broken, count}, {broken, index}};
+    for (int i = 0, tries = has_few_conditions(symbols) ? PL_COUNT(targets) : 0; i < tries; i++)
+        if (find(algebra, targets[i], 2, values)) return true;
+    return find(algebra, (target){broken}, 2, values);
 }

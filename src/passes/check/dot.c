@@ -76,9 +76,11 @@ static void draw_node(drawing *d, const pl_node *node) {
 }
 
 static void index_findings(pl_env *env, pl_map *map, const pl_findings *findings) {
-    for (int i = findings->count - 1; i >= 0; i--)
-        if (*findings->items[i].node)
-            pl_map_put(env, map, findings->items[i].node, &findings->items[i]);
+    for (int i = findings->count - 1; i >= 0; i--) {
+        pl_finding *finding = &findings->items[i];
+        const char *drawn = finding->within ? finding->within : finding->node;
+        if (*drawn) pl_map_put(env, map, drawn, finding);
+    }
 }
 
 void pl_report_draw(pl_text *text, const pl_report *report) {

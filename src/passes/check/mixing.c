@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "ops/core/axes.h"
 #include "passes/batch.h"
-#include "passes/check.h"
+#include "passes/check/parts.h"
 #include "shape/symbols.h"
 
 #include <string.h>
@@ -49,10 +49,12 @@ static void warn(follower *f, const pl_node *reshape, const char *consequence) {
     if (f->warned[reshape->id] || !(pl_op_of(loaded)->flags & PL_OP_RESHAPES)) return;
     f->warned[reshape->id] = true;
     const pl_type *from = &pl_input(reshape, 0)->type, *to = &reshape->outputs[0]->type;
-    pl_add_finding(f->algebra.env, f->report, &f->report->warnings, pl_node_name(reshape),
-                   "reshaping %s to %s merges the batch with other axes, so samples mix in %s",
-                   pl_dims_label(from->dims, from->rank).text,
-                   pl_dims_label(to->dims, to->rank).text, consequence);
+    pl_finding *warning =
+        pl_add_finding(f->algebra.env, f->report, &f->report->warnings, pl_node_name(reshape),
+                       "reshaping %s to %s merges the batch with other axes, so samples mix in %s",
+                       pl_dims_label(from->dims, from->rank).text,
+                       pl_dims_label(to->dims, to->rank).text, consequence);
+    if (warning) warning->within = pl_enclosing_name(reshape);
 }
 
 static void follow_reshape(follower *f, const pl_node *node) {
@@ -112,7 +114,8 @@ static void follow_graph(follower *f, const pl_graph *graph) {
     for (const pl_node *node = graph->first; node && !pl_failed(f->algebra.env);
          node = node->next) {
         for (int i = 0; pl_node_subgraph(node, i); i++)
-            follow_graph(f, pl_node_subgraph(node, i));
+            if (pl_reached_branch(pl_node_subgraph(node, i)))
+                follow_graph(f, pl_node_subgraph(node, i));
         if (pl_op_of(node)->flags & PL_OP_RESHAPES) {
             follow_reshape(f, node);
             continue;

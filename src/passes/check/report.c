@@ -1,34 +1,37 @@
-#include "passes/check.h"
+#include "passes/check/parts.h"
 
-#include "base/memory.h"
-#include "ir/clone.h"
 #include "ir/edit.h"
+#include "passes/dead_ends.h"
 #include "shape/symbols.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-/* Tracing sizes takes time, and nobody reads further than this. */
-enum { MOST_EXPLAINED_ERRORS = 100 };
-
-plait_status pl_add_finding(pl_env *env, pl_report *report, pl_findings *findings, const char *node,
-                            const char *format, ...) {
+pl_finding *pl_add_finding(pl_env *env, pl_report *report, pl_findings *findings, const char *node,
+                           const char *format, ...) {
     char message[2 * sizeof env->error.message];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
     pl_finding finding = {node, pl_arena_string(env, &report->arena, message)};
-    if (finding.message && pl_arena_grow(env, &report->arena, &findings->items,
-                                         (size_t)findings->count, sizeof finding) == PLAIT_OK)
-        findings->items[findings->count++] = finding;
-    return pl_status(env);
+    if (!finding.message || pl_arena_grow(env, &report->arena, &findings->items,
+                                          (size_t)findings->count, sizeof finding))
+        return NULL;
+    findings->items[findings->count] = finding;
+    return &findings->items[findings->count++];
+}
+
+const char *pl_enclosing_name(const pl_node *node) {
+    if (!node->graph->owner) return NULL;
+    while (node->graph->owner)
+        node = node->graph->owner;
+    return pl_node_name(node);
 }
 
 /* Values */
 
-static void simplify_type(pl_algebra *algebra, pl_type *type) {
+void pl_simplify_edge(pl_algebra *algebra, pl_edge *edge) {
+    pl_type *type = &edge->type;
     for (int axis = 0; type->kind == PL_TYPE_TENSOR && axis < type->rank; axis++)
         type->dims[axis] = pl_dim_simplify(algebra, type->dims[axis]);
 }
@@ -37,7 +40,7 @@ static void index_values(pl_env *env, pl_report *report, pl_edge *const *edges, 
     pl_algebra algebra = {env, report->typed->symbols};
     for (int i = 0; i < count; i++) {
         if (!edges[i]) continue;
-        if (!pl_edge_is_input(edges[i])) simplify_type(&algebra, &edges[i]->type);
+        if (!pl_edge_is_input(edges[i])) pl_simplify_edge(&algebra, edges[i]);
         if (*edges[i]->name && !pl_map_get(&report->values, edges[i]->name))
             pl_map_put(env, &report->values, edges[i]->name, edges[i]);
     }
@@ -59,78 +62,12 @@ const pl_type *pl_report_type(const pl_report *report, const char *name) {
     return edge ? &edge->type : NULL;
 }
 
-/* Errors */
-
-static plait_status report_faults(pl_env *env, pl_report *report) {
-    for (const pl_node *node = report->typed->graph->first; node; node = node->next) {
-        if (!node->fault) continue;
-        pl_text origins = {.env = env};
-        if (report->errors.count < MOST_EXPLAINED_ERRORS) pl_explain_sizes(&origins, node);
-        pl_add_finding(env, report, &report->errors, pl_node_name(node), "%s: %s%s",
-                       (node->origin ? node->origin : node)->op_type, node->fault,
-                       origins.data ? origins.data : "");
-        pl_free(origins.data);
-        PL_TRY(pl_status(env));
-    }
-    return PLAIT_OK;
-}
-
-static plait_status report_forced_size(pl_env *env, pl_report *report, int index) {
-    const pl_symbols *symbols = report->typed->symbols;
-    int64_t size;
-    int condition = pl_symbol_forced_by(symbols, index, &size);
-    if (condition < 0) return PLAIT_OK;
-    const pl_symbol *symbol = pl_symbol_at(symbols, index);
-    const char *input = report->typed->graph->inputs[symbol->input]->name;
-    pl_text words = {.env = env};
-    const char *node = pl_condition_print(&words, symbols, condition);
-    if (words.data)
-        pl_add_finding(env, report, &report->errors, node,
-                       "%s (axis %d of input '%s') is declared dynamic, but this node needs %s, "
-                       "which forces it to %" PRId64 "; fixing the model can free that size",
-                       symbol->name, symbol->axis, input, words.data, size);
-    pl_free(words.data);
-    PL_TRY(pl_status(env));
-    report->errors.items[report->errors.count - 1].dynamic =
-        pl_arena_printf(env, &report->arena, "%s:%d=%s", input, symbol->axis, symbol->name);
-    return pl_status(env);
-}
-
-/* Conditions */
-
-static plait_status add_example(pl_env *env, pl_report *report, int condition, int64_t *sizes,
-                                pl_requirement *requirement) {
-    pl_symbols *symbols = report->typed->symbols;
-    if (!pl_find_failing_sizes(&(pl_algebra){env, symbols}, condition, sizes))
-        return pl_status(env);
-    for (int i = 0; i < pl_symbol_count(symbols); i++) {
-        if (!pl_condition_mentions(symbols, condition, i)) continue;
-        PL_TRY(pl_arena_grow(env, &report->arena, &requirement->example,
-                             (size_t)requirement->example_count, sizeof(pl_fixed_size)));
-        requirement->example[requirement->example_count++] =
-            (pl_fixed_size){pl_symbol_at(symbols, i)->name, sizes[i]};
-    }
-    return PLAIT_OK;
-}
-
-static plait_status report_conditions(pl_env *env, pl_report *report) {
-    pl_symbols *symbols = report->typed->symbols;
-    size_t count = (size_t)pl_symbol_count(symbols);
-    int64_t *working = pl_arena_alloc(env, &report->arena, 2 * count, sizeof *working);
-    report->requirements = pl_arena_alloc(env, &report->arena, (size_t)pl_condition_count(symbols),
-                                          sizeof(pl_requirement));
-    PL_TRY(pl_status(env));
-    pl_find_sizes(&(pl_algebra){env, symbols}, 2, working);
-    for (int i = 0; i < pl_condition_count(symbols) && !pl_failed(env); i++) {
-        if (pl_condition_is_superseded(symbols, i)) continue;
-        pl_requirement *requirement = &report->requirements[report->requirement_count++];
-        pl_text words = {.env = env};
-        requirement->node = pl_condition_print(&words, symbols, i);
-        if (words.data) requirement->condition = pl_arena_string(env, &report->arena, words.data);
-        pl_free(words.data);
-        add_example(env, report, i, memcpy(working + count, working, count * sizeof *working),
-                    requirement);
-    }
+static plait_status list_known_inputs(pl_env *env, pl_report *report,
+                                      const pl_analysis_options *options) {
+    report->known =
+        pl_arena_alloc(env, &report->arena, (size_t)options->known_count, sizeof(const pl_edge *));
+    for (int i = 0; report->known && i < options->known_count; i++)
+        report->known[report->known_count++] = pl_find_edge(report->typed, options->known[i].name);
     return pl_status(env);
 }
 
@@ -142,68 +79,53 @@ static plait_status report_refusal(pl_env *env, pl_report *report) {
         return pl_status(env);
     plait_error error = env->error;
     pl_error_recover(env);
-    return pl_add_finding(env, report, &report->errors, "", "%s", error.message);
+    pl_add_finding(env, report, &report->errors, "", "%s", error.message);
+    return pl_status(env);
+}
+
+static plait_status enforce(pl_env *env, pl_report *report, const pl_contract *contract) {
+    for (int i = 0; i < contract->shape_count; i++)
+        PL_TRY(pl_check_expected_shape(env, report, contract->shapes[i]));
+    for (int i = 0; i < contract->independent_count; i++)
+        PL_TRY(pl_check_independence(env, report, contract->independent[i]));
+    /* What loading warned of counts too, so the report has to show it. */
+    for (int i = 0; contract->is_strict && i < report->source->warning_count; i++)
+        pl_add_finding(env, report, &report->warnings, "", "%s", report->source->warnings[i]);
+    return pl_status(env);
+}
+
+plait_status pl_check_contract(pl_env *env, const pl_model *model,
+                               const pl_analysis_options *options, const pl_contract *contract,
+                               pl_report *out_report) {
+    pl_report *report = out_report;
+    *report = (pl_report){.source = pl_model_retain(model), .is_strict = contract->is_strict};
+    if (pl_analyse_past_dead_ends(env, model, options, &report->typed))
+        return report_refusal(env, report);
+    bool is_trusting = options->unbound == PL_UNBOUND_DECLARED;
+    PL_TRY(list_known_inputs(env, report, options));
+    PL_TRY(pl_report_opaque_nodes(env, report, is_trusting ? &report->warnings : &report->errors));
+    PL_TRY(pl_warn_of_mixing(env, report));
+    PL_TRY(pl_report_graphs(env, report));
+    PL_TRY(pl_report_frozen_sizes(env, report));
+    PL_TRY(index_graph(env, report));
+    PL_TRY(pl_warn_of_stale_types(env, report));
+    return enforce(env, report, contract);
 }
 
 plait_status pl_check(pl_env *env, const pl_model *model, const pl_analysis_options *options,
                       pl_report *out_report) {
-    *out_report = (pl_report){.source = pl_model_retain(model)};
-    if (pl_analyse(env, model, options, &out_report->typed)) return report_refusal(env, out_report);
-    PL_TRY(report_faults(env, out_report));
-    PL_TRY(pl_warn_of_mixing(env, out_report));
-    for (int i = 0; i < pl_symbol_count(out_report->typed->symbols); i++)
-        PL_TRY(report_forced_size(env, out_report, i));
-    PL_TRY(report_conditions(env, out_report));
-    PL_TRY(index_graph(env, out_report));
-    return pl_warn_of_stale_types(env, out_report);
+    return pl_check_contract(env, model, options, &(pl_contract){0}, out_report);
+}
+
+bool pl_report_passes(const pl_report *report) {
+    return report->errors.count == 0 && !(report->is_strict && report->warnings.count > 0);
 }
 
 void pl_report_free(pl_report *report) {
     pl_map_free(&report->values);
+    pl_map_free(&report->listed_if);
     pl_arena_free(&report->arena);
     if (report->typed) pl_model_release(report->typed);
     if (report->source) pl_model_release(report->source);
     *report = (pl_report){0};
-}
-
-/* Annotating */
-
-static const pl_declared *declare(pl_env *env, const pl_report *report, pl_model *model,
-                                  const char *name) {
-    const pl_type *type = pl_report_type(report, name);
-    bool known = type && type->kind != PL_TYPE_UNKNOWN && (type->dtype || type->element);
-    return known ? pl_declare(env, &model->arena, type) : NULL;
-}
-
-/* An output must have a rank, so where inference has none the declared one stays, without sizes. */
-static const pl_declared *declare_output(pl_env *env, const pl_report *report, pl_model *model,
-                                         const pl_port *port) {
-    const pl_declared *inferred = declare(env, report, model, port->name), *old = port->declared;
-    if (!old || old->kind != PL_TYPE_TENSOR || old->rank > PLAIT_MAX_RANK)
-        return inferred ? inferred : old;
-    if (inferred && (inferred->kind != PL_TYPE_TENSOR || inferred->rank >= 0)) return inferred;
-    pl_algebra algebra = {env, NULL};
-    pl_type type = pl_type_tensor(inferred ? inferred->dtype : old->dtype, 0, NULL);
-    for (type.rank = pl_min(old->rank, 0) < 0 ? PL_UNKNOWN_RANK : 0; type.rank < old->rank;
-         type.rank++)
-        type.dims[type.rank] = pl_dim_unknown(&algebra);
-    return pl_declare(env, &model->arena, &type);
-}
-
-plait_status pl_report_annotate(pl_env *env, const pl_report *report, pl_model **out_model) {
-    PL_TRY(pl_model_clone(env, report->source, out_model));
-    pl_graph *graph = (*out_model)->graph;
-    for (pl_node *node = graph->first; node; node = node->next)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                node->outputs[i]->declared =
-                    declare(env, report, *out_model, node->outputs[i]->name);
-    for (int i = 0; i < pl_graph_output_count(graph); i++)
-        graph->ports[i].declared = declare_output(env, report, *out_model, &graph->ports[i]);
-    if (report->typed) pl_declare_fixed_sizes(env, report->typed, *out_model);
-    if (pl_failed(env)) {
-        pl_model_release(*out_model);
-        *out_model = NULL;
-    }
-    return pl_status(env);
 }

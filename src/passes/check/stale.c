@@ -1,7 +1,7 @@
 /* Finding declared types that inference contradicts. A declared size counts as stale only where it
  * is wrong at sizes that the model accepts, so a formula written another way is no cause for alarm.
  */
-#include "passes/check.h"
+#include "passes/check/parts.h"
 #include "shape/symbols.h"
 
 #include <string.h>

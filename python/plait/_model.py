@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from plait import _core, _trainer
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
-from plait._report import Report
+from plait._report import ExpectedShape, Report, spell_shapes
 from plait._signature import ModelMetadata, NodeArg, describe
 
 
@@ -149,9 +149,28 @@ class Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
         return _trainer.train(self, data, settings)
 
-    def check(self, dims: Mapping[str, int] | None = None) -> Report:
-        """Infers every shape, and finds the input sizes that work. `dims` fixes some by name."""
-        return Report(_core.check(self._handle, tuple((dims or {}).items())), self._derive)
+    def check(
+        self,
+        dims: Mapping[str, int] | None = None,
+        *,
+        values: Mapping[str, Any] | None = None,
+        expect: Mapping[str, ExpectedShape] | None = None,
+        independent: Names = None,
+        assume_declared: bool = False,
+        strict: bool = False,
+    ) -> Report:
+        """Infers every shape, and finds the input sizes that work. `dims` fixes some by name.
+
+        `values` are inputs to take as known. `expect` gives values the shapes that they must have,
+        such as `{"y": ["batch", 10]}`. Positions along the sizes in `independent` must neither
+        influence each other nor change places. With `assume_declared` an unknown operator is only a
+        warning, and with `strict` a warning fails the check.
+        """
+        sizes = tuple((dims or {}).items())
+        terms = (dict(values or {}), spell_shapes(expect or {}), as_names(independent))
+        return Report(
+            _core.check(self._handle, sizes, *terms, assume_declared, strict), self._derive
+        )
 
     def simplify(self, dims: Mapping[str, int] | None = None) -> Model:
         """A smaller model of standard operators with the same outputs, at the sizes in `dims`."""

@@ -29,6 +29,10 @@ void plait_shape_options_init(plait_shape_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }
 
+void plait_contract_init(plait_contract *contract, size_t size) {
+    initialise(contract, size, NULL, 0);
+}
+
 void plait_session_options_init(plait_session_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }

@@ -98,6 +98,7 @@ START_TEST(the_other_options_default_to_zero) {
     EXPECT_ZEROED(plait_write_options);
     EXPECT_ZEROED(plait_inspect_options);
     EXPECT_ZEROED(plait_shape_options);
+    EXPECT_ZEROED(plait_contract);
     EXPECT_ZEROED(plait_session_options);
     EXPECT_ZEROED(plait_run_options);
     EXPECT_ZEROED(plait_grad_options);

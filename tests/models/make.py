@@ -36,6 +36,31 @@ control_flow (float[n] x, bool flip) => (float[n] y) <int64 trips = {20}> {
 Leak <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }
 """
 
+BRANCHES = """
+<ir_version: 10, opset_import: ["": 17, "plugins": 1]>
+branches (float[batch, n] x, float[k] z, bool cached, bool[1] fast) => (float[batch, ?] y)
+<int64[3] by2 = {0, -1, 2}, int64[3] by4 = {0, -1, 4}, int64[1] one = {1}, int64[1] three = {3},
+ float[2, 1] w = {1, 2}, float[batch, n] p> {
+    p = plugins.Plugin(x)
+    parts = If(cached) <
+        then_branch = quarters () => (float[?, ?, ?] a) { a = Reshape(p, by4) },
+        else_branch = halves () => (float[?, ?, ?] b) { b = Reshape(p, by2) }
+    >
+    frozen = Reshape(z, three)
+    other = If(fast) <
+        then_branch = faulty () => (float[?] c) { c = MatMul(frozen, w) },
+        else_branch = sound () => (float[?] d) { d = Neg(frozen) }
+    >
+    size = Shape <start = 1> (x)
+    single = Equal(size, one)
+    squeezed = If(single) <
+        then_branch = squeeze () => (float[?] e) { e = Squeeze(x, one) },
+        else_branch = keep () => (float[?, ?] f) { f = Identity(x) }
+    >
+    y = Softmax <axis = 1> (squeezed)
+}
+"""
+
 
 def write(text, **weights):
     model = onnx.parser.parse_model(text)
@@ -49,3 +74,4 @@ def write(text, **weights):
 if __name__ == "__main__":
     write(TINY_CNN, filters=(16, 2, 3, 3), weights=(16, 8))
     write(CONTROL_FLOW)
+    write(BRANCHES)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import plait
 import pytest
-from support import parse, run_plait
+from support import parse, run_ort, run_plait
 from support.command import run_command
 from support.shapes import Observer, Score, accepts, evaluate, predict
 
@@ -197,6 +197,70 @@ def test_independent_errors_come_together_and_say_where_sizes_come_from():
     assert "[N, 20]" in dense["message"]
     assert re.search("20 in 'active' comes from node 'flatten'", dense["message"])
     assert "16 comes from axis 0 of the weight 'weight'" in dense["message"]
+
+
+@pytest.mark.parametrize(
+    "node, other, traced",
+    [
+        ("MatMul(x, w)", (16, 2), ["5", "16"]),
+        ("Concat<axis = 1>(x, w)", (2, 7, 6), ["5", "6"]),
+        ("Conv(x, w)", (8, 3, 3), ["4", "3"]),
+        ("Add(x, w)", (3, 5), ["4", "3"]),
+        ("Concat<axis = 7>(x, w)", (2, 4, 5), []),
+    ],
+)
+def test_only_the_sizes_that_clash_are_traced(node, other, traced):
+    error = check(f"g (float[N,4,5] x) => (float[] y) {{ y = {node} }}", w=zeros(*other)).errors[0]
+    assert re.findall(r"; (\w+) comes from", error["message"]) == traced
+
+
+def test_a_clash_names_the_condition_that_causes_it():
+    report = check("""g (float[n] x) => (float[] y) <int64[2] by4 = {-1, 4}, int64[1] six = {6}> {
+        [quarters] q = Reshape(x, by4)
+        y = Reshape(x, six) }""")
+    assert "n % 4 == 0 for 'quarters'" in report.errors[0]["message"]
+
+
+def test_a_run_at_the_example_fails_at_the_node_named():
+    graph = """g (float[1,1,n] x) => (float[] y) {
+        [narrow] a = Conv(x, w) [pool] b = MaxPool<kernel_shape = [2], strides = [2]>(a)
+        [wide] y = Conv(b, w) }"""
+    model = parse(graph, constants={"w": zeros(1, 1, 5)})
+    (found,) = plait.load(model).check().requires
+    with pytest.raises(Exception, match=f"Name:'{found['node']}'"):
+        run_ort(model, {"x": zeros(1, 1, found["fails_at"]["n"])})
+
+
+def test_a_forced_size_is_blamed_on_the_node_that_refuses_more():
+    graph = """g (float[n] x) => (float[] y) <int64[1] low = {2}, float[3] table = {1, 2, 3}> {
+        size = Shape(x)
+        [most] top, at = TopK(table, size)
+        [least] y = Gather(x, low) }"""
+    assert [each["node"] for each in check(graph).errors] == ["most"]
+
+
+PICTURE = """g (float[{}] x) => (float[] y) <int64[2] target = {{2, 12}}> {{
+    features = Conv(x, filters) flat = Reshape(features, target) y = {} }}"""
+
+
+@pytest.mark.parametrize(
+    "sizes, head, advice",
+    [
+        ("batch,3,8", "MatMul(flat, w)", "x:0=batch"),
+        ("2,3,width", "Relu(flat)", "x:2=width"),
+        ("2,3,width", "MatMul(flat, w)", None),
+        ("2,channels,8", "Relu(flat)", None),
+    ],
+)
+def test_fix_is_not_suggested_for_a_size_that_weights_are_made_for(sizes, head, advice):
+    (error,) = check(PICTURE.format(sizes, head), filters=zeros(2, 3, 3), w=zeros(12, 5)).errors
+    assert error.get("dynamic") == advice and ("weights" in error["message"]) == (not advice)
+
+
+def test_fix_is_not_suggested_for_a_model_that_cannot_run():
+    graph = PICTURE.format("batch,3,8", "MatMul(flat, w)")
+    errors = check(graph, filters=zeros(2, 3, 3), w=zeros(11, 5)).errors
+    assert len(errors) == 2 and not any("dynamic" in each for each in errors)
 
 
 def test_a_forced_size_is_an_error_that_suggests_fix():

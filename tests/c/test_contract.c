@@ -1,0 +1,117 @@
+/* Checking a model under a contract, through the public API. */
+#include "plait/plait.h"
+#include "support/suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static long allowance;
+
+static void *allocate(void *user, size_t size) {
+    return allowance-- == 0 ? NULL : malloc(size);
+}
+
+static void deallocate(void *user, void *memory, size_t size) {
+    free(memory);
+}
+
+static plait_model *load(plait_context *context, const char *path) {
+    plait_model *model;
+    ck_assert_ok(plait_model_load(context, path, &model, &test_env->error));
+    return model;
+}
+
+static bool passes(const plait_model *model, plait_contract contract) {
+    plait_report *report;
+    contract.size = sizeof contract;
+    ck_assert_ok(plait_model_check_contract(model, NULL, &contract, &report, &test_env->error));
+    bool ok = plait_report_ok(report);
+    plait_report_release(report);
+    return ok;
+}
+
+static plait_contract expecting(const plait_expected_shape *shape) {
+    return (plait_contract){sizeof(plait_contract), .expected_shapes = shape,
+                            .expected_shape_count = 1};
+}
+
+static plait_contract keeping_apart(const char *const *name) {
+    return (plait_contract){.independent_sizes = name, .independent_size_count = 1};
+}
+
+START_TEST(a_breach_is_in_the_report_and_a_bad_contract_fails_the_call) {
+    plait_model *model = load(NULL, PLAIT_SOURCE_DIR "/tests/models/tiny_cnn.onnx");
+    ck_assert(passes(model, (plait_contract){.strict = true}));
+    ck_assert(passes(model, expecting(&(plait_expected_shape){"y", "batch, 8"})));
+    ck_assert(!passes(model, expecting(&(plait_expected_shape){"y", "height, 8"})));
+    ck_assert(passes(model, keeping_apart(PLAIT_NAMES("batch"))));
+    ck_assert(!passes(model, keeping_apart(PLAIT_NAMES("height"))));
+
+    plait_contract bad = expecting(&(plait_expected_shape){"y", "batch +"});
+    plait_report *report;
+    plait_model_check_contract(model, NULL, &bad, &report, &test_env->error);
+    expect_error(PLAIT_INVALID_ARGUMENT, "expected a size");
+    ck_assert_ptr_null(report);
+    plait_model_release(model);
+}
+
+/* Every form of the report, and the JSON in `out_json`. */
+static plait_status check_fully(const plait_model *model, const plait_contract *contract,
+                                char **out_json, plait_error *error) {
+    plait_report *report;
+    plait_model *annotated = NULL;
+    char *dot = NULL;
+    *out_json = NULL;
+    bool failed = plait_model_check_contract(model, NULL, contract, &report, error) ||
+                  plait_report_dot(report, &dot, error) ||
+                  plait_report_annotate(report, &annotated, error) ||
+                  plait_report_json(report, out_json, error);
+    plait_free(dot);
+    plait_model_release(annotated);
+    plait_report_release(report);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(a_check_survives_every_failed_allocation) {
+    plait_context *context;
+    plait_value *known;
+    plait_error error;
+    char *json = NULL;
+    unsetenv("PLAIT_VERIFY"); /* The verifier would make most of the allocations. */
+    allowance = -1;
+    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate}, 0, &context,
+                                      &test_env->error));
+    plait_model *model = load(context, PLAIT_SOURCE_DIR "/tests/models/branches.onnx");
+    ck_assert_ok(plait_value_parse(NULL, "{\"cached\": true}", NULL, &known, &test_env->error));
+    plait_contract contract = {sizeof contract,
+                               _i ? known : NULL,
+                               &(plait_expected_shape){"y", "batch, n//2"},
+                               1,
+                               PLAIT_NAMES("n"),
+                               1,
+                               .assume_declared = true};
+    size_t used = plait_context_used(context);
+    for (long count = 0; allowance < 0; count++) {
+        plait_free(json);
+        ck_assert_uint_eq(plait_context_used(context), used);
+        allowance = count;
+        plait_status status = check_fully(model, &contract, &json, &error);
+        ck_assert_msg(status == PLAIT_OK || (status == PLAIT_OUT_OF_MEMORY && allowance < 0), "%s",
+                      error.message);
+    }
+    static const char *const findings[] = {"n % 4 == 0",           "can never run",
+                                           "unsupported operator", "forces it to 3",
+                                           "is expected to",       "not independent"};
+    for (int i = 0; i < PL_COUNT(findings); i++)
+        ck_assert_msg(strstr(json, findings[i]), "no '%s' in %s", findings[i], json);
+    ck_assert_int_eq(strstr(json, "\"requires_if\": []") != NULL, _i);
+    plait_free(json);
+    plait_value_release(known);
+    plait_model_release(model);
+    plait_context_release(context);
+}
+
+void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, a_breach_is_in_the_report_and_a_bad_contract_fails_the_call);
+    tcase_add_loop_test(tests, a_check_survives_every_failed_allocation, 0, 2);
+}

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from numpy.typing import NDArray
+
 from plait import _core, _trainer
+from plait._derivatives import Derivatives, Kind
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
 from plait._report import Report
@@ -60,6 +62,7 @@ class Model:
         self._handle = handle
         self._max_memory = max_memory
         self._file = file
+        self._derivatives = Derivatives(handle)
 
     def _derive(self, handle: _core.ModelHandle) -> Model:
         """Wraps a model that was made from this one, and so shares its budget."""
@@ -126,11 +129,46 @@ class Model:
         forward: bool = False,
         suffix: str | None = None,
     ) -> dict[str, Any]:
-        """Runs the gradient model once, for its new outputs. A seed that is not fed is all ones."""
+        """The new outputs of the gradient model. A seed that is not fed is all ones.
+
+        This and the next three compile on the first call, and remember their last few requests.
+        """
         request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
-        for warning in Model(_core.grad(self._handle, request)).warnings[len(self.warnings) :]:
-            warnings.warn(warning, stacklevel=2)
-        return dict(_core.gradients(self._handle, request, dict(feeds), False))
+        return self._derivatives.compute(Kind.GRADIENTS, request, feeds)
+
+    def per_sample_gradients(
+        self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
+    ) -> dict[str, Any]:
+        """What `gradients` gives for each sample alone, along a new first axis.
+
+        Without `wrt`, they are for the weights.
+        """
+        request = (as_names(of), as_names(wrt), False, False, None)
+        return self._derivatives.compute(Kind.PER_SAMPLE_GRADIENTS, request, feeds)
+
+    def jacobian(
+        self,
+        feeds: Mapping[str, Any],
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        forward: bool = False,
+    ) -> NDArray[Any]:
+        """An array in the shape of `of` followed by that of `wrt`, which are one value each.
+
+        It takes a pass for each element of `of`, or with `forward` for each element of `wrt`.
+        """
+        request = (as_names(of), as_names(wrt), False, forward, None)
+        [jacobian] = self._derivatives.compute(Kind.JACOBIAN, request, feeds).values()
+        return jacobian
+
+    def hessian(
+        self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
+    ) -> NDArray[Any]:
+        """An array in the shape of `of` followed by that of `wrt` twice."""
+        request = (as_names(of), as_names(wrt), False, False, None)
+        [hessian] = self._derivatives.compute(Kind.HESSIAN, request, feeds).values()
+        return hessian
 
     def verify_grad(
         self,
@@ -143,7 +181,7 @@ class Model:
     ) -> dict[str, Any]:
         """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
         request = (as_names(of), as_names(wrt), wrt_weights, forward, None)
-        return dict(json.loads(_core.gradients(self._handle, request, dict(feeds), True)))
+        return dict(json.loads(_core.verify_grad(self._handle, request, dict(feeds))))
 
     def train(self, data: _trainer.Data, **settings: Any) -> Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""

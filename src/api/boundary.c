@@ -43,6 +43,28 @@ plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named
     return pl_status(env);
 }
 
+static plait_status place_inputs(pl_env *env, const pl_model *model, const pl_value *named,
+                                 const pl_value **out_inputs) {
+    if (named->kind != PLAIT_DICT)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
+    for (size_t i = 0; i < named->count; i++) {
+        const char *name = named->keys[i].text.data;
+        if (!name) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "an input's key must be its name");
+        int index;
+        PL_TRY(plait_model_find_input((const plait_model *)model, name, &index, &env->error));
+        out_inputs[index] = &named->items[i];
+    }
+    return PLAIT_OK;
+}
+
+const pl_value **pl_order_inputs(pl_env *env, const pl_model *model, const pl_value *named) {
+    const pl_value **inputs =
+        pl_alloc_zeroed(env, (size_t)model->graph->input_count, sizeof(void *));
+    if (inputs && place_inputs(env, model, named, inputs) == PLAIT_OK) return inputs;
+    pl_free(inputs);
+    return NULL;
+}
+
 plait_value *pl_box(pl_env *env, pl_value *held) {
     plait_value *value = pl_failed(env) ? NULL : pl_alloc(env, 1, sizeof *value);
     if (value)

@@ -28,6 +28,10 @@ pl_fixed_size *pl_read_sizes(pl_env *env, const plait_named_size *sizes, size_t 
 plait_status pl_analyse_at(pl_env *env, const pl_model *model, const plait_named_size *sizes,
                            size_t count, pl_model **out_typed);
 
+/* The items of a dictionary in the order of the model's inputs, with NULL for those that it lacks;
+ * for pl_free(). NULL on failure. */
+const pl_value **pl_order_inputs(pl_env *env, const pl_model *model, const pl_value *named);
+
 /* Moves `held` into a value of its own; on failure, or after one, releases it and gives NULL. */
 plait_value *pl_box(pl_env *env, pl_value *held);
 

@@ -1,9 +1,8 @@
 #include "plait/gradient.h"
 
 #include "api/boundary.h"
-#include "ir/edit.h"
-#include "passes/autodiff.h"
-#include "plait/session.h"
+#include "base/memory.h"
+#include "tools/derivative.h"
 #include "tools/differences.h"
 
 static plait_status read_request(pl_env *env, const plait_grad_options *given,
@@ -38,48 +37,60 @@ static plait_status require_dictionary(pl_env *env, const pl_value *inputs) {
     return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the inputs must be a dictionary, by name");
 }
 
-static plait_status run_gradient_model(const pl_model *gradient, const plait_grad_options *options,
-                                       const plait_value *inputs, plait_value **out_gradients,
-                                       plait_error *error) {
-    plait_session_options compiling = {sizeof compiling, .threads = options->threads,
-                                       .interrupt = options->interrupt};
-    plait_run_options running = {sizeof running, .interrupt = options->interrupt};
-    plait_session *session;
-    PL_TRY(plait_session_create((const plait_model *)gradient, &compiling, &session, error));
-    plait_status status = plait_session_run_named(session, inputs, &running, out_gradients, error);
-    plait_session_release(session);
-    return status;
+plait_status plait_derivative_create(const plait_model *model, plait_derivative_kind kind,
+                                     const plait_grad_options *options, const plait_value *example,
+                                     plait_derivative **out_derivative, plait_error *error) {
+    pl_env env;
+    const pl_model *self = pl_begin_with_model(&env, model);
+    plait_grad_options read;
+    pl_gradient_request request;
+    pl_derivative *derivative = NULL;
+    if ((unsigned)kind > PLAIT_PER_SAMPLE_GRADIENTS)
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "%d is not a kind of derivative", (int)kind);
+    else if (!read_request(&env, options, &read, &request) && !require_dictionary(&env, example))
+        request.feeds = example;
+    if (!pl_failed(&env) && read.threads < 0)
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "cannot run on %d threads", read.threads);
+    if (!pl_failed(&env))
+        pl_derivative_create(&env, self, kind, &request, read.threads, &derivative);
+    if (pl_failed(&env)) pl_derivative_destroy(derivative);
+    *out_derivative = pl_failed(&env) ? NULL : derivative;
+    return pl_env_finish(&env, error);
 }
 
-/* Drops the model's own outputs, the first `count`. */
-static plait_status keep_derivatives_only(pl_env *env, pl_graph *graph, int count) {
-    int kept = pl_graph_output_count(graph) - count;
-    for (int i = 0; i < kept; i++) {
-        PL_TRY(pl_node_set_input(env, graph->results, i, pl_graph_output(graph, count + i)));
-        graph->ports[i] = graph->ports[count + i];
-    }
-    pl_graph_truncate_outputs(graph, kept);
-    return PLAIT_OK;
+void plait_derivative_release(plait_derivative *derivative) {
+    pl_derivative_destroy(derivative);
+}
+
+const char *plait_derivative_warning(const plait_derivative *derivative, int index) {
+    int count = derivative->model->warning_count - derivative->own_warnings;
+    if (index < 0 || index >= count) return NULL;
+    return derivative->model->warnings[derivative->own_warnings + index];
+}
+
+plait_status plait_derivative_compute(plait_derivative *derivative, const plait_value *inputs,
+                                      const plait_interrupt *interrupt,
+                                      plait_value **out_derivatives, plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, derivative->model->context);
+    if (interrupt) pl_env_watch(&env, interrupt);
+    pl_value derivatives = {0};
+    const pl_value **ordered = pl_order_inputs(&env, derivative->model, inputs);
+    if (ordered) pl_derivative_compute(&env, derivative, ordered, &derivatives);
+    pl_free(ordered);
+    return pl_finish_value(&env, &derivatives, out_derivatives, error);
 }
 
 plait_status plait_model_gradients(const plait_model *model, const plait_grad_options *options,
                                    const plait_value *inputs, plait_value **out_gradients,
                                    plait_error *error) {
-    pl_env env;
-    const pl_model *self = pl_begin_with_model(&env, model);
-    plait_grad_options read;
-    pl_gradient_request request;
-    pl_model *gradient = NULL;
+    plait_derivative *derivative;
     *out_gradients = NULL;
-    if (!read_request(&env, options, &read, &request) && !require_dictionary(&env, inputs)) {
-        request.feeds = inputs;
-        pl_differentiate(&env, self, &request, &gradient);
-    }
-    if (gradient &&
-        !keep_derivatives_only(&env, gradient->graph, pl_graph_output_count(self->graph)))
-        run_gradient_model(gradient, &read, inputs, out_gradients, &env.error);
-    pl_model_release(gradient);
-    return pl_env_finish(&env, error);
+    PL_TRY(plait_derivative_create(model, PLAIT_GRADIENTS, options, inputs, &derivative, error));
+    plait_status status = plait_derivative_compute(
+        derivative, inputs, options ? &options->interrupt : NULL, out_gradients, error);
+    plait_derivative_release(derivative);
+    return status;
 }
 
 plait_status plait_model_verify_grad(const plait_model *model, const plait_grad_options *options,

@@ -191,20 +191,6 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
     return pl_env_finish(&env, error);
 }
 
-static plait_status order_inputs(pl_env *env, const plait_session *session, const pl_value *named,
-                                 const plait_value **out_inputs) {
-    if (named->kind != PLAIT_DICT)
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
-    for (size_t i = 0; i < named->count; i++) {
-        const char *name = named->keys[i].text.data;
-        if (!name) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "an input's key must be its name");
-        int index;
-        PL_TRY(plait_model_find_input(plait_session_model(session), name, &index, &env->error));
-        out_inputs[index] = &named->items[i];
-    }
-    return PLAIT_OK;
-}
-
 plait_status plait_session_run_named(plait_session *session, const plait_value *inputs,
                                      const plait_run_options *options, plait_value **out_outputs,
                                      plait_error *error) {
@@ -212,9 +198,8 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
     pl_env_init(&env, session->model->context);
     const pl_graph *graph = session->model->graph;
     pl_value results = {0}, named = {.kind = PLAIT_DICT};
-    const plait_value **ordered = pl_alloc_zeroed(&env, (size_t)graph->input_count, sizeof(void *));
-    if (ordered && order_inputs(&env, session, inputs, ordered) == PLAIT_OK)
-        run(&env, session, ordered, options, NULL, &results);
+    const plait_value **ordered = pl_order_inputs(&env, session->model, inputs);
+    if (ordered) run(&env, session, ordered, options, NULL, &results);
     for (size_t i = 0; i < results.count && !pl_failed(&env); i++) {
         pl_key key = pl_text_key(graph->ports[i].name);
         if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+/* Differentiating reads no data, so data that is invalid is the choice of values or of names. */
+static const char hint[] = "see --of, --wrt, --wrt-weights and --suffix";
+
 static plait_grad_options read_options(const cli_args *args) {
     plait_grad_options options = {sizeof options,
                                   .wrt_weights = cli_flag(args, "wrt-weights"),
@@ -16,19 +19,14 @@ static plait_grad_options read_options(const cli_args *args) {
                                   .interrupt = cli_interrupt()};
     options.of = cli_texts(args, "of", &options.of_count);
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
+    options.wrt_weights |= options.wrt_count == 0 && cli_flag(args, "per-sample");
     return options;
 }
 
 static const plait_model *differentiate(const plait_model *model,
                                         const plait_grad_options *options) {
     plait_model *gradient;
-    /* This call takes no data, so data that is invalid is the choice of values or of their names.
-     */
-    cli_check_with_hint(plait_model_grad(model, options, &gradient, &cli_error),
-                        "see --of, --wrt, --wrt-weights and --suffix");
-    const char *warning;
-    for (int i = 0; (warning = plait_model_warning(gradient, i)); i++)
-        if (!plait_model_warning(model, i)) cli_warn("%s", warning);
+    cli_check_with_hint(plait_model_grad(model, options, &gradient, &cli_error), hint);
     return cli_keep_model(gradient);
 }
 
@@ -66,14 +64,48 @@ static bool verify(const plait_model *model, const plait_grad_options *options,
     return json_is_true(json_object_get(report, "ok"));
 }
 
+static plait_derivative_kind read_kind(const cli_args *args) {
+    static const char *const flags[] = {[PLAIT_JACOBIAN] = "jacobian",
+                                        [PLAIT_HESSIAN] = "hessian",
+                                        [PLAIT_PER_SAMPLE_GRADIENTS] = "per-sample"};
+    plait_derivative_kind kind = PLAIT_GRADIENTS;
+    for (plait_derivative_kind each = PLAIT_JACOBIAN; each <= PLAIT_PER_SAMPLE_GRADIENTS; each++) {
+        if (!cli_flag(args, flags[each])) continue;
+        if (kind != PLAIT_GRADIENTS) cli_usage("choose --%s or --%s", flags[kind], flags[each]);
+        if (cli_flag(args, "verify")) cli_usage("--verify is for gradients, not --%s", flags[each]);
+        kind = each;
+    }
+    return kind;
+}
+
+static void release_derivative(void *derivative) {
+    plait_derivative_release(derivative);
+}
+
+static const plait_value *derive(const plait_model *model, plait_derivative_kind kind,
+                                 const plait_grad_options *options, const plait_value *inputs) {
+    plait_derivative *derivative;
+    cli_check_with_hint(
+        plait_derivative_create(model, kind, options, inputs, &derivative, &cli_error), hint);
+    cli_defer(release_derivative, derivative);
+    const char *warning;
+    for (int i = 0; (warning = plait_derivative_warning(derivative, i)); i++)
+        cli_warn("%s", warning);
+    plait_value *derivatives;
+    cli_check(plait_derivative_compute(derivative, inputs, &options->interrupt, &derivatives,
+                                       &cli_error));
+    return cli_keep_value(derivatives);
+}
+
 static int compute(const cli_args *args, const char *path) {
     cli_check_result_path(path);
     plait_grad_options options = read_options(args);
+    plait_derivative_kind kind = read_kind(args);
     const plait_model *model = cli_load_model(args->operands[0]);
-    const plait_value *inputs = read_inputs(args, model, differentiate(model, &options));
-    plait_value *gradients;
-    cli_check(plait_model_gradients(model, &options, inputs, &gradients, &cli_error));
-    cli_keep_value(gradients);
+    bool takes_seeds = kind == PLAIT_GRADIENTS || kind == PLAIT_PER_SAMPLE_GRADIENTS;
+    const plait_value *inputs =
+        read_inputs(args, model, takes_seeds ? differentiate(model, &options) : model);
+    const plait_value *gradients = derive(model, kind, &options, inputs);
     if (path)
         cli_save_results(gradients, path);
     else
@@ -92,9 +124,16 @@ static int run(const cli_args *args) {
         cli_usage("a gradient model takes no INPUT; to save the gradients, use -o OUT.npz");
     if (has_inputs || (path && cli_has_extension(path, ".npz"))) return compute(args, path);
     if (cli_flag(args, "verify")) cli_usage("--verify needs an INPUT, or --random");
+    if (read_kind(args) != PLAIT_GRADIENTS)
+        cli_usage("--jacobian, --hessian and --per-sample need an INPUT, or --random");
     if (!path) cli_usage("give -o OUT.onnx for the gradient model, or an INPUT for the gradients");
     plait_grad_options options = read_options(args);
-    cli_save_model(differentiate(cli_load_model(args->operands[0]), &options), path);
+    const plait_model *model = cli_load_model(args->operands[0]);
+    const plait_model *gradient = differentiate(model, &options);
+    const char *warning;
+    for (int i = 0; (warning = plait_model_warning(gradient, i)); i++)
+        if (!plait_model_warning(model, i)) cli_warn("%s", warning);
+    cli_save_model(gradient, path);
     return CLI_DONE;
 }
 
@@ -105,6 +144,9 @@ static const cli_option options[] = {
     {"wrt-weights", NULL, "With respect to every trainable initializer"},
     {"forward", NULL, "Forward mode: from <wrt>_tangent to <of>_tangent"},
     {"suffix", "S", "End the new names with S, not _grad or _tangent"},
+    {"jacobian", NULL, "Compute the whole Jacobian of one value with respect to one"},
+    {"hessian", NULL, "Compute the Hessian, likewise"},
+    {"per-sample", NULL, "Compute the gradients of each sample; by default for the weights"},
     {"verify", NULL, "Compare with finite differences, in float64"},
     {"threads", "N", "Use N threads; by default one on each core"},
     {0},

@@ -19,6 +19,9 @@ typedef struct pl_gradient_request {
      * only be run. */
     bool is_for_file;
     bool always_seeded; /* Even a lone scalar gets an input for its seed. */
+    /* For a row or a column of the Jacobian of one value with respect to one. The seed is 0 but for
+     * a 1 at the element that its input, an int64 scalar, numbers; and its shape is an output. */
+    bool unit_seeds;
     const char *suffix; /* NULL for "_grad", or "_tangent" in forward mode. */
     /* NULL, or a dictionary of the inputs to come. Seeds that it lacks are ones, not inputs. */
     const pl_value *feeds;

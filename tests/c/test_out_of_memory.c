@@ -57,6 +57,7 @@ static const struct scenario {
     {"tests/models/tiny_cnn.onnx", JOB_RUN},
     {"tests/models/tiny_cnn.onnx", JOB_SIMPLIFY},
     {"tests/models/tiny_cnn.onnx", JOB_GRAD},
+    {"tests/models/tiny_cnn.onnx", JOB_JACOBIAN},
     {"tests/models/tiny_cnn.onnx", JOB_TRAIN},
     {"tests/models/control_flow.onnx", JOB_SAVE},
     {"tests/models/control_flow.onnx", JOB_CHECK},

@@ -242,6 +242,24 @@ const pl_node *pl_graph_fault(const pl_graph *graph) {
     return node;
 }
 
+bool pl_node_draws(const pl_node *node) {
+    const pl_edge *training = pl_input(node, 2);
+    if (pl_node_is(node, "Dropout") &&
+        (!training || (pl_constant(training) && pl_tensor_int(pl_constant(training), 0) == 0)))
+        return false;
+    return node->op && node->op->flags & PL_OP_RANDOM;
+}
+
+const pl_node *pl_find_draw(const pl_graph *graph) {
+    for (const pl_node *node = graph->first, *found; node; node = node->next) {
+        if (pl_node_draws(node)) return node;
+        const pl_graph *inner;
+        for (int i = 0; (inner = pl_node_subgraph(node, i)); i++)
+            if ((found = pl_find_draw(inner))) return found;
+    }
+    return NULL;
+}
+
 plait_status pl_type_from_declared(pl_algebra *algebra, pl_arena *arena,
                                    const pl_declared *declared, pl_type *out_type) {
     *out_type = pl_type_unknown();

@@ -31,6 +31,10 @@ bool pl_follows_fault(const pl_node *node);
 /* The first node with a fault directly in `graph`, or NULL. */
 const pl_node *pl_graph_fault(const pl_graph *graph);
 
+/* Whether a typed node draws random numbers, and the first that does in a graph or within it. */
+bool pl_node_draws(const pl_node *node);
+const pl_node *pl_find_draw(const pl_graph *graph);
+
 /* Replaces a typed node by its operator's expansion. The new values take over the outputs' names.
  */
 plait_status pl_expand_node(pl_env *env, pl_node *node);

@@ -117,6 +117,20 @@ static pl_edge *add_seed_input(job *j, pl_builder *b, const char *name, pl_edge 
     return declarable ? seed : pl_reshape_like(b, seed, edge);
 }
 
+static pl_edge *add_unit_seed(job *j, pl_builder *b, const char *name, pl_edge *edge) {
+    if (edge->type.kind != PL_TYPE_TENSOR)
+        return pl_emit_fail(b, PLAIT_UNSUPPORTED, "'%s' is %s, which has no Jacobian", edge->name,
+                            pl_type_label(&edge->type).text);
+    pl_type scalar = pl_type_tensor(PLAIT_INT64, 0, NULL);
+    pl_edge *element = pl_add_parameter(b, &scalar), *shape = pl_shape_of(b, edge);
+    element->name = name;
+    element->declared = pl_declare(j->env, &j->model->arena, &scalar);
+    pl_edge *is_chosen = pl_emit2(b, "Equal", pl_iota(b, pl_emit1(b, "Size", edge)), element);
+    const char *shape_name = pl_arena_printf(j->env, &j->model->arena, "%s_shape", name);
+    if (!pl_failed(j->env)) pl_graph_add_output(j->env, b->graph, shape, shape_name);
+    return pl_reshape(b, pl_cast_like(b, is_chosen, edge), shape);
+}
+
 static pl_edge *make_seed(job *j, pl_builder *b, pl_edge *edge, bool is_alone) {
     const pl_value *feeds = j->request->feeds;
     if (is_alone && !j->request->forward && !j->request->always_seeded &&
@@ -124,6 +138,7 @@ static pl_edge *make_seed(job *j, pl_builder *b, pl_edge *edge, bool is_alone) {
         return pl_scalar_like(b, edge, 1);
     const char *name = new_name(j, edge);
     if (!name) return NULL;
+    if (j->request->unit_seeds) return add_unit_seed(j, b, name, edge);
     if (feeds && !pl_dict_find(feeds, pl_text_key(name))) return pl_filled_like(b, edge, 1);
     return add_seed_input(j, b, name, edge);
 }
@@ -143,8 +158,18 @@ static plait_status add_result(job *j, pl_builder *b, pl_edge *edge, pl_edge *de
     return pl_status(j->env);
 }
 
+static plait_status require_one(pl_env *env, pl_edges chosen, const char *role) {
+    if (chosen.count == 1) return PLAIT_OK;
+    return pl_fail(env, PLAIT_INVALID_DATA, "the derivative could be %s '%s' or '%s'; name one",
+                   role, chosen.items[0]->name, chosen.items[1]->name);
+}
+
 static plait_status add_derivatives(job *j) {
     pl_edges of = j->selection.of.list, wrt = j->selection.wrt.list;
+    if (j->request->unit_seeds) {
+        PL_TRY(require_one(j->env, of, "of"));
+        PL_TRY(require_one(j->env, wrt, "with respect to"));
+    }
     bool forward = j->request->forward;
     pl_edges seeded = forward ? wrt : of, derived = forward ? of : wrt;
     pl_edge **seeds = pl_alloc(j->env, (size_t)of.count + (size_t)wrt.count, sizeof(pl_edge *));

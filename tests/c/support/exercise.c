@@ -104,6 +104,21 @@ static void differentiate(trial *t, const plait_model *model) {
     plait_model_release(gradient);
 }
 
+static void find_jacobian(trial *t, const plait_model *model) {
+    const char *of = plait_model_output_name(model, 0), *wrt = plait_model_input_name(model, 0);
+    plait_grad_options options = {
+        sizeof options,           &of, &wrt, of != NULL, wrt != NULL, .threads = 1,
+        .interrupt = t->interrupt};
+    plait_value *inputs = invent_inputs(t, model), *jacobian = NULL;
+    plait_derivative *derivative = NULL;
+    if (inputs && ok(t, plait_derivative_create(model, PLAIT_JACOBIAN, &options, inputs,
+                                                &derivative, &t->error)))
+        ok(t, plait_derivative_compute(derivative, inputs, &t->interrupt, &jacobian, &t->error));
+    plait_derivative_release(derivative);
+    plait_value_release(jacobian);
+    plait_value_release(inputs);
+}
+
 static void fit(trial *t, const plait_model *model, const char *of, const plait_value *data) {
     plait_trainer_options options = {sizeof options, PLAIT_LOSS_MSE,           "target", of,
                                      .threads = 1,   .interrupt = t->interrupt};
@@ -147,6 +162,7 @@ plait_status exercise_model(plait_context *context, const void *bytes, size_t si
     if (jobs & JOB_RUN) run(&t, model, false);
     if (jobs & JOB_SIMPLIFY) simplify(&t, model);
     if (jobs & JOB_GRAD) differentiate(&t, model);
+    if (jobs & JOB_JACOBIAN) find_jacobian(&t, model);
     if (jobs & JOB_TRAIN) train(&t, model);
     plait_model_release(model);
     if (error) *error = t.first_error;

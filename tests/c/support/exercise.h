@@ -12,7 +12,8 @@ typedef enum job {
     JOB_SIMPLIFY = 1 << 4,
     JOB_GRAD = 1 << 5,
     JOB_TRAIN = 1 << 6,
-    ALL_JOBS = (1 << 7) - 1,
+    JOB_JACOBIAN = 1 << 7,
+    ALL_JOBS = (1 << 8) - 1,
 } job;
 
 /* Loads a model and does each of `jobs`, going on after one fails. Returns the first failure.

@@ -39,17 +39,9 @@ pl_edge *pl_replay_output_grad(const pl_replay *r, int index) {
 
 /* Pulling back */
 
-static bool draws_at_random(const pl_node *node) {
-    const pl_edge *training = pl_input(node, 2);
-    if (pl_node_is(node, "Dropout") &&
-        (!training || (pl_constant(training) && pl_tensor_int(pl_constant(training), 0) == 0)))
-        return false;
-    return node->op && node->op->flags & PL_OP_RANDOM;
-}
-
 static void reuse_random_values(const pl_replay *r, const pl_cloner *cloner) {
     for (const pl_node *node = r->forward->first; node; node = node->next)
-        for (int i = 0; draws_at_random(node) && i < node->output_count; i++)
+        for (int i = 0; pl_node_draws(node) && i < node->output_count; i++)
             if (node->outputs[i])
                 pl_edge_replace(pl_cloner_find(cloner, node->outputs[i]), node->outputs[i]);
 }
@@ -93,7 +85,7 @@ void pl_replay_pull_back(pl_replay *r) {
 
 static plait_status refuse_random_nodes(void *user, pl_graph *graph) {
     for (const pl_node *node = graph->first; node; node = node->next)
-        if (draws_at_random(node))
+        if (pl_node_draws(node))
             return pl_fail(user, PLAIT_UNSUPPORTED,
                            "the gradient needs the values that %s draws at random inside it",
                            pl_node_label(node).text);

@@ -19,7 +19,7 @@ set_source_files_properties(src/base/convert.c src/ops/math/cumulative.c
 # These read or rewrite a graph once, and have no hot loop, so they are compiled for size.
 set(rewrites ${plait_sources})
 list(FILTER rewrites INCLUDE REGEX
-     "/src/(passes|tools|train|io/onnx|ops/(attention|contrib|control/gradient))/")
+     "/src/(passes|tools|viewer|train|io/onnx|ops/(attention|contrib|control/gradient))/")
 list(FILTER rewrites EXCLUDE REGEX "/(features|read_tensor|trainer|update)\\.c$")
 set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)

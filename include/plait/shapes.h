@@ -77,6 +77,10 @@ PLAIT_API plait_status plait_report_json(const plait_report *report, char **out_
 PLAIT_API plait_status plait_report_dot(const plait_report *report, char **out_dot,
                                         plait_error *error);
 
+/* A web page that shows the graph and the report, and needs no other file; for plait_free(). */
+PLAIT_API plait_status plait_report_html(const plait_report *report, char **out_html,
+                                         plait_error *error);
+
 /* The model that was checked, with the inferred shapes declared on its values and outputs.
  * Known inputs are constants in it. */
 PLAIT_API plait_status plait_report_annotate(const plait_report *report, plait_model **out_model,

@@ -113,6 +113,10 @@ static PyObject *report_dot(PyObject *module, PyObject *handle) {
     return report_text(handle, plait_report_dot);
 }
 
+static PyObject *report_html(PyObject *module, PyObject *handle) {
+    return report_text(handle, plait_report_html);
+}
+
 static PyObject *report_annotate(PyObject *module, PyObject *handle) {
     const plait_report *report = PyCapsule_GetPointer(handle, report_name);
     plait_model *model;
@@ -156,6 +160,7 @@ PyMethodDef py_shapes_functions[] = {
     {"check", check, METH_VARARGS},
     {"report_json", report_json, METH_O},
     {"report_dot", report_dot, METH_O},
+    {"report_html", report_html, METH_O},
     {"report_annotate", report_annotate, METH_O},
     {"simplify", simplify, METH_VARARGS},
     {"fix", fix, METH_VARARGS},

@@ -78,6 +78,10 @@ class Report(dict[str, Any]):
         """The graph for Graphviz, with shapes on the edges and faults in red."""
         return _core.report_dot(self._handle)
 
+    def to_html(self) -> str:
+        """A web page that shows the graph and this report, and needs no other file."""
+        return _core.report_html(self._handle)
+
     def annotated(self) -> Model:
         """The model with the inferred shapes declared on its values."""
         return self._wrap(_core.report_annotate(self._handle))

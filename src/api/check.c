@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "shape/symbols.h"
+#include "viewer/page.h"
 
 struct plait_report {
     pl_report found;
@@ -210,6 +211,18 @@ plait_status plait_report_dot(const plait_report *report, char **out_dot, plait_
     pl_text dot = {.env = &env};
     pl_report_draw(&dot, &report->found);
     return pl_finish_text(&dot, out_dot, error);
+}
+
+plait_status plait_report_html(const plait_report *report, char **out_html, plait_error *error) {
+    char *json;
+    *out_html = NULL;
+    PL_TRY(plait_report_json(report, &json, error));
+    pl_env env;
+    pl_env_init(&env, report->found.source->context);
+    pl_text html = {.env = &env};
+    pl_write_page(&html, &report->found, json);
+    pl_free(json);
+    return pl_finish_text(&html, out_html, error);
 }
 
 plait_status plait_report_annotate(const plait_report *report, plait_model **out_model,

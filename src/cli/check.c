@@ -158,6 +158,14 @@ static void release_report(void *report) {
     plait_report_release(report);
 }
 
+static void save_page(const plait_report *report, const char *path) {
+    char *page;
+    cli_check(plait_report_html(report, &page, &cli_error));
+    cli_keep_text(page);
+    cli_check(plait_file_write(cli_context, path, page, strlen(page), &cli_error));
+    cli_note("wrote %s", path);
+}
+
 static int run_check(const cli_args *args) {
     bool as_json = cli_flag(args, "json"), as_dot = cli_flag(args, "dot");
     if (as_json && as_dot) cli_usage("--json and --dot both write to standard output; choose one");
@@ -176,6 +184,7 @@ static int run_check(const cli_args *args) {
         printf(as_json ? "%s\n" : "%s", text);
     else
         print_report(model, cli_parse_report(text), cli_flag(args, "all"));
+    if (cli_text(args, "html", NULL)) save_page(report, cli_text(args, "html", NULL));
     if (cli_text(args, "output", NULL)) {
         plait_model *annotated;
         cli_check(plait_report_annotate(report, &annotated, &cli_error));
@@ -188,6 +197,7 @@ static const cli_option check_options[] = {
     {"json", NULL, "Print the report as JSON"},
     {"all", NULL, "List every value with its shape, in subgraphs too"},
     {"dot", NULL, "Print the graph for Graphviz, with shapes on the edges and faults in red"},
+    {"html", "FILE", "Write a page that shows the graph, its shapes and the report"},
     {"output", "FILE", "Write the model with its shapes declared", 'o'},
     {0},
 };

@@ -1,7 +1,10 @@
 /* Operators that draw random numbers.
  *
  * Each compiled node has a stream of its own, which moves on with every run. A `seed` fixes where
- * it starts, so a new session repeats the same draws. */
+ * it starts, so a new session repeats the same draws.
+ *
+ * Each operator that draws has a private twin with one more input, an int64 key. The twin's draws
+ * depend only on its `seed` and that key, so training can repeat them. */
 #include "base/random.h"
 #include "base/convert.h"
 #include "base/os.h"
@@ -31,7 +34,10 @@ static plait_status prepare_stream(pl_prepare *c) {
 static pl_random next_generator(const pl_run *c) {
     const stream *s = c->state;
     pl_random of_seed = {s->seed};
-    pl_random of_run = {pl_random_bits(&of_seed) + atomic_fetch_add(s->runs, 1)};
+    bool is_keyed = !(c->node->op->flags & PL_OP_RANDOM);
+    uint64_t run = is_keyed ? (uint64_t)pl_tensor_int(c->in[c->in_count - 1], 0)
+                            : atomic_fetch_add(s->runs, 1);
+    pl_random of_run = {pl_random_bits(&of_seed) + run};
     return (pl_random){pl_random_bits(&of_run)};
 }
 
@@ -191,6 +197,7 @@ static void expand_dropout(pl_builder *b, const pl_node *node, pl_edge **out) {
 #define LIKE                                                                                       \
     .flags = PL_OP_RANDOM | PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED,              \
     .infer = infer_like, .axes = &pl_axes_kept
+#define KEYED(rule) PL_FUSED_DOMAIN, .flags = PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED, .infer = (rule)
 
 const pl_op pl_math_random_ops[] = {
     {"RandomUniform", SHAPED, DRAWS(UNIFORM)},
@@ -200,6 +207,14 @@ const pl_op pl_math_random_ops[] = {
     {"Multinomial", .flags = PL_OP_RANDOM | PL_OP_ZERO_GRADIENT, .infer = infer_multinomial,
      .prepare = prepare_stream, .run = run_multinomial, .computes_in = PL_F64 | PL_I64,
      .axes = &pl_axes_per_sample},
+    {"RandomUniform", KEYED(infer_shaped), DRAWS(UNIFORM)},
+    {"RandomNormal", KEYED(infer_shaped), DRAWS(NORMAL)},
+    {"RandomUniformLike", KEYED(infer_like), DRAWS(UNIFORM), .any_layout = PL_INPUT(0),
+     .axes = &pl_axes_kept},
+    {"RandomNormalLike", KEYED(infer_like), DRAWS(NORMAL), .any_layout = PL_INPUT(0),
+     .axes = &pl_axes_kept},
+    {"Multinomial", PL_FUSED_DOMAIN, .flags = PL_OP_ZERO_GRADIENT, .infer = infer_multinomial,
+     .prepare = prepare_stream, .run = run_multinomial, .computes_in = PL_F64 | PL_I64},
     {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli, .axes = &pl_axes_kept},
     {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout, .axes = &pl_axes_kept,
      .settings = PL_INPUTS_FROM(1)},

@@ -22,6 +22,9 @@ typedef struct plait_grad_options {
     const char *suffix; /* Of the new names; NULL for "_grad", or "_tangent" in forward mode. */
     int threads;        /* For the functions that run the model; 0 for one on each usable core. */
     plait_interrupt interrupt;
+    /* Values, named like `of`, that let no gradient through. Verifying refuses them. */
+    const char *const *stop_gradient;
+    int stop_gradient_count;
 } plait_grad_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

@@ -11,11 +11,13 @@ static plait_status read_request(pl_env *env, const plait_grad_options *given,
                                  pl_gradient_request *out_request) {
     PL_TRY(pl_read_options(env, given, out_options, sizeof *out_options));
     pl_env_watch(env, &out_options->interrupt);
-    *out_request = (pl_gradient_request){.of = {out_options->of, out_options->of_count},
-                                         .wrt = {out_options->wrt, out_options->wrt_count},
-                                         .wrt_weights = out_options->wrt_weights,
-                                         .forward = out_options->forward,
-                                         .suffix = out_options->suffix};
+    *out_request = (pl_gradient_request){
+        .of = {out_options->of, out_options->of_count},
+        .wrt = {out_options->wrt, out_options->wrt_count},
+        .wrt_weights = out_options->wrt_weights,
+        .forward = out_options->forward,
+        .suffix = out_options->suffix,
+        .stopped = {out_options->stop_gradient, out_options->stop_gradient_count}};
     return PLAIT_OK;
 }
 
@@ -90,7 +92,10 @@ plait_status plait_model_verify_grad(const plait_model *model, const plait_grad_
     plait_grad_options read;
     pl_gradient_request request;
     pl_text json = {.env = &env};
-    if (!read_request(&env, options, &read, &request) && !require_dictionary(&env, inputs))
+    if (!read_request(&env, options, &read, &request) && request.stopped.count > 0)
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT,
+                "finite differences see through a stopped gradient, and so cannot verify one");
+    if (!pl_failed(&env) && !require_dictionary(&env, inputs))
         pl_verify_derivatives(&json, self, &request, inputs, read.threads);
     return pl_finish_text(&json, out_json, error);
 }

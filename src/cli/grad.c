@@ -16,6 +16,7 @@ static plait_grad_options read_options(const cli_args *args) {
                                   .interrupt = cli_interrupt()};
     options.of = cli_texts(args, "of", &options.of_count);
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
+    options.stop_gradient = cli_texts(args, "stop-gradient", &options.stop_gradient_count);
     return options;
 }
 
@@ -68,6 +69,8 @@ static bool verify(const plait_model *model, const plait_grad_options *options,
 
 static int compute(const cli_args *args, const char *path) {
     cli_check_result_path(path);
+    if (cli_flag(args, "verify") && cli_flag(args, "stop-gradient"))
+        cli_usage("--verify takes finite differences, which see through --stop-gradient");
     plait_grad_options options = read_options(args);
     const plait_model *model = cli_load_model(args->operands[0]);
     const plait_value *inputs = read_inputs(args, model, differentiate(model, &options));
@@ -103,6 +106,7 @@ static const cli_option options[] = {
     {"of", "VALUE", "What to differentiate, by name or glob; by default the float outputs"},
     {"wrt", "VALUE", "With respect to what, likewise; by default the float inputs"},
     {"wrt-weights", NULL, "With respect to every trainable initializer"},
+    {"stop-gradient", "VALUE", "Let no gradient through this, by name or glob; may be repeated"},
     {"forward", NULL, "Forward mode: from <wrt>_tangent to <of>_tangent"},
     {"suffix", "S", "End the new names with S, not _grad or _tangent"},
     {"verify", NULL, "Compare with finite differences, in float64"},

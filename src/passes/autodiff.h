@@ -22,6 +22,7 @@ typedef struct pl_gradient_request {
     const char *suffix; /* NULL for "_grad", or "_tangent" in forward mode. */
     /* NULL, or a dictionary of the inputs to come. Seeds that it lacks are ones, not inputs. */
     const pl_value *feeds;
+    pl_patterns stopped; /* The values that let no gradient through. */
 } pl_gradient_request;
 
 /* The suffix that the request comes to. */

@@ -11,6 +11,7 @@
 #include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
 #include "passes/autodiff/sizes.h"
+#include "passes/autodiff/stop.h"
 #include "passes/autodiff/weights.h"
 #include "passes/clean.h"
 #include "passes/export.h"
@@ -215,6 +216,7 @@ static plait_status differentiate(job *j, pl_model *source) {
     pl_env *env = j->env;
     bool is_for_file = j->request->is_for_file;
     PL_TRY(analyse_with_weights_free(j, source));
+    PL_TRY(pl_stop_gradients(env, j->model, j->request->stopped));
     PL_TRY(pl_recognise_around(env, j->model, j->selection.of.list, j->selection.wrt.list));
     int first_new_node = j->model->node_count;
     PL_TRY(add_derivatives(j));

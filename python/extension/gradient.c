@@ -4,19 +4,22 @@
 static void free_request(plait_grad_options *options) {
     PyMem_Free((void *)options->of);
     PyMem_Free((void *)options->wrt);
+    PyMem_Free((void *)options->stop_gradient);
 }
 
-/* Reads (of, wrt, wrt_weights, forward, suffix), which must outlive the options. */
+/* Reads (of, wrt, wrt_weights, forward, suffix, stop_gradient), which must outlive the options. */
 static bool read_request(PyObject *request, plait_grad_options *options) {
-    PyObject *of, *wrt;
+    PyObject *of, *wrt, *stopped;
     int wrt_weights, forward;
     *options = (plait_grad_options){sizeof *options};
-    if (!PyArg_Parse(request, "(OOppz)", &of, &wrt, &wrt_weights, &forward, &options->suffix))
+    if (!PyArg_Parse(request, "(OOppzO)", &of, &wrt, &wrt_weights, &forward, &options->suffix,
+                     &stopped))
         return false;
     options->wrt_weights = wrt_weights;
     options->forward = forward;
     if ((options->of = py_to_names(of, &options->of_count)) &&
-        (options->wrt = py_to_names(wrt, &options->wrt_count)))
+        (options->wrt = py_to_names(wrt, &options->wrt_count)) &&
+        (options->stop_gradient = py_to_names(stopped, &options->stop_gradient_count)))
         return true;
     free_request(options);
     return false;

@@ -107,13 +107,16 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> Model:
         """The gradient model, with inputs `<of>_grad` and outputs `<wrt>_grad` added.
 
         `of` and `wrt` are names or globs, by default the float outputs and inputs. With `forward`
-        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`.
+        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`. No gradient passes
+        through the values in `stop_gradient`.
         """
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         return self._derive(_core.grad(self._handle, request))
 
     def gradients(
@@ -125,9 +128,11 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> dict[str, Any]:
         """Runs the gradient model once, for its new outputs. A seed that is not fed is all ones."""
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         for warning in Model(_core.grad(self._handle, request)).warnings[len(self.warnings) :]:
             warnings.warn(warning, stacklevel=2)
         return dict(_core.gradients(self._handle, request, dict(feeds), False))
@@ -142,7 +147,7 @@ class Model:
         forward: bool = False,
     ) -> dict[str, Any]:
         """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, None)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, None, ())
         return dict(json.loads(_core.gradients(self._handle, request, dict(feeds), True)))
 
     def train(self, data: _trainer.Data, **settings: Any) -> Model:

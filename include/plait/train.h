@@ -1,8 +1,8 @@
 /* Fine-tuning a model's weights. Settings have PyTorch's meanings and defaults.
  *
  * A batch, like a whole data set, is a dictionary of tensors whose first axis counts the samples:
- * one for each input of the model, by name, and the target. Any others are ignored. Only one thread
- * at a time may use a trainer. */
+ * one for each input of the model, by name, and those that the loss needs. Any other gets a
+ * warning. Only one thread at a time may use a trainer. */
 #ifndef PLAIT_TRAIN_H
 #define PLAIT_TRAIN_H
 
@@ -16,16 +16,69 @@ extern "C" {
 
 typedef struct plait_trainer plait_trainer;
 
-/* Each is a mean over the batch. The first and last take logits; where the model ends in a Softmax
- * or a Sigmoid, they take what goes into that. */
+/* Each is a mean. Those of classes take logits; where the model ends in a Softmax or a Sigmoid,
+ * they take what goes into that. */
 typedef enum plait_loss {
     PLAIT_LOSS_CROSS_ENTROPY = 0, /* Against class numbers, or against the share of each class. */
     PLAIT_LOSS_MSE,
     PLAIT_LOSS_BCE,
+    PLAIT_LOSS_OWN,        /* The mean of `of` itself. It has no target. */
+    PLAIT_LOSS_NEXT_TOKEN, /* Cross-entropy of each position against the next of the target. */
+    PLAIT_LOSS_CTC,   /* Against sequences of labels, padded with negative numbers or blanks. */
+    PLAIT_LOSS_MODEL, /* The mean of the output of a term's `model`. */
 } plait_loss;
 
 /* A class number that leaves its place out of the loss. */
 enum { PLAIT_IGNORED_CLASS = -100 };
+
+/* One of the losses whose weighted sum is minimised. A setting that its kind lacks is refused. */
+typedef struct plait_loss_term {
+    size_t size; /* sizeof(plait_loss_term) */
+    plait_loss loss;
+    const char *target, *of; /* As in plait_trainer_options. */
+    double weight;           /* In the sum. The initialiser sets 1, and 0 is 0. */
+
+    /* Of cross-entropy and next-token. */
+    double label_smoothing;
+    const double *class_weights; /* One for each class, or none. */
+    int64_t class_weight_count;
+    /* Of those and CTC: the axis of `of` that has the classes, which may be negative. With 0 it is
+     * inferred, and a warning tells of any doubt. */
+    int class_axis;
+
+    /* Of next-token: the key of an array that is 0 at padding, which neither predicts nor is
+     * predicted. NULL takes "attention_mask", if that and the target are both inputs of the model.
+     */
+    const char *mask;
+
+    /* Of CTC: the class that stands for no label, and the keys of each sample's count of frames and
+     * of labels. NULL takes "input_lengths" and "target_lengths" if the example has them. */
+    int64_t blank;
+    const char *input_lengths, *target_lengths;
+
+    /* Of PLAIT_LOSS_MODEL. Each of its inputs takes the trained model's value of that name, or else
+     * the batch's array. The first two that find neither take `of` and `target`. Its own weights
+     * are not trained. The trainer keeps a reference. */
+    const plait_model *model;
+} plait_loss_term;
+
+enum { PLAIT_MAX_LOSS_TERMS = 32 };
+
+/* Sets `loss` and its defaults. `size` is `sizeof *term`. */
+PLAIT_API void plait_loss_term_init(plait_loss_term *term, size_t size, plait_loss loss);
+
+/* How the learning rate falls to 0, after it has risen from 0 over the steps of any warm-up. */
+typedef enum plait_schedule {
+    PLAIT_SCHEDULE_CONSTANT = 0,
+    PLAIT_SCHEDULE_COSINE,
+    PLAIT_SCHEDULE_LINEAR,
+} plait_schedule;
+
+/* A learning rate of their own for the trained weights that a name or a glob matches. */
+typedef struct plait_rate {
+    const char *weights;
+    double learning_rate;
+} plait_rate;
 
 typedef enum plait_optimizer { PLAIT_ADAMW = 0, PLAIT_SGD } plait_optimizer;
 
@@ -36,7 +89,7 @@ typedef enum plait_optimizer { PLAIT_ADAMW = 0, PLAIT_SGD } plait_optimizer;
 typedef struct plait_trainer_options {
     size_t size; /* sizeof(plait_trainer_options) */
     plait_loss loss;
-    const char *target; /* The key in a batch of what the model should give. Required. */
+    const char *target; /* The key in a batch of what the model should give. */
     const char *of;     /* The value that is compared with it; NULL for the only float output. */
     /* The initializers to train, each by its exact name or by a glob; with none, every weight. */
     const char *const *wrt;
@@ -56,6 +109,19 @@ typedef struct plait_trainer_options {
     /* Where the workers come from; NULL for the default pool. Its size limits `threads`, and is
      * what 0 means there. */
     plait_thread_pool *thread_pool;
+
+    /* Losses with more settings, or several. They take the place of `loss`, `target` and `of`. */
+    const plait_loss_term *terms;
+    int term_count;
+    /* Values that let no gradient through, each by its exact name or by a glob. */
+    const char *const *stop_gradient;
+    int stop_gradient_count;
+    const plait_rate *rates; /* Where several match a weight, the last counts. */
+    int rate_count;
+    /* These count the optimiser's steps. With `total_steps` 0, a falling schedule spans each call
+     * of plait_trainer_fit(), and plait_trainer_apply() fails. */
+    plait_schedule schedule;
+    int64_t warmup_steps, total_steps;
 } plait_trainer_options;
 
 /* Sets `optimizer` and its defaults, after which each number means what it says: a `weight_decay`
@@ -63,9 +129,12 @@ typedef struct plait_trainer_options {
 PLAIT_API void plait_trainer_options_init(plait_trainer_options *options, size_t size,
                                           plait_optimizer optimizer);
 
+/* Means over the targets that count, however those are spread over batches; NaN if none does. */
 typedef struct plait_metrics {
     double loss;
-    double accuracy; /* From 0 to 1; NaN for mean squared error. */
+    /* From 0 to 1, by the first term that has one: cross-entropy, BCE, or, where no gradient is
+     * computed, next-token. Otherwise NaN. */
+    double accuracy;
 } plait_metrics;
 
 /* Makes a trainer that starts from the model's weights. `example` is a batch of any size, which
@@ -77,28 +146,49 @@ PLAIT_API plait_status plait_trainer_create(const plait_model *model,
 
 PLAIT_API void plait_trainer_release(plait_trainer *trainer);
 
-/* Warning number `index` from making the trainer and then from fitting, or NULL past the last. */
+/* Warning number `index` from making the trainer and then from using it, or NULL past the last. */
 PLAIT_API const char *plait_trainer_warning(const plait_trainer *trainer, int index);
 
 /* The weights that are trained, by name. They belong to the trainer, and each step changes them. */
 PLAIT_API const plait_value *plait_trainer_weights(const plait_trainer *trainer);
 
-/* Makes a model like the first, with a copy of the weights as they are now. */
+/* The learning rate before any schedule. Setting it scales the `rates` in proportion, and may be
+ * done from a report. */
+PLAIT_API double plait_trainer_learning_rate(const plait_trainer *trainer);
+PLAIT_API plait_status plait_trainer_set_learning_rate(plait_trainer *trainer, double rate,
+                                                       plait_error *error);
+
+/* What the schedule made of that rate in the last step; NaN before the first. */
+PLAIT_API double plait_trainer_last_learning_rate(const plait_trainer *trainer);
+
+/* Makes a model like the first, with a copy of the weights and running statistics as they are now.
+ * One that was exported in training mode comes out in inference mode. */
 PLAIT_API plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out_model,
                                            plait_error *error);
 
-/* Measures the model on a batch, and changes nothing. */
+/* Measures the model on a batch in inference mode, and changes nothing. */
 PLAIT_API plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *batch,
                                               plait_metrics *out_metrics, plait_error *error);
 
 /* The two halves of a step. The first makes a dictionary of the loss's gradients, by the weights'
- * names, and changes nothing. The second clips such gradients and moves the weights; if one is not
- * finite, it fails and changes nothing. */
+ * names, and leaves the model as it is. The second clips such gradients, moves the weights, and has
+ * the running statistics take in the batches since the last step; if a gradient is not finite, it
+ * fails and changes neither. */
 PLAIT_API plait_status plait_trainer_gradients(plait_trainer *trainer, const plait_value *batch,
                                                plait_value **out_gradients,
                                                plait_metrics *out_metrics, plait_error *error);
 PLAIT_API plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *gradients,
                                            plait_error *error);
+
+/* For a step that is made of several batches, here or on several machines. The first gives how
+ * much the batch counts in each term's mean, in room for a number for each term. Given the `totals`
+ * of those over the step, the second is as plait_trainer_gradients(), but the gradients of the
+ * batches then add up to those of the step. */
+PLAIT_API plait_status plait_trainer_counts(plait_trainer *trainer, const plait_value *batch,
+                                            double *out_counts, plait_error *error);
+PLAIT_API plait_status plait_trainer_partial_gradients(
+    plait_trainer *trainer, const plait_value *batch, const double *totals,
+    plait_value **out_gradients, plait_metrics *out_metrics, plait_error *error);
 
 /* Where plait_trainer_fit() stands, after each step. */
 typedef struct plait_progress {
@@ -106,6 +196,7 @@ typedef struct plait_progress {
     int64_t step, steps;      /* Within the epoch. */
     plait_metrics training;   /* Over the epoch so far. */
     plait_metrics validation; /* After an epoch's last step, if data is held out; or else NaN. */
+    int64_t best_epoch;       /* With `patience`, the epoch whose weights are kept; or else 0. */
 } plait_progress;
 
 typedef struct plait_fit_options {
@@ -114,7 +205,7 @@ typedef struct plait_fit_options {
     int64_t batch_size; /* 1, or what the model's inputs fix. A short last batch is kept. */
     int64_t accumulate; /* The batches that make up one step; 1. */
     bool no_shuffle;
-    uint64_t seed;     /* Of the shuffling. */
+    uint64_t seed;     /* Of the shuffling, and of dropout and the model's other random numbers. */
     double validation; /* The share of the samples to hold out and measure on; none. */
 
     /* A file in which to keep the weights, the optimiser's state and the place in the data; or
@@ -128,6 +219,14 @@ typedef struct plait_fit_options {
     /* Called after each step. Returns true to stop early, which is no failure. */
     bool (*report)(void *user, const plait_progress *progress);
     void *report_user;
+
+    /* A schedule over the steps of this call, in place of the trainer's. */
+    plait_schedule schedule;
+    int64_t warmup_steps;
+    /* Stops once the validation loss has not fallen by more than `min_delta` for this many epochs;
+     * 0 for never. With it, the trainer ends with the weights of the best epoch. */
+    int64_t patience;
+    double min_delta;
 } plait_fit_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

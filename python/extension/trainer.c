@@ -1,6 +1,8 @@
 /* Trainers. The class in Python sees to it that one thread at a time uses each. */
 #include "extension.h"
 
+#include <string.h>
+
 static const char handle_name[] = "plait.trainer";
 
 typedef struct handle {
@@ -40,6 +42,64 @@ static int to_setting(PyObject *number, void *setting) {
     return number == Py_None || PyArg_Parse(number, "d", setting);
 }
 
+/* Reads the fields of a plait_loss_term in order, with the class weights as the bytes of
+ * float64 numbers, which Python aligns. */
+static bool read_term(PyObject *fields, plait_loss_term *t) {
+    int loss;
+    long long blank;
+    const char *weights;
+    Py_ssize_t bytes;
+    PyObject *model;
+    plait_loss_term_init(t, sizeof *t, PLAIT_LOSS_OWN);
+    if (!PyArg_Parse(fields, "(izzddz#izLzzO)", &loss, &t->target, &t->of, &t->weight,
+                     &t->label_smoothing, &weights, &bytes, &t->class_axis, &t->mask, &blank,
+                     &t->input_lengths, &t->target_lengths, &model))
+        return false;
+    t->loss = (plait_loss)loss;
+    t->blank = blank;
+    t->class_weights = (const void *)weights;
+    t->class_weight_count = bytes / (Py_ssize_t)sizeof(double);
+    return model == Py_None || py_to_model(model, &t->model);
+}
+
+static bool read_terms(PyObject *tuple, plait_trainer_options *o) {
+    plait_loss_term *terms = PyMem_Calloc((size_t)PyTuple_Size(tuple) + 1, sizeof *terms);
+    if (!(o->terms = terms)) return PyErr_NoMemory() != NULL;
+    for (; o->term_count < PyTuple_Size(tuple); o->term_count++)
+        if (!read_term(PyTuple_GetItem(tuple, o->term_count), &terms[o->term_count])) return false;
+    return true;
+}
+
+static bool read_rates(PyObject *tuple, plait_trainer_options *o) {
+    plait_rate *rates = PyMem_Calloc((size_t)PyTuple_Size(tuple) + 1, sizeof *rates);
+    if (!(o->rates = rates)) return PyErr_NoMemory() != NULL;
+    for (; o->rate_count < PyTuple_Size(tuple); o->rate_count++, rates++)
+        if (!PyArg_Parse(PyTuple_GetItem(tuple, o->rate_count), "(sd)", &rates->weights,
+                         &rates->learning_rate))
+            return false;
+    return true;
+}
+
+/* Reads the TrainerSettings of _core.pyi, which must outlive the options. */
+static bool read_settings(PyObject *settings, plait_trainer_options *o) {
+    PyObject *terms, *wrt, *stopped, *rates;
+    int schedule;
+    long long warmup, total;
+    if (!PyArg_ParseTuple(settings, "O!OOO!(O&O&O&O&O&O&O&)(iLL)iO&", &PyTuple_Type, &terms, &wrt,
+                          &stopped, &PyTuple_Type, &rates, to_setting, &o->learning_rate,
+                          to_setting, &o->weight_decay, to_setting, &o->momentum, to_setting,
+                          &o->beta1, to_setting, &o->beta2, to_setting, &o->epsilon, to_setting,
+                          &o->clip_norm, &schedule, &warmup, &total, &o->threads, py_to_thread_pool,
+                          &o->thread_pool))
+        return false;
+    o->schedule = (plait_schedule)schedule;
+    o->warmup_steps = warmup;
+    o->total_steps = total;
+    return read_terms(terms, o) && read_rates(rates, o) &&
+           (o->wrt = py_to_names(wrt, &o->wrt_count)) &&
+           (o->stop_gradient = py_to_names(stopped, &o->stop_gradient_count));
+}
+
 static PyObject *trainer_create(PyObject *module, PyObject *args) {
     int optimizer;
     PyObject *settings;
@@ -48,21 +108,31 @@ static PyObject *trainer_create(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&O&iO!", py_to_model, &model, py_borrow, &example, &optimizer,
                           &PyTuple_Type, &settings))
         return py_give_back(&example, NULL);
-    PyObject *wrt, *result = NULL;
-    int loss;
     plait_trainer_options o;
     plait_trainer_options_init(&o, sizeof o, (plait_optimizer)optimizer);
-    if (PyArg_ParseTuple(settings, "iszO(O&O&O&O&O&O&O&)iO&", &loss, &o.target, &o.of, &wrt,
-                         to_setting, &o.learning_rate, to_setting, &o.weight_decay, to_setting,
-                         &o.momentum, to_setting, &o.beta1, to_setting, &o.beta2, to_setting,
-                         &o.epsilon, to_setting, &o.clip_norm, &o.threads, py_to_thread_pool,
-                         &o.thread_pool) &&
-        (o.wrt = py_to_names(wrt, &o.wrt_count))) {
-        o.loss = (plait_loss)loss;
-        result = create_handle(model, &o, example.value);
-    }
+    PyObject *result = read_settings(settings, &o) ? create_handle(model, &o, example.value) : NULL;
+    PyMem_Free((void *)o.terms);
+    PyMem_Free((void *)o.rates);
     PyMem_Free((void *)o.wrt);
+    PyMem_Free((void *)o.stop_gradient);
     return py_give_back(&example, result);
+}
+
+/* Gives the learning rate, and the one of the last step. */
+static PyObject *trainer_rates(PyObject *module, PyObject *capsule) {
+    handle *self;
+    if (!to_handle(capsule, &self)) return NULL;
+    return Py_BuildValue("dd", plait_trainer_learning_rate(self->trainer),
+                         plait_trainer_last_learning_rate(self->trainer));
+}
+
+static PyObject *trainer_set_rate(PyObject *module, PyObject *args) {
+    handle *self;
+    double rate;
+    plait_error error;
+    if (!PyArg_ParseTuple(args, "O&d", to_handle, &self, &rate)) return NULL;
+    if (plait_trainer_set_learning_rate(self->trainer, rate, &error)) return py_raise(&error);
+    Py_RETURN_NONE;
 }
 
 static PyObject *trainer_warning(PyObject *module, PyObject *args) {
@@ -95,20 +165,41 @@ static PyObject *trainer_model(PyObject *module, PyObject *capsule) {
     return status ? py_raise(&error) : py_from_model(model);
 }
 
-/* Gives (loss, accuracy, the gradients or None). */
+/* Gives the bytes of a float64 for each term that a trainer may have. */
+static PyObject *trainer_counts(PyObject *module, PyObject *args) {
+    handle *self;
+    py_borrowed batch = {0};
+    if (!PyArg_ParseTuple(args, "O&O&", to_handle, &self, py_borrow, &batch)) return NULL;
+    double counts[PLAIT_MAX_LOSS_TERMS] = {0};
+    plait_error error;
+    py_pause_begin(&self->pause);
+    plait_status status = plait_trainer_counts(self->trainer, batch.value, counts, &error);
+    py_pause_end(&self->pause);
+    return py_give_back(&batch, status ? py_raise(&error)
+                                       : PyBytes_FromStringAndSize((char *)counts, sizeof counts));
+}
+
+/* Gives (loss, accuracy, the gradients or None). Any totals are the bytes of a float64 for each
+ * term. */
 static PyObject *trainer_measure(PyObject *module, PyObject *args) {
     handle *self;
     py_borrowed batch = {0};
     int with_gradients;
-    if (!PyArg_ParseTuple(args, "O&O&p", to_handle, &self, py_borrow, &batch, &with_gradients))
+    const char *bytes;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "O&O&pz#", to_handle, &self, py_borrow, &batch, &with_gradients,
+                          &bytes, &size))
         return py_give_back(&batch, NULL);
+    double totals[PLAIT_MAX_LOSS_TERMS] = {0};
+    if (bytes) memcpy(totals, bytes, Py_MIN((size_t)size, sizeof totals));
     plait_value *grads = NULL;
     plait_metrics metrics;
     plait_error error;
     py_pause_begin(&self->pause);
     plait_status status =
         with_gradients
-            ? plait_trainer_gradients(self->trainer, batch.value, &grads, &metrics, &error)
+            ? plait_trainer_partial_gradients(self->trainer, batch.value, bytes ? totals : NULL,
+                                              &grads, &metrics, &error)
             : plait_trainer_evaluate(self->trainer, batch.value, &metrics, &error);
     py_pause_end(&self->pause);
     if (status) return py_give_back(&batch, py_raise(&error));
@@ -149,14 +240,15 @@ static bool report(void *user, const plait_progress *p) {
 static PyObject *trainer_fit(PyObject *module, PyObject *args) {
     reporter r;
     py_borrowed data = {0};
-    long long epochs, batch_size, accumulate, checkpoint_steps;
+    long long epochs, batch_size, accumulate, checkpoint_steps, warmup, patience;
     unsigned long long seed;
-    int shuffle, resume;
-    double validation;
+    int shuffle, resume, schedule;
+    double validation, min_delta;
     const char *checkpoint;
-    if (!PyArg_ParseTuple(args, "O&O&LLLpKdyLpO", to_handle, &r.self, py_borrow, &data, &epochs,
+    if (!PyArg_ParseTuple(args, "O&O&LLLpKdyLpiLLdO", to_handle, &r.self, py_borrow, &data, &epochs,
                           &batch_size, &accumulate, &shuffle, &seed, &validation, &checkpoint,
-                          &checkpoint_steps, &resume, &r.callback))
+                          &checkpoint_steps, &resume, &schedule, &warmup, &patience, &min_delta,
+                          &r.callback))
         return py_give_back(&data, NULL);
     plait_fit_options options = {sizeof options,
                                  .epochs = epochs,
@@ -169,7 +261,11 @@ static PyObject *trainer_fit(PyObject *module, PyObject *args) {
                                  .checkpoint_steps = checkpoint_steps,
                                  .resume = resume,
                                  .report = r.callback == Py_None ? NULL : report,
-                                 .report_user = &r};
+                                 .report_user = &r,
+                                 .schedule = (plait_schedule)schedule,
+                                 .warmup_steps = warmup,
+                                 .patience = patience,
+                                 .min_delta = min_delta};
     plait_error error;
     py_pause_begin(&r.self->pause);
     plait_status status = plait_trainer_fit(r.self->trainer, data.value, &options, &error);
@@ -189,9 +285,12 @@ static PyObject *shuffle(PyObject *module, PyObject *args) {
 
 PyMethodDef py_trainer_functions[] = {
     {"trainer_create", trainer_create, METH_VARARGS},
+    {"trainer_rates", trainer_rates, METH_O},
+    {"trainer_set_rate", trainer_set_rate, METH_VARARGS},
     {"trainer_warning", trainer_warning, METH_VARARGS},
     {"trainer_weights", trainer_weights, METH_O},
     {"trainer_model", trainer_model, METH_O},
+    {"trainer_counts", trainer_counts, METH_VARARGS},
     {"trainer_measure", trainer_measure, METH_VARARGS},
     {"trainer_apply", trainer_apply, METH_VARARGS},
     {"trainer_fit", trainer_fit, METH_VARARGS},

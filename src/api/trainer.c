@@ -3,11 +3,31 @@
 #include "api/boundary.h"
 #include "base/value_ops.h"
 #include "train/loop.h"
+#include "train/measure.h"
+
+#include <math.h>
 
 /* Starts a call that allocates from the trainer's context, and obeys its interrupt. */
 static void begin_with_trainer(pl_env *env, const pl_trainer *trainer) {
     pl_env_init(env, trainer->objective.source->context);
     pl_env_watch(env, &trainer->optimizer.settings.interrupt);
+}
+
+/* The caller's terms may be from another version of plait, so their `size` is their stride. */
+static plait_status read_terms(pl_env *env, const plait_trainer_options *o, pl_terms *out_terms) {
+    *out_terms = (pl_terms){{{.loss = o->loss, .target = o->target, .of = o->of, .weight = 1}}, 1};
+    if (o->term_count == 0) return PLAIT_OK;
+    if (!o->terms || o->term_count < 0 || o->term_count > PLAIT_MAX_LOSS_TERMS)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "there must be from 1 to %d losses",
+                       PLAIT_MAX_LOSS_TERMS);
+    if (o->loss != 0 || o->target || o->of)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                       "with terms, the loss, its target and what it is of are given in those");
+    out_terms->count = o->term_count;
+    for (size_t i = 0; i < (size_t)o->term_count; i++)
+        PL_TRY(pl_read_options(env, (const char *)o->terms + i * o->terms->size,
+                               &out_terms->items[i], sizeof(plait_loss_term)));
+    return PLAIT_OK;
 }
 
 plait_status plait_trainer_create(const plait_model *model, const plait_trainer_options *options,
@@ -16,10 +36,11 @@ plait_status plait_trainer_create(const plait_model *model, const plait_trainer_
     pl_env env;
     const pl_model *self = pl_begin_with_model(&env, model);
     plait_trainer_options read;
+    pl_terms terms;
     *out_trainer = NULL;
-    if (pl_read_options(&env, options, &read, sizeof read) == PLAIT_OK) {
+    if (!pl_read_options(&env, options, &read, sizeof read) && !read_terms(&env, &read, &terms)) {
         pl_env_watch(&env, &read.interrupt);
-        pl_trainer_create(&env, self, &read, example, out_trainer);
+        pl_trainer_create(&env, self, &read, &terms, example, out_trainer);
     }
     return pl_env_finish(&env, error);
 }
@@ -29,11 +50,27 @@ void plait_trainer_release(plait_trainer *trainer) {
 }
 
 const char *plait_trainer_warning(const plait_trainer *trainer, int index) {
-    return index >= 0 && index < trainer->warning_count ? trainer->warnings[index] : NULL;
+    return index >= 0 && index < trainer->warnings.count ? trainer->warnings.items[index] : NULL;
 }
 
 const plait_value *plait_trainer_weights(const plait_trainer *trainer) {
     return &trainer->optimizer.weights;
+}
+
+double plait_trainer_learning_rate(const plait_trainer *trainer) {
+    return trainer->optimizer.rate;
+}
+
+plait_status plait_trainer_set_learning_rate(plait_trainer *trainer, double rate,
+                                             plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_optimizer_set_rate(&env, &trainer->optimizer, rate);
+    return pl_env_finish(&env, error);
+}
+
+double plait_trainer_last_learning_rate(const plait_trainer *trainer) {
+    return trainer->optimizer.last_rate;
 }
 
 plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out_model,
@@ -45,35 +82,78 @@ plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out
     return pl_finish_model(&env, model, out_model, error);
 }
 
-static plait_status measure(pl_env *env, pl_trainer *trainer, const pl_value *batch,
-                            plait_metrics *out_metrics, pl_value *out_grads) {
-    pl_samples samples;
-    if (pl_trainer_arrange(env, trainer, batch, &samples) == PLAIT_OK)
-        pl_trainer_measure(env, trainer, &samples, samples.count, out_metrics, out_grads);
-    pl_value_release(&samples.arrays);
-    if (pl_failed(env)) *out_metrics = (plait_metrics){0};
-    return pl_status(env);
+static plait_status arrange(pl_env *env, pl_trainer *trainer, const pl_value *batch,
+                            pl_samples *out_samples) {
+    return pl_arrange(env, trainer->objective.feeds, batch, &trainer->warnings, out_samples);
+}
+
+static plait_metrics metrics_unless_failed(const pl_env *env, const pl_trainer *trainer,
+                                           const pl_tallies *tallies) {
+    return pl_failed(env) ? (plait_metrics){0} : pl_metrics_of(&trainer->objective.terms, tallies);
 }
 
 plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *batch,
                                     plait_metrics *out_metrics, plait_error *error) {
     pl_env env;
     begin_with_trainer(&env, trainer);
-    measure(&env, trainer, batch, out_metrics, NULL);
+    pl_samples samples;
+    pl_tallies tallies = {0};
+    if (arrange(&env, trainer, batch, &samples) == PLAIT_OK)
+        pl_evaluate_samples(&env, trainer, &samples, samples.count, &tallies);
+    pl_value_release(&samples.arrays);
+    *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
     return pl_env_finish(&env, error);
+}
+
+plait_status plait_trainer_counts(plait_trainer *trainer, const plait_value *batch,
+                                  double *out_counts, plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_samples samples;
+    pl_tallies tallies = {0};
+    if (arrange(&env, trainer, batch, &samples) == PLAIT_OK)
+        pl_count_targets(&env, trainer, &samples, samples.count, &tallies);
+    pl_value_release(&samples.arrays);
+    for (int i = 0; i < trainer->objective.terms.count; i++)
+        out_counts[i] = pl_failed(&env) ? 0 : tallies.of[i].count;
+    return pl_env_finish(&env, error);
+}
+
+static plait_status read_totals(pl_env *env, const double *totals, int count,
+                                pl_tallies *out_totals) {
+    for (int i = 0; i < count; i++) {
+        if (!(totals[i] >= 0 && isfinite(totals[i])))
+            return pl_fail(env, PLAIT_INVALID_ARGUMENT, "a total of counts cannot be %g",
+                           totals[i]);
+        out_totals->of[i].count = totals[i];
+    }
+    return PLAIT_OK;
+}
+
+plait_status plait_trainer_partial_gradients(plait_trainer *trainer, const plait_value *batch,
+                                             const double *totals, plait_value **out_gradients,
+                                             plait_metrics *out_metrics, plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_samples samples;
+    pl_tallies tallies = {0}, whole = {0};
+    pl_value grads = {.kind = PLAIT_LIST}, named = {.kind = PLAIT_DICT};
+    if (!arrange(&env, trainer, batch, &samples) &&
+        !read_totals(&env, totals, totals ? trainer->objective.terms.count : 0, &whole))
+        pl_accumulate_gradients(&env, trainer, &samples, samples.count, totals ? &whole : NULL,
+                                &tallies, &grads);
+    for (size_t i = 0; i < grads.count && !pl_failed(&env); i++)
+        pl_dict_append(&env, &named, trainer->optimizer.weights.keys[i], &grads.items[i]);
+    pl_value_release(&grads);
+    pl_value_release(&samples.arrays);
+    *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
+    return pl_finish_value(&env, &named, out_gradients, error);
 }
 
 plait_status plait_trainer_gradients(plait_trainer *trainer, const plait_value *batch,
                                      plait_value **out_gradients, plait_metrics *out_metrics,
                                      plait_error *error) {
-    pl_env env;
-    begin_with_trainer(&env, trainer);
-    pl_value grads = {0}, named = {.kind = PLAIT_DICT};
-    measure(&env, trainer, batch, out_metrics, &grads);
-    for (size_t i = 0; i < grads.count && !pl_failed(&env); i++)
-        pl_dict_append(&env, &named, trainer->optimizer.weights.keys[i], &grads.items[i]);
-    pl_value_release(&grads);
-    return pl_finish_value(&env, &named, out_gradients, error);
+    return plait_trainer_partial_gradients(trainer, batch, NULL, out_gradients, out_metrics, error);
 }
 
 /* Appends the gradient of weight number `index`, dense and in the weight's type. */
@@ -104,7 +184,8 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
                 weights->count);
     for (size_t i = 0; i < weights->count && !pl_failed(&env); i++)
         append_gradient(&env, weights, i, gradients, &grads);
-    if (!pl_failed(&env)) pl_trainer_step(&env, trainer, &grads);
+    double pace = pl_trainer_pace(&env, trainer);
+    if (!pl_failed(&env)) pl_trainer_step(&env, trainer, &grads, pace);
     pl_value_release(&grads);
     return pl_env_finish(&env, error);
 }

@@ -1,11 +1,13 @@
 /* plait train */
 #include "cli/inputs.h"
+#include "cli/losses.h"
 #include "cli/models.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 /* These leave the default in place unless the option is given. */
@@ -19,30 +21,48 @@ static void read_share(const cli_args *args, const char *name, double *setting) 
     if (*setting >= 1) cli_usage("--%s must be under 1", name);
 }
 
+static const plait_rate *read_rates(const cli_args *args, int *out_count) {
+    const char *const *texts = cli_texts(args, "lr-for", out_count);
+    plait_rate *rates = cli_alloc((size_t)*out_count, sizeof *rates);
+    for (int i = 0; i < *out_count; i++) {
+        const char *equals = strrchr(texts[i], '=');
+        if (!equals) cli_usage("--lr-for takes WEIGHT=RATE, not '%s'", texts[i]);
+        rates[i] = (plait_rate){cli_format("%.*s", (int)(equals - texts[i]), texts[i]),
+                                cli_parse_number("lr-for", equals + 1)};
+        if (rates[i].learning_rate < 0) cli_usage("--lr-for cannot be negative");
+    }
+    return rates;
+}
+
+static void read_adamw_options(const cli_args *args, plait_trainer_options *options) {
+    plait_trainer_options read = *options;
+    read_share(args, "beta1", &read.beta1);
+    read_share(args, "beta2", &read.beta2);
+    read_amount(args, "eps", &read.epsilon);
+    if (options->optimizer == PLAIT_ADAMW)
+        *options = read;
+    else if (cli_flag(args, "beta1") || cli_flag(args, "beta2") || cli_flag(args, "eps"))
+        cli_warn("--beta1, --beta2 and --eps have no effect on --optimizer sgd");
+}
+
 static plait_trainer_options read_trainer_options(const cli_args *args) {
-    cli_required(args, "loss");
     plait_trainer_options options;
     plait_trainer_options_init(
         &options, sizeof options,
         (plait_optimizer)cli_choice(args, "optimizer", "adamw|sgd", PLAIT_ADAMW));
-    options.loss = (plait_loss)cli_choice(args, "loss", "cross-entropy|mse|bce", 0);
-    options.target = cli_required(args, "target");
-    options.of = cli_text(args, "of", NULL);
+    options.terms = cli_read_losses(args, &options.term_count);
+    options.rates = read_rates(args, &options.rate_count);
     read_amount(args, "lr", &options.learning_rate);
     read_amount(args, "weight-decay", &options.weight_decay);
     read_amount(args, "momentum", &options.momentum);
-    read_share(args, "beta1", &options.beta1);
-    read_share(args, "beta2", &options.beta2);
-    read_amount(args, "eps", &options.epsilon);
+    read_adamw_options(args, &options);
     read_amount(args, "clip-norm", &options.clip_norm);
     options.threads = cli_threads(args);
     options.interrupt = cli_interrupt();
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
+    options.stop_gradient = cli_texts(args, "stop-gradient", &options.stop_gradient_count);
     if (options.momentum > 0 && options.optimizer != PLAIT_SGD)
         cli_usage("--momentum needs --optimizer sgd");
-    if (options.optimizer != PLAIT_ADAMW &&
-        (cli_flag(args, "beta1") || cli_flag(args, "beta2") || cli_flag(args, "eps")))
-        cli_warn("--beta1, --beta2 and --eps have no effect on --optimizer sgd");
     return options;
 }
 
@@ -52,12 +72,14 @@ static const char *metrics_text(const char *prefix, plait_metrics metrics) {
                       100 * metrics.accuracy);
 }
 
-typedef struct warnings {
+/* What has been told of a run so far. */
+typedef struct story {
     const plait_trainer *trainer;
-    int shown;
-} warnings;
+    int shown; /* Of the warnings. */
+    plait_progress last;
+} story;
 
-static void show_new_warnings(warnings *w) {
+static void show_new_warnings(story *w) {
     for (const char *text; (text = plait_trainer_warning(w->trainer, w->shown)); w->shown++) {
         cli_progress_end();
         cli_warn("%s", text);
@@ -65,7 +87,9 @@ static void show_new_warnings(warnings *w) {
 }
 
 static bool report(void *user, const plait_progress *p) {
-    show_new_warnings(user);
+    story *told = user;
+    told->last = *p;
+    show_new_warnings(told);
     char label[80];
     int length =
         snprintf(label, sizeof label, "epoch %" PRId64 ", loss %.3g", p->epoch, p->training.loss);
@@ -95,6 +119,11 @@ static plait_fit_options read_fit_options(const cli_args *args, const char *outp
     options.checkpoint = cli_text(args, "checkpoint", cli_format("%s.checkpoint", output));
     options.checkpoint_steps = cli_int(args, "checkpoint-steps", options.checkpoint_steps, 1);
     options.resume = cli_flag(args, "resume");
+    options.schedule = (plait_schedule)cli_choice(args, "schedule", "constant|cosine|linear", 0);
+    options.warmup_steps = cli_int(args, "warmup", 0, 0);
+    options.patience = cli_int(args, "patience", 0, 1);
+    read_amount(args, "min-delta", &options.min_delta);
+    if (options.patience > 0 && options.validation == 0) cli_usage("--patience needs --validation");
     options.report = report;
     return options;
 }
@@ -108,7 +137,10 @@ static const char *hint_at_output(const plait_model *model, const plait_trainer_
     int floats = 0;
     for (int i = 0; i < plait_model_output_count(model); i++)
         floats += plait_dtype_is_float(plait_type_dtype(plait_model_output_type(model, i)));
-    return options->of || floats == 1 ? NULL : "--of names the value that the loss is of";
+    for (int i = 0; i < options->term_count && floats != 1; i++)
+        if (!options->terms[i].of && !options->terms[i].model)
+            return "--of names the value that the loss is of";
+    return NULL;
 }
 
 /* A model whose first input has a fixed batch size cannot take every number of samples. */
@@ -141,14 +173,27 @@ static void note_size(const plait_trainer *trainer) {
              cli_plural((int64_t)plait_value_count(weights), "tensor"));
 }
 
+static void note_best(const plait_progress *last) {
+    if (last->best_epoch == 0) return;
+    cli_note("%skept epoch %" PRId64 ", which had the best validation loss",
+             last->epoch < last->epochs ? "stopped early, and " : "", last->best_epoch);
+}
+
+static const plait_value *read_data(const cli_args *args, const plait_model *model,
+                                    const plait_trainer_options *options) {
+    int count;
+    const char *const *keys = cli_loss_keys(options->terms, options->term_count, &count);
+    return cli_read_samples(args, model, keys, count);
+}
+
 static int run(const cli_args *args) {
     const char *output = cli_required(args, "output");
     plait_trainer_options trainer_options = read_trainer_options(args);
     plait_fit_options fit = read_fit_options(args, output);
     const plait_model *model = cli_load_model(args->operands[0]);
-    const plait_value *data = cli_read_samples(args, model, trainer_options.target);
+    const plait_value *data = read_data(args, model, &trainer_options);
     plait_trainer *trainer = make_trainer(model, &trainer_options, data);
-    warnings told = {trainer};
+    story told = {trainer};
     fit.report_user = &told;
     show_new_warnings(&told);
     note_size(trainer);
@@ -160,6 +205,7 @@ static int run(const cli_args *args) {
     if (status == PLAIT_INTERRUPTED)
         cli_fail("%s; --resume goes on from %s", cli_error.message, fit.checkpoint);
     cli_check_with_hint(status, hint_at_batch(model));
+    note_best(&told.last);
     plait_model *trained;
     cli_check(plait_trainer_model(trainer, &trained, &cli_error));
     cli_save_model(cli_keep_model(trained), output);
@@ -168,12 +214,13 @@ static int run(const cli_args *args) {
 
 static const cli_option options[] = {
     {"output", "FILE", "Save the trained model; required", 'o'},
-    {"loss", "NAME", "cross-entropy, mse or bce; required"},
-    {"target", "NAME", "The array in DATA that the model should give; required"},
-    {"of", "VALUE", "What is compared with it; by default the only float output"},
     {"wrt", "WEIGHT", "Train only this, by name or glob; may be repeated"},
+    {"stop-gradient", "VALUE", "Let no gradient through this, by name or glob; may be repeated"},
     {"optimizer", "NAME", "adamw (the default) or sgd"},
     {"lr", "RATE", "The learning rate; 0.001"},
+    {"lr-for", "WEIGHT=RATE", "Another rate for these, by name or glob; may be repeated"},
+    {"schedule", "NAME", "Lower the rates to 0 over the run: cosine or linear"},
+    {"warmup", "STEPS", "First raise them from 0 over this many steps"},
     {"weight-decay", "RATE", "0.01 for adamw, 0 for sgd"},
     {"momentum", "SHARE", "Of sgd; 0"},
     {"beta1", "SHARE", "Of adamw; 0.9"},
@@ -184,8 +231,10 @@ static const cli_option options[] = {
     {"batch-size", "N", "Samples in a batch; 1"},
     {"accumulate", "N", "Batches in a step; 1"},
     {"no-shuffle", NULL, "Take the samples in order"},
-    {"seed", "N", "Of the shuffling; 0"},
+    {"seed", "N", "Of the shuffling and of dropout; 0"},
     {"validation", "SHARE", "Hold out this share of the samples, and report on them"},
+    {"patience", "N", "Stop after N epochs with no better validation loss; keep the best"},
+    {"min-delta", "LOSS", "The least fall that counts as better; 0"},
     {"checkpoint", "FILE", "Where to keep the state; by default OUT.onnx.checkpoint"},
     {"checkpoint-steps", "N", "Write it every N steps; by default as often as is cheap"},
     {"resume", NULL, "Go on from the checkpoint"},
@@ -199,15 +248,21 @@ const cli_command cli_train_command = {
     .operands = "MODEL DATA",
     .least_operands = 2,
     .most_operands = 2,
-    .description = "DATA is an .npz file with an array for each of the model's inputs and one for "
-                   "the target, with the samples along their first axis; or a CSV table with a "
-                   "column named after the target. The options have PyTorch's meanings and "
-                   "defaults. The result is an ordinary model with the same inputs and outputs.\n"
-                   "After Ctrl-C or a crash, the same command with --resume gives the same result. "
-                   "Without --resume, an earlier checkpoint is kept as FILE.old-N.",
+    .description =
+        "DATA is an .npz file with an array for each of the model's inputs and one for "
+        "the target, with the samples along their first axis; or a CSV table with a "
+        "column named after the target. The options have PyTorch's meanings and "
+        "defaults. The result is an ordinary model with the same inputs and outputs.\n"
+        "With several --loss, their weighted sum is minimised, and each takes the options "
+        "of a loss that follow it. A model that was exported in training mode comes out "
+        "ready for inference.\n"
+        "After Ctrl-C or a crash, the same command with --resume gives the same result. "
+        "Without --resume, an earlier checkpoint is kept as FILE.old-N.",
     .examples = "plait train net.onnx data.npz --loss cross-entropy --target label --epochs 10 "
                 "--batch-size 32 -o trained.onnx\n"
-                "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx",
-    .options = {options, cli_table_options, cli_limit_options},
+                "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx\n"
+                "plait train lm.onnx text.npz --loss next-token --target input_ids --schedule "
+                "cosine -o tuned.onnx",
+    .options = {options, cli_loss_options, cli_table_options, cli_limit_options},
     .run = run,
 };

@@ -12,55 +12,81 @@
 #include <string.h>
 
 static const char format_name[] = "ai.plait.checkpoint";
-enum { FORMAT_VERSION = 1, IR_VERSION = 10 };
+enum { FORMAT_VERSION = 2, IR_VERSION = 10 };
 
 enum { FINGERPRINT, OPTIMIZER_STEPS, EPOCH, STEP, COUNTER_COUNT };
-enum { LOSS_SUM, ACCURACY_SUM, SUM_COUNT };
+enum { BEST_EPOCH, JUDGED_EPOCH, BEST_EPOCH_COUNT };
+enum { LOSS_SUM, ACCURACY_SUM, SUM_COUNT }; /* In version 1, in place of the tallies. */
 
-/* The file's tensors, in order, as views of where they are in memory. */
-typedef struct contents {
-    const pl_optimizer *optimizer;
-    int64_t counters[COUNTER_COUNT];
-    double sums[SUM_COUNT];
-} contents;
-
+/* A tensor of the file, as a view of where it is in memory. */
 typedef struct entry {
-    const char *group, *name;
+    const char *name;
     pl_tensor tensor;
 } entry;
 
-static pl_tensor vector_over(plait_dtype dtype, void *elements, int64_t count) {
-    return (pl_tensor){dtype, 1, elements, .dims = {count}, .strides = {1}};
+/* The file's tensors, in order. */
+typedef struct contents {
+    pl_env *env;
+    pl_arena arena;
+    entry *entries;
+    int count;
+    int required; /* The entries ahead of those of early stopping. */
+    int64_t counters[COUNTER_COUNT], best_epochs[BEST_EPOCH_COUNT];
+    double sums[SUM_COUNT];
+} contents;
+
+static void add_entry(contents *c, const char *group, const char *name, pl_tensor tensor) {
+    name = pl_arena_printf(c->env, &c->arena, "%s%s", group, name);
+    if (name && !pl_arena_grow(c->env, &c->arena, &c->entries, (size_t)c->count, sizeof(entry)))
+        c->entries[c->count++] = (entry){name, tensor};
 }
 
-/* Tensor number `index`; past the last, one without a name. */
-static entry entry_at(contents *c, size_t index) {
-    static const char *const group_names[] = {"weight/", "first/", "second/"};
-    const pl_value *groups[] = {&c->optimizer->weights, &c->optimizer->first,
-                                &c->optimizer->second};
-    if (index == 0)
-        return (entry){"", "counters", vector_over(PLAIT_INT64, c->counters, COUNTER_COUNT)};
-    if (index == 1) return (entry){"", "sums", vector_over(PLAIT_FLOAT64, c->sums, SUM_COUNT)};
-    index -= 2;
-    for (int i = 0; i < PL_COUNT(groups); index -= groups[i++]->count)
-        if (index < groups[i]->count)
-            return (entry){group_names[i], groups[i]->keys[index].text.data,
-                           groups[i]->items[index].tensor};
-    return (entry){0};
+static void add_vector(contents *c, const char *name, plait_dtype dtype, void *elements,
+                       int64_t count) {
+    add_entry(c, "", name, (pl_tensor){dtype, 1, elements, .dims = {count}, .strides = {1}});
 }
 
-static plait_status fill_model(pl_env *env, contents *c, pl_model *model) {
+static void add_group(contents *c, const char *group, const pl_value *tensors) {
+    for (size_t i = 0; i < tensors->count; i++)
+        add_entry(c, group, tensors->keys[i].text.data, tensors->items[i].tensor);
+}
+
+static plait_status list_entries(contents *c, int64_t version, const pl_trainer *trainer,
+                                 pl_training_position *place) {
+    const int64_t fields = sizeof(pl_tally) / sizeof(double);
+    add_vector(c, "counters", PLAIT_INT64, c->counters, COUNTER_COUNT);
+    if (version == 1)
+        add_vector(c, "sums", PLAIT_FLOAT64, c->sums, SUM_COUNT);
+    else
+        add_entry(c, "", "tallies",
+                  (pl_tensor){PLAIT_FLOAT64, 2, &place->tallies,
+                              .dims = {trainer->objective.terms.count, fields},
+                              .strides = {fields, 1}});
+    add_group(c, "weight/", &trainer->optimizer.weights);
+    add_group(c, "first/", &trainer->optimizer.first);
+    add_group(c, "second/", &trainer->optimizer.second);
+    if (version > 1) add_group(c, "statistic/", &trainer->statistics.current);
+    c->required = c->count;
+    if (place->best.weights.count == 0) return pl_status(c->env);
+    add_vector(c, "best_epochs", PLAIT_INT64, c->best_epochs, BEST_EPOCH_COUNT);
+    add_vector(c, "best_loss", PLAIT_FLOAT64, &place->best.loss, 1);
+    add_group(c, "best/weight/", &place->best.weights);
+    add_group(c, "best/statistic/", &place->best.statistics);
+    return pl_status(c->env);
+}
+
+/* Saving */
+
+static plait_status fill_model(const contents *c, pl_model *model) {
     model->info.ir_version = IR_VERSION;
     model->info.producer_name = "plait";
     model->info.domain = model->graph->name = format_name;
     model->info.model_version = FORMAT_VERSION;
-    entry e;
-    for (size_t i = 0; (e = entry_at(c, i)).name; i++) {
-        const char *name = pl_arena_printf(env, &model->arena, "%s%s", e.group, e.name);
-        if (!name || !pl_graph_add_initializer(env, model->graph, name, &e.tensor))
-            return pl_status(env);
-    }
-    return pl_model_set_opset(env, model, "", PL_WRITTEN_OPSET);
+    for (int i = 0; i < c->count; i++)
+        if (!pl_graph_add_initializer(c->env, model->graph, c->entries[i].name,
+                                      &c->entries[i].tensor))
+            return pl_status(c->env);
+    return pl_model_set_opset(c->env, model, "", PL_WRITTEN_OPSET);
 }
 
 /* Notes that the file now at `path` is the trainer's own, and so may be replaced. */
@@ -69,64 +95,95 @@ static void claim(pl_trainer *trainer, const char *path) {
 }
 
 plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
-                                const pl_training_position *place) {
-    const pl_optimizer *optimizer = &trainer->optimizer;
-    contents c = {optimizer,
-                  {(int64_t)place->fingerprint, optimizer->steps, place->epoch, place->step},
-                  {place->sums.loss, place->sums.accuracy}};
-    pl_model *model;
-    PL_TRY(pl_model_create(env, &model));
-    if (!fill_model(env, &c, model) && !pl_onnx_save(env, model, path)) claim(trainer, path);
+                                pl_training_position *place) {
+    contents c = {env,
+                  .counters = {(int64_t)place->fingerprint, trainer->optimizer.steps, place->epoch,
+                               place->step},
+                  .best_epochs = {place->best.epoch, place->best.judged}};
+    pl_model *model = NULL;
+    if (!list_entries(&c, FORMAT_VERSION, trainer, place) && !pl_model_create(env, &model) &&
+        !fill_model(&c, model) && !pl_onnx_save(env, model, path))
+        claim(trainer, path);
     pl_model_release(model);
+    pl_arena_free(&c.arena);
     return pl_status(env);
 }
 
-static bool has_same_tensors(contents *c, const pl_graph *graph) {
-    for (int i = 0; i < graph->initializer_count; i++) {
-        const pl_tensor *stored = graph->initializers[i]->initializer;
-        entry e = entry_at(c, (size_t)i);
-        if (!e.name || stored->dtype != e.tensor.dtype || !pl_tensor_same_shape(stored, &e.tensor))
-            return false;
-    }
-    return !entry_at(c, (size_t)graph->initializer_count).name;
-}
+/* Loading */
 
-static plait_status check_model(pl_env *env, contents *c, const pl_model *model,
-                                uint64_t fingerprint) {
+static plait_status check_format(pl_env *env, const pl_model *model) {
     if (strcmp(model->info.domain, format_name) != 0)
         return pl_fail(env, PLAIT_INVALID_DATA, "it is not a checkpoint");
-    if (model->info.model_version != FORMAT_VERSION)
-        return pl_fail(env, PLAIT_UNSUPPORTED,
-                       "it is a checkpoint of version %" PRId64 ", and plait reads version %d",
-                       model->info.model_version, FORMAT_VERSION);
+    if (model->info.model_version >= 1 && model->info.model_version <= FORMAT_VERSION)
+        return PLAIT_OK;
+    return pl_fail(env, PLAIT_UNSUPPORTED,
+                   "it is a checkpoint of version %" PRId64 ", and plait reads versions 1 to %d",
+                   model->info.model_version, FORMAT_VERSION);
+}
+
+/* Early stopping may be turned on or off on resuming, so only what both sides have is read. */
+static bool agree_on_entries(contents *c, const pl_graph *graph) {
+    int stored_count = graph->initializer_count;
+    if (stored_count < c->required) return false;
+    bool has_best = stored_count > c->required;
+    if (has_best && strcmp(graph->initializers[c->required]->name, "best_epochs") != 0)
+        return false;
+    if (!has_best) c->count = c->required;
+    if (c->count > c->required && c->count != stored_count) return false;
+    for (int i = 0; i < c->count; i++) {
+        const pl_tensor *stored = graph->initializers[i]->initializer, *own = &c->entries[i].tensor;
+        if (stored->dtype != own->dtype || !pl_tensor_same_shape(stored, own)) return false;
+    }
+    return true;
+}
+
+static bool has_sound_counts(const pl_tensor *counts, int first) {
+    for (int64_t i = first; i < pl_tensor_count(counts); i++)
+        if (pl_tensor_int(counts, i) < 0 || pl_tensor_int(counts, i) > INT64_MAX / 2) return false;
+    return true;
+}
+
+static plait_status check_contents(contents *c, const pl_graph *graph, uint64_t fingerprint) {
     const pl_tensor *counters =
-        has_same_tensors(c, model->graph) ? model->graph->initializers[0]->initializer : NULL;
+        agree_on_entries(c, graph) ? graph->initializers[0]->initializer : NULL;
     if (!counters || (uint64_t)pl_tensor_int(counters, FINGERPRINT) != fingerprint)
-        return pl_fail(env, PLAIT_INVALID_DATA,
+        return pl_fail(c->env, PLAIT_INVALID_DATA,
                        "it comes from a run with another model, other data or other settings");
-    for (int i = OPTIMIZER_STEPS; i < COUNTER_COUNT; i++)
-        if (pl_tensor_int(counters, i) < 0 || pl_tensor_int(counters, i) > INT64_MAX / 2)
-            return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged");
-    return PLAIT_OK;
+    if (has_sound_counts(counters, OPTIMIZER_STEPS) &&
+        (c->count == c->required ||
+         has_sound_counts(graph->initializers[c->required]->initializer, 0)))
+        return PLAIT_OK;
+    return pl_fail(c->env, PLAIT_INVALID_DATA, "it is damaged");
+}
+
+static plait_status restore(contents *c, const pl_model *model, pl_trainer *trainer,
+                            pl_training_position *place) {
+    int64_t version = model->info.model_version;
+    PL_TRY(check_format(c->env, model));
+    PL_TRY(list_entries(c, version, trainer, place));
+    PL_TRY(check_contents(c, model->graph, place->fingerprint));
+    for (int i = 0; i < c->count; i++)
+        pl_tensor_copy(&c->entries[i].tensor, model->graph->initializers[i]->initializer);
+    pl_trainer_abandon_step(trainer);
+    trainer->optimizer.steps = c->counters[OPTIMIZER_STEPS];
+    place->epoch = c->counters[EPOCH];
+    place->step = c->counters[STEP];
+    place->best.epoch = c->best_epochs[BEST_EPOCH];
+    place->best.judged = c->best_epochs[JUDGED_EPOCH];
+    place->counts_samples = version == 1;
+    if (version == 1)
+        place->tallies.of[0] =
+            (pl_tally){.loss = c->sums[LOSS_SUM], .right = c->sums[ACCURACY_SUM]};
+    return pl_mappings_verify(c->env, model->info.mappings);
 }
 
 plait_status pl_checkpoint_load(pl_env *env, const char *path, pl_trainer *trainer,
                                 pl_training_position *place) {
-    pl_optimizer *optimizer = &trainer->optimizer;
-    contents c = {optimizer};
     pl_model *model;
     if (pl_onnx_load(env, path, &model)) return pl_error_prefix(env, "cannot resume");
-    if (check_model(env, &c, model, place->fingerprint) == PLAIT_OK) {
-        for (int i = 0; i < model->graph->initializer_count; i++) {
-            entry e = entry_at(&c, (size_t)i);
-            pl_tensor_copy(&e.tensor, model->graph->initializers[i]->initializer);
-        }
-        optimizer->steps = c.counters[OPTIMIZER_STEPS];
-        place->epoch = c.counters[EPOCH];
-        place->step = c.counters[STEP];
-        place->sums = (plait_metrics){c.sums[LOSS_SUM], c.sums[ACCURACY_SUM]};
-        if (pl_mappings_verify(env, model->info.mappings) == PLAIT_OK) claim(trainer, path);
-    }
+    contents c = {env};
+    if (restore(&c, model, trainer, place) == PLAIT_OK) claim(trainer, path);
+    pl_arena_free(&c.arena);
     pl_model_release(model);
     return pl_error_prefix(env, "cannot resume from %s", path);
 }
@@ -177,11 +234,9 @@ static plait_status set_aside(pl_env *env, pl_arena *scratch, const char *path,
         path = resolved;
     const char *new_path = first_free_name(env, scratch, path);
     if (!new_path) return pl_status(env);
-    const char *warning = pl_arena_printf(
-        env, scratch, "%s was there before this run, and is kept as %s", path, new_path);
-    if (!warning) return pl_status(env);
     PL_TRY(keep_as(env, scratch, path, new_path));
-    return pl_trainer_warn(env, trainer, warning);
+    return pl_warn(env, &trainer->warnings, "%s was there before this run, and is kept as %s", path,
+                   new_path);
 }
 
 plait_status pl_checkpoint_make_way(pl_env *env, const char *path, pl_trainer *trainer) {

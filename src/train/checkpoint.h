@@ -1,14 +1,18 @@
-/* The state of a training run, in a file. docs/gradients.md describes the format. */
+/* The state of a training run, in a file. docs/training.md describes the format. */
 #ifndef PL_TRAIN_CHECKPOINT_H
 #define PL_TRAIN_CHECKPOINT_H
 
-#include "train/trainer.h"
+#include "train/best.h"
 
-/* Where a run stands, besides what its optimiser holds. */
+/* Where a run stands, besides what its trainer holds. */
 typedef struct pl_training_position {
     uint64_t fingerprint; /* Of all that must stay the same for the run to go on. */
     int64_t epoch, step;  /* The next to be done, from 0. */
-    plait_metrics sums;   /* Over the epoch's samples so far. */
+    pl_tallies tallies;   /* Over the epoch so far. */
+    /* A checkpoint of version 1 sets this. Its tallies are sums over samples, and have no counts.
+     */
+    bool counts_samples;
+    pl_best best;
 } pl_training_position;
 
 /* Frees `path` for the trainer's checkpoints: a file there that is not the one it last wrote or
@@ -17,7 +21,7 @@ plait_status pl_checkpoint_make_way(pl_env *env, const char *path, pl_trainer *t
 
 /* Replaces the file whole or not at all. */
 plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *trainer,
-                                const pl_training_position *place);
+                                pl_training_position *place);
 
 /* Restores both from a file whose fingerprint is that of `place`, or else changes nothing,
  * unless the file is overwritten meanwhile. */

@@ -5,6 +5,8 @@
 #include "base/os.h"
 #include "base/random.h"
 #include "train/checkpoint.h"
+#include "train/fit_options.h"
+#include "train/measure.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,30 +19,15 @@ typedef struct fit {
     pl_samples data;
     /* The positions of the samples to train on, then of those held out; and this epoch's order. */
     int64_t *split, *order;
-    int64_t training_count;   /* The samples that are not held out. */
-    int64_t step_size, steps; /* The samples in a step, and the steps in an epoch. */
+    int64_t training_count;    /* The samples that are not held out. */
+    int64_t step_size, steps;  /* The samples in a step, and the steps in an epoch. */
+    pl_rate_schedule schedule; /* Over this run's steps; flat if the trainer's holds. */
     pl_training_position place;
     double next_save; /* On pl_now()'s clock. */
     bool has_saved, stopped;
 } fit;
 
 /* Planning */
-
-static plait_status settle_options(pl_env *env, const pl_trainer *trainer, plait_fit_options *o) {
-    if (o->epochs < 0 || o->batch_size < 0 || o->accumulate < 0 || o->checkpoint_steps < 0)
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
-                       "counts of epochs, samples and steps cannot be negative");
-    if (!(o->validation >= 0 && o->validation < 1))
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
-                       "the share to hold out must be at least 0 and under 1, not %g",
-                       o->validation);
-    if (o->resume && !o->checkpoint)
-        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "resuming needs the path of a checkpoint");
-    o->epochs = pl_max(o->epochs, 1);
-    o->accumulate = pl_max(o->accumulate, 1);
-    if (o->batch_size == 0) o->batch_size = pl_max(trainer->fixed_batch, 1);
-    return PLAIT_OK;
-}
 
 /* Each epoch has a stream of its own, so a run can resume at any. */
 void pl_shuffle_epoch(uint64_t seed, int64_t epoch, int64_t *positions, int64_t count) {
@@ -90,14 +77,18 @@ static uint64_t hash_tensors(pl_env *env, uint64_t hash, const pl_value *tensors
     return hash;
 }
 
-/* The optimiser's numbers and the count of epochs are left out: a run may resume with others.
- * Any change to this value would refuse the checkpoints that users already have. */
+/* The optimiser's numbers, the schedule and the count of epochs are left out: a run may resume
+ * with others. Any change to this value would refuse the checkpoints that users already have. */
 static uint64_t fingerprint(const fit *f) {
     const pl_optimizer *optimizer = &f->trainer->optimizer;
-    const int64_t settings[] = {f->training_count,        f->step_size,
-                                f->options.no_shuffle,    (int64_t)f->options.seed,
-                                optimizer->settings.loss, optimizer->settings.optimizer};
-    uint64_t hash = pl_hash(0, settings, sizeof settings);
+    const pl_objective *objective = &f->trainer->objective;
+    const int64_t settings[] = {f->training_count,
+                                f->step_size,
+                                f->options.no_shuffle,
+                                (int64_t)f->options.seed,
+                                objective->terms.items[0].loss,
+                                optimizer->settings.optimizer};
+    uint64_t hash = pl_hash(objective->terms_hash, settings, sizeof settings);
     return hash_tensors(f->env, hash_tensors(f->env, hash, &optimizer->weights), &f->data.arrays);
 }
 
@@ -150,70 +141,145 @@ static void save_after_interruption(fit *f) {
 
 /* Training */
 
-static plait_status measure(fit *f, const int64_t *order, int64_t count, plait_metrics *out_metrics,
-                            pl_value *out_grads) {
-    pl_samples samples = {f->data.arrays, order, count};
-    return pl_trainer_measure(f->env, f->trainer, &samples, f->options.batch_size, out_metrics,
-                              out_grads);
+static bool holds_out(const fit *f) {
+    return f->training_count < f->data.count;
 }
 
-static plait_status descend(fit *f, int64_t begin, int64_t count, plait_metrics *out_metrics) {
-    pl_value grads;
-    measure(f, f->order + begin, count, out_metrics, &grads);
-    if (!isfinite(out_metrics->loss))
-        pl_fail(f->env, PLAIT_INVALID_DATA,
-                "the loss is %s; check the data, or try a lower learning rate",
-                isnan(out_metrics->loss) ? "NaN" : "infinite");
-    if (!pl_failed(f->env)) pl_trainer_step(f->env, f->trainer, &grads);
+static double pace(const fit *f) {
+    if (pl_rate_schedule_is_flat(f->schedule)) return pl_trainer_pace(f->env, f->trainer);
+    int64_t step;
+    if (__builtin_mul_overflow(f->place.epoch, f->steps, &step) ||
+        __builtin_add_overflow(step, f->place.step, &step))
+        step = INT64_MAX;
+    return pl_pace_at(f->schedule, step);
+}
+
+static plait_status check_loss(fit *f, const pl_tallies *tallies) {
+    if (!pl_tallies_count(tallies))
+        return pl_warn(f->env, &f->trainer->warnings,
+                       "every target of a step is ignored, so its gradient is zero");
+    double loss = pl_metrics_of(&f->trainer->objective.terms, tallies).loss;
+    if (isfinite(loss)) return PLAIT_OK;
+    return pl_fail(f->env, PLAIT_INVALID_DATA,
+                   "the loss is %s; check the data, or try a lower learning rate",
+                   isnan(loss) ? "NaN" : "infinite");
+}
+
+static plait_status step_on(fit *f, const pl_samples *samples, pl_value *grads) {
+    pl_tallies tallies = {0};
+    double step_pace = pace(f);
+    PL_TRY(pl_status(f->env));
+    PL_TRY(pl_accumulate_gradients(f->env, f->trainer, samples, f->options.batch_size, NULL,
+                                   &tallies, grads));
+    PL_TRY(check_loss(f, &tallies));
+    PL_TRY(pl_trainer_step(f->env, f->trainer, grads, step_pace));
+    pl_add_tallies(&f->place.tallies, &tallies);
+    return PLAIT_OK;
+}
+
+static plait_status descend(fit *f) {
+    int64_t begin = f->place.step * f->step_size;
+    pl_samples samples = {f->data.arrays, f->order + begin,
+                          pl_min(f->step_size, f->training_count - begin)};
+    pl_value grads = {.kind = PLAIT_LIST};
+    if (step_on(f, &samples, &grads)) pl_trainer_abandon_step(f->trainer);
     pl_value_release(&grads);
     return pl_error_prefix(f->env, "epoch %" PRId64 ", step %" PRId64, f->place.epoch + 1,
                            f->place.step + 1);
 }
 
+/* Measures the held-out samples after an epoch. */
+static plait_status validate(fit *f, plait_metrics *out_metrics) {
+    pl_samples samples = {f->data.arrays, f->split + f->training_count,
+                          f->data.count - f->training_count};
+    pl_tallies tallies = {0};
+    PL_TRY(pl_evaluate_samples(f->env, f->trainer, &samples, f->options.batch_size, &tallies));
+    *out_metrics = pl_metrics_of(&f->trainer->objective.terms, &tallies);
+    if (!pl_tallies_count(&tallies))
+        PL_TRY(pl_warn(f->env, &f->trainer->warnings,
+                       "every target that is held out is ignored, so there is no validation loss"));
+    if (f->options.patience > 0)
+        pl_best_consider(&f->place.best, f->trainer, f->place.epoch, out_metrics->loss,
+                         f->options.min_delta);
+    return PLAIT_OK;
+}
+
 static plait_status take_step(fit *f) {
     pl_training_position *place = &f->place;
-    int64_t begin = place->step * f->step_size;
-    int64_t count = pl_min(f->step_size, f->training_count - begin);
-    plait_metrics metrics;
     PL_TRY(pl_poll(f->env));
-    PL_TRY(descend(f, begin, count, &metrics));
-    place->sums.loss += metrics.loss * (double)count;
-    place->sums.accuracy += metrics.accuracy * (double)count;
-    double seen = (double)(begin + count);
+    PL_TRY(descend(f));
     plait_progress progress = {place->epoch + 1,
                                f->options.epochs,
                                ++place->step,
                                f->steps,
-                               .training = {place->sums.loss / seen, place->sums.accuracy / seen},
+                               .training =
+                                   pl_metrics_of(&f->trainer->objective.terms, &place->tallies),
                                .validation = {NAN, NAN}};
-    if (place->step == f->steps)
-        *place = (pl_training_position){place->fingerprint, place->epoch + 1};
-    if (place->step == 0 && f->training_count < f->data.count)
-        PL_TRY(measure(f, f->split + f->training_count, f->data.count - f->training_count,
-                       &progress.validation, NULL));
+    if (place->step == f->steps) {
+        *place = (pl_training_position){place->fingerprint, place->epoch + 1, .best = place->best};
+        if (holds_out(f)) PL_TRY(validate(f, &progress.validation));
+    }
+    progress.best_epoch = place->best.epoch;
     if (is_time_to_save(f)) PL_TRY(save(f->env, f));
     f->stopped = f->options.report && f->options.report(f->options.report_user, &progress);
     return PLAIT_OK;
 }
 
+/* Turns the sums over samples that a checkpoint of version 1 has into tallies. */
+static plait_status recount(fit *f) {
+    pl_samples seen = {f->data.arrays, f->order, f->place.step * f->step_size};
+    pl_tallies counted = {0};
+    PL_TRY(pl_count_targets(f->env, f->trainer, &seen, f->options.batch_size, &counted));
+    pl_tally *tally = &f->place.tallies.of[0];
+    double count = counted.of[0].count, scale = count / (double)seen.count;
+    *tally = isnan(tally->right)
+                 ? (pl_tally){scale * tally->loss, count}
+                 : (pl_tally){scale * tally->loss, count, scale * tally->right, count};
+    f->place.counts_samples = false;
+    return PLAIT_OK;
+}
+
+static plait_status run_epoch(fit *f) {
+    int64_t epoch = f->place.epoch;
+    for (int64_t i = 0; i < f->training_count; i++)
+        f->order[i] = f->split[i];
+    if (!f->options.no_shuffle)
+        pl_shuffle_epoch(f->options.seed, epoch + 1, f->order, f->training_count);
+    if (f->place.counts_samples && f->place.step > 0) PL_TRY(recount(f));
+    while (f->place.epoch == epoch && !f->stopped)
+        PL_TRY(take_step(f));
+    return PLAIT_OK;
+}
+
+static bool is_out_of_patience(const fit *f) {
+    const pl_best *best = &f->place.best;
+    return f->options.patience > 0 && best->judged - best->epoch >= f->options.patience;
+}
+
+/* The checkpoint keeps the last weights, from which a run can go on, and the trainer the best. */
 static plait_status train(fit *f) {
-    while (f->place.epoch < f->options.epochs && !f->stopped) {
-        int64_t epoch = f->place.epoch;
-        for (int64_t i = 0; i < f->training_count; i++)
-            f->order[i] = f->split[i];
-        if (!f->options.no_shuffle)
-            pl_shuffle_epoch(f->options.seed, epoch + 1, f->order, f->training_count);
-        while (f->place.epoch == epoch && !f->stopped)
-            PL_TRY(take_step(f));
-    }
-    return save(f->env, f);
+    pl_training_position *place = &f->place;
+    plait_metrics missed;
+    /* The run that is resumed may have been interrupted while it validated. */
+    if (f->options.patience > 0 && place->step == 0 && place->best.judged < place->epoch)
+        PL_TRY(validate(f, &missed));
+    while (place->epoch < f->options.epochs && !f->stopped && !is_out_of_patience(f))
+        PL_TRY(run_epoch(f));
+    PL_TRY(save(f->env, f));
+    pl_best_restore(&place->best, f->trainer);
+    return PLAIT_OK;
 }
 
 static plait_status run_fit(fit *f, const pl_value *data) {
-    PL_TRY(settle_options(f->env, f->trainer, &f->options));
-    PL_TRY(pl_trainer_arrange(f->env, f->trainer, data, &f->data));
+    pl_trainer *trainer = f->trainer;
+    PL_TRY(pl_settle_fit_options(f->env, trainer, &f->options));
+    PL_TRY(pl_arrange(f->env, trainer->objective.feeds, data, &trainer->warnings, &f->data));
     PL_TRY(plan(f));
+    PL_TRY(pl_plan_fit_schedule(f->env, trainer, &f->options, f->steps, &f->schedule));
+    if (f->options.patience > 0) PL_TRY(pl_best_start(f->env, trainer, &f->place.best));
     PL_TRY(find_place(f));
+    trainer->seed = f->options.seed;
+    pl_trainer_abandon_step(trainer);
     if (train(f) == PLAIT_INTERRUPTED) save_after_interruption(f);
     return pl_status(f->env);
 }
@@ -223,6 +289,7 @@ plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_value *da
     fit f = {env, trainer, *options};
     run_fit(&f, data);
     pl_value_release(&f.data.arrays);
+    pl_best_free(&f.place.best);
     pl_free(f.split);
     return pl_status(env);
 }

@@ -5,53 +5,46 @@
 #include "base/os.h"
 #include "runtime/session.h"
 #include "train/objective.h"
+#include "train/schedule.h"
 #include "train/update.h"
 
 /* This is the public plait_trainer. */
 typedef struct plait_trainer {
     pl_objective objective;
     pl_optimizer optimizer;
+    pl_statistics statistics;
+    pl_rate_schedule schedule;        /* Over the optimiser's steps. */
     pl_session *training, *measuring; /* The second is compiled on first use. */
-    const char *target;
-    int64_t fixed_batch;      /* The number of samples that the model's inputs demand, or 0. */
+    /* With the optimiser's steps, these decide a batch's random numbers. */
+    uint64_t seed;
+    int64_t batches_in_step;
     pl_file_facts checkpoint; /* The file that it last wrote or resumed from; zeroed if none. */
-    pl_arena arena;
-    const char **warnings;
-    int warning_count;
+    pl_warnings warnings;
 } pl_trainer;
 
+/* The losses are `terms`, not those of `options`. */
 plait_status pl_trainer_create(pl_env *env, const pl_model *model,
-                               const plait_trainer_options *options, const pl_value *example,
-                               pl_trainer **out_trainer);
+                               const plait_trainer_options *options, const pl_terms *terms,
+                               const pl_value *example, pl_trainer **out_trainer);
 void pl_trainer_destroy(pl_trainer *trainer);
 
-/* Adds a copy of `message` to the warnings. */
-plait_status pl_trainer_warn(pl_env *env, pl_trainer *trainer, const char *message);
+/* The session that measures; NULL on failure. */
+pl_session *pl_trainer_measuring_session(pl_env *env, pl_trainer *trainer);
 
-/* Some of the samples in a data set. */
-typedef struct pl_samples {
-    pl_value arrays;      /* A list: the model's inputs in order, and then the target. */
-    const int64_t *order; /* The positions of the samples; NULL for the first ones, in order. */
-    int64_t count;
-} pl_samples;
+/* The pace of the next step by the trainer's own schedule. It fails if that is open. */
+double pl_trainer_pace(pl_env *env, pl_trainer *trainer);
 
-/* Checks a batch, and shares all of it. The caller releases the arrays, on failure too. */
-plait_status pl_trainer_arrange(pl_env *env, const pl_trainer *trainer, const pl_value *batch,
-                                pl_samples *out_samples);
+/* Takes a step with a list of gradients, at `pace` times the learning rates. If that fails, it
+ * abandons the step. */
+plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *grads, double pace);
 
-/* The mean of the metrics over the samples, running `batch_size` at a time. Unless `out_grads` is
- * NULL, it gets a list of the mean gradients, which the caller releases, on failure too. */
-plait_status pl_trainer_measure(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
-                                int64_t batch_size, plait_metrics *out_metrics,
-                                pl_value *out_grads);
-
-/* Takes a step with such a list. */
-plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *grads);
+/* Forgets the batches since the last step. */
+void pl_trainer_abandon_step(pl_trainer *trainer);
 
 /* Fails if training has left a weight that is not finite. */
 plait_status pl_trainer_check_weights(pl_env *env, pl_trainer *trainer);
 
-/* The first model, with a copy of the weights. The caller releases it, on failure too. */
+/* As plait_trainer_model(). The caller releases the model, on failure too. */
 plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model **out_model);
 
 #endif

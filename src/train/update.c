@@ -72,9 +72,12 @@ static plait_status cut_into_blocks(pl_env *env, pl_optimizer *o) {
 }
 
 plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
-                                const plait_trainer_options *settings) {
+                                const plait_trainer_options *settings, const double *own_rates) {
     optimizer->settings = *settings;
     PL_TRY(settle_all(env, &optimizer->settings));
+    optimizer->rate = optimizer->settings.learning_rate;
+    optimizer->last_rate = NAN;
+    optimizer->own_rates = own_rates;
     if (!(optimizer->kernels = pl_kernels_select(env))) return pl_status(env);
     if (settings->optimizer == PLAIT_ADAMW || settings->momentum > 0)
         PL_TRY(make_moment(env, &optimizer->weights, &optimizer->first));
@@ -90,12 +93,28 @@ void pl_optimizer_free(pl_optimizer *optimizer) {
     pl_free(optimizer->blocks);
 }
 
+/* Rates */
+
+plait_status pl_optimizer_set_rate(pl_env *env, pl_optimizer *optimizer, double rate) {
+    settle(env, "the learning rate", &rate, 0, INFINITY);
+    if (!pl_failed(env)) optimizer->rate = rate;
+    return pl_status(env);
+}
+
+/* A first rate of 0 gives no proportion to keep, so the weights' own rates then stay. */
+static double rate_of(const pl_optimizer *o, size_t weight) {
+    double own = o->own_rates[weight], first = o->settings.learning_rate;
+    if (isnan(own)) return o->rate;
+    return first > 0 ? own * (o->rate / first) : own;
+}
+
 /* Stepping */
 
 typedef struct pass {
     pl_optimizer *optimizer;
     const pl_value *tensors;
-    pl_step_factors factors;
+    pl_step_factors factors; /* But for the rate. */
+    double pace;
 } pass;
 
 static void *elements_of(const pl_value *tensors, const pl_weight_slice *block) {
@@ -124,7 +143,9 @@ static void step_blocks(void *user, int64_t begin, int64_t end, int worker) {
         pl_step_operands operands = {elements_of(&o->weights, block), elements_of(&o->first, block),
                                      elements_of(&o->second, block), elements_of(p->tensors, block),
                                      block->count};
-        (o->settings.optimizer == PLAIT_SGD ? steps->sgd : steps->adamw)(&p->factors, operands);
+        pl_step_factors factors = p->factors;
+        factors.rate = p->pace * rate_of(o, block->tensor);
+        (o->settings.optimizer == PLAIT_SGD ? steps->sgd : steps->adamw)(&factors, operands);
     }
 }
 
@@ -152,7 +173,7 @@ static plait_status refuse_gradients(pl_env *env, const pl_optimizer *o) {
 }
 
 plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
-                               const pl_value *grads) {
+                               const pl_value *grads, double pace) {
     const double clip_epsilon = 1e-6;
     const plait_trainer_options *s = &optimizer->settings;
     double norm = pl_optimizer_norm(optimizer, threads, grads);
@@ -160,7 +181,6 @@ plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads 
     double steps = (double)++optimizer->steps;
     pl_step_factors factors = {
         .grad_scale = s->clip_norm > 0 ? fmin(1, s->clip_norm / (norm + clip_epsilon)) : 1,
-        .rate = s->learning_rate,
         .weight_decay = s->weight_decay,
         .first_decay = s->optimizer == PLAIT_SGD ? s->momentum : s->beta1,
         .second_decay = s->beta2,
@@ -168,6 +188,7 @@ plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads 
         .first_bias = 1 - pow(s->beta1, steps),
         .second_bias = 1 - pow(s->beta2, steps),
     };
-    for_all_blocks(threads, step_blocks, &(pass){optimizer, grads, factors});
+    for_all_blocks(threads, step_blocks, &(pass){optimizer, grads, factors, pace});
+    optimizer->last_rate = pace * optimizer->rate;
     return PLAIT_OK;
 }

@@ -12,6 +12,9 @@ typedef struct pl_optimizer {
     pl_value weights;               /* A dictionary, by name. */
     pl_value first, second;         /* The moments: like `weights`, or empty if not needed. */
     int64_t steps;
+    double rate;             /* The learning rate, which starts as that of `settings`. */
+    double last_rate;        /* That, as scheduled for the last step. */
+    const double *own_rates; /* For each weight, what stood for the rate of `settings`; or NaN. */
 
     const pl_kernels *kernels;
     struct pl_weight_slice *blocks; /* The pieces into which the threads divide the work. */
@@ -21,17 +24,22 @@ typedef struct pl_optimizer {
 /* PyTorch's default settings for an optimiser. */
 plait_trainer_options pl_optimizer_defaults(plait_optimizer optimizer);
 
-/* Checks the settings, and sets up an optimiser whose `weights` are in place. */
+/* Checks the settings, and sets up an optimiser whose `weights` are in place. `own_rates` stands
+ * for the settings' `rates`, and outlives it. */
 plait_status pl_optimizer_start(pl_env *env, pl_optimizer *optimizer,
-                                const plait_trainer_options *settings);
+                                const plait_trainer_options *settings, const double *own_rates);
 void pl_optimizer_free(pl_optimizer *optimizer);
+
+/* Sets the learning rate, and so scales the weights' own rates. */
+plait_status pl_optimizer_set_rate(pl_env *env, pl_optimizer *optimizer, double rate);
 
 /* The Euclidean norm of a container of dense tensors that match the weights, in order. It does not
  * depend on the number of threads. */
 double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors);
 
-/* Takes a step with such a container of gradients, unless one is not finite. */
+/* Takes a step with such a container of gradients, at `pace` times the learning rates, unless a
+ * gradient is not finite. */
 plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
-                               const pl_value *grads);
+                               const pl_value *grads, double pace);
 
 #endif

@@ -9,6 +9,7 @@ from types import ModuleType
 
 from plait._core import version as __version__
 from plait._errors import Error, Status
+from plait._losses import Loss
 from plait._model import Model, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
@@ -23,6 +24,7 @@ from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
 __all__ = [
+    "Loss",
     "Metrics",
     "Progress",
     "Trainer",

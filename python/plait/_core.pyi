@@ -9,11 +9,21 @@ ReportHandle = NewType("ReportHandle", object)
 SessionHandle = NewType("SessionHandle", object)
 # The kind, the element type, the shape, and what a container holds.
 Type: TypeAlias = tuple[int, int, list[int | str | None] | None, Type] | None
-# What is differentiated, with respect to what, and then wrt_weights, forward and suffix.
-GradientRequest: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, str | None]
-# The loss, target, of, wrt, the optimiser's numbers (None for a default), threads and the pool.
+# What is differentiated, with respect to what, and then wrt_weights, forward, suffix and the stops.
+GradientRequest: TypeAlias = tuple[
+    tuple[str, ...], tuple[str, ...], bool, bool, str | None, tuple[str, ...]
+]
+# The fields of each loss, wrt, the stops, the rates by glob, the optimiser's numbers (None for a
+# default), the schedule with its warm-up and total, threads and the pool.
 TrainerSettings: TypeAlias = tuple[
-    int, str, str | None, tuple[str, ...], tuple[float | None, ...], int, object
+    tuple[tuple[object, ...], ...],
+    tuple[str, ...],
+    tuple[str, ...],
+    tuple[tuple[str, float], ...],
+    tuple[float | None, ...],
+    tuple[int, int, int],
+    int,
+    object,
 ]
 
 version: str
@@ -37,11 +47,14 @@ def thread_pool_create(threads: int, /) -> tuple[object, int]: ...
 def trainer_create(
     model: ModelHandle, example: dict[str, Any], optimizer: int, settings: TrainerSettings, /
 ) -> TrainerHandle: ...
+def trainer_rates(trainer: TrainerHandle, /) -> tuple[float, float]: ...
+def trainer_set_rate(trainer: TrainerHandle, rate: float, /) -> None: ...
 def trainer_warning(trainer: TrainerHandle, index: int, /) -> str | None: ...
 def trainer_weights(trainer: TrainerHandle, /) -> dict[str, Any]: ...
 def trainer_model(trainer: TrainerHandle, /) -> ModelHandle: ...
+def trainer_counts(trainer: TrainerHandle, batch: dict[str, Any], /) -> bytes: ...
 def trainer_measure(
-    trainer: TrainerHandle, batch: dict[str, Any], with_gradients: bool, /
+    trainer: TrainerHandle, batch: dict[str, Any], with_gradients: bool, totals: bytes | None, /
 ) -> tuple[float, float, Any]: ...
 def trainer_apply(trainer: TrainerHandle, gradients: dict[str, Any], /) -> None: ...
 def trainer_fit(
@@ -56,6 +69,10 @@ def trainer_fit(
     checkpoint: bytes,
     checkpoint_steps: int,
     resume: bool,
+    schedule: int,
+    warmup: int,
+    patience: int,
+    min_delta: float,
     report: object,
     /,
 ) -> None: ...

@@ -47,6 +47,11 @@ void plait_trainer_options_init(plait_trainer_options *options, size_t size,
     initialise(options, size, &defaults, sizeof defaults);
 }
 
+void plait_loss_term_init(plait_loss_term *term, size_t size, plait_loss loss) {
+    const plait_loss_term defaults = {.loss = loss, .weight = 1};
+    initialise(term, size, &defaults, sizeof defaults);
+}
+
 void plait_fit_options_init(plait_fit_options *options, size_t size) {
     static const plait_fit_options defaults = {.epochs = 1, .accumulate = 1};
     initialise(options, size, &defaults, sizeof defaults);

@@ -68,6 +68,10 @@ int cli_choice(const cli_args *args, const char *name, const char *choices, int 
 /* Every value given for an option, in order. */
 const char *const *cli_texts(const cli_args *args, const char *name, int *out_count);
 
+/* The options from occurrence number `index` of `name` up to its next. Those ahead of the first go
+ * with that. */
+cli_args cli_section(const cli_args *args, const char *name, int index);
+
 /* The value of an option that must be given. */
 const char *cli_required(const cli_args *args, const char *name);
 

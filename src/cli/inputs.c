@@ -287,21 +287,24 @@ plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
 }
 
 const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
-                                    const char *target) {
+                                    const char *const *targets, int target_count) {
     int sole = sole_input(model), count = plait_model_input_count(model), index;
-    plait_field *fields = list_fields(model);
-    fields[count] = (plait_field){target};
+    plait_field *fields = cli_alloc((size_t)count + (size_t)target_count, sizeof *fields);
+    memcpy(fields, list_fields(model), (size_t)count * sizeof *fields);
+    for (int i = 0; i < target_count; i++)
+        fields[count + i] = (plait_field){targets[i]};
     plait_read_options wanted = {.expected = plait_model_input_type(model, sole),
                                  .fields = fields,
-                                 .field_count = (size_t)count + 1,
+                                 .field_count = (size_t)count + (size_t)target_count,
                                  .rest = plait_model_input_name(model, sole)};
     cli_file file = cli_read_file(args, args->operands[1], wanted);
     if (file.content != PLAIT_CONTENT_TABLE) {
         cli_warn_of_unused(args, cli_table_options, "a table");
         return file.value;
     }
-    if (!cli_find(file.value, target))
-        cli_fail("%s has no header with a column '%s' for the target", file.path, target);
+    for (int i = 0; i < target_count; i++)
+        if (!cli_find(file.value, targets[i]))
+            cli_fail("%s has no header with a column '%s' for the target", file.path, targets[i]);
     require_columns(model, file.value, file.path);
     plait_value *samples = cli_empty(PLAIT_DICT);
     for (size_t i = 0; i < plait_value_count(file.value); i++) {

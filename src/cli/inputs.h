@@ -30,9 +30,9 @@ void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_v
 plait_value *cli_read_inputs(const cli_args *args, const plait_model *model);
 
 /* The data to train on, from the second operand: arrays by name as they are, or else a table's
- * columns. Those that are named after no input nor the target go to a model's only input. */
+ * columns. Those that are named after no input and no target go to a model's only input. */
 const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
-                                    const char *target);
+                                    const char *const *targets, int target_count);
 
 /* `value` made to fit the input `name`: converted if no element is spoilt by that, and given a
  * missing batch axis, each with a note. Text has no element type, and a table no shape, of its own,

@@ -110,6 +110,19 @@ const char *const *cli_texts(const cli_args *args, const char *name, int *out_co
     return values;
 }
 
+cli_args cli_section(const cli_args *args, const char *name, int index) {
+    int begin = 0, end = 0;
+    for (int seen = 0; end < args->given_count; end++) {
+        if (strcmp(args->given[end].name, name) != 0) continue;
+        if (seen > index) break;
+        if (seen++ > 0) begin = end;
+    }
+    cli_args section = *args;
+    section.given += begin;
+    section.given_count = end - begin;
+    return section;
+}
+
 bool cli_flag(const cli_args *args, const char *name) {
     return cli_text(args, name, NULL) != NULL;
 }

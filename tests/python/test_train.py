@@ -10,13 +10,16 @@ import numpy as np
 import onnx
 import plait
 import pytest
-from onnx import numpy_helper
 from support.command import COMMAND, MODELS, ROOT, run_command
 from support.compare import assert_close
 from support.graphs import parse
 from support.runners import run_ort
+from support.training import initializers
 
-pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+pytestmark = [
+    pytest.mark.usefixtures("in_scratch_folder"),
+    pytest.mark.filterwarnings("ignore:the array"),  # DATA has a target for each loss.
+]
 
 RNG = np.random.default_rng(0)
 START = {"w": RNG.standard_normal((4, 3)), "b": RNG.standard_normal(3)}
@@ -36,11 +39,6 @@ def linear(last="Identity", batch="N", dtype=np.float64):
     }}"""
     constants = {key: array.astype(dtype) for key, array in START.items()}
     return plait.load(parse(text, constants=constants))
-
-
-def initializers(model):
-    proto = onnx.load_from_string(plait.load(model).to_bytes())
-    return {each.name: numpy_helper.to_array(each) for each in proto.graph.initializer}
 
 
 def expected_gradients(weights, loss, rows):

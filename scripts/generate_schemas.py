@@ -47,6 +47,7 @@ class Attribute(NamedTuple):
     name: str
     kind: str
     required: bool = False
+    default: str = ""  # As text, for an integer or a string.
 
 
 class Schema(NamedTuple):
@@ -59,6 +60,14 @@ class Schema(NamedTuple):
     attributes: list[Attribute]
     min_inputs: int
     min_outputs: int
+
+
+def default_of(attribute: Any) -> str:
+    """Only onnx's own schemas say, and only theirs are written for other opsets."""
+    value = getattr(attribute, "default_value", None)
+    if value is None or value.type not in (value.INT, value.STRING):
+        return ""
+    return str(value.i) if value.type == value.INT else str(value.s.decode())
 
 
 def convert(schema: Any, standing: str) -> Schema:
@@ -75,7 +84,7 @@ def convert(schema: Any, standing: str) -> Schema:
         return Parameter(formal.name, types, variable, formal.option.name)
 
     attributes = [
-        Attribute(name, attribute.type.name, attribute.required)
+        Attribute(name, attribute.type.name, attribute.required, default_of(attribute))
         for name, attribute in sorted(schema.attributes.items())
     ]
     return Schema(
@@ -95,7 +104,8 @@ def dialect_schemas() -> Iterator[Schema]:
     data, result = Parameter("data", ALL_TENSORS, "T"), Parameter("result", ALL_TENSORS, "T")
     numbers = [name for name in ALL_TENSORS if not re.search("string|bool|complex", name)]
     inputs, dialect = [data, Parameter("target", numbers)], Attribute("dialect", "STRING", True)
-    yield Schema("ai.plait", "Reshape", 1, "EXTENSION", inputs, [result], [dialect], 2, 1)
+    attributes = [dialect, Attribute("reverse", "INT")]
+    yield Schema("ai.plait", "Reshape", 1, "EXTENSION", inputs, [result], attributes, 2, 1)
     axis = Attribute("axis", "INT")
     yield Schema("ai.plait", "Flatten", 1, "EXTENSION", [data], [result], [axis], 1, 1)
 
@@ -158,7 +168,8 @@ class Tables:
 
     def attribute(self, attribute: Attribute) -> str:
         kind = onnx.AttributeProto.AttributeType.Value(attribute.kind.removeprefix("SPARSE_"))
-        return row(self.name(attribute.name), kind, int(attribute.required))
+        default = self.name(attribute.default)
+        return row(self.name(attribute.name), kind, int(attribute.required), default)
 
     def schema(self, schema: Schema) -> str:
         variables = list(dict.fromkeys(["", *(p.variable for p in schema.inputs + schema.outputs)]))
@@ -188,6 +199,7 @@ def render() -> str:
     words = "".join(tables.text.items).split("\0")
     lines = textwrap.wrap(" ".join(word + r"\0" for word in words[:-1]), 94)
     names = "".join(f'\n    "{line.replace(" ", "")}"' for line in lines)
+    names = re.sub(r"\\0(?=\d)", r"\\000", names)  # A digit would lengthen the escape.
     return "\n".join(
         [
             "/* Written by scripts/generate_schemas.py; do not edit. */\n",

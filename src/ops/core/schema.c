@@ -1,5 +1,6 @@
 #include "ops/core/schema.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The element types that a parameter takes, for each container that they may lie in. */
@@ -27,6 +28,7 @@ typedef struct attribute {
     uint16_t name;
     uint8_t kind;
     bool required;
+    uint16_t fallback; /* The default of an integer or a string, as text; "" if there is none. */
 } attribute;
 
 typedef struct known_domain {
@@ -87,6 +89,8 @@ static const struct {
     {11, 23, 1 << PLAIT_FLOAT4_E2M1},
     {10, 21, 1 << PLAIT_INT4 | 1 << PLAIT_UINT4},
     {9, 19, PL_FLOAT8S},
+    {8, 15},
+    {7, 12},
 };
 
 int pl_oldest_opset(pl_dtypes dtypes) {
@@ -95,10 +99,14 @@ int pl_oldest_opset(pl_dtypes dtypes) {
     return 1;
 }
 
-int pl_oldest_ir_version(int opset) {
+int pl_first_ir_version(int opset) {
     for (int i = 0; i < PL_COUNT(releases); i++)
         if (opset >= releases[i].opset) return releases[i].ir_version;
-    return 8;
+    return 6;
+}
+
+int pl_oldest_ir_version(int opset) {
+    return (int)pl_max(pl_first_ir_version(opset), 8);
 }
 
 bool pl_schema_is_standard(const pl_schema *schema) {
@@ -116,6 +124,31 @@ static const parameter *parameter_at(parameter_list list, int index) {
     if (index < list.count) return &parameters[list.first + index];
     const parameter *last = list.count ? &parameters[list.first + list.count - 1] : NULL;
     return last && last->option == VARIADIC ? last : NULL;
+}
+
+pl_schema_input pl_schema_input_at(const pl_schema *schema, int index) {
+    const parameter *input = parameter_at(schema->inputs, index);
+    if (!input) return (pl_schema_input){0};
+    return (pl_schema_input){names + input->name, type_sets[input->types].tensor};
+}
+
+static const attribute *find_attribute(const pl_schema *schema, const char *name) {
+    for (int i = 0; i < schema->attribute_count; i++)
+        if (strcmp(names + attributes[schema->first_attribute + i].name, name) == 0)
+            return &attributes[schema->first_attribute + i];
+    return NULL;
+}
+
+pl_attr_kind pl_schema_attr_kind(const pl_schema *schema, const char *name) {
+    const attribute *known = find_attribute(schema, name);
+    return known ? known->kind : PL_ATTR_NONE;
+}
+
+bool pl_schema_is_default(const pl_schema *schema, const pl_attr *attr) {
+    const attribute *known = find_attribute(schema, attr->name);
+    if (!known || !names[known->fallback]) return false;
+    if (attr->kind == PL_ATTR_STRING) return pl_string_is(attr->s, names + known->fallback);
+    return attr->kind == PL_ATTR_INT && attr->i == strtoll(names + known->fallback, NULL, 10);
 }
 
 /* Arity and attributes */
@@ -163,13 +196,11 @@ static const char *kind_name(pl_attr_kind kind) {
 }
 
 static plait_status check_attribute(pl_env *env, const pl_schema *schema, const pl_attr *attr) {
-    for (int i = 0; i < schema->attribute_count; i++) {
-        const attribute *known = &attributes[schema->first_attribute + i];
-        if (strcmp(names + known->name, attr->name) != 0) continue;
-        if (known->kind == attr->kind) return PLAIT_OK;
+    const attribute *known = find_attribute(schema, attr->name);
+    if (known && known->kind == attr->kind) return PLAIT_OK;
+    if (known)
         return pl_fail(env, PLAIT_INVALID_MODEL, "the attribute '%s' must be %s, not %s",
                        attr->name, kind_name(known->kind), kind_name(attr->kind));
-    }
     /* ONNX leaves names that start with two underscores to tools, for their own notes. */
     if (strncmp(attr->name, "__", 2) == 0 && pl_attr_graph_count(attr) == 0) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_MODEL, "version %d of %s has no attribute '%s'",

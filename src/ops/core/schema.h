@@ -5,8 +5,9 @@
 #include "ops/core/op.h"
 
 enum {
-    PL_NEWEST_OPSET = 29,  /* Of ONNX's own domain: the meaning that operators implement. */
-    PL_WRITTEN_OPSET = 21, /* What passes write, unless an operator or a type needs more. */
+    PL_NEWEST_OPSET = 29,         /* Of ONNX's own domain: the meaning that operators implement. */
+    PL_WRITTEN_OPSET = 21,        /* What passes write, unless an operator or a type needs more. */
+    PL_OLDEST_WRITTEN_OPSET = 11, /* The oldest that a user may ask for. */
 };
 
 typedef struct pl_schema pl_schema;
@@ -23,11 +24,27 @@ int pl_domain_newest(const char *domain);
 /* The oldest opset whose operators take all of `dtypes` that are narrower than 16 bits. */
 int pl_oldest_opset(pl_dtypes dtypes);
 
-/* The oldest version of the file format, from 8 on, that has `opset`. */
+/* The version of the file format that came with `opset`, from PL_OLDEST_WRITTEN_OPSET on; and the
+ * same, but at least 8. */
+int pl_first_ir_version(int opset);
 int pl_oldest_ir_version(int opset);
 
 /* The name and kind of a signature's attribute number `index`; past the last, the name is NULL. */
 pl_attr pl_schema_attr(const pl_schema *schema, int index);
+
+/* The kind of the attribute called `name`, or PL_ATTR_NONE if the signature has none. */
+pl_attr_kind pl_schema_attr_kind(const pl_schema *schema, const char *name);
+
+/* Whether `attr` is an integer or a string that says only what the signature's default does. */
+bool pl_schema_is_default(const pl_schema *schema, const pl_attr *attr);
+
+typedef struct pl_schema_input {
+    const char *name;
+    pl_dtypes dtypes; /* Those that it takes in a tensor. */
+} pl_schema_input;
+
+/* The parameter that input `index` fills; past the last, the name is NULL. */
+pl_schema_input pl_schema_input_at(const pl_schema *schema, int index);
 
 /* Checks the counts of a node's inputs and outputs, that the required ones are present, and its
  * attributes' names and kinds. The message does not name the node. */

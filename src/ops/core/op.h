@@ -69,6 +69,8 @@ enum {
     PL_OP_APPENDS = 1 << 13,
     /* Its images have their channels last. */
     PL_OP_CHANNELS_LAST = 1 << 14,
+    /* It turns stored codes into the numbers that they stand for. */
+    PL_OP_DEQUANTIZES = 1 << 24,
 };
 
 /* The form that a product by a matrix of weights, its input 1, has once it takes an epilogue. */
@@ -109,6 +111,9 @@ typedef struct pl_op {
      * what plait saves needs no late opset. It is asked once the inputs have their types. */
     bool (*has_late_form)(const pl_node *node);
     void (*lower)(pl_builder *b, const pl_node *node, pl_edge **out);
+
+    /* Optional: how it is written for older opsets, where their schemas alone do not tell. */
+    const struct pl_older_form *older;
 
     /* Emits the same computation in simpler standard operators, setting out[i] for each output that
      * the node has. An operator without `run` is always expanded, and needs nothing else. One with

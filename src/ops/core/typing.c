@@ -86,6 +86,11 @@ plait_status pl_expand_node(pl_env *env, pl_node *node) {
     return rewrite(env, node, node->op->expand, NULL);
 }
 
+plait_status pl_rewrite_node(pl_env *env, pl_node *node,
+                             void (*rule)(pl_builder *, const pl_node *, pl_edge **)) {
+    return rewrite(env, node, rule, NULL);
+}
+
 /* Elements */
 
 static bool is_small(const pl_type *type) {

@@ -35,6 +35,10 @@ const pl_node *pl_graph_fault(const pl_graph *graph);
  */
 plait_status pl_expand_node(pl_env *env, pl_node *node);
 
+/* The same with any rule that works like an expansion. */
+plait_status pl_rewrite_node(pl_env *env, pl_node *node,
+                             void (*rule)(pl_builder *, const pl_node *, pl_edge **));
+
 /* The type of a value that is declared so, with a new unknown for each size that is no number. */
 plait_status pl_type_from_declared(pl_algebra *algebra, pl_arena *arena,
                                    const pl_declared *declared, pl_type *out_type);

@@ -4,6 +4,7 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/typing.h"
+#include "ops/older/forms.h"
 
 static void infer_optional(pl_infer *c) {
     const pl_attr *declared = pl_attr_find(c->node, "type");
@@ -48,9 +49,9 @@ static plait_status run_get_element(pl_run *c) {
 const pl_op pl_control_optional_ops[] = {
     {"Optional", ON_OPTIONALS, .infer = infer_optional, .run = run_optional, .vjp = pl_vjp_optional,
      .axes = &pl_axes_lost},
-    {"OptionalHasElement", ON_OPTIONALS, .infer = infer_has_element, .run = run_has_element,
-     .axes = &pl_axes_lost},
-    {"OptionalGetElement", ON_OPTIONALS, .infer = infer_get_element, .run = run_get_element,
-     .vjp = pl_vjp_optional_get_element, .axes = &pl_axes_kept},
+    {"OptionalHasElement", ON_OPTIONALS, .older = pl_older_optional, .infer = infer_has_element,
+     .run = run_has_element, .axes = &pl_axes_lost},
+    {"OptionalGetElement", ON_OPTIONALS, .older = pl_older_optional, .infer = infer_get_element,
+     .run = run_get_element, .vjp = pl_vjp_optional_get_element, .axes = &pl_axes_kept},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Activation functions and their derivatives. At a kink, the slope is the one that PyTorch uses. */
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <float.h>
 #include <math.h>
@@ -272,7 +273,7 @@ static void expand_gated_unit(pl_builder *b, const pl_node *node, pl_edge **out)
 #define GELU PL_FN_GELU, slope_of_gelu, .refine = refine_gelu
 
 const pl_op pl_math_activation_ops[] = {
-    {"Relu", PL_UNARY(PL_FN_RELU), .vjp = vjp_relu},
+    {"Relu", PL_UNARY(PL_FN_RELU), .vjp = vjp_relu, .older = pl_older_relu},
     {"LeakyRelu", PL_SMOOTH(PL_FN_LEAKY_RELU, slope_of_leaky_relu, .alpha = {"alpha", 0.01f})},
     {"ThresholdedRelu",
      PL_SMOOTH(PL_FN_THRESHOLDED_RELU, slope_of_thresholded_relu, .alpha = {"alpha", 1})},
@@ -282,24 +283,25 @@ const pl_op pl_math_activation_ops[] = {
     {"Selu", .upgrade_before = 6, .upgrade = upgrade_selu,
      PL_SMOOTH(PL_FN_ELU, slope_of_elu, .alpha = {"alpha", 1.67326319f},
                .beta = {"gamma", 1.05070102f})},
-    {"Celu", PL_SMOOTH(PL_FN_CELU, slope_of_celu, .alpha = {"alpha", 1})},
+    {"Celu", PL_SMOOTH(PL_FN_CELU, slope_of_celu, .alpha = {"alpha", 1}), .older = pl_older_celu},
     {"PRelu", PL_ELEMENTWISE(PL_FN_PRELU), .upgrade_before = 7, .upgrade = upgrade_prelu,
      .infer = infer_prelu, .run = pl_run_elementwise, .vjp = vjp_prelu, .weights = PL_INPUT(1),
      .axes = PL_AXES(track_prelu, PL_ALL_INPUTS, PL_ALL_INPUTS, pl_permute_nothing)},
     {"Clip", PL_ELEMENTWISE(PL_FN_CLIP, .refine = refine_clip), .upgrade_before = 11,
      .upgrade = upgrade_clip, .infer = infer_clip, .run = pl_run_elementwise, .vjp = vjp_clip,
-     .settings = PL_INPUTS_FROM(1)},
+     .settings = PL_INPUTS_FROM(1), .older = pl_older_clip},
     {"Sigmoid", PL_SMOOTH(PL_FN_SIGMOID, slope_of_sigmoid)},
     {"HardSigmoid", PL_SMOOTH(PL_FN_HARD_SIGMOID, slope_of_hard_sigmoid, .alpha = {"alpha", 0.2f},
                               .beta = {"beta", 0.5f})},
     {"HardSwish",
-     PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish, .alpha = {NULL, 6}, .beta = {NULL, 0.5f})},
+     PL_SMOOTH(PL_FN_HARD_SWISH, slope_of_hard_swish, .alpha = {NULL, 6}, .beta = {NULL, 0.5f}),
+     .older = pl_older_hard_swish},
     {"Softplus", PL_SMOOTH(PL_FN_SOFTPLUS, slope_of_softplus)},
     {"Softsign", PL_SMOOTH(PL_FN_SOFTSIGN, slope_of_softsign)},
     {"Swish", PL_SMOOTH(SWISH), .expand = expand_swish},
-    {"Mish", PL_SMOOTH(PL_FN_MISH, slope_of_mish)},
+    {"Mish", PL_SMOOTH(PL_FN_MISH, slope_of_mish), .older = pl_older_mish},
     {"Gelu", PL_ELEMENTWISE(GELU), .infer = infer_gelu, .run = pl_run_elementwise,
-     .vjp = pl_vjp_unary},
+     .vjp = pl_vjp_unary, .older = pl_older_gelu},
     {"SwiGLU", GATED_UNIT(SWISH), .infer = infer_gated_unit},
     {"GeGLU", GATED_UNIT(GELU), .infer = infer_geglu},
     {0},

@@ -1,5 +1,6 @@
 /* Arithmetic on two or more inputs that broadcast together. */
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -173,12 +174,12 @@ const pl_op pl_math_arithmetic_ops[] = {
     {"Mul", PL_BROADCASTING(PL_FN_MUL), PL_OLD_BROADCAST, .vjp = vjp_mul},
     {"Div", PL_BROADCASTING(PL_FN_DIV), PL_OLD_BROADCAST, .vjp = vjp_div, .singular = PL_INPUT(1)},
     {"Mod", PL_ELEMENTWISE(PL_FN_MOD, .refine = refine_mod), .infer = infer_mod,
-     .run = pl_run_elementwise, .vjp = vjp_mod, .singular = PL_INPUT(1)},
+     .run = pl_run_elementwise, .vjp = vjp_mod, .singular = PL_INPUT(1), .older = pl_older_mod},
     {"Pow", PL_BROADCASTING(PL_FN_POW, .translate = translate_pow), PL_OLD_BROADCAST,
-     .vjp = vjp_pow, .singular = PL_INPUT(0), .settings = PL_INPUT(1)},
+     .vjp = vjp_pow, .singular = PL_INPUT(0), .settings = PL_INPUT(1), .older = pl_older_pow},
     {"Sum", VARIADIC(PL_FN_ADD), .vjp = vjp_sum},
     {"Mean", VARIADIC(PL_FN_ADD, .translate = translate_mean), .vjp = vjp_mean},
-    {"Min", VARIADIC(PL_FN_MIN), .vjp = vjp_extreme},
-    {"Max", VARIADIC(PL_FN_MAX), .vjp = vjp_extreme},
+    {"Min", VARIADIC(PL_FN_MIN), .vjp = vjp_extreme, .older = pl_older_extreme},
+    {"Max", VARIADIC(PL_FN_MAX), .vjp = vjp_extreme, .older = pl_older_extreme},
     {0},
 };

@@ -2,6 +2,7 @@
 #include "kernels/fft.h"
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -230,7 +231,8 @@ static int track_dft(const pl_site *s) {
 
 const pl_op pl_math_fourier_ops[] = {
     {"DFT", .upgrade_before = 20, .upgrade = upgrade_dft, .infer = infer_dft, .run = run_dft,
-     .computes_in = PL_F32 | PL_F64, .vjp = vjp_dft, .axes = PL_AXES(track_dft, PL_INPUT(0))},
+     .computes_in = PL_F32 | PL_F64, .vjp = vjp_dft, .axes = PL_AXES(track_dft, PL_INPUT(0)),
+     .older = pl_older_dft},
     {"STFT", .expand = expand_stft, .axes = &pl_axes_batch_first, .settings = PL_INPUTS_FROM(1)},
     {0},
 };

@@ -1,5 +1,6 @@
 /* Comparisons, logic, operations on bits, and Where. */
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <string.h>
 
@@ -31,8 +32,8 @@ const pl_op pl_math_logic_ops[] = {
     {"Equal", PL_BROADCASTING(PL_FN_EQUAL), PL_OLD_BROADCAST},
     {"Less", PL_BROADCASTING(PL_FN_LESS), PL_OLD_BROADCAST},
     {"Greater", PL_BROADCASTING(PL_FN_GREATER), PL_OLD_BROADCAST},
-    {"LessOrEqual", PL_BROADCASTING(PL_FN_LESS_EQUAL)},
-    {"GreaterOrEqual", PL_BROADCASTING(PL_FN_GREATER_EQUAL)},
+    {"LessOrEqual", PL_BROADCASTING(PL_FN_LESS_EQUAL), .older = pl_older_or_equal},
+    {"GreaterOrEqual", PL_BROADCASTING(PL_FN_GREATER_EQUAL), .older = pl_older_or_equal},
     {"IsNaN", PL_UNARY(PL_FN_IS_NAN)},
     {"IsInf", PL_UNARY(PL_FN_IS_INF, .refine = refine_is_inf)},
     {"Not", PL_UNARY(PL_FN_NOT)},
@@ -40,7 +41,7 @@ const pl_op pl_math_logic_ops[] = {
     {"Or", PL_BROADCASTING(PL_FN_OR), PL_OLD_BROADCAST},
     {"Xor", PL_BROADCASTING(PL_FN_XOR), PL_OLD_BROADCAST},
     {"BitwiseNot", PL_UNARY(PL_FN_BIT_NOT)},
-    {"BitwiseAnd", PL_BROADCASTING(PL_FN_BIT_AND)},
+    {"BitwiseAnd", PL_BROADCASTING(PL_FN_BIT_AND), .older = pl_older_bitwise_and},
     {"BitwiseOr", PL_BROADCASTING(PL_FN_BIT_OR)},
     {"BitwiseXor", PL_BROADCASTING(PL_FN_BIT_XOR)},
     {"BitShift", PL_ELEMENTWISE(PL_FN_SHIFT_LEFT, .refine = refine_shift), .infer = infer_shift,

@@ -8,6 +8,7 @@
 #include "ops/core/axes.h"
 #include "ops/math/cast.h"
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -202,6 +203,6 @@ const pl_op pl_math_random_ops[] = {
      .axes = &pl_axes_per_sample},
     {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli, .axes = &pl_axes_kept},
     {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout, .axes = &pl_axes_kept,
-     .settings = PL_INPUTS_FROM(1)},
+     .settings = PL_INPUTS_FROM(1), .older = pl_older_dropout},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "ops/math/reduce_vjp.h"
 #include "ops/math/reduction.h"
 #include "ops/math/symbolic.h"
+#include "ops/older/forms.h"
 
 #include <float.h>
 
@@ -215,14 +216,14 @@ static int track_position(const pl_site *s) {
 }
 
 #define REDUCES(kind)                                                                              \
-    .flags = PL_OP_REDUCES, .axes = &reduction_axes, .variant = (kind), .infer = infer_reduce,     \
-    .any_layout = PL_ALL_INPUTS
+    .flags = PL_OP_REDUCES, .older = pl_older_reduction, .axes = &reduction_axes,                  \
+    .variant = (kind), .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
 #define REDUCTION(kind, axes_input_since)                                                          \
     REDUCES(kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce
 #define LOGARITHM REDUCES(PL_REDUCE_SUM), .upgrade_before = 18, .upgrade = upgrade_logarithm
 #define POSITION(kind)                                                                             \
-    .variant = (kind), .infer = infer_position, .run = run_position, .any_layout = PL_INPUT(0),    \
-    .axes = PL_AXES(track_position, PL_INPUT(0))
+    .variant = (kind), .infer = infer_position, .run = run_position, .older = pl_older_position,   \
+    .any_layout = PL_INPUT(0), .axes = PL_AXES(track_position, PL_INPUT(0))
 
 const pl_op pl_math_reduce_ops[] = {
     {"ReduceSum", REDUCTION(PL_REDUCE_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,

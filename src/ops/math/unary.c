@@ -1,6 +1,7 @@
 /* The elementary functions of one input, and their derivatives. Each is arranged so that no step
  * overflows unless the result does. */
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -121,9 +122,9 @@ const pl_op pl_math_unary_ops[] = {
     {"Reciprocal", PL_UNARY(PL_FN_RECIPROCAL), .vjp = vjp_reciprocal, .singular = PL_INPUT(0)},
     {"Sqrt", PL_SMOOTH(PL_FN_SQRT, slope_of_sqrt, .singular = true), .singular = PL_INPUT(0)},
     {"Exp", PL_SMOOTH(PL_FN_EXP, slope_of_exp, .singular = true)},
-    {"Expm1", PL_SMOOTH(PL_FN_EXPM1, slope_of_expm1, .singular = true)},
+    {"Expm1", PL_SMOOTH(PL_FN_EXPM1, slope_of_expm1, .singular = true), .older = pl_older_expm1},
     {"Log", PL_UNARY(PL_FN_LOG), .vjp = vjp_log, .singular = PL_INPUT(0)},
-    {"Log1p", PL_UNARY(PL_FN_LOG1P), .vjp = vjp_log1p},
+    {"Log1p", PL_UNARY(PL_FN_LOG1P), .vjp = vjp_log1p, .older = pl_older_log1p},
     {"Erf", PL_SMOOTH(PL_FN_ERF, slope_of_erf)},
     {"Sin", PL_SMOOTH(PL_FN_SIN, slope_of_sin)},
     {"Cos", PL_SMOOTH(PL_FN_COS, slope_of_cos)},

@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
+#include "ops/older/forms.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -266,7 +267,8 @@ static int track_batch_norm(const pl_site *s) {
 const pl_op pl_nn_channel_norms_ops[] = {
     {"BatchNormalization", .since = 6, .upgrade_before = 14, .upgrade = upgrade_batch_norm,
      .expand = expand_batch_norm, .infer = infer_batch_norm, .run = run_batch_norm, NORM,
-     .axes = PL_AXES(track_batch_norm, PL_INPUT(0)), .settings = PL_INPUTS_FROM(3)},
+     .axes = PL_AXES(track_batch_norm, PL_INPUT(0)), .settings = PL_INPUTS_FROM(3),
+     .older = pl_older_batch_norm},
     {"InstanceNormalization", .since = 6, .expand = expand_instance_norm, .infer = infer_group_norm,
      .run = run_group_norm, NORM, .axes = &pl_axes_spatial},
     {"GroupNormalization", .upgrade_before = 21, .upgrade = upgrade_group_norm,

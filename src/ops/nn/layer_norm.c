@@ -8,6 +8,7 @@
 #include "kernels/normalize.h"
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -151,8 +152,8 @@ static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_edge **out
 
 const pl_op pl_nn_layer_norm_ops[] = {
     {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm,
-     .variant = PL_CENTRED, NORM},
-    {"RMSNormalization", .variant = PL_UNCENTRED, NORM},
+     .variant = PL_CENTRED, NORM, .older = pl_older_layer_norm},
+    {"RMSNormalization", .variant = PL_UNCENTRED, NORM, .older = pl_older_rms_norm},
     {"LayerNormalization", PL_FUSED_DOMAIN, .expand = expand_norm, .variant = PL_CENTRED, NORM},
     {"RMSNormalization", PL_FUSED_DOMAIN, .expand = expand_norm, .variant = PL_UNCENTRED, NORM},
     {0},

@@ -2,6 +2,7 @@
 #include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -179,9 +180,12 @@ static void expand_global_max(pl_builder *b, const pl_node *node, pl_edge **out)
     .axes = &pl_axes_spatial
 
 const pl_op pl_nn_pool_ops[] = {
-    {"MaxPool", POOL(POOL_MAX), .infer = infer_pool, .vjp = pl_vjp_max_pool},
-    {"AveragePool", POOL(POOL_AVERAGE), .infer = infer_pool, .vjp = pl_vjp_average_pool},
-    {"LpPool", .since = 2, POOL(POOL_LP), .infer = infer_pool, .vjp = pl_vjp_lp_pool},
+    {"MaxPool", POOL(POOL_MAX), .infer = infer_pool, .vjp = pl_vjp_max_pool,
+     .older = pl_older_max_pool},
+    {"AveragePool", POOL(POOL_AVERAGE), .infer = infer_pool, .vjp = pl_vjp_average_pool,
+     .older = pl_older_pool},
+    {"LpPool", .since = 2, POOL(POOL_LP), .infer = infer_pool, .vjp = pl_vjp_lp_pool,
+     .older = pl_older_pool},
     {"GlobalMaxPool", POOL(POOL_MAX), .infer = infer_global_pool, .expand = expand_global_max},
     {"GlobalAveragePool", POOL(POOL_AVERAGE), .infer = infer_global_pool,
      .expand = expand_global_average},

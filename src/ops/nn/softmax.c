@@ -4,6 +4,7 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 
@@ -144,10 +145,11 @@ static bool permute_softmax(pl_permuted_node *p) {
     .axes = PL_AXES(track_softmax, PL_INPUT(0), .permute = permute_softmax)
 
 const pl_op pl_nn_softmax_ops[] = {
-    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax, ALONG_AXIS},
+    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax, ALONG_AXIS,
+     .older = pl_older_softmax},
     {"LogSoftmax", .variant = LOG_SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_log_softmax,
-     ALONG_AXIS},
-    {"Hardmax", .variant = HARDMAX, .computes_in = PL_F64, .flags = PL_OP_ZERO_GRADIENT,
-     ALONG_AXIS},
+     ALONG_AXIS, .older = pl_older_softmax},
+    {"Hardmax", .variant = HARDMAX, .computes_in = PL_F64, .flags = PL_OP_ZERO_GRADIENT, ALONG_AXIS,
+     .older = pl_older_softmax},
     {0},
 };

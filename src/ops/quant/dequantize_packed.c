@@ -68,6 +68,6 @@ static plait_status run_dequantize_packed(pl_run *c) {
 
 const pl_op pl_quant_dequantize_packed_ops[] = {
     {"DequantizePacked", .infer = infer_dequantize_packed, .run = run_dequantize_packed,
-     .axes = &pl_axes_lost},
+     .axes = &pl_axes_lost, .flags = PL_OP_DEQUANTIZES},
     {0},
 };

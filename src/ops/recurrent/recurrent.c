@@ -3,6 +3,7 @@
 
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -133,8 +134,8 @@ const pl_axis_rule pl_recurrent_axes = {track_recurrent,
         PL_INPUT(PL_RNN_W) | PL_INPUT(PL_RNN_R) | PL_INPUT(PL_RNN_B) | PL_INPUT(PL_RNN_PEEP)
 
 const pl_op pl_recurrent_recurrent_ops[] = {
-    {"RNN", .variant = PL_RNN, RECURRENT},
-    {"GRU", .variant = PL_GRU, RECURRENT},
-    {"LSTM", .variant = PL_LSTM, RECURRENT},
+    {"RNN", .variant = PL_RNN, RECURRENT, .older = pl_older_recurrent},
+    {"GRU", .variant = PL_GRU, RECURRENT, .older = pl_older_recurrent},
+    {"LSTM", .variant = PL_LSTM, RECURRENT, .older = pl_older_recurrent},
     {0},
 };

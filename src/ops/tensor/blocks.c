@@ -1,5 +1,6 @@
 /* DepthToSpace, SpaceToDepth and Col2Im, which trade channels for blocks of an image. */
 #include "ops/core/axes.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -150,7 +151,7 @@ static void expand_col2im(pl_builder *b, const pl_node *node, pl_edge **out) {
 
 const pl_op pl_tensor_blocks_ops[] = {
     {"DepthToSpace", BLOCKS, .variant = true},
-    {"SpaceToDepth", BLOCKS, .variant = false},
+    {"SpaceToDepth", BLOCKS, .variant = false, .older = pl_older_space_to_depth},
     {"Col2Im", .expand = expand_col2im, .axes = &pl_axes_batch_first},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Gather, GatherElements and GatherND. They read their data where it lies, so that a table in a
  * file mapping is never copied. */
 #include "ops/core/axes.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/index.h"
 
@@ -158,6 +159,7 @@ const pl_op pl_tensor_gather_ops[] = {
      .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements,
      .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"GatherND", .infer = infer_gather_nd, .moves = PL_INPUT(0), .run = run_gather_nd,
-     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd, .axes = &pl_tuple_axes},
+     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd, .axes = &pl_tuple_axes,
+     .older = pl_older_gather_nd},
     {0},
 };

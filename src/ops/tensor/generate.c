@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/contents.h"
 #include "ops/core/vjp.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/move.h"
 
 #include <math.h>
@@ -240,7 +241,7 @@ static plait_status run_eye_like(pl_run *c) {
 const pl_op pl_tensor_generate_ops[] = {
     {"Shape", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_shape,
      .contents = contents_of_shape, .run = run_shape, .any_layout = PL_INPUT(0),
-     .axes = &pl_axes_lost},
+     .axes = &pl_axes_lost, .older = pl_older_shape},
     {"Size", .flags = READS_SHAPE | PL_OP_UNRANKED, .infer = infer_size,
      .contents = contents_of_size, .run = run_size, .any_layout = PL_INPUT(0),
      .axes = &pl_axes_lost},

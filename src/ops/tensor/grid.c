@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/formula.h"
 #include "ops/nn/reals.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"
 #include "ops/tensor/taps.h"
@@ -294,7 +295,8 @@ static void expand_affine_grid(pl_builder *b, const pl_node *node, pl_edge **out
 const pl_op pl_tensor_grid_ops[] = {
     {"GridSample", .upgrade_before = 20, .upgrade = upgrade_grid_sample,
      .expand = expand_grid_sample, .infer = infer_grid_sample, .run = run_grid_sample,
-     .computes_in = PL_F32 | PL_F64, .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
+     .computes_in = PL_F32 | PL_F64, .axes = PL_BATCH_FIRST(PL_ALL_INPUTS),
+     .older = pl_older_grid_sample},
     {"AffineGrid", .expand = expand_affine_grid, .axes = &pl_axes_batch_first},
     {0},
 };

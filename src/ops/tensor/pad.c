@@ -1,5 +1,6 @@
 /* Pad, CenterCropPad and Trilu, which put a border around a tensor or over part of it. */
 #include "ops/core/axes.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -272,10 +273,10 @@ const pl_op pl_tensor_pad_ops[] = {
     {"Pad", .upgrade_before = 11, .upgrade = upgrade_pad, .infer = infer_pad,
      .moves = PL_INPUT(DATA) | PL_INPUT(VALUE), .run = run_pad, .any_layout = PL_INPUT(DATA),
      .vjp = vjp_pad, .axes = PL_AXES(track_pad, PL_INPUT(DATA), .permute = permute_pad),
-     .settings = PL_INPUTS_FROM(PADS)},
+     .settings = PL_INPUTS_FROM(PADS), .older = pl_older_pad},
     {"CenterCropPad", .infer = infer_center_crop_pad, .run = run_center_crop_pad,
      .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad, .axes = &pl_axes_same_size},
     {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu,
-     .axes = &pl_axes_per_matrix},
+     .axes = &pl_axes_per_matrix, .older = pl_older_trilu},
     {0},
 };

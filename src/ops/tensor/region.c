@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/formula.h"
 #include "ops/nn/reals.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/taps.h"
 
@@ -367,7 +368,7 @@ static void expand_max_roi_pool(pl_builder *b, const pl_node *node, pl_edge **ou
 const pl_op pl_tensor_region_ops[] = {
     {"RoiAlign", .upgrade_before = 16, .upgrade = upgrade_roi_align, .expand = expand_roi_align,
      .infer = infer_roi_align, .run = run_roi_align, .computes_in = PL_F32 | PL_F64,
-     .axes = PL_BATCH_FIRST(PL_INPUTS_FROM(1))},
+     .axes = PL_BATCH_FIRST(PL_INPUTS_FROM(1)), .older = pl_older_roi_align},
     {"MaxRoiPool", .expand = expand_max_roi_pool, .infer = infer_max_roi_pool,
      .run = run_max_roi_pool, .computes_in = PL_F32 | PL_F64,
      .axes = PL_BATCH_FIRST(PL_INPUTS_FROM(1))},

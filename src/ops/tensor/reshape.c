@@ -3,6 +3,7 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/reshape.h"
 
 plait_status pl_run_reshape(pl_run *c) {
@@ -114,7 +115,7 @@ static void infer_unsqueeze(pl_infer *c) {
 
 const pl_op pl_tensor_reshape_ops[] = {
     {"Reshape", .flags = PL_OP_VIEW | PL_OP_RESHAPES | PL_OP_UNRANKED, .upgrade_before = 5,
-     .upgrade = upgrade_reshape, .infer = infer_reshape, RESHAPING},
+     .upgrade = upgrade_reshape, .infer = infer_reshape, RESHAPING, .older = pl_older_reshape},
     {"Flatten", .flags = PL_OP_VIEW | PL_OP_RESHAPES, .infer = infer_flatten, RESHAPING},
     {"Squeeze", .flags = PL_OP_VIEW | PL_OP_RESHAPES, .upgrade_before = 13,
      .upgrade = upgrade_axes_to_input, .infer = infer_squeeze, RESHAPING},

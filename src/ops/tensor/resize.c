@@ -1,6 +1,7 @@
 /* Resize and Upsample: their arguments, sizes and gradient. The arithmetic is in resample.c. */
 #include "ops/core/axes.h"
 #include "ops/core/contents.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/resample.h"
@@ -432,7 +433,7 @@ const pl_op pl_tensor_resize_ops[] = {
     {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
      .run = run_resize, .vjp = vjp_resize,
      .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize), .flags = PL_OP_LOCAL,
-     .settings = PL_INPUTS_FROM(ROI)},
+     .settings = PL_INPUTS_FROM(ROI), .older = pl_older_resize},
     {"Upsample", .expand = expand_upsample, .axes = &pl_axes_same_size},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Transpose, Expand and Split, which only change strides and offsets. */
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
+#include "ops/older/forms.h"
 #include "ops/tensor/move.h"
 
 /* Transpose */
@@ -197,6 +198,7 @@ const pl_op pl_tensor_view_ops[] = {
      .axes = &pl_axes_kept},
     {"Split", VIEW, .upgrade_before = 18, .upgrade = upgrade_split, .infer = infer_split,
      .run = run_split, .vjp = vjp_split,
-     .axes = PL_AXES(pl_track_all_but_axis, PL_INPUT(0), .permute = pl_permute_axis)},
+     .axes = PL_AXES(pl_track_all_but_axis, PL_INPUT(0), .permute = pl_permute_axis),
+     .older = pl_older_split},
     {0},
 };

@@ -6,6 +6,7 @@
 #include "io/onnx.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
+#include "passes/names.h"
 #include "passes/verify.h"
 
 #include <string.h>
@@ -50,26 +51,12 @@ void plait_model_release(plait_model *model) {
     if (model) pl_model_release((pl_model *)model);
 }
 
-static plait_status fail_on_unknown_value(pl_env *env, const pl_graph *graph, const char *name) {
-    pl_guess guess = {.typed = name};
-    for (const pl_node *node = graph->first; node; node = node->next) {
-        const pl_edge *first = pl_output(node, 0);
-        if (first && strcmp(node->name, name) == 0)
-            return pl_fail(env, PLAIT_INVALID_ARGUMENT,
-                           "'%s' is a node, not a value; its output is '%s'", name, first->name);
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i]) pl_guess_consider(&guess, node->outputs[i]->name);
-    }
-    pl_fail(env, PLAIT_INVALID_ARGUMENT, "the model has no value '%s'", name);
-    return pl_error_suggest(env, &guess);
-}
-
 static plait_status expose(pl_env *env, pl_model *model, const char *name) {
     pl_graph *graph = model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         if (strcmp(graph->ports[i].name, name) == 0) return PLAIT_OK;
     pl_edge *edge = pl_find_edge(model, name);
-    if (!edge) return fail_on_unknown_value(env, graph, name);
+    if (!edge) return pl_fail_on_unknown_value(env, graph, name);
     return pl_graph_add_output(env, graph, edge, name);
 }
 

@@ -3,30 +3,13 @@
 
 #include "api/boundary.h"
 #include "base/json.h"
-#include "base/map.h"
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "ops/core/op.h"
+#include "passes/census.h"
 #include "shape/symbols.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-typedef struct tally {
-    const char *name;
-    int64_t count;
-    bool supported;
-} tally;
-
-typedef struct census {
-    pl_env *env;
-    const pl_model *model;
-    pl_arena arena;
-    pl_map by_name;
-    tally **tallies;
-    size_t tally_count;
-    int64_t nodes, tensors, elements, bytes;
-} census;
 
 static bool is_supported(const pl_model *model, const pl_node *node) {
     for (int i = 0; i < model->function_count; i++)
@@ -40,54 +23,9 @@ static bool is_supported(const pl_model *model, const pl_node *node) {
     return op && node->opset >= op->since;
 }
 
-static plait_status count_node(census *c, const pl_node *node) {
-    const char *name = node->op_type;
-    if (*node->domain) name = pl_arena_printf(c->env, &c->arena, "%s:%s", node->domain, name);
-    if (!name) return pl_status(c->env);
-    tally *found = pl_map_get(&c->by_name, name);
-    if (!found) {
-        PL_TRY(pl_arena_grow(c->env, &c->arena, &c->tallies, c->tally_count, sizeof(tally *)));
-        found = pl_arena_alloc(c->env, &c->arena, 1, sizeof *found);
-        if (!found) return pl_status(c->env);
-        *found = (tally){name, 0, is_supported(c->model, node)};
-        c->tallies[c->tally_count++] = found;
-        PL_TRY(pl_map_put(c->env, &c->by_name, name, found));
-    }
-    found->count++;
-    c->nodes++;
-    return PLAIT_OK;
-}
-
-static void count_weight(census *c, const pl_tensor *tensor) {
-    if (!tensor) return;
-    c->tensors++;
-    c->elements += pl_tensor_count(tensor);
-    c->bytes += (int64_t)pl_dtype_stored_size(tensor->dtype, pl_tensor_count(tensor));
-}
-
-static plait_status count_graph(void *user, pl_graph *graph) {
-    census *c = user;
-    for (int i = 0; i < graph->input_count; i++)
-        count_weight(c, graph->inputs[i]->initializer);
-    for (int i = 0; i < graph->initializer_count; i++)
-        count_weight(c, graph->initializers[i]->initializer);
-    for (const pl_node *node = graph->first; node; node = node->next)
-        PL_TRY(count_node(c, node));
-    return PLAIT_OK;
-}
-
-static int commonest_first(const void *left, const void *right) {
-    const tally *a = *(tally *const *)left, *b = *(tally *const *)right;
-    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
-}
-
 static void write_census(pl_text *json, const pl_model *model) {
-    census c = {json->env, model};
-    pl_visit_graphs(model->graph, count_graph, &c);
-    for (int i = 0; i < model->function_count && !pl_failed(c.env); i++)
-        pl_visit_graphs(model->functions[i].body, count_graph, &c);
-    if (c.tally_count > 0) qsort(c.tallies, c.tally_count, sizeof(tally *), commonest_first);
-
+    pl_census c;
+    pl_take_census(json->env, model, &c);
     pl_json_open(pl_json_key(json, "operators"), '{');
     for (size_t i = 0; i < c.tally_count; i++)
         pl_json_int(pl_json_key(json, c.tallies[i]->name), c.tallies[i]->count);
@@ -95,15 +33,14 @@ static void write_census(pl_text *json, const pl_model *model) {
     pl_json_int(pl_json_key(json, "nodes"), c.nodes);
     pl_json_open(pl_json_key(json, "unsupported"), '[');
     for (size_t i = 0; i < c.tally_count; i++)
-        if (!c.tallies[i]->supported) pl_json_string(json, c.tallies[i]->name);
+        if (!is_supported(model, c.tallies[i]->sample)) pl_json_string(json, c.tallies[i]->name);
     pl_json_close(json, ']');
     pl_json_open(pl_json_key(json, "weights"), '{');
     pl_json_int(pl_json_key(json, "tensors"), c.tensors);
     pl_json_int(pl_json_key(json, "elements"), c.elements);
     pl_json_int(pl_json_key(json, "bytes"), c.bytes);
     pl_json_close(json, '}');
-    pl_map_free(&c.by_name);
-    pl_arena_free(&c.arena);
+    pl_census_free(&c);
 }
 
 static bool has_known_ranks(const pl_node *node) {

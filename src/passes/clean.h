@@ -20,4 +20,14 @@ plait_status pl_merge_duplicates(pl_env *env, pl_model *model);
 /* All of the above, in a fitting order. */
 plait_status pl_clean(pl_env *env, pl_model *model, size_t growth_limit);
 
+/* The same two for a model that is to be saved: quantised and 16-bit weights stay as they are
+ * stored, with the nodes that widen them. */
+plait_status pl_fold_for_saving(pl_env *env, pl_model *model, size_t growth_limit);
+plait_status pl_clean_for_saving(pl_env *env, pl_model *model, size_t growth_limit);
+
+/* Have convolutions take in the zeros that a Pad puts around their input, and a BatchNormalization
+ * of their result; and count those. The model's constants have been folded. */
+plait_status pl_fold_pads(pl_env *env, pl_model *model, int *out_count);
+plait_status pl_fold_batch_norms(pl_env *env, pl_model *model, int *out_count);
+
 #endif

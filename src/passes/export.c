@@ -3,6 +3,7 @@
 #include "ir/edit.h"
 #include "ops/core/schema.h"
 #include "ops/core/typing.h"
+#include "passes/bind.h"
 #include "passes/verify.h"
 #include "passes/workarounds.h"
 
@@ -120,10 +121,12 @@ static const pl_declared *declare(exporter *e, const pl_edge *edge, const pl_dec
     return pl_declare(e->env, &e->model->arena, type);
 }
 
-/* A declaration is kept, and brought up to date, only where it carries notes. */
+/* A declaration is kept, and brought up to date, only where it carries notes. That of an unknown
+ * operator's output is all that a reader has, and stays as it is. */
 static void refresh(exporter *e, pl_edge *edge) {
     if (!edge) return;
     e->dtypes |= (pl_dtypes)1 << edge->type.dtype;
+    if (edge->producer && pl_node_is_opaque(edge->producer)) return;
     edge->declared = edge->extras.size > 0 ? declare(e, edge, edge->declared) : NULL;
 }
 

@@ -10,6 +10,7 @@
 typedef struct folder {
     pl_env *env;
     size_t growth_limit;
+    bool keeps_formats;
 } folder;
 
 static plait_status replace_by_constant(pl_env *env, pl_edge *edge, const pl_tensor *tensor) {
@@ -98,13 +99,42 @@ static plait_status inline_branch(pl_env *env, pl_node *node) {
     return pl_status(env);
 }
 
+static bool has_other_reader(const pl_edge *edge, const pl_node *node) {
+    for (const pl_use *use = edge->uses; use; use = use->next)
+        if (use->node != node && !(use->node->op && use->node->op->flags & PL_OP_READS_SHAPE))
+            return true;
+    return false;
+}
+
+/* Whether folding would store the elements of input 0, which are compressed, in more bytes. */
+static bool decompresses(const pl_node *node) {
+    const pl_type *from = &pl_input(node, 0)->type, *to = &node->outputs[0]->type;
+    bool is_compressed = from->dtype != PLAIT_BOOL && pl_dtype_size(from->dtype) <= 2 &&
+                         pl_type_count(from) > PL_MAX_CONTENTS;
+    if (!is_compressed) return false;
+    /* Codes that several nodes read, as when they are unpacked, would be stored for each. */
+    return pl_dtype_size(to->dtype) > pl_dtype_size(from->dtype) ||
+           pl_type_count(to) > pl_type_count(from) || has_other_reader(pl_input(node, 0), node);
+}
+
+/* Inference knows the elements of small weights after they are widened. A constant that a node
+ * still makes is such a one, and what follows from it stays too. */
+static bool changes_format(const pl_node *node) {
+    if (node->op->flags & PL_OP_READS_SHAPE) return false;
+    for (int i = 0; i < node->input_count; i++)
+        if (pl_constant(pl_input(node, i)) && pl_input(node, i)->producer) return true;
+    return node->op->flags & PL_OP_DEQUANTIZES ||
+           (pl_constant(pl_input(node, 0)) && pl_output(node, 0) && decompresses(node));
+}
+
 static plait_status fold_graph(folder *self, pl_graph *graph);
 
 static plait_status fold_node(folder *self, pl_node *node) {
     PL_TRY(pl_poll(self->env));
     if (node->fault || pl_node_needs_rewrite(node)) return PLAIT_OK;
-    if (is_inferred(node)) return fold_inferred(self->env, node);
-    if (is_worth_evaluating(self, node)) return fold_by_evaluating(self->env, node);
+    bool may_fold = !self->keeps_formats || !changes_format(node);
+    if (may_fold && is_inferred(node)) return fold_inferred(self->env, node);
+    if (may_fold && is_worth_evaluating(self, node)) return fold_by_evaluating(self->env, node);
     pl_graph *inner;
     for (int i = 0; (inner = pl_node_subgraph(node, i)); i++)
         PL_TRY(fold_graph(self, inner));
@@ -123,5 +153,10 @@ static plait_status fold_graph(folder *self, pl_graph *graph) {
 
 plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit) {
     fold_graph(&(folder){env, growth_limit}, model->graph);
+    return pl_end_pass(env, model, "folding constants");
+}
+
+plait_status pl_fold_for_saving(pl_env *env, pl_model *model, size_t growth_limit) {
+    fold_graph(&(folder){env, growth_limit, .keeps_formats = true}, model->graph);
     return pl_end_pass(env, model, "folding constants");
 }

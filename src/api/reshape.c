@@ -5,13 +5,12 @@
 #include "api/shapes.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "shape/parse.h"
 #include "shape/symbols.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
-_Static_assert((int)PLAIT_DIALECT_SINGA == (int)PL_DIALECT_SINGA,
+_Static_assert((int)PLAIT_DIALECT_MXNET_REVERSE == (int)PL_DIALECT_MXNET_REVERSE,
                "the dialects are numbered alike");
 
 typedef struct size_list {
@@ -23,7 +22,8 @@ static plait_status resolve(pl_algebra *algebra, plait_dialect dialect, bool fla
                             const size_list *shape, const size_list *target, size_list *out) {
     pl_env *env = algebra->env;
     bool is_known = flattens ? dialect == PLAIT_DIALECT_ONNX || dialect == PLAIT_DIALECT_SINGA
-                             : (unsigned)dialect < PLAIT_DIALECT_SINGA;
+                             : (unsigned)dialect < PLAIT_DIALECT_SINGA ||
+                                   dialect == PLAIT_DIALECT_MXNET_REVERSE;
     if (!is_known)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "dialect %d has no rule to %s", (int)dialect,
                        flattens ? "flatten" : "reshape");
@@ -87,44 +87,113 @@ plait_status plait_resolve_flatten(plait_dialect dialect, const int64_t *shape, 
 
 /* Text */
 
-static pl_dim parse_size(pl_algebra *algebra, const char *word, size_list *named) {
-    char *end;
-    errno = 0;
-    int64_t number = strtoll(word, &end, 10);
-    if (end != word && !*end && errno == 0) return pl_dim_of(number);
-    for (int i = 0; i < named->count; i++)
-        if (strcmp(pl_dim_label(named->items[i]).text, word) == 0) return named->items[i];
-    if (named->count < PL_MAX_TARGET) {
-        pl_dim symbol = named->items[named->count++] = pl_symbol_add(algebra, word, -1, -1);
-        if (strcmp(pl_dim_label(symbol).text, word) == 0) return symbol;
+typedef struct reader {
+    pl_algebra algebra;
+    size_list named, unnamed;
+} reader;
+
+static pl_dim find_name(void *user, const char *name) {
+    reader *r = user;
+    for (int i = 0; i < r->named.count; i++)
+        if (strcmp(pl_dim_label(r->named.items[i]).text, name) == 0) return r->named.items[i];
+    if (r->named.count < PL_MAX_TARGET) {
+        pl_dim symbol = r->named.items[r->named.count++] = pl_symbol_add(&r->algebra, name, -1, -1);
+        if (strcmp(pl_dim_label(symbol).text, name) == 0) return symbol;
     }
-    pl_fail(algebra->env, PLAIT_INVALID_ARGUMENT,
-            "'%s' is neither a whole number nor a name for a size", word);
+    pl_fail(r->algebra.env, PLAIT_INVALID_DATA, "'%s' cannot be the name of a size", name);
     return pl_dim_of(1);
 }
 
-static size_list parse_list(pl_algebra *algebra, const char *text, size_list *named) {
-    static const char separators[] = ", []()";
-    size_list list = {0};
-    while (*(text += strspn(text, separators)) && !pl_failed(algebra->env)) {
-        size_t length = strcspn(text, separators);
-        pl_label word = {""};
-        pl_label_printf(&word, "%.*s", (int)pl_min((int64_t)length, sizeof word.text), text);
-        if (list.count == PL_MAX_TARGET)
-            pl_fail(algebra->env, PLAIT_LIMIT_EXCEEDED, "a list has more than %d sizes",
-                    PL_MAX_TARGET);
-        else
-            list.items[list.count++] = parse_size(algebra, word.text, named);
-        text += length;
+/* In a shape it is a size of its own, which conditions call after its axis. In a target it is -1.
+ */
+static pl_dim unnamed_size(reader *r, int axis, bool is_target) {
+    if (is_target) return pl_dim_of(-1);
+    pl_label name = {""};
+    pl_label_printf(&name, "axis_%d", axis);
+    return r->unnamed.items[r->unnamed.count++] = pl_symbol_add(&r->algebra, name.text, -1, -1);
+}
+
+static bool is_among(char c, const char *set) {
+    return c && strchr(set, c);
+}
+
+/* The length of the entry that `text` starts with. Outside brackets it ends at a comma, or at
+ * spaces that stand between two sizes: "2 -1" has two entries, and "H - 1" has one. */
+static size_t entry_length(const char *text) {
+    size_t length = 0;
+    for (int depth = 0; text[length] && (depth > 0 || text[length] != ','); length++) {
+        depth += (text[length] == '(') - (text[length] == ')');
+        if (depth > 0 || text[length] != ' ' || is_among(text[length - 1], " +-*/%")) continue;
+        const char *next = text + length + strspn(text + length, " ");
+        if (!is_among(*next, "*/%") && !(is_among(*next, "+-") && next[1] == ' ')) break;
     }
+    return length;
+}
+
+static pl_dim parse_entry(reader *r, const char *entry, int position, bool is_target) {
+    pl_env *env = r->algebra.env;
+    if (strcmp(entry, "?") == 0 || strcmp(entry, "None") == 0)
+        return unnamed_size(r, position, is_target);
+    pl_dim size = pl_parse_size(&r->algebra, entry + (*entry == '+'), find_name, r);
+    if (!pl_error_is_recoverable(env)) return size;
+    env->error.status = PLAIT_INVALID_ARGUMENT;
+    pl_error_prefix(env, "'%s' is neither a whole number nor a name or a formula for a size",
+                    entry);
+    return pl_dim_of(1);
+}
+
+/* Blanks out square brackets, and round ones that enclose the whole list. */
+static void remove_brackets(char *text) {
+    for (char *at = text; (at = strpbrk(at, "[]"));)
+        *at = ' ';
+    char *open = text + strspn(text, " "), *close = open;
+    for (int depth = 0; *close && (depth += (*close == '(') - (*close == ')')) > 0;)
+        close++;
+    if (*open == '(' && *close == ')' && !close[1 + strspn(close + 1, " ")]) *open = *close = ' ';
+}
+
+static size_list parse_list(reader *r, const char *given, bool is_target) {
+    pl_env *env = r->algebra.env;
+    size_list list = {0};
+    pl_text copy = {.env = env};
+    pl_text_printf(&copy, "%s,", given); /* The comma leaves room to step past the last entry. */
+    if (pl_failed(env)) {
+        pl_free(copy.data);
+        return list;
+    }
+    copy.data[copy.size - 1] = '\0';
+    remove_brackets(copy.data);
+    for (char *entry = copy.data; *(entry += strspn(entry, ", ")) && !pl_failed(env);) {
+        char *end = entry + entry_length(entry);
+        *end = '\0';
+        if (list.count == PL_MAX_TARGET) {
+            pl_fail(env, PLAIT_LIMIT_EXCEEDED, "a list has more than %d sizes", PL_MAX_TARGET);
+        } else {
+            list.items[list.count] = parse_entry(r, entry, list.count, is_target);
+            list.count++;
+        }
+        entry = end + 1;
+    }
+    pl_free(copy.data);
     return list;
 }
 
-static void write_result(pl_text *json, pl_algebra *algebra, const size_list *result) {
+static void write_size(pl_text *json, reader *r, pl_dim size) {
+    size = pl_dim_simplify(&r->algebra, size);
+    for (int i = 0; i < r->unnamed.count; i++) {
+        if (!pl_dim_same(size, r->unnamed.items[i])) continue;
+        pl_json_null(json);
+        return;
+    }
+    pl_json_size(json, size);
+}
+
+static void write_result(pl_text *json, reader *r, const size_list *result) {
+    const pl_algebra *algebra = &r->algebra;
     pl_json_open(json, '{');
     pl_json_open(pl_json_key(json, "shape"), '[');
     for (int axis = 0; axis < result->count; axis++)
-        pl_json_size(json, pl_dim_simplify(algebra, result->items[axis]));
+        write_size(json, r, result->items[axis]);
     pl_json_close(json, ']');
     pl_json_open(pl_json_key(json, "requires"), '[');
     for (int i = 0; i < pl_condition_count(algebra->symbols); i++) {
@@ -143,16 +212,14 @@ plait_status plait_resolve_symbolic(plait_context *context, plait_dialect dialec
                                     plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_algebra algebra = {&env};
+    reader r = {{&env}};
     pl_text json = {.env = &env};
-    if (pl_symbols_create(&env, &algebra.symbols) == PLAIT_OK) {
-        size_list named = {0}, result = {0};
-        size_list from = parse_list(&algebra, shape, &named),
-                  to = parse_list(&algebra, target, &named);
-        if (resolve(&algebra, dialect, dialect == PLAIT_DIALECT_SINGA, &from, &to, &result) ==
-            PLAIT_OK)
-            write_result(&json, &algebra, &result);
+    if (pl_symbols_create(&env, &r.algebra.symbols) == PLAIT_OK) {
+        size_list from = parse_list(&r, shape, false), result = {0};
+        size_list to = parse_list(&r, target, true);
+        if (!resolve(&r.algebra, dialect, dialect == PLAIT_DIALECT_SINGA, &from, &to, &result))
+            write_result(&json, &r, &result);
     }
-    pl_symbols_destroy(algebra.symbols);
+    pl_symbols_destroy(r.algebra.symbols);
     return pl_finish_text(&json, out_json, error);
 }

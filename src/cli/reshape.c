@@ -4,6 +4,10 @@
 static int run_reshape(const cli_args *args) {
     plait_dialect dialect = (plait_dialect)cli_choice(
         args, "dialect", "onnx|allowzero|torch|keras|mxnet|singa", PLAIT_DIALECT_ONNX);
+    if (cli_flag(args, "reverse")) {
+        if (dialect != PLAIT_DIALECT_MXNET) cli_usage("--reverse is for --dialect mxnet");
+        dialect = PLAIT_DIALECT_MXNET_REVERSE;
+    }
     char *json;
     plait_status status = plait_resolve_symbolic(cli_context, dialect, args->operands[0],
                                                  args->operands[1], &json, &cli_error);
@@ -24,6 +28,7 @@ static int run_reshape(const cli_args *args) {
 
 static const cli_option reshape_options[] = {
     {"dialect", "NAME", "onnx (the default), allowzero, torch, keras, mxnet or singa"},
+    {"reverse", NULL, "For mxnet: line the target up with the shape from the right"},
     {"json", NULL, "Print the shape and its conditions as JSON"},
     {0},
 };
@@ -34,9 +39,10 @@ const cli_command cli_reshape_command = {
     "SHAPE TARGET",
     2,
     2,
-    .description = "Prints the shape that SHAPE takes under TARGET, or why there is none. Both are "
-                   "lists of numbers and "
-                   "names. In the singa dialect, TARGET is the axis of a Flatten.",
+    .description =
+        "Prints the shape that SHAPE takes under TARGET, or why there is none. Both are lists of "
+        "numbers, names and formulas such as H*W. None or ? is a size without a name, and in "
+        "TARGET stands for -1. In the singa dialect, TARGET is the axis of a Flatten.",
     .examples = "plait reshape --dialect mxnet N,3,4 0,-3\n"
                 "plait reshape --dialect torch 2,3,4 -1,0,-1",
     .options = {reshape_options},

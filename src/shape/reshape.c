@@ -15,6 +15,7 @@ typedef struct resolver {
     const pl_dim *dims, *target;
     int rank, target_count;
     int entry; /* The index of the entry of `target` that is being read. */
+    const pl_dim *given_dims, *given_target; /* As the caller has them, which may be backwards. */
 
     pl_dim out[PLAIT_MAX_RANK];
     pl_size_recipe *recipes; /* NULL unless they are wanted. */
@@ -24,7 +25,8 @@ typedef struct resolver {
 } resolver;
 
 const char *pl_dialect_name(pl_dialect dialect) {
-    static const char *const names[] = {"onnx", "onnx", "torch", "keras", "mxnet", "singa"};
+    static const char *const names[] = {"onnx",  "onnx",  "torch", "keras",
+                                        "mxnet", "singa", "mxnet"};
     return names[dialect];
 }
 
@@ -32,6 +34,15 @@ bool pl_dialect_find(const char *name, pl_dialect *out_dialect) {
     for (*out_dialect = PL_DIALECT_ONNX; *out_dialect < PL_DIALECT_SINGA; ++*out_dialect)
         if (strcmp(name, pl_dialect_name(*out_dialect)) == 0) return true;
     return strcmp(name, pl_dialect_name(*out_dialect)) == 0;
+}
+
+static bool is_reversed(const resolver *r) {
+    return r->dialect == PL_DIALECT_MXNET_REVERSE;
+}
+
+/* The caller's position for position `index` of `count`. */
+static int as_given(const resolver *r, int index, int count) {
+    return is_reversed(r) && index >= 0 ? count - 1 - index : index;
 }
 
 static bool PL_PRINTF(2, 3) refuse(resolver *r, const char *format, ...) {
@@ -42,10 +53,13 @@ static bool PL_PRINTF(2, 3) refuse(resolver *r, const char *format, ...) {
     va_end(args);
     pl_label place = {0};
     if (r->entry < r->target_count)
-        pl_label_printf(&place, "entry %d (%s) ", r->entry, pl_dim_label(r->target[r->entry]).text);
-    pl_fail(r->algebra->env, PLAIT_INVALID_DATA, "cannot reshape %s to %s in the %s dialect: %s%s",
-            pl_dims_label(r->dims, r->rank).text, pl_dims_label(r->target, r->target_count).text,
-            pl_dialect_name(r->dialect), place.text, why);
+        pl_label_printf(&place, "entry %d (%s) ", as_given(r, r->entry, r->target_count),
+                        pl_dim_label(r->target[r->entry]).text);
+    pl_fail(r->algebra->env, PLAIT_INVALID_DATA,
+            "cannot reshape %s to %s in the %s dialect%s: %s%s",
+            pl_dims_label(r->given_dims, r->rank).text,
+            pl_dims_label(r->given_target, r->target_count).text, pl_dialect_name(r->dialect),
+            is_reversed(r) ? ", in reverse" : "", place.text, why);
     return false;
 }
 
@@ -76,7 +90,8 @@ static bool append_open(resolver *r) {
 }
 
 static bool has_axis(resolver *r, int axis) {
-    return axis < r->rank || refuse(r, "needs axis %d, which the input lacks", axis);
+    return axis < r->rank ||
+           refuse(r, "needs axis %d, which the input lacks", is_reversed(r) ? -1 - axis : axis);
 }
 
 /* Whether an entry that is no number may be taken for a plain size. One that depends on data may
@@ -140,7 +155,8 @@ static bool read_keras_entry(resolver *r, pl_dim entry) {
 /* MXNet's -4: splits `size` into the two entries that follow. */
 static bool read_split(resolver *r, int axis) {
     pl_dim size = r->dims[axis];
-    if (r->entry + 2 >= r->target_count) return refuse(r, "needs two entries after it");
+    if (r->entry + 2 >= r->target_count)
+        return refuse(r, "needs two entries %s it", is_reversed(r) ? "before" : "after");
     pl_dim parts[2] = {r->target[r->entry + 1], r->target[r->entry + 2]};
     if (pl_dim_is(parts[0], -1) && pl_dim_is(parts[1], -1))
         return refuse(r, "splits into two sizes that are both -1");
@@ -181,7 +197,24 @@ static bool read_mxnet_entry(resolver *r, pl_dim entry, int *cursor) {
     return append_or_copy(r, entry, axis);
 }
 
-static bool read_target(resolver *r) {
+static const pl_dim *reversed(const pl_dim *sizes, int count, pl_dim *out_sizes) {
+    for (int i = 0; i < count; i++)
+        out_sizes[i] = sizes[count - 1 - i];
+    return out_sizes;
+}
+
+/* Room for both lists backwards. It lasts as long as the resolver. */
+typedef struct mirror {
+    pl_dim dims[PLAIT_MAX_RANK], target[PL_MAX_TARGET];
+} mirror;
+
+static bool read_target(resolver *r, mirror *room) {
+    r->given_dims = r->dims;
+    r->given_target = r->target;
+    if (is_reversed(r)) {
+        r->dims = reversed(r->dims, r->rank, room->dims);
+        r->target = reversed(r->target, r->target_count, room->target);
+    }
     if (r->dialect == PL_DIALECT_KERAS) {
         r->entry = r->target_count;
         if (r->rank == 0) return refuse(r, "the input has no batch axis");
@@ -194,7 +227,8 @@ static bool read_target(resolver *r) {
         switch (r->dialect) {
         case PL_DIALECT_TORCH: read = read_torch_entry(r, entry); break;
         case PL_DIALECT_KERAS: read = read_keras_entry(r, entry); break;
-        case PL_DIALECT_MXNET: read = read_mxnet_entry(r, entry, &cursor); break;
+        case PL_DIALECT_MXNET:
+        case PL_DIALECT_MXNET_REVERSE: read = read_mxnet_entry(r, entry, &cursor); break;
         default: read = read_onnx_entry(r, entry);
         }
     }
@@ -263,25 +297,44 @@ plait_status pl_resolve_reshape(pl_algebra *algebra, pl_dialect dialect, const p
                                 int rank, const pl_dim *target, int target_count, pl_dim *out_dims,
                                 int *out_rank) {
     resolver r = {algebra, dialect, dims, target, rank, target_count, .open = -1};
-    bool entries_set_rank = dialect == PL_DIALECT_TORCH || dialect == PL_DIALECT_MXNET;
+    bool entries_set_rank =
+        dialect == PL_DIALECT_TORCH || dialect == PL_DIALECT_MXNET || is_reversed(&r);
     if (entries_set_rank && !entries_are_decided(&r)) {
         *out_rank = -1;
         return pl_status(algebra->env);
     }
-    if (!read_target(&r) || !(r.open >= 0 ? infer_open_size(&r) : keep_count(&r)))
+    mirror room;
+    if (!read_target(&r, &room) || !(r.open >= 0 ? infer_open_size(&r) : keep_count(&r)))
         return pl_status(algebra->env);
     for (int i = 0; i < r.out_rank; i++)
-        out_dims[i] = pl_dim_simplify(algebra, r.out[i]);
+        out_dims[as_given(&r, i, r.out_rank)] = pl_dim_simplify(algebra, r.out[i]);
     *out_rank = r.out_rank;
     return pl_status(algebra->env);
+}
+
+/* Restates the recipe for position `index` of the reversed result, in the caller's positions. */
+static pl_size_recipe unreverse(const resolver *r, int index) {
+    pl_size_recipe recipe = r->recipes[index];
+    int begin = recipe.begin;
+    recipe.entry = as_given(r, recipe.entry, r->target_count);
+    recipe.divisor = as_given(r, recipe.divisor, r->target_count);
+    recipe.begin = r->rank - recipe.end;
+    recipe.end = r->rank - begin;
+    int split_axis = index + 1 < r->out_rank ? r->recipes[index + 1].split_axis : -1;
+    recipe.split_axis = as_given(r, split_axis, r->rank);
+    return recipe;
 }
 
 plait_status pl_reshape_recipes(pl_algebra *algebra, pl_dialect dialect, const pl_dim *dims,
                                 int rank, const pl_dim *target, int target_count,
                                 pl_size_recipe *out_recipes, int *out_rank) {
-    resolver r = {algebra,   dialect, dims, target, rank, target_count, .recipes = out_recipes,
+    pl_size_recipe recipes[PLAIT_MAX_RANK];
+    resolver r = {algebra,   dialect, dims, target, rank, target_count, .recipes = recipes,
                   .open = -1};
-    *out_rank = entries_are_decided(&r) && read_target(&r) ? r.out_rank : -1;
+    mirror room;
+    *out_rank = entries_are_decided(&r) && read_target(&r, &room) ? r.out_rank : -1;
+    for (int i = 0; i < *out_rank; i++)
+        out_recipes[as_given(&r, i, r.out_rank)] = is_reversed(&r) ? unreverse(&r, i) : recipes[i];
     return pl_status(algebra->env);
 }
 

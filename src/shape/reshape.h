@@ -10,13 +10,14 @@ typedef enum pl_dialect {
     PL_DIALECT_TORCH,
     PL_DIALECT_KERAS,
     PL_DIALECT_MXNET,
-    PL_DIALECT_SINGA, /* Only flattens. */
+    PL_DIALECT_SINGA,         /* Only flattens. */
+    PL_DIALECT_MXNET_REVERSE, /* MXNet's rule on both lists backwards. */
 } pl_dialect;
 
 /* "onnx", "torch", "keras", "mxnet" or "singa". */
 const char *pl_dialect_name(pl_dialect dialect);
 
-/* Finds the dialect of that name; "onnx" is the one without allowzero. */
+/* Finds the dialect of that name; "onnx" is without allowzero, and "mxnet" without reverse. */
 bool pl_dialect_find(const char *name, pl_dialect *out_dialect);
 
 /* The most entries in a target: MXNet spends three on a split. */

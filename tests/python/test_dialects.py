@@ -233,3 +233,85 @@ def test_gradient_and_lowering_keep_symbolic_sizes(dialect, target):
 def test_command_on_names(words, shape, condition):
     done = run_command("reshape", "--dialect", *words.split())
     assert done.stdout == shape + "\n" and condition in done.stderr
+
+
+@pytest.mark.parametrize(
+    "shape, target, expected",
+    [
+        ((10, 5, 4), (-1, 0), (50, 4)),  # The example in MXNet's documentation.
+        ((2, 3, 5, 5), (0, -1), (5, 30)),
+        ((2, 3, 5, 5), (0, 0, -1), (3, 5, 10)),
+        ((2, 3, 4), (-2, -3), (2, 12)),
+        ((2, 3, 4), (-2, -1, 2, -4), (2, 3, 2, 2)),
+        ((2, 6, 4), (0, -1, 3, -4, 0), (2, 2, 3, 4)),
+        ((2, 3, 4), (0, 0, 0, 0), None),
+    ],
+)
+def test_mxnet_in_reverse(shape, target, expected):
+    results = {}
+    for symbolic in (False, True):
+        model, feeds = reshape("mxnet", shape, target, constant=[1], symbolic=symbolic, reverse=1)
+        results["static", symbolic] = static_shape(model, feeds)
+        results["run", symbolic] = shape_from(run_plait, model, feeds)
+        results["lowered", symbolic] = shape_from(run_lowered, model, feeds)
+    assert results == dict.fromkeys(results, expected)
+    words = ["reshape", "--dialect", "mxnet", "--reverse", listed(shape), listed(target)]
+    done = run_command(*words, status=0 if expected else 1)
+    if expected:
+        assert done.stdout == listed(expected) + "\n"
+        assert plait.resolve_reshape(shape, target, "mxnet", reverse=True) == expected
+    else:
+        assert f"{list(shape)} to {list(target)} in the mxnet dialect, in reverse" in done.stderr
+
+
+def test_reverse_is_the_rule_on_both_lists_backwards():
+    rng = random.Random(5)
+    for shape, target in (random_case("mxnet", rng) for _ in range(150)):
+        forward, feeds = reshape("mxnet", shape[::-1], target[::-1], constant=[1])
+        expected = shape_from(run_plait, forward, feeds)
+        model, feeds = reshape("mxnet", shape, target, constant=[1], symbolic=True, reverse=1)
+        for run in (run_plait, run_lowered):
+            assert shape_from(run, model, feeds) == (expected and expected[::-1]), (shape, target)
+
+
+def test_only_mxnet_has_reverse():
+    with pytest.raises(plait.Error, match="only the mxnet dialect has reverse"):
+        run_plait(*reshape("keras", (2, 3), (3,), reverse=1))
+    with pytest.raises(ValueError, match="only the mxnet dialect"):
+        plait.resolve_reshape((2, 3), (6,), reverse=True)
+    assert "--dialect mxnet" in run_command("reshape", "--reverse", "2,3", "6", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "shape, target, dialect, expected, conditions",
+    [
+        (np.array([2, 3, 4]), [0, -1], "onnx", (2, 12), ()),
+        ((None, 3, 4), (-1,), "keras", (None, 12), ()),
+        (("?", None, 4), (0, -3), "mxnet", (None, "4*axis_1"), ()),
+        ("(None, 3, 4)", "[None, 12]", "onnx", (None, 12), ()),
+        (("N", "H*W", 8), (-1, "H", "W"), "keras", ("N", 8, "H", "W"), None),
+        (("N", "T"), (4, -1), "keras", ("N", 4, "T//4"), ("T % 4 == 0",)),
+        (("N", 3, 4, 5), 1, "singa", ("N", 60), ()),
+        ((), (1, 1), "onnx", (1, 1), ()),
+    ],
+)
+def test_resolver_in_python(shape, target, dialect, expected, conditions):
+    result = plait.resolve_reshape(shape, target, dialect)
+    assert result == expected
+    assert conditions is None or result.requires == conditions
+
+
+def test_spaces_part_sizes_but_not_the_terms_of_a_formula():
+    result = plait.resolve_reshape("N (H + 1) // 2 6", "0 -1", "mxnet")
+    assert [eval(size, {"N": 2, "H": 5}) for size in result] == [2, 18]
+
+
+def test_command_takes_unnamed_sizes_and_formulas():
+    assert run_command("reshape", "--dialect", "keras", "None,3,4", "-1").stdout == "?,12\n"
+    assert run_command("reshape", "--dialect", "keras", "?,H*W,2", "H,W,2").stdout == "?,H,W,2\n"
+
+
+@pytest.mark.parametrize("size", ["H/2", "2.5", "H W", "3,4", "(H", "", "9" * 30, "H//0", "for"])
+def test_resolver_refuses_what_is_no_size(size):
+    with pytest.raises(plait.Error, match="is neither a whole number nor a name"):
+        plait.resolve_reshape([size, 2], [-1])

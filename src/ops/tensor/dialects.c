@@ -7,9 +7,20 @@
 
 #include <math.h>
 
-static bool find_dialect(const pl_node *node, pl_dialect *out_dialect) {
-    return pl_dialect_find(pl_attr_string(node, "dialect", ""), out_dialect) &&
-           *out_dialect >= PL_DIALECT_TORCH && *out_dialect <= PL_DIALECT_MXNET;
+/* The node's dialect. After an error it is Torch's. */
+static pl_dialect dialect_of(pl_env *env, const pl_node *node) {
+    const char *name = pl_attr_string(node, "dialect", "");
+    pl_dialect dialect;
+    if (!pl_dialect_find(name, &dialect) || dialect < PL_DIALECT_TORCH ||
+        dialect > PL_DIALECT_MXNET)
+        pl_fail(env, PLAIT_INVALID_DATA, "the dialect '%s' is none of torch, keras and mxnet",
+                name);
+    else if (!pl_attr_int(node, "reverse", 0))
+        return dialect;
+    else if (dialect == PL_DIALECT_MXNET)
+        return PL_DIALECT_MXNET_REVERSE;
+    pl_fail(env, PLAIT_INVALID_DATA, "only the mxnet dialect has reverse");
+    return PL_DIALECT_TORCH;
 }
 
 /* Reads the target's entries. Returns how many, or -1 if that is not known or after an error. */
@@ -26,13 +37,9 @@ static int read_target(pl_infer *c, pl_dialect dialect, pl_dim *out_target) {
 }
 
 static void infer_reshape(pl_infer *c) {
-    pl_dialect dialect;
+    pl_dialect dialect = dialect_of(c->env, c->node);
     pl_dim target[PL_MAX_TARGET];
-    if (!pl_infer_check(c, find_dialect(c->node, &dialect),
-                        "the dialect '%s' is none of torch, keras and mxnet",
-                        pl_attr_string(c->node, "dialect", "")) ||
-        !pl_infer_rank(c, 1, 1, 1))
-        return;
+    if (pl_failed(c->env) || !pl_infer_rank(c, 1, 1, 1)) return;
     int count = read_target(c, dialect, target);
     if (count >= 0)
         pl_resolve_reshape(c->algebra, dialect, c->in[0]->dims, c->in[0]->rank, target, count,
@@ -188,12 +195,8 @@ static pl_edge *lower_by_recipes(lowering *l, const pl_node *node, pl_dialect di
 }
 
 static void expand_reshape(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_dialect dialect;
-    if (!find_dialect(node, &dialect)) {
-        out[0] =
-            pl_emit_fail(b, PLAIT_INVALID_MODEL, "the dialect is none of torch, keras and mxnet");
-        return;
-    }
+    pl_dialect dialect = dialect_of(b->env, node);
+    if (pl_failed(b->env)) return;
     lowering l = {b, pl_input(node, 0), pl_cast(b, pl_input(node, 1), PLAIT_INT64)};
     out[0] = lower_by_recipes(&l, node, dialect);
     if (!out[0] && dialect == PL_DIALECT_KERAS) out[0] = lower_keras(&l);

@@ -5,6 +5,7 @@
 
 #include "plait/base.h"
 #include "plait/builder.h"
+#include "plait/edit.h"
 #include "plait/files.h"
 #include "plait/gradient.h"
 #include "plait/inspect.h"

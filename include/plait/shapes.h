@@ -76,6 +76,7 @@ typedef enum plait_dialect {
     PLAIT_DIALECT_KERAS,
     PLAIT_DIALECT_MXNET,
     PLAIT_DIALECT_SINGA, /* Only flattens. */
+    PLAIT_DIALECT_MXNET_REVERSE,
 } plait_dialect;
 
 /* The shape that `shape` takes under `target`. `out_shape` has room for PLAIT_MAX_RANK sizes. On
@@ -89,9 +90,10 @@ PLAIT_API plait_status plait_resolve_flatten(plait_dialect dialect, const int64_
                                              int64_t axis, int64_t *out_shape, int *out_rank,
                                              plait_error *error);
 
-/* Both on sizes that may have names. The shape and the target are lists such as "N,3,4", and
+/* Both on sizes that may have names. The shape and the target are lists such as "N,?,H*W", and
  * SINGA's target is its axis. The result is a JSON object for plait_free(), whose "shape" holds
- * numbers and formulas, and whose "requires" holds the conditions on the names. */
+ * numbers, formulas, and null for a size that was given as "?" or "None", and whose "requires"
+ * holds the conditions on the names. */
 PLAIT_API plait_status plait_resolve_symbolic(plait_context *context, plait_dialect dialect,
                                               const char *shape, const char *target,
                                               char **out_json, plait_error *error);

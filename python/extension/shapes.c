@@ -1,4 +1,4 @@
-/* Checking, simplifying and fixing models. */
+/* Checking and fixing models. */
 #include "extension.h"
 
 static const char report_name[] = "plait.report";
@@ -66,17 +66,6 @@ static PyObject *report_annotate(PyObject *module, PyObject *handle) {
     return plait_report_annotate(report, &model, &error) ? py_raise(&error) : py_from_model(model);
 }
 
-static PyObject *simplify(PyObject *module, PyObject *args) {
-    const plait_model *model;
-    PyObject *sizes;
-    shape_call call;
-    plait_model *simplified;
-    if (!PyArg_ParseTuple(args, "O&O", py_to_model, &model, &sizes) || !begin(&call, sizes) ||
-        !end(&call, plait_model_simplify(model, &call.options, &simplified, &call.error)))
-        return NULL;
-    return py_from_model(simplified);
-}
-
 static PyObject *fix(PyObject *module, PyObject *args) {
     const plait_model *model;
     PyObject *triples, *sizes;
@@ -98,11 +87,7 @@ static PyObject *fix(PyObject *module, PyObject *args) {
 }
 
 PyMethodDef py_shapes_functions[] = {
-    {"check", check, METH_VARARGS},
-    {"report_json", report_json, METH_O},
-    {"report_dot", report_dot, METH_O},
-    {"report_annotate", report_annotate, METH_O},
-    {"simplify", simplify, METH_VARARGS},
-    {"fix", fix, METH_VARARGS},
-    {0},
+    {"check", check, METH_VARARGS},     {"report_json", report_json, METH_O},
+    {"report_dot", report_dot, METH_O}, {"report_annotate", report_annotate, METH_O},
+    {"fix", fix, METH_VARARGS},         {0},
 };

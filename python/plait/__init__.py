@@ -7,11 +7,13 @@
 import importlib
 from types import ModuleType
 
+from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._errors import Error, Status
 from plait._model import Model, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
+from plait._reshape import Reshaped, resolve_reshape
 from plait._session import (
     InferenceSession,
     get_available_providers,
@@ -26,6 +28,7 @@ __all__ = [
     "Metrics",
     "Progress",
     "Trainer",
+    "Comparison",
     "Error",
     "ExecutionMode",
     "GraphOptimizationLevel",
@@ -34,14 +37,17 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "Report",
+    "Reshaped",
     "RunOptions",
     "SessionOptions",
     "Status",
     "ThreadPool",
     "__version__",
+    "compare",
     "get_available_providers",
     "get_device",
     "load",
+    "resolve_reshape",
     "set_default_logger_severity",
 ]
 

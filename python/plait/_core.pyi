@@ -63,7 +63,30 @@ def check(model: ModelHandle, sizes: tuple[tuple[str, int], ...], /) -> ReportHa
 def report_json(report: ReportHandle, /) -> str: ...
 def report_dot(report: ReportHandle, /) -> str: ...
 def report_annotate(report: ReportHandle, /) -> ModelHandle: ...
-def simplify(model: ModelHandle, sizes: tuple[tuple[str, int], ...], /) -> ModelHandle: ...
+def simplify(
+    model: ModelHandle, sizes: tuple[tuple[str, int], ...], opset: int, /
+) -> tuple[ModelHandle, str]: ...
+def cut(
+    model: ModelHandle,
+    inputs: tuple[str, ...],
+    outputs: tuple[str, ...],
+    sizes: tuple[tuple[str, int], ...],
+    /,
+) -> ModelHandle: ...
+def compare(
+    model: ModelHandle,
+    other: ModelHandle | None,
+    inputs: dict[str, Any],
+    sizes: tuple[tuple[str, int], ...],
+    rtol: float,
+    atol: float,
+    outputs_only: bool,
+    no_winograd: bool,
+    threads: int,
+    seed: int,
+    /,
+) -> str: ...
+def resolve_reshape(dialect: int, shape: str, target: str, /) -> str: ...
 def fix(
     model: ModelHandle,
     axes: tuple[tuple[str, int, str], ...],

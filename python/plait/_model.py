@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from plait import _core, _trainer
+from plait._compare import Comparison, compare
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
 from plait._report import Report
@@ -60,6 +61,8 @@ class Model:
         self._handle = handle
         self._max_memory = max_memory
         self._file = file
+        #: What `simplify` changed in making this model, as `plait simplify --json` prints it.
+        self.changes: dict[str, Any] | None = None
 
     def _derive(self, handle: _core.ModelHandle) -> Model:
         """Wraps a model that was made from this one, and so shares its budget."""
@@ -153,9 +156,31 @@ class Model:
         """Infers every shape, and finds the input sizes that work. `dims` fixes some by name."""
         return Report(_core.check(self._handle, tuple((dims or {}).items())), self._derive)
 
-    def simplify(self, dims: Mapping[str, int] | None = None) -> Model:
-        """A smaller model of standard operators with the same outputs, at the sizes in `dims`."""
-        return self._derive(_core.simplify(self._handle, tuple((dims or {}).items())))
+    def simplify(self, dims: Mapping[str, int] | None = None, *, opset: int | None = None) -> Model:
+        """A smaller model of standard operators with the same outputs, at the sizes in `dims`.
+
+        It imports `opset`, or `Error` names the nodes that cannot be written so. Its `changes` say
+        what was done.
+        """
+        if opset == 0:
+            raise ValueError("there is no opset 0")
+        handle, changes = _core.simplify(self._handle, tuple((dims or {}).items()), opset or 0)
+        simplified = self._derive(handle)
+        simplified.changes = json.loads(changes)
+        return simplified
+
+    def cut(
+        self, inputs: Names = None, outputs: Names = None, dims: Mapping[str, int] | None = None
+    ) -> Model:
+        """The part from the values `inputs` to the values `outputs`, with inferred shapes."""
+        sizes = tuple((dims or {}).items())
+        return self._derive(_core.cut(self._handle, as_names(inputs), as_names(outputs), sizes))
+
+    def compare(
+        self, other: Source | None = None, feeds: Mapping[str, Any] | None = None, **options: Any
+    ) -> Comparison:
+        """`plait.compare` of this model with `other`, or of its optimised and plain plans."""
+        return compare(self, other, feeds, **options)
 
     def fix(self, dynamic: DynamicAxes, dims: Mapping[str, int] | None = None) -> Model:
         """A model in which frozen sizes are free, or `Error` if its samples would mix.

@@ -29,6 +29,11 @@ void plait_shape_options_init(plait_shape_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }
 
+void plait_compare_options_init(plait_compare_options *options, size_t size) {
+    static const plait_compare_options defaults = {.rtol = -1, .atol = 1e-6};
+    initialise(options, size, &defaults, sizeof defaults);
+}
+
 void plait_session_options_init(plait_session_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }

@@ -3,7 +3,6 @@
 #include "api/boundary.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "passes/simplify.h"
 #include "shape/symbols.h"
 
 pl_analysis_options pl_read_shape_options(pl_env *env, const pl_model *model,
@@ -28,15 +27,4 @@ void pl_json_size(pl_text *json, pl_dim size) {
     pl_dim_print(&formula, size);
     pl_json_string(json, formula.data);
     pl_free(formula.data);
-}
-
-plait_status plait_model_simplify(const plait_model *model, const plait_shape_options *options,
-                                  plait_model **out_model, plait_error *error) {
-    pl_env env;
-    const pl_model *source = pl_begin_with_model(&env, model);
-    pl_analysis_options analysis = pl_read_shape_options(&env, source, options);
-    pl_model *simplified = NULL;
-    if (!pl_failed(&env)) pl_simplify(&env, source, &analysis, &simplified);
-    pl_free((void *)analysis.fixed);
-    return pl_finish_model(&env, simplified, out_model, error);
 }

@@ -158,6 +158,7 @@ void cli_progress_end(void) {
 }
 
 const char *cli_size_text(const json_t *size) {
+    if (json_is_null(size)) return "?";
     return json_is_string(size) ? json_string_value(size)
                                 : cli_format("%" JSON_INTEGER_FORMAT, json_integer_value(size));
 }

@@ -103,6 +103,13 @@ static bool can_take_name(const pl_graph *graph, int index) {
     return edge->graph == graph && !pl_edge_is_input(edge) && (edge->producer || !graph->owner);
 }
 
+/* Identity takes no 6-bit floats. */
+static pl_edge *emit_copy(pl_builder *b, pl_edge *x) {
+    if (x->type.kind != PL_TYPE_TENSOR || !pl_dtype_in(x->type.dtype, PL_FLOAT6S))
+        return pl_emit1(b, "Identity", x);
+    return pl_emit(b, "Cast", PL_EDGES(x), PL_ATTRS(pl_int_attr("to", x->type.dtype)));
+}
+
 /* Gives each output a value of its own name. Saving then adds no Identity, which the opset and the
  * count of nodes would not have allowed for. */
 static plait_status name_outputs(void *env, pl_graph *graph) {
@@ -111,7 +118,7 @@ static plait_status name_outputs(void *env, pl_graph *graph) {
         pl_edge *edge = pl_graph_output(graph, i);
         const char *name = graph->ports[i].name;
         if (!graph->owner && pl_edge_is_input(edge) && strcmp(edge->name, name) == 0) continue;
-        if (!can_take_name(graph, i)) edge = pl_emit1(&b, "Identity", edge);
+        if (!can_take_name(graph, i)) edge = emit_copy(&b, edge);
         PL_TRY(pl_status(env));
         PL_TRY(pl_node_set_input(env, graph->results, i, edge));
         if (!graph->owner) edge->name = name;

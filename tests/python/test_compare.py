@@ -177,6 +177,7 @@ def test_command():
 @pytest.mark.usefixtures("in_scratch_folder")
 def test_command_takes_an_input_that_only_the_second_model_has():
     onnx.save(chain(), "a.onnx")
-    plait.load(chain()).cut(["x", "offset"]).save("b.onnx")
-    assert "'offset'" in run_command("compare", "a.onnx", "b.onnx", status=1).stderr
-    run_command("compare", "a.onnx", "b.onnx", "offset=1")
+    text = "g (float[N,3] x, float fed) => (float[] y) { t = Tanh(x) s = Add(t, fed) y = Neg(s) }"
+    onnx.save(parse(text), "b.onnx")
+    assert "'fed'" in run_command("compare", "a.onnx", "b.onnx", status=1).stderr
+    run_command("compare", "a.onnx", "b.onnx", "fed=1")

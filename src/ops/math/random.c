@@ -11,6 +11,7 @@
 #include "ops/core/axes.h"
 #include "ops/math/cast.h"
 #include "ops/math/elementwise.h"
+#include "ops/older/forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -217,6 +218,6 @@ const pl_op pl_math_random_ops[] = {
      .prepare = prepare_stream, .run = run_multinomial, .computes_in = PL_F64 | PL_I64},
     {"Bernoulli", .flags = PL_OP_RANDOM, .expand = expand_bernoulli, .axes = &pl_axes_kept},
     {"Dropout", .flags = PL_OP_RANDOM, .expand = expand_dropout, .axes = &pl_axes_kept,
-     .settings = PL_INPUTS_FROM(1)},
+     .settings = PL_INPUTS_FROM(1), .older = pl_older_dropout},
     {0},
 };

@@ -17,7 +17,7 @@ static void write_pair(pl_text *json, const char *key, int64_t before, int64_t a
 }
 
 static int64_t count_of(const pl_census *census, const char *name) {
-    const pl_tally *tally = pl_map_get(&census->by_name, name);
+    const pl_census_entry *tally = pl_map_get(&census->by_name, name);
     return tally ? tally->count : 0;
 }
 
@@ -26,12 +26,12 @@ static void write_counts(pl_text *json, const pl_census *before, const pl_census
     write_pair(json, "weight_bytes", before->bytes, after->bytes);
     pl_json_open(pl_json_key(json, "operators"), '{');
     for (size_t i = 0; i < before->tally_count; i++) {
-        const pl_tally *old = before->tallies[i];
+        const pl_census_entry *old = before->tallies[i];
         int64_t count = count_of(after, old->name);
         if (count != old->count) write_pair(json, old->name, old->count, count);
     }
     for (size_t i = 0; i < after->tally_count; i++) {
-        const pl_tally *added = after->tallies[i];
+        const pl_census_entry *added = after->tallies[i];
         if (count_of(before, added->name) == 0) write_pair(json, added->name, 0, added->count);
     }
     pl_json_close(json, '}');

@@ -12,12 +12,13 @@ static plait_status count_node(pl_env *env, pl_census *c, const pl_node *node) {
     const char *name = node->op_type;
     if (*node->domain) name = pl_arena_printf(env, &c->arena, "%s:%s", node->domain, name);
     if (!name) return pl_status(env);
-    pl_tally *found = pl_map_get(&c->by_name, name);
+    pl_census_entry *found = pl_map_get(&c->by_name, name);
     if (!found) {
-        PL_TRY(pl_arena_grow(env, &c->arena, &c->tallies, c->tally_count, sizeof(pl_tally *)));
+        PL_TRY(
+            pl_arena_grow(env, &c->arena, &c->tallies, c->tally_count, sizeof(pl_census_entry *)));
         found = pl_arena_alloc(env, &c->arena, 1, sizeof *found);
         if (!found) return pl_status(env);
-        *found = (pl_tally){name, node};
+        *found = (pl_census_entry){name, node};
         c->tallies[c->tally_count++] = found;
         PL_TRY(pl_map_put(env, &c->by_name, name, found));
     }
@@ -45,7 +46,8 @@ static plait_status count_graph(void *user, pl_graph *graph) {
 }
 
 static int commonest_first(const void *left, const void *right) {
-    const pl_tally *a = *(pl_tally *const *)left, *b = *(pl_tally *const *)right;
+    const pl_census_entry *a = *(pl_census_entry *const *)left,
+                          *b = *(pl_census_entry *const *)right;
     return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
 }
 
@@ -56,7 +58,8 @@ plait_status pl_take_census(pl_env *env, const pl_model *model, pl_census *out_c
     for (int i = 0; i < model->function_count; i++)
         PL_TRY(pl_visit_graphs(model->functions[i].body, count_graph, &self));
     if (out_census->tally_count > 0)
-        qsort(out_census->tallies, out_census->tally_count, sizeof(pl_tally *), commonest_first);
+        qsort(out_census->tallies, out_census->tally_count, sizeof(pl_census_entry *),
+              commonest_first);
     return PLAIT_OK;
 }
 

@@ -5,16 +5,16 @@
 #include "base/map.h"
 #include "ir/ir.h"
 
-typedef struct pl_tally {
+typedef struct pl_census_entry {
     const char *name;      /* "Name", or "domain:Name" outside ONNX's own domain. */
     const pl_node *sample; /* The first such node. */
     int64_t count;
-} pl_tally;
+} pl_census_entry;
 
 typedef struct pl_census {
     pl_arena arena;
     pl_map by_name;
-    pl_tally **tallies; /* The commonest first. */
+    pl_census_entry **tallies; /* The commonest first. */
     size_t tally_count;
     int64_t nodes, tensors, elements, bytes; /* The bytes are those in a file. */
 } pl_census;

@@ -9,7 +9,7 @@
 
 /* Running */
 
-const pl_value **pl_order_inputs(pl_env *env, const pl_graph *graph, const pl_value *inputs) {
+const pl_value **pl_look_up_inputs(pl_env *env, const pl_graph *graph, const pl_value *inputs) {
     const pl_value **ordered = pl_alloc(env, (size_t)graph->input_count, sizeof(const pl_value *));
     for (int i = 0; ordered && i < graph->input_count; i++)
         ordered[i] = pl_dict_find(inputs, pl_text_key(graph->inputs[i]->name));

@@ -63,6 +63,6 @@ plait_status pl_run_once(pl_env *env, const pl_model *model, const pl_session_op
 void pl_outcome_free(pl_outcome *outcome);
 
 /* The entry of the dictionary `inputs`, or NULL, for each input of `graph`; for pl_free(). */
-const pl_value **pl_order_inputs(pl_env *env, const pl_graph *graph, const pl_value *inputs);
+const pl_value **pl_look_up_inputs(pl_env *env, const pl_graph *graph, const pl_value *inputs);
 
 #endif

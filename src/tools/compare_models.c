@@ -246,8 +246,8 @@ plait_status pl_compare_models(pl_env *env, const pl_model *a, const pl_model *b
     matcher m = {env, comparison, {a}, {b}};
     m.by_edge = pl_alloc_zeroed(env, (size_t)a->edge_count, sizeof *m.by_edge);
     bool *blamed = pl_alloc_zeroed(env, (size_t)a->edge_count, sizeof *blamed);
-    const pl_value **to_a = pl_order_inputs(env, a->graph, inputs);
-    const pl_value **to_b = pl_order_inputs(env, b->graph, inputs);
+    const pl_value **to_a = pl_look_up_inputs(env, a->graph, inputs);
+    const pl_value **to_b = pl_look_up_inputs(env, b->graph, inputs);
     if (!pl_failed(env) && !begin_side(env, &m.a) && !begin_side(env, &m.b) &&
         !match_inner_values(&m) && !match_outputs(&m) && !run_both(&m, to_a, to_b))
         judge_all(&m, blamed);

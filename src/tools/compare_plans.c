@@ -153,7 +153,7 @@ static plait_status compare(bisection *b) {
 
 plait_status pl_compare_plans(pl_env *env, const pl_model *model, const pl_value *inputs,
                               pl_comparison *comparison) {
-    bisection b = {env, comparison, model, pl_order_inputs(env, model->graph, inputs)};
+    bisection b = {env, comparison, model, pl_look_up_inputs(env, model->graph, inputs)};
     if (b.inputs) compare(&b);
     pl_outcome_free(&b.plain);
     pl_outcome_free(&b.optimised);

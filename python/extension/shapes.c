@@ -1,4 +1,4 @@
-/* Checking, simplifying and fixing models. */
+/* Checking and fixing models. */
 #include "extension.h"
 
 static const char report_name[] = "plait.report";
@@ -125,17 +125,6 @@ static PyObject *report_annotate(PyObject *module, PyObject *handle) {
     return plait_report_annotate(report, &model, &error) ? py_raise(&error) : py_from_model(model);
 }
 
-static PyObject *simplify(PyObject *module, PyObject *args) {
-    const plait_model *model;
-    PyObject *sizes;
-    shape_call call;
-    plait_model *simplified;
-    if (!PyArg_ParseTuple(args, "O&O", py_to_model, &model, &sizes) || !begin(&call, sizes) ||
-        !end(&call, plait_model_simplify(model, &call.options, &simplified, &call.error)))
-        return NULL;
-    return py_from_model(simplified);
-}
-
 static PyObject *fix(PyObject *module, PyObject *args) {
     const plait_model *model;
     PyObject *triples, *sizes;
@@ -162,7 +151,6 @@ PyMethodDef py_shapes_functions[] = {
     {"report_dot", report_dot, METH_O},
     {"report_html", report_html, METH_O},
     {"report_annotate", report_annotate, METH_O},
-    {"simplify", simplify, METH_VARARGS},
     {"fix", fix, METH_VARARGS},
     {0},
 };

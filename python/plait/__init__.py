@@ -7,11 +7,14 @@
 import importlib
 from types import ModuleType
 
+from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._errors import Error, Status
+from plait._losses import Loss
 from plait._model import Model, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
+from plait._reshape import Reshaped, resolve_reshape
 from plait._session import (
     InferenceSession,
     get_available_providers,
@@ -23,9 +26,11 @@ from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
 __all__ = [
+    "Loss",
     "Metrics",
     "Progress",
     "Trainer",
+    "Comparison",
     "Error",
     "ExecutionMode",
     "GraphOptimizationLevel",
@@ -34,14 +39,17 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "Report",
+    "Reshaped",
     "RunOptions",
     "SessionOptions",
     "Status",
     "ThreadPool",
     "__version__",
+    "compare",
     "get_available_providers",
     "get_device",
     "load",
+    "resolve_reshape",
     "set_default_logger_severity",
 ]
 

@@ -10,11 +10,21 @@ ReportHandle = NewType("ReportHandle", object)
 SessionHandle = NewType("SessionHandle", object)
 # The kind, the element type, the shape, and what a container holds.
 Type: TypeAlias = tuple[int, int, list[int | str | None] | None, Type] | None
-# What is differentiated, with respect to what, and then wrt_weights, forward and suffix.
-GradientRequest: TypeAlias = tuple[tuple[str, ...], tuple[str, ...], bool, bool, str | None]
-# The loss, target, of, wrt, the optimiser's numbers (None for a default), threads and the pool.
+# What is differentiated, with respect to what, and then wrt_weights, forward, suffix and the stops.
+GradientRequest: TypeAlias = tuple[
+    tuple[str, ...], tuple[str, ...], bool, bool, str | None, tuple[str, ...]
+]
+# The fields of each loss, wrt, the stops, the rates by glob, the optimiser's numbers (None for a
+# default), the schedule with its warm-up and total, threads and the pool.
 TrainerSettings: TypeAlias = tuple[
-    int, str, str | None, tuple[str, ...], tuple[float | None, ...], int, object
+    tuple[tuple[object, ...], ...],
+    tuple[str, ...],
+    tuple[str, ...],
+    tuple[tuple[str, float], ...],
+    tuple[float | None, ...],
+    tuple[int, int, int],
+    int,
+    object,
 ]
 
 version: str
@@ -43,11 +53,14 @@ def thread_pool_create(threads: int, /) -> tuple[object, int]: ...
 def trainer_create(
     model: ModelHandle, example: dict[str, Any], optimizer: int, settings: TrainerSettings, /
 ) -> TrainerHandle: ...
+def trainer_rates(trainer: TrainerHandle, /) -> tuple[float, float]: ...
+def trainer_set_rate(trainer: TrainerHandle, rate: float, /) -> None: ...
 def trainer_warning(trainer: TrainerHandle, index: int, /) -> str | None: ...
 def trainer_weights(trainer: TrainerHandle, /) -> dict[str, Any]: ...
 def trainer_model(trainer: TrainerHandle, /) -> ModelHandle: ...
+def trainer_counts(trainer: TrainerHandle, batch: dict[str, Any], /) -> bytes: ...
 def trainer_measure(
-    trainer: TrainerHandle, batch: dict[str, Any], with_gradients: bool, /
+    trainer: TrainerHandle, batch: dict[str, Any], with_gradients: bool, totals: bytes | None, /
 ) -> tuple[float, float, Any]: ...
 def trainer_apply(trainer: TrainerHandle, gradients: dict[str, Any], /) -> None: ...
 def trainer_fit(
@@ -62,6 +75,10 @@ def trainer_fit(
     checkpoint: bytes,
     checkpoint_steps: int,
     resume: bool,
+    schedule: int,
+    warmup: int,
+    patience: int,
+    min_delta: float,
     report: object,
     /,
 ) -> None: ...
@@ -79,7 +96,30 @@ def report_json(report: ReportHandle, /) -> str: ...
 def report_dot(report: ReportHandle, /) -> str: ...
 def report_html(report: ReportHandle, /) -> str: ...
 def report_annotate(report: ReportHandle, /) -> ModelHandle: ...
-def simplify(model: ModelHandle, sizes: tuple[tuple[str, int], ...], /) -> ModelHandle: ...
+def simplify(
+    model: ModelHandle, sizes: tuple[tuple[str, int], ...], opset: int, /
+) -> tuple[ModelHandle, str]: ...
+def cut(
+    model: ModelHandle,
+    inputs: tuple[str, ...],
+    outputs: tuple[str, ...],
+    sizes: tuple[tuple[str, int], ...],
+    /,
+) -> ModelHandle: ...
+def compare(
+    model: ModelHandle,
+    other: ModelHandle | None,
+    inputs: dict[str, Any],
+    sizes: tuple[tuple[str, int], ...],
+    rtol: float,
+    atol: float,
+    outputs_only: bool,
+    no_winograd: bool,
+    threads: int,
+    seed: int,
+    /,
+) -> str: ...
+def resolve_reshape(dialect: int, shape: str, target: str, /) -> str: ...
 def fix(
     model: ModelHandle,
     axes: tuple[tuple[str, int, str], ...],

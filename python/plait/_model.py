@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from numpy.typing import NDArray
 
 from plait import _core, _trainer
+from plait._compare import Comparison, compare
 from plait._derivatives import Derivatives, Kind
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
@@ -63,6 +64,8 @@ class Model:
         self._max_memory = max_memory
         self._file = file
         self._derivatives = Derivatives(handle)
+        #: What `simplify` changed in making this model, as `plait simplify --json` prints it.
+        self.changes: dict[str, Any] | None = None
 
     def _derive(self, handle: _core.ModelHandle) -> Model:
         """Wraps a model that was made from this one, and so shares its budget."""
@@ -110,13 +113,16 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> Model:
         """The gradient model, with inputs `<of>_grad` and outputs `<wrt>_grad` added.
 
         `of` and `wrt` are names or globs, by default the float outputs and inputs. With `forward`
-        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`.
+        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`. No gradient passes
+        through the values in `stop_gradient`.
         """
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         return self._derive(_core.grad(self._handle, request))
 
     def gradients(
@@ -128,12 +134,14 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> dict[str, Any]:
         """The new outputs of the gradient model. A seed that is not fed is all ones.
 
         This and the next three compile on the first call, and remember their last few requests.
         """
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         return self._derivatives.compute(Kind.GRADIENTS, request, feeds)
 
     def per_sample_gradients(
@@ -143,7 +151,7 @@ class Model:
 
         Without `wrt`, they are for the weights.
         """
-        request = (as_names(of), as_names(wrt), False, False, None)
+        request = (as_names(of), as_names(wrt), False, False, None, ())
         return self._derivatives.compute(Kind.PER_SAMPLE_GRADIENTS, request, feeds)
 
     def jacobian(
@@ -158,7 +166,7 @@ class Model:
 
         It takes a pass for each element of `of`, or with `forward` for each element of `wrt`.
         """
-        request = (as_names(of), as_names(wrt), False, forward, None)
+        request = (as_names(of), as_names(wrt), False, forward, None, ())
         [jacobian] = self._derivatives.compute(Kind.JACOBIAN, request, feeds).values()
         return jacobian
 
@@ -166,7 +174,7 @@ class Model:
         self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
     ) -> NDArray[Any]:
         """An array in the shape of `of` followed by that of `wrt` twice."""
-        request = (as_names(of), as_names(wrt), False, False, None)
+        request = (as_names(of), as_names(wrt), False, False, None, ())
         [hessian] = self._derivatives.compute(Kind.HESSIAN, request, feeds).values()
         return hessian
 
@@ -180,7 +188,7 @@ class Model:
         forward: bool = False,
     ) -> dict[str, Any]:
         """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, None)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, None, ())
         return dict(json.loads(_core.verify_grad(self._handle, request, dict(feeds))))
 
     def train(self, data: _trainer.Data, **settings: Any) -> Model:
@@ -210,9 +218,31 @@ class Model:
             _core.check(self._handle, sizes, *terms, assume_declared, strict), self._derive
         )
 
-    def simplify(self, dims: Mapping[str, int] | None = None) -> Model:
-        """A smaller model of standard operators with the same outputs, at the sizes in `dims`."""
-        return self._derive(_core.simplify(self._handle, tuple((dims or {}).items())))
+    def simplify(self, dims: Mapping[str, int] | None = None, *, opset: int | None = None) -> Model:
+        """A smaller model of standard operators with the same outputs, at the sizes in `dims`.
+
+        It imports `opset`, or `Error` names the nodes that cannot be written so. Its `changes` say
+        what was done.
+        """
+        if opset == 0:
+            raise ValueError("there is no opset 0")
+        handle, changes = _core.simplify(self._handle, tuple((dims or {}).items()), opset or 0)
+        simplified = self._derive(handle)
+        simplified.changes = json.loads(changes)
+        return simplified
+
+    def cut(
+        self, inputs: Names = None, outputs: Names = None, dims: Mapping[str, int] | None = None
+    ) -> Model:
+        """The part from the values `inputs` to the values `outputs`, with inferred shapes."""
+        sizes = tuple((dims or {}).items())
+        return self._derive(_core.cut(self._handle, as_names(inputs), as_names(outputs), sizes))
+
+    def compare(
+        self, other: Source | None = None, feeds: Mapping[str, Any] | None = None, **options: Any
+    ) -> Comparison:
+        """`plait.compare` of this model with `other`, or of its optimised and plain plans."""
+        return compare(self, other, feeds, **options)
 
     def fix(self, dynamic: DynamicAxes, dims: Mapping[str, int] | None = None) -> Model:
         """A model in which frozen sizes are free, or `Error` if its samples would mix.

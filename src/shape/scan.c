@@ -24,7 +24,7 @@ typedef struct walk {
     line x; /* The symbol's values. The slope is the period. */
     int64_t steps;
     int64_t wanted_period; /* A period at which a quotient would be linear, or 0. */
-    bool broken;           /* The arithmetic overflowed, or divided by zero. */
+    bool broken;           /* The arithmetic overflowed, divided by zero, or is not on integers. */
 } walk;
 
 static line add_lines(walk *w, line a, int64_t factor, line b) {
@@ -86,6 +86,10 @@ static line follow(walk *w, pl_dim dim) {
         return expr->symbol == w->question->symbol ? w->x
                                                    : (line){w->question->others[expr->symbol], 0};
     if (expr->kind == PL_EXPR_SUM) return follow_sum(w, expr);
+    if (pl_kind_has_reals(expr->kind)) {
+        w->broken = true;
+        return (line){0};
+    }
     line a = follow(w, expr->a), b = follow(w, expr->b);
     if (expr->kind == PL_EXPR_FLOOR_DIV) return divide_lines(w, a, b);
     bool ascending = stays_nonnegative(w, add_lines(w, b, -1, a));

@@ -3,7 +3,7 @@
  * one position wide. */
 #include "ops/control/subgraph.h"
 #include "ops/core/axes.h"
-#include "ops/core/contents.h"
+#include "ops/core/extremes.h"
 #include "ops/nn/window.h"
 #include "passes/check/flow.h"
 #include "shape/symbols.h"
@@ -15,9 +15,11 @@ static pl_ramp ramp_of(const pl_flows *f, const pl_edge *edge) {
 }
 
 static bool read_extremes(pl_flows *f, const pl_edge *edge, pl_dim out_extremes[2]) {
-    return edge &&
-           pl_extremes_read(&(pl_infer){f->algebra.env, &f->algebra}, &edge->type, out_extremes) &&
-           pl_dim_is_static(out_extremes[0]) && pl_dim_is_static(out_extremes[1]);
+    pl_extremes found;
+    if (!edge || !pl_extremes_of(&f->algebra, edge, &found) || found.assumed) return false;
+    out_extremes[0] = found.least;
+    out_extremes[1] = found.greatest;
+    return pl_dim_is_static(found.least) && pl_dim_is_static(found.greatest);
 }
 
 /* Whether every element of a value is one static integer. */

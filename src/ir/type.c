@@ -32,6 +32,7 @@ pl_type pl_type_without_elements(const pl_type *type) {
     pl_type bare = *type;
     bare.data = NULL;
     bare.contents = NULL;
+    bare.reals = NULL;
     bare.extremes = NULL;
     return bare;
 }
@@ -56,7 +57,10 @@ bool pl_type_same_shape(const pl_type *a, const pl_type *b) {
 /* Joining */
 
 static pl_dim join_sizes(pl_algebra *algebra, pl_dim a, pl_dim b) {
-    return pl_dim_same(a, b) || pl_prove_eq(algebra, a, b) ? a : pl_dim_unknown(algebra);
+    if (pl_dim_same(a, b) || pl_prove_eq(algebra, a, b)) return a;
+    if (!pl_dim_upper_bound(algebra, a, &a) || !pl_dim_upper_bound(algebra, b, &b))
+        return pl_dim_unknown(algebra);
+    return pl_dim_unknown_up_to(algebra, pl_dim_max(algebra, a, b));
 }
 
 /* An optional and its content join as an optional: control flow lets one stand for the other. */

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/tensor.h"
 #include "shape/dim.h"
+#include "shape/real.h"
 
 typedef enum pl_type_kind {
     PL_TYPE_UNKNOWN = 0,
@@ -27,6 +28,8 @@ typedef struct pl_element {
     int64_t denominator;
 } pl_element;
 
+typedef struct pl_extremes pl_extremes; /* ops/core/extremes.h */
+
 /* An inferred type. What it points at lives as long as the model. */
 typedef struct pl_type {
     pl_type_kind kind;
@@ -34,9 +37,10 @@ typedef struct pl_type {
     int rank;          /* May be PL_UNKNOWN_RANK. */
 
     /* What is known of a tensor's elements. Shape rules read these through ops/core/infer.h. */
-    const pl_tensor *data;      /* All of them. */
-    const pl_element *contents; /* All of them, symbolically, in row-major order. */
-    const pl_dim *extremes;     /* The least and the greatest, if the tensor is not empty. */
+    const pl_tensor *data;       /* All of them. */
+    const pl_element *contents;  /* All of them, symbolically, in row-major order. */
+    const pl_real *reals;        /* The same for floats that `contents` does not give exactly. */
+    const pl_extremes *extremes; /* The least and the greatest. */
 
     const struct pl_type *element; /* What any item of a sequence, map or optional is. */
     const struct pl_type *items;   /* Each item of a sequence whose length is concrete, or NULL. */

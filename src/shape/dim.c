@@ -2,19 +2,6 @@
 #include "shape/prove.h"
 #include "shape/prover.h"
 
-static pl_dim new_unknown(pl_algebra *algebra, pl_expr_kind kind) {
-    if (!algebra->symbols) return pl_lost();
-    return pl_raw_atom(algebra, kind, pl_dim_of(algebra->symbols->unknown_count++), pl_dim_of(0));
-}
-
-pl_dim pl_dim_unknown(pl_algebra *algebra) {
-    return new_unknown(algebra, PL_EXPR_UNKNOWN);
-}
-
-pl_dim pl_dim_unknown_signed(pl_algebra *algebra) {
-    return new_unknown(algebra, PL_EXPR_UNKNOWN_SIGNED);
-}
-
 pl_dim pl_dim_simplify(pl_algebra *algebra, pl_dim a) {
     if (!a.expr || !algebra->symbols) return a;
     return pl_is_lost(a) ? pl_dim_unknown_signed(algebra) : pl_tidy(algebra, a);

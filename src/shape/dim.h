@@ -47,8 +47,17 @@ static inline bool pl_dim_same(pl_dim a, pl_dim b) {
  * gives the marker again and all demands pass; an output that has it is left to the kernel. */
 pl_dim pl_dim_unknown(pl_algebra *algebra);
 
+/* The same, of which proofs know that it is at most `most`. */
+pl_dim pl_dim_unknown_up_to(pl_algebra *algebra, pl_dim most);
+
 /* The same for an integer of either sign, such as an element of a tensor fed at run time. */
 pl_dim pl_dim_unknown_signed(pl_algebra *algebra);
+
+/* Whether `a` is one of those, and no formula in it. */
+bool pl_dim_is_unknown(pl_dim a);
+
+/* Finds a formula in the input sizes alone that `a` never exceeds. False if there is none. */
+bool pl_dim_upper_bound(pl_algebra *algebra, pl_dim a, pl_dim *out_most);
 
 pl_dim pl_dim_add(pl_algebra *algebra, pl_dim a, pl_dim b);
 pl_dim pl_dim_sub(pl_algebra *algebra, pl_dim a, pl_dim b);

@@ -4,6 +4,7 @@
 #include "shape/expr.h"
 
 bool pl_atom_apply(pl_expr_kind kind, int64_t a, int64_t b, int64_t *out_value) {
+    if (pl_kind_has_reals(kind)) return pl_real_atom_apply(kind, a, b, out_value);
     if (kind == PL_EXPR_FLOOR_DIV) {
         if (b == 0 || (a == INT64_MIN && b == -1)) return false;
         *out_value = pl_floor_div(a, b);

@@ -21,13 +21,26 @@ enum {
 /* An unknown is printed as this and its number. */
 #define PL_UNKNOWN_PREFIX "unknown"
 
-/* Every kind but the sum is an atom. */
+/* The bound of an unknown that has none. */
+#define PL_UNBOUNDED INT64_MAX
+
+/* Every kind but the sum is an atom. Those from PL_EXPR_FLOOR_DIV on have operands. */
 typedef enum pl_expr_kind {
     PL_EXPR_SUM,
     PL_EXPR_SYMBOL,
     PL_EXPR_UNKNOWN,
     PL_EXPR_UNKNOWN_SIGNED,
     PL_EXPR_FLOOR_DIV,
+    PL_EXPR_ROUNDED, /* The real `a`, rounded to an integer by the pl_integer_part `b`. */
+    PL_EXPR_REAL_OF, /* From here to the square root are reals, which real.c explains. */
+    PL_EXPR_REAL_SINGLE,
+    PL_EXPR_REAL_ADD, /* These six are in the order of pl_real_operation. */
+    PL_EXPR_REAL_SUB,
+    PL_EXPR_REAL_MUL,
+    PL_EXPR_REAL_DIV,
+    PL_EXPR_REAL_MIN,
+    PL_EXPR_REAL_MAX,
+    PL_EXPR_REAL_SQRT,
     PL_EXPR_MIN,
     PL_EXPR_MAX,
     PL_EXPR_BROADCAST, /* The lesser operand if that is not positive, or else the greater. */
@@ -72,8 +85,10 @@ struct pl_expr {
 
     /* From here on is the key under which it is interned. */
     pl_expr_kind kind;
-    int count;   /* Of terms. */
-    pl_dim a, b; /* An atom's operands. `a` is the number of a symbol or an unknown. */
+    int count; /* Of terms. */
+    /* An atom's operands. `a` is the number of a symbol or an unknown, and `b` an unknown's bound.
+     */
+    pl_dim a, b;
     pl_term terms[];
 };
 
@@ -87,6 +102,11 @@ static inline pl_dim pl_dim_from(const pl_expr *expr) {
 
 static inline bool pl_dim_has_kind(pl_dim a, pl_expr_kind kind) {
     return a.expr && a.expr->kind == kind;
+}
+
+/* Whether an atom of this kind is a real, or rounds one. */
+static inline bool pl_kind_has_reals(pl_expr_kind kind) {
+    return kind >= PL_EXPR_ROUNDED && kind <= PL_EXPR_REAL_SQRT;
 }
 
 /* The greatest common divisor of the magnitudes; 1 where that would not fit. */
@@ -142,5 +162,15 @@ void pl_raw_split(pl_algebra *algebra, pl_dim a, const pl_expr *atom, pl_dim *ou
 
 /* An atom with two operands, on numbers. False on overflow or division by zero. */
 bool pl_atom_apply(pl_expr_kind kind, int64_t a, int64_t b, int64_t *out_value);
+
+/* Reals (real.c) */
+
+double pl_from_bits(int64_t bits);
+
+/* pl_raw_atom() and pl_atom_apply() for the kinds with reals. */
+pl_dim pl_raw_real(pl_algebra *algebra, pl_expr_kind kind, pl_dim a, pl_dim b);
+bool pl_real_atom_apply(pl_expr_kind kind, int64_t a, int64_t b, int64_t *out_value);
+
+pl_range pl_range_of_rounded(const pl_symbols *symbols, const pl_expr *rounded);
 
 #endif

@@ -174,6 +174,8 @@ static void describe(pl_expr *expr) {
     } else if (expr->kind >= PL_EXPR_FLOOR_DIV) {
         take_traits(expr, expr->a.expr);
         take_traits(expr, expr->b.expr);
+    } else if (expr->b.expr && !expr->b.expr->is_static) {
+        expr->depth = expr->b.expr->depth + 1;
     }
     for (int i = 0; i < expr->count; i++)
         for (int j = 0; j < pl_max(expr->terms[i].degree, 1); j++)

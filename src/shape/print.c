@@ -1,6 +1,8 @@
 /* Writing sizes and conditions as Python. The normal form has no remainders and keeps constants
  * out of quotients, so printing puts both back: h - 4*(h//4) is written h % 4. */
+#include "base/number.h"
 #include "shape/prover.h"
+#include "shape/real.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -136,8 +138,65 @@ static void put_call(printer *p, const char *function, const pl_expr *atom, cons
     put(p, end);
 }
 
+/* Reals. Python has no float32, but Veltkamp's splitting rounds a float64 to 24 bits, ties to even,
+ * and the methods round to an int with no help from builtins. A label only has to be short. */
+
+static void put_real(printer *p, pl_dim real, bool is_operand);
+
+static void put_real_call(printer *p, const char *function, const pl_expr *atom, int arity) {
+    put(p, function);
+    put(p, "(");
+    put_real(p, atom->a, false);
+    if (arity == 2) {
+        put(p, ", ");
+        put_real(p, atom->b, false);
+    }
+    put(p, ")");
+}
+
+static void put_real_constant(printer *p, double value, bool is_operand) {
+    put(p, is_operand && value < 0 ? "(" : "");
+    put(p, pl_write_float(value, true, 15).text);
+    put(p, is_operand && value < 0 ? ")" : "");
+}
+
+static void put_real(printer *p, pl_dim real, bool is_operand) {
+    static const char *const signs[] = {" + ", " - ", "*", "/"};
+    static const char single[] = "(lambda x: x*536870913.0 - (x*536870913.0 - x))";
+    const pl_expr *atom = real.expr;
+    if (!atom) {
+        put_real_constant(p, pl_from_bits(real.n), is_operand);
+    } else if (atom->kind == PL_EXPR_REAL_OF) {
+        put_operand(p, atom->a, 0);
+    } else if (atom->kind == PL_EXPR_REAL_SINGLE) {
+        put_real_call(p, p->text ? single : "float32", atom, 1);
+    } else if (atom->kind == PL_EXPR_REAL_MIN || atom->kind == PL_EXPR_REAL_MAX) {
+        put_real_call(p, atom->kind == PL_EXPR_REAL_MIN ? "min" : "max", atom, 2);
+    } else {
+        put(p, is_operand ? "(" : "");
+        put_real(p, atom->a, true);
+        put(p, atom->kind == PL_EXPR_REAL_SQRT ? "**0.5" : signs[atom->kind - PL_EXPR_REAL_ADD]);
+        if (atom->kind != PL_EXPR_REAL_SQRT) put_real(p, atom->b, true);
+        put(p, is_operand ? ")" : "");
+    }
+}
+
+static void put_rounded(printer *p, const pl_expr *atom) {
+    static const char *const names[] = {[PL_FLOOR] = "floor",
+                                        [PL_CEILING] = "ceil",
+                                        [PL_TRUNCATED] = "trunc",
+                                        [PL_NEAREST_EVEN] = "round"};
+    if (!p->text) {
+        put_real_call(p, names[atom->b.n], atom, 1);
+        return;
+    }
+    put_real(p, atom->a, true);
+    pl_text_printf(p->text, ".__%s__()", names[atom->b.n]);
+}
+
 static void put_atom(printer *p, const pl_expr *atom) {
     switch (atom->kind) {
+    case PL_EXPR_ROUNDED: put_rounded(p, atom); break;
     case PL_EXPR_SYMBOL: put(p, atom->name); break;
     case PL_EXPR_MIN: put_call(p, "min(", atom, ")"); break;
     case PL_EXPR_MAX: put_call(p, "max(", atom, ")"); break;

@@ -60,11 +60,13 @@ static pl_range range_of_quotient(pl_range a, pl_range b) {
 }
 
 static pl_range find_range(const pl_symbols *symbols, const pl_expr *expr) {
+    if (expr->kind == PL_EXPR_ROUNDED) return within_sizes(pl_range_of_rounded(symbols, expr));
+    if (pl_kind_has_reals(expr->kind)) return (pl_range){INT64_MIN, INT64_MAX};
     pl_range a = pl_range_of(symbols, expr->a), b = pl_range_of(symbols, expr->b);
     switch (expr->kind) {
     case PL_EXPR_SUM: return range_of_sum(symbols, expr);
     case PL_EXPR_SYMBOL: return within_sizes(symbols->variables[expr->symbol].range);
-    case PL_EXPR_UNKNOWN: return (pl_range){0, LARGEST_SIZE};
+    case PL_EXPR_UNKNOWN: return (pl_range){0, pl_clamp(b.high, 0, LARGEST_SIZE)};
     case PL_EXPR_UNKNOWN_SIGNED: return (pl_range){INT64_MIN, INT64_MAX};
     case PL_EXPR_FLOOR_DIV: return range_of_quotient(a, b);
     case PL_EXPR_MIN: return (pl_range){pl_min(a.low, b.low), pl_min(a.high, b.high)};
@@ -188,6 +190,8 @@ static bool shows_by_atom(proof *p, pl_dim goal, const pl_expr *atom) {
 
     if (atom->kind == PL_EXPR_FLOOR_DIV && shows_by_quotient(p, &s)) return true;
     if (atom->kind >= PL_EXPR_MIN && shows_by_choice(p, &s)) return true;
+    if (atom->kind == PL_EXPR_UNKNOWN && atom->b.expr && s.sign < 0 && shows_with(p, &s, atom->b))
+        return true;
     pl_range range = pl_range_of(p->algebra->symbols, pl_dim_from(atom));
     int64_t bound = s.sign > 0 ? range.low : range.high;
     return s.sign != 0 && bound > -LARGEST_USEFUL_BOUND && bound < LARGEST_USEFUL_BOUND &&

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "shape/caveat.h"
 #include "shape/expr.h"
 #include "shape/symbols.h"
 
@@ -73,6 +74,9 @@ struct pl_symbols {
     int variable_count, condition_count, fact_count, scope_count;
     size_t variable_capacity, condition_capacity, fact_capacity, scope_capacity;
     int lost_scopes; /* Those that there was no memory to open. */
+
+    pl_caveat *caveats; /* In the arena. */
+    int caveat_count;
 
     const char *blamed; /* The node that new conditions are attributed to. */
     uint64_t epoch;     /* Changes whenever the facts do. */

@@ -164,6 +164,7 @@ static pl_dim rewrite_parts(pl_algebra *algebra, const pl_expr *expr, form to) {
     if (expr->kind == PL_EXPR_SYMBOL) return rewrite_symbol(algebra, expr, to);
     if (expr->kind < PL_EXPR_FLOOR_DIV) return pl_dim_from(expr);
     pl_dim a = rewrite(algebra, expr->a, to), b = rewrite(algebra, expr->b, to);
+    if (pl_kind_has_reals(expr->kind)) return pl_raw_real(algebra, expr->kind, a, b);
     if (expr->kind != PL_EXPR_FLOOR_DIV) return pl_choose(algebra, expr->kind, a, b);
     pl_dim quotient = divide(algebra, a, b);
     pl_range range = pl_range_of(algebra->symbols, quotient);

@@ -2,17 +2,17 @@
 
 #include "base/memory.h"
 #include "ops/core/evaluate.h"
+#include "ops/core/extremes.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LARGEST_DENOMINATOR = 1 << 16, MOST_SEARCHED_ELEMENTS = 4096, MOST_MOVED_INPUTS = 256 };
+enum { LARGEST_DENOMINATOR = 1 << 16, MOST_MOVED_INPUTS = 256 };
 
 /* Reading and writing */
 
 int pl_contents_count(const pl_type *type) {
-    pl_dtypes followed = PL_I32 | PL_I64 | PL_F32 | PL_F64 | 1 << PLAIT_BOOL;
-    if (type->kind != PL_TYPE_TENSOR || !pl_dtype_in(type->dtype, followed)) return -1;
+    if (type->kind != PL_TYPE_TENSOR || !pl_dtype_in(type->dtype, PL_FOLLOWED_TYPES)) return -1;
     int64_t count = pl_type_count(type);
     return count <= PL_MAX_CONTENTS ? (int)count : -1;
 }
@@ -49,7 +49,7 @@ bool pl_contents_read(pl_infer *c, const pl_type *type, pl_element *out_elements
         else if (type->dtype == PLAIT_BOOL)
             element->value = pl_dim_min(c->algebra, pl_dim_unknown(c->algebra), pl_dim_of(1));
         else
-            element->value = pl_dim_unknown_signed(c->algebra);
+            element->value = pl_any_element(c->algebra, type);
     }
     return count >= 0;
 }
@@ -68,26 +68,41 @@ void pl_contents_set(pl_infer *c, int output, const pl_dim *elements) {
     pl_contents_write(c, output, whole);
 }
 
-bool pl_extremes_read(pl_infer *c, const pl_type *type, pl_dim out_extremes[2]) {
-    if (!pl_dtype_in(type->dtype, PL_I32 | PL_I64)) return false;
-    if (type->extremes) {
-        memcpy(out_extremes, type->extremes, 2 * sizeof(pl_dim));
-        return true;
-    }
-    int64_t count = type->data || type->contents ? pl_type_count(type) : 0;
-    for (int64_t i = 0; i < count && count <= MOST_SEARCHED_ELEMENTS; i++) {
-        pl_dim value =
-            type->data ? pl_dim_of(pl_tensor_int(type->data, i)) : type->contents[i].value;
-        out_extremes[0] = i ? pl_dim_min(c->algebra, out_extremes[0], value) : value;
-        out_extremes[1] = i ? pl_dim_max(c->algebra, out_extremes[1], value) : value;
-    }
-    return count > 0 && count <= MOST_SEARCHED_ELEMENTS;
+static pl_real real_at(pl_algebra *algebra, const pl_type *type, int index) {
+    if (type->data) return pl_real_of(pl_tensor_float(type->data, index));
+    if (type->reals) return type->reals[index];
+    if (!type->contents || !pl_is_binary_fraction(type->contents[index]))
+        return pl_real_unfollowed();
+    pl_element exact = type->contents[index];
+    return pl_real_apply(algebra, PL_REAL_DIV, pl_real_of_dim(algebra, exact.value),
+                         pl_real_of((double)exact.denominator));
 }
 
-void pl_extremes_set(pl_infer *c, int output, pl_dim least, pl_dim greatest) {
-    if (pl_dtype_in(c->out[output].dtype, PL_I32 | PL_I64) && c->arena)
-        c->out[output].extremes =
-            pl_arena_copy(c->env, c->arena, (pl_dim[]){least, greatest}, 2, sizeof(pl_dim));
+bool pl_reals_read(pl_infer *c, const pl_type *type, pl_real *out_reals) {
+    int count = c->arena ? pl_contents_count(type) : -1;
+    for (int i = 0; i < count; i++)
+        if (!pl_real_is_followed(out_reals[i] = real_at(c->algebra, type, i))) return false;
+    return count >= 0;
+}
+
+void pl_reals_write(pl_infer *c, int output, const pl_real *reals) {
+    int count = pl_contents_count(&c->out[output]);
+    for (int i = 0; i < count; i++)
+        if (!pl_real_is_followed(reals[i])) return;
+    if (count >= 0 && c->arena)
+        c->out[output].reals = pl_arena_copy(c->env, c->arena, reals, (size_t)count, sizeof *reals);
+}
+
+int pl_broadcast_source(const pl_type *part, const pl_type *whole, int index) {
+    int source = 0, stride = 1;
+    for (int back = 1; back <= pl_min(part->rank, whole->rank); back++) {
+        int size = (int)part->dims[part->rank - back].n;
+        int whole_size = (int)whole->dims[whole->rank - back].n;
+        source += index % whole_size % size * stride;
+        stride *= size;
+        index /= whole_size;
+    }
+    return source;
 }
 
 /* Operators that move elements. The operator itself is run, on handles into a table of the inputs'
@@ -109,7 +124,8 @@ static int count_handles(const pl_infer *c) {
         if (is_moved(c, i) ? pl_contents_count(type) < 0 : !type->data) return 0;
         if (!is_moved(c, i)) continue;
         total += pl_contents_count(type);
-        informative |= type->contents || (type->data && !pl_dtype_is_float(type->dtype));
+        informative |=
+            type->contents || type->reals || (type->data && !pl_dtype_is_float(type->dtype));
     }
     bool combines = strcmp(pl_attr_string(c->node, "reduction", "none"), "none") != 0;
     return informative && !combines && c->in_count <= MOST_MOVED_INPUTS ? total : 0;
@@ -117,7 +133,11 @@ static int count_handles(const pl_infer *c) {
 
 /* One run of an operator on handles. */
 typedef struct move {
-    pl_element *table; /* The symbolic element that each handle stands for. */
+    /* What each handle stands for, as a fraction and as a real; and whether all of those are known.
+     */
+    pl_element *table;
+    pl_real *reals;
+    bool has_table, has_reals;
     int64_t *handles;
     pl_tensor *stand_ins; /* For each moved input, a tensor of its handles. */
     const pl_tensor **inputs;
@@ -126,6 +146,10 @@ typedef struct move {
 
 static bool make_stand_ins(pl_infer *c, move *m) {
     m->table[0] = (pl_element){pl_dim_of(0), 1};
+    m->reals[0] = pl_real_of(0);
+    m->has_table = true;
+    for (int i = 0; i < c->in_count; i++)
+        m->has_reals |= is_moved(c, i) && c->in[i]->reals;
     for (int i = 0, next = 1; i < c->in_count; i++) {
         const pl_type *type = c->in[i];
         m->inputs[i] = is_moved(c, i) ? &m->stand_ins[i] : type ? type->data : NULL;
@@ -133,7 +157,9 @@ static bool make_stand_ins(pl_infer *c, move *m) {
         int64_t dims[PLAIT_MAX_RANK];
         for (int axis = 0; axis < type->rank; axis++)
             dims[axis] = type->dims[axis].n;
-        if (!pl_contents_read(c, type, m->table + next) ||
+        m->has_table = m->has_table && pl_contents_read(c, type, m->table + next);
+        m->has_reals = m->has_reals && pl_reals_read(c, type, m->reals + next);
+        if (!(m->has_table || m->has_reals) ||
             pl_tensor_describe(c->env, PLAIT_INT64, type->rank, dims, &m->stand_ins[i]))
             return false;
         m->stand_ins[i].data = m->handles + next;
@@ -146,15 +172,18 @@ static bool make_stand_ins(pl_infer *c, move *m) {
 static void look_up_outputs(pl_infer *c, const move *m, int total) {
     for (int i = 0; i < c->out_count; i++) {
         pl_element elements[PL_MAX_CONTENTS];
+        pl_real reals[PL_MAX_CONTENTS];
         const pl_tensor *handles = &m->outputs[i].tensor;
         int count = pl_contents_count(&c->out[i]);
         bool found = m->outputs[i].kind == PLAIT_TENSOR && pl_tensor_count(handles) == count;
         for (int j = 0; found && j < count; j++) {
             int64_t handle = pl_tensor_int(handles, j);
             found = handle >= 0 && handle < total;
-            if (found) elements[j] = m->table[handle];
+            if (found && m->has_table) elements[j] = m->table[handle];
+            if (found && m->has_reals) reals[j] = m->reals[handle];
         }
-        if (found) pl_contents_write(c, i, elements);
+        if (found && m->has_table) pl_contents_write(c, i, elements);
+        if (found && m->has_reals) pl_reals_write(c, i, reals);
         pl_value_release(&m->outputs[i]);
     }
 }
@@ -164,6 +193,7 @@ static void move_contents(pl_infer *c) {
     if (total == 0) return;
     move m = {
         .table = pl_alloc(c->env, (size_t)total, sizeof(pl_element)),
+        .reals = pl_alloc(c->env, (size_t)total, sizeof(pl_real)),
         .handles = pl_alloc(c->env, (size_t)total, sizeof(int64_t)),
         .stand_ins = pl_alloc(c->env, (size_t)c->in_count, sizeof(pl_tensor)),
         .inputs = pl_alloc(c->env, (size_t)c->in_count, sizeof(const pl_tensor *)),
@@ -173,42 +203,31 @@ static void move_contents(pl_infer *c) {
         pl_evaluate_once(c->env, c->node, m.inputs, m.outputs) == PLAIT_OK)
         look_up_outputs(c, &m, total);
     pl_free(m.table);
+    pl_free(m.reals);
     pl_free(m.handles);
     pl_free(m.stand_ins);
     pl_free(m.inputs);
     pl_free(m.outputs);
 }
 
-/* Whether output 0 holds every element of input 0, and no other. */
-static bool keeps_every_element(pl_infer *c) {
-    const pl_type *x = c->in[0], *y = &c->out[0];
-    if (pl_node_is(c->node, "Expand") || pl_node_is(c->node, "Tile")) return true;
-    return c->node->op->flags & PL_OP_VIEW && pl_type_is_ranked(x) && pl_type_is_ranked(y) &&
-           pl_prove_eq(c->algebra, pl_dim_product(c->algebra, x->dims, 0, x->rank),
-                       pl_dim_product(c->algebra, y->dims, 0, y->rank));
-}
-
-static void move_extremes(pl_infer *c) {
-    pl_dim extremes[2];
-    if (c->in[0] && !c->out[0].contents && pl_extremes_read(c, c->in[0], extremes) &&
-        keeps_every_element(c))
-        pl_extremes_set(c, 0, extremes[0], extremes[1]);
-}
-
 void pl_propagate_contents(pl_infer *c) {
     const pl_op *op = c->node->op;
-    if (op->contents) {
-        /* Where too little is known for the shape rule, none of its checks have been made. */
-        if (pl_type_is_ranked(&c->out[0])) op->contents(c);
-    } else if (op->moves) {
-        move_contents(c);
-        move_extremes(c);
+    if (op->moves) move_contents(c);
+    /* Where too little is known for the shape rule, none of its checks have been made. */
+    if (pl_type_is_ranked(&c->out[0]) && (!op->moves || pl_wants_extremes(c))) {
+        if (op->flags & PL_OP_RESHAPES)
+            pl_extremes_reshape(c);
+        else if (op->contents)
+            op->contents(c);
+        else if (op->moves)
+            pl_extremes_move(c);
     }
     if (!pl_failed(c->env)) return;
     /* Elements that overflow, or that the kernel refuses, are for run time to report. */
     pl_error_recover(c->env);
     for (int i = 0; i < c->out_count; i++) {
         c->out[i].contents = NULL;
+        c->out[i].reals = NULL;
         c->out[i].extremes = NULL;
     }
 }

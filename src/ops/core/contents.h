@@ -7,8 +7,10 @@
 
 #include "ops/core/infer.h"
 
-/* After the shape rule has succeeded in the static pass: fills in the outputs' `contents` and
- * `extremes`, through the operator's `contents` rule or its `moves`. */
+#define PL_FOLLOWED_TYPES (PL_I32 | PL_I64 | PL_F32 | PL_F64 | 1 << PLAIT_BOOL)
+
+/* After the shape rule has succeeded in the static pass: fills in the outputs' `contents`,
+ * `reals` and `extremes`, through the operator's `moves` and its `contents` rule. */
 void pl_propagate_contents(pl_infer *c);
 
 /* The vocabulary of `contents` rules. */
@@ -24,9 +26,14 @@ bool pl_contents_read(pl_infer *c, const pl_type *type, pl_element *out_elements
 void pl_contents_write(pl_infer *c, int output, const pl_element *elements);
 void pl_contents_set(pl_infer *c, int output, const pl_dim *elements);
 
-/* Finds the least and the greatest element of a tensor of integers. False if they are not known. */
-bool pl_extremes_read(pl_infer *c, const pl_type *type, pl_dim out_extremes[2]);
-void pl_extremes_set(pl_infer *c, int output, pl_dim least, pl_dim greatest);
+/* Reads the elements of such a type as reals. False if one is not followed. */
+bool pl_reals_read(pl_infer *c, const pl_type *type, pl_real *out_reals);
+
+/* Gives an output these reals, if all are followed. */
+void pl_reals_write(pl_infer *c, int output, const pl_real *reals);
+
+/* Where element `index` of `whole` comes from in a `part` that is broadcast to it. */
+int pl_broadcast_source(const pl_type *part, const pl_type *whole, int index);
 
 /* The simplest fraction that rounds to `value` in the float type `dtype`. False if none is simple.
  */

@@ -1,5 +1,6 @@
 #include "ops/core/infer.h"
 
+#include "ops/core/extremes.h"
 #include "ops/core/schema.h"
 
 #include <inttypes.h>
@@ -196,7 +197,7 @@ int pl_infer_sizes(pl_infer *c, int input, pl_dim *out_sizes, int capacity) {
         else if (c->in[input]->contents)
             out_sizes[i] = truncate_element(c->algebra, c->in[input]->contents[i]);
         else
-            out_sizes[i] = pl_dim_unknown_signed(c->algebra);
+            out_sizes[i] = pl_any_element(c->algebra, c->in[input]);
     }
     return count;
 }

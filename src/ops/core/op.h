@@ -124,7 +124,7 @@ typedef struct pl_op {
     void (*infer)(pl_infer *c);
 
     /* Symbolic elements of the outputs; called after `infer`, in the static pass alone. An operator
-     * with `moves` needs no such rule. */
+     * with `moves` needs such a rule only for the extremes of large tensors. */
     void (*contents)(pl_infer *c);
 
     /* Optional: work that is done once for a node, such as packing weights. */

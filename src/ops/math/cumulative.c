@@ -1,6 +1,7 @@
 /* Running sums and products along an axis. The `variant` of each is its `accumulation`. */
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/ranges.h"
 #include "ops/math/recurrence.h"
 
 #include <math.h>
@@ -170,7 +171,8 @@ static int track_cumulative(const pl_site *s) {
     .axes = PL_AXES(track_cumulative, PL_INPUT(0))
 
 const pl_op pl_math_cumulative_ops[] = {
-    {"CumSum", CUMULATIVE(SUM), .infer = infer_cumulative, .vjp = vjp_cum_sum},
+    {"CumSum", CUMULATIVE(SUM), .infer = infer_cumulative, .contents = pl_extremes_cum_sum,
+     .vjp = vjp_cum_sum},
     {"CumProd", CUMULATIVE(PRODUCT), .infer = infer_cumulative, .vjp = vjp_cum_prod},
     {"LogCumSumExp", CUMULATIVE(LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,
      .vjp = vjp_log_cum_sum_exp},

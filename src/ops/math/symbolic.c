@@ -1,10 +1,13 @@
 /* A float element is an exact fraction. With a denominator that is no power of two, the float at
  * run time is that fraction rounded. Rounding cannot carry it across a whole number, but a second
- * product could, so such an element is multiplied no further. */
+ * product could, so such an element is multiplied no further. floats.c takes over from there. */
 #include "ops/math/symbolic.h"
 
 #include "ops/core/contents.h"
+#include "ops/core/extremes.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/floats.h"
+#include "ops/math/ranges.h"
 #include "ops/math/reduction.h"
 
 #include <math.h>
@@ -148,6 +151,9 @@ static pl_element apply_unary(pl_infer *c, int function, pl_element a) {
     pl_algebra *algebra = c->algebra;
     pl_dim denominator = pl_dim_of(a.denominator);
     switch (function) {
+    case PL_FN_ADD:
+    case PL_FN_MIN:
+    case PL_FN_MAX: return a;
     case PL_FN_NEG: return (pl_element){pl_dim_affine(algebra, a.value, -1, 0), a.denominator};
     case PL_FN_ABS: return (pl_element){magnitude(algebra, a.value), a.denominator};
     case PL_FN_RELU: return on_numerators(algebra, pl_dim_max, a, number(0));
@@ -189,7 +195,7 @@ static pl_element apply_binary(pl_infer *c, int function, pl_element a, pl_eleme
 /* One element of the result, from one of each input. */
 typedef pl_element (*element_rule)(pl_infer *c, const pl_element *in);
 
-static pl_element apply_function(pl_infer *c, const pl_element *in) {
+pl_element pl_apply_function(pl_infer *c, const pl_element *in) {
     int function = (int)c->node->op->scalar->kind;
     pl_element result = in[0];
     if (function == PL_FN_WHERE) return choose(c->algebra, in[0].value, in[1], in[2]);
@@ -224,119 +230,72 @@ static bool settle(pl_infer *c, pl_element *element) {
     return true;
 }
 
-/* Where element `index` of `whole_shape` comes from in a tensor that is broadcast to it. */
-static int broadcast_source(const pl_type *part, const pl_type *whole_shape, int index) {
-    int source = 0, stride = 1;
-    for (int back = 1; back <= pl_min(part->rank, whole_shape->rank); back++) {
-        int size = (int)part->dims[part->rank - back].n;
-        int whole_size = (int)whole_shape->dims[whole_shape->rank - back].n;
-        source += index % whole_size % size * stride;
-        stride *= size;
-        index /= whole_size;
-    }
-    return source;
-}
-
-static bool map_contents(pl_infer *c, element_rule rule) {
+static void map_contents(pl_infer *c, element_rule rule) {
     int count = pl_contents_count(&c->out[0]);
     bool informative = false;
     for (int i = 0; i < c->in_count; i++)
         informative |= c->in[i] && c->in[i]->contents;
-    if (count < 0 || !informative) return false;
+    if (count < 0 || !informative) return;
     pl_element inputs[MOST_OPERANDS][PL_MAX_CONTENTS], results[PL_MAX_CONTENTS];
     for (int i = 0; i < c->in_count; i++)
-        if (c->in[i] && !pl_contents_read(c, c->in[i], inputs[i])) return false;
+        if (c->in[i] && !pl_contents_read(c, c->in[i], inputs[i])) return;
     for (int at = 0; at < count; at++) {
         pl_element in[MOST_OPERANDS] = {0};
         for (int i = 0; i < c->in_count; i++)
-            if (c->in[i]) in[i] = inputs[i][broadcast_source(c->in[i], &c->out[0], at)];
+            if (c->in[i]) in[i] = inputs[i][pl_broadcast_source(c->in[i], &c->out[0], at)];
         results[at] = rule(c, in);
-        if (!settle(c, &results[at])) return false;
+        if (!settle(c, &results[at])) return;
     }
     pl_contents_write(c, 0, results);
-    return true;
 }
 
-/* For a rule that is monotonic in each input: if no two inputs vary along one axis, then every
- * combination of their extremes occurs, and the result's extremes are among those. */
-static void map_extremes(pl_infer *c, element_rule rule) {
-    pl_dim ends[3][2] = {0}, least = {0}, greatest = {0};
-    uint32_t varying_axes = 0;
-    if (c->in_count > PL_COUNT(ends)) return;
-    for (int i = 0; i < c->in_count; i++) {
-        const pl_type *type = c->in[i];
-        if (!type) continue;
-        if (type->rank < 0 || !pl_extremes_read(c, type, ends[i])) return;
-        for (int back = 0; back < type->rank && !pl_dim_same(ends[i][0], ends[i][1]); back++) {
-            if (pl_dim_is(type->dims[type->rank - 1 - back], 1)) continue;
-            if (varying_axes >> back & 1) return;
-            varying_axes |= 1u << back;
-        }
-    }
-    pl_dim size = pl_dim_product(c->algebra, c->out[0].dims, 0, c->out[0].rank);
-    pl_assume(c->algebra, size);
-    bool followed = true;
-    for (int corner = 0; followed && corner < 1 << c->in_count; corner++) {
-        pl_element in[PL_COUNT(ends)];
-        for (int i = 0; i < PL_COUNT(ends); i++)
-            in[i] = whole(ends[i][corner >> i & 1]);
-        pl_element value = rule(c, in);
-        followed = value.denominator == 1;
-        least = corner ? pl_dim_min(c->algebra, least, value.value) : value.value;
-        greatest = corner ? pl_dim_max(c->algebra, greatest, value.value) : value.value;
-    }
-    pl_unassume(c->algebra);
-    if (followed) pl_extremes_set(c, 0, least, greatest);
-}
-
-static bool is_monotonic(const pl_infer *c) {
-    switch (c->node->op->scalar->kind) {
-    case PL_FN_ADD:
-    case PL_FN_SUB:
-    case PL_FN_MUL:
-    case PL_FN_NEG:
-    case PL_FN_MIN:
-    case PL_FN_MAX:
-    case PL_FN_CLIP: return true;
-    case PL_FN_DIV: return pl_type_count(c->in[1]) == 1;
-    default: return false;
-    }
+/* An integer that is computed from data gets its name here, so that all the sizes made of it share
+ * that. It is not taken for `contents`, which would be folded as if it were as small as a size. */
+static void name_if_single(pl_infer *c) {
+    const pl_type *y = &c->out[0];
+    if (y->contents || y->extremes || pl_contents_count(y) != 1 || !pl_dtype_is_integer(y->dtype))
+        return;
+    pl_extremes named = pl_extremes_uniform(pl_dim_unknown_signed(c->algebra), false);
+    pl_extremes_write(c, 0, &named);
 }
 
 void pl_contents_elementwise(pl_infer *c) {
     if (c->in_count > MOST_OPERANDS || pl_node_is(c->node, "Mean")) return;
-    if (!map_contents(c, apply_function) && is_monotonic(c)) map_extremes(c, apply_function);
+    map_contents(c, pl_apply_function);
+    pl_reals_elementwise(c);
+    if (pl_wants_extremes(c)) pl_extremes_elementwise(c);
 }
 
 void pl_contents_cast(pl_infer *c) {
-    if (!map_contents(c, apply_cast) && pl_dtype_is_integer(c->out[0].dtype))
-        map_extremes(c, apply_cast);
+    map_contents(c, apply_cast);
+    pl_reals_cast(c);
+    if (pl_wants_extremes(c)) pl_extremes_cast(c);
+    if (pl_dtype_is_float(c->in[0]->dtype)) name_if_single(c);
 }
 
 /* Reductions */
 
-static void reduce_extremes(pl_infer *c, pl_reduce_kind kind) {
-    const pl_type *x = c->in[0];
-    if ((kind == PL_REDUCE_MIN || kind == PL_REDUCE_MAX) && x->extremes &&
-        pl_prove_le(c->algebra, pl_dim_of(1), pl_dim_product(c->algebra, x->dims, 0, x->rank)))
-        pl_contents_set(c, 0, &x->extremes[kind == PL_REDUCE_MAX]);
+static void reduce_contents(pl_infer *c, int function) {
+    pl_element elements[PL_MAX_CONTENTS];
+    int count = pl_contents_count(c->in[0]);
+    if (!c->in[0]->contents || count < 1 || !pl_contents_read(c, c->in[0], elements)) return;
+    for (int i = 1; i < count; i++)
+        elements[0] = apply_binary(c, function, elements[0], elements[i]);
+    if (settle(c, &elements[0])) pl_contents_write(c, 0, elements);
 }
 
-/* Only a reduction to one element is followed, which is all that sizes go through. */
+/* Elements are followed only through a reduction to one, which is all that sizes go through. */
 void pl_contents_reduce(pl_infer *c) {
     pl_reduce_kind kind = (pl_reduce_kind)c->node->op->variant;
-    pl_element elements[PL_MAX_CONTENTS];
-    if (pl_contents_count(&c->out[0]) != 1 || !pl_type_is_ranked(c->in[0])) return;
-    int count = pl_contents_count(c->in[0]);
-    if (!c->in[0]->contents || count < 1 || !pl_contents_read(c, c->in[0], elements)) {
-        reduce_extremes(c, kind);
-        return;
-    }
     int function = kind == PL_REDUCE_SUM       ? PL_FN_ADD
                    : kind == PL_REDUCE_PRODUCT ? PL_FN_MUL
                    : kind == PL_REDUCE_MIN     ? PL_FN_MIN
                                                : PL_FN_MAX;
-    for (int i = 1; i < count; i++)
-        elements[0] = apply_binary(c, function, elements[0], elements[i]);
-    if (settle(c, &elements[0])) pl_contents_write(c, 0, elements);
+    if (!pl_type_is_ranked(c->in[0])) return;
+    if (pl_contents_count(&c->out[0]) == 1) {
+        reduce_contents(c, function);
+        pl_reals_reduce(c, function);
+    }
+    if (pl_wants_extremes(c)) pl_extremes_reduce(c);
+    name_if_single(c);
 }

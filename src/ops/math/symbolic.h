@@ -4,6 +4,10 @@
 
 #include "ops/core/infer.h"
 
+/* One element of the result of an operator with a pl_scalar_rule, from one of each input. Its
+ * denominator is 0 if it cannot be followed. */
+pl_element pl_apply_function(pl_infer *c, const pl_element *in);
+
 /* For an operator with a pl_scalar_rule. It passes over the functions that it cannot follow. */
 void pl_contents_elementwise(pl_infer *c);
 

@@ -1,8 +1,10 @@
 /* Gather, GatherElements and GatherND. They read their data where it lies, so that a table in a
  * file mapping is never copied. */
 #include "ops/core/axes.h"
+#include "ops/core/extremes.h"
 #include "ops/older/forms.h"
 #include "ops/tensor/adjoint.h"
+#include "ops/tensor/bounds.h"
 #include "ops/tensor/index.h"
 
 /* Gather */
@@ -17,6 +19,32 @@ static void infer_gather(pl_infer *c) {
         pl_infer_append(c, 0, indices->dims[axis]);
     for (int axis = along + 1; axis < data->rank; axis++)
         pl_infer_append(c, 0, data->dims[axis]);
+}
+
+/* Picking from an axis along which the data is linear is arithmetic on the indices. */
+static void extremes_of_gather(pl_infer *c) {
+    pl_algebra *algebra = c->algebra;
+    int along = pl_axis(pl_attr_int(c->node, "axis", 0), c->in[0]->rank), rank = c->in[1]->rank;
+    pl_extremes data, picks;
+    pl_extremes_move(c);
+    if (c->out[0].extremes || !pl_extremes_may_be_known(pl_input(c->node, 1)) ||
+        !pl_extremes_read(c, 0, &data) || !data.is_linear || !pl_extremes_read(c, 1, &picks) ||
+        !picks.is_linear)
+        return;
+    if (pl_prove_lt(algebra, picks.greatest, pl_dim_of(0)))
+        picks.first = pl_dim_add(algebra, picks.first, c->in[0]->dims[along]);
+    else if (!pl_prove_le(algebra, pl_dim_of(0), picks.least))
+        return;
+    pl_dim step = data.steps[along];
+    pl_extremes result = {.assumed = data.assumed || picks.assumed};
+    result.first = pl_dim_add(algebra, data.first, pl_dim_mul(algebra, step, picks.first));
+    for (int axis = 0; axis < c->out[0].rank; axis++)
+        result.steps[axis] = axis < along ? data.steps[axis]
+                             : axis < along + rank
+                                 ? pl_dim_mul(algebra, step, picks.steps[axis - along])
+                                 : data.steps[axis - rank + 1];
+    pl_extremes_complete(algebra, &c->out[0], &result);
+    pl_extremes_write(c, 0, &result);
 }
 
 static plait_status run_gather(pl_run *c) {
@@ -152,8 +180,8 @@ static bool permute_gather(pl_permuted_node *p) {
 }
 
 const pl_op pl_tensor_gather_ops[] = {
-    {"Gather", .infer = infer_gather, .moves = PL_INPUT(0), .run = run_gather,
-     .any_layout = PL_INPUT(0), .vjp = vjp_gather,
+    {"Gather", .infer = infer_gather, .contents = extremes_of_gather, .moves = PL_INPUT(0),
+     .run = run_gather, .any_layout = PL_INPUT(0), .vjp = vjp_gather,
      .axes = PL_AXES(track_gather, PL_ALL_INPUTS, .permute = permute_gather)},
     {"GatherElements", .infer = infer_gather_elements, .moves = PL_INPUT(0),
      .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements,

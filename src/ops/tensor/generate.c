@@ -2,6 +2,7 @@
 #include "base/convert.h"
 #include "ops/core/axes.h"
 #include "ops/core/contents.h"
+#include "ops/core/extremes.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
 #include "ops/tensor/move.h"
@@ -72,9 +73,11 @@ static void infer_constant_of_shape(pl_infer *c) {
 
 static void contents_of_constant_of_shape(pl_infer *c) {
     const pl_tensor *value = pl_attr_tensor(c->node, "value");
-    if (!value || !pl_dtype_is_integer(value->dtype)) return;
-    pl_dim fill = pl_dim_of(pl_tensor_int(value, 0));
-    pl_extremes_set(c, 0, fill, fill);
+    double fill =
+        value && pl_dtype_in(value->dtype, PL_FOLLOWED_TYPES) ? pl_tensor_float(value, 0) : 0;
+    if (fill != floor(fill) || fabs(fill) > INT32_MAX) return;
+    pl_extremes uniform = pl_extremes_uniform(pl_dim_of((int64_t)fill), false);
+    pl_extremes_write(c, 0, &uniform);
 }
 
 static plait_status run_constant_of_shape(pl_run *c) {
@@ -124,10 +127,23 @@ static bool read_in_one_unit(pl_infer *c, pl_dim out_multiples[3]) {
     return true;
 }
 
+static pl_dim rounded_range_length(pl_infer *c) {
+    pl_algebra *algebra = c->algebra;
+    pl_real ends[3];
+    for (int i = 0; i < 3; i++)
+        if (!pl_reals_read(c, c->in[i], &ends[i])) return pl_dim_unknown(algebra);
+    pl_real span = pl_real_apply(algebra, PL_REAL_SUB, ends[1], ends[0]);
+    pl_dim length;
+    if (!pl_real_round(algebra, pl_real_apply(algebra, PL_REAL_DIV, span, ends[2]), PL_CEILING,
+                       &length))
+        return pl_dim_unknown(algebra);
+    return pl_dim_max(algebra, length, pl_dim_of(0));
+}
+
 static pl_dim exact_range_length(pl_infer *c) {
     pl_algebra *algebra = c->algebra;
     pl_dim ends[3];
-    if (!read_in_one_unit(c, ends)) return pl_dim_unknown(algebra);
+    if (!read_in_one_unit(c, ends)) return rounded_range_length(c);
     pl_dim start = ends[0], limit = ends[1], delta = ends[2];
     if (!pl_infer_check(c, !pl_dim_is(delta, 0), "delta is 0")) return pl_dim_of(0);
     pl_dim span = pl_dim_sub(algebra, limit, start);
@@ -169,13 +185,13 @@ static void infer_range(pl_infer *c) {
 static void contents_of_range(pl_infer *c) {
     pl_algebra *algebra = c->algebra;
     pl_dim start, delta, elements[PL_MAX_CONTENTS];
-    if (!read_whole_number(c, 0, &start) || !read_whole_number(c, 2, &delta) || delta.expr) return;
+    if (!read_whole_number(c, 0, &start) || !read_whole_number(c, 2, &delta)) return;
     for (int i = 0; i < pl_contents_count(&c->out[0]); i++)
         elements[i] = pl_dim_add(algebra, start, pl_dim_affine(algebra, delta, i, 0));
     pl_contents_set(c, 0, elements);
-    pl_dim steps = pl_dim_affine(algebra, c->out[0].dims[0], 1, -1);
-    pl_dim last = pl_dim_add(algebra, start, pl_dim_mul(algebra, steps, delta));
-    pl_extremes_set(c, 0, delta.n > 0 ? start : last, delta.n > 0 ? last : start);
+    pl_extremes line = {.first = start, .steps = {delta}};
+    pl_extremes_complete(algebra, &c->out[0], &line);
+    pl_extremes_write(c, 0, &line);
 }
 
 static plait_status run_range(pl_run *c) {

@@ -1,6 +1,7 @@
 #include "ops/tensor/index.h"
 
 #include "ops/core/axes.h"
+#include "ops/tensor/bounds.h"
 
 void pl_infer_element_indices(pl_infer *c) {
     const pl_type *data = c->in[0], *indices = c->in[1];

@@ -1,5 +1,6 @@
 /* Concat and Tile, which lay tensors side by side. */
 #include "ops/core/axes.h"
+#include "ops/core/extremes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -32,6 +33,32 @@ static void infer_concat(pl_infer *c) {
                               pl_dim_label(dims[axis]).text);
         }
     }
+}
+
+/* The extremes of a part that may be empty need not occur. They are swapped for those so far. */
+static void extremes_of_concat(pl_infer *c) {
+    enum { MOST_PARTS = 16 };
+    pl_algebra *algebra = c->algebra;
+    int along = pl_axis(pl_attr_int(c->node, "axis", 0), c->out[0].rank);
+    pl_dim least = {0}, greatest = {0}, before = pl_dim_of(0), zero = pl_dim_of(0);
+    bool assumed = false;
+    for (int i = 0; i < c->in_count; i++)
+        if (i == MOST_PARTS || !pl_extremes_may_be_known(pl_input(c->node, i))) return;
+    for (int i = 0; i < c->in_count; i++) {
+        pl_extremes part;
+        if (!pl_extremes_read(c, i, &part)) return;
+        pl_dim length = c->in[i]->dims[along];
+        pl_dim low = pl_dim_select_less(algebra, zero, before,
+                                        pl_dim_min(algebra, least, part.least), part.least);
+        pl_dim high = pl_dim_select_less(
+            algebra, zero, before, pl_dim_max(algebra, greatest, part.greatest), part.greatest);
+        least = i ? pl_dim_select_less(algebra, zero, length, low, least) : low;
+        greatest = i ? pl_dim_select_less(algebra, zero, length, high, greatest) : high;
+        before = pl_dim_add(algebra, before, length);
+        assumed |= part.assumed;
+    }
+    pl_extremes whole = pl_extremes_between(&c->out[0], least, greatest, assumed);
+    pl_extremes_write(c, 0, &whole);
 }
 
 static plait_status run_concat(pl_run *c) {
@@ -77,6 +104,15 @@ static void infer_tile(pl_infer *c) {
     pl_infer_like(c, 0, 0);
     for (int axis = 0; axis < x->rank; axis++)
         c->out[0].dims[axis] = pl_dim_mul(c->algebra, x->dims[axis], repeats[axis]);
+}
+
+static void extremes_of_tile(pl_infer *c) {
+    pl_extremes x;
+    if (!pl_extremes_read(c, 0, &x)) return;
+    for (int axis = 0; x.varying >> axis; axis++)
+        if (x.varying >> axis & 1)
+            x.is_linear &= pl_dim_same(c->in[0]->dims[axis], c->out[0].dims[axis]);
+    pl_extremes_write(c, 0, &x);
 }
 
 /* Adds an axis to a view, unless its size is 1. False if there is no room. */
@@ -131,9 +167,10 @@ static int track_concat(const pl_site *s) {
 
 const pl_op pl_tensor_join_ops[] = {
     {"Concat", .flags = PL_OP_APPENDS, .upgrade_before = 4, .upgrade = upgrade_concat,
-     .infer = infer_concat, .moves = PL_ALL_INPUTS, .run = run_concat, .any_layout = PL_ALL_INPUTS,
-     .vjp = vjp_concat, .axes = PL_AXES(track_concat, PL_ALL_INPUTS, .permute = pl_permute_axis)},
-    {"Tile", .since = 6, .infer = infer_tile, .moves = PL_INPUT(0), .run = run_tile,
-     .any_layout = PL_INPUT(0), .vjp = vjp_tile, .axes = &pl_axes_same_size},
+     .infer = infer_concat, .contents = extremes_of_concat, .moves = PL_ALL_INPUTS,
+     .run = run_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat,
+     .axes = PL_AXES(track_concat, PL_ALL_INPUTS, .permute = pl_permute_axis)},
+    {"Tile", .since = 6, .infer = infer_tile, .contents = extremes_of_tile, .moves = PL_INPUT(0),
+     .run = run_tile, .any_layout = PL_INPUT(0), .vjp = vjp_tile, .axes = &pl_axes_same_size},
     {0},
 };

@@ -97,56 +97,6 @@ plait_status pl_run_fail_index(pl_run *c, int64_t index, int64_t size) {
                        (long long)size);
 }
 
-static void require_index(pl_infer *c, pl_dim index, pl_dim size) {
-    if (!pl_require_le(c->algebra, index, pl_dim_affine(c->algebra, size, 1, -1)) ||
-        !pl_require_le(c->algebra, pl_dim_affine(c->algebra, size, -1, 0), index))
-        pl_infer_fail(c, "index %s is out of range for an axis of size %s",
-                      pl_dim_label(index).text, pl_dim_label(size).text);
-}
-
-static void require_constant_indices(pl_infer *c, const pl_tensor *indices, pl_dim size) {
-    int64_t count = pl_tensor_count(indices), least = INT64_MAX, greatest = INT64_MIN;
-    if (count == 0) return;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t index = pl_tensor_int(indices, i);
-        least = pl_min(least, index);
-        greatest = pl_max(greatest, index);
-    }
-    require_index(c, pl_dim_of(greatest), size);
-    require_index(c, pl_dim_of(least), size);
-}
-
-static void require_indices(pl_infer *c, const pl_type *indices, pl_dim size) {
-    if (indices->data) {
-        require_constant_indices(c, indices->data, size);
-    } else if (indices->contents) {
-        for (int64_t i = 0, count = pl_type_count(indices); i < count; i++)
-            require_index(c, indices->contents[i].value, size);
-    } else if (indices->extremes) {
-        pl_assume(c->algebra, pl_dim_product(c->algebra, indices->dims, 0, indices->rank));
-        require_index(c, indices->extremes[1], size);
-        require_index(c, indices->extremes[0], size);
-        pl_unassume(c->algebra);
-    }
-}
-
-void pl_infer_indices(pl_infer *c, int input, pl_dim size) {
-    if (c->arena) require_indices(c, c->in[input], size);
-}
-
-void pl_infer_index_tuples(pl_infer *c, int input, const pl_dim *sizes, int depth) {
-    if (depth == 1) pl_infer_indices(c, input, sizes[0]);
-    const pl_node *join = c->arena && depth > 1 ? pl_input(c->node, input)->producer : NULL;
-    int last = c->in[input]->rank - 1;
-    if (!pl_node_is(join, "Concat") || join->input_count != depth ||
-        pl_axis(pl_attr_int(join, "axis", 0), last + 1) != last)
-        return;
-    for (int i = 0; i < depth; i++)
-        if (!pl_input(join, i) || !pl_dim_is(pl_input(join, i)->type.dims[last], 1)) return;
-    for (int i = 0; i < depth; i++)
-        require_indices(c, &pl_input(join, i)->type, sizes[i]);
-}
-
 int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims) {
     if (!pl_infer_rank(c, input, 0, 1)) return -1;
     int count = pl_infer_sizes(c, input, out_dims, PLAIT_MAX_RANK);

@@ -63,12 +63,6 @@ static inline bool pl_index_fits(int64_t index, int64_t size) {
 /* Refuses an index that does not fit an axis of `size`. */
 plait_status pl_run_fail_index(pl_run *c, int64_t index, int64_t size);
 
-/* In the static pass, demands that what is known of an input's elements fits an axis of `size`. */
-void pl_infer_indices(pl_infer *c, int input, pl_dim size);
-
-/* Likewise for tuples of `depth` indices, which exporters join from a tensor for each axis. */
-void pl_infer_index_tuples(pl_infer *c, int input, const pl_dim *sizes, int depth);
-
 /* Reads a vector of sizes into room for PLAIT_MAX_RANK, and demands that none is negative. Returns
  * how many, or -1 if that is unknown or after an error. */
 int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims);

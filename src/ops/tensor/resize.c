@@ -103,12 +103,19 @@ static pl_dim times_fraction(pl_algebra *algebra, pl_dim size, pl_element ratio)
                             pl_dim_of(ratio.denominator));
 }
 
+static pl_dim times_real(pl_algebra *algebra, pl_dim size, pl_real scale) {
+    pl_real product = pl_real_apply(algebra, PL_REAL_MUL, pl_real_of_dim(algebra, size), scale);
+    return pl_real_round(algebra, pl_real_single(algebra, product), PL_FLOOR, &size)
+               ? size
+               : pl_dim_unknown(algebra);
+}
+
 static pl_dim times_scale(pl_infer *c, pl_dim size, float scale) {
     pl_element ratio;
     if (!pl_infer_check(c, scale > 0 && scale < 0x1p31f, "the scale %g is out of range", scale))
         return size;
     if (is_faithful_fraction(scale, &ratio)) return times_fraction(c->algebra, size, ratio);
-    if (!pl_dim_is_concrete(size)) return pl_dim_unknown(c->algebra);
+    if (!pl_dim_is_concrete(size)) return times_real(c->algebra, size, pl_real_of(scale));
     float product = scale * (float)size.n;
     if (!pl_infer_check(c, product < 0x1p62f, "a size of %g is out of range", product)) return size;
     return pl_dim_of((int64_t)product);
@@ -117,12 +124,15 @@ static pl_dim times_scale(pl_infer *c, pl_dim size, float scale) {
 static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
     const pl_tensor *scales = pl_infer_data(c, SCALES);
     if (scales) return times_scale(c, size, (float)pl_tensor_float(scales, index));
-    if (!c->in[SCALES]->contents) return pl_dim_unknown(c->algebra);
-    pl_element ratio = c->in[SCALES]->contents[index];
-    if (pl_dim_is_concrete(ratio.value))
-        return times_scale(c, size, (float)((double)ratio.value.n / (double)ratio.denominator));
-    return pl_is_binary_fraction(ratio) ? times_fraction(c->algebra, size, ratio)
-                                        : pl_dim_unknown(c->algebra);
+    const pl_element *ratio = c->in[SCALES]->contents ? &c->in[SCALES]->contents[index] : NULL;
+    if (ratio && pl_dim_is_concrete(ratio->value))
+        return times_scale(c, size, (float)((double)ratio->value.n / (double)ratio->denominator));
+    if (ratio && pl_is_binary_fraction(*ratio)) return times_fraction(c->algebra, size, *ratio);
+    if (!c->in[SCALES]->reals) return pl_dim_unknown(c->algebra);
+    pl_real scale = c->in[SCALES]->reals[index];
+    double number;
+    return pl_real_is_number(scale, &number) ? times_scale(c, size, (float)number)
+                                             : times_real(c->algebra, size, scale);
 }
 
 /* Scales every listed axis by the least or greatest of sizes[j] / size of axis j, rounding halves

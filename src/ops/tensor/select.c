@@ -2,6 +2,7 @@
 #include "base/convert.h"
 #include "kernels/indexed.h"
 #include "ops/core/axes.h"
+#include "ops/core/extremes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/ranking.h"
@@ -118,16 +119,33 @@ static void vjp_top_k(pl_vjp *c) {
 
 /* NonZero */
 
+/* Exporters also count by finding the nonzero elements of a tensor of ones. */
+static bool is_all_set(pl_infer *c) {
+    pl_extremes x;
+    return pl_extremes_read(c, 0, &x) && !x.assumed && pl_extremes_exclude_zero(c->algebra, &x);
+}
+
 static void infer_non_zero(pl_infer *c) {
-    c->out[0].dtype = PLAIT_INT64;
-    pl_infer_append(c, 0, pl_dim_of(c->in[0]->rank));
-    /* Before Range existed, exporters counted by finding the nonzero elements of a tensor of ones.
-     */
     const pl_type *x = c->in[0];
-    bool all_set = x->extremes && pl_prove_le(c->algebra, pl_dim_of(1), x->extremes[0]);
-    pl_infer_append(c, 0,
-                    all_set ? pl_dim_product(c->algebra, x->dims, 0, x->rank)
-                            : pl_dim_unknown(c->algebra));
+    pl_dim count = pl_dim_product(c->algebra, x->dims, 0, x->rank);
+    c->out[0].dtype = PLAIT_INT64;
+    pl_infer_append(c, 0, pl_dim_of(x->rank));
+    pl_infer_append(c, 0, is_all_set(c) ? count : pl_dim_unknown_up_to(c->algebra, count));
+}
+
+static void extremes_of_non_zero(pl_infer *c) {
+    const pl_type *x = c->in[0];
+    if (x->rank == 0 || !is_all_set(c)) return;
+    pl_dim longest = x->dims[0];
+    for (int axis = 1; axis < x->rank; axis++)
+        longest = pl_dim_max(c->algebra, longest, x->dims[axis]);
+    pl_extremes found = pl_extremes_between(&c->out[0], pl_dim_of(0),
+                                            pl_dim_affine(c->algebra, longest, 1, -1), false);
+    if (x->rank == 1) {
+        found.steps[1] = pl_dim_of(1);
+        pl_extremes_complete(c->algebra, &c->out[0], &found);
+    }
+    pl_extremes_write(c, 0, &found);
 }
 
 /* The type of the two halves of a complex type; any other type is its own. */
@@ -173,18 +191,24 @@ static plait_status run_non_zero(pl_run *c) {
 
 /* Compress and Unique both pick from an axis or, without one, from the flattened input. */
 
-/* Gives output 0 its shape, for `count` picks, and returns how many there were to pick from. */
-static pl_dim infer_picks(pl_infer *c, pl_dim count) {
+/* How many there are to pick from. */
+static pl_dim count_choices(pl_infer *c) {
     const pl_type *x = c->in[0];
+    if (!pl_attr_find(c->node, "axis")) return pl_dim_product(c->algebra, x->dims, 0, x->rank);
+    int axis = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), x->rank);
+    return pl_failed(c->env) ? pl_dim_of(0) : x->dims[axis];
+}
+
+/* Gives output 0 its shape, for up to `most` picks, and returns their number. */
+static pl_dim infer_picks(pl_infer *c, pl_dim most) {
+    pl_dim count = pl_dim_unknown_up_to(c->algebra, most);
     if (!pl_attr_find(c->node, "axis")) {
         pl_infer_append(c, 0, count);
-        return pl_dim_product(c->algebra, x->dims, 0, x->rank);
+    } else if (!pl_failed(c->env)) {
+        pl_infer_like(c, 0, 0);
+        c->out[0].dims[pl_axis(pl_attr_int(c->node, "axis", 0), c->in[0]->rank)] = count;
     }
-    int axis = pl_infer_axis(c, pl_attr_int(c->node, "axis", 0), x->rank);
-    if (pl_failed(c->env)) return count;
-    pl_infer_like(c, 0, 0);
-    c->out[0].dims[axis] = count;
-    return x->dims[axis];
+    return count;
 }
 
 static pl_tensor source_of_picks(const pl_run *c, int *out_axis) {
@@ -212,7 +236,8 @@ static void unpick(pl_vjp *c, pl_edge *picks) {
 }
 
 static void infer_compress(pl_infer *c) {
-    if (pl_infer_rank(c, 1, 1, 1)) infer_picks(c, pl_dim_unknown(c->algebra));
+    if (pl_infer_rank(c, 1, 1, 1))
+        infer_picks(c, pl_dim_min(c->algebra, count_choices(c), c->in[1]->dims[0]));
 }
 
 static plait_status run_compress(pl_run *c) {
@@ -238,7 +263,7 @@ static void vjp_compress(pl_vjp *c) {
 }
 
 static void infer_unique(pl_infer *c) {
-    pl_dim count = pl_dim_unknown(c->algebra), length = infer_picks(c, count);
+    pl_dim length = count_choices(c), count = infer_picks(c, length);
     for (int i = 1; i < 4; i++) {
         c->out[i].dtype = PLAIT_INT64;
         pl_infer_append(c, i, i == 2 ? length : count);
@@ -351,8 +376,9 @@ const pl_op pl_tensor_select_ops[] = {
     {"TopK", .upgrade_before = 10, .upgrade = upgrade_top_k, .infer = infer_top_k, .run = run_top_k,
      .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .vjp = vjp_top_k,
      .axes = &pl_axes_along_axis},
-    {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero, .run = run_non_zero,
-     .axes = &pl_axes_lost, .singular = PL_INPUT(0)},
+    {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero,
+     .contents = extremes_of_non_zero, .run = run_non_zero, .axes = &pl_axes_lost,
+     .singular = PL_INPUT(0)},
     {"Compress", .infer = infer_compress, .run = run_compress, .vjp = vjp_compress,
      .axes = PL_AXES(track_compress, PL_INPUT(0))},
     {"Unique", .infer = infer_unique, .run = run_unique, .vjp = vjp_unique, .axes = &pl_axes_lost},

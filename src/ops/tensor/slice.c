@@ -1,5 +1,6 @@
 /* Slice, as a view. */
 #include "ops/core/axes.h"
+#include "ops/core/extremes.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -104,6 +105,32 @@ static void infer_slice(pl_infer *c) {
     }
 }
 
+/* The first position that a slice takes, if it takes any. */
+static pl_dim first_taken(pl_algebra *algebra, pl_dim size, pl_dim start, pl_dim step) {
+    pl_dim zero = pl_dim_of(0);
+    start = clamp_position(algebra, start, size);
+    pl_dim wrapped = pl_dim_max(algebra, pl_dim_add(algebra, start, size), zero);
+    pl_dim within = pl_prove_le(algebra, pl_dim_of(1), step)
+                        ? start
+                        : pl_dim_min(algebra, start, pl_dim_affine(algebra, size, 1, -1));
+    return pl_dim_select_less(algebra, start, zero, wrapped, within);
+}
+
+static void extremes_of_slice(pl_infer *c) {
+    pl_extremes x;
+    bounds given;
+    if (!pl_extremes_read(c, DATA, &x) || !read_bounds(c, &given)) return;
+    for (int i = 0; i < given.count; i++) {
+        int axis = pl_axis(given.axes[i], c->in[DATA]->rank);
+        pl_dim size = c->in[DATA]->dims[axis], step = given.steps[i];
+        if (pl_dim_is(step, 1) && pl_dim_same(size, c->out[0].dims[axis])) continue;
+        pl_dim start = first_taken(c->algebra, size, given.starts[i], step);
+        if (!pl_extremes_slice(c->algebra, &c->out[0], axis, start, step, &x)) return;
+    }
+    if (x.is_linear) pl_extremes_complete(c->algebra, &c->out[0], &x);
+    pl_extremes_write(c, 0, &x);
+}
+
 static plait_status run_slice(pl_run *c) {
     pl_tensor view = *c->in[DATA];
     for (int64_t i = 0; i < c->in[STARTS]->dims[0]; i++) {
@@ -180,7 +207,8 @@ static bool permute_slice(pl_permuted_node *p) {
 
 const pl_op pl_tensor_slice_ops[] = {
     {"Slice", .flags = PL_OP_VIEW, .upgrade_before = 10, .upgrade = upgrade_slice,
-     .infer = infer_slice, .moves = PL_INPUT(DATA), .run = run_slice, .any_layout = PL_ALL_INPUTS,
-     .vjp = vjp_slice, .axes = PL_AXES(track_slice, PL_INPUT(DATA), .permute = permute_slice)},
+     .infer = infer_slice, .contents = extremes_of_slice, .moves = PL_INPUT(DATA), .run = run_slice,
+     .any_layout = PL_ALL_INPUTS, .vjp = vjp_slice,
+     .axes = PL_AXES(track_slice, PL_INPUT(DATA), .permute = permute_slice)},
     {0},
 };

@@ -6,6 +6,17 @@
 
 enum { BOXES, SCORES, MOST_PER_CLASS, OVERLAP_LIMIT, SCORE_LIMIT };
 
+/* At run time the kernel counts, and the limit need not be read. */
+static pl_dim count_selected(pl_infer *c) {
+    pl_algebra *algebra = c->algebra;
+    if (!c->arena) return pl_dim_unknown(algebra);
+    const pl_dim *dims = c->in[SCORES]->dims;
+    pl_dim limit = pl_dim_max(algebra, pl_infer_size(c, MOST_PER_CLASS, 0), pl_dim_of(0));
+    pl_dim each = pl_dim_min(algebra, dims[2], limit);
+    return pl_dim_unknown_up_to(algebra,
+                                pl_dim_mul(algebra, pl_dim_product(algebra, dims, 0, 2), each));
+}
+
 static void infer_suppression(pl_infer *c) {
     const pl_type *scores = c->in[SCORES];
     c->out[0].dtype = PLAIT_INT64;
@@ -13,7 +24,7 @@ static void infer_suppression(pl_infer *c) {
     pl_infer_shape_is(c, BOXES, 3, (pl_dim[]){scores->dims[0], scores->dims[2], pl_dim_of(4)});
     for (int i = MOST_PER_CLASS; i <= SCORE_LIMIT; i++)
         pl_infer_scalar(c, i);
-    pl_infer_set(c, 0, 2, (pl_dim[]){pl_dim_unknown(c->algebra), pl_dim_of(3)});
+    pl_infer_set(c, 0, 2, (pl_dim[]){count_selected(c), pl_dim_of(3)});
 }
 
 typedef struct box {

@@ -1,5 +1,6 @@
 /* Transpose, Expand and Split, which only change strides and offsets. */
 #include "ops/core/axes.h"
+#include "ops/core/extremes.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
 #include "ops/tensor/move.h"
@@ -35,6 +36,19 @@ static void infer_transpose(pl_infer *c) {
         c->out[0].dims[axis] = x->dims[order[axis]];
 }
 
+static void extremes_of_transpose(pl_infer *c) {
+    int order[PLAIT_MAX_RANK];
+    pl_extremes x;
+    if (!pl_extremes_read(c, 0, &x) || !read_order(c->node, c->in[0]->rank, order)) return;
+    pl_extremes y = x;
+    y.varying = 0;
+    for (int axis = 0; axis < c->in[0]->rank; axis++) {
+        y.varying |= (x.varying >> order[axis] & 1) << axis;
+        y.steps[axis] = x.steps[order[axis]];
+    }
+    pl_extremes_write(c, 0, &y);
+}
+
 static plait_status run_transpose(pl_run *c) {
     int order[PLAIT_MAX_RANK];
     read_order(c->node, c->in[0]->rank, order);
@@ -65,6 +79,11 @@ static void infer_expand(pl_infer *c) {
     if (rank < 0) return;
     pl_infer_like(c, 0, 0);
     pl_infer_broadcast(c, 0, rank, dims);
+}
+
+static void extremes_of_expand(pl_infer *c) {
+    pl_extremes x;
+    if (pl_extremes_read_broadcast(c, 0, &x)) pl_extremes_write(c, 0, &x);
 }
 
 static plait_status run_expand(pl_run *c) {
@@ -151,6 +170,20 @@ static void infer_split(pl_infer *c) {
         infer_even_split(c, axis);
 }
 
+static void extremes_of_split(pl_infer *c) {
+    pl_extremes x;
+    if (!pl_extremes_read(c, 0, &x)) return;
+    int axis = pl_axis(pl_attr_int(c->node, "axis", 0), c->in[0]->rank);
+    pl_dim start = pl_dim_of(0);
+    for (int i = 0; i < c->out_count; i++) {
+        pl_extremes part = x;
+        if (!pl_extremes_slice(c->algebra, &c->out[i], axis, start, pl_dim_of(1), &part)) return;
+        if (part.is_linear) pl_extremes_complete(c->algebra, &c->out[i], &part);
+        pl_extremes_write(c, i, &part);
+        start = pl_dim_add(c->algebra, start, c->out[i].dims[axis]);
+    }
+}
+
 static plait_status run_split(pl_run *c) {
     const pl_tensor *x = c->in[0];
     int axis = pl_axis(pl_attr_int(c->node, "axis", 0), x->rank);
@@ -192,12 +225,12 @@ static int track_transpose(const pl_site *s) {
 #define VIEW .flags = PL_OP_VIEW, .moves = PL_INPUT(0), .any_layout = PL_INPUT(0)
 
 const pl_op pl_tensor_view_ops[] = {
-    {"Transpose", VIEW, .infer = infer_transpose, .run = run_transpose, .vjp = vjp_transpose,
-     .axes = PL_AXES(track_transpose, PL_INPUT(0))},
-    {"Expand", VIEW, .infer = infer_expand, .run = run_expand, .vjp = vjp_expand,
-     .axes = &pl_axes_kept},
+    {"Transpose", VIEW, .infer = infer_transpose, .contents = extremes_of_transpose,
+     .run = run_transpose, .vjp = vjp_transpose, .axes = PL_AXES(track_transpose, PL_INPUT(0))},
+    {"Expand", VIEW, .infer = infer_expand, .contents = extremes_of_expand, .run = run_expand,
+     .vjp = vjp_expand, .axes = &pl_axes_kept},
     {"Split", VIEW, .upgrade_before = 18, .upgrade = upgrade_split, .infer = infer_split,
-     .run = run_split, .vjp = vjp_split,
+     .contents = extremes_of_split, .run = run_split, .vjp = vjp_split,
      .axes = PL_AXES(pl_track_all_but_axis, PL_INPUT(0), .permute = pl_permute_axis),
      .older = pl_older_split},
     {0},

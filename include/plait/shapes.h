@@ -68,8 +68,9 @@ PLAIT_API void plait_report_release(plait_report *report);
  * contract is kept. Under a strict contract there must be no warnings either. */
 PLAIT_API bool plait_report_ok(const plait_report *report);
 
-/* The report as a JSON object, for plait_free(): "ok", "symbols", "values", "subgraphs",
- * "requires", "requires_if", "errors" and "warnings". docs/shapes.md describes them. */
+/* The report as a JSON object, for plait_free(): "ok", "symbols", "unknowns", "values",
+ * "subgraphs", "requires", "requires_if", "errors" and "warnings". docs/shapes.md describes them.
+ */
 PLAIT_API plait_status plait_report_json(const plait_report *report, char **out_json,
                                          plait_error *error);
 

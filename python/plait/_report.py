@@ -28,8 +28,8 @@ def spell_shapes(shapes: Mapping[str, ExpectedShape]) -> tuple[tuple[str, str], 
 class Report(dict[str, Any]):
     """The result of `Model.check`: the object that `plait check --json` prints, as a dict.
 
-    Its keys are "ok", "symbols", "values", "subgraphs", "requires", "requires_if", "errors" and
-    "warnings". It is true when the model passes.
+    Its keys are "ok", "symbols", "unknowns", "values", "subgraphs", "requires", "requires_if",
+    "errors" and "warnings". It is true when the model passes.
     """
 
     def __init__(

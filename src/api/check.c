@@ -150,6 +150,21 @@ static void write_symbols(pl_text *json, const pl_model *typed) {
     pl_json_close(json, '}');
 }
 
+static void write_unknowns(pl_text *json, const pl_report *report) {
+    pl_json_open(json, '{');
+    for (int i = 0; i < report->unknown_count; i++) {
+        const pl_unknown_size *unknown = &report->unknowns[i];
+        pl_json_open(pl_json_key(json, pl_dim_label(unknown->size).text), '{');
+        pl_json_string(pl_json_key(json, "node"), unknown->node);
+        if (unknown->is_bounded)
+            pl_json_size(pl_json_key(json, "at_most"), unknown->most);
+        else
+            pl_json_null(pl_json_key(json, "at_most"));
+        pl_json_close(json, '}');
+    }
+    pl_json_close(json, '}');
+}
+
 static void write_requirement(pl_text *json, const pl_requirement *requirement) {
     pl_json_open(json, '{');
     pl_json_string(pl_json_key(json, "condition"), requirement->condition);
@@ -192,6 +207,7 @@ plait_status plait_report_json(const plait_report *report, char **out_json, plai
     pl_json_open(&json, '{');
     pl_json_bool(pl_json_key(&json, "ok"), plait_report_ok(report));
     write_symbols(pl_json_key(&json, "symbols"), found->typed);
+    write_unknowns(pl_json_key(&json, "unknowns"), found);
     write_graph(pl_json_key(&json, "values"), found);
     pl_json_open(pl_json_key(&json, "subgraphs"), '[');
     for (int i = 0; i < found->subgraph_count; i++)

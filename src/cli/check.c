@@ -5,10 +5,19 @@
 
 #include <string.h>
 
-enum { MOST_WARNINGS_SHOWN = 10 };
+enum { MOST_WARNINGS_SHOWN = 10, MOST_UNKNOWNS_SHOWN = 16 };
 
 static const char *text_at(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
+}
+
+/* A formula has to spell rounding to float32 out in Python. A reader does not need that. */
+static const char *readable(const char *formula) {
+    const char *text = "";
+    for (const char *start; (start = strstr(formula, "(lambda x: ")) && strstr(start, "))(");
+         formula = strstr(start, "))(") + 2)
+        text = cli_format("%s%.*sfloat32", text, (int)(start - formula), formula);
+    return *text ? cli_format("%s%s", text, formula) : formula;
 }
 
 static const char *type_text(const json_t *value) {
@@ -17,7 +26,7 @@ static const char *type_text(const json_t *value) {
     if (!value) return "unknown";
     if (element) return cli_format("%s of %s", text_at(value, "type"), type_text(element));
     if (!json_is_array(shape)) return text_at(value, "type");
-    return cli_format("%s[%s]", text_at(value, "type"), cli_sizes_text(shape, ", "));
+    return cli_format("%s[%s]", text_at(value, "type"), readable(cli_sizes_text(shape, ", ")));
 }
 
 static void print_section(const char *title, const cli_table *table) {
@@ -60,6 +69,23 @@ static void print_values(const plait_model *model, const json_t *values) {
     print_section("Outputs", &outputs);
 }
 
+static void print_unknowns(json_t *unknowns, size_t most_shown) {
+    cli_table table = {"lll", .indent = 2};
+    void *at = json_object_iter(unknowns);
+    for (size_t i = 0; at && i < most_shown; i++, at = json_object_iter_next(unknowns, at)) {
+        const json_t *unknown = json_object_iter_value(at),
+                     *most = json_object_get(unknown, "at_most");
+        const char *bound =
+            json_is_null(most) ? "" : cli_format("at most %s", readable(cli_size_text(most)));
+        cli_table_row(&table,
+                      (const char *[]){json_object_iter_key(at),
+                                       cli_format("from '%s'", text_at(unknown, "node")), bound});
+    }
+    print_section("Depend on data", &table);
+    if (at)
+        printf("  ... and %zu more, which --all shows\n", json_object_size(unknowns) - most_shown);
+}
+
 static void add_condition(cli_table *table, const json_t *condition) {
     json_t *sizes = json_object_get(condition, "fails_at");
     const char *example = "";
@@ -67,7 +93,7 @@ static void add_condition(cli_table *table, const json_t *condition) {
         example = cli_format("%s%s = %s", *example ? cli_format("%s, ", example) : "fails at ",
                              json_object_iter_key(at), cli_size_text(json_object_iter_value(at)));
     cli_table_row(table,
-                  (const char *[]){text_at(condition, "condition"),
+                  (const char *[]){readable(text_at(condition, "condition")),
                                    cli_format("for '%s'", text_at(condition, "node")), example});
 }
 
@@ -121,6 +147,7 @@ static void print_report(const plait_model *model, const json_t *report, bool al
         print_every_value("Values", values);
         print_subgraphs(subgraphs);
     }
+    print_unknowns(json_object_get(report, "unknowns"), all ? SIZE_MAX : MOST_UNKNOWNS_SHOWN);
     print_conditions(always);
     print_conditions(sometimes);
     print_findings(warnings, "warning", CLI_YELLOW, all ? SIZE_MAX : MOST_WARNINGS_SHOWN);
@@ -135,9 +162,10 @@ static void print_report(const plait_model *model, const json_t *report, bool al
 
 /* A script that asked for JSON gets it even for a file that does not load. */
 static _Noreturn void fail_in_json(void) {
-    json_t *report = json_pack("{sb s{} s{} s[] s[] s[] s[{ss ss}] s[]}", "ok", false, "symbols",
-                               "values", "subgraphs", "requires", "requires_if", "errors", "node",
-                               "", "message", cli_error.message, "warnings");
+    json_t *report =
+        json_pack("{sb s{} s{} s{} s[] s[] s[] s[{ss ss}] s[]}", "ok", false, "symbols", "unknowns",
+                  "values", "subgraphs", "requires", "requires_if", "errors", "node", "", "message",
+                  cli_error.message, "warnings");
     if (json_dumpf(report, stdout, 0) == 0) printf("\n");
     json_decref(report);
     cli_fail("%s", cli_error.message);

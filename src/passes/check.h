@@ -51,6 +51,14 @@ typedef struct pl_reached_graph {
     const char *attribute, *when; /* The second is "" if it always runs. */
 } pl_reached_graph;
 
+/* A size that depends on data. */
+typedef struct pl_unknown_size {
+    pl_dim size;
+    const char *node; /* The first that makes a value of that size. */
+    bool is_bounded;
+    pl_dim most; /* If so, a formula in the input sizes that it never exceeds. */
+} pl_unknown_size;
+
 typedef struct pl_report {
     pl_arena arena;
     pl_model *source;
@@ -64,6 +72,8 @@ typedef struct pl_report {
     int subgraph_count, known_count;
     pl_reached_graph *subgraphs; /* Outer ones first. */
     const pl_edge **known;       /* The typed model's inputs whose values the caller gave. */
+    int unknown_count;
+    pl_unknown_size *unknowns;
 } pl_report;
 
 /* Checks a loaded model. What is wrong with the model goes into the report, and is no failure. The

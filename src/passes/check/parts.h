@@ -40,7 +40,7 @@ const char *pl_graph_attribute(const pl_graph *graph);
 /* Says when its owner runs a subgraph, as in "sr == 16000"; "" if it always does. */
 pl_label pl_choice_label(const pl_graph *graph, const pl_branch *branch);
 
-/* Sizes (conditions.c, origins.c, frozen.c, advice.c) */
+/* Sizes (conditions.c, origins.c, frozen.c, advice.c, unknowns.c) */
 
 /* Lists the conditions in force from number `first` on. */
 plait_status pl_list_conditions(pl_env *env, pl_report *report, int first, const char *when,
@@ -57,10 +57,16 @@ plait_status pl_report_frozen_sizes(pl_env *env, pl_report *report);
 const pl_node *pl_find_binding_weights(pl_env *env, pl_report *report, int symbol,
                                        const int64_t *values);
 
-/* Warnings (mixing.c, stale.c) */
+/* Lists the sizes of the main graph that depend on data. */
+plait_status pl_list_unknowns(pl_env *env, pl_report *report);
+
+/* Warnings (mixing.c, positions.c, stale.c) */
 
 /* Warns of each Reshape that merges the batch into an axis along which samples then mix. */
 plait_status pl_warn_of_mixing(pl_env *env, pl_report *report);
+
+/* Warns of each table whose positions depend on data, with the bound that they usually need. */
+plait_status pl_warn_of_positions(pl_env *env, pl_report *report);
 
 /* Warns of each declared type that inference contradicts. */
 plait_status pl_warn_of_stale_types(pl_env *env, pl_report *report);

@@ -108,6 +108,8 @@ plait_status pl_check_contract(pl_env *env, const pl_model *model,
     PL_TRY(pl_report_graphs(env, report));
     PL_TRY(pl_report_frozen_sizes(env, report));
     PL_TRY(index_graph(env, report));
+    PL_TRY(pl_list_unknowns(env, report));
+    PL_TRY(pl_warn_of_positions(env, report));
     PL_TRY(pl_warn_of_stale_types(env, report));
     return enforce(env, report, contract);
 }

@@ -47,7 +47,8 @@ static void infer_loop(pl_infer *c) {
     pl_loop_types loop = {body, trips,   c->in[LIMIT] != NULL,  FIRST_CARRIED,
                           1,    carried, c->in + FIRST_CARRIED, body->inputs[0]};
     pl_infer_loop(c, &loop);
-    if (!pl_loop_is_exact(&loop)) trips = pl_dim_unknown(c->algebra);
+    if (!pl_loop_is_exact(&loop))
+        trips = c->in[LIMIT] ? pl_dim_unknown_up_to(c->algebra, limit) : pl_dim_unknown(c->algebra);
     for (int i = carried; i < c->out_count; i++)
         pl_infer_stacked(c, i, &pl_graph_output(body, 1 + i)->type, trips, 0);
 }

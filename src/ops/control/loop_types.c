@@ -195,6 +195,28 @@ bool pl_loop_is_exact(const pl_loop_types *loop) {
     return fixed && pl_tensor_count(fixed) == 1 && pl_tensor_int(fixed, 0);
 }
 
+/* A size that every trip adds the same amount to ends as a formula in the number of trips. */
+static void extrapolate(pl_algebra *algebra, pl_dim trips, pl_dim first, pl_dim next,
+                        pl_dim *size) {
+    if (!pl_dim_is_unknown(*size)) return;
+    pl_dim growth = pl_dim_sub(algebra, next, *size);
+    if (pl_dim_is_static(growth))
+        *size = pl_dim_add(algebra, first, pl_dim_mul(algebra, trips, growth));
+}
+
+static void follow_growth(pl_infer *c, const pl_loop_types *loop) {
+    for (int i = 0; i < loop->carried_count; i++) {
+        const pl_type *first = loop->initial[i], *next = result(loop, i);
+        pl_type *last = &c->out[i];
+        if (first->kind != last->kind || next->kind != last->kind) continue;
+        if (last->kind == PL_TYPE_SEQUENCE)
+            extrapolate(c->algebra, loop->trips, first->length, next->length, &last->length);
+        for (int axis = 0; pl_type_is_ranked(last) && axis < last->rank; axis++)
+            extrapolate(c->algebra, loop->trips, first->dims[axis], next->dims[axis],
+                        &last->dims[axis]);
+    }
+}
+
 void pl_infer_loop(pl_infer *c, const pl_loop_types *loop) {
     pl_branch *branch = pl_branch_start(c->algebra, loop->body, loop->trips);
     bool widened = find_fixed_point(c, loop, branch);
@@ -204,6 +226,7 @@ void pl_infer_loop(pl_infer *c, const pl_loop_types *loop) {
         if (c->out[i].kind == PL_TYPE_OPTIONAL && result(loop, i)->kind != PL_TYPE_OPTIONAL)
             c->out[i] = c->out[i].element ? *c->out[i].element : pl_type_unknown();
     }
+    if (widened && !pl_failed(c->env) && pl_loop_is_exact(loop)) follow_growth(c, loop);
     bool trips_differ = widened || (loop->counter && loop->counter->uses);
     if (trips_differ && !pl_failed(c->env) && !pl_graph_fault(loop->body) &&
         pl_loop_is_exact(loop) && pl_dim_is_static(loop->trips) &&

@@ -207,8 +207,18 @@ static bool settle_parts(demand *d, const pl_clause *clause, int index, const an
     return true;
 }
 
-/* Drops each literal that implies another in the same symbol. */
-static void drop_needless_literals(const pl_symbols *symbols, pl_clause *clause) {
+/* Whether a literal implies an inequality of the clause, as "a + b <= 1" does "a + b <= 24". */
+static bool implies_one_of(pl_algebra *algebra, pl_literal literal, const pl_clause *clause) {
+    for (int i = 0; i < clause->count; i++)
+        if (!clause->literals[i].is_equality &&
+            pl_prove_le(algebra, literal.value, clause->literals[i].value))
+            return true;
+    return false;
+}
+
+/* Drops each literal that implies another, or those in the same symbol together. */
+static void drop_needless_literals(pl_algebra *algebra, pl_clause *clause) {
+    const pl_symbols *symbols = algebra->symbols;
     for (int i = clause->count - 1; i >= 0; i--) {
         pl_clause one = pl_clause_of(clause->literals[i]), others = {0}, kept = {0};
         int symbol = pl_clause_symbol(&one);
@@ -218,8 +228,9 @@ static void drop_needless_literals(const pl_symbols *symbols, pl_clause *clause)
             if (clause->literals[j].value.expr->symbol == symbol)
                 pl_clause_add(&others, clause->literals[j]);
         }
-        if (symbol >= 0 && others.count > 0 &&
-            pl_scan_proves((pl_question){symbol, &others, symbols, &one, .given_count = 1}))
+        if (implies_one_of(algebra, clause->literals[i], &kept) ||
+            (symbol >= 0 && others.count > 0 &&
+             pl_scan_proves((pl_question){symbol, &others, symbols, &one, .given_count = 1})))
             *clause = kept;
     }
 }
@@ -267,7 +278,7 @@ static bool settle(demand *d, const pl_clause *clause) {
         return settle_parts(d, &open, i, &found);
     }
     if (!pl_clause_is_static(&open) || is_covered(algebra->symbols, &open)) return true;
-    drop_needless_literals(algebra->symbols, &open);
+    drop_needless_literals(algebra, &open);
     pl_record(algebra, &open, d->assumed);
     return true;
 }

@@ -1,7 +1,8 @@
 """Measures `plait check` and `plait fix` on the toy exports, beside other tools.
 
 ONNX Runtime's runs are the truth for shapes and for failures, and PyTorch's results for repairs.
-The repairs need `models/export_toys.py --variants`. A peer that is not installed is left out.
+The repairs need `models/export_toys.py --variants`, and the hard architectures
+`models/export_hard.py`. A peer that is not installed is left out.
 """
 
 # ruff: noqa: E402
@@ -29,11 +30,12 @@ for folder in ("build/python", "tests/python", "models"):
 import numpy as np
 import onnx
 import plait
-from support import run_ort
+from support import run_ort, scoring
 from support import shapes as judge
 from support.command import COMMAND
 
 import catalog
+import hard
 import toys
 from report import Report, milliseconds
 
@@ -41,8 +43,6 @@ Shapes = dict[str, list[int | None] | None]
 Feeds = dict[str, np.ndarray]
 # A peer writes a file into the working folder when it fails.
 SCRATCH = tempfile.TemporaryDirectory()
-# These take their positions from the data, where no condition on sizes can reach.
-POSITIONS_FROM_DATA = {"roberta", "gpt2"}
 
 
 def onnx_inference(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -125,12 +125,11 @@ def score_export(export: toys.Export, grid: int, totals: dict[str, Counter[str]]
         with contextlib.suppress(ImportError):
             tools[peer] = peer_predictor(peer, model)
     scores = {tool: judge.Score() for tool in tools}
-    runs = totals.setdefault("data" if export.name in POSITIONS_FROM_DATA else "sizes", Counter())
+    runs = totals.setdefault("runs", Counter())
     for sizes in judge.grid_of(export, grid):
         feeds = export.make_inputs(**sizes)
-        seen, accepted = observer.shapes(feeds), judge.accepts(report, feeds)
-        runs.update(runs=1, failed=int(not seen), foreseen=int(not seen and not accepted))
-        runs.update(alarms=int(bool(seen) and not accepted))
+        seen = observer.shapes(feeds)
+        runs += scoring.score_run(report, feeds, seen is not None)
         for tool in tools if seen else ():
             scores[tool].add(tools[tool](feeds), seen)
     for tool, score in scores.items():
@@ -142,16 +141,34 @@ def formulas_and_conditions(out: Report, grid: int) -> None:
     totals: dict[str, Counter[str]] = {}
     for export in toys.exports():
         score_export(export, grid, totals)
-    runs = {"Whose sizes decide": totals.pop("sizes"), "GPT-2 and RoBERTa": totals.pop("data")}
-    runs["All"] = sum(runs.values(), Counter())
+    runs = totals.pop("runs")
     out.header(f"Formulas, on {len(toys.exports())} exports", "Values", "Exact", "Wrong")
     for tool, n in totals.items():
         out.row([tool, str(n["values"]), f"{n['exact'] / n['values']:.1%}", str(n["wrong"])])
     out.add()
-    out.header("Conditions, on models", "Runs", "Fail", "Foreseen", "False alarms")
-    for name, n in runs.items():
-        foreseen = f"{n['foreseen'] / max(n['failed'], 1):.1%}"
-        out.row([name, str(n["runs"]), str(n["failed"]), foreseen, str(n["alarms"])])
+    conditions(out, {"Toys": runs} | hard_formulas(out, grid))
+
+
+def hard_formulas(out: Report, grid: int) -> dict[str, Counter[str]]:
+    groups: dict[str, Counter[str]] = {}
+    for export in hard.exports():
+        name = "Hard, held out" if export.name in hard.HELD_OUT else "Hard"
+        groups.setdefault(name, Counter()).update(scoring.score_export(export, grid), exports=1)
+    out.header("plait's formulas", "Exports", "Values", "Depend on data", "Exact", "Wrong")
+    for name, n in groups.items():
+        counts = [str(n[key]) for key in ("exports", "values", "of_data")]
+        out.row([name, *counts, f"{n['exact'] / n['values']:.1%}", str(n["wrong"])])
+    out.add()
+    return groups
+
+
+def conditions(out: Report, groups: dict[str, Counter[str]]) -> None:
+    kinds = ("Runs", "Fail", "By a condition", "By a warning", "Foreseen", "False alarms")
+    out.header("Conditions", *kinds)
+    for name, n in groups.items():
+        counts = [str(n[key]) for key in ("runs", "failed", "refused", "warned")]
+        foreseen = (n["refused"] + n["warned"]) / max(n["failed"], 1)
+        out.row([name, *counts, f"{foreseen:.1%}", str(n["alarms"])])
 
 
 def fix_by_plait(export: toys.Export) -> bytes:

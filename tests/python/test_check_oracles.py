@@ -1,7 +1,9 @@
 """`plait check` against ONNX Runtime: on exports, backend tests and random shape arithmetic."""
 
 import random
+import sys
 
+import hard
 import numpy as np
 import onnx
 import plait
@@ -10,25 +12,40 @@ import toys
 from onnx import helper, numpy_helper
 from support import assert_close, run_ort, run_plait
 from support.backend import backend_cases, load
+from support.command import ROOT, run_program
+from support.scoring import is_warned_of, score_export, usual_bounds
 from support.shapes import Observer, Score, accepts, grid_of, predict, without_annotations
 
-# These find their positions in the data, where no condition on sizes can reach.
-POSITIONS_FROM_DATA = {"roberta", "gpt2"}
+# These find their positions in the data, where no condition on sizes can reach. Each has a table of
+# 24, and RoBERTa starts at row 2.
+USUAL_BOUNDS = {"roberta": ["seq <= 22"], "gpt2": ["past_seq <= 24"]}
 
 
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
 def test_exports(export):
     model = without_annotations(onnx.load(export.path))
     report, observer, score = plait.load(model).check(), Observer(model), Score()
-    assert report.ok and not report.warnings
+    assert report.ok and len(report.warnings) == len(USUAL_BOUNDS.get(export.name, []))
+    assert usual_bounds(report) == USUAL_BOUNDS.get(export.name, [])
     for sizes in grid_of(export, 8):
         feeds = export.make_inputs(**sizes)
         shapes = observer.shapes(feeds)
-        if shapes is not None or export.name not in POSITIONS_FROM_DATA:
+        if shapes is not None or not is_warned_of(report, feeds):
             assert accepts(report, feeds) == (shapes is not None), sizes
         score.add(predict(report, feeds), shapes or {})
     assert score.exact == score.seen
     assert all(each["fails_at"] for each in report.requires)
+
+
+@pytest.mark.models
+def test_hard_exports():
+    if not hard.exports():
+        run_program(sys.executable, ROOT / "models" / "export_hard.py")
+    assert len({export.name for export in hard.exports()}) >= 15
+    for export in hard.exports():
+        n = score_export(export, 24)
+        assert n["refused"] + n["warned"] == n["failed"] and n["alarms"] == 0, str(export)
+        assert n["exact"] == n["values"] and n["wrong"] == 0, str(export)
 
 
 def generalise(model, feeds):

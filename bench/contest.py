@@ -14,6 +14,7 @@ import numpy as np
 from engines import Job, Open, Run
 
 Engine = Callable[[Job], Open]
+Clock = Callable[[], float]
 
 TURNS = 4
 # Long enough for one engine's threads to stop spinning before the next engine starts.
@@ -40,18 +41,18 @@ def _memory(name: str) -> int:
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(name))
 
 
-def _time_runs(run: Run, seconds: float, calls: int) -> list[float]:
+def _time_runs(run: Run, seconds: float, calls: int, clock: Clock) -> list[float]:
     """The time of a call, from as many groups of `calls` as fit in `seconds`."""
     times: list[float] = []
-    end = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end or not times:
+    end = clock() + seconds
+    while (start := clock()) < end or not times:
         for _ in range(calls):
             run()
-        times.append((time.perf_counter() - start) / calls)
+        times.append((clock() - start) / calls)
     return times
 
 
-def _serve(engine: Engine, job: Job, pipe: Connection) -> None:
+def _serve(engine: Engine, job: Job, pipe: Connection, clock: Clock) -> None:
     try:
         open_model = engine(job)
     except ImportError as error:
@@ -67,13 +68,15 @@ def _serve(engine: Engine, job: Job, pipe: Connection) -> None:
     pipe.send(Result(first_result, outputs))
     del outputs
     Path("/proc/self/clear_refs").write_text("5")
-    calls = 1 if first_result > 0.1 else max(1, int(1e-4 / min(_time_runs(run, 0.01, 1))))
+    calls = 1 if first_result > 0.1 else max(1, int(1e-4 / min(_time_runs(run, 0.01, 1, clock))))
     while seconds := pipe.recv():
-        pipe.send(_time_runs(run, seconds, calls))
+        pipe.send(_time_runs(run, seconds, calls, clock))
     pipe.send(max(peak, _memory("VmHWM")) - baseline)
 
 
-def compete(engines: Mapping[str, Engine], job: Job, seconds: float) -> dict[str, Result]:
+def compete(
+    engines: Mapping[str, Engine], job: Job, seconds: float, clock: Clock = time.perf_counter
+) -> dict[str, Result]:
     """Gives each engine about `seconds`. One that is not installed, or fails, is left out."""
     context = multiprocessing.get_context("spawn")
     for file in job.path.parent.glob(f"{job.path.name}*"):
@@ -81,7 +84,8 @@ def compete(engines: Mapping[str, Engine], job: Job, seconds: float) -> dict[str
     results, pipes, processes = {}, {}, []
     for name, engine in engines.items():
         pipe, their_end = context.Pipe()
-        processes.append(context.Process(target=_serve, args=(engine, job, their_end), daemon=True))
+        arguments = (engine, job, their_end, clock)
+        processes.append(context.Process(target=_serve, args=arguments, daemon=True))
         processes[-1].start()
         their_end.close()
         try:

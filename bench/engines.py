@@ -75,7 +75,7 @@ def openvino(job: Job) -> Open:
     return open_model
 
 
-# Forward and backward. Both give the output, and then the gradient of each weight.
+# Forward and backward. It gives the output, and then the gradient of each weight.
 
 
 def _cotangent(shape: Sequence[int]) -> Any:
@@ -97,23 +97,3 @@ def plait_gradients(job: Job) -> Open:
         return lambda: run(None, inputs)
 
     return open_model
-
-
-def torch_gradients(job: Job) -> Open:
-    os.environ |= {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-    import torch
-
-    import full_networks
-
-    torch.set_num_threads(job.threads)
-    module = full_networks.build(job.name)
-    inputs = [torch.from_numpy(array) for array in job.inputs.values()]
-    seed = torch.from_numpy(_cotangent(module(*inputs).shape))
-    weights = list(module.parameters())
-
-    def run() -> Sequence[Any]:
-        output = module(*inputs)
-        gradients = torch.autograd.grad(output, weights, seed)
-        return [tensor.detach().numpy() for tensor in (output, *gradients)]
-
-    return lambda: run

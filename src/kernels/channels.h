@@ -17,8 +17,9 @@ struct pl_channels_kernels {
     void (*measure)(const float *from, int64_t pixels, int64_t channels, float *out_means,
                     float *out_squares);
 
-    /* to[channel * count + i] = from[i][channel], for `count` pixels. */
-    void (*interleave)(float *to, const float *const *from, int64_t count, int64_t channels);
+    /* to[channel * stride + i] = from[i][channel], for `count` pixels. */
+    void (*interleave)(float *to, int64_t stride, const float *const *from, int64_t count,
+                       int64_t channels);
 };
 
 #endif

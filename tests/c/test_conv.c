@@ -250,32 +250,49 @@ START_TEST(pools_and_their_gradient_match_their_definition) {
     free(x);
 }
 
+static void check_weight_gradient(const pl_conv *conv, const double *expected, int64_t count) {
+    pl_threads *pool;
+    ck_assert_ok(pl_threads_create(test_env, 3, &pool));
+    for (int isa = 0; isa < test_kernel_count(); isa++) {
+        const pl_kernels *kernels = test_kernels(isa);
+        float *results[2];
+        for (int i = 0; i < 2; i++) {
+            results[i] = poisoned((size_t)count * sizeof(float));
+            void *scratch = poisoned(pl_weight_gradient_scratch(kernels, i ? pool : NULL, conv));
+            pl_weight_gradient(kernels, i ? pool : NULL, conv, results[i], scratch);
+            free(scratch);
+        }
+        expect_near(results[0], expected, count, largest(expected, count));
+        ck_assert(memcmp(results[0], results[1], (size_t)count * sizeof(float)) == 0);
+        free(results[0]);
+        free(results[1]);
+    }
+    pl_threads_destroy(pool);
+}
+
+/* Every third problem has enough samples for its positions to be summed in several parts. */
 START_TEST(weight_gradients_match_their_definition) {
     generator.state = (uint64_t)_i;
     problem p = random_problem((style)(_i % POOL), false);
     const pl_filter *f = &p.conv.filter;
     int64_t count = p.feature_channels * f->in_channels * f->taps;
+    if (_i % 3 == 0) p.conv.batch = pl_clamp(2 * MOST_PRODUCTS / (count * p.positions), 1, 40);
     float *x = normals(p.conv.batch * p.conv.x_pixels.sample);
     p.conv.x = x;
     p.conv.y = normals(p.conv.batch * p.conv.y_pixels.sample);
     double *expected = calloc((size_t)count, sizeof *expected);
     contract(&p, WEIGHTS, (const float *[]){p.conv.y, x, NULL}, expected);
-    for (int isa = 0; isa < test_kernel_count(); isa++) {
-        float *got = poisoned((size_t)count * sizeof(float));
-        void *scratch = poisoned(pl_weight_gradient_scratch(test_kernels(isa), NULL, &p.conv));
-        pl_weight_gradient(test_kernels(isa), NULL, &p.conv, got, scratch);
-        expect_near(got, expected, count, largest(expected, count));
-        free(scratch);
-        free(got);
+    for (int direct = 0; direct < 2; direct++) {
+        p.conv.direct = direct;
+        check_weight_gradient(&p.conv, expected, count);
     }
     free(expected);
     free(p.conv.y);
-
     free(x);
 }
 
 void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, convolutions_match_their_definition, 0, 2 * TRIALS);
     tcase_add_loop_test(tests, pools_and_their_gradient_match_their_definition, 0, TRIALS / 2);
-    tcase_add_loop_test(tests, weight_gradients_match_their_definition, 0, TRIALS / 2);
+    tcase_add_loop_test(tests, weight_gradients_match_their_definition, 0, TRIALS);
 }

@@ -266,29 +266,26 @@ static void pad_lines(void *user, int64_t begin, int64_t end, int worker) {
     }
 }
 
-/* Where the taps along a line are adjacent in memory, they make one segment. With few channels that
- * is worth a copy of the input with its lines padded. */
-static void join_taps(direct *d, pl_scratch *scratch) {
-    pl_conv *conv = &d->pass.conv;
+int64_t pl_join_taps(pl_threads *threads, pl_conv *conv, pl_scratch *scratch) {
     pl_window_axis *line = &conv->axes[2];
     int64_t channels = conv->filter.in_channels;
-    if (line->taps < 2 || line->dilation != 1 || d->pass.tap_steps[2] != 1 ||
-        conv->filter.groups != 1 || conv->x_pixels.axes[2] != channels)
-        return;
+    if (line->taps < 2 || line->dilation != 1 || conv->filter.groups != 1 ||
+        conv->x_pixels.axes[2] != channels)
+        return 1;
     if (!stays_on_image(line)) {
-        if (channels >= FEW_CHANNELS || reach_of(line) > 2 * line->size + line->taps) return;
+        if (channels >= FEW_CHANNELS || reach_of(line) > 2 * line->size + line->taps) return 1;
         int64_t sizes[] = {conv->axes[0].size, conv->axes[1].size, reach_of(line)};
         int64_t lines = conv->batch * sizes[0] * sizes[1];
         padding p = {conv, pl_scratch_take(scratch, lines * sizes[2], channels * sizeof(float))};
-        if (p.to)
-            pl_parallel(d->pass.threads, lines, (double)(sizes[2] * channels) / 4, pad_lines, &p);
+        if (p.to) pl_parallel(threads, lines, (double)(sizes[2] * channels) / 4, pad_lines, &p);
         conv->x = p.to;
         conv->x_pixels = pl_dense_pixels(sizes, channels);
         line->size = sizes[2];
         line->pad_begin = 0;
     }
-    d->depth *= line->taps;
+    int64_t joined = line->taps;
     line->taps = 1;
+    return joined;
 }
 
 static void plan_blocks(direct *d) {
@@ -315,7 +312,7 @@ void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch) {
     const pl_filter *filter = &pass->conv.filter;
     direct d = {*pass, pl_panels_of(pass->kernels, filter), .depth = filter->in_channels};
     d.plain = pl_is_matrix_product(&pass->conv);
-    join_taps(&d, scratch);
+    if (pass->tap_steps[2] == 1) d.depth *= pl_join_taps(pass->threads, &d.pass.conv, scratch);
     const pl_window_axis *axes = d.pass.conv.axes;
     d.segments = axes[0].taps * axes[1].taps * axes[2].taps;
     bool padded =

@@ -45,6 +45,11 @@ pl_pass pl_whole_pass(const pl_kernels *kernels, pl_threads *threads, const pl_c
 /* Moves `y`, and all that is laid out like it, on by `offset` floats. */
 void pl_move_output(pl_conv *conv, int64_t offset);
 
+/* Where the taps along a line are adjacent in memory, makes them one tap of `conv`, with as many
+ * times the inputs as it returns. With few channels that is worth a copy of `x` with its padding.
+ */
+int64_t pl_join_taps(pl_threads *threads, pl_conv *conv, pl_scratch *scratch);
+
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch);
 void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
 

@@ -76,12 +76,50 @@ struct pl_conv_kernels {
     void (*pack_panel)(const pl_panel_source *source, float *panel);
 };
 
+/* Some pixels for a sum of outer products: from `offset` in its left operand, and `row` in its
+ * right.
+ */
+typedef struct pl_outer_run {
+    int64_t offset, row, count;
+} pl_outer_run;
+
+/* sums[i, j] = the sum over the pixels of left[i] * right[j]. The rows of `right`, one for each
+ * pixel, and those of `sums` are `vectors` long and adjacent. */
+typedef struct pl_outer_tile {
+    int64_t height, vectors;
+    const float *left, *right;
+    int64_t left_step; /* Between pixels. */
+    const pl_outer_run *runs;
+    int64_t run_count;
+    float *sums;
+    bool adds; /* To what the sums were. */
+} pl_outer_tile;
+
+struct pl_outer_kernels {
+    int panel_vectors;   /* At most. */
+    int tile_heights[5]; /* At most, by the vectors. */
+
+    void (*multiply)(const pl_outer_tile *tile);
+    /* Makes a right operand of rows that are `stride` apart, filling their last vectors with 0. */
+    void (*pack)(float *to, const float *from, int64_t stride, int64_t rows, int64_t width);
+};
+
+/* A line of positions of a depthwise convolution, and the rows of its window that are on the image.
+ */
+typedef struct pl_line_products {
+    pl_window_axis axis;
+    int64_t channels;
+    const float *x, *y;     /* The first row, and the gradient of the line. */
+    int64_t x_step, y_step; /* Between pixels. */
+    int64_t rows, row_step;
+    float *sums; /* [row, tap, y_step] */
+} pl_line_products;
+
 struct pl_depthwise_kernels {
     void (*reduce_line)(const pl_line *line);
 
-    /* For each channel, adds the products of `count` pairs of pixels to its sum. */
-    void (*add_products)(const float *x, int64_t x_step, const float *y, int64_t y_step,
-                         int64_t count, int64_t channels, float *sums);
+    /* For each tap and channel, adds to its sum the products of the inputs with the gradient. */
+    void (*add_products)(const pl_line_products *line);
 
     /* For each channel, adds its term to `to` at the first of the taps where `x` is greatest. */
     void (*add_at_greatest)(const float *x, const pl_tap_box *taps, const float *terms,
@@ -102,6 +140,15 @@ typedef struct pl_winograd_outputs {
     float low, high;
 } pl_winograd_outputs;
 
+/* Where the sums for each tap of a chunk go: `count` floats, in whole vectors, at each offset that
+ * is not negative. */
+typedef struct pl_winograd_taps {
+    const int64_t *offsets;
+    int64_t count;
+    float *sums;
+    bool adds;
+} pl_winograd_taps;
+
 struct pl_winograd_kernels {
     void (*transform_inputs)(int rank, const float *const *inputs, int64_t count, float *points,
                              int64_t plane);
@@ -110,6 +157,12 @@ struct pl_winograd_kernels {
                            int64_t plane);
     void (*transform_products)(int rank, const float *points, int64_t plane,
                                const pl_winograd_outputs *outputs);
+
+    /* The transposes of the last two, for the gradient of the taps. */
+    void (*transform_gradients)(int rank, const float *const *gradients, int64_t count,
+                                float *points, int64_t plane);
+    void (*transform_sums)(int rank, const float *points, int64_t plane,
+                           const pl_winograd_taps *taps);
 };
 
 #endif

@@ -41,30 +41,27 @@ static void measure(const float *from, int64_t pixels, int64_t channels, float *
 }
 
 /* Takes `lanes` channels from `first` on, of up to a vector's worth of pixels. */
-PL_INLINE void interleave_square(float *to, const float *const *from, int64_t pixels, int64_t count,
-                                 int64_t first, int64_t lanes) {
+PL_INLINE void interleave_square(float *to, const float *const *from, int64_t pixels,
+                                 int64_t stride, int64_t first, int64_t lanes) {
     pl_vf square[PL_LANES];
     for (int i = 0; i < PL_LANES; i++)
         square[i] = i < pixels ? pl_vf_load_up_to(from[i] + first, lanes) : (pl_vf){0};
     pl_vf_transpose(square);
     for (int i = 0; i < PL_LANES; i++)
-        if (i < lanes) pl_vf_store_up_to(to + (first + i) * count, square[i], pixels);
+        if (i < lanes) pl_vf_store_up_to(to + (first + i) * stride, square[i], pixels);
 }
 
-static void interleave(float *to, const float *const *from, int64_t count, int64_t channels) {
-    if (count == 1) {
-        memcpy(to, from[0], (size_t)channels * sizeof(float));
-        return;
-    }
+static void interleave(float *to, int64_t stride, const float *const *from, int64_t count,
+                       int64_t channels) {
     for (int64_t i = 0; i < count; i += PL_LANES) {
         if (channels > PL_LANES / 4 && count - i > PL_LANES / 4) {
             for (int64_t c = 0; c < channels; c += PL_LANES)
-                interleave_square(to + i, from + i, count - i, count, c, channels - c);
+                interleave_square(to + i, from + i, count - i, stride, c, channels - c);
             continue;
         }
         for (int64_t c = 0; c < channels; c++)
             for (int64_t k = i; k < pl_min(i + PL_LANES, count); k++)
-                to[c * count + k] = from[k][c];
+                to[c * stride + k] = from[k][c];
     }
 }
 

@@ -170,28 +170,75 @@ static void reduce_line(const pl_line *l) {
 
 /* Gradients */
 
-PL_INLINE void add_vector_of_products(const float *x, int64_t x_step, const float *y,
-                                      int64_t y_step, int64_t count, int64_t lanes, float *sum) {
-    enum { CHAINS = 4 };
-    pl_vf sums[CHAINS] = {pl_vf_load_up_to(sum, lanes)};
-    int64_t i = 0;
-    for (; i + CHAINS <= count; i += CHAINS)
-        UNROLLED for (int k = 0; k < CHAINS; k++) sums[k] =
-            pl_vf_fma(pl_vf_load_up_to(x + (i + k) * x_step, lanes),
-                      pl_vf_load_up_to(y + (i + k) * y_step, lanes), sums[k]);
-    for (; i < count; i++)
-        sums[1] = pl_vf_fma(pl_vf_load_up_to(x + i * x_step, lanes),
-                            pl_vf_load_up_to(y + i * y_step, lanes), sums[1]);
-    pl_vf_store_up_to(sum, (sums[0] + sums[1]) + (sums[2] + sums[3]), lanes);
+enum { MOST_SIDE = 7 };
+
+#define FOR_EACH_SUM(i, j)                                                                         \
+    UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < taps; j++)
+
+/* The address need not be valid. */
+PL_INLINE void fetch(const float *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)), 0, 2);
 }
 
-static void add_products(const float *x, int64_t x_step, const float *y, int64_t y_step,
-                         int64_t count, int64_t channels, float *sums) {
-    int64_t c = 0;
-    for (; c + PL_LANES <= channels; c += PL_LANES)
-        add_vector_of_products(x + c, x_step, y + c, y_step, count, PL_LANES, sums + c);
-    if (c < channels)
-        add_vector_of_products(x + c, x_step, y + c, y_step, count, channels - c, sums + c);
+/* Sums a block of the window, from `row` and `tap`, for one vector of channels. If the window has
+ * fewer rows left than the block, the last is repeated and not stored. */
+PL_INLINE void add_block(const pl_line_products *l, int64_t row, int rows, int64_t tap, int taps,
+                         int64_t channel, int64_t lanes) {
+    const pl_window_axis *a = &l->axis;
+    int64_t x_step = l->x_step, y_step = l->y_step, dilation = a->dilation;
+    int64_t at = tap * dilation - a->pad_begin;
+    uint64_t size = (uint64_t)a->size;
+    const float *x[MOST_SIDE], *y = l->y + channel;
+    pl_vf sums[MOST_SIDE][MOST_SIDE];
+    FOR_EACH_SUM(i, j) {
+        x[i] = l->x + pl_min(row + i, l->rows - 1) * l->row_step + channel;
+        sums[i][j] = (pl_vf){0};
+    }
+    for (int64_t position = 0; position < a->positions; position++, at += a->stride) {
+        pl_vf term = pl_vf_load_up_to(y + position * y_step, lanes);
+        /* The next line's inputs are fetched meanwhile, since these steps are too long for the
+         * hardware to follow. */
+        fetch(y, (position + a->positions) * y_step);
+        for (int64_t i = 0; i < a->stride && i < 2; i++)
+            for (int64_t j = 0; j < a->stride && j < 2; j++)
+                fetch(x[rows - 1], (i + 1) * l->row_step + (at + j) * x_step);
+        UNROLLED for (int j = 0; j < taps; j++) {
+            int64_t under = at + j * dilation;
+            if (__builtin_expect((uint64_t)under >= size, 0)) continue;
+            UNROLLED for (int i = 0; i < rows; i++) sums[i][j] =
+                pl_vf_fma(pl_vf_load_up_to(x[i] + under * x_step, lanes), term, sums[i][j]);
+        }
+    }
+    FOR_EACH_SUM(i, j) {
+        if (row + i >= l->rows) return;
+        float *to = l->sums + ((row + i) * a->taps + tap + j) * y_step + channel;
+        pl_vf_store_up_to(to, pl_vf_load_up_to(to, lanes) + sums[i][j], lanes);
+    }
+}
+
+PL_INLINE void add_blocks(const pl_line_products *l, int rows, int64_t tap, int taps) {
+    int64_t channel = 0;
+    for (; channel + PL_LANES <= l->channels; channel += PL_LANES)
+        for (int64_t row = 0; row < l->rows; row += rows)
+            add_block(l, row, rows, tap, taps, channel, PL_LANES);
+    for (int64_t row = 0; channel < l->channels && row < l->rows; row++)
+        add_block(l, row, 1, tap, taps, channel, (l->channels - channel) % PL_LANES);
+}
+
+/* The blocks are as tall as the registers allow, up to a square. */
+static void add_products(const pl_line_products *l) {
+    const bool roomy = PL_REGISTERS > 16;
+    for (int64_t tap = 0, left = l->axis.taps, taken; left > 0; tap += taken, left -= taken) {
+        taken = left >= 7 ? 7 : left >= 5 ? 5 : left >= 3 ? 3 : 1;
+        if (taken == 7)
+            l->rows > 1 ? add_blocks(l, roomy ? 4 : 2, tap, 7) : add_blocks(l, 1, tap, 7);
+        else if (taken == 5)
+            l->rows > 1 ? add_blocks(l, roomy ? 5 : 2, tap, 5) : add_blocks(l, 1, tap, 5);
+        else if (taken == 3)
+            l->rows > 1 ? add_blocks(l, 3, tap, 3) : add_blocks(l, 1, tap, 3);
+        else
+            add_blocks(l, 1, tap, 1);
+    }
 }
 
 #define FOR_EACH_TAP(box, at)                                                                      \

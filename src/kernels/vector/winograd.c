@@ -8,6 +8,10 @@
 
 #define A 0.625f
 #define B 1.5f
+/* One over the product of a point's distances from the others. */
+#define AT_0 (1 / (A * A * B * B))
+#define AT_A (1 / (2 * A * A * (A * A - B * B)))
+#define AT_B (1 / (2 * B * B * (B * B - A * A)))
 
 enum { POINTS = PL_WINOGRAD_POINTS, TAPS = PL_WINOGRAD_TAPS, OUTPUTS = PL_WINOGRAD_OUTPUTS };
 
@@ -42,14 +46,41 @@ PL_INLINE void taps_to_points(const pl_vf g[TAPS], pl_vf out[POINTS]) {
 /* This also divides each product by its point's distances from the others, which keeps the
  * transform of the taps, done most often, at its cheapest. */
 PL_INLINE void points_to_outputs(const pl_vf m[POINTS], pl_vf out[OUTPUTS]) {
-    const float at_0 = 1 / (A * A * B * B);
-    const float at_a = 1 / (2 * A * A * (A * A - B * B)), at_b = 1 / (2 * B * B * (B * B - A * A));
-    pl_vf even_a = (m[1] + m[2]) * at_a, odd_a = (m[1] - m[2]) * (at_a * A);
-    pl_vf even_b = (m[3] + m[4]) * at_b, odd_b = (m[3] - m[4]) * (at_b * B);
-    out[0] = scale_add(m[0], at_0, even_a + even_b);
+    pl_vf even_a = (m[1] + m[2]) * AT_A, odd_a = (m[1] - m[2]) * (AT_A * A);
+    pl_vf even_b = (m[3] + m[4]) * AT_B, odd_b = (m[3] - m[4]) * (AT_B * B);
+    out[0] = scale_add(m[0], AT_0, even_a + even_b);
     out[1] = odd_a + odd_b;
     out[2] = scale_add(even_a, A * A, even_b * (B * B));
     out[3] = scale_add(odd_a, A * A, scale_add(odd_b, B * B, m[5]));
+}
+
+/* The transposes of the last two. */
+PL_INLINE void gradients_to_points(const pl_vf o[OUTPUTS], pl_vf out[POINTS]) {
+    pl_vf even_a = scale_add(o[2], A * A, o[0]) * AT_A, odd_a = scale_add(o[3], A * A, o[1]);
+    pl_vf even_b = scale_add(o[2], B * B, o[0]) * AT_B, odd_b = scale_add(o[3], B * B, o[1]);
+    out[0] = o[0] * AT_0;
+    out[1] = scale_add(odd_a, AT_A * A, even_a);
+    out[2] = scale_add(odd_a, -AT_A * A, even_a);
+    out[3] = scale_add(odd_b, AT_B * B, even_b);
+    out[4] = scale_add(odd_b, -AT_B * B, even_b);
+    out[5] = o[3];
+}
+
+PL_INLINE void points_to_taps(const pl_vf m[POINTS], pl_vf out[TAPS]) {
+    pl_vf even_a = m[1] + m[2], even_b = m[3] + m[4];
+    out[0] = m[0] + (even_a + even_b);
+    out[1] = scale_add(m[1] - m[2], A, (m[3] - m[4]) * B);
+    out[2] = scale_add(even_a, A * A, scale_add(even_b, B * B, m[5]));
+}
+
+/* How many vectors there are tells which transform they take. */
+PL_INLINE void line_to_points(int count, const pl_vf *in, pl_vf out[POINTS]) {
+    if (count == TAPS)
+        taps_to_points(in, out);
+    else if (count == OUTPUTS)
+        gradients_to_points(in, out);
+    else
+        inputs_to_points(in, out);
 }
 
 /* Transforms the vector at `at` of each of `sources`, which are `count` to a side. */
@@ -60,7 +91,7 @@ PL_INLINE void to_points(int rank, int count, const float *const *sources, int64
     UNROLLED for (int i = 0; i < height; i++) {
         UNROLLED for (int j = 0; j < count; j++) in[j] =
             pl_vf_load_up_to(sources[i * count + j] + at, lanes);
-        count == TAPS ? taps_to_points(in, rows[i]) : inputs_to_points(in, rows[i]);
+        line_to_points(count, in, rows[i]);
     }
     UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
         if (rank == 1) {
@@ -68,26 +99,34 @@ PL_INLINE void to_points(int rank, int count, const float *const *sources, int64
             continue;
         }
         UNROLLED for (int i = 0; i < count; i++) in[i] = rows[i][j];
-        count == TAPS ? taps_to_points(in, column) : inputs_to_points(in, column);
+        line_to_points(count, in, column);
         UNROLLED for (int i = 0; i < POINTS; i++)
             pl_vf_store(points + i * POINTS * plane + at, column[i]);
     }
 }
 
-PL_INLINE void inputs_of_rank(int rank, const float *const *inputs, int64_t count, float *points,
-                              int64_t plane) {
+PL_INLINE void pixels_to_points(int rank, int side, const float *const *pixels, int64_t count,
+                                float *points, int64_t plane) {
     int64_t at = 0;
     for (; at + PL_LANES <= count; at += PL_LANES)
-        to_points(rank, POINTS, inputs, at, PL_LANES, points, plane);
-    if (at < count) to_points(rank, POINTS, inputs, at, (count - at) % PL_LANES, points, plane);
+        to_points(rank, side, pixels, at, PL_LANES, points, plane);
+    if (at < count) to_points(rank, side, pixels, at, (count - at) % PL_LANES, points, plane);
 }
 
 static void transform_inputs(int rank, const float *const *inputs, int64_t count, float *points,
                              int64_t plane) {
     if (rank == 1)
-        inputs_of_rank(1, inputs, count, points, plane);
+        pixels_to_points(1, POINTS, inputs, count, points, plane);
     else
-        inputs_of_rank(2, inputs, count, points, plane);
+        pixels_to_points(2, POINTS, inputs, count, points, plane);
+}
+
+static void transform_gradients(int rank, const float *const *gradients, int64_t count,
+                                float *points, int64_t plane) {
+    if (rank == 1)
+        pixels_to_points(1, OUTPUTS, gradients, count, points, plane);
+    else
+        pixels_to_points(2, OUTPUTS, gradients, count, points, plane);
 }
 
 static void transform_taps(int rank, const float *const *taps, int64_t count, float *points,
@@ -146,8 +185,43 @@ static void transform_products(int rank, const float *points, int64_t plane,
         products_of_rank(2, points, plane, *outputs);
 }
 
+PL_INLINE void to_taps(int rank, const float *points, int64_t plane, const pl_winograd_taps *t,
+                       int64_t at) {
+    pl_vf in[POINTS], line[TAPS], rows[TAPS][POINTS];
+    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
+        if (rank == 1) {
+            rows[0][j] = pl_vf_load(points + at);
+            continue;
+        }
+        UNROLLED for (int i = 0; i < POINTS; i++) in[i] =
+            pl_vf_load(points + i * POINTS * plane + at);
+        points_to_taps(in, line);
+        UNROLLED for (int i = 0; i < TAPS; i++) rows[i][j] = line[i];
+    }
+    int height = rank == 2 ? TAPS : 1;
+    UNROLLED for (int i = 0; i < height; i++) {
+        points_to_taps(rows[i], line);
+        UNROLLED for (int j = 0; j < TAPS; j++) {
+            if (t->offsets[i * TAPS + j] < 0) break;
+            float *to = t->sums + t->offsets[i * TAPS + j] + at;
+            pl_vf_store(to, t->adds ? line[j] + pl_vf_load(to) : line[j]);
+        }
+    }
+}
+
+static void transform_sums(int rank, const float *points, int64_t plane,
+                           const pl_winograd_taps *taps) {
+    for (int64_t at = 0; at < taps->count; at += PL_LANES)
+        if (rank == 1)
+            to_taps(1, points, plane, taps, at);
+        else
+            to_taps(2, points, plane, taps, at);
+}
+
 const struct pl_winograd_kernels PL_FOR_ISA(pl_winograd_kernels) = {
     .transform_inputs = transform_inputs,
     .transform_taps = transform_taps,
     .transform_products = transform_products,
+    .transform_gradients = transform_gradients,
+    .transform_sums = transform_sums,
 };

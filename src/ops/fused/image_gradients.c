@@ -2,6 +2,7 @@
  *
  * WeightGradient(X, dY) gives the gradient of a convolution's weights, in their standard layout. It
  * has the convolution's group, kernel_shape, strides, dilations and pads; dY gives the positions.
+ * With `direct`, Winograd's method is not used.
  *
  * MaxPoolGradient(X, dY) has the pool's attributes. */
 #include "ops/fused/image.h"
@@ -23,8 +24,8 @@ static pl_conv describe_forward(const pl_run *c) {
     const pl_tensor *x = c->in[0], *dy = c->in[1], *dw = c->out[0];
     int64_t groups = pl_attr_int(c->node, "group", 1);
     pl_conv conv = {
-
         .filter = {groups, dw->dims[1], dw->dims[0] / groups, pl_product(dw->dims, 2, dw->rank)},
+        .direct = pl_attr_int(c->node, "direct", 0) != 0,
         .y = dy->data,
         .y_pixels = pl_pixels_of(dy)};
     pl_stated_window(c->node, &c->node->outputs[0]->type, conv.axes);

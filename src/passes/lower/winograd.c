@@ -57,6 +57,10 @@ static bool has_sensitive_output(const sweep *s, const pl_node *node) {
     return false;
 }
 
+static bool may_use_winograd(const pl_node *node) {
+    return pl_is_fused(node, "ImageConv") || pl_is_fused(node, "WeightGradient");
+}
+
 static plait_status make_direct(pl_env *env, pl_node *conv) {
     return pl_node_set_attr(env, conv, pl_int_attr("direct", 1));
 }
@@ -70,7 +74,8 @@ static plait_status sweep_graph(void *user, pl_graph *graph) {
         for (int i = 0; i < node->input_count; i++)
             if (pl_inputs_have(inputs, i) && pl_is_float32_like(pl_input(node, i)))
                 s->is_sensitive[pl_input(node, i)->id] = true;
-        if (!pl_is_fused(node, "ImageConv")) continue;
+        if (!may_use_winograd(node)) continue;
+        /* In a WeightGradient this is the gradient of the result, which the image is slid under. */
         const pl_tensor *weights = pl_constant(pl_input(node, PL_CONV_WEIGHTS));
         if (is_sensitive || (weights && are_exact_weights(weights)))
             PL_TRY(make_direct(s->env, node));
@@ -86,7 +91,7 @@ plait_status pl_restrict_winograd(pl_env *env, pl_model *model) {
 }
 
 static void forbid(pl_env *env, pl_node *node) {
-    if (pl_is_fused(node, "ImageConv")) make_direct(env, node);
+    if (may_use_winograd(node)) make_direct(env, node);
 }
 
 plait_status pl_forbid_winograd(pl_env *env, pl_model *model) {

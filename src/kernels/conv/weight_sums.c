@@ -1,0 +1,135 @@
+#include "kernels/conv/weight_sums.h"
+
+#include "kernels/channels.h"
+#include "kernels/reduce.h"
+
+/* Where slices are few, the bands are cut into parts with sums of their own, so that threads have
+ * about WANTED_ITEMS to share. That fixes the order of the sums, so threads have no say in it. */
+enum { WANTED_ITEMS = 16, LEAST_BANDS = 4 };
+
+typedef struct job {
+    const pl_weight_sums *method;
+    int64_t slices, parts; /* The slices of a group. */
+    int64_t cell_size, part_size;
+    float *sums; /* [part, group, slice, panel, cell_size]; NULL if there is only one band. */
+    pl_shares cells, rows;
+    float *gradient;
+} job;
+
+pl_weight_sums pl_plan_weight_sums(const pl_kernels *kernels, pl_threads *threads,
+                                   const pl_conv *conv) {
+    int64_t vectors = pl_ceil_div(conv->filter.out_channels, kernels->lanes);
+    int64_t panels = pl_ceil_div(vectors, kernels->outer->panel_vectors);
+    return (pl_weight_sums){kernels, threads, conv, panels,
+                            pl_ceil_div(vectors, panels) * kernels->lanes};
+}
+
+void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product) {
+    int64_t left = product.height;
+    int64_t tiles = pl_ceil_div(left, kernels->outer->tile_heights[product.vectors]);
+    for (; tiles > 0; tiles--, left -= product.height) {
+        product.height = pl_ceil_div(left, tiles);
+        kernels->outer->multiply(&product);
+        product.left += product.height;
+        product.sums += product.height * product.vectors * kernels->lanes;
+    }
+}
+
+/* `slice` is counted over all the groups. */
+static pl_slice slice_at(const job *j, int64_t slice) {
+    int64_t channels = j->method->conv->filter.in_channels;
+    int64_t first = slice % j->slices * PL_SLICE_CHANNELS;
+    return (pl_slice){slice / j->slices * channels + first,
+                      pl_min(PL_SLICE_CHANNELS, channels - first)};
+}
+
+/* Its sums are those of `part`, or else the thread's own. */
+static pl_cell cell_at(const job *j, int64_t part, int64_t slice, int64_t panel, int worker) {
+    const pl_weight_sums *s = j->method;
+    return (pl_cell){
+        slice_at(j, slice), panel, pl_round_up(pl_panel_channels(s, panel), s->kernels->lanes),
+        j->sums ? j->sums + part * j->part_size + (slice * s->panels + panel) * j->cell_size
+                : pl_share_of(j->cells, worker)};
+}
+
+/* Where the cell's first output channel has its weights. The others follow a whole filter apart. */
+static float *destination_of(const job *j, const pl_cell *cell) {
+    const pl_filter *f = &j->method->conv->filter;
+    int64_t group = cell->slice.channel / f->in_channels;
+    int64_t output = group * f->out_channels + cell->panel * j->method->panel_width;
+    return j->gradient + (output * f->in_channels + cell->slice.channel % f->in_channels) * f->taps;
+}
+
+static void deliver(const job *j, const pl_cell *cell, int worker) {
+    const pl_weight_sums *s = j->method;
+    const pl_filter *f = &s->conv->filter;
+    const float **rows = pl_share_of(j->rows, worker), **row = rows;
+    for (int64_t channel = 0; channel < cell->slice.count; channel++)
+        for (int64_t tap = 0; tap < f->taps; tap++)
+            *row++ = cell->sums + (tap * cell->slice.count + channel) * cell->row_size;
+    s->kernels->channels->interleave(destination_of(j, cell), f->in_channels * f->taps, rows,
+                                     row - rows, pl_panel_channels(s, cell->panel));
+}
+
+/* Takes slices [first, end) of one group through the bands of one part. */
+static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end, int worker) {
+    const pl_weight_sums *s = j->method;
+    int64_t first_band = pl_part_start(s->bands, j->parts, part);
+    for (int64_t band = first_band; band < pl_part_start(s->bands, j->parts, part + 1); band++) {
+        s->load_band(s, band, first / j->slices, worker);
+        for (int64_t slice = first; slice < end; slice++) {
+            if (s->load_slice) s->load_slice(s, slice_at(j, slice), worker);
+            for (int64_t panel = 0; panel < s->panels; panel++) {
+                pl_cell cell = cell_at(j, part, slice, panel, worker);
+                cell.adds = band > first_band;
+                s->multiply(s, &cell, worker);
+                if (j->parts == 1 && band == s->bands - 1) deliver(j, &cell, worker);
+            }
+        }
+    }
+}
+
+/* An item is one slice for one part. Neighbours in a group load each band once between them. */
+static void sum_items(void *user, int64_t begin, int64_t end, int worker) {
+    const job *j = user;
+    int64_t all = j->method->conv->filter.groups * j->slices;
+    for (int64_t count; begin < end; begin += count) {
+        count = pl_min(end - begin, j->slices - begin % j->slices);
+        sum_slices(j, begin / all, begin % all, begin % all + count, worker);
+    }
+}
+
+static void join_parts(void *user, int64_t begin, int64_t end, int worker) {
+    const job *j = user;
+    const pl_weight_sums *s = j->method;
+    for (int64_t index = begin; index < end; index++) {
+        pl_cell cell = cell_at(j, 0, index / s->panels, index % s->panels, worker);
+        int64_t count = s->conv->filter.taps * cell.slice.count * cell.row_size;
+        float *total = pl_share_of(j->cells, worker);
+        s->kernels->reduce->fold(
+            &(pl_reducer){PL_REDUCE_SUM, total, cell.sums, count, 1, j->parts, j->part_size});
+        cell.sums = total;
+        deliver(j, &cell, worker);
+    }
+}
+
+void pl_sum_weights(const pl_weight_sums *s, float *out_gradient, pl_scratch *scratch) {
+    const pl_filter *f = &s->conv->filter;
+    int64_t rows = f->taps * pl_min(f->in_channels, PL_SLICE_CHANNELS);
+    job j = {s, pl_ceil_div(f->in_channels, PL_SLICE_CHANNELS), .cell_size = rows * s->panel_width};
+    int64_t slices = f->groups * j.slices;
+    j.gradient = out_gradient;
+    j.parts = pl_max(pl_min(WANTED_ITEMS / slices, s->bands / LEAST_BANDS), 1);
+    j.part_size = slices * s->panels * j.cell_size;
+    j.cells = pl_scratch_shares(scratch, s->threads, j.cell_size, sizeof(float));
+    j.rows = pl_scratch_shares(scratch, s->threads, rows, sizeof(float *));
+    if (s->bands > 1) j.sums = pl_scratch_take(scratch, j.parts * j.part_size, sizeof(float));
+    if (!scratch->base) return;
+    double vectors = (double)j.cell_size / s->kernels->lanes; /* In a cell. */
+    double positions = (double)pl_position_count(s->conv) / (double)j.parts;
+    pl_parallel(s->threads, j.parts * slices, vectors * (double)s->panels * (positions / 4 + 8),
+                sum_items, &j);
+    if (j.parts > 1)
+        pl_parallel(s->threads, slices * s->panels, vectors * (double)(j.parts + 8), join_parts,
+                    &j);
+}

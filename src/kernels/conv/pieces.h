@@ -93,6 +93,8 @@ typedef struct pl_outer_tile {
     int64_t run_count;
     float *sums;
     bool adds; /* To what the sums were. */
+    /* Memory to draw into the cache meanwhile, `fetch_step` bytes further for each pixel. */
+    uintptr_t fetch, fetch_step;
 } pl_outer_tile;
 
 struct pl_outer_kernels {

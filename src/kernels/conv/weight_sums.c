@@ -24,11 +24,19 @@ pl_weight_sums pl_plan_weight_sums(const pl_kernels *kernels, pl_threads *thread
                             pl_ceil_div(vectors, panels) * kernels->lanes};
 }
 
-void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product) {
-    int64_t left = product.height;
+void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product,
+                           pl_fetching *fetching) {
+    int64_t left = product.height, pixels = 0;
+    for (int64_t i = 0; i < product.run_count; i++)
+        pixels += product.runs[i].count;
     int64_t tiles = pl_ceil_div(left, kernels->outer->tile_heights[product.vectors]);
     for (; tiles > 0; tiles--, left -= product.height) {
         product.height = pl_ceil_div(left, tiles);
+        int part = fetching->next[0] >= fetching->end[0];
+        bool fetches = fetching->next[part] < fetching->end[part];
+        product.fetch = fetches ? fetching->next[part] : (uintptr_t)product.right;
+        product.fetch_step = fetches ? PL_CACHE_LINE : 0;
+        fetching->next[part] += product.fetch_step * (uintptr_t)pixels;
         kernels->outer->multiply(&product);
         product.left += product.height;
         product.sums += product.height * product.vectors * kernels->lanes;
@@ -71,16 +79,34 @@ static void deliver(const job *j, const pl_cell *cell, int worker) {
                                      row - rows, pl_panel_channels(s, cell->panel));
 }
 
+/* Roughly where a band lies, if the images are dense. A few lines' lead covers its windows. */
+static pl_fetching locate_band(const pl_weight_sums *s, int64_t band) {
+    enum { LEAD = 3 };
+    const pl_conv *conv = s->conv;
+    pl_fetching range = {{0}};
+    for (int i = 0; i < 2 && band < s->bands; i++) {
+        const pl_pixels *pixels = i ? &conv->x_pixels : &conv->y_pixels;
+        int64_t size = conv->batch * pixels->sample / s->bands;
+        int64_t lead = conv->axes[1].taps > 1 ? LEAD * pixels->axes[1] : 0;
+        range.next[i] =
+            (uintptr_t)(i ? conv->x : conv->y) + (uintptr_t)(band * size + lead) * sizeof(float);
+        range.end[i] = range.next[i] + (uintptr_t)size * sizeof(float);
+    }
+    return range;
+}
+
 /* Takes slices [first, end) of one group through the bands of one part. */
 static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end, int worker) {
     const pl_weight_sums *s = j->method;
     int64_t first_band = pl_part_start(s->bands, j->parts, part);
     for (int64_t band = first_band; band < pl_part_start(s->bands, j->parts, part + 1); band++) {
+        pl_fetching fetching = locate_band(s, band + 1);
         s->load_band(s, band, first / j->slices, worker);
         for (int64_t slice = first; slice < end; slice++) {
             if (s->load_slice) s->load_slice(s, slice_at(j, slice), worker);
             for (int64_t panel = 0; panel < s->panels; panel++) {
                 pl_cell cell = cell_at(j, part, slice, panel, worker);
+                cell.fetching = &fetching;
                 cell.adds = band > first_band;
                 s->multiply(s, &cell, worker);
                 if (j->parts == 1 && band == s->bands - 1) deliver(j, &cell, worker);

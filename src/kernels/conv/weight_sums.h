@@ -16,12 +16,18 @@ typedef struct pl_slice {
     int64_t channel, count;
 } pl_slice;
 
+/* What is left to fetch of the next band: of the gradient, and then of the image. */
+typedef struct pl_fetching {
+    uintptr_t next[2], end[2];
+} pl_fetching;
+
 typedef struct pl_cell {
     pl_slice slice;
     int64_t panel;    /* Within the group. */
     int64_t row_size; /* The panel's channels, in whole vectors. */
     float *sums;      /* [tap, channel of the slice, row_size] */
     bool adds;        /* Otherwise the sums are to be overwritten. */
+    pl_fetching *fetching;
 } pl_cell;
 
 typedef struct pl_weight_sums pl_weight_sums;
@@ -52,8 +58,8 @@ static inline int64_t pl_panel_channels(const pl_weight_sums *s, int64_t panel) 
 /* Runs the method, and writes the gradient in the layout of ONNX's Conv. */
 void pl_sum_weights(const pl_weight_sums *s, float *out_gradient, pl_scratch *scratch);
 
-/* `product`, of any height, a tile at a time. */
-void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product);
+/* `product`, of any height, a tile at a time. The tiles do some of the fetching. */
+void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product, pl_fetching *fetching);
 
 /* The methods. Winograd's returns false, having done nothing, unless it applies and is quicker. */
 void pl_sum_weights_directly(const pl_weight_sums *s, float *out_gradient, pl_scratch *scratch);

@@ -3,8 +3,9 @@
 #include "kernels/channels.h"
 #include "kernels/conv/weight_sums.h"
 
-/* The positions in a band. A panel of them stays in the first cache while a slice goes by. */
-enum { BAND_PIXELS = 128 };
+/* The positions in a band. A panel of the shorter kind stays in the first cache while a slice goes
+ * by. Sums too many for the second cache are better passed over fewer times. */
+enum { SHORT_BAND = 128, LONG_BAND = 512, CACHED_SUMS = 1 << 17 };
 
 /* Positions from `place` on, along its line. */
 typedef struct line {
@@ -14,14 +15,15 @@ typedef struct line {
 
 typedef struct band {
     int64_t pixels, line_count;
-    line lines[BAND_PIXELS];
-    pl_outer_run runs[BAND_PIXELS];
+    line lines[LONG_BAND];
+    pl_outer_run runs[LONG_BAND];
 } band;
 
 typedef struct direct {
     pl_weight_sums sums; /* First, so that its functions can find the rest. */
     pl_conv conv;        /* With the taps along a line as one, if they are joined. */
     int64_t joined;      /* How many taps that makes one. */
+    int64_t band_pixels; /* At most. */
     pl_shares bands, panels;
 } direct;
 
@@ -38,7 +40,7 @@ static void list_lines(const pl_conv *conv, int64_t first, band *b) {
 }
 
 static float *packed_panel(const direct *d, int64_t panel, int worker) {
-    return (float *)pl_share_of(d->panels, worker) + panel * BAND_PIXELS * d->sums.panel_width;
+    return (float *)pl_share_of(d->panels, worker) + panel * d->band_pixels * d->sums.panel_width;
 }
 
 static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int worker) {
@@ -99,20 +101,22 @@ static void multiply(const pl_weight_sums *s, const pl_cell *cell, int worker) {
                              .adds = cell->adds};
     for (pl_output_pixel tap = {0}; tap.sample == 0; pl_advance(&tap, 1, taps)) {
         product.run_count = list_runs(&d->conv, &tap, b);
-        pl_sum_outer_products(s->kernels, product);
+        pl_sum_outer_products(s->kernels, product, cell->fetching);
         product.sums += product.height * cell->row_size;
     }
 }
 
 void pl_sum_weights_directly(const pl_weight_sums *s, float *out_gradient, pl_scratch *scratch) {
     direct d = {*s, *s->conv, 1};
-    if (d.conv.filter.in_channels <= PL_SLICE_CHANNELS)
-        d.joined = pl_join_taps(s->threads, &d.conv, scratch);
-    d.sums.bands = pl_ceil_div(pl_position_count(&d.conv), BAND_PIXELS);
+    const pl_filter *f = &s->conv->filter;
+    if (f->in_channels <= PL_SLICE_CHANNELS) d.joined = pl_join_taps(s->threads, &d.conv, scratch);
+    bool is_cached = f->taps * f->in_channels * f->out_channels <= CACHED_SUMS;
+    d.band_pixels = pl_min(pl_position_count(&d.conv), is_cached ? SHORT_BAND : LONG_BAND);
+    d.sums.bands = pl_ceil_div(pl_position_count(&d.conv), d.band_pixels);
     d.sums.load_band = load_band;
     d.sums.multiply = multiply;
     d.bands = pl_scratch_shares(scratch, s->threads, 1, sizeof(band));
     d.panels = pl_scratch_shares(scratch, s->threads, s->panels * s->panel_width,
-                                 BAND_PIXELS * sizeof(float));
+                                 (size_t)d.band_pixels * sizeof(float));
     pl_sum_weights(&d.sums, out_gradient, scratch);
 }

@@ -89,7 +89,7 @@ static void multiply(const pl_weight_sums *s, const pl_cell *cell, int worker) {
             product.left = inputs_of(w, chunk, worker) + point * w->input_plane;
             product.right = gradients_of(w, cell->panel, worker) + point * w->gradient_plane;
             product.sums = products + point * w->product_plane;
-            pl_sum_outer_products(s->kernels, product);
+            pl_sum_outer_products(s->kernels, product, cell->fetching);
         }
         add_to_taps(w, cell, chunk, products);
     }

@@ -66,13 +66,16 @@ PL_INLINE void slide(const pl_line *restrict l, strip s, int taps, int stride) {
 static bool can_slide(const pl_line *l) {
     const pl_window_axis *a = &l->axis;
     return l->reduction == PL_WINDOW_WEIGHTED && l->channels >= PL_LANES &&
-           (a->taps == 3 || a->taps == 5 || a->taps == 7) &&
-           (a->stride == 1 || (a->stride == 2 && a->dilation == 1 && a->taps < 7));
+           (a->stride == 1 ? (a->taps >= 1 && a->taps <= 3) || a->taps == 5 || a->taps == 7
+                           : a->stride == 2 && a->dilation == 1 && (a->taps == 3 || a->taps == 5));
 }
 
 static void slide_strip(const pl_line *l, strip s) {
     bool dense = l->axis.stride == 1;
     switch (l->axis.taps) {
+    /* The phases of a transposed convolution have windows this short. */
+    case 1: slide(l, s, 1, 1); break;
+    case 2: slide(l, s, 2, 1); break;
     case 3: dense ? slide(l, s, 3, 1) : slide(l, s, 3, 2); break;
     case 5: dense ? slide(l, s, 5, 1) : slide(l, s, 5, 2); break;
     default: slide(l, s, 7, 1); break;

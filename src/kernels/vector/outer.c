@@ -20,9 +20,12 @@ PL_INLINE void multiply_tile(const pl_outer_tile *t, int height, int vectors) {
             __builtin_prefetch(to + (i * vectors + j) * PL_LANES, 1);
     }
     int64_t step = t->left_step;
+    uintptr_t fetch = t->fetch, fetch_step = t->fetch_step;
     for (const pl_outer_run *run = t->runs; run < t->runs + t->run_count; run++) {
         const float *right = t->right + run->row * vectors * PL_LANES;
-        for (int64_t k = run->count, at = run->offset; k > 0; k--, at += step) {
+        for (int64_t k = run->count, at = run->offset; k > 0;
+             k--, at += step, fetch += fetch_step) {
+            __builtin_prefetch((const void *)fetch, 0, 2);
             const float *left = t->left + at;
             pl_vf row[VECTORS];
             for (int j = 0; j < vectors; j++, right += PL_LANES)

@@ -185,26 +185,38 @@ static void transform_products(int rank, const float *points, int64_t plane,
         products_of_rank(2, points, plane, *outputs);
 }
 
+/* A tap under this share of the greatest point is within the rounding of the transforms. It is made
+ * 0, which it most likely is: after a ReLU, many are. Adam would scale noise up to whole steps. */
+#define NOISE 0x1p-20f
+
 PL_INLINE void to_taps(int rank, const float *points, int64_t plane, const pl_winograd_taps *t,
                        int64_t at) {
-    pl_vf in[POINTS], line[TAPS], rows[TAPS][POINTS];
+    pl_vf in[POINTS], line[TAPS], rows[TAPS][POINTS], greatest = {0};
+    int side = rank == 2 ? POINTS : 1;
     UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
+        pl_vf own = {0};
+        UNROLLED for (int i = 0; i < side; i++) {
+            in[i] = pl_vf_load(points + i * POINTS * plane + at);
+            own = pl_vf_max(own, pl_vf_abs(in[i]));
+        }
+        greatest = pl_vf_max(greatest, own);
         if (rank == 1) {
-            rows[0][j] = pl_vf_load(points + at);
+            rows[0][j] = in[0];
             continue;
         }
-        UNROLLED for (int i = 0; i < POINTS; i++) in[i] =
-            pl_vf_load(points + i * POINTS * plane + at);
         points_to_taps(in, line);
         UNROLLED for (int i = 0; i < TAPS; i++) rows[i][j] = line[i];
     }
+    /* An infinite point says nothing about the taps that it has no part in. */
+    pl_vf noise = pl_vf_select(greatest < PL_INFINITY, greatest * NOISE, (pl_vf){0});
     int height = rank == 2 ? TAPS : 1;
     UNROLLED for (int i = 0; i < height; i++) {
         points_to_taps(rows[i], line);
         UNROLLED for (int j = 0; j < TAPS; j++) {
             if (t->offsets[i * TAPS + j] < 0) break;
             float *to = t->sums + t->offsets[i * TAPS + j] + at;
-            pl_vf_store(to, t->adds ? line[j] + pl_vf_load(to) : line[j]);
+            pl_vf sum = pl_vf_select(pl_vf_abs(line[j]) < noise, (pl_vf){0}, line[j]);
+            pl_vf_store(to, t->adds ? sum + pl_vf_load(to) : sum);
         }
     }
 }

@@ -64,6 +64,24 @@ static double sigmoid(double x) {
     return (x < 0 ? e : 1) / (1 + e);
 }
 
+static inline double within(double x, double reach) {
+    return lesser(greater(x, -reach), reach);
+}
+
+/* (x sigmoid(u))', given x u'. */
+static double slope_of_gate(double u, double x_times_slope_of_u) {
+    return sigmoid(u) * (1 + x_times_slope_of_u * sigmoid(-u));
+}
+
+static double slope_of_gelu(double x) {
+    return (erfc(-x * M_SQRT1_2) + x * exp(-x * x / 2) * M_2_SQRTPI * M_SQRT1_2) / 2;
+}
+
+static double slope_of_gelu_tanh(double x) {
+    double linear = M_2_SQRTPI * M_SQRT2 * x, cubic = linear * 0.044715 * x * x;
+    return slope_of_gate(linear + cubic, linear + 3 * cubic);
+}
+
 static double softplus(double x) {
     return greater(x, 0) + log1p(exp(-fabs(x)));
 }

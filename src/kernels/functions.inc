@@ -34,6 +34,13 @@ PL_FUNCTION(SCALED_TANH, "ScaledTanh", 1, FLOATS, HEAVY, alpha * tanh(beta * x))
 PL_FUNCTION(PRELU, "PRelu", 2, NUMBERS, LIGHT, x < 0 ? x * y : x)
 /* The gradient x of a clamp, whose input or output is y. */
 PL_FUNCTION(CLAMP_MASK, "ClampMask", 2, FLOATS, LIGHT, y >= alpha && y <= beta ? x : 0)
+/* The slopes of gates. Each holds x within its reach, lest a product be infinity times 0. */
+PL_FUNCTION(GELU_SLOPE, "GeluSlope", 1, FLOATS, HEAVY, slope_of_gelu(within(x, 40)))
+PL_FUNCTION(GELU_TANH_SLOPE, "GeluTanhSlope", 1, FLOATS, HEAVY, slope_of_gelu_tanh(within(x, 40)))
+PL_FUNCTION(SWISH_SLOPE, "SwishSlope", 1, FLOATS, HEAVY,
+            slope_of_gate(within(alpha * x, 1000), within(alpha * x, 1000)))
+PL_FUNCTION(HARD_SWISH_SLOPE, "HardSwishSlope", 1, FLOATS, LIGHT,
+            x <= -3 ? 0 : x < 3 ? x / 3 + 0.5 : 1)
 
 /* Arithmetic */
 PL_FUNCTION(ADD, "Add", 2, WORDS, LIGHT, x + y)

@@ -62,7 +62,38 @@ START_TEST(activations_are_accurate_and_keep_their_limits) {
     }
 }
 
+/* Far out, where a difference would be lost in rounding, each slope is 0 or 1. */
+static double slope_at(pl_scalar_function f, double x) {
+    if (fabs(x) > 100) return x > 0;
+    return (expected(f, x + 1e-6) - expected(f, x - 1e-6)) / 2e-6;
+}
+
+START_TEST(slopes_match_differences) {
+    enum { COUNT = 4003 };
+    float x[COUNT] = {INFINITY, -INFINITY, 1e30f, -1e30f, 100, -100, 0}, y[COUNT];
+    for (int i = 7; i < COUNT; i++)
+        x[i] = (float)(i - 2000) / 100 + 0.003f;
+    static const pl_scalar_function pairs[][2] = {
+        {{PL_FN_SWISH, 1}, {PL_FN_SWISH_SLOPE, 1}},
+        {{PL_FN_SWISH, 0.25f}, {PL_FN_SWISH_SLOPE, 0.25f}},
+        {{PL_FN_GELU}, {PL_FN_GELU_SLOPE}},
+        {{PL_FN_GELU_TANH}, {PL_FN_GELU_TANH_SLOPE}},
+        {{PL_FN_HARD_SWISH, 6, 0.5f}, {PL_FN_HARD_SWISH_SLOPE}}};
+    for (int k = 0; k < PL_COUNT(pairs); k++) {
+        const pl_scalar_function *slope = &pairs[k][1];
+        test_kernels(_i)->activation->apply(slope, y, x, 1, 0, COUNT);
+        for (int i = 0; i < COUNT; i++) {
+            double want = slope_at(pairs[k][0], x[i]);
+            if (fabs(y[i] - want) <= 2e-6 && fabs(pl_formula_at(slope, x[i]) - want) <= 1e-8)
+                continue;
+            ck_abort_msg("%s of %g is %.9g, not %.9g", pl_functions[slope->kind].name, x[i], y[i],
+                         want);
+        }
+    }
+}
+
 void pl_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, slopes_match_differences, 0, test_kernel_count());
     tcase_add_loop_test(tests, activations_are_accurate_and_keep_their_limits, 0,
                         test_kernel_count());
 }

@@ -25,6 +25,34 @@ PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
     return pl_vf_select(x < -threshold, x + bias, pl_vf_keep(x > threshold, x - bias));
 }
 
+/* (x sigmoid(u))', given x u'. */
+PL_INLINE pl_vf slope_of_gate(pl_vf u, pl_vf x_times_slope_of_u) {
+    pl_vf s = 1 / pl_vf_inverse_sigmoid(u);
+    return pl_vf_fma(x_times_slope_of_u, s * (1 - s), s);
+}
+
+PL_INLINE pl_vf slope_of_swish(pl_vf u) {
+    u = pl_vf_clamp(u, -1000, 1000);
+    return slope_of_gate(u, u);
+}
+
+PL_INLINE pl_vf slope_of_gelu(pl_vf x) {
+    x = pl_vf_clamp(x, -40, 40);
+    return pl_vf_fma(x * 0.398942280f, pl_vf_exp_negative(x * x * -0.5f),
+                     1 / pl_vf_inverse_sigmoid(pl_vf_normal_logit(x)));
+}
+
+PL_INLINE pl_vf slope_of_gelu_tanh(pl_vf x) {
+    x = pl_vf_clamp(x, -40, 40);
+    pl_vf u = pl_vf_normal_logit_tanh(x);
+    /* The logit is a x + b x^3, so x u' is 3 u - 2 a x. */
+    return slope_of_gate(u, pl_vf_fma(x, pl_vf_splat(-2 * 1.59576912f), 3 * u));
+}
+
+PL_INLINE pl_vf slope_of_hard_swish(pl_vf x) {
+    return pl_vf_select(x < 3, pl_vf_keep(x > -3, x * (1.f / 3) + 0.5f), pl_vf_splat(1));
+}
+
 /* Stores `result`, an expression in x, for each vector of each row, and returns. */
 #define EACH(result)                                                                               \
     for (int64_t row = 0; row < rows; row++, to += stride, from += stride) {                       \
@@ -79,6 +107,10 @@ void pl_activate(const pl_scalar_function *activation, float *to, const float *f
     case PL_FN_ELU: EACH_HEAVY(beta * pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x)));
     case PL_FN_CELU: EACH_HEAVY(pl_vf_select(x > 0, x, alpha * pl_vf_expm1(x / alpha)));
     case PL_FN_SHRINK: EACH(shrink(x, alpha, beta));
+    case PL_FN_GELU_SLOPE: EACH_HEAVY(slope_of_gelu(x));
+    case PL_FN_GELU_TANH_SLOPE: EACH_HEAVY(slope_of_gelu_tanh(x));
+    case PL_FN_SWISH_SLOPE: EACH_HEAVY(slope_of_swish(x * alpha));
+    case PL_FN_HARD_SWISH_SLOPE: EACH(slope_of_hard_swish(x));
     case PL_FN_DIV_BY: EACH(x / alpha);
     case PL_FN_ABS: EACH(pl_vf_abs(x));
     case PL_FN_NEG: EACH(-x);

@@ -6,10 +6,13 @@
  *
  * ClampMask(G, X) is G where X lies from `low` to `high`, and 0 elsewhere.
  *
+ * Slope(X) is the slope of an activation. The attributes of an epilogue say which function that is.
+ *
  * MulAdd(X, Y, Z) is X Y + Z, clamped from `low` to `high`. That is what a batch normalisation and
  * a ReLU come to. */
 #include "ops/fused/activation.h"
 
+#include "ops/fused/epilogue.h"
 #include "ops/math/elementwise.h"
 
 #include <string.h>
@@ -87,6 +90,10 @@ static void refine_gated_ramp(const pl_node *node, pl_scalar_function *function)
     function->alpha = 1 / function->alpha;
 }
 
+static void refine_slope(const pl_node *node, pl_scalar_function *function) {
+    *function = pl_epilogue_from_attrs(node).activation;
+}
+
 const pl_op pl_fused_activation_ops[] = {
     {"Ramp", PL_FUSED_DOMAIN, .expand = expand_ramp,
      PL_SMOOTH(PL_FN_HARD_SIGMOID, slope_of_ramp, .alpha = {"alpha"}, .beta = {"beta"})},
@@ -95,6 +102,7 @@ const pl_op pl_fused_activation_ops[] = {
                .refine = refine_gated_ramp)},
     {"ClampMask", PL_FUSED_DOMAIN,
      PL_BROADCASTING(PL_FN_CLAMP_MASK, .alpha = {"low"}, .beta = {"high"})},
+    {"Slope", PL_FUSED_DOMAIN, PL_UNARY(PL_FN_SWISH_SLOPE, .refine = refine_slope)},
     {"MulAdd", PL_FUSED_DOMAIN, PL_BROADCASTING(PL_FN_MUL_ADD, .alpha = {"low"}, .beta = {"high"})},
     {0},
 };

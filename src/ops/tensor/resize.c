@@ -387,8 +387,8 @@ static void vjp_resize(pl_vjp *c) {
         /* A signal may be very long, while the sides of a picture suit a matrix product. */
         bool is_linear_signal = filter == PL_INTERPOLATE_LINEAR && rank <= 3 && axis == rank - 1 &&
                                 !pl_attr_int(c->node, "antialias", 0);
-        bool by_coordinates =
-            (filter == PL_INTERPOLATE_NEAREST || is_linear_signal) && !crops(c) && !keeps_aspect(c);
+        bool picks = filter == PL_INTERPOLATE_NEAREST && (rank < 4 || axis < 2);
+        bool by_coordinates = (picks || is_linear_signal) && !crops(c) && !keeps_aspect(c);
         grad = (by_coordinates ? unresize_by_coordinates : unresize_by_matrix)(c, grad, i, count);
     }
     c->in_grad[DATA] = grad;

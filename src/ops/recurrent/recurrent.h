@@ -36,7 +36,7 @@ const char *pl_recurrence_read(const pl_node *node, pl_recurrence *out_recurrenc
 plait_status pl_recurrent_prepare(pl_prepare *c);
 plait_status pl_recurrent_run(pl_run *c);
 
-/* The same as a Scan for each direction, which is how it is differentiated. */
+/* The same as products and the steps of each direction, which is how it is differentiated. */
 void pl_recurrent_expand(pl_builder *b, const pl_node *node, pl_edge **out);
 
 /* The batch is the only track. */

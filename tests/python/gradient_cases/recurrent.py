@@ -22,4 +22,9 @@ CASES = [
     _layer("LSTM", 4, x=("B", "T", 3), layout=1, onnxruntime=False),
     _layer("LSTM", 4, input_forget=1),
     _layer("LSTM", 4, _LENGTHS, _STATE, _STATE, normal(2, 6), **_BOTH),
+    # Float32 has steps and gradients of its own.
+    _layer("RNN", 1, _LENGTHS, _STATE, **_BOTH, float64=False),
+    _layer("GRU", 3, _LENGTHS, _STATE, **_BOTH, linear_before_reset=1, float64=False),
+    _layer("LSTM", 4, _LENGTHS, _STATE, _STATE, **_BOTH, float64=False),
+    _layer("LSTM", 4, x=("B", "T", 3), layout=1, onnxruntime=False, float64=False),
 ]

@@ -32,6 +32,13 @@ plait_status pl_lower_images(pl_env *env, pl_model *model);
 /* Makes one ClampMask of the gradient of each Relu or Clip, so that an epilogue can take it. */
 plait_status pl_fuse_clamp_masks(pl_env *env, pl_model *model);
 
+/* Makes one Slope of the formula for the slope of each Swish, Gelu or HardSwish. */
+plait_status pl_fuse_slopes(pl_env *env, pl_model *model);
+
+/* Has the gradient of each norm of images take in the ClampMask or the Slope before it. It comes
+ * ahead of the epilogues. */
+plait_status pl_fuse_norm_gates(pl_env *env, pl_model *model);
+
 /* Has each fused convolution and norm take over the elementwise nodes that follow it. */
 plait_status pl_fuse_image_epilogues(pl_env *env, pl_model *model);
 

@@ -16,6 +16,13 @@ plait_status pl_recognise_activations(pl_env *env, pl_model *model);
 /* Finds layer and RMS normalisations that are spelt out. */
 plait_status pl_recognise_layer_norms(pl_env *env, pl_model *model);
 
+/* Finds group normalisations that are written as instance normalisations. */
+plait_status pl_recognise_group_norms(pl_env *env, pl_model *model);
+
+/* Finds the gradients of all the normalisations. It comes ahead of the layer norms, which may share
+ * their nodes with those. */
+plait_status pl_recognise_norm_gradients(pl_env *env, pl_model *model);
+
 /* Finds rotary position embeddings. */
 plait_status pl_recognise_rotary(pl_env *env, pl_model *model);
 

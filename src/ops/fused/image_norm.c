@@ -1,113 +1,127 @@
 /* ImageNorm(X, scale, bias) is GroupNormalization, with its num_groups and epsilon, followed by the
- * activation of an epilogue. */
-#include "kernels/channels.h"
+ * activation of an epilogue.
+ *
+ * ImageMoments(X) is a row of each channel's mean over the batch, and a row of its variance.
+ * ImageBatchNorm normalises by those, and its epilogue may have a residual too.
+ *
+ * ImageNormGradient is the gradient of either, and measures the moments itself unless it has them.
+ * Given the bias, it can take in the gradient of the norm's activation. Its own activation is then
+ * the gate of kernels/image_norm.h. */
+#include "ops/fused/image_norm.h"
+
+#include "kernels/image_norm.h"
 #include "ops/fused/image.h"
+#include "ops/nn/channel_norms.h"
+#include "ops/nn/layer_norm.h"
 
-#include <math.h>
+#include <string.h>
 
-/* Pixels are taken in pieces that stay in the first-level cache between two passes. */
-enum { PIECE_FLOATS = 8192, LEAST_PIXELS = 16 };
+/* Shapes */
 
-/* One sample. */
-typedef struct image {
-    const struct pl_kernels *kernels;
-    const float *x, *scale, *bias;
-    float *y;
-    int64_t pixels, channels, piece, pieces;
-    pl_epilogue epilogue;
-    float *means, *squares; /* [piece, channel] */
-} image;
-
-static image describe(const pl_run *c) {
-    const pl_tensor *x = c->in[0];
-    image m = {c->kernels,           x->data,
-               c->in[1]->data,       c->in[2]->data,
-               c->out[0]->data,      pl_product(x->dims, 1, x->rank - 1),
-               x->dims[x->rank - 1], .epilogue = pl_epilogue_from_attrs(c->node)};
-    m.piece = pl_max(PIECE_FLOATS / m.channels, LEAST_PIXELS);
-    m.pieces = pl_ceil_div(m.pixels, m.piece);
-    return m;
-}
-
-static int64_t pixels_in(const image *m, int64_t piece) {
-    return pl_min(m->piece, m->pixels - piece * m->piece);
-}
-
-static void scale_pieces(void *user, int64_t begin, int64_t end, int worker) {
-    const image *m = user;
-    for (int64_t i = begin; i < end; i++) {
-        float *y = m->y + i * m->piece * m->channels;
-        m->kernels->channels->scale(y, m->x + (y - m->y), pixels_in(m, i), m->channels, m->scale,
-                                    m->bias);
-        pl_result_tile piece = {y, .height = 1, .width = pixels_in(m, i) * m->channels};
-        m->kernels->epilogue->apply(&m->epilogue, PL_EPILOGUE_ACTIVATION, &piece);
-    }
-}
-
-static void measure_pieces(void *user, int64_t begin, int64_t end, int worker) {
-    const image *m = user;
-    for (int64_t i = begin; i < end; i++)
-        m->kernels->channels->measure(m->x + i * m->piece * m->channels, pixels_in(m, i),
-                                      m->channels, m->means + i * m->channels,
-                                      m->squares + i * m->channels);
-}
-
-static void each_piece(pl_run *c, image *m, pl_range_function *work) {
-    pl_parallel(c->threads, m->pieces, (double)(m->piece * m->channels) / 2, work, m);
-}
-
-/* Pools the measures of channels [first, end), and gives each the scale and bias that normalise it.
- */
-static void normalise_group(const pl_run *c, const image *m, int64_t first, int64_t end,
-                            float epsilon, float *scale, float *bias) {
-    double count = (double)m->pixels * (double)(end - first), mean = 0, squares = 0;
-    for (int64_t i = 0; i < m->pieces; i++)
-        for (int64_t channel = first; channel < end; channel++)
-            mean += (double)pixels_in(m, i) * m->means[i * m->channels + channel];
-    mean /= count;
-    for (int64_t i = 0; i < m->pieces; i++)
-        for (int64_t channel = first; channel < end; channel++) {
-            double deviation = m->means[i * m->channels + channel] - mean;
-            squares += m->squares[i * m->channels + channel] +
-                       (double)pixels_in(m, i) * deviation * deviation;
-        }
-    for (int64_t channel = first; channel < end; channel++) {
-        scale[channel] = (float)(pl_floats_in(c, 1)[channel] / sqrt(squares / count + epsilon));
-        bias[channel] = (float)(pl_floats_in(c, 2)[channel] - mean * scale[channel]);
-    }
-}
-
-static plait_status run_norm(pl_run *c) {
-    image m = describe(c);
-    int64_t members = m.channels / pl_attr_int(c->node, "num_groups", 1);
-    float epsilon = pl_attr_float(c->node, "epsilon", 1e-5f);
-    float *scale = pl_run_scratch(c, (size_t)((m.pieces + 1) * m.channels), 2 * sizeof(float));
-    if (!scale) return pl_status(c->env);
-    float *bias = scale + m.channels;
-    m.scale = scale;
-    m.bias = bias;
-    m.means = bias + m.channels;
-    m.squares = m.means + m.pieces * m.channels;
-    for (int64_t sample = 0; sample < c->in[0]->dims[0]; sample++) {
-        each_piece(c, &m, measure_pieces);
-        for (int64_t first = 0; first < m.channels; first += members)
-            normalise_group(c, &m, first, first + members, epsilon, scale, bias);
-        each_piece(c, &m, scale_pieces);
-        m.x += m.pixels * m.channels;
-        m.y += m.pixels * m.channels;
-    }
-    return PLAIT_OK;
+/* Returns the channels, which the passes have made sure are fixed and divide into the groups. */
+static pl_dim infer_operands(pl_infer *c) {
+    const pl_type *x = c->in[PL_NORM_X];
+    pl_dim channels = x->dims[x->rank - 1];
+    pl_infer_shape_is(c, PL_NORM_SCALE, 1, &channels);
+    pl_infer_shape_is(c, PL_NORM_BIAS, 1, &channels);
+    pl_infer_shape_is(c, PL_NORM_DY, x->rank, x->dims);
+    pl_infer_shape_is(c, PL_NORM_MOMENTS, 2, (pl_dim[]){pl_dim_of(2), channels});
+    return channels;
 }
 
 static void infer_norm(pl_infer *c) {
-    const pl_dim *channels = &c->in[0]->dims[c->in[0]->rank - 1];
-    pl_infer_shape_is(c, 1, 1, channels);
-    pl_infer_shape_is(c, 2, 1, channels);
-    pl_infer_like(c, 0, 0);
+    infer_operands(c);
+    pl_infer_like(c, 0, PL_NORM_X);
+}
+
+static void infer_moments(pl_infer *c) {
+    pl_infer_set(c, 0, 2, (pl_dim[]){pl_dim_of(2), infer_operands(c)});
+}
+
+static void infer_gradient(pl_infer *c) {
+    pl_dim channels = infer_operands(c);
+    pl_infer_like(c, PL_NORM_X, PL_NORM_X);
+    pl_infer_set(c, PL_NORM_SCALE, 1, &channels);
+    pl_infer_set(c, PL_NORM_BIAS, 1, &channels);
+}
+
+/* Running */
+
+/* Describes the first set of pixels that are normalised together, and returns how many sets there
+ * are; none after a failure. */
+static int64_t describe(pl_run *c, pl_image_norm *out_norm) {
+    const pl_tensor *x = c->in[PL_NORM_X], *moments = c->in[PL_NORM_MOMENTS];
+    int64_t groups = pl_attr_int(c->node, "num_groups", PL_OVER_BATCH);
+    int64_t channels = x->dims[x->rank - 1];
+    bool over_batch = groups == PL_OVER_BATCH;
+    *out_norm = (pl_image_norm){c->kernels,
+                                c->threads,
+                                pl_product(x->dims, over_batch ? 0 : 1, x->rank - 1),
+                                channels,
+                                over_batch ? channels : groups,
+                                pl_norm_epsilon(c->node),
+                                x->data,
+                                pl_floats_in(c, PL_NORM_SCALE),
+                                pl_floats_in(c, PL_NORM_BIAS),
+                                moments ? moments->data
+                                        : pl_run_scratch(c, (size_t)channels, 2 * sizeof(float))};
+    out_norm->scratch = pl_run_scratch(c, pl_image_norm_scratch(out_norm), 1);
+    return pl_failed(c->env) ? 0 : over_batch ? 1 : x->dims[0];
+}
+
+static plait_status run_moments(pl_run *c) {
+    pl_image_norm norm;
+    if (!describe(c, &norm)) return pl_status(c->env);
+    norm.moments = c->out[0]->data;
+    pl_measure_image(&norm);
+    return PLAIT_OK;
+}
+
+static plait_status run_norm(pl_run *c) {
+    pl_image_norm norm;
+    pl_epilogue epilogue = pl_epilogue_from_attrs(c->node);
+    PL_TRY(pl_bind_epilogue(c, PL_NORM_BIAS, &epilogue));
+    int64_t sets = describe(c, &norm), size = norm.pixels * norm.channels;
+    for (int64_t set = 0; set < sets; set++, norm.x += size) {
+        if (!c->in[PL_NORM_MOMENTS]) pl_measure_image(&norm);
+        pl_normalise_image(&norm, &epilogue, (float *)c->out[0]->data + set * size);
+        pl_epilogue_advance(&epilogue, 0, size);
+    }
+    return pl_status(c->env);
+}
+
+static plait_status run_gradient(pl_run *c) {
+    pl_image_norm norm;
+    int64_t sets = describe(c, &norm), size = norm.pixels * norm.channels;
+    double *sums = pl_run_scratch(c, (size_t)norm.channels, 2 * sizeof(double));
+    if (!sums || pl_failed(c->env)) return pl_status(c->env);
+    memset(sums, 0, 2 * (size_t)norm.channels * sizeof(double));
+    pl_image_norm_gradient gradient = {pl_floats_in(c, PL_NORM_DY),
+                                       pl_epilogue_from_attrs(c->node).activation,
+                                       c->out[PL_NORM_X]->data, sums, sums + norm.channels};
+    for (int64_t set = 0; set < sets && size > 0; set++) {
+        if (!c->in[PL_NORM_MOMENTS]) pl_measure_image(&norm);
+        pl_pull_back_image(&norm, &gradient);
+        norm.x += size;
+        gradient.dy += size;
+        gradient.dx += size;
+    }
+    for (int output = PL_NORM_SCALE; output <= PL_NORM_BIAS; output++, sums += norm.channels)
+        for (int64_t i = 0; c->out[output] && i < norm.channels; i++)
+            ((float *)c->out[output]->data)[i] = (float)sums[i];
+    return PLAIT_OK;
 }
 
 const pl_op pl_fused_image_norm_ops[] = {
-    {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm, .overwrites = PL_INPUT(0),
+    {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm,
+     .overwrites = PL_INPUT(PL_NORM_X), .flags = PL_OP_CHANNELS_LAST},
+    {"ImageMoments", PL_FUSED_DOMAIN, .infer = infer_moments, .run = run_moments,
      .flags = PL_OP_CHANNELS_LAST},
+    /* It leaves X as it is, for the gradient and because that may be the residual. */
+    {"ImageBatchNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm,
+     .flags = PL_OP_CHANNELS_LAST},
+    {"ImageNormGradient", PL_FUSED_DOMAIN, .infer = infer_gradient, .run = run_gradient,
+     .overwrites = PL_INPUT(PL_NORM_DY), .flags = PL_OP_CHANNELS_LAST,
+     .expand = pl_expand_image_norm_gradient},
     {0},
 };

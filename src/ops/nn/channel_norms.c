@@ -1,5 +1,7 @@
 /* Normalisations with a scale and a bias for each channel: over the batch, over each plane, and
- * over groups of planes. Their gradients come from their expansions. */
+ * over groups of planes. */
+#include "ops/nn/channel_norms.h"
+
 #include "ops/core/axes.h"
 #include "ops/nn/gradients.h"
 #include "ops/nn/reals.h"
@@ -149,19 +151,21 @@ static plait_status run_batch_norm(pl_run *c) {
     return PLAIT_OK;
 }
 
+pl_edge *pl_running_statistic(pl_builder *b, const pl_node *node, int output, pl_edge *measured) {
+    pl_edge *running = pl_input(node, 2 + output);
+    pl_edge *now = pl_cast_like(b, pl_reshape_like(b, measured, running), running);
+    pl_edge *kept = pl_scale(b, running, momentum_of(node));
+    return pl_add(b, kept, pl_scale(b, now, 1 - momentum_of(node)));
+}
+
 static void expand_training(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *x = pl_widen(b, pl_input(node, 0)), *measured[2];
     int64_t axes[PLAIT_MAX_RANK];
     pl_ints over = pl_spatial_axes(b, x, axes);
     axes[over.count++] = 0;
     out[0] = scale_and_shift(b, node, standardise(b, node, x, over, measured));
-    for (int i = 0; i < 2; i++) {
-        if (!pl_output(node, i + 1)) continue;
-        pl_edge *running = pl_input(node, 3 + i);
-        pl_edge *now = pl_cast_like(b, pl_reshape_like(b, measured[i], running), running);
-        pl_edge *kept = pl_scale(b, running, momentum_of(node));
-        out[i + 1] = pl_add(b, kept, pl_scale(b, now, 1 - momentum_of(node)));
-    }
+    for (int i = 1; i <= 2; i++)
+        if (pl_output(node, i)) out[i] = pl_running_statistic(b, node, i, measured[i - 1]);
 }
 
 static void expand_batch_norm(pl_builder *b, const pl_node *node, pl_edge **out) {
@@ -250,6 +254,11 @@ static void upgrade_group_norm(pl_builder *b, const pl_node *node, pl_edge **out
     out[0] = pl_emit(b, "GroupNormalization", (pl_edges){in, 3}, pl_attrs_of(node));
 }
 
+int64_t pl_groups_of_norm(const pl_node *node) {
+    if (pl_node_is(node, "BatchNormalization")) return is_training(node) ? PL_OVER_BATCH : -1;
+    return pl_attr_int(node, "num_groups", pl_input(node, 0)->type.dims[1].n);
+}
+
 /* In training the statistics span the batch. Before opset 14, further outputs asked for that. */
 static int track_batch_norm(const pl_site *s) {
     if (s->index > 0 || s->axis == 1) return PL_AXIS_LOST;
@@ -261,7 +270,7 @@ static int track_batch_norm(const pl_site *s) {
 
 #define NORM                                                                                       \
     .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0), .flags = PL_OP_NORMALISES,          \
-    .weights = PL_INPUT(1) | PL_INPUT(2)
+    .weights = PL_INPUT(1) | PL_INPUT(2), .vjp = pl_vjp_channel_norm
 
 const pl_op pl_nn_channel_norms_ops[] = {
     {"BatchNormalization", .since = 6, .upgrade_before = 14, .upgrade = upgrade_batch_norm,

@@ -21,11 +21,11 @@ static pl_edge *move_axis(pl_builder *b, pl_edge *x, int from, int to) {
     return pl_transpose(b, x, (pl_ints){order, rank});
 }
 
-static pl_edge *channels_last(pl_builder *b, pl_edge *x) {
+pl_edge *pl_move_channels_last(pl_builder *b, pl_edge *x) {
     return move_axis(b, x, 1, x->type.rank - 1);
 }
 
-static pl_edge *channels_first(pl_builder *b, pl_edge *x) {
+pl_edge *pl_move_channels_first(pl_builder *b, pl_edge *x) {
     return move_axis(b, x, x->type.rank - 1, 1);
 }
 
@@ -189,13 +189,13 @@ static pl_edge *weights_from(const relation *r, pl_edge *image, pl_edge *feature
 }
 
 pl_edge *pl_emit_weight_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window) {
-    pl_edge *image = channels_last(b, x), *features = channels_last(b, dy);
+    pl_edge *image = pl_move_channels_last(b, x), *features = pl_move_channels_last(b, dy);
     return pl_emit(b, PL_FUSED_DOMAIN ":WeightGradient", PL_EDGES(image, features), window);
 }
 
 void pl_expand_weight_gradient(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_edge *image = channels_first(b, pl_input(node, 0));
-    pl_edge *features = channels_first(b, pl_input(node, 1));
+    pl_edge *image = pl_move_channels_first(b, pl_input(node, 0));
+    pl_edge *features = pl_move_channels_first(b, pl_input(node, 1));
     const pl_type *weights = &node->outputs[0]->type;
     int64_t shape[PLAIT_MAX_RANK];
     for (int axis = 0; axis < weights->rank; axis++)
@@ -359,14 +359,15 @@ static pl_edge *scatter_to_maxima(pl_builder *b, pl_attrs window, pl_edge *x, pl
 }
 
 pl_edge *pl_emit_max_pool_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_attrs window) {
-    pl_edge *image = channels_last(b, x), *terms = channels_last(b, dy);
-    return channels_first(
+    pl_edge *image = pl_move_channels_last(b, x), *terms = pl_move_channels_last(b, dy);
+    return pl_move_channels_first(
         b, pl_emit(b, PL_FUSED_DOMAIN ":MaxPoolGradient", PL_EDGES(image, terms), window));
 }
 
 void pl_expand_max_pool_gradient(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_edge *x = channels_first(b, pl_input(node, 0)), *dy = channels_first(b, pl_input(node, 1));
-    out[0] = channels_last(b, scatter_to_maxima(b, pl_attrs_of(node), x, dy));
+    pl_edge *x = pl_move_channels_first(b, pl_input(node, 0)),
+            *dy = pl_move_channels_first(b, pl_input(node, 1));
+    out[0] = pl_move_channels_last(b, scatter_to_maxima(b, pl_attrs_of(node), x, dy));
 }
 
 void pl_vjp_max_pool(pl_vjp *c) {

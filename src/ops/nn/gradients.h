@@ -21,6 +21,10 @@ pl_edge *pl_emit_max_pool_gradient(pl_builder *b, pl_edge *x, pl_edge *dy, pl_at
 void pl_expand_weight_gradient(pl_builder *b, const pl_node *node, pl_edge **out);
 void pl_expand_max_pool_gradient(pl_builder *b, const pl_node *node, pl_edge **out);
 
+/* A Transpose of `x` that moves its channels to the end, and one that moves them back. */
+pl_edge *pl_move_channels_last(pl_builder *b, pl_edge *x);
+pl_edge *pl_move_channels_first(pl_builder *b, pl_edge *x);
+
 /* The axes of `x` after its batch and channels, written into `storage`. */
 pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_MAX_RANK]);
 

@@ -104,17 +104,25 @@ static plait_status run_norm(pl_run *c) {
     return pl_status(c->env);
 }
 
-pl_standardised pl_standardise(pl_builder *b, const pl_node *node, pl_edge *x, bool centre) {
+pl_standardised pl_standardise_over(pl_builder *b, pl_edge *x, pl_ints axes, float epsilon,
+                                    bool centre) {
     pl_standardised s = {0};
-    int rank = pl_rank_of(b, x);
-    for (int axis = pl_axis(pl_attr_int(node, "axis", -1), rank); axis >= 0 && axis < rank; axis++)
-        s.axes[s.axis_count++] = axis;
+    for (; s.axis_count < axes.count; s.axis_count++)
+        s.axes[s.axis_count] = axes.items[s.axis_count];
     pl_edge *d = centre ? pl_sub(b, x, pl_norm_mean(b, &s, x)) : x;
     pl_edge *variance = pl_norm_mean(b, &s, pl_mul(b, d, d));
-    pl_edge *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, pl_norm_epsilon(node)));
+    pl_edge *deviation = pl_emit1(b, "Sqrt", pl_shift(b, variance, epsilon));
     s.inverse_deviation = pl_div(b, pl_scalar_like(b, x, 1), deviation);
     s.z = pl_mul(b, d, s.inverse_deviation);
     return s;
+}
+
+pl_standardised pl_standardise(pl_builder *b, const pl_node *node, pl_edge *x, bool centre) {
+    int64_t axes[PLAIT_MAX_RANK];
+    int rank = pl_rank_of(b, x), count = 0;
+    for (int axis = pl_axis(pl_attr_int(node, "axis", -1), rank); axis >= 0 && axis < rank; axis++)
+        axes[count++] = axis;
+    return pl_standardise_over(b, x, (pl_ints){axes, count}, pl_norm_epsilon(node), centre);
 }
 
 pl_edge *pl_norm_mean(pl_builder *b, const pl_standardised *s, pl_edge *x) {

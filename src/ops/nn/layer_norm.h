@@ -28,7 +28,7 @@ static inline const void *pl_norm_row(const pl_norm_operand *of, int64_t row) {
     return of->tensor.data ? (const char *)of->tensor.data + (size_t)row * of->row_bytes : NULL;
 }
 
-/* z = (x - mean(x)) * inverse_deviation, over the axes that a node names. */
+/* z = (x - mean(x)) * inverse_deviation, over some axes. */
 typedef struct pl_standardised {
     pl_edge *z, *inverse_deviation;
     int axis_count;
@@ -36,10 +36,18 @@ typedef struct pl_standardised {
 } pl_standardised;
 
 /* Emits that in standard operators. Unless `centre` is set, the mean is taken to be 0. */
+pl_standardised pl_standardise_over(pl_builder *b, pl_edge *x, pl_ints axes, float epsilon,
+                                    bool centre);
+
+/* The same with the axes and the epsilon that a node names. */
 pl_standardised pl_standardise(pl_builder *b, const pl_node *node, pl_edge *x, bool centre);
 
 /* The mean of `x` over those axes, which stay. */
 pl_edge *pl_norm_mean(pl_builder *b, const pl_standardised *s, pl_edge *x);
+
+/* The gradient of x, given that of z. */
+pl_edge *pl_pull_back_standardised(pl_builder *b, const pl_standardised *s, pl_edge *dz,
+                                   bool centre);
 
 /* The gradient rule of all the variants. */
 void pl_vjp_norm(pl_vjp *c);

@@ -57,14 +57,18 @@ static plait_status run_gradient(pl_run *c) {
     return pl_status(c->env);
 }
 
+pl_edge *pl_pull_back_standardised(pl_builder *b, const pl_standardised *s, pl_edge *dz,
+                                   bool centre) {
+    pl_edge *dx = pl_sub(b, dz, pl_mul(b, s->z, pl_norm_mean(b, s, pl_mul(b, dz, s->z))));
+    if (centre) dx = pl_sub(b, dx, pl_norm_mean(b, s, dz));
+    return pl_mul(b, dx, s->inverse_deviation);
+}
+
 /* Sets the operator's outputs from `in`, which are all of one type. */
 static void write_out(pl_builder *b, const pl_node *node, bool centre, pl_edge *const *in,
                       pl_edge **out) {
     pl_standardised s = pl_standardise(b, node, in[X], centre);
-    pl_edge *h = pl_mul(b, in[DY], in[SCALE]);
-    pl_edge *dx = pl_sub(b, h, pl_mul(b, s.z, pl_norm_mean(b, &s, pl_mul(b, h, s.z))));
-    if (centre) dx = pl_sub(b, dx, pl_norm_mean(b, &s, h));
-    out[0] = pl_mul(b, dx, s.inverse_deviation);
+    out[0] = pl_pull_back_standardised(b, &s, pl_mul(b, in[DY], in[SCALE]), centre);
     out[1] = pl_mul(b, in[DY], s.z);
 }
 

@@ -2,6 +2,7 @@
 #include "passes/lower.h"
 
 #include "ops/fused/image.h"
+#include "ops/fused/image_norm.h"
 #include "passes/clean.h"
 #include "passes/lower/epilogue.h"
 
@@ -51,14 +52,14 @@ static void fuse_convolution(pl_env *env, pl_node *node) {
                      pl_attrs_of(node));
 }
 
-static void fuse_norm(pl_env *env, pl_node *node) {
+static void fuse_norm(pl_env *env, pl_node *node, const char *op, unsigned takes) {
     pl_epilogue_match m =
-        pl_begin_epilogue(env, node, PL_TAKES_CHANNEL_CONSTANTS | PL_TAKES_ACTIVATION,
-                          pl_input(node, 1), pl_input(node, 2));
+        pl_begin_epilogue(env, node, takes | PL_TAKES_ACTIVATION, pl_input(node, PL_NORM_SCALE),
+                          pl_input(node, PL_NORM_BIAS));
     if (!pl_extend_epilogue(&m)) return;
-    pl_edge *in[2 + PL_EPILOGUE_STAGES] = {pl_input(node, 0), m.scale};
-    pl_fuse_epilogue(&m, PL_FUSED_DOMAIN ":ImageNorm", (pl_edges){in, PL_COUNT(in)}, 2,
-                     pl_attrs_of(node));
+    pl_edge *in[PL_NORM_INPUTS] = {pl_input(node, PL_NORM_X), m.scale};
+    in[PL_NORM_MOMENTS] = pl_input(node, PL_NORM_MOMENTS);
+    pl_fuse_epilogue(&m, op, (pl_edges){in, PL_NORM_INPUTS}, PL_NORM_BIAS, pl_attrs_of(node));
 }
 
 static void fuse_operator(pl_env *env, pl_node *node) {
@@ -67,7 +68,9 @@ static void fuse_operator(pl_env *env, pl_node *node) {
     if (pl_is_fused(node, "ImageConv"))
         fuse_convolution(env, node);
     else if (pl_is_fused(node, "ImageNorm"))
-        fuse_norm(env, node);
+        fuse_norm(env, node, PL_FUSED_DOMAIN ":ImageNorm", PL_TAKES_CHANNEL_CONSTANTS);
+    else if (pl_is_fused(node, "ImageBatchNorm"))
+        fuse_norm(env, node, PL_FUSED_DOMAIN ":ImageBatchNorm", PL_TAKES_RESIDUAL);
 }
 
 /* Whether `x` comes from a fused operator on images, through a Concat or a sum at most. Elsewhere a

@@ -3,9 +3,12 @@
 
 #include "ops/core/typing.h"
 #include "ops/fused/image.h"
+#include "ops/nn/channel_norms.h"
 #include "ops/nn/gradients.h"
 #include "passes/clean.h"
+#include "passes/lower/axis_products.h"
 #include "passes/lower/layout.h"
+#include "passes/recognise/group_norm.h"
 
 #include <string.h>
 
@@ -94,46 +97,53 @@ static void lower_global_pool(pl_builder *b, pl_node *node, const char *reductio
 
 /* Normalisations */
 
-static void lower_norm(pl_builder *b, pl_node *replaced, const pl_node *norm, pl_edges in,
-                       int64_t groups) {
-    in.items[0] = pl_channels_last(b, in.items[0]);
-    replace_image(b, replaced,
-                  pl_emit_like(b, PL_FUSED_DOMAIN ":ImageNorm", norm, in,
-                               PL_ATTRS(pl_int_attr("num_groups", groups))));
+/* The gradient of a batch norm measures the same image, so the two are merged as duplicates. */
+static pl_edge *moments_of(pl_builder *b, pl_edge *channels_last) {
+    return pl_emit1(b, PL_FUSED_DOMAIN ":ImageMoments", channels_last);
 }
 
-/* The image that `node` is reshaped back to the shape of, if `split` reshaped it. */
-static pl_edge *reshaped_and_restored(pl_env *env, const pl_node *node, const pl_node *split) {
-    if (!pl_is_reshaping(split)) return NULL;
-    pl_edge *x = pl_input(split, 0);
-    const pl_type *parts = &split->outputs[0]->type;
-    return pl_is_image(x) && pl_same_shape(env, x, node->outputs[0]) && parts->rank >= 3 &&
-                   pl_same_size(env, x, x->type.dims[0], parts->dims[0]) && parts->dims[1].n > 0 &&
-                   x->type.dims[1].n % parts->dims[1].n == 0
-               ? x
-               : NULL;
-}
-
-/* Exporters write a group normalisation as one over the instances of [batch, groups, the rest]. */
 static void lower_group_norm(pl_builder *b, pl_node *node) {
-    const pl_node *norm = pl_made_by(pl_input(node, 0), "InstanceNormalization");
-    pl_edge *x = norm ? reshaped_and_restored(b->env, node, pl_input(norm, 0)->producer) : NULL;
-    if (!x) return;
-    int64_t groups = pl_input(norm, 0)->type.dims[1].n;
-    pl_edge *in[] = {x, NULL, NULL},
-            *shape = pl_emit_ints(b, PL_INTS(groups, x->type.dims[1].n / groups));
-    for (int i = 1; i < 3; i++)
-        in[i] = pl_reshape_to(
-            b, pl_emit2(b, "Expand", pl_unsqueeze(b, pl_input(norm, i), PL_INTS(1)), shape),
-            PL_INTS(-1));
-    lower_norm(b, node, norm, (pl_edges){in, 3}, groups);
+    pl_edge *x = pl_channels_last(b, pl_input(node, 0));
+    replace_image(b, node,
+                  pl_emit_like(b, PL_FUSED_DOMAIN ":ImageNorm", node,
+                               PL_EDGES(x, pl_input(node, 1), pl_input(node, 2)),
+                               PL_ATTRS(pl_int_attr("num_groups", pl_groups_of_norm(node)))));
+}
+
+static void lower_batch_norm(pl_builder *b, pl_node *node, pl_edge *x) {
+    pl_edge *in[PL_NORM_INPUTS] = {pl_channels_last(b, x)}, *out[3];
+    for (int i = PL_NORM_SCALE; i <= PL_NORM_BIAS; i++)
+        in[i] = pl_cast_like(b, pl_input(node, i), x);
+    pl_edge *moments = in[PL_NORM_MOMENTS] = moments_of(b, in[PL_NORM_X]);
+    pl_edge *y = pl_emit(b, PL_FUSED_DOMAIN ":ImageBatchNorm", (pl_edges){in, PL_NORM_INPUTS},
+                         PL_ATTRS(pl_attr_of(node, "epsilon")));
+    out[0] = pl_cast_like(b, pl_channels_first(b, y), pl_input(node, 0));
+    for (int i = 1; i < PL_COUNT(out); i++)
+        out[i] = pl_running_statistic(b, node, i, pl_slice(b, moments, 0, i - 1, i));
+    for (int i = 0; i < PL_COUNT(out); i++)
+        if (pl_output(node, i)) pl_fuse_replace(b->env, node->outputs[i], out[i]);
+}
+
+/* One that is not training is a scale and a shift, which an epilogue may take. */
+static void rewrite_batch_norm(pl_builder *b, pl_node *node) {
+    pl_edge *x = pl_groups_of_norm(node) == PL_OVER_BATCH ? pl_widen(b, pl_input(node, 0)) : NULL;
+    if (x && pl_is_image(x))
+        lower_batch_norm(b, node, x);
+    else if (!pl_failed(b->env))
+        pl_expand_node(b->env, node);
+}
+
+static void share_moments(pl_builder *b, pl_node *gradient) {
+    if (pl_attr_int(gradient, "num_groups", 1) != PL_OVER_BATCH) return;
+    pl_edge *moments = moments_of(b, pl_input(gradient, PL_NORM_X));
+    if (!pl_failed(b->env)) pl_node_set_input(b->env, gradient, PL_NORM_MOMENTS, moments);
 }
 
 /* A channel shuffle splits the channels into two axes, exchanges those and joins them again. */
 static void lower_shuffle(pl_builder *b, pl_node *node) {
     const pl_node *exchange = pl_made_by(pl_input(node, 0), "Transpose");
     pl_edge *x =
-        exchange ? reshaped_and_restored(b->env, node, pl_input(exchange, 0)->producer) : NULL;
+        exchange ? pl_regrouped_image(b->env, node, pl_input(exchange, 0)->producer) : NULL;
     if (!x) return;
     const pl_type *parts = &pl_input(exchange, 0)->type;
     int64_t groups = parts->dims[1].n, members = parts->dims[2].n;
@@ -161,21 +171,22 @@ static void lower_operator(pl_env *env, pl_node *node) {
         lower_global_pool(&b, node, "ReduceMax");
     else if (pl_is_image(x) &&
              (pl_node_is(node, "InstanceNormalization") || pl_node_is(node, "GroupNormalization")))
-        lower_norm(&b, node, node, PL_EDGES(x, pl_input(node, 1), pl_input(node, 2)),
-                   pl_attr_int(node, "num_groups", x->type.dims[1].n));
+        lower_group_norm(&b, node);
 }
 
 /* Rewrites what has no fused form as it stands. It comes before any part is lowered on its own. */
 static void rewrite_composite(pl_env *env, pl_node *node) {
-    if (pl_node_is(node, "BatchNormalization") && pl_is_float32_like(pl_input(node, 0))) {
-        pl_expand_node(env, node);
-    } else if (pl_node_is(node, "Reshape")) {
-        pl_builder b = pl_builder_before(env, node);
-        lower_group_norm(&b, node);
-        if (node->graph) lower_shuffle(&b, node);
-    } else {
+    pl_builder b = pl_builder_before(env, node);
+    if (pl_node_is(node, "BatchNormalization") && pl_is_float32_like(pl_input(node, 0)))
+        rewrite_batch_norm(&b, node);
+    else if (pl_is_fused(node, "ImageNormGradient"))
+        share_moments(&b, node);
+    else if (pl_node_is(node, "MatMul"))
+        pl_lower_axis_product(&b, node);
+    else if (pl_node_is(node, "Reshape"))
+        lower_shuffle(&b, node);
+    else
         widen_convolution(env, node);
-    }
 }
 
 plait_status pl_lower_images(pl_env *env, pl_model *model) {

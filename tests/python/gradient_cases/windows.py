@@ -1,10 +1,13 @@
 """Convolutions, pools and the normalisations of channels."""
 
-from gradient_cases import distinct, fed, normal, op, uniform
+from gradient_cases import distinct, fed, graph, normal, op, uniform
 
 LINE = {"H": (6, 7)}
 PLANE = {"H": (5, 6), "W": (5, 4)}
 STATISTICS = (normal(3), normal(3), normal(3), uniform(0.5, 2, 3))
+TRAINING = """g (real[N, 3, 4, 2] x, real[3] g, real[3] b, real[3] m, real[3] v) => (y) {
+    y, next_m, next_v = BatchNormalization<training_mode = 1>(x, g, b, m, v)
+}"""
 
 
 def on_line(op_type, draw, *rest, **attributes):
@@ -59,6 +62,10 @@ CASES = [
     op("BatchNormalization", normal("N", 3, 4), *STATISTICS, training_mode=1, outputs=3),
     on_plane("InstanceNormalization", normal, normal(2), normal(2)),
     op("GroupNormalization", normal("N", 4, "H"), normal(4), normal(4), num_groups=2),
+    # Float32 images have a gradient operator, unless the running statistics need gradients too.
+    graph("training", TRAINING, normal("N", 3, 4, 2), *STATISTICS, float64=False),
+    op("InstanceNormalization", normal("N", 2, 5, 3), normal(2), normal(2), float64=False),
+    op("GroupNormalization", normal("N", 6, "H", 3), *[normal(6)] * 2, num_groups=2, float64=False),
     op("LRN", normal("N", 4, "H", 2), size=3, alpha=0.5),
     op(
         "DeformConv",

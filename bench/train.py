@@ -8,6 +8,7 @@ import argparse
 import importlib.metadata
 import statistics
 import time
+from collections.abc import Mapping
 
 import engines
 import machine
@@ -29,7 +30,7 @@ TOLERANCE = 1e-3
 
 
 def contend(
-    chosen: dict[str, Engine], job: engines.Job, options: argparse.Namespace
+    chosen: Mapping[str, Engine], job: engines.Job, options: argparse.Namespace
 ) -> list[Result]:
     clock = time.process_time if options.processor_time else time.perf_counter
     results = compete(chosen, job, options.seconds, clock)
@@ -112,10 +113,11 @@ def main() -> None:
     steps = [name for name in names if name in WORKLOADS]
     passes = [name.removeprefix("passes:") for name in names if name not in WORKLOADS]
     peer = f"; PyTorch {importlib.metadata.version('torch')}" if not options.without else ""
+    clock = "; processor time" * options.processor_time
     report = Report()
     for threads in options.threads:
         report.add()
-        report.add(f"{machine.cpu_name()}{peer}; {threads} thread{'s' * (threads > 1)}.")
+        report.add(f"{machine.cpu_name()}{peer}; {threads} thread{'s' * (threads > 1)}{clock}.")
         if steps:
             time_steps(report, steps, threads, options)
         if passes:

@@ -4,6 +4,7 @@ import multiprocessing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import jobs  # noqa: F401  It puts models/ on the path.
 
@@ -23,7 +24,7 @@ class Workload:
     name: str
     inputs: Sequence[Input]
     target: Input
-    loss: str
+    loss: Literal["cross-entropy", "mse"]
     sizes: feeds.Sizes
     traced: feeds.Sizes
     wrt: str | None = None

@@ -37,7 +37,9 @@ static pass *const recognition[] = {
     pl_recognise_compressed,
     /* Small composites first, so that larger ones meet each as one node. */
     pl_recognise_activations,
+    pl_recognise_norm_gradients,
     pl_recognise_layer_norms,
+    pl_recognise_group_norms,
     pl_recognise_rotary,
     pl_recognise_attention,
     pl_recognise_image_gradients,
@@ -59,8 +61,10 @@ static pass *const cpu_formats[] = {
 
 static pass *const cpu_lowering[] = {
     pl_recognise_grouped_heads,
+    pl_fuse_slopes,
     pl_lower_images,
     pl_fuse_clamp_masks,
+    pl_fuse_norm_gates,
     pl_fuse_image_epilogues,
     pl_restrict_winograd,
     pl_fuse_bottlenecks,

@@ -104,6 +104,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .consumed = step->consumed,
         .dying = step->dying,
         .escapes = step->model_outputs != NULL,
+        .first_stays = step->model_outputs && step->model_outputs[0] == PL_NO_OUTPUT,
         .memo = &frame->memos[step->index],
         .inputs = &frame->operands[step->first_place],
         .outputs = &frame->operands[step->first_place + (size_t)node->input_count],

@@ -69,10 +69,15 @@ static bool place_output(pl_run *c, int output) {
     return call->place_output && call->place_output(c, output);
 }
 
+static bool escapes(const pl_run *c, const pl_tensor *output) {
+    const pl_call *call = c->evaluation->call;
+    return call->escapes && !(call->first_stays && output == c->out[0]);
+}
+
 static plait_status allocate_output(pl_run *c, pl_tensor *output) {
     const pl_call *call = c->evaluation->call;
-    return call->escapes ? pl_recycler_allocate(c->env, call->recycler, output)
-                         : pl_tensor_allocate(c->env, c->workspace, output);
+    return escapes(c, output) ? pl_recycler_allocate(c->env, call->recycler, output)
+                              : pl_tensor_allocate(c->env, c->workspace, output);
 }
 
 plait_status pl_run_allocate(pl_run *c, int output, int rank, const int64_t *dims) {
@@ -157,7 +162,8 @@ static bool reuse_input(pl_run *c, pl_tensor *output) {
         const pl_tensor *input = c->in[i];
         if (!input || !pl_inputs_have(candidates, i) || input->dtype != output->dtype ||
             !pl_buffer_is_exclusive(input->buffer) || !pl_tensor_same_shape(input, output) ||
-            !pl_tensor_is_dense(input) || (call->escapes && input->buffer->kind != PL_BUFFER_HEAP))
+            !pl_tensor_is_dense(input) ||
+            (escapes(c, output) && input->buffer->kind != PL_BUFFER_HEAP))
             continue;
         output->data = input->data;
         output->buffer = input->buffer;

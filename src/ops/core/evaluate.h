@@ -20,6 +20,7 @@ typedef struct pl_call {
     pl_inputs consumed;  /* Likewise. */
     pl_inputs dying;     /* Inputs that nothing reads afterwards, so they may be taken or reused. */
     bool escapes;        /* The outputs outlive the run, so they go on the heap. */
+    bool first_stays;    /* Except output 0, which may be far the largest. */
     pl_shape_memo *memo; /* May be NULL. */
 
     pl_value *const *inputs;  /* NULL where absent. Only dying ones are changed. */

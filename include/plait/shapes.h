@@ -61,12 +61,41 @@ typedef struct plait_dynamic_axis {
     const char *name;
 } plait_dynamic_axis;
 
-/* Frees sizes that an export froze, such as a batch of 1. The result has been run on made-up
- * inputs, and gave what `model` gives one sample at a time. Otherwise the call fails, and names the
- * node. The options' fixed sizes are those at which the other dynamic sizes are tried. */
+/* Frees sizes that an export froze: a batch, a height, a width or a length. One that is free
+ * already is renamed. The result has been run on made-up inputs and compared with `model`. If they
+ * differ, or if the meaning at other sizes would be a guess, the call fails and names the node.
+ * Bounds on the freed sizes are among the result's warnings. The options' fixed sizes are those at
+ * which the other dynamic sizes are tried, or the one at which a size that is declared dynamic was
+ * frozen. */
 PLAIT_API plait_status plait_model_fix(const plait_model *model, const plait_dynamic_axis *axes,
                                        size_t axis_count, const plait_shape_options *options,
                                        plait_model **out_model, plait_error *error);
+
+/* What the original model could vouch for at a size other than the frozen one. */
+typedef enum plait_evidence {
+    PLAIT_EVIDENCE_RENAMED = 0, /* The size was free already, and the graph is unchanged. */
+    PLAIT_EVIDENCE_SHAPES,      /* Nothing: the result runs, and only its shapes are known. */
+    PLAIT_EVIDENCE_CROP,        /* The interior of a crop. */
+    PLAIT_EVIDENCE_PREFIX,      /* The whole prefix of a causal sequence. */
+    PLAIT_EVIDENCE_PADDING,     /* A sequence that is padded, with the padding masked. */
+    PLAIT_EVIDENCE_SAMPLES,     /* Each sample of a batch. */
+} plait_evidence;
+
+/* "renamed", "shapes" and so on; NULL for a number that is none of them. */
+PLAIT_API const char *plait_evidence_name(plait_evidence evidence);
+
+typedef struct plait_verification {
+    plait_evidence evidence;
+    int64_t frozen_size, tried_size; /* Both are 0 for a size that was renamed. */
+} plait_verification;
+
+/* plait_model_fix(), which also says how each axis was verified. `out_shown` has room for
+ * `axis_count` entries, and is written only on success. */
+PLAIT_API plait_status plait_model_fix_verified(const plait_model *model,
+                                                const plait_dynamic_axis *axes, size_t axis_count,
+                                                const plait_shape_options *options,
+                                                plait_model **out_model,
+                                                plait_verification *out_shown, plait_error *error);
 
 /* What the numbers of a reshape's target mean; see docs/reshape.md. */
 typedef enum plait_dialect {

@@ -77,6 +77,18 @@ static PyObject *simplify(PyObject *module, PyObject *args) {
     return py_from_model(simplified);
 }
 
+/* A tuple of the evidence, the frozen size and the tried one, for each axis. */
+static PyObject *from_verifications(const plait_verification *shown, Py_ssize_t count) {
+    PyObject *list = PyList_New(count);
+    for (Py_ssize_t i = 0; list && i < count; i++) {
+        PyObject *item =
+            Py_BuildValue("sLL", plait_evidence_name(shown[i].evidence),
+                          (long long)shown[i].frozen_size, (long long)shown[i].tried_size);
+        if (!item || PyList_SetItem(list, i, item) < 0) Py_CLEAR(list);
+    }
+    return list;
+}
+
 static PyObject *fix(PyObject *module, PyObject *args) {
     const plait_model *model;
     PyObject *triples, *sizes;
@@ -84,17 +96,21 @@ static PyObject *fix(PyObject *module, PyObject *args) {
         return NULL;
     Py_ssize_t count = PyTuple_Size(triples);
     plait_dynamic_axis *axes = PyMem_Calloc((size_t)count + 1, sizeof *axes);
-    if (!axes) return PyErr_NoMemory();
+    plait_verification *shown = PyMem_Calloc((size_t)count + 1, sizeof *shown);
+    if (!axes || !shown) PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++)
         PyArg_Parse(PyTuple_GetItem(triples, i), "(sis)", &axes[i].input, &axes[i].axis,
                     &axes[i].name);
     shape_call call;
     plait_model *fixed;
-    bool done =
-        !PyErr_Occurred() && begin(&call, sizes) &&
-        end(&call, plait_model_fix(model, axes, (size_t)count, &call.options, &fixed, &call.error));
+    bool done = !PyErr_Occurred() && begin(&call, sizes) &&
+                end(&call, plait_model_fix_verified(model, axes, (size_t)count, &call.options,
+                                                    &fixed, shown, &call.error));
+    PyObject *result =
+        done ? Py_BuildValue("NN", py_from_model(fixed), from_verifications(shown, count)) : NULL;
     PyMem_Free(axes);
-    return done ? py_from_model(fixed) : NULL;
+    PyMem_Free(shown);
+    return result;
 }
 
 PyMethodDef py_shapes_functions[] = {

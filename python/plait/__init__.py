@@ -9,7 +9,7 @@ from types import ModuleType
 
 from plait._core import version as __version__
 from plait._errors import Error, Status
-from plait._model import Model, load
+from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
 from plait._session import (
@@ -38,6 +38,7 @@ __all__ = [
     "SessionOptions",
     "Status",
     "ThreadPool",
+    "Verification",
     "__version__",
     "get_available_providers",
     "get_device",

@@ -69,7 +69,7 @@ def fix(
     axes: tuple[tuple[str, int, str], ...],
     sizes: tuple[tuple[str, int], ...],
     /,
-) -> ModelHandle: ...
+) -> tuple[ModelHandle, list[tuple[str, int, int]]]: ...
 def compile(
     model: ModelHandle,
     threads: int,

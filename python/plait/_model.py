@@ -35,6 +35,15 @@ def _list_axes(dynamic: DynamicAxes) -> tuple[tuple[str, int, str], ...]:
     return tuple(found)
 
 
+class Verification(NamedTuple):
+    """What the original model vouched for, at a size other than the frozen one."""
+
+    evidence: str
+    """One of "samples", "padding", "prefix", "crop", "shapes" and "renamed"."""
+    frozen_size: int
+    tried_size: int
+
+
 class _File(NamedTuple):
     """A model's file as it was at one time."""
 
@@ -60,6 +69,8 @@ class Model:
         self._handle = handle
         self._max_memory = max_memory
         self._file = file
+        self.verified: dict[str, Verification] = {}
+        """For the result of `fix`: how each size that it freed was verified."""
 
     def _derive(self, handle: _core.ModelHandle) -> Model:
         """Wraps a model that was made from this one, and so shares its budget."""
@@ -158,13 +169,19 @@ class Model:
         return self._derive(_core.simplify(self._handle, tuple((dims or {}).items())))
 
     def fix(self, dynamic: DynamicAxes, dims: Mapping[str, int] | None = None) -> Model:
-        """A model in which frozen sizes are free, or `Error` if its samples would mix.
+        """A model in which frozen sizes are free, or `Error` if that would be wrong or a guess.
 
         `dynamic` is as in `torch.onnx.export`, `{"x": {0: "batch"}}`, or as in the command,
         `"x:0=batch"` or a list of those. The repair is verified with the other sizes at `dims`.
+        The result's `verified` says how, and its `warnings` give the bounds on the freed sizes.
         """
-        sizes = tuple((dims or {}).items())
-        return self._derive(_core.fix(self._handle, _list_axes(dynamic), sizes))
+        axes = _list_axes(dynamic)
+        handle, shown = _core.fix(self._handle, axes, tuple((dims or {}).items()))
+        fixed = self._derive(handle)
+        fixed.verified = {
+            name: Verification(*each) for (_, _, name), each in zip(axes, shown, strict=True)
+        }
+        return fixed
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an ONNX file, replacing any that is there whole or not at all."""

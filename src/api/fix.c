@@ -1,13 +1,11 @@
-/* plait_model_fix(): one repair for each name, each verified before the next. */
-#include "passes/fix.h"
-
+/* plait_model_fix(), and what it says of its result. */
 #include "api/boundary.h"
 #include "api/shapes.h"
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/check.h"
 #include "passes/verify.h"
-#include "tools/fix_trial.h"
+#include "tools/fix_sizes.h"
 
 #include <string.h>
 
@@ -27,55 +25,99 @@ static plait_status find_axis(pl_env *env, const pl_model *model, const plait_dy
     return PLAIT_OK;
 }
 
-/* Replaces `*model` by one in which the size called `name` is free. */
-static plait_status free_size(pl_env *env, pl_model **model, const char *name,
-                              const pl_input_axis *axes, int count,
-                              const pl_analysis_options *options) {
-    pl_repair repair;
-    if (pl_free_axis(env, *model, name, axes, count, &repair) == PLAIT_OK &&
-        pl_try_repair(env, &repair, name, options) == PLAIT_OK) {
-        pl_model_release(*model);
-        *model = pl_model_retain(repair.freed);
-    }
-    pl_repair_free(&repair);
-    return pl_error_prefix(env, "cannot free '%s'", name);
+/* The axes that a call names, gathered into one size for each name. */
+typedef struct request {
+    int count;
+    pl_wanted_size *sizes;
+    pl_input_axis *axes;
+} request;
+
+static int find_size(const request *r, const char *name) {
+    int index = 0;
+    while (index < r->count && strcmp(r->sizes[index].name, name) != 0)
+        index++;
+    return index;
 }
 
-static plait_status free_sizes(pl_env *env, pl_model **model, const plait_dynamic_axis *wanted,
-                               size_t count, const pl_analysis_options *options) {
-    pl_input_axis *found = pl_alloc(env, count, 2 * sizeof *found);
-    for (size_t i = 0; i < count && !pl_failed(env); i++)
-        find_axis(env, *model, &wanted[i], &found[i]);
-    for (size_t first = 0; first < count && !pl_failed(env); first++) {
-        pl_input_axis *group = found + count;
-        int size = 0;
-        bool is_done = false;
-        for (size_t i = 0; i < count; i++) {
-            if (strcmp(wanted[i].name, wanted[first].name) != 0) continue;
-            is_done |= i < first;
-            group[size++] = found[i];
+static plait_status read_request(pl_env *env, const pl_model *model,
+                                 const plait_dynamic_axis *wanted, size_t count, request *r) {
+    if (count == 0) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "no axis is named to be freed");
+    r->sizes = pl_alloc_zeroed(env, count, sizeof *r->sizes);
+    r->axes = pl_alloc(env, count, 2 * sizeof *r->axes);
+    PL_TRY(pl_status(env));
+    pl_input_axis *found = r->axes + count, *next = r->axes;
+    for (size_t i = 0; i < count; i++)
+        PL_TRY(find_axis(env, model, &wanted[i], &found[i]));
+    for (size_t first = 0; first < count; first++) {
+        if (find_size(r, wanted[first].name) < r->count) continue;
+        pl_wanted_size *size = &r->sizes[r->count++];
+        *size = (pl_wanted_size){wanted[first].name, .axes = next};
+        for (size_t i = first; i < count; i++) {
+            if (strcmp(wanted[i].name, size->name) == 0)
+                next[size->axis_count++] = found[i];
+            else if (found[i].input == found[first].input && found[i].axis == found[first].axis)
+                return pl_fail(env, PLAIT_INVALID_DATA,
+                               "axis %d of input '%s' cannot be both '%s' and '%s'", found[i].axis,
+                               wanted[i].input, size->name, wanted[i].name);
         }
-        if (!is_done) free_size(env, model, wanted[first].name, group, size, options);
+        next += size->axis_count;
     }
-    pl_free(found);
-    return pl_status(env);
+    return PLAIT_OK;
+}
+
+/* Whether a condition limits a freed size, beyond asking that it is large enough. */
+static bool limits_freed_size(const request *r, const pl_requirement *requirement) {
+    for (int i = 0; i < requirement->example_count; i++) {
+        int index = find_size(r, requirement->example[i].name);
+        if (index < r->count && r->sizes[index].shown.evidence != PLAIT_EVIDENCE_RENAMED)
+            return !strstr(requirement->condition, ">=");
+    }
+    return false;
+}
+
+static plait_status declare_shapes(pl_env *env, const pl_model *freed, const request *r,
+                                   const pl_analysis_options *options, pl_model **out_model) {
+    pl_report report = {0};
+    if (!pl_check(env, freed, &(pl_analysis_options){options->defaults_are_constant}, &report) &&
+        !pl_report_annotate(env, &report, out_model))
+        for (int i = 0; i < report.requirement_count; i++)
+            if (limits_freed_size(r, &report.requirements[i]))
+                pl_model_warn(env, *out_model, "the repaired model requires %s",
+                              report.requirements[i].condition);
+    pl_report_free(&report);
+    return pl_failed(env) ? pl_status(env) : pl_verify_writable(env, *out_model);
+}
+
+plait_status plait_model_fix_verified(const plait_model *model, const plait_dynamic_axis *axes,
+                                      size_t axis_count, const plait_shape_options *options,
+                                      plait_model **out_model, plait_verification *out_shown,
+                                      plait_error *error) {
+    pl_env env;
+    pl_model *freed = pl_model_retain(pl_begin_with_model(&env, model)), *annotated = NULL;
+    pl_analysis_options analysis = pl_read_shape_options(&env, freed, options);
+    request r = {0};
+    if (!pl_failed(&env) && !read_request(&env, freed, axes, axis_count, &r) &&
+        !pl_free_sizes(&env, &freed, r.sizes, r.count, &analysis) &&
+        !declare_shapes(&env, freed, &r, &analysis, &annotated))
+        for (size_t i = 0; out_shown && i < axis_count; i++)
+            out_shown[i] = r.sizes[find_size(&r, axes[i].name)].shown;
+    pl_free(r.sizes);
+    pl_free(r.axes);
+    pl_model_release(freed);
+    pl_free((void *)analysis.fixed);
+    return pl_finish_model(&env, annotated, out_model, error);
 }
 
 plait_status plait_model_fix(const plait_model *model, const plait_dynamic_axis *axes,
                              size_t axis_count, const plait_shape_options *options,
                              plait_model **out_model, plait_error *error) {
-    pl_env env;
-    pl_model *freed = pl_model_retain(pl_begin_with_model(&env, model)), *annotated = NULL;
-    pl_analysis_options analysis = pl_read_shape_options(&env, freed, options);
-    pl_report report = {0};
-    if (axis_count == 0) pl_fail(&env, PLAIT_INVALID_ARGUMENT, "no axis is named to be freed");
-    if (!pl_failed(&env) && free_sizes(&env, &freed, axes, axis_count, &analysis) == PLAIT_OK &&
-        pl_check(&env, freed, &(pl_analysis_options){analysis.defaults_are_constant}, &report) ==
-            PLAIT_OK)
-        pl_report_annotate(&env, &report, &annotated);
-    if (annotated) pl_verify_writable(&env, annotated);
-    pl_report_free(&report);
-    pl_model_release(freed);
-    pl_free((void *)analysis.fixed);
-    return pl_finish_model(&env, annotated, out_model, error);
+    return plait_model_fix_verified(model, axes, axis_count, options, out_model, NULL, error);
+}
+
+const char *plait_evidence_name(plait_evidence evidence) {
+    static const char *const names[] = {
+        [PLAIT_EVIDENCE_RENAMED] = "renamed", [PLAIT_EVIDENCE_SHAPES] = "shapes",
+        [PLAIT_EVIDENCE_CROP] = "crop",       [PLAIT_EVIDENCE_PREFIX] = "prefix",
+        [PLAIT_EVIDENCE_PADDING] = "padding", [PLAIT_EVIDENCE_SAMPLES] = "samples"};
+    return (unsigned)evidence < PL_COUNT(names) ? names[evidence] : NULL;
 }

@@ -1,6 +1,7 @@
 /* plait fix */
 #include "cli/models.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
@@ -16,6 +17,22 @@ static plait_dynamic_axis parse_axis(const char *text) {
     return (plait_dynamic_axis){input, number < INT_MAX ? (int)number : INT_MAX, name};
 }
 
+static void tell_evidence(const char *name, plait_verification shown) {
+    static const char *const findings[] = {
+        [PLAIT_EVIDENCE_SHAPES] =
+            "it runs, and only the shapes are checked, as the original can vouch for no value",
+        [PLAIT_EVIDENCE_CROP] = "the interior of a crop agrees with the original",
+        [PLAIT_EVIDENCE_PREFIX] = "the prefix of a causal sequence agrees with the original",
+        [PLAIT_EVIDENCE_PADDING] = "a padded and masked sequence agrees with the original"};
+    if (shown.evidence == PLAIT_EVIDENCE_RENAMED)
+        cli_note("renamed: '%s' was free already, and the graph is unchanged", name);
+    else if (shown.evidence == PLAIT_EVIDENCE_SAMPLES)
+        cli_note("verified: a batch gives what the original gives one sample at a time");
+    else
+        cli_note("verified: at %s = %" PRId64 " the result is the original's; at %" PRId64 " %s",
+                 name, shown.frozen_size, shown.tried_size, findings[shown.evidence]);
+}
+
 static int run_fix(const cli_args *args) {
     const char *path = cli_required(args, "output");
     cli_required(args, "dynamic");
@@ -29,11 +46,20 @@ static int run_fix(const cli_args *args) {
     plait_shape_options options = {sizeof options, .interrupt = cli_interrupt()};
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
 
+    const plait_model *model = cli_load_model(args->operands[0]);
+    plait_verification *shown = cli_alloc((size_t)count, sizeof *shown);
     plait_model *fixed;
-    cli_check(plait_model_fix(cli_load_model(args->operands[0]), axes, (size_t)count, &options,
-                              &fixed, &cli_error));
+    cli_check(
+        plait_model_fix_verified(model, axes, (size_t)count, &options, &fixed, shown, &cli_error));
     cli_keep_model(fixed);
-    cli_note("verified: a batch gives what the original gives one sample at a time");
+    for (int i = 0; i < count; i++) {
+        int first = 0;
+        while (strcmp(axes[first].name, axes[i].name) != 0)
+            first++;
+        if (first == i) tell_evidence(axes[i].name, shown[i]);
+    }
+    for (int i = 0; plait_model_warning(fixed, i); i++)
+        if (!plait_model_warning(model, i)) cli_warn("%s", plait_model_warning(fixed, i));
     cli_save_model(fixed, path);
     return CLI_DONE;
 }
@@ -51,16 +77,17 @@ const cli_command cli_fix_command = {
     1,
     CLI_ANY_NUMBER,
     .description =
-        "Follows an axis through the graph and rewrites what froze it: the targets of Reshape and "
-        "Expand, "
-        "initial states, class tokens and indices. Axes that get one name are one size.\n"
-        "The result is written only if a batch gives what the original gives one sample at a time. "
-        "Otherwise "
-        "the status is 1, and the message names the node. --dim sets the other sizes for that "
-        "trial.",
+        "Frees a batch, a height, a width or a length: follows it through the graph, and rewrites "
+        "what froze it, such as the targets of Reshape and Resize, grids and masks. Axes that get "
+        "one name are one size. A size that is free already is renamed.\n"
+        "The result is written only once it has been run and compared with the original, and a "
+        "note says what that could vouch for. If they differ, or if the meaning at other sizes "
+        "would be a guess, the status is 1 and the message names the node. --dim sets the other "
+        "sizes for that trial, or says what a size that is declared dynamic was frozen to.",
     .examples =
         "plait fix model.onnx --dynamic image:0=batch -o batched.onnx\n"
-        "plait fix bert.onnx --dynamic input_ids:0=batch attention_mask:0=batch -o batched.onnx",
+        "plait fix yolo.onnx --dynamic images:2=height images:3=width -o any_size.onnx\n"
+        "plait fix bert.onnx --dynamic input_ids:1=seq attention_mask:1=seq -o any_length.onnx",
     .options = {fix_options, cli_size_options, cli_limit_options},
     .run = run_fix,
 };

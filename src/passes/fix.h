@@ -14,6 +14,7 @@ typedef struct pl_batched_value {
     pl_label node;
     bool is_result; /* It is an output, or goes into something that is no tensor of numbers. */
     pl_batch_place place; /* An axis of -1 is one that the repair adds in front. */
+    bool holds_rows; /* That axis has the rows that were selected from each sample, however many. */
 } pl_batched_value;
 
 typedef struct pl_repair {

@@ -31,6 +31,8 @@ typedef struct trial {
     bool watches_all;       /* Every batched value is compared, and not just the results. */
     pl_value inputs;        /* A dictionary. */
     int64_t *symbol_values; /* Of the frozen model's symbols. */
+    int64_t *rows_seen;     /* By value: how many selected rows the samples so far have had. */
+    bool numbers_rows;      /* Some selected rows say which sample they are from. */
     runner frozen, freed;
 } trial;
 
@@ -111,15 +113,19 @@ static plait_status run_samples(trial *t, runner *r, int64_t first, int64_t coun
 
 /* Comparing */
 
-/* Sums may be taken in another order, so the tolerance is a share of the largest element. */
-static double tolerance_for(const pl_tensor *expected, plait_dtype dtype) {
+/* It is a share of the largest element that is no mask. */
+double pl_trial_tolerance(pl_env *env, const pl_tensor *expected) {
+    pl_tensor dense;
     double largest = 0;
-    for (int64_t i = 0, count = pl_tensor_count(expected); i < count; i++) {
-        double magnitude = fabs(((const double *)expected->data)[i]);
+    if (!pl_dtype_is_float(expected->dtype) ||
+        pl_tensor_dense(env, NULL, expected, PLAIT_FLOAT64, &dense))
+        return 0;
+    for (int64_t i = 0, count = pl_tensor_count(&dense); i < count; i++) {
+        double magnitude = fabs(((const double *)dense.data)[i]);
         if (magnitude > largest && magnitude < 1e30) largest = magnitude;
     }
-    if (!pl_dtype_is_float(dtype)) return 0;
-    return largest * (pl_dtype_bits(dtype) < 32 ? 2e-2 : 2e-4);
+    pl_tensor_release(&dense);
+    return largest * (pl_dtype_bits(expected->dtype) < 32 ? 2e-2 : 2e-4);
 }
 
 /* Both tensors are seen as [outer, samples, stride]. `expected` holds the frozen number of samples
@@ -137,20 +143,58 @@ static int64_t find_difference(const trial *t, const pl_tensor *expected, const 
     return -1;
 }
 
+/* The rows that were selected from samples `first` on follow those of the earlier ones. They are
+ * the same, but for the samples' numbers. */
+static bool has_same_rows(trial *t, int index, const pl_tensor *frozen, const pl_tensor *freed,
+                          int64_t first) {
+    int axis = t->repair->values[index].place.axis;
+    int64_t end = first + t->repair->frozen_size, from = first ? t->rows_seen[index] : 0;
+    if (end > t->batch_size) return true;
+    int64_t seen = t->rows_seen[index] = from + frozen->dims[axis];
+    if (seen > freed->dims[axis] || (end == t->batch_size && seen < freed->dims[axis]))
+        return false;
+    pl_tensor rows = pl_tensor_slice(freed, axis, from, frozen->dims[axis]);
+    double tolerance = pl_trial_tolerance(t->env, frozen);
+    t->numbers_rows |= t->repair->frozen_size > 1 && seen > 0;
+    for (int64_t i = 0; pl_tensor_same_shape(frozen, &rows) && i < pl_tensor_count(frozen); i++) {
+        double a = pl_tensor_float(frozen, i), b = pl_tensor_float(&rows, i);
+        bool is_number =
+            first > 0 && a >= 0 && a < (double)t->repair->frozen_size && b == a + (double)first;
+        t->numbers_rows |= is_number;
+        if (!is_number && a != b && !(fabs(a - b) <= tolerance)) return false;
+    }
+    return pl_tensor_same_shape(frozen, &rows);
+}
+
+static plait_status require_numbered_rows(const trial *t) {
+    for (int i = 0; i < t->repair->value_count && !t->numbers_rows; i++) {
+        const pl_batched_value *value = &t->repair->values[i];
+        if (value->holds_rows && value->is_result)
+            return pl_fail(
+                t->env, PLAIT_INVALID_MODEL, "%s gives '%s', %s", value->node.text, value->name,
+                t->rows_seen[i] ? "whose rows would not say which sample they are from"
+                                : "which cannot be verified, as made-up inputs give it no rows");
+    }
+    return PLAIT_OK;
+}
+
 static plait_status compare(trial *t, const pl_batched_value *value, const pl_tensor *frozen,
                             const pl_tensor *freed, int64_t first) {
     int64_t stride, sample = first;
     pl_tensor expected = {0}, actual = {0};
     if (pl_tensor_count(frozen) == 0 && pl_tensor_count(freed) == 0) return PLAIT_OK;
-    if (pl_dim_evaluate(value->place.inner, t->symbol_values, &stride) &&
-        !__builtin_mul_overflow(
-            stride, pl_product(frozen->dims, value->place.axis + 1, frozen->rank), &stride) &&
-        stride > 0 && pl_tensor_count(frozen) / stride % t->repair->frozen_size == 0 &&
-        pl_tensor_count(frozen) % stride == 0 &&
-        !pl_tensor_dense(t->env, NULL, frozen, PLAIT_FLOAT64, &expected) &&
-        !pl_tensor_dense(t->env, NULL, freed, PLAIT_FLOAT64, &actual))
+    if (value->holds_rows)
+        sample =
+            has_same_rows(t, (int)(value - t->repair->values), frozen, freed, first) ? -1 : first;
+    else if (pl_dim_evaluate(value->place.inner, t->symbol_values, &stride) &&
+             !__builtin_mul_overflow(
+                 stride, pl_product(frozen->dims, value->place.axis + 1, frozen->rank), &stride) &&
+             stride > 0 && pl_tensor_count(frozen) / stride % t->repair->frozen_size == 0 &&
+             pl_tensor_count(frozen) % stride == 0 &&
+             !pl_tensor_dense(t->env, NULL, frozen, PLAIT_FLOAT64, &expected) &&
+             !pl_tensor_dense(t->env, NULL, freed, PLAIT_FLOAT64, &actual))
         sample = find_difference(t, &expected, &actual, first, stride,
-                                 tolerance_for(&expected, frozen->dtype));
+                                 pl_trial_tolerance(t->env, frozen));
     pl_tensor_release(&expected);
     pl_tensor_release(&actual);
     if (sample < 0) return PLAIT_OK;
@@ -177,7 +221,7 @@ static plait_status compare_all(trial *t) {
             at++;
         }
     }
-    return PLAIT_OK;
+    return require_numbered_rows(t);
 }
 
 /* The trial */
@@ -193,6 +237,7 @@ static plait_status make_inputs(trial *t, const pl_analysis_options *options) {
     pl_add_random_inputs(t->env, t->repair->freed, sizes, count + 1, 0, &t->inputs);
     pl_free(sizes);
 
+    t->rows_seen = pl_alloc_zeroed(t->env, (size_t)t->repair->value_count, sizeof *t->rows_seen);
     t->symbol_values =
         pl_alloc_zeroed(t->env, (size_t)pl_symbol_count(typed->symbols), sizeof(int64_t));
     for (int i = 0; i < pl_symbol_count(typed->symbols) && !pl_failed(t->env); i++) {
@@ -214,15 +259,17 @@ static void find_culprit(trial *t) {
 }
 
 plait_status pl_try_repair(pl_env *env, const pl_repair *repair, const char *name,
-                           const pl_analysis_options *options) {
+                           const pl_analysis_options *options, int64_t *out_tried) {
     trial t = {env, repair, name, .inputs = {.kind = PLAIT_DICT}};
     if (__builtin_add_overflow(repair->frozen_size, EXTRA_SAMPLES, &t.batch_size))
         return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "the size is too large to try");
+    *out_tried = t.batch_size;
     if (make_inputs(&t, options) == PLAIT_OK && compare_all(&t) == PLAIT_INVALID_MODEL)
         find_culprit(&t);
     stop(&t.frozen);
     stop(&t.freed);
     pl_value_release(&t.inputs);
     pl_free(t.symbol_values);
+    pl_free(t.rows_seen);
     return pl_status(env);
 }

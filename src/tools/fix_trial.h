@@ -9,6 +9,10 @@
  * take, and the frozen model on the same samples as it can take them. Fails, naming the first node
  * whose result differs, unless they agree. `options` may fix the other sizes. */
 plait_status pl_try_repair(pl_env *env, const pl_repair *repair, const char *name,
-                           const pl_analysis_options *options);
+                           const pl_analysis_options *options, int64_t *out_tried);
+
+/* How far an element may be from that of `expected`, given that sums may be taken in another order.
+ */
+double pl_trial_tolerance(pl_env *env, const pl_tensor *expected);
 
 #endif

@@ -81,7 +81,7 @@ static bool touches_batch(pl_fixer *f, const pl_node *node) {
     return false;
 }
 
-static bool scans_plainly(const pl_node *node) {
+bool pl_fix_scans_plainly(const pl_node *node) {
     return pl_node_is(node, "Scan") && node->opset >= 9 && !pl_attr_find(node, "scan_input_axes") &&
            !pl_attr_find(node, "scan_output_axes");
 }
@@ -97,7 +97,7 @@ bool pl_fix_control_flow(pl_fixer *f, pl_node *node) {
         follow_if(f, node);
     else if (is_loop)
         follow_loop(f, node, 2, 1, node->input_count - 2);
-    else if (scans_plainly(node))
+    else if (pl_fix_scans_plainly(node))
         follow_loop(f, node, 0, 0,
                     node->input_count - (int)pl_attr_int(node, "num_scan_inputs", 0));
     else

@@ -15,6 +15,9 @@ typedef struct pl_batch_state {
     bool batched;
     bool guessed; /* At a frozen size of 1, the place was one of several. It may be moved. */
     pl_batch_place place;
+    /* For what follows a selection, the number of its rows, which is never a constant. Such a value
+     * is batched if it has an axis of those rows. */
+    pl_dim rows;
 } pl_batch_state;
 
 typedef struct pl_fixer {
@@ -38,6 +41,9 @@ pl_edge *pl_fix_mark(pl_fixer *f, pl_edge *edge, pl_batch_place place, bool gues
 /* Refuses the repair on account of the node being followed. */
 pl_edge *pl_fix_refuse(pl_fixer *f, const char *format, ...) PL_PRINTF(2, 3);
 
+/* Drops the shapes that the model declares, but for those of its inputs and outputs. */
+plait_status pl_fix_forget_shapes(pl_fixer *f);
+
 /* Emitting (emit.c). Only operators whose form is the same in every opset are used. */
 
 pl_edge *pl_fix_emit(pl_fixer *f, const char *op_type, pl_edges inputs, pl_attr attr);
@@ -58,7 +64,7 @@ pl_edge *pl_fix_put(pl_fixer *f, pl_edge *x, pl_batch_place place);
 /* x[0:1] along `axis`. */
 pl_edge *pl_fix_first(pl_fixer *f, pl_edge *x, int axis);
 
-/* Following (follow.c, indexing.c, control.c) */
+/* Following (follow.c, indexing.c, joins.c, selections.c, control.c) */
 
 /* Follows the nodes of a graph from `first` on. */
 void pl_fix_nodes(pl_fixer *f, pl_graph *graph, pl_node *first);
@@ -72,8 +78,13 @@ int pl_fix_find_axis(const pl_fixer *f, const pl_type *type, int count);
 /* Whether the node picks from its data by position along this axis. */
 bool pl_fix_is_indexed(const pl_node *node, int axis);
 
+/* Whether the node is a Scan whose sequences all run along their first axis. */
+bool pl_fix_scans_plainly(const pl_node *node);
+
 /* These return false if the node is not of their kind. */
 bool pl_fix_indexing(pl_fixer *f, pl_node *node);
+bool pl_fix_joins(pl_fixer *f, pl_node *node);
+bool pl_fix_selections(pl_fixer *f, pl_node *node);
 bool pl_fix_control_flow(pl_fixer *f, pl_node *node);
 bool pl_fix_sequences(pl_fixer *f, pl_node *node);
 

@@ -306,7 +306,7 @@ static void free_parameters(pl_fixer *f, pl_node *node, int axis) {
 static void follow_tracks(pl_fixer *f, pl_node *node) {
     route way;
     if (!find_route(f, node, &way)) {
-        explain_blockage(f, node);
+        if (!pl_fix_joins(f, node)) explain_blockage(f, node);
         return;
     }
     bool guessed = true;
@@ -339,8 +339,8 @@ static void follow_node(pl_fixer *f, pl_node *node) {
     bool touched = false;
     for (int i = 0; i < node->input_count; i++)
         touched |= is_batched(f, pl_input(node, i)) && !(i == 1 && pl_node_is(node, "CastLike"));
-    if (pl_fix_control_flow(f, node) || !touched || pl_fix_sequences(f, node) ||
-        !is_followable(f, node))
+    if (pl_fix_control_flow(f, node) || pl_fix_selections(f, node) || !touched ||
+        pl_fix_sequences(f, node) || !is_followable(f, node))
         return;
     if (gives_sizes(node)) {
         freeze_shape(f, node);

@@ -46,10 +46,6 @@ static void take_type(job *j, pl_edge *typed) {
     if (edge) edge->type = typed->type;
 }
 
-static void forget_declared(job *j, pl_edge *edge) {
-    if (edge->producer) edge->declared = NULL;
-}
-
 /* The inputs */
 
 static bool is_named(const pl_edge *input, int axis, const char *name) {
@@ -187,12 +183,15 @@ static void list_value(pl_fixer *f, pl_repair *repair, const pl_edge *edge) {
         return;
     repair->values[repair->value_count++] = (pl_batched_value){
         edge->name, edge->producer ? pl_node_label(edge->producer) : (pl_label){"an input"},
-        is_result(edge), found.place};
+        is_result(edge), found.place, found.rows.expr != NULL};
 }
 
 /* A subgraph's inputs and outputs keep their types, but not their frozen shapes. */
 static plait_status forget_shapes(void *user, pl_graph *graph) {
     pl_fixer *f = user;
+    for (const pl_node *node = graph->first; node; node = node->next)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i]) node->outputs[i]->declared = NULL;
     for (int i = 0; graph->owner && i < graph->input_count + pl_graph_output_count(graph); i++) {
         const pl_declared **slot = i < graph->input_count
                                        ? &graph->inputs[i]->declared
@@ -211,6 +210,11 @@ static plait_status forget_shapes(void *user, pl_graph *graph) {
     return PLAIT_OK;
 }
 
+plait_status pl_fix_forget_shapes(pl_fixer *f) {
+    return pl_failed(f->env) ? pl_status(f->env)
+                             : pl_visit_graphs(f->model->graph, forget_shapes, f);
+}
+
 static plait_status repair_model(job *j, const pl_input_axis *axes, int axis_count,
                                  pl_repair *repair) {
     pl_fixer *f = &j->fixer;
@@ -227,8 +231,7 @@ static plait_status repair_model(job *j, const pl_input_axis *axes, int axis_cou
     for (const pl_node *node = graph->first; node; node = node->next)
         for (int i = 0; i < node->output_count; i++)
             list_value(f, repair, node->outputs[i]);
-    PL_TRY(for_each_value(j, graph, forget_declared));
-    PL_TRY(pl_visit_graphs(graph, forget_shapes, f));
+    PL_TRY(pl_fix_forget_shapes(f));
     PL_TRY(declare_inputs(j, -1, pl_arena_string(f->env, &f->model->arena, j->name)));
     return pl_failed(f->env) ? pl_status(f->env) : pl_model_clone(f->env, f->model, &repair->freed);
 }

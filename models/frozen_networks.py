@@ -180,7 +180,9 @@ class SmallGpt(nn.Module):
         batch, length = tokens.shape
         x = self.words(tokens) + self.positions(torch.arange(length))
         q, k, v = self.project(x).view(batch, length, 3, 2, 4).permute(2, 0, 3, 1, 4)
-        scores = (q @ k.transpose(2, 3) / 2).masked_fill(self.visible[:length, :length] == 0, -math.inf)
+        scores = (q @ k.transpose(2, 3) / 2).masked_fill(
+            self.visible[:length, :length] == 0, -math.inf
+        )
         x = x + (scores.softmax(-1) @ v).transpose(1, 2).reshape(batch, length, 8)
         return x, self.head(x[:, length - 1])
 

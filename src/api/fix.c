@@ -75,6 +75,18 @@ static bool limits_freed_size(const request *r, const pl_requirement *requiremen
     return false;
 }
 
+static void warn_of_idle_options(pl_env *env, const request *r, const pl_analysis_options *options,
+                                 pl_model *model) {
+    for (int i = 0; i < r->count; i++) {
+        const pl_wanted_size *size = &r->sizes[i];
+        const pl_fixed_size *fixed =
+            pl_find_fixed_size(options->fixed, options->fixed_count, size->name);
+        if (fixed && fixed->size != size->shown.frozen_size)
+            pl_model_warn(env, model, "'%s' is being freed, so it is not held at %lld", size->name,
+                          (long long)fixed->size);
+    }
+}
+
 static plait_status declare_shapes(pl_env *env, const pl_model *freed, const request *r,
                                    const pl_analysis_options *options, pl_model **out_model) {
     pl_report report = {0};
@@ -85,6 +97,7 @@ static plait_status declare_shapes(pl_env *env, const pl_model *freed, const req
                 pl_model_warn(env, *out_model, "the repaired model requires %s",
                               report.requirements[i].condition);
     pl_report_free(&report);
+    if (!pl_failed(env)) warn_of_idle_options(env, r, options, *out_model);
     return pl_failed(env) ? pl_status(env) : pl_verify_writable(env, *out_model);
 }
 

@@ -96,6 +96,27 @@ static pl_analysis_options other_sizes(const job *j) {
     return options;
 }
 
+/* Which kind of size it is */
+
+static bool is_named_batch(const char *name) {
+    return strcasestr(name, "batch") || !strcasecmp(name, "n") || !strcasecmp(name, "b") ||
+           !strcasecmp(name, "bs");
+}
+
+typedef enum role { BATCH, EITHER, LENGTH } role;
+
+/* The first axis of an input is the batch, unless the input is a bare vector or has time first. */
+static role role_of(const job *j, const pl_wanted_size *size) {
+    enum { PICTURE_RANK = 4 };
+    const pl_declared *declared = input_of(j->model, size->axes[0])->declared;
+    if (strcasestr(size->name, "batch")) return BATCH;
+    if (size->axes[0].axis > 0) return LENGTH;
+    if (is_named_batch(size->name) || declared->rank >= PICTURE_RANK) return BATCH;
+    const pl_declared_dim *next = declared->rank > 1 ? &declared->dims[1] : NULL;
+    bool has_time_first = next && (next->size == 1 || (next->name && is_named_batch(next->name)));
+    return !next || has_time_first ? LENGTH : EITHER;
+}
+
 /* What a size was frozen to */
 
 enum { FREE = -1, UNCLEAR = -2 };
@@ -144,7 +165,7 @@ static int64_t forced_size(job *j, pl_input_axis at) {
     return size;
 }
 
-static int64_t frozen_size(job *j, const pl_wanted_size *size) {
+static int64_t frozen_size(job *j, const pl_wanted_size *size, role kind) {
     int first = -1;
     for (int i = 0; i < size->axis_count; i++) {
         int64_t declared = declared_size(j->model, size->axes[i]);
@@ -162,30 +183,9 @@ static int64_t frozen_size(job *j, const pl_wanted_size *size) {
     int64_t forced = FREE;
     for (int i = 0; i < size->axis_count && forced == FREE; i++)
         forced = forced_size(j, size->axes[i]);
-    for (int i = 0; i < j->options->fixed_count && forced != FREE; i++)
+    for (int i = 0; i < j->options->fixed_count && (forced != FREE || kind == LENGTH); i++)
         if (is_about(j, size, j->options->fixed[i].name)) forced = j->options->fixed[i].size;
     return forced;
-}
-
-/* Which kind of size it is */
-
-static bool is_named_batch(const char *name) {
-    return strcasestr(name, "batch") || !strcasecmp(name, "n") || !strcasecmp(name, "b") ||
-           !strcasecmp(name, "bs");
-}
-
-typedef enum role { BATCH, EITHER, LENGTH } role;
-
-/* The first axis of an input is the batch, unless the input is a bare vector or has time first. */
-static role role_of(const job *j, const pl_wanted_size *size) {
-    enum { PICTURE_RANK = 4 };
-    const pl_declared *declared = input_of(j->model, size->axes[0])->declared;
-    if (strcasestr(size->name, "batch")) return BATCH;
-    if (size->axes[0].axis > 0) return LENGTH;
-    if (is_named_batch(size->name) || declared->rank >= PICTURE_RANK) return BATCH;
-    const pl_declared_dim *next = declared->rank > 1 ? &declared->dims[1] : NULL;
-    bool has_time_first = next && (next->size == 1 || (next->name && is_named_batch(next->name)));
-    return !next || has_time_first ? LENGTH : EITHER;
 }
 
 /* The repairs */
@@ -251,8 +251,8 @@ static plait_status free_lengths(job *j) {
 
 /* A size that may be a batch is tried as one first, as more can then be verified. */
 static plait_status free_or_postpone(job *j, pl_wanted_size *size) {
-    int64_t frozen = frozen_size(j, size);
     role kind = role_of(j, size);
+    int64_t frozen = frozen_size(j, size, kind);
     PL_TRY(pl_status(j->env));
     if (frozen == FREE && kind == LENGTH) return only_rename(j, size);
     if (kind != LENGTH || frozen == 0 || frozen == 1) {
@@ -294,12 +294,21 @@ static plait_status free_pending(job *j) {
     return pl_error_prefix(j->env, "cannot free %s", names.text);
 }
 
+/* Analysing refuses a fixed size that no input has. */
+static void check_options(job *j) {
+    pl_analysis_options options = other_sizes(j);
+    pl_model *typed;
+    if (options.fixed_count > 0 && !pl_analyse(j->env, j->model, &options, &typed))
+        pl_model_release(typed);
+}
+
 plait_status pl_free_sizes(pl_env *env, pl_model **model, pl_wanted_size *sizes, int count,
                            const pl_analysis_options *options) {
     job j = {env, *model, options, .count = count, .sizes = sizes};
     j.others = pl_alloc(env, (size_t)options->fixed_count + 1, sizeof *j.others);
     j.pending = pl_alloc(env, (size_t)count, sizeof(pl_wanted_size *));
     j.frozen = pl_alloc(env, (size_t)count, sizeof *j.frozen);
+    if (!pl_failed(env)) check_options(&j);
     for (int i = 0; i < count && !pl_failed(env); i++)
         if (free_or_postpone(&j, &sizes[i]))
             pl_error_prefix(env, "cannot free '%s'", sizes[i].name);

@@ -305,6 +305,8 @@ static void free_parameters(pl_fixer *f, pl_node *node, int axis) {
 
 static void follow_tracks(pl_fixer *f, pl_node *node) {
     route way;
+    /* A cut between batches leaves them where they are, which is better than moving them. */
+    if (!pl_node_is(node, "Concat") && pl_fix_joins(f, node)) return;
     if (!find_route(f, node, &way)) {
         if (!pl_fix_joins(f, node)) explain_blockage(f, node);
         return;

@@ -12,8 +12,9 @@ static int64_t batch_length(const pl_fixer *f, pl_batch_place place) {
 }
 
 static void mark_outputs(pl_fixer *f, pl_node *node, pl_batch_place place) {
+    bool guessed = pl_fix_find(f, pl_input(node, 0)).guessed;
     for (int i = 0; i < node->output_count; i++)
-        pl_fix_mark(f, node->outputs[i], place, false);
+        pl_fix_mark(f, node->outputs[i], place, guessed);
 }
 
 /* A join that is an output as it stands is left to be refused: its rows are no longer samples. */
@@ -44,7 +45,7 @@ static void set_scaled(pl_fixer *f, pl_node *node, int input, const int64_t *num
 static bool follow_split(pl_fixer *f, pl_node *node, pl_batch_place place) {
     int64_t sizes[PLAIT_MAX_RANK];
     bool is_even = true;
-    if (node->output_count > PLAIT_MAX_RANK) return false;
+    if (node->output_count < 2 || node->output_count > PLAIT_MAX_RANK) return false;
     for (int i = 0; i < node->output_count; i++) {
         int64_t size = node->outputs[i] ? node->outputs[i]->type.dims[place.axis].n : 0;
         if (size == 0 || size % batch_length(f, place)) return false;

@@ -7,6 +7,7 @@ enum { TRIPS, CONDITION, FIRST_STATE };
 /* Gives a body's input the type and the extents of `from`, without its first `dropped` axes. */
 static void pass_in(pl_stretcher *s, pl_edge *from, pl_edge *input, int dropped) {
     input->type = pl_type_without_elements(&from->type);
+    pl_facts_of(s, input)->reads_data = true;
     if (!pl_type_is_ranked(&from->type) || from->type.rank < dropped) return;
     input->type.rank -= dropped;
     for (int axis = 0; axis < input->type.rank; axis++) {

@@ -118,13 +118,16 @@ static const pl_axis_extent *free_cut(pl_stretcher *s, pl_node *node, const pl_a
 
 static void follow_slice(pl_stretcher *s, pl_node *node) {
     const pl_axis_extent *extents[PLAIT_MAX_RANK] = {0};
+    bool reverses = false;
     for (int axis = 0; axis < pl_input_rank(node, 0); axis++) {
         const pl_axis_extent *e = pl_extent_at(s, pl_input(node, 0), axis);
         cut c;
-        if (e->depends && read_cut(node, axis, &c) && c.step != 0)
-            extents[axis] = free_cut(s, node, e, &c);
+        if (!e->depends || !read_cut(node, axis, &c) || c.step == 0) continue;
+        extents[axis] = free_cut(s, node, e, &c);
+        reverses |= c.step < 0;
     }
     pl_retype(s, node, extents);
+    if (reverses && pl_output(node, 0)) pl_facts_of(s, node->outputs[0])->knows_size = true;
 }
 
 bool pl_lengthen_slice(pl_stretcher *s, pl_node *node, int axis, const pl_axis_extent *wanted) {

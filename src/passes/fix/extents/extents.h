@@ -51,9 +51,11 @@ typedef struct pl_growth {
 /* What is known of a value besides its type. */
 typedef struct pl_facts {
     bool is_constant;     /* No input of the model decides it. */
+    bool reads_data;      /* The elements of an input decide it, and not just the sizes. */
     bool holds_positions; /* Its elements are positions along a free axis, or come from them. */
     bool knows_size;      /* Its elements depend on a freed size as a number, as a mean's do. */
-    const pl_axis_extent *summed; /* How many elements each one sums up, if that is free. */
+    const pl_axis_extent *summed;   /* How many elements each one sums up, if that is free. */
+    const pl_axis_extent *searched; /* The axis that a search found them in, if it is free. */
     const pl_axis_extent *extents[PLAIT_MAX_RANK]; /* NULL for an axis that is just a number. */
     pl_growth growths[PLAIT_MAX_RANK];
 } pl_facts;

@@ -13,12 +13,14 @@ static bool has_weights(pl_stretcher *s, const pl_node *node) {
     return false;
 }
 
-/* An axis that weights are applied along has their size, so it is rigid indeed. */
+/* The channels or features that weights are applied to have their size, so they are rigid indeed.
+ */
 static void settle_by_weights(pl_stretcher *s, const pl_node *node) {
     for (int axis = 0; axis < pl_input_rank(node, 0); axis++) {
         const pl_axis_extent *e = pl_facts_of(s, pl_input(node, 0))->extents[axis];
         if (e && !e->depends && pl_input_track(node, 0, axis) < 0 &&
-            (axis == 1 || !pl_slides_window(node)) && has_weights(s, node))
+            axis == (pl_slides_window(node) ? 1 : pl_input_rank(node, 0) - 1) &&
+            has_weights(s, node))
             pl_settle_doubts(e);
     }
 }

@@ -6,8 +6,8 @@
 #include "ops/core/axes.h"
 #include "passes/fix/extents/extents.h"
 
-/* Bounds the recursion, which here follows edges. */
-enum { DEEPEST_GROWTH = 96 };
+/* These bound the recursions, which here follow edges. */
+enum { DEEPEST_GROWTH = 96, LOOKBACK = 48 };
 
 static bool set_input(pl_stretcher *s, pl_node *node, int input, pl_edge *edge) {
     return edge && !pl_failed(s->f.env) && !pl_node_set_input(s->f.env, node, input, edge);
@@ -54,11 +54,23 @@ static bool grow_tile(pl_stretcher *s, pl_node *node, int axis, const pl_axis_ex
     return size == wanted->frozen && grow_input(s, node, 0, axis, wanted);
 }
 
+/* The parts grow as the wanted layout has them, unless just one of them was in doubt. */
 static bool grow_concat(pl_stretcher *s, pl_node *node, int axis, const pl_axis_extent *wanted) {
+    int doubted = -1, doubts = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        if (frozen_size(s, node, i, axis) < 0) return false;
+        if (!pl_open_doubt(pl_extent_at(s, pl_input(node, i), axis))) continue;
+        doubted = i;
+        doubts++;
+    }
+    if (doubts == 1 && wanted->kind == PL_EXTENT_ATOM) {
+        int64_t others = wanted->frozen - frozen_size(s, node, doubted, axis);
+        return grow_input(s, node, doubted, axis, pl_combine(s, PL_EXTENT_SUM, wanted, -others));
+    }
     int64_t at = 0;
     for (int i = 0; i < node->input_count; i++) {
         int64_t size = frozen_size(s, node, i, axis);
-        const pl_axis_extent *part = size < 0 ? NULL : pl_extent_between(s, wanted, at, at + size);
+        const pl_axis_extent *part = pl_extent_between(s, wanted, at, at + size);
         if (!part || !grow_input(s, node, i, axis, part)) return false;
         at += size;
     }
@@ -92,6 +104,29 @@ static pl_edge *grow_reshape(pl_stretcher *s, const pl_node *node,
     return pl_spell_reshape(s, x, results, rank);
 }
 
+static int count_axes(const pl_edge *x, int64_t size) {
+    int count = 0;
+    for (int axis = 0; pl_type_is_ranked(&x->type) && axis < x->type.rank; axis++)
+        count += pl_dim_is(x->type.dims[axis], size);
+    return count;
+}
+
+/* Whether a value is computed from one that has more axes of `size` than `count`, as the total of a
+ * running sum is. It would then have to change too. */
+static bool sums_up(const pl_edge *x, int64_t size, int count, int *budget) {
+    if (count_axes(x, size) > count) return true;
+    for (int i = 0; x->producer && i < x->producer->input_count && --*budget > 0; i++)
+        if (pl_input(x->producer, i) && sums_up(pl_input(x->producer, i), size, count, budget))
+            return true;
+    return false;
+}
+
+/* Whether an operand that does not grow with the others seems to be made from their size. */
+static bool is_stale(pl_stretcher *s, const pl_edge *x, int64_t size) {
+    return x && pl_facts_of(s, x)->is_constant &&
+           (pl_spells_size(x, size) || sums_up(x, size, count_axes(x, size), &(int){LOOKBACK}));
+}
+
 static bool grow_on_track(pl_stretcher *s, pl_node *node, int track, const pl_axis_extent *wanted) {
     /* A table that is read by position is as good as cut. */
     if (s->exact_only && pl_node_is(node, "Gather") && pl_input_axis_on(node, 1, track) >= 0 &&
@@ -102,7 +137,7 @@ static bool grow_on_track(pl_stretcher *s, pl_node *node, int track, const pl_ax
         bool is_arithmetic = pl_op_of(node)->flags & PL_OP_ELEMENTWISE;
         if (frozen_size(s, node, i, axis) == wanted->frozen) {
             if (!grow_input(s, node, i, axis, wanted)) return false;
-        } else if (is_arithmetic && pl_spells_size(pl_input(node, i), wanted->frozen)) {
+        } else if (is_arithmetic && is_stale(s, pl_input(node, i), wanted->frozen)) {
             return false;
         }
     }
@@ -181,7 +216,7 @@ static pl_edge *grow_anew(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_e
 static bool is_composite(const pl_axis_extent *e) {
     int free_parts = 0;
     for (int i = 0; e->kind == PL_EXTENT_SUM && i < e->count; i++)
-        if (is_composite(e->parts[i]) || free_parts > 0)
+        if (is_composite(e->parts[i]) || (free_parts > 0 && e->parts[i]->frozen >= 0))
             return true;
         else
             free_parts += e->parts[i]->depends != 0;

@@ -22,15 +22,27 @@ static bool varies_along(const column *c, int axis) {
            pl_tensor_int(c->indices, c->column) != pl_tensor_int(c->indices, stride + c->column);
 }
 
+/* The free size that an axis of the indices runs over: that of the data or, if the indices unfold
+ * it into windows up to its end, an earlier one that it was padded from. */
+static const pl_axis_extent *size_run_over(pl_stretcher *s, const column *c, int axis,
+                                           const pl_axis_extent *e) {
+    int64_t size = c->indices->dims[axis], count = pl_tensor_count(c->indices);
+    if (!varies_along(c, axis)) return NULL;
+    if (size == e->frozen) return e;
+    bool unfolds =
+        c->count == 1 && c->rank == 2 && pl_tensor_int(c->indices, count - 1) == e->frozen - 1 &&
+        c->indices->dims[1 - axis] < size && c->indices->dims[1 - axis] + size - 1 == e->frozen;
+    return unfolds ? pl_known_size(s, size, e->depends) : NULL;
+}
+
 /* Grows the axis of the indices that runs over `e`, or one for each of its factors. */
 static bool grow_over(pl_stretcher *s, pl_node *node, const column *c, const pl_axis_extent *e) {
     for (int axis = 0; e->depends && axis < c->rank; axis++) {
-        if (!pl_dim_is(pl_input(node, INDICES)->type.dims[axis], e->frozen) ||
-            !varies_along(c, axis))
-            continue;
+        const pl_axis_extent *wanted = size_run_over(s, c, axis, e);
+        if (!wanted || !pl_dim_is_concrete(pl_input(node, INDICES)->type.dims[axis])) continue;
         bool was_exact = s->exact_only;
         s->exact_only = true;
-        pl_grow_input(s, node, INDICES, axis, e);
+        pl_grow_input(s, node, INDICES, axis, wanted);
         s->exact_only = was_exact;
         return true;
     }
@@ -88,7 +100,22 @@ static pl_edge *free_stride(pl_stretcher *s, pl_edge *indices, const pl_axis_ext
     return is_same ? indices : pl_spell2(s, node->op_type, inputs[0], inputs[1]);
 }
 
-static void review_computed(pl_stretcher *s, pl_node *node, const pl_axis_extent *e) {
+/* Indices that are made from sizes alone, and are as many as the positions, run over them. */
+static void grow_computed(pl_stretcher *s, pl_node *node, const pl_axis_extent *e, int rank) {
+    pl_edge *indices = pl_input(node, INDICES), *grown = NULL;
+    bool was_exact = s->exact_only;
+    s->exact_only = true;
+    for (int axis = rank - 1; axis >= 0 && !grown && e->depends && e->frozen > 1; axis--)
+        if (pl_dim_is(indices->type.dims[axis], e->frozen))
+            grown = pl_grow_axis(s, indices, axis, e);
+    s->exact_only = was_exact;
+    if (grown) pl_node_set_input(s->f.env, node, INDICES, grown);
+    for (int i = 0; !grown && e->kind == PL_EXTENT_PRODUCT && i < e->count; i++)
+        grow_computed(s, node, e->parts[i], rank);
+}
+
+static void review_computed(pl_stretcher *s, pl_node *node, const pl_axis_extent *e, int rank) {
+    if (!pl_facts_of(s, pl_input(node, INDICES))->reads_data) grow_computed(s, node, e, rank);
     for (int i = 1; e->kind == PL_EXTENT_PRODUCT && i < e->count; i++) {
         const pl_axis_extent *stride = pl_compose(s, PL_EXTENT_PRODUCT, e->parts + i, e->count - i);
         if (!stride->depends) continue;
@@ -103,7 +130,7 @@ static void review_axis(pl_stretcher *s, pl_node *node, int axis, const column *
     if (e->depends && c->indices)
         review_column(s, node, c, e);
     else if (e->depends)
-        review_computed(s, node, e);
+        review_computed(s, node, e, c->rank);
     else if (searched && e->frozen > 1 && pl_facts_of(s, pl_input(node, INDICES))->holds_positions)
         pl_grow_input(s, node, DATA, axis, searched);
 }
@@ -127,7 +154,8 @@ bool pl_stretch_indexing(pl_stretcher *s, pl_node *node) {
     pl_edge *indices = pl_input(node, INDICES);
     column c = {.count = by_tuples ? indices->type.dims[indices->type.rank - 1].n : 1,
                 .rank = indices->type.rank - by_tuples};
-    if (pl_edge_dependence(s, pl_input(node, DATA))) c.indices = pl_fold_edge(s, indices);
+    if (pl_edge_dependence(s, pl_input(node, DATA)) && pl_dtype_is_integer(indices->type.dtype))
+        c.indices = pl_fold_edge(s, indices);
     int64_t first = by_tuples ? pl_attr_int(node, "batch_dims", 0) : pl_attr_axis(node, 0);
     for (; first >= 0 && c.column < c.count && first + c.column < pl_input_rank(node, DATA);
          c.column++)

@@ -73,6 +73,25 @@ static bool rewrite_count(pl_stretcher *s, pl_node *node, int input, const pl_ax
     return false;
 }
 
+/* A position in merged axes is taken apart by dividing by the inner ones, as in index % width. */
+static bool rewrite_stride(pl_stretcher *s, pl_node *node, int input,
+                           const pl_axis_extent *merged) {
+    const pl_tensor *number = pl_constant(pl_input(node, input));
+    if (merged->kind != PL_EXTENT_PRODUCT || number->rank > 0 ||
+        (!pl_node_is(node, "Div") && !pl_node_is(node, "Mod")))
+        return false;
+    for (int i = 0; i < merged->count; i++) {
+        const pl_axis_extent *stride =
+            pl_compose(s, PL_EXTENT_PRODUCT, merged->parts + i, merged->count - i);
+        if (pl_tensor_float(number, 0) != (double)stride->frozen) continue;
+        if (!stride->depends) return true;
+        pl_edge *value = pl_spell_count(s, stride, number->dtype);
+        if (!pl_failed(s->f.env)) pl_node_set_input(s->f.env, node, input, value);
+        return true;
+    }
+    return false;
+}
+
 static bool is_multiple_of_count(const pl_node *node, int input, const pl_axis_extent *count) {
     const pl_tensor *number = pl_constant(pl_input(node, input));
     if (pl_tensor_count(number) != 1 || count->frozen < LEAST_UNUSUAL) return false;
@@ -96,6 +115,8 @@ static const pl_axis_extent *suspected_size(pl_stretcher *s, const pl_node *node
         const pl_axis_extent *e = s->known[i];
         bool is_input = e->source && pl_edge_is_input(e->source);
         if (divides_by(node, input, e->frozen, true) ||
+            (facts->searched && pl_dtype_is_integer(x->type.dtype) && pl_node_is(node, "Mul") &&
+             holds(pl_input(node, input), (double)e->frozen, false)) ||
             (is_input && holds_size(pl_input(node, input), e->frozen, false)))
             return e;
     }
@@ -128,7 +149,10 @@ void pl_review_numbers(pl_stretcher *s, pl_node *node) {
         pl_edge *x = pl_input(node, i == 0);
         if (!small_constant(pl_input(node, i)) || !x || pl_facts_of(s, x)->is_constant) continue;
         const pl_axis_extent *count = pl_facts_of(s, x)->summed;
-        if (count && rewrite_count(s, node, i, count)) continue;
+        const pl_axis_extent *searched = pl_facts_of(s, x)->searched;
+        if ((count && rewrite_count(s, node, i, count)) ||
+            (searched && i == 1 && rewrite_stride(s, node, i, searched)))
+            continue;
         const pl_axis_extent *e =
             is_arithmetic ? suspected_size(s, node, i, x) : parameter_size(s, node, i);
         if (e)

@@ -26,7 +26,19 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return b == 0 ? a : common_divisor(b, a % b);
 }
 
-/* A Resize nearly always restores a size that the model has had. If not, it scales. */
+/* Whether a value is an input of the model, but for arithmetic on its elements and their order. */
+static bool is_raw(const pl_edge *x) {
+    enum { LONGEST_PREPARATION = 8 };
+    for (int i = 0; i < LONGEST_PREPARATION && x && x->producer; i++) {
+        const pl_op *op = pl_op_of(x->producer);
+        x = op->flags & (PL_OP_ELEMENTWISE | PL_OP_RESHAPES) || op->moves ? pl_input(x->producer, 0)
+                                                                          : NULL;
+    }
+    return x && pl_edge_is_input(x);
+}
+
+/* A Resize nearly always restores a size that the model has had. If not, it scales, unless it may
+ * be bringing any picture to the size that the model was trained at. */
 static const pl_axis_extent *resized(pl_stretcher *s, pl_edge *x, int axis, int64_t size) {
     const pl_axis_extent *from = pl_extent_at(s, x, axis);
     if (size <= 0 || from->frozen <= 0) return NULL;
@@ -36,7 +48,7 @@ static const pl_axis_extent *resized(pl_stretcher *s, pl_edge *x, int axis, int6
     if (known) return known;
     int64_t divisor = common_divisor(size, from->frozen);
     int64_t p = size / divisor, q = from->frozen / divisor;
-    if (p > 1 && q > 1 && (p > SMALL_TERM || q > SMALL_TERM))
+    if (q > 1 && (is_raw(x) || (p > 1 && (p > SMALL_TERM || q > SMALL_TERM))))
         pl_fix_refuse(&s->f, "resizes %lld to %lld, which may be a size of its own or a scale",
                       (long long)from->frozen, (long long)size);
     const pl_axis_extent *scaled = pl_combine(s, PL_EXTENT_PRODUCT, from, p);

@@ -34,9 +34,11 @@ static void evaluate(pl_stretcher *s, const pl_node *node) {
 static void type_by_copy(pl_stretcher *s, pl_node *node, bool computes) {
     pl_env *env = s->f.env;
     pl_cloner cloner = {.env = env};
-    pl_node *copy = pl_failed(env) ? NULL : pl_clone_node(&cloner, node, s->scratch, NULL);
+    pl_node *copy = pl_failed(env) || pl_bind_node(env, node)
+                        ? NULL
+                        : pl_clone_node(&cloner, node, s->scratch, NULL);
     pl_edge **outputs = pl_alloc_zeroed(env, (size_t)node->output_count, sizeof(pl_edge *));
-    if (copy && outputs && !pl_bind_node(env, copy) && !pl_type_node_into(env, copy, outputs)) {
+    if (copy && outputs && !pl_type_node_into(env, copy, outputs)) {
         if (copy->fault) pl_fix_refuse(&s->f, "fails once the size is free: %s", copy->fault);
         for (const pl_node *part = s->scratch->first; computes && part; part = part->next)
             if (!pl_failed(env)) evaluate(s, part);
@@ -160,15 +162,19 @@ static void give_facts(pl_stretcher *s, const pl_node *node, pl_edge *y) {
     bool is_constant = !(op->flags & PL_OP_RANDOM) && !pl_node_subgraph(node, 0);
     bool keeps_elements = op->flags & (PL_OP_ELEMENTWISE | PL_OP_RESHAPES);
     facts->holds_positions = finds_positions(s, node, y);
+    if (facts->holds_positions) facts->searched = mixed_count(s, node);
+    facts->reads_data = !is_constant;
     facts->knows_size = uses_size(s, node, y);
     for (int i = 0; i < node->input_count; i++) {
         if (!pl_input(node, i)) continue;
         const pl_facts *from = pl_facts_of(s, pl_input(node, i));
         is_constant &= from->is_constant;
+        facts->reads_data |= from->reads_data && !(op->flags & PL_OP_READS_SHAPE);
         facts->knows_size |= from->knows_size && !(op->flags & PL_OP_READS_SHAPE);
         if (!keeps_elements && !pl_inputs_have(op->moves, i)) continue;
         facts->holds_positions |= from->holds_positions;
         if (from->summed) facts->summed = from->summed;
+        if (from->searched) facts->searched = from->searched;
     }
     facts->is_constant = is_constant || pl_constant(y);
     if (op->flags & PL_OP_REDUCES || pl_node_is(node, "MatMul"))

@@ -115,6 +115,9 @@ pl_edge *pl_spell_target(pl_stretcher *s, pl_edge *x, const pl_axis_extent *cons
     int formulas = 0;
     for (int axis = 0; axis < rank; axis++)
         formulas += !pl_dim_is_concrete(extents[axis]->size);
+    /* A dynamic size that the graph forces to 1 is in no extent, and a -1 would swallow it. */
+    for (int axis = 0; axis < x->type.rank; axis++)
+        formulas += x->type.dims[axis].expr && pl_frozen_value(s, x->type.dims[axis]) == 1;
     for (int axis = 0; axis < rank; axis++) {
         pl_dim size = extents[axis]->size;
         entries[axis] = extents[axis];

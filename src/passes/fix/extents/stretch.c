@@ -49,7 +49,8 @@ static plait_status freeze(job *j, const pl_model *model, const pl_analysis_opti
                 PL_TRY(pl_declare_size(env, r->frozen->graph->inputs[i], axis, j->sizes[size].size,
                                        NULL));
         }
-    PL_TRY(pl_analyse(env, r->frozen, options, &j->analysed));
+    PL_TRY(pl_analyse(env, r->frozen, &(pl_analysis_options){options->defaults_are_constant},
+                      &j->analysed));
     PL_TRY(pl_require_no_fault(env, j->analysed));
     j->others = pl_alloc(env, (size_t)pl_symbol_count(j->analysed->symbols), sizeof *j->others);
     if (j->others && !pl_find_telling_sizes(env, j->analysed, j->others))
@@ -118,6 +119,7 @@ static bool is_cache(const pl_edge *input, int axis) {
 
 static void note_input(pl_stretcher *s, pl_edge *input) {
     uint32_t sides = 0;
+    pl_facts_of(s, input)->reads_data = !pl_constant(input);
     for (int axis = 0; pl_type_is_ranked(&input->type) && axis < input->type.rank; axis++) {
         const pl_axis_extent *e = pl_extent_at(s, input, axis);
         pl_note_size(s, e);
@@ -250,6 +252,12 @@ plait_status pl_stretch_model(pl_env *env, const pl_model *model, const pl_froze
         j.s.f.model = out->typed;
         if (!start(&j)) pl_stretch_nodes(&j.s, out->typed->graph);
         finish(&j.s);
+    }
+    /* The nodes were followed at sizes that tell more than these may. */
+    for (int i = count; i < out->size_count; i++) {
+        const pl_fixed_size *fixed =
+            pl_find_fixed_size(options->fixed, options->fixed_count, out->names[i]);
+        if (fixed) out->frozen_at[i] = fixed->size;
     }
     if (j.analysed) pl_model_release(j.analysed);
     pl_free(j.others);

@@ -189,6 +189,65 @@ def test_a_final_squeeze_keeps_the_batch():
     assert_close(run_ort(fixed, {"x": x})[0], x[:, 0])
 
 
+JOINED = {
+    "split": ("p, q = Split(soft, sizes)", {"sizes": ints(1, 1)}),
+    "split-evenly": ("p, q = Split(soft)", {}),
+    "sliced": (
+        "p = Slice(soft, zero, one) q = Slice(soft, one, two)",
+        {"zero": ints(0), "one": ints(1), "two": ints(2)},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", JOINED)
+def test_pictures_that_are_joined_along_the_batch(name):
+    parting, constants = JOINED[name]
+    graph = f"""g (float[1,4,6] x) => (float[] y) {{
+        other = Neg(x)
+        both = Concat<axis = 0>(x, other)
+        rows = Reshape(both, flat)
+        soft = Softmax(rows)
+        {parting}
+        y = Sub(p, q) }}"""
+    model = parse(graph, 17, constants | {"flat": ints(2, 24)})
+    expect_batched_like_one_by_one(model, repair(model), (4, 6))
+
+
+def detector(tail):
+    graph = f"""g (float[1,9,6] x) => (float[] y) {{
+        boxes, classes = Split<axis = 2>(x, parts)
+        scores = Transpose<perm = [0, 2, 1]>(classes)
+        chosen = NonMaxSuppression(boxes, scores, most, overlap, least)
+        {tail} }}"""
+    settings = {"most": ints(5), "overlap": np.float32([0.3]), "least": np.float32([0.2])}
+    return parse(graph, 17, settings | {"parts": ints(4, 2), "where": ints(0, 2), "box": ints(2)})
+
+
+def test_suppression_gives_the_rows_of_each_sample_with_its_number():
+    model = detector("""at = Gather<axis = 1>(chosen, where)
+        found = GatherND(boxes, at)
+        numbers = Cast<to = 1>(chosen)
+        y = Concat<axis = 1>(numbers, found)""")
+    x = normal(4, 9, 6)
+    expected = [run_ort(model, {"x": x[i : i + 1]})[0] for i in range(len(x))]
+    for number, rows in enumerate(expected):
+        rows[:, 0] = number
+    assert_close(run_ort(repair(model), {"x": x})[0], np.concatenate(expected))
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "[culprit] y = Gather<axis = 1>(chosen, box)",
+        "[culprit] y = ReduceMax<axes = [0]>(chosen)",
+        "[culprit] y = Shape(chosen)",
+    ],
+)
+def test_rows_that_lose_their_sample_are_refused(tail):
+    with pytest.raises(plait.Error, match="node 'culprit'"):
+        plait.load(detector(tail)).fix("x:0=batch")
+
+
 MIXING = {
     "softmax": "[culprit] y = Softmax<axis = 0>(x)",
     "batch-statistics": "f = Flatten(x) [culprit] m = ReduceMean<axes = [0]>(f) y = Sub(f, m)",

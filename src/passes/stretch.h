@@ -50,7 +50,7 @@ void pl_stretch_free(pl_stretch *stretch);
 
 /* Where a position along an axis at the `small` sizes is at the `large` ones, if each input is
  * extended at its end. */
-int64_t pl_matching_position(const pl_axis_extent *layout, int64_t position, const int64_t *small,
+int64_t pl_matching_position(const pl_axis_extent *e, int64_t position, const int64_t *small,
                              const int64_t *large);
 
 /* Searching for sizes (fix/extents/search.c) */

@@ -128,6 +128,19 @@ double pl_trial_tolerance(pl_env *env, const pl_tensor *expected) {
     return largest * (pl_dtype_bits(expected->dtype) < 32 ? 2e-2 : 2e-4);
 }
 
+plait_status pl_warn_if_void(pl_env *env, pl_model *freed, const char *name,
+                             const pl_value *given) {
+    const pl_tensor *tensor = &given->tensor;
+    int64_t count = given->kind == PLAIT_TENSOR && pl_dtype_is_float(tensor->dtype)
+                        ? pl_tensor_count(tensor)
+                        : 0;
+    for (int64_t i = 0; i < count; i++)
+        if (!isnan(pl_tensor_float(tensor, i))) return PLAIT_OK;
+    if (count == 0) return PLAIT_OK;
+    return pl_model_warn(
+        env, freed, "made-up inputs give only NaN in '%s', so its values are not verified", name);
+}
+
 /* Both tensors are seen as [outer, samples, stride]. `expected` holds the frozen number of samples
  * from `first` on, and `actual` the whole batch. Returns the first sample that differs, or -1. */
 static int64_t find_difference(const trial *t, const pl_tensor *expected, const pl_tensor *actual,
@@ -218,6 +231,9 @@ static plait_status compare_all(trial *t) {
             if (!is_watched(t, i)) continue;
             PL_TRY(compare(t, &t->repair->values[i], &t->frozen.outputs[at].tensor,
                            &t->freed.outputs[at].tensor, first));
+            if (first == 0 && !t->watches_all)
+                PL_TRY(pl_warn_if_void(t->env, t->repair->freed, t->repair->values[i].name,
+                                       &t->frozen.outputs[at]));
             at++;
         }
     }

@@ -2,6 +2,7 @@
 #ifndef PL_TOOLS_FIX_TRIAL_H
 #define PL_TOOLS_FIX_TRIAL_H
 
+#include "base/value.h"
 #include "passes/analyse.h"
 #include "passes/fix.h"
 
@@ -14,5 +15,8 @@ plait_status pl_try_repair(pl_env *env, const pl_repair *repair, const char *nam
 /* How far an element may be from that of `expected`, given that sums may be taken in another order.
  */
 double pl_trial_tolerance(pl_env *env, const pl_tensor *expected);
+
+/* Gives `freed` a warning if what the original gave for `name` is all NaN, and so shows nothing. */
+plait_status pl_warn_if_void(pl_env *env, pl_model *freed, const char *name, const pl_value *given);
 
 #endif

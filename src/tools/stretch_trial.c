@@ -233,6 +233,9 @@ static plait_status compare_frozen(trial *t) {
         return pl_error_prefix(
             t->env, "a repair cannot be verified, as the model does not run on made-up inputs");
     PL_TRY(perform(t->env, t->freed, &t->within.inputs, &t->around[0]));
+    for (int i = 0; i < t->within.output_count; i++)
+        PL_TRY(
+            pl_warn_if_void(t->env, t->stretch->freed, output_name(t, i), &t->within.outputs[i]));
     int output = find_difference(t->env, &t->within, &t->around[0]);
     if (output < 0) return pl_status(t->env);
     return pl_fail(t->env, PLAIT_INVALID_MODEL,

@@ -1,7 +1,7 @@
 """`plait fix` on heights, widths and lengths.
 
-A case is a function from sizes to a graph that is frozen at them. The repair of the first graph must
-give, in ONNX Runtime, what each of the others gives.
+A case is a function from sizes to a graph that is frozen at them. The repair of the first graph
+must give, in ONNX Runtime, what each of the others gives.
 """
 
 import numpy as np
@@ -179,6 +179,12 @@ def test_patches_keep_their_size():
     expect_bound(fixed, "height % 2 == 0", picture(7, 8, "y = Relu(x)"))
 
 
+@pytest.mark.parametrize("side, warnings", [(9, 1), (10, 0)])
+def test_patches_that_left_no_rest_are_warned_of(side, warnings):
+    fixed = plait.load(picture(side, 9, "y = Conv<strides = [3,3]>(x, k)")).fix(SIDES)
+    assert sum("beyond whole patches" in each for each in fixed.warnings) == warnings
+
+
 def test_uneven_padding_is_kept_to_the_sizes_where_it_is_no_guess():
     def build(h, w):
         return picture(h, w, "y = Conv<pads = [0,0,1,1], strides = [2,2]>(x, k)")
@@ -344,7 +350,6 @@ def test_a_guess_about_a_picture_is_refused_by_node(name):
         plait.load(GUESSES[name]).fix(SIDES)
 
 
-MIX = "s = Softmax<axis = 1>(x) "
 LENGTH_GUESSES = {
     "window-function": sequence(8, "[culprit] y = Mul(x, w)", w=floats(np.hanning(8)[:, None])),
     "positions-from-the-end": sequence(8, "[culprit] y = Add(x, p)", p=floats(np.c_[-7:1])),
@@ -356,7 +361,9 @@ LENGTH_GUESSES = {
     "repeated-as-often-by-chance": sequence(
         8, "m = ReduceMax<axes = [1]>(x) [culprit] y = Expand(m, to)", to=ints(1, 8, 4)
     ),
-    "over-the-length": sequence(40, MIX + "[culprit] y = Div(s, n)", n=floats(40)),
+    "over-the-length": sequence(
+        40, "s = Softmax<axis = 1>(x) [culprit] y = Div(s, n)", n=floats(40)
+    ),
     "frozen-at-1": sequence(1, "[culprit] y = Softmax<axis = 1>(x)"),
 }
 
@@ -398,7 +405,21 @@ def test_running_finds_what_following_the_length_cannot():
         plait.load(model).fix(["x:1=seq", "mask:1=seq"])
 
 
+def test_the_weights_of_a_layer_are_not_cut():
+    graph = (
+        "g (float[1,4] x, float[1,8] z) => (float[] y) { h = MatMul(x, w) [culprit] y = Add(h, z) }"
+    )
+    with pytest.raises(plait.Error, match="node 'culprit'"):
+        plait.load(parse(graph, 17, {"w": weights(4, 8)})).fix("z:1=size")
+
+
 # Evidence
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_trial_that_gives_only_nan_is_warned_of(axis):
+    model = sequence(8, "e = Exp(x) n = Neg(e) y = Log(n)")
+    assert "only NaN in 'y'" in plait.load(model).fix(f"x:{axis}=size").warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -479,20 +500,15 @@ def with_sizes():
 
 @pytest.mark.parametrize("export", with_sizes(), ids=str)
 def test_exports_frozen_by_simplify(export):
-    """They are frozen at the larger of their two samples' sizes, since a table can only be cut."""
-    shapes = [{name: x.shape for name, x in each.inputs.items()} for each in export.samples()]
+    # A table of positions can only be cut, so a text is frozen at its longer sample's length.
+    is_text = "seq" in export.sizes[0] and "past" not in export.sizes[0]
+    samples = export.samples() if is_text else [export.sample()]
     sizes, axes = {}, {}
-    for declared in onnx.load(export.path).graph.input:
-        for axis, dim in enumerate(declared.type.tensor_type.shape.dim):
-            if dim.dim_param and axis != export.batch_axes().get(declared.name):
-                traced = shapes[0][declared.name][axis]
-                longest = max(each[declared.name][axis] for each in shapes)
-                sizes[dim.dim_param] = (
-                    longest
-                    if "seq" in export.sizes[0] and "past" not in export.sizes[0]
-                    else traced
-                )
-                axes.setdefault(declared.name, {})[axis] = dim.dim_param
+    for x in onnx.load(export.path).graph.input:
+        for axis, dim in enumerate(x.type.tensor_type.shape.dim):
+            if dim.dim_param and axis != export.batch_axes().get(x.name):
+                sizes[dim.dim_param] = max(each.inputs[x.name].shape[axis] for each in samples)
+                axes.setdefault(x.name, {})[axis] = dim.dim_param
     fixed = plait.load(export.path).simplify(sizes).fix(axes).to_bytes()
     for sample in export.samples():
         for got, expected in zip(

@@ -136,7 +136,12 @@ static bool grow_on_track(pl_stretcher *s, pl_node *node, int track, const pl_ax
         int axis = pl_input_axis_on(node, i, track);
         bool is_arithmetic = pl_op_of(node)->flags & PL_OP_ELEMENTWISE;
         if (frozen_size(s, node, i, axis) == wanted->frozen) {
-            if (!grow_input(s, node, i, axis, wanted)) return false;
+            /* A layer's weights are no table of positions. */
+            bool is_layer = !is_arithmetic && pl_inputs_have(pl_op_of(node)->weights, i) &&
+                            !pl_op_of(node)->moves &&
+                            pl_facts_of(s, pl_input(node, i))->is_constant &&
+                            pl_facts_of(s, pl_input(node, 0))->reads_data;
+            if (is_layer || !grow_input(s, node, i, axis, wanted)) return false;
         } else if (is_arithmetic && is_stale(s, pl_input(node, i), wanted->frozen)) {
             return false;
         }

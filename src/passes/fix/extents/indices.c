@@ -163,5 +163,9 @@ bool pl_stretch_indexing(pl_stretcher *s, pl_node *node) {
     pair_updates(s, node, c.rank);
     pl_pair_axes(s, node);
     pl_retype(s, node, NULL);
+    /* What is counted back from the end moves with the size. */
+    if (c.indices && pl_tensor_count(c.indices) > 0 && pl_tensor_int(c.indices, 0) < -1 &&
+        pl_output(node, 0))
+        pl_facts_of(s, node->outputs[0])->knows_size = true;
     return true;
 }

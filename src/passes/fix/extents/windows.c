@@ -144,6 +144,24 @@ static void guard_remainders(pl_stretcher *s, pl_node *node) {
     if (!pl_failed(s->f.env)) pl_node_set_input(s->f.env, node, 0, guarded);
 }
 
+/* Some models pad a picture to whole patches, and others drop the rest. If there was no rest at the
+ * frozen size, the graph does not tell which this one did. */
+static void warn_of_whole_patches(pl_stretcher *s, const pl_node *node) {
+    const pl_edge *x = pl_input(node, 0);
+    bool is_exact =
+        pl_node_is(node, "Conv") && pl_edge_is_input(x) && pl_edge_dependence(s, x) & s->sides;
+    for (int axis = FIRST_SPATIAL; is_exact && axis < x->type.rank; axis++) {
+        window w = frozen_window(s, node, axis);
+        is_exact =
+            w.span > 1 && w.span == w.stride && !w.before && !w.after && w.size % w.span == 0;
+    }
+    if (is_exact)
+        pl_model_warn(s->f.env, s->f.model,
+                      "%s drops what is left of a side beyond whole patches; if the exported "
+                      "program padded that, use only multiples of the patch size",
+                      pl_node_label(node).text);
+}
+
 /* Adaptive pools, which an export turns into plain ones */
 
 static void reduce_instead(pl_stretcher *s, pl_node *node, const int64_t *axes, int count) {
@@ -187,6 +205,7 @@ static bool follow_pool(pl_stretcher *s, pl_node *node) {
 
 bool pl_stretch_window(pl_stretcher *s, pl_node *node) {
     if (!is_explicit(node) || !pl_edge_dependence(s, pl_input(node, 0))) return false;
+    warn_of_whole_patches(s, node);
     if (!follow_pool(s, node) && !pad_by_size(s, node)) guard_remainders(s, node);
     pl_retype(s, node, NULL);
     return true;

@@ -11,7 +11,7 @@ from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._errors import Error, Status
 from plait._losses import Loss
-from plait._model import Model, load
+from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._report import Report
 from plait._reshape import Reshaped, resolve_reshape
@@ -44,6 +44,7 @@ __all__ = [
     "SessionOptions",
     "Status",
     "ThreadPool",
+    "Verification",
     "__version__",
     "compare",
     "get_available_providers",

@@ -110,13 +110,16 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> Model:
         """The gradient model, with inputs `<of>_grad` and outputs `<wrt>_grad` added.
 
         `of` and `wrt` are names or globs, by default the float outputs and inputs. With `forward`
-        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`.
+        the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`. No gradient passes
+        through the values in `stop_gradient`.
         """
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         return self._derive(_core.grad(self._handle, request))
 
     def gradients(
@@ -128,12 +131,14 @@ class Model:
         wrt_weights: bool = False,
         forward: bool = False,
         suffix: str | None = None,
+        stop_gradient: Names = None,
     ) -> dict[str, Any]:
         """The new outputs of the gradient model. A seed that is not fed is all ones.
 
         This and the next three compile on the first call, and remember their last few requests.
         """
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix)
+        stopped = as_names(stop_gradient)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
         return self._derivatives.compute(Kind.GRADIENTS, request, feeds)
 
     def per_sample_gradients(
@@ -143,7 +148,7 @@ class Model:
 
         Without `wrt`, they are for the weights.
         """
-        request = (as_names(of), as_names(wrt), False, False, None)
+        request = (as_names(of), as_names(wrt), False, False, None, ())
         return self._derivatives.compute(Kind.PER_SAMPLE_GRADIENTS, request, feeds)
 
     def jacobian(
@@ -158,7 +163,7 @@ class Model:
 
         It takes a pass for each element of `of`, or with `forward` for each element of `wrt`.
         """
-        request = (as_names(of), as_names(wrt), False, forward, None)
+        request = (as_names(of), as_names(wrt), False, forward, None, ())
         [jacobian] = self._derivatives.compute(Kind.JACOBIAN, request, feeds).values()
         return jacobian
 
@@ -166,7 +171,7 @@ class Model:
         self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
     ) -> NDArray[Any]:
         """An array in the shape of `of` followed by that of `wrt` twice."""
-        request = (as_names(of), as_names(wrt), False, False, None)
+        request = (as_names(of), as_names(wrt), False, False, None, ())
         [hessian] = self._derivatives.compute(Kind.HESSIAN, request, feeds).values()
         return hessian
 
@@ -180,7 +185,7 @@ class Model:
         forward: bool = False,
     ) -> dict[str, Any]:
         """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, None)
+        request = (as_names(of), as_names(wrt), wrt_weights, forward, None, ())
         return dict(json.loads(_core.verify_grad(self._handle, request, dict(feeds))))
 
     def train(self, data: _trainer.Data, **settings: Any) -> Model:

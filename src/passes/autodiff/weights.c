@@ -114,9 +114,9 @@ static bool is_all_zeros_or_ones(const pl_tensor *tensor) {
     return find_distinct(tensor, elements) == 1 && (elements[0] == 0 || elements[0] == 1);
 }
 
-bool pl_looks_untrained(const pl_edge *edge) {
-    return edge->initializer->rank == 1 && is_named_as_weight(edge->name) &&
-           is_all_zeros_or_ones(edge->initializer);
+bool pl_is_uniform(const pl_tensor *tensor) {
+    double elements[3];
+    return find_distinct(tensor, elements) == 1;
 }
 
 /* Exporters fill in ones and zeros for a normalisation that has no weights of its own. */
@@ -126,7 +126,7 @@ static bool is_filler(const pl_edge *edge) {
            is_all_zeros_or_ones(edge->initializer);
 }
 
-static bool is_weight(const pl_edge *edge) {
+bool pl_is_weight(const pl_edge *edge) {
     const pl_tensor *tensor = edge->initializer;
     if (!tensor || !edge->uses || !*edge->name || !pl_dtype_is_float(tensor->dtype) ||
         pl_dtype_bits(tensor->dtype) < 16 || pl_tensor_count(tensor) == 0)
@@ -158,7 +158,7 @@ plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *na
 /* Analysis adds initializers of its own, which are not among the `stored` ones. */
 static void add_weights(pl_env *env, pl_edges edges, const pl_map *stored, pl_edge_set *weights) {
     for (int i = 0; i < edges.count; i++)
-        if (pl_map_get(stored, edges.items[i]->name) && is_weight(edges.items[i]))
+        if (pl_map_get(stored, edges.items[i]->name) && pl_is_weight(edges.items[i]))
             pl_edge_set_add(env, weights, edges.items[i]);
 }
 

@@ -14,9 +14,11 @@ plait_status pl_name_initializers(pl_env *env, const pl_model *model, pl_map *na
 /* Whether the operator takes a setting or a statistic at this input, and never a weight. */
 bool pl_use_is_setting(const pl_use *use);
 
-/* Whether an initializer is a vector of zeros or of ones with a weight's name, as the bias or the
- * scale of a new layer is. */
-bool pl_looks_untrained(const pl_edge *edge);
+/* Whether a value is a trainable initializer. Its model need not be typed. */
+bool pl_is_weight(const pl_edge *edge);
+
+/* Whether all the elements of a tensor of numbers are equal, as in a new layer's bias or scale. */
+bool pl_is_uniform(const pl_tensor *tensor);
 
 /* Makes the main graph's initializer `name`, if it has one, its last input, with the same default.
  * Nothing then folds it, or merges it with one that happens to be equal. */

@@ -3,31 +3,53 @@
 #include "base/os.h"
 #include "base/spelling.h"
 #include "passes/analyse.h"
+#include "passes/autodiff/provenance.h"
 #include "passes/autodiff/weights.h"
 
 #include <string.h>
 
-/* Whether any candidate has the pattern as its name or, if `as_glob`, fits it. */
-static bool add_matches(pl_env *env, pl_edges candidates, const char *pattern, bool as_glob,
+/* A way for a pattern to name a value. */
+typedef bool naming(const pl_edge *edge, const char *pattern);
+
+static bool by_name(const pl_edge *edge, const char *pattern) {
+    return strcmp(pattern, edge->name) == 0;
+}
+
+static bool by_glob(const pl_edge *edge, const char *pattern) {
+    return pl_os_glob_matches(pattern, edge->name);
+}
+
+static bool by_any_name(const pl_edge *edge, const char *pattern) {
+    return by_glob(edge, pattern) ||
+           (edge->initializer && pl_lost_name_matches(edge, pattern) && pl_is_weight(edge));
+}
+
+static bool by_user(const pl_edge *edge, const char *pattern) {
+    return edge->initializer && pl_user_matches(edge, pattern) && pl_is_weight(edge);
+}
+
+/* Each way is tried only if those before it name nothing. */
+static naming *const naming_values[] = {by_name, by_glob, NULL};
+static naming *const naming_weights[] = {by_name, by_any_name, by_user, NULL};
+
+static bool add_matches(pl_env *env, pl_edges candidates, const char *pattern, naming *const *ways,
                         pl_edge_set *chosen) {
     bool matched = false;
-    for (int i = 0; i < candidates.count; i++) {
-        pl_edge *edge = candidates.items[i];
-        if (as_glob ? !pl_os_glob_matches(pattern, edge->name) : strcmp(pattern, edge->name) != 0)
-            continue;
-        pl_edge_set_add(env, chosen, edge);
-        matched = true;
+    for (; *ways && !matched; ways++) {
+        for (int i = 0; i < candidates.count; i++) {
+            if (!(*ways)(candidates.items[i], pattern)) continue;
+            pl_edge_set_add(env, chosen, candidates.items[i]);
+            matched = true;
+        }
     }
     return matched;
 }
 
-plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
-                             pl_patterns patterns, pl_edge_set *chosen) {
+static plait_status select_among(pl_env *env, pl_edges candidates, const char *noun,
+                                 pl_patterns patterns, naming *const *ways, pl_edge_set *chosen) {
     for (int i = 0; i < patterns.count; i++) {
         const char *pattern = patterns.items[i];
-        if (add_matches(env, candidates, pattern, false, chosen) ||
-            add_matches(env, candidates, pattern, true, chosen))
-            continue;
+        if (add_matches(env, candidates, pattern, ways, chosen)) continue;
         pl_guess guess = {.typed = pattern};
         for (int j = 0; j < candidates.count; j++)
             pl_guess_consider(&guess, candidates.items[j]->name);
@@ -35,6 +57,11 @@ plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
         return pl_error_suggest(env, &guess);
     }
     return pl_status(env);
+}
+
+plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
+                             pl_patterns patterns, pl_edge_set *chosen) {
+    return select_among(env, candidates, noun, patterns, naming_weights, chosen);
 }
 
 static void add_if_float(pl_env *env, pl_edge_set *set, pl_edge *edge) {
@@ -72,19 +99,19 @@ static plait_status check_name(pl_env *env, const pl_model *typed, const char *n
 }
 
 static plait_status select_named(pl_env *env, const pl_model *typed, pl_patterns patterns,
-                                 pl_edge_set *chosen) {
+                                 naming *const *ways, pl_edge_set *chosen) {
     for (int i = 0; i < patterns.count; i++)
         PL_TRY(check_name(env, typed, patterns.items[i]));
     pl_edge_set floats = {0};
     find_float_values(env, typed->graph, &floats);
-    pl_select_among(env, floats.list, "float value", patterns, chosen);
+    select_among(env, floats.list, "float value", patterns, ways, chosen);
     pl_edge_set_free(&floats);
     return pl_status(env);
 }
 
 plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
                           pl_edge_set *of) {
-    PL_TRY(select_named(env, typed, patterns, of));
+    PL_TRY(select_named(env, typed, patterns, naming_values, of));
     for (int i = 0; patterns.count == 0 && i < pl_graph_output_count(typed->graph); i++)
         add_by_default(env, of, pl_graph_output(typed->graph, i));
     if (of->list.count == 0)
@@ -97,7 +124,7 @@ static plait_status select_wrt(pl_env *env, const pl_model *typed,
                                const pl_gradient_request *request, pl_selection *selection) {
     pl_edge_set *wrt = &selection->wrt;
     const pl_graph *graph = typed->graph;
-    PL_TRY(select_named(env, typed, request->wrt, wrt));
+    PL_TRY(select_named(env, typed, request->wrt, naming_weights, wrt));
     for (int i = 0; request->wrt_weights && i < selection->weights.list.count; i++)
         pl_edge_set_add(env, wrt, selection->weights.list.items[i]);
     for (int i = 0; !request->wrt_weights && !request->wrt.count && i < graph->input_count; i++)

@@ -21,7 +21,8 @@ void pl_selection_free(pl_selection *selection);
 plait_status pl_select_of(pl_env *env, const pl_model *typed, pl_patterns patterns,
                           pl_edge_set *of);
 
-/* Adds those of `candidates` that a pattern names. If one pattern names none, it fails with a
+/* Adds those of `candidates` that a pattern names. A weight also goes by the name that its exporter
+ * lost, and failing all else by those of its nodes. If one pattern names none, it fails with a
  * message that calls them `noun`. */
 plait_status pl_select_among(pl_env *env, pl_edges candidates, const char *noun,
                              pl_patterns patterns, pl_edge_set *chosen);

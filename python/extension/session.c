@@ -50,6 +50,17 @@ static PyObject *plan(PyObject *module, PyObject *handle) {
     return plait_session_plan(session, &json, &error) ? py_raise(&error) : py_take_text(json);
 }
 
+static PyObject *set_adapters(PyObject *module, PyObject *args) {
+    PyObject *handle, *source;
+    const plait_model *from = NULL;
+    if (!PyArg_ParseTuple(args, "OO", &handle, &source)) return NULL;
+    plait_session *session = PyCapsule_GetPointer(handle, handle_name);
+    if (!session || (source != Py_None && !py_to_model(source, &from))) return NULL;
+    plait_error error;
+    if (plait_session_set_adapters(session, from, &error)) return py_raise(&error);
+    Py_RETURN_NONE;
+}
+
 /* One call of run(). */
 typedef struct call {
     plait_session *session;
@@ -269,6 +280,7 @@ PyMethodDef py_session_functions[] = {
     {"compile", compile, METH_VARARGS},
     {"output_type", output_type, METH_VARARGS},
     {"plan", plan, METH_O},
+    {"set_adapters", set_adapters, METH_VARARGS},
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},
     {0},
 };

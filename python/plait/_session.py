@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from plait import _core
 from plait._arrays import NUMBER_OF, ndarray
 from plait._errors import Status
 from plait._loaded import shared_model
-from plait._model import Source
+from plait._model import Model, Source
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions
 from plait._signature import ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
@@ -93,6 +94,7 @@ class InferenceSession:
                 tuple(options.fixed_sizes.items()),
                 pool_handle(options.thread_pool),
             )
+        self._swapped: dict[str, Model | None] = {}
         self._inputs = _core.inputs(self._model._handle)
         self._outputs = _core.outputs(self._model._handle)
         self._input_positions = {each[0]: i for i, each in enumerate(self._inputs)}
@@ -132,6 +134,19 @@ class InferenceSession:
             None if out is None else _destinations(out),
             None if donate is None else _donations(donate, input_feed),
         )
+
+    def set_adapters(self, adapters: str | os.PathLike[str] | Model | None) -> None:
+        """Swaps in the adapters of a file or of another model, or with None switches them off.
+
+        Nothing is compiled again. The session's own model must have adapters on those layers, of
+        any rank. A run on another thread keeps the adapters that it started with.
+        """
+        if isinstance(adapters, str | os.PathLike):
+            adapters = self._model.load_adapters(adapters)
+        if not isinstance(adapters, Model | None):
+            raise TypeError(f"cannot take adapters from {type(adapters).__name__}")
+        _core.set_adapters(self._handle, adapters and adapters._handle)
+        self._swapped = {"adapters": adapters}
 
     def get_plan(self) -> list[dict[str, Any]]:
         """The compiled steps in order, as `plait info --plan --json` gives them."""
@@ -176,5 +191,8 @@ class InferenceSession:
         """Changes nothing, since there is one provider."""
         _warn_unless_cpu(providers)
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return type(self), (self._model, self._options)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...], dict[str, Model | None] | None]:
+        return type(self), (self._model, self._options), self._swapped or None
+
+    def __setstate__(self, swapped: dict[str, Model | None]) -> None:
+        self.set_adapters(swapped["adapters"])

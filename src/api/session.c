@@ -3,13 +3,17 @@
 #include "api/boundary.h"
 #include "base/memory.h"
 #include "base/value_ops.h"
+#include "ir/edit.h"
+#include "plait/adapters.h"
+#include "runtime/adapters.h"
 #include "runtime/bindings.h"
 #include "runtime/report.h"
 #include "runtime/session.h"
 
 struct plait_session {
     pl_session *compiled;
-    const pl_model *model;
+    pl_model *model;
+    pl_live_adapters *adapters; /* NULL unless the model has adapters. */
     pl_arena arena;
     const pl_declared **output_types;
 };
@@ -52,9 +56,11 @@ plait_status plait_session_create(const plait_model *model, const plait_session_
     pl_env env;
     const pl_model *source = pl_begin_with_model(&env, model);
     plait_session *session = pl_alloc_zeroed(&env, 1, sizeof *session);
-    if (session && compile(&env, source, options, &session->compiled) == PLAIT_OK) {
-        session->model = pl_session_model(session->compiled);
-        declare_outputs(&env, session);
+    if (session && pl_live_adapters_create(&env, source, &session->adapters) == PLAIT_OK) {
+        session->model = pl_model_retain(source);
+        if (session->adapters) source = pl_live_adapters_model(session->adapters);
+        if (compile(&env, source, options, &session->compiled) == PLAIT_OK)
+            declare_outputs(&env, session);
     }
     if (pl_failed(&env)) plait_session_release(session);
     *out_session = pl_failed(&env) ? NULL : session;
@@ -65,7 +71,21 @@ void plait_session_release(plait_session *session) {
     if (!session) return;
     pl_arena_free(&session->arena);
     if (session->compiled) pl_session_destroy(session->compiled);
+    pl_live_adapters_destroy(session->adapters);
+    pl_model_release(session->model);
     pl_free(session);
+}
+
+plait_status plait_session_set_adapters(plait_session *session, const plait_model *from,
+                                        plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, session->model->context);
+    if (session->adapters)
+        pl_live_adapters_set(&env, session->adapters, pl_model_of(from));
+    else
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT,
+                "the session's model has no adapters to swap; make the session from one that has");
+    return pl_env_finish(&env, error);
 }
 
 const plait_model *plait_session_model(const plait_session *session) {
@@ -105,7 +125,8 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
     pl_observer observer = {report_step, &options};
     pl_request request = {inputs, items, options.observe ? &observer : NULL, outputs,
                           options.donated};
-    return pl_session_serve(env, session->compiled, &request);
+    if (!session->adapters) return pl_session_serve(env, session->compiled, &request);
+    return pl_serve_with_adapters(env, session->compiled, session->adapters, &request);
 }
 
 plait_status plait_session_run(plait_session *session, const plait_value *const *inputs,

@@ -1,4 +1,5 @@
 /* plait run */
+#include "cli/adapters.h"
 #include "cli/batches.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
@@ -32,7 +33,7 @@ static int run(const cli_args *args) {
     if (cli_flag(args, "get") && cli_flag(args, "only"))
         cli_usage("--get adds to the outputs, and --only replaces them: use one");
 
-    const plait_model *model = cli_load_model(args->operands[0]);
+    const plait_model *model = cli_load_adapters(args, cli_load_model(args->operands[0]));
     model = expose(args, expose(args, model, "get"), "only");
     plait_session *session = cli_compile(args, model);
     const plait_value *inputs = cli_read_inputs(args, model);
@@ -53,6 +54,7 @@ static const cli_option options[] = {
     {"batch-size", "N", "Run N samples at a time, and join the results"},
     {"top", "K", "Print the K best classes of each sample"},
     {"labels", "FILE", "Name the classes, one to a line"},
+    {"adapters", "FILE", "Run with the adapters in this .safetensors file"},
     {0},
 };
 

@@ -1,9 +1,10 @@
 /* safetensors: the length of a JSON header, that header, and the elements of each tensor. */
+#include "io/values/safetensors.h"
+
+#include "base/json.h"
+#include "base/memory.h"
 #include "io/values/formats.h"
 
-#ifdef PL_WITH_JSON
-
-#include <jansson.h>
 #include <string.h>
 
 static const char *const names[PL_DTYPE_COUNT] = {
@@ -25,6 +26,64 @@ static const char *const names[PL_DTYPE_COUNT] = {
     [PLAIT_FLOAT8_E5M2] = "F8_E5M2",
     [PLAIT_FLOAT8_E8M0] = "F8_E8M0",
 };
+
+/* Writing */
+
+static void describe_entry(pl_text *json, const pl_tensor *tensor, int64_t begin) {
+    pl_json_open(json, '{');
+    pl_json_string(pl_json_key(json, "dtype"), names[tensor->dtype]);
+    pl_json_open(pl_json_key(json, "shape"), '[');
+    for (int axis = 0; axis < tensor->rank; axis++)
+        pl_json_int(json, tensor->dims[axis]);
+    pl_json_close(json, ']');
+    pl_json_open(pl_json_key(json, "data_offsets"), '[');
+    pl_json_int(json, begin);
+    pl_json_int(json, begin + (int64_t)pl_tensor_bytes(tensor));
+    pl_json_close(json, ']');
+    pl_json_close(json, '}');
+}
+
+/* The widest types go first, which aligns every tensor, since the format allows no gaps. */
+static void write_entries(pl_text *header, pl_text *elements, const pl_value *tensors) {
+    for (size_t width = sizeof(int64_t); width > 0; width /= 2) {
+        for (size_t i = 0; i < tensors->count; i++) {
+            const pl_tensor *tensor = &tensors->items[i].tensor;
+            if (pl_dtype_size(tensor->dtype) != width) continue;
+            describe_entry(pl_json_key(header, tensors->keys[i].text.data), tensor,
+                           (int64_t)elements->size);
+            pl_text_append(elements, tensor->data, pl_tensor_bytes(tensor));
+        }
+    }
+}
+
+plait_status pl_encode_safetensors(pl_text *file, const pl_value *tensors, const char *key,
+                                   const char *value) {
+    for (size_t i = 0; i < tensors->count; i++)
+        if (!names[tensors->items[i].tensor.dtype])
+            return pl_fail(file->env, PLAIT_UNSUPPORTED, "safetensors files cannot hold %s",
+                           pl_dtype_name(tensors->items[i].tensor.dtype));
+    pl_text header = {.env = file->env}, elements = {.env = file->env};
+    pl_json_open(&header, '{');
+    pl_json_open(pl_json_key(&header, "__metadata__"), '{');
+    pl_json_string(pl_json_key(&header, key), value);
+    pl_json_close(&header, '}');
+    write_entries(&header, &elements, tensors);
+    pl_json_close(&header, '}');
+    uint64_t length = (uint64_t)pl_round_up((int64_t)header.size, sizeof length);
+    pl_text_append(&header, "       ", length - header.size);
+    pl_text_append(file, &length, sizeof length);
+    if (header.data) pl_text_append(file, header.data, header.size);
+    if (elements.data) pl_text_append(file, elements.data, elements.size);
+    pl_free(header.data);
+    pl_free(elements.data);
+    return pl_status(file->env);
+}
+
+/* Reading */
+
+#ifdef PL_WITH_JSON
+
+#include <jansson.h>
 
 static plait_status describe(pl_env *env, const char *type, const json_t *shape,
                              pl_tensor *out_layout) {
@@ -65,18 +124,37 @@ static plait_status read_tensor(pl_env *env, json_t *entry, plait_string element
     return pl_copy_from_file(env, &layout, out);
 }
 
-plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_value *out_value) {
+/* NULL on failure. `out_left` gets the size of the rest of the file. */
+static json_t *read_header(pl_env *env, plait_string file, size_t *out_left) {
     uint64_t length = 0;
     if (file.size >= sizeof length) memcpy(&length, file.data, sizeof length);
     bool fits = length > 0 && length <= file.size - sizeof length;
     json_t *header =
         fits ? json_loadb(file.data + sizeof length, length, JSON_REJECT_DUPLICATES, NULL) : NULL;
-    if (!json_is_object(header)) {
-        json_decref(header);
-        return pl_fail(env, PLAIT_INVALID_DATA, "the safetensors header is damaged or cut short");
-    }
-    size_t left = file.size - sizeof length - length;
+    *out_left = file.size - sizeof length - length;
+    if (json_is_object(header)) return header;
+    json_decref(header);
+    pl_fail(env, PLAIT_INVALID_DATA, "the safetensors header is damaged or cut short");
+    return NULL;
+}
+
+plait_status pl_safetensors_metadata(pl_env *env, plait_string file, const char *key,
+                                     pl_label *out_value) {
+    size_t left;
+    json_t *header = read_header(env, file, &left);
+    const char *value =
+        json_string_value(json_object_get(json_object_get(header, "__metadata__"), key));
+    *out_value = (pl_label){""};
+    if (value) pl_label_printf(out_value, "%s", value);
+    json_decref(header);
+    return pl_status(env);
+}
+
+plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
+                                 pl_value *out_value) {
+    size_t left;
+    json_t *header = read_header(env, file, &left);
+    if (!header) return pl_status(env);
     plait_string elements = {file.data + file.size - left, left};
     out_value->kind = PLAIT_DICT;
     for (void *at = json_object_iter(header); at && !pl_failed(env);
@@ -93,6 +171,11 @@ plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_rea
 }
 
 #else
+
+plait_status pl_safetensors_metadata(pl_env *env, plait_string file, const char *key,
+                                     pl_label *out_value) {
+    return pl_fail_without(env, "safetensors files", "PLAIT_WITH_JSON");
+}
 
 plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
                                  pl_value *out_value) {

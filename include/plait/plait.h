@@ -3,6 +3,7 @@
 #ifndef PLAIT_PLAIT_H
 #define PLAIT_PLAIT_H
 
+#include "plait/adapters.h"
 #include "plait/base.h"
 #include "plait/builder.h"
 #include "plait/derivative.h"

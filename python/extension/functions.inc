@@ -1,4 +1,5 @@
 /* The files that add functions to the module. */
+PY_FUNCTIONS(adapters)
 PY_FUNCTIONS(gradient)
 PY_FUNCTIONS(model)
 PY_FUNCTIONS(session)

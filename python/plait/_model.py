@@ -192,6 +192,41 @@ class Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
         return _trainer.train(self, data, settings)
 
+    def add_lora(
+        self, rank: int, alpha: float | None = None, to: Names = None, *, seed: int = 0
+    ) -> Model:
+        """A model with fresh low-rank adapters, which are then all that it trains by default.
+
+        They go beside every product by a stored matrix, or those whose layer, weight or node
+        matches a glob in `to`. They are scaled by `alpha / rank`, which is 1 by default.
+        """
+        if alpha is not None and not alpha > 0:
+            raise _core.Error(f"alpha must be positive, not {alpha}")
+        if to is not None and not (to := as_names(to)):
+            raise _core.Error("`to` is empty, so no layer would get an adapter")
+        return self._derive(_core.add_lora(self._handle, rank, alpha or 0, to or (), seed))
+
+    def merge_lora(self) -> Model:
+        """A plain model with the adapters added into its weights, which are then floats."""
+        return self._derive(_core.merge_lora(self._handle))
+
+    def with_head(self, classes: int, *, seed: int = 0) -> Model:
+        """A model whose last layer is a fresh one with `classes` outputs."""
+        return self._derive(_core.with_head(self._handle, classes, seed))
+
+    @property
+    def adapters(self) -> list[dict[str, Any]]:
+        """For each adapter, its "layer", "inputs", "outputs", "rank" and "alpha"."""
+        return list(json.loads(_core.adapters(self._handle)))
+
+    def save_adapters(self, path: str | os.PathLike[str]) -> None:
+        """Writes only the adapters, and any new head, as a safetensors file."""
+        _core.save_adapters(self._handle, os.fsencode(path))
+
+    def load_adapters(self, path: str | os.PathLike[str]) -> Model:
+        """A model with the adapters in such a file, in place of any that this one has."""
+        return self._derive(_core.load_adapters(self._handle, os.fsencode(path)))
+
     def check(
         self,
         dims: Mapping[str, int] | None = None,

@@ -145,7 +145,7 @@ class InferenceSession:
             adapters = self._model.load_adapters(adapters)
         if not isinstance(adapters, Model | None):
             raise TypeError(f"cannot take adapters from {type(adapters).__name__}")
-        _core.set_adapters(self._handle, adapters and adapters._handle)
+        _core.set_adapters(self._handle, adapters._handle if adapters else None)
         self._swapped = {"adapters": adapters}
 
     def get_plan(self) -> list[dict[str, Any]]:

@@ -145,13 +145,29 @@ static const pl_edge *find_kernel(const pl_node *node) {
     return NULL;
 }
 
-/* With no other evidence, a layer is known by the kernel in its node or just ahead of that. So a
- * bias follows its weight, and an adapter's B follows its A. */
-static const pl_edge *layer_of(const pl_node *node) {
-    const pl_edge *kernel = find_kernel(node);
-    for (int i = 0; !kernel && i < node->input_count; i++)
-        if (pl_input(node, i)) kernel = find_kernel(pl_input(node, i)->producer);
+/* The kernel of a node `steps` ahead of this one, with nothing but sums between them. */
+static const pl_edge *kernel_ahead(const pl_node *node, int steps) {
+    const pl_edge *kernel = steps == 0 ? find_kernel(node) : NULL;
+    for (int i = 0; steps > 0 && !kernel && i < pl_min(node->input_count, 2); i++) {
+        const pl_node *source = pl_input(node, i) ? pl_input(node, i)->producer : NULL;
+        if (source && (steps == 1 || pl_node_is(source, "Add")))
+            kernel = kernel_ahead(source, steps - 1);
+    }
     return kernel;
+}
+
+/* With no other evidence, a parameter is known by its place after the nearest kernel. So a bias
+ * follows its weight, and an adapter's B follows its A. Empty if no kernel is near. */
+static pl_label place_after_kernel(const pl_use *use) {
+    enum { MOST_STEPS = 3 };
+    pl_label place = {""};
+    for (int steps = 0; steps <= MOST_STEPS && !*place.text; steps++) {
+        const pl_edge *kernel = kernel_ahead(use->node, steps);
+        if (kernel)
+            pl_label_printf(&place, "%d after %d, at %d of %s", steps, kernel->id,
+                            (int)(use - use->node->inputs), use->node->op_type);
+    }
+    return place;
 }
 
 static void doubt(doubts *list, sharing *s, const pl_edge *shared) {
@@ -182,13 +198,11 @@ static pl_label guess_owner(untier *u, const pl_use *use, sharing *s) {
     if (u->from_dynamo ? pl_tensor_count(shared->initializer) > MOST_MERGED_BY_DYNAMO
                        : !pl_is_anonymous(shared))
         return owner;
-    const pl_edge *kernel =
-        s->is_uniform || shared->initializer->rank == 1 ? layer_of(use->node) : NULL;
-    if (kernel)
-        pl_label_printf(&owner, "kernel %d", kernel->id);
-    else if (s->is_uniform || u->has_copied_layers)
+    if (s->is_uniform || shared->initializer->rank == 1) owner = place_after_kernel(use);
+    if (*owner.text) return owner;
+    if (s->is_uniform || u->has_copied_layers)
         pl_label_printf(&owner, "node %d %d", use->node->id, (int)(use - use->node->inputs));
-    if (s->is_claimed && !kernel) doubt(*owner.text ? &u->split : &u->kept, s, shared);
+    if (s->is_claimed) doubt(*owner.text ? &u->split : &u->kept, s, shared);
     return owner;
 }
 

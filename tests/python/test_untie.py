@@ -98,6 +98,22 @@ def test_with_no_metadata_an_unrolled_cell_stays_one_and_the_doubt_is_said():
     assert "'val_1'" in warning and "trained as one" in warning
 
 
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ("a = Gemm(x, w, bias)  y = LayerNormalization(a, scale, bias)", [4, 4, 4, 16]),
+        (
+            """a = MatMul(x, w)  b = Add(a, x)  c = Add(b, bias)  h = Tanh(c)
+            d = MatMul(h, w)  e = Add(d, x)  f = Add(e, bias)  y = Mul(f, scale)""",
+            [4, 4, 16],
+        ),
+    ],
+)
+def test_with_no_metadata_a_bias_is_known_by_its_place(nodes, expected):
+    constants = {"w": normal(4, 4), "bias": np.zeros(4, "f"), "scale": np.ones(4, "f")}
+    assert sizes(trainer_of(by_dynamo(nodes, constants))) == expected
+
+
 def test_with_no_metadata_fresh_scales_part_and_the_doubt_is_said():
     nodes = "a = Mul(x, gamma)  b = Tanh(a)  y = Mul(b, gamma)"
     trainer = trainer_of(by_dynamo(nodes, {"gamma": np.full(4, 1e-6, "f")}))

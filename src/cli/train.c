@@ -1,4 +1,5 @@
 /* plait train */
+#include "cli/adapters.h"
 #include "cli/inputs.h"
 #include "cli/losses.h"
 #include "cli/models.h"
@@ -190,7 +191,7 @@ static int run(const cli_args *args) {
     const char *output = cli_required(args, "output");
     plait_trainer_options trainer_options = read_trainer_options(args);
     plait_fit_options fit = read_fit_options(args, output);
-    const plait_model *model = cli_load_model(args->operands[0]);
+    const plait_model *model = cli_adapt(args, cli_load_model(args->operands[0]), output);
     const plait_value *data = read_data(args, model, &trainer_options);
     plait_trainer *trainer = make_trainer(model, &trainer_options, data);
     story told = {trainer};
@@ -208,12 +209,12 @@ static int run(const cli_args *args) {
     note_best(&told.last);
     plait_model *trained;
     cli_check(plait_trainer_model(trainer, &trained, &cli_error));
-    cli_save_model(cli_keep_model(trained), output);
+    cli_save_adapted(args, cli_keep_model(trained), output);
     return CLI_DONE;
 }
 
 static const cli_option options[] = {
-    {"output", "FILE", "Save the trained model; required", 'o'},
+    {"output", "FILE", "Save the trained model, or as .safetensors its adapters; required", 'o'},
     {"wrt", "WEIGHT", "Train only this, by name or glob; may be repeated"},
     {"stop-gradient", "VALUE", "Let no gradient through this, by name or glob; may be repeated"},
     {"optimizer", "NAME", "adamw (the default) or sgd"},
@@ -231,7 +232,7 @@ static const cli_option options[] = {
     {"batch-size", "N", "Samples in a batch; 1"},
     {"accumulate", "N", "Batches in a step; 1"},
     {"no-shuffle", NULL, "Take the samples in order"},
-    {"seed", "N", "Of the shuffling and of dropout; 0"},
+    {"seed", "N", "Of the shuffling, dropout and fresh weights; 0"},
     {"validation", "SHARE", "Hold out this share of the samples, and report on them"},
     {"patience", "N", "Stop after N epochs with no better validation loss; keep the best"},
     {"min-delta", "LOSS", "The least fall that counts as better; 0"},
@@ -263,6 +264,7 @@ const cli_command cli_train_command = {
                 "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx\n"
                 "plait train lm.onnx text.npz --loss next-token --target input_ids --schedule "
                 "cosine -o tuned.onnx",
-    .options = {options, cli_loss_options, cli_table_options, cli_limit_options},
+    .options = {options, cli_loss_options, cli_adapter_options, cli_table_options,
+                cli_limit_options},
     .run = run,
 };

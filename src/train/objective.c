@@ -10,6 +10,7 @@
 #include "passes/autodiff/stop.h"
 #include "passes/clean.h"
 #include "shape/symbols.h"
+#include "train/empty_cache.h"
 #include "train/join.h"
 #include "train/loss.h"
 #include "train/mode.h"
@@ -242,6 +243,7 @@ static plait_status make_models(job *j) {
     pl_env *env = j->env;
     pl_objective *o = j->o;
     PL_TRY(pl_model_clone(env, o->source, &j->working));
+    PL_TRY(pl_start_with_empty_cache(env, j->working, j->example));
     PL_TRY(feed_inputs(j));
     pl_join join = {j->working, j->example, &o->arena, &o->feeds};
     for (int i = 0; i < o->terms.count; i++)

@@ -1,6 +1,7 @@
 #include "train/trained.h"
 
 #include "base/memory.h"
+#include "passes/adapters/sites.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/quantized.h"
 #include "passes/autodiff/select.h"
@@ -32,7 +33,7 @@ pl_edge *pl_find_loss_operand(pl_env *env, const pl_model *typed, const char *na
 /* A glob matches only weights, but any float initializer can be trained by its exact name. */
 static plait_status choose_weights(pl_env *env, const pl_model *typed, pl_patterns patterns,
                                    pl_edge_set *chosen) {
-    if (patterns.count == 0) return pl_find_weights(env, typed, chosen);
+    if (patterns.count == 0) return pl_find_default_weights(env, typed, chosen);
     pl_edge_set candidates = {0};
     pl_find_weights(env, typed, &candidates);
     for (int i = 0; i < patterns.count; i++) {

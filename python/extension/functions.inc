@@ -1,5 +1,6 @@
 /* The files that add functions to the module. */
 PY_FUNCTIONS(edit)
+PY_FUNCTIONS(adapters)
 PY_FUNCTIONS(gradient)
 PY_FUNCTIONS(model)
 PY_FUNCTIONS(session)

@@ -19,5 +19,6 @@
 #include "plait/thread_pool.h"
 #include "plait/train.h"
 #include "plait/value.h"
+#include "plait/weights.h"
 
 #endif

@@ -57,6 +57,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """Imports the modules that need other packages on first use."""
-    if name in ("backend", "ray"):
+    if name in ("backend", "ray", "torch"):
         return importlib.import_module(f"plait.{name}")
     raise AttributeError(f"module 'plait' has no attribute '{name}'")

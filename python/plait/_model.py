@@ -206,6 +206,18 @@ class Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
         return _trainer.train(self, data, settings)
 
+    def open_weights(self, wrt: Names = None) -> tuple[Model, dict[str, NDArray[Any]]]:
+        """A model that takes weights as inputs, and their arrays, for an optimiser of your own.
+
+        `wrt` chooses them by name or glob, by default those that `train` would train.
+        """
+        handle, weights = _core.open_weights(self._handle, None if wrt is None else as_names(wrt))
+        return self._derive(handle), weights
+
+    def with_weights(self, weights: Mapping[str, Any]) -> Model:
+        """This model with other weights, under the names that `open_weights` gives them."""
+        return self._derive(_core.with_weights(self._handle, dict(weights)))
+
     def add_lora(
         self, rank: int, alpha: float | None = None, to: Names = None, *, seed: int = 0
     ) -> Model:

@@ -40,6 +40,12 @@ void pl_label_printf(pl_label *label, const char *format, ...) {
         memcpy(label->text + sizeof label->text - sizeof "...", "...", sizeof "...");
 }
 
+pl_label pl_label_of(const char *text, size_t size) {
+    pl_label label = {""};
+    if (size > 0) pl_label_printf(&label, "%.*s", size < INT16_MAX ? (int)size : INT16_MAX, text);
+    return label;
+}
+
 pl_label pl_ints_label(const int64_t *values, int64_t count) {
     pl_label label = {"["};
     for (int64_t i = 0; i < count && i < (int64_t)sizeof label.text; i++)

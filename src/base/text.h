@@ -23,6 +23,9 @@ typedef struct pl_label {
 /* Adds to a label. What does not fit is replaced by "...". */
 void pl_label_printf(pl_label *label, const char *format, ...) PL_PRINTF(2, 3);
 
+/* A label of text that need not end in a NUL. */
+pl_label pl_label_of(const char *text, size_t size);
+
 /* "[2, 3, 4]" */
 pl_label pl_ints_label(const int64_t *values, int64_t count);
 

@@ -88,7 +88,6 @@ const char *pl_node_name(const pl_node *node) {
 
 pl_label pl_node_label(const pl_node *node) {
     pl_label label = {""};
-    pl_label_printf(&label, "node '%.150s' (%s)", pl_node_name(node),
-                    (node->origin ? node->origin : node)->op_type);
+    pl_label_printf(&label, "node '%.150s' (%s)", pl_node_name(node), pl_as_loaded(node)->op_type);
     return label;
 }

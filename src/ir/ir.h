@@ -194,6 +194,11 @@ plait_status pl_node_captures(pl_env *env, const pl_node *node, pl_edges *out_ca
 plait_status pl_visit_graphs(pl_graph *graph, plait_status (*visit)(void *user, pl_graph *graph),
                              void *user);
 
+/* The node's origin, or the node itself if it was loaded. */
+static inline const pl_node *pl_as_loaded(const pl_node *node) {
+    return node->origin ? node->origin : node;
+}
+
 /* The name that a user knows a node by: that of its origin, or failing that of its first output. */
 const char *pl_node_name(const pl_node *node);
 

@@ -50,3 +50,13 @@ plait_string pl_node_metadata(const pl_node *node, const char *key) {
 plait_string pl_edge_metadata(const pl_edge *edge, const char *key) {
     return look_up(edge->extras, VALUE_METADATA, key);
 }
+
+pl_label pl_listed_from_end(plait_string list, int index) {
+    size_t end = 0;
+    for (size_t at = list.size, quotes = 0; at-- > 0;) {
+        if (list.data[at] != '\'') continue;
+        if (++quotes == 2 * (size_t)index + 2) return pl_label_of(list.data + at + 1, end - at - 1);
+        end = at;
+    }
+    return (pl_label){""};
+}

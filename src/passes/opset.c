@@ -199,7 +199,7 @@ static plait_status spell_node(pl_env *env, pl_node *node, int opset) {
 static plait_status note_refusal(converter *c, const pl_node *node) {
     plait_error reason = c->env->error;
     PL_TRY(pl_error_recover(c->env));
-    const pl_node *known = node->origin ? node->origin : node;
+    const pl_node *known = pl_as_loaded(node);
     char *text = c->refusals.message;
     pl_label label = pl_node_label(known);
     size_t used = strlen(text), room = sizeof c->refusals.message - ROOM_FOR_COUNT - used;

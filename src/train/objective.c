@@ -6,7 +6,6 @@
 #include "ops/core/vjp.h"
 #include "passes/autodiff/composites.h"
 #include "passes/autodiff/derive.h"
-#include "passes/autodiff/gather.h"
 #include "passes/autodiff/sizes.h"
 #include "passes/autodiff/stop.h"
 #include "passes/clean.h"
@@ -15,7 +14,7 @@
 #include "train/join.h"
 #include "train/loss.h"
 #include "train/mode.h"
-#include "train/untie.h"
+#include "train/stored.h"
 
 typedef struct job {
     pl_env *env;
@@ -259,12 +258,10 @@ static plait_status make_models(job *j) {
 
 static plait_status make_source(pl_env *env, const pl_model *model, pl_warnings *warnings,
                                 pl_model **out_source) {
-    PL_TRY(pl_model_clone(env, model, out_source));
-    PL_TRY(pl_gather_initializers(env, *out_source, true));
-    PL_TRY(pl_untie_initializers(env, *out_source));
+    PL_TRY(pl_restore_parameters(env, model, out_source));
     for (int i = model->warning_count; i < (*out_source)->warning_count; i++)
         PL_TRY(pl_warn(env, warnings, "%s", (*out_source)->warnings[i]));
-    return pl_separate_statistics(env, *out_source);
+    return PLAIT_OK;
 }
 
 plait_status pl_make_objective(pl_env *env, const pl_model *model,

@@ -30,9 +30,8 @@ pl_edge *pl_find_loss_operand(pl_env *env, const pl_model *typed, const char *na
     return output;
 }
 
-/* A glob matches only weights, but any float initializer can be trained by its exact name. */
-static plait_status choose_weights(pl_env *env, const pl_model *typed, pl_patterns patterns,
-                                   pl_edge_set *chosen) {
+plait_status pl_choose_weights(pl_env *env, const pl_model *typed, pl_patterns patterns,
+                               pl_edge_set *chosen) {
     if (patterns.count == 0) return pl_find_default_weights(env, typed, chosen);
     pl_edge_set candidates = {0};
     pl_find_weights(env, typed, &candidates);
@@ -71,7 +70,7 @@ static plait_status find_weights(choice *c, const pl_terms *terms) {
     for (int i = 0; i < terms->count; i++)
         pl_edge_set_add(env, &c->operands, pl_find_loss_operand(env, c->typed, terms->items[i].of));
     PL_TRY(pl_status(env));
-    PL_TRY(choose_weights(env, c->typed, (pl_patterns){o->wrt, o->wrt_count}, &c->wanted));
+    PL_TRY(pl_choose_weights(env, c->typed, (pl_patterns){o->wrt, o->wrt_count}, &c->wanted));
     PL_TRY(
         pl_stop_gradients(env, c->typed, (pl_patterns){o->stop_gradient, o->stop_gradient_count}));
     PL_TRY(pl_find_useful(env, 0, c->operands.list, &c->useful));

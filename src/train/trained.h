@@ -3,6 +3,7 @@
 #define PL_TRAIN_TRAINED_H
 
 #include "passes/autodiff.h"
+#include "passes/autodiff/activity.h"
 #include "train/terms.h"
 
 /* The value of a typed model that a loss is of: that called `name`, or with NULL the only float
@@ -11,6 +12,11 @@ pl_edge *pl_find_loss_operand(pl_env *env, const pl_model *typed, const char *na
 
 /* Analyses a loaded model, and readies it for differentiation. */
 plait_status pl_analyse_for_training(pl_env *env, const pl_model *model, pl_model **out_typed);
+
+/* Adds the weights of a typed model that the patterns name, or with none its default ones. A glob
+ * matches only weights, but any float initializer can be trained by its exact name. */
+plait_status pl_choose_weights(pl_env *env, const pl_model *typed, pl_patterns patterns,
+                               pl_edge_set *chosen);
 
 typedef struct pl_trained {
     int weight_count, statistic_count;

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/value_ops.h"
 #include "ir/clone.h"
-#include "train/mode.h"
+#include "train/stored.h"
 
 #include <math.h>
 
@@ -56,28 +56,12 @@ static plait_status copy_initializers(pl_env *env, const pl_objective *o, int fi
     return PLAIT_OK;
 }
 
-static plait_status replace_initializers(pl_env *env, pl_model *model, const pl_value *tensors) {
-    for (size_t i = 0; i < tensors->count; i++) {
-        pl_edge *edge = pl_find_edge(model, tensors->keys[i].text.data);
-        pl_value copy;
-        PL_TRY(pl_value_cast(env, &tensors->items[i], edge->initializer->dtype, &copy));
-        pl_tensor *kept = pl_model_keep_tensor(env, model, &copy.tensor);
-        pl_value_release(&copy);
-        if (!kept) return pl_status(env);
-        edge->initializer = kept;
-        pl_type_of_tensor(kept, &edge->type);
-    }
-    return PLAIT_OK;
-}
-
 plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model **out_model) {
     PL_TRY(pl_model_clone(env, trainer->objective.source, out_model));
-    PL_TRY(replace_initializers(env, *out_model, &trainer->optimizer.weights));
-    PL_TRY(replace_initializers(env, *out_model, &trainer->statistics.current));
+    PL_TRY(pl_store_weights(env, *out_model, &trainer->optimizer.weights));
+    PL_TRY(pl_store_weights(env, *out_model, &trainer->statistics.current));
     bool changed;
-    PL_TRY(pl_switch_to_inference(env, *out_model, true, &changed));
-    if (changed) pl_graph_remove_dead((*out_model)->graph);
-    return PLAIT_OK;
+    return pl_ready_for_inference(env, *out_model, &changed);
 }
 
 /* Life cycle */

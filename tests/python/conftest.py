@@ -30,3 +30,12 @@ def any_isa(request, monkeypatch):
         request.param == "portable" or request.param in Path("/proc/cpuinfo").read_text().split()
     )
     monkeypatch.setenv("PLAIT_ISA", request.param if is_here else "")
+
+
+@pytest.fixture
+def torch():
+    import torch
+
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    return torch

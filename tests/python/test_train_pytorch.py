@@ -14,15 +14,6 @@ SGD = {"lr": 0.05, "momentum": 0.9}
 EXPORTERS = pytest.mark.parametrize("dynamo", [False, True], ids=["script", "dynamo"])
 
 
-@pytest.fixture
-def torch():
-    import torch
-
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    return torch
-
-
 def export(torch, module, inputs, outputs, path="net.onnx", *, dynamo=False, **options):
     """With a free batch size, and every parameter under its own name."""
     if dynamo:

@@ -27,7 +27,7 @@ pl_builder pl_builder_at_end(pl_env *env, pl_graph *graph) {
 }
 
 pl_builder pl_builder_before(pl_env *env, pl_node *node) {
-    return make_builder(env, node->graph, node, node->origin ? node->origin : node);
+    return make_builder(env, node->graph, node, pl_as_loaded(node));
 }
 
 pl_edge *pl_emit_fail(pl_builder *b, plait_status status, const char *format, ...) {

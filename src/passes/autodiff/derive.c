@@ -50,7 +50,7 @@ static void accumulate(sweep *s, pl_edge *edge, pl_edge *grad) {
 plait_status pl_pin(pl_env *env, pl_edge *edge, const char *op) {
     pl_builder b = pl_builder_at_end(env, edge->graph);
     b.before = edge->producer->next;
-    b.origin = edge->producer->origin ? edge->producer->origin : edge->producer;
+    b.origin = pl_as_loaded(edge->producer);
     pl_edge *stand_in = pl_emit1(&b, op, edge);
     PL_TRY(pl_status(env));
     pl_edge_swap_producers(edge, stand_in);
@@ -140,7 +140,7 @@ static plait_status pull_through(sweep *s, const pl_node *node) {
     size_t outputs = (size_t)node->output_count + PL_READABLE_OUTPUTS;
     pl_edge **slots = pl_alloc_zeroed(env, 2 * (inputs + outputs), sizeof(pl_edge *));
     bool *wanted = pl_alloc_zeroed(env, inputs, sizeof *wanted);
-    const pl_node *origin = node->origin ? node->origin : node;
+    const pl_node *origin = pl_as_loaded(node);
     s->b->origin = origin;
     if (slots && wanted) call_rule(s, node, captures, slots, wanted);
     pl_free(wanted);

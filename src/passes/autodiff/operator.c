@@ -84,7 +84,7 @@ static plait_status copy_node(expansion *e, const pl_node *node) {
     pl_free(bound);
     PL_TRY(pl_status(env));
     copy->name = "";
-    copy->origin = node->origin ? node->origin : node;
+    copy->origin = pl_as_loaded(node);
     PL_TRY(pl_type_node(env, copy));
     if (!copy->fault) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_MODEL, "%s: %s", pl_node_label(copy).text, copy->fault);

@@ -3,33 +3,13 @@
 #include "base/os.h"
 #include "ir/metadata.h"
 #include "passes/match.h"
+#include "passes/modules.h"
 
 #include <ctype.h>
 #include <string.h>
 
 static const char folded_from[] = "pkg.onnxscript.optimizer.folded_from";
 static const char digits[] = "0123456789";
-
-static const pl_node *as_loaded(const pl_node *node) {
-    return node->origin ? node->origin : node;
-}
-
-static pl_label label_of(const char *text, size_t size) {
-    pl_label label = {""};
-    if (size > 0) pl_label_printf(&label, "%.*s", (int)pl_min((int64_t)size, INT16_MAX), text);
-    return label;
-}
-
-/* Item `index`, counted back from the last, of a Python list of strings. */
-static pl_label item_from_end(plait_string list, int index) {
-    size_t end = 0;
-    for (size_t at = list.size, quotes = 0; at-- > 0;) {
-        if (list.data[at] != '\'') continue;
-        if (++quotes == 2 * (size_t)index + 2) return label_of(list.data + at + 1, end - at - 1);
-        end = at;
-    }
-    return (pl_label){""};
-}
 
 /* Names */
 
@@ -48,29 +28,13 @@ pl_label pl_first_call(pl_label module) {
 
 /* TorchScript */
 
-/* "/layers.0/q_proj/MatMul" lies in "layers.0.q_proj". A Sequential is named again in its items,
- * as in "/mlp/mlp.0/Gemm", which lies in "mlp.0". */
-static pl_label script_module(const pl_node *node) {
-    pl_label module = {""};
-    const char *part = as_loaded(node)->name, *end;
-    if (*part++ != '/') return module;
-    for (; (end = strchr(part, '/')); part = end + 1) {
-        size_t size = (size_t)(end - part);
-        bool is_repeated = strncmp(end + 1, part, size) == 0 && end[1 + size] == '.' &&
-                           isdigit((unsigned char)end[2 + size]);
-        if (!is_repeated)
-            pl_label_printf(&module, "%s%s", *module.text ? "." : "", label_of(part, size).text);
-    }
-    return module;
-}
-
 static pl_node *next_after(const pl_node *node) {
     return node && pl_output(node, 0) ? pl_sole_user(node->outputs[0]) : NULL;
 }
 
 static bool comes_from_base_layer(const pl_edge *edge) {
     if (edge && pl_node_is(edge->producer, "Cast")) edge = pl_input(edge->producer, 0);
-    return edge && edge->producer && strstr(as_loaded(edge->producer)->name, "/base_layer");
+    return edge && edge->producer && strstr(pl_as_loaded(edge->producer)->name, "/base_layer");
 }
 
 /* peft keeps its matrices in dictionaries, whose names TorchScript drops: "q.lora_A.default" and
@@ -78,7 +42,7 @@ static bool comes_from_base_layer(const pl_edge *edge) {
  * "q.base_layer", which follows a scaling and perhaps a Cast. */
 static bool are_peft_layers(const pl_node *a, const pl_node *b) {
     if (!a || !b) return false;
-    pl_label first = script_module(a), second = script_module(b);
+    pl_label first = pl_module_of(a), second = pl_module_of(b);
     if (strcmp(first.text, second.text) == 0 ||
         strcmp(pl_first_call(first).text, pl_first_call(second).text) != 0)
         return false;
@@ -95,7 +59,7 @@ static pl_label restore_peft_module(const pl_node *node, pl_label module) {
     if (!matrix) return module;
     module = pl_first_call(module);
     const char *dot = strrchr(module.text, '.'), *adapter = dot ? dot + 1 : module.text;
-    pl_label restored = label_of(module.text, (size_t)(adapter - module.text));
+    pl_label restored = pl_label_of(module.text, (size_t)(adapter - module.text));
     pl_label_printf(&restored, "%s.%s", matrix, adapter);
     return restored;
 }
@@ -111,7 +75,7 @@ static pl_label find_placeholder(plait_string call, int index) {
         size_t end = ++at;
         while (end < call.size && (isalnum((unsigned char)call.data[end]) || call.data[end] == '_'))
             end++;
-        found = label_of(call.data + at, end - at);
+        found = pl_label_of(call.data + at, end - at);
         index--;
     }
     return found;
@@ -146,7 +110,7 @@ static const char *within_module(const char *placeholder, const char *module) {
 
 pl_label pl_placeholder_of(const pl_edge *weight) {
     plait_string name = pl_edge_metadata(weight, "pkg.torch.onnx.original_node_name");
-    return label_of(name.data, name.size);
+    return pl_label_of(name.data, name.size);
 }
 
 /* Both */
@@ -155,21 +119,19 @@ pl_label pl_placeholder_of(const pl_edge *weight) {
 static pl_label leaf_of(const pl_edge *weight, const pl_use *use, const pl_provenance *p) {
     const char *leaf =
         *p->placeholder.text ? within_module(p->placeholder.text, p->module.text) : NULL;
-    if (leaf) return label_of(leaf, strlen(leaf));
-    pl_label sources = item_from_end(pl_edge_metadata(weight, folded_from), 0);
+    if (leaf) return pl_label_of(leaf, strlen(leaf));
+    pl_label sources = pl_listed_from_end(pl_edge_metadata(weight, folded_from), 0);
     for (int i = 1; *sources.text && !strchr(sources.text, '.'); i++)
-        sources = item_from_end(pl_edge_metadata(weight, folded_from), i);
-    if ((leaf = strrchr(sources.text, '.'))) return label_of(leaf + 1, strlen(leaf + 1));
+        sources = pl_listed_from_end(pl_edge_metadata(weight, folded_from), i);
+    if ((leaf = strrchr(sources.text, '.'))) return pl_label_of(leaf + 1, strlen(leaf + 1));
     bool is_bias = pl_node_is(use->node, "Add") || use - use->node->inputs == 2;
     return is_bias ? (pl_label){"bias"} : (pl_label){"weight"};
 }
 
 pl_provenance pl_provenance_of(const pl_edge *weight, const pl_use *use) {
-    const pl_node *node = as_loaded(use->node);
-    plait_string scopes = pl_node_metadata(node, "pkg.torch.onnx.name_scopes");
+    const pl_node *node = pl_as_loaded(use->node);
     plait_string call = pl_node_metadata(node, "pkg.torch.onnx.fx_node");
-    pl_provenance p = {.module = scopes.data ? item_from_end(scopes, 1)
-                                             : restore_peft_module(use->node, script_module(node)),
+    pl_provenance p = {.module = restore_peft_module(use->node, pl_module_of(node)),
                        .placeholder = find_placeholder(call, position_among_parameters(use))};
     p.is_made_up = !*p.placeholder.text && takes_only_data(call);
     if (*p.module.text || *p.placeholder.text)
@@ -204,7 +166,7 @@ static bool parameter_fits(const pl_edge *weight, const pl_use *use, const char 
 }
 
 static bool node_fits(const pl_edge *weight, const pl_use *use, const char *glob) {
-    const char *name = as_loaded(use->node)->name;
+    const char *name = pl_as_loaded(use->node)->name;
     return *name && pl_os_glob_matches(glob, name);
 }
 

@@ -140,7 +140,7 @@ static plait_status stack_outputs(pl_stacks *s, const pl_node *node, pl_edges re
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && !can_stack(node->outputs[i])) return refuse(env, node->outputs[i]);
     pl_edge **out = pl_alloc(env, (size_t)node->output_count, sizeof(pl_edge *));
-    s->b.origin = node->origin ? node->origin : node;
+    s->b.origin = pl_as_loaded(node);
     if (out && !(is_plain(node) && pl_stack_at_once(s, node, out))) scan(s, node, reads, out);
     for (int i = 0, present = 0; i < node->output_count && !pl_failed(env); i++)
         if (node->outputs[i]) pl_cloner_bind(&s->of, node->outputs[i], out[present++]);

@@ -1,5 +1,7 @@
 /* GroupedMatMul, the product of a mixture of experts. The rows that select one group are gathered
  * into one product, so each matrix is read once, and one that no row selects is not read at all. */
+#include "ops/linalg/grouped.h"
+
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
@@ -70,11 +72,8 @@ static void add_to_rows(const pl_tensor *rows, const pl_tensor *bias) {
             pl_real_set(rows, start + i, pl_real_at(rows, start + i) + pl_real_at(bias, i));
 }
 
-/* `rows` and `products` are dense, with a row for each of the group's selections. */
-static plait_status multiply_group(pl_run *c, int64_t group, const int64_t *members,
-                                   const pl_tensor *rows, const pl_tensor *products) {
-    for (int64_t i = 0; i < rows->dims[0]; i++)
-        copy_row(rows, i, c->in[TOKENS], members[i] / c->in[GROUPS]->dims[1]);
+static plait_status multiply_group(pl_run *c, int64_t group, const pl_tensor *rows,
+                                   const pl_tensor *products) {
     pl_tensor matrix = pl_tensor_select(c->in[WEIGHTS], 0, group);
     if (is_transposed(c->node)) matrix = pl_transposed(&matrix);
     PL_TRY(pl_multiply(c, rows, &matrix, NULL, products));
@@ -82,12 +81,10 @@ static plait_status multiply_group(pl_run *c, int64_t group, const int64_t *memb
         pl_tensor bias = pl_tensor_select(c->in[BIAS], 0, group);
         add_to_rows(products, &bias);
     }
-    for (int64_t i = 0; i < rows->dims[0]; i++)
-        copy_row(c->out[0], members[i], products, i);
-    return pl_poll(c->env);
+    return PLAIT_OK;
 }
 
-static plait_status run_grouped(pl_run *c) {
+plait_status pl_run_by_group(pl_run *c, pl_group_product *multiply) {
     const pl_tensor *x = c->in[TOKENS], *y = c->out[0];
     selections s;
     pl_tensor rows, products;
@@ -96,9 +93,19 @@ static plait_status run_grouped(pl_run *c) {
     PL_TRY(pl_run_scratch_tensor(c, y->dtype, 2, (int64_t[]){s.most, y->dims[2]}, &products));
     for (int64_t group = 0, start = 0; group < c->in[WEIGHTS]->dims[0]; start = s.ends[group++]) {
         rows.dims[0] = products.dims[0] = s.ends[group] - start;
-        if (rows.dims[0] > 0) PL_TRY(multiply_group(c, group, s.order + start, &rows, &products));
+        if (rows.dims[0] == 0) continue;
+        for (int64_t i = 0; i < rows.dims[0]; i++)
+            copy_row(&rows, i, x, s.order[start + i] / c->in[GROUPS]->dims[1]);
+        PL_TRY(multiply(c, group, &rows, &products));
+        for (int64_t i = 0; i < rows.dims[0]; i++)
+            copy_row(y, s.order[start + i], &products, i);
+        PL_TRY(pl_poll(c->env));
     }
     return PLAIT_OK;
+}
+
+static plait_status run_grouped(pl_run *c) {
+    return pl_run_by_group(c, multiply_group);
 }
 
 /* The gradient, in which `grad` is [selections, width] and `groups` is [selections, 1]. */

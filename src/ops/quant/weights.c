@@ -9,6 +9,7 @@
 #include "ops/core/vjp.h"
 #include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
+#include "ops/quant/nbits.h"
 #include "ops/quant/operands.h"
 
 #include <string.h>
@@ -157,12 +158,17 @@ static const void *pack_constants(pl_prepare *c, const pl_packing *packing) {
 }
 
 /* Nothing here tells a product from its twin, so the two share one copy. */
-static plait_status keep_packed(pl_prepare *c, const char *format, int64_t bits, columns all) {
-    pl_packing packing = {format, .layout = {bits, all.layout.k, all.layout.n, all.layout.block},
-                          .pack = pack_constants, .user = &all};
-    for (int i = CODES; i <= ZEROS; i++)
-        packing.weights[i - CODES] = pl_constant(pl_input(c->node, i));
-    c->state = pl_prepare_packed(c, &packing);
+static const pl_packed *pack_shared(pl_prepare *c, const char *format, int64_t bits,
+                                    const pl_tensor *const *in, columns all) {
+    return pl_prepare_packed(c, &(pl_packing){format,
+                                              {in[CODES], in[SCALES], in[ZEROS]},
+                                              {bits, all.layout.k, all.layout.n, all.layout.block},
+                                              pack_constants,
+                                              &all});
+}
+
+static plait_status keep_packed(pl_prepare *c, const pl_packed *packed) {
+    c->state = packed;
     c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
     return pl_status(c->env);
 }
@@ -261,9 +267,24 @@ static plait_status prepare_nbits(pl_prepare *c) {
                     pl_tensor_count(in[i]) == f.n * per_column(&f, i, in[i]->dtype);
         if (!fits && (i != ZEROS || pl_input(c->node, i))) return PLAIT_OK;
     }
+    return keep_packed(c, pl_prepare_nbits(c, in));
+}
+
+const pl_packed *pl_prepare_nbits(pl_prepare *c, const pl_tensor *const *in) {
+    nbits f;
+    if (!read_nbits(c->node, &f)) return NULL;
     f.in = in;
-    return keep_packed(c, "MatMulNBits", f.bits,
+    return pack_shared(c, "MatMulNBits", f.bits, in,
                        (columns){nbits_layout(c->kernels, &f), read_nbits_column, &f});
+}
+
+const pl_packed *pl_pack_nbits(pl_run *c, const pl_tensor *const *in) {
+    nbits f;
+    if (!read_nbits(c->node, &f)) return NULL;
+    f.in = in;
+    pl_packed_layout layout = nbits_layout(c->kernels, &f);
+    void *memory = pl_run_scratch(c, pl_packed_size(&layout), 1);
+    return pack_columns(c->env, &layout, read_nbits_column, &f, memory);
 }
 
 static plait_status give_bias_alone(pl_run *c) {
@@ -275,13 +296,8 @@ static plait_status give_bias_alone(pl_run *c) {
 }
 
 static plait_status run_nbits(pl_run *c) {
-    nbits f;
     if (pl_tensor_count(c->in[CODES]) == 0) return give_bias_alone(c);
-    if (c->state || !read_nbits(c->node, &f)) return multiply(c, c->state);
-    f.in = c->in;
-    pl_packed_layout layout = nbits_layout(c->kernels, &f);
-    void *memory = pl_run_scratch(c, pl_packed_size(&layout), 1);
-    const pl_packed *weights = pack_columns(c->env, &layout, read_nbits_column, &f, memory);
+    const pl_packed *weights = c->state ? c->state : pl_pack_nbits(c, c->in);
     return weights ? multiply(c, weights) : pl_status(c->env);
 }
 
@@ -363,8 +379,9 @@ static plait_status prepare_compressed(pl_prepare *c) {
     pl_packed_layout layout = layout_for(c->kernels, d.bits, k, d.codes->dims[1], block);
     layout.has_zeros = d.zeros != NULL;
     layout.common_zero = (float)d.offset;
-    return keep_packed(c, "CompressedMatMul", d.bits,
-                       (columns){layout, read_compressed_column, &d});
+    const pl_tensor *in[] = {[CODES] = d.codes, d.scales, d.zeros};
+    return keep_packed(c, pack_shared(c, "CompressedMatMul", d.bits, in,
+                                      (columns){layout, read_compressed_column, &d}));
 }
 
 static plait_status run_compressed(pl_run *c) {

@@ -20,14 +20,16 @@ TABLE = Path(__file__).resolve().parent.parent / "src/ops/core/schema_table.inc"
 CONTRIB = {
     "": """Affine Crop DynamicSlice ImageScaler LayerNormalization MeanVarianceNormalization
         ParametricSoftplus Scale ScaledTanh SimplifiedLayerNormalization ThresholdedRelu""",
-    "com.microsoft": """Attention BiasAdd BiasGelu BiasSoftmax BiasSplitGelu CDist DequantizeLinear
-        DynamicQuantizeLSTM DynamicQuantizeMatMul EmbedLayerNormalization FastGelu FusedConv
-        FusedGemm FusedMatMul GatherBlockQuantized Gelu GemmFastGelu GridSample GroupNorm
-        GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention
-        MurmurHash3 NhwcConv NhwcMaxPool QAttention QEmbedLayerNormalization QGemm QLinearAdd
-        QLinearAveragePool QLinearConcat QLinearConv QLinearGlobalAveragePool QLinearLeakyRelu
-        QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear QuickGelu
-        RotaryEmbedding SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization
+    "com.microsoft": """Attention BiasAdd BiasGelu BiasSoftmax BiasSplitGelu CDist
+        CausalConvWithState DecoderMaskedMultiHeadAttention DequantizeLinear DynamicQuantizeLSTM
+        DynamicQuantizeMatMul EmbedLayerNormalization FastGelu FusedConv FusedGemm FusedMatMul
+        GatedAdd GatedDeltaNet GatedRMSNorm GatherBlockQuantized Gelu GemmFastGelu GridSample
+        GroupNorm GroupQueryAttention LinearAttention LinearAttentionGate MRotaryEmbedding
+        MatMulBnb4 MatMulIntegerToFloat MatMulNBits MoE MultiHeadAttention MurmurHash3 NhwcConv
+        NhwcMaxPool QAttention QEmbedLayerNormalization QGemm QLinearAdd QLinearAveragePool
+        QLinearConcat QLinearConv QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul
+        QLinearSigmoid QLinearSoftmax QLinearWhere QMoE QuantizeLinear QuickGelu RotaryEmbedding
+        SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization SparseAttention
         Tokenizer TransposeMatMul Trilu""",
 }
 OPTIONS = {"Single": "REQUIRED", "Optional": "OPTIONAL", "Variadic": "VARIADIC"}

@@ -1,5 +1,7 @@
 #include "ops/contrib/contrib.h"
 
+#include "shape/prove.h"
+
 #include <string.h>
 
 /* More than any schema has. */
@@ -14,6 +16,17 @@ bool pl_same_length(const pl_edge *x, int x_axis, const pl_edge *y, int y_axis) 
     if (y_axis < 0) y_axis += y->type.rank;
     return x_axis >= 0 && x_axis < x->type.rank && y_axis >= 0 && y_axis < y->type.rank &&
            pl_dim_same(x->type.dims[x_axis], y->type.dims[y_axis]);
+}
+
+void pl_expect_shape(pl_builder *b, const pl_node *node, int index, int rank, const pl_dim *dims) {
+    const pl_edge *x = pl_input(node, index);
+    if (!x) return;
+    pl_expect_rank(b, node, index, rank, rank);
+    for (int axis = 0; axis < rank && !pl_failed(b->env); axis++)
+        if (!pl_require_eq(&b->algebra, x->type.dims[axis], dims[axis]))
+            pl_emit_fail(b, PLAIT_INVALID_MODEL, "axis %d of input %d has size %s, and needs %s",
+                         axis, index, pl_dim_label(x->type.dims[axis]).text,
+                         pl_dim_label(dims[axis]).text);
 }
 
 void pl_refuse_feature(pl_builder *b, bool uses, const char *feature) {

@@ -12,6 +12,9 @@ pl_edge *pl_add_optional(pl_builder *b, pl_edge *x, pl_edge *y);
 /* Whether an axis of `x` is known to be as long as an axis of `y`. Axes may be negative. */
 bool pl_same_length(const pl_edge *x, int x_axis, const pl_edge *y, int y_axis);
 
+/* Refuses the node unless input `index` is absent or has the shape `dims`. */
+void pl_expect_shape(pl_builder *b, const pl_node *node, int index, int rank, const pl_dim *dims);
+
 /* Refuses the node, by the feature's name, if it `uses` one that plait lacks. */
 void pl_refuse_feature(pl_builder *b, bool uses, const char *feature);
 

@@ -1,7 +1,8 @@
-/* ONNX Runtime's RotaryEmbedding. */
+/* ONNX Runtime's RotaryEmbedding, and MRotaryEmbedding, which has three positions for a token. */
 #include "ops/contrib/attend.h"
 #include "ops/contrib/contrib.h"
 #include "ops/core/axes.h"
+#include "shape/prove.h"
 
 enum { DATA, POSITIONS, COS, SIN };
 
@@ -51,8 +52,79 @@ static void expand_rotary(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = is_packed ? pl_merge_heads(b, x) : x;
 }
 
+/* MRotaryEmbedding */
+
+enum { TIME, HEIGHT, WIDTH, STREAMS };
+enum { IN_SECTIONS, INTERLEAVED };
+
+static bool read_sections(pl_builder *b, const pl_node *node, int64_t *out_sections) {
+    pl_ints given = pl_attr_ints(node, "mrope_section");
+    int64_t layout = pl_attr_int(node, "mrope_layout", IN_SECTIONS);
+    bool is_valid = given.count == STREAMS && (layout == IN_SECTIONS || layout == INTERLEAVED);
+    for (int i = 0; is_valid && i < STREAMS; i++) {
+        out_sections[i] = given.items[i];
+        is_valid = given.items[i] >= 0 && given.items[i] <= INT32_MAX;
+    }
+    if (!is_valid)
+        pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                     "mrope_section must be three sizes, and mrope_layout 0 or 1");
+    return is_valid;
+}
+
+/* For each pair of a head, the stream whose position turns it. */
+static pl_edge *streams_of_pairs(pl_builder *b, const pl_node *node, const int64_t *sections) {
+    int64_t starts[] = {0, sections[TIME], sections[TIME] + sections[HEIGHT]};
+    pl_edge *pairs = pl_iota(b, pl_emit_int(b, starts[WIDTH] + sections[WIDTH]));
+    if (pl_attr_int(node, "mrope_layout", IN_SECTIONS) == IN_SECTIONS) {
+        pl_edge *passed = pl_emit2(b, "GreaterOrEqual", pl_unsqueeze(b, pairs, PL_INTS(1)),
+                                   pl_emit_ints(b, PL_INTS(starts[HEIGHT], starts[WIDTH])));
+        return pl_reduce(b, "ReduceSum", pl_cast(b, passed, PLAIT_INT64), PL_INTS(1), false);
+    }
+    pl_edge *turn = pl_with_number(b, "Mod", pairs, STREAMS);
+    pl_edge *quota = pl_emit2(b, "Gather", pl_emit_ints(b, (pl_ints){sections, STREAMS}), turn);
+    return pl_masked(b, pl_emit2(b, "Less", pl_with_number(b, "Div", pairs, STREAMS), quota), turn);
+}
+
+/* The cosines or sines as [batch, length, pairs], from each pair's own positions. */
+static pl_edge *look_up_pairs(pl_builder *b, const pl_node *node, int input, pl_edge *positions) {
+    pl_edge *table = pl_input(node, input);
+    if (!pl_failed(b->env) &&
+        !pl_require_eq(&b->algebra, table->type.dims[1], positions->type.dims[2]))
+        return pl_emit_fail(b, PLAIT_INVALID_MODEL,
+                            "mrope_section must add up to the tables' width");
+    pl_edge *pairs = pl_length_of(b, table, 1);
+    pl_edge *places = pl_add(b, pl_mul(b, positions, pairs), pl_iota(b, pairs));
+    pl_edge *found = pl_emit2(b, "Gather", pl_reshape_to(b, table, PL_INTS(-1)), places);
+    return pl_scale(b, found, pl_attr_float(node, "scale", 1));
+}
+
+static void expand_multimodal(pl_builder *b, const pl_node *node, pl_edge **out) {
+    int64_t sections[STREAMS];
+    pl_refuse_feature(b, pl_attr_int(node, "is_packed_batching", 0), "is_packed_batching");
+    if (!read_sections(b, node, sections) ||
+        !pl_settle_ranks(b, node, PL_RANKS({3, 4}, {3, 3}, {2, 2}, {2, 2}), out))
+        return;
+    pl_edge *x = pl_input(node, DATA), *given = pl_input(node, POSITIONS);
+    pl_edges shape = PL_EDGES(pl_emit_ints(b, PL_INTS(STREAMS)), pl_size_of(b, x, 0),
+                              pl_size_of(b, x, x->type.rank - 2));
+    given = pl_transpose(b, pl_reshape(b, given, pl_concat(b, shape, 0)), PL_INTS(1, 2, 0));
+    pl_edge *positions = pl_emit(b, "Gather", PL_EDGES(given, streams_of_pairs(b, node, sections)),
+                                 PL_ATTRS(pl_int_attr("axis", 2)));
+    pl_edge *cos = look_up_pairs(b, node, COS, positions);
+    out[0] = pl_emit(b, "RotaryEmbedding", PL_EDGES(x, cos, look_up_pairs(b, node, SIN, positions)),
+                     PL_ATTRS(pl_attr_of(node, "interleaved"), pl_attr_of(node, "num_heads"),
+                              pl_attr_of(node, "rotary_embedding_dim")));
+}
+
+/* The positions have their streams ahead of the batch. */
+static int track_multimodal(const pl_site *s) {
+    return s->axis == (!s->is_output && s->index == POSITIONS) ? 0 : PL_AXIS_LOST;
+}
+
 const pl_op pl_contrib_rotary_ops[] = {
     {"RotaryEmbedding", PL_MICROSOFT_DOMAIN, .expand = expand_rotary,
      .axes = PL_BATCH_FIRST(PL_INPUT(0) | PL_INPUT(1), PL_INPUT(1))},
+    {"MRotaryEmbedding", PL_MICROSOFT_DOMAIN, .expand = expand_multimodal,
+     .axes = PL_AXES(track_multimodal, PL_INPUT(DATA) | PL_INPUT(POSITIONS))},
     {0},
 };

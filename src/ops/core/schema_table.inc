@@ -99,18 +99,28 @@ static const char names[] =
     "Gradient\0Momentum\0result\0ai.plait\0dialect\0mask_index\0past\0attention_bias\0"
     "past_sequence_length\0present\0do_rotary\0mask_filter_value\0past_present_share_buffer\0"
     "qkv_hidden_sizes\0unidirectional\0com.microsoft\0skip\0BiasAdd\0BiasGelu\0"
-    "is_inner_broadcast\0BiasSoftmax\0BiasSplitGelu\0metric\0CDist\0W_scale\0W_zero_point\0"
-    "R_scale\0R_zero_point\0DynamicQuantizeLSTM\0DynamicQuantizeMatMul\0input_ids\0"
-    "segment_ids\0word_embedding\0position_embedding\0segment_embedding\0embedding_sum\0"
-    "mask_index_type\0EmbedLayerNormalization\0FastGelu\0activation_params\0FusedConv\0"
-    "activation_gamma\0FusedGemm\0transBatchA\0transBatchB\0FusedMatMul\0zero_points\0"
-    "gather_axis\0quantize_axis\0GatherBlockQuantized\0GemmFastGelu\0Grid\0channels_last\0"
-    "groups\0GroupNorm\0seqlens_k\0total_sequence_length\0head_sink\0k_scale\0v_scale\0"
-    "q_norm_weight\0k_norm_weight\0query_seqlens\0output_qk\0causal\0k_norm_epsilon\0"
-    "k_quant_type\0kv_cache_bit_width\0local_window_size\0q_norm_epsilon\0qk_norm_epsilon\0"
-    "qk_output\0rotary_interleaved\0sliding_window_cache\0smooth_softmax\0v_quant_type\0"
-    "GroupQueryAttention\0absmax\0N\0quant_type\0MatMulBnb4\0MatMulIntegerToFloat\0g_idx\0"
-    "accuracy_level\0weight_prepacked\0MatMulNBits\0key_padding_mask\0cache_indirection\0qk\0"
+    "is_inner_broadcast\0BiasSoftmax\0BiasSplitGelu\0metric\0CDist\0state_update\0"
+    "channels_last\0input_channel_offset\0input_channels\0ndim\0state_channels_last\0"
+    "state_length\0state_update_capacity\0state_window\0beam_width\0cache_indirection\0qk\0"
+    "output_qk\0DecoderMaskedMultiHeadAttention\0W_scale\0W_zero_point\0R_scale\0"
+    "R_zero_point\0DynamicQuantizeLSTM\0DynamicQuantizeMatMul\0input_ids\0segment_ids\0"
+    "word_embedding\0position_embedding\0segment_embedding\0embedding_sum\0mask_index_type\0"
+    "EmbedLayerNormalization\0FastGelu\0activation_params\0FusedConv\0activation_gamma\0"
+    "FusedGemm\0transBatchA\0transBatchB\0FusedMatMul\0gate\0gate_weight\0GatedAdd\0"
+    "cu_seqlens\0initial_state\0a_log\0dt_bias\0capture_count\0state_update_active\0"
+    "final_state\0beta_activation\0gate_activation\0gate_lower_bound\0qk_l2_norm\0"
+    "GatedDeltaNet\0GatedRMSNorm\0zero_points\0gather_axis\0quantize_axis\0"
+    "GatherBlockQuantized\0GemmFastGelu\0Grid\0groups\0GroupNorm\0seqlens_k\0"
+    "total_sequence_length\0head_sink\0k_scale\0v_scale\0q_norm_weight\0k_norm_weight\0"
+    "query_seqlens\0causal\0k_norm_epsilon\0k_quant_type\0kv_cache_bit_width\0"
+    "local_window_size\0q_norm_epsilon\0qk_norm_epsilon\0qk_output\0rotary_interleaved\0"
+    "sliding_window_cache\0smooth_softmax\0v_quant_type\0GroupQueryAttention\0decay_scale\0"
+    "LinearAttentionGate\0is_packed_batching\0mrope_layout\0mrope_section\0MRotaryEmbedding\0"
+    "absmax\0N\0quant_type\0MatMulBnb4\0MatMulIntegerToFloat\0g_idx\0accuracy_level\0"
+    "weight_prepacked\0MatMulNBits\0router_probs\0fc1_experts_weights\0fc1_experts_bias\0"
+    "fc2_experts_weights\0fc2_experts_bias\0fc3_experts_weights\0fc3_experts_bias\0"
+    "activation_type\0normalize_routing_weights\0swiglu_fusion\0swiglu_limit\0"
+    "swiglu_limit_after_activation\0use_sparse_mixer\0MoE\0key_padding_mask\0"
     "MultiHeadAttention\0positive\0MurmurHash3\0NhwcConv\0NhwcMaxPool\0input_scale\0"
     "weight_scale\0input_zero_point\0weight_zero_point\0QAttention\0word_embedding_quant\0"
     "position_embedding_quant\0gamma_quant\0beta_quant\0word_embedding_scale\0"
@@ -120,10 +130,15 @@ static const char names[] =
     "QEmbedLayerNormalization\0QGemm\0A_scale\0A_zero_point\0B_scale\0B_zero_point\0C_scale\0"
     "C_zero_point\0QLinearAdd\0QLinearAveragePool\0Y_scale\0Y_zero_point\0QLinearConcat\0"
     "QLinearGlobalAveragePool\0X_scale\0X_zero_point\0QLinearLeakyRelu\0QLinearMul\0"
-    "QLinearSigmoid\0opset\0QLinearSoftmax\0z_scale\0z_zero_point\0QLinearWhere\0QuickGelu\0"
-    "is_packed_batching\0S\0SkipGroupNorm\0input_skip_bias_sum\0SkipLayerNormalization\0"
-    "SkipSimplifiedLayerNormalization\0mark\0mincharnum\0pad_value\0separators\0tokenexp\0"
-    "Tokenizer\0TransposeMatMul\0";
+    "QLinearSigmoid\0opset\0QLinearSoftmax\0z_scale\0z_zero_point\0QLinearWhere\0fc1_scales\0"
+    "fc2_scales\0fc3_scales\0fc1_zero_points\0fc2_zero_points\0fc3_zero_points\0"
+    "router_weights\0fc1_global_scale\0fc2_global_scale\0fc1_act_scale\0fc2_act_scale\0"
+    "fc1_act_block_scale\0fc2_act_block_scale\0expert_weight_bits\0fc1_expert_weight_bits\0"
+    "fc2_expert_weight_bits\0fc3_expert_weight_bits\0weights_prepacked\0QMoE\0QuickGelu\0S\0"
+    "SkipGroupNorm\0input_skip_bias_sum\0SkipLayerNormalization\0"
+    "SkipSimplifiedLayerNormalization\0block_row_indices\0block_col_indices\0"
+    "key_total_sequence_lengths\0sparse_block_size\0SparseAttention\0mark\0mincharnum\0"
+    "pad_value\0separators\0tokenexp\0Tokenizer\0TransposeMatMul\0";
 
 static const known_domain domains[] = {
     {4,29}, {5467,5}, {6920,1}, {6982,1}, {7081,1}, {7244,1}
@@ -162,7 +177,7 @@ static const type_set type_sets[] = {
     {0x982,0,0,0,0,0}, {0x9e2,0,0,0,0,0}, {0,0,0,0,0,0x2}, {0x1ffffffe,0,0,0,0,0},
     {0x1fff3cfe,0,0,0,0,0}, {0x402,0,0,0,0,0}, {0x60007c,0,0,0,0,0}, {0xfe0004,0,0,0,0,0},
     {0x3040e,0,0,0,0,0}, {0x10406,0,0,0,0,0}, {0x39c2,0,0,0,0,0}, {0x1040,0,0,0,0,0},
-    {0xe,0,0,0,0,0}, {0x60003c,0,0,0,0,0}
+    {0xe,0,0,0,0,0}, {0x20004,0,0,0,0,0}, {0x1030402,0,0,0,0,0}, {0x60003c,0,0,0,0,0}
 };
 
 static const parameter parameters[] = {
@@ -397,64 +412,86 @@ static const parameter parameters[] = {
     {31,22,1,REQUIRED}, {7150,22,1,OPTIONAL}, {0,106,1,REQUIRED}, {876,106,1,REQUIRED},
     {7258,106,1,REQUIRED}, {2,106,1,REQUIRED}, {53,3,1,REQUIRED}, {139,0,1,REQUIRED},
     {876,0,1,REQUIRED}, {0,106,1,REQUIRED}, {876,106,1,REQUIRED}, {49,64,1,REQUIRED},
-    {51,64,1,REQUIRED}, {53,64,1,REQUIRED}, {1273,107,1,REQUIRED}, {1513,106,2,REQUIRED},
-    {1277,107,1,OPTIONAL}, {1303,106,2,REQUIRED}, {0,23,1,REQUIRED}, {1260,37,2,REQUIRED},
-    {1761,37,2,REQUIRED}, {51,23,1,OPTIONAL}, {1763,38,3,OPTIONAL}, {1777,23,1,OPTIONAL},
-    {2439,23,1,OPTIONAL}, {2449,23,1,OPTIONAL}, {7338,23,1,REQUIRED}, {7346,37,2,REQUIRED},
-    {7359,23,1,REQUIRED}, {7367,37,2,REQUIRED}, {2,23,1,OPTIONAL}, {1787,23,1,OPTIONAL},
-    {2451,23,1,OPTIONAL}, {49,23,1,REQUIRED}, {51,37,2,REQUIRED}, {3477,23,1,REQUIRED},
-    {2753,37,2,OPTIONAL}, {876,23,1,OPTIONAL}, {7422,38,1,REQUIRED}, {7432,38,1,OPTIONAL},
-    {7444,106,2,REQUIRED}, {7459,106,2,REQUIRED}, {7478,106,2,OPTIONAL}, {4510,106,2,REQUIRED},
-    {82,106,2,REQUIRED}, {1452,38,1,OPTIONAL}, {4167,38,1,OPTIONAL}, {31,106,2,REQUIRED},
-    {7098,38,1,OPTIONAL}, {7496,106,2,OPTIONAL}, {0,3,1,REQUIRED}, {876,3,1,OPTIONAL},
-    {0,0,1,REQUIRED}, {1260,0,1,REQUIRED}, {51,0,1,OPTIONAL}, {716,0,1,OPTIONAL},
-    {139,108,1,REQUIRED}, {1915,12,2,REQUIRED}, {3842,22,3,REQUIRED}, {7650,108,1,OPTIONAL},
-    {31,22,3,REQUIRED}, {0,22,1,REQUIRED}, {1260,22,1,REQUIRED}, {876,22,1,OPTIONAL},
-    {0,25,1,REQUIRED}, {7722,25,1,REQUIRED}, {2,0,2,REQUIRED}, {0,106,1,REQUIRED},
-    {4510,106,2,REQUIRED}, {82,106,2,REQUIRED}, {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL},
-    {1143,22,1,OPTIONAL}, {233,109,2,OPTIONAL}, {242,109,2,OPTIONAL}, {7758,38,3,REQUIRED},
-    {7768,38,3,REQUIRED}, {4147,22,1,OPTIONAL}, {4157,22,1,OPTIONAL}, {4167,6,0,OPTIONAL},
-    {7114,22,1,OPTIONAL}, {7790,22,1,OPTIONAL}, {7800,23,4,OPTIONAL}, {7808,23,4,OPTIONAL},
-    {7816,22,1,OPTIONAL}, {7830,22,1,OPTIONAL}, {7844,38,3,OPTIONAL}, {31,22,1,REQUIRED},
-    {253,109,2,OPTIONAL}, {265,109,2,OPTIONAL}, {7858,22,1,OPTIONAL}, {49,22,1,REQUIRED},
-    {51,47,2,REQUIRED}, {8069,22,1,REQUIRED}, {49,37,1,REQUIRED}, {51,37,2,REQUIRED},
-    {3467,106,3,REQUIRED}, {3477,106,3,REQUIRED}, {2740,37,1,OPTIONAL}, {2753,37,2,OPTIONAL},
-    {876,106,3,OPTIONAL}, {2,106,3,REQUIRED}, {49,22,1,REQUIRED}, {51,47,2,REQUIRED},
-    {3842,22,1,REQUIRED}, {7650,110,3,OPTIONAL}, {8121,38,4,OPTIONAL}, {876,22,1,OPTIONAL},
-    {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL}, {1143,22,1,OPTIONAL}, {876,22,1,OPTIONAL},
-    {8171,38,2,OPTIONAL}, {7114,22,1,OPTIONAL}, {233,22,1,OPTIONAL}, {242,22,1,OPTIONAL},
-    {7129,38,2,OPTIONAL}, {8188,38,2,OPTIONAL}, {31,22,1,REQUIRED}, {253,22,1,OPTIONAL},
-    {265,22,1,OPTIONAL}, {8206,22,3,OPTIONAL}, {0,111,1,REQUIRED}, {2,112,2,REQUIRED},
-    {1273,37,1,REQUIRED}, {1303,37,1,REQUIRED}, {25,37,1,REQUIRED}, {869,37,2,REQUIRED},
-    {876,106,3,REQUIRED}, {8270,106,3,REQUIRED}, {8282,106,3,REQUIRED}, {7098,38,4,OPTIONAL},
-    {8295,37,1,OPTIONAL}, {8312,37,2,OPTIONAL}, {7109,106,3,OPTIONAL}, {31,106,3,REQUIRED},
-    {7150,106,3,OPTIONAL}, {7422,38,1,REQUIRED}, {7432,38,1,OPTIONAL}, {8341,37,2,REQUIRED},
-    {8362,37,2,REQUIRED}, {7478,37,2,OPTIONAL}, {8387,37,2,REQUIRED}, {8399,37,2,REQUIRED},
-    {1452,38,1,OPTIONAL}, {8410,23,3,REQUIRED}, {8431,23,3,REQUIRED}, {8456,23,3,OPTIONAL},
-    {8480,23,3,REQUIRED}, {8492,23,3,REQUIRED}, {8503,37,2,REQUIRED}, {8529,37,2,REQUIRED},
-    {8559,37,2,OPTIONAL}, {8588,37,2,REQUIRED}, {8605,37,2,REQUIRED}, {8621,23,3,REQUIRED},
-    {8635,38,1,REQUIRED}, {49,37,1,REQUIRED}, {3467,23,2,REQUIRED}, {2740,37,1,REQUIRED},
-    {51,37,3,REQUIRED}, {3477,23,2,REQUIRED}, {2753,37,3,REQUIRED}, {53,38,4,OPTIONAL},
-    {1608,23,2,OPTIONAL}, {1616,37,5,OPTIONAL}, {2,113,6,REQUIRED}, {49,37,1,REQUIRED},
-    {8681,23,0,REQUIRED}, {8689,37,1,OPTIONAL}, {51,37,1,REQUIRED}, {8702,23,0,REQUIRED},
-    {8710,37,1,OPTIONAL}, {8723,23,0,REQUIRED}, {8731,37,1,OPTIONAL}, {53,37,1,REQUIRED},
-    {0,37,1,REQUIRED}, {1513,23,0,REQUIRED}, {1277,37,1,OPTIONAL}, {1608,23,0,REQUIRED},
-    {1616,37,1,OPTIONAL}, {2,37,1,REQUIRED}, {8774,23,1,REQUIRED}, {8782,37,2,REQUIRED},
-    {1072,113,0,VARIADIC}, {2,37,2,REQUIRED}, {0,37,1,REQUIRED}, {1513,23,0,REQUIRED},
-    {1277,37,1,REQUIRED}, {1608,23,0,REQUIRED}, {1616,37,1,REQUIRED}, {0,37,1,REQUIRED},
-    {8834,23,0,REQUIRED}, {8842,37,1,OPTIONAL}, {8774,23,0,REQUIRED}, {8782,37,1,OPTIONAL},
-    {0,37,1,REQUIRED}, {8834,23,0,REQUIRED}, {1277,37,1,OPTIONAL}, {1608,23,0,REQUIRED},
-    {1616,37,1,REQUIRED}, {1053,7,1,REQUIRED}, {0,37,2,REQUIRED}, {1513,23,3,REQUIRED},
-    {1277,37,2,REQUIRED}, {2,37,2,REQUIRED}, {1608,23,3,REQUIRED}, {1616,37,2,REQUIRED},
-    {8919,23,3,REQUIRED}, {8927,37,2,REQUIRED}, {716,37,2,REQUIRED}, {1273,106,1,REQUIRED},
-    {1608,106,1,REQUIRED}, {1616,114,2,OPTIONAL}, {1303,114,2,REQUIRED}, {25,22,1,REQUIRED},
-    {4167,6,2,REQUIRED}, {4147,22,1,REQUIRED}, {4157,22,1,REQUIRED}, {31,22,1,REQUIRED},
-    {0,106,1,REQUIRED}, {4510,106,2,REQUIRED}, {82,106,2,REQUIRED}, {7258,106,1,REQUIRED},
-    {876,106,1,OPTIONAL}, {2,106,1,REQUIRED}, {8982,106,1,OPTIONAL}, {25,22,1,REQUIRED},
-    {7258,22,1,REQUIRED}, {4510,22,1,REQUIRED}, {82,22,1,OPTIONAL}, {876,22,1,OPTIONAL},
-    {31,22,1,REQUIRED}, {542,23,2,OPTIONAL}, {4710,23,2,OPTIONAL}, {8998,22,1,OPTIONAL},
-    {25,22,1,REQUIRED}, {7258,22,1,REQUIRED}, {4510,22,1,REQUIRED}, {876,22,1,OPTIONAL},
-    {2,91,1,REQUIRED}, {0,8,1,REQUIRED}, {1737,6,0,OPTIONAL}, {2,8,1,REQUIRED}
+    {51,64,1,REQUIRED}, {53,64,1,REQUIRED}, {31,22,1,REQUIRED}, {892,22,1,REQUIRED},
+    {7338,22,1,OPTIONAL}, {2540,106,1,REQUIRED}, {2546,106,1,OPTIONAL}, {1143,106,1,OPTIONAL},
+    {7098,38,2,OPTIONAL}, {7114,106,1,OPTIONAL}, {233,106,1,OPTIONAL}, {242,106,1,OPTIONAL},
+    {7129,38,2,OPTIONAL}, {7474,38,2,OPTIONAL}, {7485,38,2,OPTIONAL}, {876,106,1,OPTIONAL},
+    {31,106,1,REQUIRED}, {253,106,1,OPTIONAL}, {265,106,1,OPTIONAL}, {7503,106,3,OPTIONAL},
+    {1273,107,1,REQUIRED}, {1513,106,2,REQUIRED}, {1277,107,1,OPTIONAL}, {1303,106,2,REQUIRED},
+    {0,23,1,REQUIRED}, {1260,37,2,REQUIRED}, {1761,37,2,REQUIRED}, {51,23,1,OPTIONAL},
+    {1763,38,3,OPTIONAL}, {1777,23,1,OPTIONAL}, {2439,23,1,OPTIONAL}, {2449,23,1,OPTIONAL},
+    {7548,23,1,REQUIRED}, {7556,37,2,REQUIRED}, {7569,23,1,REQUIRED}, {7577,37,2,REQUIRED},
+    {2,23,1,OPTIONAL}, {1787,23,1,OPTIONAL}, {2451,23,1,OPTIONAL}, {49,23,1,REQUIRED},
+    {51,37,2,REQUIRED}, {3477,23,1,REQUIRED}, {2753,37,2,OPTIONAL}, {876,23,1,OPTIONAL},
+    {7632,38,1,REQUIRED}, {7642,38,1,OPTIONAL}, {7654,106,2,REQUIRED}, {7669,106,2,REQUIRED},
+    {7688,106,2,OPTIONAL}, {4510,106,2,REQUIRED}, {82,106,2,REQUIRED}, {1452,38,1,OPTIONAL},
+    {4167,38,1,OPTIONAL}, {31,106,2,REQUIRED}, {7098,38,1,OPTIONAL}, {7706,106,2,OPTIONAL},
+    {0,3,1,REQUIRED}, {876,3,1,OPTIONAL}, {0,0,1,REQUIRED}, {1260,0,1,REQUIRED}, {51,0,1,OPTIONAL},
+    {716,0,1,OPTIONAL}, {0,22,1,REQUIRED}, {2,22,1,REQUIRED}, {7860,22,1,REQUIRED},
+    {7865,22,1,OPTIONAL}, {31,22,1,REQUIRED}, {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL},
+    {1143,22,1,OPTIONAL}, {7886,38,2,OPTIONAL}, {2550,22,3,OPTIONAL}, {82,22,3,OPTIONAL},
+    {7897,23,4,OPTIONAL}, {7911,23,4,OPTIONAL}, {7917,23,4,OPTIONAL}, {7925,38,2,OPTIONAL},
+    {7939,38,2,OPTIONAL}, {31,22,1,REQUIRED}, {7959,23,4,OPTIONAL}, {7338,23,4,OPTIONAL},
+    {0,22,1,REQUIRED}, {353,22,1,REQUIRED}, {7860,22,1,REQUIRED}, {139,108,1,REQUIRED},
+    {1915,12,2,REQUIRED}, {3842,22,3,REQUIRED}, {8058,108,1,OPTIONAL}, {31,22,3,REQUIRED},
+    {0,22,1,REQUIRED}, {1260,22,1,REQUIRED}, {876,22,1,OPTIONAL}, {0,25,1,REQUIRED},
+    {8130,25,1,REQUIRED}, {2,0,2,REQUIRED}, {0,106,1,REQUIRED}, {4510,106,2,REQUIRED},
+    {82,106,2,REQUIRED}, {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL}, {1143,22,1,OPTIONAL},
+    {233,109,2,OPTIONAL}, {242,109,2,OPTIONAL}, {8152,38,3,REQUIRED}, {8162,38,3,REQUIRED},
+    {4147,22,1,OPTIONAL}, {4157,22,1,OPTIONAL}, {4167,6,0,OPTIONAL}, {7114,22,1,OPTIONAL},
+    {8184,22,1,OPTIONAL}, {8194,23,4,OPTIONAL}, {8202,23,4,OPTIONAL}, {8210,22,1,OPTIONAL},
+    {8224,22,1,OPTIONAL}, {8238,38,3,OPTIONAL}, {31,22,1,REQUIRED}, {253,109,2,OPTIONAL},
+    {265,109,2,OPTIONAL}, {7506,22,1,OPTIONAL}, {3465,22,1,REQUIRED}, {7917,23,2,REQUIRED},
+    {8453,23,2,REQUIRED}, {3475,22,1,OPTIONAL}, {2550,22,1,REQUIRED}, {82,22,1,OPTIONAL},
+    {25,22,1,REQUIRED}, {4167,6,2,REQUIRED}, {4147,22,1,REQUIRED}, {4157,22,1,REQUIRED},
+    {49,22,1,REQUIRED}, {51,47,2,REQUIRED}, {8548,22,1,REQUIRED}, {49,37,1,REQUIRED},
+    {51,37,2,REQUIRED}, {3467,106,3,REQUIRED}, {3477,106,3,REQUIRED}, {2740,37,1,OPTIONAL},
+    {2753,37,2,OPTIONAL}, {876,106,3,OPTIONAL}, {2,106,3,REQUIRED}, {49,22,1,REQUIRED},
+    {51,47,2,REQUIRED}, {3842,22,1,REQUIRED}, {8058,110,3,OPTIONAL}, {8600,38,4,OPTIONAL},
+    {876,22,1,OPTIONAL}, {25,22,1,REQUIRED}, {8650,22,1,REQUIRED}, {8663,22,1,REQUIRED},
+    {8683,22,1,OPTIONAL}, {8700,22,1,REQUIRED}, {8720,22,1,OPTIONAL}, {8737,22,1,OPTIONAL},
+    {8757,22,1,OPTIONAL}, {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL}, {1143,22,1,OPTIONAL},
+    {876,22,1,OPTIONAL}, {8894,38,2,OPTIONAL}, {7114,22,1,OPTIONAL}, {233,22,1,OPTIONAL},
+    {242,22,1,OPTIONAL}, {7129,38,2,OPTIONAL}, {7485,38,2,OPTIONAL}, {31,22,1,REQUIRED},
+    {253,22,1,OPTIONAL}, {265,22,1,OPTIONAL}, {7503,22,3,OPTIONAL}, {0,111,1,REQUIRED},
+    {2,112,2,REQUIRED}, {1273,37,1,REQUIRED}, {1303,37,1,REQUIRED}, {25,37,1,REQUIRED},
+    {869,37,2,REQUIRED}, {876,106,3,REQUIRED}, {8972,106,3,REQUIRED}, {8984,106,3,REQUIRED},
+    {7098,38,4,OPTIONAL}, {8997,37,1,OPTIONAL}, {9014,37,2,OPTIONAL}, {7109,106,3,OPTIONAL},
+    {31,106,3,REQUIRED}, {7150,106,3,OPTIONAL}, {7632,38,1,REQUIRED}, {7642,38,1,OPTIONAL},
+    {9043,37,2,REQUIRED}, {9064,37,2,REQUIRED}, {7688,37,2,OPTIONAL}, {9089,37,2,REQUIRED},
+    {9101,37,2,REQUIRED}, {1452,38,1,OPTIONAL}, {9112,23,3,REQUIRED}, {9133,23,3,REQUIRED},
+    {9158,23,3,OPTIONAL}, {9182,23,3,REQUIRED}, {9194,23,3,REQUIRED}, {9205,37,2,REQUIRED},
+    {9231,37,2,REQUIRED}, {9261,37,2,OPTIONAL}, {9290,37,2,REQUIRED}, {9307,37,2,REQUIRED},
+    {9323,23,3,REQUIRED}, {9337,38,1,REQUIRED}, {49,37,1,REQUIRED}, {3467,23,2,REQUIRED},
+    {2740,37,1,REQUIRED}, {51,37,3,REQUIRED}, {3477,23,2,REQUIRED}, {2753,37,3,REQUIRED},
+    {53,38,4,OPTIONAL}, {1608,23,2,OPTIONAL}, {1616,37,5,OPTIONAL}, {2,113,6,REQUIRED},
+    {49,37,1,REQUIRED}, {9383,23,0,REQUIRED}, {9391,37,1,OPTIONAL}, {51,37,1,REQUIRED},
+    {9404,23,0,REQUIRED}, {9412,37,1,OPTIONAL}, {9425,23,0,REQUIRED}, {9433,37,1,OPTIONAL},
+    {53,37,1,REQUIRED}, {0,37,1,REQUIRED}, {1513,23,0,REQUIRED}, {1277,37,1,OPTIONAL},
+    {1608,23,0,REQUIRED}, {1616,37,1,OPTIONAL}, {2,37,1,REQUIRED}, {9476,23,1,REQUIRED},
+    {9484,37,2,REQUIRED}, {1072,113,0,VARIADIC}, {2,37,2,REQUIRED}, {0,37,1,REQUIRED},
+    {1513,23,0,REQUIRED}, {1277,37,1,REQUIRED}, {1608,23,0,REQUIRED}, {1616,37,1,REQUIRED},
+    {0,37,1,REQUIRED}, {9536,23,0,REQUIRED}, {9544,37,1,OPTIONAL}, {9476,23,0,REQUIRED},
+    {9484,37,1,OPTIONAL}, {0,37,1,REQUIRED}, {9536,23,0,REQUIRED}, {1277,37,1,OPTIONAL},
+    {1608,23,0,REQUIRED}, {1616,37,1,REQUIRED}, {1053,7,1,REQUIRED}, {0,37,2,REQUIRED},
+    {1513,23,3,REQUIRED}, {1277,37,2,REQUIRED}, {2,37,2,REQUIRED}, {1608,23,3,REQUIRED},
+    {1616,37,2,REQUIRED}, {9621,23,3,REQUIRED}, {9629,37,2,REQUIRED}, {716,37,2,REQUIRED},
+    {25,22,1,REQUIRED}, {8650,22,1,REQUIRED}, {8663,114,2,REQUIRED}, {9655,115,3,OPTIONAL},
+    {8683,22,1,OPTIONAL}, {8700,114,2,REQUIRED}, {9666,115,3,OPTIONAL}, {8720,22,1,OPTIONAL},
+    {8737,114,2,OPTIONAL}, {9677,115,3,OPTIONAL}, {8757,22,1,OPTIONAL}, {9688,114,2,OPTIONAL},
+    {9704,114,2,OPTIONAL}, {9720,114,2,OPTIONAL}, {9736,22,1,OPTIONAL}, {9751,23,4,OPTIONAL},
+    {9768,23,4,OPTIONAL}, {9785,23,4,OPTIONAL}, {9799,23,4,OPTIONAL}, {9813,115,3,OPTIONAL},
+    {9833,115,3,OPTIONAL}, {1273,106,1,REQUIRED}, {1608,106,1,REQUIRED}, {1616,116,2,OPTIONAL},
+    {1303,116,2,REQUIRED}, {0,106,1,REQUIRED}, {4510,106,2,REQUIRED}, {82,106,2,REQUIRED},
+    {7258,106,1,REQUIRED}, {876,106,1,OPTIONAL}, {2,106,1,REQUIRED}, {9974,106,1,OPTIONAL},
+    {25,22,1,REQUIRED}, {7258,22,1,REQUIRED}, {4510,22,1,REQUIRED}, {82,22,1,OPTIONAL},
+    {876,22,1,OPTIONAL}, {31,22,1,REQUIRED}, {542,23,2,OPTIONAL}, {4710,23,2,OPTIONAL},
+    {9990,22,1,OPTIONAL}, {25,22,1,REQUIRED}, {7258,22,1,REQUIRED}, {4510,22,1,REQUIRED},
+    {876,22,1,OPTIONAL}, {2540,22,1,REQUIRED}, {2546,22,1,OPTIONAL}, {1143,22,1,OPTIONAL},
+    {233,22,1,REQUIRED}, {242,22,1,REQUIRED}, {10066,38,2,REQUIRED}, {10084,38,2,REQUIRED},
+    {8162,38,2,REQUIRED}, {10102,38,2,REQUIRED}, {4147,22,1,OPTIONAL}, {4157,22,1,OPTIONAL},
+    {31,22,1,REQUIRED}, {253,22,1,REQUIRED}, {265,22,1,REQUIRED}, {2,91,1,REQUIRED},
+    {0,8,1,REQUIRED}, {1737,6,0,OPTIONAL}, {2,8,1,REQUIRED}
 };
 
 static const attribute attributes[] = {
@@ -569,25 +606,35 @@ static const attribute attributes[] = {
     {7015,1,0,4}, {7050,8,1,4}, {1303,3,1,4}, {7053,8,0,4}, {76,1,1,4}, {82,1,1,4}, {1508,3,1,4},
     {6965,1,1,4}, {7090,3,1,4}, {1390,2,0,4}, {7158,2,0,4}, {7168,1,0,4}, {4192,2,1,4},
     {7186,2,0,4}, {7212,7,0,4}, {4202,2,0,4}, {353,1,0,4}, {7229,2,0,4}, {55,2,0,4}, {7280,2,1,4},
-    {7325,3,0,4}, {1791,6,0,4}, {1808,6,0,4}, {1824,8,0,4}, {1836,1,0,4}, {718,3,0,4}, {1848,2,0,4},
-    {2455,2,0,4}, {572,1,0,4}, {7510,2,0,4}, {911,3,0,4}, {7559,6,0,4}, {457,3,0,4}, {532,7,0,4},
-    {1262,2,0,4}, {466,7,0,4}, {479,7,0,4}, {484,7,0,4}, {911,3,0,4}, {1791,1,0,4}, {1808,1,0,4},
-    {7587,1,0,4}, {76,1,0,4}, {82,1,0,4}, {1988,2,0,4}, {1995,2,0,4}, {76,1,0,4}, {1988,2,0,4},
-    {1995,2,0,4}, {7614,2,0,4}, {7626,2,0,4}, {3346,2,0,4}, {1538,2,0,4}, {7662,2,0,4},
-    {7674,2,0,4}, {110,2,0,4}, {1508,3,0,4}, {2094,3,0,4}, {911,2,1,4}, {7727,2,0,4}, {572,1,0,4},
-    {7741,2,1,4}, {7868,2,0,4}, {7158,2,0,4}, {7875,1,0,4}, {7890,3,0,4}, {7903,2,0,4}, {306,2,1,4},
-    {7922,2,0,4}, {4192,2,1,4}, {7940,1,0,4}, {7955,1,0,4}, {7971,2,0,4}, {7981,2,0,4}, {353,1,0,4},
-    {8000,2,0,4}, {8021,2,0,4}, {359,1,0,4}, {8036,3,0,4}, {219,2,1,4}, {8076,2,1,4}, {1538,2,1,4},
-    {8078,2,1,4}, {670,2,0,4}, {1995,2,0,4}, {219,2,1,4}, {8076,2,1,4}, {8127,2,0,4}, {3346,2,0,4},
-    {1538,2,1,4}, {8142,2,0,4}, {7168,1,0,4}, {4192,2,1,4}, {353,1,0,4}, {7229,2,0,4}, {8228,2,0,4},
+    {7325,3,0,4}, {911,3,0,4}, {7351,2,0,4}, {942,2,0,4}, {7365,2,0,4}, {7386,2,0,4}, {7401,2,0,4},
+    {7406,2,0,4}, {7426,2,0,4}, {7439,2,0,4}, {7461,2,0,4}, {7168,1,0,4}, {4192,2,1,4},
+    {7506,2,0,4}, {7186,2,0,4}, {353,1,0,4}, {1791,6,0,4}, {1808,6,0,4}, {1824,8,0,4}, {1836,1,0,4},
+    {718,3,0,4}, {1848,2,0,4}, {2455,2,0,4}, {572,1,0,4}, {7720,2,0,4}, {911,3,0,4}, {7769,6,0,4},
+    {457,3,0,4}, {532,7,0,4}, {1262,2,0,4}, {466,7,0,4}, {479,7,0,4}, {484,7,0,4}, {911,3,0,4},
+    {1791,1,0,4}, {1808,1,0,4}, {7797,1,0,4}, {76,1,0,4}, {82,1,0,4}, {1988,2,0,4}, {1995,2,0,4},
+    {76,1,0,4}, {1988,2,0,4}, {1995,2,0,4}, {7824,2,0,4}, {7836,2,0,4}, {7971,3,0,4}, {2559,2,0,4},
+    {7987,3,0,4}, {8003,1,0,4}, {8020,2,0,4}, {353,1,0,4}, {7439,2,0,4}, {2582,3,0,4}, {911,3,0,4},
+    {572,1,0,4}, {3346,2,0,4}, {1538,2,0,4}, {8070,2,0,4}, {8082,2,0,4}, {110,2,0,4}, {1508,3,0,4},
+    {2094,3,0,4}, {911,2,1,4}, {7351,2,0,4}, {572,1,0,4}, {8135,2,1,4}, {8252,2,0,4}, {7158,2,0,4},
+    {8259,1,0,4}, {8274,3,0,4}, {8287,2,0,4}, {306,2,1,4}, {8306,2,0,4}, {4192,2,1,4}, {8324,1,0,4},
+    {8339,1,0,4}, {8355,2,0,4}, {8365,2,0,4}, {353,1,0,4}, {8384,2,0,4}, {8405,2,0,4}, {359,1,0,4},
+    {8420,3,0,4}, {2559,2,0,4}, {306,2,1,4}, {319,2,1,4}, {353,1,0,4}, {7461,2,0,4}, {2582,3,0,4},
+    {4180,2,0,4}, {8485,2,0,4}, {8504,2,0,4}, {8517,7,1,4}, {4192,2,0,4}, {4202,2,0,4}, {353,1,0,4},
+    {219,2,1,4}, {8555,2,1,4}, {1538,2,1,4}, {8557,2,1,4}, {670,2,0,4}, {1995,2,0,4}, {219,2,1,4},
+    {8555,2,1,4}, {8606,2,0,4}, {3346,2,0,4}, {1538,2,1,4}, {8621,2,0,4}, {1791,1,0,4},
+    {1808,1,0,4}, {8774,3,0,4}, {1737,2,0,4}, {8790,2,0,4}, {8816,2,0,4}, {8830,1,0,4},
+    {8843,2,0,4}, {8873,2,0,4}, {7168,1,0,4}, {4192,2,1,4}, {353,1,0,4}, {7229,2,0,4}, {8930,2,0,4},
     {690,2,0,4}, {457,3,0,4}, {532,7,0,4}, {1262,2,0,4}, {466,7,0,4}, {479,7,0,4}, {484,7,0,4},
     {457,3,0,4}, {522,2,0,4}, {532,7,0,4}, {466,7,1,4}, {479,7,0,4}, {484,7,0,4}, {7158,2,0,4},
     {7168,1,0,4}, {4192,2,1,4}, {7186,2,0,4}, {353,1,0,4}, {7229,2,0,4}, {76,1,0,4}, {1988,2,0,4},
-    {1995,2,0,4}, {457,3,0,4}, {522,2,0,4}, {7727,2,0,4}, {504,2,0,4}, {466,7,1,4}, {479,7,0,4},
-    {484,7,0,4}, {457,3,0,4}, {7727,2,0,4}, {532,7,0,4}, {1262,2,0,4}, {466,7,0,4}, {479,7,0,4},
-    {484,7,0,4}, {7727,2,0,4}, {55,2,0,4}, {8898,2,1,4}, {4180,2,0,4}, {8963,2,0,4}, {4192,2,0,4},
-    {4202,2,0,4}, {353,1,0,4}, {9074,2,1,4}, {9079,2,1,4}, {9090,3,1,4}, {9100,8,0,4}, {9111,3,0,4},
-    {5349,2,0,4}
+    {1995,2,0,4}, {457,3,0,4}, {522,2,0,4}, {7351,2,0,4}, {504,2,0,4}, {466,7,1,4}, {479,7,0,4},
+    {484,7,0,4}, {457,3,0,4}, {7351,2,0,4}, {532,7,0,4}, {1262,2,0,4}, {466,7,0,4}, {479,7,0,4},
+    {484,7,0,4}, {7351,2,0,4}, {55,2,0,4}, {9600,2,1,4}, {8606,2,0,4}, {1791,1,0,4}, {1808,1,0,4},
+    {8774,3,0,4}, {1538,2,0,4}, {9853,2,0,4}, {9872,2,0,4}, {9895,2,0,4}, {9918,2,0,4},
+    {1737,2,0,4}, {8790,2,0,4}, {8557,3,0,4}, {8816,2,0,4}, {8830,1,0,4}, {8843,2,0,4},
+    {8873,2,0,4}, {9941,2,0,4}, {4180,2,0,4}, {8485,2,0,4}, {4192,2,0,4}, {4202,2,0,4}, {353,1,0,4},
+    {7158,2,0,4}, {306,2,1,4}, {4192,2,1,4}, {8365,2,0,4}, {353,1,0,4}, {10129,2,1,4},
+    {10163,2,1,4}, {10168,2,1,4}, {10179,3,1,4}, {10189,8,0,4}, {10200,3,0,4}, {5349,2,0,4}
 };
 
 static const pl_schema schemas[] = {
@@ -1285,47 +1332,58 @@ static const pl_schema schemas[] = {
     {7244,7299,1,EXTENSION,{949,2,2},{7,1,1},702,2}, /* BiasSoftmax */
     {7244,7311,1,EXTENSION,{951,2,2},{947,1,1},1,0}, /* BiasSplitGelu */
     {7244,7332,1,EXTENSION,{953,2,2},{955,1,1},704,1}, /* CDist */
-    {7244,1521,1,EXTENSION,{956,3,2},{959,1,1},97,1}, /* DequantizeLinear */
-    {7244,7380,1,EXTENSION,{960,12,12},{972,3,0},705,7}, /* DynamicQuantizeLSTM */
-    {7244,7400,1,EXTENSION,{975,5,3},{129,1,1},1,0}, /* DynamicQuantizeMatMul */
-    {7244,7526,1,EXTENSION,{980,9,7},{989,3,1},712,2}, /* EmbedLayerNormalization */
-    {7244,7550,1,EXTENSION,{992,2,1},{49,1,1},1,0}, /* FastGelu */
-    {7244,7577,1,EXTENSION,{994,4,2},{1,1,1},714,8}, /* FusedConv */
-    {7244,7604,1,EXTENSION,{317,3,2},{316,1,1},722,8}, /* FusedGemm */
-    {7244,7638,1,EXTENSION,{308,2,2},{49,1,1},730,5}, /* FusedMatMul */
-    {7244,7688,1,EXTENSION,{998,4,3},{1002,1,1},735,4}, /* GatherBlockQuantized */
+    {7244,922,1,EXTENSION,{122,4,2},{956,3,2},705,10}, /* CausalConvWithState */
+    {7244,7516,1,EXTENSION,{959,11,1},{970,4,1},715,5}, /* DecoderMaskedMultiHeadAttention */
+    {7244,1521,1,EXTENSION,{974,3,2},{977,1,1},97,1}, /* DequantizeLinear */
+    {7244,7590,1,EXTENSION,{978,12,12},{990,3,0},720,7}, /* DynamicQuantizeLSTM */
+    {7244,7610,1,EXTENSION,{993,5,3},{129,1,1},1,0}, /* DynamicQuantizeMatMul */
+    {7244,7736,1,EXTENSION,{998,9,7},{1007,3,1},727,2}, /* EmbedLayerNormalization */
+    {7244,7760,1,EXTENSION,{1010,2,1},{49,1,1},1,0}, /* FastGelu */
+    {7244,7787,1,EXTENSION,{1012,4,2},{1,1,1},729,8}, /* FusedConv */
+    {7244,7814,1,EXTENSION,{317,3,2},{316,1,1},737,8}, /* FusedGemm */
+    {7244,7848,1,EXTENSION,{308,2,2},{49,1,1},745,5}, /* FusedMatMul */
+    {7244,7877,1,EXTENSION,{1016,4,3},{1020,1,1},1,0}, /* GatedAdd */
+    {7244,8031,1,EXTENSION,{1021,11,1},{1032,3,1},750,8}, /* GatedDeltaNet */
+    {7244,8045,1,EXTENSION,{1035,3,3},{713,1,1},758,2}, /* GatedRMSNorm */
+    {7244,8096,1,EXTENSION,{1038,4,3},{1042,1,1},760,4}, /* GatherBlockQuantized */
     {7244,1983,1,EXTENSION,{48,1,1},{49,1,1},1,0}, /* Gelu */
-    {7244,7709,1,EXTENSION,{1003,3,2},{713,1,1},1,0}, /* GemmFastGelu */
-    {7244,2107,1,EXTENSION,{1006,2,2},{1008,1,1},739,3}, /* GridSample */
-    {7244,7748,1,EXTENSION,{1009,3,3},{947,1,1},742,4}, /* GroupNorm */
-    {7244,8049,1,EXTENSION,{1012,17,7},{1029,4,1},746,17}, /* GroupQueryAttention */
-    {7244,8089,1,EXTENSION,{1033,3,3},{713,1,1},763,6}, /* MatMulBnb4 */
-    {7244,8100,1,EXTENSION,{1036,7,4},{1043,1,1},1,0}, /* MatMulIntegerToFloat */
-    {7244,8159,1,EXTENSION,{1044,6,3},{713,1,1},769,6}, /* MatMulNBits */
-    {7244,8209,1,EXTENSION,{1050,10,1},{1060,4,1},775,4}, /* MultiHeadAttention */
-    {7244,8237,1,EXTENSION,{1064,1,1},{1065,1,1},779,2}, /* MurmurHash3 */
-    {7244,8249,1,EXTENSION,{172,3,2},{1,1,1},781,6}, /* NhwcConv */
-    {7244,8258,1,EXTENSION,{1066,1,1},{1067,1,1},787,6}, /* NhwcMaxPool */
-    {7244,8330,1,EXTENSION,{1068,9,5},{1077,2,1},793,6}, /* QAttention */
-    {7244,8650,1,EXTENSION,{1079,18,18},{1097,2,2},237,1}, /* QEmbedLayerNormalization */
-    {7244,8675,1,EXTENSION,{1099,9,6},{1108,1,1},799,3}, /* QGemm */
-    {7244,8744,1,EXTENSION,{1109,8,7},{1117,1,1},1,0}, /* QLinearAdd */
-    {7244,8755,1,EXTENSION,{1118,5,4},{1123,1,1},802,7}, /* QLinearAveragePool */
-    {7244,8795,1,EXTENSION,{1124,3,3},{1127,1,1},98,1}, /* QLinearConcat */
-    {7244,3453,1,EXTENSION,{581,9,8},{590,1,1},809,7}, /* QLinearConv */
-    {7244,8809,1,EXTENSION,{1128,5,5},{1123,1,1},816,1}, /* QLinearGlobalAveragePool */
-    {7244,8855,1,EXTENSION,{1133,5,4},{1123,1,1},87,1}, /* QLinearLeakyRelu */
-    {7244,8872,1,EXTENSION,{1109,8,7},{1117,1,1},1,0}, /* QLinearMul */
-    {7244,8883,1,EXTENSION,{1133,5,4},{1123,1,1},1,0}, /* QLinearSigmoid */
-    {7244,8904,1,EXTENSION,{1138,5,5},{1123,1,1},817,2}, /* QLinearSoftmax */
-    {7244,8940,1,EXTENSION,{1143,9,9},{1152,1,1},1,0}, /* QLinearWhere */
-    {7244,3499,1,EXTENSION,{1153,3,2},{1156,1,1},97,1}, /* QuantizeLinear */
-    {7244,8953,1,EXTENSION,{48,1,1},{49,1,1},87,1}, /* QuickGelu */
-    {7244,4223,1,EXTENSION,{1157,4,4},{1161,1,1},819,5}, /* RotaryEmbedding */
-    {7244,8984,1,EXTENSION,{1162,5,4},{1167,2,1},742,4}, /* SkipGroupNorm */
-    {7244,9018,1,EXTENSION,{1169,5,3},{1174,4,1},237,1}, /* SkipLayerNormalization */
-    {7244,9041,1,EXTENSION,{1178,4,3},{1174,4,1},237,1}, /* SkipSimplifiedLayerNormalization */
-    {7244,9120,1,EXTENSION,{666,1,1},{1182,1,1},824,5}, /* Tokenizer */
-    {7244,9130,1,EXTENSION,{308,2,2},{49,1,1},799,3}, /* TransposeMatMul */
-    {7244,5355,1,EXTENSION,{1183,2,1},{1185,1,1},829,1}, /* Trilu */
+    {7244,8117,1,EXTENSION,{1043,3,2},{713,1,1},1,0}, /* GemmFastGelu */
+    {7244,2107,1,EXTENSION,{1046,2,2},{1048,1,1},764,3}, /* GridSample */
+    {7244,8142,1,EXTENSION,{1049,3,3},{947,1,1},767,4}, /* GroupNorm */
+    {7244,8433,1,EXTENSION,{1052,17,7},{1069,4,1},771,17}, /* GroupQueryAttention */
+    {7244,2594,1,EXTENSION,{407,6,3},{413,2,2},788,6}, /* LinearAttention */
+    {7244,8465,1,EXTENSION,{1073,4,3},{1077,2,1},1,0}, /* LinearAttentionGate */
+    {7244,8531,1,EXTENSION,{1079,4,4},{1020,1,1},794,7}, /* MRotaryEmbedding */
+    {7244,8568,1,EXTENSION,{1083,3,3},{713,1,1},801,6}, /* MatMulBnb4 */
+    {7244,8579,1,EXTENSION,{1086,7,4},{1093,1,1},1,0}, /* MatMulIntegerToFloat */
+    {7244,8638,1,EXTENSION,{1094,6,3},{713,1,1},807,6}, /* MatMulNBits */
+    {7244,8890,1,EXTENSION,{1100,8,5},{1020,1,1},813,9}, /* MoE */
+    {7244,8911,1,EXTENSION,{1108,10,1},{1118,4,1},822,4}, /* MultiHeadAttention */
+    {7244,8939,1,EXTENSION,{1122,1,1},{1123,1,1},826,2}, /* MurmurHash3 */
+    {7244,8951,1,EXTENSION,{172,3,2},{1,1,1},828,6}, /* NhwcConv */
+    {7244,8960,1,EXTENSION,{1124,1,1},{1125,1,1},834,6}, /* NhwcMaxPool */
+    {7244,9032,1,EXTENSION,{1126,9,5},{1135,2,1},840,6}, /* QAttention */
+    {7244,9352,1,EXTENSION,{1137,18,18},{1155,2,2},237,1}, /* QEmbedLayerNormalization */
+    {7244,9377,1,EXTENSION,{1157,9,6},{1166,1,1},846,3}, /* QGemm */
+    {7244,9446,1,EXTENSION,{1167,8,7},{1175,1,1},1,0}, /* QLinearAdd */
+    {7244,9457,1,EXTENSION,{1176,5,4},{1181,1,1},849,7}, /* QLinearAveragePool */
+    {7244,9497,1,EXTENSION,{1182,3,3},{1185,1,1},98,1}, /* QLinearConcat */
+    {7244,3453,1,EXTENSION,{581,9,8},{590,1,1},856,7}, /* QLinearConv */
+    {7244,9511,1,EXTENSION,{1186,5,5},{1181,1,1},863,1}, /* QLinearGlobalAveragePool */
+    {7244,9557,1,EXTENSION,{1191,5,4},{1181,1,1},87,1}, /* QLinearLeakyRelu */
+    {7244,9574,1,EXTENSION,{1167,8,7},{1175,1,1},1,0}, /* QLinearMul */
+    {7244,9585,1,EXTENSION,{1191,5,4},{1181,1,1},1,0}, /* QLinearSigmoid */
+    {7244,9606,1,EXTENSION,{1196,5,5},{1181,1,1},864,2}, /* QLinearSoftmax */
+    {7244,9642,1,EXTENSION,{1201,9,9},{1210,1,1},1,0}, /* QLinearWhere */
+    {7244,9959,1,EXTENSION,{1211,21,6},{1020,1,1},866,17}, /* QMoE */
+    {7244,3499,1,EXTENSION,{1232,3,2},{1235,1,1},97,1}, /* QuantizeLinear */
+    {7244,9964,1,EXTENSION,{48,1,1},{49,1,1},87,1}, /* QuickGelu */
+    {7244,4223,1,EXTENSION,{1079,4,4},{1020,1,1},883,5}, /* RotaryEmbedding */
+    {7244,9976,1,EXTENSION,{1236,5,4},{1241,2,1},767,4}, /* SkipGroupNorm */
+    {7244,10010,1,EXTENSION,{1243,5,3},{1248,4,1},237,1}, /* SkipLayerNormalization */
+    {7244,10033,1,EXTENSION,{1252,4,3},{1248,4,1},237,1}, /* SkipSimplifiedLayerNormalization */
+    {7244,10147,1,EXTENSION,{1256,11,9},{1267,3,3},888,6}, /* SparseAttention */
+    {7244,10209,1,EXTENSION,{666,1,1},{1270,1,1},894,5}, /* Tokenizer */
+    {7244,10219,1,EXTENSION,{308,2,2},{49,1,1},846,3}, /* TransposeMatMul */
+    {7244,5355,1,EXTENSION,{1271,2,1},{1273,1,1},899,1}, /* Trilu */
 };

@@ -6,9 +6,11 @@
 #include "ir/clone.h"
 #include "ops/core/formula.h"
 #include "ops/core/schema.h"
+#include "ops/core/typing.h"
 #include "passes/analyse.h"
 #include "passes/autodiff/gather.h"
 #include "passes/autodiff/select.h"
+#include "passes/match.h"
 
 static bool is_promotable(int64_t dtype) {
     return pl_dtype_is_valid(dtype) && pl_dtype_is_float((plait_dtype)dtype) &&
@@ -145,6 +147,15 @@ static plait_status look_for_narrow_floats(pl_env *env, pl_probe *probe) {
     return pl_status(env);
 }
 
+/* A private operator could not be analysed again, and a kernel of float32 that is differentiated by
+ * its formula is better checked by that formula in float64. */
+static void prefer_formula(pl_env *env, pl_node *node) {
+    const pl_op *op = node->op;
+    if (op->expand && (!node->schema || (!op->vjp && op->computes_in == PL_F32)) &&
+        pl_expand_node(env, node) == PLAIT_UNSUPPORTED)
+        pl_error_recover(env);
+}
+
 plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient_request *request,
                            pl_probe *out_probe) {
     *out_probe = (pl_probe){0};
@@ -155,6 +166,7 @@ plait_status pl_make_probe(pl_env *env, const pl_model *model, const pl_gradient
     pl_model_release(source);
     PL_TRY(pl_status(env));
     PL_TRY(pl_require_no_fault(env, out_probe->model));
+    PL_TRY(pl_fuse_each(env, out_probe->model, prefer_formula));
     pl_selection selection = {0};
     if (pl_select(env, out_probe->model, request, &selection) == PLAIT_OK)
         build_probe(env, selection.of.list, selection.wrt.list, out_probe);

@@ -63,6 +63,7 @@ static const struct scenario {
     {"tests/models/control_flow.onnx", JOB_CHECK},
     {"tests/models/control_flow.onnx", JOB_RUN_PLAIN},
     {"tests/models/control_flow.onnx", JOB_GRAD},
+    {"tests/models/hybrid.onnx", JOB_RUN},
     {"models/pipelines/text_tfidf.onnx", JOB_RUN},
     {"models/pipelines/linear_classifier.onnx", JOB_RUN},
 };

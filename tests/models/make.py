@@ -61,6 +61,20 @@ branches (float[batch, n] x, float[k] z, bool cached, bool[1] fast) => (float[ba
 }
 """
 
+HYBRID = """
+<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>
+hybrid (float[1, 8, n] x, float[n, 2] scores) => (float[1, n, 8] y, float[1, 1, 8, 8] state)
+<uint8[2, 1, 4] up = {1, 35, 69, 103, 137, 171, 205, 239}, float[2, 1] up_scales = {0.1, 0.2},
+ uint8[2, 8, 1] down = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}> {
+    convolved, last = com.microsoft.CausalConvWithState <activation = "silu"> (x, taps)
+    tokens = Transpose <perm = [0, 2, 1]> (convolved)
+    read, state = com.microsoft.LinearAttention
+        <q_num_heads = 1, kv_num_heads = 1, update_rule = "linear"> (tokens, tokens, tokens)
+    y = com.microsoft.QMoE <fc2_expert_weight_bits = 8>
+        (read, scores, up, up_scales, , down, down_scales)
+}
+"""
+
 
 def write(text, **weights):
     model = onnx.parser.parse_model(text)
@@ -75,3 +89,4 @@ if __name__ == "__main__":
     write(TINY_CNN, filters=(16, 2, 3, 3), weights=(16, 8))
     write(CONTROL_FLOW)
     write(BRANCHES)
+    write(HYBRID, taps=(8, 1, 2), down_scales=(2, 8))

@@ -28,6 +28,7 @@ EXEMPT = {
     ("GroupNormalization", "stash_type"): "the statistics have at least float32's precision",
     ("LinearClassifier", "multi_class"): "how it was fitted; post_transform says how it predicts",
     ("LinearAttention", "chunk_size"): "a hint that does not change results, by its schema",
+    ("GatedDeltaNet", "chunk_size"): "a hint that does not change results, by its schema",
     ("TopK", "sorted"): "without it any order will do, and a sorted one is given",
     ("Gradient", "y"): "the pass that replaces the node reads it",
     ("Attention", "rotary_embedding_dim"): "it goes with do_rotary, which is refused",

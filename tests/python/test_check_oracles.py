@@ -40,9 +40,7 @@ def generalise(model, feeds):
             model.graph.input.remove(declared)
         elif array is not None:
             for axis, dim in enumerate(declared.type.tensor_type.shape.dim):
-                # This operator becomes a Conv, whose groups are an attribute.
-                if (model.graph.node[0].op_type, axis) != ("CausalConvWithState", 1):
-                    dim.dim_param = f"{declared.name}_{axis}"
+                dim.dim_param = f"{declared.name}_{axis}"
     return model
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import feeds
+import tiny_decoders
 from feeds import Input
 
 BOTH, DYNAMO, SCRIPT = ("dynamo", "script"), ("dynamo",), ("script",)
@@ -58,6 +59,22 @@ class Model:
     def make_inputs(self, seed: int = 0, **sizes: int) -> feeds.Arrays:
         """Valid inputs; a size that is not given is that of `sizes[0]`."""
         return feeds.draw(self.inputs, {**self.sizes[0], **sizes}, seed)
+
+
+@dataclass(frozen=True)
+class Built:
+    """A folder that onnxruntime-genai's builder writes, with model.onnx and genai_config.json."""
+
+    name: str
+    source: str
+    """A repository of Hugging Face, or else a name in `tiny_decoders.DECODERS`."""
+    precision: str
+
+    def folder(self) -> Path:
+        return feeds.cache_folder() / self.name
+
+    def paths(self) -> list[Path]:
+        return [self.folder() / "model.onnx"]
 
 
 def _sizes(**pairs: tuple[int, int]) -> list[feeds.Sizes]:
@@ -181,6 +198,14 @@ MODELS |= {
     for source, tool in _CONVERSIONS
 }
 
+_BUILT_FROM = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+_BUILT_FROM |= {name: name for name in tiny_decoders.DECODERS}
+BUILT = {
+    f"{name}-{precision}": Built(f"{name}-{precision}", source, precision)
+    for name, source in _BUILT_FROM.items()
+    for precision in ("fp32", "int4")
+}
+
 GROUPS = {
     "core": ["resnet18", "minilm", "distilgpt2"],
     "benchmark": [
@@ -192,5 +217,6 @@ GROUPS = {
     ],
     "published": [model.name for model in _ALL if model.download],
     "converted": [model.name for model in MODELS.values() if model.conversion],
+    "built": list(BUILT),
     "all": list(MODELS),
 }  # fmt: skip

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import catalog
 import feeds
+import tiny_decoders
 
 
 def _copy_from_package(source: catalog.Download, target: Path) -> None:
@@ -79,15 +80,28 @@ def fetch(name: str) -> catalog.Model:
     return model
 
 
+def fetch_built(name: str) -> catalog.Built:
+    """Makes sure that the builder's folder is in the cache."""
+    built = catalog.BUILT[name]
+    if not built.folder().exists():
+        import building
+
+        feeds.cache_folder().mkdir(parents=True, exist_ok=True)
+        make = building.build_tiny if built.source in tiny_decoders.DECODERS else building.build
+        make(built.source, built.precision, built.folder())
+    return built
+
+
 def main() -> int:
-    known = [*catalog.GROUPS, *catalog.MODELS]
+    known = [*catalog.GROUPS, *catalog.MODELS, *catalog.BUILT]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=known, metavar="NAME", help=", ".join(known))
     chosen = parser.parse_args().names
     status = 0
     for name in dict.fromkeys(name for each in chosen for name in catalog.GROUPS.get(each, [each])):
         try:
-            print(*fetch(name).paths(), sep="\n", flush=True)
+            model = fetch_built(name) if name in catalog.BUILT else fetch(name)
+            print(*model.paths(), sep="\n", flush=True)
         except Exception as error:  # One model that is out of reach should not cost the others.
             print(f"cannot fetch {name}: {type(error).__name__}: {error}", file=sys.stderr)
             status = 1

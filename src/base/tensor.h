@@ -72,6 +72,8 @@ void pl_tensor_set_contiguous(pl_tensor *tensor);
 pl_tensor pl_tensor_slice(const pl_tensor *tensor, int axis, int64_t start, int64_t length);
 /* Position `index` of `axis`, without that axis. */
 pl_tensor pl_tensor_select(const pl_tensor *tensor, int axis, int64_t index);
+/* With an axis of size 1 at `axis`, for which there is room. */
+pl_tensor pl_tensor_unsqueeze(pl_tensor tensor, int axis);
 /* Axis i of the view is axis order[i] of the tensor. */
 pl_tensor pl_tensor_permute(const pl_tensor *tensor, const int *order);
 /* Stretched to `dims`, to which it broadcasts. */

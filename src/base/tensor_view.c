@@ -10,6 +10,15 @@ pl_tensor pl_tensor_slice(const pl_tensor *tensor, int axis, int64_t start, int6
     return view;
 }
 
+pl_tensor pl_tensor_unsqueeze(pl_tensor tensor, int axis) {
+    for (int i = tensor.rank++; i > axis; i--) {
+        tensor.dims[i] = tensor.dims[i - 1];
+        tensor.strides[i] = tensor.strides[i - 1];
+    }
+    tensor.dims[axis] = tensor.strides[axis] = 1;
+    return tensor;
+}
+
 pl_tensor pl_tensor_select(const pl_tensor *tensor, int axis, int64_t index) {
     pl_tensor view = pl_tensor_slice(tensor, axis, index, 1);
     view.rank--;

@@ -65,14 +65,6 @@ static const pl_tensor *find_known(const pl_analysis_options *options, const pl_
     return NULL;
 }
 
-static pl_tensor with_leading_axis(pl_tensor tensor) {
-    memmove(tensor.dims + 1, tensor.dims, (size_t)tensor.rank * sizeof *tensor.dims);
-    memmove(tensor.strides + 1, tensor.strides, (size_t)tensor.rank * sizeof *tensor.strides);
-    tensor.dims[0] = 1;
-    tensor.rank++;
-    return tensor;
-}
-
 /* Has a named size of a known input be the number that its value has there. */
 static plait_status fix_size_of_known(input_typer *typer, const pl_edge *input, int axis) {
     pl_env *env = typer->algebra.env;
@@ -106,7 +98,7 @@ static plait_status type_known_input(input_typer *typer, pl_edge *input, const p
     int rank = declared && declared->kind == PL_TYPE_TENSOR ? declared->rank : PL_UNKNOWN_RANK;
     pl_tensor value = *given;
     while (value.rank < pl_min(rank, PLAIT_MAX_RANK))
-        value = with_leading_axis(value);
+        value = pl_tensor_unsqueeze(value, 0);
     if (!suits(declared, &value))
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "its value is %s, but the model needs %s",
                        pl_tensor_label(given).text, pl_declared_label(declared).text);

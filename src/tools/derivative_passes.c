@@ -23,16 +23,6 @@ typedef struct job {
     plait_output *modes;
 } job;
 
-/* A view with an axis of size 1 at `axis`. The tensor has room for one. */
-static pl_tensor with_new_axis(pl_tensor tensor, int axis) {
-    for (int i = tensor.rank++; i > axis; i--) {
-        tensor.dims[i] = tensor.dims[i - 1];
-        tensor.strides[i] = tensor.strides[i - 1];
-    }
-    tensor.dims[axis] = tensor.strides[axis] = 1;
-    return tensor;
-}
-
 static void release_values(pl_value *values, int count) {
     for (int i = 0; values && i < count; i++)
         pl_value_release(&values[i]);
@@ -79,7 +69,7 @@ static plait_status list_samples(job *j) {
                            "input '%s' has %" PRId64 " samples, but '%s' has %" PRId64,
                            input_name(j, i), x->tensor.dims[0], input_name(j, first),
                            j->pass_count);
-        j->all[i] = pl_value_of(with_new_axis(pl_tensor_share(&x->tensor), 1));
+        j->all[i] = pl_value_of(pl_tensor_unsqueeze(pl_tensor_share(&x->tensor), 1));
     }
     return first < 0 ? pl_fail(j->env, PLAIT_INVALID_DATA, "the model has no input with samples")
                      : PLAIT_OK;
@@ -138,7 +128,7 @@ static plait_status gather(job *j, int index, int64_t first) {
     const pl_value *result = &j->results[index];
     if (result->kind != PLAIT_TENSOR || result->tensor.rank == PLAIT_MAX_RANK)
         return pl_fail(j->env, PLAIT_UNSUPPORTED, "no stack can be made of '%s'", name);
-    pl_tensor batch = j->d->is_vectorised ? result->tensor : with_new_axis(result->tensor, 0);
+    pl_tensor batch = j->d->is_vectorised ? result->tensor : pl_tensor_unsqueeze(result->tensor, 0);
     pl_tensor *whole = &j->wholes[index].tensor;
     if (first == 0) {
         pl_tensor shape = batch;

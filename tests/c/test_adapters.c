@@ -1,5 +1,6 @@
 /* Adapters and new heads through the public API, also with allocations failing. */
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 
@@ -101,23 +102,6 @@ START_TEST(adapters_are_trained_saved_swapped_and_merged) {
     ck_assert_int_eq(leave_scratch_folder(), 1);
 }
 
-/* Fails the allocation that brings `countdown` to zero, and counts what is not yet freed. */
-typedef struct flaky {
-    long countdown, live;
-} flaky;
-
-static void *allocate(void *user, size_t size) {
-    flaky *self = user;
-    if (--self->countdown == 0) return NULL;
-    self->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((flaky *)user)->live--;
-    free(memory);
-}
-
 static bool do_everything(plait_context *context, plait_error *error) {
     plait_model *m[5] = {NULL};
     plait_session *session = NULL;
@@ -149,9 +133,9 @@ START_TEST(each_allocation_may_fail) {
         heap.countdown = failing;
         plait_context *context = NULL;
         plait_error error = {0};
-        bool failed = plait_context_create(&(plait_allocator){allocate, deallocate, &heap}, 0,
-                                           &context, &error) ||
-                      do_everything(context, &error);
+        plait_allocator hooks = flaky_allocator(&heap);
+        bool failed =
+            plait_context_create(&hooks, 0, &context, &error) || do_everything(context, &error);
         plait_context_release(context);
         ck_assert_msg(!failed || (heap.countdown <= 0 && error.status == PLAIT_OUT_OF_MEMORY),
                       "allocation %ld: %s", failing, error.message);

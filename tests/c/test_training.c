@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "io/file.h"
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 
@@ -9,23 +10,6 @@
 #include <stdlib.h>
 
 #define ERROR (&test_env->error)
-
-/* Fails the allocation that brings `countdown` to zero, and counts what is not yet freed. */
-typedef struct flaky {
-    long countdown, live;
-} flaky;
-
-static void *allocate(void *user, size_t size) {
-    flaky *self = user;
-    if (--self->countdown == 0) return NULL;
-    self->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((flaky *)user)->live--;
-    free(memory);
-}
 
 typedef plait_status job(const plait_model *model, const plait_value *data, plait_error *error);
 
@@ -75,8 +59,8 @@ static void survive_failures(const char *path, const char *target, job *work) {
     flaky allocator = {0};
     plait_context *context;
     plait_model *model;
-    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate, &allocator}, 0,
-                                      &context, ERROR));
+    plait_allocator hooks = flaky_allocator(&allocator);
+    ck_assert_ok(plait_context_create(&hooks, 0, &context, ERROR));
     if (path)
         ck_assert_ok(plait_model_load(context, path, &model, ERROR));
     else

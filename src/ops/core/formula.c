@@ -127,6 +127,17 @@ pl_edge *pl_transpose(pl_builder *b, pl_edge *x, pl_ints order) {
                    PL_ATTRS(pl_ints_attr("perm", order.items, order.count)));
 }
 
+pl_edge *pl_move_axis(pl_builder *b, pl_edge *x, int from, int to) {
+    if (from == to) return x;
+    int64_t order[PLAIT_MAX_RANK];
+    int rank = pl_rank_of(b, x);
+    for (int axis = 0, other = 0; axis < rank; axis++) {
+        if (other == from) other++;
+        order[axis] = axis == to ? from : other++;
+    }
+    return pl_transpose(b, x, (pl_ints){order, rank});
+}
+
 pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j) {
     int64_t order[PLAIT_MAX_RANK];
     int rank = pl_rank_of(b, x);

@@ -66,6 +66,7 @@ pl_edge *pl_squeeze(pl_builder *b, pl_edge *x, pl_ints axes);
 pl_edge *pl_unsqueeze(pl_builder *b, pl_edge *x, pl_ints axes);
 
 pl_edge *pl_transpose(pl_builder *b, pl_edge *x, pl_ints order);
+pl_edge *pl_move_axis(pl_builder *b, pl_edge *x, int from, int to);
 pl_edge *pl_exchange_axes(pl_builder *b, pl_edge *x, int i, int j);
 pl_edge *pl_swap_last_axes(pl_builder *b, pl_edge *x);
 pl_edge *pl_concat(pl_builder *b, pl_edges parts, int64_t axis);

@@ -10,23 +10,12 @@ pl_ints pl_spatial_axes(pl_builder *b, const pl_edge *x, int64_t storage[PLAIT_M
     return (pl_ints){storage, count};
 }
 
-/* `x` with axis `from` moved to `to`. */
-static pl_edge *move_axis(pl_builder *b, pl_edge *x, int from, int to) {
-    int64_t order[PLAIT_MAX_RANK];
-    int rank = pl_rank_of(b, x);
-    for (int axis = 0, next = 0; axis < rank; axis++) {
-        if (next == from) next++;
-        order[axis] = axis == to ? from : next++;
-    }
-    return pl_transpose(b, x, (pl_ints){order, rank});
-}
-
 pl_edge *pl_move_channels_last(pl_builder *b, pl_edge *x) {
-    return move_axis(b, x, 1, x->type.rank - 1);
+    return pl_move_axis(b, x, 1, x->type.rank - 1);
 }
 
 pl_edge *pl_move_channels_first(pl_builder *b, pl_edge *x) {
-    return move_axis(b, x, x->type.rank - 1, 1);
+    return pl_move_axis(b, x, x->type.rank - 1, 1);
 }
 
 static pl_edge *spatial_sizes(pl_builder *b, pl_edge *x) {

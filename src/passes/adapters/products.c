@@ -2,6 +2,7 @@
 
 #include "ops/core/formula.h"
 #include "ops/core/typing.h"
+#include "passes/match.h"
 #include "shape/symbols.h"
 
 #include <string.h>
@@ -71,10 +72,6 @@ static bool is_contrib(const pl_node *node, const char *op_type) {
     return strcmp(node->domain, PL_MICROSOFT_DOMAIN) == 0 && strcmp(node->op_type, op_type) == 0;
 }
 
-static const pl_node *made_by(const pl_edge *edge, const char *op_type) {
-    return edge && pl_node_is(edge->producer, op_type) ? edge->producer : NULL;
-}
-
 static bool match_floats(const pl_node *node, pl_product_match *m) {
     m->is_n_by_k = pl_attr_int(node, "transB", 0) != 0;
     if (pl_node_is(node, "MatMul") || pl_node_is(node, "Gemm")) {
@@ -98,16 +95,16 @@ static bool match_blocks(const pl_node *node, pl_product_match *m) {
 
 /* What DynamicQuantizeLinear made these codes from, or NULL. */
 static pl_edge *unquantized(const pl_edge *codes) {
-    const pl_node *quantize = made_by(codes, "DynamicQuantizeLinear");
+    const pl_node *quantize = pl_made_by(codes, "DynamicQuantizeLinear");
     return quantize && codes->index == 0 ? pl_input(quantize, 0) : NULL;
 }
 
 /* Mul(Cast(MatMulInteger(codes, weights)), Mul(the codes' scale, the weights' scale)) */
 static bool match_integer_sums(const pl_node *node, pl_product_match *m) {
-    const pl_node *cast = made_by(pl_input(node, 0), "Cast");
-    const pl_node *scales = made_by(pl_input(node, 1), "Mul");
-    if (!cast || !scales || !made_by(pl_input(cast, 0), "MatMulInteger") ||
-        !made_by(pl_input(scales, 0), "DynamicQuantizeLinear"))
+    const pl_node *cast = pl_made_by(pl_input(node, 0), "Cast");
+    const pl_node *scales = pl_made_by(pl_input(node, 1), "Mul");
+    if (!cast || !scales || !pl_made_by(pl_input(cast, 0), "MatMulInteger") ||
+        !pl_made_by(pl_input(scales, 0), "DynamicQuantizeLinear"))
         return false;
     m->node = pl_input(cast, 0)->producer;
     m->x = unquantized(pl_input(m->node, 0));
@@ -163,7 +160,7 @@ static pl_edge *emit_decoded(pl_builder *b, const pl_product_match *m, pl_edge *
     pl_label_printf(&op, "%s:%s", m->node->domain, m->node->op_type);
     pl_edge *y = pl_emit(b, op.text, PL_EDGES(pl_add_parameter(b, &type), codes, scale, zero),
                          pl_attrs_of(m->node));
-    if (!pl_failed(b->env) && !made_by(y, "MatMul")) pl_expand_node(b->env, y->producer);
+    if (!pl_failed(b->env) && !pl_made_by(y, "MatMul")) pl_expand_node(b->env, y->producer);
     if (!pl_failed(b->env) && pl_node_is(b->graph->last, "MatMul"))
         return pl_input(b->graph->last, 1);
     return pl_emit_fail(b, PLAIT_UNSUPPORTED, "its weights cannot be decoded");

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/autodiff/weights.h"
+#include "passes/match.h"
 
 #include <string.h>
 
@@ -56,12 +57,8 @@ plait_status pl_find_default_weights(pl_env *env, const pl_model *typed, pl_edge
 
 /* Sites */
 
-static pl_node *made_by(const pl_edge *edge, const char *op_type) {
-    return edge && pl_node_is(edge->producer, op_type) ? edge->producer : NULL;
-}
-
 static pl_edge *ahead_of(pl_edge *edge, const char *op_type) {
-    return made_by(edge, op_type) ? pl_input(edge->producer, 0) : edge;
+    return pl_made_by(edge, op_type) ? pl_input(edge->producer, 0) : edge;
 }
 
 static bool is_number(const pl_edge *edge) {
@@ -72,12 +69,12 @@ static bool is_number(const pl_edge *edge) {
 bool pl_match_lora(pl_node *node, pl_lora_site *out_site) {
     if (!pl_node_is(node, "Add") || !pl_input(node, 0) || !pl_output(node, 0)) return false;
     const pl_node *up =
-        made_by(ahead_of(ahead_of(pl_input(node, 1), "Cast"), "Transpose"), "MatMul");
+        pl_made_by(ahead_of(ahead_of(pl_input(node, 1), "Cast"), "Transpose"), "MatMul");
     if (!up || !is_matrix(pl_input(up, 1), PL_LORA_B)) return false;
     pl_edge *low = pl_input(up, 0);
-    const pl_node *scaling = made_by(low, "Mul");
+    const pl_node *scaling = pl_made_by(low, "Mul");
     if (scaling && !is_number(pl_input(scaling, 1))) return false;
-    const pl_node *down = made_by(low = ahead_of(low, "Mul"), "MatMul");
+    const pl_node *down = pl_made_by(low = ahead_of(low, "Mul"), "MatMul");
     *out_site = (pl_lora_site){node, down ? pl_input(down, 1) : low, pl_input(up, 1),
                                scaling ? pl_tensor_float(pl_input(scaling, 1)->initializer, 0) : 1,
                                .is_within = !down};

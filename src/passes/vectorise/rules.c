@@ -135,21 +135,10 @@ static bool renumber_all_operands(pl_stacks *s, const pl_node *node, pl_edge **o
 
 /* Folding: the items are laid end to end along a track, such as a convolution's batch. */
 
-static pl_edge *move_axis(pl_builder *b, pl_edge *x, int from, int to) {
-    if (from == to) return x;
-    int64_t order[PLAIT_MAX_RANK];
-    int rank = pl_rank_of(b, x);
-    for (int axis = 0, other = 0; axis < rank; axis++) {
-        if (other == from) other++;
-        order[axis] = axis == to ? from : other++;
-    }
-    return pl_transpose(b, x, (pl_ints){order, rank});
-}
-
 static pl_edge *fold(pl_stacks *s, pl_edge *item, int axis) {
     pl_builder *b = &s->b;
     pl_edge *size = pl_mul(b, s->height, pl_size_of(b, item, axis));
-    pl_edge *moved = move_axis(b, pl_stack_or_repeat(s, item), 0, axis);
+    pl_edge *moved = pl_move_axis(b, pl_stack_or_repeat(s, item), 0, axis);
     return pl_reshape(b, moved, pl_shape_with(b, item, axis, size));
 }
 
@@ -158,7 +147,7 @@ static pl_edge *unfold(pl_stacks *s, pl_edge *folded, pl_edge *item, int axis) {
     pl_edge *before = pl_sizes_of(b, item, 0, axis);
     pl_edge *after = pl_sizes_of(b, item, axis, item->type.rank);
     pl_edge *shape = pl_concat(b, PL_EDGES(before, s->height, after), 0);
-    return move_axis(b, pl_reshape(b, folded, shape), axis, 0);
+    return pl_move_axis(b, pl_reshape(b, folded, shape), axis, 0);
 }
 
 /* The axis along which an input is folded, or one of these. */

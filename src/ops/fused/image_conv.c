@@ -36,6 +36,18 @@ static void infer_conv(pl_infer *c) {
     pl_infer_shape_is(c, PL_CONV_EXCITATION, y->rank, factors);
 }
 
+/* Each weight meets each pixel once. An operator's variant is its number of stages. */
+static pl_dim conv_flops(pl_algebra *algebra, const pl_node *node) {
+    const pl_edge *pixels = is_transposed(node) ? pl_input(node, PL_CONV_X) : node->outputs[0];
+    int64_t weights = 0;
+    for (int stage = 0; stage < node->op->variant; stage++) {
+        const pl_edge *edge = pl_input(node, pl_stage_input(stage, PL_CONV_WEIGHTS));
+        if (edge) weights += pl_max(pl_type_count(&edge->type), 0);
+    }
+    pl_dim count = pl_dim_product(algebra, pixels->type.dims, 0, pixels->type.rank - 1);
+    return pl_dim_affine(algebra, count, 2 * weights, 0);
+}
+
 static pl_filter filter_of(const pl_tensor *weights, int64_t groups, bool transposed) {
     int64_t first = weights->dims[0] / groups, second = weights->dims[1];
     return (pl_filter){groups, transposed ? first : second, transposed ? second : first,
@@ -207,9 +219,10 @@ const pl_op pl_fused_image_conv_ops[] = {
     {"ImageConv", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST, .infer = infer_conv,
      .prepare = prepare_conv, .run = run_conv,
      .any_layout = PL_INPUT(PL_CONV_X) | PL_INPUT(PL_CONV_WEIGHTS),
-     .overwrites = PL_INPUT(PL_CONV_RESIDUAL)},
+     .overwrites = PL_INPUT(PL_CONV_RESIDUAL), .flops = conv_flops, .variant = 1},
     {"Bottleneck", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST, .infer = infer_bottleneck,
-     .prepare = prepare_bottleneck, .run = run_bottleneck, .any_layout = PL_INPUT(PL_CONV_X)},
+     .prepare = prepare_bottleneck, .run = run_bottleneck, .any_layout = PL_INPUT(PL_CONV_X),
+     .flops = conv_flops, .variant = PL_STAGES},
     {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool, .any_layout = PL_INPUT(0),
      .flags = PL_OP_CHANNELS_LAST | PL_OP_LOCAL},
     {0},

@@ -246,6 +246,7 @@ static plait_status run_within_budget(pl_env *env, pl_session *session, const pl
     pl_observer relaying = {relay_step, &once};
     if (request->observer) call.request.observer = &relaying;
     if (run_at(env, session, session->first, &call) != PLAIT_OUT_OF_MEMORY) return pl_status(env);
+    if (request->receiver && request->receiver->has_begun) return pl_status(env);
     env->error = (plait_error){PLAIT_OK};
     once.steps = 0;
     call.is_frugal = true;

@@ -49,6 +49,19 @@ typedef struct pl_observer {
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
                             const pl_observer *observer, pl_value *out_outputs);
 
+/* Takes outputs while a run is under way, so that they need not last until its end. Only a model
+ * with private operators is sure to use one. An output that it is not given comes as a result. */
+typedef struct pl_receiver {
+    /* For each output that it takes, the input that it may then change; and -1 for the others. An
+     * output waits until no step will read that input again, and for output number `gate`. */
+    const int *changes;
+    int gate;
+    /* The values are borrowed, and in any layout. A failure ends the run. */
+    plait_status (*receive)(void *user, int output, const pl_value *value, const pl_value *gate);
+    void *user;
+    bool has_begun; /* Set by the run, which from then on cannot start again. */
+} pl_receiver;
+
 /* What a caller asks of a run. All but the first two may be NULL. */
 typedef struct pl_request {
     const pl_value *const *inputs;
@@ -56,6 +69,7 @@ typedef struct pl_request {
     const pl_observer *observer;
     const plait_output *outputs; /* The mode of each output, and its destination if it has one. */
     const bool *donated;         /* For each input. */
+    pl_receiver *receiver;
 } pl_request;
 
 /* As pl_session_run(), with the modes and donations of plait/session.h. The result for a skipped

@@ -106,6 +106,17 @@ static bool empty_caches(plait_context *context) {
     return has_freed;
 }
 
+static size_t room_in(plait_context *context) {
+    size_t used = atomic_load(&context->used);
+    return used < context->budget ? context->budget - used : 0;
+}
+
+size_t pl_make_room(const pl_env *env, size_t wanted) {
+    plait_context *context = context_of(env);
+    if (room_in(context) < wanted) empty_caches(context);
+    return room_in(context);
+}
+
 /* Allocating */
 
 static bool charge(plait_context *context, size_t size) {

@@ -27,6 +27,10 @@ bool pl_context_is_capped(const plait_context *context);
 /* The bytes now allocated from `context`. */
 size_t pl_context_used(const plait_context *context);
 
+/* The bytes that the call may still allocate. If those are fewer than `wanted`, the caches are
+ * emptied first. */
+size_t pl_make_room(const pl_env *env, size_t wanted);
+
 /* Something that holds memory only to save time later, and gives it up on demand. */
 typedef struct pl_cache {
     /* Frees what is not in use, and tells whether there was any. It may be called on any thread,

@@ -11,12 +11,14 @@ enum { SMALLEST_CHUNK = 1 << 16, BIN_SEARCH_LIMIT = 8 };
 
 typedef struct pl_workspace_chunk {
     struct pl_workspace_chunk *next;
+    pl_workspace *workspace;
+    size_t reach; /* From its own address to the end of the highest buffer of this run. */
 } chunk;
 
 /* Blocks tile a chunk. Each is this header and then the buffer's bytes. */
 typedef struct pl_workspace_block {
     _Alignas(PL_BUFFER_ALIGNMENT) pl_buffer buffer;
-    pl_workspace *workspace;
+    chunk *chunk;
     size_t size; /* With the header. */
     bool is_free;
     struct pl_workspace_block *below, *above;   /* Its neighbours in memory. */
@@ -60,7 +62,7 @@ static void absorb_above(block *lower) {
 
 static void give_back(pl_buffer *buffer) {
     block *freed = (block *)buffer;
-    pl_workspace *workspace = freed->workspace;
+    pl_workspace *workspace = freed->chunk->workspace;
     set_usable(buffer->data, buffer->size, false);
     if (freed->above && freed->above->is_free) {
         delist(workspace, freed->above);
@@ -83,9 +85,16 @@ static block *find_free(const pl_workspace *workspace, size_t size) {
     return larger ? workspace->free_blocks[bin + 1 + __builtin_ctzll(larger)] : NULL;
 }
 
+/* With no chunks, the capacity is what the run is expected to need. Growing beyond that takes at
+ * most half of what the budget has left, so that spare memory does not crowd out the outputs. */
+static size_t growth_step(const pl_env *env, const pl_workspace *workspace) {
+    if (!workspace->chunks) return workspace->capacity;
+    size_t room = pl_make_room(env, 0);
+    return (workspace->capacity < room ? workspace->capacity : room) / 2;
+}
+
 static block *add_chunk(pl_env *env, pl_workspace *workspace, size_t needed) {
-    /* With no chunks, the capacity is what the last run came to need. */
-    size_t step = workspace->chunks ? workspace->capacity / 2 : workspace->capacity;
+    size_t step = growth_step(env, workspace);
     size_t size = (size_t)pl_round_up(
         pl_max(pl_max((int64_t)needed, (int64_t)step), SMALLEST_CHUNK), PL_BUFFER_ALIGNMENT);
     chunk *added = pl_alloc(env, 1, sizeof(chunk) + PL_BUFFER_ALIGNMENT + size);
@@ -94,12 +103,12 @@ static block *add_chunk(pl_env *env, pl_workspace *workspace, size_t needed) {
         return NULL;
     }
     workspace->capacity = size + (workspace->chunks ? workspace->capacity : 0);
-    added->next = workspace->chunks;
+    *added = (chunk){workspace->chunks, workspace};
     workspace->chunks = added;
 
     char *start = (char *)(added + 1);
     block *whole = (block *)(start + -(uintptr_t)start % PL_BUFFER_ALIGNMENT);
-    *whole = (block){.workspace = workspace, .size = size};
+    *whole = (block){.chunk = added, .size = size};
     set_usable(whole + 1, size - sizeof *whole, false);
     enlist(workspace, whole);
     return whole;
@@ -109,7 +118,7 @@ static void split(pl_workspace *workspace, block *taken, size_t size) {
     if (taken->size - size < 2 * sizeof(block)) return;
     block *rest = (block *)((char *)taken + size);
     set_usable(rest, sizeof *rest, true);
-    rest->workspace = workspace;
+    rest->chunk = taken->chunk;
     rest->size = taken->size - size;
     rest->below = taken;
     rest->above = taken->above;
@@ -128,17 +137,35 @@ pl_buffer *pl_workspace_take(pl_env *env, pl_workspace *workspace, size_t size) 
     if (!taken) return NULL;
     delist(workspace, taken);
     split(workspace, taken, needed);
+    size_t reach = (size_t)((char *)taken - (char *)taken->chunk) + needed;
+    if (taken->chunk->reach < reach) taken->chunk->reach = reach;
     set_usable(taken + 1, taken->size - sizeof *taken, false);
     set_usable(taken + 1, size, true);
     taken->buffer = (pl_buffer){1, PL_BUFFER_WORKSPACE, taken + 1, size, NULL, give_back};
     return &taken->buffer;
 }
 
-void pl_workspace_settle(pl_workspace *workspace) {
-    if (!workspace->chunks || !workspace->chunks->next) return;
-    size_t capacity = workspace->capacity;
+static void start_again(pl_workspace *workspace, size_t capacity) {
     pl_workspace_free(workspace);
     workspace->capacity = capacity;
+}
+
+void pl_workspace_resize(pl_workspace *workspace, size_t least, size_t most) {
+    size_t capacity = workspace->capacity;
+    if (capacity >= least && capacity <= most) return;
+    /* Pages that no run reaches cost nothing, and spare a larger batch another start. */
+    size_t ample = least + least / 4;
+    start_again(workspace, ample < most ? ample : most);
+}
+
+size_t pl_workspace_settle(pl_workspace *workspace) {
+    size_t reach = 0;
+    for (chunk *at = workspace->chunks; at; at = at->next) {
+        reach += at->reach;
+        at->reach = 0;
+    }
+    if (workspace->chunks && workspace->chunks->next) start_again(workspace, workspace->capacity);
+    return reach;
 }
 
 void pl_workspace_free(pl_workspace *workspace) {

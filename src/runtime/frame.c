@@ -4,6 +4,7 @@
 #include "ops/core/evaluate.h"
 #include "ops/core/typing.h"
 #include "runtime/bindings.h"
+#include "runtime/budget.h"
 #include "runtime/pruning.h"
 #include "shape/symbols.h"
 
@@ -17,6 +18,7 @@ struct pl_frame {
     int64_t *symbol_values;
     pl_pruning pruning;
     pl_bindings bindings;
+    pl_budget budget;
     bool is_frugal; /* Of the run under way. */
 };
 
@@ -40,7 +42,8 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     frame->symbol_values =
         pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
     if (pl_failed(env) || pl_pruning_init(env, &frame->pruning, plan) ||
-        pl_bindings_init(env, &frame->bindings, plan)) {
+        pl_bindings_init(env, &frame->bindings, plan) ||
+        pl_budget_init(env, &frame->budget, plan, &frame->workspace, &frame->recycler)) {
         pl_frame_destroy(frame);
         return pl_status(env);
     }
@@ -62,6 +65,7 @@ void pl_frame_destroy(pl_frame *frame) {
     pl_frame_trim(frame);
     pl_pruning_free(&frame->pruning);
     pl_bindings_free(&frame->bindings);
+    pl_budget_free(&frame->budget);
     pl_free(frame->slots);
     pl_free(frame->operands);
     pl_free(frame->memos);
@@ -125,6 +129,18 @@ static void release_dead(pl_frame *frame, const pl_step *step) {
         pl_value_release(&frame->slots[step->releases[i]]);
 }
 
+static plait_status hand_over(pl_frame *frame, const pl_step *step) {
+    pl_receiver *receiver = frame->bindings.request->receiver;
+    const pl_operand_place *outputs = frame->plan->main.outputs;
+    const int *next = frame->budget.itinerary.next_handover;
+    for (int output = step->handover; output != PL_NO_OUTPUT; output = next[output]) {
+        receiver->has_begun = true;
+        PL_TRY(receiver->receive(receiver->user, output, resolve(frame, outputs[output]),
+                                 resolve(frame, outputs[receiver->gate])));
+    }
+    return PLAIT_OK;
+}
+
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
 
 /* A step that is not `needed` still releases the values that die with it, so slots are shared as
@@ -140,8 +156,9 @@ static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_gr
         PL_TRY(pl_poll(env));
         double start = observer ? pl_now() : 0;
         PL_TRY(run_step(env, frame, step));
-        release_dead(frame, step);
         if (observer) observer->node_ran(observer->user, step->node, start, pl_now());
+        if (step->handover != PL_NO_OUTPUT) PL_TRY(hand_over(frame, step));
+        release_dead(frame, step);
     }
     for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
         pl_value *result = resolve(frame, block->outputs[i]);
@@ -219,14 +236,28 @@ static plait_status deliver(pl_env *env, pl_frame *frame, const pl_request *requ
     return detach(env, frame, result);
 }
 
+static plait_status run_main(pl_env *env, pl_frame *frame, const pl_request *request) {
+    const pl_compiled_graph *block = &frame->plan->main;
+    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
+    const pl_compiled_graph *itinerary = pl_budget_begin(env, &frame->budget, request, needed,
+                                                         frame->symbol_values, &frame->is_frugal);
+    PL_TRY(pl_status(env));
+    PL_TRY(feed(env, frame, request->inputs));
+    if (!itinerary)
+        return run_block(env, frame, block, needed, request->observer, request->results);
+    run_block(env, frame, itinerary, NULL, request->observer, request->results);
+    /* An itinerary knows nothing of an input that only the steps which it leaves out would read. */
+    for (int i = 0; needed && i < block->graph->input_count; i++)
+        if (block->inputs[i].slot != PL_NO_SLOT) pl_value_release(resolve(frame, block->inputs[i]));
+    return pl_status(env);
+}
+
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal) {
     const pl_plan *plan = frame->plan;
     int output_count = pl_graph_output_count(plan->main.graph);
     frame->is_frugal = is_frugal;
     PL_TRY(pl_bindings_begin(env, &frame->bindings, request));
-    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
-    if (feed(env, frame, request->inputs) == PLAIT_OK)
-        run_block(env, frame, &plan->main, needed, request->observer, request->results);
+    run_main(env, frame, request);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
         deliver(env, frame, request, i);
     if (pl_failed(env)) {
@@ -235,7 +266,7 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *reques
         for (int i = 0; i < plan->slot_count; i++)
             pl_value_release(&frame->slots[i]);
     }
-    pl_workspace_settle(&frame->workspace);
+    pl_budget_end(&frame->budget, pl_status(env), pl_workspace_settle(&frame->workspace));
     pl_recycler_end_run(&frame->recycler);
     return pl_status(env);
 }

@@ -68,8 +68,26 @@ static plait_status prepare_graph(preparer *p, const pl_compiled_graph *block) {
     return PLAIT_OK;
 }
 
+/* A run cannot make formulas, since its plan is shared. */
+static plait_status write_down_flops(pl_env *env, pl_plan *plan) {
+    const pl_compiled_graph *block = &plan->main;
+    pl_dim *flops = pl_arena_alloc(env, &plan->arena, (size_t)block->step_count, sizeof *flops);
+    pl_algebra algebra = {env, plan->model->symbols};
+    for (int i = 0; flops && i < block->step_count; i++) {
+        const pl_node *node = block->steps[i].node;
+        if (node->fault || !node->op->flops || !pl_output(node, 0)) continue;
+        flops[i] = node->op->flops(&algebra, node);
+        PL_TRY(pl_error_recover(env));
+    }
+    plan->flops = flops;
+    return pl_status(env);
+}
+
 static plait_status compile(pl_env *env, pl_plan *plan) {
+    plan->has_backward_pass = plan->model->info.has_private_ops;
+    plan->can_recompute = plan->has_backward_pass || pl_context_is_capped(env->context);
     PL_TRY(pl_schedule(env, plan));
+    if (plan->can_recompute) PL_TRY(write_down_flops(env, plan));
     plan->kernels = pl_kernels_select(env);
     preparer p = {env, plan, pl_alloc_zeroed(env, (size_t)plan->model->edge_count, sizeof(int))};
     if (!pl_failed(env)) prepare_graph(&p, &plan->main);

@@ -6,7 +6,7 @@
 #include "ops/core/run.h"
 
 /* Where a value is: in a slot of the frame, or among the plan's constants. Values whose lives do
- * not overlap share a slot. */
+ * not overlap share a slot, but see `can_recompute`. */
 typedef struct pl_operand_place {
     pl_value *constant;
     int slot; /* PL_NO_SLOT for a constant, or an absent input. */
@@ -27,6 +27,9 @@ typedef struct pl_step {
     const int *captures;                    /* The slots that its subgraphs read from outside. */
     const int *releases;                    /* The slots that die with this step. */
     const struct pl_compiled_graph *blocks; /* One for each subgraph. */
+    /* The first of the model's outputs that go to the receiver after it, or PL_NO_OUTPUT. Only an
+     * itinerary has such steps. */
+    int handover;
 } pl_step;
 
 /* A compiled graph. */
@@ -51,7 +54,32 @@ typedef struct pl_plan {
     /* For each of the model's outputs, the input that it is made by appending to, or PL_NO_INPUT.
      */
     const int *extended_inputs;
+    /* Whether it is a model's gradient, made to be run. */
+    bool has_backward_pass;
+    /* Whether a run may follow an itinerary of its own (itinerary.h). Each value of the main graph
+     * then has a slot to itself, and `flops` has the arithmetic of each of that graph's steps. */
+    bool can_recompute;
+    const pl_dim *flops;
 } pl_plan;
+
+static inline const pl_operand_place *pl_step_inputs(const pl_plan *plan, const pl_step *step) {
+    return &plan->places[step->first_place];
+}
+
+static inline const pl_operand_place *pl_step_outputs(const pl_plan *plan, const pl_step *step) {
+    return pl_step_inputs(plan, step) + step->node->input_count;
+}
+
+/* A step reads its inputs and then its captures. Read number `index` is of this slot, which may be
+ * PL_NO_SLOT. */
+static inline int pl_step_read_count(const pl_step *step) {
+    return step->node->input_count + step->capture_count;
+}
+
+static inline int pl_step_read(const pl_plan *plan, const pl_step *step, int index) {
+    int inputs = step->node->input_count;
+    return index < inputs ? pl_step_inputs(plan, step)[index].slot : step->captures[index - inputs];
+}
 
 /* Compiles a typed model, which the plan takes over, even on failure. `threads` outlives it. */
 plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads, pl_plan **out_plan);

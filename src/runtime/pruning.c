@@ -25,18 +25,15 @@ static void mark_live(bool *live, int slot) {
 
 /* Takes `live` from after the step to before it, and tells whether the step is needed. */
 static bool step_back(const pl_plan *plan, const pl_step *step, bool *live) {
-    const pl_operand_place *inputs = &plan->places[step->first_place];
-    const pl_operand_place *outputs = inputs + step->node->input_count;
+    const pl_operand_place *outputs = pl_step_outputs(plan, step);
     bool is_needed = false;
     for (int i = 0; i < step->node->output_count; i++) {
         is_needed |= live[outputs[i].slot];
         live[outputs[i].slot] = false;
     }
     if (!is_needed) return false;
-    for (int i = 0; i < step->node->input_count; i++)
-        mark_live(live, inputs[i].slot);
-    for (int i = 0; i < step->capture_count; i++)
-        mark_live(live, step->captures[i]);
+    for (int i = 0; i < pl_step_read_count(step); i++)
+        mark_live(live, pl_step_read(plan, step, i));
     return true;
 }
 

@@ -99,8 +99,13 @@ static plait_status walk_backwards(scheduler *s, const pl_graph *graph) {
 
 /* Places */
 
-static int take_slot(scheduler *s, const pl_edge *edge) {
-    int slot = s->free_count > 0 ? s->free_slots[--s->free_count] : s->plan->slot_count++;
+static bool shares_slots(const scheduler *s, const pl_graph *graph) {
+    return graph->owner || !s->plan->can_recompute;
+}
+
+static int take_slot(scheduler *s, const pl_graph *graph, const pl_edge *edge) {
+    bool reuses = s->free_count > 0 && shares_slots(s, graph);
+    int slot = reuses ? s->free_slots[--s->free_count] : s->plan->slot_count++;
     if (edge) s->facts[edge->id].slot = slot;
     return slot;
 }
@@ -142,7 +147,7 @@ static plait_status place_operands(scheduler *s, pl_step *step) {
     for (int i = 0; i < node->input_count; i++)
         *place++ = place_of(s, pl_input(node, i));
     for (int i = 0; i < node->output_count; i++)
-        *place++ = (pl_operand_place){NULL, take_slot(s, node->outputs[i])};
+        *place++ = (pl_operand_place){NULL, take_slot(s, node->graph, node->outputs[i])};
     return pl_status(s->env);
 }
 
@@ -169,14 +174,14 @@ static plait_status list_releases(scheduler *s, pl_step *step, pl_edges captures
         retire(s, node, pl_input(node, i));
     for (int i = 0; i < captures.count; i++)
         retire(s, node, captures.items[i]);
-    const pl_operand_place *outputs =
-        &s->plan->places[step->first_place + (size_t)node->input_count];
+    const pl_operand_place *outputs = pl_step_outputs(s->plan, step);
     for (int i = 0; i < node->output_count; i++)
         if (!node->outputs[i] || !s->facts[node->outputs[i]->id].last_user)
             s->free_slots[s->free_count++] = outputs[i].slot;
     step->release_count = s->free_count - before;
     step->releases = pl_arena_copy(s->env, &s->plan->arena, s->free_slots + before,
                                    (size_t)step->release_count, sizeof(int));
+    if (!shares_slots(s, node->graph)) s->free_count = before;
     return pl_status(s->env);
 }
 
@@ -219,7 +224,7 @@ static plait_status list_model_outputs(scheduler *s, pl_step *step) {
 
 static plait_status schedule_step(scheduler *s, const pl_node *node, pl_step *step) {
     PL_TRY(pl_poll(s->env));
-    *step = (pl_step){node, .index = s->plan->step_count++};
+    *step = (pl_step){node, .index = s->plan->step_count++, .handover = PL_NO_OUTPUT};
     PL_TRY(place_operands(s, step));
     PL_TRY(list_model_outputs(s, step));
     PL_TRY(schedule_subgraphs(s, step));
@@ -246,7 +251,7 @@ static plait_status schedule_graph(scheduler *s, const pl_graph *graph,
     for (int i = 0; i < graph->input_count; i++) {
         const pl_edge *input = graph->inputs[i];
         bool is_read = s->facts[input->id].last_user && !is_constant(input);
-        inputs[i].slot = is_read ? take_slot(s, input) : PL_NO_SLOT;
+        inputs[i].slot = is_read ? take_slot(s, graph, input) : PL_NO_SLOT;
     }
     for (const pl_node *node = graph->first; node; node = node->next)
         PL_TRY(schedule_step(s, node, steps++));

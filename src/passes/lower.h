@@ -2,11 +2,18 @@
 #ifndef PL_PASSES_LOWER_H
 #define PL_PASSES_LOWER_H
 
-#include "ir/ir.h"
+#include "ops/core/emit.h"
 
 /* Replaces each integer tensor whose elements are formulas in the input sizes by one Sizes node.
  * The chains that computed it die, and with them the Shape nodes that would block other fusions. */
 plait_status pl_fuse_sizes(pl_env *env, pl_model *model);
+
+/* The shape of a ranked type whose sizes are all static, as a constant or from such a node. */
+pl_edge *pl_emit_static_shape(pl_builder *b, const pl_type *type);
+
+/* Has the scores of a large vocabulary made, and used up, a block of rows at a time. It looks for
+ * products that have no epilogues yet. */
+plait_status pl_fuse_row_blocks(pl_env *env, pl_model *model);
 
 /* Keeps float16 and bfloat16 values in float32 from one operator to the next, converting only at
  * the edges. A product by narrow constant weights becomes a Linear that keeps them so, which is why

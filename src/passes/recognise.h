@@ -32,6 +32,9 @@ plait_status pl_recognise_attention(pl_env *env, pl_model *model);
 /* Has attention read keys and values ahead of the repetition of their heads. */
 plait_status pl_recognise_grouped_heads(pl_env *env, pl_model *model);
 
+/* Finds a LogSoftmax of which only one class in each row is read, as in a cross-entropy. */
+plait_status pl_recognise_likelihood(pl_env *env, pl_model *model);
+
 /* Finds the gradients of convolutions' weights and of max pools. */
 plait_status pl_recognise_image_gradients(pl_env *env, pl_model *model);
 

@@ -31,6 +31,21 @@ static pl_edge *add_sizes(pl_env *env, pl_node *ahead_of, const pl_type *type) {
     return sizes;
 }
 
+pl_edge *pl_emit_static_shape(pl_builder *b, const pl_type *type) {
+    int64_t sizes[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < type->rank; axis++)
+        sizes[axis] = type->dims[axis].n;
+    if (pl_type_count(type) >= 0) return pl_emit_ints(b, (pl_ints){sizes, type->rank});
+    pl_element *contents =
+        pl_arena_alloc(b->env, &b->graph->model->arena, (size_t)type->rank, sizeof *contents);
+    for (int axis = 0; contents && axis < type->rank; axis++)
+        contents[axis] = (pl_element){type->dims[axis], 1};
+    pl_type shape = pl_type_tensor(PLAIT_INT64, 1, &(pl_dim){type->rank});
+    shape.contents = contents;
+    pl_edge *edge = pl_failed(b->env) ? NULL : add_sizes(b->env, b->graph->first, &shape);
+    return edge ? edge : &b->placeholder;
+}
+
 static plait_status replace_value(pl_env *env, pl_map *by_contents, pl_edge *edge) {
     const pl_type *type = &edge->type;
     size_t size = (size_t)pl_type_count(type) * sizeof *type->contents;

@@ -42,6 +42,7 @@ static pass *const recognition[] = {
     pl_recognise_group_norms,
     pl_recognise_rotary,
     pl_recognise_attention,
+    pl_recognise_likelihood,
     pl_recognise_image_gradients,
     pl_remove_identities,
     NULL,
@@ -70,6 +71,7 @@ static pass *const cpu_lowering[] = {
     pl_fuse_bottlenecks,
     /* A norm over an image's channels has only now come to lie along the last axis. */
     pl_recognise_layer_norms,
+    pl_fuse_row_blocks,
     pl_fuse_linear,
     pl_remove_identities,
     pl_fuse_elementwise,

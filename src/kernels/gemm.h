@@ -98,7 +98,7 @@ typedef struct pl_gemm {
     plait_dtype dtype;                /* Of A; float32 if it is absent. */
     const struct pl_patches *patches; /* Of an image of bytes, in place of `a`. */
     const pl_packed *weights;         /* In place of `b`. They choose the kernel. */
-    bool transposes_weights;          /* B is the transpose of `weights`, which are compressed. */
+    bool transposes_weights;          /* B is the transpose of `weights`. A is float32. */
     /* Asks one thread to take B's last columns first. Where a B that just overflows the cache is
      * used again and again, alternating starts each product with what the cache still holds. */
     bool backwards;
@@ -145,7 +145,7 @@ struct pl_gemm_kernel {
     /* Optional: the bytes for each column, such as scales, that are kept after the panels. */
     int64_t (*trailer_size)(const pl_packed_layout *layout);
 
-    /* For weights that are multiplied as float32 but stored as less: writes rows
+    /* For weights that are multiplied as float32 but stored as less, or transposed: writes rows
      * [level, level + depth) of B's panel at `column` as row-major floats. */
     void (*unpack_b)(const pl_gemm *gemm, int64_t level, int64_t depth, int64_t column, float *to);
     /* For weights of 16 bits: whether `count` adjacent float32, aligned or not, are exact in them.

@@ -52,6 +52,10 @@ plait_status pl_fuse_image_epilogues(pl_env *env, pl_model *model);
 /* Has each product by a matrix do the same. */
 plait_status pl_fuse_linear(pl_env *env, pl_model *model);
 
+/* In a gradient, has the products by a constant matrix and by its transpose share one packed copy.
+ */
+plait_status pl_mirror_weights(pl_env *env, pl_model *model);
+
 /* Joins each depthwise convolution with its pointwise neighbours, once they have their epilogues.
  */
 plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model);

@@ -159,7 +159,7 @@ static void check_kernel(const pl_kernels *kernels, const pl_gemm_kernel *kernel
         {400, 19, 67},
     };
     for (int i = 0; i < PL_COUNT(sizes); i++) {
-        for (int transposes = 0; transposes <= is_compressed(kernel); transposes++) {
+        for (int transposes = 0; transposes <= (kernel->unpack_b != NULL); transposes++) {
             pl_gemm gemm = {sizes[i][0], sizes[i][1], sizes[i][2],
                             .transposes_weights = transposes};
             check_problem((problem){kernels, kernel, gemm}, threads);

@@ -184,6 +184,11 @@ static int stored_bits(const pl_gemm *g) {
     return g->weights ? g->weights->bits : 32;
 }
 
+/* Whether tiles read a packed B where it lies. */
+static bool is_ready(const pl_gemm *g) {
+    return stored_bits(g) == 32 && !g->transposes_weights;
+}
+
 static const char *packed_block(const pl_gemm *g, int64_t level, int64_t column) {
     if (g->weights) return pl_packed_at(g->weights, level, column);
     return (const char *)((const float *)g->packed_b + column * g->k + level * WIDTH);
@@ -204,7 +209,7 @@ static void find_b(tile *t, const pl_gemm *g, const block *at, int64_t tiles, fl
     t->b_step = WIDTH * sizeof(float);
     t->fetch_gap = t->fetch_step = 0;
     if (is_packed(g)) {
-        if (stored_bits(g) == 32) {
+        if (is_ready(g)) {
             t->b = packed_block(g, at->level, at->column);
         } else {
             g->weights->layout.kernel->unpack_b(g, at->level, at->depth, at->column, spare);
@@ -245,6 +250,19 @@ static void fetch_unpacked(const pl_gemm *g, const block *at, int64_t index, int
     }
 }
 
+/* The same for the transpose of packed floats, whose block is a square from each of some panels. */
+static void fetch_transposed(const pl_gemm *g, const block *at, int64_t index, int64_t count) {
+    if (at->next_column >= g->n || stored_bits(g) < 16) return;
+    int64_t lines = pl_min(WIDTH, g->n - at->next_column) * WIDTH * stored_bits(g) / 8 / LINE;
+    int64_t first = lines * index / count, last = lines * (index + 1) / count;
+    int64_t end = pl_min(at->next_level + at->depth, g->k);
+    for (int64_t level = at->next_level; level < end; level += WIDTH) {
+        const char *square = pl_packed_at(g->weights, at->next_column, level);
+        for (int64_t line = first; line < last; line++)
+            __builtin_prefetch(square + line * LINE, 0, 2);
+    }
+}
+
 static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
     int64_t tiles = pl_ceil_div(at->row_end - at->row, HEIGHT);
     bool last = at->level + at->depth == g->k;
@@ -263,6 +281,7 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
         if (at->depth > 0) t.a = element(g->a, row, at->level);
         aim(&t, g, row, at->column, at->level == 0, last);
         if (t.b == (const char *)spare && !is_packed(g)) fetch_unpacked(g, at, index, tiles);
+        if (g->transposes_weights) fetch_transposed(g, at, index, tiles);
         multiply_any_tile(&t, height);
         if (last) finish(&t, g, row, at->column, height);
         t.fetch += t.fetch_step * (uintptr_t)at->depth;
@@ -283,12 +302,12 @@ static bool is_streamed(const pl_gemm *g) {
 /* The depth decides the order of the sums, so it depends on the whole product alone. */
 static int64_t block_depth(const pl_gemm *g) {
     if (is_streamed(g)) return pl_min(g->k, STREAMS);
-    if (is_packed(g) && g->m <= HEIGHT && stored_bits(g) == 32) return g->k;
+    if (is_packed(g) && g->m <= HEIGHT && is_ready(g)) return g->k;
     bool is_compressed = stored_bits(g) <= 8;
     int64_t shallow_rows = is_compressed ? SHALLOW_COMPRESSED_ROWS : SHALLOW_ROWS;
     /* Compressed blocks start at a whole word of codes, and those of the transpose at a panel. */
     return even_part(g->k, is_packed(g) && g->m <= shallow_rows ? SHALLOW_DEPTH : DEPTH,
-                     is_compressed ? WIDTH : PL_LANES);
+                     is_compressed || g->transposes_weights ? WIDTH : PL_LANES);
 }
 
 void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
@@ -411,7 +430,7 @@ static void multiply_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_
 
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end) {
-    if (is_packed(g) && g->m == 1)
+    if (is_packed(g) && g->m == 1 && !g->transposes_weights)
         multiply_row(g, column, column_end);
     else if (!is_packed(g) && g->m <= FEW_ROWS && g->k >= PL_LANES && g->a.column_stride == 1 &&
              g->b.row_stride == 1)
@@ -432,16 +451,14 @@ static bool float16_holds(const void *floats, int64_t count) {
 
 #define FLOAT_TILES                                                                                \
     .tile_height = HEIGHT, .panel_width = WIDTH, .depth_step = 1, .least_rows = LEAST_ROWS,        \
-    .speed = SPEED, .multiply = multiply, .pack_b = pl_pack_floats
+    .speed = SPEED, .multiply = multiply, .pack_b = pl_pack_floats, .unpack_b = pl_unpack_floats
 
 /* The first is the table's `gemm`. */
 const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[] = {
     {"float32", PLAIT_FLOAT32, PLAIT_FLOAT32, FLOAT_TILES},
-    {"bfloat16 weights", PLAIT_FLOAT32, PLAIT_BFLOAT16, FLOAT_TILES, .unpack_b = pl_widen_panel,
-     .holds = bfloat16_holds},
+    {"bfloat16 weights", PLAIT_FLOAT32, PLAIT_BFLOAT16, FLOAT_TILES, .holds = bfloat16_holds},
 #ifdef PL_HAS_FLOAT16
-    {"float16 weights", PLAIT_FLOAT32, PLAIT_FLOAT16, FLOAT_TILES, .unpack_b = pl_widen_panel,
-     .holds = float16_holds},
+    {"float16 weights", PLAIT_FLOAT32, PLAIT_FLOAT16, FLOAT_TILES, .holds = float16_holds},
 #endif
     {0},
 };

@@ -83,9 +83,33 @@ void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t co
                 pack_piece(to, part, row, at);
 }
 
-void pl_widen_panel(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to) {
-    const char *from = pl_packed_at(g->weights, level, column);
-    plait_dtype storage = g->weights->layout.kernel->b_type;
+static void widen(const pl_packed *weights, int64_t level, int64_t depth, int64_t column,
+                  float *to) {
+    const char *from = pl_packed_at(weights, level, column);
+    plait_dtype storage = weights->layout.kernel->b_type;
     for (int64_t i = 0; i < depth * WIDTH; i += PL_LANES)
         pl_vf_store(to + i, load_narrow(from + (size_t)i * sizeof(uint16_t), storage));
+}
+
+/* A block of the transpose is a square from each of several panels. `level` starts a panel. */
+static void unpack_transposed(const pl_gemm *g, int64_t level, int64_t depth, int64_t column,
+                              float *to) {
+    _Alignas(LINE) float wide[WIDTH * WIDTH];
+    int64_t width = pl_min(WIDTH, g->n - column);
+    for (int64_t done = 0; done < depth; done += WIDTH) {
+        const void *square = pl_packed_at(g->weights, column, level + done);
+        if (g->weights->bits != 32) {
+            widen(g->weights, column, width, level + done, wide);
+            square = wide;
+        }
+        pack_columns((pl_matrix){square, 1, WIDTH}, pl_min(WIDTH, depth - done), width,
+                     to + done * WIDTH);
+    }
+}
+
+void pl_unpack_floats(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to) {
+    if (g->transposes_weights)
+        unpack_transposed(g, level, depth, column, to);
+    else
+        widen(g->weights, level, depth, column, to);
 }

@@ -43,12 +43,12 @@ PL_INLINE pl_vf load_stored(const void *from, plait_dtype storage) {
 #define pl_pack_panel PL_FOR_ISA(pl_pack_panel)
 void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel);
 
-/* `pack_b` for floats of 32 and 16 bits, and `unpack_b` for the latter. */
+/* `pack_b` and `unpack_b` for floats of 32 and 16 bits. */
 #define pl_pack_floats PL_FOR_ISA(pl_pack_floats)
-#define pl_widen_panel PL_FOR_ISA(pl_widen_panel)
+#define pl_unpack_floats PL_FOR_ISA(pl_unpack_floats)
 void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
                     int64_t column_end);
-void pl_widen_panel(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to);
+void pl_unpack_floats(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to);
 
 /* Whether `count` floats are exact in a 16-bit type. Unless `to` is NULL it gets them in that type,
  * and then the count is a multiple of the lanes. */

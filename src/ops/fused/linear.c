@@ -1,5 +1,6 @@
 /* Linear(X, W, an epilogue's inputs) is epilogue(X W). W is a matrix of any type of float, which is
- * transposed first if `transB` is set. */
+ * transposed first if `transB` is set. With `mirrored`, a constant W is packed the other way round,
+ * as another product has it. */
 #include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
 
@@ -20,9 +21,12 @@ static void infer_linear(pl_infer *c) {
 
 /* What is the same on every run. */
 static plait_status prepare_linear(pl_prepare *c) {
-    pl_gemm *terms = pl_prepare_product(c, is_transposed(c->node));
-    if (terms) terms->epilogue = pl_epilogue_from_attrs(c->node);
-    return pl_status(c->env);
+    bool is_mirrored = pl_attr_int(c->node, "mirrored", 0) != 0;
+    pl_gemm *terms = pl_prepare_product(c, is_transposed(c->node) != is_mirrored);
+    if (!terms) return pl_status(c->env);
+    terms->epilogue = pl_epilogue_from_attrs(c->node);
+    terms->transposes_weights = is_mirrored && terms->weights;
+    return PLAIT_OK;
 }
 
 /* The usual case is one GEMM. A small layer would spend longer than that on broadcasting. */

@@ -73,6 +73,7 @@ static pass *const cpu_lowering[] = {
     pl_recognise_layer_norms,
     pl_fuse_row_blocks,
     pl_fuse_linear,
+    pl_mirror_weights,
     pl_remove_identities,
     pl_fuse_elementwise,
     NULL,

@@ -73,7 +73,7 @@ static bool match_user(pl_env *env, likelihood *l, pl_node *user) {
 static bool can_sum_at_pick(const likelihood *l) {
     const pl_node *node = l->pick;
     for (int i = 0; node && node != l->sum && i < MOST_NODES_BETWEEN; i++, node = node->next)
-        if (l->weights && node == l->weights->producer) return false;
+        if (l->weights && node == l->weights->producer && !pl_constant(l->weights)) return false;
     return node == l->sum;
 }
 
@@ -101,7 +101,9 @@ static void replace(pl_env *env, const likelihood *l) {
     int last = l->y->type.rank - 1;
     pl_edge *x = move_axis(&b, pl_input(l->y->producer, 0), l->axis, last), *out[2];
     pl_edge *labels = move_axis(&b, pl_cast(&b, pl_input(l->pick, 1), PLAIT_INT64), l->axis, last);
-    pl_edge *weights = l->weights ? pl_reshape_to(&b, l->weights, PL_INTS(-1)) : NULL;
+    pl_edge *weights = l->weights;
+    if (pl_constant(weights)) weights = pl_emit_tensor(&b, pl_constant(weights));
+    if (weights) weights = pl_reshape_to(&b, weights, PL_INTS(-1));
     pl_emit_node(&b, PL_FUSED_DOMAIN ":LogLikelihood", PL_EDGES(x, labels, weights), PL_NO_ATTRS,
                  l->sum ? 2 : 1, out);
     pl_edge *picked = move_axis(&b, out[0], last, l->axis);

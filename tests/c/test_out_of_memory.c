@@ -192,10 +192,52 @@ START_TEST(building_survives) {
     fail_each_allocation(build_and_inspect, NULL);
 }
 
+/* Its gradient recomputes, makes the scores in blocks, and reads the head's weights both ways. */
+static plait_status build_language_head(plait_context *context, plait_model **out_model,
+                                        plait_error *error) {
+    static const float head[64][2048];
+    plait_builder *b = plait_builder_create(context, 0);
+    plait_builder_input(b, "x", PLAIT_FLOAT32, "n, 64, 16384");
+    plait_builder_input(b, "t", PLAIT_INT64, "n");
+    plait_builder_constant(b, "w", PLAIT_FLOAT32, 2, (int64_t[]){64, 2048}, head);
+    plait_builder_node(b, "Abs", PLAIT_NAMES("x"), PLAIT_NAMES("size"));
+    plait_builder_node(b, "GlobalLpPool", PLAIT_NAMES("size"), PLAIT_NAMES("pooled"));
+    plait_builder_node(b, "Flatten", PLAIT_NAMES("pooled"), PLAIT_NAMES("h"));
+    plait_builder_node(b, "MatMul", PLAIT_NAMES("h", "w"), PLAIT_NAMES("scores"));
+    plait_builder_node(b, "SoftmaxCrossEntropyLoss", PLAIT_NAMES("scores", "t"), PLAIT_NAMES("y"));
+    plait_builder_output(b, "y");
+    return plait_builder_finish(b, out_model, error);
+}
+
+static plait_status differentiate_head(plait_context *context, const void *inputs,
+                                       plait_error *error) {
+    plait_model *model;
+    plait_value *gradients = NULL;
+    plait_grad_options options = {sizeof options, .threads = 1};
+    bool failed = build_language_head(context, &model, error) ||
+                  plait_model_gradients(model, &options, inputs, &gradients, error);
+    plait_value_release(gradients);
+    plait_model_release(model);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(a_lean_gradient_survives) {
+    plait_model *model;
+    plait_value *inputs;
+    ck_assert_ok(build_language_head(NULL, &model, &test_env->error));
+    ck_assert_ok(plait_value_create(NULL, PLAIT_DICT, &inputs, &test_env->error));
+    ck_assert_ok(plait_model_invent_inputs(model, NULL, inputs, &test_env->error));
+    fail_each_allocation(differentiate_head, inputs);
+    plait_value_release(inputs);
+    plait_model_release(model);
+}
+END_TEST
+
 void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, nested_values_survive);
     tcase_add_loop_test(tests, value_files_survive, 0, PL_COUNT(value_files));
     tcase_add_test(tests, building_survives);
+    tcase_add_test(tests, a_lean_gradient_survives);
     tcase_add_loop_test(tests, jobs_survive, 0, PL_COUNT(scenarios));
     tcase_add_test(tests, files_survive);
 }

@@ -49,15 +49,17 @@ typedef struct pl_observer {
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
                             const pl_observer *observer, pl_value *out_outputs);
 
-/* Takes outputs while a run is under way, so that they need not last until its end. Only a model
- * with private operators is sure to use one. An output that it is not given comes as a result. */
+/* Takes tensors among the outputs while a run is under way, so that they need not last until its
+ * end. Only a model with private operators is sure to use one. An output that it is not given comes
+ * as a result. Under a tight budget the steps may be tried without it first, so they must not draw
+ * from a random stream, nor the request donate or bind memory. */
 typedef struct pl_receiver {
     /* For each output that it takes, the input that it may then change; and -1 for the others. An
      * output waits until no step will read that input again, and for output number `gate`. */
     const int *changes;
     int gate;
-    /* The values are borrowed, and in any layout. A failure ends the run. */
-    plait_status (*receive)(void *user, int output, const pl_value *value, const pl_value *gate);
+    /* The tensors are borrowed, and `value` is dense. An error in the run's `env` ends the run. */
+    void (*receive)(void *user, int output, const pl_tensor *value, const pl_tensor *gate);
     void *user;
     bool has_begun; /* Set by the run, which from then on cannot start again. */
 } pl_receiver;

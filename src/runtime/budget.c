@@ -3,12 +3,14 @@
 #include "base/memory.h"
 #include "runtime/recompute.h"
 
+#include <float.h>
 #include <math.h>
 
 /* With room to spare, a large backward pass still drops what is nearly free to make again. */
 static const pl_memory_goal thrift = {.peak = 4 << 20, .extra_cost = 0.06, .least_gain = 0.1};
 
-static const double first_overhead = 1.25, safety = 1.04, after_running_out = 1.25;
+/* The scale before any run has been measured, and after. */
+static const double first_scale = 1.25, measured_scale = 1.05;
 
 /* The rest of the program allocates too, as when it loads the next batch during a run. */
 static const double share_of_room = 15.0 / 16;
@@ -25,12 +27,12 @@ void pl_budget_free(pl_budget *budget) {
 }
 
 /* Guessed sizes say nothing until a run has been measured. */
-static double overhead_of(const pl_budget *b) {
-    return b->overhead > 0 ? b->overhead : b->estimate.has_guesses ? 0 : first_overhead;
+static double scale_of(const pl_budget *b) {
+    return b->scale > 0 ? b->scale : b->estimate.has_guesses ? 0 : first_scale;
 }
 
 static double workspace_need(const pl_budget *b) {
-    return b->itinerary.expense.peak * overhead_of(b);
+    return b->itinerary.expense.peak * scale_of(b) + b->slack;
 }
 
 static double results_need(const pl_budget *b) {
@@ -60,8 +62,8 @@ static plait_status lay_out_at_ease(pl_env *env, pl_budget *b) {
 }
 
 static plait_status squeeze(pl_env *env, pl_budget *b, double room) {
-    double left = fmax(room - results_need(b), 0);
-    pl_memory_goal goal = {left > 0 ? left / overhead_of(b) : 0, .extra_cost = INFINITY};
+    double left = room - results_need(b) - b->slack;
+    pl_memory_goal goal = {left > 0 ? left / fmax(scale_of(b), DBL_MIN) : 0, .extra_cost = INFINITY};
     b->room = fmax(room, 1);
     return pl_choose_repeats(env, &b->itinerary, goal);
 }
@@ -84,34 +86,61 @@ static plait_status make_itinerary(pl_env *env, pl_budget *b) {
     return pl_status(env);
 }
 
+/* A run cannot start again once its receiver has changed an input, so it must not run out. */
+static bool needs_rehearsal(const pl_budget *b, double room) {
+    const double most_scratch = 256 << 20, little_more = 1.0625;
+    bool is_short = b->estimate.has_guesses || 2 * workspace_need(b) + most_scratch > room;
+    return is_short && b->estimate.total_bytes > b->rehearsed[b->is_frugal] * little_more;
+}
+
+static void make_workspace(pl_budget *b, double room) {
+    b->is_frugal |= workspace_need(b) > room;
+    if (b->is_frugal) {
+        pl_workspace_free(b->workspace);
+        pl_recycler_free(b->recycler);
+    } else {
+        pl_workspace_resize(b->workspace, (size_t)workspace_need(b), (size_t)fmin(room, 0x1p62));
+    }
+}
+
 const pl_compiled_graph *pl_budget_begin(pl_env *env, pl_budget *b, const pl_request *request,
                                          const bool *needed, const int64_t *symbol_values,
-                                         bool *is_frugal) {
-    b->is_followed = false;
+                                         bool is_frugal) {
+    b->is_followed = b->needs_rehearsal = false;
+    b->is_frugal = is_frugal;
     if (!b->estimate.plan) return NULL;
     if (pl_estimate_update(&b->estimate, symbol_values)) b->is_laid_out = false;
     if (plan_will_do(env, b, request) || make_itinerary(env, b)) return NULL;
     if (pl_itinerary_aim(&b->itinerary, request, needed)) b->is_laid_out = false;
-    double room = fit(env, b, *is_frugal && b->ran_out) - results_need(b);
+    double room = fit(env, b, is_frugal && b->ran_out) - results_need(b);
     b->is_laid_out = b->is_followed = !pl_failed(env);
-    *is_frugal |= workspace_need(b) > room;
-    if (*is_frugal)
-        pl_workspace_free(b->workspace);
-    else
-        pl_workspace_resize(b->workspace, (size_t)workspace_need(b), (size_t)fmin(room, 0x1p62));
-    if (*is_frugal) pl_recycler_free(b->recycler);
+    make_workspace(b, room);
+    b->needs_rehearsal =
+        request->receiver && pl_context_is_capped(env->context) && needs_rehearsal(b, room);
     return &b->itinerary.block;
 }
 
+/* Scratch memory does not grow with the batch as values do, so it is slack. But where sizes are
+ * guessed, the whole estimate is out of scale. What was learnt fades, in case it was a fluke. */
+static void learn(pl_budget *b, double reach) {
+    const double fading = 0.99;
+    double peak = fmax(b->itinerary.expense.peak, 1);
+    if (b->estimate.has_guesses) {
+        b->scale = fmax(reach / peak * measured_scale, b->scale * fading);
+    } else {
+        b->scale = measured_scale;
+        b->slack = fmax(reach - peak, b->slack * fading);
+    }
+}
+
 void pl_budget_end(pl_budget *b, plait_status status, size_t reach) {
-    /* Beside a small peak, fixed amounts of scratch would pass for a large proportion. */
-    const double least_telling_peak = 1 << 20;
+    const double more = 1.25;
     b->ran_out = status == PLAIT_OUT_OF_MEMORY;
-    double peak = b->itinerary.expense.peak;
-    if (!b->is_followed || peak < least_telling_peak || reach == 0) return;
-    double measured = (double)reach / peak;
-    if (b->ran_out)
-        b->overhead = fmax(overhead_of(b), measured) * after_running_out;
-    else if (status == PLAIT_OK)
-        b->overhead = fmax(measured * safety, 0.99 * b->overhead);
+    if (b->ran_out) b->rehearsed[false] = b->rehearsed[true] = 0;
+    if (!b->is_followed) return;
+    if (status == PLAIT_OK && b->needs_rehearsal)
+        b->rehearsed[b->is_frugal] = b->estimate.total_bytes;
+    if (b->is_frugal) return;
+    if (status == PLAIT_OK) learn(b, (double)reach);
+    if (b->ran_out) learn(b, fmax((double)reach, workspace_need(b)) * more);
 }

@@ -14,11 +14,17 @@ typedef struct pl_budget {
     pl_workspace *workspace;
     pl_recycler *recycler;
 
-    double overhead;  /* The workspace's bytes for each estimated byte; 0 until it is known. */
+    /* The workspace is expected to need the estimated peak times `scale`, plus `slack` bytes. */
+    double scale, slack;
     double room;      /* The bytes that the itinerary was squeezed into; 0 if it was not. */
     bool is_laid_out; /* For the estimate's sizes. */
-    bool is_followed; /* By the latest run. */
-    bool ran_out;     /* The latest run did. */
+
+    /* Of the latest run. */
+    bool is_followed, is_frugal, ran_out;
+    /* Whether it had better be tried without its receiver first, since memory is short. */
+    bool needs_rehearsal;
+    /* The estimate's total bytes in the largest run that a rehearsal vouches for; by `is_frugal`. */
+    double rehearsed[2];
 } pl_budget;
 
 /* It is to be freed even if this fails. Freeing a zeroed one does nothing. */
@@ -27,10 +33,11 @@ plait_status pl_budget_init(pl_env *env, pl_budget *budget, const pl_plan *plan,
 void pl_budget_free(pl_budget *budget);
 
 /* Starts a run of the `needed` steps, or of all if that is NULL. Gives the steps to take instead of
- * the plan's, or NULL if the plan's will do. It sets `*is_frugal` if nothing else would fit. */
+ * the plan's, or NULL if the plan's will do. The run is frugal if it is asked to be, or if
+ * nothing else would fit. */
 const pl_compiled_graph *pl_budget_begin(pl_env *env, pl_budget *budget, const pl_request *request,
                                          const bool *needed, const int64_t *symbol_values,
-                                         bool *is_frugal);
+                                         bool is_frugal);
 
 /* Learns from how a run ended, and from how far it reached into the workspace. */
 void pl_budget_end(pl_budget *budget, plait_status status, size_t reach);

@@ -19,7 +19,7 @@ struct pl_frame {
     pl_pruning pruning;
     pl_bindings bindings;
     pl_budget budget;
-    bool is_frugal; /* Of the run under way. */
+    bool is_rehearsing; /* The run under way hands its outputs to nobody. */
 };
 
 /* What the evaluation of a step calls back with. */
@@ -78,7 +78,11 @@ int64_t *pl_frame_symbols(pl_frame *frame) {
 }
 
 static pl_recycler *recycler_of(pl_frame *frame) {
-    return frame->is_frugal ? NULL : &frame->recycler;
+    return frame->budget.is_frugal ? NULL : &frame->recycler;
+}
+
+static pl_workspace *workspace_of(pl_frame *frame) {
+    return frame->budget.is_frugal ? NULL : &frame->workspace;
 }
 
 /* Steps */
@@ -115,7 +119,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .kernels = frame->plan->kernels,
         .threads = frame->plan->threads,
         .recycler = recycler_of(frame),
-        .workspace = frame->is_frugal ? NULL : &frame->workspace,
+        .workspace = workspace_of(frame),
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
         .place_output = step->model_outputs ? place_output : NULL,
@@ -129,16 +133,25 @@ static void release_dead(pl_frame *frame, const pl_step *step) {
         pl_value_release(&frame->slots[step->releases[i]]);
 }
 
-static plait_status hand_over(pl_frame *frame, const pl_step *step) {
+static plait_status hand_over(pl_env *env, pl_frame *frame, int output) {
     pl_receiver *receiver = frame->bindings.request->receiver;
     const pl_operand_place *outputs = frame->plan->main.outputs;
-    const int *next = frame->budget.itinerary.next_handover;
-    for (int output = step->handover; output != PL_NO_OUTPUT; output = next[output]) {
-        receiver->has_begun = true;
-        PL_TRY(receiver->receive(receiver->user, output, resolve(frame, outputs[output]),
-                                 resolve(frame, outputs[receiver->gate])));
+    const pl_tensor *made = &resolve(frame, outputs[output])->tensor;
+    pl_tensor dense;
+    if (pl_tensor_is_dense(made)) {
+        dense = pl_tensor_share(made);
+    } else {
+        PL_TRY(pl_tensor_describe(env, made->dtype, made->rank, made->dims, &dense));
+        PL_TRY(pl_tensor_allocate(env, workspace_of(frame), &dense));
+        pl_tensor_copy_on(frame->plan->threads, &dense, made);
     }
-    return PLAIT_OK;
+    if (!frame->is_rehearsing) {
+        receiver->has_begun = true;
+        receiver->receive(receiver->user, output, &dense,
+                          &resolve(frame, outputs[receiver->gate])->tensor);
+    }
+    pl_tensor_release(&dense);
+    return pl_status(env);
 }
 
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
@@ -157,7 +170,9 @@ static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_gr
         double start = observer ? pl_now() : 0;
         PL_TRY(run_step(env, frame, step));
         if (observer) observer->node_ran(observer->user, step->node, start, pl_now());
-        if (step->handover != PL_NO_OUTPUT) PL_TRY(hand_over(frame, step));
+        for (int output = step->handover; output != PL_NO_OUTPUT;
+             output = frame->budget.itinerary.next_handover[output])
+            PL_TRY(hand_over(env, frame, output));
         release_dead(frame, step);
     }
     for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
@@ -236,28 +251,44 @@ static plait_status deliver(pl_env *env, pl_frame *frame, const pl_request *requ
     return detach(env, frame, result);
 }
 
-static plait_status run_main(pl_env *env, pl_frame *frame, const pl_request *request) {
-    const pl_compiled_graph *block = &frame->plan->main;
-    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
-    const pl_compiled_graph *itinerary = pl_budget_begin(env, &frame->budget, request, needed,
-                                                         frame->symbol_values, &frame->is_frugal);
-    PL_TRY(pl_status(env));
+static plait_status follow(pl_env *env, pl_frame *frame, const pl_compiled_graph *itinerary,
+                           const pl_request *request, const pl_observer *observer) {
     PL_TRY(feed(env, frame, request->inputs));
-    if (!itinerary)
-        return run_block(env, frame, block, needed, request->observer, request->results);
-    run_block(env, frame, itinerary, NULL, request->observer, request->results);
+    PL_TRY(run_block(env, frame, itinerary, NULL, observer, request->results));
     /* An itinerary knows nothing of an input that only the steps which it leaves out would read. */
-    for (int i = 0; needed && i < block->graph->input_count; i++)
-        if (block->inputs[i].slot != PL_NO_SLOT) pl_value_release(resolve(frame, block->inputs[i]));
+    for (int i = 0; i < itinerary->graph->input_count; i++)
+        if (itinerary->inputs[i].slot != PL_NO_SLOT)
+            pl_value_release(resolve(frame, itinerary->inputs[i]));
+    return PLAIT_OK;
+}
+
+static plait_status rehearse(pl_env *env, pl_frame *frame, const pl_compiled_graph *itinerary,
+                             const pl_request *request) {
+    frame->is_rehearsing = true;
+    follow(env, frame, itinerary, request, NULL);
+    frame->is_rehearsing = false;
+    for (int i = 0; i < pl_graph_output_count(itinerary->graph); i++)
+        pl_value_release(&request->results[i]);
     return pl_status(env);
+}
+
+static plait_status run_main(pl_env *env, pl_frame *frame, const pl_request *request,
+                             bool is_frugal) {
+    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
+    const pl_compiled_graph *itinerary =
+        pl_budget_begin(env, &frame->budget, request, needed, frame->symbol_values, is_frugal);
+    PL_TRY(pl_status(env));
+    if (frame->budget.needs_rehearsal) PL_TRY(rehearse(env, frame, itinerary, request));
+    if (itinerary) return follow(env, frame, itinerary, request, request->observer);
+    PL_TRY(feed(env, frame, request->inputs));
+    return run_block(env, frame, &frame->plan->main, needed, request->observer, request->results);
 }
 
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal) {
     const pl_plan *plan = frame->plan;
     int output_count = pl_graph_output_count(plan->main.graph);
-    frame->is_frugal = is_frugal;
     PL_TRY(pl_bindings_begin(env, &frame->bindings, request));
-    run_main(env, frame, request);
+    run_main(env, frame, request, is_frugal);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
         deliver(env, frame, request, i);
     if (pl_failed(env)) {

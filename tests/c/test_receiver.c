@@ -41,14 +41,13 @@ static void count_step(void *user, const pl_node *node, double start, double end
     ((trial *)user)->steps++;
 }
 
-static plait_status receive(void *user, int output, const pl_value *value, const pl_value *gate) {
+static void receive(void *user, int output, const pl_tensor *value, const pl_tensor *gate) {
     trial *t = user;
-    ck_assert_int_eq(output, EARLY);
-    ck_assert(pl_tensor_float(&value->tensor, 0) == -3 && pl_tensor_float(&gate->tensor, 0) == 9);
+    ck_assert(output == EARLY && pl_tensor_float(value, 0) == -3 && pl_tensor_float(gate, 0) == 9);
     t->w = 1000;
     t->received_after = t->steps;
     t->calls++;
-    return t->verdict ? pl_fail(&t->env, t->verdict, "refused") : PLAIT_OK;
+    if (t->verdict) pl_fail(&t->env, t->verdict, "refused");
 }
 
 static plait_status run(trial *t, const char *alias, const char *last) {

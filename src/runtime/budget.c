@@ -12,6 +12,9 @@ static const pl_memory_goal thrift = {.peak = 4 << 20, .extra_cost = 0.06, .leas
 /* The scale before any run has been measured, and after. */
 static const double first_scale = 1.25, measured_scale = 1.05;
 
+/* What was learnt fades with each run, in case it was a fluke. */
+static const double fading = 0.99;
+
 /* The rest of the program allocates too, as when it loads the next batch during a run. */
 static const double share_of_room = 15.0 / 16;
 
@@ -58,14 +61,18 @@ static bool plan_will_do(const pl_env *env, const pl_budget *b, const pl_request
 static plait_status lay_out_at_ease(pl_env *env, pl_budget *b) {
     bool is_thrifty = b->estimate.plan->has_backward_pass;
     b->room = 0;
+    b->is_leanest = false;
     return pl_choose_repeats(env, &b->itinerary, is_thrifty ? thrift : (pl_memory_goal){INFINITY});
 }
 
 static plait_status squeeze(pl_env *env, pl_budget *b, double room) {
     double left = room - results_need(b) - b->slack;
-    pl_memory_goal goal = {left > 0 ? left / fmax(scale_of(b), DBL_MIN) : 0, .extra_cost = INFINITY};
+    pl_memory_goal goal = {left > 0 ? left / fmax(scale_of(b), DBL_MIN) : 0,
+                           .extra_cost = INFINITY};
     b->room = fmax(room, 1);
-    return pl_choose_repeats(env, &b->itinerary, goal);
+    PL_TRY(pl_choose_repeats(env, &b->itinerary, goal));
+    b->is_leanest = b->itinerary.expense.peak > goal.peak;
+    return PLAIT_OK;
 }
 
 /* Lays the itinerary out again if it has to, and gives the room that the run has. */
@@ -74,7 +81,7 @@ static double fit(pl_env *env, pl_budget *b, bool is_last_try) {
     bool has_eased = b->room > 0 && room_for(env, b, 0) > b->room * much_more;
     if ((!b->is_laid_out || has_eased) && lay_out_at_ease(env, b)) return 0;
     double need = workspace_need(b) + results_need(b), room = room_for(env, b, need);
-    if (is_last_try || need > room) squeeze(env, b, is_last_try ? 0 : room);
+    if ((is_last_try || need > room) && !b->is_leanest) squeeze(env, b, is_last_try ? 0 : room);
     return room;
 }
 
@@ -121,9 +128,8 @@ const pl_compiled_graph *pl_budget_begin(pl_env *env, pl_budget *b, const pl_req
 }
 
 /* Scratch memory does not grow with the batch as values do, so it is slack. But where sizes are
- * guessed, the whole estimate is out of scale. What was learnt fades, in case it was a fluke. */
+ * guessed, the whole estimate is out of scale. */
 static void learn(pl_budget *b, double reach) {
-    const double fading = 0.99;
     double peak = fmax(b->itinerary.expense.peak, 1);
     if (b->estimate.has_guesses) {
         b->scale = fmax(reach / peak * measured_scale, b->scale * fading);
@@ -140,7 +146,10 @@ void pl_budget_end(pl_budget *b, plait_status status, size_t reach) {
     if (!b->is_followed) return;
     if (status == PLAIT_OK && b->needs_rehearsal)
         b->rehearsed[b->is_frugal] = b->estimate.total_bytes;
-    if (b->is_frugal) return;
-    if (status == PLAIT_OK) learn(b, (double)reach);
-    if (b->ran_out) learn(b, fmax((double)reach, workspace_need(b)) * more);
+    if (b->is_frugal)
+        b->slack *= fading;
+    else if (status == PLAIT_OK)
+        learn(b, (double)reach);
+    else if (b->ran_out)
+        learn(b, fmax((double)reach, workspace_need(b)) * more);
 }

@@ -18,12 +18,14 @@ typedef struct pl_budget {
     double scale, slack;
     double room;      /* The bytes that the itinerary was squeezed into; 0 if it was not. */
     bool is_laid_out; /* For the estimate's sizes. */
+    bool is_leanest;  /* Squeezing it again would be in vain. */
 
     /* Of the latest run. */
     bool is_followed, is_frugal, ran_out;
     /* Whether it had better be tried without its receiver first, since memory is short. */
     bool needs_rehearsal;
-    /* The estimate's total bytes in the largest run that a rehearsal vouches for; by `is_frugal`. */
+    /* The estimate's total bytes in the largest run that a rehearsal vouches for; by `is_frugal`.
+     */
     double rehearsed[2];
 } pl_budget;
 

@@ -58,6 +58,10 @@ void pl_frame_trim(pl_frame *frame) {
     pl_recycler_free(&frame->recycler);
 }
 
+bool pl_frame_has_learnt(const pl_frame *frame) {
+    return frame->budget.room > 0 || frame->budget.rehearsed[frame->budget.is_frugal] > 0;
+}
+
 void pl_frame_destroy(pl_frame *frame) {
     if (!frame) return;
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)

@@ -16,6 +16,9 @@ int64_t *pl_frame_symbols(pl_frame *frame);
 /* Frees the memory that earlier runs have left for later ones. */
 void pl_frame_trim(pl_frame *frame);
 
+/* Whether it knows something of its runs' memory that a new frame would take a run to find out. */
+bool pl_frame_has_learnt(const pl_frame *frame);
+
 /* Runs the plan on inputs that suit its types. A frugal run allocates each value by itself and
  * frees it at its death, which is slower but leaves no memory spare. */
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal);

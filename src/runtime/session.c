@@ -54,17 +54,25 @@ static void return_frame(variant *owner, pl_frame *frame) {
     pl_frame_destroy(frame);
 }
 
-static bool destroy_idle_frames(void *user) {
-    pl_session *session = user;
+static bool free_idle_frames(pl_session *session, bool keeps_lessons) {
     bool had_any = false;
     for (int level = 0; level < TRUST_LEVELS; level++) {
         for (int i = 0; i < KEPT_FRAMES; i++) {
             pl_frame *frame = atomic_exchange(&session->variants[level].idle[i], NULL);
             had_any |= frame != NULL;
-            pl_frame_destroy(frame);
+            if (frame && keeps_lessons && pl_frame_has_learnt(frame)) {
+                pl_frame_trim(frame);
+                return_frame(&session->variants[level], frame);
+            } else {
+                pl_frame_destroy(frame);
+            }
         }
     }
     return had_any;
+}
+
+static bool give_way(void *session) {
+    return free_idle_frames(session, true);
 }
 
 /* Plans */
@@ -132,7 +140,7 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
     *out_session = NULL;
     pl_session *session = pl_alloc_zeroed(env, 1, sizeof *session);
     if (!session) return pl_status(env);
-    session->idle_frames = (pl_cache){destroy_idle_frames, session};
+    session->idle_frames = (pl_cache){give_way, session};
     pl_cache_register(env, &session->idle_frames);
     session->model = pl_model_retain(model);
     if (options) session->options = *options;
@@ -150,7 +158,7 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
 void pl_session_destroy(pl_session *session) {
     if (!session) return;
     pl_cache_unregister(&session->idle_frames);
-    destroy_idle_frames(session);
+    free_idle_frames(session, false);
     for (int level = 0; level < TRUST_LEVELS; level++)
         pl_plan_destroy(atomic_load(&session->variants[level].plan));
     pl_threads_destroy(session->threads);

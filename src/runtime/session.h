@@ -55,11 +55,12 @@ plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *co
  * from a random stream, nor the request donate or bind memory. */
 typedef struct pl_receiver {
     /* For each output that it takes, the input that it may then change; and -1 for the others. An
-     * output waits until no step will read that input again, and for output number `gate`. */
+     * output waits until no step will read that input again. */
     const int *changes;
-    int gate;
-    /* The tensors are borrowed, and `value` is dense. An error in the run's `env` ends the run. */
-    void (*receive)(void *user, int output, const pl_tensor *value, const pl_tensor *gate);
+    /* It is first shown this many leading outputs, which are results all the same. */
+    int shown_count;
+    /* The tensor is borrowed and dense. An error in the run's `env` ends the run. */
+    void (*receive)(void *user, int output, const pl_tensor *value);
     void *user;
     bool has_begun; /* Set by the run, which from then on cannot start again. */
 } pl_receiver;

@@ -137,10 +137,9 @@ static void release_dead(pl_frame *frame, const pl_step *step) {
         pl_value_release(&frame->slots[step->releases[i]]);
 }
 
-static plait_status hand_over(pl_env *env, pl_frame *frame, int output) {
-    pl_receiver *receiver = frame->bindings.request->receiver;
-    const pl_operand_place *outputs = frame->plan->main.outputs;
-    const pl_tensor *made = &resolve(frame, outputs[output])->tensor;
+static plait_status show(pl_env *env, pl_frame *frame, int output) {
+    const pl_receiver *receiver = frame->bindings.request->receiver;
+    const pl_tensor *made = &resolve(frame, frame->plan->main.outputs[output])->tensor;
     pl_tensor dense;
     if (pl_tensor_is_dense(made)) {
         dense = pl_tensor_share(made);
@@ -149,13 +148,19 @@ static plait_status hand_over(pl_env *env, pl_frame *frame, int output) {
         PL_TRY(pl_tensor_allocate(env, workspace_of(frame), &dense));
         pl_tensor_copy_on(frame->plan->threads, &dense, made);
     }
-    if (!frame->is_rehearsing) {
-        receiver->has_begun = true;
-        receiver->receive(receiver->user, output, &dense,
-                          &resolve(frame, outputs[receiver->gate])->tensor);
-    }
+    if (!frame->is_rehearsing) receiver->receive(receiver->user, output, &dense);
     pl_tensor_release(&dense);
     return pl_status(env);
+}
+
+static plait_status hand_over(pl_env *env, pl_frame *frame, int output) {
+    pl_receiver *receiver = frame->bindings.request->receiver;
+    if (!receiver->has_begun && !frame->is_rehearsing) {
+        for (int i = 0; i < receiver->shown_count; i++)
+            PL_TRY(show(env, frame, i));
+        receiver->has_begun = true;
+    }
+    return show(env, frame, output);
 }
 
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */

@@ -9,6 +9,7 @@
 
 /* An output's fate is one of these, or the input that the receiver may change on taking it. */
 enum { KEPT = -1, SKIPPED = -2, UNDECIDED = -3 };
+enum { NO_RECEIVER = -1 };
 
 typedef struct pl_slot_state {
     int made_at;    /* The last step of the itinerary that writes it. */
@@ -58,15 +59,15 @@ void pl_itinerary_free(pl_itinerary *it) {
 
 bool pl_itinerary_aim(pl_itinerary *it, const pl_request *request, const bool *needed) {
     const pl_receiver *receiver = request->receiver;
-    int gate = receiver ? receiver->gate : PL_NO_OUTPUT;
-    bool is_new = gate != it->gate;
+    int shown_count = receiver ? receiver->shown_count : NO_RECEIVER;
+    bool is_new = shown_count != it->shown_count;
     for (int i = 0; i < output_count_of(it); i++) {
         bool is_skipped = request->outputs && request->outputs[i].mode == PLAIT_OUTPUT_SKIP;
         int fate = is_skipped ? SKIPPED : receiver ? receiver->changes[i] : KEPT;
         is_new |= fate != it->fates[i];
         it->fates[i] = fate;
     }
-    it->gate = gate;
+    it->shown_count = shown_count;
     it->needed = needed;
     return is_new;
 }
@@ -130,9 +131,9 @@ static int made_at(const pl_itinerary *it, int output) {
     return slot == PL_NO_SLOT ? PL_NO_STEP : it->slots[slot].made_at;
 }
 
-static void place_handover(pl_itinerary *it, int output) {
+static void place_handover(pl_itinerary *it, int output, int earliest) {
     int input = it->block.inputs[it->fates[output]].slot;
-    int at = (int)pl_max(made_at(it, output), made_at(it, it->gate));
+    int at = (int)pl_max(made_at(it, output), earliest);
     if (input != PL_NO_SLOT) at = (int)pl_max(at, it->slots[input].read_until);
     if (at == PL_NO_STEP || at == INT_MAX) return;
     it->is_handed_over[output] = true;
@@ -146,8 +147,11 @@ static void place_handovers(pl_itinerary *it) {
             it->slots[it->block.outputs[i].slot].read_until = INT_MAX;
     for (int at = it->block.step_count - 1; at >= 0; at--)
         note_reads(it, at);
+    int earliest = PL_NO_STEP;
+    for (int i = 0; i < it->shown_count; i++)
+        earliest = (int)pl_max(earliest, made_at(it, i));
     for (int i = output_count_of(it) - 1; i >= 0; i--)
-        if (it->fates[i] >= 0) place_handover(it, i);
+        if (it->fates[i] >= 0) place_handover(it, i, earliest);
 }
 
 /* Lifetimes */
@@ -269,7 +273,7 @@ pl_expense pl_itinerary_lay_out(pl_itinerary *it, int turn, const bool *repeats)
         it->slots[slot] = (slot_state){PL_NO_STEP, PL_NO_STEP};
     for (int i = 0; i < plan->main.step_count; i++)
         if (pl_itinerary_takes(it, i)) append_with_repeats(it, i, i < turn ? 0 : turn, repeats);
-    if (it->gate != PL_NO_OUTPUT) place_handovers(it);
+    if (it->shown_count != NO_RECEIVER) place_handovers(it);
     find_lifetimes(it);
     return it->expense;
 }

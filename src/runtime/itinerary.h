@@ -24,7 +24,7 @@ typedef struct pl_itinerary {
     int fullest; /* The position in the plan ahead of which the most bytes are live. */
 
     /* Private. */
-    int gate;
+    int shown_count;
     int *fates;
     bool *is_handed_over, *is_repeated;
     int *positions, *releases, *stack;

@@ -6,7 +6,7 @@
 #include "support/suite.h"
 
 enum { X, W };
-enum { EARLY, GATE, LATE, LAST, OUTPUTS };
+enum { GATE, EARLY, LATE, LAST, OUTPUTS };
 
 /* `early` is ready first, but waits for `gate`, and for `late` to read `w` through `alias`. */
 static pl_session *make_session(pl_env *env, const char *alias, const char *last) {
@@ -18,7 +18,7 @@ static pl_session *make_session(pl_env *env, const char *alias, const char *last
     plait_builder_node(b, "Mul", PLAIT_NAMES("x", "x"), PLAIT_NAMES("gate"));
     plait_builder_node(b, "Add", PLAIT_NAMES("x", "alias"), PLAIT_NAMES("late"));
     plait_builder_node(b, "Abs", PLAIT_NAMES("late"), PLAIT_NAMES("size"));
-    for (const char *const *name = PLAIT_NAMES("early", "gate", "late", last); *name; name++)
+    for (const char *const *name = PLAIT_NAMES("gate", "early", "late", last); *name; name++)
         plait_builder_output(b, *name);
     plait_model *model;
     pl_session *session;
@@ -32,6 +32,7 @@ static pl_session *make_session(pl_env *env, const char *alias, const char *last
 typedef struct trial {
     pl_env env;
     float x, w;
+    double gate;
     int steps, received_after, calls;
     plait_status verdict;
     pl_value results[OUTPUTS];
@@ -41,9 +42,13 @@ static void count_step(void *user, const pl_node *node, double start, double end
     ((trial *)user)->steps++;
 }
 
-static void receive(void *user, int output, const pl_tensor *value, const pl_tensor *gate) {
+static void receive(void *user, int output, const pl_tensor *value) {
     trial *t = user;
-    ck_assert(output == EARLY && pl_tensor_float(value, 0) == -3 && pl_tensor_float(gate, 0) == 9);
+    if (output == GATE) {
+        t->gate = pl_tensor_float(value, 0);
+        return;
+    }
+    ck_assert(output == EARLY && pl_tensor_float(value, 0) == -3 && t->gate == 9);
     t->w = 1000;
     t->received_after = t->steps;
     t->calls++;
@@ -59,7 +64,7 @@ static plait_status run(trial *t, const char *alias, const char *last) {
     t->w = 4;
     pl_value x = pl_value_of((pl_tensor){PLAIT_FLOAT32, 1, &t->x, .dims = {1}, .strides = {1}});
     pl_value w = pl_value_of((pl_tensor){PLAIT_FLOAT32, 1, &t->w, .dims = {1}, .strides = {1}});
-    pl_receiver receiver = {(const int[]){W, -1, -1, -1}, GATE, receive, t};
+    pl_receiver receiver = {(const int[]){-1, W, -1, -1}, GATE + 1, receive, t};
     pl_session_serve(&t->env, session,
                      &(pl_request){(const pl_value *[]){&x, &w}, t->results,
                                    &(pl_observer){count_step, t}, .receiver = &receiver});

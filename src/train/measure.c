@@ -15,6 +15,7 @@ typedef struct pass {
     purpose purpose;
     pl_tallies *tallies;
     pl_value *grads;
+    pl_receiver *receiver;
     double totals[PLAIT_MAX_LOSS_TERMS];
 
     pl_session *session;
@@ -70,7 +71,7 @@ static plait_status run_batch(pass *p, int64_t begin, int64_t end) {
     };
     for (int i = 0; i < PL_CONTROLS; i++)
         p->inputs[pl_first_control(o) + i] = &controls[i];
-    pl_request request = {p->inputs, p->outputs, .outputs = p->modes};
+    pl_request request = {p->inputs, p->outputs, .outputs = p->modes, .receiver = p->receiver};
     if (!pl_take_batch(p->env, o->feeds, p->samples, begin, end, p->arrays) &&
         !pl_session_serve(p->env, p->session, &request))
         gather_outputs(p);
@@ -112,12 +113,12 @@ static plait_status set_up(pass *p) {
     return PLAIT_OK;
 }
 
-static int64_t size_of_runs(const pl_trainer *t, int64_t batch_size) {
-    return t->objective.fixed_batch ? t->objective.fixed_batch : batch_size;
+int64_t pl_size_of_runs(const pl_trainer *trainer, int64_t batch_size) {
+    return trainer->objective.fixed_batch ? trainer->objective.fixed_batch : batch_size;
 }
 
 static plait_status run_pass(pass *p, int64_t batch_size) {
-    int64_t count = p->samples->count, size = size_of_runs(p->trainer, batch_size);
+    int64_t count = p->samples->count, size = pl_size_of_runs(p->trainer, batch_size);
     if (p->trainer->objective.fixed_batch && count % size != 0)
         return pl_fail(p->env, PLAIT_INVALID_DATA,
                        "the model takes exactly %" PRId64 " samples at a time, which does not "
@@ -157,7 +158,7 @@ plait_status pl_accumulate_gradients(pl_env *env, pl_trainer *trainer, const pl_
                                      int64_t batch_size, const pl_tallies *totals,
                                      pl_tallies *tallies, pl_value *grads) {
     const pl_objective *o = &trainer->objective;
-    int64_t size = size_of_runs(trainer, batch_size);
+    int64_t size = pl_size_of_runs(trainer, batch_size);
     if (size < pl_min(batch_size, samples->count) && may_join_samples(o))
         PL_TRY(pl_warn(env, &trainer->warnings,
                        "the model takes %" PRId64 " samples at a time, so batch statistics and "
@@ -170,4 +171,10 @@ plait_status pl_accumulate_gradients(pl_env *env, pl_trainer *trainer, const pl_
     for (int i = 0; i < o->terms.count; i++)
         p.totals[i] = (totals ? totals : &counted)->of[i].count;
     return run_pass(&p, batch_size);
+}
+
+plait_status pl_stream_gradients(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
+                                 pl_receiver *receiver, pl_tallies *tallies, pl_value *grads) {
+    return run_pass(&(pass){env, trainer, samples, TRAINING, tallies, grads, receiver},
+                    samples->count);
 }

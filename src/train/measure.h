@@ -20,4 +20,11 @@ plait_status pl_accumulate_gradients(pl_env *env, pl_trainer *trainer, const pl_
                                      int64_t batch_size, const pl_tallies *totals,
                                      pl_tallies *tallies, pl_value *grads);
 
+/* The same for a whole step that is one run, whose outputs go to `receiver` where they can. */
+plait_status pl_stream_gradients(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
+                                 pl_receiver *receiver, pl_tallies *tallies, pl_value *grads);
+
+/* The most samples in one run. */
+int64_t pl_size_of_runs(const pl_trainer *trainer, int64_t batch_size);
+
 #endif

@@ -51,6 +51,7 @@ static plait_status copy_initializers(pl_env *env, const pl_objective *o, int fi
         const pl_edge *input = o->training->graph->inputs[i];
         pl_value copy, stored = pl_value_of(*pl_find_edge(o->source, input->name)->initializer);
         PL_TRY(pl_value_cast(env, &stored, input->type.dtype, &copy));
+        pl_tensor_evict(&stored.tensor);
         PL_TRY(pl_dict_append(env, out_dict, pl_text_key(input->name), &copy));
     }
     return PLAIT_OK;

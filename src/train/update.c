@@ -110,17 +110,30 @@ static double rate_of(const pl_optimizer *o, size_t weight) {
 
 /* Stepping */
 
+/* Work on a run of the optimiser's blocks, with tensors that match the weights. */
 typedef struct pass {
     pl_optimizer *optimizer;
-    const pl_value *tensors;
+    pl_threads *threads;
+    pl_weight_slice *blocks;
+    int64_t block_count;
+    const pl_value *tensors; /* From that of weight number `first` on. */
+    size_t first;
     pl_step_factors factors; /* But for the rate. */
     double pace;
 } pass;
 
-static void *elements_of(const pl_value *tensors, const pl_weight_slice *block) {
-    if (tensors->count == 0) return NULL;
-    const pl_tensor *tensor = &tensors->items[block->tensor].tensor;
-    return (char *)tensor->data + (size_t)block->start * pl_dtype_size(tensor->dtype);
+/* NULL if there is no such tensor. */
+static void *elements_of(const pl_value *value, const pl_weight_slice *block) {
+    if (!value || value->kind != PLAIT_TENSOR) return NULL;
+    return (char *)value->tensor.data + (size_t)block->start * pl_dtype_size(value->tensor.dtype);
+}
+
+static void *state_of(const pl_value *tensors, const pl_weight_slice *block) {
+    return elements_of(tensors->count > 0 ? &tensors->items[block->tensor] : NULL, block);
+}
+
+static const void *operand_of(const pass *p, const pl_weight_slice *block) {
+    return elements_of(&p->tensors[block->tensor - p->first], block);
 }
 
 static const pl_optimizer_steps *steps_for(const pl_optimizer *o, const pl_weight_slice *block) {
@@ -130,56 +143,62 @@ static const pl_optimizer_steps *steps_for(const pl_optimizer *o, const pl_weigh
 
 static void sum_blocks(void *user, int64_t begin, int64_t end, int worker) {
     const pass *p = user;
-    for (pl_weight_slice *block = p->optimizer->blocks + begin; begin < end; begin++, block++)
-        block->sum_of_squares = steps_for(p->optimizer, block)
-                                    ->sum_of_squares(elements_of(p->tensors, block), block->count);
+    for (pl_weight_slice *block = p->blocks + begin; begin < end; begin++, block++) {
+        const void *elements = operand_of(p, block);
+        block->sum_of_squares =
+            elements ? steps_for(p->optimizer, block)->sum_of_squares(elements, block->count) : 0;
+    }
 }
 
 static void step_blocks(void *user, int64_t begin, int64_t end, int worker) {
     const pass *p = user;
     const pl_optimizer *o = p->optimizer;
-    for (const pl_weight_slice *block = o->blocks + begin; begin < end; begin++, block++) {
+    for (const pl_weight_slice *block = p->blocks + begin; begin < end; begin++, block++) {
+        const void *grads = operand_of(p, block);
+        if (!grads) continue;
         const pl_optimizer_steps *steps = steps_for(o, block);
-        pl_step_operands operands = {elements_of(&o->weights, block), elements_of(&o->first, block),
-                                     elements_of(&o->second, block), elements_of(p->tensors, block),
-                                     block->count};
+        pl_step_operands operands = {state_of(&o->weights, block), state_of(&o->first, block),
+                                     state_of(&o->second, block), grads, block->count};
         pl_step_factors factors = p->factors;
         factors.rate = p->pace * rate_of(o, block->tensor);
         (o->settings.optimizer == PLAIT_SGD ? steps->sgd : steps->adamw)(&factors, operands);
     }
 }
 
-static void for_all_blocks(pl_threads *threads, pl_range_function *work, pass *p) {
-    int64_t count = p->optimizer->block_count, elements = 0;
+static void for_all_blocks(pl_range_function *work, pass *p) {
+    int64_t count = p->block_count, elements = 0;
     for (int64_t i = 0; i < count; i++)
-        elements += p->optimizer->blocks[i].count;
-    if (count > 0) pl_parallel(threads, count, (double)elements / (double)count, work, p);
+        elements += p->blocks[i].count;
+    if (count > 0) pl_parallel(p->threads, count, (double)elements / (double)count, work, p);
 }
 
-double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors) {
-    for_all_blocks(threads, sum_blocks, &(pass){optimizer, tensors});
+static double norm_of(pass *p) {
+    for_all_blocks(sum_blocks, p);
     double sum = 0;
-    for (int64_t i = 0; i < optimizer->block_count; i++)
-        sum += optimizer->blocks[i].sum_of_squares;
+    for (int64_t i = 0; i < p->block_count; i++)
+        sum += p->blocks[i].sum_of_squares;
     return sqrt(sum);
 }
 
-static plait_status refuse_gradients(pl_env *env, const pl_optimizer *o) {
-    int64_t i = 0;
-    while (i < o->block_count - 1 && isfinite(o->blocks[i].sum_of_squares))
-        i++;
-    return pl_fail(env, PLAIT_INVALID_DATA, "the gradient of '%s' is NaN or infinite",
-                   o->weights.keys[o->blocks[i].tensor].text.data);
+double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors) {
+    return norm_of(
+        &(pass){optimizer, threads, optimizer->blocks, optimizer->block_count, tensors->items});
 }
 
-plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
-                               const pl_value *grads, double pace) {
+static plait_status refuse_gradients(pl_env *env, const pass *p) {
+    int64_t i = 0;
+    while (i < p->block_count - 1 && isfinite(p->blocks[i].sum_of_squares))
+        i++;
+    return pl_fail(env, PLAIT_INVALID_DATA, "the gradient of '%s' is NaN or infinite",
+                   p->optimizer->weights.keys[p->blocks[i].tensor].text.data);
+}
+
+static plait_status move_blocks(pl_env *env, pass *p) {
     const double clip_epsilon = 1e-6;
-    const plait_trainer_options *s = &optimizer->settings;
-    double norm = pl_optimizer_norm(optimizer, threads, grads);
-    if (!isfinite(norm)) return refuse_gradients(env, optimizer);
-    double steps = (double)++optimizer->steps;
-    pl_step_factors factors = {
+    const plait_trainer_options *s = &p->optimizer->settings;
+    double norm = norm_of(p), steps = (double)p->optimizer->steps + 1;
+    if (!isfinite(norm)) return refuse_gradients(env, p);
+    p->factors = (pl_step_factors){
         .grad_scale = s->clip_norm > 0 ? fmin(1, s->clip_norm / (norm + clip_epsilon)) : 1,
         .weight_decay = s->weight_decay,
         .first_decay = s->optimizer == PLAIT_SGD ? s->momentum : s->beta1,
@@ -188,7 +207,37 @@ plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads 
         .first_bias = 1 - pow(s->beta1, steps),
         .second_bias = 1 - pow(s->beta2, steps),
     };
-    for_all_blocks(threads, step_blocks, &(pass){optimizer, grads, factors, pace});
+    for_all_blocks(step_blocks, p);
+    return PLAIT_OK;
+}
+
+plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                               const pl_value *grads, double pace) {
+    PL_TRY(move_blocks(env, &(pass){optimizer, threads, optimizer->blocks, optimizer->block_count,
+                                    grads->items, .pace = pace}));
+    optimizer->steps++;
     optimizer->last_rate = pace * optimizer->rate;
     return PLAIT_OK;
+}
+
+/* The first block of weight number `index`, or of a later one. */
+static pl_weight_slice *first_block_of(const pl_optimizer *o, size_t index) {
+    int64_t low = 0, high = o->block_count;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (o->blocks[middle].tensor < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return o->blocks + low;
+}
+
+plait_status pl_optimizer_move(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                               size_t index, const pl_tensor *grad, double pace) {
+    pl_weight_slice *blocks = first_block_of(optimizer, index);
+    pl_value value = pl_value_of(*grad);
+    return move_blocks(env, &(pass){optimizer, threads, blocks,
+                                    first_block_of(optimizer, index + 1) - blocks, &value, index,
+                                    .pace = pace});
 }

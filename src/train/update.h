@@ -38,8 +38,13 @@ plait_status pl_optimizer_set_rate(pl_env *env, pl_optimizer *optimizer, double 
 double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_value *tensors);
 
 /* Takes a step with such a container of gradients, at `pace` times the learning rates, unless a
- * gradient is not finite. */
+ * gradient is not finite. An item that is PLAIT_NONE stands for a weight that has moved already. */
 plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
                                const pl_value *grads, double pace);
+
+/* Has weight number `index` alone take the step that pl_optimizer_step() will end, unless its dense
+ * gradient is not finite. The optimiser must not clip. */
+plait_status pl_optimizer_move(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                               size_t index, const pl_tensor *grad, double pace);
 
 #endif

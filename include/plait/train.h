@@ -170,6 +170,18 @@ PLAIT_API plait_status plait_trainer_model(const plait_trainer *trainer, plait_m
 PLAIT_API plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *batch,
                                               plait_metrics *out_metrics, plait_error *error);
 
+/* Takes a step on a batch, and gives its metrics from before that. If the loss is not finite, it
+ * fails and changes nothing.
+ *
+ * With 2^20 or more trained elements and no clipping, each gradient is applied and freed as soon as
+ * it is made, unless the step is of several batches. If one is not finite though the loss is, the
+ * step fails there: that weight and those still to come stay as they were, the earlier ones have
+ * moved, and the error says how many. No weight or moment ever takes in such a gradient. Once a
+ * weight has moved, an interruption waits for the end of the step. In every other case, as with the
+ * two functions below, a step is taken whole or not at all. The bits are the same either way. */
+PLAIT_API plait_status plait_trainer_step(plait_trainer *trainer, const plait_value *batch,
+                                          plait_metrics *out_metrics, plait_error *error);
+
 /* The two halves of a step. The first makes a dictionary of the loss's gradients, by the weights'
  * names, and leaves the model as it is. The second clips such gradients, moves the weights, and has
  * the running statistics take in the batches since the last step; if a gradient is not finite, it
@@ -232,7 +244,8 @@ typedef struct plait_fit_options {
 /* Sets the defaults. `size` is `sizeof *options`. */
 PLAIT_API void plait_fit_options_init(plait_fit_options *options, size_t size);
 
-/* Trains on a data set. A loss that is not finite stops it, with the weights as they were. */
+/* Trains on a data set, in steps like plait_trainer_step()'s. A loss that is not finite stops it,
+ * with the weights as they were. */
 PLAIT_API plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,
                                          const plait_fit_options *options, plait_error *error);
 

@@ -207,6 +207,20 @@ static PyObject *trainer_measure(PyObject *module, PyObject *args) {
                                               grads ? py_from_value(grads) : Py_NewRef(Py_None)));
 }
 
+/* Gives (loss, accuracy). */
+static PyObject *trainer_step(PyObject *module, PyObject *args) {
+    handle *self;
+    py_borrowed batch = {0};
+    if (!PyArg_ParseTuple(args, "O&O&", to_handle, &self, py_borrow, &batch)) return NULL;
+    plait_metrics metrics;
+    plait_error error;
+    py_pause_begin(&self->pause);
+    plait_status status = plait_trainer_step(self->trainer, batch.value, &metrics, &error);
+    py_pause_end(&self->pause);
+    return py_give_back(&batch, status ? py_raise(&error)
+                                       : Py_BuildValue("dd", metrics.loss, metrics.accuracy));
+}
+
 static PyObject *trainer_apply(PyObject *module, PyObject *args) {
     handle *self;
     py_borrowed grads = {0};
@@ -292,6 +306,7 @@ PyMethodDef py_trainer_functions[] = {
     {"trainer_model", trainer_model, METH_O},
     {"trainer_counts", trainer_counts, METH_VARARGS},
     {"trainer_measure", trainer_measure, METH_VARARGS},
+    {"trainer_step", trainer_step, METH_VARARGS},
     {"trainer_apply", trainer_apply, METH_VARARGS},
     {"trainer_fit", trainer_fit, METH_VARARGS},
     {"shuffle", shuffle, METH_VARARGS},

@@ -218,10 +218,8 @@ class Trainer:
 
     def step(self, batch: Data) -> Metrics:
         """Takes one step on a batch, and gives its metrics from before that."""
-        with self._lock:
-            gradients, metrics = self.gradients(batch)
-            self.apply(gradients)
-        return metrics
+        with self._lock, self._issuing_warnings():
+            return Metrics(*_core.trainer_step(self._handle, as_arrays(batch)))
 
     @staticmethod
     def order(count: int, seed: int, epoch: int) -> NDArray[np.int64]:

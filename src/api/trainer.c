@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/value_ops.h"
+#include "train/descent.h"
 #include "train/loop.h"
 #include "train/measure.h"
 
@@ -100,6 +101,20 @@ plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *b
     pl_tallies tallies = {0};
     if (arrange(&env, trainer, batch, &samples) == PLAIT_OK)
         pl_evaluate_samples(&env, trainer, &samples, samples.count, &tallies);
+    pl_value_release(&samples.arrays);
+    *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
+    return pl_env_finish(&env, error);
+}
+
+plait_status plait_trainer_step(plait_trainer *trainer, const plait_value *batch,
+                                plait_metrics *out_metrics, plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_samples samples;
+    pl_tallies tallies = {0};
+    if (arrange(&env, trainer, batch, &samples) == PLAIT_OK)
+        pl_descend(&env, trainer, &samples, samples.count, pl_trainer_pace(&env, trainer),
+                   &tallies);
     pl_value_release(&samples.arrays);
     *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
     return pl_env_finish(&env, error);

@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "base/random.h"
 #include "train/checkpoint.h"
+#include "train/descent.h"
 #include "train/fit_options.h"
 #include "train/measure.h"
 
@@ -154,36 +155,11 @@ static double pace(const fit *f) {
     return pl_pace_at(f->schedule, step);
 }
 
-static plait_status check_loss(fit *f, const pl_tallies *tallies) {
-    if (!pl_tallies_count(tallies))
-        return pl_warn(f->env, &f->trainer->warnings,
-                       "every target of a step is ignored, so its gradient is zero");
-    double loss = pl_metrics_of(&f->trainer->objective.terms, tallies).loss;
-    if (isfinite(loss)) return PLAIT_OK;
-    return pl_fail(f->env, PLAIT_INVALID_DATA,
-                   "the loss is %s; check the data, or try a lower learning rate",
-                   isnan(loss) ? "NaN" : "infinite");
-}
-
-static plait_status step_on(fit *f, const pl_samples *samples, pl_value *grads) {
-    pl_tallies tallies = {0};
-    double step_pace = pace(f);
-    PL_TRY(pl_status(f->env));
-    PL_TRY(pl_accumulate_gradients(f->env, f->trainer, samples, f->options.batch_size, NULL,
-                                   &tallies, grads));
-    PL_TRY(check_loss(f, &tallies));
-    PL_TRY(pl_trainer_step(f->env, f->trainer, grads, step_pace));
-    pl_add_tallies(&f->place.tallies, &tallies);
-    return PLAIT_OK;
-}
-
 static plait_status descend(fit *f) {
     int64_t begin = f->place.step * f->step_size;
     pl_samples samples = {f->data.arrays, f->order + begin,
                           pl_min(f->step_size, f->training_count - begin)};
-    pl_value grads = {.kind = PLAIT_LIST};
-    if (step_on(f, &samples, &grads)) pl_trainer_abandon_step(f->trainer);
-    pl_value_release(&grads);
+    pl_descend(f->env, f->trainer, &samples, f->options.batch_size, pace(f), &f->place.tallies);
     return pl_error_prefix(f->env, "epoch %" PRId64 ", step %" PRId64, f->place.epoch + 1,
                            f->place.step + 1);
 }

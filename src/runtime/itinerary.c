@@ -115,12 +115,14 @@ static void append_with_repeats(pl_itinerary *it, int position, int turn, const 
 static void note_reads(pl_itinerary *it, int at) {
     const pl_plan *plan = plan_of(it);
     const pl_step *step = &it->block.steps[at];
-    bool may_share = step->node->op->flags & (PL_OP_VIEW | PL_OP_MAKES_OUTPUTS);
-    int until = at;
-    for (int i = 0; may_share && i < step->node->output_count; i++)
-        until = (int)pl_max(until, it->slots[pl_step_outputs(plan, step)[i].slot].read_until);
+    int through_outputs = at;
+    for (int i = 0; i < step->node->output_count; i++) {
+        const slot_state *output = &it->slots[pl_step_outputs(plan, step)[i].slot];
+        through_outputs = (int)pl_max(through_outputs, output->read_until);
+    }
     for (int i = 0; i < pl_step_read_count(step); i++) {
-        int slot = pl_step_read(plan, step, i);
+        bool is_shared = i < step->node->input_count ? step->shares_inputs : step->shares_captures;
+        int slot = pl_step_read(plan, step, i), until = is_shared ? through_outputs : at;
         if (slot != PL_NO_SLOT && it->slots[slot].read_until < until)
             it->slots[slot].read_until = until;
     }

@@ -27,6 +27,8 @@ typedef struct pl_step {
     const int *captures;                    /* The slots that its subgraphs read from outside. */
     const int *releases;                    /* The slots that die with this step. */
     const struct pl_compiled_graph *blocks; /* One for each subgraph. */
+    /* Whether its outputs may lie in the memory of an input, and of a capture. */
+    bool shares_inputs, shares_captures;
     /* The first of the model's outputs that go to the receiver after it, or PL_NO_OUTPUT. Only an
      * itinerary has such steps. */
     int handover;

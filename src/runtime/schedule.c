@@ -9,6 +9,7 @@ typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
     int slot;
     int model_output; /* The one that is handed over in this value's memory, or PL_NO_OUTPUT. */
+    bool may_lie_outside; /* In the memory of a value that its graph captures. */
     pl_value *constant;
 } value_facts;
 
@@ -185,6 +186,27 @@ static plait_status list_releases(scheduler *s, pl_step *step, pl_edges captures
     return pl_status(s->env);
 }
 
+/* Memory that passes through a step */
+
+static bool may_lie_outside(const scheduler *s, const pl_graph *graph, const pl_edge *edge) {
+    return edge && !is_constant(edge) &&
+           (edge->graph != graph || s->facts[edge->id].may_lie_outside);
+}
+
+static void note_sharing(scheduler *s, pl_step *step) {
+    const pl_node *node = step->node;
+    const pl_graph *inner;
+    step->shares_inputs = node->op->flags & (PL_OP_VIEW | PL_OP_MAKES_OUTPUTS);
+    for (int k = 0; (inner = pl_node_subgraph(node, k)); k++)
+        for (int i = 0; i < pl_graph_output_count(inner); i++)
+            step->shares_captures |= may_lie_outside(s, inner, pl_graph_output(inner, i));
+    bool passes_on = step->shares_captures;
+    for (int i = 0; step->shares_inputs && i < node->input_count; i++)
+        passes_on |= may_lie_outside(s, node->graph, pl_input(node, i));
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]) s->facts[node->outputs[i]->id].may_lie_outside = passes_on;
+}
+
 /* Steps and graphs */
 
 static plait_status schedule_subgraphs(scheduler *s, pl_step *step) {
@@ -228,6 +250,7 @@ static plait_status schedule_step(scheduler *s, const pl_node *node, pl_step *st
     PL_TRY(place_operands(s, step));
     PL_TRY(list_model_outputs(s, step));
     PL_TRY(schedule_subgraphs(s, step));
+    note_sharing(s, step);
     pl_edges captures;
     PL_TRY(pl_node_captures(s->env, node, &captures));
     if (list_captures(s, step, captures) == PLAIT_OK) list_releases(s, step, captures);

@@ -5,15 +5,32 @@
 #include "runtime/session.h"
 #include "support/suite.h"
 
+#include <string.h>
+
 enum { X, W };
 enum { GATE, EARLY, LATE, LAST, OUTPUTS };
+
+static void add_alias(plait_builder *b, const char *op) {
+    if (strcmp(op, "If") != 0) {
+        plait_builder_node(b, op, PLAIT_NAMES("w"), PLAIT_NAMES("alias"));
+        return;
+    }
+    plait_builder_constant(b, "flag", PLAIT_BOOL, 0, NULL, &(bool){true});
+    plait_builder_node(b, "If", PLAIT_NAMES("flag"), PLAIT_NAMES("alias"));
+    for (const char *const *name = PLAIT_NAMES("then_branch", "else_branch"); *name; name++) {
+        plait_builder_begin_graph(b, *name);
+        plait_builder_node(b, "Transpose", PLAIT_NAMES("w"), PLAIT_NAMES(*name));
+        plait_builder_output(b, *name);
+        plait_builder_end_graph(b);
+    }
+}
 
 /* `early` is ready first, but waits for `gate`, and for `late` to read `w` through `alias`. */
 static pl_session *make_session(pl_env *env, const char *alias, const char *last) {
     plait_builder *b = plait_builder_create(env->context, 0);
     plait_builder_input(b, "x", PLAIT_FLOAT32, "1");
     plait_builder_input(b, "w", PLAIT_FLOAT32, "1");
-    plait_builder_node(b, alias, PLAIT_NAMES("w"), PLAIT_NAMES("alias"));
+    add_alias(b, alias);
     plait_builder_node(b, "Neg", PLAIT_NAMES("x"), PLAIT_NAMES("early"));
     plait_builder_node(b, "Mul", PLAIT_NAMES("x", "x"), PLAIT_NAMES("gate"));
     plait_builder_node(b, "Add", PLAIT_NAMES("x", "alias"), PLAIT_NAMES("late"));
@@ -80,7 +97,7 @@ static double take(trial *t, int output) {
     return element;
 }
 
-static const char *const aliases[] = {"Transpose", "Identity"};
+static const char *const aliases[] = {"Transpose", "Identity", "If"};
 
 START_TEST(an_output_waits_for_the_last_reader_of_its_input) {
     trial t = {0};

@@ -70,6 +70,7 @@ static plait_status squeeze(pl_env *env, pl_budget *b, double room) {
     pl_memory_goal goal = {left > 0 ? left / fmax(scale_of(b), DBL_MIN) : 0,
                            .extra_cost = INFINITY};
     b->room = fmax(room, 1);
+    if (b->is_laid_out) b->rehearsed[false] = 0; /* Its estimate has proved too low. */
     PL_TRY(pl_choose_repeats(env, &b->itinerary, goal));
     b->is_leanest = b->itinerary.expense.peak > goal.peak;
     return PLAIT_OK;

@@ -4,6 +4,7 @@
  * `flops` is the arithmetic in one row. */
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
+#include "shape/symbols.h"
 
 static int sum_count(const pl_node *node) {
     return (int)pl_attr_int(node, "sums", 0);
@@ -23,16 +24,16 @@ static pl_dim blocks_flops(pl_algebra *algebra, const pl_node *node) {
     return pl_dim_affine(algebra, rows, pl_attr_int(node, "flops", 0), 0);
 }
 
-static plait_status join_block(pl_run *c, int output, const pl_tensor *block, int64_t first) {
-    if (first == 0) {
-        pl_tensor whole = *block;
-        whole.dims[0] = c->in[sum_count(c->node)]->dims[0];
-        c->out[output]->dtype = block->dtype;
-        PL_TRY(pl_run_allocate(c, output, whole.rank, whole.dims));
-    }
-    pl_tensor place = pl_tensor_slice(c->out[output], 0, first, block->dims[0]);
-    pl_tensor_copy_on(c->threads, &place, block);
-    return PLAIT_OK;
+/* The joined outputs come first, or they would break up the memory that each block uses in turn.
+ * Their sizes are static. */
+static plait_status allocate_joined(pl_run *c, int output) {
+    const pl_type *type = &c->node->outputs[output]->type;
+    int64_t dims[PLAIT_MAX_RANK];
+    for (int axis = 0; axis < type->rank; axis++)
+        if (!pl_dim_evaluate(type->dims[axis], c->symbol_values, &dims[axis]))
+            return pl_run_fail(c, "the size %s overflows", pl_dim_label(type->dims[axis]).text);
+    c->out[output]->dtype = type->dtype;
+    return pl_run_allocate(c, output, type->rank, dims);
 }
 
 /* The sums so far are in the node's outputs. `in` and `out` have room for the body's. */
@@ -49,10 +50,13 @@ static plait_status run_block(pl_run *c, int64_t first, int64_t count, pl_value 
     for (int i = 0; i < sums; i++)
         pl_value_move(c->out_values[i], &out[i]);
     for (int i = sums; i < c->out_count; i++) {
-        if (c->out[i] && !pl_failed(c->env)) join_block(c, i, &out[i].tensor, first);
+        if (c->out[i]) {
+            pl_tensor place = pl_tensor_slice(c->out[i], 0, first, count);
+            pl_tensor_copy_on(c->threads, &place, &out[i].tensor);
+        }
         pl_value_release(&out[i]);
     }
-    return pl_status(c->env);
+    return PLAIT_OK;
 }
 
 /* The blocks depend on nothing but the number of rows, so neither do the bits of the sums. */
@@ -65,6 +69,8 @@ static plait_status run_blocks(pl_run *c) {
     if (!in) return pl_status(c->env);
     for (int i = 0; i < sums; i++)
         PL_TRY(pl_run_take(c, i, c->out_values[i]));
+    for (int i = sums; i < c->out_count; i++)
+        if (c->out[i]) PL_TRY(allocate_joined(c, i));
     do {
         PL_TRY(run_block(c, first, pl_min(size, rows - first), in, in + c->in_count));
         first += size;

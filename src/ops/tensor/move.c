@@ -70,6 +70,27 @@ static void pick_slices(pl_run *c, const pl_tensor *to, const pl_tensor *from, i
     }
 }
 
+/* The system maps many pages around each row, so a batch of tokens brings in most of an embedding.
+ * In training, where memory counts for more than a few page faults, it goes a slab at a time. */
+enum { SLAB_BYTES = 8 << 20, LEAST_SLABS = 4 };
+
+static bool is_frozen_table(const pl_run *c, const pl_tensor *from, int axis) {
+    return axis == 0 && c->node->graph->model->info.has_private_ops && from->buffer &&
+           from->buffer->kind == PL_BUFFER_MAPPED &&
+           pl_tensor_bytes(from) >= (size_t)LEAST_SLABS * SLAB_BYTES;
+}
+
+static void pick_by_slabs(const pl_tensor *from, pl_row_pick pick) {
+    int64_t height = pl_ceil_div(SLAB_BYTES, (int64_t)pick.row_bytes);
+    for (int64_t first = 0; first < pick.length; first += height) {
+        pl_tensor slab = pl_tensor_slice(from, 0, first, pl_min(height, pick.length - first));
+        for (int64_t i = 0; i < pick.count; i++)
+            if (pick.indices[i] >= first && pick.indices[i] < first + height)
+                pick_range(&pick, i, i + 1, 0);
+        pl_tensor_evict(&slab);
+    }
+}
+
 plait_status pl_run_pick(pl_run *c, const pl_tensor *to, const pl_tensor *from, int axis,
                          const int64_t *indices, int64_t count) {
     enum { COPY_SETUP_IN_ELEMENTS = 64 };
@@ -85,8 +106,13 @@ plait_status pl_run_pick(pl_run *c, const pl_tensor *to, const pl_tensor *from, 
         pl_run_copy(c, &packed, from);
         from = &packed;
     }
-    pl_run_pick_rows(c, (pl_row_pick){to->data, from->data, blocks, from->dims[axis], count,
-                                      (size_t)row * pl_dtype_size(from->dtype), indices});
+    pl_row_pick pick = {to->data,         from->data, blocks,
+                        from->dims[axis], count,      (size_t)row * pl_dtype_size(from->dtype),
+                        indices};
+    if (is_frozen_table(c, from, axis))
+        pick_by_slabs(from, pick);
+    else
+        pl_run_pick_rows(c, pick);
     return PLAIT_OK;
 }
 

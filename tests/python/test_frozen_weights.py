@@ -1,4 +1,4 @@
-"""A frozen matrix is packed once, for its product and for that product's gradient."""
+"""A gradient holds a frozen matrix once, and a frozen table hardly at all."""
 
 import ml_dtypes
 import numpy as np
@@ -40,3 +40,17 @@ def test_the_gradient_reads_the_same_packed_copy(name, stored, rows, tmp_path):
     got = plait.load(path, max_memory=int(1.7 * once)).gradients({"x": x})
     expected = np.cos(x.astype(np.float64) @ w) @ w.T
     assert_close(got["x_grad"], expected.astype(np.float32), 1e-4)
+
+
+def test_a_large_table_is_read_a_slab_at_a_time(tmp_path):
+    table = RNG.random((9001, 1000), np.float32)
+    model = parse(
+        """g (int64[n] ids, float[n, 1000] x) => (float[n, 1000] y) {
+            rows = Gather(table, ids) y = Mul(rows, x)
+        }""",
+        constants={"table": table},
+    )
+    (path := tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    ids = np.array([9000, 0, 2097, 2098, -1, 2098, *RNG.integers(0, 9001, 50)])
+    got = plait.load(path).gradients({"ids": ids, "x": np.zeros((len(ids), 1000), np.float32)})
+    assert_close(got["x_grad"], table[ids], 0)

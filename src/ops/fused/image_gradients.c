@@ -20,6 +20,12 @@ static void infer_weight_gradient(pl_infer *c) {
         pl_infer_append(c, 0, pl_dim_of(pl_window_attr(c->node, "kernel_shape", i, 1)));
 }
 
+static pl_dim weight_gradient_flops(pl_algebra *algebra, const pl_node *node) {
+    const pl_type *dy = &pl_input(node, 1)->type;
+    return pl_dim_affine(algebra, pl_dim_product(algebra, dy->dims, 0, dy->rank - 1),
+                         2 * pl_max(pl_type_count(&node->outputs[0]->type), 0), 0);
+}
+
 static pl_conv describe_forward(const pl_run *c) {
     const pl_tensor *x = c->in[0], *dy = c->in[1], *dw = c->out[0];
     int64_t groups = pl_attr_int(c->node, "group", 1);
@@ -65,7 +71,8 @@ static plait_status run_max_pool_gradient(pl_run *c) {
 
 const pl_op pl_fused_image_gradients_ops[] = {
     {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
-     .any_layout = PL_INPUT(0), .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_weight_gradient},
+     .any_layout = PL_INPUT(0), .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_weight_gradient,
+     .flops = weight_gradient_flops},
     {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,
      .run = run_max_pool_gradient, .flags = PL_OP_CHANNELS_LAST,
      .expand = pl_expand_max_pool_gradient},

@@ -193,12 +193,20 @@ static void expand_dropout(pl_builder *b, const pl_node *node, pl_edge **out) {
     out[0] = pl_cast_like(b, kept, data);
 }
 
+/* A draw takes about as long as this much arithmetic does in a product. */
+static pl_dim draw_flops(pl_algebra *algebra, const pl_node *node) {
+    const pl_type *y = &node->outputs[0]->type;
+    return pl_dim_affine(algebra, pl_dim_product(algebra, y->dims, 0, y->rank), 128, 0);
+}
+
 #define DRAWS(kind) .variant = (kind), .prepare = prepare_stream, .run = run_draw
 #define SHAPED .flags = PL_OP_RANDOM, .infer = infer_shaped, .axes = &pl_axes_lost
 #define LIKE                                                                                       \
     .flags = PL_OP_RANDOM | PL_OP_READS_SHAPE | PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED,              \
     .infer = infer_like, .axes = &pl_axes_kept
-#define KEYED(rule) PL_FUSED_DOMAIN, .flags = PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED, .infer = (rule)
+#define KEYED(rule)                                                                                \
+    PL_FUSED_DOMAIN, .flags = PL_OP_ZERO_GRADIENT | PL_OP_UNRANKED, .infer = (rule),               \
+                     .flops = draw_flops
 
 const pl_op pl_math_random_ops[] = {
     {"RandomUniform", SHAPED, DRAWS(UNIFORM)},

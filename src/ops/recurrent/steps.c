@@ -99,12 +99,20 @@ static void vjp_steps(pl_vjp *c) {
         c->in_grad[PL_STEPS_BIAS] = pl_reduce(b, "ReduceSum", dproduct, PL_INTS(0), false);
 }
 
+/* Each gate of each step meets a whole state, either way. */
+static pl_dim steps_flops(pl_algebra *algebra, const pl_node *node) {
+    pl_dim gates = pl_dim_product(algebra, pl_input(node, PL_STEPS_X)->type.dims, 0, 3);
+    pl_dim hidden = pl_input(node, PL_STEPS_R)->type.dims[1];
+    return pl_dim_mul(algebra, gates, pl_dim_affine(algebra, hidden, 2, 0));
+}
+
 #define STEPS                                                                                      \
     PL_FUSED_DOMAIN, .infer = infer_steps, .run = pl_run_steps, .expand = pl_expand_steps,         \
-                     .vjp = vjp_steps, .overwrites = PL_INPUT(PL_STEPS_X)
+                     .vjp = vjp_steps, .overwrites = PL_INPUT(PL_STEPS_X), .flops = steps_flops
 #define GRADIENT                                                                                   \
     PL_FUSED_DOMAIN, .infer = infer_gradient, .run = pl_run_steps_gradient,                        \
-                     .expand = pl_expand_steps_gradient, .overwrites = PL_INPUT(PL_STEPS_X)
+                     .expand = pl_expand_steps_gradient, .overwrites = PL_INPUT(PL_STEPS_X),       \
+                     .flops = steps_flops
 
 const pl_op pl_recurrent_steps_ops[] = {
     {"RNNSteps", STEPS, .variant = PL_RNN},

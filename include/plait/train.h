@@ -176,8 +176,9 @@ PLAIT_API plait_status plait_trainer_evaluate(plait_trainer *trainer, const plai
  * With 2^20 or more trained elements and no clipping, each gradient is applied and freed as soon as
  * it is made, unless the step is of several batches. If one is not finite though the loss is, the
  * step fails there: that weight and those still to come stay as they were, the earlier ones have
- * moved, and the error says how many. No weight or moment ever takes in such a gradient. Once a
- * weight has moved, an interruption waits for the end of the step. In every other case, as with the
+ * moved, and the error says how many. No weight or moment ever takes in such a gradient. The same
+ * holds if memory runs out that late. Once a weight has moved, an interruption waits for the end of
+ * the step. In every other case, as with the
  * two functions below, a step is taken whole or not at all. The bits are the same either way. */
 PLAIT_API plait_status plait_trainer_step(plait_trainer *trainer, const plait_value *batch,
                                           plait_metrics *out_metrics, plait_error *error);

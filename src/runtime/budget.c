@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* With room to spare, a large backward pass still drops what is nearly free to make again. */
-static const pl_memory_goal thrift = {.peak = 4 << 20, .extra_cost = 0.06, .least_gain = 0.1};
+static const pl_memory_goal thrift = {.peak = 8 << 20, .extra_cost = 0.03, .least_gain = 0.1};
 
 /* The scale before any run has been measured, and after. */
 static const double first_scale = 1.25, measured_scale = 1.05;

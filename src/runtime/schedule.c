@@ -8,7 +8,7 @@
 typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
     int slot;
-    int model_output; /* The one that is handed over in this value's memory, or PL_NO_OUTPUT. */
+    int model_output;     /* The one that is handed over in this value's memory, or PL_NO_OUTPUT. */
     bool may_lie_outside; /* In the memory of a value that its graph captures. */
     pl_value *constant;
 } value_facts;

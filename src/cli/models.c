@@ -5,7 +5,7 @@
 #include <string.h>
 
 const cli_option cli_limit_options[] = {
-    {"max-memory", "SIZE", "Fail rather than allocate more than this, such as 512M or 2G"},
+    {"max-memory", "SIZE", "Allocate no more than this, such as 2G; recompute values to fit"},
     {"timeout", "SECONDS", "Fail rather than take longer than this"},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "ops/core/evaluate.h"
 #include "ops/core/typing.h"
 #include "runtime/bindings.h"
+#include "runtime/budget.h"
 #include "runtime/pruning.h"
 #include "shape/symbols.h"
 
@@ -17,7 +18,8 @@ struct pl_frame {
     int64_t *symbol_values;
     pl_pruning pruning;
     pl_bindings bindings;
-    bool is_frugal; /* Of the run under way. */
+    pl_budget budget;
+    bool is_rehearsing; /* The run under way hands its outputs to nobody. */
 };
 
 /* What the evaluation of a step calls back with. */
@@ -40,7 +42,8 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     frame->symbol_values =
         pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
     if (pl_failed(env) || pl_pruning_init(env, &frame->pruning, plan) ||
-        pl_bindings_init(env, &frame->bindings, plan)) {
+        pl_bindings_init(env, &frame->bindings, plan) ||
+        pl_budget_init(env, &frame->budget, plan, &frame->workspace, &frame->recycler)) {
         pl_frame_destroy(frame);
         return pl_status(env);
     }
@@ -55,6 +58,10 @@ void pl_frame_trim(pl_frame *frame) {
     pl_recycler_free(&frame->recycler);
 }
 
+bool pl_frame_has_learnt(const pl_frame *frame) {
+    return frame->budget.room > 0 || frame->budget.rehearsed[frame->budget.is_frugal] > 0;
+}
+
 void pl_frame_destroy(pl_frame *frame) {
     if (!frame) return;
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
@@ -62,6 +69,7 @@ void pl_frame_destroy(pl_frame *frame) {
     pl_frame_trim(frame);
     pl_pruning_free(&frame->pruning);
     pl_bindings_free(&frame->bindings);
+    pl_budget_free(&frame->budget);
     pl_free(frame->slots);
     pl_free(frame->operands);
     pl_free(frame->memos);
@@ -74,7 +82,11 @@ int64_t *pl_frame_symbols(pl_frame *frame) {
 }
 
 static pl_recycler *recycler_of(pl_frame *frame) {
-    return frame->is_frugal ? NULL : &frame->recycler;
+    return frame->budget.is_frugal ? NULL : &frame->recycler;
+}
+
+static pl_workspace *workspace_of(pl_frame *frame) {
+    return frame->budget.is_frugal ? NULL : &frame->workspace;
 }
 
 /* Steps */
@@ -111,7 +123,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .kernels = frame->plan->kernels,
         .threads = frame->plan->threads,
         .recycler = recycler_of(frame),
-        .workspace = frame->is_frugal ? NULL : &frame->workspace,
+        .workspace = workspace_of(frame),
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
         .place_output = step->model_outputs ? place_output : NULL,
@@ -123,6 +135,32 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
 static void release_dead(pl_frame *frame, const pl_step *step) {
     for (int i = 0; i < step->release_count; i++)
         pl_value_release(&frame->slots[step->releases[i]]);
+}
+
+static plait_status show(pl_env *env, pl_frame *frame, int output) {
+    const pl_receiver *receiver = frame->bindings.request->receiver;
+    const pl_tensor *made = &resolve(frame, frame->plan->main.outputs[output])->tensor;
+    pl_tensor dense;
+    if (pl_tensor_is_dense(made)) {
+        dense = pl_tensor_share(made);
+    } else {
+        PL_TRY(pl_tensor_describe(env, made->dtype, made->rank, made->dims, &dense));
+        PL_TRY(pl_tensor_allocate(env, workspace_of(frame), &dense));
+        pl_tensor_copy_on(frame->plan->threads, &dense, made);
+    }
+    if (!frame->is_rehearsing) receiver->receive(receiver->user, output, &dense);
+    pl_tensor_release(&dense);
+    return pl_status(env);
+}
+
+static plait_status hand_over(pl_env *env, pl_frame *frame, int output) {
+    pl_receiver *receiver = frame->bindings.request->receiver;
+    if (!receiver->has_begun && !frame->is_rehearsing) {
+        for (int i = 0; i < receiver->shown_count; i++)
+            PL_TRY(show(env, frame, i));
+        receiver->has_begun = true;
+    }
+    return show(env, frame, output);
 }
 
 /* Blocks. A failure leaves values in the slots, for pl_frame_run() to clear. */
@@ -140,8 +178,11 @@ static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_gr
         PL_TRY(pl_poll(env));
         double start = observer ? pl_now() : 0;
         PL_TRY(run_step(env, frame, step));
-        release_dead(frame, step);
         if (observer) observer->node_ran(observer->user, step->node, start, pl_now());
+        for (int output = step->handover; output != PL_NO_OUTPUT;
+             output = frame->budget.itinerary.next_handover[output])
+            PL_TRY(hand_over(env, frame, output));
+        release_dead(frame, step);
     }
     for (int i = 0; i < pl_graph_output_count(block->graph); i++) {
         pl_value *result = resolve(frame, block->outputs[i]);
@@ -219,14 +260,44 @@ static plait_status deliver(pl_env *env, pl_frame *frame, const pl_request *requ
     return detach(env, frame, result);
 }
 
+static plait_status follow(pl_env *env, pl_frame *frame, const pl_compiled_graph *itinerary,
+                           const pl_request *request, const pl_observer *observer) {
+    PL_TRY(feed(env, frame, request->inputs));
+    PL_TRY(run_block(env, frame, itinerary, NULL, observer, request->results));
+    /* An itinerary knows nothing of an input that only the steps which it leaves out would read. */
+    for (int i = 0; i < itinerary->graph->input_count; i++)
+        if (itinerary->inputs[i].slot != PL_NO_SLOT)
+            pl_value_release(resolve(frame, itinerary->inputs[i]));
+    return PLAIT_OK;
+}
+
+static plait_status rehearse(pl_env *env, pl_frame *frame, const pl_compiled_graph *itinerary,
+                             const pl_request *request) {
+    frame->is_rehearsing = true;
+    follow(env, frame, itinerary, request, NULL);
+    frame->is_rehearsing = false;
+    for (int i = 0; i < pl_graph_output_count(itinerary->graph); i++)
+        pl_value_release(&request->results[i]);
+    return pl_status(env);
+}
+
+static plait_status run_main(pl_env *env, pl_frame *frame, const pl_request *request,
+                             bool is_frugal) {
+    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
+    const pl_compiled_graph *itinerary =
+        pl_budget_begin(env, &frame->budget, request, needed, frame->symbol_values, is_frugal);
+    PL_TRY(pl_status(env));
+    if (frame->budget.needs_rehearsal) PL_TRY(rehearse(env, frame, itinerary, request));
+    if (itinerary) return follow(env, frame, itinerary, request, request->observer);
+    PL_TRY(feed(env, frame, request->inputs));
+    return run_block(env, frame, &frame->plan->main, needed, request->observer, request->results);
+}
+
 plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *request, bool is_frugal) {
     const pl_plan *plan = frame->plan;
     int output_count = pl_graph_output_count(plan->main.graph);
-    frame->is_frugal = is_frugal;
     PL_TRY(pl_bindings_begin(env, &frame->bindings, request));
-    const bool *needed = pl_needed_steps(&frame->pruning, request->outputs);
-    if (feed(env, frame, request->inputs) == PLAIT_OK)
-        run_block(env, frame, &plan->main, needed, request->observer, request->results);
+    run_main(env, frame, request, is_frugal);
     for (int i = 0; i < output_count && !pl_failed(env); i++)
         deliver(env, frame, request, i);
     if (pl_failed(env)) {
@@ -235,7 +306,7 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *reques
         for (int i = 0; i < plan->slot_count; i++)
             pl_value_release(&frame->slots[i]);
     }
-    pl_workspace_settle(&frame->workspace);
+    pl_budget_end(&frame->budget, pl_status(env), pl_workspace_settle(&frame->workspace));
     pl_recycler_end_run(&frame->recycler);
     return pl_status(env);
 }

@@ -8,7 +8,8 @@
 typedef struct value_facts {
     const pl_node *last_user; /* In the value's own graph; NULL if nothing reads it. */
     int slot;
-    int model_output; /* The one that is handed over in this value's memory, or PL_NO_OUTPUT. */
+    int model_output;     /* The one that is handed over in this value's memory, or PL_NO_OUTPUT. */
+    bool may_lie_outside; /* In the memory of a value that its graph captures. */
     pl_value *constant;
 } value_facts;
 
@@ -99,8 +100,13 @@ static plait_status walk_backwards(scheduler *s, const pl_graph *graph) {
 
 /* Places */
 
-static int take_slot(scheduler *s, const pl_edge *edge) {
-    int slot = s->free_count > 0 ? s->free_slots[--s->free_count] : s->plan->slot_count++;
+static bool shares_slots(const scheduler *s, const pl_graph *graph) {
+    return graph->owner || !s->plan->can_recompute;
+}
+
+static int take_slot(scheduler *s, const pl_graph *graph, const pl_edge *edge) {
+    bool reuses = s->free_count > 0 && shares_slots(s, graph);
+    int slot = reuses ? s->free_slots[--s->free_count] : s->plan->slot_count++;
     if (edge) s->facts[edge->id].slot = slot;
     return slot;
 }
@@ -142,7 +148,7 @@ static plait_status place_operands(scheduler *s, pl_step *step) {
     for (int i = 0; i < node->input_count; i++)
         *place++ = place_of(s, pl_input(node, i));
     for (int i = 0; i < node->output_count; i++)
-        *place++ = (pl_operand_place){NULL, take_slot(s, node->outputs[i])};
+        *place++ = (pl_operand_place){NULL, take_slot(s, node->graph, node->outputs[i])};
     return pl_status(s->env);
 }
 
@@ -169,15 +175,36 @@ static plait_status list_releases(scheduler *s, pl_step *step, pl_edges captures
         retire(s, node, pl_input(node, i));
     for (int i = 0; i < captures.count; i++)
         retire(s, node, captures.items[i]);
-    const pl_operand_place *outputs =
-        &s->plan->places[step->first_place + (size_t)node->input_count];
+    const pl_operand_place *outputs = pl_step_outputs(s->plan, step);
     for (int i = 0; i < node->output_count; i++)
         if (!node->outputs[i] || !s->facts[node->outputs[i]->id].last_user)
             s->free_slots[s->free_count++] = outputs[i].slot;
     step->release_count = s->free_count - before;
     step->releases = pl_arena_copy(s->env, &s->plan->arena, s->free_slots + before,
                                    (size_t)step->release_count, sizeof(int));
+    if (!shares_slots(s, node->graph)) s->free_count = before;
     return pl_status(s->env);
+}
+
+/* Memory that passes through a step */
+
+static bool may_lie_outside(const scheduler *s, const pl_graph *graph, const pl_edge *edge) {
+    return edge && !is_constant(edge) &&
+           (edge->graph != graph || s->facts[edge->id].may_lie_outside);
+}
+
+static void note_sharing(scheduler *s, pl_step *step) {
+    const pl_node *node = step->node;
+    const pl_graph *inner;
+    step->shares_inputs = node->op->flags & (PL_OP_VIEW | PL_OP_MAKES_OUTPUTS);
+    for (int k = 0; (inner = pl_node_subgraph(node, k)); k++)
+        for (int i = 0; i < pl_graph_output_count(inner); i++)
+            step->shares_captures |= may_lie_outside(s, inner, pl_graph_output(inner, i));
+    bool passes_on = step->shares_captures;
+    for (int i = 0; step->shares_inputs && i < node->input_count; i++)
+        passes_on |= may_lie_outside(s, node->graph, pl_input(node, i));
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]) s->facts[node->outputs[i]->id].may_lie_outside = passes_on;
 }
 
 /* Steps and graphs */
@@ -219,10 +246,11 @@ static plait_status list_model_outputs(scheduler *s, pl_step *step) {
 
 static plait_status schedule_step(scheduler *s, const pl_node *node, pl_step *step) {
     PL_TRY(pl_poll(s->env));
-    *step = (pl_step){node, .index = s->plan->step_count++};
+    *step = (pl_step){node, .index = s->plan->step_count++, .handover = PL_NO_OUTPUT};
     PL_TRY(place_operands(s, step));
     PL_TRY(list_model_outputs(s, step));
     PL_TRY(schedule_subgraphs(s, step));
+    note_sharing(s, step);
     pl_edges captures;
     PL_TRY(pl_node_captures(s->env, node, &captures));
     if (list_captures(s, step, captures) == PLAIT_OK) list_releases(s, step, captures);
@@ -246,7 +274,7 @@ static plait_status schedule_graph(scheduler *s, const pl_graph *graph,
     for (int i = 0; i < graph->input_count; i++) {
         const pl_edge *input = graph->inputs[i];
         bool is_read = s->facts[input->id].last_user && !is_constant(input);
-        inputs[i].slot = is_read ? take_slot(s, input) : PL_NO_SLOT;
+        inputs[i].slot = is_read ? take_slot(s, graph, input) : PL_NO_SLOT;
     }
     for (const pl_node *node = graph->first; node; node = node->next)
         PL_TRY(schedule_step(s, node, steps++));

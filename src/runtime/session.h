@@ -49,6 +49,22 @@ typedef struct pl_observer {
 plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *const *inputs,
                             const pl_observer *observer, pl_value *out_outputs);
 
+/* Takes tensors among the outputs while a run is under way, so that they need not last until its
+ * end. Only a model with private operators is sure to use one. An output that it is not given comes
+ * as a result. Under a tight budget the steps may be tried without it first, so they must not draw
+ * from a random stream, nor the request donate or bind memory. */
+typedef struct pl_receiver {
+    /* For each output that it takes, the input that it may then change; and -1 for the others. An
+     * output waits until no step will read that input again. */
+    const int *changes;
+    /* It is first shown this many leading outputs, which are results all the same. */
+    int shown_count;
+    /* The tensor is borrowed and dense. An error in the run's `env` ends the run. */
+    void (*receive)(void *user, int output, const pl_tensor *value);
+    void *user;
+    bool has_begun; /* Set by the run, which from then on cannot start again. */
+} pl_receiver;
+
 /* What a caller asks of a run. All but the first two may be NULL. */
 typedef struct pl_request {
     const pl_value *const *inputs;
@@ -56,6 +72,7 @@ typedef struct pl_request {
     const pl_observer *observer;
     const plait_output *outputs; /* The mode of each output, and its destination if it has one. */
     const bool *donated;         /* For each input. */
+    pl_receiver *receiver;
 } pl_request;
 
 /* As pl_session_run(), with the modes and donations of plait/session.h. The result for a skipped

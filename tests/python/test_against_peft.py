@@ -1,6 +1,8 @@
 """Fresh exports from both exporters, trained for twenty steps, against peft and PyTorch."""
 
 import copy
+import os
+import sys
 import warnings
 
 import numpy as np
@@ -8,6 +10,7 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
+from support.command import BUILD, ROOT, run_program
 
 pytestmark = pytest.mark.models
 
@@ -150,3 +153,12 @@ def test_equal_parameters_part_and_tied_ones_do_not(exporter, tmp_path):
     module, batches = Net().eval(), left_padded_batches()
     model = export(module, inputs_of(batches[0]), exporter, tmp_path)
     assert_same_weights(train_both(module, model, batches), module)
+
+
+def test_the_example_teaches_a_4_bit_model_within_its_budget(tmp_path):
+    import fetch
+
+    words = ROOT / "examples" / "lora.py", fetch.fetch("smollm2_4bit").path(), tmp_path / "a"
+    done = run_program(sys.executable, *words, env={**os.environ, "PYTHONPATH": BUILD / "python"})
+    assert "with the adapters it knows 4 of 4" in done.stdout
+    assert "without them it knows 0 of 4" in done.stdout

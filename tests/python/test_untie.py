@@ -7,6 +7,8 @@ import pytest
 from onnx import helper, numpy_helper
 from support import assert_close, parse, run_ort
 
+pytestmark = pytest.mark.filterwarnings("ignore:the file does not tell")
+
 RNG = np.random.default_rng(0)
 DATA = {name: RNG.standard_normal((5, 4), np.float32) for name in "xt"}
 

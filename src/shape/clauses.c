@@ -294,9 +294,13 @@ bool pl_demand(pl_algebra *algebra, const pl_clause *clause) {
     return settle_or_rewind(algebra, clause, false);
 }
 
+bool pl_suppose_clause(pl_algebra *algebra, const pl_clause *clause) {
+    return settle_or_rewind(algebra, clause, true);
+}
+
 bool pl_suppose(pl_algebra *algebra, pl_dim predicate) {
     pl_clause holds = pl_clause_of(pl_is_nonnegative(pl_raw_affine(algebra, predicate, 1, -1)));
-    return settle_or_rewind(algebra, &holds, true);
+    return pl_suppose_clause(algebra, &holds);
 }
 
 /* Scopes */

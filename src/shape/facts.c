@@ -45,11 +45,19 @@ bool pl_clause_subsumes(const pl_clause *a, const pl_clause *b) {
     return true;
 }
 
-static uint64_t clause_mask(const pl_clause *clause) {
+uint64_t pl_clause_mask(const pl_clause *clause) {
     uint64_t mask = 0;
     for (int i = 0; i < clause->count; i++)
         if (clause->literals[i].value.expr) mask |= clause->literals[i].value.expr->mask;
     return mask;
+}
+
+pl_clause pl_negation(pl_algebra *algebra, pl_literal literal) {
+    pl_clause clause =
+        pl_clause_of(pl_is_nonnegative(pl_raw_affine(algebra, literal.value, -1, -1)));
+    if (literal.is_equality)
+        pl_clause_add(&clause, pl_is_nonnegative(pl_raw_affine(algebra, literal.value, 1, -1)));
+    return clause;
 }
 
 pl_memo *pl_memo_of(const pl_symbols *symbols, const pl_expr *expr) {
@@ -178,7 +186,7 @@ static void learn(pl_algebra *algebra, const pl_clause *clause) {
                    (size_t)symbols->fact_count + 1, sizeof(pl_fact)) != PLAIT_OK)
         return;
     pl_fact *fact = &symbols->facts[symbols->fact_count++];
-    *fact = (pl_fact){*clause, pl_clause_symbol(clause), clause_mask(clause)};
+    *fact = (pl_fact){*clause, pl_clause_symbol(clause), pl_clause_mask(clause)};
     if (fact->symbol >= 0)
         learn_about_symbol(algebra, fact);
     else if (clause->count == 1 && clause->literals[0].is_equality)
@@ -257,7 +265,13 @@ void pl_conditions_rewind(pl_symbols *symbols, int count) {
     learn_again(&(pl_algebra){&env, symbols});
 }
 
-void pl_conditions_finish(pl_algebra *algebra) {
+void pl_withdraw(pl_algebra *algebra, int index) {
+    pl_symbols *symbols = algebra->symbols;
+    symbols->conditions[index].superseded_by = (int)pl_max(symbols->condition_count - 1, 1);
+    learn_again(algebra);
+}
+
+static void demand_each_again(pl_algebra *algebra) {
     pl_symbols *symbols = algebra->symbols;
     int count = symbols->condition_count, in_force = 0;
     for (int i = 0; i < count; i++)
@@ -267,9 +281,13 @@ void pl_conditions_finish(pl_algebra *algebra) {
         pl_condition old = symbols->conditions[i];
         if (old.superseded_by) continue;
         /* The condition is withdrawn and demanded again, so it is simplified by all the others. */
-        symbols->conditions[i].superseded_by = count - 1;
+        pl_withdraw(algebra, i);
         symbols->blamed = old.node;
-        learn_again(algebra);
         if (!pl_demand(algebra, &old.clause)) pl_record(algebra, &old.clause, false);
     }
+}
+
+void pl_conditions_finish(pl_algebra *algebra) {
+    demand_each_again(algebra);
+    if (pl_conditions_untangle(algebra, 0)) demand_each_again(algebra);
 }

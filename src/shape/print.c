@@ -1,6 +1,7 @@
 /* Writing sizes and conditions as Python. The normal form has no remainders and keeps constants
  * out of quotients, so printing puts both back: h - 4*(h//4) is written h % 4. */
 #include "base/number.h"
+#include "shape/brief.h"
 #include "shape/prover.h"
 #include "shape/real.h"
 
@@ -11,6 +12,8 @@
 typedef struct printer {
     pl_text *text;
     pl_label *label;
+    pl_legend *legend;      /* If not NULL, long parts of a text go by their names. */
+    const pl_expr *spelled; /* The part that is being spelt out all the same. */
 } printer;
 
 /* A term, or with `remainder_of` set, coefficient * ((a//scale) % (b//scale)) for its a//b. */
@@ -31,6 +34,21 @@ static void put(printer *p, const char *text) {
         pl_text_printf(p->text, "%s", text);
     else
         pl_label_printf(p->label, "%s", text);
+}
+
+static bool writes_python(const printer *p) {
+    return p->text && !p->legend;
+}
+
+static const char *name_of(printer *p, const pl_expr *expr) {
+    return p->legend && expr != p->spelled ? pl_legend_name(p->text->env, p->legend, expr) : NULL;
+}
+
+/* Writes the name of an expression, if it has one. */
+static bool put_name(printer *p, const pl_expr *expr) {
+    const char *name = name_of(p, expr);
+    if (name) put(p, name);
+    return name != NULL;
 }
 
 static void put_magnitude(printer *p, int64_t n) {
@@ -113,6 +131,7 @@ static void cut_into_pieces(pl_poly *poly, pieces *out) {
 static void put_poly(printer *p, pl_poly *poly);
 
 static void put_dim(printer *p, pl_dim a) {
+    if (put_name(p, a.expr)) return;
     pl_poly poly;
     pl_poly_of(&poly, a);
     put_poly(p, &poly);
@@ -120,8 +139,10 @@ static void put_dim(printer *p, pl_dim a) {
 
 /* Writes an operand of // or %, plus `offset`, in brackets if it needs them. */
 static void put_operand(printer *p, pl_dim a, int64_t offset) {
-    bool bare = !a.expr || (offset == 0 && a.expr->kind != PL_EXPR_SUM &&
-                            a.expr->kind != PL_EXPR_FLOOR_DIV && a.expr->kind != PL_EXPR_BROADCAST);
+    if (offset == 0 && put_name(p, a.expr)) return;
+    bool bare = !a.expr ||
+                (offset == 0 && a.expr->kind != PL_EXPR_SUM && a.expr->kind != PL_EXPR_FLOOR_DIV &&
+                 (p->legend || a.expr->kind != PL_EXPR_BROADCAST));
     pl_poly poly;
     pl_poly_of(&poly, a);
     pl_poly_add_term(&poly, &(pl_term){.coefficient = offset});
@@ -139,7 +160,7 @@ static void put_call(printer *p, const char *function, const pl_expr *atom, cons
 }
 
 /* Reals. Python has no float32, but Veltkamp's splitting rounds a float64 to 24 bits, ties to even,
- * and the methods round to an int with no help from builtins. A label only has to be short. */
+ * and the methods round to an int with no help from builtins. Other text only has to be short. */
 
 static void put_real(printer *p, pl_dim real, bool is_operand);
 
@@ -164,12 +185,13 @@ static void put_real(printer *p, pl_dim real, bool is_operand) {
     static const char *const signs[] = {" + ", " - ", "*", "/"};
     static const char single[] = "(lambda x: x*536870913.0 - (x*536870913.0 - x))";
     const pl_expr *atom = real.expr;
+    if (put_name(p, atom)) return;
     if (!atom) {
         put_real_constant(p, pl_from_bits(real.n), is_operand);
     } else if (atom->kind == PL_EXPR_REAL_OF) {
         put_operand(p, atom->a, 0);
     } else if (atom->kind == PL_EXPR_REAL_SINGLE) {
-        put_real_call(p, p->text ? single : "float32", atom, 1);
+        put_real_call(p, writes_python(p) ? single : "float32", atom, 1);
     } else if (atom->kind == PL_EXPR_REAL_MIN || atom->kind == PL_EXPR_REAL_MAX) {
         put_real_call(p, atom->kind == PL_EXPR_REAL_MIN ? "min" : "max", atom, 2);
     } else {
@@ -186,7 +208,7 @@ static void put_rounded(printer *p, const pl_expr *atom) {
                                         [PL_CEILING] = "ceil",
                                         [PL_TRUNCATED] = "trunc",
                                         [PL_NEAREST_EVEN] = "round"};
-    if (!p->text) {
+    if (!writes_python(p)) {
         put_real_call(p, names[atom->b.n], atom, 1);
         return;
     }
@@ -195,14 +217,15 @@ static void put_rounded(printer *p, const pl_expr *atom) {
 }
 
 static void put_atom(printer *p, const pl_expr *atom) {
+    if (put_name(p, atom)) return;
     switch (atom->kind) {
     case PL_EXPR_ROUNDED: put_rounded(p, atom); break;
     case PL_EXPR_SYMBOL: put(p, atom->name); break;
     case PL_EXPR_MIN: put_call(p, "min(", atom, ")"); break;
     case PL_EXPR_MAX: put_call(p, "max(", atom, ")"); break;
     case PL_EXPR_BROADCAST: /* The greater, unless the lesser is 0. */
-        put_call(p, "max(", atom, ")*");
-        put_call(p, "min(", atom, ", 1)");
+        if (!p->legend) put_call(p, "max(", atom, ")*");
+        put_call(p, p->legend ? "broadcast(" : "min(", atom, p->legend ? ")" : ", 1)");
         break;
     case PL_EXPR_FLOOR_DIV:
         put_operand(p, atom->a, 0);
@@ -235,8 +258,9 @@ static void put_piece(printer *p, const piece *item, bool after_opening_minus) {
     bool in_product = scaled || after_opening_minus || term->degree > 1;
     if (scaled) put_magnitude(p, term->coefficient);
     for (int i = 0; i < (item->remainder_of ? 1 : term->degree); i++) {
-        bool bracket =
-            in_product && (item->remainder_of || term->atoms[i]->kind == PL_EXPR_FLOOR_DIV);
+        bool bracket = in_product &&
+                       (item->remainder_of ||
+                        (term->atoms[i]->kind == PL_EXPR_FLOOR_DIV && !name_of(p, term->atoms[i])));
         put(p, scaled || i > 0 ? "*" : "");
         put(p, bracket ? "(" : "");
         if (item->remainder_of)
@@ -303,6 +327,22 @@ void pl_dim_print(pl_text *text, pl_dim a) {
     put_dim(&(printer){.text = text}, a);
 }
 
+void pl_dim_print_briefly(pl_text *text, pl_legend *legend, pl_dim a) {
+    put_dim(&(printer){text, .legend = legend}, a);
+}
+
+void pl_factor_print_briefly(pl_text *text, pl_legend *legend, pl_dim a) {
+    put_operand(&(printer){text, .legend = legend}, a, 0);
+}
+
+void pl_part_print(pl_text *text, pl_legend *legend, const pl_expr *expr) {
+    printer p = {text, .legend = legend, .spelled = expr};
+    if (pl_kind_has_reals(expr->kind) && expr->kind != PL_EXPR_ROUNDED)
+        put_real(&p, pl_dim_from(expr), false);
+    else
+        put_dim(&p, pl_dim_from(expr));
+}
+
 pl_label pl_dim_label(pl_dim a) {
     pl_label label = {0};
     put_dim(&(printer){.label = &label}, a);
@@ -340,12 +380,25 @@ static void put_literal(printer *p, pl_literal literal) {
     put_constant(p, all.constant, -left, started);
 }
 
-const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index) {
-    const pl_condition *condition = &symbols->conditions[index];
-    printer p = {.text = text};
-    for (int i = 0; i < condition->clause.count; i++) {
-        put(&p, i > 0 ? " or " : "");
-        put_literal(&p, condition->clause.literals[i]);
+static void put_clause(printer *p, const pl_clause *clause) {
+    for (int i = 0; i < clause->count; i++) {
+        put(p, i > 0 ? " or " : "");
+        put_literal(p, clause->literals[i]);
     }
-    return condition->node;
+}
+
+void pl_condition_print_briefly(pl_text *text, pl_legend *legend, const pl_symbols *symbols,
+                                int index) {
+    put_clause(&(printer){text, .legend = legend}, &symbols->conditions[index].clause);
+}
+
+const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index) {
+    pl_condition_print_briefly(text, NULL, symbols, index);
+    return pl_condition_node(symbols, index);
+}
+
+pl_label pl_condition_label(const pl_symbols *symbols, int index) {
+    pl_label label = {0};
+    put_clause(&(printer){.label = &label}, &symbols->conditions[index].clause);
+    return label;
 }

@@ -33,6 +33,7 @@ typedef struct pl_condition {
     const char *node;  /* The name of the node that demanded it. */
     bool assumed;      /* Part of a predicate given to pl_assume(), and so no demand. */
     int superseded_by; /* The later condition that made it needless, or 0. */
+    bool pins;         /* Its equations leave their one symbol only a few sizes. */
 } pl_condition;
 
 /* A clause that proofs may rely on. Facts are derived from the conditions, and never reported. */
@@ -105,6 +106,12 @@ bool pl_clause_is_static(const pl_clause *clause);
 /* The only symbol of a static clause, or else a negative number. */
 int pl_clause_symbol(const pl_clause *clause);
 
+/* The union of its literals' masks of symbols. */
+uint64_t pl_clause_mask(const pl_clause *clause);
+
+/* The clause that holds just where `literal` fails. */
+pl_clause pl_negation(pl_algebra *algebra, pl_literal literal);
+
 /* Whether the input symbol `symbol` occurs in a size, or in a clause. */
 bool pl_mentions(pl_dim a, const pl_expr *symbol);
 bool pl_clause_mentions(const pl_clause *clause, const pl_expr *symbol);
@@ -120,6 +127,10 @@ pl_memo *pl_memo_of(const pl_symbols *symbols, const pl_expr *expr);
 
 /* Adds a condition as it is, and learns from it. */
 void pl_record(pl_algebra *algebra, const pl_clause *clause, bool assumed);
+
+/* Marks a condition as superseded, and forgets what was learnt from it. The caller then demands
+ * what is to take its place. */
+void pl_withdraw(pl_algebra *algebra, int index);
 
 /* Rewriting by the facts (rewrite.c) */
 
@@ -188,6 +199,9 @@ bool pl_restate(pl_algebra *algebra, const pl_clause *clause, int symbol, bool a
 
 /* Simplifies and records a clause. Returns false, with nothing recorded, if it never holds. */
 bool pl_demand(pl_algebra *algebra, const pl_clause *clause);
+
+/* The same for a clause that is assumed, and so is never made any stricter. */
+bool pl_suppose_clause(pl_algebra *algebra, const pl_clause *clause);
 
 /* Likewise records that `predicate` is at least 1, as an assumption and no demand. */
 bool pl_suppose(pl_algebra *algebra, pl_dim predicate);

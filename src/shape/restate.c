@@ -1,5 +1,6 @@
 /* Saying a condition on one symbol in plain words. However it was written, a scan finds the sizes
  * that meet it, and those are nearly always a range with a remainder: "h >= 8", "h % 4 == 0". */
+#include "base/memory.h"
 #include "shape/prover.h"
 
 typedef struct restatement {
@@ -118,6 +119,35 @@ static void find_parts(restatement *r) {
     r->parts[0] = *r->original;
 }
 
+/* Whether each literal is an equation with one solution, or with a narrow band of them, as in
+ * h//16 == 14. A band that starts near 0, as in min(n, 24) == n, is an upper bound. */
+static bool is_pinning(const restatement *r) {
+    for (int i = 0; i < r->original->count; i++) {
+        pl_clause one = pl_clause_of(r->original->literals[i]);
+        pl_answer answer;
+        if (!one.literals[0].is_equality || !pl_scan(&(pl_question){r->symbol, &one}, &answer) ||
+            (answer.holds.count > 1 && answer.holds.greatest / 2 >= answer.holds.least))
+            return false;
+    }
+    return true;
+}
+
+/* Marks the condition from `first` on that pins the symbol. If it became a pair of bounds, the
+ * equation itself is kept too, as a condition that those supersede. */
+static void keep_equation(pl_algebra *algebra, const pl_clause *equation, int first) {
+    pl_symbols *symbols = algebra->symbols;
+    int last = symbols->condition_count - 1;
+    if (last < first) return;
+    if (!symbols->conditions[first].clause.literals[0].is_equality) {
+        if (pl_reserve(algebra->env, &symbols->conditions, &symbols->condition_capacity,
+                       (size_t)last + 2, sizeof(pl_condition)))
+            return;
+        first = symbols->condition_count++;
+        symbols->conditions[first] = (pl_condition){*equation, symbols->blamed, false, first};
+    }
+    symbols->conditions[first].pins = true;
+}
+
 bool pl_restate(pl_algebra *algebra, const pl_clause *clause, int symbol, bool assumed) {
     restatement r = {algebra, clause, symbol, .x = algebra->symbols->variables[symbol].self};
     if (!pl_scan(&(pl_question){symbol, clause, .facts = algebra->symbols}, &r.answer)) {
@@ -127,8 +157,11 @@ bool pl_restate(pl_algebra *algebra, const pl_clause *clause, int symbol, bool a
     if (r.answer.fails.count == 0) return true;
     if (r.answer.holds.count == 0) return false;
     find_parts(&r);
+    int first = algebra->symbols->condition_count;
+    bool pins = !assumed && r.answer.holds.greatest < INT64_MAX && is_pinning(&r);
     for (int i = 0; i < PL_COUNT(r.parts); i++)
         if (pl_clause_is_static(&r.parts[i]) && !pl_prove_clause(algebra, &r.parts[i]))
             pl_record(algebra, &r.parts[i], assumed);
+    if (pins) keep_equation(algebra, clause, first);
     return true;
 }

@@ -24,6 +24,7 @@ typedef struct walk {
     line x; /* The symbol's values. The slope is the period. */
     int64_t steps;
     int64_t wanted_period; /* A period at which a quotient would be linear, or 0. */
+    bool is_curved;        /* It multiplied two slopes, which no period makes linear. */
     bool broken;           /* The arithmetic overflowed, divided by zero, or is not on integers. */
 } walk;
 
@@ -44,7 +45,10 @@ static bool stays_nonnegative(walk *w, line a) {
 }
 
 static line multiply_lines(walk *w, line a, line b) {
-    if (a.slope != 0 && b.slope != 0) w->steps = 0;
+    if (a.slope != 0 && b.slope != 0) {
+        w->steps = 0;
+        w->is_curved = true;
+    }
     return a.slope == 0 ? add_lines(w, (line){0}, a.value, b) : add_lines(w, (line){0}, b.value, a);
 }
 
@@ -138,7 +142,7 @@ static int64_t scan_with_period(const pl_question *question, int64_t period, pl_
             walk w = {question, .x = {x, period}, .steps = INT64_MAX};
             pl_verdict verdict = judge(&w, question);
             if (w.broken || leaps-- == 0) return -1;
-            if (w.wanted_period) return w.wanted_period;
+            if (w.wanted_period && !w.is_curved) return w.wanted_period;
             last = w.steps >= (ENDLESS - x) / period ? INT64_MAX : x + w.steps * period;
             if (verdict != PL_EXCLUDED)
                 add_points(verdict == PL_HOLDS ? &answer->holds : &answer->fails, x, last, period);

@@ -145,6 +145,10 @@ int pl_condition_count(const pl_symbols *symbols) {
     return symbols->condition_count;
 }
 
+const char *pl_condition_node(const pl_symbols *symbols, int index) {
+    return symbols->conditions[index].node;
+}
+
 bool pl_condition_is_superseded(const pl_symbols *symbols, int index) {
     return symbols->conditions[index].superseded_by != 0;
 }

@@ -3,6 +3,7 @@
 #define PL_SHAPE_SYMBOLS_H
 
 #include "shape/dim.h"
+#include "shape/span.h"
 
 plait_status pl_symbols_create(pl_env *env, pl_symbols **out_symbols);
 void pl_symbols_destroy(pl_symbols *symbols);
@@ -46,6 +47,15 @@ void pl_conditions_rewind(pl_symbols *symbols, int count);
 /* Once all demands are in, restates each condition in the light of all the others, or drops it. */
 void pl_conditions_finish(pl_algebra *algebra);
 
+/* Puts the conditions from `first` on in plain words where that is proved to mean the same: a
+ * product of quotients may come down to "h % 16 <= 1" and "w % 16 <= 1". Returns whether it changed
+ * any. */
+bool pl_conditions_untangle(pl_algebra *algebra, int first);
+
+/* Sets out_implied[i - first] for those conditions in force, from `first` on, that follow from the
+ * ones it leaves unset. They stay in force, since proofs learn from them. */
+void pl_mark_implied_conditions(pl_algebra *algebra, int first, bool *out_implied);
+
 /* The first condition that fails when symbol i is values[i], or -1. Conditions that depend on data
  * are passed over. Allocates nothing, and may be called from many threads. */
 int pl_conditions_check(const pl_symbols *symbols, const int64_t *values);
@@ -59,8 +69,12 @@ bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values);
 bool pl_find_failing_sizes(pl_algebra *algebra, int index, int64_t *values);
 
 /* Searches for values of the symbols that meet every condition, and at which two static sizes
- * differ. False if it finds none, or after an error. */
-bool pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values);
+ * differ. */
+pl_outcome pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values);
+
+/* Changes accepted `values` into others, in which a symbol is larger by over a half. False if it
+ * finds none. */
+bool pl_enlarge_size(pl_algebra *algebra, int symbol, int64_t *values);
 
 /* Whether the node of that name was the first to demand some equality. */
 bool pl_demands_equality(const pl_symbols *symbols, const char *node_name);
@@ -71,6 +85,10 @@ bool pl_condition_mentions(const pl_symbols *symbols, int index, int symbol);
 /* Whether the conditions leave a symbol only one value, or only 0 and 1. The greatest goes to
  * `out_size`. */
 bool pl_symbol_is_forced(const pl_symbols *symbols, int symbol, int64_t *out_size);
+
+/* A condition that pins a symbol to a few values by equations, as "n == 1 or n == 128" and
+ * "h*w == 64" do; or -1. */
+int pl_find_pinning_condition(pl_algebra *algebra, int symbol);
 
 /* Whether other conditions have taken this one's place. pl_conditions_check() passes over such a
  * one. */
@@ -84,5 +102,9 @@ bool pl_condition_holds(const pl_symbols *symbols, int index, const int64_t *val
 
 /* Appends a condition as a Python expression, and returns the node that needs it. */
 const char *pl_condition_print(pl_text *text, const pl_symbols *symbols, int index);
+
+/* The same for a message, and the node by itself. */
+pl_label pl_condition_label(const pl_symbols *symbols, int index);
+const char *pl_condition_node(const pl_symbols *symbols, int index);
 
 #endif

@@ -2,11 +2,17 @@
  * clause and solves it exactly for one symbol, with the others held still. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "shape/prover.h"
+#include "shape/solve.h"
 
 #include <string.h>
 
-enum { SPARE_ROUNDS = 48, MOST_CLAUSES = 256, MOST_SUPERSEDED = 32, LONGEST_JUMP = 64 };
+enum {
+    SPARE_ROUNDS = 48,
+    MOST_CLAUSES = 256,
+    MOST_SUPERSEDED = 32,
+    LONGEST_JUMP = 64,
+    ENLARGING_FUEL = 256
+};
 
 typedef struct search {
     pl_algebra *algebra;
@@ -84,13 +90,8 @@ static bool solve(search *s) {
 /* Adds the clauses that say that `clause` fails. */
 static void add_negation(search *s, const pl_clause *clause) {
     for (int i = 0; i < clause->count; i++) {
-        pl_literal literal = clause->literals[i];
-        pl_clause *added = &s->clauses[s->count++];
-        *added = pl_clause_of(pl_is_nonnegative(pl_raw_affine(s->algebra, literal.value, -1, -1)));
-        if (literal.is_equality)
-            pl_clause_add(added,
-                          pl_is_nonnegative(pl_raw_affine(s->algebra, literal.value, 1, -1)));
-        s->count -= !pl_clause_is_static(added);
+        s->clauses[s->count] = pl_negation(s->algebra, clause->literals[i]);
+        s->count += pl_clause_is_static(&s->clauses[s->count]);
     }
 }
 
@@ -133,11 +134,40 @@ bool pl_find_sizes(pl_algebra *algebra, int64_t least, int64_t *out_values) {
     return find_accepted(algebra, NULL, least, out_values);
 }
 
-bool pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values) {
+/* The same by a search that can tell that there are none, for the symbols that bear on `broken`. */
+static pl_outcome solve_accepted(pl_algebra *algebra, const pl_clause *broken, int fuel,
+                                 int64_t *out_values) {
+    const pl_symbols *symbols = algebra->symbols;
+    pl_problem problem = {algebra, .broken = broken};
+    for (int i = 0; i < symbols->condition_count; i++)
+        if (!symbols->conditions[i].superseded_by)
+            pl_problem_give(&problem, &symbols->conditions[i].clause);
+    pl_problem_focus(&problem);
+    pl_outcome outcome = pl_solve(&problem, &fuel, out_values);
+    pl_free(problem.given);
+    return outcome;
+}
+
+pl_outcome pl_find_unequal_sizes(pl_algebra *algebra, pl_dim a, pl_dim b, int64_t *out_values) {
     pl_clause equal = pl_clause_of(pl_equality(algebra, a, b));
-    int64_t left, right;
-    return find_accepted(algebra, &equal, 2, out_values) && pl_dim_evaluate(a, out_values, &left) &&
-           pl_dim_evaluate(b, out_values, &right) && left != right;
+    if (!pl_clause_is_static(&equal)) return PL_UNDECIDED;
+    if (find_accepted(algebra, &equal, 2, out_values)) return PL_FOUND;
+    return solve_accepted(algebra, &equal, PL_THOROUGH_FUEL, out_values);
+}
+
+bool pl_enlarge_size(pl_algebra *algebra, int symbol, int64_t *values) {
+    const pl_symbols *symbols = algebra->symbols;
+    int64_t *found = pl_alloc(algebra->env, (size_t)symbols->variable_count, sizeof *found);
+    pl_dim size = symbols->variables[symbol].self;
+    pl_clause is_small = pl_clause_of(
+        pl_is_nonnegative(pl_raw_affine(algebra, size, -1, values[symbol] / 2 * 3 + 1)));
+    bool is_larger = found && pl_clause_is_static(&is_small) &&
+                     solve_accepted(algebra, &is_small, ENLARGING_FUEL, found) == PL_FOUND;
+    /* The search gives 0 for a size that has no bearing on this one. */
+    for (int i = 0; is_larger && i < symbols->variable_count; i++)
+        if (found[i] > 0) values[i] = found[i];
+    pl_free(found);
+    return is_larger;
 }
 
 /* How many conditions were found before the first of the node that has condition `index`. That may

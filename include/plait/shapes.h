@@ -36,6 +36,13 @@ typedef struct plait_expected_shape {
     const char *sizes;
 } plait_expected_shape;
 
+/* A named size of the inputs, each of whose values low, low + step, ... up to high must run. */
+typedef struct plait_size_range {
+    const char *name;
+    int64_t low, high;
+    int64_t step; /* 0 is taken as 1. */
+} plait_size_range;
+
 /* What a check may take for granted, and what it demands besides that the model can run. */
 typedef struct plait_contract {
     size_t size; /* sizeof(plait_contract) */
@@ -50,6 +57,9 @@ typedef struct plait_contract {
     bool assume_declared;
     /* A warning fails the check too. The model's own warnings are then among the report's. */
     bool strict;
+    /* Every combination of sizes from these must run. Expected shapes are held only to those. */
+    const plait_size_range *ranges;
+    size_t range_count;
 } plait_contract;
 
 /* Sets the defaults, which demand nothing. `size` is `sizeof *contract`. */
@@ -64,15 +74,19 @@ PLAIT_API plait_status plait_model_check_contract(const plait_model *model,
 
 PLAIT_API void plait_report_release(plait_report *report);
 
-/* Whether there are no errors: some input can run, no dynamic size is forced to one value, and the
+/* Whether there are no errors: some input can run, no dynamic size is frozen, and the
  * contract is kept. Under a strict contract there must be no warnings either. */
 PLAIT_API bool plait_report_ok(const plait_report *report);
 
-/* The report as a JSON object, for plait_free(): "ok", "symbols", "unknowns", "values",
- * "subgraphs", "requires", "requires_if", "errors" and "warnings". docs/shapes.md describes them.
- */
+/* The report as a JSON object, for plait_free(): "ok", "symbols", "values", "requires",
+ * "peak_bytes", "errors", "warnings" and more. docs/shapes.md describes them. Its formulas are
+ * Python. */
 PLAIT_API plait_status plait_report_json(const plait_report *report, char **out_json,
                                          plait_error *error);
+
+/* The same for people to read: long formulas use names, which "parts" spells out. */
+PLAIT_API plait_status plait_report_brief_json(const plait_report *report, char **out_json,
+                                               plait_error *error);
 
 /* The graph for Graphviz, with shapes on the edges and faults in red; for plait_free(). */
 PLAIT_API plait_status plait_report_dot(const plait_report *report, char **out_dot,

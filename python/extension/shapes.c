@@ -60,6 +60,21 @@ static plait_expected_shape *to_expected_shapes(PyObject *pairs, size_t *out_cou
     return shapes;
 }
 
+/* The same for (name, low, high, step) tuples. */
+static plait_size_range *to_ranges(PyObject *tuples, size_t *out_count) {
+    Py_ssize_t count = PyTuple_Size(tuples);
+    plait_size_range *ranges = PyMem_Calloc((size_t)count + 1, sizeof *ranges);
+    if (!ranges) return (void *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const char *name;
+        long long low, high, step;
+        if (!PyArg_Parse(PyTuple_GetItem(tuples, i), "(sLLL)", &name, &low, &high, &step)) break;
+        ranges[i] = (plait_size_range){name, low, high, step};
+    }
+    *out_count = (size_t)count;
+    return ranges;
+}
+
 static PyObject *check_under(const plait_model *model, PyObject *sizes,
                              const plait_contract *contract) {
     shape_call call;
@@ -75,11 +90,11 @@ static PyObject *check_under(const plait_model *model, PyObject *sizes,
 
 static PyObject *check(PyObject *module, PyObject *args) {
     const plait_model *model;
-    PyObject *sizes, *values, *shapes, *independent;
+    PyObject *sizes, *ranges, *values, *shapes, *independent;
     int assume_declared, strict, name_count = 0;
-    if (!PyArg_ParseTuple(args, "O&OO!O!O!pp", py_to_model, &model, &sizes, &PyDict_Type, &values,
-                          &PyTuple_Type, &shapes, &PyTuple_Type, &independent, &assume_declared,
-                          &strict))
+    if (!PyArg_ParseTuple(args, "O&OO!O!O!O!pp", py_to_model, &model, &sizes, &PyTuple_Type,
+                          &ranges, &PyDict_Type, &values, &PyTuple_Type, &shapes, &PyTuple_Type,
+                          &independent, &assume_declared, &strict))
         return NULL;
     plait_contract contract = {sizeof contract, .assume_declared = assume_declared,
                                .strict = strict};
@@ -90,9 +105,11 @@ static PyObject *check(PyObject *module, PyObject *args) {
         contract.expected_shapes = to_expected_shapes(shapes, &contract.expected_shape_count);
     if (!PyErr_Occurred()) contract.independent_sizes = py_to_names(independent, &name_count);
     contract.independent_size_count = (size_t)name_count;
+    if (!PyErr_Occurred()) contract.ranges = to_ranges(ranges, &contract.range_count);
     PyObject *handle = PyErr_Occurred() ? NULL : check_under(model, sizes, &contract);
     PyMem_Free((void *)contract.expected_shapes);
     PyMem_Free((void *)contract.independent_sizes);
+    PyMem_Free((void *)contract.ranges);
     return py_give_back(&known, handle);
 }
 
@@ -107,6 +124,10 @@ static PyObject *report_text(PyObject *handle,
 
 static PyObject *report_json(PyObject *module, PyObject *handle) {
     return report_text(handle, plait_report_json);
+}
+
+static PyObject *report_brief_json(PyObject *module, PyObject *handle) {
+    return report_text(handle, plait_report_brief_json);
 }
 
 static PyObject *report_dot(PyObject *module, PyObject *handle) {
@@ -164,6 +185,7 @@ static PyObject *fix(PyObject *module, PyObject *args) {
 PyMethodDef py_shapes_functions[] = {
     {"check", check, METH_VARARGS},
     {"report_json", report_json, METH_O},
+    {"report_brief_json", report_brief_json, METH_O},
     {"report_dot", report_dot, METH_O},
     {"report_html", report_html, METH_O},
     {"report_annotate", report_annotate, METH_O},

@@ -25,11 +25,26 @@ def spell_shapes(shapes: Mapping[str, ExpectedShape]) -> tuple[tuple[str, str], 
     return tuple((name, spell(shape)) for name, shape in shapes.items())
 
 
+def split_dims(
+    dims: Mapping[str, int | range],
+) -> tuple[tuple[tuple[str, int], ...], tuple[tuple[str, int, int, int], ...]]:
+    """The fixed sizes, and each range as its name, its least and greatest sizes, and its step."""
+    sizes, ranges = [], []
+    for name, size in dims.items():
+        if not isinstance(size, range):
+            sizes.append((name, size))
+        elif size:
+            ranges.append((name, min(size[0], size[-1]), max(size[0], size[-1]), abs(size.step)))
+        else:
+            raise ValueError(f"the range of {name} is empty")
+    return tuple(sizes), tuple(ranges)
+
+
 class Report(dict[str, Any]):
     """The result of `Model.check`: the object that `plait check --json` prints, as a dict.
 
-    Its keys are "ok", "symbols", "unknowns", "values", "subgraphs", "requires", "requires_if",
-    "errors" and "warnings". It is true when the model passes.
+    Its keys are "ok", "symbols", "values", "requires", "peak_bytes", "errors", "warnings" and
+    more, which docs/shapes.md describes. It is true when the model passes.
     """
 
     def __init__(
@@ -60,14 +75,28 @@ class Report(dict[str, Any]):
         return list(self["subgraphs"])
 
     @property
-    def errors(self) -> list[dict[str, str]]:
-        """The "node" and "message" of each error; for a forced size, the "dynamic" axis to fix."""
+    def errors(self) -> list[dict[str, Any]]:
+        """The "node" and "message" of each error.
+
+        That of a frozen size has the "dynamic" axis to fix, and that of a range has "fails_at".
+        """
         return list(self["errors"])
 
     @property
-    def warnings(self) -> list[dict[str, str]]:
+    def warnings(self) -> list[dict[str, Any]]:
         """The "node" and "message" of each warning."""
         return list(self["warnings"])
+
+    @property
+    def peak_bytes(self) -> str | None:
+        """A formula for the most bytes that values hold at once, besides the weights."""
+        formula: str | None = self["peak_bytes"]
+        return formula
+
+    def brief(self) -> dict[str, Any]:
+        """The same for people to read: long formulas use names, which "parts" spells out."""
+        found: dict[str, Any] = json.loads(_core.report_brief_json(self._handle))
+        return found
 
     def shape(self, name: str) -> list[int | str] | None:
         """A value's sizes, each a number or a formula; None if its rank is unknown."""

@@ -1,9 +1,8 @@
 #include "passes/check.h"
 #include "api/boundary.h"
+#include "api/report_json.h"
 #include "api/shapes.h"
-#include "base/json.h"
 #include "base/memory.h"
-#include "shape/symbols.h"
 #include "viewer/page.h"
 
 struct plait_report {
@@ -38,9 +37,19 @@ static plait_status read_contract(pl_env *env, pl_arena *arena, const plait_cont
     for (size_t i = 0; shapes && i < terms.expected_shape_count; i++)
         shapes[i] =
             (pl_expected_shape){terms.expected_shapes[i].value, terms.expected_shapes[i].sizes};
-    *out_contract =
-        (pl_contract){(int)terms.expected_shape_count, (int)terms.independent_size_count, shapes,
-                      terms.independent_sizes, terms.strict};
+    pl_size_range *ranges = pl_arena_alloc(env, arena, terms.range_count, sizeof *ranges);
+    for (size_t i = 0; ranges && i < terms.range_count; i++) {
+        plait_size_range range = terms.ranges[i];
+        ranges[i] =
+            (pl_size_range){range.name, {range.low, range.high, range.step ? range.step : 1}};
+    }
+    *out_contract = (pl_contract){(int)terms.expected_shape_count,
+                                  (int)terms.independent_size_count,
+                                  shapes,
+                                  terms.independent_sizes,
+                                  terms.strict,
+                                  (int)terms.range_count,
+                                  ranges};
     analysis->unbound = terms.assume_declared ? PL_UNBOUND_DECLARED : PL_UNBOUND_UNKNOWN;
     return read_known_inputs(env, arena, terms.known_inputs, analysis);
 }
@@ -79,146 +88,22 @@ bool plait_report_ok(const plait_report *report) {
     return pl_report_passes(&report->found);
 }
 
-/* JSON */
-
-static void write_type(pl_text *json, const pl_type *type) {
-    static const char *const kinds[] = {"unknown", "unknown", "sequence", "map", "optional"};
-    bool has_dtype = type->kind == PL_TYPE_TENSOR && type->dtype;
-    pl_json_open(json, '{');
-    pl_json_string(pl_json_key(json, "type"),
-                   has_dtype ? pl_dtype_name(type->dtype) : kinds[type->kind]);
-    if (pl_type_is_ranked(type)) {
-        pl_json_open(pl_json_key(json, "shape"), '[');
-        for (int axis = 0; axis < type->rank; axis++)
-            pl_json_size(json, type->dims[axis]);
-        pl_json_close(json, ']');
-    } else {
-        pl_json_null(pl_json_key(json, "shape"));
-    }
-    if (type->kind == PL_TYPE_SEQUENCE) pl_json_size(pl_json_key(json, "length"), type->length);
-    if (type->element) write_type(pl_json_key(json, "element"), type->element);
-    pl_json_close(json, '}');
-}
-
-static void write_values(pl_text *json, const pl_report *report, pl_edge *const *edges, int count) {
-    for (int i = 0; i < count; i++) {
-        const pl_type *type = edges[i] ? pl_report_type(report, edges[i]->name) : NULL;
-        if (type) write_type(pl_json_key(json, edges[i]->name), type);
-    }
-}
-
-static void write_graph(pl_text *json, const pl_report *report) {
-    const pl_graph *graph = report->source->graph;
-    pl_json_open(json, '{');
-    write_values(json, report, graph->inputs, graph->input_count);
-    write_values(json, report, graph->initializers, graph->initializer_count);
-    for (const pl_node *node = graph->first; node; node = node->next)
-        write_values(json, report, node->outputs, node->output_count);
-    pl_json_close(json, '}');
-}
-
-static void write_named(pl_text *json, pl_edge *const *edges, int count) {
-    for (int i = 0; i < count; i++)
-        if (edges[i] && *edges[i]->name)
-            write_type(pl_json_key(json, edges[i]->name), &edges[i]->type);
-}
-
-static void write_subgraph(pl_text *json, const pl_reached_graph *reached) {
-    const pl_graph *graph = reached->graph;
-    pl_json_open(json, '{');
-    pl_json_string(pl_json_key(json, "node"), pl_node_name(graph->owner));
-    pl_json_string(pl_json_key(json, "attribute"), reached->attribute);
-    pl_json_string(pl_json_key(json, "when"), *reached->when ? reached->when : "True");
-    pl_json_open(pl_json_key(json, "values"), '{');
-    write_named(json, graph->inputs, graph->input_count);
-    write_named(json, graph->initializers, graph->initializer_count);
-    for (const pl_node *node = graph->first; node; node = node->next)
-        write_named(json, node->outputs, node->output_count);
-    pl_json_close(json, '}');
-    pl_json_close(json, '}');
-}
-
-static void write_symbols(pl_text *json, const pl_model *typed) {
-    pl_json_open(json, '{');
-    for (int i = 0; typed && i < pl_symbol_count(typed->symbols); i++) {
-        const pl_symbol *symbol = pl_symbol_at(typed->symbols, i);
-        pl_json_open(pl_json_key(json, symbol->name), '[');
-        pl_json_string(json, typed->graph->inputs[symbol->input]->name);
-        pl_json_int(json, symbol->axis);
-        pl_json_close(json, ']');
-    }
-    pl_json_close(json, '}');
-}
-
-static void write_unknowns(pl_text *json, const pl_report *report) {
-    pl_json_open(json, '{');
-    for (int i = 0; i < report->unknown_count; i++) {
-        const pl_unknown_size *unknown = &report->unknowns[i];
-        pl_json_open(pl_json_key(json, pl_dim_label(unknown->size).text), '{');
-        pl_json_string(pl_json_key(json, "node"), unknown->node);
-        if (unknown->is_bounded)
-            pl_json_size(pl_json_key(json, "at_most"), unknown->most);
-        else
-            pl_json_null(pl_json_key(json, "at_most"));
-        pl_json_close(json, '}');
-    }
-    pl_json_close(json, '}');
-}
-
-static void write_requirement(pl_text *json, const pl_requirement *requirement) {
-    pl_json_open(json, '{');
-    pl_json_string(pl_json_key(json, "condition"), requirement->condition);
-    pl_json_string(pl_json_key(json, "node"), requirement->node);
-    if (requirement->when) pl_json_string(pl_json_key(json, "when"), requirement->when);
-    pl_json_open(pl_json_key(json, "fails_at"), '{');
-    for (int i = 0; i < requirement->example_count; i++)
-        pl_json_int(pl_json_key(json, requirement->example[i].name), requirement->example[i].size);
-    pl_json_close(json, '}');
-    pl_json_close(json, '}');
-}
-
-static void write_requirements(pl_text *json, const pl_requirements *requirements) {
-    pl_json_open(json, '[');
-    for (int i = 0; i < requirements->count; i++)
-        write_requirement(json, &requirements->items[i]);
-    pl_json_close(json, ']');
-}
-
-static void write_findings(pl_text *json, const pl_findings *findings) {
-    pl_json_open(json, '[');
-    for (int i = 0; i < findings->count; i++) {
-        pl_json_open(json, '{');
-        pl_json_string(pl_json_key(json, "node"), findings->items[i].node);
-        pl_json_string(pl_json_key(json, "message"), findings->items[i].message);
-        if (findings->items[i].dynamic)
-            pl_json_string(pl_json_key(json, "dynamic"), findings->items[i].dynamic);
-        if (findings->items[i].within)
-            pl_json_string(pl_json_key(json, "within"), findings->items[i].within);
-        pl_json_close(json, '}');
-    }
-    pl_json_close(json, ']');
+static plait_status write_json(const plait_report *report, bool is_brief, char **out_json,
+                               plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, report->found.source->context);
+    pl_text json = {.env = &env};
+    pl_write_report(&json, &report->found, is_brief);
+    return pl_finish_text(&json, out_json, error);
 }
 
 plait_status plait_report_json(const plait_report *report, char **out_json, plait_error *error) {
-    const pl_report *found = &report->found;
-    pl_env env;
-    pl_env_init(&env, found->source->context);
-    pl_text json = {.env = &env};
-    pl_json_open(&json, '{');
-    pl_json_bool(pl_json_key(&json, "ok"), plait_report_ok(report));
-    write_symbols(pl_json_key(&json, "symbols"), found->typed);
-    write_unknowns(pl_json_key(&json, "unknowns"), found);
-    write_graph(pl_json_key(&json, "values"), found);
-    pl_json_open(pl_json_key(&json, "subgraphs"), '[');
-    for (int i = 0; i < found->subgraph_count; i++)
-        write_subgraph(&json, &found->subgraphs[i]);
-    pl_json_close(&json, ']');
-    write_requirements(pl_json_key(&json, "requires"), &found->requirements);
-    write_requirements(pl_json_key(&json, "requires_if"), &found->requirements_if);
-    write_findings(pl_json_key(&json, "errors"), &found->errors);
-    write_findings(pl_json_key(&json, "warnings"), &found->warnings);
-    pl_json_close(&json, '}');
-    return pl_finish_text(&json, out_json, error);
+    return write_json(report, false, out_json, error);
+}
+
+plait_status plait_report_brief_json(const plait_report *report, char **out_json,
+                                     plait_error *error) {
+    return write_json(report, true, out_json, error);
 }
 
 plait_status plait_report_dot(const plait_report *report, char **out_dot, plait_error *error) {

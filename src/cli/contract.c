@@ -1,11 +1,14 @@
 #include "cli/contract.h"
 
 #include "cli/inputs.h"
+#include "cli/models.h"
 #include "cli/values.h"
 
 #include <string.h>
 
 const cli_option cli_contract_options[] = {
+    {"dim", "NAME=SIZE",
+     "Fix a named size, or with NAME=LOW..HIGH[:STEP] demand that all those run; may be repeated"},
     {"value", "INPUT=JSON", "Take an input as known, such as a cache switch; may be repeated"},
     {"expect", "VALUE=SIZE,...",
      "Demand a shape of a value: numbers, formulas, or ? for any size; may be repeated"},
@@ -68,6 +71,32 @@ static const plait_expected_shape *read_expected_shapes(const cli_args *args, si
     return shapes;
 }
 
+/* LOW..HIGH[:STEP], in which `dots` is the "..". */
+static plait_size_range parse_range(const char *name, const char *text, const char *dots) {
+    const char *high = dots + 2, *colon = strchr(high, ':');
+    if (dots == text || !*high || colon == high || (colon && !colon[1]))
+        cli_usage("--dim takes a range as NAME=LOW..HIGH[:STEP], not '%s=%s'", name, text);
+    plait_size_range range = {
+        name, cli_parse_int("dim", cli_format("%.*s", (int)(dots - text), text), 0),
+        cli_parse_int("dim", cli_format("%.*s", (int)strcspn(high, ":"), high), 0),
+        colon ? cli_parse_int("dim", colon + 1, INT64_MIN) : 1};
+    if (range.step < 1) cli_usage("--dim %s=%s needs a step of at least 1", name, text);
+    if (range.high < range.low) cli_usage("--dim %s=%s is an empty range", name, text);
+    return range;
+}
+
+static const plait_size_range *read_ranges(const cli_args *args, size_t *out_count) {
+    int count;
+    const char *const *texts = cli_texts(args, "dim", &count);
+    plait_size_range *ranges = cli_alloc((size_t)count, sizeof *ranges);
+    *out_count = 0;
+    for (int i = 0; i < count; i++) {
+        const char *name, *text = cli_split_dim(texts[i], &name), *dots = strstr(text, "..");
+        if (dots) ranges[(*out_count)++] = parse_range(name, text, dots);
+    }
+    return ranges;
+}
+
 plait_contract cli_contract(const cli_args *args, const plait_model *model) {
     plait_contract contract = {sizeof contract, read_known_inputs(args, model),
                                .assume_declared = cli_flag(args, "assume-declared"),
@@ -76,5 +105,6 @@ plait_contract cli_contract(const cli_args *args, const plait_model *model) {
     contract.expected_shapes = read_expected_shapes(args, &contract.expected_shape_count);
     contract.independent_sizes = cli_texts(args, "independent", &count);
     contract.independent_size_count = (size_t)count;
+    contract.ranges = read_ranges(args, &contract.range_count);
     return contract;
 }

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-/* --value, --expect, --independent, --assume-declared, --strict */
+/* --dim, --value, --expect, --independent, --assume-declared, --strict */
 extern const cli_option cli_contract_options[];
 
 /* The contract that those make for a model. It lasts until the end. */

@@ -36,18 +36,36 @@ void cli_save_model(const plait_model *model, const char *path) {
     cli_note("wrote %s", path);
 }
 
-const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count) {
+const char *cli_split_dim(const char *text, const char **out_name) {
+    const char *equals = strrchr(text, '=');
+    if (!equals || equals == text) cli_usage("--dim takes NAME=SIZE, not '%s'", text);
+    *out_name = cli_format("%.*s", (int)(equals - text), text);
+    return equals + 1;
+}
+
+static const plait_named_size *read_sizes(const cli_args *args, bool skips_ranges,
+                                          size_t *out_count) {
     int count;
     const char *const *texts = cli_texts(args, "dim", &count);
     plait_named_size *sizes = cli_alloc((size_t)count, sizeof *sizes);
+    *out_count = 0;
     for (int i = 0; i < count; i++) {
-        const char *equals = strrchr(texts[i], '=');
-        if (!equals || equals == texts[i]) cli_usage("--dim takes NAME=SIZE, not '%s'", texts[i]);
-        sizes[i].name = cli_format("%.*s", (int)(equals - texts[i]), texts[i]);
-        sizes[i].size = cli_parse_int("dim", equals + 1, 0);
+        const char *name, *size = cli_split_dim(texts[i], &name);
+        if (!strstr(size, ".."))
+            sizes[(*out_count)++] = (plait_named_size){name, cli_parse_int("dim", size, 0)};
+        else if (!skips_ranges)
+            cli_usage("--dim %s is a range, which only 'plait check' takes; give one size",
+                      texts[i]);
     }
-    *out_count = (size_t)count;
     return sizes;
+}
+
+const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count) {
+    return read_sizes(args, false, out_count);
+}
+
+const plait_named_size *cli_sizes_among_ranges(const cli_args *args, size_t *out_count) {
+    return read_sizes(args, true, out_count);
 }
 
 int cli_threads(const cli_args *args) {

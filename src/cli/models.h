@@ -14,8 +14,12 @@ const plait_model *cli_load_model(const char *path);
 /* Saves a model, and says so. */
 void cli_save_model(const plait_model *model, const char *path);
 
-/* The sizes given by --dim. */
+/* What follows the name in a --dim. */
+const char *cli_split_dim(const char *text, const char **out_name);
+
+/* The sizes given by --dim. The first refuses a range, and the second passes over it. */
 const plait_named_size *cli_sizes(const cli_args *args, size_t *out_count);
+const plait_named_size *cli_sizes_among_ranges(const cli_args *args, size_t *out_count);
 
 /* The count given by --threads, or 0. */
 int cli_threads(const cli_args *args);

@@ -4,11 +4,19 @@
 
 #include "base/map.h"
 #include "passes/analyse.h"
+#include "shape/peak.h"
+#include "shape/span.h"
 
 /* A value of the main graph, and its sizes as formulas: "batch, seq//2, ?". */
 typedef struct pl_expected_shape {
     const char *value, *sizes;
 } pl_expected_shape;
+
+/* A named size of the inputs, and the values of it that must all run. */
+typedef struct pl_size_range {
+    const char *name;
+    pl_size_span span;
+} pl_size_range;
 
 /* What the caller demands of a model, besides that it can run. */
 typedef struct pl_contract {
@@ -16,14 +24,23 @@ typedef struct pl_contract {
     const pl_expected_shape *shapes;
     const char *const *independent; /* Names of sizes whose positions must stay apart. */
     bool is_strict;                 /* A warning fails the check too. */
+    int range_count;
+    const pl_size_range *ranges;
 } pl_contract;
+
+/* Sizes of some symbols at which something fails. */
+typedef struct pl_example {
+    int count;
+    pl_fixed_size *sizes;
+} pl_example;
 
 typedef struct pl_finding {
     const char *node; /* "" if it concerns the whole model. */
     const char *message;
     /* For a forced size that fixing may free, the axis as INPUT:AXIS=NAME; or else NULL. */
     const char *dynamic;
-    const char *within; /* The node of the main graph whose subgraph holds `node`; or else NULL. */
+    const char *within;  /* The node of the main graph whose subgraph holds `node`; or else NULL. */
+    pl_example fails_at; /* For a range, sizes in it that do not run. */
 } pl_finding;
 
 typedef struct pl_findings {
@@ -34,9 +51,9 @@ typedef struct pl_findings {
 /* A condition on the input sizes. */
 typedef struct pl_requirement {
     const char *condition, *node;
-    const char *when; /* What chooses the subgraph that needs it; NULL if the whole model does. */
-    int example_count;
-    pl_fixed_size *example; /* Sizes of the symbols in it at which it fails, if any were found. */
+    const char *when;  /* What chooses the subgraph that needs it; NULL if the whole model does. */
+    const char *brief; /* The condition through the report's legend. */
+    pl_example fails_at; /* Sizes of the symbols in it, if any were found. */
 } pl_requirement;
 
 typedef struct pl_requirements {
@@ -65,6 +82,7 @@ typedef struct pl_report {
     pl_model *typed; /* NULL if the model could not be analysed, which is then the only error. */
     pl_map values;   /* Those of the typed model's main graph, by name. */
     bool is_strict, lacks_operators;
+    bool cannot_run; /* Some node refuses every input. */
     pl_findings errors, warnings;
     pl_requirements requirements;
     pl_requirements requirements_if; /* Those that only a subgraph chosen by data has. */
@@ -74,6 +92,11 @@ typedef struct pl_report {
     const pl_edge **known;       /* The typed model's inputs whose values the caller gave. */
     int unknown_count;
     pl_unknown_size *unknowns;
+    pl_legend legend;       /* The parts that the requirements have named. */
+    pl_size_span *spans;    /* For each symbol; NULL if the contract has no ranges. */
+    bool *is_unproved;      /* For each symbol: whether a finding is about its range. */
+    const pl_tally *memory; /* The bytes that values hold at once; NULL if `typed` is. */
+    int uncounted_count;    /* The values that this leaves out, for want of a bound. */
 } pl_report;
 
 /* Checks a loaded model. What is wrong with the model goes into the report, and is no failure. The
@@ -90,6 +113,9 @@ void pl_report_free(pl_report *report);
 
 /* Whether there is no error, nor a warning if the contract is strict. */
 bool pl_report_passes(const pl_report *report);
+
+/* Whether a symbol has a range, and every size in that is proved to run. */
+bool pl_range_is_proved(const pl_report *report, int symbol);
 
 /* The type of the value of the main graph called `name`, in its simplest form under all the
  * conditions; or NULL. */

@@ -77,14 +77,16 @@ static void report_miss(expectation *e, pl_findings *findings, const char *detai
                    wanted.text, pl_type_label(&e->edge->type).text, detail);
 }
 
-/* Says at which accepted sizes two formulas part. False if it finds none. */
-static bool find_difference(expectation *e, int axis, pl_label *out_words) {
+/* Says at which accepted sizes two formulas part, if it finds any. */
+static pl_outcome find_difference(expectation *e, int axis, pl_label *out_words) {
     const pl_symbols *symbols = e->algebra.symbols;
     pl_dim actual = e->edge->type.dims[axis], wanted = e->dims[axis];
     int64_t *values = pl_alloc(e->algebra.env, (size_t)pl_symbol_count(symbols), sizeof *values);
     int64_t has, needs;
-    bool found = values && pl_find_unequal_sizes(&e->algebra, actual, wanted, values) &&
-                 pl_dim_evaluate(actual, values, &has) && pl_dim_evaluate(wanted, values, &needs);
+    pl_outcome outcome =
+        values ? pl_find_unequal_sizes(&e->algebra, actual, wanted, values) : PL_UNDECIDED;
+    bool found = outcome == PL_FOUND && pl_dim_evaluate(actual, values, &has) &&
+                 pl_dim_evaluate(wanted, values, &needs) && has != needs;
     if (found)
         pl_label_printf(out_words, "; axis %d is %" PRId64 ", not %" PRId64, axis, has, needs);
     for (int i = 0, said = 0; found && i < pl_symbol_count(symbols); i++)
@@ -92,7 +94,7 @@ static bool find_difference(expectation *e, int axis, pl_label *out_words) {
             pl_label_printf(out_words, ", %s%s = %" PRId64, said++ ? "" : "at ",
                             pl_symbol_at(symbols, i)->name, values[i]);
     pl_free(values);
-    return found;
+    return outcome == PL_FOUND && !found ? PL_UNDECIDED : outcome;
 }
 
 /* A demand can take an equality apart, and so proves more than a question does. */
@@ -114,7 +116,7 @@ static void judge_sizes(expectation *e) {
             pl_label_printf(&miss, "; axis %d depends on data, or cannot be followed", axis);
         else if (!actual.expr && !e->dims[axis].expr)
             pl_label_printf(&miss, "; axis %d differs", axis);
-        else if (!find_difference(e, axis, &miss) && !*doubt.text)
+        else if (find_difference(e, axis, &miss) == PL_UNDECIDED && !*doubt.text)
             pl_label_printf(&doubt,
                             "; axis %d differs at no size that was tried, but is not proved", axis);
     }

@@ -1,12 +1,11 @@
-/* Sizes that are declared dynamic, and that the graph forces to one value. */
-#include "base/memory.h"
+/* Sizes that are declared dynamic, and that the graph forces to one value or pins to a few. */
 #include "passes/check/parts.h"
 #include "shape/symbols.h"
 
 #include <inttypes.h>
 
 /* Following a size to the weights takes a pass over the graph, so it is done for only so many. */
-enum { MOST_FOLLOWED_SIZES = 16 };
+enum { MOST_FOLLOWED_SIZES = 16, MOST_ENLARGEMENTS = 12 };
 
 typedef struct finder {
     pl_env *env;
@@ -44,40 +43,55 @@ static bool advise(finder *f, int symbol, int64_t size, pl_label *out_advice) {
     return !node && f->can_run;
 }
 
-static plait_status report_frozen_size(finder *f, int index, int64_t size) {
+/* `effect` is what the condition does to the symbol, whose size in `sizes` is an accepted one. */
+static plait_status report_frozen_size(finder *f, int index, int condition, const char *effect) {
     const pl_model *typed = f->report->typed;
     const pl_symbol *symbol = pl_symbol_at(typed->symbols, index);
     const char *input = typed->graph->inputs[symbol->input]->name;
-    pl_text words = {.env = f->env};
-    const char *node =
-        pl_condition_print(&words, typed->symbols, find_forcing_condition(f, index, size));
     pl_label advice = {""};
-    bool may_be_freed = advise(f, index, size, &advice);
+    bool may_be_freed = advise(f, index, f->sizes[index], &advice);
     pl_finding *error = pl_add_finding(
-        f->env, f->report, &f->report->errors, node,
-        "%s (axis %d of input '%s') is declared dynamic, but this node needs %s, which forces it "
-        "to %" PRId64 "%s",
-        symbol->name, symbol->axis, input, words.data ? words.data : "", size, advice.text);
-    pl_free(words.data);
+        f->env, f->report, &f->report->errors, pl_condition_node(typed->symbols, condition),
+        "%s (axis %d of input '%s') is declared dynamic, but this node needs %s, which %s%s",
+        symbol->name, symbol->axis, input, pl_condition_label(typed->symbols, condition).text,
+        effect, advice.text);
     if (error && may_be_freed)
         error->dynamic = pl_arena_printf(f->env, &f->report->arena, "%s:%d=%s", input, symbol->axis,
                                          symbol->name);
     return pl_status(f->env);
 }
 
-plait_status pl_report_frozen_sizes(pl_env *env, pl_report *report) {
-    pl_symbols *symbols = report->typed->symbols;
-    finder f = {env, report, report->errors.count == 0 && !report->lacks_operators};
-    for (int i = 0; i < pl_symbol_count(symbols); i++) {
-        int64_t size;
-        if (!pl_symbol_is_forced(symbols, i, &size)) continue;
-        if (!f.sizes) {
-            f.sizes =
-                pl_arena_alloc(env, &report->arena, (size_t)pl_symbol_count(symbols), sizeof size);
-            if (!f.sizes) return pl_status(env);
-            f.has_sizes = pl_find_sizes(&(pl_algebra){env, symbols}, 1, f.sizes);
-        }
-        PL_TRY(report_frozen_size(&f, i, size));
+static plait_status find_sizes(finder *f) {
+    pl_algebra algebra = {f->env, f->report->typed->symbols};
+    if (f->sizes) return PLAIT_OK;
+    f->sizes = pl_arena_alloc(f->env, &f->report->arena, (size_t)pl_symbol_count(algebra.symbols),
+                              sizeof *f->sizes);
+    if (f->sizes) f->has_sizes = pl_find_sizes(&algebra, 1, f->sizes);
+    return pl_status(f->env);
+}
+
+static plait_status judge_symbol(finder *f, int symbol) {
+    pl_symbols *symbols = f->report->typed->symbols;
+    int64_t size;
+    if (pl_symbol_is_forced(symbols, symbol, &size)) {
+        pl_label effect = {""};
+        pl_label_printf(&effect, "forces it to %" PRId64, size);
+        PL_TRY(find_sizes(f));
+        return report_frozen_size(f, symbol, find_forcing_condition(f, symbol, size), effect.text);
     }
+    int condition = pl_find_pinning_condition(&(pl_algebra){f->env, symbols}, symbol);
+    if (condition < 0) return pl_status(f->env);
+    PL_TRY(find_sizes(f));
+    /* At its least the size may shrink to 1 on the way, and then cannot be followed. */
+    for (int i = 0; i < MOST_ENLARGEMENTS && f->has_sizes && f->followed < MOST_FOLLOWED_SIZES; i++)
+        if (!pl_enlarge_size(&(pl_algebra){f->env, symbols}, symbol, f->sizes)) break;
+    return report_frozen_size(f, symbol, condition, "pins it to a few values");
+}
+
+plait_status pl_report_frozen_sizes(pl_env *env, pl_report *report) {
+    finder f = {env, report, !report->cannot_run && !report->lacks_operators};
+    /* A range says which sizes are wanted, so it is no fault that no others run. */
+    for (int i = 0; i < pl_symbol_count(report->typed->symbols); i++)
+        if (!pl_range_is_proved(report, i)) PL_TRY(judge_symbol(&f, i));
     return PLAIT_OK;
 }

@@ -40,22 +40,31 @@ const char *pl_graph_attribute(const pl_graph *graph);
 /* Says when its owner runs a subgraph, as in "sr == 16000"; "" if it always does. */
 pl_label pl_choice_label(const pl_graph *graph, const pl_branch *branch);
 
-/* Sizes (conditions.c, origins.c, frozen.c, advice.c, unknowns.c) */
+/* Sizes (conditions.c, origins.c, frozen.c, advice.c, unknowns.c, memory.c) */
 
-/* Lists the conditions in force from number `first` on. */
+/* Whether a condition is a demand that is in force. */
+bool pl_is_listed(const pl_symbols *symbols, int condition);
+
+void pl_add_example(pl_env *env, pl_report *report, pl_example *example, int symbol, int64_t size);
+
+/* Lists the conditions in force from number `first` on, but for those that others imply. */
 plait_status pl_list_conditions(pl_env *env, pl_report *report, int first, const char *when,
                                 pl_requirements *list);
 
 /* Appends where the sizes that clash at a faulty node come from. */
 void pl_explain_sizes(pl_text *text, pl_arena *arena, const pl_node *node);
 
-/* Reports each size that is declared dynamic and that the conditions force to one value. */
+/* Reports each size that is declared dynamic and that the conditions force to one value, or pin to
+ * a few. */
 plait_status pl_report_frozen_sizes(pl_env *env, pl_report *report);
 
 /* The first node whose stored weights suit a symbol only at its size in `values`, so that no repair
  * can free it; or else NULL. */
 const pl_node *pl_find_binding_weights(pl_env *env, pl_report *report, int symbol,
                                        const int64_t *values);
+
+/* Finds the most bytes that values hold at once. Their types are in their simplest form. */
+plait_status pl_find_peak_memory(pl_env *env, pl_report *report);
 
 /* Lists the sizes of the main graph that depend on data. */
 plait_status pl_list_unknowns(pl_env *env, pl_report *report);
@@ -71,7 +80,13 @@ plait_status pl_warn_of_positions(pl_env *env, pl_report *report);
 /* Warns of each declared type that inference contradicts. */
 plait_status pl_warn_of_stale_types(pl_env *env, pl_report *report);
 
-/* Contracts (expect.c, independence.c) */
+/* Contracts (ranges.c, expect.c, independence.c) */
+
+/* Gives the report the contract's ranges. */
+plait_status pl_read_ranges(pl_env *env, pl_report *report, const pl_contract *contract);
+
+/* Reports sizes in those ranges that the conditions from number `first` on refuse. */
+plait_status pl_check_ranges(pl_env *env, pl_report *report, int first, const char *when);
 
 /* Reports an error unless the value is proved to have that shape at every accepted size. */
 plait_status pl_check_expected_shape(pl_env *env, pl_report *report, pl_expected_shape expected);

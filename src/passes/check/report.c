@@ -83,9 +83,21 @@ static plait_status report_refusal(pl_env *env, pl_report *report) {
     return pl_status(env);
 }
 
+/* These concern only the sizes in the contract's ranges. */
+static plait_status check_within_ranges(pl_env *env, pl_report *report,
+                                        const pl_contract *contract) {
+    pl_symbols *symbols = report->typed->symbols;
+    int conditions = pl_condition_count(symbols);
+    if (report->spans) pl_suppose_spans(&(pl_algebra){env, symbols}, report->spans);
+    pl_warn_of_positions(env, report);
+    for (int i = 0; i < contract->shape_count && !pl_failed(env); i++)
+        pl_check_expected_shape(env, report, contract->shapes[i]);
+    pl_conditions_rewind(symbols, conditions);
+    return pl_status(env);
+}
+
 static plait_status enforce(pl_env *env, pl_report *report, const pl_contract *contract) {
-    for (int i = 0; i < contract->shape_count; i++)
-        PL_TRY(pl_check_expected_shape(env, report, contract->shapes[i]));
+    PL_TRY(check_within_ranges(env, report, contract));
     for (int i = 0; i < contract->independent_count; i++)
         PL_TRY(pl_check_independence(env, report, contract->independent[i]));
     /* What loading warned of counts too, so the report has to show it. */
@@ -102,14 +114,18 @@ plait_status pl_check_contract(pl_env *env, const pl_model *model,
     if (pl_analyse_past_dead_ends(env, model, options, &report->typed))
         return report_refusal(env, report);
     bool is_trusting = options->unbound == PL_UNBOUND_DECLARED;
+    report->legend.symbols = report->typed->symbols;
     PL_TRY(list_known_inputs(env, report, options));
+    PL_TRY(pl_read_ranges(env, report, contract));
     PL_TRY(pl_report_opaque_nodes(env, report, is_trusting ? &report->warnings : &report->errors));
     PL_TRY(pl_warn_of_mixing(env, report));
     PL_TRY(pl_report_graphs(env, report));
+    for (int i = 0; i < report->errors.count; i++)
+        report->cannot_run |= report->errors.items[i].fails_at.count == 0;
     PL_TRY(pl_report_frozen_sizes(env, report));
     PL_TRY(index_graph(env, report));
     PL_TRY(pl_list_unknowns(env, report));
-    PL_TRY(pl_warn_of_positions(env, report));
+    PL_TRY(pl_find_peak_memory(env, report));
     PL_TRY(pl_warn_of_stale_types(env, report));
     return enforce(env, report, contract);
 }
@@ -126,6 +142,7 @@ bool pl_report_passes(const pl_report *report) {
 void pl_report_free(pl_report *report) {
     pl_map_free(&report->values);
     pl_map_free(&report->listed_if);
+    pl_legend_free(&report->legend);
     pl_arena_free(&report->arena);
     if (report->typed) pl_model_release(report->typed);
     if (report->source) pl_model_release(report->source);

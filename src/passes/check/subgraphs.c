@@ -95,9 +95,12 @@ static plait_status walk_entered(pl_env *env, pl_report *report, scope *here,
         PL_TRY(warn_of_refuted(env, report, here->graph, branch, entry.refuted));
     here->can_run &= !is_faulty && entry.refuted < 0;
     PL_TRY(list_subgraph(env, report, here));
-    if (here->can_run)
+    if (here->can_run) {
+        pl_conditions_untangle(&(pl_algebra){env, report->typed->symbols}, entry.first_condition);
         PL_TRY(pl_list_conditions(env, report, entry.first_condition, here->when,
                                   &report->requirements_if));
+        PL_TRY(pl_check_ranges(env, report, entry.first_condition, here->when));
+    }
     PL_TRY(walk_graph(env, report, here));
     simplify_types(&(pl_algebra){env, report->typed->symbols}, here->graph);
     return pl_status(env);
@@ -134,5 +137,6 @@ static plait_status walk_graph(pl_env *env, pl_report *report, const scope *here
 
 plait_status pl_report_graphs(pl_env *env, pl_report *report) {
     PL_TRY(pl_list_conditions(env, report, 0, NULL, &report->requirements));
+    PL_TRY(pl_check_ranges(env, report, 0, NULL));
     return walk_graph(env, report, &(scope){report->typed->graph, "", NULL, true});
 }

@@ -57,7 +57,11 @@ plait_named_size *py_to_sizes(PyObject *pairs, size_t *out_count) {
     *out_count = sizes ? (size_t)PyTuple_Size(pairs) : 0;
     for (size_t i = 0; i < *out_count; i++) {
         long long size;
-        if (!PyArg_Parse(PyTuple_GetItem(pairs, (Py_ssize_t)i), "(sL)", &sizes[i].name, &size)) {
+        PyObject *pair = PyTuple_GetItem(pairs, (Py_ssize_t)i), *given;
+        if (PyArg_Parse(pair, "(sO)", &sizes[i].name, &given) && PyRange_Check(given))
+            PyErr_Format(PyExc_TypeError, "%s is given a range, which only check() takes",
+                         sizes[i].name);
+        if (PyErr_Occurred() || !PyArg_Parse(pair, "(sL)", &sizes[i].name, &size)) {
             PyMem_Free(sizes);
             return NULL;
         }

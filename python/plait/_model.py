@@ -15,7 +15,7 @@ from plait._compare import Comparison, compare
 from plait._derivatives import Derivatives, Kind
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
-from plait._report import ExpectedShape, Report, spell_shapes
+from plait._report import ExpectedShape, Report, spell_shapes, split_dims
 from plait._signature import ModelMetadata, NodeArg, describe
 
 
@@ -255,7 +255,7 @@ class Model:
 
     def check(
         self,
-        dims: Mapping[str, int] | None = None,
+        dims: Mapping[str, int | range] | None = None,
         *,
         values: Mapping[str, Any] | None = None,
         expect: Mapping[str, ExpectedShape] | None = None,
@@ -265,13 +265,14 @@ class Model:
     ) -> Report:
         """Infers every shape, and finds the input sizes that work. `dims` fixes some by name.
 
+        A `range` in `dims`, such as `range(32, 1025, 32)`, demands that every size in it runs.
         `values` are inputs to take as known. `expect` gives values the shapes that they must have,
         such as `{"y": ["batch", 10]}`. Positions along the sizes in `independent` must neither
         influence each other nor change places. With `assume_declared` an unknown operator is only a
         warning, and with `strict` a warning fails the check.
         """
-        sizes = tuple((dims or {}).items())
-        terms = (dict(values or {}), spell_shapes(expect or {}), as_names(independent))
+        sizes, ranges = split_dims(dims or {})
+        terms = (ranges, dict(values or {}), spell_shapes(expect or {}), as_names(independent))
         return Report(
             _core.check(self._handle, sizes, *terms, assume_declared, strict), self._derive
         )

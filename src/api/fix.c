@@ -67,8 +67,8 @@ static plait_status read_request(pl_env *env, const pl_model *model,
 
 /* Whether a condition limits a freed size, beyond asking that it is large enough. */
 static bool limits_freed_size(const request *r, const pl_requirement *requirement) {
-    for (int i = 0; i < requirement->example_count; i++) {
-        int index = find_size(r, requirement->example[i].name);
+    for (int i = 0; i < requirement->fails_at.count; i++) {
+        int index = find_size(r, requirement->fails_at.sizes[i].name);
         if (index < r->count && r->sizes[index].shown.evidence != PLAIT_EVIDENCE_RENAMED)
             return !strstr(requirement->condition, ">=");
     }

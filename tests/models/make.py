@@ -75,6 +75,24 @@ hybrid (float[1, 8, n] x, float[n, 2] scores) => (float[1, n, 8] y, float[1, 1, 
 }
 """
 
+TANGLED = """
+<ir_version: 10, opset_import: ["": 17]>
+tangled (float[1, 1, h, w] x, float[n] head, float[k] tail, float[a, b] z)
+    => (float[2, 1, ?] y, float[?] least, float[6] flat)
+<int64[3] row = {1, 1, -1}, int64[1] six = {6}, int64[1] most = {500}> {
+    padded = MaxPool <kernel_shape = [4, 4], strides = [4, 4], pads = [1, 1, 1, 1]> (x)
+    cropped = MaxPool <kernel_shape = [4, 4], strides = [4, 4]> (x)
+    p = Reshape(padded, row)
+    c = Reshape(cropped, row)
+    y = Concat <axis = 0> (p, c)
+    joined = Concat <axis = 0> (head, tail)
+    length = Shape(joined)
+    room = Sub(most, length)
+    least = ConstantOfShape(room)
+    flat = Reshape(z, six)
+}
+"""
+
 
 def write(text, **weights):
     model = onnx.parser.parse_model(text)
@@ -90,3 +108,4 @@ if __name__ == "__main__":
     write(CONTROL_FLOW)
     write(BRANCHES)
     write(HYBRID, taps=(8, 1, 2), down_scales=(2, 8))
+    write(TANGLED)

@@ -160,4 +160,4 @@ def test_a_float_that_makes_no_size_may_divide_by_zero():
 def test_the_command_names_the_rounding(tmp_path):
     model = lengths_model("size = Div(h, w)")
     (path := tmp_path / "m.onnx").write_bytes(model.SerializeToString())
-    assert "float32[float32(H/W).__floor__()]" in run_command("check", path).stdout
+    assert "float32[floor(float32(H/W))]" in run_command("check", path).stdout

@@ -38,14 +38,19 @@ class Observer:
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(exposed.SerializeToString(), options)
 
-    def shapes(self, feeds):
-        """The shapes by name, or None if the run fails."""
+    def tensors(self, feeds):
+        """The tensors by name, or None if the run fails."""
         try:
             values = self._session.run(None, feeds)
         except Exception:  # ONNX Runtime's errors share no narrower base.
             return None
         pairs = zip(self.names, values, strict=True)
-        return {name: value.shape for name, value in pairs if hasattr(value, "shape")}
+        return {name: value for name, value in pairs if hasattr(value, "shape")}
+
+    def shapes(self, feeds):
+        """The shapes by name, or None if the run fails."""
+        tensors = self.tensors(feeds)
+        return tensors and {name: value.shape for name, value in tensors.items()}
 
 
 def evaluate(formula, sizes):

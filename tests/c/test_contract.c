@@ -55,18 +55,41 @@ START_TEST(a_breach_is_in_the_report_and_a_bad_contract_fails_the_call) {
     plait_model_release(model);
 }
 
+static plait_contract ranging(const plait_size_range *range) {
+    return (plait_contract){.ranges = range, .range_count = 1};
+}
+
+START_TEST(every_size_in_a_range_must_run) {
+    plait_model *model = load(NULL, PLAIT_SOURCE_DIR "/models/toys/unet.script.onnx");
+    ck_assert(passes(model, ranging(&(plait_size_range){"height", 4, INT64_MAX, 4})));
+    ck_assert(passes(model, ranging(&(plait_size_range){"batch", 1, 64})));
+    ck_assert(!passes(model, ranging(&(plait_size_range){"height", 4, 8, 2})));
+
+    const plait_size_range bad[] = {{"height", 8, 4}, {"height", -4, 4}, {"height", 4, 8, -4}};
+    for (int i = 0; i < PL_COUNT(bad); i++) {
+        plait_contract contract = ranging(&bad[i]);
+        plait_report *report;
+        contract.size = sizeof contract;
+        plait_model_check_contract(model, NULL, &contract, &report, &test_env->error);
+        expect_error(PLAIT_INVALID_ARGUMENT, "the range of height");
+    }
+    plait_model_release(model);
+}
+
 /* Every form of the report, and the JSON in `out_json`. */
 static plait_status check_fully(const plait_model *model, const plait_contract *contract,
                                 char **out_json, plait_error *error) {
     plait_report *report;
     plait_model *annotated = NULL;
-    char *dot = NULL;
+    char *dot = NULL, *brief = NULL;
     *out_json = NULL;
     bool failed = plait_model_check_contract(model, NULL, contract, &report, error) ||
                   plait_report_dot(report, &dot, error) ||
+                  plait_report_brief_json(report, &brief, error) ||
                   plait_report_annotate(report, &annotated, error) ||
                   plait_report_json(report, out_json, error);
     plait_free(dot);
+    plait_free(brief);
     plait_model_release(annotated);
     plait_report_release(report);
     return failed ? error->status : PLAIT_OK;
@@ -111,7 +134,38 @@ START_TEST(a_check_survives_every_failed_allocation) {
     plait_context_release(context);
 }
 
+START_TEST(searches_over_ranges_survive_every_failed_allocation) {
+    plait_context *context;
+    plait_error error;
+    char *json = NULL;
+    unsetenv("PLAIT_VERIFY");
+    allowance = -1;
+    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate}, 0, &context,
+                                      &test_env->error));
+    plait_model *model = load(context, PLAIT_SOURCE_DIR "/tests/models/tangled.onnx");
+    const plait_size_range ranges[] = {{"h", 4, 1 << 20, 2}, {"n", 1, 1 << 20}};
+    plait_contract contract = {sizeof contract, .ranges = ranges, .range_count = 2};
+    size_t used = plait_context_used(context);
+    for (long count = 0; allowance < 0; count++) {
+        plait_free(json);
+        ck_assert_uint_eq(plait_context_used(context), used);
+        allowance = count;
+        plait_status status = check_fully(model, &contract, &json, &error);
+        ck_assert_msg(status == PLAIT_OK || (status == PLAIT_OUT_OF_MEMORY && allowance < 0), "%s",
+                      error.message);
+    }
+    static const char *const findings[] = {"h % 4 <= 1", "fails at h = 6", "no choice of the other",
+                                           "pins it to a few values"};
+    for (int i = 0; i < PL_COUNT(findings); i++)
+        ck_assert_msg(strstr(json, findings[i]), "no '%s' in %s", findings[i], json);
+    plait_free(json);
+    plait_model_release(model);
+    plait_context_release(context);
+}
+
 void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, every_size_in_a_range_must_run);
+    tcase_add_test(tests, searches_over_ranges_survive_every_failed_allocation);
     tcase_add_test(tests, a_breach_is_in_the_report_and_a_bad_contract_fails_the_call);
     tcase_add_loop_test(tests, a_check_survives_every_failed_allocation, 0, 2);
 }

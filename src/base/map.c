@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -16,16 +17,28 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ hash >> 29;
 }
 
-uint64_t pl_hash(uint64_t seed, const void *bytes, size_t size) {
-    const char *at = bytes;
-    uint64_t hash = mix(seed, size), word;
-    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
+uint64_t pl_hash_begin(uint64_t seed, uint64_t size) {
+    return mix(seed, size);
+}
+
+uint64_t pl_hash_more(uint64_t hash, const void *bytes, size_t size) {
+    uint64_t word;
+    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
         hash = mix(hash, word);
     }
-    word = 0;
-    if (size > 0) memcpy(&word, at, size);
-    return mix(mix(hash, word), 0);
+    return hash;
+}
+
+uint64_t pl_hash_end(uint64_t hash, const void *bytes, size_t size) {
+    uint64_t word = 0;
+    size_t left = size % sizeof word;
+    if (left > 0) memcpy(&word, (const char *)bytes + size - left, left);
+    return mix(mix(pl_hash_more(hash, bytes, size), word), 0);
+}
+
+uint64_t pl_hash(uint64_t seed, const void *bytes, size_t size) {
+    return pl_hash_end(pl_hash_begin(seed, size), bytes, size);
 }
 
 /* Seeded by an address, which varies between runs, so a file cannot be made of colliding names. */

@@ -60,15 +60,18 @@ plait_status pl_as_one_tensor(pl_env *env, const pl_value *value, pl_tensor *out
     return PLAIT_OK;
 }
 
+/* Booleans are 0 or 1, and narrow types leave the high bits clear. */
+void pl_tidy_elements(const pl_tensor *tensor) {
+    uint8_t *bytes = tensor->data;
+    int bits = pl_dtype_bits(tensor->dtype);
+    if (tensor->dtype == PLAIT_BOOL || (bits > 0 && bits < 8))
+        for (int64_t i = 0, count = pl_tensor_count(tensor); i < count; i++)
+            bytes[i] = tensor->dtype == PLAIT_BOOL ? bytes[i] != 0 : bytes[i] & ((1 << bits) - 1);
+}
+
 plait_status pl_copy_from_file(pl_env *env, const pl_tensor *layout, pl_tensor *out_tensor) {
     PL_TRY(pl_tensor_clone(env, NULL, layout, out_tensor));
-    /* The kernels count on booleans being 0 or 1, and on narrow types leaving the high bits clear.
-     */
-    uint8_t *bytes = out_tensor->data;
-    int bits = pl_dtype_bits(layout->dtype);
-    if (layout->dtype == PLAIT_BOOL || (bits > 0 && bits < 8))
-        for (int64_t i = 0, count = pl_tensor_count(layout); i < count; i++)
-            bytes[i] = layout->dtype == PLAIT_BOOL ? bytes[i] != 0 : bytes[i] & ((1 << bits) - 1);
+    pl_tidy_elements(out_tensor);
     return PLAIT_OK;
 }
 

@@ -28,6 +28,9 @@ plait_status pl_as_one_tensor(pl_env *env, const pl_value *value, pl_tensor *out
 /* Whether `value` is such a list. */
 bool pl_is_score_table(const pl_value *value);
 
+/* Makes the elements of a dense tensor that come from a file what the kernels count on. */
+void pl_tidy_elements(const pl_tensor *tensor);
+
 /* A new tensor with a copy of the elements that `layout` borrows from a file. */
 plait_status pl_copy_from_file(pl_env *env, const pl_tensor *layout, pl_tensor *out_tensor);
 

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "io/values/formats.h"
+#include "io/values/pieces.h"
 
 #include <string.h>
 
@@ -102,7 +103,7 @@ static plait_status describe(pl_env *env, const char *type, const json_t *shape,
 }
 
 /* `left` is the bytes that no tensor has claimed yet, so that overlaps cannot multiply the file. */
-static plait_status read_tensor(pl_env *env, json_t *entry, plait_string elements, size_t *left,
+static plait_status find_tensor(pl_env *env, json_t *entry, plait_string elements, size_t *left,
                                 pl_tensor *out) {
     const char *type;
     json_t *shape;
@@ -121,7 +122,8 @@ static plait_status read_tensor(pl_env *env, json_t *entry, plait_string element
                        pl_tensor_label(&layout).text);
     *left -= size;
     layout.data = (void *)(elements.data + begin);
-    return pl_copy_from_file(env, &layout, out);
+    *out = layout;
+    return PLAIT_OK;
 }
 
 /* NULL on failure. `out_left` gets the size of the rest of the file. */
@@ -150,20 +152,19 @@ plait_status pl_safetensors_metadata(pl_env *env, plait_string file, const char 
     return pl_status(env);
 }
 
-plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_value *out_value) {
+plait_status pl_index_safetensors(pl_env *env, plait_string file, pl_value *out_views) {
     size_t left;
     json_t *header = read_header(env, file, &left);
     if (!header) return pl_status(env);
     plait_string elements = {file.data + file.size - left, left};
-    out_value->kind = PLAIT_DICT;
+    out_views->kind = PLAIT_DICT;
     for (void *at = json_object_iter(header); at && !pl_failed(env);
          at = json_object_iter_next(header, at)) {
         const char *name = json_object_iter_key(at);
         if (strcmp(name, "__metadata__") == 0) continue;
         pl_value item = {.kind = PLAIT_TENSOR};
-        if (read_tensor(env, json_object_iter_value(at), elements, &left, &item.tensor) == PLAIT_OK)
-            pl_dict_append(env, out_value, pl_text_key(name), &item);
+        if (find_tensor(env, json_object_iter_value(at), elements, &left, &item.tensor) == PLAIT_OK)
+            pl_dict_append(env, out_views, pl_text_key(name), &item);
         pl_error_prefix(env, "tensor '%s'", name);
     }
     json_decref(header);
@@ -177,9 +178,19 @@ plait_status pl_safetensors_metadata(pl_env *env, plait_string file, const char 
     return pl_fail_without(env, "safetensors files", "PLAIT_WITH_JSON");
 }
 
-plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
-                                 pl_value *out_value) {
+plait_status pl_index_safetensors(pl_env *env, plait_string file, pl_value *out_views) {
     return pl_fail_without(env, "safetensors files", "PLAIT_WITH_JSON");
 }
 
 #endif
+
+plait_status pl_read_safetensors(pl_env *env, plait_string file, const plait_read_options *options,
+                                 pl_value *out_value) {
+    PL_TRY(pl_index_safetensors(env, file, out_value));
+    for (size_t i = 0; i < out_value->count; i++) {
+        pl_tensor *tensor = &out_value->items[i].tensor, view = *tensor;
+        if (pl_copy_from_file(env, &view, tensor))
+            return pl_error_prefix(env, "tensor '%s'", out_value->keys[i].text.data);
+    }
+    return PLAIT_OK;
+}

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "io/values/pieces.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -165,6 +166,22 @@ plait_status pl_read_npy(pl_env *env, plait_string file, const plait_read_option
     PL_TRY(pl_copy_from_file(env, &layout, &out_value->tensor));
     if (h.big_endian) reverse_bytes(&out_value->tensor);
     return PLAIT_OK;
+}
+
+/* Whatever is wrong with the file is for pl_read_npy() to say. */
+bool pl_npy_is_plain(pl_env *env, plait_string head, uint64_t size, pl_tensor *out_layout,
+                     size_t *out_start) {
+    pl_env quiet;
+    pl_env_init(&quiet, env->context);
+    header h = {0};
+    if (read_header(&quiet, head, &h) || h.big_endian || (h.fortran_order && h.rank > 1))
+        return false;
+    plait_dtype dtype = choose_dtype(&quiet, &h, pl_expected_type(NULL));
+    if (pl_failed(&quiet) || dtype == PLAIT_STRING ||
+        pl_tensor_describe(&quiet, dtype, h.rank, h.dims, out_layout))
+        return false;
+    *out_start = (size_t)(h.elements.data - head.data);
+    return (uint64_t)pl_tensor_count(out_layout) <= (size - *out_start) / pl_dtype_size(dtype);
 }
 
 static void write_header(pl_text *file, const char *code, const pl_tensor *tensor) {

@@ -1,11 +1,14 @@
 /* NumPy's .npz: a zip archive of .npy files. */
 #include "io/values/formats.h"
+#include "io/values/pieces.h"
 
 #ifdef PL_WITH_ZIP
 
 #include "base/memory.h"
+#include "base/os_files.h"
 #include "base/value_map.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <zip.h>
@@ -31,64 +34,160 @@ static zip_t *open_archive(pl_env *env, plait_string bytes, int flags, zip_sourc
     return archive;
 }
 
-/* Unpacks `size` bytes, a block at a time so that it can be stopped. */
-static plait_status unpack(pl_env *env, zip_file_t *member, char *bytes, int64_t size) {
-    enum { BLOCK = 1 << 22 };
-    for (int64_t at = 0; at < size; at += BLOCK) {
-        PL_TRY(pl_poll(env));
-        int64_t wanted = pl_min(BLOCK, size - at);
-        if (zip_fread(member, bytes + at, (zip_uint64_t)wanted) != wanted)
-            return fail_in_zip(env, zip_file_get_error(member));
+/* Reading */
+
+enum { BLOCK = 1 << 16 };
+
+typedef struct pl_npz_walk {
+    pl_env *env;
+    pl_npz_visitor *visit;
+    void *user;
+    /* The archive, if it is read from a file, and where libzip is in that. */
+    int file;
+    uint64_t size, at;
+    zip_error_t error;
+    /* The member that is being visited. */
+    zip_file_t *stream;
+    bool is_stored;
+} walk;
+
+/* A block at a time, so that it can be stopped. */
+plait_status pl_npz_read(pl_npz_member *member, void *out_bytes, size_t size) {
+    walk *w = member->walk;
+    for (size_t at = 0; at < size; at += BLOCK) {
+        PL_TRY(pl_poll(w->env));
+        int64_t wanted = pl_min(BLOCK, (int64_t)(size - at));
+        if (zip_fread(w->stream, (char *)out_bytes + at, (zip_uint64_t)wanted) != wanted)
+            return fail_in_zip(w->env, zip_file_get_error(w->stream));
     }
-    /* Asking for a byte too many reaches the end, which is when libzip tests the checksum. */
-    if (zip_fread(member, &(char){0}, 1) != 0) return fail_in_zip(env, zip_file_get_error(member));
     return PLAIT_OK;
 }
 
-static plait_status read_array(pl_env *env, zip_t *archive, const zip_stat_t *facts,
-                               const plait_read_options *options, pl_value *out_array) {
-    zip_file_t *member = zip_fopen_index(archive, facts->index, 0);
-    if (!member) return fail_in_zip(env, zip_get_error(archive));
-    char *bytes = pl_alloc(env, facts->size, 1);
-    if (bytes) unpack(env, member, bytes, (int64_t)facts->size);
-    if (!pl_failed(env)) pl_read_npy(env, (plait_string){bytes, facts->size}, options, out_array);
-    pl_free(bytes);
-    zip_fclose(member);
-    return pl_status(env);
+/* libzip does not tell where a member lies. But it reads no more of a stored one than it is asked
+ * for, and the comparison proves that. */
+int64_t pl_npz_locate(const pl_npz_member *member, plait_string head) {
+    const walk *w = member->walk;
+    char found[1 << 12];
+    size_t size = (size_t)pl_min(sizeof found, (int64_t)head.size);
+    uint64_t start = w->at - head.size;
+    bool is_there = w->is_stored && w->at >= head.size && member->size <= w->size - start &&
+                    pl_os_read_at(w->file, start, found, size) &&
+                    memcmp(found, head.data, size) == 0;
+    return is_there ? (int64_t)start : -1;
 }
 
-static plait_status read_member(pl_env *env, zip_t *archive, zip_uint64_t index,
-                                const plait_read_options *options, pl_value *dict) {
+/* libzip tests the checksum when it reaches the end. */
+static plait_status read_to_end(walk *w) {
+    char block[1 << 14];
+    for (zip_int64_t size; (size = zip_fread(w->stream, block, sizeof block)) != 0;) {
+        if (size < 0) return fail_in_zip(w->env, zip_file_get_error(w->stream));
+        PL_TRY(pl_poll(w->env));
+    }
+    return PLAIT_OK;
+}
+
+static plait_status visit_member(walk *w, zip_t *archive, zip_uint64_t index, int64_t *arrays) {
     zip_stat_t facts;
     if (zip_stat_index(archive, index, 0, &facts) < 0)
-        return fail_in_zip(env, zip_get_error(archive));
+        return fail_in_zip(w->env, zip_get_error(archive));
     const char *dot = strrchr(facts.name, '.');
     if (!dot || strcmp(dot, ".npy") != 0 || strncmp(facts.name, "__MACOSX/", 9) == 0)
         return PLAIT_OK;
-    pl_key key = {.text = {facts.name, (size_t)(dot - facts.name)}};
+    ++*arrays;
+    pl_npz_member member = {{facts.name, (size_t)(dot - facts.name)}, facts.size, w};
+    w->is_stored = facts.comp_method == ZIP_CM_STORE && facts.comp_size == facts.size;
+    if (!(w->stream = zip_fopen_index(archive, index, 0)))
+        fail_in_zip(w->env, zip_get_error(archive));
+    else if (w->visit(w->user, &member) == PLAIT_OK)
+        read_to_end(w);
+    if (w->stream) zip_fclose(w->stream);
+    return pl_error_prefix(w->env, "array '%.*s'", (int)member.name.size, member.name.data);
+}
+
+/* Discards the archive, which may be NULL. */
+static plait_status visit_members(walk *w, zip_t *archive) {
+    if (!archive) return pl_status(w->env);
+    int64_t count = zip_get_num_entries(archive, 0), arrays = 0;
+    for (int64_t i = 0; i < count && !pl_failed(w->env); i++)
+        visit_member(w, archive, (zip_uint64_t)i, &arrays);
+    zip_discard(archive);
+    if (count == 0 || arrays > 0) return pl_status(w->env);
+    return pl_fail(w->env, PLAIT_INVALID_DATA,
+                   "this zip archive holds no .npy arrays; save a PyTorch tensor or a spreadsheet "
+                   "as .npy or CSV");
+}
+
+/* A source for libzip that reads the walk's file, of which it keeps nothing in memory. */
+static zip_int64_t serve_file(void *user, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+    walk *w = user;
+    switch (command) {
+    case ZIP_SOURCE_READ:
+        if (size > w->size - w->at) size = w->size - w->at;
+        if (!pl_os_read_at(w->file, w->at, data, size)) {
+            zip_error_set(&w->error, ZIP_ER_READ, errno);
+            return -1;
+        }
+        w->at += size;
+        return (zip_int64_t)size;
+    case ZIP_SOURCE_SEEK: {
+        zip_int64_t at = zip_source_seek_compute_offset(w->at, w->size, data, size, &w->error);
+        if (at >= 0) w->at = (uint64_t)at;
+        return at < 0 ? -1 : 0;
+    }
+    case ZIP_SOURCE_STAT:
+        *(zip_stat_t *)data = (zip_stat_t){.valid = ZIP_STAT_SIZE, .size = w->size};
+        return sizeof(zip_stat_t);
+    case ZIP_SOURCE_TELL: return (zip_int64_t)w->at;
+    case ZIP_SOURCE_ERROR: return zip_error_to_data(&w->error, data, size);
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    default: return 0; /* There is nothing to open, close or free. */
+    }
+}
+
+plait_status pl_npz_visit(pl_env *env, int file, uint64_t size, pl_npz_visitor *visit, void *user) {
+    walk w = {env, visit, user, file, size};
+    zip_error_t error;
+    zip_error_init(&error);
+    zip_error_init(&w.error);
+    zip_source_t *source = zip_source_function_create(serve_file, &w, &error);
+    zip_t *archive = source ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
+    if (!archive) {
+        fail_in_zip(env, &error);
+        zip_source_free(source);
+    }
+    zip_error_fini(&error);
+    return visit_members(&w, archive);
+}
+
+typedef struct reader {
+    pl_env *env;
+    const plait_read_options *options;
+    pl_value *dict;
+} reader;
+
+static plait_status read_array(void *user, pl_npz_member *member) {
+    const reader *r = user;
     pl_value array = {0};
-    if (read_array(env, archive, &facts, options, &array) == PLAIT_OK)
-        pl_dict_append(env, dict, key, &array);
+    char *bytes = pl_alloc(r->env, member->size, 1);
+    if (bytes && !pl_npz_read(member, bytes, member->size) && !read_to_end(member->walk) &&
+        !pl_read_npy(r->env, (plait_string){bytes, member->size}, r->options, &array))
+        pl_dict_append(r->env, r->dict, (pl_key){member->name}, &array);
     pl_value_release(&array);
-    return pl_error_prefix(env, "array '%.*s'", (int)key.text.size, key.text.data);
+    pl_free(bytes);
+    return pl_status(r->env);
 }
 
 plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
                          pl_value *out_value) {
     zip_source_t *source;
-    zip_t *archive = open_archive(env, file, ZIP_RDONLY, &source);
     out_value->kind = PLAIT_DICT;
-    zip_int64_t count = archive ? zip_get_num_entries(archive, 0) : 0;
-    for (zip_int64_t i = 0; i < count && !pl_failed(env); i++)
-        read_member(env, archive, (zip_uint64_t)i, options, out_value);
-    if (count > 0 && out_value->count == 0)
-        pl_fail(env, PLAIT_INVALID_DATA,
-                "this zip archive holds no .npy arrays; save a PyTorch tensor or a spreadsheet as "
-                ".npy or CSV");
-    if (archive) zip_discard(archive);
+    walk w = {env, read_array, &(reader){env, options, out_value}};
+    visit_members(&w, open_archive(env, file, ZIP_RDONLY, &source));
     zip_source_free(source);
     return pl_status(env);
 }
+
+/* Writing */
 
 typedef struct packer {
     pl_env *env;
@@ -164,6 +263,18 @@ plait_status pl_write_npz(pl_text *file, const pl_value *value) {
 }
 
 #else
+
+plait_status pl_npz_read(pl_npz_member *member, void *out_bytes, size_t size) {
+    return PLAIT_UNSUPPORTED;
+}
+
+int64_t pl_npz_locate(const pl_npz_member *member, plait_string head) {
+    return -1;
+}
+
+plait_status pl_npz_visit(pl_env *env, int file, uint64_t size, pl_npz_visitor *visit, void *user) {
+    return pl_fail_without(env, ".npz files", "PLAIT_WITH_ZIP");
+}
 
 plait_status pl_read_npz(pl_env *env, plait_string file, const plait_read_options *options,
                          pl_value *out_value) {

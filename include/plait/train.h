@@ -6,6 +6,7 @@
 #ifndef PLAIT_TRAIN_H
 #define PLAIT_TRAIN_H
 
+#include "plait/dataset.h"
 #include "plait/model.h"
 #include "plait/thread_pool.h"
 #include "plait/value.h"
@@ -152,6 +153,16 @@ PLAIT_API const char *plait_trainer_warning(const plait_trainer *trainer, int in
 /* The weights that are trained, by name. They belong to the trainer, and each step changes them. */
 PLAIT_API const plait_value *plait_trainer_weights(const plait_trainer *trainer);
 
+/* Likewise, the running statistics that training updates. */
+PLAIT_API const plait_value *plait_trainer_statistics(const plait_trainer *trainer);
+
+/* Key number `index` of the arrays that a batch must have, or NULL past the last. One that is both
+ * an input and a target comes twice. */
+PLAIT_API const char *plait_trainer_key(const plait_trainer *trainer, int index);
+
+/* Seeds dropout and the model's other random numbers, until a fit sets its own seed. */
+PLAIT_API void plait_trainer_set_seed(plait_trainer *trainer, uint64_t seed);
+
 /* The learning rate before any schedule. Setting it scales the `rates` in proportion, and may be
  * done from a report. */
 PLAIT_API double plait_trainer_learning_rate(const plait_trainer *trainer);
@@ -169,6 +180,12 @@ PLAIT_API plait_status plait_trainer_model(const plait_trainer *trainer, plait_m
 /* Measures the model on a batch in inference mode, and changes nothing. */
 PLAIT_API plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *batch,
                                               plait_metrics *out_metrics, plait_error *error);
+
+/* The same on a data set, `batch_size` samples at a time, or with 0 as a fit would take them. */
+PLAIT_API plait_status plait_trainer_evaluate_dataset(plait_trainer *trainer,
+                                                      const plait_dataset *data, int64_t batch_size,
+                                                      plait_metrics *out_metrics,
+                                                      plait_error *error);
 
 /* The two halves of a step. The first makes a dictionary of the loss's gradients, by the weights'
  * names, and leaves the model as it is. The second clips such gradients, moves the weights, and has
@@ -193,7 +210,7 @@ PLAIT_API plait_status plait_trainer_partial_gradients(
 /* Where plait_trainer_fit() stands, after each step. */
 typedef struct plait_progress {
     int64_t epoch, epochs;    /* The first is 1. */
-    int64_t step, steps;      /* Within the epoch. */
+    int64_t step, steps;      /* Within the epoch. `steps` is 0 while a stream leaves it open. */
     plait_metrics training;   /* Over the epoch so far. */
     plait_metrics validation; /* After an epoch's last step, if data is held out; or else NaN. */
     int64_t best_epoch;       /* With `patience`, the epoch whose weights are kept; or else 0. */
@@ -227,6 +244,7 @@ typedef struct plait_fit_options {
      * 0 for never. With it, the trainer ends with the weights of the best epoch. */
     int64_t patience;
     double min_delta;
+    const plait_dataset *validation_data; /* To measure on, in place of a share. */
 } plait_fit_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -235,6 +253,27 @@ PLAIT_API void plait_fit_options_init(plait_fit_options *options, size_t size);
 /* Trains on a data set. A loss that is not finite stops it, with the weights as they were. */
 PLAIT_API plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,
                                          const plait_fit_options *options, plait_error *error);
+
+/* The same on data that is read as it is needed. Shards give the result of their samples in memory.
+ * A callback's batches are run whole, so `batch_size` is only for any other validation data. Those
+ * that are indexed are shuffled and held out as samples are, and others come in their own order. */
+PLAIT_API plait_status plait_trainer_fit_dataset(plait_trainer *trainer, const plait_dataset *data,
+                                                 const plait_fit_options *options,
+                                                 plait_error *error);
+
+/* The settings with which a model learns a folder of pictures, unless the user says otherwise. */
+typedef struct plait_picture_recipe {
+    size_t size; /* sizeof(plait_picture_recipe) */
+    int64_t epochs, batch_size;
+    /* For AdamW. A new head learns fast and the rest slowly, so that what it knows is kept. Without
+     * one, `head.weights` is NULL. */
+    double learning_rate;
+    plait_rate head;
+} plait_picture_recipe;
+
+/* `size` is `sizeof *out_recipe`. */
+PLAIT_API void plait_picture_recipe_for(const plait_model *model, plait_picture_recipe *out_recipe,
+                                        size_t size);
 
 /* Shuffles positions as plait_trainer_fit() does its samples in an epoch, of which the first is 1.
  */

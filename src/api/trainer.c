@@ -2,6 +2,7 @@
 
 #include "api/boundary.h"
 #include "base/value_ops.h"
+#include "train/loader.h"
 #include "train/loop.h"
 #include "train/measure.h"
 
@@ -57,6 +58,19 @@ const plait_value *plait_trainer_weights(const plait_trainer *trainer) {
     return &trainer->optimizer.weights;
 }
 
+const plait_value *plait_trainer_statistics(const plait_trainer *trainer) {
+    return &trainer->statistics.current;
+}
+
+const char *plait_trainer_key(const plait_trainer *trainer, int index) {
+    pl_feeds feeds = trainer->objective.feeds;
+    return index >= 0 && index < feeds.count ? feeds.items[index].key : NULL;
+}
+
+void plait_trainer_set_seed(plait_trainer *trainer, uint64_t seed) {
+    trainer->seed = seed;
+}
+
 double plait_trainer_learning_rate(const plait_trainer *trainer) {
     return trainer->optimizer.rate;
 }
@@ -101,6 +115,26 @@ plait_status plait_trainer_evaluate(plait_trainer *trainer, const plait_value *b
     if (arrange(&env, trainer, batch, &samples) == PLAIT_OK)
         pl_evaluate_samples(&env, trainer, &samples, samples.count, &tallies);
     pl_value_release(&samples.arrays);
+    *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
+    return pl_env_finish(&env, error);
+}
+
+plait_status plait_trainer_evaluate_dataset(plait_trainer *trainer, const plait_dataset *data,
+                                            int64_t batch_size, plait_metrics *out_metrics,
+                                            plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_source source = {0};
+    pl_tallies tallies = {0};
+    if (batch_size < 0 || (batch_size > 0 && pl_dataset_has_batches(data)))
+        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "%s",
+                batch_size < 0 ? "the batch size cannot be negative"
+                               : "batches are run as they come, so they take no batch size");
+    else if (pl_source_open(&env, trainer, data, &source) == PLAIT_OK)
+        pl_evaluate_pass(&env, trainer, pl_pass_over_all(&source, 1, 1),
+                         batch_size ? batch_size : pl_max(trainer->objective.fixed_batch, 1),
+                         &tallies);
+    pl_source_close(&source);
     *out_metrics = metrics_unless_failed(&env, trainer, &tallies);
     return pl_env_finish(&env, error);
 }
@@ -190,14 +224,24 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
     return pl_env_finish(&env, error);
 }
 
-plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,
-                               const plait_fit_options *options, plait_error *error) {
+plait_status plait_trainer_fit_dataset(plait_trainer *trainer, const plait_dataset *data,
+                                       const plait_fit_options *options, plait_error *error) {
     pl_env env;
     begin_with_trainer(&env, trainer);
     plait_fit_options settings;
     if (pl_read_options(&env, options, &settings, sizeof settings) == PLAIT_OK)
         pl_trainer_fit(&env, trainer, data, &settings);
     return pl_env_finish(&env, error);
+}
+
+plait_status plait_trainer_fit(plait_trainer *trainer, const plait_value *data,
+                               const plait_fit_options *options, plait_error *error) {
+    plait_dataset *dataset;
+    plait_status status =
+        plait_dataset_of_arrays(trainer->objective.source->context, data, &dataset, error);
+    if (status == PLAIT_OK) status = plait_trainer_fit_dataset(trainer, dataset, options, error);
+    plait_dataset_release(dataset);
+    return status;
 }
 
 void plait_shuffle(uint64_t seed, int64_t epoch, int64_t *positions, int64_t count) {

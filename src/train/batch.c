@@ -93,8 +93,8 @@ static int find_leader(pl_feeds feeds, const pl_value *arrays) {
     return -1;
 }
 
-static plait_status require_equal_counts(pl_env *env, pl_feeds feeds, const pl_value *arrays,
-                                         int leader) {
+plait_status pl_require_equal_counts(pl_env *env, pl_feeds feeds, const pl_value *arrays) {
+    int leader = find_leader(feeds, arrays);
     int64_t count = arrays->items[leader].tensor.dims[0];
     for (int i = 0; i < feeds.count; i++) {
         const pl_tensor *array = &arrays->items[i].tensor;
@@ -123,7 +123,7 @@ plait_status pl_arrange(pl_env *env, pl_feeds feeds, const pl_value *batch, pl_w
     const pl_feed *feed = &feeds.items[leader];
     PL_TRY(require_samples(env, &arrays->items[leader].tensor, feed->key, feed->role));
     out_samples->count = arrays->items[leader].tensor.dims[0];
-    if (feed->role == PL_FEED_TARGET) PL_TRY(require_equal_counts(env, feeds, arrays, leader));
+    if (feed->role == PL_FEED_TARGET) PL_TRY(pl_require_equal_counts(env, feeds, arrays));
     return pl_warn_of_unused_arrays(env, feeds, batch, warnings);
 }
 
@@ -147,7 +147,7 @@ plait_status pl_take_batch(pl_env *env, pl_feeds feeds, const pl_samples *sample
     const pl_value *arrays = &samples->arrays;
     int leader = find_leader(feeds, arrays);
     bool is_whole = !samples->order && end - begin == arrays->items[leader].tensor.dims[0];
-    if (!is_whole) PL_TRY(require_equal_counts(env, feeds, arrays, leader));
+    if (!is_whole) PL_TRY(pl_require_equal_counts(env, feeds, arrays));
     for (int i = 0; i < feeds.count; i++) {
         const pl_value *array = &arrays->items[i];
         if (is_whole || array->tensor.rank == 0)

@@ -48,6 +48,9 @@ typedef struct pl_samples {
 plait_status pl_arrange(pl_env *env, pl_feeds feeds, const pl_value *batch, pl_warnings *warnings,
                         pl_samples *out_samples);
 
+/* Fails unless the arrays of some samples agree on their count, as they must if they are cut. */
+plait_status pl_require_equal_counts(pl_env *env, pl_feeds feeds, const pl_value *arrays);
+
 /* Gives each feed samples [begin, end) of its array, in its type. The caller releases them, on
  * failure too. Without a target, arrays that are taken whole may differ in their first size, as the
  * nodes and edges of a graph do. */

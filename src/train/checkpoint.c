@@ -66,6 +66,9 @@ static plait_status list_entries(contents *c, int64_t version, const pl_trainer 
     add_group(c, "first/", &trainer->optimizer.first);
     add_group(c, "second/", &trainer->optimizer.second);
     if (version > 1) add_group(c, "statistic/", &trainer->statistics.current);
+    if (place->has_stream)
+        add_vector(c, "stream", PLAIT_INT64, &place->stream,
+                   sizeof place->stream / sizeof(int64_t));
     c->required = c->count;
     if (place->best.weights.count == 0) return pl_status(c->env);
     add_vector(c, "best_epochs", PLAIT_INT64, c->best_epochs, BEST_EPOCH_COUNT);
@@ -170,6 +173,7 @@ static plait_status restore(contents *c, const pl_model *model, pl_trainer *trai
     place->step = c->counters[STEP];
     place->best.epoch = c->best_epochs[BEST_EPOCH];
     place->best.judged = c->best_epochs[JUDGED_EPOCH];
+    place->stream.steps = pl_max(pl_min(place->stream.steps, INT64_MAX / 2), 0);
     place->counts_samples = version == 1;
     if (version == 1)
         place->tallies.of[0] =

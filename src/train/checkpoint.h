@@ -4,6 +4,13 @@
 
 #include "train/best.h"
 
+/* What a run must remember of a stream, whose epochs it can neither count nor read ahead of time.
+ */
+typedef struct pl_stream_position {
+    int64_t steps;   /* In all the epochs so far. */
+    uint64_t digest; /* Of this epoch's batches so far. */
+} pl_stream_position;
+
 /* Where a run stands, besides what its trainer holds. */
 typedef struct pl_training_position {
     uint64_t fingerprint; /* Of all that must stay the same for the run to go on. */
@@ -12,6 +19,8 @@ typedef struct pl_training_position {
     /* A checkpoint of version 1 sets this. Its tallies are sums over samples, and have no counts.
      */
     bool counts_samples;
+    bool has_stream;
+    pl_stream_position stream;
     pl_best best;
 } pl_training_position;
 

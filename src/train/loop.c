@@ -1,12 +1,9 @@
 #include "train/loop.h"
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "base/os.h"
-#include "base/random.h"
 #include "train/checkpoint.h"
+#include "train/course.h"
 #include "train/fit_options.h"
-#include "train/measure.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,99 +13,43 @@ typedef struct fit {
     pl_env *env;
     pl_trainer *trainer;
     plait_fit_options options;
-    pl_samples data;
-    /* The positions of the samples to train on, then of those held out; and this epoch's order. */
-    int64_t *split, *order;
-    int64_t training_count;    /* The samples that are not held out. */
-    int64_t step_size, steps;  /* The samples in a step, and the steps in an epoch. */
+    pl_course course;
+    int64_t run_size;          /* The most samples to run at once. */
     pl_rate_schedule schedule; /* Over this run's steps; flat if the trainer's holds. */
     pl_training_position place;
     double next_save; /* On pl_now()'s clock. */
     bool has_saved, stopped;
 } fit;
 
-/* Planning */
-
-/* Each epoch has a stream of its own, so a run can resume at any. */
-void pl_shuffle_epoch(uint64_t seed, int64_t epoch, int64_t *positions, int64_t count) {
-    pl_random seeds = {seed};
-    pl_random epochs = {pl_random_bits(&seeds) + (uint64_t)epoch};
-    pl_random random = {pl_random_bits(&epochs)};
-    for (int64_t i = count - 1; i > 0; i--) {
-        int64_t other = (int64_t)(pl_random_bits(&random) % (uint64_t)(i + 1)), kept = positions[i];
-        positions[i] = positions[other];
-        positions[other] = kept;
-    }
-}
-
-static plait_status plan(fit *f) {
-    const plait_fit_options *o = &f->options;
-    int64_t count = f->data.count;
-    int64_t held_out = o->validation > 0 ? pl_max(llround(o->validation * (double)count), 1) : 0;
-    f->training_count = count - held_out;
-    if (f->training_count <= 0)
-        return pl_fail(f->env, PLAIT_INVALID_DATA,
-                       "holding out %" PRId64 " of the samples leaves none to train on", held_out);
-    if (__builtin_mul_overflow(o->batch_size, o->accumulate, &f->step_size) || f->step_size > count)
-        f->step_size = count;
-    f->steps = pl_ceil_div(f->training_count, f->step_size);
-    if (!(f->split = pl_alloc(f->env, (size_t)count, 2 * sizeof *f->split)))
-        return pl_status(f->env);
-    f->order = f->split + count;
-    for (int64_t i = 0; i < count; i++)
-        f->split[i] = i;
-    if (held_out > 0 && !o->no_shuffle) pl_shuffle_epoch(o->seed, 0, f->split, count);
-    return PLAIT_OK;
-}
-
 /* Checkpoints */
-
-static uint64_t hash_tensors(pl_env *env, uint64_t hash, const pl_value *tensors) {
-    for (size_t i = 0; i < tensors->count; i++) {
-        const pl_tensor *tensor = &tensors->items[i].tensor;
-        pl_tensor dense;
-        hash = pl_hash(hash, tensor->dims, (size_t)tensor->rank * sizeof(int64_t));
-        if (tensor->dtype == PLAIT_STRING ||
-            pl_tensor_dense(env, NULL, tensor, tensor->dtype, &dense))
-            continue;
-        hash = pl_hash(hash, dense.data, pl_tensor_bytes(&dense));
-        pl_tensor_release(&dense);
-    }
-    return hash;
-}
-
-/* The optimiser's numbers, the schedule and the count of epochs are left out: a run may resume
- * with others. Any change to this value would refuse the checkpoints that users already have. */
-static uint64_t fingerprint(const fit *f) {
-    const pl_optimizer *optimizer = &f->trainer->optimizer;
-    const pl_objective *objective = &f->trainer->objective;
-    const int64_t settings[] = {f->training_count,
-                                f->step_size,
-                                f->options.no_shuffle,
-                                (int64_t)f->options.seed,
-                                objective->terms.items[0].loss,
-                                optimizer->settings.optimizer};
-    uint64_t hash = pl_hash(objective->terms_hash, settings, sizeof settings);
-    return hash_tensors(f->env, hash_tensors(f->env, hash, &optimizer->weights), &f->data.arrays);
-}
 
 static bool is_missing(const char *path) {
     pl_file_facts facts;
     return !pl_os_path_facts(path, &facts) && errno == ENOENT;
 }
 
+static bool is_repeatable(const fit *f) {
+    return !f->course.is_stream || f->course.data.selection.dataset->batches.is_repeatable;
+}
+
 static plait_status find_place(fit *f) {
     const char *path = f->options.checkpoint;
+    pl_training_position *place = &f->place;
+    place->has_stream = f->course.is_stream;
     if (!path) return PLAIT_OK;
-    f->place.fingerprint = fingerprint(f);
+    place->fingerprint = pl_course_fingerprint(f->env, &f->course, f->trainer, &f->options);
     PL_TRY(pl_status(f->env));
     if (!f->options.resume || is_missing(path)) return PLAIT_OK;
-    PL_TRY(pl_checkpoint_load(f->env, path, f->trainer, &f->place));
-    if (f->place.step < f->steps && f->place.epoch + (f->place.step > 0) <= f->options.epochs)
-        return PLAIT_OK;
-    return pl_fail(f->env, PLAIT_INVALID_DATA,
-                   "cannot resume from %s: it is already past the end of epoch %" PRId64, path,
-                   f->options.epochs);
+    PL_TRY(pl_checkpoint_load(f->env, path, f->trainer, place));
+    if ((place->step >= f->course.steps && !f->course.is_stream) ||
+        place->epoch + (place->step > 0) > f->options.epochs)
+        return pl_fail(f->env, PLAIT_INVALID_DATA,
+                       "cannot resume from %s: it is already past the end of epoch %" PRId64, path,
+                       f->options.epochs);
+    if (is_repeatable(f) || place->epoch == f->options.epochs) return PLAIT_OK;
+    return pl_warn(f->env, &f->trainer->warnings,
+                   "resuming is exact only if each epoch has the batches that it would have had, "
+                   "which their source does not promise");
 }
 
 /* Checks the weights, and writes any checkpoint. */
@@ -141,15 +82,13 @@ static void save_after_interruption(fit *f) {
 
 /* Training */
 
-static bool holds_out(const fit *f) {
-    return f->training_count < f->data.count;
-}
-
 static double pace(const fit *f) {
     if (pl_rate_schedule_is_flat(f->schedule)) return pl_trainer_pace(f->env, f->trainer);
     int64_t step;
-    if (__builtin_mul_overflow(f->place.epoch, f->steps, &step) ||
-        __builtin_add_overflow(step, f->place.step, &step))
+    if (f->course.is_stream)
+        step = f->place.stream.steps;
+    else if (__builtin_mul_overflow(f->place.epoch, f->course.steps, &step) ||
+             __builtin_add_overflow(step, f->place.step, &step))
         step = INT64_MAX;
     return pl_pace_at(f->schedule, step);
 }
@@ -165,35 +104,59 @@ static plait_status check_loss(fit *f, const pl_tallies *tallies) {
                    isnan(loss) ? "NaN" : "infinite");
 }
 
-static plait_status step_on(fit *f, const pl_samples *samples, pl_value *grads) {
+static plait_status step_on(fit *f, const pl_step *step, pl_value *grads) {
     pl_tallies tallies = {0};
     double step_pace = pace(f);
     PL_TRY(pl_status(f->env));
-    PL_TRY(pl_accumulate_gradients(f->env, f->trainer, samples, f->options.batch_size, NULL,
-                                   &tallies, grads));
+    PL_TRY(pl_accumulate_step(f->env, f->trainer, step, f->run_size, &tallies, grads));
     PL_TRY(check_loss(f, &tallies));
     PL_TRY(pl_trainer_step(f->env, f->trainer, grads, step_pace));
     pl_add_tallies(&f->place.tallies, &tallies);
     return PLAIT_OK;
 }
 
-static plait_status descend(fit *f) {
-    int64_t begin = f->place.step * f->step_size;
-    pl_samples samples = {f->data.arrays, f->order + begin,
-                          pl_min(f->step_size, f->training_count - begin)};
+static plait_status descend(fit *f, const pl_step *step) {
     pl_value grads = {.kind = PLAIT_LIST};
-    if (step_on(f, &samples, &grads)) pl_trainer_abandon_step(f->trainer);
+    if (step_on(f, step, &grads)) pl_trainer_abandon_step(f->trainer);
     pl_value_release(&grads);
+    return pl_status(f->env);
+}
+
+/* Folds a step's batches into a stream's digest, if a checkpoint is to hold that. */
+static plait_status digest(const fit *f, const pl_step *step, uint64_t *hash) {
+    for (size_t i = 0; i < step->count && f->course.is_stream && f->options.checkpoint; i++)
+        for (size_t k = 0; k < step->parts[i].arrays.count; k++)
+            PL_TRY(pl_hash_tensor(f->env, &step->parts[i].arrays.items[k].tensor, hash));
+    return PLAIT_OK;
+}
+
+static plait_status name_step(const fit *f) {
     return pl_error_prefix(f->env, "epoch %" PRId64 ", step %" PRId64, f->place.epoch + 1,
                            f->place.step + 1);
 }
 
-/* Measures the held-out samples after an epoch. */
+static plait_status take_step(fit *f, pl_loader *loader) {
+    pl_training_position *place = &f->place;
+    uint64_t hash = place->stream.digest;
+    PL_TRY(pl_poll(f->env));
+    const pl_step *step = pl_loader_next(loader);
+    if (!step) {
+        pl_fail(f->env, PLAIT_INVALID_DATA, "there are no batches");
+        return name_step(f);
+    }
+    if (digest(f, step, &hash) || descend(f, step)) return name_step(f);
+    place->step++;
+    place->stream = (pl_stream_position){place->stream.steps + 1, hash};
+    return PLAIT_OK;
+}
+
+/* Measures what is held out, after an epoch. */
 static plait_status validate(fit *f, plait_metrics *out_metrics) {
-    pl_samples samples = {f->data.arrays, f->split + f->training_count,
-                          f->data.count - f->training_count};
+    if (f->options.validation == 0 && !f->options.validation_data) return PLAIT_OK;
     pl_tallies tallies = {0};
-    PL_TRY(pl_evaluate_samples(f->env, f->trainer, &samples, f->options.batch_size, &tallies));
+    if (pl_evaluate_pass(f->env, f->trainer, pl_validation_pass(&f->course, f->place.epoch),
+                         f->options.batch_size, &tallies))
+        return pl_error_prefix(f->env, "validating epoch %" PRId64, f->place.epoch);
     *out_metrics = pl_metrics_of(&f->trainer->objective.terms, &tallies);
     if (!pl_tallies_count(&tallies))
         PL_TRY(pl_warn(f->env, &f->trainer->warnings,
@@ -204,51 +167,101 @@ static plait_status validate(fit *f, plait_metrics *out_metrics) {
     return PLAIT_OK;
 }
 
-static plait_status take_step(fit *f) {
+static plait_status end_epoch(fit *f, plait_metrics *out_validation) {
     pl_training_position *place = &f->place;
-    PL_TRY(pl_poll(f->env));
-    PL_TRY(descend(f));
+    if (place->step != f->course.steps && f->schedule.shape != PLAIT_SCHEDULE_CONSTANT)
+        PL_TRY(pl_warn(f->env, &f->trainer->warnings,
+                       "the schedule counts on %" PRId64 " steps in an epoch, and the batches made "
+                       "another number",
+                       f->course.steps));
+    place->epoch++;
+    place->step = 0;
+    place->tallies = (pl_tallies){0};
+    place->stream.digest = 0;
+    return validate(f, out_validation);
+}
+
+/* What follows a step. Only looking ahead tells whether it was a stream's last. */
+static plait_status conclude_step(fit *f, pl_loader *loader) {
+    pl_training_position *place = &f->place;
+    int64_t steps = f->course.steps;
+    bool is_last = f->course.is_stream ? !pl_loader_has_more(loader) : place->step == steps;
+    PL_TRY(name_step(f));
     plait_progress progress = {place->epoch + 1,
                                f->options.epochs,
-                               ++place->step,
-                               f->steps,
-                               .training =
-                                   pl_metrics_of(&f->trainer->objective.terms, &place->tallies),
+                               place->step,
+                               is_last ? place->step : steps * (steps > place->step),
+                               pl_metrics_of(&f->trainer->objective.terms, &place->tallies),
                                .validation = {NAN, NAN}};
-    if (place->step == f->steps) {
-        *place = (pl_training_position){place->fingerprint, place->epoch + 1, .best = place->best};
-        if (holds_out(f)) PL_TRY(validate(f, &progress.validation));
-    }
+    if (is_last) PL_TRY(end_epoch(f, &progress.validation));
     progress.best_epoch = place->best.epoch;
     if (is_time_to_save(f)) PL_TRY(save(f->env, f));
     f->stopped = f->options.report && f->options.report(f->options.report_user, &progress);
     return PLAIT_OK;
 }
 
+/* Resuming within an epoch */
+
 /* Turns the sums over samples that a checkpoint of version 1 has into tallies. */
-static plait_status recount(fit *f) {
-    pl_samples seen = {f->data.arrays, f->order, f->place.step * f->step_size};
+static plait_status recount(fit *f, pl_loader *loader) {
     pl_tallies counted = {0};
-    PL_TRY(pl_count_targets(f->env, f->trainer, &seen, f->options.batch_size, &counted));
+    const pl_step *step;
+    for (int64_t i = 0; i < f->place.step && (step = pl_loader_next(loader)); i++)
+        pl_count_step(f->env, f->trainer, step, f->run_size, &counted);
     pl_tally *tally = &f->place.tallies.of[0];
-    double count = counted.of[0].count, scale = count / (double)seen.count;
+    double count = counted.of[0].count;
+    double scale = count / (double)(f->place.step * f->course.step_size);
+    PL_TRY(pl_status(f->env));
     *tally = isnan(tally->right)
                  ? (pl_tally){scale * tally->loss, count}
                  : (pl_tally){scale * tally->loss, count, scale * tally->right, count};
+    return PLAIT_OK;
+}
+
+/* Passes over the batches of a stream that have been trained on, and compares them. */
+static plait_status skip(fit *f, pl_loader *loader) {
+    uint64_t hash = 0;
+    const pl_step *step;
+    for (int64_t i = 0; i < f->place.step && (step = pl_loader_next(loader)); i++)
+        digest(f, step, &hash);
+    if (pl_failed(f->env) || hash == f->place.stream.digest) return pl_status(f->env);
+    if (is_repeatable(f))
+        return pl_fail(f->env, PLAIT_INVALID_DATA,
+                       "cannot resume from %s: it comes from a run with other batches",
+                       f->options.checkpoint);
+    f->place.stream.digest = hash;
+    return pl_warn(f->env, &f->trainer->warnings,
+                   "epoch %" PRId64 " starts with other batches than before, so resuming is not "
+                   "exact: some may be trained on twice, and others not at all",
+                   f->place.epoch + 1);
+}
+
+/* Epochs */
+
+static plait_status run_steps(fit *f, pl_loader *loader) {
+    int64_t epoch = f->place.epoch;
+    if (f->place.counts_samples && f->place.step > 0) PL_TRY(recount(f, loader));
     f->place.counts_samples = false;
+    if (f->course.is_stream && f->place.step > 0) {
+        PL_TRY(skip(f, loader));
+        if (!pl_loader_has_more(loader)) PL_TRY(conclude_step(f, loader));
+    }
+    while (f->place.epoch == epoch && !f->stopped) {
+        PL_TRY(take_step(f, loader));
+        PL_TRY(conclude_step(f, loader));
+    }
     return PLAIT_OK;
 }
 
 static plait_status run_epoch(fit *f) {
-    int64_t epoch = f->place.epoch;
-    for (int64_t i = 0; i < f->training_count; i++)
-        f->order[i] = f->split[i];
-    if (!f->options.no_shuffle)
-        pl_shuffle_epoch(f->options.seed, epoch + 1, f->order, f->training_count);
-    if (f->place.counts_samples && f->place.step > 0) PL_TRY(recount(f));
-    while (f->place.epoch == epoch && !f->stopped)
-        PL_TRY(take_step(f));
-    return PLAIT_OK;
+    const pl_training_position *place = &f->place;
+    int64_t first = place->counts_samples ? 0 : place->step;
+    pl_loader loader;
+    pl_loader_start(&loader, f->env, f->trainer,
+                    pl_training_pass(&f->course, place->epoch + 1, first));
+    run_steps(f, &loader);
+    pl_loader_stop(&loader);
+    return pl_status(f->env);
 }
 
 static bool is_out_of_patience(const fit *f) {
@@ -261,8 +274,10 @@ static plait_status train(fit *f) {
     pl_training_position *place = &f->place;
     plait_metrics missed;
     /* The run that is resumed may have been interrupted while it validated. */
-    if (f->options.patience > 0 && place->step == 0 && place->best.judged < place->epoch)
+    if (f->options.patience > 0 && place->step == 0 && place->best.judged < place->epoch) {
+        pl_order_arrange(&f->course.order, place->epoch);
         PL_TRY(validate(f, &missed));
+    }
     while (place->epoch < f->options.epochs && !f->stopped && !is_out_of_patience(f))
         PL_TRY(run_epoch(f));
     PL_TRY(save(f->env, f));
@@ -270,12 +285,12 @@ static plait_status train(fit *f) {
     return PLAIT_OK;
 }
 
-static plait_status run_fit(fit *f, const pl_value *data) {
+static plait_status run_fit(fit *f, const pl_dataset *data) {
     pl_trainer *trainer = f->trainer;
-    PL_TRY(pl_settle_fit_options(f->env, trainer, &f->options));
-    PL_TRY(pl_arrange(f->env, trainer->objective.feeds, data, &trainer->warnings, &f->data));
-    PL_TRY(plan(f));
-    PL_TRY(pl_plan_fit_schedule(f->env, trainer, &f->options, f->steps, &f->schedule));
+    PL_TRY(pl_settle_fit_options(f->env, trainer, data, &f->options));
+    PL_TRY(pl_plan_course(f->env, trainer, data, &f->options, &f->course));
+    f->run_size = pl_dataset_has_batches(data) ? INT64_MAX : f->options.batch_size;
+    PL_TRY(pl_plan_fit_schedule(f->env, trainer, &f->options, f->course.steps, &f->schedule));
     if (f->options.patience > 0) PL_TRY(pl_best_start(f->env, trainer, &f->place.best));
     PL_TRY(find_place(f));
     trainer->seed = f->options.seed;
@@ -284,12 +299,11 @@ static plait_status run_fit(fit *f, const pl_value *data) {
     return pl_status(f->env);
 }
 
-plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_value *data,
+plait_status pl_trainer_fit(pl_env *env, pl_trainer *trainer, const pl_dataset *data,
                             const plait_fit_options *options) {
     fit f = {env, trainer, *options};
     run_fit(&f, data);
-    pl_value_release(&f.data.arrays);
+    pl_course_free(&f.course);
     pl_best_free(&f.place.best);
-    pl_free(f.split);
     return pl_status(env);
 }

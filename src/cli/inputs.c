@@ -64,7 +64,7 @@ static cli_file read_file(reader *r, const char *path, plait_read_options wanted
 static const plait_value *fit(const reader *r, int index, const plait_value *value,
                               plait_content content) {
     const plait_type *type = plait_model_input_type(r->model, index);
-    if (content == PLAIT_CONTENT_PICTURE) return cli_fit_picture(r->args, value, type);
+    if (content == PLAIT_CONTENT_PICTURE) return cli_fit_picture(r->args, value, r->model, index);
     return cli_fit(plait_model_input_name(r->model, index), value, type,
                    content != PLAIT_CONTENT_ARRAYS);
 }
@@ -286,8 +286,9 @@ plait_value *cli_given_inputs_of(const cli_args *args, const plait_model *model,
     return r.inputs;
 }
 
-const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
-                                    const char *const *targets, int target_count) {
+const plait_value *cli_read_samples(const cli_args *args, const char *path,
+                                    const plait_model *model, const char *const *targets,
+                                    int target_count) {
     int sole = sole_input(model), count = plait_model_input_count(model), index;
     plait_field *fields = cli_alloc((size_t)count + (size_t)target_count, sizeof *fields);
     memcpy(fields, list_fields(model), (size_t)count * sizeof *fields);
@@ -297,7 +298,7 @@ const plait_value *cli_read_samples(const cli_args *args, const plait_model *mod
                                  .fields = fields,
                                  .field_count = (size_t)count + (size_t)target_count,
                                  .rest = plait_model_input_name(model, sole)};
-    cli_file file = cli_read_file(args, args->operands[1], wanted);
+    cli_file file = cli_read_file(args, path, wanted);
     if (file.content != PLAIT_CONTENT_TABLE) {
         cli_warn_of_unused(args, cli_table_options, "a table");
         return file.value;

@@ -29,10 +29,11 @@ void cli_complete_inputs(const cli_args *args, const plait_model *model, plait_v
 /* Reads the given inputs and completes them, with random ones under --random. */
 plait_value *cli_read_inputs(const cli_args *args, const plait_model *model);
 
-/* The data to train on, from the second operand: arrays by name as they are, or else a table's
+/* The data to train on, from a file: arrays by name as they are, or else a table's
  * columns. Those that are named after no input and no target go to a model's only input. */
-const plait_value *cli_read_samples(const cli_args *args, const plait_model *model,
-                                    const char *const *targets, int target_count);
+const plait_value *cli_read_samples(const cli_args *args, const char *path,
+                                    const plait_model *model, const char *const *targets,
+                                    int target_count);
 
 /* `value` made to fit the input `name`: converted if no element is spoilt by that, and given a
  * missing batch axis, each with a note. Text has no element type, and a table no shape, of its own,
@@ -41,9 +42,15 @@ const plait_value *cli_read_samples(const cli_args *args, const plait_model *mod
 const plait_value *cli_fit(const char *name, const plait_value *value, const plait_type *type,
                            bool from_text);
 
-/* A picture of uint8 or uint16[height, width, channels] in the size, layout, rank and type of an
- * input. */
+/* What the picture options say, and for the rest what the model keeps from its training. */
+plait_picture_options cli_picture_options_of(const cli_args *args, const plait_model *model);
+
+/* cli_check() for a call that was given those. */
+void cli_check_pictures(plait_status status);
+
+/* A picture of uint8 or uint16[height, width, channels] in the size, layout, rank and type of the
+ * model's input number `input`. */
 const plait_value *cli_fit_picture(const cli_args *args, const plait_value *picture,
-                                   const plait_type *type);
+                                   const plait_model *model, int input);
 
 #endif

@@ -15,7 +15,8 @@ typedef struct candidate {
     double score;
 } candidate;
 
-/* The first output that holds scores: a float tensor, or a list of maps from class to score. */
+/* The first output that holds scores: a float tensor, or a list of maps from class to score; or
+ * NULL. */
 static const plait_value *find_scores(const plait_value *results) {
     for (size_t i = 0; i < plait_value_count(results); i++) {
         const plait_value *value = plait_value_item(results, i),
@@ -25,7 +26,7 @@ static const plait_value *find_scores(const plait_value *results) {
             plait_tensor_count(value) > 0)
             return value;
     }
-    cli_fail("--top needs an output of scores, and the model gives none");
+    return NULL;
 }
 
 /* The size of the last axis, not counting those of size 1 that pooling leaves behind it. */
@@ -62,6 +63,29 @@ static const char **read_labels(const char *path, int64_t classes) {
         cli_fail("%s has %s, but the model scores %" PRId64 " classes", path,
                  cli_plural(count, "label"), classes);
     return labels;
+}
+
+/* The names that the model keeps from its training on pictures; NULL unless there are that many. */
+static const char **kept_labels(const plait_model *model, int64_t classes) {
+    char *metadata;
+    cli_check(plait_model_metadata(model, &metadata, &cli_error));
+    const json_t *kept = json_object_get(cli_parse_report(cli_keep_text(metadata)), "properties");
+    const char *text = json_string_value(json_object_get(kept, "plait.classes"));
+    json_t *names = text ? json_loads(text, 0, NULL) : NULL;
+    const char **labels = NULL;
+    if ((int64_t)json_array_size(names) == classes)
+        labels = cli_alloc((size_t)classes, sizeof *labels);
+    for (size_t i = 0; labels && i < (size_t)classes; i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        labels[i] = cli_format("%s", name ? name : "");
+    }
+    json_decref(names);
+    return labels;
+}
+
+bool cli_has_class_names(const plait_model *model, const plait_value *results) {
+    const plait_value *scores = find_scores(results);
+    return scores && class_count(scores) > 1 && kept_labels(model, class_count(scores));
 }
 
 /* The scores of all the samples, and room for the best of one. */
@@ -164,14 +188,16 @@ static void print_ranking(const ranking *r) {
     cli_table_print(&page, stdout);
 }
 
-void cli_print_top(const plait_value *results, int64_t count, const char *labels_path) {
+void cli_print_top(const plait_model *model, const plait_value *results, int64_t count,
+                   const char *labels_path) {
     ranking r = {find_scores(results)};
+    if (!r.scores) cli_fail("--top needs an output of scores, and the model gives none");
     r.classes = class_count(r.scores);
     if (r.classes < 2) cli_fail("--top needs scores for at least two classes");
     r.samples = plait_value_kind(r.scores) == PLAIT_TENSOR
                     ? plait_tensor_count(r.scores) / r.classes
                     : (int64_t)plait_value_count(r.scores);
-    r.labels = labels_path ? read_labels(labels_path, r.classes) : NULL;
+    r.labels = labels_path ? read_labels(labels_path, r.classes) : kept_labels(model, r.classes);
     r.shown = count < r.classes ? count : r.classes;
     r.best = cli_alloc((size_t)r.shown, sizeof *r.best);
     print_ranking(&r);

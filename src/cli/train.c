@@ -1,5 +1,7 @@
 /* plait train */
 #include "cli/adapters.h"
+#include "cli/classifier.h"
+#include "cli/datasets.h"
 #include "cli/inputs.h"
 #include "cli/losses.h"
 #include "cli/models.h"
@@ -51,7 +53,7 @@ static plait_trainer_options read_trainer_options(const cli_args *args) {
     plait_trainer_options_init(
         &options, sizeof options,
         (plait_optimizer)cli_choice(args, "optimizer", "adamw|sgd", PLAIT_ADAMW));
-    options.terms = cli_read_losses(args, &options.term_count);
+    options.terms = cli_read_losses(args, cli_has_one_folder(args), &options.term_count);
     options.rates = read_rates(args, &options.rate_count);
     read_amount(args, "lr", &options.learning_rate);
     read_amount(args, "weight-decay", &options.weight_decay);
@@ -116,7 +118,7 @@ static plait_fit_options read_fit_options(const cli_args *args, const char *outp
     options.accumulate = cli_int(args, "accumulate", options.accumulate, 1);
     options.no_shuffle = cli_flag(args, "no-shuffle");
     options.seed = (uint64_t)cli_int(args, "seed", 0, 0);
-    read_share(args, "validation", &options.validation);
+    options.validation = cli_validation_share(args);
     options.checkpoint = cli_text(args, "checkpoint", cli_format("%s.checkpoint", output));
     options.checkpoint_steps = cli_int(args, "checkpoint-steps", options.checkpoint_steps, 1);
     options.resume = cli_flag(args, "resume");
@@ -124,7 +126,6 @@ static plait_fit_options read_fit_options(const cli_args *args, const char *outp
     options.warmup_steps = cli_int(args, "warmup", 0, 0);
     options.patience = cli_int(args, "patience", 0, 1);
     read_amount(args, "min-delta", &options.min_delta);
-    if (options.patience > 0 && options.validation == 0) cli_usage("--patience needs --validation");
     options.report = report;
     return options;
 }
@@ -180,20 +181,30 @@ static void note_best(const plait_progress *last) {
              last->epoch < last->epochs ? "stopped early, and " : "", last->best_epoch);
 }
 
-static const plait_value *read_data(const cli_args *args, const plait_model *model,
-                                    const plait_trainer_options *options) {
-    int count;
-    const char *const *keys = cli_loss_keys(options->terms, options->term_count, &count);
-    return cli_read_samples(args, model, keys, count);
+/* The model to train. A folder that turns out to have shards lacks the defaults of pictures. */
+static const plait_model *prepare(const cli_args *args, const plait_model *model,
+                                  const plait_dataset *data, plait_trainer_options *options,
+                                  plait_fit_options *fit) {
+    const char *output = cli_required(args, "output");
+    fit->validation_data = cli_open_validation(args, model, options, data);
+    if (fit->patience > 0 && fit->validation == 0 && !fit->validation_data)
+        cli_usage("--patience needs --validation");
+    if (plait_dataset_class(data, 0))
+        return cli_prepare_classifier(args, model, data, output, options, fit);
+    cli_warn_of_unused(args, cli_picture_options, "a picture");
+    if (cli_has_one_folder(args))
+        options->terms = cli_read_losses(args, false, &options->term_count);
+    return cli_adapt(args, model, output);
 }
 
 static int run(const cli_args *args) {
     const char *output = cli_required(args, "output");
     plait_trainer_options trainer_options = read_trainer_options(args);
     plait_fit_options fit = read_fit_options(args, output);
-    const plait_model *model = cli_adapt(args, cli_load_model(args->operands[0]), output);
-    const plait_value *data = read_data(args, model, &trainer_options);
-    plait_trainer *trainer = make_trainer(model, &trainer_options, data);
+    const plait_model *model = cli_load_model(args->operands[0]);
+    const plait_dataset *data = cli_open_data(args, model, &trainer_options);
+    model = prepare(args, model, data, &trainer_options, &fit);
+    plait_trainer *trainer = make_trainer(model, &trainer_options, plait_dataset_example(data));
     story told = {trainer};
     fit.report_user = &told;
     show_new_warnings(&told);
@@ -201,7 +212,7 @@ static int run(const cli_args *args) {
     if (fit.resume && access(fit.checkpoint, F_OK) != 0)
         cli_note("there is no %s, so training starts from the beginning", fit.checkpoint);
 
-    plait_status status = plait_trainer_fit(trainer, data, &fit, &cli_error);
+    plait_status status = plait_trainer_fit_dataset(trainer, data, &fit, &cli_error);
     show_new_warnings(&told);
     if (status == PLAIT_INTERRUPTED)
         cli_fail("%s; --resume goes on from %s", cli_error.message, fit.checkpoint);
@@ -228,12 +239,12 @@ static const cli_option options[] = {
     {"beta2", "SHARE", "Of adamw; 0.999"},
     {"eps", "NUMBER", "Of adamw; 1e-8"},
     {"clip-norm", "NORM", "Scale the gradients down to at most this norm"},
-    {"epochs", "N", "Passes over the data; 1"},
-    {"batch-size", "N", "Samples in a batch; 1"},
+    {"epochs", "N", "Passes over the data; 1, or 5 over pictures"},
+    {"batch-size", "N", "Samples in a batch; 1, or 8 pictures"},
     {"accumulate", "N", "Batches in a step; 1"},
     {"no-shuffle", NULL, "Take the samples in order"},
     {"seed", "N", "Of the shuffling, dropout and fresh weights; 0"},
-    {"validation", "SHARE", "Hold out this share of the samples, and report on them"},
+    {"validation", "SHARE|DATA", "Report on this share, which is held out, or on other data"},
     {"patience", "N", "Stop after N epochs with no better validation loss; keep the best"},
     {"min-delta", "LOSS", "The least fall that counts as better; 0"},
     {"checkpoint", "FILE", "Where to keep the state; by default OUT.onnx.checkpoint"},
@@ -246,14 +257,18 @@ static const cli_option options[] = {
 const cli_command cli_train_command = {
     .name = "train",
     .summary = "Fine-tune a model",
-    .operands = "MODEL DATA",
+    .operands = "MODEL DATA...",
     .least_operands = 2,
-    .most_operands = 2,
+    .most_operands = CLI_ANY_NUMBER,
     .description =
-        "DATA is an .npz file with an array for each of the model's inputs and one for "
-        "the target, with the samples along their first axis; or a CSV table with a "
-        "column named after the target. The options have PyTorch's meanings and "
-        "defaults. The result is an ordinary model with the same inputs and outputs.\n"
+        "DATA is .npz or safetensors files, folders of those, or globs. Each file has an array "
+        "for each of the model's inputs and one for the target, with the samples along their "
+        "first axis, and none need fit in memory. Or it is a CSV table with a column named after "
+        "the target. --loss is required. The options have PyTorch's meanings and defaults. The "
+        "result is an ordinary model with the same inputs and outputs.\n"
+        "DATA may also be a folder with a folder of pictures for each class. Only -o is then "
+        "required: the model gets a head for the classes, and keeps their names and the picture "
+        "options for `plait run`.\n"
         "With several --loss, their weighted sum is minimised, and each takes the options "
         "of a loss that follow it. A model that was exported in training mode comes out "
         "ready for inference.\n"
@@ -261,10 +276,11 @@ const cli_command cli_train_command = {
         "Without --resume, an earlier checkpoint is kept as FILE.old-N.",
     .examples = "plait train net.onnx data.npz --loss cross-entropy --target label --epochs 10 "
                 "--batch-size 32 -o trained.onnx\n"
+                "plait train resnet.onnx pictures/ -o classifier.onnx\n"
                 "plait train net.onnx data.npz --loss mse --target y --wrt 'head.*' -o tuned.onnx\n"
                 "plait train lm.onnx text.npz --loss next-token --target input_ids --schedule "
                 "cosine -o tuned.onnx",
     .options = {options, cli_loss_options, cli_adapter_options, cli_table_options,
-                cli_limit_options},
+                cli_picture_options, cli_limit_options},
     .run = run,
 };

@@ -144,14 +144,35 @@ static PyObject *trainer_warning(PyObject *module, PyObject *args) {
 
 static PyObject *trainer_weights(PyObject *module, PyObject *capsule) {
     handle *self;
-    plait_value *copy;
-    plait_error error;
     if (!to_handle(capsule, &self)) return NULL;
-    if (!plait_value_create(NULL, PLAIT_DICT, &copy, &error) &&
-        !plait_value_copy(NULL, copy, plait_trainer_weights(self->trainer), &error))
-        return py_from_value(copy);
-    plait_value_release(copy);
-    return py_raise(&error);
+    plait_value *copy = py_copy_of(plait_trainer_weights(self->trainer));
+    return copy ? py_from_value(copy) : NULL;
+}
+
+static PyObject *trainer_statistics(PyObject *module, PyObject *capsule) {
+    handle *self;
+    if (!to_handle(capsule, &self)) return NULL;
+    plait_value *copy = py_copy_of(plait_trainer_statistics(self->trainer));
+    return copy ? py_from_value(copy) : NULL;
+}
+
+static PyObject *trainer_keys(PyObject *module, PyObject *capsule) {
+    handle *self;
+    PyObject *keys = to_handle(capsule, &self) ? PyList_New(0) : NULL;
+    for (int i = 0; keys && plait_trainer_key(self->trainer, i); i++) {
+        PyObject *key = py_text(plait_trainer_key(self->trainer, i));
+        if (!key || PyList_Append(keys, key) < 0) Py_CLEAR(keys);
+        Py_XDECREF(key);
+    }
+    return keys;
+}
+
+static PyObject *trainer_set_seed(PyObject *module, PyObject *args) {
+    handle *self;
+    unsigned long long seed;
+    if (!PyArg_ParseTuple(args, "O&K", to_handle, &self, &seed)) return NULL;
+    plait_trainer_set_seed(self->trainer, seed);
+    Py_RETURN_NONE;
 }
 
 static PyObject *trainer_model(PyObject *module, PyObject *capsule) {
@@ -207,6 +228,21 @@ static PyObject *trainer_measure(PyObject *module, PyObject *args) {
                                               grads ? py_from_value(grads) : Py_NewRef(Py_None)));
 }
 
+static PyObject *trainer_evaluate(PyObject *module, PyObject *args) {
+    handle *self;
+    const plait_dataset *data;
+    long long batch_size;
+    if (!PyArg_ParseTuple(args, "O&O&L", to_handle, &self, py_to_dataset, &data, &batch_size))
+        return NULL;
+    plait_metrics metrics;
+    plait_error error;
+    py_pause_begin(&self->pause);
+    plait_status status =
+        plait_trainer_evaluate_dataset(self->trainer, data, batch_size, &metrics, &error);
+    py_pause_end(&self->pause);
+    return status ? py_raise(&error) : Py_BuildValue("dd", metrics.loss, metrics.accuracy);
+}
+
 static PyObject *trainer_apply(PyObject *module, PyObject *args) {
     handle *self;
     py_borrowed grads = {0};
@@ -239,17 +275,17 @@ static bool report(void *user, const plait_progress *p) {
 
 static PyObject *trainer_fit(PyObject *module, PyObject *args) {
     reporter r;
-    py_borrowed data = {0};
+    const plait_dataset *data, *validation_data;
     long long epochs, batch_size, accumulate, checkpoint_steps, warmup, patience;
     unsigned long long seed;
     int shuffle, resume, schedule;
     double validation, min_delta;
     const char *checkpoint;
-    if (!PyArg_ParseTuple(args, "O&O&LLLpKdyLpiLLdO", to_handle, &r.self, py_borrow, &data, &epochs,
-                          &batch_size, &accumulate, &shuffle, &seed, &validation, &checkpoint,
-                          &checkpoint_steps, &resume, &schedule, &warmup, &patience, &min_delta,
-                          &r.callback))
-        return py_give_back(&data, NULL);
+    if (!PyArg_ParseTuple(args, "O&O&O&LLLpKdyLpiLLdO", to_handle, &r.self, py_to_dataset, &data,
+                          py_to_dataset, &validation_data, &epochs, &batch_size, &accumulate,
+                          &shuffle, &seed, &validation, &checkpoint, &checkpoint_steps, &resume,
+                          &schedule, &warmup, &patience, &min_delta, &r.callback))
+        return NULL;
     plait_fit_options options = {sizeof options,
                                  .epochs = epochs,
                                  .batch_size = batch_size,
@@ -265,12 +301,13 @@ static PyObject *trainer_fit(PyObject *module, PyObject *args) {
                                  .schedule = (plait_schedule)schedule,
                                  .warmup_steps = warmup,
                                  .patience = patience,
-                                 .min_delta = min_delta};
+                                 .min_delta = min_delta,
+                                 .validation_data = validation_data};
     plait_error error;
     py_pause_begin(&r.self->pause);
-    plait_status status = plait_trainer_fit(r.self->trainer, data.value, &options, &error);
+    plait_status status = plait_trainer_fit_dataset(r.self->trainer, data, &options, &error);
     py_pause_end(&r.self->pause);
-    return py_give_back(&data, status || PyErr_Occurred() ? py_raise(&error) : Py_NewRef(Py_None));
+    return status || PyErr_Occurred() ? py_raise(&error) : Py_NewRef(Py_None);
 }
 
 static PyObject *shuffle(PyObject *module, PyObject *args) {
@@ -289,6 +326,10 @@ PyMethodDef py_trainer_functions[] = {
     {"trainer_set_rate", trainer_set_rate, METH_VARARGS},
     {"trainer_warning", trainer_warning, METH_VARARGS},
     {"trainer_weights", trainer_weights, METH_O},
+    {"trainer_statistics", trainer_statistics, METH_O},
+    {"trainer_keys", trainer_keys, METH_O},
+    {"trainer_set_seed", trainer_set_seed, METH_VARARGS},
+    {"trainer_evaluate", trainer_evaluate, METH_VARARGS},
     {"trainer_model", trainer_model, METH_O},
     {"trainer_counts", trainer_counts, METH_VARARGS},
     {"trainer_measure", trainer_measure, METH_VARARGS},

@@ -5,27 +5,27 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+import numbers
 import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from plait import _core, _losses, _model
+from plait._batches import Batches
+from plait._data import Arrays, Data, Opened, as_arrays, example_of, handle_of, open_data, settle
 from plait._gradients import Names, as_names
 from plait._thread_pool import ThreadPool, pool_handle
-
-Data: TypeAlias = Mapping[str, ArrayLike] | str | os.PathLike[str]
-"""Arrays by name, with the samples along their first axis; or the path of an .npz of those."""
 
 Schedule: TypeAlias = Literal["constant", "cosine", "linear"] | None
 
 _OPTIMIZERS = ("adamw", "sgd")
 _SCHEDULES = ("constant", "cosine", "linear")
-_UNUSED_ARRAY = "the array "  # How the library's warning of one starts.
+UNUSED_ARRAY = "the array "  # How the library's warning of one starts.
 
 
 class Metrics(NamedTuple):
@@ -42,18 +42,29 @@ class Progress(NamedTuple):
     epochs: int
     step: int
     steps: int
+    """0 until the last, for batches of an unknown count."""
     training: Metrics
     """Over the epoch so far."""
     validation: Metrics | None
     """After an epoch's last step, if samples are held out."""
 
 
-def as_arrays(data: Data) -> dict[str, NDArray[Any]]:
-    """The arrays of a data set, read if need be."""
+def _is_one_batch(data: Any) -> bool:
     if isinstance(data, str | os.PathLike):
-        with np.load(data) as archive:
-            return dict(archive)
-    return {name: np.asarray(array) for name, array in data.items()}
+        return os.path.isfile(data) and os.fspath(data).endswith(".npz")
+    return hasattr(data, "items")
+
+
+def _check_batches(data: Opened | None, epochs: int, shuffle: bool | None = None) -> None:
+    if not isinstance(data, Batches):
+        return
+    if epochs > 1 and data._is_spent_by_a_pass:
+        raise ValueError(
+            "an iterator is spent after one epoch; give a list, an iterable that can start again, "
+            "or a function from the epoch to an iterator"
+        )
+    if shuffle and not data._is_list:
+        raise ValueError("only a list of batches can be shuffled; an iterable sets its own order")
 
 
 def _position(what: str, name: str, choices: tuple[str, ...]) -> int:
@@ -65,10 +76,10 @@ def _position(what: str, name: str, choices: tuple[str, ...]) -> int:
 class Trainer:
     """A model's weights under training, with the state of their optimiser.
 
-    `example` is a batch, which shows the form of the data. `loss` is a name or a model as in
-    `Loss`, whose settings follow it here; or else one `Loss` or several, whose weighted sum is
-    minimised. `wrt` picks weights by name or glob, and by default all are trained. No gradient
-    passes through the values in `stop_gradient`.
+    `example` is a batch, or any data that `fit` takes. `loss` is a name or a model as in `Loss`,
+    whose settings follow it here; or else one `Loss` or several, whose weighted sum is minimised.
+    `wrt` picks weights by name or glob, and by default all are trained. No gradient passes through
+    the values in `stop_gradient`.
 
     `lr_for` maps names or globs of weights to rates of their own. The rates rise from 0 over
     `warmup` steps, and a `schedule` then lowers them to 0 at `total_steps`, or without that at the
@@ -77,7 +88,7 @@ class Trainer:
     """
 
     # So that setting a name that means nothing, such as `momentum`, is an error.
-    __slots__ = ("__weakref__", "_handle", "_lock", "_source", "_term_count")
+    __slots__ = ("__weakref__", "_handle", "_kinds", "_lock", "_names", "_source", "_targets")
 
     def __init__(
         self,
@@ -132,19 +143,45 @@ class Trainer:
             threads,
             pool_handle(thread_pool),
         )
-        self._term_count = len(terms)
+        self._kinds = [term[0] for term in terms]
+        self._targets = [str(term[1]) for term in terms if term[1]]
         self._lock = threading.RLock()
         self._source = _model.load(model)
+        # Of the arrays in a batch that is a tuple.
+        self._names = list(dict.fromkeys([x.name for x in self._source.inputs] + self._targets))
+        if isinstance(example, Iterator):
+            raise TypeError(
+                "an iterator would lose the batch that is taken as an example; give a batch, or "
+                "the same plait.Batches(iterator) here and to fit"
+            )
         self._handle = _core.trainer_create(
             self._source._handle,
-            as_arrays(example),
+            example_of(self._open(example), self._names),
             _position("optimizer", optimizer, _OPTIMIZERS),
             settings,
         )
         # One data set often serves several trainers, so its spare arrays are only listed.
         for warning in self.warnings:
-            if not warning.startswith(_UNUSED_ARRAY):
+            if not warning.startswith(UNUSED_ARRAY):
                 warnings.warn(warning, stacklevel=2)
+
+    def _open(self, data: Data, like: Opened | None = None) -> Opened:
+        return open_data(data, self._source, like, target=next(iter(self._targets), None))
+
+    @property
+    def _may_join_samples(self) -> bool:
+        """Whether a sample's gradient may depend on the rest of its batch."""
+        return bool(self.statistics) or any(map(_losses.is_the_users, self._kinds))
+
+    @property
+    def keys(self) -> list[str]:
+        """The names of the arrays that a batch must have."""
+        return list(dict.fromkeys(_core.trainer_keys(self._handle)))
+
+    def seed(self, seed: int) -> None:
+        """Seeds dropout and the model's other random numbers, until a `fit` sets its own seed."""
+        with self._lock:
+            _core.trainer_set_seed(self._handle, seed)
 
     @property
     def lr(self) -> float:
@@ -176,24 +213,39 @@ class Trainer:
         with self._lock:
             return _core.trainer_weights(self._handle)
 
+    @property
+    def statistics(self) -> dict[str, NDArray[Any]]:
+        """A copy of the running statistics that training updates, by name."""
+        with self._lock:
+            return _core.trainer_statistics(self._handle)
+
     def model(self) -> _model.Model:
         """The model with the weights and running statistics as they are now, for inference."""
         with self._lock:
             return self._source._derive(_core.trainer_model(self._handle))
 
-    def evaluate(self, batch: Data) -> Metrics:
-        """Measures the model on a batch, in inference mode."""
-        with self._lock, self._issuing_warnings():
-            return Metrics(*_core.trainer_measure(self._handle, as_arrays(batch), False, None)[:2])
+    def evaluate(self, batch: Data, *, batch_size: int | None = None) -> Metrics:
+        """Measures the model in inference mode, on a batch or on any data that `fit` takes.
 
-    def counts(self, batch: Data) -> NDArray[np.float64]:
+        Without `batch_size`, arrays or a single .npz file are run as one batch.
+        """
+        if batch_size is not None and batch_size < 1:
+            raise ValueError("batch_size must be at least 1")
+        with self._lock, self._issuing_warnings():
+            if batch_size is None and _is_one_batch(batch):
+                arrays = as_arrays(cast(Arrays, batch))
+                return Metrics(*_core.trainer_measure(self._handle, arrays, False, None)[:2])
+            with handle_of(self._open(batch), self._names) as handle:
+                return Metrics(*_core.trainer_evaluate(self._handle, handle, batch_size or 0))
+
+    def counts(self, batch: Arrays) -> NDArray[np.float64]:
         """How much a batch counts in the mean of each loss, such as its targets that count."""
         with self._lock, self._issuing_warnings():
             found = _core.trainer_counts(self._handle, as_arrays(batch))
-        return np.frombuffer(found, np.float64, self._term_count).copy()
+        return np.frombuffer(found, np.float64, len(self._kinds)).copy()
 
     def gradients(
-        self, batch: Data, totals: ArrayLike | None = None
+        self, batch: Arrays, totals: ArrayLike | None = None
     ) -> tuple[dict[str, NDArray[Any]], Metrics]:
         """The gradients of the batch's mean loss, by the weights' names, and its metrics.
 
@@ -202,7 +254,7 @@ class Trainer:
         """
         packed = None
         if totals is not None:
-            packed = np.asarray(totals, np.float64).reshape(self._term_count).tobytes()
+            packed = np.asarray(totals, np.float64).reshape(len(self._kinds)).tobytes()
         with self._lock, self._issuing_warnings():
             arrays = as_arrays(batch)
             loss, accuracy, grads = _core.trainer_measure(self._handle, arrays, True, packed)
@@ -216,7 +268,7 @@ class Trainer:
         with self._lock, self._issuing_warnings():
             _core.trainer_apply(self._handle, as_arrays(gradients))
 
-    def step(self, batch: Data) -> Metrics:
+    def step(self, batch: Arrays) -> Metrics:
         """Takes one step on a batch, and gives its metrics from before that."""
         with self._lock:
             gradients, metrics = self.gradients(batch)
@@ -237,9 +289,9 @@ class Trainer:
         epochs: int = 1,
         batch_size: int | None = None,
         accumulate: int = 1,
-        shuffle: bool = True,
+        shuffle: bool | None = None,
         seed: int = 0,
-        validation: float = 0,
+        validation: float | Data = 0,
         checkpoint: str | os.PathLike[str] | None = None,
         checkpoint_steps: int = 0,
         resume: bool = False,
@@ -249,7 +301,10 @@ class Trainer:
         min_delta: float = 0,
         progress: Callable[[Progress], bool | None] | None = None,
     ) -> None:
-        """Trains on a data set, holding out the share `validation` of it.
+        """Trains on arrays by name, or on whatever `Dataset` or `Batches` takes.
+
+        Samples are shuffled by default. Batches keep their order, unless they are a list and
+        `shuffle` is true. `validation` is a share of the data to hold out, or data of its own.
 
         A step is `accumulate` batches. `progress` is called after each, and stops the training by
         returning True. With `resume`, a new trainer goes on from `checkpoint`, if that exists.
@@ -264,21 +319,32 @@ class Trainer:
         if patience is not None and patience < 1:
             raise ValueError("patience must be at least 1")
 
-        def report(epoch: int, last_epoch: int, step: int, steps: int, *numbers: float) -> bool:
-            held_out = None if math.isnan(numbers[2]) else Metrics(*numbers[2:])
-            state = Progress(epoch, last_epoch, step, steps, Metrics(*numbers[:2]), held_out)
+        def report(epoch: int, last_epoch: int, step: int, steps: int, *means: float) -> bool:
+            measured = None if math.isnan(means[2]) else Metrics(*means[2:])
+            state = Progress(epoch, last_epoch, step, steps, Metrics(*means[:2]), measured)
             return bool(progress and progress(state))
 
-        with self._lock, self._issuing_warnings():
+        opened = self._open(data)
+        share = float(validation) if isinstance(validation, numbers.Real) else None
+        held_out = self._open(cast(Data, validation), opened) if share is None else None
+        _check_batches(opened, epochs, shuffle)
+        _check_batches(held_out, epochs)
+        with (
+            self._lock,
+            self._issuing_warnings(),
+            handle_of(opened, self._names, accumulate) as handle,
+            handle_of(held_out, self._names) as held_out_handle,
+        ):
             _core.trainer_fit(
                 self._handle,
-                as_arrays(data),
+                handle,
+                held_out_handle,
                 epochs,
                 batch_size or 0,
                 accumulate,
-                shuffle,
+                not isinstance(opened, Batches) if shuffle is None else shuffle,
                 seed,
-                validation,
+                share or 0,
                 os.fsencode(checkpoint or ""),
                 checkpoint_steps,
                 resume,
@@ -305,13 +371,13 @@ class Trainer:
 
 def train(model: _model.Model, data: Data, settings: dict[str, Any]) -> _model.Model:
     """Makes a trainer and fits it, giving each of the settings to the one that takes it."""
-    arrays = as_arrays(data)
+    model, opened, settings = settle(model, data, settings)
     of_fit = set(Trainer.fit.__kwdefaults__ or {})
     if settings.get("total_steps"):
         of_fit -= {"schedule", "warmup"}
-    trainer = Trainer(model, arrays, **{k: v for k, v in settings.items() if k not in of_fit})
+    trainer = Trainer(model, opened, **{k: v for k, v in settings.items() if k not in of_fit})
     for warning in trainer.warnings:
-        if warning.startswith(_UNUSED_ARRAY):
+        if warning.startswith(UNUSED_ARRAY):
             warnings.warn(warning, stacklevel=3)
-    trainer.fit(arrays, **{k: v for k, v in settings.items() if k in of_fit})
+    trainer.fit(opened, **{k: v for k, v in settings.items() if k in of_fit})
     return trainer.model()

@@ -37,6 +37,12 @@ int py_to_model(PyObject *handle, void *out_model);
 /* Likewise, from a pool's handle or None to a `plait_thread_pool *`. */
 int py_to_thread_pool(PyObject *handle, void *out_pool);
 
+/* Likewise, from a data set's handle or None to a `const plait_dataset *`. */
+int py_to_dataset(PyObject *capsule, void *out_dataset);
+
+/* A copy of a dictionary that shares nothing with it; NULL on failure. */
+plait_value *py_copy_of(const plait_value *dict);
+
 /* A handle that takes over `model`, even on failure. */
 PyObject *py_from_model(plait_model *model);
 

@@ -1,6 +1,7 @@
 /* The files that add functions to the module. */
 PY_FUNCTIONS(adapters)
 PY_FUNCTIONS(edit)
+PY_FUNCTIONS(dataset)
 PY_FUNCTIONS(gradient)
 PY_FUNCTIONS(model)
 PY_FUNCTIONS(session)

@@ -7,8 +7,10 @@
 import importlib
 from types import ModuleType
 
+from plait._batches import Batches
 from plait._compare import Comparison, compare
 from plait._core import version as __version__
+from plait._dataset import Dataset, read_picture
 from plait._errors import Error, Status
 from plait._losses import Loss
 from plait._model import Model, Verification, load
@@ -26,6 +28,8 @@ from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
 __all__ = [
+    "Batches",
+    "Dataset",
     "Loss",
     "Metrics",
     "Progress",
@@ -51,6 +55,7 @@ __all__ = [
     "get_device",
     "load",
     "resolve_reshape",
+    "read_picture",
     "set_default_logger_severity",
 ]
 

@@ -52,6 +52,11 @@ def _kind_and_model(loss: _model.Source) -> tuple[int, object]:
     return _NAMES.index(loss), None
 
 
+def is_the_users(kind: object) -> bool:
+    """Whether a plait_loss is a graph's own or a second model's."""
+    return kind in (_NAMES.index("own"), len(_NAMES))
+
+
 def _class_weights(term: Loss) -> bytes | None:
     if term.class_weights is None:
         return None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from plait import _core, _trainer
+from plait import _core, _data, _trainer
 from plait._compare import Comparison, compare
 from plait._derivatives import Derivatives, Kind
 from plait._errors import Error, Status
@@ -202,7 +202,7 @@ class Model:
         request = (as_names(of), as_names(wrt), wrt_weights, forward, None, ())
         return dict(json.loads(_core.verify_grad(self._handle, request, dict(feeds))))
 
-    def train(self, data: _trainer.Data, **settings: Any) -> Model:
+    def train(self, data: _data.Data, **settings: Any) -> Model:
         """A fine-tuned model. The settings are those of `Trainer` and of `Trainer.fit`."""
         return _trainer.train(self, data, settings)
 

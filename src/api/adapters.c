@@ -3,6 +3,7 @@
 #include "api/boundary.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "io/properties.h"
 #include "ir/clone.h"
 #include "passes/adapters.h"
 #include "passes/adapters/sites.h"
@@ -61,7 +62,8 @@ plait_status plait_model_with_head(const plait_model *model, int64_t classes, ui
     if (classes < 1)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "a head needs at least 1 class, not %" PRId64,
                 classes);
-    else if (pl_model_clone(&env, source, &copy) == PLAIT_OK)
+    else if (!pl_model_clone(&env, source, &copy) &&
+             !pl_model_set_property(&env, copy, PL_CLASSES_PROPERTY, NULL))
         pl_replace_head(&env, copy, classes, seed);
     return pl_finish_model(&env, copy, out_model, error);
 }

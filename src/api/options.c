@@ -65,6 +65,18 @@ void plait_loss_term_init(plait_loss_term *term, size_t size, plait_loss loss) {
     initialise(term, size, &defaults, sizeof defaults);
 }
 
+void plait_picture_options_init(plait_picture_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_dataset_options_init(plait_dataset_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_batch_source_init(plait_batch_source *source, size_t size) {
+    initialise(source, size, NULL, 0);
+}
+
 void plait_fit_options_init(plait_fit_options *options, size_t size) {
     static const plait_fit_options defaults = {.epochs = 1, .accumulate = 1};
     initialise(options, size, &defaults, sizeof defaults);

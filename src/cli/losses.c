@@ -6,7 +6,7 @@
 #include <string.h>
 
 const cli_option cli_loss_options[] = {
-    {"loss", "NAME", "cross-entropy, mse, bce, own, next-token, ctc, or a FILE.onnx; required"},
+    {"loss", "NAME", "cross-entropy, mse, bce, own, next-token, ctc, or a FILE.onnx"},
     {"target", "NAME", "The array in DATA that the model should give"},
     {"of", "VALUE", "What the loss is of; by default the only float output"},
     {"loss-weight", "NUMBER", "Its weight among several losses; 1"},
@@ -39,15 +39,16 @@ static int read_class_axis(const cli_args *args) {
 }
 
 static plait_loss read_kind(const cli_args *args) {
-    if (cli_has_extension(cli_required(args, "loss"), ".onnx")) return PLAIT_LOSS_MODEL;
+    if (cli_has_extension(cli_text(args, "loss", ""), ".onnx")) return PLAIT_LOSS_MODEL;
     return (plait_loss)cli_choice(args, "loss",
                                   "cross-entropy|mse|bce|own|next-token|ctc|FILE.onnx", 0);
 }
 
-static void read_term(const cli_args *args, plait_loss_term *term) {
+static void read_term(const cli_args *args, const char *usual_target, plait_loss_term *term) {
     plait_loss_term_init(term, sizeof *term, read_kind(args));
     bool needs_target = term->loss != PLAIT_LOSS_OWN && term->loss != PLAIT_LOSS_MODEL;
-    term->target = needs_target ? cli_required(args, "target") : cli_text(args, "target", NULL);
+    term->target = cli_text(args, "target", needs_target ? usual_target : NULL);
+    if (needs_target && !term->target) cli_required(args, "target");
     term->of = cli_text(args, "of", NULL);
     term->weight = cli_number(args, "loss-weight", term->weight);
     term->label_smoothing = cli_number(args, "label-smoothing", 0);
@@ -61,13 +62,14 @@ static void read_term(const cli_args *args, plait_loss_term *term) {
     if (term->loss == PLAIT_LOSS_MODEL) term->model = cli_load_model(cli_text(args, "loss", NULL));
 }
 
-const plait_loss_term *cli_read_losses(const cli_args *args, int *out_count) {
-    cli_required(args, "loss");
+const plait_loss_term *cli_read_losses(const cli_args *args, bool of_pictures, int *out_count) {
+    if (!of_pictures) cli_required(args, "loss");
     cli_texts(args, "loss", out_count);
+    if (*out_count == 0) *out_count = 1;
     plait_loss_term *terms = cli_alloc((size_t)*out_count, sizeof *terms);
     for (int i = 0; i < *out_count; i++) {
         cli_args section = cli_section(args, "loss", i);
-        read_term(&section, &terms[i]);
+        read_term(&section, of_pictures ? "label" : NULL, &terms[i]);
     }
     return terms;
 }

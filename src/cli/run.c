@@ -42,7 +42,9 @@ static int run(const cli_args *args) {
     const plait_value *outputs = cli_run_batches(session, inputs, names, count, batch_size);
 
     if (path) cli_save_results(outputs, path);
-    if (top) cli_print_top(outputs, top, labels);
+    bool is_plain = !path && !top && !cli_flag(args, "get") && !cli_flag(args, "only");
+    if (is_plain && cli_has_class_names(model, outputs)) top = 1;
+    if (top) cli_print_top(model, outputs, top, labels);
     if (!path && !top) cli_print_results(outputs);
     return CLI_DONE;
 }

@@ -29,14 +29,14 @@ static plait_status check_loss(pl_env *env, const pl_trainer *trainer, const pl_
 
 /* Applying early */
 
-static bool can_apply_early(const pl_trainer *trainer, const pl_samples *samples,
+static bool can_apply_early(const pl_trainer *trainer, const pl_step_data *step,
                             int64_t batch_size) {
     const pl_optimizer *optimizer = &trainer->optimizer;
     int64_t elements = 0;
     for (size_t i = 0; i < optimizer->weights.count; i++)
         elements += pl_tensor_count(&optimizer->weights.items[i].tensor);
     return elements >= LEAST_APPLIED_EARLY && optimizer->settings.clip_norm == 0 &&
-           samples->count <= pl_size_of_runs(trainer, batch_size);
+           step->count == 1 && step->parts->count <= pl_size_of_runs(trainer, batch_size);
 }
 
 static void note_loss(descent *d, int output, const pl_tensor *value) {
@@ -94,7 +94,7 @@ static plait_status finish(descent *d, const pl_tallies *tallies, const pl_value
     return pl_trainer_step(d->env, d->trainer, grads, d->pace);
 }
 
-plait_status pl_descend(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
+plait_status pl_descend(pl_env *env, pl_trainer *trainer, const pl_step_data *step,
                         int64_t batch_size, double pace, pl_tallies *tallies) {
     plait_interrupt interrupt = env->interrupt;
     double deadline = env->deadline;
@@ -102,10 +102,10 @@ plait_status pl_descend(pl_env *env, pl_trainer *trainer, const pl_samples *samp
     pl_tallies own = {0};
     pl_value grads = {.kind = PLAIT_LIST};
     PL_TRY(pl_status(env));
-    if (can_apply_early(trainer, samples, batch_size))
-        run_and_apply(&d, samples, &own, &grads);
+    if (can_apply_early(trainer, step, batch_size))
+        run_and_apply(&d, step->parts, &own, &grads);
     else
-        pl_accumulate_gradients(env, trainer, samples, batch_size, NULL, &own, &grads);
+        pl_accumulate_step(env, trainer, step, batch_size, &own, &grads);
     if (!pl_failed(env) && !finish(&d, &own, &grads))
         pl_add_tallies(tallies, &own);
     else

@@ -65,8 +65,7 @@ static bool find_head(pl_env *env, const pl_edge *edge, head *h) {
     for (*h = (head){0}; edge && edge->producer && h->tail_count < LONGEST_TAIL;) {
         pl_node *node = edge->producer;
         if (pl_match_product(node, &h->product))
-            return !strstr(node->op_type, "Attention") &&
-                   pl_measure_product(env, &h->product, &h->shape);
+            return !h->product.attends && pl_measure_product(env, &h->product, &h->shape);
         if (match_convolution(node, h)) return true;
         h->tail[h->tail_count++] = node;
         edge = data_input(node);

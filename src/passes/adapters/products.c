@@ -79,8 +79,9 @@ static bool match_floats(const pl_node *node, pl_product_match *m) {
         return true;
     }
     m->is_hidden = true;
+    m->attends = is_contrib(node, "Attention");
     return is_contrib(node, "FusedGemm") || is_contrib(node, "FusedMatMul") ||
-           is_contrib(node, "TransposeMatMul") || is_contrib(node, "Attention");
+           is_contrib(node, "TransposeMatMul") || m->attends;
 }
 
 static bool match_blocks(const pl_node *node, pl_product_match *m) {

@@ -16,6 +16,7 @@ typedef struct pl_product_match {
     pl_weights_form form;
     bool is_n_by_k;               /* Whether a matrix of floats is transposed. */
     bool is_hidden;               /* Whether `y` is anything but x @ weights + bias. */
+    bool attends;                 /* Whether the product is the projection within an attention. */
     pl_edge *bias, *scale, *zero; /* Of the forms other than floats; may be NULL. */
 } pl_product_match;
 

@@ -12,8 +12,8 @@ plait_status pl_report_fault(pl_env *env, pl_report *report, pl_findings *findin
     pl_text origins = {.env = env};
     if (findings->count < MOST_EXPLAINED_FINDINGS) pl_explain_sizes(&origins, &report->arena, node);
     pl_finding *finding = pl_add_finding(env, report, findings, pl_node_name(node), "%s%s: %s%s%s",
-                                         lead, (node->origin ? node->origin : node)->op_type,
-                                         node->fault, origins.data ? origins.data : "", tail);
+                                         lead, pl_as_loaded(node)->op_type, node->fault,
+                                         origins.data ? origins.data : "", tail);
     if (finding) finding->within = pl_enclosing_name(node);
     pl_free(origins.data);
     return pl_status(env);

@@ -78,7 +78,7 @@ static void judge_output(judge *j, const pl_graph *graph, int index) {
         env, j->report, &j->report->errors, pl_node_name(flow.node),
         "positions along %.100s %s independent in the output '%.100s'; %s %s", j->name,
         is_sure ? "are not" : "cannot be shown to be", graph->ports[index].name,
-        (flow.node->origin ? flow.node->origin : flow.node)->op_type, deed.data ? deed.data : "");
+        pl_as_loaded(flow.node)->op_type, deed.data ? deed.data : "");
     if (error) error->within = pl_enclosing_name(flow.node);
     pl_free(deed.data);
 }

@@ -45,7 +45,7 @@ static bool find_batch(const pl_model *model, pl_dim *out_batch) {
 }
 
 static void warn(follower *f, const pl_node *reshape, const char *consequence) {
-    const pl_node *loaded = reshape->origin ? reshape->origin : reshape;
+    const pl_node *loaded = pl_as_loaded(reshape);
     if (f->warned[reshape->id] || !(pl_op_of(loaded)->flags & PL_OP_RESHAPES)) return;
     f->warned[reshape->id] = true;
     const pl_type *from = &pl_input(reshape, 0)->type, *to = &reshape->outputs[0]->type;

@@ -33,7 +33,7 @@ const char *pl_graph_attribute(const pl_graph *graph) {
 
 /* Whether a node has subgraphs that the file has too, as opposed to an expansion's. */
 static bool has_own_subgraphs(const pl_node *node) {
-    return pl_node_subgraph(node, 0) && pl_node_subgraph(node->origin ? node->origin : node, 0);
+    return pl_node_subgraph(node, 0) && pl_node_subgraph(pl_as_loaded(node), 0);
 }
 
 /* "the then_branch of node 'y' (If)" */

@@ -183,7 +183,7 @@ static void write_body(job *j) {
         if (j->order[i]->role >= PL_SUMS_ROWS) begin_sum(j, pl_output(j->order[i]->node, 0));
     for (int i = 0, next_sum = 0; i < j->region.count && !pl_failed(j->env); i++) {
         const pl_node *node = j->order[i]->node;
-        j->body.origin = node->origin ? node->origin : node;
+        j->body.origin = pl_as_loaded(node);
         (j->order[i]->role == PL_MOVES_ROWS ? copy_reshape : copy_node)(j, j->order[i]);
         if (!pl_failed(j->env)) add_results(j, j->order[i], &next_sum);
     }

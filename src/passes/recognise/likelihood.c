@@ -77,36 +77,25 @@ static bool can_sum_at_pick(const likelihood *l) {
     return node == l->sum;
 }
 
-/* Moves `from` to be axis `to`, and leaves the order of the others. */
-static pl_edge *move_axis(pl_builder *b, pl_edge *x, int from, int to) {
-    if (from == to) return x;
-    int64_t order[PLAIT_MAX_RANK];
-    int rank = pl_rank_of(b, x);
-    for (int axis = 0, next = 0; axis < rank; axis++) {
-        if (axis != to && next == from) next++;
-        order[axis] = axis == to ? from : next++;
-    }
-    return pl_transpose(b, x, (pl_ints){order, rank});
-}
-
 static pl_edge *finish_sum(pl_builder *b, const likelihood *l, pl_edge *x, pl_edge *total) {
     if (pl_node_is(l->sum, "ReduceMean"))
         total = pl_div(b, total, pl_cast_like(b, pl_size_of(b, x, -1), total));
     if (!pl_attr_int(l->sum, "keepdims", 1)) return pl_squeeze(b, total, PL_INTS(-1));
-    return move_axis(b, total, l->y->type.rank - 1, l->axis);
+    return pl_move_axis(b, total, l->y->type.rank - 1, l->axis);
 }
 
 static void replace(pl_env *env, const likelihood *l) {
     pl_builder b = pl_builder_before(env, l->pick);
     int last = l->y->type.rank - 1;
-    pl_edge *x = move_axis(&b, pl_input(l->y->producer, 0), l->axis, last), *out[2];
-    pl_edge *labels = move_axis(&b, pl_cast(&b, pl_input(l->pick, 1), PLAIT_INT64), l->axis, last);
+    pl_edge *x = pl_move_axis(&b, pl_input(l->y->producer, 0), l->axis, last), *out[2];
+    pl_edge *labels =
+        pl_move_axis(&b, pl_cast(&b, pl_input(l->pick, 1), PLAIT_INT64), l->axis, last);
     pl_edge *weights = l->weights;
     if (pl_constant(weights)) weights = pl_emit_tensor(&b, pl_constant(weights));
     if (weights) weights = pl_reshape_to(&b, weights, PL_INTS(-1));
     pl_emit_node(&b, PL_FUSED_DOMAIN ":LogLikelihood", PL_EDGES(x, labels, weights), PL_NO_ATTRS,
                  l->sum ? 2 : 1, out);
-    pl_edge *picked = move_axis(&b, out[0], last, l->axis);
+    pl_edge *picked = pl_move_axis(&b, out[0], last, l->axis);
     if (l->sum) pl_fuse_replace(env, pl_output(l->sum, 0), finish_sum(&b, l, x, out[1]));
     pl_fuse_replace(env, pl_output(l->pick, 0), picked);
 }

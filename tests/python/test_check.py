@@ -287,6 +287,23 @@ def test_warning_of_samples_that_mix(target, mixes):
     assert report.ok and [each["node"] for each in report.warnings] == ["view"] * mixes
 
 
+@pytest.mark.parametrize(("dtype", "mixes"), [("float", True), ("int64", False)])
+def test_counting_over_all_tokens_is_no_mixing(dtype, mixes):
+    graph = f"""g ({dtype}[batch,seq,4] x) => ({dtype}[1,4] y) {{
+        [view] tokens = Reshape(x, target)
+        y = ReduceSum(tokens, first) }}"""
+    report = check(graph, target=np.array([-1, 4]), first=np.array([0]))
+    assert [each["node"] for each in report.warnings] == ["view"] * mixes
+
+
+def test_a_size_is_not_traced_to_one_that_equals_it_by_chance():
+    graph = """g (float[1,3,6] x, float[1,3,2] other) => (float[] y) {
+        [pool] half = MaxPool<kernel_shape = [2], strides = [2]>(x)
+        y = Add(half, other) }"""
+    [error] = check(graph).errors
+    assert "3 comes from node 'pool'" in error["message"]
+
+
 def test_patches_and_heads_folded_with_the_batch_get_no_warning():
     graph = """g (float[batch,H,W] x) => (float[] y) {
         patches = SpaceToDepth<blocksize = 4>(image)

@@ -101,8 +101,10 @@ static void follow_input(follower *f, const pl_node *node, int input) {
         return;
     }
     int track = pl_input_track(node, input, state.place.axis);
-    /* Reducing a flattened tensor to one number, as a loss does, is taken to be deliberate. */
-    bool is_total = x->type.rank == 1 && pl_op_of(node)->flags & PL_OP_REDUCES;
+    /* Reducing a flattened tensor to one number, as a loss does, is taken to be deliberate. So is
+     * counting, as when a mixture of experts asks which of them any token has chosen. */
+    bool is_total = pl_op_of(node)->flags & PL_OP_REDUCES &&
+                    (x->type.rank == 1 || !pl_dtype_is_float(x->type.dtype));
     if (track == PL_AXIS_MIXED && !is_total) warn(f, state.reshape, pl_node_label(node).text);
     for (int i = 0; i < node->output_count; i++) {
         state.place.axis = pl_output_axis_on(node, i, track);

@@ -19,6 +19,15 @@ static int find_size(const pl_edge *edge, pl_dim size) {
     return -1;
 }
 
+/* The axis of an input that has an output's size, where no track joins them; or -1. A formula is
+ * known by itself, but a small number comes up by chance, so its place must fit too. */
+static int find_untracked(const pl_node *node, int input, axis_of_value at) {
+    pl_dim size = at.value->type.dims[at.axis];
+    if (!pl_dim_is_concrete(size) || (input == 0 && pl_op_of(node)->flags & PL_OP_RESHAPES))
+        return find_size(pl_input(node, input), size);
+    return input == 0 && pl_input_rank(node, 0) == at.value->type.rank ? at.axis : -1;
+}
+
 /* Moves to the input from which the value's producer takes the size, if there is one. */
 static bool step_back(axis_of_value *at) {
     const pl_node *node = at->value->producer;
@@ -26,7 +35,7 @@ static bool step_back(axis_of_value *at) {
     int track = pl_output_track(node, at->value->index, at->axis);
     for (int i = 0; i < node->input_count; i++) {
         const pl_edge *input = pl_input(node, i);
-        int axis = track >= 0 ? pl_input_axis_on(node, i, track) : find_size(input, size);
+        int axis = track >= 0 ? pl_input_axis_on(node, i, track) : find_untracked(node, i, *at);
         if (axis < 0 || !pl_dim_same(input->type.dims[axis], size)) continue;
         *at = (axis_of_value){input, axis};
         return true;

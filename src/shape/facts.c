@@ -271,7 +271,7 @@ void pl_withdraw(pl_algebra *algebra, int index) {
     learn_again(algebra);
 }
 
-static void demand_each_again(pl_algebra *algebra) {
+void pl_conditions_finish(pl_algebra *algebra) {
     pl_symbols *symbols = algebra->symbols;
     int count = symbols->condition_count, in_force = 0;
     for (int i = 0; i < count; i++)
@@ -285,9 +285,4 @@ static void demand_each_again(pl_algebra *algebra) {
         symbols->blamed = old.node;
         if (!pl_demand(algebra, &old.clause)) pl_record(algebra, &old.clause, false);
     }
-}
-
-void pl_conditions_finish(pl_algebra *algebra) {
-    demand_each_again(algebra);
-    if (pl_conditions_untangle(algebra, 0)) demand_each_again(algebra);
 }

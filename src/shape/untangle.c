@@ -5,6 +5,7 @@
 
 enum {
     MOST_CONDITIONS = 32, /* With more in force, nothing here is tried. */
+    MOST_SYMBOLS = 4,     /* Nor on a condition in more symbols, which seldom comes apart. */
     GUESSED_SIZES = 4096, /* The sizes from which the shape of a set is guessed. */
     PROOF_FUEL = 1536,    /* For all the proofs of one restatement. */
     GLANCE_FUEL = 48,     /* For a question that most conditions are asked. */
@@ -47,6 +48,10 @@ static bool is_beyond_scan(const pl_clause *clause) {
 
 static bool is_demand(const pl_condition *condition) {
     return !condition->superseded_by && !condition->assumed;
+}
+
+static bool has_few_symbols(const pl_clause *clause) {
+    return __builtin_popcountll(pl_clause_mask(clause)) <= MOST_SYMBOLS;
 }
 
 static bool has_few_conditions(const pl_symbols *symbols) {
@@ -179,7 +184,7 @@ bool pl_conditions_untangle(pl_algebra *algebra, int first) {
     for (int i = first, end = symbols->condition_count; i < end && !pl_failed(algebra->env); i++) {
         const pl_condition *condition = &symbols->conditions[i];
         if (!is_demand(condition) || !is_beyond_scan(&condition->clause) ||
-            !clause_has(&condition->clause, is_not_linear))
+            !clause_has(&condition->clause, is_not_linear) || !has_few_symbols(&condition->clause))
             continue;
         if (!has_few_conditions(symbols)) break;
         restatement r = {algebra,
@@ -210,7 +215,8 @@ void pl_mark_implied_conditions(pl_algebra *algebra, int first, bool *out_implie
         for (int i = symbols->condition_count - 1; i >= first; i--) {
             const pl_clause *clause = &symbols->conditions[i].clause;
             if (!is_demand(&symbols->conditions[i]) || !(pl_clause_mask(clause) & entangled) ||
-                clause_has(clause, is_real) || is_beyond_scan(clause) != (round == 0))
+                clause_has(clause, is_real) || !has_few_symbols(clause) ||
+                is_beyond_scan(clause) != (round == 0))
                 continue;
             pl_problem problem = {algebra, .broken = clause};
             give_conditions(&problem, i, first, out_implied);

@@ -113,6 +113,9 @@ plait_status pl_check_contract(pl_env *env, const pl_model *model,
     *report = (pl_report){.source = pl_model_retain(model), .is_strict = contract->is_strict};
     if (pl_analyse_past_dead_ends(env, model, options, &report->typed))
         return report_refusal(env, report);
+    /* Only a reader gains by this, and it can take far longer than compiling does. */
+    pl_algebra algebra = {env, report->typed->symbols};
+    if (pl_conditions_untangle(&algebra, 0)) pl_conditions_finish(&algebra);
     bool is_trusting = options->unbound == PL_UNBOUND_DECLARED;
     report->legend.symbols = report->typed->symbols;
     PL_TRY(list_known_inputs(env, report, options));

@@ -27,8 +27,9 @@ PL_INLINE pl_vf shrink(pl_vf x, float threshold, float bias) {
 
 /* (x sigmoid(u))', given x u'. */
 PL_INLINE pl_vf slope_of_gate(pl_vf u, pl_vf x_times_slope_of_u) {
-    pl_vf s = 1 / pl_vf_inverse_sigmoid(u);
-    return pl_vf_fma(x_times_slope_of_u, s * (1 - s), s);
+    /* The sigmoids of |u| and of -|u|. Taking one from 1 would lose the other's digits. */
+    pl_vf tail = pl_vf_exp_negative(-pl_vf_abs(u)), high = 1 / (1 + tail), low = tail * high;
+    return pl_vf_fma(x_times_slope_of_u, high * low, pl_vf_select(u < 0, low, high));
 }
 
 PL_INLINE pl_vf slope_of_swish(pl_vf u) {

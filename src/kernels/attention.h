@@ -12,7 +12,8 @@
 /* The tensors of attention. All have one rank, and the shape [..., heads, length, size]. */
 enum {
     PL_ATTENTION_QUERIES,
-    /* These two may have fewer heads, each of which then serves a group of the queries' heads. */
+    /* These two may have fewer heads, each of which then serves a group of the queries' heads. For
+     * the forward pass they may be float16 or bfloat16. */
     PL_ATTENTION_KEYS,
     PL_ATTENTION_VALUES,
     /* Optional, with an element for each score: see pl_score_terms. */
@@ -23,6 +24,10 @@ enum {
      * whether its result is zeros. */
     PL_ATTENTION_LIMIT,
     PL_ATTENTION_MASKED_ROWS,
+    /* Likewise, for the forward pass alone: the first key that it sees, as int64; and the score of
+     * a sink, which takes a share of the softmax and has no value. */
+    PL_ATTENTION_START,
+    PL_ATTENTION_SINK,
     PL_ATTENTION_INPUTS,
 
     PL_ATTENTION_RESULT = PL_ATTENTION_INPUTS,
@@ -50,12 +55,16 @@ typedef struct pl_score_terms {
 } pl_score_terms;
 
 typedef struct pl_attention {
-    /* Of rank 0 where absent. Queries, keys and values may have any strides, and the others have
-     * adjacent elements along the last axis. */
+    /* Of rank 0 where absent. Elements are adjacent along the last axis, except that queries, keys
+     * and values may have any strides unless pl_attention_needs_rows(). */
     pl_tensor of[PL_ATTENTION_TENSORS];
     pl_score_terms terms; /* Without their rows. */
     bool zero_nan;        /* A softmax of NaN counts as 0. */
+    bool zero_blind;      /* So does that of scores which are all minus infinity. */
 } pl_attention;
+
+/* Whether it has keys or values of 16 bits, a start, a sink or `zero_blind`. */
+bool pl_attention_needs_rows(const pl_attention *attention);
 
 /* Computes the result and the statistics. There is at least one query. */
 size_t pl_attention_scratch(const pl_kernels *kernels, const pl_threads *threads,
@@ -90,8 +99,20 @@ typedef struct pl_query_summary {
     int64_t visible; /* Keys from this one on have no weight. */
 } pl_query_summary;
 
-/* The work between the GEMMs, on one row. */
+struct pl_key_span;
+
 struct pl_attention_kernels {
+    /* Compute a span (attention/span.h) of up to `few_queries`, and of up to `span_queries`. */
+    int few_queries, span_queries;
+    void (*attend_few)(const struct pl_key_span *span);
+    void (*attend_many)(const struct pl_key_span *span);
+
+    /* The other functions work on one row. */
+
+    /* y = the sum of `count` rows, `stride` apart, each times its weight. */
+    void (*blend)(float *y, int64_t size, const float *rows, int64_t stride, const float *weights,
+                  int64_t count);
+
     /* Turns scores into the numerators of their softmax. */
     pl_softmax_statistics (*weigh)(float *scores, int64_t count, const pl_score_terms *terms);
 
@@ -104,6 +125,9 @@ struct pl_attention_kernels {
     /* How many scores are left without those at the end that `mask` shuts out, by adding minus
      * infinity or the least float. If it shuts out all of them, or nearly so, all are left. */
     int64_t (*unmasked)(const void *mask, int64_t count);
+
+    /* How many it shuts out at the start; none unless it leaves the last one open. */
+    int64_t (*masked)(const void *mask, int64_t count);
 
     /* The sum of x * y, which may be unaligned. */
     float (*dot)(const void *x, const void *y, int64_t count);

@@ -1,5 +1,7 @@
-/* Attention, a block of queries at a time, each against all the keys that it can see. */
+/* Attention by GEMMs, a block of queries at a time, each against all the keys that it can see. That
+ * packs the keys and values, so a decoder's are streamed instead (span.h). */
 #include "kernels/attention/head.h"
+#include "kernels/attention/span.h"
 
 #include <string.h>
 
@@ -162,8 +164,31 @@ static void attend_blocks(void *user, int64_t begin, int64_t end, int worker) {
     }
 }
 
+bool pl_attention_needs_rows(const pl_attention *a) {
+    return a->of[PL_ATTENTION_KEYS].dtype != PLAIT_FLOAT32 ||
+           a->of[PL_ATTENTION_VALUES].dtype != PLAIT_FLOAT32 || a->of[PL_ATTENTION_START].rank ||
+           a->of[PL_ATTENTION_SINK].rank || a->zero_blind;
+}
+
+static bool has_rows(const pl_attention *a) {
+    for (int i = PL_ATTENTION_QUERIES; i <= PL_ATTENTION_VALUES; i++) {
+        int last = a->of[i].rank - 1;
+        if (a->of[i].dims[last] > 1 && a->of[i].strides[last] != 1) return false;
+    }
+    return true;
+}
+
+/* A decoder has a cache that is longer than its queries, groups of heads, or a causal limit. */
+static bool is_streamed(const pl_attention *a) {
+    if (pl_attention_needs_rows(a)) return true;
+    pl_attention_sizes n = pl_sizes_of_attention(a);
+    return has_rows(a) && n.key_size > 0 && n.value_size > 0 &&
+           (n.keys > n.queries || n.group > 1 || a->of[PL_ATTENTION_LIMIT].rank);
+}
+
 size_t pl_attention_scratch(const pl_kernels *kernels, const pl_threads *threads,
                             const pl_attention *attention) {
+    if (is_streamed(attention)) return pl_streamed_attention_scratch(kernels, threads, attention);
     job j;
     plan_job(kernels, attention, &j);
     return (size_t)(j.worker_floats * pl_threads_count(threads)) * sizeof(float);
@@ -171,6 +196,10 @@ size_t pl_attention_scratch(const pl_kernels *kernels, const pl_threads *threads
 
 void pl_attention_run(const pl_kernels *kernels, pl_threads *threads, const pl_attention *attention,
                       void *scratch) {
+    if (is_streamed(attention)) {
+        pl_streamed_attention_run(kernels, threads, attention, scratch);
+        return;
+    }
     job j;
     plan_job(kernels, attention, &j);
     j.scratch = scratch;

@@ -56,18 +56,33 @@ static inline bool pl_query_is_masked(const pl_head *head, int64_t query) {
     return head->keys == 0 || (mark && *mark);
 }
 
+/* A query's start or limit, within the keys; `fallback` if there is none. */
+static inline int64_t pl_key_bound(const pl_head *head, int input, int64_t query,
+                                   int64_t fallback) {
+    const void *given = pl_head_element(&head->of[input], query, 0);
+    if (given) memcpy(&fallback, given, sizeof fallback);
+    return pl_clamp(fallback, 0, head->keys);
+}
+
+static inline int64_t pl_window_start(const pl_head *head, int64_t query) {
+    return pl_key_bound(head, PL_ATTENTION_START, query, 0);
+}
+
+/* Exporters give causality, windows and padding as a mask. Other terms might outweigh it. */
+static inline bool pl_mask_decides(const pl_head *head) {
+    const pl_head_rows *of = head->of;
+    return of[PL_ATTENTION_MASK].data && !of[PL_ATTENTION_BIAS].data &&
+           !of[PL_ATTENTION_CONDITION].data;
+}
+
 /* How many of the first keys may have any weight for a query. */
 static inline int64_t pl_visible_keys(const pl_head *head, int64_t query) {
     if (pl_query_is_masked(head, query)) return 0;
-    int64_t visible = head->keys;
-    const void *limit = pl_head_element(&head->of[PL_ATTENTION_LIMIT], query, 0);
-    if (limit) memcpy(&visible, limit, sizeof visible);
-    visible = pl_clamp(visible, 0, head->keys);
-    /* Exporters give causality and padding as a mask. Other terms might outweigh it. */
-    const void *mask = pl_head_element(&head->of[PL_ATTENTION_MASK], query, 0);
-    if (!mask || head->of[PL_ATTENTION_BIAS].data || head->of[PL_ATTENTION_CONDITION].data)
-        return visible;
-    return head->kernels->attention->unmasked(mask, visible);
+    int64_t start = pl_window_start(head, query);
+    int64_t limit = pl_key_bound(head, PL_ATTENTION_LIMIT, query, head->keys);
+    if (limit <= start || !pl_mask_decides(head)) return limit;
+    const void *mask = pl_head_element(&head->of[PL_ATTENTION_MASK], query, start);
+    return start + head->kernels->attention->unmasked(mask, limit - start);
 }
 
 /* The terms of a query's scores, from key number `key` on. */

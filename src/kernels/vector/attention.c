@@ -1,6 +1,8 @@
 #include "kernels/attention.h"
 
-#include "kernels/vector/row.h"
+#include "base/convert.h"
+#include "kernels/vector/attention_span.h"
+#include "kernels/vector/panel.h"
 
 PL_INLINE pl_vf load_from(const void *row, int64_t at, int64_t left) {
     return pl_vf_load_up_to((const char *)row + at * (int64_t)sizeof(float), left);
@@ -84,16 +86,69 @@ static float dot(const void *x, const void *y, int64_t count) {
     return pl_vf_sum(sum);
 }
 
+/* A mask shuts a key out with SHUT or less. That is sure to leave the key no weight only beside one
+ * whose term is above OPEN. */
+static const float SHUT = -1e38f, OPEN = -1e30f;
+
+PL_INLINE bool shuts_vector(const void *mask, int64_t at) {
+    pl_vi is_shut = load_from(mask, at, PL_LANES) <= SHUT;
+    return !(pl_vf_greatest(pl_vf_select(is_shut, (pl_vf){0}, pl_vf_splat(1))) > 0);
+}
+
 static int64_t unmasked(const void *mask, int64_t count) {
-    const float shut = -1e38f, open = -1e30f;
     int64_t left = count;
-    for (; left >= PL_LANES; left -= PL_LANES) {
-        pl_vi is_shut = load_from(mask, left - PL_LANES, PL_LANES) <= shut;
-        if (pl_vf_greatest(pl_vf_select(is_shut, (pl_vf){0}, pl_vf_splat(1))) > 0) break;
-    }
-    while (left > 0 && load_from(mask, left - 1, 1)[0] <= shut)
+    while (left >= PL_LANES && shuts_vector(mask, left - PL_LANES))
+        left -= PL_LANES;
+    while (left > 0 && load_from(mask, left - 1, 1)[0] <= SHUT)
         left--;
-    return left > 0 && load_from(mask, left - 1, 1)[0] > open ? left : count;
+    return left > 0 && load_from(mask, left - 1, 1)[0] > OPEN ? left : count;
+}
+
+static int64_t masked(const void *mask, int64_t count) {
+    if (!(load_from(mask, count - 1, 1)[0] > OPEN)) return 0;
+    int64_t first = 0;
+    while (first + PL_LANES <= count && shuts_vector(mask, first))
+        first += PL_LANES;
+    while (load_from(mask, first, 1)[0] <= SHUT)
+        first++;
+    return first;
+}
+
+static void blend(float *y, int64_t size, const float *rows, int64_t stride, const float *weights,
+                  int64_t count) {
+    for (int64_t d = 0; d < size; d += PL_LANES) {
+        pl_vf sum = {0};
+        for (int64_t i = 0; i < count; i++)
+            sum =
+                pl_vf_fma(pl_vf_splat(weights[i]), load_from(rows + i * stride, d, size - d), sum);
+        pl_vf_store_up_to(y + d, sum, size - d);
+    }
+}
+
+void pl_apply_span_terms(float *scores, int64_t count, const pl_span_query *query, int64_t key) {
+    pl_score_terms terms = query->terms;
+    terms.scale = 1;
+    if (terms.bias) terms.bias = (const char *)terms.bias + key * (int64_t)sizeof(float);
+    if (terms.condition) terms.condition += key;
+    if (terms.mask) terms.mask = (const char *)terms.mask + key * (int64_t)sizeof(float);
+    apply_terms(scores, count, &terms, NULL);
+}
+
+pl_stored_rows pl_widen_rows(pl_stored_rows rows, int64_t count, float *to) {
+    int64_t padded = pl_span_padded(rows.size), element = (int64_t)pl_dtype_size(rows.dtype);
+    int64_t whole = pl_loads_vectors_of(rows.dtype) ? rows.size / PL_LANES * PL_LANES : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const char *from = rows.data + i * rows.step;
+        float *row = to + i * padded;
+        for (int64_t d = 0; d < whole; d += PL_LANES)
+            pl_vf_store(row + d, load_stored(from + d * element, rows.dtype));
+        if (whole == padded) continue;
+        pl_convert(row + whole, PLAIT_FLOAT32, from + whole * element, rows.dtype,
+                   rows.size - whole);
+        memset(row + rows.size, 0, (size_t)(padded - rows.size) * sizeof(float));
+    }
+    return (pl_stored_rows){(const char *)to, padded * (int64_t)sizeof(float), padded,
+                            PLAIT_FLOAT32};
 }
 
 static void rotate(float *y, const void *x, const void *cos, const void *sin, int64_t half) {
@@ -108,9 +163,15 @@ static void rotate(float *y, const void *x, const void *cos, const void *sin, in
 }
 
 const struct pl_attention_kernels PL_FOR_ISA(pl_attention_kernels) = {
+    .few_queries = PL_FEW_QUERIES,
+    .span_queries = PL_MANY_VECTORS * PL_LANES,
+    .attend_few = pl_attend_few,
+    .attend_many = pl_attend_many,
+    .blend = blend,
     .weigh = weigh,
     .pull_back = pull_back,
     .unmasked = unmasked,
+    .masked = masked,
     .dot = dot,
     .scale = scale,
     .rotate = rotate,

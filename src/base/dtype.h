@@ -12,6 +12,7 @@ typedef uint32_t pl_dtypes;
 enum {
     PL_F32 = 1 << PLAIT_FLOAT32,
     PL_F64 = 1 << PLAIT_FLOAT64,
+    PL_HALVES = 1 << PLAIT_FLOAT16 | 1 << PLAIT_BFLOAT16,
     PL_I32 = 1 << PLAIT_INT32,
     PL_I64 = 1 << PLAIT_INT64,
     PL_U64 = 1 << PLAIT_UINT64,

@@ -138,6 +138,7 @@ struct pl_model {
 
     const struct pl_op *const *user_ops; /* Operators that the user registered; ends in NULL. */
     pl_symbols *symbols;                 /* Set by inference. */
+    bool keeps_fusions;                  /* Whether inference keeps nodes with PL_OP_FUSION. */
     int edge_count, node_count;
 };
 

@@ -12,6 +12,7 @@
 #include <string.h>
 
 static plait_status analyse_copy(pl_env *env, pl_model *model, const pl_analysis_options *options) {
+    model->keeps_fusions = options->keeps_fusions;
     PL_TRY(pl_inline_functions(env, model));
     PL_TRY(options->unbound == PL_UNBOUND_REFUSED ? pl_bind_model(env, model)
                                                   : pl_bind_leniently(env, model));

@@ -36,6 +36,8 @@ typedef struct pl_analysis_options {
     /* Gives each size of each input a symbol of its own, even where names are equal, and
      * ignores the shapes declared inside sequences, maps and optionals. */
     bool independent_sizes;
+    /* Keeps the nodes that a session would otherwise have to fuse again; see PL_OP_FUSION. */
+    bool keeps_fusions;
     int fixed_count;
     const pl_fixed_size *fixed; /* A name that no input has is an error. */
     /* Inputs to take as constants, which fixes their named sizes too. They stay inputs of the

@@ -65,8 +65,9 @@ enum {
     PL_OP_OWN_LAYOUT = 1 << 11,
     /* It only steers differentiation, and is expanded away after that. */
     PL_OP_MARKER = 1 << 12,
-    /* Output 0 starts with input 0, and `run` can write it at any strides. */
-    PL_OP_APPENDS = 1 << 13,
+    /* Its `infer` and `run` are a fusion of its expansion, for optimised sessions alone. Every
+     * other job gets the expansion, as does a node with an input of unknown rank. */
+    PL_OP_FUSION = 1 << 13,
     /* Its images have their channels last. */
     PL_OP_CHANNELS_LAST = 1 << 14,
     /* It turns stored codes into the numbers that they stand for. */
@@ -79,6 +80,20 @@ typedef struct pl_epilogue_form {
     int operands;      /* The product's own input after these is a bias. */
     bool packs_matrix; /* The weights stand for a matrix whatever their rank. */
 } pl_epilogue_form;
+
+/* How an output continues an input, as a decoder's present does its past. `run` takes such an
+ * output at any strides, and if it starts in the input's memory writes only what changes. */
+typedef struct pl_continuation {
+    enum pl_cache_use {
+        PL_CACHE_UNUSED,
+        PL_CACHE_APPENDS,    /* It changes nothing of the input. */
+        PL_CACHE_OVERWRITES, /* It may, but doing so twice is the same as once. */
+        PL_CACHE_EVICTS,     /* It moves old positions. */
+    } use;
+    int input;
+    int axis;     /* Of the positions. It may be negative. */
+    bool attends; /* The node attends to the cache, whose type of float may differ from its own. */
+} pl_continuation;
 
 typedef struct pl_op {
     const char *name;
@@ -139,6 +154,9 @@ typedef struct pl_op {
     pl_inputs any_layout;
     /* Inputs whose memory may serve as output 0 when they have its type and shape and are dying. */
     pl_inputs overwrites;
+
+    /* Optional, for an operator that keeps a cache. The input that it names may be absent. */
+    pl_continuation (*continues)(const pl_node *node, int output);
 
     /* The gradient rule, or why there is none. It needs neither if it has `expand` or
      * PL_OP_ZERO_GRADIENT, or if it never takes floats to floats. */

@@ -39,8 +39,15 @@ static bool has_late_form(const pl_node *node) {
     return node->op->has_late_form && node->op->has_late_form(node);
 }
 
+static bool runs_itself(const pl_node *node) {
+    if (!(node->op->flags & PL_OP_FUSION)) return node->op->run != NULL;
+    for (int i = 0; i < node->input_count; i++)
+        if (pl_input(node, i) && !pl_type_is_ranked(&pl_input(node, i)->type)) return false;
+    return node->graph->model->keeps_fusions;
+}
+
 bool pl_node_needs_rewrite(const pl_node *node) {
-    return is_old(node) || !node->op->run || has_late_form(node);
+    return is_old(node) || !runs_itself(node) || has_late_form(node);
 }
 
 /* Returns the value that replaces `old`, under its name. A name must keep meaning one value, so an
@@ -223,9 +230,9 @@ plait_status pl_type_node_into(pl_env *env, pl_node *node, pl_edge **out_edges) 
     const pl_op *op = node->op;
     if (infer(env, node) == PLAIT_OK && pl_node_needs_rewrite(node))
         rewrite(env, node,
-                is_old(node) ? op->upgrade
-                : op->run    ? op->lower
-                             : op->expand,
+                is_old(node)        ? op->upgrade
+                : runs_itself(node) ? op->lower
+                                    : op->expand,
                 out_edges);
     return pl_failed(env) ? record_fault(env, node) : PLAIT_OK;
 }

@@ -61,6 +61,7 @@ static pass *const cpu_formats[] = {
 };
 
 static pass *const cpu_lowering[] = {
+    pl_lower_attention,
     pl_recognise_grouped_heads,
     pl_fuse_slopes,
     pl_lower_images,

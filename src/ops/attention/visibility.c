@@ -64,6 +64,7 @@ pl_visibility pl_find_visibility(pl_builder *b, const pl_node *node, pl_edge *q,
         pl_edge *too_old = pl_emit2(b, "Less", v.positions, start);
         pl_edge *otherwise = v.mask ? v.mask : pl_scalar_like(b, k, 0);
         v.mask = pl_where(b, too_old, pl_scalar_like(b, k, -INFINITY), otherwise);
+        if (!given) v.start = start;
     }
     return v;
 }
@@ -92,6 +93,11 @@ static pl_edge *first_open_key(pl_builder *b, pl_edge *mask, pl_edge *positions)
 /* The mask and the limit are never joined, since that could take as much memory as the scores. */
 pl_edge *pl_sees_nothing(pl_builder *b, const pl_node *node, pl_visibility visibility) {
     pl_edge *mask = visibility.mask, *limit = visibility.limit;
+    if (visibility.start) {
+        pl_edge *keys = pl_length_of(b, visibility.positions, 0);
+        return pl_emit2(b, "LessOrEqual", limit ? pl_emit2(b, "Min", limit, keys) : keys,
+                        pl_with_number(b, "Max", visibility.start, 0));
+    }
     if (!limit) return mask ? pl_is_all_masked(b, mask) : NULL;
     if (!mask && !pl_input(node, PL_KEY_COUNTS)) return NULL;
     pl_edge *first = mask ? first_open_key(b, mask, visibility.positions) : pl_emit_int(b, 0);

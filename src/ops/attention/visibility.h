@@ -12,6 +12,7 @@ typedef struct pl_visibility {
     pl_edge *positions; /* Of the keys: 0, 1, 2, ... */
     pl_edge *mask;      /* Is added to the scores. Its last axis is as long as the keys. */
     pl_edge *limit;     /* How many of the first keys a query may see. Its last axis has size 1. */
+    pl_edge *start;     /* Likewise the first that it may see, if the mask is only a window. */
 } pl_visibility;
 
 /* From the node's mask, key counts, causality and window. `q` and `k` are

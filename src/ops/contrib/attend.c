@@ -21,8 +21,13 @@ static pl_edge *across_keys(pl_builder *b, pl_edge *bias, pl_edge *k) {
 pl_edge *pl_attend(pl_builder *b, const pl_node *node, const pl_attention_operands *h) {
     pl_attr scale = pl_attr_float(node, "scale", 0) != 0 ? pl_attr_of(node, "scale") : (pl_attr){0};
     pl_edge *bias = across_keys(b, h->bias, h->k);
-    return pl_merge_heads(b, pl_emit(b, "Attention", PL_EDGES(h->q, h->k, h->v, bias),
-                                     PL_ATTRS(scale, pl_attr_of(node, "softcap"))));
+    /* With a count of the keys, the standard operator has the queries end where those do. */
+    pl_edge *counts =
+        h->is_causal ? pl_emit2(b, "Expand", pl_size_of(b, h->k, 2), pl_size_of(b, h->q, 0)) : NULL;
+    pl_attr causal = h->is_causal ? pl_int_attr("is_causal", 1) : (pl_attr){0};
+    return pl_merge_heads(b, pl_emit(b, "Attention",
+                                     PL_EDGES(h->q, h->k, h->v, bias, NULL, NULL, counts),
+                                     PL_ATTRS(scale, pl_attr_of(node, "softcap"), causal)));
 }
 
 pl_edge *pl_rotate(pl_builder *b, pl_edge *x, pl_edge *cos, pl_edge *sin, pl_edge *positions,

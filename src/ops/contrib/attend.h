@@ -6,7 +6,8 @@
 
 typedef struct pl_attention_operands {
     pl_edge *q, *k, *v;
-    pl_edge *bias; /* Added to the scores, with which it broadcasts; may be NULL. */
+    pl_edge *bias;  /* Added to the scores, with which it broadcasts; may be NULL. */
+    bool is_causal; /* The queries are the last of the keys, and none sees a later one. */
 } pl_attention_operands;
 
 /* 0, 1, ... along the length of `x`. */

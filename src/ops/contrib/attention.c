@@ -41,48 +41,72 @@ static void hide_padding(pl_builder *b, const pl_node *node, pl_attention_operan
 }
 
 /* A query sees the past and the new keys up to its own. The last sees all, however many there are.
- */
-static void hide_future(pl_builder *b, pl_attention_operands *h, pl_edge *past_k) {
+ * `h` has all the keys, of which `added` are new. */
+static void hide_future(pl_builder *b, pl_attention_operands *h, pl_edge *added) {
+    h->is_causal = pl_same_length(h->q, 2, added, -2);
+    if (h->is_causal) return;
     pl_edge *queries = pl_unsqueeze(b, pl_positions_of(b, h->q), PL_INTS(1));
     pl_edge *is_last = pl_emit2(b, "Equal", queries, pl_shift(b, pl_length_of(b, h->q, 2), -1));
-    pl_edge *own = pl_add_optional(b, queries, past_k ? pl_length_of(b, past_k, 2) : NULL);
-    pl_edge *limit = pl_where(b, is_last, pl_length_of(b, h->k, 2), own);
+    pl_edge *total = pl_length_of(b, h->k, 2), *past = pl_sub(b, total, pl_length_of(b, added, -2));
+    pl_edge *limit = pl_where(b, is_last, total, pl_add(b, queries, past));
     pl_penalize_keys(b, h, pl_emit2(b, "LessOrEqual", pl_positions_of(b, h->k), limit), -INFINITY);
 }
 
-/* Puts the past keys and values, which may be NULL, ahead of the new ones, and attends. */
-static pl_edge *attend_with_past(pl_builder *b, const pl_node *node, pl_attention_operands *h,
-                                 pl_edge *past_k, pl_edge *past_v, pl_edge *mask) {
-    pl_refuse_feature(b, !past_k != !past_v, "a past key without a past value");
-    if (past_k) h->k = pl_concat(b, PL_EDGES(past_k, h->k), 2);
-    if (past_v) h->v = pl_concat(b, PL_EDGES(past_v, h->v), 2);
-    pl_attention_operands masked = *h;
-    if (mask) hide_padding(b, node, &masked, mask);
-    if (pl_attr_int(node, "unidirectional", 0)) hide_future(b, &masked, past_k);
-    return pl_cast_like(b, pl_attend(b, node, &masked), h->q);
+static pl_edge *attend_with_masks(pl_builder *b, const pl_node *node, pl_attention_operands h,
+                                  pl_edge *added, pl_edge *mask) {
+    pl_edge *q = h.q;
+    if (pl_attr_int(node, "unidirectional", 0)) hide_future(b, &h, added);
+    if (mask) hide_padding(b, node, &h, mask);
+    return pl_cast_like(b, pl_attend(b, node, &h), q);
+}
+
+/* Sets the present to `past`, which may be NULL, and then `added`, along their last axis but one.
+ * Returns its filled part. With `filled`, the past is a buffer of which so many rows are in use. */
+static pl_edge *extend_cache(pl_builder *b, pl_edge *past, pl_edge *added, pl_edge *filled,
+                             pl_edge **out_present) {
+    if (!past) return *out_present = added;
+    int axis = past->type.rank - 2;
+    if (!filled) return *out_present = pl_concat(b, PL_EDGES(past, added), axis);
+    filled = pl_reshape_to(b, pl_cast(b, filled, PLAIT_INT64), PL_INTS(1));
+    *out_present = pl_emit3(b, "TensorScatter", past, added,
+                            pl_emit2(b, "Expand", filled, pl_size_of(b, past, 0)));
+    return pl_slice_between(b, *out_present, axis, pl_emit_ints(b, PL_INTS(0)),
+                            pl_add(b, filled, pl_size_of(b, added, axis)));
+}
+
+/* Optional inputs of Attention and QAttention. The past has the keys and the values stacked. */
+typedef struct packed_inputs {
+    pl_edge *mask, *past, *bias, *past_length;
+} packed_inputs;
+
+static pl_edge *shared_length(pl_builder *b, const pl_node *node, packed_inputs in) {
+    if (!pl_attr_int(node, "past_present_share_buffer", 0)) return NULL;
+    pl_refuse_feature(b, !in.past || !in.past_length,
+                      "past_present_share_buffer without past and past_sequence_length");
+    return in.past_length;
 }
 
 /* Attends within [batch, length, all of Q, K and V], and sets the two outputs. */
-static void attend_packed(pl_builder *b, const pl_node *node, pl_edge *packed, pl_edge *mask,
-                          pl_edge *past, pl_edge *bias, pl_edge **out) {
+static void attend_packed(pl_builder *b, const pl_node *node, pl_edge *packed, packed_inputs in,
+                          pl_edge **out) {
     pl_refuse_feature(b, pl_attr_int(node, "do_rotary", 0), "do_rotary");
-    pl_refuse_feature(b, pl_attr_int(node, "past_present_share_buffer", 0),
-                      "past_present_share_buffer");
     pl_ints widths = pl_attr_ints(node, "qkv_hidden_sizes");
-    pl_edge *parts[3], *pasts[2] = {NULL, NULL};
+    pl_edge *parts[3], *filled = shared_length(b, node, in);
     pl_emit_node(b, "Split", PL_EDGES(packed, widths.count ? pl_emit_ints(b, widths) : NULL),
                  PL_ATTRS(pl_int_attr("axis", 2),
                           widths.count ? (pl_attr){0} : pl_int_attr("num_outputs", 3)),
                  3, parts);
     for (int i = 0; i < 3; i++)
         parts[i] = pl_split_heads(b, parts[i], pl_head_count(b, node, "num_heads"));
-    for (int i = 0; past && i < 2; i++)
-        pasts[i] = pl_squeeze(b, pl_slice(b, past, 0, i, i + 1), PL_INTS(0));
-    pl_attention_operands h = {parts[0], parts[1], parts[2], bias};
-    out[0] = attend_with_past(b, node, &h, pasts[0], pasts[1], mask);
-    if (!pl_output(node, 1)) return;
-    pl_edge *keys = pl_unsqueeze(b, h.k, PL_INTS(0));
-    out[1] = pl_concat(b, PL_EDGES(keys, pl_unsqueeze(b, h.v, PL_INTS(0))), 0);
+    pl_attention_operands h = {parts[0], parts[1], parts[2], in.bias};
+    if (in.past || pl_output(node, 1)) {
+        pl_edge *keys = pl_unsqueeze(b, h.k, PL_INTS(0));
+        pl_edge *added = pl_concat(b, PL_EDGES(keys, pl_unsqueeze(b, h.v, PL_INTS(0))), 0);
+        pl_edge *both = extend_cache(b, in.past, added, filled, &out[1]);
+        h.k = pl_squeeze(b, pl_slice(b, both, 0, 0, 1), PL_INTS(0));
+        h.v = pl_squeeze(b, pl_slice(b, both, 0, 1, 2), PL_INTS(0));
+    }
+    out[0] = attend_with_masks(b, node, h, parts[1], in.mask);
 }
 
 static void expand_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
@@ -90,7 +114,10 @@ static void expand_attention(pl_builder *b, const pl_node *node, pl_edge **out) 
         return;
     pl_edge *packed =
         pl_add_optional(b, pl_matmul(b, pl_input(node, 0), pl_input(node, 1)), pl_input(node, 2));
-    attend_packed(b, node, packed, pl_input(node, 3), pl_input(node, 4), pl_input(node, 5), out);
+    attend_packed(
+        b, node, packed,
+        (packed_inputs){pl_input(node, 3), pl_input(node, 4), pl_input(node, 5), pl_input(node, 6)},
+        out);
 }
 
 static void expand_quantized_attention(pl_builder *b, const pl_node *node, pl_edge **out) {
@@ -107,7 +134,7 @@ static void expand_quantized_attention(pl_builder *b, const pl_node *node, pl_ed
         packed = pl_reshape(b, packed,
                             pl_concat(b, PL_EDGES(rows, pl_size_of(b, pl_input(node, 1), 1)), 0));
     }
-    attend_packed(b, node, packed, pl_input(node, 5), pl_input(node, 8), NULL, out);
+    attend_packed(b, node, packed, (packed_inputs){pl_input(node, 5), pl_input(node, 8)}, out);
 }
 
 /* Part `index` of [batch, length, heads, parts, size], as [batch, length, heads * size]. */
@@ -138,7 +165,8 @@ static bool settle_multi_head(pl_builder *b, const pl_node *node, int first_stac
 }
 
 static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_refuse_feature(b, pl_input(node, PAST_LENGTH), "past_sequence_length");
+    pl_refuse_feature(b, !pl_input(node, PAST_KEY) != !pl_input(node, PAST_VALUE),
+                      "a past key without a past value");
     pl_refuse_feature(b, pl_input(node, CACHE_INDIRECTION), "cache_indirection");
     pl_refuse_feature(b, pl_output(node, 3), "the output qk");
     pl_refuse_feature(b, !pl_input(node, KEY) && pl_input(node, VALUE), "a value without a key");
@@ -158,11 +186,11 @@ static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out)
         }
         parts[i] = pl_split_heads(b, parts[i], pl_head_count(b, node, "num_heads"));
     }
-    pl_attention_operands h = {parts[QUERY], parts[KEY], parts[VALUE], pl_input(node, SCORE_BIAS)};
-    out[0] = attend_with_past(b, node, &h, pl_input(node, PAST_KEY), pl_input(node, PAST_VALUE),
-                              pl_input(node, MASK));
-    out[1] = h.k;
-    out[2] = h.v;
+    pl_edge *seen[3], *filled = pl_input(node, PAST_LENGTH);
+    for (int i = KEY; i <= VALUE; i++)
+        seen[i] = extend_cache(b, pl_input(node, PAST_KEY + i - KEY), parts[i], filled, &out[i]);
+    pl_attention_operands h = {parts[QUERY], seen[KEY], seen[VALUE], pl_input(node, SCORE_BIAS)};
+    out[0] = attend_with_masks(b, node, h, parts[KEY], pl_input(node, MASK));
 }
 
 /* The past and the present stack keys and values, ahead of the batch. */

@@ -82,39 +82,54 @@ static pl_tensor heads_first(const pl_tensor *output) {
     return pl_tensor_permute(output, order);
 }
 
-static pl_tensor view_input(pl_run *c, int input, int64_t key_heads, pl_tensor *held) {
+/* What differs between the operators in the way that they give the kernels an input. */
+typedef struct reading {
+    int64_t key_heads;
+    bool keeps_halves; /* Of keys and values. */
+    bool needs_rows;
+} reading;
+
+static pl_tensor view_input(pl_run *c, int input, reading how, pl_tensor *held) {
     const pl_tensor *given = c->in[input];
     pl_tensor shape = *c->in[QUERIES];
     int rank = shape.rank;
     bool is_term = input > VALUES && input < PL_ATTENTION_INPUTS;
-    if (input == KEYS || input == VALUES) shape.dims[rank - 3] = key_heads;
+    bool is_shared = input == KEYS || input == VALUES;
+    if (is_shared) shape.dims[rank - 3] = how.key_heads;
     if (is_term)
         shape.dims[rank - 1] = input >= PL_ATTENTION_LIMIT ? 1 : c->in[KEYS]->dims[rank - 2];
     else
         memcpy(shape.dims + rank - 2, given->dims + rank - 2, 2 * sizeof(int64_t));
     /* The GEMMs take any strides, so keys that lie transposed are not copied. */
-    if (input <= VALUES && given->dtype == PLAIT_FLOAT32)
+    if (input <= VALUES && given->dtype == PLAIT_FLOAT32 && !how.needs_rows)
         return pl_tensor_broadcast(given, rank, shape.dims);
-    plait_dtype dtype = pl_dtype_is_float(given->dtype) ? PLAIT_FLOAT32 : given->dtype;
-    return pl_as_rows(c, given, dtype, rank, shape.dims, held);
+    bool stays = !pl_dtype_is_float(given->dtype) ||
+                 (is_shared && how.keeps_halves && pl_dtype_in(given->dtype, PL_HALVES));
+    return pl_as_rows(c, given, stays ? given->dtype : PLAIT_FLOAT32, rank, shape.dims, held);
 }
 
-/* The node's attributes and inputs. `heads_of` is the input whose heads the keys are given. */
-static void describe(pl_run *c, int heads_of, pl_attention *a, pl_tensor *held) {
+static int64_t heads_of(const pl_tensor *x) {
+    return x->dims[x->rank - 3];
+}
+
+/* The node's attributes and inputs. */
+static void describe(pl_run *c, reading how, pl_attention *a, pl_tensor *held) {
     *a = (pl_attention){.terms = {.scale = pl_attr_float(c->node, "scale", 1),
                                   .softcap = pl_attr_float(c->node, "softcap", 0),
                                   .fill_when = pl_attr_int(c->node, "fill_when", 0) != 0,
                                   .fill = pl_attr_float(c->node, "fill", 0)},
                         .zero_nan = pl_attr_int(c->node, "zero_nan", 0) != 0};
-    int64_t key_heads = c->in[heads_of]->dims[c->in[heads_of]->rank - 3];
     for (int i = 0; i < PL_ATTENTION_TENSORS; i++)
-        if (c->in[i]) a->of[i] = view_input(c, i, key_heads, &held[i]);
+        if (c->in[i]) a->of[i] = *c->in[i];
+    how.needs_rows = how.keeps_halves && pl_attention_needs_rows(a);
+    for (int i = 0; i < PL_ATTENTION_TENSORS; i++)
+        if (c->in[i]) a->of[i] = view_input(c, i, how, &held[i]);
 }
 
 static plait_status run_attention(pl_run *c) {
     pl_tensor held[PL_ATTENTION_INPUTS] = {0};
     pl_attention a;
-    describe(c, KEYS, &a, held);
+    describe(c, (reading){heads_of(c->in[KEYS]), .keeps_halves = true}, &a, held);
     a.of[PL_ATTENTION_RESULT] = heads_first(c->out[0]);
     if (c->out[1]) a.of[PL_ATTENTION_STATISTICS] = *c->out[1];
     void *scratch = pl_run_scratch(c, pl_attention_scratch(c->kernels, c->threads, &a), 1);
@@ -125,12 +140,12 @@ static plait_status run_attention(pl_run *c) {
 static plait_status run_gradient(pl_run *c) {
     enum { DY = PL_ATTENTION_RESULT_GRADIENT };
     pl_tensor held[PL_ATTENTION_GRADIENT_INPUTS] = {0};
-    pl_attention_gradient g = {.of_result = view_input(c, DY, 0, &held[DY]),
+    pl_attention_gradient g = {.of_result = view_input(c, DY, (reading){0}, &held[DY]),
                                .of_queries = heads_first(c->out[QUERIES]),
                                .of_keys = heads_first(c->out[KEYS]),
                                .of_values = heads_first(c->out[VALUES])};
     if (c->out[PL_ATTENTION_SCORES_GRADIENT]) g.of_scores = *c->out[PL_ATTENTION_SCORES_GRADIENT];
-    describe(c, QUERIES, &g.forward, held);
+    describe(c, (reading){heads_of(c->in[QUERIES])}, &g.forward, held);
     void *scratch = pl_run_scratch(c, pl_attention_gradient_scratch(c->kernels, c->threads, &g), 1);
     if (!pl_failed(c->env)) pl_attention_gradient_run(c->kernels, c->threads, &g, scratch);
     return pl_release_rows(c, held, PL_COUNT(held));

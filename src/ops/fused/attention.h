@@ -2,8 +2,8 @@
  *
  * Attention has the inputs of kernels/attention.h, which need only broadcast to the shapes that are
  * given there. Its attributes are `scale`, `softcap`, `fill`, `fill_when` and `zero_nan`. Its
- * outputs are the result and the softmax's statistics. Heads are grouped only after
- * differentiation, so the formulas below do not know of groups.
+ * outputs are the result and the softmax's statistics. Groups of heads, starts and sinks
+ * come only after differentiation, so the formulas below do not know of them.
  *
  * AttentionGradient has the same attributes and inputs, and then the result, the statistics and the
  * gradient of the result. Its outputs, all optional, are the gradients of the queries, keys and

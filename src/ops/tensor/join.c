@@ -75,6 +75,10 @@ static plait_status run_concat(pl_run *c) {
     return PLAIT_OK;
 }
 
+static pl_continuation continue_concat(const pl_node *node, int output) {
+    return (pl_continuation){PL_CACHE_APPENDS, 0, (int)pl_attr_int(node, "axis", 0)};
+}
+
 static void vjp_concat(pl_vjp *c) {
     pl_builder *b = c->b;
     int count = c->node->input_count;
@@ -166,9 +170,9 @@ static int track_concat(const pl_site *s) {
 }
 
 const pl_op pl_tensor_join_ops[] = {
-    {"Concat", .flags = PL_OP_APPENDS, .upgrade_before = 4, .upgrade = upgrade_concat,
-     .infer = infer_concat, .contents = extremes_of_concat, .moves = PL_ALL_INPUTS,
-     .run = run_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat,
+    {"Concat", .upgrade_before = 4, .upgrade = upgrade_concat, .infer = infer_concat,
+     .contents = extremes_of_concat, .moves = PL_ALL_INPUTS, .run = run_concat,
+     .continues = continue_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat,
      .axes = PL_AXES(track_concat, PL_ALL_INPUTS, .permute = pl_permute_axis)},
     {"Tile", .since = 6, .infer = infer_tile, .contents = extremes_of_tile, .moves = PL_INPUT(0),
      .run = run_tile, .any_layout = PL_INPUT(0), .vjp = vjp_tile, .axes = &pl_axes_same_size},

@@ -146,6 +146,10 @@ static plait_status run_tensor_scatter(pl_run *c) {
     return PLAIT_OK;
 }
 
+static pl_continuation continue_tensor_scatter(const pl_node *node, int output) {
+    return (pl_continuation){PL_CACHE_OVERWRITES, CACHE, (int)pl_attr_int(node, "axis", -2)};
+}
+
 static void expand_tensor_scatter(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *cache = pl_input(node, CACHE), *update = pl_input(node, UPDATE);
     int rank = pl_rank_of(b, cache), axis = pl_axis(pl_attr_int(node, "axis", -2), rank);
@@ -180,6 +184,6 @@ const pl_op pl_tensor_place_ops[] = {
      .axes = PL_AXES(track_reverse_sequence, PL_ALL_INPUTS)},
     {"TensorScatter", .expand = expand_tensor_scatter, .infer = infer_tensor_scatter,
      .run = run_tensor_scatter, .any_layout = PL_ALL_INPUTS, .overwrites = PL_INPUT(CACHE),
-     .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
+     .continues = continue_tensor_scatter, .axes = PL_BATCH_FIRST(PL_ALL_INPUTS)},
     {0},
 };

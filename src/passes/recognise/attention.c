@@ -6,6 +6,7 @@
 #include "passes/recognise.h"
 #include "passes/recognise/attention_gradient.h"
 #include "passes/recognise/batch_axes.h"
+#include "passes/recognise/key_bound.h"
 
 #include <math.h>
 
@@ -37,34 +38,13 @@ static bool match_inner(attention *a, const pl_edge *scores, pl_edge *inner, int
            match_scores(a, inner, last_free, terms_left - 1);
 }
 
-static bool is_counting_constant(const pl_edge *edge) {
-    const pl_tensor *constant = pl_constant(edge);
-    if (!constant || constant->rank != 1 || constant->dtype != PLAIT_INT64) return false;
-    for (int64_t i = 0; i < constant->dims[0]; i++)
-        if (pl_tensor_int(constant, i) != i) return false;
-    return true;
-}
-
-/* The limit of `visible`, if that is 0, 1, 2, ... < limit, along the keys. */
-static pl_edge *limit_of(const attention *a, pl_edge *visible, const pl_edge *scores) {
-    pl_edge *positions = NULL, *limit = NULL;
-    const pl_pattern *counting = PL_EITHER(PL_NODE("Range", PL_NUMBER(0), PL_ANY, PL_NUMBER(1)),
-                                           PL_THAT(is_counting_constant));
-    bool is_limit =
-        pl_matches(visible, PL_NODE("Less", PL_NAMED(positions, counting), PL_VALUE(limit))) &&
-        limit->type.rank >= 1 && limit->type.dtype == PLAIT_INT64 &&
-        pl_dim_is(pl_size_from_end(limit, 0), 1) &&
-        pl_same_size_from_end(a->env, positions, 0, scores, 0);
-    return is_limit ? limit : NULL;
-}
-
 static bool match_where(attention *a, const pl_edge *scores, int last_free, int terms_left) {
     const pl_node *node = scores->producer;
     double fill;
     bool fill_when = pl_scalar_value(pl_input(node, 1), &fill);
     if (!fill_when && !pl_scalar_value(pl_input(node, 2), &fill)) return false;
     pl_edge *inner = pl_input(node, fill_when ? 2 : 1), *condition = pl_input(node, 0);
-    pl_edge *limit = limit_of(a, condition, scores);
+    pl_edge *limit = pl_key_bound_of(a->env, condition, pl_size_from_end(scores, 0));
     if (limit && !fill_when && fill == -INFINITY && last_free == PL_ATTENTION_LIMIT) {
         a->in[PL_ATTENTION_LIMIT] = limit;
         return match_inner(a, scores, inner, PL_ATTENTION_MASK, terms_left);

@@ -1,0 +1,96 @@
+/* What the forward kernel of attention can do, and its gradient cannot. */
+#include "ops/fused/attention.h"
+#include "passes/caches.h"
+#include "passes/lower.h"
+#include "passes/pattern.h"
+#include "passes/recognise/batch_axes.h"
+#include "passes/recognise/key_bound.h"
+
+#include <math.h>
+
+/* Keys and values of 16 bits */
+
+static bool widens_halves(const pl_edge *x) {
+    const pl_node *cast = pl_made_by(x, "Cast");
+    return cast && x->type.dtype == PLAIT_FLOAT32 &&
+           pl_dtype_in(pl_input(cast, 0)->type.dtype, PL_HALVES);
+}
+
+static pl_edge *view_again(pl_env *env, pl_node *view, pl_edge *x) {
+    enum { MOST_INPUTS = 8 };
+    /* Two swaps of the last axes, which the Cast kept apart, would hide a repetition of heads. */
+    const pl_node *earlier = pl_made_by(x, "Transpose");
+    if (earlier && pl_node_is(view, "Transpose") && pl_is_transpose_of(x, pl_input(earlier, 0)) &&
+        pl_is_transpose_of(pl_output(view, 0), pl_input(view, 0)))
+        return pl_input(earlier, 0);
+    pl_edge *in[MOST_INPUTS] = {x};
+    for (int i = 1; i < MOST_INPUTS; i++)
+        in[i] = pl_input(view, i);
+    pl_builder b = pl_builder_before(env, view);
+    pl_edge *narrow = pl_emit(&b, view->op_type, (pl_edges){in, MOST_INPUTS}, pl_attrs_of(view));
+    if (pl_failed(env)) return NULL;
+    /* Other nodes' types name these sizes, where typing again would give new unknowns. */
+    narrow->type = pl_type_without_elements(&pl_output(view, 0)->type);
+    narrow->type.dtype = x->type.dtype;
+    return narrow;
+}
+
+/* A Shape node would keep the Cast alive. */
+static void move_shape_readers(pl_env *env, const pl_edge *wide, pl_edge *narrow) {
+    for (pl_use *use = wide->uses, *next; use; use = next) {
+        next = use->next;
+        if (pl_node_is(use->node, "Shape")) pl_node_set_input(env, use->node, 0, narrow);
+    }
+}
+
+/* `x` as it is before a Cast to float32, through any views of that; NULL if there is no such Cast.
+ */
+static pl_edge *before_widening(pl_env *env, pl_edge *x, int views_left) {
+    pl_edge *narrow = widens_halves(x) ? pl_input(x->producer, 0) : NULL;
+    if (!narrow && views_left > 0 && pl_is_view_of_first(x->producer)) {
+        pl_edge *source = before_widening(env, pl_input(x->producer, 0), views_left - 1);
+        narrow = source ? view_again(env, x->producer, source) : NULL;
+    }
+    if (narrow) move_shape_readers(env, x, narrow);
+    return narrow;
+}
+
+static void read_halves(pl_env *env, pl_node *node) {
+    for (int i = PL_ATTENTION_KEYS; i <= PL_ATTENTION_VALUES; i++) {
+        pl_edge *narrow = before_widening(env, pl_input(node, i), PL_MOST_CACHE_VIEWS);
+        if (narrow) pl_node_set_input(env, node, i, narrow);
+    }
+}
+
+/* A mask of Where(position < start, -inf, rest) is a window, and the mask `rest`. */
+static void find_window(pl_env *env, pl_node *node) {
+    pl_edge *too_old = NULL, *rest = NULL;
+    if (pl_input(node, PL_ATTENTION_START) ||
+        !pl_matches(pl_input(node, PL_ATTENTION_MASK),
+                    PL_NODE("Where", PL_VALUE(too_old), PL_NUMBER(-INFINITY), PL_VALUE(rest))))
+        return;
+    pl_dim keys = pl_size_from_end(pl_input(node, PL_ATTENTION_KEYS), 1);
+    pl_edge *start = pl_key_bound_of(env, too_old, keys);
+    if (!start || pl_node_set_input(env, node, PL_ATTENTION_START, start)) return;
+    pl_node_set_input(env, node, PL_ATTENTION_MASK, pl_scalar_is(rest, 0) ? NULL : rest);
+}
+
+/* A layer that borrows another's cache would otherwise copy it. */
+static void drop_unused_presents(pl_node *node) {
+    for (int i = 0; node->op->continues && i < node->output_count; i++) {
+        pl_edge *present = pl_output(node, i);
+        if (present && !present->uses && node->op->continues(node, i).attends)
+            pl_edge_make_absent(present);
+    }
+}
+
+static void lower_attention(pl_env *env, pl_node *node) {
+    drop_unused_presents(node);
+    if (!pl_is_fused(node, "Attention")) return;
+    read_halves(env, node);
+    find_window(env, node);
+}
+
+plait_status pl_lower_attention(pl_env *env, pl_model *model) {
+    return pl_fuse_each(env, model, lower_attention);
+}

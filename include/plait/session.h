@@ -12,6 +12,15 @@ extern "C" {
 
 typedef struct plait_session plait_session;
 
+/* The least precision that products and convolutions may use. Their sums stay float32, and where
+ * less gains nothing, so do they. On the CPU its one effect is on the dtype of a plait_cache. */
+typedef enum plait_precision {
+    PLAIT_PRECISION_FLOAT32 = 0,
+    PLAIT_PRECISION_TF32,
+    PLAIT_PRECISION_BFLOAT16,
+    PLAIT_PRECISION_FLOAT16,
+} plait_precision;
+
 typedef struct plait_session_options {
     size_t size; /* sizeof(plait_session_options) */
     int threads; /* For each run, the caller's included; 0 for one on each usable core. */
@@ -26,6 +35,7 @@ typedef struct plait_session_options {
     /* Where the workers come from; NULL for the default pool. Its size limits `threads`, and is
      * what 0 means there. */
     plait_thread_pool *thread_pool;
+    plait_precision precision;
 } plait_session_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -44,6 +54,22 @@ PLAIT_API const plait_model *plait_session_model(const plait_session *session);
 
 /* The inferred type of an output, whose sizes are named by formulas in the inputs' sizes. */
 PLAIT_API const plait_type *plait_session_output_type(const plait_session *session, int index);
+
+/* An output that continues an input, as a decoder's present does its past: by Concat,
+ * TensorScatter or an attention operator, in the main graph or in an If. */
+typedef struct plait_cache {
+    int input;
+    int axis; /* Of the positions; negative only if the rank is unknown. */
+    /* The best type to keep it in. Under a 16-bit precision that is the 16-bit type, for a float32
+     * cache that only attention reads. A run then takes all such pasts either as the model declares
+     * them or in this type, and gives their presents in the same. */
+    plait_dtype dtype;
+    bool in_place; /* Whether it can grow where it lies; see PLAIT_OUTPUT_GROW. */
+} plait_cache;
+
+/* What an output continues, or NULL if the session knows of nothing. It lasts as long as the
+ * session. */
+PLAIT_API const plait_cache *plait_session_cache(const plait_session *session, int output);
 
 /* The compiled steps, as a JSON object for plait_free(). It describes a graph by its "inputs", its
  * "outputs", and its "steps" in the order in which they run. A step has:
@@ -77,6 +103,10 @@ typedef struct plait_run_options {
      * that memory is wrapped, it must then last as long as the output. Only dense, writable tensors
      * of numbers that overlap no other input are reused; any other is merely read. */
     const bool *donated;
+    /* Called on the calling thread, after the last step, for each cache that was to grow where it
+     * lies and had to be copied. `reason` is a constant phrase. */
+    void (*copied)(void *user, int output, const char *reason);
+    void *copied_user;
 } plait_run_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */
@@ -96,9 +126,10 @@ typedef enum plait_output_mode {
     PLAIT_OUTPUT_ADD,     /* It is added to `value`, as by plait_value_add(). */
     /* It is not wanted. Steps that only such outputs need do not run, and so cannot fail. */
     PLAIT_OUTPUT_SKIP,
-    /* As PLAIT_OUTPUT_WRITE, for a cache. If the model makes the output by appending to an input,
-     * and `value` is that input's memory with the same strides and more positions, then only those
-     * are written. They are written during the run, so also by one that fails. */
+    /* As PLAIT_OUTPUT_WRITE, for a plait_cache. If `value` is the past's memory, with the same
+     * strides and as many positions or more, then only the new positions are written. So the past
+     * may be a view of its start, or one buffer may be both. They are written during the run, so
+     * also by one that fails. Otherwise the output is copied, and the run's `copied` is told. */
     PLAIT_OUTPUT_GROW,
     /* It is computed straight into `value`, which has its type and shape and overlaps no other
      * output's destination. If the call fails, the elements of `value` are unspecified. A cache

@@ -9,14 +9,15 @@ static void release_session(PyObject *handle) {
 
 static PyObject *compile(PyObject *module, PyObject *args) {
     const plait_model *model;
-    int threads, plain, winograd;
+    int threads, plain, winograd, precision;
     PyObject *pairs;
     plait_thread_pool *pool;
-    if (!PyArg_ParseTuple(args, "O&ippOO&", py_to_model, &model, &threads, &plain, &winograd,
-                          &pairs, py_to_thread_pool, &pool))
+    if (!PyArg_ParseTuple(args, "O&ippOO&i", py_to_model, &model, &threads, &plain, &winograd,
+                          &pairs, py_to_thread_pool, &pool, &precision))
         return NULL;
-    plait_session_options options = {sizeof options, .threads = threads, .plain = plain,
-                                     .no_winograd = !winograd, .thread_pool = pool};
+    plait_session_options options = {sizeof options,      .threads = threads,
+                                     .plain = plain,      .no_winograd = !winograd,
+                                     .thread_pool = pool, .precision = (plait_precision)precision};
     plait_named_size *sizes = py_to_sizes(pairs, &options.fixed_size_count);
     if (!sizes) return NULL;
     options.fixed_sizes = sizes;
@@ -40,6 +41,17 @@ static PyObject *output_type(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "Oi", &handle, &index)) return NULL;
     const plait_session *session = PyCapsule_GetPointer(handle, handle_name);
     return session ? py_from_type(plait_session_output_type(session, index)) : NULL;
+}
+
+static PyObject *cache(PyObject *module, PyObject *args) {
+    PyObject *handle;
+    int output;
+    if (!PyArg_ParseTuple(args, "Oi", &handle, &output)) return NULL;
+    const plait_session *session = PyCapsule_GetPointer(handle, handle_name);
+    if (!session) return NULL;
+    const plait_cache *found = plait_session_cache(session, output);
+    if (!found) Py_RETURN_NONE;
+    return Py_BuildValue("iiii", found->input, found->axis, (int)found->dtype, found->in_place);
 }
 
 static PyObject *plan(PyObject *module, PyObject *handle) {
@@ -74,6 +86,9 @@ typedef struct call {
     PyObject **donors;  /* By input: the array, if it is donated. */
     bool *donated;
     bool donates_any;
+    /* The caches that had to be copied: how many, and the first with its reason. */
+    int copied_count, first_copied;
+    const char *reason;
 } call;
 
 typedef plait_status finder(const plait_model *, const char *, int *, plait_error *);
@@ -148,8 +163,24 @@ static double timeout_of(PyObject *run_options) {
     return seconds;
 }
 
+static void note_copy(void *user, int output, const char *reason) {
+    call *c = user;
+    if (c->copied_count++ > 0) return;
+    c->first_copied = output;
+    c->reason = reason;
+}
+
+/* False if the warning is an error. It is about the line that called InferenceSession.run(). */
+static bool warn_of_copies(const call *c) {
+    if (c->copied_count == 0) return true;
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "the cache '%s' was copied, since %s%s",
+                            plait_model_output_name(c->model, c->first_copied), c->reason,
+                            c->copied_count > 1 ? "; others were copied too" : "") == 0;
+}
+
 static bool execute(call *c, PyObject *run_options) {
-    plait_run_options options = {sizeof options, .donated = c->donates_any ? c->donated : NULL};
+    plait_run_options options = {sizeof options, .donated = c->donates_any ? c->donated : NULL,
+                                 .copied = note_copy, .copied_user = c};
     plait_error error;
     py_pause pause = {.options = run_options == Py_None ? NULL : run_options};
     double timeout = pause.options ? timeout_of(run_options) : 0;
@@ -160,7 +191,7 @@ static bool execute(call *c, PyObject *run_options) {
                                                  &options, c->outputs, &error);
     py_pause_end(&pause);
     if (status) py_raise(&error);
-    return status == PLAIT_OK;
+    return status == PLAIT_OK && warn_of_copies(c);
 }
 
 /* The donated array whose memory `value` has taken over, or NULL. */
@@ -279,6 +310,7 @@ static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) 
 PyMethodDef py_session_functions[] = {
     {"compile", compile, METH_VARARGS},
     {"output_type", output_type, METH_VARARGS},
+    {"cache", cache, METH_VARARGS},
     {"plan", plan, METH_O},
     {"set_adapters", set_adapters, METH_VARARGS},
     {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL},

@@ -23,7 +23,7 @@ from plait._session import (
     get_device,
     set_default_logger_severity,
 )
-from plait._signature import ModelMetadata, NodeArg
+from plait._signature import Cache, ModelMetadata, NodeArg
 from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
@@ -34,6 +34,7 @@ __all__ = [
     "Metrics",
     "Progress",
     "Trainer",
+    "Cache",
     "Comparison",
     "Error",
     "ExecutionMode",

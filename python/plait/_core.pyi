@@ -193,8 +193,10 @@ def compile(
     winograd: bool,
     sizes: tuple[tuple[str, int], ...],
     thread_pool: object,
+    precision: int,
     /,
 ) -> SessionHandle: ...
+def cache(session: SessionHandle, output: int, /) -> tuple[int, int, int, int] | None: ...
 def output_type(session: SessionHandle, index: int, /) -> Type: ...
 def run(
     session: SessionHandle,

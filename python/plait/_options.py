@@ -3,7 +3,17 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from plait._errors import Error
 from plait._thread_pool import ThreadPool
+
+PRECISIONS = ("float32", "tf32", "bfloat16", "float16")
+
+
+def precision_number(name: str) -> int:
+    """The C API's `plait_precision` of that name."""
+    if name not in PRECISIONS:
+        raise Error(f"the precision must be one of {', '.join(PRECISIONS)}, not {name!r}")
+    return PRECISIONS.index(name)
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -36,6 +46,8 @@ class SessionOptions:
     """False sums each convolution's windows directly: slower, and zeros stay exact."""
     thread_pool: ThreadPool | None = field(default=None, kw_only=True)
     """In place of the default pool. Its size limits `intra_op_num_threads`, and is what 0 means."""
+    precision: str = field(default="float32", kw_only=True)
+    """The least that products may use: one of `PRECISIONS`. The last two allow 16-bit caches."""
 
     # These tune machinery that plait does not have. Programs may set and read them.
     inter_op_num_threads: int = 0

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from plait import _core
-from plait._arrays import NUMBER_OF, ndarray
+from plait._arrays import DTYPE_OF, NUMBER_OF, ndarray
 from plait._errors import Status
 from plait._loaded import shared_model
 from plait._model import Model, Source
-from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions
-from plait._signature import ModelMetadata, NodeArg, describe
+from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions, precision_number
+from plait._signature import Cache, ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
 
 _CPU = "CPUExecutionProvider"
@@ -93,6 +93,7 @@ class InferenceSession:
                 options.enable_winograd,
                 tuple(options.fixed_sizes.items()),
                 pool_handle(options.thread_pool),
+                precision_number(options.precision),
             )
         self._swapped: dict[str, Model | None] = {}
         self._inputs = _core.inputs(self._model._handle)
@@ -151,6 +152,17 @@ class InferenceSession:
     def get_plan(self) -> list[dict[str, Any]]:
         """The compiled steps in order, as `plait info --plan --json` gives them."""
         return list(json.loads(_core.plan(self._handle))["steps"])
+
+    def get_caches(self) -> list[Cache]:
+        """The outputs that continue an input, in the order of the outputs."""
+        caches = []
+        for index, (name, _) in enumerate(self._outputs):
+            if found := _core.cache(self._handle, index):
+                past, axis, dtype, in_place = found
+                caches.append(
+                    Cache(self._inputs[past][0], name, axis, DTYPE_OF[dtype], bool(in_place))
+                )
+        return caches
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that have no default."""

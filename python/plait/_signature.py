@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from plait import _core
 from plait._arrays import NAME_OF
@@ -17,6 +20,19 @@ class NodeArg:
     name: str
     type: str
     shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """An output that continues an input along an axis, as a decoder's present does its past."""
+
+    past: str
+    present: str
+    axis: int
+    dtype: np.dtype[Any]
+    """The best type to keep it in, which under a 16-bit precision may not be the declared one."""
+    in_place: bool
+    """Whether it can grow where it lies."""
 
 
 @dataclass(frozen=True)

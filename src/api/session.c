@@ -16,6 +16,7 @@ struct plait_session {
     pl_live_adapters *adapters; /* NULL unless the model has adapters. */
     pl_arena arena;
     const pl_declared **output_types;
+    _Atomic(pl_value *) spare_results; /* An earlier run's, so that the next allocates none. */
 };
 
 static int output_count(const plait_session *session) {
@@ -28,13 +29,16 @@ static plait_status compile(pl_env *env, const pl_model *model, const plait_sess
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
     if (options.threads < 0)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "cannot run on %d threads", options.threads);
+    if ((unsigned)options.precision > PLAIT_PRECISION_FLOAT16)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not a precision",
+                       (int)options.precision);
     pl_env_watch(env, &options.interrupt);
     pl_fixed_size *fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count);
     if (!fixed) return pl_status(env);
     pl_session_options inner = {.threads = options.threads,
                                 .thread_pool = options.thread_pool,
                                 .plain = options.plain,
-                                .target.no_winograd = options.no_winograd,
+                                .target = {options.no_winograd, options.precision},
                                 .fixed_count = (int)options.fixed_size_count,
                                 .fixed = fixed};
     pl_session_create(env, model, &inner, out_compiled);
@@ -69,6 +73,7 @@ plait_status plait_session_create(const plait_model *model, const plait_session_
 
 void plait_session_release(plait_session *session) {
     if (!session) return;
+    pl_free(atomic_load(&session->spare_results));
     pl_arena_free(&session->arena);
     if (session->compiled) pl_session_destroy(session->compiled);
     pl_live_adapters_destroy(session->adapters);
@@ -97,6 +102,11 @@ const plait_type *plait_session_output_type(const plait_session *session, int in
     return (const plait_type *)session->output_types[index];
 }
 
+const plait_cache *plait_session_cache(const plait_session *session, int output) {
+    if (output < 0 || output >= output_count(session)) return NULL;
+    return pl_session_cache(session->compiled, output);
+}
+
 plait_status plait_session_plan(const plait_session *session, char **out_json, plait_error *error) {
     pl_env env;
     pl_env_init(&env, session->model->context);
@@ -111,7 +121,13 @@ static void report_step(void *user, const pl_node *node, double start, double en
                      &(plait_step){pl_node_name(node), node->op_type, start, end});
 }
 
-/* Runs the model, and gives its outputs as a list. */
+static void release_results(plait_session *session, pl_value *list) {
+    for (size_t i = 0; i < list->count; i++)
+        pl_value_release(&list->items[i]);
+    if (list->items) pl_free(atomic_exchange(&session->spare_results, list->items));
+}
+
+/* Runs the model, and gives its outputs as a list for release_results(). */
 static plait_status run(pl_env *env, plait_session *session, const plait_value *const *inputs,
                         const plait_run_options *given, const plait_output *outputs,
                         pl_value *out_list) {
@@ -119,12 +135,18 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
     pl_env_watch(env, &options.interrupt);
     size_t count = (size_t)output_count(session);
-    pl_value *items = pl_alloc_zeroed(env, count, sizeof *items);
+    pl_value *items = atomic_exchange(&session->spare_results, NULL);
+    if (!items) items = pl_alloc_zeroed(env, count, sizeof *items);
     if (!items) return pl_status(env);
     *out_list = (pl_value){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
     pl_observer observer = {report_step, &options};
-    pl_request request = {inputs, items, options.observe ? &observer : NULL, outputs,
-                          options.donated};
+    pl_request request = {inputs,
+                          items,
+                          options.observe ? &observer : NULL,
+                          outputs,
+                          options.donated,
+                          .copied = options.copied,
+                          .copied_user = options.copied_user};
     if (!session->adapters) return pl_session_serve(env, session->compiled, &request);
     return pl_serve_with_adapters(env, session->compiled, session->adapters, &request);
 }
@@ -142,7 +164,7 @@ plait_status plait_session_run(plait_session *session, const plait_value *const 
         plait_value_release(out_outputs[i]);
         out_outputs[i] = NULL;
     }
-    pl_value_release(&results);
+    release_results(session, &results);
     return pl_env_finish(&env, error);
 }
 
@@ -208,7 +230,7 @@ plait_status plait_session_run_into(plait_session *session, const plait_value *c
             outputs[i].value = NULL;
         }
     }
-    pl_value_release(&results);
+    release_results(session, &results);
     return pl_env_finish(&env, error);
 }
 
@@ -225,7 +247,7 @@ plait_status plait_session_run_named(plait_session *session, const plait_value *
         pl_key key = pl_text_key(graph->ports[i].name);
         if (!pl_dict_find(&named, key)) pl_dict_append(&env, &named, key, &results.items[i]);
     }
-    pl_value_release(&results);
+    release_results(session, &results);
     pl_free(ordered);
     return pl_finish_value(&env, &named, out_outputs, error);
 }

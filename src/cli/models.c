@@ -19,6 +19,7 @@ const cli_option cli_session_options[] = {
     {"threads", "N", "Use N threads (default: one on each usable core)"},
     {"plain", NULL, "Run the graph node by node as written, with no optimisation"},
     {"no-winograd", NULL, "Sum each convolution's windows directly: slower, and zeros stay exact"},
+    {"precision", "TYPE", "The least that products may use: float32, tf32, bfloat16 or float16"},
     {0},
 };
 
@@ -77,6 +78,8 @@ plait_session_options cli_session_options_of(const cli_args *args) {
     plait_session_options options = {
         sizeof options, .threads = cli_threads(args), .plain = cli_flag(args, "plain"),
         .no_winograd = cli_flag(args, "no-winograd"), .interrupt = cli_interrupt()};
+    options.precision = (plait_precision)cli_choice(
+        args, "precision", "float32|tf32|bfloat16|float16", PLAIT_PRECISION_FLOAT32);
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     return options;
 }

@@ -6,7 +6,7 @@
 
 extern const cli_option cli_limit_options[];   /* --max-memory, --timeout */
 extern const cli_option cli_size_options[];    /* --dim */
-extern const cli_option cli_session_options[]; /* --threads, --plain, --no-winograd */
+extern const cli_option cli_session_options[]; /* --threads, --plain, --no-winograd, --precision */
 
 /* Loads a model, and prints its warnings. */
 const plait_model *cli_load_model(const char *path);

@@ -5,6 +5,7 @@
 #define PL_PASSES_PIPELINE_H
 
 #include "ir/ir.h"
+#include "plait/session.h"
 
 /* Makes one node of each composite operator that is spelt out. All that it emits can be
  * differentiated, and expanded into standard operators again. */
@@ -13,6 +14,7 @@ plait_status pl_recognise(pl_env *env, pl_model *model);
 /* What a model is lowered for. Today that is always the CPU. */
 typedef struct pl_target {
     bool no_winograd;
+    plait_precision precision;
 } pl_target;
 
 /* Recognises, and then lowers for a target. The result only runs. */

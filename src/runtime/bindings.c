@@ -11,15 +11,16 @@ typedef struct pl_bound_input {
 
 /* How the run may write to an output's destination. */
 typedef enum access {
-    ACCESS_NONE,   /* Not until the run is over. */
-    ACCESS_APPEND, /* Only beyond the input that it starts with. */
+    ACCESS_NONE,     /* Not until the run is over. */
+    ACCESS_CONTINUE, /* Only by a step that continues the input that it starts with. */
     ACCESS_ALL,
 } access;
 
 typedef struct pl_bound_output {
     const pl_value *destination; /* NULL if it has none. */
     pl_extent extent;
-    access access; /* It is used up by the first step that writes there. */
+    access access;        /* It is used up by the first step that writes there. */
+    const char *obstacle; /* Why it cannot grow in place, if it is meant to; or else NULL. */
 } bound_output;
 
 plait_status pl_bindings_init(pl_env *env, pl_bindings *bindings, const pl_plan *plan) {
@@ -66,36 +67,70 @@ static int find_rival(const pl_bindings *b, int output) {
     return PL_NO_OUTPUT;
 }
 
-static bool starts_with_input(const pl_bindings *b, int output, int input) {
-    const pl_value *start = input == PL_NO_INPUT ? NULL : b->request->inputs[input];
-    return start && start->kind == PLAIT_TENSOR &&
-           pl_tensor_same_layout(&b->outputs[output].destination->tensor, &start->tensor);
+/* An empty past has no address to speak of. */
+static bool starts_with(const pl_tensor *present, const pl_tensor *past) {
+    return pl_tensor_count(past) == 0 || pl_tensor_same_layout(present, past);
 }
 
-static access access_beside_inputs(const pl_bindings *b, int output) {
+static const pl_value *past_of(const pl_bindings *b, int output) {
+    const pl_cache_pair *cache = &b->plan->caches[output];
+    const pl_value *past = cache->use ? b->request->inputs[cache->input] : NULL;
+    return past && past->kind == PLAIT_TENSOR ? past : NULL;
+}
+
+static bool meets_input_but(const pl_bindings *b, int output, int excepted) {
     const bound_output *self = &b->outputs[output];
-    if (!can_write_in_place(self->destination)) return ACCESS_NONE;
-    int extended = b->plan->extended_inputs[output];
-    bool appends = starts_with_input(b, output, extended);
-    if (!appends && mode_of(b, output) == PLAIT_OUTPUT_GROW) return ACCESS_NONE;
     for (int i = 0; i < b->input_count; i++)
-        if (!(appends && i == extended) && meets_input(b, self->destination, self->extent, i))
-            return ACCESS_NONE;
-    return appends ? ACCESS_APPEND : ACCESS_ALL;
+        if (i != excepted && meets_input(b, self->destination, self->extent, i)) return true;
+    return false;
 }
 
-static bool is_in_place(plait_output_mode mode) {
-    return mode == PLAIT_OUTPUT_BIND || mode == PLAIT_OUTPUT_GROW;
+/* Why an output cannot be its past, changed where that lies; NULL if it can. */
+static const char *find_obstacle(const pl_bindings *b, int output) {
+    const pl_cache_pair *cache = &b->plan->caches[output];
+    const pl_value *past = past_of(b, output);
+    if (!past) return "the compiled model does not make it by adding positions to an input";
+    if (!starts_with(&b->outputs[output].destination->tensor, &past->tensor))
+        return "its destination does not start with its past, at the same strides";
+    if (cache->is_contested && pl_tensor_count(&past->tensor) > 0)
+        return "another node reads the past, which it would overwrite";
+    if (meets_input_but(b, output, cache->input)) return "its destination overlaps another input";
+    return NULL;
+}
+
+/* A bound output is meant to grow if it shares memory with its past, or extends some input. */
+static bool is_meant_to_grow(const pl_bindings *b, int output) {
+    const bound_output *self = &b->outputs[output];
+    if (mode_of(b, output) == PLAIT_OUTPUT_GROW) return true;
+    if (past_of(b, output))
+        return meets_input(b, self->destination, self->extent, b->plan->caches[output].input);
+    for (int i = 0; i < b->input_count; i++) {
+        const pl_value *input = b->request->inputs[i];
+        if (meets_input(b, self->destination, self->extent, i) && input->kind == PLAIT_TENSOR &&
+            pl_tensor_same_layout(&self->destination->tensor, &input->tensor) &&
+            pl_tensor_count(&self->destination->tensor) > pl_tensor_count(&input->tensor))
+            return true;
+    }
+    return false;
 }
 
 static plait_status decide_output(pl_env *env, pl_bindings *b, int output) {
-    if (!is_in_place(mode_of(b, output))) return PLAIT_OK;
+    bound_output *self = &b->outputs[output];
+    if (!pl_is_in_place(mode_of(b, output))) return PLAIT_OK;
+    bool is_bound = mode_of(b, output) == PLAIT_OUTPUT_BIND;
     int rival = find_rival(b, output);
-    if (rival == PL_NO_OUTPUT) b->outputs[output].access = access_beside_inputs(b, output);
-    if (rival == PL_NO_OUTPUT || mode_of(b, output) != PLAIT_OUTPUT_BIND) return PLAIT_OK;
     const pl_port *ports = b->plan->main.graph->ports;
-    return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the destinations of outputs '%s' and '%s' overlap",
-                   ports[output].name, ports[rival].name);
+    if (rival != PL_NO_OUTPUT && is_bound)
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                       "the destinations of outputs '%s' and '%s' overlap", ports[output].name,
+                       ports[rival].name);
+    if (!can_write_in_place(self->destination)) return PLAIT_OK;
+    const char *obstacle = rival == PL_NO_OUTPUT ? find_obstacle(b, output)
+                                                 : "its destination overlaps another output's";
+    bool is_apart = obstacle && is_bound && !meets_input_but(b, output, PL_NO_INPUT);
+    self->access = !obstacle ? ACCESS_CONTINUE : is_apart ? ACCESS_ALL : ACCESS_NONE;
+    if (self->access == ACCESS_NONE && is_meant_to_grow(b, output)) self->obstacle = obstacle;
+    return PLAIT_OK;
 }
 
 /* A destination keeps its elements unless it is bound, and so does a cache that grows. */
@@ -107,7 +142,7 @@ static void decide_input(pl_bindings *b, int input) {
         if (i != input && meets_input(b, value, self->extent, i)) return;
     for (int i = 0; i < b->output_count; i++) {
         if (!meets_output(b, value, self->extent, i)) continue;
-        if (mode_of(b, i) != PLAIT_OUTPUT_BIND || b->outputs[i].access == ACCESS_APPEND) return;
+        if (mode_of(b, i) != PLAIT_OUTPUT_BIND || b->outputs[i].access == ACCESS_CONTINUE) return;
         self->is_destination = true;
     }
     self->is_donated = true;
@@ -117,7 +152,7 @@ plait_status pl_bindings_begin(pl_env *env, pl_bindings *b, const pl_request *re
     b->request = request;
     b->is_active = request->donated != NULL;
     for (int i = 0; request->outputs && i < b->output_count; i++)
-        b->is_active |= is_in_place(request->outputs[i].mode);
+        b->is_active |= pl_is_in_place(request->outputs[i].mode);
     if (!b->is_active) return PLAIT_OK;
 
     for (int i = 0; i < b->input_count; i++)
@@ -159,13 +194,14 @@ plait_status pl_bindings_feed(pl_env *env, pl_bindings *b, int input, pl_value *
 
 /* The tensor shares the destination's buffer, if it has one, with the caller. So it is never
  * exclusive, and no later step overwrites it. */
-bool pl_bindings_place(pl_bindings *b, int output, pl_tensor *tensor) {
+bool pl_bindings_place(pl_bindings *b, int output, const pl_tensor *past, pl_tensor *tensor) {
     if (!b->is_active || b->outputs[output].access == ACCESS_NONE) return false;
     bound_output *self = &b->outputs[output];
     const pl_tensor *destination = &self->destination->tensor;
     if (destination->dtype != tensor->dtype) return false;
-    if (self->access == ACCESS_APPEND) {
-        if (!pl_tensor_same_shape(destination, tensor)) return false;
+    if (self->access == ACCESS_CONTINUE) {
+        if (!past || !starts_with(destination, past) || !pl_tensor_same_shape(destination, tensor))
+            return false;
         *tensor = pl_tensor_share(destination);
     } else {
         if (!pl_tensor_is_dense(destination) ||
@@ -189,9 +225,11 @@ static void replace_tensor(pl_tensor *tensor, pl_tensor replacement) {
 
 static bool deliver_to_destination(pl_bindings *b, int output, pl_value *result) {
     const bound_output *self = &b->outputs[output];
-    if (!is_in_place(mode_of(b, output)) || !can_write_in_place(self->destination)) return false;
+    if (!pl_is_in_place(mode_of(b, output)) || !can_write_in_place(self->destination)) return false;
     const pl_tensor *destination = &self->destination->tensor;
     if (!pl_lies_in(result, self->destination)) {
+        if (self->obstacle && b->request->copied)
+            b->request->copied(b->request->copied_user, output, self->obstacle);
         if (self->access != ACCESS_ALL || result->tensor.dtype != destination->dtype ||
             !pl_tensor_same_shape(&result->tensor, destination))
             return false;

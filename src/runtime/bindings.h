@@ -33,12 +33,18 @@ plait_status pl_bindings_feed(pl_env *env, pl_bindings *bindings, int input, pl_
 bool pl_buffer_is_donated(const pl_buffer *buffer);
 
 /* Puts a described tensor, which a step is about to fill and which will become the model's output
- * number `output`, in that output's destination. False if it cannot go there. */
-bool pl_bindings_place(pl_bindings *bindings, int output, pl_tensor *tensor);
+ * number `output`, in that output's destination. False if it cannot go there. `past` is the operand
+ * that the step continues into that tensor, or NULL. */
+bool pl_bindings_place(pl_bindings *bindings, int output, const pl_tensor *past, pl_tensor *tensor);
 
 /* After the last step: leaves `result` in its destination or in a donated input, if it may be
  * handed over there. Otherwise it returns false, and `result` needs memory of its own. */
 bool pl_bindings_deliver(pl_bindings *bindings, int output, pl_value *result);
+
+/* Whether an output's mode lets the run itself write to its `value`. */
+static inline bool pl_is_in_place(plait_output_mode mode) {
+    return mode == PLAIT_OUTPUT_BIND || mode == PLAIT_OUTPUT_GROW;
+}
 
 /* Whether an output's mode writes to its `value`. */
 static inline bool pl_has_destination(const plait_output *output) {

@@ -102,8 +102,11 @@ static plait_status refuse_step(pl_env *env, const pl_node *node) {
 static bool place_output(pl_run *c, int output) {
     const host *self = c->host;
     int model_output = self->step->model_outputs[output];
-    return model_output != PL_NO_OUTPUT &&
-           pl_bindings_place(&self->frame->bindings, model_output, c->out[output]);
+    if (model_output == PL_NO_OUTPUT) return false;
+    const pl_op *op = c->node->op;
+    pl_continuation rule = op->continues ? op->continues(c->node, output) : (pl_continuation){0};
+    const pl_tensor *past = rule.use ? c->in[rule.input] : NULL;
+    return pl_bindings_place(&self->frame->bindings, model_output, past, c->out[output]);
 }
 
 static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) {

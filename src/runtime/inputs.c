@@ -84,10 +84,24 @@ static plait_status check_input(pl_env *env, const pl_edge *input, const pl_valu
     return PLAIT_OK;
 }
 
+/* The model says float32, so the error has to say where the other type comes from. */
+static plait_status check_narrow_input(pl_env *env, const pl_edge *input, const pl_value *value,
+                                       plait_dtype dtype, const pl_session_options *options) {
+    pl_edge narrow = *input;
+    pl_declared declared = *input->declared;
+    declared.dtype = dtype;
+    narrow.declared = &declared;
+    if (check_input(env, &narrow, value, options) && value && !types_suit(&declared, value))
+        pl_error_append(env, ", and either all of its caches are %s or none", pl_dtype_name(dtype));
+    return pl_status(env);
+}
+
 plait_status pl_check_inputs(pl_env *env, const pl_graph *graph, const pl_value *const *inputs,
-                             const pl_session_options *options) {
+                             const plait_dtype *dtypes, const pl_session_options *options) {
     for (int i = 0; i < graph->input_count; i++)
-        PL_TRY(check_input(env, graph->inputs[i], inputs[i], options));
+        PL_TRY(dtypes && dtypes[i]
+                   ? check_narrow_input(env, graph->inputs[i], inputs[i], dtypes[i], options)
+                   : check_input(env, graph->inputs[i], inputs[i], options));
     return PLAIT_OK;
 }
 

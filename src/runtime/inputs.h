@@ -4,9 +4,10 @@
 
 #include "runtime/session.h"
 
-/* Checks that each input is given and has the declared kind, element type, rank and fixed sizes. */
+/* Checks that each input is given and has the declared kind, element type, rank and fixed sizes.
+ * `dtypes` is NULL, or has for each input a type that replaces the declared one, or 0. */
 plait_status pl_check_inputs(pl_env *env, const pl_graph *graph, const pl_value *const *inputs,
-                             const pl_session_options *options);
+                             const plait_dtype *dtypes, const pl_session_options *options);
 
 /* Reads the value of each symbol of a typed model from checked inputs. False if they break what
  * inference took for granted: sizes of one name differ, a default that was taken as constant is

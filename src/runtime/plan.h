@@ -4,6 +4,7 @@
 #define PL_RUNTIME_PLAN_H
 
 #include "ops/core/run.h"
+#include "passes/caches.h"
 
 /* Where a value is: in a slot of the frame, or among the plan's constants. Values whose lives do
  * not overlap share a slot, but see `can_recompute`. */
@@ -53,9 +54,7 @@ typedef struct pl_plan {
     int slot_count, step_count;
     size_t place_count;
     pl_operand_place *places;
-    /* For each of the model's outputs, the input that it is made by appending to, or PL_NO_INPUT.
-     */
-    const int *extended_inputs;
+    const pl_cache_pair *caches; /* For each of the model's outputs. */
     /* Whether it is a model's gradient, made to be run. */
     bool has_backward_pass;
     /* Whether a run may follow an itinerary of its own (itinerary.h). Each value of the main graph

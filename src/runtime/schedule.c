@@ -47,7 +47,7 @@ static void alias_output(scheduler *s, const pl_graph *graph, const pl_edge *edg
 /* A reshaped value lies in its input's memory. A subgraph with no inputs is a branch, whose outputs
  * become those of its node. A loop's body is not followed, since any trip might be its last. */
 static void trace_aliases(scheduler *s, const pl_node *node) {
-    if (node->op->flags & PL_OP_RESHAPES)
+    if (node->op->flags & PL_OP_RESHAPES || pl_node_is(node, "Identity"))
         alias_output(s, node->graph, pl_input(node, 0), model_output_of(s, pl_output(node, 0)));
     const pl_graph *branch;
     for (int k = 0; (branch = pl_node_subgraph(node, k)) && branch->input_count == 0; k++)
@@ -56,22 +56,14 @@ static void trace_aliases(scheduler *s, const pl_node *node) {
                          model_output_of(s, pl_output(node, i)));
 }
 
-static int extended_input(const pl_edge *output) {
-    const pl_node *node = output ? output->producer : NULL;
-    if (!node || node->fault || !(node->op->flags & PL_OP_APPENDS) ||
-        !pl_edge_is_input(pl_input(node, 0)))
-        return PL_NO_INPUT;
-    return pl_input(node, 0)->index;
-}
-
 static plait_status note_model_outputs(scheduler *s, const pl_graph *graph) {
     int count = pl_graph_output_count(graph);
-    int *extended = allocate(s, count, sizeof *extended);
-    for (int i = 0; extended && i < count; i++) {
+    pl_cache_pair *caches = allocate(s, count, sizeof *caches);
+    for (int i = 0; caches && i < count; i++) {
         alias_output(s, graph, pl_graph_output(graph, i), i);
-        extended[i] = extended_input(pl_graph_output(graph, i));
+        caches[i] = pl_find_cache(graph, i);
     }
-    s->plan->extended_inputs = extended;
+    s->plan->caches = caches;
     return pl_status(s->env);
 }
 

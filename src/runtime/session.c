@@ -1,11 +1,13 @@
 /* A session holds up to three plans of its model, each assuming less than the one before. The
- * first that compiles is made at once, and a later one when a call's inputs first need it. */
+ * first that compiles is made at once, and a later one when a call's inputs first need it.
+ * A call with 16-bit caches gets each of them in a second form, which is typed for those. */
 #include "runtime/session.h"
 
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/clean.h"
+#include "runtime/caches.h"
 #include "runtime/frame.h"
 #include "runtime/inputs.h"
 #include "shape/symbols.h"
@@ -19,6 +21,7 @@ typedef enum trust {
 
 /* Beyond this many runs at once, the extra frames are not kept. */
 enum { KEPT_FRAMES = 64 };
+enum { VARIANTS = 2 * TRUST_LEVELS };
 
 typedef struct variant {
     _Atomic(pl_plan *) plan;
@@ -32,7 +35,8 @@ struct pl_session {
     pl_threads *threads;
     trust first;
     int compiled_sizes; /* How many of the fixed sizes the plans are made for: all, or none. */
-    variant variants[TRUST_LEVELS];
+    variant variants[VARIANTS]; /* By trust, and then the same for 16-bit caches. */
+    pl_session_caches caches;
     pl_cache idle_frames;
 };
 
@@ -56,7 +60,7 @@ static void return_frame(variant *owner, pl_frame *frame) {
 
 static bool free_idle_frames(pl_session *session, bool keeps_lessons) {
     bool had_any = false;
-    for (int level = 0; level < TRUST_LEVELS; level++) {
+    for (int level = 0; level < VARIANTS; level++) {
         for (int i = 0; i < KEPT_FRAMES; i++) {
             pl_frame *frame = atomic_exchange(&session->variants[level].idle[i], NULL);
             had_any |= frame != NULL;
@@ -77,15 +81,21 @@ static bool give_way(void *session) {
 
 /* Plans */
 
-static plait_status compile(pl_env *env, const pl_session *session, trust level,
+static variant *variant_at(pl_session *session, trust level, bool is_narrow) {
+    return &session->variants[is_narrow * TRUST_LEVELS + level];
+}
+
+static plait_status compile(pl_env *env, const pl_session *session, trust level, bool is_narrow,
                             pl_plan **out_plan) {
     pl_analysis_options options = {.defaults_are_constant = level == TRUSTS_DECLARATIONS,
                                    .independent_sizes = level != TRUSTS_DECLARATIONS,
+                                   .keeps_fusions = level != TRUSTS_NOTHING,
                                    .fixed_count = session->compiled_sizes,
                                    .fixed = session->options.fixed};
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
-    if (pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
+    if ((is_narrow && pl_narrow_caches(env, &session->caches, typed)) ||
+        pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
         (level != TRUSTS_NOTHING && pl_optimize(env, typed, session->options.target))) {
         pl_model_release(typed);
         return pl_status(env);
@@ -94,10 +104,10 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
 }
 
 /* Two threads may both compile a plan; one copy is thrown away, and neither waits. */
-static const pl_plan *plan_at(pl_env *env, pl_session *session, trust level) {
-    _Atomic(pl_plan *) *shared = &session->variants[level].plan;
+static const pl_plan *plan_at(pl_env *env, pl_session *session, trust level, bool is_narrow) {
+    _Atomic(pl_plan *) *shared = &variant_at(session, level, is_narrow)->plan;
     pl_plan *plan = atomic_load(shared), *mine = NULL;
-    if (plan || compile(env, session, level, &mine)) return plan;
+    if (plan || compile(env, session, level, is_narrow, &mine)) return plan;
     if (atomic_compare_exchange_strong(shared, &plan, mine)) return mine;
     pl_plan_destroy(mine);
     return plan;
@@ -106,10 +116,11 @@ static const pl_plan *plan_at(pl_env *env, pl_session *session, trust level) {
 /* If no plan compiles, the error is the first's, whose sizes have their declared names. */
 static plait_status compile_first_plan(pl_env *env, pl_session *session) {
     session->first = session->options.plain ? TRUSTS_NOTHING : TRUSTS_DECLARATIONS;
-    if (plan_at(env, session, session->first) || session->options.plain) return pl_status(env);
+    if (plan_at(env, session, session->first, false) || session->options.plain)
+        return pl_status(env);
     plait_error first_error = env->error;
     PL_TRY(pl_error_recover(env));
-    if (!plan_at(env, session, ++session->first) && pl_error_is_recoverable(env))
+    if (!plan_at(env, session, ++session->first, false) && pl_error_is_recoverable(env))
         env->error = first_error;
     return pl_status(env);
 }
@@ -147,7 +158,9 @@ plait_status pl_session_create(pl_env *env, const pl_model *model,
     if (keep_fixed_sizes(env, session) ||
         pl_threads_create_on(env, session->options.thread_pool, session->options.threads,
                              &session->threads) ||
-        compile_for_sizes(env, session)) {
+        compile_for_sizes(env, session) ||
+        pl_list_caches(env, &session->arena, atomic_load(&session->variants[session->first].plan),
+                       session->options.target.precision, &session->caches)) {
         pl_session_destroy(session);
         return pl_status(env);
     }
@@ -159,7 +172,7 @@ void pl_session_destroy(pl_session *session) {
     if (!session) return;
     pl_cache_unregister(&session->idle_frames);
     free_idle_frames(session, false);
-    for (int level = 0; level < TRUST_LEVELS; level++)
+    for (int level = 0; level < VARIANTS; level++)
         pl_plan_destroy(atomic_load(&session->variants[level].plan));
     pl_threads_destroy(session->threads);
     pl_arena_free(&session->arena);
@@ -183,11 +196,17 @@ const pl_type *pl_session_output_type(const pl_session *session, int index) {
     return &pl_graph_output(pl_session_compiled(session)->graph, index)->type;
 }
 
+const plait_cache *pl_session_cache(const pl_session *session, int output) {
+    const plait_cache *cache = &session->caches.by_output[output];
+    return cache->input == PL_NO_INPUT ? NULL : cache;
+}
+
 /* Running */
 
 /* One try at a request. */
 typedef struct attempt {
     pl_request request;
+    bool is_narrow; /* Its caches have 16 bits, though the model declares float32. */
     bool is_frugal; /* See pl_frame_run(). */
 } attempt;
 
@@ -212,12 +231,13 @@ static plait_status run_in(pl_env *env, pl_session *session, trust level, const 
 }
 
 static plait_status run_at(pl_env *env, pl_session *session, trust level, const attempt *call) {
-    const pl_plan *plan = plan_at(env, session, level);
-    pl_frame *frame = plan ? borrow_frame(env, &session->variants[level]) : NULL;
+    const pl_plan *plan = plan_at(env, session, level, call->is_narrow);
+    variant *owner = variant_at(session, level, call->is_narrow);
+    pl_frame *frame = plan ? borrow_frame(env, owner) : NULL;
     if (!frame) return pl_status(env);
     if (call->is_frugal) pl_frame_trim(frame);
     run_in(env, session, level, plan, frame, call);
-    return_frame(&session->variants[level], frame);
+    return_frame(owner, frame);
     return pl_status(env);
 }
 
@@ -244,9 +264,10 @@ static bool donates_any(const pl_session *session, const pl_request *request) {
  * starts again without any, and is refused only if its own values do not fit. A run that may
  * overwrite its inputs cannot start again, so under a user's budget it keeps none from the start.
  */
-static plait_status run_within_budget(pl_env *env, pl_session *session, const pl_request *request) {
-    attempt call = {*request};
-    if (donates_any(session, request)) {
+static plait_status run_within_budget(pl_env *env, pl_session *session, const pl_request *request,
+                                      bool is_narrow) {
+    attempt call = {*request, is_narrow};
+    if (donates_any(session, request) || pl_evicts_in_place(&session->caches, request)) {
         call.is_frugal = pl_context_is_capped(env->context);
         return run_at(env, session, session->first, &call);
     }
@@ -270,10 +291,11 @@ plait_status pl_session_serve(pl_env *env, pl_session *session, const pl_request
     const pl_graph *graph = session->model->graph;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         request->results[i] = (pl_value){0};
-    PL_TRY(pl_check_inputs(env, graph, request->inputs, &session->options));
+    const plait_dtype *narrow = pl_narrow_types(&session->caches, request->inputs);
+    PL_TRY(pl_check_inputs(env, graph, request->inputs, narrow, &session->options));
     const pl_mappings *weights = session->model->info.mappings;
     PL_TRY(pl_mappings_verify(env, weights));
-    run_within_budget(env, session, request);
+    run_within_budget(env, session, request, narrow != NULL);
     if (pl_mappings_verify(env, weights) == PLAIT_OK) return PLAIT_OK;
     for (int i = 0; i < pl_graph_output_count(graph); i++)
         pl_value_release(&request->results[i]);

@@ -36,6 +36,9 @@ pl_threads *pl_session_threads(const pl_session *session);
 /* The inferred type of an output. */
 const pl_type *pl_session_output_type(const pl_session *session, int index);
 
+/* What an output continues, or NULL. */
+const plait_cache *pl_session_cache(const pl_session *session, int output);
+
 /* Told of each node of the main graph once it has run, with times from pl_now(). */
 typedef struct pl_observer {
     void (*node_ran)(void *user, const pl_node *node, double start, double end);
@@ -73,6 +76,8 @@ typedef struct pl_request {
     const plait_output *outputs; /* The mode of each output, and its destination if it has one. */
     const bool *donated;         /* For each input. */
     pl_receiver *receiver;
+    void (*copied)(void *user, int output, const char *reason); /* See plait_run_options. */
+    void *copied_user;
 } pl_request;
 
 /* As pl_session_run(), with the modes and donations of plait/session.h. The result for a skipped

@@ -481,7 +481,7 @@ def test_quantised_lstm_is_the_lstm_of_its_weights():
         (grouped(1, 2, kv_cache_bit_width=8), "kv_cache_bit_width"),
         (grouped(1, 2, causal=0, local_window_size=2), "local_window_size"),
         (contrib("CDist", X[0], X[1], metric="cosine"), "cosine"),
-        (grouped(1, 2, sliding_window_cache=1), "sliding_window_cache"),
+        (grouped(1, 2, sliding_window_cache=1), "sliding_window_cache without"),
         (contrib("FusedGemm", floats(3, 8), floats(8, 4), activation="Cube"), "Cube"),
         (
             contrib(

@@ -15,7 +15,8 @@ SPELT_OUT = """
     values = Unsqueeze(V, two) repeated_values = Expand(values, longer)
     all_values = Reshape(repeated_values, merged)
     turned = Transpose<perm=[0, 1, 3, 2]>(all_keys) products = MatMul(q, turned)
-    scores = Add(products, mask) weights = Softmax(scores) y = MatMul(weights, all_values)"""
+    sizes = Shape<start=2>(products) fitted = Reshape(mask, sizes)
+    scores = Add(products, fitted) weights = Softmax(scores) y = MatMul(weights, all_values)"""
 APPEND = "K = Concat<axis=2>(past_k, k) V = Concat<axis=-2>(past_v, v)"
 GROUP_QUERY = """y, K, V = com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2 {}>(
     flat_q, flat_k, flat_v, past_k, past_v, last, total)"""

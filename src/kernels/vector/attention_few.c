@@ -1,12 +1,24 @@
 /* A span of few queries, as in a decoder's step. Vectors lie along a key, and each key and value
- * is used by all the queries while it is in the first cache. Memory sets the pace, so the next tile
- * is fetched as this one is used. */
+ * is used by all the queries while it is in the first cache. Memory sets the pace, so each load asks
+ * for the same part of a later row. */
 #include "kernels/vector/attention_span.h"
 #include "kernels/vector/panel.h"
 
 #include <float.h>
 
-enum { TILE = 64, MIXED_QUERIES = 4, MIXED_VECTORS = PL_REGISTERS / 8 };
+enum {
+    TILE = PL_SPAN_TILE,
+    /* In rows. Fewer leave memory's latency showing, and more crowd the first cache. */
+    FETCH_AHEAD = 48,
+    /* The sums that stay in registers. */
+    SCORED_QUERIES = 3,
+    SCORED_KEYS = PL_LANES / 2,
+    MIXED_QUERIES = 4,
+    MIXED_VECTORS = PL_REGISTERS / 8,
+};
+
+#define FOR_EACH_SUM(i, j)                                                                         \
+    PL_UNROLLED for (int i = 0; i < height; i++) PL_UNROLLED for (int j = 0; j < width; j++)
 
 typedef struct tile {
     const pl_key_span *span;
@@ -16,8 +28,10 @@ typedef struct tile {
     float corrections[PL_FEW_QUERIES]; /* What the results so far are to be multiplied by. */
 } tile;
 
-PL_INLINE pl_vf load_at(const char *row, int64_t column, plait_dtype dtype) {
-    return load_stored(row + column * (dtype == PLAIT_FLOAT32 ? 4 : 2), dtype);
+PL_INLINE pl_vf load_at(pl_stored_rows rows, int64_t row, int64_t column, plait_dtype dtype) {
+    const char *from = rows.data + row * rows.step + column * (dtype == PLAIT_FLOAT32 ? 4 : 2);
+    __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(FETCH_AHEAD * rows.step)));
+    return load_stored(from, dtype);
 }
 
 /* The tile's rows: where they lie, if they can be loaded as whole vectors. */
@@ -29,47 +43,81 @@ static pl_stored_rows loadable(const tile *t, pl_stored_rows rows) {
 
 /* Scores */
 
-#define FOR_EACH_LANE(i) _Pragma("GCC unroll 16") for (int i = 0; i < PL_LANES; i++)
+/* Every other lane of two vectors, from number `n` on. Shuffles take only lists of constants. */
+#define LANES_2(n) (n), (n) + 2
+#define LANES_4(n) LANES_2(n), LANES_2((n) + 4)
+#define LANES_8(n) LANES_4(n), LANES_4((n) + 8)
+#define LANES_16(n) LANES_8(n), LANES_8((n) + 16)
+#define LANES_OF(count, n) LANES_##count(n)
+#define EVERY_OTHER(count, n) LANES_OF(count, n)
+#ifdef __clang__
+#define ALTERNATE(a, b, n) __builtin_shufflevector(a, b, EVERY_OTHER(PL_LANES, n))
+#else
+#define ALTERNATE(a, b, n) __builtin_shuffle(a, b, (pl_vi){EVERY_OTHER(PL_LANES, n)})
+#endif
 
-/* The products of a query with PL_LANES keys. */
-PL_INLINE pl_vf score_vector(const float *query, pl_stored_rows keys, plait_dtype dtype) {
-    pl_vf sums[PL_LANES];
-    FOR_EACH_LANE(i) sums[i] = (pl_vf){0};
-    for (int64_t d = 0; d < keys.size; d += PL_LANES) {
-        pl_vf part = pl_vf_load(query + d);
-        FOR_EACH_LANE(i) {
-            sums[i] = pl_vf_fma(part, load_at(keys.data + i * keys.step, d, dtype), sums[i]);
-        }
-    }
-    pl_vf_transpose(sums);
-    PL_UNROLLED for (int half = PL_LANES / 2; half > 0; half /= 2) {
-        PL_UNROLLED for (int i = 0; i < half; i++) sums[i] += sums[i + half];
-    }
-    return sums[0];
+/* The sums of neighbouring lanes: those of `a`, and then those of `b`. */
+PL_INLINE pl_vf pair_sums(pl_vf a, pl_vf b) {
+    return ALTERNATE(a, b, 0) + ALTERNATE(a, b, 1);
 }
 
-PL_INLINE float score_one(const float *query, pl_stored_rows keys, plait_dtype dtype) {
+/* The products of `height` queries with half a vector of keys. Each is left in two lanes. */
+PL_INLINE void score_half(const tile *t, int query, int height, pl_stored_rows keys,
+                          plait_dtype dtype, pl_vf *out_pairs) {
+    const int width = SCORED_KEYS;
+    pl_vf sums[SCORED_QUERIES][SCORED_KEYS];
+    FOR_EACH_SUM(i, j) sums[i][j] = (pl_vf){0};
+    const float *queries = t->queries + query * t->query_stride;
+    for (int64_t d = 0; d < keys.size; d += PL_LANES)
+        PL_UNROLLED for (int j = 0; j < width; j++) {
+            pl_vf key = load_at(keys, j, d, dtype);
+            PL_UNROLLED for (int i = 0; i < height; i++) {
+                sums[i][j] =
+                    pl_vf_fma(pl_vf_load(queries + i * t->query_stride + d), key, sums[i][j]);
+            }
+        }
+    PL_UNROLLED for (int i = 0; i < height; i++) {
+        PL_UNROLLED for (int left = SCORED_KEYS / 2; left > 0; left /= 2) {
+            PL_UNROLLED for (int j = 0; j < left; j++) {
+                sums[i][j] = pair_sums(sums[i][2 * j], sums[i][2 * j + 1]);
+            }
+        }
+        out_pairs[i] = sums[i][0];
+    }
+}
+
+PL_INLINE void score_vector(const tile *t, int query, int height, pl_stored_rows keys, int64_t key,
+                            plait_dtype dtype) {
+    pl_vf halves[2][SCORED_QUERIES];
+#pragma GCC unroll 1
+    for (int half = 0; half < 2; half++)
+        score_half(t, query, height, pl_stored_rows_from(keys, key + half * SCORED_KEYS), dtype,
+                   halves[half]);
+    for (int i = 0; i < height; i++)
+        pl_vf_store(t->scores + (query + i) * TILE + key, pair_sums(halves[0][i], halves[1][i]));
+}
+
+PL_INLINE float score_one(const float *query, pl_stored_rows keys, int64_t key, plait_dtype dtype) {
     pl_vf sum = {0};
     for (int64_t d = 0; d < keys.size; d += PL_LANES)
-        sum = pl_vf_fma(pl_vf_load(query + d), load_at(keys.data, d, dtype), sum);
+        sum = pl_vf_fma(pl_vf_load(query + d), load_at(keys, key, d, dtype), sum);
     return pl_vf_sum(sum);
 }
 
 PL_INLINE void score_stored(const tile *t, pl_stored_rows keys, plait_dtype dtype) {
-    pl_fetcher next = pl_fetcher_at(t->span->keys, t->first + TILE);
-    int queries = t->span->count, share = (PL_LANES + queries - 1) / queries;
+    int queries = t->span->count;
     int64_t key = 0;
     for (; key + PL_LANES <= t->count; key += PL_LANES)
-        for (int i = 0; i < queries; i++) {
-            pl_fetch_rows(&next, pl_min(share, PL_LANES - i * share));
-            const float *query = t->queries + i * t->query_stride;
-            pl_vf_store(t->scores + i * TILE + key,
-                        score_vector(query, pl_stored_rows_from(keys, key), dtype));
+        for (int i = 0; i < queries; i += SCORED_QUERIES) {
+            switch (queries - i) {
+            case 1: score_vector(t, i, 1, keys, key, dtype); break;
+            case 2: score_vector(t, i, 2, keys, key, dtype); break;
+            default: score_vector(t, i, SCORED_QUERIES, keys, key, dtype);
+            }
         }
     for (; key < t->count; key++)
         for (int i = 0; i < queries; i++)
-            t->scores[i * TILE + key] =
-                score_one(t->queries + i * t->query_stride, pl_stored_rows_from(keys, key), dtype);
+            t->scores[i * TILE + key] = score_one(t->queries + i * t->query_stride, keys, key, dtype);
 }
 
 static void score(const tile *t) {
@@ -111,10 +159,7 @@ typedef struct patch {
     pl_stored_rows values;
 } patch;
 
-#define FOR_EACH_SUM(i, j)                                                                         \
-    PL_UNROLLED for (int i = 0; i < height; i++) PL_UNROLLED for (int j = 0; j < vectors; j++)
-
-PL_INLINE void mix_patch(const tile *t, patch p, int height, int vectors, plait_dtype dtype) {
+PL_INLINE void mix_patch(const tile *t, patch p, int height, int width, plait_dtype dtype) {
     pl_vf sums[MIXED_QUERIES][MIXED_VECTORS];
     int64_t stride = t->mixed_stride, count = t->count;
     float *mixed = t->span->mixed + p.query * stride + p.column;
@@ -122,16 +167,13 @@ PL_INLINE void mix_patch(const tile *t, patch p, int height, int vectors, plait_
     FOR_EACH_SUM(i, j) {
         sums[i][j] = pl_vf_load(mixed + i * stride + j * PL_LANES) * t->corrections[p.query + i];
     }
-    pl_fetcher next = pl_fetcher_at(t->span->values, t->first + TILE);
-    bool fetches = p.query == 0 && p.column == 0;
-    for (int64_t key = 0; key < count; key++) {
-        if (fetches) pl_fetch_rows(&next, 1);
-        const char *value = p.values.data + key * p.values.step;
-        FOR_EACH_SUM(i, j) {
-            sums[i][j] = pl_vf_fma(pl_vf_splat(weights[i * TILE + key]),
-                                   load_at(value, p.column + j * PL_LANES, dtype), sums[i][j]);
+    for (int64_t key = 0; key < count; key++)
+        PL_UNROLLED for (int j = 0; j < width; j++) {
+            pl_vf value = load_at(p.values, key, p.column + j * PL_LANES, dtype);
+            PL_UNROLLED for (int i = 0; i < height; i++) {
+                sums[i][j] = pl_vf_fma(pl_vf_splat(weights[i * TILE + key]), value, sums[i][j]);
+            }
         }
-    }
     FOR_EACH_SUM(i, j) pl_vf_store(mixed + i * stride + j * PL_LANES, sums[i][j]);
 }
 

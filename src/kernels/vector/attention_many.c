@@ -25,6 +25,24 @@ typedef struct tile {
 
 /* Products */
 
+/* Rows that are still to be asked for from memory. They need not exist. */
+typedef struct fetcher {
+    uintptr_t next, step, bytes;
+} fetcher;
+
+PL_INLINE fetcher fetcher_at(pl_stored_rows rows, int64_t first) {
+    uintptr_t element = rows.dtype == PLAIT_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
+    return (fetcher){(uintptr_t)rows.data + (uintptr_t)(first * rows.step), (uintptr_t)rows.step,
+                        (uintptr_t)rows.size * element};
+}
+
+PL_INLINE void fetch_rows(fetcher *f, int64_t count) {
+    enum { CACHE_LINE = 64 };
+    for (; count > 0; count--, f->next += f->step)
+        for (uintptr_t at = 0; at < f->bytes; at += CACHE_LINE)
+            __builtin_prefetch((const void *)(f->next + at), 0, 2);
+}
+
 /* Line i of C is the sum over k of A[i, k] times line k of B; plus itself times `keep`, if given.
  */
 typedef struct product {
@@ -34,7 +52,7 @@ typedef struct product {
     float *c;
     int64_t lines, depth;
     const pl_vf *keep;
-    pl_fetcher next; /* The rows that the next tile will take in place of A's. */
+    fetcher next; /* The rows that the next tile will take in place of A's. */
 } product;
 
 #define FOR_EACH_SUM(i, j)                                                                         \
@@ -63,7 +81,7 @@ PL_INLINE void multiply_lines(const product *p, int64_t line, int height, int ve
 PL_INLINE void multiply_vectors(product *p, int vectors) {
     int64_t line = 0, share = p->lines < HEIGHT ? 0 : pl_ceil_div(TILE, p->lines / HEIGHT);
     for (; line + HEIGHT <= p->lines; line += HEIGHT) {
-        pl_fetch_rows(&p->next, share);
+        fetch_rows(&p->next, share);
         multiply_lines(p, line, HEIGHT, vectors);
     }
     for (; line + 2 <= p->lines; line += 2)
@@ -92,14 +110,14 @@ static void score(const tile *t) {
     pl_stored_rows keys = as_floats(t, t->span->keys);
     multiply(t,
              &(product){keys.data, keys.step, sizeof(float), t->queries, t->scores, t->count,
-                        t->span->keys.size, .next = pl_fetcher_at(t->span->keys, t->first + TILE)});
+                        t->span->keys.size, .next = fetcher_at(t->span->keys, t->first + TILE)});
 }
 
 static void mix(const tile *t) {
     pl_stored_rows values = as_floats(t, t->span->values);
     multiply(t, &(product){values.data, sizeof(float), values.step, t->scores, t->mixed,
                            t->span->values.size, t->count, t->corrections,
-                           pl_fetcher_at(t->span->values, t->first + TILE)});
+                           fetcher_at(t->span->values, t->first + TILE)});
 }
 
 /* Transposing */

@@ -48,22 +48,4 @@ PL_INLINE pl_stored_rows pl_stored_rows_from(pl_stored_rows rows, int64_t first)
     return rows;
 }
 
-/* Rows that are still to be asked for from memory. They need not exist. */
-typedef struct pl_fetcher {
-    uintptr_t next, step, bytes;
-} pl_fetcher;
-
-PL_INLINE pl_fetcher pl_fetcher_at(pl_stored_rows rows, int64_t first) {
-    uintptr_t element = rows.dtype == PLAIT_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
-    return (pl_fetcher){(uintptr_t)rows.data + (uintptr_t)(first * rows.step), (uintptr_t)rows.step,
-                        (uintptr_t)rows.size * element};
-}
-
-PL_INLINE void pl_fetch_rows(pl_fetcher *f, int64_t count) {
-    enum { CACHE_LINE = 64 };
-    for (; count > 0; count--, f->next += f->step)
-        for (uintptr_t at = 0; at < f->bytes; at += CACHE_LINE)
-            __builtin_prefetch((const void *)(f->next + at), 0, 2);
-}
-
 #endif

@@ -1,0 +1,52 @@
+"""Exports pretrained text generators with Optimum, each to a folder of the cache, unless it is there."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import feeds
+
+MODELS = {
+    "smollm2": ("HuggingFaceTB/SmolLM2-135M-Instruct", "text-generation"),
+    "distilgpt2": ("distilbert/distilgpt2", "text-generation"),
+    "t5_small": ("google-t5/t5-small", "text2text-generation"),
+    "whisper_tiny": ("openai/whisper-tiny", "automatic-speech-recognition"),
+}
+
+
+def folder_of(name: str) -> Path:
+    return feeds.cache_folder() / "optimum" / name
+
+
+def use_optimum() -> None:
+    """Puts Optimum and its own transformers first on the path, installing them the first time."""
+    packages = folder_of("packages")
+    if not packages.exists():
+        requirements = Path(__file__).with_name("requirements-optimum.txt")
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        subprocess.run([*pip, "--target", packages, "--requirement", requirements], check=True)
+    sys.path.insert(0, str(packages))
+
+
+def export(name: str) -> None:
+    from optimum.exporters.onnx import main_export
+
+    repository, task = MODELS[name]
+    draft = folder_of(f"{name}.part")
+    main_export(repository, draft, task=f"{task}-with-past", do_validation=False)
+    draft.rename(folder_of(name))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=MODELS)
+    missing = [name for name in parser.parse_args().names if not folder_of(name).exists()]
+    if missing:
+        use_optimum()
+    for name in missing:
+        export(name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-#include "plait/session.h"
+#include "api/session.h"
 
 #include "api/boundary.h"
 #include "base/memory.h"
@@ -23,8 +23,9 @@ static int output_count(const plait_session *session) {
     return pl_graph_output_count(session->model->graph);
 }
 
-static plait_status compile(pl_env *env, const pl_model *model, const plait_session_options *given,
-                            pl_session **out_compiled) {
+plait_status pl_read_session_options(pl_env *env, const plait_session_options *given,
+                                     plait_session_options *out_options,
+                                     pl_session_options *out_inner) {
     plait_session_options options;
     PL_TRY(pl_read_options(env, given, &options, sizeof options));
     if (options.threads < 0)
@@ -32,15 +33,24 @@ static plait_status compile(pl_env *env, const pl_model *model, const plait_sess
     if ((unsigned)options.precision > PLAIT_PRECISION_FLOAT16)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not a precision",
                        (int)options.precision);
+    *out_options = options;
+    *out_inner = (pl_session_options){.threads = options.threads,
+                                      .thread_pool = options.thread_pool,
+                                      .plain = options.plain,
+                                      .target = {options.no_winograd, options.precision}};
+    return PLAIT_OK;
+}
+
+static plait_status compile(pl_env *env, const pl_model *model, const plait_session_options *given,
+                            pl_session **out_compiled) {
+    plait_session_options options;
+    pl_session_options inner;
+    PL_TRY(pl_read_session_options(env, given, &options, &inner));
     pl_env_watch(env, &options.interrupt);
     pl_fixed_size *fixed = pl_read_sizes(env, options.fixed_sizes, options.fixed_size_count);
     if (!fixed) return pl_status(env);
-    pl_session_options inner = {.threads = options.threads,
-                                .thread_pool = options.thread_pool,
-                                .plain = options.plain,
-                                .target = {options.no_winograd, options.precision},
-                                .fixed_count = (int)options.fixed_size_count,
-                                .fixed = fixed};
+    inner.fixed_count = (int)options.fixed_size_count;
+    inner.fixed = fixed;
     pl_session_create(env, model, &inner, out_compiled);
     pl_free(fixed);
     return pl_status(env);

@@ -5,9 +5,9 @@
 
 #include "base/memory.h"
 #include "base/value_map.h"
+#include "io/values/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -58,10 +58,8 @@ static size_t feed(void *to, size_t size, void *user) {
     return size;
 }
 
-/* Jansson's allocator is the whole process's, so the budget cannot see what it takes. The caller
- * holds `out_reserve`, which is as large and is never touched, for as long as the tree. */
-static json_t *parse(pl_env *env, plait_string file, const plait_read_options *options,
-                     void **out_reserve) {
+json_t *pl_parse_json(pl_env *env, plait_string file, const plait_read_options *options,
+                      void **out_reserve) {
     pl_text text = {.env = env}, quoted = {.env = env};
     if (pl_decode_text(file, options, &text) == PLAIT_OK) quote_special_numbers(text.data, &quoted);
     pl_free(text.data);
@@ -240,7 +238,7 @@ static plait_status read_value(pl_env *env, json_t *json, const pl_declared *exp
 plait_status pl_read_json(pl_env *env, plait_string file, const plait_read_options *options,
                           pl_value *out_value) {
     void *reserve;
-    json_t *root = parse(env, file, options, &reserve);
+    json_t *root = pl_parse_json(env, file, options, &reserve);
     if (!pl_failed(env) && json_is_object(root))
         read_dict(env, root, options, 1, out_value);
     else if (!pl_failed(env))

@@ -84,8 +84,7 @@ static plait_status fold_by_evaluating(pl_env *env, pl_node *node) {
     return pl_status(env);
 }
 
-static plait_status inline_branch(pl_env *env, pl_node *node) {
-    bool taken = pl_tensor_int(pl_constant(pl_input(node, 0)), 0) != 0;
+plait_status pl_inline_branch(pl_env *env, pl_node *node, bool taken) {
     pl_graph *branch = pl_attr_graph(node, taken ? "then_branch" : "else_branch");
     pl_cloner cloner = {.env = env};
     if (pl_clone_body(&cloner, branch, node->graph, node) == PLAIT_OK) {
@@ -139,7 +138,7 @@ static plait_status fold_node(folder *self, pl_node *node) {
     for (int i = 0; (inner = pl_node_subgraph(node, i)); i++)
         PL_TRY(fold_graph(self, inner));
     if (pl_node_is(node, "If") && pl_constant(pl_input(node, 0)))
-        return inline_branch(self->env, node);
+        return pl_inline_branch(self->env, node, pl_tensor_int(pl_constant(pl_input(node, 0)), 0));
     return PLAIT_OK;
 }
 

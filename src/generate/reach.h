@@ -1,0 +1,23 @@
+/* How much a decoder can read, at once and in all, as its shapes and its configuration tell. */
+#ifndef PL_GENERATE_REACH_H
+#define PL_GENERATE_REACH_H
+
+#include "generate/signature.h"
+
+enum { PL_MOST_POSITIONS = INT32_MAX };
+
+typedef struct pl_reach {
+    int64_t limit;   /* The most positions; PL_MOST_POSITIONS if nothing bounds them. */
+    pl_label reason; /* What bounds them, for messages. */
+    bool starts_with_many, goes_on_with_many; /* Whether a run may read several tokens. */
+} pl_reach;
+
+/* Lowers the limit to `limit`, if that is above 0 and is lower. */
+void pl_reach_bound(pl_reach *reach, int64_t limit, const char *format, ...) PL_PRINTF(3, 4);
+
+/* Measures a decoder that is typed with the sizes of its signature. Each cache that turns out to
+ * keep only a window becomes a state. */
+plait_status pl_reach_find(pl_env *env, const pl_model *typed, pl_signature *signature,
+                           pl_reach *out_reach);
+
+#endif

@@ -1,0 +1,215 @@
+#include "generate/stage.h"
+
+#include "base/convert.h"
+#include "base/memory.h"
+#include "base/overlap.h"
+#include "generate/rewrite.h"
+#include "ir/clone.h"
+#include "ir/edit.h"
+#include "runtime/bindings.h"
+
+#include <math.h>
+
+/* Compiling */
+
+static plait_status compile_decoder(pl_env *env, const pl_model *model,
+                                    const pl_session_options *options, pl_stage *stage) {
+    pl_signature *signature = &stage->signature;
+    pl_model *typed;
+    PL_TRY(pl_analyse(env, model, &(pl_analysis_options){.defaults_are_constant = true}, &typed));
+    typed->info.has_private_ops = true;
+    if (!pl_require_no_fault(env, typed) && !pl_reach_find(env, typed, signature, &stage->reach) &&
+        !pl_select_logits(env, typed, signature->logits, signature->logits_axis,
+                          signature->vocabulary))
+        pl_session_create(env, typed, options, &stage->session);
+    if (signature->logits_axis >= 0)
+        signature->feeds[signature->count++] =
+            (pl_feed){"", PL_ROLE_ROWS, {PLAIT_INT64, 1}, .axis = 0, .span = PL_SPAN_ROWS};
+    pl_model_release(typed);
+    return pl_status(env);
+}
+
+static plait_status allocate_arrays(pl_env *env, pl_arena *arena, pl_stage *stage) {
+    size_t inputs = (size_t)stage->signature.count;
+    size_t outputs = (size_t)pl_graph_output_count(pl_session_model(stage->session)->graph);
+    stage->slots = pl_arena_alloc(env, arena, inputs, sizeof *stage->slots);
+    stage->inputs = pl_arena_alloc(env, arena, inputs, sizeof(const pl_value *));
+    stage->donated = pl_arena_alloc(env, arena, inputs, sizeof *stage->donated);
+    stage->outputs = pl_arena_alloc(env, arena, outputs, sizeof *stage->outputs);
+    stage->results = pl_arena_alloc(env, arena, outputs, sizeof *stage->results);
+    stage->was_copied = pl_arena_alloc(env, arena, outputs, sizeof *stage->was_copied);
+    if (pl_failed(env)) return pl_status(env);
+    stage->output_count = (int)outputs;
+    for (size_t i = 0; i < inputs; i++)
+        if (stage->signature.feeds[i].role != PL_ROLE_DEFAULT)
+            stage->inputs[i] = &stage->slots[i].value;
+    for (size_t i = 0; i < outputs; i++)
+        stage->outputs[i].mode = PLAIT_OUTPUT_SKIP;
+    return PLAIT_OK;
+}
+
+plait_status pl_stage_compile(pl_env *env, pl_arena *arena, const pl_parts *parts, pl_part part,
+                              const pl_session_options *options, pl_stage *out_stage) {
+    *out_stage = (pl_stage){0};
+    pl_model *model;
+    PL_TRY(pl_model_clone(env, parts->models[part], &model));
+    if (!pl_drop_unused_inputs(env, model->graph) &&
+        !pl_signature_find(env, arena, parts, part, model, &out_stage->signature)) {
+        if (part == PL_ENCODER)
+            pl_session_create(env, model, options, &out_stage->session);
+        else
+            compile_decoder(env, model, options, out_stage);
+    }
+    pl_model_release(model);
+    return pl_failed(env) ? pl_status(env) : allocate_arrays(env, arena, out_stage);
+}
+
+static void release_results(pl_stage *stage) {
+    for (int i = 0; i < stage->output_count; i++)
+        pl_value_release(&stage->results[i]);
+}
+
+void pl_stage_free(pl_stage *stage) {
+    for (int i = 0; stage->slots && i < stage->signature.count; i++) {
+        pl_value_release(&stage->slots[i].value);
+        pl_free(stage->slots[i].memory);
+    }
+    release_results(stage);
+    pl_session_destroy(stage->session);
+}
+
+const char *pl_stage_output_name(const pl_stage *stage, int output) {
+    return pl_session_model(stage->session)->graph->ports[output].name;
+}
+
+/* Feeding */
+
+void pl_fill_with(const pl_tensor *tensor, double value) {
+    uint64_t element;
+    pl_convert(&element, tensor->dtype, &value, PLAIT_FLOAT64, 1);
+    pl_tensor_fill(tensor, &element);
+}
+
+static void fill_part(const pl_tensor *tensor, int axis, int64_t start, int64_t end, double value) {
+    pl_tensor part = pl_tensor_slice(tensor, axis, start, end - start);
+    if (end > start) pl_fill_with(&part, value);
+}
+
+/* Counts on from `first` along an axis, as far as `end`. Padding after that has `first` again. */
+static void fill_range(const pl_tensor *tensor, int axis, int64_t first, int64_t end) {
+    pl_fill_with(tensor, (double)first);
+    for (int64_t i = 1; axis >= 0 && i < pl_min(end - first, tensor->dims[axis]); i++)
+        fill_part(tensor, axis, i, i + 1, (double)(first + i));
+}
+
+/* A square mask of floats is added to the scores. Any other is true of the positions to see. */
+static void fill_mask(const pl_feed *feed, const pl_tensor *mask, pl_pass pass) {
+    bool is_square = pl_mask_is_square(feed);
+    bool is_added = is_square && pl_dtype_is_float(mask->dtype);
+    int64_t length = mask->dims[feed->axis], rows = is_square ? mask->dims[feed->axis - 1] : 1;
+    for (int64_t i = 0; i < rows; i++) {
+        pl_tensor row = is_square ? pl_tensor_slice(mask, feed->axis - 1, i, 1) : *mask;
+        int64_t seen = pl_min(length, pass.past + (rows > 1 ? i + 1 : pass.count));
+        fill_part(&row, feed->axis, 0, seen, is_added ? 0 : 1);
+        fill_part(&row, feed->axis, seen, length, is_added ? -INFINITY : 0);
+    }
+}
+
+static void fill_input(const pl_feed *feed, const pl_tensor *tensor, pl_pass pass,
+                       const int64_t *tokens) {
+    int64_t total = pass.past + pass.count;
+    switch (feed->role) {
+    case PL_ROLE_IDS:
+        fill_part(tensor, feed->axis, pass.count, tensor->dims[feed->axis], 0);
+        pl_convert(tensor->data, tensor->dtype, tokens + pass.past, PLAIT_INT64, pass.count);
+        break;
+    case PL_ROLE_MASK: fill_mask(feed, tensor, pass); break;
+    case PL_ROLE_POSITIONS: fill_range(tensor, feed->axis, pass.past, total); break;
+    case PL_ROLE_ROWS: fill_range(tensor, 0, pass.count - pass.rows, pass.count); break;
+    case PL_ROLE_PAST_LENGTH: pl_fill_with(tensor, (double)pass.past); break;
+    case PL_ROLE_TOTAL_LENGTH: pl_fill_with(tensor, (double)total); break;
+    case PL_ROLE_LAST_POSITION: pl_fill_with(tensor, (double)(total - 1)); break;
+    default: pl_fill_with(tensor, feed->role == PL_ROLE_ONES); break;
+    }
+}
+
+plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_pass pass) {
+    for (int i = 0; i < stage->signature.count; i++) {
+        if (!pl_is_made(&stage->signature.feeds[i])) continue;
+        pl_slot *slot = &stage->slots[i];
+        pl_tensor shape = pl_feed_shape(&stage->signature.feeds[i], pass), tensor;
+        PL_TRY(pl_tensor_describe(env, shape.dtype, shape.rank, shape.dims, &tensor));
+        PL_TRY(pl_reserve(env, &slot->memory, &slot->room, pl_tensor_bytes(&tensor) + 1, 1));
+        tensor.data = slot->memory;
+        slot->value = pl_value_of(tensor);
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_pass pass, const int64_t *tokens,
+                           float *out_logits) {
+    const pl_signature *signature = &stage->signature;
+    plait_output *logits = &stage->outputs[signature->logits];
+    *logits = (plait_output){PLAIT_OUTPUT_SKIP};
+    if (pass.rows > 0) {
+        pl_tensor rows;
+        PL_TRY(pl_tensor_describe(env, PLAIT_FLOAT32, 2,
+                                  (int64_t[]){pass.rows, signature->vocabulary}, &rows));
+        rows.data = out_logits;
+        stage->logits = pl_value_of(rows);
+        *logits = (plait_output){PLAIT_OUTPUT_BIND, &stage->logits};
+    }
+    /* With no rows at all, conditions that the optimised plan relies on might fail. */
+    pass.rows = pl_max(pass.rows, 1);
+    PL_TRY(pl_stage_reserve(env, stage, pass));
+    for (int i = 0; i < signature->count; i++)
+        if (pl_is_made(&signature->feeds[i]))
+            fill_input(&signature->feeds[i], &stage->slots[i].value.tensor, pass, tokens);
+    return PLAIT_OK;
+}
+
+/* Running */
+
+static plait_status deliver(pl_env *env, pl_stage *stage, int output) {
+    const pl_value *result = &stage->results[output], *destination = stage->outputs[output].value;
+    const pl_tensor *from = &result->tensor, *to = &destination->tensor;
+    if (result->kind != PLAIT_TENSOR || from->dtype != to->dtype || !pl_tensor_same_shape(from, to))
+        return pl_fail(env, PLAIT_UNSUPPORTED, "output '%s' is %s, where generating needs %s",
+                       pl_stage_output_name(stage, output), pl_tensor_label(from).text,
+                       pl_tensor_label(to).text);
+    pl_tensor_copy_on(pl_session_threads(stage->session), to, from);
+    return PLAIT_OK;
+}
+
+plait_status pl_stage_run(pl_env *env, pl_stage *stage) {
+    release_results(stage);
+    pl_request request = {stage->inputs, stage->results, NULL, stage->outputs, stage->donated};
+    PL_TRY(pl_session_serve(env, stage->session, &request));
+    for (int i = 0; i < stage->output_count; i++) {
+        if (!pl_has_destination(&stage->outputs[i])) continue;
+        stage->was_copied[i] = !pl_lies_in(&stage->results[i], stage->outputs[i].value);
+        if (stage->was_copied[i] && !pl_failed(env)) deliver(env, stage, i);
+        pl_value_release(&stage->results[i]);
+    }
+    return pl_status(env);
+}
+
+static bool comes_from(const pl_feed *feed, pl_part part) {
+    return feed->role == PL_ROLE_CARRIED && feed->part == part;
+}
+
+void pl_stage_order(pl_stage *from, pl_part part, const pl_stage *to) {
+    for (int i = 0; i < to->signature.count; i++)
+        if (comes_from(&to->signature.feeds[i], part))
+            from->outputs[to->signature.feeds[i].output].mode = PLAIT_OUTPUT_NEW;
+}
+
+plait_status pl_stage_carry(pl_env *env, const pl_stage *from, pl_part part, pl_stage *to) {
+    for (int i = 0; i < to->signature.count; i++) {
+        const pl_feed *feed = &to->signature.feeds[i];
+        if (!comes_from(feed, part)) continue;
+        pl_value_release(&to->slots[i].value);
+        PL_TRY(pl_value_share(env, &from->results[feed->output], &to->slots[i].value));
+    }
+    return PLAIT_OK;
+}

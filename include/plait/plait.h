@@ -10,6 +10,7 @@
 #include "plait/derivative.h"
 #include "plait/edit.h"
 #include "plait/files.h"
+#include "plait/generate.h"
 #include "plait/gradient.h"
 #include "plait/inspect.h"
 #include "plait/model.h"

@@ -12,6 +12,7 @@ from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._dataset import Dataset, read_picture
 from plait._errors import Error, Status
+from plait._generator import Generator
 from plait._losses import Loss
 from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
@@ -38,6 +39,7 @@ __all__ = [
     "Comparison",
     "Error",
     "ExecutionMode",
+    "Generator",
     "GraphOptimizationLevel",
     "InferenceSession",
     "Model",

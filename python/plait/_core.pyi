@@ -8,6 +8,7 @@ from plait._errors import Error as Error
 ModelHandle = NewType("ModelHandle", object)
 DatasetHandle = NewType("DatasetHandle", object)
 DerivativeHandle = NewType("DerivativeHandle", object)
+GeneratorHandle = NewType("GeneratorHandle", object)
 TrainerHandle = NewType("TrainerHandle", object)
 ReportHandle = NewType("ReportHandle", object)
 SessionHandle = NewType("SessionHandle", object)
@@ -210,3 +211,26 @@ def run(
     /,
 ) -> list[Any]: ...
 def plan(session: SessionHandle, /) -> str: ...
+def generator(
+    source: ModelHandle | bytes, threads: int, pool: object, chunk: int, max_length: int, /
+) -> GeneratorHandle: ...
+def generator_start(
+    generator: GeneratorHandle,
+    ids: bytes,
+    max_tokens: int,
+    temperature: float,
+    top_k: int,
+    top_p: float,
+    repetition_penalty: float,
+    seed: int | None,
+    stop_tokens: bytes | None,
+    replace: bool,
+    source: object,
+    /,
+) -> None: ...
+def generator_next(generator: GeneratorHandle, /) -> int | None: ...
+def generator_logits(generator: GeneratorHandle, ids: bytes, out: object, /) -> None: ...
+def generator_reset(generator: GeneratorHandle, /) -> None: ...
+def generator_tokens(generator: GeneratorHandle, /) -> bytes: ...
+def generator_facts(generator: GeneratorHandle, /) -> tuple[int, int, bytes]: ...
+def generator_describe(generator: GeneratorHandle, /) -> str: ...

@@ -50,6 +50,14 @@ void plait_run_options_init(plait_run_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }
 
+void plait_generator_options_init(plait_generator_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
+void plait_generate_options_init(plait_generate_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
 void plait_grad_options_init(plait_grad_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }

@@ -4,10 +4,12 @@ import json
 import math
 import os
 import sys
+from functools import partial
 
 import numpy as np
 from support import run_ort
 from support.command import BUILD, MODELS, ROOT, run_program
+from support.language_models import greedy, ort_logits, ort_session
 
 
 def example(name, *words, **options):
@@ -39,3 +41,12 @@ def test_drop_in_prints_the_same_with_either_import():
     theirs = run_program(sys.executable, "-c", f"__file__ = {str(path)!r}\n{original}")
     ours = run_program(sys.executable, path, env={**os.environ, "PYTHONPATH": BUILD / "python"})
     assert ours.stdout == theirs.stdout and "accuracy" in ours.stdout
+
+
+def test_generate_prints_the_likeliest_ids_or_says_why_not():
+    path = MODELS / "toys" / "gpt2.dynamo.onnx"
+    expected = greedy(partial(ort_logits, ort_session(path)), [3, 4, 5], 6)
+    assert example("generate", path, 6, 3, 4, 5).stdout.split() == [str(i) for i in expected]
+    assert "the model's limit is 24" in example("generate", path, 30, 3, status=1).stderr
+    assert "usage" in example("generate", path, 6, "x", status=1).stderr
+    assert len((ROOT / "examples" / "generate.c").read_text().splitlines()) < 80

@@ -1,0 +1,97 @@
+"""Pretrained language models as Optimum and onnxruntime-genai export them, against transformers."""
+
+import os
+import sys
+
+import export_optimum
+import numpy as np
+import plait
+import pytest
+from support.command import BUILD, MODELS, run_program
+
+pytestmark = pytest.mark.models
+
+QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
+
+
+def exported(name):
+    run_program(sys.executable, MODELS / "export_optimum.py", name, timeout=1800)
+    return export_optimum.folder_of(name)
+
+
+def pretrained(name, kind):
+    import torch
+    import transformers
+
+    repository, _ = export_optimum.MODELS[name]
+    model = getattr(transformers, kind).from_pretrained(repository, dtype=torch.float32)
+    return model, transformers.AutoProcessor.from_pretrained(repository)
+
+
+def test_smollm2_chats_as_transformers_does():
+    model, tokenizer = pretrained("smollm2", "AutoModelForCausalLM")
+    generator, messages = plait.Generator(exported("smollm2"), chunk=16), list(QUESTION)
+    for turn in range(2):
+        prompt = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt", return_dict=True
+        )
+        ids = model.generate(**prompt, max_new_tokens=20, do_sample=False)[0].tolist()
+        reply = "".join(generator.chat(messages, max_tokens=20))
+        assert generator.tokens == ids
+        assert reply == tokenizer.decode(ids[prompt.input_ids.shape[1] :], skip_special_tokens=True)
+        assert generator.describe()["computed"] == len(ids) - 1, f"turn {turn} read old tokens"
+        messages += [{"role": "assistant", "content": reply}]
+        messages += [{"role": "user", "content": "And of Italy?"}]
+
+
+@pytest.mark.parametrize("penalty", [1.0, 1.3])
+def test_distilgpt2_continues_as_transformers_does(penalty):
+    model, tokenizer = pretrained("distilgpt2", "AutoModelForCausalLM")
+    text = "The history of the bicycle begins in"
+    prompt = tokenizer(text, return_tensors="pt")
+    ids = model.generate(**prompt, max_new_tokens=24, do_sample=False, repetition_penalty=penalty)
+    generator = plait.Generator(exported("distilgpt2"), chunk=4)
+    rest = "".join(generator.complete(text, max_tokens=24, repetition_penalty=penalty))
+    assert text + rest == tokenizer.decode(ids[0], skip_special_tokens=True)
+    assert generator.limit == 1024
+
+
+@pytest.mark.parametrize("file", ["", "decoder_model.onnx"], ids=["merged", "separate"])
+def test_t5_translates_as_transformers_does(file):
+    model, tokenizer = pretrained("t5_small", "AutoModelForSeq2SeqLM")
+    text = "translate English to German: The house is wonderful, and the garden is large."
+    ids = model.generate(**tokenizer(text, return_tensors="pt"), max_new_tokens=30, do_sample=False)
+    generator = plait.Generator(exported("t5_small") / file)
+    translation = "".join(generator.complete(text, max_tokens=30))
+    assert generator.tokens == ids[0].tolist()
+    assert translation == tokenizer.decode(ids[0], skip_special_tokens=True)
+
+
+def speech():
+    """A sentence as a published voice says it, at 16 kHz."""
+    import feeds
+    import fetch
+    import scipy.signal
+    from support import run_ort
+
+    voice = fetch.fetch("piper")
+    audio = run_ort(voice.path(), feeds.load_arrays(voice.real_sample_path()))[0]
+    return np.float32(scipy.signal.resample_poly(audio.ravel(), 320, 441))
+
+
+def test_whisper_transcribes_as_transformers_does():
+    model, processor = pretrained("whisper_tiny", "AutoModelForSpeechSeq2Seq")
+    features = processor(speech(), sampling_rate=16000, return_tensors="pt").input_features
+    ids = model.generate(features, max_new_tokens=40, do_sample=False)
+    tokens = list(plait.Generator(exported("whisper_tiny")).generate(features.numpy(), 40))
+    expected = processor.decode(ids[0], skip_special_tokens=True)
+    assert processor.decode(tokens, skip_special_tokens=True) == expected
+    assert len(expected.split()) > 3
+
+
+def test_the_prompt_holds_a_conversation_with_smollm2():
+    lines = "What is the capital of France?\nAnd of Italy?\n"
+    words = sys.executable, "-m", "plait.chat", exported("smollm2"), "--max-tokens", "12"
+    environment = {**os.environ, "PYTHONPATH": BUILD / "python"}
+    first, second = run_program(*words, input=lines, env=environment).stdout.splitlines()
+    assert "Paris" in first and "Rome" in second

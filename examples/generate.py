@@ -1,7 +1,7 @@
 """Answers a question with a chat model. It needs `pip install 'plait[text]'`.
 
-python models/export_optimum.py smollm2
-python examples/generate.py models/cache/optimum/smollm2 "Why is the sky blue?"
+python models/fetch.py smollm2-int4
+python examples/generate.py models/cache/smollm2-int4 "Why is the sky blue?"
 """
 
 import argparse

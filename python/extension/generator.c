@@ -25,11 +25,13 @@ static int to_handle(PyObject *capsule, void *out_handle) {
 /* The source is a model's handle, or the bytes of a path. */
 static PyObject *create(PyObject *module, PyObject *args) {
     PyObject *source;
+    int precision;
     long long chunk, max_length;
     plait_session_options session = {sizeof session};
-    if (!PyArg_ParseTuple(args, "OiO&LL", &source, &session.threads, py_to_thread_pool,
+    if (!PyArg_ParseTuple(args, "OiiO&LL", &source, &session.threads, &precision, py_to_thread_pool,
                           &session.thread_pool, &chunk, &max_length))
         return NULL;
+    session.precision = (plait_precision)precision;
     const plait_model *model = NULL;
     const char *path = NULL;
     if (PyBytes_Check(source) ? !PyArg_Parse(source, "y", &path) : !py_to_model(source, &model))

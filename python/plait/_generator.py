@@ -7,6 +7,7 @@ import operator
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from plait import _core
 from plait._errors import Error, Status
 from plait._model import Model, Source, load
+from plait._options import precision_number
 from plait._text import Message, Text
 from plait._thread_pool import ThreadPool, pool_handle
 
@@ -60,9 +62,10 @@ class Generator:
     """A language model, with one sequence of tokens and its cache.
 
     `model` is a decoder's ONNX file, the folder of an export, or a `Model`. `threads` is 0 for one
-    on each usable core. At most `chunk` tokens of a prompt run at once. `max_length` lowers the
-    model's limit, and sets the cache's memory aside at once. `tokenizer` is the folder that has
-    tokenizer.json, if that is not with the model.
+    on each usable core. A `precision` of "float16" or "bfloat16" keeps the cache in that type. At
+    most `chunk` tokens of a prompt run at once. `max_length` lowers the model's limit, and sets the
+    cache's memory aside at once. `tokenizer` is the folder that has tokenizer.json, if that is not
+    with the model.
     """
 
     def __init__(
@@ -70,6 +73,7 @@ class Generator:
         model: Source,
         threads: int = 0,
         *,
+        precision: str = "float32",
         chunk: int = 512,
         max_length: int | None = None,
         tokenizer: str | os.PathLike[str] | None = None,
@@ -84,11 +88,11 @@ class Generator:
         else:
             loaded = model if isinstance(model, Model) else load(model)
             home, source = loaded._file.path if loaded._file else None, loaded._handle
-        pool = pool_handle(thread_pool)
-        self._handle = _core.generator(source, threads, pool, chunk, max_length or 0)
+        compiling = threads, precision_number(precision), pool_handle(thread_pool)
+        self._handle = _core.generator(source, *compiling, chunk, max_length or 0)
         self._home = os.path.abspath(tokenizer) if tokenizer is not None else home
         self._lock = threading.Lock()
-        self._turn = 0
+        self._turn = self._generated = 0
         vocabulary, limit, stop_tokens = _core.generator_facts(self._handle)
         #: The number of logits at each position.
         self.vocabulary: int = vocabulary
@@ -160,7 +164,17 @@ class Generator:
                 token = _core.generator_next(handle)
             if token is None:
                 return
+            self._generated += 1
+            if self._generated == 2:  # The first step on top of a cache shows how that grows.
+                self._warn_of_copies()
             yield token
+
+    def _warn_of_copies(self) -> None:
+        if copied := self.describe()["copied"]:
+            others = f" and {len(copied) - 1} others" if len(copied) > 1 else ""
+            problem = f"each step copies the cache {copied[0]!r}{others}"
+            reason = "the model does not make it by adding positions to that input"
+            warnings.warn(f"{problem}, since {reason}", RuntimeWarning, stacklevel=3)
 
     def logits(self, ids: Ids) -> NDArray[np.float32]:
         """Adds `ids` to the sequence, and gives for each a row of logits for the token after it."""

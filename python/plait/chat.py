@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from plait import Error, Generator, Status
+from plait._options import PRECISIONS
 
 # A model's text must not drive the terminal.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -23,6 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--tokenizer", help="the folder of tokenizer.json, if it is elsewhere")
     parser.add_argument("--system", help="a first message that says how to behave")
     parser.add_argument("--threads", type=int, default=0)
+    parser.add_argument("--precision", choices=PRECISIONS, default="float32", help="of the cache")
     parser.add_argument("--max-tokens", type=int, default=512, help="in each reply (512)")
     parser.add_argument("--temperature", type=float, default=0, help="0 takes the likeliest (0)")
     parser.add_argument("--top-k", type=int)
@@ -66,7 +68,7 @@ def _answer(generator: Generator, messages: list[dict[str, str]], options: dict[
 def main() -> int:
     options = vars(_parser().parse_args())
     model, system = options.pop("model"), options.pop("system")
-    setup = {name: options.pop(name) for name in ("threads", "tokenizer")}
+    setup = {name: options.pop(name) for name in ("threads", "precision", "tokenizer")}
     opening = [{"role": "system", "content": system}] if system else []
     messages = list(opening)
     try:

@@ -10,11 +10,11 @@ static void describe_inputs(pl_text *json, const pl_signature *signature) {
     pl_json_close(json, '}');
 }
 
-/* A window that is swapped is copied whole. A recurrent state has no old positions. */
+/* What is swapped is made anew, which is a copy unless it is a state with no positions. */
 static void describe_copies(pl_text *json, const pl_generator *g) {
     pl_json_open(json, '[');
     for (const pl_kept *kept = g->past.items; kept < g->past.items + g->past.count; kept++)
-        if (g->stages[PL_DECODER].was_copied[kept->outputs[PL_DECODER]] || kept->feed->window > 0)
+        if (g->stages[PL_DECODER].was_copied[kept->outputs[PL_DECODER]] || (kept->renewal == PL_RENEW_BY_SWAPPING && kept->feed->axis >= 0))
             pl_json_string(json, kept->feed->name);
     pl_json_close(json, ']');
 }

@@ -15,11 +15,12 @@ static bool can_overwrite(const pl_stage *decoder, int input, int output) {
            pl_inputs_have(node->op->overwrites, 0);
 }
 
-static pl_renewal renewal_of(const pl_stage *decoder, int input) {
+static pl_renewal renewal_of(const pl_stage *decoder, int input, const plait_cache *cache) {
     const pl_feed *feed = &decoder->signature.feeds[input];
     if (feed->role == PL_ROLE_CACHE) return PL_RENEW_BY_APPENDING;
     if (feed->span == PL_SPAN_PAST) return PL_RENEW_BY_SWAPPING;
-    return feed->is_buffer || can_overwrite(decoder, input, feed->output) ? PL_RENEW_IN_PLACE
+    bool is_in_place = cache ? cache->in_place : can_overwrite(decoder, input, feed->output);
+    return is_in_place ? PL_RENEW_IN_PLACE
                                                                           : PL_RENEW_BY_SWAPPING;
 }
 
@@ -39,7 +40,6 @@ static plait_status link_starter(pl_env *env, const pl_stage *stages, pl_kept *k
         return pl_fail(env, PLAIT_UNSUPPORTED,
                        "the decoder without a past has no output for input '%s'", kept->feed->name);
     kept->outputs[PL_STARTER] = output;
-    kept->inputs[PL_STARTER] = -1;
     for (int i = 0; i < starter->signature.count; i++)
         if (pl_is_passed_on(&starter->signature.feeds[i]) &&
             starter->signature.feeds[i].output == output)
@@ -56,7 +56,9 @@ plait_status pl_past_init(pl_env *env, pl_arena *arena, const pl_stage stages[PL
         const pl_feed *feed = &decoder->signature.feeds[i];
         if (!pl_is_passed_on(feed)) continue;
         pl_kept *kept = &items[out_past->count++];
-        *kept = (pl_kept){feed, renewal_of(decoder, i), .inputs[PL_DECODER] = i,
+        const plait_cache *cache = pl_session_cache(decoder->session, feed->output);
+        if (cache && cache->input != i) cache = NULL;
+        *kept = (pl_kept){feed, renewal_of(decoder, i, cache), cache, .inputs[PL_STARTER] = -1, .inputs[PL_DECODER] = i,
                           .outputs[PL_DECODER] = feed->output};
         if (stages[PL_STARTER].session) link_starter(env, stages, kept);
     }
@@ -79,6 +81,7 @@ static pl_tensor view_of(const pl_kept *kept, const pl_tensor *block, int64_t le
         return pl_tensor_slice(block, kept->feed->axis, 0, length);
     if (kept->feed->span != PL_SPAN_PAST) return *block;
     pl_tensor view = pl_feed_shape(kept->feed, (pl_pass){length, .capacity = capacity});
+    view.dtype = block->dtype;
     view.data = block->data;
     view.buffer = block->buffer;
     return view;
@@ -88,6 +91,7 @@ static plait_status enlarge(pl_env *env, pl_kept *kept, const pl_past *past, int
     const pl_feed *feed = kept->feed;
     pl_tensor shape = pl_feed_shape(feed, (pl_pass){capacity, .capacity = capacity}), block;
     if (kept->block.buffer && pl_tensor_same_shape(&kept->block, &shape)) return PLAIT_OK;
+    if (kept->cache && kept->inputs[PL_STARTER] < 0) shape.dtype = kept->cache->dtype;
     if (kept->renewal == PL_RENEW_BY_SWAPPING) {
         PL_TRY(pl_tensor_create(env, shape.dtype, shape.rank, shape.dims, &block));
         pl_tensor_release(&kept->spare);
@@ -147,12 +151,12 @@ static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_pass pass
     kept->after = pl_value_of(view_of(kept, next, pass.past + pass.count, pass.capacity));
     if (pass.past == 0) pl_fill_with(&kept->before.tensor, 0);
     int input = kept->inputs[part];
-    bool appends = kept->renewal == PL_RENEW_BY_APPENDING && input >= 0;
+    bool grows = kept->cache && kept->renewal != PL_RENEW_BY_SWAPPING && input >= 0;
     stage->outputs[kept->outputs[part]] =
-        (plait_output){appends ? PLAIT_OUTPUT_GROW : PLAIT_OUTPUT_BIND, &kept->after};
+        (plait_output){grows ? PLAIT_OUTPUT_GROW : PLAIT_OUTPUT_BIND, &kept->after};
     if (input < 0) return;
     stage->inputs[input] = &kept->before;
-    stage->donated[input] = kept->renewal == PL_RENEW_IN_PLACE;
+    stage->donated[input] = kept->renewal == PL_RENEW_IN_PLACE && !grows;
 }
 
 plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part, pl_pass pass) {

@@ -13,6 +13,7 @@ typedef enum pl_renewal {
 typedef struct pl_kept {
     const pl_feed *feed; /* The decoder's. */
     pl_renewal renewal;
+    const plait_cache *cache; /* What the decoder's session knows of it; may be NULL. */
     int inputs[PL_PART_COUNT], outputs[PL_PART_COUNT]; /* A starter's input may be -1. */
     pl_tensor block, spare;
     pl_value before, after; /* Views for the run under way. */

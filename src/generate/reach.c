@@ -1,10 +1,14 @@
 #include "generate/reach.h"
 
 #include "base/memory.h"
+#include "ir/edit.h"
+#include "passes/analyse.h"
+#include "passes/caches.h"
 #include "shape/caveat.h"
 #include "shape/symbols.h"
 
 #include <stdio.h>
+#include <string.h>
 
 void pl_reach_bound(pl_reach *reach, int64_t limit, const char *format, ...) {
     if (limit <= 0 || limit >= reach->limit) return;
@@ -105,7 +109,7 @@ static void bound_by_inputs(const pl_signature *signature, bool has_past, pl_rea
                            feed->name);
 }
 
-plait_status pl_reach_find(pl_env *env, const pl_model *typed, pl_signature *signature,
+static plait_status measure(pl_env *env, const pl_model *typed, pl_signature *signature,
                            pl_reach *out_reach) {
     gauge g = {env, typed->symbols, signature};
     int symbol_count = pl_symbol_count(g.symbols);
@@ -131,4 +135,28 @@ plait_status pl_reach_find(pl_env *env, const pl_model *typed, pl_signature *sig
     bound_by(&g, overruns_table, out_reach);
     pl_free(g.values);
     return pl_status(env);
+}
+
+/* Fusions are expanded here, since only then do the tables inside them show. */
+plait_status pl_reach_find(pl_env *env, const pl_model *model, pl_signature *signature,
+                           pl_reach *out_reach) {
+    pl_model *typed;
+    PL_TRY(pl_analyse(env, model, &(pl_analysis_options){.defaults_are_constant = true}, &typed));
+    if (pl_require_no_fault(env, typed) == PLAIT_OK) measure(env, typed, signature, out_reach);
+    pl_model_release(typed);
+    return pl_status(env);
+}
+
+/* Such a cache is full at some point, unless it lets old positions go. */
+void pl_reach_bound_by_buffers(pl_reach *reach, const pl_signature *signature,
+                               const pl_graph *compiled) {
+    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count; feed++) {
+        if (feed->role != PL_ROLE_STATE || feed->axis >= 0) continue;
+        pl_cache_pair cache = pl_find_cache(compiled, feed->output);
+        if (cache.use != PL_CACHE_OVERWRITES || cache.axis < 0 || cache.axis >= feed->shape.rank) continue;
+        const pl_node *writer = pl_graph_output(compiled, feed->output)->producer;
+        if (strcmp(pl_attr_string(writer, "mode", ""), "circular") != 0)
+            pl_reach_bound(reach, feed->shape.dims[cache.axis], "input '%s' has room for no more",
+                           feed->name);
+    }
 }

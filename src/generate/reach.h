@@ -15,9 +15,13 @@ typedef struct pl_reach {
 /* Lowers the limit to `limit`, if that is above 0 and is lower. */
 void pl_reach_bound(pl_reach *reach, int64_t limit, const char *format, ...) PL_PRINTF(3, 4);
 
-/* Measures a decoder that is typed with the sizes of its signature. Each cache that turns out to
- * keep only a window becomes a state. */
-plait_status pl_reach_find(pl_env *env, const pl_model *typed, pl_signature *signature,
+/* Measures a decoder whose inputs have the sizes of its signature. Each cache that turns out to keep
+ * only a window becomes a state. */
+plait_status pl_reach_find(pl_env *env, const pl_model *model, pl_signature *signature,
                            pl_reach *out_reach);
+
+/* Lowers the limit to the room in each cache of fixed size, in the same decoder once compiled. */
+void pl_reach_bound_by_buffers(pl_reach *reach, const pl_signature *signature,
+                               const pl_graph *compiled);
 
 #endif

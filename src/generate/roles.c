@@ -258,7 +258,9 @@ static bool masks_source(caster *c, int input) {
 static void pair_by_flow(caster *c, bool only_moved) {
     for (int i = 0; i < c->input_count; i++) {
         const pl_type *type = &input_at(c, i)->type;
-        if (c->feeds[i].role || (!only_moved && !pl_dtype_is_float(type->dtype))) continue;
+        if (c->feeds[i].role || pl_name_has(c->feeds[i].name, "encoder") ||
+            (!only_moved && !pl_dtype_is_float(type->dtype)))
+            continue;
         pair(c, i, pl_nearest_output(&c->walker, input_at(c, i), c->taken, only_moved));
     }
 }

@@ -15,18 +15,22 @@
 static plait_status compile_decoder(pl_env *env, const pl_model *model,
                                     const pl_session_options *options, pl_stage *stage) {
     pl_signature *signature = &stage->signature;
+    PL_TRY(pl_reach_find(env, model, signature, &stage->reach));
+    pl_analysis_options analysis = {.defaults_are_constant = true, .keeps_fusions = !options->plain};
     pl_model *typed;
-    PL_TRY(pl_analyse(env, model, &(pl_analysis_options){.defaults_are_constant = true}, &typed));
+    PL_TRY(pl_analyse(env, model, &analysis, &typed));
     typed->info.has_private_ops = true;
-    if (!pl_require_no_fault(env, typed) && !pl_reach_find(env, typed, signature, &stage->reach) &&
+    if (!pl_require_no_fault(env, typed) &&
         !pl_select_logits(env, typed, signature->logits, signature->logits_axis,
                           signature->vocabulary))
         pl_session_create(env, typed, options, &stage->session);
+    pl_model_release(typed);
+    if (pl_failed(env)) return pl_status(env);
+    pl_reach_bound_by_buffers(&stage->reach, signature, pl_session_compiled(stage->session)->graph);
     if (signature->logits_axis >= 0)
         signature->feeds[signature->count++] =
             (pl_feed){"", PL_ROLE_ROWS, {PLAIT_INT64, 1}, .axis = 0, .span = PL_SPAN_ROWS};
-    pl_model_release(typed);
-    return pl_status(env);
+    return PLAIT_OK;
 }
 
 static plait_status allocate_arrays(pl_env *env, pl_arena *arena, pl_stage *stage) {
@@ -173,11 +177,15 @@ plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_pass pass, const int
 static plait_status deliver(pl_env *env, pl_stage *stage, int output) {
     const pl_value *result = &stage->results[output], *destination = stage->outputs[output].value;
     const pl_tensor *from = &result->tensor, *to = &destination->tensor;
-    if (result->kind != PLAIT_TENSOR || from->dtype != to->dtype || !pl_tensor_same_shape(from, to))
+    if (result->kind != PLAIT_TENSOR || !pl_dtype_in(from->dtype, PL_NUMBERS) || !pl_tensor_same_shape(from, to))
         return pl_fail(env, PLAIT_UNSUPPORTED, "output '%s' is %s, where generating needs %s",
                        pl_stage_output_name(stage, output), pl_tensor_label(from).text,
                        pl_tensor_label(to).text);
-    pl_tensor_copy_on(pl_session_threads(stage->session), to, from);
+    /* A starter knows nothing of a cache that is kept in 16 bits. */
+    pl_tensor converted;
+    PL_TRY(pl_tensor_dense(env, NULL, from, to->dtype, &converted));
+    pl_tensor_copy_on(pl_session_threads(stage->session), to, &converted);
+    pl_tensor_release(&converted);
     return PLAIT_OK;
 }
 

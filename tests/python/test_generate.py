@@ -142,7 +142,8 @@ def test_a_bad_call_changes_nothing(generator, arguments, words):
 @pytest.mark.parametrize("flattens", [False, True])
 def test_only_the_wanted_logits_are_computed(flattens):
     """The logits of one chunk would take 40 MB."""
-    constants = lm.weights() | {"head": np.random.default_rng(0).standard_normal((8, 20000), "f")}
+    projection = np.random.default_rng(0).standard_normal((8, 20000), "f") / 100
+    constants = lm.weights() | {"head": projection}
     constants |= {"matrix": [-1, 8], "cube": [1, -1, 20000]}
     head = "y = MatMul (x, head)  logits = Tanh (y)"
     if flattens:

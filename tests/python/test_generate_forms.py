@@ -1,6 +1,7 @@
 """The forms of decoders and encoder-decoders that a generator works out, against ONNX Runtime."""
 
 import json
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 from support import assert_close, parse
 from support import language_models as lm
 from support.command import MODELS
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 PROMPT = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5]
 EXPORTERS = ["dynamo", "script"]
@@ -55,19 +58,29 @@ FORMS = {
 }
 
 
+COPYING = ("stacked", "window")
+
+
+def expecting_copies(form):
+    warns = pytest.warns(RuntimeWarning, match="each step copies the cache")
+    return warns if form in COPYING else nullcontext()
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_cache_and_mask(form):
     oracle = lm.decoder("none", windowed=form == "window")
     generator = plait.Generator(lm.decoder(**FORMS[form]), chunk=4)
-    assert_continues_as(oracle, generator)
+    with expecting_copies(form):
+        assert_continues_as(oracle, generator)
     assert generator.limit == (24 if "fixed" in form else lm.POSITIONS)
-    assert bool(generator.describe()["copied"]) == (form in ("stacked", "window"))
+    assert bool(generator.describe()["copied"]) == (form in COPYING)
 
 
 @pytest.mark.parametrize("form", ["concat", "square_mask", "stacked", "no_cache", "window"])
 def test_forms_without_telling_names(form):
     generator = plait.Generator(lm.disguised(lm.decoder(**FORMS[form])), chunk=4)
-    assert_continues_as(lm.decoder("none", windowed=form == "window"), generator)
+    with expecting_copies(form):
+        assert_continues_as(lm.decoder("none", windowed=form == "window"), generator)
 
 
 def test_a_mask_that_is_declared_as_long_as_the_ids_still_covers_the_past():
@@ -169,6 +182,13 @@ def test_a_16_bit_cache_takes_half_the_memory(precision):
     states = 2 * 32 * 2 * 4
     assert wide.describe()["cache_bytes"] - states == 2 * len(PROMPT) * 16 * 4
     assert narrow.describe()["cache_bytes"] - states == 2 * len(PROMPT) * 16 * 2
+
+
+def test_a_16_bit_cache_takes_over_from_a_decoder_without_a_past():
+    model = lm.merged(lm.decoder(), lm.decoder("first"))
+    wide, narrow = (plait.Generator(model, chunk=4, precision=p) for p in ("float32", "float16"))
+    assert_close(narrow.logits(PROMPT), wide.logits(PROMPT), 3e-2)
+    assert narrow.describe()["cache_bytes"] * 2 == wide.describe()["cache_bytes"]
 
 
 def test_a_recurrent_network_with_its_batch_last_and_only_the_last_logits():

@@ -1,12 +1,14 @@
 """Pretrained language models as Optimum and onnxruntime-genai export them, against transformers."""
 
+import json
 import os
 import sys
 
 import export_optimum
-import numpy as np
+import fetch
 import plait
 import pytest
+import tiny_decoders
 from support.command import BUILD, MODELS, run_program
 
 pytestmark = pytest.mark.models
@@ -67,21 +69,13 @@ def test_t5_translates_as_transformers_does(file):
     assert translation == tokenizer.decode(ids[0], skip_special_tokens=True)
 
 
-def speech():
-    """A sentence as a published voice says it, at 16 kHz."""
-    import feeds
-    import fetch
-    import scipy.signal
-    from support import run_ort
-
-    voice = fetch.fetch("piper")
-    audio = run_ort(voice.path(), feeds.load_arrays(voice.real_sample_path()))[0]
-    return np.float32(scipy.signal.resample_poly(audio.ravel(), 320, 441))
-
-
 def test_whisper_transcribes_as_transformers_does():
+    import real_inputs
+
     model, processor = pretrained("whisper_tiny", "AutoModelForSpeechSeq2Seq")
-    features = processor(speech(), sampling_rate=16000, return_tensors="pt").input_features
+    fetch.fetch("piper")
+    speech = real_inputs.speech()["input"].ravel()
+    features = processor(speech, sampling_rate=16000, return_tensors="pt").input_features
     ids = model.generate(features, max_new_tokens=40, do_sample=False)
     tokens = list(plait.Generator(exported("whisper_tiny")).generate(features.numpy(), 40))
     expected = processor.decode(ids[0], skip_special_tokens=True)
@@ -95,3 +89,42 @@ def test_the_prompt_holds_a_conversation_with_smollm2():
     environment = {**os.environ, "PYTHONPATH": BUILD / "python"}
     first, second = run_program(*words, input=lines, env=environment).stdout.splitlines()
     assert "Paris" in first and "Rome" in second
+
+
+@pytest.mark.parametrize("name", tiny_decoders.DECODERS)
+def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name):
+    import torch  # noqa: F401, I001 - onnxruntime_genai would load an older C++ library.
+    import onnxruntime_genai as genai
+
+    folder, prompt = fetch.fetch_built(f"{name}-fp32").folder(), list(range(3, 40))
+    model = genai.Model(str(folder))
+    settings = genai.GeneratorParams(model)
+    settings.set_search_options(max_length=len(prompt) + 30, do_sample=False)
+    theirs = genai.Generator(model, settings)
+    theirs.append_tokens(prompt)
+    while not theirs.is_done():
+        theirs.generate_next_token()
+    expected = theirs.get_sequence(0)[len(prompt) :].tolist()
+    generator = plait.Generator(folder, chunk=16)
+    assert expected and list(generator.generate(prompt, len(expected))) == expected
+    assert generator.describe()["copied"] == []
+
+
+PEAK = """
+import json, sys, plait
+def kilobytes(key):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith(key))
+before = kilobytes("VmRSS")
+generator = plait.Generator(sys.argv[1])
+list(generator.generate(range(4096), 16, stop_tokens=[]))
+print(json.dumps([1024 * (kilobytes("VmHWM") - before), generator.describe()]))
+"""
+
+
+def test_a_long_prompt_takes_little_more_than_the_weights_and_the_cache():
+    folder = fetch.fetch_built("smollm2-int4").folder()
+    environment = {**os.environ, "PYTHONPATH": BUILD / "python"}
+    peak, facts = json.loads(run_program(sys.executable, "-c", PEAK, folder, env=environment).stdout)
+    weights, cache = (folder / "model.onnx.data").stat().st_size, 30 * 2 * 3 * 64 * 4 * (4096 + 16)
+    assert facts["cache_bytes"] == cache and facts["copied"] == []
+    assert peak < weights + cache + 100e6, f"{(peak - weights - cache) / 1e6:.0f} MB more"

@@ -14,7 +14,8 @@ static void describe_inputs(pl_text *json, const pl_signature *signature) {
 static void describe_copies(pl_text *json, const pl_generator *g) {
     pl_json_open(json, '[');
     for (const pl_kept *kept = g->past.items; kept < g->past.items + g->past.count; kept++)
-        if (g->stages[PL_DECODER].was_copied[kept->outputs[PL_DECODER]] || (kept->renewal == PL_RENEW_BY_SWAPPING && kept->feed->axis >= 0))
+        if (g->stages[PL_DECODER].was_copied[kept->outputs[PL_DECODER]] ||
+            (kept->renewal == PL_RENEW_BY_SWAPPING && kept->feed->axis >= 0))
             pl_json_string(json, kept->feed->name);
     pl_json_close(json, ']');
 }

@@ -20,8 +20,7 @@ static pl_renewal renewal_of(const pl_stage *decoder, int input, const plait_cac
     if (feed->role == PL_ROLE_CACHE) return PL_RENEW_BY_APPENDING;
     if (feed->span == PL_SPAN_PAST) return PL_RENEW_BY_SWAPPING;
     bool is_in_place = cache ? cache->in_place : can_overwrite(decoder, input, feed->output);
-    return is_in_place ? PL_RENEW_IN_PLACE
-                                                                          : PL_RENEW_BY_SWAPPING;
+    return is_in_place ? PL_RENEW_IN_PLACE : PL_RENEW_BY_SWAPPING;
 }
 
 /* The starter's output of the same name as the decoder's; or if the two have their outputs in one
@@ -58,7 +57,11 @@ plait_status pl_past_init(pl_env *env, pl_arena *arena, const pl_stage stages[PL
         pl_kept *kept = &items[out_past->count++];
         const plait_cache *cache = pl_session_cache(decoder->session, feed->output);
         if (cache && cache->input != i) cache = NULL;
-        *kept = (pl_kept){feed, renewal_of(decoder, i, cache), cache, .inputs[PL_STARTER] = -1, .inputs[PL_DECODER] = i,
+        *kept = (pl_kept){feed,
+                          renewal_of(decoder, i, cache),
+                          cache,
+                          .inputs[PL_STARTER] = -1,
+                          .inputs[PL_DECODER] = i,
                           .outputs[PL_DECODER] = feed->output};
         if (stages[PL_STARTER].session) link_starter(env, stages, kept);
     }

@@ -110,7 +110,7 @@ static void bound_by_inputs(const pl_signature *signature, bool has_past, pl_rea
 }
 
 static plait_status measure(pl_env *env, const pl_model *typed, pl_signature *signature,
-                           pl_reach *out_reach) {
+                            pl_reach *out_reach) {
     gauge g = {env, typed->symbols, signature};
     int symbol_count = pl_symbol_count(g.symbols);
     if (!(g.values = pl_alloc(env, (size_t)symbol_count, sizeof *g.values))) return pl_status(env);
@@ -150,10 +150,12 @@ plait_status pl_reach_find(pl_env *env, const pl_model *model, pl_signature *sig
 /* Such a cache is full at some point, unless it lets old positions go. */
 void pl_reach_bound_by_buffers(pl_reach *reach, const pl_signature *signature,
                                const pl_graph *compiled) {
-    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count; feed++) {
+    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count;
+         feed++) {
         if (feed->role != PL_ROLE_STATE || feed->axis >= 0) continue;
         pl_cache_pair cache = pl_find_cache(compiled, feed->output);
-        if (cache.use != PL_CACHE_OVERWRITES || cache.axis < 0 || cache.axis >= feed->shape.rank) continue;
+        if (cache.use != PL_CACHE_OVERWRITES || cache.axis < 0 || cache.axis >= feed->shape.rank)
+            continue;
         const pl_node *writer = pl_graph_output(compiled, feed->output)->producer;
         if (strcmp(pl_attr_string(writer, "mode", ""), "circular") != 0)
             pl_reach_bound(reach, feed->shape.dims[cache.axis], "input '%s' has room for no more",

@@ -15,8 +15,8 @@ typedef struct pl_reach {
 /* Lowers the limit to `limit`, if that is above 0 and is lower. */
 void pl_reach_bound(pl_reach *reach, int64_t limit, const char *format, ...) PL_PRINTF(3, 4);
 
-/* Measures a decoder whose inputs have the sizes of its signature. Each cache that turns out to keep
- * only a window becomes a state. */
+/* Measures a decoder whose inputs have the sizes of its signature. Each cache that turns out to
+ * keep only a window becomes a state. */
 plait_status pl_reach_find(pl_env *env, const pl_model *model, pl_signature *signature,
                            pl_reach *out_reach);
 

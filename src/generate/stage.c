@@ -16,7 +16,8 @@ static plait_status compile_decoder(pl_env *env, const pl_model *model,
                                     const pl_session_options *options, pl_stage *stage) {
     pl_signature *signature = &stage->signature;
     PL_TRY(pl_reach_find(env, model, signature, &stage->reach));
-    pl_analysis_options analysis = {.defaults_are_constant = true, .keeps_fusions = !options->plain};
+    pl_analysis_options analysis = {.defaults_are_constant = true,
+                                    .keeps_fusions = !options->plain};
     pl_model *typed;
     PL_TRY(pl_analyse(env, model, &analysis, &typed));
     typed->info.has_private_ops = true;
@@ -177,7 +178,8 @@ plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_pass pass, const int
 static plait_status deliver(pl_env *env, pl_stage *stage, int output) {
     const pl_value *result = &stage->results[output], *destination = stage->outputs[output].value;
     const pl_tensor *from = &result->tensor, *to = &destination->tensor;
-    if (result->kind != PLAIT_TENSOR || !pl_dtype_in(from->dtype, PL_NUMBERS) || !pl_tensor_same_shape(from, to))
+    if (result->kind != PLAIT_TENSOR || !pl_dtype_in(from->dtype, PL_NUMBERS) ||
+        !pl_tensor_same_shape(from, to))
         return pl_fail(env, PLAIT_UNSUPPORTED, "output '%s' is %s, where generating needs %s",
                        pl_stage_output_name(stage, output), pl_tensor_label(from).text,
                        pl_tensor_label(to).text);

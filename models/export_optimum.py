@@ -1,4 +1,4 @@
-"""Exports pretrained text generators with Optimum, each to a folder of the cache, unless it is there."""
+"""Exports text generators with Optimum into the cache, skipping those that are there."""
 
 import argparse
 import subprocess

@@ -73,8 +73,9 @@ typedef struct plait_generate_options {
 PLAIT_API void plait_generate_options_init(plait_generate_options *options, size_t size);
 
 /* Adds `count` ids, which may be none, to the sequence, and sets how the next tokens are chosen.
- * The decoder does not run yet. If the model has an encoder that reads ids, and there is no
- * `source`, then the ids are the source. */
+ * An encoder runs now, and the decoder when a token is asked for. If the encoder reads ids, and
+ * there is no `source`, then the ids are the source. A decoder that gets no ids starts as its
+ * configuration says. */
 PLAIT_API plait_status plait_generator_start(plait_generator *generator, const int64_t *ids,
                                              size_t count, const plait_generate_options *options,
                                              plait_error *error);

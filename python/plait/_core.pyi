@@ -212,7 +212,13 @@ def run(
 ) -> list[Any]: ...
 def plan(session: SessionHandle, /) -> str: ...
 def generator(
-    source: ModelHandle | bytes, threads: int, precision: int, pool: object, chunk: int, max_length: int, /
+    source: ModelHandle | bytes,
+    threads: int,
+    precision: int,
+    pool: object,
+    chunk: int,
+    max_length: int,
+    /,
 ) -> GeneratorHandle: ...
 def generator_start(
     generator: GeneratorHandle,

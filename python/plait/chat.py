@@ -74,7 +74,8 @@ def main() -> int:
     try:
         generator = Generator(model, **setup)
         # What is wrong with the tokenizer, the template or the options shows before the prompt.
-        list(generator.chat([{"role": "user", "content": ""}], **options | {"max_tokens": 0}))
+        trial: dict[str, Any] = options | {"max_tokens": 0}
+        list(generator.chat([{"role": "user", "content": ""}], **trial))
         for line in _lines():
             if line == "/reset":
                 messages = list(opening)

@@ -26,11 +26,13 @@ plait_status pl_generator_reserve(pl_env *env, pl_generator *g, int64_t length) 
     return pl_past_reserve(env, &g->past, capacity);
 }
 
+/* Each run of a sequence that is longer than the turn has to reach past that too. */
 static int64_t most_at_once(const pl_generator *g) {
     bool is_first = g->past.length == 0;
     if (g->past.count == 0) return PL_MOST_POSITIONS;
     if (is_first && !g->reach.starts_with_many) return 1;
-    if (g->reach.goes_on_with_many) return g->chunk;
+    if (g->reach.goes_on_with_many)
+        return g->has_turned ? pl_max(g->chunk, g->reach.turn + 1 - g->past.length) : g->chunk;
     return is_first ? PL_MOST_POSITIONS : 1;
 }
 
@@ -53,7 +55,10 @@ static plait_status run_pass(pl_env *env, pl_generator *g, pl_part part, pl_pass
 plait_status pl_generator_advance(pl_env *env, pl_generator *g, int64_t rows, float *out_logits) {
     PL_TRY(pl_generator_check_length(env, g, g->length));
     int64_t end = (int64_t)g->length, first_wanted = end - rows;
-    pl_past_rewind(&g->past, is_quicker_afresh(g, end) ? 0 : first_wanted);
+    bool has_turned = g->reach.turn > 0 && end > g->reach.turn;
+    bool is_stale = has_turned != g->has_turned;
+    pl_past_rewind(&g->past, is_stale || is_quicker_afresh(g, end) ? 0 : first_wanted);
+    g->has_turned = has_turned;
     PL_TRY(pl_generator_reserve(env, g, end));
     for (int64_t done = g->past.length; done < end;) {
         int64_t past = g->past.length, next_wanted = pl_max(done, first_wanted);

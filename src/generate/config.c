@@ -6,6 +6,8 @@
 #include "io/file.h"
 #include "io/values/json.h"
 
+#include <math.h>
+
 typedef struct reader {
     pl_env *env;
     pl_arena *arena;
@@ -23,11 +25,13 @@ static pl_tokens keep_tokens(reader *r, const int64_t *items, size_t count) {
 static bool read_number(reader *r, const json_t *object, const char *key, int64_t *number) {
     const json_t *value = json_object_get(object, key);
     if (!value || json_is_null(value)) return false;
-    if (json_is_integer(value))
-        *number = json_integer_value(value);
+    double real = json_number_value(value);
+    bool is_whole = json_is_number(value) && real == floor(real) && fabs(real) < 0x1p62;
+    if (is_whole)
+        *number = (int64_t)real;
     else
         pl_fail(r->env, PLAIT_INVALID_DATA, "'%s' must be a whole number", key);
-    return json_is_integer(value);
+    return is_whole;
 }
 
 static void read_text(reader *r, const json_t *object, const char *key, const char **text) {
@@ -79,6 +83,13 @@ static void read_generation(reader *r, const json_t *root) {
     read_opening(r, root);
 }
 
+static void read_turn(reader *r, const json_t *root, const char *key) {
+    const json_t *rope = json_object_get(root, key);
+    if (!json_object_get(rope, "long_factor")) return;
+    read_number(r, root, "original_max_position_embeddings", &r->config->turn);
+    read_number(r, rope, "original_max_position_embeddings", &r->config->turn);
+}
+
 static void read_architecture(reader *r, const json_t *root) {
     read_generation(r, root);
     const json_t *text = json_object_get(root, "text_config");
@@ -90,6 +101,8 @@ static void read_architecture(reader *r, const json_t *root) {
         read_limit(r, root, "n_positions");
     read_limit(r, root, "max_position_embeddings");
     read_limit(r, root, "max_target_positions");
+    read_turn(r, root, "rope_scaling");
+    read_turn(r, root, "rope_parameters");
 }
 
 static void read_aliases(reader *r, json_t *inputs) {

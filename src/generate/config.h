@@ -26,6 +26,7 @@ typedef struct pl_config {
     int64_t vocabulary, head_size;
     int64_t limit;
     const char *limit_key; /* The setting that gave the limit. */
+    int64_t turn;          /* The length past which LongRoPE takes its second set of angles. */
 
     pl_tokens stop;
     pl_tokens suppressed, suppressed_first; /* Never chosen; and not chosen first. */

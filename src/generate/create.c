@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { DEFAULT_CHUNK = 512 };
+enum { DEFAULT_CHUNK = 512, TRIAL_LENGTH = 4 };
 
 static plait_status compile_stages(pl_env *env, pl_generator *g, const pl_parts *parts,
                                    const pl_session_options *options) {
@@ -33,6 +33,7 @@ static void find_reach(pl_generator *g, int64_t max_length) {
         g->reach.starts_with_many = starter->reach.starts_with_many;
         pl_reach_bound(&g->reach, starter->reach.limit, "%s", starter->reach.reason.text);
     }
+    if (g->reach.turn == 0) g->reach.turn = pl_clamp(g->config.turn, 0, PL_MOST_POSITIONS);
     pl_reach_bound(&g->reach, g->config.limit, "that is the configuration's %s",
                    g->config.limit_key);
     pl_reach_bound(&g->reach, max_length, "that is the generator's max_length");
@@ -40,14 +41,13 @@ static void find_reach(pl_generator *g, int64_t max_length) {
 
 /* The logits after a fixed sequence, whose first token is run alone. */
 static plait_status try_sequence(pl_env *env, pl_generator *g, bool in_one_run, float *out_logits) {
-    enum { LENGTH = 4 };
-    PL_TRY(pl_generator_reserve(env, g, LENGTH));
-    for (int64_t i = 0; i < LENGTH; i++)
-        g->tokens[i] = g->vocabulary * (i + 1) / (LENGTH + 1);
+    PL_TRY(pl_generator_reserve(env, g, TRIAL_LENGTH));
+    for (int64_t i = 0; i < TRIAL_LENGTH; i++)
+        g->tokens[i] = g->vocabulary * (i + 1) / (TRIAL_LENGTH + 1);
     g->reach.goes_on_with_many = in_one_run;
     g->length = 1;
     if (pl_generator_advance(env, g, 1, out_logits) == PLAIT_OK) {
-        g->length = LENGTH;
+        g->length = TRIAL_LENGTH;
         pl_generator_advance(env, g, 1, out_logits);
     }
     pl_generator_reset(g);
@@ -69,7 +69,7 @@ static bool are_close(const float *a, const float *b, int64_t count) {
 static plait_status confirm_chunks(pl_env *env, pl_generator *g) {
     if (!g->stages[PL_STARTER].session || !g->reach.goes_on_with_many) return PLAIT_OK;
     bool is_confirmed = false;
-    if (!pl_main_source(g->stages)) {
+    if (!pl_main_source(g->stages) && g->reach.limit >= TRIAL_LENGTH) {
         float *together = pl_alloc(env, (size_t)g->vocabulary, sizeof *together);
         is_confirmed = together && !try_sequence(env, g, false, g->logits) &&
                        !try_sequence(env, g, true, together) &&

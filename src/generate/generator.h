@@ -19,6 +19,7 @@ typedef struct plait_generator {
     int64_t *tokens;
     size_t length, room;
     pl_past past;
+    bool has_turned; /* The past was computed for a sequence longer than the turn. */
     float *logits;
     bool has_logits; /* They are those that follow the whole sequence. */
     bool has_source;

@@ -84,6 +84,7 @@ static pl_tensor view_of(const pl_kept *kept, const pl_tensor *block, int64_t le
         return pl_tensor_slice(block, kept->feed->axis, 0, length);
     if (kept->feed->span != PL_SPAN_PAST) return *block;
     pl_tensor view = pl_feed_shape(kept->feed, (pl_pass){length, .capacity = capacity});
+    pl_tensor_set_contiguous(&view);
     view.dtype = block->dtype;
     view.data = block->data;
     view.buffer = block->buffer;

@@ -23,6 +23,7 @@ typedef struct gauge {
     pl_env *env;
     const pl_symbols *symbols;
     const pl_signature *signature;
+    const pl_graph *graph;
     bool has_past;
     int64_t *values; /* By symbol. Those of a source keep values that suit the model. */
 } gauge;
@@ -66,19 +67,43 @@ static const char *overruns_table(gauge *g, int64_t total) {
     return NULL;
 }
 
-/* Doubles and then bisects. A test that even two positions fail is about something else. */
-static void bound_by(gauge *g, trial *fails, pl_reach *reach) {
+/* Which branch an If takes at a step, if the sizes decide that; or else -1. */
+static int branch_at(gauge *g, const pl_node *node, int64_t total) {
+    const pl_type *condition = &pl_input(node, 0)->type;
+    int64_t truth;
+    suppose(g, total - 1, 1);
+    bool is_decided = condition->contents && pl_type_count(condition) == 1 &&
+                      pl_dim_is_static(condition->contents->value) &&
+                      pl_dim_evaluate(condition->contents->value, g->values, &truth);
+    return is_decided ? truth != 0 : -1;
+}
+
+static const char *changes_branch(gauge *g, int64_t total) {
+    for (const pl_node *node = g->graph->first; node; node = node->next)
+        if (pl_node_is(node, "If") && branch_at(g, node, total) != branch_at(g, node, 2))
+            return pl_node_name(node);
+    return NULL;
+}
+
+/* The most positions that pass a test, by doubling and then bisecting; or 0 if `most` do. A test
+ * that even two positions fail is about something else. */
+static int64_t last_to_pass(gauge *g, trial *fails, int64_t most) {
     int64_t good = 2, bad = 4;
-    if (fails(g, good)) return;
+    if (fails(g, good)) return 0;
     for (; !fails(g, bad); bad *= 2) {
-        if (bad >= reach->limit) return;
+        if (bad >= most) return 0;
         good = bad;
     }
     while (bad - good > 1) {
         int64_t middle = good + (bad - good) / 2;
         *(fails(g, middle) ? &bad : &good) = middle;
     }
-    pl_reach_bound(reach, good, "node '%s' takes no more", fails(g, bad));
+    return good;
+}
+
+static void bound_by(gauge *g, trial *fails, pl_reach *reach) {
+    int64_t limit = last_to_pass(g, fails, reach->limit);
+    if (limit > 0) pl_reach_bound(reach, limit, "node '%s' takes no more", fails(g, limit + 1));
 }
 
 static bool accepts(gauge *g, int64_t past, int64_t count) {
@@ -87,8 +112,8 @@ static bool accepts(gauge *g, int64_t past, int64_t count) {
 }
 
 /* A cache whose next length is a formula that stops growing keeps only a window. */
-static void find_window(gauge *g, const pl_graph *graph, pl_feed *feed) {
-    const pl_type *next = &pl_graph_output(graph, feed->output)->type;
+static void find_window(gauge *g, pl_feed *feed) {
+    const pl_type *next = &pl_graph_output(g->graph, feed->output)->type;
     int64_t length;
     suppose(g, PL_MOST_POSITIONS, 1);
     if (!pl_type_is_ranked(next) || !pl_dim_is_static(next->dims[feed->axis]) ||
@@ -111,7 +136,7 @@ static void bound_by_inputs(const pl_signature *signature, bool has_past, pl_rea
 
 static plait_status measure(pl_env *env, const pl_model *typed, pl_signature *signature,
                             pl_reach *out_reach) {
-    gauge g = {env, typed->symbols, signature};
+    gauge g = {env, typed->symbols, signature, typed->graph};
     int symbol_count = pl_symbol_count(g.symbols);
     if (!(g.values = pl_alloc(env, (size_t)symbol_count, sizeof *g.values))) return pl_status(env);
     if (!pl_find_sizes(&(pl_algebra){env, typed->symbols}, 1, g.values))
@@ -119,8 +144,7 @@ static plait_status measure(pl_env *env, const pl_model *typed, pl_signature *si
             g.values[i] = 1;
     for (int i = 0; i < signature->count; i++) {
         g.has_past |= pl_is_passed_on(&signature->feeds[i]);
-        if (signature->feeds[i].role == PL_ROLE_CACHE)
-            find_window(&g, typed->graph, &signature->feeds[i]);
+        if (signature->feeds[i].role == PL_ROLE_CACHE) find_window(&g, &signature->feeds[i]);
     }
 
     bool is_free = signature->feeds[signature->ids].span == PL_SPAN_NEW;
@@ -133,6 +157,7 @@ static plait_status measure(pl_env *env, const pl_model *typed, pl_signature *si
     bound_by_inputs(signature, g.has_past, out_reach);
     bound_by(&g, breaks_condition, out_reach);
     bound_by(&g, overruns_table, out_reach);
+    if (g.has_past) out_reach->turn = last_to_pass(&g, changes_branch, out_reach->limit);
     pl_free(g.values);
     return pl_status(env);
 }

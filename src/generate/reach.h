@@ -10,6 +10,9 @@ typedef struct pl_reach {
     int64_t limit;   /* The most positions; PL_MOST_POSITIONS if nothing bounds them. */
     pl_label reason; /* What bounds them, for messages. */
     bool starts_with_many, goes_on_with_many; /* Whether a run may read several tokens. */
+    /* A longer sequence than this is computed otherwise from its first position on, as with
+     * LongRoPE; or 0. So no cache serves on both sides of it. */
+    int64_t turn;
 } pl_reach;
 
 /* Lowers the limit to `limit`, if that is above 0 and is lower. */

@@ -56,6 +56,12 @@ static bool is_made_anew(const pl_edge *output) {
     return output->producer && !pl_constant(output);
 }
 
+/* A model may return its ids with the next one added, but that makes them no state. */
+static bool may_be_state(const caster *c, int input) {
+    return !c->feeds[input].role &&
+           !(c->usages[input].rows > 0 && input_at(c, input)->type.rank == 2);
+}
+
 static void pair(caster *c, int input, int output) {
     if (output < 0) return;
     c->feeds[input].role = PL_ROLE_STATE;
@@ -258,10 +264,18 @@ static bool masks_source(caster *c, int input) {
 static void pair_by_flow(caster *c, bool only_moved) {
     for (int i = 0; i < c->input_count; i++) {
         const pl_type *type = &input_at(c, i)->type;
-        if (c->feeds[i].role || pl_name_has(c->feeds[i].name, "encoder") ||
+        if (!may_be_state(c, i) || pl_name_has(c->feeds[i].name, "encoder") ||
             (!only_moved && !pl_dtype_is_float(type->dtype)))
             continue;
         pair(c, i, pl_nearest_output(&c->walker, input_at(c, i), c->taken, only_moved));
+    }
+}
+
+static void find_usages(caster *c) {
+    for (int i = 0; i < c->input_count; i++) {
+        if (c->feeds[i].role == PL_ROLE_DEFAULT) continue;
+        c->usages[i] = pl_usage_of(&c->walker, input_at(c, i));
+        if (c->feeds[i].role == PL_ROLE_POSITIONS) c->s->signature->positions = c->usages[i].rows;
     }
 }
 
@@ -270,19 +284,13 @@ static plait_status cast_decoder(caster *c) {
     for (int i = 0; i < c->output_count; i++)
         c->taken[i] = !is_made_anew(pl_graph_output(c->s->typed, i));
     for (int i = 0; i < c->input_count; i++)
-        if (!c->feeds[i].role) pair_by_name(c, i);
+        if (may_be_state(c, i)) pair_by_name(c, i);
     for (pl_part part = c->s->part; part > 0; part--)
         PL_TRY(carry_by_name(c, part - 1));
     pair_by_flow(c, true);
     PL_TRY(find_logits(c));
     if (c->s->part == PL_DECODER) pair_by_flow(c, false);
 
-    for (int i = 0; i < c->input_count; i++) {
-        pl_role role = c->feeds[i].role;
-        if (!role || role == PL_ROLE_IDS || role == PL_ROLE_POSITIONS)
-            c->usages[i] = pl_usage_of(&c->walker, input_at(c, i));
-        if (role == PL_ROLE_POSITIONS) c->s->signature->positions = c->usages[i].rows;
-    }
     PL_TRY(find_ids(c));
     find_logits_axis(c);
     for (int i = 0; i < c->input_count; i++)
@@ -302,7 +310,7 @@ static void cast_encoder(caster *c) {
     for (int i = 0; i < c->input_count; i++) {
         pl_feed *feed = &c->feeds[i];
         if (feed->role == PL_ROLE_DEFAULT) continue;
-        pl_usage usage = pl_usage_of(&c->walker, input_at(c, i));
+        pl_usage usage = c->usages[i];
         bool is_mask = feed->role == PL_ROLE_MASK ||
                        (usage.is_truth && !usage.indexes && !pl_dtype_is_float(feed->shape.dtype));
         feed->role = is_mask ? PL_ROLE_SOURCE_MASK : PL_ROLE_SOURCE;
@@ -315,6 +323,7 @@ plait_status pl_find_roles(pl_survey *s) {
     c.taken = pl_alloc_zeroed(s->env, (size_t)c.output_count, sizeof *c.taken);
     c.stems = pl_alloc(s->env, (size_t)c.output_count, sizeof *c.stems);
     if (pl_walker_init(s->env, s->typed->model, &c.walker) == PLAIT_OK) {
+        find_usages(&c);
         if (s->part == PL_ENCODER)
             cast_encoder(&c);
         else

@@ -32,9 +32,7 @@ static int64_t length_in(const pl_feed *feed, pl_pass pass) {
 pl_tensor pl_feed_shape(const pl_feed *feed, pl_pass pass) {
     pl_tensor shape = feed->shape;
     if (feed->axis >= 0) shape.dims[feed->axis] = length_in(feed, pass);
-    if (pl_mask_is_square(feed) && shape.dims[feed->axis - 1] < 0)
-        shape.dims[feed->axis - 1] = pass.count;
-    pl_tensor_set_contiguous(&shape);
+    if (feed->is_square && shape.dims[feed->axis - 1] < 0) shape.dims[feed->axis - 1] = pass.count;
     return shape;
 }
 

@@ -55,8 +55,10 @@ typedef struct pl_feed {
     pl_span span;
     int64_t window;
     bool is_buffer; /* It is a state whose positions are overwritten a few at a time. */
-    pl_part part;   /* Which makes it, if it is carried. */
-    int output;     /* Which gives a cache, a state, or what is carried. */
+    bool is_square; /* It is a mask with a row for each token, along the axis before `axis`. */
+    double shown, hidden; /* What a mask has for a position that is to be seen, and for others. */
+    pl_part part;         /* Which makes it, if it is carried. */
+    int output;           /* Which gives a cache, a state, or what is carried. */
 } pl_feed;
 
 typedef struct pl_signature {
@@ -74,11 +76,6 @@ static inline bool pl_is_made(const pl_feed *feed) {
     return feed->role >= PL_ROLE_IDS && feed->role <= PL_ROLE_ROWS;
 }
 
-/* Whether it is a mask with a row for each of the run's tokens, along the axis before `axis`. */
-static inline bool pl_mask_is_square(const pl_feed *feed) {
-    return feed->role == PL_ROLE_MASK && feed->shape.rank > 2;
-}
-
 static inline bool pl_is_passed_on(const pl_feed *feed) {
     return feed->role == PL_ROLE_CACHE || feed->role == PL_ROLE_STATE;
 }
@@ -89,7 +86,7 @@ static inline bool pl_is_passed_on(const pl_feed *feed) {
 plait_status pl_signature_find(pl_env *env, pl_arena *arena, const pl_parts *parts, pl_part part,
                                pl_model *model, pl_signature *out_signature);
 
-/* The shape of an input in a run, as a dense tensor with no elements. */
+/* The shape of an input in a run, as a tensor with no elements or strides. */
 pl_tensor pl_feed_shape(const pl_feed *feed, pl_pass pass);
 
 /* "ids", "source mask" */

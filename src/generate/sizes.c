@@ -4,6 +4,8 @@
 #include "shape/prove.h"
 #include "shape/symbols.h"
 
+#include <math.h>
+
 /* A window's cache gets this much room beyond the window, so that it seldom has to be shifted. */
 enum { WINDOW_SLACK = 16 };
 
@@ -125,10 +127,34 @@ static int axis_of_tokens(pl_survey *s, int input) {
                : feed->shape.rank - 1;
 }
 
+/* PyTorch's padding masks are true of what is hidden. Its square ones of floats are added to the
+ * scores, but for those of rank 3, which transformers multiplies by. */
+static plait_status find_mask_values(pl_survey *s, int input) {
+    pl_feed *feed = &s->signature->feeds[input];
+    bool is_float = pl_dtype_is_float(feed->shape.dtype);
+    if (feed->is_square && feed->shape.rank == 2 && !is_float)
+        return pl_refuse_input(s, input,
+                               "such a mask may be true of what is seen or of what is not");
+    bool is_padding = pl_name_has(feed->name, "padding");
+    bool is_added = is_float && (is_padding || (feed->is_square && feed->shape.rank != 3));
+    feed->shown = is_added || is_padding ? 0 : 1;
+    feed->hidden = is_added ? -INFINITY : 1 - feed->shown;
+    return PLAIT_OK;
+}
+
+static bool is_square(pl_survey *s, int input) {
+    const pl_tensor *shape = &s->signature->feeds[input].shape;
+    int ids = s->signature->ids, length_axis = s->signature->feeds[ids].axis;
+    if (shape->rank != 2) return shape->rank > 2;
+    return length_axis == s->signature->feeds[ids].shape.rank - 1 && shape->dims[0] != 1 &&
+           !has_batch_size(s, input, 0) && pl_same_input_size(s, input, 0, ids, length_axis);
+}
+
 static plait_status size_made_input(pl_survey *s, int input) {
     pl_feed *feed = &s->signature->feeds[input];
     int64_t *dims = feed->shape.dims;
     if (feed->role != PL_ROLE_IDS) feed->axis = axis_of_tokens(s, input);
+    feed->is_square = feed->role == PL_ROLE_MASK && is_square(s, input);
     if (feed->role == PL_ROLE_MASK && feed->axis < 0)
         return pl_refuse_input(s, input, "a mask needs an axis for the positions");
     if (feed->axis >= 0 && dims[feed->axis] < 0)
@@ -137,7 +163,7 @@ static plait_status size_made_input(pl_survey *s, int input) {
     if (feed->role == PL_ROLE_ZEROS && feed->shape.rank == 3 && feed->span == PL_SPAN_NEW)
         feed->span = PL_SPAN_CAPACITY;
     for (int axis = 0; axis < feed->shape.rank; axis++)
-        if (dims[axis] < 0 && !(pl_mask_is_square(feed) && axis == feed->axis - 1)) dims[axis] = 1;
+        if (dims[axis] < 0 && !(feed->is_square && axis == feed->axis - 1)) dims[axis] = 1;
     return PLAIT_OK;
 }
 
@@ -158,11 +184,13 @@ static plait_status check_ids(pl_survey *s) {
 }
 
 plait_status pl_find_feed_sizes(pl_survey *s) {
-    if (s->part == PL_ENCODER) return PLAIT_OK;
     const pl_feed *feeds = s->signature->feeds;
     for (int i = 0; i < s->signature->count; i++)
         if (pl_is_passed_on(&feeds[i])) PL_TRY(size_state(s, i));
-    for (int i = 0; i < s->signature->count; i++)
+    for (int i = 0; i < s->signature->count; i++) {
         if (pl_is_made(&feeds[i])) PL_TRY(size_made_input(s, i));
-    return check_ids(s);
+        if (feeds[i].role == PL_ROLE_MASK || feeds[i].role == PL_ROLE_SOURCE_MASK)
+            PL_TRY(find_mask_values(s, i));
+    }
+    return s->part == PL_ENCODER ? PLAIT_OK : check_ids(s);
 }

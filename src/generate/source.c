@@ -74,7 +74,7 @@ static plait_status make_mask(pl_env *env, const pl_feed *feed, int64_t length,
         if (mask.dims[axis] < 0) mask.dims[axis] = axis == mask.rank - 1 ? length : 1;
     pl_tensor made;
     PL_TRY(pl_tensor_create(env, mask.dtype, mask.rank, mask.dims, &made));
-    pl_fill_with(&made, 1);
+    pl_fill_with(&made, feed->shown);
     *out_value = pl_value_of(made);
     return PLAIT_OK;
 }

@@ -8,9 +8,24 @@
 #include "ir/edit.h"
 #include "runtime/bindings.h"
 
-#include <math.h>
-
 /* Compiling */
+
+/* Nothing is carried from the last part. Its other outputs would keep every row of the logits in
+ * use, so they give the ids back instead. */
+static plait_status drop_other_outputs(pl_env *env, const pl_signature *signature,
+                                       pl_graph *graph) {
+    for (int output = 0; output < pl_graph_output_count(graph); output++) {
+        bool is_needed = output == signature->logits;
+        for (int i = 0; i < signature->count; i++)
+            is_needed |=
+                pl_is_passed_on(&signature->feeds[i]) && signature->feeds[i].output == output;
+        if (is_needed) continue;
+        graph->ports[output].declared = NULL;
+        PL_TRY(pl_node_set_input(env, graph->results, output, graph->inputs[signature->ids]));
+    }
+    pl_graph_remove_dead(graph);
+    return PLAIT_OK;
+}
 
 static plait_status compile_decoder(pl_env *env, const pl_model *model,
                                     const pl_session_options *options, pl_stage *stage) {
@@ -62,7 +77,8 @@ plait_status pl_stage_compile(pl_env *env, pl_arena *arena, const pl_parts *part
         !pl_signature_find(env, arena, parts, part, model, &out_stage->signature)) {
         if (part == PL_ENCODER)
             pl_session_create(env, model, options, &out_stage->session);
-        else
+        else if (part == PL_STARTER ||
+                 !drop_other_outputs(env, &out_stage->signature, model->graph))
             compile_decoder(env, model, options, out_stage);
     }
     pl_model_release(model);
@@ -107,16 +123,14 @@ static void fill_range(const pl_tensor *tensor, int axis, int64_t first, int64_t
         fill_part(tensor, axis, i, i + 1, (double)(first + i));
 }
 
-/* A square mask of floats is added to the scores. Any other is true of the positions to see. */
 static void fill_mask(const pl_feed *feed, const pl_tensor *mask, pl_pass pass) {
-    bool is_square = pl_mask_is_square(feed);
-    bool is_added = is_square && pl_dtype_is_float(mask->dtype);
-    int64_t length = mask->dims[feed->axis], rows = is_square ? mask->dims[feed->axis - 1] : 1;
+    int64_t length = mask->dims[feed->axis],
+            rows = feed->is_square ? mask->dims[feed->axis - 1] : 1;
     for (int64_t i = 0; i < rows; i++) {
-        pl_tensor row = is_square ? pl_tensor_slice(mask, feed->axis - 1, i, 1) : *mask;
+        pl_tensor row = feed->is_square ? pl_tensor_slice(mask, feed->axis - 1, i, 1) : *mask;
         int64_t seen = pl_min(length, pass.past + (rows > 1 ? i + 1 : pass.count));
-        fill_part(&row, feed->axis, 0, seen, is_added ? 0 : 1);
-        fill_part(&row, feed->axis, seen, length, is_added ? -INFINITY : 0);
+        fill_part(&row, feed->axis, 0, seen, feed->shown);
+        fill_part(&row, feed->axis, seen, length, feed->hidden);
     }
 }
 

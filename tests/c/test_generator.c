@@ -94,7 +94,9 @@ START_TEST(a_failed_allocation_loses_nothing) {
     const char *path = _i ? TOY("bart.dynamo") : TOY("gpt2.dynamo");
     plait_value *source = NULL;
     int64_t ids[] = {7, 8, 9};
-    if (_i) ck_assert_ok(plait_tensor_wrap(NULL, PLAIT_INT64, 1, (int64_t[]){3}, NULL, ids, &source, ERROR));
+    if (_i)
+        ck_assert_ok(
+            plait_tensor_wrap(NULL, PLAIT_INT64, 1, (int64_t[]){3}, NULL, ids, &source, ERROR));
     tally all = {0};
     plait_generator *generator;
     ck_assert_ok(open_counted(&all, path, &generator));
@@ -103,7 +105,8 @@ START_TEST(a_failed_allocation_loses_nothing) {
     plait_generator_release(generator);
 
     /* Most allocations are those of analysis and compiling, which other tests fail one by one. */
-    for (long call = 1; call <= all.calls; call += call < opening - 20 ? opening / 40 : 1 + (all.calls - opening) / 30) {
+    for (long call = 1; call <= all.calls;
+         call += call < opening - 20 ? opening / 40 : 1 + (all.calls - opening) / 30) {
         tally t = {.failing = call};
         if (open_counted(&t, path, &generator))
             expect_error(PLAIT_OUT_OF_MEMORY, "");

@@ -148,8 +148,9 @@ def test_only_the_wanted_logits_are_computed(flattens):
     head = "y = MatMul (x, head)  logits = Tanh (y)"
     if flattens:
         head = "f = Reshape (x, matrix)  y = Gemm (f, head)  logits = Reshape (y, cube)"
-    graph = f"""g (int64[1, n] ids) => (float[1, n, 20000] logits) {{
-        e = Gather (words, ids)  x = CumSum (e, one)  {head} }}"""
+    graph = f"""g (int64[1, n] ids) => (float[1, n, 20000] logits, int64[1, n, 1] best) {{
+        e = Gather (words, ids)  x = CumSum (e, one)  {head}
+        best = ArgMax <axis = 2> (logits) }}"""
     model, ids = parse(graph, constants=constants), np.arange(500) % 23
     generator = plait.Generator(plait.load(model, max_memory=8 << 20))
     list(generator.generate(ids[:-1], 0))

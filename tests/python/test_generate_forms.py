@@ -43,6 +43,26 @@ def test_pytorch_exports(name, exporter, seed):
     assert facts["copied"] == [] and generator.limit == {"gpt2": 24, "llama": None}[name]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gpt2.dynamo.extended",
+        "gpt2.script.transformer",
+        "llama.script.extended",
+        "llama.script.4bit",
+    ],
+)
+def test_exports_after_onnx_runtimes_tools(name):
+    path = MODELS / "converted" / f"{name}.onnx"
+    assert_continues_as(path, plait.Generator(path, threads=1, chunk=4))
+
+
+def test_a_float16_model_gives_float32_logits():
+    generator = plait.Generator(MODELS / "converted" / "llama.script.float16.onnx", chunk=4)
+    expected = lm.ort_logits(lm.ort_session(MODELS / "toys" / "llama.script.onnx"), PROMPT)
+    assert_close(generator.logits(PROMPT), expected, 1e-2)
+
+
 FORMS = {
     "concat": {},
     "no_mask": {"mask": None},
@@ -111,15 +131,63 @@ def test_optimum_layouts(layout, causal, tmp_path):
         onnx.save(without_past, folder / "decoder_model.onnx")
     else:
         onnx.save(lm.merged(with_past, without_past), folder / "decoder_model_merged.onnx")
-    (tmp_path / "config.json").write_text('{"n_positions": 30, "layers": [{"a": [1, null]}]}')
+    (tmp_path / "config.json").write_text('{"n_positions": 3e1, "layers": [{"a": [1, null]}]}')
     for path in [tmp_path, *folder.glob("*.onnx")]:
         generator = plait.Generator(path, chunk=4)
         assert_continues_as(lm.decoder("none"), generator)
         assert generator.describe()["chunk"] == (4 if causal else 1) and generator.limit == 30
 
 
+def edited(model, old, new):
+    text = onnx.printer.to_text(model)
+    assert old in text
+    return onnx.parser.parse_model(text.replace(old, new))
+
+
+def test_a_padding_mask_is_true_of_what_is_hidden():
+    model = edited(lm.decoder(), "truth = Cast <to: int = 9>", "truth = Not")
+    model.graph.input[2].type.tensor_type.elem_type = onnx.TensorProto.BOOL
+    model = lm.renamed(model, {"attention_mask": "key_padding_mask"})
+    assert_continues_as(lm.decoder("none"), plait.Generator(model))
+
+
+def test_a_causal_mask_may_be_a_matrix():
+    model = lm.decoder("none", "square")
+    del model.graph.input[2].type.tensor_type.shape.dim[:2]
+    assert_continues_as(lm.decoder("none"), plait.Generator(model))
+
+
+def test_ids_that_are_also_returned_are_no_state():
+    model = lm.renamed(lm.decoder(), {"input_ids": "tokens"})
+    model.graph.node.append(onnx.helper.make_node("Neg", ["tokens"], ["next_tokens"]))
+    model.graph.output.append(onnx.ValueInfoProto(name="next_tokens"))
+    assert_continues_as(lm.decoder("none"), plait.Generator(model))
+
+
+@pytest.mark.parametrize("told_by", ["graph", "configuration"])
+def test_a_long_sequence_has_other_angles_at_every_position(told_by, tmp_path):
+    """As with LongRoPE, whose second table serves once there are more than 13 tokens."""
+    length = "sizes0 = Shape (attention_mask)  n = Gather (sizes0, one)"
+    choice = """table = If (is_long) <then_branch = a () => (float[?, ?] y) { y = Neg (places) },
+        else_branch = b () => (float[?, ?] z) { z = Identity (places) }>"""
+    if told_by == "configuration":
+        length = "n = ReduceSum <keepdims = 0> (attention_mask)"
+        rope = {"long_factor": [2], "original_max_position_embeddings": 13}
+        (tmp_path / "config.json").write_text(json.dumps({"rope_parameters": rope}))
+    lines = f"{length}  turn = Constant <value_int = 13> ()  is_long = Greater (n, turn)  {choice}"
+    whole, cached = (
+        edited(lm.decoder(cache), "p = Gather (places,", f"{lines}  p = Gather (table,")
+        for cache in ("none", "concat")
+    )
+    onnx.save(cached, tmp_path / "model.onnx")
+    generator = plait.Generator(tmp_path, chunk=4)
+    logits_of = partial(lm.ort_logits, lm.ort_session(whole))
+    for ids in (PROMPT, PROMPT * 2, [*PROMPT[:5], *PROMPT], PROMPT[:7]):
+        assert list(generator.generate(ids, 6, replace=True)) == lm.greedy(logits_of, ids, 6)
+
+
 def genai_model(**attention):
-    """A convolution with a state, and then GroupQueryAttention, as onnxruntime-genai writes them."""
+    """A convolution with a state, then GroupQueryAttention, as onnxruntime-genai writes them."""
     random = np.random.default_rng(1)
     shapes = {"words": (23, 32), "taps": (32, 1, 3), "wk": (32, 16), "wv": (32, 16)}
     constants = {name: random.standard_normal(shape, "f") / 2 for name, shape in shapes.items()}
@@ -142,7 +210,8 @@ def genai_model(**attention):
         last32 = Cast <to = 6> (last)  length32 = Cast <to = 6> (length)
         a, "present.0.key", "present.0.value" = com.microsoft.GroupQueryAttention
             <num_heads = 2, kv_num_heads = 1, do_rotary = 1 {settings}>
-            (x, k, v, "past_key_values.0.key", "past_key_values.0.value", last32, length32, cos, sin)
+            (x, k, v, "past_key_values.0.key", "past_key_values.0.value",
+             last32, length32, cos, sin)
         r = Add (x, a)  logits = MatMul (r, head)
     }}"""
     return parse(graph, constants=constants | {"end": [2**62]})
@@ -184,6 +253,12 @@ def test_a_16_bit_cache_takes_half_the_memory(precision):
     assert narrow.describe()["cache_bytes"] - states == 2 * len(PROMPT) * 16 * 2
 
 
+def test_a_limit_below_the_length_of_the_trial_of_chunks():
+    generator = plait.Generator(lm.merged(lm.decoder(), lm.decoder("first")), max_length=2)
+    expected = lm.greedy(partial(lm.ort_logits, lm.ort_session(lm.decoder("none"))), [3], 2)
+    assert list(generator.generate([3], 2)) == expected
+
+
 def test_a_16_bit_cache_takes_over_from_a_decoder_without_a_past():
     model = lm.merged(lm.decoder(), lm.decoder("first"))
     wide, narrow = (plait.Generator(model, chunk=4, precision=p) for p in ("float32", "float16"))
@@ -205,7 +280,9 @@ def test_a_recurrent_network_with_its_batch_last_and_only_the_last_logits():
 
     def logits_of(ids):
         texts = [np.array(ids[: i + 1])[:, None] for i in range(len(ids))]
-        return np.array([session.run(None, {"text": x, "h0": zeros, "c0": zeros})[0][0] for x in texts])
+        return np.array(
+            [session.run(None, {"text": x, "h0": zeros, "c0": zeros})[0][0] for x in texts]
+        )
 
     generator = plait.Generator(model, chunk=4)
     assert list(generator.generate(PROMPT, 4)) == lm.greedy(logits_of, PROMPT, 4)
@@ -243,7 +320,9 @@ def translator(part):
             e = Gather (words, input_ids)  m = Cast <to = 1> (attention_mask)
             column = Unsqueeze (m, last)  hidden = Mul (e, column) }}"""
         return parse(graph, constants=lm.weights())
-    inputs = f"{ids}, int64[batch, n] encoder_attention_mask, float[batch, n, 8] encoder_hidden_states"
+    inputs = (
+        f"{ids}, int64[batch, n] encoder_attention_mask, float[batch, n, 8] encoder_hidden_states"
+    )
     own, cross = '"present.0.decoder.key"', '"present.0.encoder.key"'
     update = f"{own} = Identity (e)  {cross} = MatMul (encoder_hidden_states, wk0)"
     keys = cross
@@ -251,7 +330,8 @@ def translator(part):
         keys, past = '"past_key_values.0.encoder.key"', '"past_key_values.0.decoder.key"'
         inputs += f", float[batch, past, 8] {past}, float[batch, n, 8] {keys}"
         update = f"{own} = Concat <axis = 1> ({past}, e)  {cross} = Identity (nothing)"
-    graph = f"""g ({inputs}) => (float[?, ?, 23] logits, float[?, ?, ?] {own}, float[?, ?, ?] {cross}) {{
+    graph = f"""g ({inputs})
+        => (float[?, ?, 23] logits, float[?, ?, ?] {own}, float[?, ?, ?] {cross}) {{
         e = Gather (words, input_ids)  {update}
         summed = ReduceSum ({own}, axis1)  q = Add (e, summed)
         t = Transpose <perm = [0, 2, 1]> ({keys})  raw = MatMul (q, t)

@@ -97,7 +97,9 @@ def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name):
     import onnxruntime_genai as genai
 
     folder, prompt = fetch.fetch_built(f"{name}-fp32").folder(), list(range(3, 40))
-    model = genai.Model(str(folder))
+    config = genai.Config(str(folder))
+    config.overlay('{"model": {"eos_token_id": 2}}')  # Some have one beyond their vocabulary.
+    model = genai.Model(config)
     settings = genai.GeneratorParams(model)
     settings.set_search_options(max_length=len(prompt) + 30, do_sample=False)
     theirs = genai.Generator(model, settings)
@@ -106,7 +108,7 @@ def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name):
         theirs.generate_next_token()
     expected = theirs.get_sequence(0)[len(prompt) :].tolist()
     generator = plait.Generator(folder, chunk=16)
-    assert expected and list(generator.generate(prompt, len(expected))) == expected
+    assert expected and list(generator.generate(prompt, len(expected), stop_tokens=[2])) == expected
     assert generator.describe()["copied"] == []
 
 
@@ -124,7 +126,9 @@ print(json.dumps([1024 * (kilobytes("VmHWM") - before), generator.describe()]))
 def test_a_long_prompt_takes_little_more_than_the_weights_and_the_cache():
     folder = fetch.fetch_built("smollm2-int4").folder()
     environment = {**os.environ, "PYTHONPATH": BUILD / "python"}
-    peak, facts = json.loads(run_program(sys.executable, "-c", PEAK, folder, env=environment).stdout)
+    peak, facts = json.loads(
+        run_program(sys.executable, "-c", PEAK, folder, env=environment).stdout
+    )
     weights, cache = (folder / "model.onnx.data").stat().st_size, 30 * 2 * 3 * 64 * 4 * (4096 + 16)
     assert facts["cache_bytes"] == cache and facts["copied"] == []
     assert peak < weights + cache + 100e6, f"{(peak - weights - cache) / 1e6:.0f} MB more"

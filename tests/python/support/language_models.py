@@ -64,8 +64,8 @@ def _visibility(cache, mask, causal, windowed):
 def decoder(cache="concat", mask="flat", *, length="seq", room="past", causal=True, windowed=False):
     """Two layers of attention. But for `causal` and `windowed`, all forms compute one function.
 
-    The cache is "concat", "window", "scatter" or "stacked"; or "none"; or "first", for presents with
-    no past. The mask is "flat", "square" or None.
+    The cache is "concat", "window", "scatter" or "stacked"; or "none"; or "first", for presents
+    with no past. The mask is "flat", "square" or None.
     """
     total = {"none": length, "first": length, "scatter": room}.get(cache, "total")
     inputs = [f"int64[batch, {length}] input_ids", f"int64[batch, {length}] position_ids"]
@@ -151,7 +151,9 @@ def disguised(model, seed=0):
 def bigram(table):
     """A model whose logits are the row of `table` for the last token."""
     size = len(table)
-    graph = f"g (int64[1, n] ids) => (float[1, n, {size}] logits) {{ logits = Gather (table, ids) }}"
+    graph = (
+        f"g (int64[1, n] ids) => (float[1, n, {size}] logits) {{ logits = Gather (table, ids) }}"
+    )
     return with_constants(parse(graph), {"table": np.float32(table)})
 
 

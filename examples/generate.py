@@ -1,58 +1,41 @@
-"""Greedy text generation with a pretrained decoder and its key-value cache.
+"""Answers a question with a chat model. It needs `pip install 'plait[text]'`.
 
-python models/fetch.py smollm2 smollm2_4bit
-python examples/generate.py models/cache/smollm2.dynamo.onnx "Why is the sky blue?"
-python examples/generate.py models/cache/smollm2_4bit.onnx "Why is the sky blue?"
+python models/fetch.py smollm2-int4
+python examples/generate.py models/cache/smollm2-int4 "Why is the sky blue?"
 """
 
 import argparse
-import sys
-import time
-from collections.abc import Iterator
+from pathlib import Path
 
-import numpy as np
 import plait
-from transformers import AutoTokenizer
 
 
-def generate(session: plait.InferenceSession, prompt: list[int]) -> Iterator[int]:
-    """The most likely next token, over and over."""
-    caches = [each for each in session.get_inputs() if each.name.startswith("past_key_values")]
-    feeds = {}
-    for cache in caches:
-        _, heads, _, size = cache.shape
-        feeds[cache.name] = np.zeros((1, int(heads or 0), 0, int(size or 0)), np.float32)
-    new, seen = prompt, 0
-    while True:
-        tokens = {
-            "input_ids": np.array([new]),
-            "position_ids": np.arange(seen, seen + len(new))[None],
-            "attention_mask": np.ones((1, seen + len(new)), np.int64),
-        }
-        logits, *presents = session.run(None, feeds | tokens)
-        feeds = {cache.name: present for cache, present in zip(caches, presents, strict=True)}
-        new, seen = [int(logits[0, -1].argmax())], seen + len(new)
-        yield new[0]
+def find_tokenizer(model: Path, given: str | None) -> str | None:
+    """The folder of the tokenizer, unless that is with the model. A bare file gets SmolLM2's."""
+    if given is None and (model.is_dir() or model.with_name("tokenizer.json").exists()):
+        return None
+    if given and Path(given).is_dir():
+        return given
+    from huggingface_hub import snapshot_download
+
+    repository = given or "HuggingFaceTB/SmolLM2-135M-Instruct"
+    return str(snapshot_download(repository, allow_patterns=["tokenizer*", "chat_template*"]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Answers a question with a chat model.")
-    parser.add_argument("model")
+    parser.add_argument("model", type=Path, help="the folder of an export, or its decoder's file")
     parser.add_argument("question")
-    parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--tokenizer", help="its folder or its repository, if it is elsewhere")
     parser.add_argument("--tokens", type=int, default=60, help="the most to generate")
     arguments = parser.parse_args()
 
-    tokenizer = AutoTokenizer.from_pretrained(arguments.tokenizer)
-    chat = [{"role": "user", "content": arguments.question}]
-    text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-    tokens = generate(plait.InferenceSession(arguments.model), tokenizer.encode(text))
-    answer: list[int] = []
-    start = time.perf_counter()
-    while len(answer) < arguments.tokens and tokenizer.eos_token_id not in answer:
-        answer.append(next(tokens))
-    print(tokenizer.decode(answer, skip_special_tokens=True))
-    print(f"{len(answer) / (time.perf_counter() - start):.1f} tokens a second", file=sys.stderr)
+    tokenizer = find_tokenizer(arguments.model, arguments.tokenizer)
+    generator = plait.Generator(arguments.model, tokenizer=tokenizer)
+    messages = [{"role": "user", "content": arguments.question}]
+    for piece in generator.chat(messages, max_tokens=arguments.tokens):
+        print(piece, end="", flush=True)
+    print()
 
 
 if __name__ == "__main__":

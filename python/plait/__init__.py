@@ -12,6 +12,7 @@ from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._dataset import Dataset, read_picture
 from plait._errors import Error, Status
+from plait._generator import Generator
 from plait._losses import Loss
 from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
@@ -23,7 +24,7 @@ from plait._session import (
     get_device,
     set_default_logger_severity,
 )
-from plait._signature import ModelMetadata, NodeArg
+from plait._signature import Cache, ModelMetadata, NodeArg
 from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
 
@@ -34,9 +35,11 @@ __all__ = [
     "Metrics",
     "Progress",
     "Trainer",
+    "Cache",
     "Comparison",
     "Error",
     "ExecutionMode",
+    "Generator",
     "GraphOptimizationLevel",
     "InferenceSession",
     "Model",

@@ -117,6 +117,7 @@ typedef struct pl_model_info {
     int data_file_count;
     const char **data_files; /* The locations of its external data, as the file gave them. */
     bool has_private_ops;    /* A pass made it to be run, so it may hold what no file may. */
+    bool is_for_training;    /* Its gradients are computed, and memory counts for more than time. */
 } pl_model_info;
 
 /* The `extras` of a model and of its parts are the fields that plait does not interpret, in wire

@@ -84,7 +84,7 @@ static plait_status write_down_flops(pl_env *env, pl_plan *plan) {
 }
 
 static plait_status compile(pl_env *env, pl_plan *plan) {
-    plan->has_backward_pass = plan->model->info.has_private_ops;
+    plan->has_backward_pass = plan->model->info.is_for_training;
     plan->can_recompute = plan->has_backward_pass || pl_context_is_capped(env->context);
     PL_TRY(pl_schedule(env, plan));
     if (plan->can_recompute) PL_TRY(write_down_flops(env, plan));

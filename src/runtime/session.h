@@ -53,7 +53,7 @@ plait_status pl_session_run(pl_env *env, pl_session *session, const pl_value *co
                             const pl_observer *observer, pl_value *out_outputs);
 
 /* Takes tensors among the outputs while a run is under way, so that they need not last until its
- * end. Only a model with private operators is sure to use one. An output that it is not given comes
+ * end. Only a model that is for training is sure to use one. An output that it is not given comes
  * as a result. Under a tight budget the steps may be tried without it first, so they must not draw
  * from a random stream, nor the request donate or bind memory. */
 typedef struct pl_receiver {

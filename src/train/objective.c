@@ -129,7 +129,7 @@ static plait_status measure_losses(job *j, const pl_model *loaded, pl_model **ou
     pl_objective *o = j->o;
     PL_TRY(pl_analyse_for_training(env, loaded, out_model));
     pl_model *model = *out_model;
-    model->info.has_private_ops = true;
+    model->info.has_private_ops = model->info.is_for_training = true;
     pl_edge *operands[PLAIT_MAX_LOSS_TERMS] = {0};
     for (int i = o->first_weight; i < pl_first_control(o); i++)
         PL_TRY(prepare_weight(env, model->graph->inputs[i]));

@@ -107,7 +107,9 @@ def test_keys_and_values_in_one_cache(is_shared, precision, tolerance):
     for length in (3, 1, 2):
         feeds = {"x": rng.standard_normal((1, length, 8), np.float32)}
         feeds["filled"] = np.array(filled, np.int32)
-        past, present = (cache[..., : None if is_shared else n, :] for n in (filled, filled + length))
+        past, present = (
+            cache[..., : None if is_shared else n, :] for n in (filled, filled + length)
+        )
         y, _ = session.run(None, feeds | {"past": past}, out={"present": present})
         expected, copy = run_ort(copying, feeds | {"past": copy})
         filled += length

@@ -1,5 +1,5 @@
 /* Finding files, and reading them in pieces. */
-#include "base/os_files.h"
+#include "base/os.h"
 
 #include <dirent.h>
 #include <errno.h>

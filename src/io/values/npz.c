@@ -5,7 +5,7 @@
 #ifdef PL_WITH_ZIP
 
 #include "base/memory.h"
-#include "base/os_files.h"
+#include "base/os.h"
 #include "base/value_map.h"
 
 #include <errno.h>

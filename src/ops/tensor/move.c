@@ -75,7 +75,7 @@ static void pick_slices(pl_run *c, const pl_tensor *to, const pl_tensor *from, i
 enum { SLAB_BYTES = 8 << 20, LEAST_SLABS = 4 };
 
 static bool is_frozen_table(const pl_run *c, const pl_tensor *from, int axis) {
-    return axis == 0 && c->node->graph->model->info.has_private_ops && from->buffer &&
+    return axis == 0 && c->node->graph->model->info.is_for_training && from->buffer &&
            from->buffer->kind == PL_BUFFER_MAPPED &&
            pl_tensor_bytes(from) >= (size_t)LEAST_SLABS * SLAB_BYTES;
 }

@@ -246,7 +246,7 @@ static plait_status differentiate(job *j, pl_model *source) {
     int first_new_node = j->model->node_count;
     PL_TRY(add_derivatives(j));
     PL_TRY(pl_remove_dead(env, j->model));
-    j->model->info.has_private_ops = !is_for_file;
+    j->model->info.has_private_ops = j->model->info.is_for_training = !is_for_file;
     PL_TRY(is_for_file ? write_as_standard(env, j->model, first_new_node)
                        : pl_read_sizes_early(env, j->model, first_new_node));
     for (int i = 0; i < j->freed_count; i++)

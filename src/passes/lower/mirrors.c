@@ -73,7 +73,7 @@ static void mirror_in_graph(mirroring *m, const pl_graph *graph) {
 
 plait_status pl_mirror_weights(pl_env *env, pl_model *model) {
     mirroring m = {env};
-    if (model->info.has_private_ops) mirror_in_graph(&m, model->graph);
+    if (model->info.is_for_training) mirror_in_graph(&m, model->graph);
     pl_map_free(&m.packed);
     pl_arena_free(&m.keys);
     return pl_end_pass(env, model, "mirroring weights");

@@ -1,6 +1,6 @@
 #include "train/data/paths.h"
 
-#include "base/os_files.h"
+#include "base/os.h"
 
 #include <stdlib.h>
 #include <string.h>

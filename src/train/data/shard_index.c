@@ -2,7 +2,7 @@
 #include "train/data/shards.h"
 
 #include "base/memory.h"
-#include "base/os_files.h"
+#include "base/os.h"
 #include "io/file.h"
 #include "io/sniff.h"
 #include "io/values/formats.h"

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/mapping.h"
 #include "base/memory.h"
-#include "base/os_files.h"
+#include "base/os.h"
 #include "io/values/formats.h"
 
 #include <inttypes.h>

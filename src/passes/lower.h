@@ -25,8 +25,8 @@ plait_status pl_widen_halves(pl_env *env, pl_model *model);
  * joins an integer product to the scaling that follows it. It too comes ahead of folding. */
 plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
 
-/* Has attention read keys and values of 16 bits as they are, and take a window as a bound rather
- * than a mask. It comes ahead of pl_recognise_grouped_heads(). */
+/* Has attention read keys and values of 16 bits as they are, and take causality and windows as
+ * bounds rather than masks. It comes ahead of pl_recognise_grouped_heads(). */
 plait_status pl_lower_attention(pl_env *env, pl_model *model);
 
 /* Makes convolutional networks channels-last, with fused operators that have no epilogues yet.

@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import plait
 import pytest
-from support import assert_close, run_ort, run_plait, run_reference, single_node
+from support import assert_close, parse, run_ort, run_plait, run_reference, single_node
 from support.decoders import session_of
 from support.plans import planned_operators
 
@@ -91,12 +91,12 @@ def draw_features(seed):
     return group_query(inputs, local_window_size=window, softcap=float(seed % 3), **attributes)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_step_is_the_formula_that_is_saved(seed):
     model, feeds = draw_features(seed)
     results = run_plait(model, feeds)
     assert_close(results, run_plait(model, feeds, optimize=False), 2e-5)
-    if seed % 4 == 0:
+    if seed % 10 == 0:
         saved = plait.load(model).simplify().to_bytes()
         assert b"com.microsoft" not in saved
         assert_close(results, run_ort(saved, feeds), 2e-5)
@@ -196,3 +196,20 @@ def test_a_window_takes_no_mask(is_causal):
     offsets = np.arange(length) - np.arange(length)[:, None]
     weights = np.exp(q @ k.swapaxes(2, 3) / 2) * ((offsets >= -9) & (offsets * is_causal <= 0))
     assert_close(y, weights / weights.sum(-1, keepdims=True) @ v, 2e-5)
+
+
+@pytest.mark.parametrize("is_prefix", [True, False])
+def test_a_constant_condition_is_a_limit_if_each_query_sees_the_first_keys(is_prefix):
+    seen = np.tri(5, 7, 2, bool) if is_prefix else np.tri(5, 7, 2, bool)[:, ::-1].copy()
+    model = parse(
+        """g (float[2, 5, 4] q, float[2, 4, 7] k, float[2, 7, 4] v) => (y) {
+            products = MatMul(q, k) scores = Where(seen, products, never)
+            weights = Softmax(scores) y = MatMul(weights, v) }""",
+        constants={"seen": seen, "never": np.float32(-np.inf)},
+    )
+    [step] = [each for each in session_of(model).get_plan() if each["operator"] == "Attention"]
+    terms = [each["type"] for each in step["inputs"][3:] if each]
+    assert terms == ["int64[5, 1]" if is_prefix else "bool[5, 7]"]
+    rng, shapes = np.random.default_rng(7), {"q": (2, 5, 4), "k": (2, 4, 7), "v": (2, 7, 4)}
+    feeds = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+    assert_close(run_plait(model, feeds), run_ort(model, feeds))

@@ -1,6 +1,6 @@
 /* A span of few queries, as in a decoder's step. Vectors lie along a key, and each key and value
- * is used by all the queries while it is in the first cache. Memory sets the pace, so each load asks
- * for the same part of a later row. */
+ * is used by all the queries while it is in the first cache. Memory sets the pace, so each load
+ * asks for the same part of a later row. */
 #include "kernels/vector/attention_span.h"
 #include "kernels/vector/panel.h"
 
@@ -117,7 +117,8 @@ PL_INLINE void score_stored(const tile *t, pl_stored_rows keys, plait_dtype dtyp
         }
     for (; key < t->count; key++)
         for (int i = 0; i < queries; i++)
-            t->scores[i * TILE + key] = score_one(t->queries + i * t->query_stride, keys, key, dtype);
+            t->scores[i * TILE + key] =
+                score_one(t->queries + i * t->query_stride, keys, key, dtype);
 }
 
 static void score(const tile *t) {

@@ -33,7 +33,7 @@ typedef struct fetcher {
 PL_INLINE fetcher fetcher_at(pl_stored_rows rows, int64_t first) {
     uintptr_t element = rows.dtype == PLAIT_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
     return (fetcher){(uintptr_t)rows.data + (uintptr_t)(first * rows.step), (uintptr_t)rows.step,
-                        (uintptr_t)rows.size * element};
+                     (uintptr_t)rows.size * element};
 }
 
 PL_INLINE void fetch_rows(fetcher *f, int64_t count) {
@@ -108,9 +108,8 @@ static pl_stored_rows as_floats(const tile *t, pl_stored_rows rows) {
 
 static void score(const tile *t) {
     pl_stored_rows keys = as_floats(t, t->span->keys);
-    multiply(t,
-             &(product){keys.data, keys.step, sizeof(float), t->queries, t->scores, t->count,
-                        t->span->keys.size, .next = fetcher_at(t->span->keys, t->first + TILE)});
+    multiply(t, &(product){keys.data, keys.step, sizeof(float), t->queries, t->scores, t->count,
+                           t->span->keys.size, .next = fetcher_at(t->span->keys, t->first + TILE)});
 }
 
 static void mix(const tile *t) {
@@ -163,11 +162,34 @@ static void finish(const tile *t) {
 
 /* The softmax */
 
+/* The commonest term is a mask alone. Turning that takes half the work of turning the scores. */
+static void add_mask(const tile *t) {
+    const pl_key_span *span = t->span;
+    for (int first = 0; first < span->count; first += PL_LANES)
+        for (int64_t key = 0; key < t->count; key += PL_LANES) {
+            pl_vf square[PL_LANES];
+            for (int i = 0; i < PL_LANES; i++) {
+                const char *mask = span->queries[pl_min(first + i, span->count - 1)].terms.mask;
+                square[i] = pl_vf_load_up_to(mask + (t->first + key) * (int64_t)sizeof(float),
+                                             t->count - key);
+            }
+            pl_vf_transpose(square);
+            float *scores = t->scores + key * LINE_FLOATS + first;
+            for (int i = 0; i < PL_LANES; i++, scores += LINE_FLOATS)
+                pl_vf_store(scores, pl_vf_load(scores) + square[i]);
+        }
+}
+
 /* Masks and biases lie along the keys, so the scores are turned to meet them. */
 static void apply_terms(const tile *t) {
     int64_t padded = pl_round_up(t->count, PL_LANES);
     memset(t->scores + t->count * LINE_FLOATS, 0,
            (size_t)(padded - t->count) * LINE_FLOATS * sizeof(float));
+    const pl_score_terms *terms = &t->span->queries[0].terms;
+    if (terms->softcap == 0 && !terms->bias && !terms->condition) {
+        add_mask(t);
+        return;
+    }
     for (int first = 0; first < t->span->count; first += PL_LANES) {
         float *lanes = t->scores + first;
         for (int64_t key = 0; key < padded; key += PL_LANES)

@@ -1,4 +1,4 @@
-/* What the forward kernel of attention can do, and its gradient cannot. */
+/* Gives attention its operands in the forms that its forward kernel is quickest on. */
 #include "ops/fused/attention.h"
 #include "passes/caches.h"
 #include "passes/lower.h"
@@ -62,6 +62,39 @@ static void read_halves(pl_env *env, pl_node *node) {
     }
 }
 
+/* Bounds */
+
+/* How many of a row's elements are not `hidden`, if they all come first; or else -1. */
+static int64_t leading_visible(const pl_tensor *condition, int64_t row, bool hidden) {
+    int64_t keys = condition->dims[condition->rank - 1], visible = 0;
+    const uint8_t *marks = pl_tensor_at(condition, row * keys);
+    for (int64_t key = 0; key < keys; key++) {
+        if ((marks[key * condition->strides[condition->rank - 1]] != 0) == hidden) continue;
+        if (visible++ < key) return -1;
+    }
+    return visible;
+}
+
+/* At fixed sizes, causality is folded into a constant condition. That is a limit again. */
+static void find_limit(pl_env *env, pl_node *node) {
+    const pl_tensor *condition = pl_constant(pl_input(node, PL_ATTENTION_CONDITION));
+    pl_dim keys = pl_size_from_end(pl_input(node, PL_ATTENTION_KEYS), 1);
+    if (!condition || condition->rank == 0 || pl_tensor_count(condition) == 0 ||
+        !pl_dim_is(keys, condition->dims[condition->rank - 1]) ||
+        pl_input(node, PL_ATTENTION_LIMIT) || pl_attr_float(node, "fill", 0) != -INFINITY)
+        return;
+    pl_tensor shape = pl_tensor_slice(condition, condition->rank - 1, 0, 1), limits;
+    if (pl_tensor_create(env, PLAIT_INT64, shape.rank, shape.dims, &limits)) return;
+    bool hidden = pl_attr_int(node, "fill_when", 0) != 0, is_limit = true;
+    for (int64_t row = 0, *each = limits.data; row < pl_tensor_count(&limits) && is_limit; row++)
+        is_limit = (each[row] = leading_visible(condition, row, hidden)) >= 0;
+    pl_builder b = pl_builder_before(env, node);
+    pl_edge *limit = is_limit ? pl_emit_tensor(&b, &limits) : NULL;
+    pl_tensor_release(&limits);
+    if (!limit || pl_failed(env) || pl_node_set_input(env, node, PL_ATTENTION_LIMIT, limit)) return;
+    pl_node_set_input(env, node, PL_ATTENTION_CONDITION, NULL);
+}
+
 /* A mask of Where(position < start, -inf, rest) is a window, and the mask `rest`. */
 static void find_window(pl_env *env, pl_node *node) {
     pl_edge *too_old = NULL, *rest = NULL;
@@ -88,6 +121,7 @@ static void lower_attention(pl_env *env, pl_node *node) {
     drop_unused_presents(node);
     if (!pl_is_fused(node, "Attention")) return;
     read_halves(env, node);
+    find_limit(env, node);
     find_window(env, node);
 }
 

@@ -30,6 +30,32 @@ pl_edge *pl_attend(pl_builder *b, const pl_node *node, const pl_attention_operan
                                      PL_ATTRS(scale, pl_attr_of(node, "softcap"), causal)));
 }
 
+static pl_edge *gather_beams(pl_builder *b, pl_edge *rows, pl_edge *beams, pl_edge *width,
+                             pl_edge *past) {
+    pl_edge *own = pl_unsqueeze(b, pl_iota(b, pl_length_of(b, rows, 0)), PL_INTS(1));
+    beams = pl_emit(b, "Flatten", PL_EDGES(beams), PL_ATTRS(pl_int_attr("axis", 2)));
+    beams = pl_slice_between(b, beams, 1, pl_emit_ints(b, PL_INTS(0)), past);
+    pl_edge *old =
+        pl_add(b, pl_mul(b, pl_div(b, own, width), width), pl_cast(b, beams, PLAIT_INT64));
+    pl_edge *added = pl_emit2(b, "Expand", own, pl_sub(b, pl_size_of(b, rows, 2), past));
+    pl_edge *sources = pl_unsqueeze(b, pl_concat(b, PL_EDGES(old, added), 1), PL_INTS(1, 3));
+    pl_edge *gathered = pl_emit2(b, "GatherElements", rows, pl_expand_like(b, sources, rows));
+    return pl_reshape_like(b, gathered, rows);
+}
+
+pl_edge *pl_follow_beams(pl_builder *b, pl_edge *rows, pl_edge *beams, pl_edge *width,
+                         pl_edge *past) {
+    pl_edge *has_several = pl_with_number(b, "Greater", width, 1);
+    if (pl_constant_number(has_several) == 0) return rows;
+    pl_builder several = pl_begin_subgraph(b, "several_beams");
+    pl_add_result(&several, gather_beams(&several, rows, beams, width, past));
+    pl_builder one = pl_begin_subgraph(b, "one_beam");
+    pl_add_result(&one, pl_emit1(&one, "Identity", rows));
+    return pl_emit(b, "If", PL_EDGES(has_several),
+                   PL_ATTRS(pl_graph_attr("then_branch", &several.graph),
+                            pl_graph_attr("else_branch", &one.graph)));
+}
+
 pl_edge *pl_rotate(pl_builder *b, pl_edge *x, pl_edge *cos, pl_edge *sin, pl_edge *positions,
                    int64_t interleaved) {
     pl_edge *width = pl_scale(b, pl_size_of(b, cos, 1), 2);

@@ -159,15 +159,29 @@ enum {
 /* Where keys and values are left out, they are stacked with the last of the three that is given. */
 static bool settle_multi_head(pl_builder *b, const pl_node *node, int first_stacked,
                               pl_edge **out) {
-    pl_rank_range ranges[] = {{3, 3}, {3, 4}, {3, 4}, {1, 1}, {1, 3}, {4, 4}, {4, 4}, {4, 4}};
+    pl_rank_range ranges[] = {{3, 3}, {3, 4}, {3, 4},
+                              {1, 1}, {1, 3}, {4, 4},
+                              {4, 4}, {4, 4}, [CACHE_INDIRECTION] = {3, 3}};
     if (first_stacked < VALUE) ranges[first_stacked] = (pl_rank_range){5, 5};
     return pl_settle_ranks(b, node, (pl_rank_ranges){ranges, PL_COUNT(ranges)}, out);
+}
+
+/* Beams part only after the prompt, so ONNX Runtime follows them only for a single query. */
+static pl_edge *follow_beams(pl_builder *b, const pl_node *node, pl_edge *q, pl_edge *seen) {
+    pl_edge *beams = pl_input(node, CACHE_INDIRECTION);
+    if (!beams || pl_dim_is(beams->type.dims[1], 1)) return seen;
+    pl_edge *is_step = pl_with_number(b, "Equal", pl_length_of(b, q, 2), 1);
+    pl_edge *width = pl_where(b, is_step, pl_length_of(b, beams, 1), pl_emit_int(b, 1));
+    return pl_follow_beams(b, seen, beams, width, pl_shift(b, pl_size_of(b, seen, 2), -1));
 }
 
 static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_refuse_feature(b, !pl_input(node, PAST_KEY) != !pl_input(node, PAST_VALUE),
                       "a past key without a past value");
-    pl_refuse_feature(b, pl_input(node, CACHE_INDIRECTION), "cache_indirection");
+    pl_refuse_feature(b,
+                      pl_input(node, CACHE_INDIRECTION) &&
+                          !(pl_input(node, PAST_LENGTH) && pl_input(node, PAST_KEY)),
+                      "cache_indirection without past_key and past_sequence_length");
     pl_refuse_feature(b, pl_output(node, 3), "the output qk");
     pl_refuse_feature(b, !pl_input(node, KEY) && pl_input(node, VALUE), "a value without a key");
     int first_stacked = !pl_input(node, KEY) ? QUERY : !pl_input(node, VALUE) ? KEY : 3;
@@ -187,8 +201,10 @@ static void expand_multi_head(pl_builder *b, const pl_node *node, pl_edge **out)
         parts[i] = pl_split_heads(b, parts[i], pl_head_count(b, node, "num_heads"));
     }
     pl_edge *seen[3], *filled = pl_input(node, PAST_LENGTH);
-    for (int i = KEY; i <= VALUE; i++)
+    for (int i = KEY; i <= VALUE; i++) {
         seen[i] = extend_cache(b, pl_input(node, PAST_KEY + i - KEY), parts[i], filled, &out[i]);
+        seen[i] = follow_beams(b, node, parts[QUERY], seen[i]);
+    }
     pl_attention_operands h = {parts[QUERY], seen[KEY], seen[VALUE], pl_input(node, SCORE_BIAS)};
     out[0] = attend_with_masks(b, node, h, parts[KEY], pl_input(node, MASK));
 }
@@ -199,6 +215,11 @@ static int track_stacked_cache(const pl_site *s) {
     return s->axis == (s->rank == CACHE_RANK) ? 0 : PL_AXIS_LOST;
 }
 
+/* A beam reads the caches of others. */
+static int track_multi_head(const pl_site *s) {
+    return pl_input(s->node, CACHE_INDIRECTION) ? PL_AXIS_LOST : pl_track_batch_first(s);
+}
+
 const pl_op pl_contrib_attention_ops[] = {
     {"Attention", PL_MICROSOFT_DOMAIN, .expand = expand_attention,
      .axes = PL_AXES(track_stacked_cache, PL_INPUT(0) | PL_INPUT(3) | PL_INPUT(4) | PL_INPUT(5),
@@ -207,6 +228,7 @@ const pl_op pl_contrib_attention_ops[] = {
      .no_gradient = PL_ROUNDS,
      .axes = PL_AXES(track_stacked_cache, PL_INPUT(0) | PL_INPUT(5) | PL_INPUT(8))},
     {"MultiHeadAttention", PL_MICROSOFT_DOMAIN, .expand = expand_multi_head,
-     .axes = PL_BATCH_FIRST(~PL_INPUT(3), PL_INPUT(5))},
+     .axes = PL_AXES(track_multi_head, ~(PL_INPUT(BIAS) | PL_INPUT(PAST_LENGTH)),
+                     PL_INPUT(SCORE_BIAS))},
     {0},
 };

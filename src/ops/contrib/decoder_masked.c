@@ -63,14 +63,7 @@ static pl_edge *follow_beams(pl_builder *b, const pl_node *node, pl_edge *seen, 
     pl_edge *beams = pl_input(node, BEAMS);
     if (!beams || !pl_input(node, BEAM_WIDTH)) return seen;
     pl_edge *width = pl_cast(b, pl_as_scalar(b, pl_input(node, BEAM_WIDTH)), PLAIT_INT64);
-    pl_edge *own = pl_unsqueeze(b, pl_iota(b, pl_length_of(b, seen, 0)), PL_INTS(1));
-    beams = pl_emit(b, "Flatten", PL_EDGES(beams), PL_ATTRS(pl_int_attr("axis", 2)));
-    /* With one beam, ONNX Runtime does not read the table. */
-    beams = pl_masked(b, pl_with_number(b, "Greater", width, 1),
-                      pl_cast(b, first_of(b, beams, 1, past), PLAIT_INT64));
-    pl_edge *old = pl_add(b, pl_mul(b, pl_div(b, own, width), width), beams);
-    pl_edge *sources = pl_unsqueeze(b, pl_concat(b, PL_EDGES(old, own), 1), PL_INTS(1, 3));
-    return pl_emit2(b, "GatherElements", seen, pl_expand_like(b, sources, seen));
+    return pl_follow_beams(b, seen, beams, width, past);
 }
 
 /* Writes the new row into the cache, and returns the rows that the query sees. */

@@ -117,6 +117,8 @@ static bool can_repeat(const chooser *c, int position) {
     if (node->op->flags & (PL_OP_RANDOM | PL_OP_MAKES_OUTPUTS) || node->op == pl_user_op_of(node))
         return false;
     for (int i = 0; i < node->output_count; i++) {
+        if (node->op->continues && node->op->continues(node, i).use == PL_CACHE_EVICTS)
+            return false;
         const value_facts *output = &c->values[pl_step_outputs(c->plan, step)[i].slot];
         if (output->last_early_read >= c->steps[position].segment_end) return false;
     }

@@ -69,6 +69,23 @@ static void profile(const cli_args *args, bench *b, int64_t runs) {
     if (cli_flag(args, "trace")) cli_profile_save(steps, cli_text(args, "trace", NULL));
 }
 
+/* Gives each past the type that the session would keep it in. */
+static void narrow_caches(bench *b, const plait_model *model) {
+    int count = 0;
+    for (int i = 0; i < plait_model_output_count(model); i++) {
+        const plait_cache *cache = plait_session_cache(b->session, i);
+        const plait_value *past = cache ? b->inputs[cache->input] : NULL;
+        if (!past || plait_tensor_dtype(past) != PLAIT_FLOAT32 ||
+            plait_dtype_size(cache->dtype) != 2)
+            continue;
+        plait_value *narrow;
+        cli_check(plait_value_cast(cli_context, past, cache->dtype, &narrow, &cli_error));
+        b->inputs[cache->input] = cli_keep_value(narrow);
+        count++;
+    }
+    if (count > 0) cli_note("%s kept in 16 bits", cli_plural(count, "cache"));
+}
+
 static int run(const cli_args *args) {
     int64_t runs = cli_int(args, "runs", 0, 1);
     double seconds = cli_number(args, "seconds", 1), start = cli_now();
@@ -84,6 +101,7 @@ static int run(const cli_args *args) {
     b.outputs = cli_alloc((size_t)plait_model_output_count(model), sizeof(plait_value *));
     for (int i = 0; i < plait_model_input_count(model); i++)
         b.inputs[i] = cli_find(inputs, plait_model_input_name(model, i));
+    narrow_caches(&b, model);
 
     add_time(&table, "first run", time_run(&b));
     if (runs == 0) runs = warm_up(&b, seconds);

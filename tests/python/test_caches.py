@@ -4,7 +4,8 @@ import ml_dtypes
 import numpy as np
 import plait
 import pytest
-from support import assert_close, parse, run_ort, run_plait
+from support import assert_close, assert_same_as_oracles, parse, run_ort, run_plait, single_node
+from support.command import run_command
 from support.decoders import FORMS, SIZE, draw_step, session_of
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -107,11 +108,25 @@ def test_keys_and_values_in_one_cache(is_shared, precision, tolerance):
     for length in (3, 1, 2):
         feeds = {"x": rng.standard_normal((1, length, 8), np.float32)}
         feeds["filled"] = np.array(filled, np.int32)
-        past, present = (cache[..., : None if is_shared else n, :] for n in (filled, filled + length))
+        past, present = (
+            cache[..., : None if is_shared else n, :] for n in (filled, filled + length)
+        )
         y, _ = session.run(None, feeds | {"past": past}, out={"present": present})
         expected, copy = run_ort(copying, feeds | {"past": copy})
         filled += length
         assert_close([y, cache[..., :filled, :].astype(np.float32)], [expected, copy], tolerance)
+
+
+@pytest.mark.parametrize(("length", "filled", "beams"), [(3, 0, 2), (1, 4, 1), (1, 4, 2)])
+def test_beams_share_the_buffers_of_multi_head_attention(length, filled, beams):
+    rng = np.random.default_rng(6)
+    inputs = [*rng.standard_normal((3, 4, length, 16), np.float32), None, None, None]
+    inputs += [*np.zeros((2, 4, 2, 6, 8), np.float32), np.int32([filled])]
+    for cache in inputs[6:8]:
+        cache[:, :, :filled] = rng.standard_normal((4, 2, filled, 8))
+    inputs.append(rng.integers(0, beams, (4 // beams, beams, 6), np.int32))
+    options = {"domain": "com.microsoft", "symbolic": True, "num_heads": 2, "unidirectional": 1}
+    assert_same_as_oracles(*single_node("MultiHeadAttention", inputs, outputs=3, **options))
 
 
 # Copies
@@ -183,6 +198,18 @@ def test_a_new_present_has_the_type_of_its_past_on_every_plan():
     wide = past.astype(np.float32)
     expected = run_plait(form.model(), feeds | {"past_k": wide, "past_v": wide})
     assert_close([y, keys], [expected[0], expected[1].astype(np.float16)], 2e-3)
+
+
+@pytest.mark.usefixtures("in_scratch_folder")
+def test_the_command_times_caches_of_16_bits():
+    form, past = FORMS["GroupQuery"], np.ones((1, 2, 3, SIZE), np.float32)
+    feeds = form.inputs(draw_step(np.random.default_rng(7), 2, 3, 1))
+    plait.load(form.model()).save("model.onnx")
+    np.savez("in.npz", **feeds, past_k=past, past_v=past)
+    words = ["bench", "model.onnx", "in.npz", "--runs", 1, "--precision"]
+    assert "2 caches kept in 16 bits" in run_command(*words, "bfloat16").stderr
+    assert "16 bits" not in run_command(*words, "tf32").stderr
+    assert "float16" in run_command(*words, "half", status=2).stderr
 
 
 def test_an_unknown_precision_is_refused():

@@ -14,8 +14,7 @@ from support.shapes import Observer, accepts, predict
 
 pytestmark = pytest.mark.models
 
-WINDOWED = [name for name in catalog.BUILT if "windowed" in name]
-NAMES = [name for name in catalog.BUILT if name not in WINDOWED]
+NAMES = list(catalog.BUILT)
 TINY = [name for name in NAMES if not name.startswith("smollm2")]
 
 
@@ -40,6 +39,7 @@ class Conversation:
     def __init__(self, model, batch, size):
         self.graph, self.batch, self.length = model.graph, batch, 0
         self.sizes = {"batch_size": batch, "past_sequence_length": 0, "kv_cache_dim": size}
+        self.sizes["past_sliding_length"] = 8  # The window, which each prompt fills.
         self.rng = np.random.default_rng(0)
         self.state = {x.name: self._empty(x) for x in model.graph.input if "past" in x.name}
 
@@ -102,9 +102,3 @@ def test_the_builder_left_no_layer_unused(name):
     read = {x for node in graph.node for x in node.input} | {y.name for y in graph.output}
     unused = [node for node in graph.node if read.isdisjoint(filter(None, node.output))]
     assert [node.name for node in unused if node.op_type != "Constant"] == []
-
-
-@pytest.mark.parametrize("name", WINDOWED)
-def test_a_windowed_cache_is_refused_by_name(name):
-    with pytest.raises(plait.Error, match="sliding_window_cache"):
-        plait.InferenceSession(fetch.fetch_built(name).paths()[0])

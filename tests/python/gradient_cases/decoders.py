@@ -102,4 +102,21 @@ CASES = [
         outputs=3,
         **_CONTRIB,
     ),
+    *(
+        op(
+            "GroupQueryAttention",
+            normal(2, 2, 4),
+            *[normal(2, 2, 2)] * 2,
+            *[normal(2, 1, 3, 2)] * 2,
+            fed(np.int32([2, 4])),
+            np.int32(5),
+            num_heads=2,
+            kv_num_heads=1,
+            local_window_size=2,
+            sliding_window_cache=slides,
+            outputs=3,
+            **_CONTRIB,
+        )
+        for slides in (0, 1)
+    ),
 ]

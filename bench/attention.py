@@ -31,7 +31,7 @@ def make_model(options: argparse.Namespace) -> bytes:
     angles = np.outer(np.arange(max(options.tokens)), np.geomspace(1, 1e-4, options.size // 2))
     for name, table in (("cos", np.cos(angles)), ("sin", np.sin(angles))):
         model.graph.initializer.append(numpy_helper.from_array(table.astype(np.float32), name))
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def aligned(array: np.ndarray, dtype: str) -> np.ndarray:
@@ -52,7 +52,8 @@ def plait_layers(model: bytes, feeds: list[Feeds], y: np.ndarray) -> list[Layer]
 def onnxruntime_layers(model: bytes, feeds: list[Feeds], y: np.ndarray) -> list[Layer]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session, layers = onnxruntime.InferenceSession(model, options), []
+    session = onnxruntime.InferenceSession(model, options)
+    layers: list[Layer] = []
     for own in feeds:
         binding = session.io_binding()
         values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(x) for name, x in own.items()}

@@ -8,10 +8,8 @@ from support import assert_close, parse, run_ort, run_plait, run_reference, sing
 from support.decoders import session_of
 from support.plans import planned_operators
 
-NAMES = (
-    "query key value past_key past_value last total cos sin positions bias sink "
-    "k_scale v_scale q_norm k_norm query_lengths"
-).split()
+NAMES = ["query", "key", "value", "past_key", "past_value", "last", "total", "cos", "sin"]
+NAMES += ["positions", "bias", "sink", "k_scale", "v_scale", "q_norm", "k_norm", "query_lengths"]
 
 
 def group_query(inputs, outputs=3, **attributes):

@@ -29,9 +29,9 @@ typedef struct pl_span_query {
 
 /* A softmax and its product with the values, before their division by `sum`. Each term of both is
  * exp(score - greatest), and `greatest` is at least the least float. */
-typedef struct pl_running_softmax {
+typedef struct pl_span_softmax {
     float greatest, sum;
-} pl_running_softmax;
+} pl_span_softmax;
 
 typedef struct pl_key_span {
     const pl_span_query *queries; /* Their terms differ only in their rows' addresses. */
@@ -41,7 +41,7 @@ typedef struct pl_key_span {
     float *scratch; /* pl_span_scratch() floats, aligned to a cache line. */
 
     /* The results, for each query. A row of `mixed` has pl_span_padded(values.size) floats. */
-    pl_running_softmax *softmax;
+    pl_span_softmax *softmax;
     float *mixed;
 } pl_key_span;
 

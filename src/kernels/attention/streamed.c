@@ -107,8 +107,8 @@ static void describe_block(const job *j, int64_t index, block *b) {
 
 /* Results. Those of a span are the mixed values of all its queries, and then their softmaxes. */
 
-static pl_running_softmax *softmaxes_in(const job *j, float *results) {
-    return (pl_running_softmax *)(void *)(results + mixed_floats(j));
+static pl_span_softmax *softmaxes_in(const job *j, float *results) {
+    return (pl_span_softmax *)(void *)(results + mixed_floats(j));
 }
 
 static float relative_weight(float score, float greatest) {
@@ -123,7 +123,7 @@ static void join_query(const job *j, const outlet *out, float *results, int row)
     }
     float sum = relative_weight(out->sink, greatest);
     for (int i = 0; i < j->spans; i++) {
-        pl_running_softmax part = softmaxes_in(j, results + i * j->result_floats)[row];
+        pl_span_softmax part = softmaxes_in(j, results + i * j->result_floats)[row];
         weights[i] = relative_weight(part.greatest, greatest);
         sum += weights[i] * part.sum;
     }

@@ -140,7 +140,7 @@ static void weigh(tile *t, int index) {
     for (int64_t key = pl_max(query->end - t->first, 0); key < t->count; key++)
         scores[key] = -PL_INFINITY;
 
-    pl_running_softmax *softmax = &t->span->softmax[index];
+    pl_span_softmax *softmax = &t->span->softmax[index];
     float greatest = pl_row_max(scores, t->count), correction = 1;
     if (greatest > softmax->greatest) {
         correction = pl_vf_exp_negative(pl_vf_splat(softmax->greatest - greatest))[0];
@@ -212,7 +212,7 @@ static void start_query(const tile *t, int index) {
     float *scaled = t->queries + index * t->query_stride;
     pl_widen_rows((pl_stored_rows){query->elements, 0, span->keys.size, PLAIT_FLOAT32}, 1, scaled);
     pl_row_scale(scaled, scaled, span->keys.size, query->terms.scale);
-    span->softmax[index] = (pl_running_softmax){-FLT_MAX, 0};
+    span->softmax[index] = (pl_span_softmax){-FLT_MAX, 0};
     memset(span->mixed + index * t->mixed_stride, 0, (size_t)t->mixed_stride * sizeof(float));
 }
 

@@ -156,8 +156,8 @@ static void finish(const tile *t) {
             transpose_square(span->mixed + first * stride + d, stride,
                              t->mixed + d * LINE_FLOATS + first, LINE_FLOATS, span->count - first);
     for (int i = 0; i < span->count; i++)
-        span->softmax[i] = (pl_running_softmax){t->greatest[i / PL_LANES][i % PL_LANES],
-                                                t->sums[i / PL_LANES][i % PL_LANES]};
+        span->softmax[i] = (pl_span_softmax){t->greatest[i / PL_LANES][i % PL_LANES],
+                                             t->sums[i / PL_LANES][i % PL_LANES]};
 }
 
 /* The softmax */

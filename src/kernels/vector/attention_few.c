@@ -1,6 +1,6 @@
 /* A span of few queries, as in a decoder's step. Vectors lie along a key, and each key and value
- * is used by all the queries while it is in the first cache. Memory sets the pace, so each load asks
- * for the same part of a later row. */
+ * is used by all the queries while it is in the first cache. Memory sets the pace, so each load
+ * asks for the same part of a later row. */
 #include "kernels/vector/attention_span.h"
 #include "kernels/vector/panel.h"
 
@@ -117,7 +117,8 @@ PL_INLINE void score_stored(const tile *t, pl_stored_rows keys, plait_dtype dtyp
         }
     for (; key < t->count; key++)
         for (int i = 0; i < queries; i++)
-            t->scores[i * TILE + key] = score_one(t->queries + i * t->query_stride, keys, key, dtype);
+            t->scores[i * TILE + key] =
+                score_one(t->queries + i * t->query_stride, keys, key, dtype);
 }
 
 static void score(const tile *t) {
@@ -139,7 +140,7 @@ static void weigh(tile *t, int index) {
     for (int64_t key = pl_max(query->end - t->first, 0); key < t->count; key++)
         scores[key] = -PL_INFINITY;
 
-    pl_running_softmax *softmax = &t->span->softmax[index];
+    pl_span_softmax *softmax = &t->span->softmax[index];
     float greatest = pl_row_max(scores, t->count), correction = 1;
     if (greatest > softmax->greatest) {
         correction = pl_vf_exp_negative(pl_vf_splat(softmax->greatest - greatest))[0];
@@ -211,7 +212,7 @@ static void start_query(const tile *t, int index) {
     float *scaled = t->queries + index * t->query_stride;
     pl_widen_rows((pl_stored_rows){query->elements, 0, span->keys.size, PLAIT_FLOAT32}, 1, scaled);
     pl_row_scale(scaled, scaled, span->keys.size, query->terms.scale);
-    span->softmax[index] = (pl_running_softmax){-FLT_MAX, 0};
+    span->softmax[index] = (pl_span_softmax){-FLT_MAX, 0};
     memset(span->mixed + index * t->mixed_stride, 0, (size_t)t->mixed_stride * sizeof(float));
 }
 

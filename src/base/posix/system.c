@@ -6,6 +6,7 @@
 #include <locale.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -42,6 +43,14 @@ int pl_os_usable_cores(void) {
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         cores = tighter(cores, (uint64_t)CPU_COUNT(&allowed));
     return (int)tighter(cores, pl_cgroup_cores(""));
+}
+
+bool pl_os_has_arm_dot_products(void) {
+#if defined(__aarch64__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+    return false;
+#endif
 }
 
 long pl_os_process_id(void) {

@@ -1,6 +1,18 @@
 #include "kernels/cpu.h"
 
+#include "base/os.h"
+
 #include <string.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+/* Only the newest compilers know it by name. */
+static bool has_avx_vnni(void) {
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax >> 4 & 1;
+}
+#endif
 
 pl_cpu_features pl_cpu_detect(void) {
     pl_cpu_features features = 0;
@@ -10,14 +22,17 @@ pl_cpu_features pl_cpu_detect(void) {
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         features |= PL_CPU_AVX512;
     if (__builtin_cpu_supports("avx512vnni")) features |= PL_CPU_VNNI;
+    if (features & PL_CPU_AVX2 && has_avx_vnni()) features |= PL_CPU_AVX_VNNI;
 #elif defined(__aarch64__)
     features |= PL_CPU_NEON; /* The architecture's calling convention requires it. */
+    if (pl_os_has_arm_dot_products()) features |= PL_CPU_DOTPROD;
 #endif
     return features;
 }
 
 pl_cpu_features pl_cpu_feature_named(const char *name, size_t length) {
-    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2", "avx512", "vnni", "neon"};
+    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2", "avx512",  "vnni",
+                                                            "neon", "avxvnni", "dotprod"};
     for (int bit = 0; bit < PL_CPU_FEATURE_COUNT; bit++)
         if (strlen(names[bit]) == length && memcmp(names[bit], name, length) == 0) return 1u << bit;
     return 0;

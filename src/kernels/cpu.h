@@ -11,7 +11,9 @@ enum {
     PL_CPU_AVX512 = 1 << 1, /* F, BW, DQ and VL. */
     PL_CPU_VNNI = 1 << 2,   /* AVX-512's dot products of bytes. */
     PL_CPU_NEON = 1 << 3,
-    PL_CPU_FEATURE_COUNT = 4,
+    PL_CPU_AVX_VNNI = 1 << 4, /* The same dot products for AVX2's vectors. */
+    PL_CPU_DOTPROD = 1 << 5,  /* Arm's. */
+    PL_CPU_FEATURE_COUNT = 6,
 };
 
 static inline bool pl_cpu_has(pl_cpu_features features, pl_cpu_features needed) {

@@ -24,6 +24,9 @@ enum {
     BACKWARD_PARTS = 16,
 };
 
+/* The sum of this many products of bytes is exact in float32. */
+enum { LONGEST_GROUP = 256 };
+
 const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype a_type,
                                          plait_dtype b_type) {
     for (const pl_gemm_kernel *const *list = kernels->gemm_lists; *list; list++)
@@ -34,7 +37,16 @@ const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype 
     return NULL;
 }
 
+int64_t pl_gemm_group_size(int64_t block) {
+    int64_t group = pl_min(block, LONGEST_GROUP);
+    while (block % group != 0)
+        group -= 8;
+    return group;
+}
+
 static const pl_gemm_kernel *kernel_of(const pl_kernels *kernels, const pl_gemm *g) {
+    if (g->rounds_a)
+        return pl_gemm_kernel_for(kernels, PLAIT_INT8, g->weights->layout.kernel->b_type);
     if (g->weights) return g->weights->layout.kernel;
     if (!g->dtype || g->dtype == PLAIT_FLOAT32) return kernels->gemm;
     return pl_gemm_kernel_for(kernels, g->dtype, g->dtype);

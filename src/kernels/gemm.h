@@ -35,10 +35,14 @@ typedef struct pl_packed_layout {
     const pl_gemm_kernel *kernel;
     int64_t k, n;
     /* Compressed weights are (code - zero) * scale, with a scale for each block of rows in each
-     * column. A block is a multiple of 8 rows. Zeros are given likewise, or else are all equal. */
+     * column. A block is a multiple of 8 rows. Zeros are given likewise, or else are all one
+     * whole number in the range of the codes. */
     int64_t block;
     bool has_zeros;
     float common_zero;
+    /* Optional: a 16-bit type to keep the scales and zeros in. The table must have a kernel for
+     * weights of that type, which `holds` them. */
+    plait_dtype narrow_parameters;
 } pl_packed_layout;
 
 /* The k by n part of the weights that starts at [row, column]. The column is a multiple of the
@@ -61,6 +65,9 @@ size_t pl_packed_size(const pl_packed_layout *layout);
  * all its parts are in, and lasts as long as the memory. */
 const pl_packed *pl_pack(const pl_packed_layout *layout, pl_threads *threads,
                          const pl_weights_part *part, void *memory);
+
+/* Writes a column of compressed weights, whose k is a multiple of 8, as k floats. */
+void pl_unpack_column(const pl_packed *weights, int64_t column, float *to);
 
 /* An operand that is packed anew on each run, and multiplied in pieces, is kept as bare float32
  * panels of `kernels->gemm->panel_width` columns, the last padded with zeros. They lie one after
@@ -99,6 +106,10 @@ typedef struct pl_gemm {
     const struct pl_patches *patches; /* Of an image of bytes, in place of `a`. */
     const pl_packed *weights;         /* In place of `b`. They choose the kernel. */
     bool transposes_weights;          /* B is the transpose of `weights`. A is float32. */
+    /* Multiplies compressed `weights`, not transposed, in integers. Each row of A, whose elements
+     * are adjacent, is rounded to int8 in groups of pl_gemm_group_size(), with a scale for each
+     * that takes its greatest magnitude to 127. A group that is not finite makes the row NaN. */
+    bool rounds_a;
     /* Asks one thread to take B's last columns first. Where a B that just overflows the cache is
      * used again and again, alternating starts each product with what the cache still holds. */
     bool backwards;
@@ -107,6 +118,10 @@ typedef struct pl_gemm {
     /* Set by the driver for the kernel: the band of rows that `pack_a` wrote, as bytes. */
     pl_matrix packed_a;
 } pl_gemm;
+
+/* The elements of A that `rounds_a` gives one scale: a block of the weights, or an equal part of a
+ * long one. */
+int64_t pl_gemm_group_size(int64_t block);
 
 /* The bytes of scratch that a product needs: none unless it has `weights`. */
 size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
@@ -118,7 +133,8 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
 
 struct pl_gemm_kernel {
     const char *name;
-    /* What is multiplied, and what B is stored as. Float32 times uint4 or uint8 is compressed. */
+    /* What is multiplied, and what B is stored as. Uint4 and uint8 are compressed, and int8 times
+     * those serves `rounds_a`, on the weights that the float32 kernel packed. */
     plait_dtype a_type, b_type;
     pl_cpu_features needs; /* Beyond those of its table. */
 
@@ -154,8 +170,8 @@ struct pl_gemm_kernel {
 };
 
 /* The best kernel for these types that needs only features that are switched on, or NULL. There is
- * always one for float32 times float32, bfloat16, uint4 and uint8, for uint8 times int8, and for
- * float64 and int64 times themselves. */
+ * always one for float32 times float32, bfloat16, uint4 and uint8, for uint8 times int8, for int8
+ * times uint4 and uint8, and for float64 and int64 times themselves. */
 const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype a_type,
                                          plait_dtype b_type);
 

@@ -53,6 +53,18 @@ const pl_packed *pl_pack(const pl_packed_layout *layout, pl_threads *threads,
     return packed;
 }
 
+void pl_unpack_column(const pl_packed *weights, int64_t column, float *to) {
+    _Alignas(PL_BUFFER_ALIGNMENT) float piece[2048];
+    const pl_gemm_kernel *kernel = weights->layout.kernel;
+    int64_t width = kernel->panel_width, most = PL_COUNT(piece) / width, lane = column % width;
+    for (int64_t level = 0, k = weights->layout.k; level < k; level += most) {
+        int64_t depth = pl_min(most, k - level);
+        kernel->unpack_b(&(pl_gemm){.weights = weights}, level, depth, column - lane, piece);
+        for (int64_t i = 0; i < depth; i++)
+            to[level + i] = piece[i * width + lane];
+    }
+}
+
 int64_t pl_gemm_packed_count(const pl_kernels *kernels, int64_t k, int64_t n) {
     return k * pl_round_up(n, kernels->gemm->panel_width);
 }

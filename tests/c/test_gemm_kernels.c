@@ -49,14 +49,15 @@ static pl_matrix matrix_of(problem *p, const double *values, int64_t rows, int64
 }
 
 static bool is_compressed(const pl_gemm_kernel *kernel) {
-    return kernel->a_type == PLAIT_FLOAT32 && pl_dtype_is_integer(kernel->b_type);
+    return kernel->b_type == PLAIT_UINT4 || kernel->b_type == PLAIT_UINT8;
 }
 
 /* Draws codes, scales and zeros for `part`, and sets B to what they stand for. */
 static void compress(problem *p, pl_packed_layout *layout, pl_weights_part *part) {
     int bits = pl_dtype_bits(p->kernel->b_type), fields = 32 / bits;
     int64_t n = part->n, blocks = pl_ceil_div(part->k, BLOCK), rows = blocks * BLOCK / fields;
-    *layout = (pl_packed_layout){p->kernel, part->k, n, BLOCK, draw(0, 1), 7};
+    const pl_gemm_kernel *packer = pl_gemm_kernel_for(p->kernels, PLAIT_FLOAT32, p->kernel->b_type);
+    *layout = (pl_packed_layout){packer, part->k, n, BLOCK, draw(0, 1), 7};
     const double *scales = draw_integers(p, blocks * n, 1, 2),
                  *zeros = draw_integers(p, blocks * n, 0, 15);
     uint32_t *words = poisoned(p, rows * n, sizeof *words);
@@ -78,8 +79,8 @@ static void draw_b(problem *p) {
     pl_gemm *g = &p->gemm;
     int64_t k = g->transposes_weights ? g->n : g->k, n = g->transposes_weights ? g->k : g->n;
     p->b = draw_integers(p, k * n, -128, 127);
-    plait_dtype given = p->kernel->a_type == PLAIT_UINT8 ? PLAIT_INT8 : p->kernel->a_type;
-    if (!p->kernel->pack_b) {
+    plait_dtype given = g->dtype == PLAIT_UINT8 ? PLAIT_INT8 : g->dtype;
+    if (!p->kernel->pack_b && !g->rounds_a) {
         g->b = matrix_of(p, p->b, k, n, given);
         return;
     }
@@ -128,10 +129,13 @@ static void check_problem(problem p, pl_threads *threads) {
 
     pl_gemm *g = &p.gemm;
     bool has_bytes = p.kernel->a_type == PLAIT_UINT8;
-    g->dtype = p.kernel->a_type;
+    g->rounds_a = p.kernel->a_type == PLAIT_INT8;
+    g->dtype = g->rounds_a ? PLAIT_FLOAT32 : p.kernel->a_type;
     g->c_stride = g->n + MARGIN;
     g->int8_scaling = has_bytes ? &to_floats : NULL;
     p.a = draw_integers(&p, g->m * g->k, has_bytes ? 0 : -9, has_bytes ? 255 : 9);
+    for (int64_t i = 0; g->rounds_a && i < g->m * g->k; i++)
+        if (i % g->k % BLOCK == 0) p.a[i] = 127; /* Rounding then changes nothing. */
     g->a = matrix_of(&p, p.a, g->m, g->k, g->dtype);
     draw_b(&p);
     const double *wanted = reference(&p);

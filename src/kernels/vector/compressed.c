@@ -1,26 +1,13 @@
 /* The GEMM kernels for weights of 4 and 8 bits, which stay compressed in memory and become float32
- * only on the way to the registers.
- *
- * A panel is rows of 32-bit words, each holding consecutive codes of one column from its low bits
- * up. The trailer holds the scales as [panel, block, column], and then the zeros likewise. */
-#include "base/integer.h"
-#include "kernels/vector/panel.h"
+ * only on the way to the registers. */
+#include "kernels/vector/compressed.h"
 
 enum {
     /* Up to this many rows, decoding in registers for each beats decoding once into the cache. */
     FEW_ROWS = 2,
     /* Each band decodes B again, which costs about as much as four rows of A. */
     LEAST_ROWS = 32 * HEIGHT,
-    /* In bytes. Less leaves memory's latency showing, and more takes room in the first cache. */
-    FETCH_AHEAD = 4096,
 };
-
-typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
-
-PL_INLINE void fetch_ahead(const void *row, size_t size) {
-    for (size_t at = 0; at < size; at += LINE)
-        __builtin_prefetch((const void *)((uintptr_t)row + FETCH_AHEAD + at));
-}
 
 /* How far up its word a code is left. The top one must come down, or it would be negative. */
 PL_INLINE int height_of(int field, int bits) {
@@ -35,42 +22,36 @@ PL_INLINE pl_vf raised_code(words word, int field, int bits) {
 
 /* Packing */
 
-static int64_t block_count(const pl_packed_layout *layout) {
-    return pl_ceil_div(layout->k, layout->block);
-}
-
 static int64_t trailer_size(const pl_packed_layout *layout) {
-    return (1 + layout->has_zeros) * block_count(layout) * (int64_t)sizeof(float);
+    return (1 + layout->has_zeros) * block_count(layout) * parameter_size(layout);
 }
 
-/* A panel's scales and zeros, WIDTH for each block. `zeros` is NULL where all are `common_zero`. */
-typedef struct parameters {
-    float *scales, *zeros;
-    float common_zero;
-} parameters;
-
-static parameters parameters_of(const pl_packed *b, int64_t column) {
-    int64_t blocks = block_count(&b->layout);
-    float *scales = (float *)b->trailer + column * blocks;
-    return (parameters){
-        scales, b->layout.has_zeros ? scales + pl_round_up(b->layout.n, WIDTH) * blocks : NULL,
-        b->layout.common_zero};
-}
-
-PL_INLINE pl_vf zeros_at(parameters p, int64_t at) {
-    return p.zeros ? pl_vf_load(p.zeros + at) : pl_vf_splat(p.common_zero);
+static void pack_parameters(const pl_packed_layout *layout, pl_matrix from, int64_t width,
+                            char *to) {
+    enum { PIECE = PL_LANES };
+    if (!layout->narrow_parameters) {
+        pl_pack_panel(from, block_count(layout), width, (float *)to);
+        return;
+    }
+    for (int64_t first = 0, blocks = block_count(layout); first < blocks; first += PIECE) {
+        _Alignas(LINE) float floats[PIECE * WIDTH];
+        int64_t rows = pl_min(PIECE, blocks - first);
+        pl_pack_panel(pl_submatrix(from, first, 0), rows, width, floats);
+        pl_narrow_floats(to + first * WIDTH * parameter_size(layout), layout->narrow_parameters,
+                         floats, rows * WIDTH);
+    }
 }
 
 static void pack_codes(const pl_packed *to, const pl_weights_part *part, int64_t column,
                        int64_t column_end) {
-    int64_t blocks = block_count(&to->layout);
     for (; column < column_end; column += WIDTH) {
         int64_t width = pl_min(WIDTH, part->n - column);
         parameters p = parameters_of(to, part->column + column);
         pl_pack_panel(pl_submatrix(part->elements, 0, column), to->depth * to->bits / 32, width,
                       (float *)pl_packed_at(to, 0, part->column + column));
-        pl_pack_panel(pl_submatrix(part->scales, 0, column), blocks, width, p.scales);
-        if (p.zeros) pl_pack_panel(pl_submatrix(part->zeros, 0, column), blocks, width, p.zeros);
+        pack_parameters(&to->layout, pl_submatrix(part->scales, 0, column), width, p.scales);
+        if (p.zeros)
+            pack_parameters(&to->layout, pl_submatrix(part->zeros, 0, column), width, p.zeros);
     }
 }
 
@@ -87,7 +68,7 @@ PL_INLINE void decode_codes(const pl_packed *b, int64_t level, int64_t depth, in
         fetch_ahead(row, WIDTH * sizeof *row);
         for (int j = 0; j < WIDTH; j += PL_LANES) {
             words word = (words)pl_vf_load(row + j);
-            pl_vf scale = pl_vf_load(p.scales + at + j), zero = zeros_at(p, at + j);
+            pl_vf scale = scales_at(p, at + j), zero = zeros_at(p, at + j);
             PL_UNROLLED for (int field = 0; field < fields; field++) {
                 pl_vf lower = pl_vf_splat(1.0f / (float)(1 << height_of(field, bits)));
                 pl_vf_store(to + field * WIDTH + j,
@@ -195,7 +176,7 @@ PL_INLINE void sum_codes(const pl_packed *b, const float *a, int64_t column, pl_
     parameters p = parameters_of(b, column);
     for (int64_t left = b->depth, at = 0; left > 0; left -= block, at += WIDTH, a++) {
         pl_vf sums[2][VECTORS] = {0}; /* Two chains, to hide the latency of adding. */
-        fetch_ahead(p.scales + at, WIDTH * sizeof(float));
+        fetch_parameters(p, at);
         for (int64_t i = 0; i < block; i += fields, row += WIDTH, a += fields) {
             fetch_ahead(row, WIDTH * sizeof *row);
             PL_UNROLLED for (int field = 0; field < fields; field++)
@@ -207,7 +188,7 @@ PL_INLINE void sum_codes(const pl_packed *b, const float *a, int64_t column, pl_
         PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
             pl_vf centred = pl_vf_fma(zeros_at(p, at + j * PL_LANES), pl_vf_splat(-*a),
                                       sums[0][j] + sums[1][j]);
-            totals[j] = pl_vf_fma(centred, pl_vf_load(p.scales + at + j * PL_LANES), totals[j]);
+            totals[j] = pl_vf_fma(centred, scales_at(p, at + j * PL_LANES), totals[j]);
         }
     }
 }

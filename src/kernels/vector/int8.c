@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/integer.h"
 #include "kernels/packed.h"
+#include "kernels/vector/bytes.h"
 #include "kernels/vector/epilogue.h"
 #include "kernels/vector/math.h"
 
@@ -19,10 +20,6 @@ enum {
     /* In bytes. Less leaves memory's latency showing, and more takes room in the first cache. */
     FETCH_AHEAD = 2048,
 };
-
-typedef uint32_t words __attribute__((vector_size(4 * PL_LANES)));
-typedef int16_t halves __attribute__((vector_size(4 * PL_LANES)));
-typedef uint16_t unsigned_halves __attribute__((vector_size(4 * PL_LANES)));
 
 /* Bytes to lanes and back */
 
@@ -44,30 +41,6 @@ PL_INLINE pl_vi load_bytes(const void *from, int64_t count) {
     if (count >= PL_LANES) return widen_bytes(from);
     uint8_t padded[PL_LANES] = {0};
     return widen_bytes(memcpy(padded, from, (size_t)count));
-}
-
-typedef uint8_t lane_bytes __attribute__((vector_size(PL_LANES)));
-
-/* The low byte of each lane. */
-PL_INLINE lane_bytes narrow_lanes(pl_vi lanes) {
-#if defined(__AVX512F__)
-    return (lane_bytes)_mm512_cvtepi32_epi8((__m512i)lanes);
-#elif defined(__AVX2__)
-    __m256i low = _mm256_shuffle_epi8((__m256i)lanes, _mm256_set1_epi32(0x0C080400));
-    __m128i both =
-        _mm_unpacklo_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
-    return (lane_bytes)_mm_cvtsi128_si64(both);
-#else
-    return __builtin_convertvector(lanes, lane_bytes);
-#endif
-}
-
-PL_INLINE void store_bytes(void *to, pl_vi lanes, int64_t count) {
-    lane_bytes narrow = narrow_lanes(lanes);
-    if (count >= PL_LANES)
-        memcpy(to, &narrow, sizeof narrow);
-    else
-        memcpy(to, &narrow, (size_t)count);
 }
 
 /* Flipping the top bit turns a signed byte into an unsigned one that is 128 more. */
@@ -190,38 +163,19 @@ typedef struct tile {
 /* Sums the tile's first rows, of which `wanted` are real, and returns how many. */
 typedef int micro_kernel(tile *t, int64_t wanted);
 
-PL_INLINE words splat_word(const uint8_t *from) {
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    return word + (words){0};
-}
-
-/* In each lane, the sum of the products of its two 16-bit halves. */
-PL_INLINE words multiply_pairs(halves a, halves b) {
-#if defined(__AVX512F__)
-    return (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
-#elif defined(__AVX2__)
-    return (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
-#else
-    words products = (words)(a * b); /* A byte times a byte fits 16 bits. */
-    return (words)(((pl_vi)(products << 16) >> 16) + ((pl_vi)products >> 16));
-#endif
-}
-
 static int sum_by_pairs(tile *t, int64_t wanted) {
     words sums[PAIR_HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
         halves even[VECTORS], odd[VECTORS];
         PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
-            halves b = (halves)pl_vf_load(t->panel + p * WIDTH + j * sizeof(words));
-            even[j] = (halves)((unsigned_halves)b << 8) >> 8;
-            odd[j] = b >> 8;
+            words b = (words)pl_vf_load(t->panel + p * WIDTH + j * sizeof(words));
+            even[j] = even_signed(b);
+            odd[j] = odd_signed(b);
         }
         PL_UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) {
-            unsigned_halves a = (unsigned_halves)splat_word(t->rows[i] + p);
+            words a = splat_word(t->rows[i] + p);
             PL_UNROLLED for (int j = 0; j < VECTORS; j++) sums[i][j] +=
-                multiply_pairs((halves)(a & 0xFF), even[j]) +
-                multiply_pairs((halves)(a >> 8), odd[j]);
+                multiply_pairs(even_unsigned(a), even[j]) + multiply_pairs(odd_unsigned(a), odd[j]);
         }
     }
     PL_UNROLLED for (int i = 0; i < PAIR_HEIGHT; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)
@@ -230,7 +184,6 @@ static int sum_by_pairs(tile *t, int64_t wanted) {
 }
 
 #if defined(__AVX512F__)
-/* This file is not compiled for VNNI, so its one instruction is written in assembly. */
 PL_INLINE int sum_rows_by_dots(tile *t, int height) {
     words sums[HEIGHT][VECTORS] = {0};
     for (int64_t p = 0; p < t->depth; p += 4) {
@@ -242,11 +195,8 @@ PL_INLINE int sum_rows_by_dots(tile *t, int height) {
         }
         PL_UNROLLED for (int i = 0; i < height; i++) {
             words a = splat_word(t->rows[i] + p);
-            PL_UNROLLED for (int j = 0; j < VECTORS; j++) {
-                words sum = sums[i][j];
-                __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b[j]));
-                sums[i][j] = sum;
-            }
+            PL_UNROLLED for (int j = 0; j < VECTORS; j++) sums[i][j] =
+                add_dots(sums[i][j], a, b[j]);
         }
     }
     PL_UNROLLED for (int i = 0; i < height; i++) PL_UNROLLED for (int j = 0; j < VECTORS; j++)

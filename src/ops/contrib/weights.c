@@ -1,7 +1,11 @@
-/* Operators on weights that are quantised in blocks, and that have no kernel of their own. */
+/* ONNX Runtime's other operators on weights that are quantised in blocks. */
 #include "ops/contrib/contrib.h"
 #include "ops/core/axes.h"
+#include "ops/core/infer.h"
+#include "ops/quant/nbits.h"
 #include "shape/prove.h"
+
+#include <string.h>
 
 /* GatherBlockQuantized: the slices are gathered first, so that only they are decoded. */
 
@@ -93,7 +97,7 @@ static bool settle_tables(pl_builder *b, const pl_node *node, pl_edge **out) {
     return pl_settle_ranks(b, node, PL_RANKS([SCALES] = {rank, rank}, {rank, rank}), out);
 }
 
-static void expand_gather(pl_builder *b, const pl_node *node, pl_edge **out) {
+static void expand_decoding(pl_builder *b, const pl_node *node, pl_edge **out) {
     gathering g;
     if (!settle_tables(b, node, out) || !read_gathering(b, node, &g)) return;
     check_scales(b, node, &g);
@@ -111,6 +115,105 @@ static void expand_gather(pl_builder *b, const pl_node *node, pl_edge **out) {
     y = pl_mul(b, y, for_each_element(b, &g, pl_input(node, SCALES), 8));
     y = pl_where(b, g.in_range, y, pl_scalar_like(b, y, 0));
     out[0] = pl_cast_like(b, y, pl_input(node, SCALES));
+}
+
+/* NBitsGather is GatherBlockQuantized on the rows of a table that lies as MatMulNBits' weights do,
+ * and has that operator's attributes too. With `tied` set, such a product has the same weights, and
+ * the rows come from its packed copy. */
+
+static bool has_sizes(const pl_edge *x, int64_t rows, int64_t columns) {
+    return x->type.rank == 2 && pl_dim_is(x->type.dims[0], rows) &&
+           pl_dim_is(x->type.dims[1], columns);
+}
+
+static bool is_embedding(const pl_node *node, const gathering *g) {
+    const pl_type *table = &pl_input(node, TABLE)->type, *ids = &pl_input(node, INDICES)->type;
+    const pl_edge *zeros = pl_input(node, ZEROS);
+    if (table->dtype != PLAIT_UINT8 || g->rank != 2 || g->axis != 0 || g->blocked_axis != 1 ||
+        pl_type_count(table) <= 0 || !pl_type_is_ranked(ids) || ids->rank == PLAIT_MAX_RANK ||
+        pl_max(table->dims[0].n, table->dims[1].n) > 1 << 24)
+        return false;
+    int64_t n = table->dims[0].n, k = table->dims[1].n * 8 / g->bits, blocks = k / g->block;
+    return g->block % 8 == 0 && k % g->block == 0 && has_sizes(pl_input(node, SCALES), n, blocks) &&
+           (!zeros || has_sizes(zeros, n, pl_ceil_div(blocks * g->bits, 8)));
+}
+
+static void expand_gather(pl_builder *b, const pl_node *node, pl_edge **out) {
+    gathering g;
+    if (!settle_tables(b, node, out) || !read_gathering(b, node, &g)) return;
+    if (!is_embedding(node, &g)) {
+        expand_decoding(b, node, out);
+        return;
+    }
+    pl_edge *table = pl_input(node, TABLE);
+    out[0] = pl_emit(b, PL_FUSED_DOMAIN ":NBitsGather",
+                     PL_EDGES(table, pl_cast(b, pl_input(node, INDICES), PLAIT_INT64),
+                              pl_input(node, SCALES), pl_input(node, ZEROS)),
+                     PL_ATTRS(pl_int_attr("N", table->type.dims[0].n),
+                              pl_int_attr("K", table->type.dims[1].n * 8 / g.bits),
+                              pl_int_attr("bits", g.bits), pl_int_attr("block_size", g.block)));
+}
+
+static void infer_rows(pl_infer *c) {
+    int64_t k = pl_attr_int(c->node, "K", 0), bits = pl_attr_int(c->node, "bits", 0);
+    int64_t blocks = k / pl_attr_int(c->node, "block_size", 1);
+    pl_dim n = pl_dim_of(pl_attr_int(c->node, "N", 0));
+    if (!pl_infer_rank(c, INDICES, 0, PLAIT_MAX_RANK - 1)) return;
+    pl_infer_shape_is(c, TABLE, 2, (pl_dim[]){n, pl_dim_of(k * bits / 8)});
+    pl_infer_shape_is(c, SCALES, 2, (pl_dim[]){n, pl_dim_of(blocks)});
+    pl_infer_shape_is(c, ZEROS, 2, (pl_dim[]){n, pl_dim_of(pl_ceil_div(blocks * bits, 8))});
+    pl_infer_set(c, 0, c->in[INDICES]->rank, c->in[INDICES]->dims);
+    pl_infer_append(c, 0, pl_dim_of(k));
+    c->out[0].dtype = c->in[SCALES]->dtype;
+}
+
+static plait_status prepare_rows(pl_prepare *c) {
+    static const int stored[] = {TABLE, SCALES, ZEROS};
+    const pl_tensor *in[1 + PL_COUNT(stored)] = {0};
+    if (!pl_attr_int(c->node, "tied", 0)) return PLAIT_OK;
+    for (int i = 0; i < PL_COUNT(stored) && pl_input(c->node, stored[i]); i++) {
+        in[i + 1] = pl_constant(pl_input(c->node, stored[i]));
+        if (!in[i + 1] || !pl_tensor_is_contiguous(in[i + 1])) return PLAIT_OK;
+    }
+    c->state = pl_prepare_nbits(c, in);
+    c->consumed = PL_INPUT(TABLE) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
+    return pl_status(c->env);
+}
+
+static int code_at(const pl_tensor *table, int64_t row, int64_t index, int bits) {
+    const uint8_t *bytes = (const uint8_t *)table->data + row * table->strides[0];
+    return bytes[index * bits / 8 * table->strides[1]] >> index * bits % 8 & ((1 << bits) - 1);
+}
+
+static void decode_row(const pl_run *c, int64_t row, int64_t k, float *to) {
+    int64_t blocks = c->in[SCALES]->dims[1], block = k / blocks;
+    int bits = (int)(c->in[TABLE]->dims[1] * 8 / k);
+    for (int64_t at = 0; at < blocks; at++) {
+        float scale = (float)pl_tensor_float(c->in[SCALES], row * blocks + at);
+        int zero = c->in[ZEROS] ? code_at(c->in[ZEROS], row, at, bits) : 1 << (bits - 1);
+        for (int64_t i = at * block; i < (at + 1) * block; i++)
+            to[i] = (float)(code_at(c->in[TABLE], row, i, bits) - zero) * scale;
+    }
+}
+
+static plait_status run_rows(pl_run *c) {
+    const int64_t *ids = c->in[INDICES]->data, n = c->in[TABLE]->dims[0];
+    int64_t k = c->out[0]->dims[c->out[0]->rank - 1];
+    float *to = c->out[0]->data;
+    for (int64_t i = 0, count = pl_tensor_count(c->in[INDICES]); i < count; i++, to += k) {
+        int64_t row = ids[i] < 0 ? ids[i] + n : ids[i];
+        if (row < 0 || row >= n)
+            memset(to, 0, (size_t)k * sizeof *to);
+        else if (c->state)
+            pl_unpack_column(c->state, row, to);
+        else
+            decode_row(c, row, k, to);
+    }
+    return PLAIT_OK;
+}
+
+static int track_rows(const pl_site *s) {
+    return s->is_output && s->axis == s->rank - 1 ? PL_AXIS_LOST : s->axis;
 }
 
 /* MatMulBnb4: bitsandbytes' weights, [N, K] flattened. Each is one of 16 levels, times the largest
@@ -163,6 +266,10 @@ static void expand_bnb4(pl_builder *b, const pl_node *node, pl_edge **out) {
 
 const pl_op pl_contrib_weights_ops[] = {
     {"GatherBlockQuantized", PL_MICROSOFT_DOMAIN, .expand = expand_gather, .axes = &pl_axes_lost},
+    {"NBitsGather", PL_FUSED_DOMAIN, .infer = infer_rows, .prepare = prepare_rows, .run = run_rows,
+     .expand = expand_decoding, .computes_in = PL_F32,
+     .any_layout = PL_INPUT(TABLE) | PL_INPUT(SCALES) | PL_INPUT(ZEROS),
+     .axes = PL_AXES(track_rows, PL_INPUT(INDICES))},
     {"MatMulBnb4", PL_MICROSOFT_DOMAIN, .expand = expand_bnb4, .axes = &pl_axes_per_row},
     {0},
 };

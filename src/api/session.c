@@ -34,10 +34,11 @@ plait_status pl_read_session_options(pl_env *env, const plait_session_options *g
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not a precision",
                        (int)options.precision);
     *out_options = options;
-    *out_inner = (pl_session_options){.threads = options.threads,
-                                      .thread_pool = options.thread_pool,
-                                      .plain = options.plain,
-                                      .target = {options.no_winograd, options.precision}};
+    *out_inner = (pl_session_options){
+        .threads = options.threads,
+        .thread_pool = options.thread_pool,
+        .plain = options.plain,
+        .target = {options.no_winograd, options.precision, .rounds_activations = true}};
     return PLAIT_OK;
 }
 

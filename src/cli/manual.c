@@ -44,8 +44,8 @@ void cli_print_manual(void) {
     print_roff(".SH EXIT STATUS\n", cli_statuses);
     print_roff(".SH ENVIRONMENT\n.TP\n.B NO_COLOR\n", "Turns colour off.");
     print_roff(".TP\n.B PLAIT_ISA\n", "Forces one set of kernels: portable, avx2, avx512 or neon. "
-                                      "After a comma, or alone, -avx2, -avx512, -vnni and -neon "
-                                      "each switch off a feature of the CPU.");
+                                      "After a comma, or alone, -avx2, -avx512, -vnni, -avxvnni, "
+                                      "-neon and -dotprod each switch off a feature of the CPU.");
 }
 
 /* The words that an option's argument can be, with spaces between, or NULL if it is free. */

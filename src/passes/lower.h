@@ -60,6 +60,13 @@ plait_status pl_fuse_linear(pl_env *env, pl_model *model);
  */
 plait_status pl_mirror_weights(pl_env *env, pl_model *model);
 
+/* Has each quantised embedding that is tied to a product read that product's packed weights. */
+plait_status pl_tie_embeddings(pl_env *env, pl_model *model);
+
+/* Has each MatMulNBits whose `accuracy_level` permits it multiply in int8. It keeps the epilogues
+ * that are there, so it comes after them. */
+plait_status pl_round_activations(pl_env *env, pl_model *model);
+
 /* Joins each depthwise convolution with its pointwise neighbours, once they have their epilogues.
  */
 plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model);

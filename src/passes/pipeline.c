@@ -75,6 +75,7 @@ static pass *const cpu_lowering[] = {
     pl_fuse_row_blocks,
     pl_fuse_linear,
     pl_mirror_weights,
+    pl_tie_embeddings,
     pl_remove_identities,
     pl_fuse_elementwise,
     NULL,
@@ -88,5 +89,6 @@ plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {
     PL_TRY(run_passes(env, model, cpu_formats));
     PL_TRY(pl_recognise(env, model));
     PL_TRY(run_passes(env, model, cpu_lowering));
+    if (target.rounds_activations) PL_TRY(pl_round_activations(env, model));
     return target.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
 }

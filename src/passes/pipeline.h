@@ -15,6 +15,9 @@ plait_status pl_recognise(pl_env *env, pl_model *model);
 typedef struct pl_target {
     bool no_winograd;
     plait_precision precision;
+    /* Products may round their activations where the model permits it. That is for inference:
+     * training and the checks of a rewrite need a smooth function. */
+    bool rounds_activations;
 } pl_target;
 
 /* Recognises, and then lowers for a target. The result only runs. */

@@ -34,7 +34,7 @@ EXEMPT = {
     ("Attention", "rotary_embedding_dim"): "it goes with do_rotary, which is refused",
     ("EmbedLayerNormalization", "mask_index_type"): "it only guides ONNX Runtime's inference",
     ("MatMulBnb4", "training_mode"): "it only tells ONNX Runtime to keep less in memory",
-    ("MatMulNBits", "accuracy_level"): "it permits less precision than float32, which is kept",
+    ("MatMulNBits", "accuracy_level"): "the pass that replaces the node reads it",
     **{
         ("Constant", name): "its one attribute is read by kind, not by name"
         for kind in ("", "_float", "_floats", "_int", "_ints", "_string", "_strings")

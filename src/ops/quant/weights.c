@@ -1,7 +1,7 @@
 /* Products of float data and compressed weights. Each has a private twin for its gradient, which
  * takes the same inputs, packs them in the same layout, and multiplies by their transpose. Each
  * also has a lowered form, NBitsLinear or CompressedLinear, with a whole epilogue in place of the
- * bias. */
+ * bias. RoundedNBitsLinear is NBitsLinear with its data rounded to int8. */
 #include "base/convert.h"
 #include "base/memory.h"
 #include "ops/contrib/contrib.h"
@@ -15,7 +15,7 @@
 #include <string.h>
 
 enum { A, CODES, SCALES, ZEROS, GROUP_INDEX, BIAS };
-enum { FORWARD, TRANSPOSED, WITH_EPILOGUE }; /* The variants. */
+enum { FORWARD, TRANSPOSED, WITH_EPILOGUE, ROUNDED }; /* The variants. */
 
 /* How a pair of operators stores its weights; their `traits`. */
 typedef struct weight_format {
@@ -29,7 +29,13 @@ static bool is_transposed(const pl_node *node) {
     return node->op->variant == TRANSPOSED;
 }
 
-static plait_status multiply(pl_run *c, const pl_packed *weights) {
+/* The state of a node whose weights are constant. */
+typedef struct prepared {
+    const pl_packed *weights;
+    pl_epilogue epilogue; /* Without its terms. */
+} prepared;
+
+static plait_status multiply(pl_run *c, const prepared *p) {
     const pl_tensor *a = c->in[A], *y = c->out[0];
     int64_t k = a->dims[a->rank - 1], n = y->dims[y->rank - 1];
     pl_gemm gemm = {pl_product(y->dims, 0, y->rank - 1),
@@ -38,9 +44,10 @@ static plait_status multiply(pl_run *c, const pl_packed *weights) {
                     .a = {a->data, k, 1},
                     .c = y->data,
                     .c_stride = n,
-                    .epilogue = pl_epilogue_from_attrs(c->node),
-                    .weights = weights,
-                    .transposes_weights = is_transposed(c->node)};
+                    .epilogue = p->epilogue,
+                    .weights = p->weights,
+                    .transposes_weights = is_transposed(c->node),
+                    .rounds_a = c->node->op->variant == ROUNDED};
     PL_TRY(pl_bind_epilogue(c, BIAS, &gemm.epilogue));
     PL_TRY(pl_give_gemm_scratch(c, &gemm));
     pl_gemm_run(c->kernels, c->threads, &gemm);
@@ -52,7 +59,7 @@ static void infer_result(pl_infer *c, pl_dim k, pl_dim n) {
     pl_dim inner = is_transposed(c->node) ? n : k, outer = is_transposed(c->node) ? k : n;
     if (!pl_infer_rank(c, A, 1, PLAIT_MAX_RANK)) return;
     pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], inner, "the inner sizes");
-    if (c->node->op->variant != WITH_EPILOGUE) pl_infer_shape_is(c, BIAS, 1, &outer);
+    if (c->node->op->variant < WITH_EPILOGUE) pl_infer_shape_is(c, BIAS, 1, &outer);
     pl_infer_set(c, 0, c->in[A]->rank - 1, c->in[A]->dims);
     pl_infer_append(c, 0, outer);
 }
@@ -168,7 +175,8 @@ static const pl_packed *pack_shared(pl_prepare *c, const char *format, int64_t b
 }
 
 static plait_status keep_packed(pl_prepare *c, const pl_packed *packed) {
-    c->state = packed;
+    c->state = pl_arena_copy(c->env, c->arena, &(prepared){packed, pl_epilogue_from_attrs(c->node)},
+                             1, sizeof(prepared));
     c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
     return pl_status(c->env);
 }
@@ -228,11 +236,29 @@ static void infer_nbits(pl_infer *c) {
     infer_result(c, pl_dim_of(f.k), pl_dim_of(f.n));
 }
 
+/* Whether a 16-bit type holds contiguous parameters, which may be absent. Both hold any code. */
+static bool holds(const pl_gemm_kernel *kernel, const pl_tensor *x) {
+    if (!x || x->dtype == PLAIT_UINT8 || x->dtype == kernel->b_type) return true;
+    return x->dtype == PLAIT_FLOAT32 && kernel->holds(x->data, pl_tensor_count(x));
+}
+
+/* The scales of a model that was trained in 16 bits are often exact in as many, and as float32 they
+ * would be a fifth of all that a decoder's step reads. */
+static plait_dtype narrow_type_for(const pl_kernels *kernels, const nbits *f) {
+    static const plait_dtype types[] = {PLAIT_BFLOAT16, PLAIT_FLOAT16};
+    for (int i = 0; i < PL_COUNT(types); i++) {
+        const pl_gemm_kernel *kernel = pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, types[i]);
+        if (kernel && holds(kernel, f->in[SCALES]) && holds(kernel, f->in[ZEROS])) return types[i];
+    }
+    return 0;
+}
+
 /* Codes of 2 bits are held as 4. */
 static pl_packed_layout nbits_layout(const pl_kernels *kernels, const nbits *f) {
     pl_packed_layout layout = layout_for(kernels, (int)pl_max(f->bits, 4), f->k, f->n, f->block);
     layout.has_zeros = f->in[ZEROS] != NULL;
     layout.common_zero = (float)(1 << (f->bits - 1));
+    layout.narrow_parameters = narrow_type_for(kernels, f);
     return layout;
 }
 
@@ -274,7 +300,16 @@ const pl_packed *pl_prepare_nbits(pl_prepare *c, const pl_tensor *const *in) {
     nbits f;
     if (!read_nbits(c->node, &f)) return NULL;
     f.in = in;
-    return pack_shared(c, "MatMulNBits", f.bits, in,
+    /* The shapes make no difference, and a tied embedding has its own. */
+    pl_tensor flat[ZEROS + 1];
+    const pl_tensor *key[ZEROS + 1] = {0};
+    for (int i = CODES; i <= ZEROS && in[i]; i++) {
+        flat[i] = (pl_tensor){
+            in[i]->dtype,  1, in[i]->data, in[i]->buffer, .dims = {pl_tensor_count(in[i])},
+            .strides = {1}};
+        key[i] = &flat[i];
+    }
+    return pack_shared(c, "MatMulNBits", f.bits, key,
                        (columns){nbits_layout(c->kernels, &f), read_nbits_column, &f});
 }
 
@@ -297,8 +332,9 @@ static plait_status give_bias_alone(pl_run *c) {
 
 static plait_status run_nbits(pl_run *c) {
     if (pl_tensor_count(c->in[CODES]) == 0) return give_bias_alone(c);
-    const pl_packed *weights = c->state ? c->state : pl_pack_nbits(c, c->in);
-    return weights ? multiply(c, weights) : pl_status(c->env);
+    if (c->state) return multiply(c, c->state);
+    prepared now = {pl_pack_nbits(c, c->in), pl_epilogue_from_attrs(c->node)};
+    return now.weights ? multiply(c, &now) : pl_status(c->env);
 }
 
 /* An input as [N, its elements for each column], and all zeros if the weights turn out empty. */
@@ -415,6 +451,7 @@ const pl_op pl_quant_weights_ops[] = {
      .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":NBitsLinear", BIAS, true}},
     {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, NBITS, EXPANDS, .variant = TRANSPOSED},
     {"NBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = WITH_EPILOGUE},
+    {"RoundedNBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = ROUNDED},
     {"CompressedMatMul", PL_FUSED_DOMAIN, COMPRESSED, EXPANDS, .vjp = vjp_product,
      .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":CompressedLinear", BIAS}},
     {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, COMPRESSED, EXPANDS, .variant = TRANSPOSED},

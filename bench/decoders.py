@@ -2,7 +2,8 @@
 run onnxruntime-genai on the same file, and llama.cpp on the same checkpoint at Q4_0, with and
 without flash attention. It also gives each one's perplexity on a text.
 
-A ratio is plait's figure over the best other, so above 1 plait is ahead.
+plait runs with a cache of float32, as onnxruntime-genai does, and of float16, as llama.cpp does.
+The ratios are those two speeds over the better of the others, so above 1 plait is ahead.
 """
 
 import argparse
@@ -35,11 +36,13 @@ MODEL = "smollm2-int4"
 # For each column, the settings of which the best counts.
 ENGINES: dict[str, list[Callable[[Job], Engine]]] = {
     "plait": [generators.Plait],
+    "plait-float16": [functools.partial(generators.Plait, precision="float16")],
     "onnxruntime-genai": [generators.GenAI],
     "llama.cpp": [
         functools.partial(generators.LlamaCpp, flash_attention=on) for on in (True, False)
     ],
 }
+OURS = ["plait", "plait-float16"]
 PACKAGES = ["onnxruntime-genai", "llama-cpp-python"]
 STEPS_IN_TURN = 16
 # A prompt is repeated, in turns, until it has had about this many tokens.
@@ -112,9 +115,10 @@ def in_turns(pipes: Mapping[str, list[Connection]], turns: int, *request: Any) -
 
 
 def add_speeds(report: Report, title: str, threads: int, seconds: Mapping[str, float]) -> None:
-    others = [figure for name, figure in seconds.items() if name != "plait"]
-    ratio = f"{min(others) / seconds['plait']:.2f}" if others and "plait" in seconds else ""
-    report.row([title, str(threads), *(f"{1 / figure:,.0f}" for figure in seconds.values()), ratio])
+    others = [figure for name, figure in seconds.items() if name not in OURS]
+    ratios = [f"{min(others) / seconds[name]:.2f}" for name in OURS if others and name in seconds]
+    speeds = [f"{1 / figure:,.0f}" for figure in seconds.values()]
+    report.row([title, str(threads), *speeds, ", ".join(ratios)])
 
 
 def time_prompt(report: Report, job: Job, ids: list[int], options: argparse.Namespace) -> None:
@@ -132,7 +136,8 @@ def score(report: Report, job: Job, ids: list[int], options: argparse.Namespace)
     with started(job, options) as pipes:
         scores = in_turns({name: own[:1] for name, own in pipes.items()}, 1, "perplexity", ids)
     report.row(["Perplexity", "", *(f"{figure:.3f}" for figure in scores.values()), ""])
-    return scores.get("plait", 0) <= scores.get("onnxruntime-genai", np.inf) * PERPLEXITY_MARGIN
+    limit = scores.get("onnxruntime-genai", np.inf) * PERPLEXITY_MARGIN
+    return all(scores.get(name, 0) <= limit for name in OURS)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -168,7 +173,7 @@ def main() -> int:
     versions = [f"{name} {importlib.metadata.version(name)}" for name in PACKAGES]
     report.add(f"{machine.cpu_name()}, {', '.join(versions)}.")
     report.add()
-    report.header("Tokens a second", "Threads", *options.engines, "Ratio")
+    report.header("Tokens a second", "Threads", *options.engines, "Ratios")
     for count in options.tokens:
         for threads in options.threads:
             job = Job(folder, gguf, threads, count + TURNS * STEPS_IN_TURN + 2)

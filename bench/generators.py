@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -27,23 +27,12 @@ class Engine(Protocol):
         """Those of every position."""
 
 
-def _logits_of(session: Any, job: Job, ids: Sequence[int]) -> np.ndarray:
-    decoder = json.loads((job.folder / "genai_config.json").read_text())["model"]["decoder"]
-    empty = np.zeros((1, decoder["num_key_value_heads"], 0, decoder["head_size"]), np.float32)
-    feeds = {each.name: empty for each in session.get_inputs()}
-    feeds |= {
-        "input_ids": np.array([ids], np.int64),
-        "attention_mask": np.ones((1, len(ids)), np.int64),
-    }
-    return np.asarray(session.run(["logits"], feeds)[0][0])
-
-
 class Plait:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, precision: str = "float32") -> None:
         import plait
 
-        self.job, self.plait = job, plait
-        self.generator = plait.Generator(job.folder, threads=job.threads)
+        self.job = job
+        self.generator = plait.Generator(job.folder, threads=job.threads, precision=precision)
 
     def generate(self, ids: Sequence[int]) -> Iterator[int]:
         self.generator.reset()
@@ -51,9 +40,8 @@ class Plait:
         return self.generator.generate(ids, max_tokens=count, temperature=0, stop_tokens=[])
 
     def logits(self, ids: Sequence[int]) -> np.ndarray:
-        return _logits_of(
-            self.plait.InferenceSession(self.job.folder / "model.onnx"), self.job, ids
-        )
+        self.generator.reset()
+        return self.generator.logits(ids)
 
 
 class GenAI:
@@ -82,9 +70,14 @@ class GenAI:
     def logits(self, ids: Sequence[int]) -> np.ndarray:
         import onnxruntime
 
-        return _logits_of(
-            onnxruntime.InferenceSession(self.job.folder / "model.onnx"), self.job, ids
-        )
+        folder = self.job.folder
+        decoder = json.loads((folder / "genai_config.json").read_text())["model"]["decoder"]
+        empty = np.zeros((1, decoder["num_key_value_heads"], 0, decoder["head_size"]), np.float32)
+        session = onnxruntime.InferenceSession(folder / "model.onnx")
+        feeds: dict[str, np.ndarray] = {each.name: empty for each in session.get_inputs()}
+        feeds["input_ids"] = np.array([ids], np.int64)
+        feeds["attention_mask"] = np.ones_like(feeds["input_ids"])
+        return np.asarray(session.run(["logits"], feeds)[0][0])
 
 
 class LlamaCpp:

@@ -94,7 +94,7 @@ static plait_status complete_inputs(pl_env *env, pl_arena *arena, const pl_model
 
 /* The report */
 
-static void write_verdict(pl_text *json, const pl_verdict *verdict) {
+static void write_verdict(pl_text *json, const pl_value_verdict *verdict) {
     pl_json_string(pl_json_key(json, "value"), verdict->name);
     pl_json_string(pl_json_key(json, "node"), verdict->node ? pl_node_name(verdict->node) : NULL);
     pl_json_string(pl_json_key(json, "operator"), verdict->node ? verdict->node->op_type : NULL);

@@ -75,9 +75,9 @@ const char *plait_dataset_class(const plait_dataset *dataset, int index) {
 /* Samples */
 
 static plait_status select_samples(pl_env *env, const pl_dataset *dataset, const char *const *keys,
-                                   int key_count, pl_selection *out_selection) {
+                                   int key_count, pl_data_view *out_selection) {
     pl_env_init(env, dataset->context);
-    *out_selection = (pl_selection){0};
+    *out_selection = (pl_data_view){0};
     if (pl_dataset_has_batches(dataset))
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the samples of batches have no positions");
     return pl_dataset_select(env, dataset, keys, key_count, out_selection);
@@ -86,13 +86,13 @@ static plait_status select_samples(pl_env *env, const pl_dataset *dataset, const
 plait_status plait_dataset_count(const plait_dataset *dataset, const char *const *keys,
                                  int key_count, int64_t *out_count, plait_error *error) {
     pl_env env;
-    pl_selection selection;
+    pl_data_view selection;
     *out_count = select_samples(&env, dataset, keys, key_count, &selection) ? 0 : selection.count;
     pl_arena_free(&selection.arena);
     return pl_env_finish(&env, error);
 }
 
-static plait_status read_samples(pl_env *env, const pl_selection *s, pl_items items,
+static plait_status read_samples(pl_env *env, const pl_data_view *s, pl_items items,
                                  pl_value *batches) {
     for (int64_t i = 0; i < items.count; i++)
         if (items.positions[i] < 0 || items.positions[i] >= s->count)
@@ -106,7 +106,7 @@ plait_status plait_dataset_read(const plait_dataset *dataset, const char *const 
                                 int key_count, const int64_t *positions, int64_t count,
                                 plait_value **out_batches, plait_error *error) {
     pl_env env;
-    pl_selection selection;
+    pl_data_view selection;
     pl_value batches = {.kind = PLAIT_LIST};
     if (select_samples(&env, dataset, keys, key_count, &selection) == PLAIT_OK)
         read_samples(&env, &selection, (pl_items){1, positions, count}, &batches);

@@ -21,8 +21,8 @@ plait_status pl_generator_reserve(pl_env *env, pl_generator *g, int64_t length) 
     /* The token that is chosen at the limit is never read, but it is kept. */
     PL_TRY(pl_reserve(env, &g->tokens, &g->room, (size_t)capacity + 1, sizeof *g->tokens));
     if (g->past.count > 0)
-        PL_TRY(
-            pl_stage_reserve(env, &g->stages[PL_DECODER], (pl_pass){capacity - 1, 1, 1, capacity}));
+        PL_TRY(pl_stage_reserve(env, &g->stages[PL_DECODER],
+                                (pl_decoder_pass){capacity - 1, 1, 1, capacity}));
     return pl_past_reserve(env, &g->past, capacity);
 }
 
@@ -43,7 +43,7 @@ static bool is_quicker_afresh(const pl_generator *g, int64_t end) {
            unread * PROMPT_SPEEDUP > end;
 }
 
-static plait_status run_pass(pl_env *env, pl_generator *g, pl_part part, pl_pass pass,
+static plait_status run_pass(pl_env *env, pl_generator *g, pl_part part, pl_decoder_pass pass,
                              float *out_logits) {
     pl_stage *stage = &g->stages[part];
     PL_TRY(pl_stage_feed(env, stage, pass, g->tokens, out_logits));
@@ -65,7 +65,7 @@ plait_status pl_generator_advance(pl_env *env, pl_generator *g, int64_t rows, fl
         pl_part part = past == 0 && g->stages[PL_STARTER].session ? PL_STARTER : PL_DECODER;
         done = pl_min(end, past + most_at_once(g));
         if (g->stages[part].signature.logits_axis < 0) done = pl_min(done, next_wanted + 1);
-        pl_pass pass = {past, done - past, pl_max(done - next_wanted, 0), g->past.capacity};
+        pl_decoder_pass pass = {past, done - past, pl_max(done - next_wanted, 0), g->past.capacity};
         if (run_pass(env, g, part, pass, out_logits + (next_wanted - first_wanted) * g->vocabulary))
             return pl_error_is_recoverable(env)
                        ? pl_error_prefix(env, "at a length of %" PRId64 " tokens", done)

@@ -4,7 +4,8 @@
 
 static void describe_inputs(pl_text *json, const pl_signature *signature) {
     pl_json_open(json, '{');
-    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count; feed++)
+    for (const pl_model_feed *feed = signature->feeds; feed < signature->feeds + signature->count;
+         feed++)
         if (feed->role != PL_ROLE_DEFAULT && feed->role != PL_ROLE_ROWS)
             pl_json_string(pl_json_key(json, feed->name), pl_role_name(feed->role));
     pl_json_close(json, '}');

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "ops/core/axes.h"
+#include "passes/match.h"
 
 #include <string.h>
 
@@ -82,7 +83,7 @@ static void follow_use(pl_walker *w, const pl_use *use, pl_usage *usage) {
     } else if (op->flags & PL_OP_REDUCES || pl_node_is(node, "CumSum")) {
         usage->is_truth |= pl_dtype_is_integer(use->edge->type.dtype);
     } else {
-        usage->is_truth |= pl_node_is(node, "Softmax") || strstr(node->op_type, "Attention");
+        usage->is_truth |= pl_node_is(node, "Softmax") || pl_is_fused(node, "Attention");
     }
 }
 

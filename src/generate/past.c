@@ -16,7 +16,7 @@ static bool can_overwrite(const pl_stage *decoder, int input, int output) {
 }
 
 static pl_renewal renewal_of(const pl_stage *decoder, int input, const plait_cache *cache) {
-    const pl_feed *feed = &decoder->signature.feeds[input];
+    const pl_model_feed *feed = &decoder->signature.feeds[input];
     if (feed->role == PL_ROLE_CACHE) return PL_RENEW_BY_APPENDING;
     if (feed->span == PL_SPAN_PAST) return PL_RENEW_BY_SWAPPING;
     bool is_in_place = cache ? cache->in_place : can_overwrite(decoder, input, feed->output);
@@ -52,7 +52,7 @@ plait_status pl_past_init(pl_env *env, pl_arena *arena, const pl_stage stages[PL
     pl_kept *items = pl_arena_alloc(env, arena, (size_t)decoder->signature.count, sizeof *items);
     *out_past = (pl_past){items};
     for (int i = 0; i < decoder->signature.count && !pl_failed(env); i++) {
-        const pl_feed *feed = &decoder->signature.feeds[i];
+        const pl_model_feed *feed = &decoder->signature.feeds[i];
         if (!pl_is_passed_on(feed)) continue;
         pl_kept *kept = &items[out_past->count++];
         const plait_cache *cache = pl_session_cache(decoder->session, feed->output);
@@ -83,7 +83,7 @@ static pl_tensor view_of(const pl_kept *kept, const pl_tensor *block, int64_t le
     if (kept->renewal == PL_RENEW_BY_APPENDING)
         return pl_tensor_slice(block, kept->feed->axis, 0, length);
     if (kept->feed->span != PL_SPAN_PAST) return *block;
-    pl_tensor view = pl_feed_shape(kept->feed, (pl_pass){length, .capacity = capacity});
+    pl_tensor view = pl_feed_shape(kept->feed, (pl_decoder_pass){length, .capacity = capacity});
     pl_tensor_set_contiguous(&view);
     view.dtype = block->dtype;
     view.data = block->data;
@@ -92,8 +92,8 @@ static pl_tensor view_of(const pl_kept *kept, const pl_tensor *block, int64_t le
 }
 
 static plait_status enlarge(pl_env *env, pl_kept *kept, const pl_past *past, int64_t capacity) {
-    const pl_feed *feed = kept->feed;
-    pl_tensor shape = pl_feed_shape(feed, (pl_pass){capacity, .capacity = capacity}), block;
+    const pl_model_feed *feed = kept->feed;
+    pl_tensor shape = pl_feed_shape(feed, (pl_decoder_pass){capacity, .capacity = capacity}), block;
     if (kept->block.buffer && pl_tensor_same_shape(&kept->block, &shape)) return PLAIT_OK;
     if (kept->cache && kept->inputs[PL_STARTER] < 0) shape.dtype = kept->cache->dtype;
     if (kept->renewal == PL_RENEW_BY_SWAPPING) {
@@ -149,7 +149,7 @@ void pl_past_rewind(pl_past *past, int64_t length) {
         has_any(past, PL_RENEW_IN_PLACE) || has_any(past, PL_RENEW_BY_SWAPPING) ? 0 : length;
 }
 
-static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_pass pass) {
+static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_decoder_pass pass) {
     const pl_tensor *next = kept->renewal == PL_RENEW_BY_SWAPPING ? &kept->spare : &kept->block;
     kept->before = pl_value_of(view_of(kept, &kept->block, pass.past, pass.capacity));
     kept->after = pl_value_of(view_of(kept, next, pass.past + pass.count, pass.capacity));
@@ -163,7 +163,8 @@ static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_pass pass
     stage->donated[input] = kept->renewal == PL_RENEW_IN_PLACE && !grows;
 }
 
-plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part, pl_pass pass) {
+plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part,
+                         pl_decoder_pass pass) {
     for (int i = 0; i < past->count; i++)
         bind_kept(&past->items[i], stage, part, pass);
     if (pl_stage_run(env, stage)) {

@@ -11,7 +11,7 @@ typedef enum pl_renewal {
 } pl_renewal;
 
 typedef struct pl_kept {
-    const pl_feed *feed; /* The decoder's. */
+    const pl_model_feed *feed; /* The decoder's. */
     pl_renewal renewal;
     const plait_cache *cache; /* What the decoder's session knows of it; may be NULL. */
     int inputs[PL_PART_COUNT], outputs[PL_PART_COUNT]; /* A starter's input may be -1. */
@@ -38,7 +38,8 @@ void pl_past_rewind(pl_past *past, int64_t length);
 
 /* Runs a stage that has been fed for a pass that starts where the past ends, and for which it has
  * room. A failure may leave the past shorter. */
-plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part, pl_pass pass);
+plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part,
+                         pl_decoder_pass pass);
 
 size_t pl_past_bytes(const pl_past *past);
 

@@ -29,11 +29,11 @@ typedef struct gauge {
 } gauge;
 
 static void suppose(gauge *g, int64_t past, int64_t count) {
-    pl_pass pass = {past, count, .capacity = past + count};
+    pl_decoder_pass pass = {past, count, .capacity = past + count};
     for (int i = 0; i < pl_symbol_count(g->symbols); i++) {
         const pl_symbol *symbol = pl_symbol_at(g->symbols, i);
         if (symbol->input < 0 || symbol->input >= g->signature->count) continue;
-        const pl_feed *feed = &g->signature->feeds[symbol->input];
+        const pl_model_feed *feed = &g->signature->feeds[symbol->input];
         if (pl_is_made(feed) || pl_is_passed_on(feed))
             g->values[i] = pl_feed_shape(feed, pass).dims[symbol->axis];
     }
@@ -112,7 +112,7 @@ static bool accepts(gauge *g, int64_t past, int64_t count) {
 }
 
 /* A cache whose next length is a formula that stops growing keeps only a window. */
-static void find_window(gauge *g, pl_feed *feed) {
+static void find_window(gauge *g, pl_model_feed *feed) {
     const pl_type *next = &pl_graph_output(g->graph, feed->output)->type;
     int64_t length;
     suppose(g, PL_MOST_POSITIONS, 1);
@@ -126,7 +126,8 @@ static void find_window(gauge *g, pl_feed *feed) {
 
 static void bound_by_inputs(const pl_signature *signature, bool has_past, pl_reach *reach) {
     pl_reach_bound(reach, signature->positions, "its table of positions has no more rows");
-    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count; feed++)
+    for (const pl_model_feed *feed = signature->feeds; feed < signature->feeds + signature->count;
+         feed++)
         if (feed->span == PL_SPAN_FIXED &&
             (feed->role == PL_ROLE_MASK ? feed->shape.dims[feed->axis] > 1
                                         : feed->role == PL_ROLE_IDS && !has_past))
@@ -175,7 +176,7 @@ plait_status pl_reach_find(pl_env *env, const pl_model *model, pl_signature *sig
 /* Such a cache is full at some point, unless it lets old positions go. */
 void pl_reach_bound_by_buffers(pl_reach *reach, const pl_signature *signature,
                                const pl_graph *compiled) {
-    for (const pl_feed *feed = signature->feeds; feed < signature->feeds + signature->count;
+    for (const pl_model_feed *feed = signature->feeds; feed < signature->feeds + signature->count;
          feed++) {
         if (feed->role != PL_ROLE_STATE || feed->axis >= 0) continue;
         pl_cache_pair cache = pl_find_cache(compiled, feed->output);

@@ -9,7 +9,7 @@
 
 typedef struct caster {
     pl_survey *s;
-    pl_feed *feeds;
+    pl_model_feed *feeds;
     int input_count, output_count;
     pl_walker walker;
     pl_usage *usages; /* By input. */
@@ -76,7 +76,7 @@ static void pair_by_name(caster *c, int input) {
         pair(c, input, output);
 }
 
-static void carry(pl_feed *feed, pl_part part, int output) {
+static void carry(pl_model_feed *feed, pl_part part, int output) {
     feed->role = PL_ROLE_CARRIED;
     feed->part = part;
     feed->output = output;
@@ -88,7 +88,7 @@ static plait_status carry_by_name(caster *c, pl_part part) {
     pl_label *stems = pl_alloc(c->s->env, (size_t)pl_graph_output_count(graph), sizeof *stems);
     if (!stems) return pl_status(c->s->env);
     index_stems(graph, stems);
-    for (pl_feed *feed = c->feeds; feed < c->feeds + c->input_count; feed++) {
+    for (pl_model_feed *feed = c->feeds; feed < c->feeds + c->input_count; feed++) {
         int output = feed->role ? -1 : find_stem(stems, pl_graph_output_count(graph), feed->name);
         if (output >= 0) carry(feed, part, output);
     }
@@ -147,7 +147,7 @@ static int logits_axis_for(caster *c, int input) {
 
 /* 0 if an input cannot be the decoder's ids. Each clue outweighs all that follow it. */
 static int likeness_to_ids(caster *c, int input) {
-    const pl_feed *feed = &c->feeds[input];
+    const pl_model_feed *feed = &c->feeds[input];
     int64_t rows = c->usages[input].rows, vocabulary = c->s->signature->vocabulary;
     bool is_named = feed->role == PL_ROLE_IDS;
     if (!is_list_of_integers(&input_at(c, input)->type) ||
@@ -308,7 +308,7 @@ static plait_status cast_decoder(caster *c) {
 
 static void cast_encoder(caster *c) {
     for (int i = 0; i < c->input_count; i++) {
-        pl_feed *feed = &c->feeds[i];
+        pl_model_feed *feed = &c->feeds[i];
         if (feed->role == PL_ROLE_DEFAULT) continue;
         pl_usage usage = c->usages[i];
         bool is_mask = feed->role == PL_ROLE_MASK ||

@@ -115,7 +115,7 @@ static plait_status begin_with_source(pl_env *env, pl_generator *g, const pl_val
 }
 
 static plait_status require_source(pl_env *env, const pl_generator *g) {
-    const pl_feed *feed = pl_main_source(g->stages);
+    const pl_model_feed *feed = pl_main_source(g->stages);
     if (!feed || g->has_source) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the model needs a source for its input '%s'",
                    feed->name);
@@ -135,7 +135,7 @@ static plait_status begin_with_source_ids(pl_env *env, pl_generator *g, pl_token
 static plait_status take_ids(pl_env *env, pl_generator *g, pl_tokens ids,
                              const plait_generate_options *options) {
     if (options->source) return begin_with_source(env, g, options->source, ids);
-    const pl_feed *source = pl_main_source(g->stages);
+    const pl_model_feed *source = pl_main_source(g->stages);
     if (source && pl_dtype_is_integer(source->shape.dtype) && ids.count > 0)
         return begin_with_source_ids(env, g, ids);
     PL_TRY(require_source(env, g));

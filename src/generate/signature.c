@@ -18,7 +18,7 @@ const char *pl_role_name(pl_role role) {
     return names[role];
 }
 
-static int64_t length_in(const pl_feed *feed, pl_pass pass) {
+static int64_t length_in(const pl_model_feed *feed, pl_decoder_pass pass) {
     switch (feed->span) {
     case PL_SPAN_NEW: return pass.count;
     case PL_SPAN_PAST: return feed->window > 0 ? pl_min(pass.past, feed->window) : pass.past;
@@ -29,7 +29,7 @@ static int64_t length_in(const pl_feed *feed, pl_pass pass) {
     }
 }
 
-pl_tensor pl_feed_shape(const pl_feed *feed, pl_pass pass) {
+pl_tensor pl_feed_shape(const pl_model_feed *feed, pl_decoder_pass pass) {
     pl_tensor shape = feed->shape;
     if (feed->axis >= 0) shape.dims[feed->axis] = length_in(feed, pass);
     if (feed->is_square && shape.dims[feed->axis - 1] < 0) shape.dims[feed->axis - 1] = pass.count;
@@ -55,8 +55,9 @@ plait_status pl_refuse_input(pl_survey *s, int input, const char *reason) {
 static plait_status read_input(pl_survey *s, pl_arena *arena, int input) {
     const pl_edge *edge = s->written->inputs[input];
     const pl_declared *declared = edge->declared;
-    pl_feed *feed = &s->signature->feeds[input];
-    *feed = (pl_feed){pl_arena_string(s->env, arena, edge->name), PL_ROLE_DEFAULT, .axis = -1};
+    pl_model_feed *feed = &s->signature->feeds[input];
+    *feed =
+        (pl_model_feed){pl_arena_string(s->env, arena, edge->name), PL_ROLE_DEFAULT, .axis = -1};
     if (edge->initializer || (declared && declared->kind == PL_TYPE_OPTIONAL))
         return pl_status(s->env);
     if (!declared || declared->kind != PL_TYPE_TENSOR || declared->rank < 0 ||
@@ -89,8 +90,8 @@ static plait_status analyse_apart(pl_survey *s, const pl_model *model, pl_model 
 }
 
 /* The name for a size that stays free, or NULL for one that is a number in every run. */
-static const char *name_of_size(pl_env *env, const pl_edge *input, const pl_feed *feed, int axis,
-                                bool has_past) {
+static const char *name_of_size(pl_env *env, const pl_edge *input, const pl_model_feed *feed,
+                                int axis, bool has_past) {
     const char *old = input->declared->dims[axis].name;
     if (axis != feed->axis) return feed->shape.dims[axis] < 0 ? "new_length" : NULL;
     switch (feed->span) {
@@ -110,7 +111,7 @@ static plait_status declare_sizes(pl_env *env, const pl_signature *signature, pl
     for (int i = 0; i < signature->count; i++)
         has_past |= pl_is_passed_on(&signature->feeds[i]);
     for (int i = 0; i < signature->count; i++) {
-        const pl_feed *feed = &signature->feeds[i];
+        const pl_model_feed *feed = &signature->feeds[i];
         if (feed->role == PL_ROLE_DEFAULT) continue;
         pl_edge *input = graph->inputs[i];
         bool is_known = pl_is_made(feed) || pl_is_passed_on(feed);
@@ -129,7 +130,7 @@ plait_status pl_signature_find(pl_env *env, pl_arena *arena, const pl_parts *par
                                pl_model *model, pl_signature *out_signature) {
     int count = model->graph->input_count;
     /* One more is for the input that pl_select_logits() adds. */
-    pl_feed *feeds = pl_arena_alloc(env, arena, (size_t)count + 1, sizeof *feeds);
+    pl_model_feed *feeds = pl_arena_alloc(env, arena, (size_t)count + 1, sizeof *feeds);
     if (!feeds) return pl_status(env);
     *out_signature = (pl_signature){count, feeds, .ids = -1, .logits = -1, .logits_axis = -1};
     pl_survey s = {env, parts, part, model->graph, .signature = out_signature};

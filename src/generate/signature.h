@@ -30,40 +30,40 @@ typedef enum pl_role {
 } pl_role;
 
 /* How long an input is in a run. */
-typedef enum pl_span {
+typedef enum pl_feed_span {
     PL_SPAN_FIXED,    /* As its shape says. */
     PL_SPAN_NEW,      /* The run's tokens. */
     PL_SPAN_PAST,     /* The tokens before those; or `window`, if that is set and is less. */
     PL_SPAN_TOTAL,    /* Both. */
     PL_SPAN_CAPACITY, /* As many as there is room for. */
     PL_SPAN_ROWS,     /* The rows of logits that are wanted. */
-} pl_span;
+} pl_feed_span;
 
 /* One run of a decoder. */
-typedef struct pl_pass {
+typedef struct pl_decoder_pass {
     int64_t past, count; /* It reads this many tokens, after so many. */
     int64_t rows;        /* Logits are wanted for the last so many. */
     int64_t capacity;
-} pl_pass;
+} pl_decoder_pass;
 
-typedef struct pl_feed {
+typedef struct pl_model_feed {
     const char *name;
     pl_role role;
     /* Its type and sizes, with no elements. Those of a source that may vary are -1. */
     pl_tensor shape;
     int axis; /* Along which the positions run, or -1. */
-    pl_span span;
+    pl_feed_span span;
     int64_t window;
     bool is_buffer; /* It is a state whose positions are overwritten a few at a time. */
     bool is_square; /* It is a mask with a row for each token, along the axis before `axis`. */
     double shown, hidden; /* What a mask has for a position that is to be seen, and for others. */
     pl_part part;         /* Which makes it, if it is carried. */
     int output;           /* Which gives a cache, a state, or what is carried. */
-} pl_feed;
+} pl_model_feed;
 
 typedef struct pl_signature {
     int count;
-    pl_feed *feeds; /* By input. */
+    pl_model_feed *feeds; /* By input. */
     /* The rest is only for a decoder. */
     int ids, logits; /* An input, and an output. */
     int logits_axis; /* Along which the tokens run; -1 if only the last token has logits. */
@@ -72,11 +72,11 @@ typedef struct pl_signature {
     int64_t positions;  /* Likewise for the positions. */
 } pl_signature;
 
-static inline bool pl_is_made(const pl_feed *feed) {
+static inline bool pl_is_made(const pl_model_feed *feed) {
     return feed->role >= PL_ROLE_IDS && feed->role <= PL_ROLE_ROWS;
 }
 
-static inline bool pl_is_passed_on(const pl_feed *feed) {
+static inline bool pl_is_passed_on(const pl_model_feed *feed) {
     return feed->role == PL_ROLE_CACHE || feed->role == PL_ROLE_STATE;
 }
 
@@ -87,7 +87,7 @@ plait_status pl_signature_find(pl_env *env, pl_arena *arena, const pl_parts *par
                                pl_model *model, pl_signature *out_signature);
 
 /* The shape of an input in a run, as a tensor with no elements or strides. */
-pl_tensor pl_feed_shape(const pl_feed *feed, pl_pass pass);
+pl_tensor pl_feed_shape(const pl_model_feed *feed, pl_decoder_pass pass);
 
 /* "ids", "source mask" */
 const char *pl_role_name(pl_role role);

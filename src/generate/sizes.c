@@ -53,7 +53,7 @@ static int find_time_axis(pl_survey *s, int input) {
 }
 
 static void set_time_axis(pl_survey *s, int input, int axis) {
-    pl_feed *feed = &s->signature->feeds[input];
+    pl_model_feed *feed = &s->signature->feeds[input];
     int64_t window = window_kept_in(s->written->inputs[input]);
     feed->axis = axis;
     feed->is_buffer = window > 0 || keeps_size(s, input, axis);
@@ -63,7 +63,7 @@ static void set_time_axis(pl_survey *s, int input, int axis) {
 }
 
 static plait_status size_state(pl_survey *s, int input) {
-    pl_feed *feed = &s->signature->feeds[input];
+    pl_model_feed *feed = &s->signature->feeds[input];
     int64_t *dims = feed->shape.dims;
     int rank = feed->shape.rank;
     bool has_batch = false;
@@ -93,13 +93,13 @@ static plait_status size_state(pl_survey *s, int input) {
 
 /* What is made for each run */
 
-static bool has_span(const pl_signature *signature, pl_span span) {
+static bool has_span(const pl_signature *signature, pl_feed_span span) {
     for (int i = 0; i < signature->count; i++)
         if (pl_is_passed_on(&signature->feeds[i]) && signature->feeds[i].span == span) return true;
     return false;
 }
 
-static pl_span span_of_mask(pl_survey *s, int input, int axis) {
+static pl_feed_span span_of_mask(pl_survey *s, int input, int axis) {
     const pl_signature *signature = s->signature;
     for (int i = 0; i < signature->count; i++)
         if (signature->feeds[i].span == PL_SPAN_CAPACITY &&
@@ -115,8 +115,8 @@ static pl_span span_of_mask(pl_survey *s, int input, int axis) {
 
 /* The axis of an input that has something for each token, or -1 if it has one number for all. */
 static int axis_of_tokens(pl_survey *s, int input) {
-    const pl_feed *feed = &s->signature->feeds[input],
-                  *ids = &s->signature->feeds[s->signature->ids];
+    const pl_model_feed *feed = &s->signature->feeds[input],
+                        *ids = &s->signature->feeds[s->signature->ids];
     if (feed->role != PL_ROLE_MASK && feed->role != PL_ROLE_POSITIONS &&
         feed->role != PL_ROLE_ZEROS)
         return -1;
@@ -130,7 +130,7 @@ static int axis_of_tokens(pl_survey *s, int input) {
 /* PyTorch's padding masks are true of what is hidden. Its square ones of floats are added to the
  * scores, but for those of rank 3, which transformers multiplies by. */
 static plait_status find_mask_values(pl_survey *s, int input) {
-    pl_feed *feed = &s->signature->feeds[input];
+    pl_model_feed *feed = &s->signature->feeds[input];
     bool is_float = pl_dtype_is_float(feed->shape.dtype);
     if (feed->is_square && feed->shape.rank == 2 && !is_float)
         return pl_refuse_input(s, input,
@@ -151,7 +151,7 @@ static bool is_square(pl_survey *s, int input) {
 }
 
 static plait_status size_made_input(pl_survey *s, int input) {
-    pl_feed *feed = &s->signature->feeds[input];
+    pl_model_feed *feed = &s->signature->feeds[input];
     int64_t *dims = feed->shape.dims;
     if (feed->role != PL_ROLE_IDS) feed->axis = axis_of_tokens(s, input);
     feed->is_square = feed->role == PL_ROLE_MASK && is_square(s, input);
@@ -169,7 +169,7 @@ static plait_status size_made_input(pl_survey *s, int input) {
 
 static plait_status check_ids(pl_survey *s) {
     const pl_signature *signature = s->signature;
-    const pl_feed *ids = &signature->feeds[signature->ids];
+    const pl_model_feed *ids = &signature->feeds[signature->ids];
     int64_t length = ids->shape.dims[ids->axis];
     if (length == 0 || pl_tensor_count(&ids->shape) != length)
         return pl_refuse_input(s, signature->ids, "it must be able to take a batch of one");
@@ -184,7 +184,7 @@ static plait_status check_ids(pl_survey *s) {
 }
 
 plait_status pl_find_feed_sizes(pl_survey *s) {
-    const pl_feed *feeds = s->signature->feeds;
+    const pl_model_feed *feeds = s->signature->feeds;
     for (int i = 0; i < s->signature->count; i++)
         if (pl_is_passed_on(&feeds[i])) PL_TRY(size_state(s, i));
     for (int i = 0; i < s->signature->count; i++) {

@@ -4,18 +4,18 @@
 
 #include <string.h>
 
-static bool is_given(const pl_feed *feed) {
+static bool is_given(const pl_model_feed *feed) {
     return feed->role == PL_ROLE_SOURCE || feed->role == PL_ROLE_SOURCE_MASK;
 }
 
-static const pl_feed *first_with(const pl_stage *stages, pl_role role) {
+static const pl_model_feed *first_with(const pl_stage *stages, pl_role role) {
     for (const pl_stage *stage = stages; stage < stages + PL_PART_COUNT; stage++)
         for (int i = 0; i < stage->signature.count; i++)
             if (stage->signature.feeds[i].role == role) return &stage->signature.feeds[i];
     return NULL;
 }
 
-const pl_feed *pl_main_source(const pl_stage stages[PL_PART_COUNT]) {
+const pl_model_feed *pl_main_source(const pl_stage stages[PL_PART_COUNT]) {
     return first_with(stages, PL_ROLE_SOURCE);
 }
 
@@ -23,7 +23,7 @@ static plait_status check_key(pl_env *env, const pl_stage *stages, const char *k
     pl_guess guess = {.typed = key ? key : ""};
     for (const pl_stage *stage = stages; stage < stages + PL_PART_COUNT; stage++) {
         for (int i = 0; i < stage->signature.count; i++) {
-            const pl_feed *feed = &stage->signature.feeds[i];
+            const pl_model_feed *feed = &stage->signature.feeds[i];
             if (!is_given(feed)) continue;
             if (strcmp(feed->name, guess.typed) == 0) return PLAIT_OK;
             pl_guess_consider(&guess, feed->name);
@@ -35,7 +35,7 @@ static plait_status check_key(pl_env *env, const pl_stage *stages, const char *k
 
 /* What the caller gave for an input, or NULL. The encoder's mask serves the decoders too. */
 static const pl_value *given_for(const pl_stage *stages, const pl_value *source,
-                                 const pl_feed *feed) {
+                                 const pl_model_feed *feed) {
     if (source->kind != PLAIT_DICT) {
         bool is_main = strcmp(feed->name, pl_main_source(stages)->name) == 0;
         return is_main ? source : NULL;
@@ -46,7 +46,7 @@ static const pl_value *given_for(const pl_stage *stages, const pl_value *source,
 }
 
 /* A copy in the input's type, and with its batch axis. */
-static plait_status copy_given(pl_env *env, const pl_feed *feed, const pl_value *given,
+static plait_status copy_given(pl_env *env, const pl_model_feed *feed, const pl_value *given,
                                pl_value *out_value) {
     plait_dtype dtype = feed->shape.dtype;
     if (given->kind != PLAIT_TENSOR || !pl_dtype_in(given->tensor.dtype, PL_NUMBERS) ||
@@ -67,7 +67,7 @@ static plait_status copy_given(pl_env *env, const pl_feed *feed, const pl_value 
     return pl_status(env);
 }
 
-static plait_status make_mask(pl_env *env, const pl_feed *feed, int64_t length,
+static plait_status make_mask(pl_env *env, const pl_model_feed *feed, int64_t length,
                               pl_value *out_value) {
     pl_tensor mask = feed->shape;
     for (int axis = 0; axis < mask.rank; axis++)
@@ -82,7 +82,7 @@ static plait_status make_mask(pl_env *env, const pl_feed *feed, int64_t length,
 /* The length of the first thing that a stage reads of the source: ids, samples or hidden states. */
 static int64_t source_length(const pl_stage *stage, int64_t otherwise) {
     for (int i = 0; i < stage->signature.count; i++) {
-        const pl_feed *feed = &stage->signature.feeds[i];
+        const pl_model_feed *feed = &stage->signature.feeds[i];
         const pl_value *value = &stage->slots[i].value;
         bool is_encoded = feed->role == PL_ROLE_CARRIED && feed->part == PL_ENCODER;
         if ((feed->role == PL_ROLE_SOURCE || is_encoded) && value->tensor.rank > 0 &&
@@ -97,7 +97,7 @@ static plait_status give(pl_env *env, pl_stage *stages, pl_part part, const pl_v
                          int64_t *length) {
     pl_stage *stage = &stages[part];
     for (int i = 0; i < stage->signature.count; i++) {
-        const pl_feed *feed = &stage->signature.feeds[i];
+        const pl_model_feed *feed = &stage->signature.feeds[i];
         if (!is_given(feed)) continue;
         pl_value_release(&stage->slots[i].value);
         const pl_value *given = given_for(stages, source, feed);

@@ -5,7 +5,7 @@
 #include "generate/stage.h"
 
 /* The first input that the caller has to give, or NULL if the model has no encoder. */
-const pl_feed *pl_main_source(const pl_stage stages[PL_PART_COUNT]);
+const pl_model_feed *pl_main_source(const pl_stage stages[PL_PART_COUNT]);
 
 /* Takes copies from `source`, which plait/generate.h describes, runs the encoder, and gives each
  * decoder what it needs of both. */

@@ -45,7 +45,7 @@ static plait_status compile_decoder(pl_env *env, const pl_model *model,
     pl_reach_bound_by_buffers(&stage->reach, signature, pl_session_compiled(stage->session)->graph);
     if (signature->logits_axis >= 0)
         signature->feeds[signature->count++] =
-            (pl_feed){"", PL_ROLE_ROWS, {PLAIT_INT64, 1}, .axis = 0, .span = PL_SPAN_ROWS};
+            (pl_model_feed){"", PL_ROLE_ROWS, {PLAIT_INT64, 1}, .axis = 0, .span = PL_SPAN_ROWS};
     return PLAIT_OK;
 }
 
@@ -123,7 +123,7 @@ static void fill_range(const pl_tensor *tensor, int axis, int64_t first, int64_t
         fill_part(tensor, axis, i, i + 1, (double)(first + i));
 }
 
-static void fill_mask(const pl_feed *feed, const pl_tensor *mask, pl_pass pass) {
+static void fill_mask(const pl_model_feed *feed, const pl_tensor *mask, pl_decoder_pass pass) {
     int64_t length = mask->dims[feed->axis],
             rows = feed->is_square ? mask->dims[feed->axis - 1] : 1;
     for (int64_t i = 0; i < rows; i++) {
@@ -134,7 +134,7 @@ static void fill_mask(const pl_feed *feed, const pl_tensor *mask, pl_pass pass) 
     }
 }
 
-static void fill_input(const pl_feed *feed, const pl_tensor *tensor, pl_pass pass,
+static void fill_input(const pl_model_feed *feed, const pl_tensor *tensor, pl_decoder_pass pass,
                        const int64_t *tokens) {
     int64_t total = pass.past + pass.count;
     switch (feed->role) {
@@ -152,7 +152,7 @@ static void fill_input(const pl_feed *feed, const pl_tensor *tensor, pl_pass pas
     }
 }
 
-plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_pass pass) {
+plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_decoder_pass pass) {
     for (int i = 0; i < stage->signature.count; i++) {
         if (!pl_is_made(&stage->signature.feeds[i])) continue;
         pl_slot *slot = &stage->slots[i];
@@ -165,8 +165,8 @@ plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_pass pass) {
     return PLAIT_OK;
 }
 
-plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_pass pass, const int64_t *tokens,
-                           float *out_logits) {
+plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_decoder_pass pass,
+                           const int64_t *tokens, float *out_logits) {
     const pl_signature *signature = &stage->signature;
     plait_output *logits = &stage->outputs[signature->logits];
     *logits = (plait_output){PLAIT_OUTPUT_SKIP};
@@ -218,7 +218,7 @@ plait_status pl_stage_run(pl_env *env, pl_stage *stage) {
     return pl_status(env);
 }
 
-static bool comes_from(const pl_feed *feed, pl_part part) {
+static bool comes_from(const pl_model_feed *feed, pl_part part) {
     return feed->role == PL_ROLE_CARRIED && feed->part == part;
 }
 
@@ -230,7 +230,7 @@ void pl_stage_order(pl_stage *from, pl_part part, const pl_stage *to) {
 
 plait_status pl_stage_carry(pl_env *env, const pl_stage *from, pl_part part, pl_stage *to) {
     for (int i = 0; i < to->signature.count; i++) {
-        const pl_feed *feed = &to->signature.feeds[i];
+        const pl_model_feed *feed = &to->signature.feeds[i];
         if (!comes_from(feed, part)) continue;
         pl_value_release(&to->slots[i].value);
         PL_TRY(pl_value_share(env, &from->results[feed->output], &to->slots[i].value));

@@ -41,12 +41,12 @@ void pl_fill_with(const pl_tensor *tensor, double value);
 const char *pl_stage_output_name(const pl_stage *stage, int output);
 
 /* Makes room for the inputs that are made for a run. */
-plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_pass pass);
+plait_status pl_stage_reserve(pl_env *env, pl_stage *stage, pl_decoder_pass pass);
 
 /* Makes those inputs, from the whole sequence so far, and has the run's logits go to `out_logits`.
  */
-plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_pass pass, const int64_t *tokens,
-                           float *out_logits);
+plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_decoder_pass pass,
+                           const int64_t *tokens, float *out_logits);
 
 /* Runs, and leaves each output that has a destination there. */
 plait_status pl_stage_run(pl_env *env, pl_stage *stage);

@@ -18,7 +18,7 @@ typedef struct feed {
 struct pl_live_adapters {
     pl_model *model;      /* Its source is the first model. */
     pl_lora_sites layers; /* In the first model, as is the head. */
-    pl_head head;
+    pl_new_head head;
     feed *current; /* Guarded by the library's lock. */
 };
 
@@ -124,7 +124,7 @@ static plait_status fill_feed(pl_env *env, feed *to, const pl_live_adapters *liv
     if (!pl_failed(env)) append_adapters(env, to, &live->layers, &given);
     pl_free(given.items);
     PL_TRY(pl_status(env));
-    pl_head head = from ? pl_find_new_head(from) : live->head;
+    pl_new_head head = from ? pl_find_new_head(from) : live->head;
     PL_TRY(append_head_part(env, to, live->head.weight, head.weight));
     PL_TRY(append_head_part(env, to, live->head.bias, head.bias));
     return pl_mappings_verify(env, (from ? from : live->model)->info.mappings);
@@ -161,7 +161,7 @@ static plait_status make_input(pl_env *env, pl_edge *edge, int rank_axis) {
 
 static plait_status make_inputs(pl_env *env, pl_model *model) {
     pl_lora_sites layers = {0};
-    pl_head head = pl_find_new_head(model);
+    pl_new_head head = pl_find_new_head(model);
     pl_list_adapters(env, model, &layers);
     for (int i = 0; i < layers.count && !pl_failed(env); i++)
         if (make_input(env, layers.items[i].a, 1) == PLAIT_OK)

@@ -17,21 +17,22 @@ const pl_value **pl_look_up_inputs(pl_env *env, const pl_graph *graph, const pl_
 }
 
 plait_status pl_run_once(pl_env *env, const pl_model *model, const pl_session_options *options,
-                         const pl_value *const *inputs, pl_outcome *out_outcome) {
+                         const pl_value *const *inputs, pl_run_outcome *out_outcome) {
     int count = pl_graph_output_count(model->graph);
-    *out_outcome = (pl_outcome){.values = pl_alloc_zeroed(env, (size_t)count, sizeof(pl_value))};
+    *out_outcome =
+        (pl_run_outcome){.values = pl_alloc_zeroed(env, (size_t)count, sizeof(pl_value))};
     PL_TRY(pl_status(env));
     out_outcome->count = count;
     PL_TRY(pl_session_create(env, model, options, &out_outcome->session));
     return pl_session_run(env, out_outcome->session, inputs, NULL, out_outcome->values);
 }
 
-void pl_outcome_free(pl_outcome *outcome) {
+void pl_outcome_free(pl_run_outcome *outcome) {
     for (int i = 0; i < outcome->count; i++)
         pl_value_release(&outcome->values[i]);
     pl_free(outcome->values);
     pl_session_destroy(outcome->session);
-    *outcome = (pl_outcome){0};
+    *outcome = (pl_run_outcome){0};
 }
 
 /* Judging. A sum that cancels keeps the error of its terms, so an element may also be off by a
@@ -92,7 +93,7 @@ static double typical_magnitude(const survey *s) {
 }
 
 plait_status pl_judge(pl_env *env, pl_comparison *comparison, const pl_value *expected,
-                      const pl_value *actual, pl_verdict *verdict) {
+                      const pl_value *actual, pl_value_verdict *verdict) {
     survey s = {env};
     PL_TRY(pl_poll(env));
     survey_values(&s, expected, actual);
@@ -111,7 +112,7 @@ plait_status pl_judge(pl_env *env, pl_comparison *comparison, const pl_value *ex
     return pl_status(env);
 }
 
-plait_status pl_add_verdict(pl_env *env, pl_comparison *comparison, pl_verdict verdict) {
+plait_status pl_add_verdict(pl_env *env, pl_comparison *comparison, pl_value_verdict verdict) {
     PL_TRY(pl_arena_grow(env, &comparison->arena, &comparison->verdicts, (size_t)comparison->count,
                          sizeof verdict));
     comparison->verdicts[comparison->count++] = verdict;

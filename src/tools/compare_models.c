@@ -14,7 +14,7 @@ typedef struct side {
     pl_map edges;      /* The source's, by name. */
     pl_model *exposed; /* A copy, whose outputs are the values that are asked for. */
     pl_map copies;     /* Its edges, by name. */
-    pl_outcome outcome;
+    pl_run_outcome outcome;
 } side;
 
 /* A value that both models have. Pair i is output i of both exposed models. */
@@ -69,7 +69,8 @@ static plait_status add_pair(matcher *m, const char *in_a, const char *in_b) {
     m->by_edge[p.a->id] = c->count + 1;
     PL_TRY(expose(m->env, &m->a, in_a));
     PL_TRY(expose(m->env, &m->b, in_b));
-    return pl_add_verdict(m->env, c, (pl_verdict){in_a, p.a->producer, .is_output = has_output});
+    return pl_add_verdict(m->env, c,
+                          (pl_value_verdict){in_a, p.a->producer, .is_output = has_output});
 }
 
 /* Weights and other constants are not compared, since a rewrite may rescale them under their names.
@@ -233,7 +234,7 @@ static plait_status judge_all(matcher *m, bool *blamed) {
             pl_judge(m->env, c, &m->a.outcome.values[i], &m->b.outcome.values[i], &c->verdicts[i]));
     PL_TRY(trace_back(m, blamed));
     for (int i = 0; i < c->count; i++) {
-        pl_verdict *verdict = &c->verdicts[i];
+        pl_value_verdict *verdict = &c->verdicts[i];
         if (!verdict->difference) continue;
         verdict->is_namesake = !verdict->is_output && is_namesake(m, i, blamed[m->pairs[i].a->id]);
         if (!c->first && !verdict->is_namesake) c->first = verdict;

@@ -18,7 +18,7 @@ typedef struct bisection {
     pl_comparison *comparison;
     const pl_model *model;
     const pl_value **inputs;
-    pl_outcome plain, optimised;
+    pl_run_outcome plain, optimised;
 } bisection;
 
 static plait_status run_both(bisection *b, const pl_model *model) {
@@ -33,10 +33,10 @@ static plait_status run_both(bisection *b, const pl_model *model) {
 }
 
 /* Judges output `index` of the last runs, which is a value of the whole model too. */
-static plait_status judge_output(bisection *b, int index, pl_verdict *out_verdict) {
+static plait_status judge_output(bisection *b, int index, pl_value_verdict *out_verdict) {
     const pl_graph *graph = pl_session_model(b->plain.session)->graph;
     const char *name = pl_arena_string(b->env, &b->comparison->arena, graph->ports[index].name);
-    *out_verdict = (pl_verdict){name};
+    *out_verdict = (pl_value_verdict){name};
     PL_TRY(pl_status(b->env));
     return pl_judge(b->env, b->comparison, &b->plain.values[index], &b->optimised.values[index],
                     out_verdict);
@@ -90,10 +90,10 @@ static plait_status run_first_nodes(bisection *b, int length) {
 }
 
 /* If an output of the last runs differs, makes it the first known, and sets `out_parts`. */
-static plait_status find_parting(bisection *b, pl_verdict *first, bool *out_parts) {
+static plait_status find_parting(bisection *b, pl_value_verdict *first, bool *out_parts) {
     *out_parts = false;
     for (int i = 0; i < b->plain.count && !*out_parts; i++) {
-        pl_verdict verdict;
+        pl_value_verdict verdict;
         PL_TRY(judge_output(b, i, &verdict));
         if (!verdict.difference) continue;
         *first = verdict;
@@ -114,7 +114,7 @@ static plait_status count_live_nodes(bisection *b, int *out_count) {
     return PLAIT_OK;
 }
 
-static plait_status bisect(bisection *b, pl_verdict *first) {
+static plait_status bisect(bisection *b, pl_value_verdict *first) {
     int agreeing = 0, parting;
     PL_TRY(count_live_nodes(b, &parting));
     while (parting - agreeing > 1) {
@@ -133,7 +133,7 @@ static plait_status compare(bisection *b) {
     bool parts = false;
     PL_TRY(run_both(b, b->model));
     for (int i = 0; i < pl_graph_output_count(graph); i++) {
-        pl_verdict verdict;
+        pl_value_verdict verdict;
         PL_TRY(judge_output(b, i, &verdict));
         verdict.node = pl_graph_output(graph, i)->producer;
         verdict.is_output = true;
@@ -141,7 +141,7 @@ static plait_status compare(bisection *b) {
         PL_TRY(pl_add_verdict(b->env, c, verdict));
     }
     if (!parts) return PLAIT_OK;
-    pl_verdict *first = pl_arena_alloc(b->env, &c->arena, 1, sizeof *first);
+    pl_value_verdict *first = pl_arena_alloc(b->env, &c->arena, 1, sizeof *first);
     if (!first) return pl_status(b->env);
     PL_TRY(find_parting(b, first, &parts));
     if (!c->outputs_only) PL_TRY(bisect(b, first));

@@ -46,7 +46,7 @@ static plait_status collect(pl_env *env, const pl_model *model, pl_value *tensor
         put(env, tensors, layer.text, alpha_ending, (pl_tensor){PLAIT_FLOAT64, 0, &alpha});
     }
     pl_free(sites.items);
-    pl_head head = pl_find_new_head(model);
+    pl_new_head head = pl_find_new_head(model);
     if (head.weight) put(env, tensors, head.weight->name, "", *head.weight->initializer);
     if (head.bias) put(env, tensors, head.bias->name, "", *head.bias->initializer);
     return pl_failed(env) ? pl_status(env) : pl_mappings_verify(env, model->info.mappings);
@@ -163,7 +163,7 @@ static plait_status read_head(contents *c, const char *layer, pl_model *model) {
     const pl_tensor *bias = take(c, layer, PL_HEAD_BIAS, 1);
     if (!weight || !bias) return pl_status(c->env);
     PL_TRY(pl_replace_head(c->env, model, bias->dims[0], 0));
-    pl_head head = pl_find_new_head(model);
+    pl_new_head head = pl_find_new_head(model);
     PL_TRY(set_head_part(c->env, head.weight, layer, weight));
     return set_head_part(c->env, head.bias, layer, bias);
 }

@@ -9,7 +9,7 @@
 /* Checking */
 
 static plait_status check_block(pl_env *env, pl_trainer *trainer, pl_feeds feed,
-                                const pl_selection *s, int64_t begin, int64_t count) {
+                                const pl_data_view *s, int64_t begin, int64_t count) {
     pl_value batches = {.kind = PLAIT_LIST};
     int64_t *positions = pl_order_take(env, &(pl_order){0}, begin, count);
     if (positions) s->dataset->kind->read(env, s, (pl_items){1, positions, count}, &batches);
@@ -31,7 +31,7 @@ static plait_status check_classes(pl_env *env, pl_trainer *trainer, const pl_sou
     if (data->is_resident || data->class_count > 0 || pl_dataset_has_batches(data)) return PLAIT_OK;
     for (pl_feed *feed = feeds.items; feed < feeds.items + feeds.count; feed++) {
         if (feed->classes == 0) continue;
-        pl_selection s;
+        pl_data_view s;
         pl_dataset_select(env, data, &feed->key, 1, &s);
         int64_t size = 1 + BLOCK / (1 + s.bytes);
         for (int64_t at = 0; at < s.count && !pl_failed(env); at += size)
@@ -86,22 +86,22 @@ void pl_course_free(pl_course *course) {
     pl_free(course->order.positions);
 }
 
-pl_pass pl_training_pass(const pl_course *c, int64_t epoch, int64_t step) {
+pl_data_pass pl_training_pass(const pl_course *c, int64_t epoch, int64_t step) {
     if (c->is_stream) return pl_pass_over_all(&c->data, c->step_size, epoch);
     pl_order_arrange(&c->order, epoch);
-    return (pl_pass){&c->data,     c->order, step * c->step_size, c->order.training_count,
-                     c->step_size, epoch};
+    return (pl_data_pass){&c->data,     c->order, step * c->step_size, c->order.training_count,
+                          c->step_size, epoch};
 }
 
-pl_pass pl_validation_pass(const pl_course *c, int64_t epoch) {
+pl_data_pass pl_validation_pass(const pl_course *c, int64_t epoch) {
     if (c->validation.selection.dataset) return pl_pass_over_all(&c->validation, 1, epoch);
-    return (pl_pass){&c->data, c->order, c->order.training_count, c->order.count, 1, epoch};
+    return (pl_data_pass){&c->data, c->order, c->order.training_count, c->order.count, 1, epoch};
 }
 
 /* Resuming */
 
 static void hash_source(pl_env *env, const pl_source *source, uint64_t *hash) {
-    const pl_selection *s = &source->selection;
+    const pl_data_view *s = &source->selection;
     if (s->dataset && !pl_failed(env)) s->dataset->kind->hash(env, s, hash);
 }
 

@@ -19,10 +19,10 @@ void pl_course_free(pl_course *course);
 
 /* The pass of an epoch, from 1, that starts at one of its steps, from 0. It ends any earlier one.
  */
-pl_pass pl_training_pass(const pl_course *course, int64_t epoch, int64_t step);
+pl_data_pass pl_training_pass(const pl_course *course, int64_t epoch, int64_t step);
 
 /* The pass over what is held out, once an epoch's has been made. */
-pl_pass pl_validation_pass(const pl_course *course, int64_t epoch);
+pl_data_pass pl_validation_pass(const pl_course *course, int64_t epoch);
 
 /* A hash of all that must stay the same for a run to resume, which reads all the data. */
 uint64_t pl_course_fingerprint(pl_env *env, const pl_course *course, const pl_trainer *trainer,

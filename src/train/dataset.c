@@ -24,10 +24,10 @@ void pl_dataset_destroy(pl_dataset *dataset) {
 }
 
 plait_status pl_dataset_select(pl_env *env, const pl_dataset *dataset, const char *const *keys,
-                               int key_count, pl_selection *out_selection) {
-    pl_selection *s = out_selection;
+                               int key_count, pl_data_view *out_selection) {
+    pl_data_view *s = out_selection;
     const pl_value *example = &dataset->example;
-    *s = (pl_selection){dataset};
+    *s = (pl_data_view){dataset};
     size_t count = key_count > 0 ? (size_t)key_count : example->count;
     if (!(s->keys = pl_arena_alloc(env, &s->arena, count + 1, sizeof *s->keys)))
         return pl_status(env);

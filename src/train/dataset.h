@@ -26,7 +26,7 @@ typedef struct plait_dataset {
 } pl_dataset;
 
 /* The arrays of a data set that one use of it needs. Only these must agree on their samples. */
-typedef struct pl_selection {
+typedef struct pl_data_view {
     const pl_dataset *dataset;
     pl_arena arena;
     const char **keys; /* One may come twice. */
@@ -34,7 +34,7 @@ typedef struct pl_selection {
     int64_t count;    /* Of the items. A stream's is only what it says, or 0. */
     int64_t bytes;    /* Roughly, in an item; 0 if unknown. */
     const void *plan; /* The kind's own. */
-} pl_selection;
+} pl_data_view;
 
 /* Items of a selection: those at some positions, in an epoch that counts from 1. */
 typedef struct pl_items {
@@ -45,13 +45,13 @@ typedef struct pl_items {
 
 typedef struct pl_dataset_kind {
     /* Completes a selection that has its keys. */
-    plait_status (*select)(pl_env *env, pl_selection *selection);
+    plait_status (*select)(pl_env *env, pl_data_view *selection);
     /* Appends dictionaries to a list: the samples, in a batch for each of their shapes; or the
      * batches, of which a stream at its end gives fewer. It may be called on any thread. */
-    plait_status (*read)(pl_env *env, const pl_selection *selection, pl_items items,
+    plait_status (*read)(pl_env *env, const pl_data_view *selection, pl_items items,
                          pl_value *batches);
     /* Folds all the items into a hash, unless they are a stream's. Checkpoints hold its value. */
-    plait_status (*hash)(pl_env *env, const pl_selection *selection, uint64_t *hash);
+    plait_status (*hash)(pl_env *env, const pl_data_view *selection, uint64_t *hash);
 } pl_dataset_kind;
 
 static inline bool pl_dataset_has_batches(const pl_dataset *dataset) {
@@ -77,7 +77,7 @@ void *pl_dataset_create(pl_env *env, const pl_dataset_kind *kind, size_t size);
 /* Selects the arrays with these keys, which must outlive it, or with none those of the example. The
  * caller frees the selection's arena, on failure too. */
 plait_status pl_dataset_select(pl_env *env, const pl_dataset *dataset, const char *const *keys,
-                               int key_count, pl_selection *out_selection);
+                               int key_count, pl_data_view *out_selection);
 
 /* Folds the shape and the numbers of a tensor into a hash, as checkpoints have always done. */
 plait_status pl_hash_tensor(pl_env *env, const pl_tensor *tensor, uint64_t *hash);

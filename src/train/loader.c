@@ -31,10 +31,10 @@ void pl_source_close(pl_source *source) {
     pl_value_release(&source->resident.arrays);
 }
 
-pl_pass pl_pass_over_all(const pl_source *source, int64_t step_size, int64_t epoch) {
-    const pl_selection *s = &source->selection;
+pl_data_pass pl_pass_over_all(const pl_source *source, int64_t step_size, int64_t epoch) {
+    const pl_data_view *s = &source->selection;
     int64_t end = pl_dataset_is_stream(s->dataset) ? INT64_MAX : s->count;
-    return (pl_pass){source, .end = end, .step_size = step_size, .epoch = epoch};
+    return (pl_data_pass){source, .end = end, .step_size = step_size, .epoch = epoch};
 }
 
 /* Reading */
@@ -44,7 +44,7 @@ static const pl_dataset *dataset_of(const pl_loader *l) {
 }
 
 /* Moves the pass on by at most `most` items. The caller frees their positions. */
-static pl_items take_items(pl_env *env, pl_pass *pass, int64_t most) {
+static pl_items take_items(pl_env *env, pl_data_pass *pass, int64_t most) {
     int64_t count = pl_min(most, pass->end - pass->begin);
     pl_items items = {pass->epoch, pl_order_take(env, &pass->order, pass->begin, count), count};
     pass->begin += count;
@@ -52,8 +52,8 @@ static pl_items take_items(pl_env *env, pl_pass *pass, int64_t most) {
 }
 
 /* Batches are read one by one, since a step may ask for far more than a stream has. */
-static plait_status read_step(pl_env *env, pl_pass *pass, pl_value *step) {
-    const pl_selection *s = &pass->source->selection;
+static plait_status read_step(pl_env *env, pl_data_pass *pass, pl_value *step) {
+    const pl_data_view *s = &pass->source->selection;
     int64_t at_once = pl_dataset_has_batches(s->dataset) ? 1 : pass->step_size;
     for (int64_t done = 0; done < pass->step_size && pass->begin < pass->end; done += at_once) {
         size_t known = step->count;
@@ -67,7 +67,7 @@ static plait_status read_step(pl_env *env, pl_pass *pass, pl_value *step) {
 }
 
 /* Small steps are read several at a time, or starting the thread would cost more than they do. */
-static int64_t steps_at_once(const pl_pass *pass) {
+static int64_t steps_at_once(const pl_data_pass *pass) {
     enum { MOST_BYTES = 1 << 19, MOST_STEPS = 128 };
     int64_t bytes = pass->source->selection.bytes;
     return bytes > 0 ? pl_max(pl_min(MOST_BYTES / bytes / pass->step_size, MOST_STEPS), 1) : 1;
@@ -119,7 +119,7 @@ static plait_status refill(pl_loader *l) {
 
 /* Steps */
 
-void pl_loader_start(pl_loader *loader, pl_env *env, pl_trainer *trainer, pl_pass pass) {
+void pl_loader_start(pl_loader *loader, pl_env *env, pl_trainer *trainer, pl_data_pass pass) {
     *loader = (pl_loader){env, trainer, pass};
 }
 
@@ -191,8 +191,8 @@ plait_status pl_accumulate_step(pl_env *env, pl_trainer *trainer, const pl_step_
     return PLAIT_OK;
 }
 
-plait_status pl_evaluate_pass(pl_env *env, pl_trainer *trainer, pl_pass pass, int64_t batch_size,
-                              pl_tallies *tallies) {
+plait_status pl_evaluate_pass(pl_env *env, pl_trainer *trainer, pl_data_pass pass,
+                              int64_t batch_size, pl_tallies *tallies) {
     bool has_batches = pl_dataset_has_batches(pass.source->selection.dataset);
     pass.step_size = has_batches ? 1 : batch_size;
     pl_loader loader;

@@ -9,7 +9,7 @@
 
 /* A data set, as a trainer's feeds take it. */
 typedef struct pl_source {
-    pl_selection selection;
+    pl_data_view selection;
     pl_samples resident; /* All of one that is in memory, which needs no reading. */
 } pl_source;
 
@@ -18,16 +18,16 @@ plait_status pl_source_open(pl_env *env, pl_trainer *trainer, const pl_dataset *
                             pl_source *out_source);
 void pl_source_close(pl_source *source);
 
-typedef struct pl_pass {
+typedef struct pl_data_pass {
     const pl_source *source;
     pl_order order;
     int64_t begin, end; /* Places in that order. A stream ends by itself. */
     int64_t step_size;  /* The items in a step; the last may have fewer. */
     int64_t epoch;      /* From 1. */
-} pl_pass;
+} pl_data_pass;
 
 /* A pass over all of a source, in order. */
-pl_pass pl_pass_over_all(const pl_source *source, int64_t step_size, int64_t epoch);
+pl_data_pass pl_pass_over_all(const pl_source *source, int64_t step_size, int64_t epoch);
 
 /* The samples of a step, in a part for each batch or shape. */
 typedef struct pl_step_data {
@@ -39,7 +39,7 @@ typedef struct pl_step_data {
 typedef struct pl_loader {
     pl_env *env;
     pl_trainer *trainer;
-    pl_pass pass; /* What is left to read. */
+    pl_data_pass pass; /* What is left to read. */
     pl_step_data step;
     int64_t *positions; /* Of a resident step. */
 
@@ -53,7 +53,7 @@ typedef struct pl_loader {
     atomic_bool is_cancelled;
 } pl_loader;
 
-void pl_loader_start(pl_loader *loader, pl_env *env, pl_trainer *trainer, pl_pass pass);
+void pl_loader_start(pl_loader *loader, pl_env *env, pl_trainer *trainer, pl_data_pass pass);
 void pl_loader_stop(pl_loader *loader);
 
 /* Lets go of the last step, and waits to learn whether there is another. False on failure. */
@@ -69,7 +69,7 @@ plait_status pl_accumulate_step(pl_env *env, pl_trainer *trainer, const pl_step_
                                 int64_t batch_size, pl_tallies *tallies, pl_value *grads);
 
 /* Adds a pass to the tallies in inference mode, `batch_size` samples at a time. */
-plait_status pl_evaluate_pass(pl_env *env, pl_trainer *trainer, pl_pass pass, int64_t batch_size,
-                              pl_tallies *tallies);
+plait_status pl_evaluate_pass(pl_env *env, pl_trainer *trainer, pl_data_pass pass,
+                              int64_t batch_size, pl_tallies *tallies);
 
 #endif

@@ -44,31 +44,31 @@ void pl_sum_outer_products(const pl_kernels *kernels, pl_outer_tile product,
 }
 
 /* `slice` is counted over all the groups. */
-static pl_slice slice_at(const job *j, int64_t slice) {
+static pl_channel_slice slice_at(const job *j, int64_t slice) {
     int64_t channels = j->method->conv->filter.in_channels;
     int64_t first = slice % j->slices * PL_SLICE_CHANNELS;
-    return (pl_slice){slice / j->slices * channels + first,
-                      pl_min(PL_SLICE_CHANNELS, channels - first)};
+    return (pl_channel_slice){slice / j->slices * channels + first,
+                              pl_min(PL_SLICE_CHANNELS, channels - first)};
 }
 
 /* Its sums are those of `part`, or else the thread's own. */
-static pl_cell cell_at(const job *j, int64_t part, int64_t slice, int64_t panel, int worker) {
+static pl_sums_cell cell_at(const job *j, int64_t part, int64_t slice, int64_t panel, int worker) {
     const pl_weight_sums *s = j->method;
-    return (pl_cell){
+    return (pl_sums_cell){
         slice_at(j, slice), panel, pl_round_up(pl_panel_channels(s, panel), s->kernels->lanes),
         j->sums ? j->sums + part * j->part_size + (slice * s->panels + panel) * j->cell_size
                 : pl_share_of(j->cells, worker)};
 }
 
 /* Where the cell's first output channel has its weights. The others follow a whole filter apart. */
-static float *destination_of(const job *j, const pl_cell *cell) {
+static float *destination_of(const job *j, const pl_sums_cell *cell) {
     const pl_filter *f = &j->method->conv->filter;
     int64_t group = cell->slice.channel / f->in_channels;
     int64_t output = group * f->out_channels + cell->panel * j->method->panel_width;
     return j->gradient + (output * f->in_channels + cell->slice.channel % f->in_channels) * f->taps;
 }
 
-static void deliver(const job *j, const pl_cell *cell, int worker) {
+static void deliver(const job *j, const pl_sums_cell *cell, int worker) {
     const pl_weight_sums *s = j->method;
     const pl_filter *f = &s->conv->filter;
     const float **rows = pl_share_of(j->rows, worker), **row = rows;
@@ -105,7 +105,7 @@ static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end, i
         for (int64_t slice = first; slice < end; slice++) {
             if (s->load_slice) s->load_slice(s, slice_at(j, slice), worker);
             for (int64_t panel = 0; panel < s->panels; panel++) {
-                pl_cell cell = cell_at(j, part, slice, panel, worker);
+                pl_sums_cell cell = cell_at(j, part, slice, panel, worker);
                 cell.fetching = &fetching;
                 cell.adds = band > first_band;
                 s->multiply(s, &cell, worker);
@@ -129,7 +129,7 @@ static void join_parts(void *user, int64_t begin, int64_t end, int worker) {
     const job *j = user;
     const pl_weight_sums *s = j->method;
     for (int64_t index = begin; index < end; index++) {
-        pl_cell cell = cell_at(j, 0, index / s->panels, index % s->panels, worker);
+        pl_sums_cell cell = cell_at(j, 0, index / s->panels, index % s->panels, worker);
         int64_t count = s->conv->filter.taps * cell.slice.count * cell.row_size;
         float *total = pl_share_of(j->cells, worker);
         s->kernels->reduce->fold(

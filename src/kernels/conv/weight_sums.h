@@ -12,23 +12,23 @@
 enum { PL_SLICE_CHANNELS = 32 };
 
 /* Channels are counted over all the groups. */
-typedef struct pl_slice {
+typedef struct pl_channel_slice {
     int64_t channel, count;
-} pl_slice;
+} pl_channel_slice;
 
 /* What is left to fetch of the next band: of the gradient, and then of the image. */
 typedef struct pl_fetching {
     uintptr_t next[2], end[2];
 } pl_fetching;
 
-typedef struct pl_cell {
-    pl_slice slice;
+typedef struct pl_sums_cell {
+    pl_channel_slice slice;
     int64_t panel;    /* Within the group. */
     int64_t row_size; /* The panel's channels, in whole vectors. */
     float *sums;      /* [tap, channel of the slice, row_size] */
     bool adds;        /* Otherwise the sums are to be overwritten. */
     pl_fetching *fetching;
-} pl_cell;
+} pl_sums_cell;
 
 typedef struct pl_weight_sums pl_weight_sums;
 
@@ -42,8 +42,8 @@ struct pl_weight_sums {
      * multiplies it by every panel. */
     int64_t bands;
     void (*load_band)(const pl_weight_sums *s, int64_t band, int64_t group, int worker);
-    void (*load_slice)(const pl_weight_sums *s, pl_slice slice, int worker); /* Optional. */
-    void (*multiply)(const pl_weight_sums *s, const pl_cell *cell, int worker);
+    void (*load_slice)(const pl_weight_sums *s, pl_channel_slice slice, int worker); /* Optional. */
+    void (*multiply)(const pl_weight_sums *s, const pl_sums_cell *cell, int worker);
 };
 
 /* All but the method. */

@@ -86,7 +86,7 @@ static int64_t list_runs(const pl_conv *conv, const pl_output_pixel *tap, band *
     return count;
 }
 
-static void multiply(const pl_weight_sums *s, const pl_cell *cell, int worker) {
+static void multiply(const pl_weight_sums *s, const pl_sums_cell *cell, int worker) {
     const direct *d = (const direct *)s;
     const pl_window_axis *a = d->conv.axes;
     const int64_t taps[] = {a[0].taps, a[1].taps, a[2].taps};

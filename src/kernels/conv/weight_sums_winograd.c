@@ -55,7 +55,7 @@ static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int
     }
 }
 
-static void load_slice(const pl_weight_sums *s, pl_slice slice, int worker) {
+static void load_slice(const pl_weight_sums *s, pl_channel_slice slice, int worker) {
     const winograd *w = (const winograd *)s;
     const band *b = pl_share_of(w->bands, worker);
     for (int64_t chunk = 0; chunk < w->tiling.chunks; chunk++)
@@ -64,7 +64,7 @@ static void load_slice(const pl_weight_sums *s, pl_slice slice, int worker) {
                                 inputs_of(w, chunk, worker) + i * w->pitch, w->input_plane);
 }
 
-static void add_to_taps(const winograd *w, const pl_cell *cell, int64_t chunk,
+static void add_to_taps(const winograd *w, const pl_sums_cell *cell, int64_t chunk,
                         const float *products) {
     const pl_window_axis *a = w->sums.conv->axes;
     int64_t size = cell->slice.count * cell->row_size, offsets[PL_MOST_TAPS];
@@ -75,7 +75,7 @@ static void add_to_taps(const winograd *w, const pl_cell *cell, int64_t chunk,
         &(pl_winograd_taps){offsets, size, cell->sums, cell->adds});
 }
 
-static void multiply(const pl_weight_sums *s, const pl_cell *cell, int worker) {
+static void multiply(const pl_weight_sums *s, const pl_sums_cell *cell, int worker) {
     const winograd *w = (const winograd *)s;
     const band *b = pl_share_of(w->bands, worker);
     float *products = pl_share_of(w->products, worker);

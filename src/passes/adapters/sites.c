@@ -34,14 +34,14 @@ bool pl_has_adapters(const pl_model *model) {
     return false;
 }
 
-pl_head pl_find_new_head(const pl_model *model) {
-    pl_head head = {0};
+pl_new_head pl_find_new_head(const pl_model *model) {
+    pl_new_head head = {0};
     for (int i = 0; i < model->graph->initializer_count; i++) {
         pl_edge *edge = model->graph->initializers[i];
         if (is_stored_as(edge, PL_HEAD_WEIGHT)) head.weight = edge;
         if (is_stored_as(edge, PL_HEAD_BIAS)) head.bias = edge;
     }
-    return head.weight && head.bias ? head : (pl_head){0};
+    return head.weight && head.bias ? head : (pl_new_head){0};
 }
 
 plait_status pl_find_default_weights(pl_env *env, const pl_model *typed, pl_edge_set *weights) {
@@ -49,7 +49,7 @@ plait_status pl_find_default_weights(pl_env *env, const pl_model *typed, pl_edge
     for (int i = 0; i < typed->graph->initializer_count; i++)
         if (pl_is_adapter_weight(typed->graph->initializers[i]))
             pl_edge_set_add(env, weights, typed->graph->initializers[i]);
-    pl_head head = pl_find_new_head(typed);
+    pl_new_head head = pl_find_new_head(typed);
     pl_edge_set_add(env, weights, head.weight);
     pl_edge_set_add(env, weights, head.bias);
     return pl_status(env);

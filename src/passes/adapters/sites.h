@@ -54,11 +54,11 @@ bool pl_is_adapter_weight(const pl_edge *edge);
 bool pl_has_adapters(const pl_model *model);
 
 /* The initializers of a new head; both NULL if the model has none. */
-typedef struct pl_head {
+typedef struct pl_new_head {
     pl_edge *weight, *bias;
-} pl_head;
+} pl_new_head;
 
-pl_head pl_find_new_head(const pl_model *model);
+pl_new_head pl_find_new_head(const pl_model *model);
 
 /* Adds what a typed model trains by default: its adapters and any new head, or if it has no
  * adapters then all its weights. */

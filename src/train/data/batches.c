@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static plait_status select_batches(pl_env *env, pl_selection *s) {
+static plait_status select_batches(pl_env *env, pl_data_view *s) {
     s->count = s->dataset->batches.count;
     return PLAIT_OK;
 }
@@ -30,7 +30,7 @@ static plait_status fetch(pl_env *env, const plait_batch_source *source, int64_t
     return pl_status(env);
 }
 
-static plait_status read_batches(pl_env *env, const pl_selection *s, pl_items items,
+static plait_status read_batches(pl_env *env, const pl_data_view *s, pl_items items,
                                  pl_value *batches) {
     for (int64_t i = 0; i < items.count; i++) {
         pl_value batch;
@@ -41,7 +41,7 @@ static plait_status read_batches(pl_env *env, const pl_selection *s, pl_items it
     return PLAIT_OK;
 }
 
-static plait_status hash_batches(pl_env *env, const pl_selection *s, uint64_t *hash) {
+static plait_status hash_batches(pl_env *env, const pl_data_view *s, uint64_t *hash) {
     for (int64_t i = 0; i < s->count && s->dataset->batches.is_indexed && !pl_failed(env); i++) {
         pl_value batch;
         PL_TRY(fetch(env, &s->dataset->batches, 1, i, &batch));

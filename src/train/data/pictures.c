@@ -124,14 +124,14 @@ static plait_status read_batch(pl_env *env, const pl_pictures *p, pl_items items
     return pl_status(env);
 }
 
-static plait_status read_pictures(pl_env *env, const pl_selection *s, pl_items items,
+static plait_status read_pictures(pl_env *env, const pl_data_view *s, pl_items items,
                                   pl_value *batches) {
     pl_value batch;
     PL_TRY(read_batch(env, (const pl_pictures *)s->dataset, items, &batch));
     return pl_list_insert(env, batches, batches->count, &batch);
 }
 
-static plait_status select_pictures(pl_env *env, pl_selection *s) {
+static plait_status select_pictures(pl_env *env, pl_data_view *s) {
     const pl_pictures *p = (const pl_pictures *)s->dataset;
     for (int k = 0; k < s->key_count; k++)
         if (!pl_dict_find(&p->base.example, pl_text_key(s->keys[k])))
@@ -141,7 +141,7 @@ static plait_status select_pictures(pl_env *env, pl_selection *s) {
     return PLAIT_OK;
 }
 
-static plait_status hash_pictures(pl_env *env, const pl_selection *s, uint64_t *hash) {
+static plait_status hash_pictures(pl_env *env, const pl_data_view *s, uint64_t *hash) {
     const pl_pictures *p = (const pl_pictures *)s->dataset;
     *hash = pl_hash(*hash, p->base.picture_json, strlen(p->base.picture_json));
     for (const pl_picture_file *file = p->files; file < p->files + p->count; file++) {

@@ -17,7 +17,7 @@ typedef struct part {
     const struct part *form;        /* The first part whose samples can share a batch with these. */
 } part;
 
-static const pl_shards *shards_of(const pl_selection *s) {
+static const pl_shards *shards_of(const pl_data_view *s) {
     return (const pl_shards *)s->dataset;
 }
 
@@ -42,7 +42,7 @@ static const pl_stored_array *find_array(pl_env *env, const pl_shard *shard, con
     return NULL;
 }
 
-static plait_status find_arrays(pl_env *env, pl_selection *s, part *p) {
+static plait_status find_arrays(pl_env *env, pl_data_view *s, part *p) {
     p->arrays = pl_arena_alloc(env, &s->arena, (size_t)s->key_count + 1, sizeof(void *));
     if (!p->arrays) return pl_status(env);
     const pl_stored_array *leader = NULL;
@@ -66,13 +66,13 @@ static bool are_alike(const pl_tensor *a, const pl_tensor *b) {
     return memcmp(a->dims + 1, b->dims + 1, (size_t)(a->rank - 1) * sizeof *a->dims) == 0;
 }
 
-static bool have_one_form(const pl_selection *s, const part *a, const part *b) {
+static bool have_one_form(const pl_data_view *s, const part *a, const part *b) {
     for (int k = 0; k < s->key_count; k++)
         if (!are_alike(&a->arrays[k]->tensor, &b->arrays[k]->tensor)) return false;
     return true;
 }
 
-static plait_status place_part(pl_env *env, pl_selection *s, const part *parts, part *p) {
+static plait_status place_part(pl_env *env, pl_data_view *s, const part *parts, part *p) {
     PL_TRY(find_arrays(env, s, p));
     p->first = s->count;
     if (__builtin_add_overflow(s->count, p->count, &s->count))
@@ -86,7 +86,7 @@ static plait_status place_part(pl_env *env, pl_selection *s, const part *parts, 
     return PLAIT_OK;
 }
 
-static plait_status select_arrays(pl_env *env, pl_selection *s) {
+static plait_status select_arrays(pl_env *env, pl_data_view *s) {
     const pl_shards *shards = shards_of(s);
     part *parts = pl_arena_alloc(env, &s->arena, shards->count, sizeof *parts);
     if (!(s->plan = parts)) return pl_status(env);
@@ -163,7 +163,7 @@ static plait_status finish_batch(pl_env *env, pl_value *batch) {
 
 /* Reading samples */
 
-static const part *part_with(const pl_selection *s, int64_t position) {
+static const part *part_with(const pl_data_view *s, int64_t position) {
     const part *low = s->plan, *high = low + shards_of(s)->count - 1;
     while (low < high) {
         const part *middle = low + (high - low) / 2;
@@ -176,7 +176,7 @@ static const part *part_with(const pl_selection *s, int64_t position) {
 }
 
 /* Reads `count` samples that follow each other in a part into a batch, from its row `at`. */
-static plait_status read_run(reader *r, const pl_selection *s, const part *p, int64_t position,
+static plait_status read_run(reader *r, const pl_data_view *s, const part *p, int64_t position,
                              int64_t count, const pl_value *batch, int64_t at) {
     for (int k = 0; k < s->key_count; k++) {
         const pl_tensor *to = &pl_dict_find(batch, pl_text_key(s->keys[k]))->tensor;
@@ -188,7 +188,7 @@ static plait_status read_run(reader *r, const pl_selection *s, const part *p, in
 }
 
 /* Reads the samples that have the form of the first, and strikes out their parts in `left`. */
-static plait_status read_form(reader *r, const pl_selection *s, pl_items items, const part **left,
+static plait_status read_form(reader *r, const pl_data_view *s, pl_items items, const part **left,
                               pl_value *batch) {
     const part *form = left[0]->form;
     int64_t count = 0;
@@ -209,7 +209,7 @@ static plait_status read_form(reader *r, const pl_selection *s, pl_items items, 
     return finish_batch(r->env, batch);
 }
 
-static plait_status read_samples(pl_env *env, const pl_selection *s, pl_items items,
+static plait_status read_samples(pl_env *env, const pl_data_view *s, pl_items items,
                                  pl_value *batches) {
     const part **left = pl_alloc(env, (size_t)items.count, sizeof(const part *));
     if (!left) return pl_status(env);
@@ -250,7 +250,7 @@ static plait_status hash_array(reader *r, const pl_shard *shard, const pl_stored
     return PLAIT_OK;
 }
 
-static plait_status hash_samples(pl_env *env, const pl_selection *s, uint64_t *hash) {
+static plait_status hash_samples(pl_env *env, const pl_data_view *s, uint64_t *hash) {
     reader r = {env, shards_of(s)};
     char *block = pl_alloc(env, BLOCK, 1);
     const part *parts = s->plan;

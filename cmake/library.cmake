@@ -18,9 +18,11 @@ set_source_files_properties(src/base/convert.c src/ops/math/cumulative.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
 # These read or rewrite a graph once, and have no hot loop, so they are compiled for size.
 set(rewrites ${plait_sources})
+set(cold_ops "attention|contrib|control/gradient|older")
 list(FILTER rewrites INCLUDE REGEX
-     "/src/(passes|tools|viewer|train|io/onnx|ops/(attention|contrib|control/gradient))/")
-list(FILTER rewrites EXCLUDE REGEX "/(features|read_tensor|trainer|update)\\.c$")
+     "/src/(api|generate|passes|tools|viewer|train|io/onnx|ops/(${cold_ops}))/")
+list(FILTER rewrites EXCLUDE REGEX
+     "/(features|group_query_heads|read_tensor|sample|session|trainer|update|value)\\.c$")
 set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 

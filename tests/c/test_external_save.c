@@ -86,8 +86,11 @@ START_TEST(a_kill_at_any_moment_leaves_a_whole_model) {
     for (useconds_t delay = 1000; delay < 100000; delay += delay / 2) {
         pid_t saver = fork();
         ck_assert_int_ge(saver, 0);
-        for (int turn = 1; saver == 0; turn = !turn)
-            if (pl_onnx_save_split(test_env, models[turn], "model.onnx", 0)) _exit(1);
+        if (saver == 0) {
+            for (int turn = 1; !pl_onnx_save_split(test_env, models[turn], "model.onnx", 0);)
+                turn = !turn;
+            _exit(1);
+        }
         usleep(delay);
         kill(saver, SIGKILL);
         int outcome;

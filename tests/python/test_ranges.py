@@ -245,9 +245,9 @@ class TestPlainWords:
     def test_restated(self, demands, expected):
         assert conditions_of(check_demands(demands)) == expected
 
-    def test_a_run_is_refused_in_the_same_words(self):
+    def test_a_run_is_refused_with_the_condition_as_the_node_has_it(self):
         model = demanding("n*n % 16 == 0").SerializeToString()
-        with pytest.raises(plait.Error, match="n % 4 == 0"):
+        with pytest.raises(plait.Error, match=r"requires \(n\*n\) % 16 == 0"):
             plait.InferenceSession(model).run(None, {"x_n": np.zeros(6, "f")})
 
     def test_long_formulas_have_named_parts_except_in_json(self):

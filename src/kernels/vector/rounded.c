@@ -158,9 +158,10 @@ PL_INLINE words add_products(form f, words sums, words codes, words a) {
 PL_INLINE void sum_codes(form f, const uint32_t *row, const int8_t *a, int64_t a_step,
                          int64_t count, tile_sums sums) {
     const int8_t *end = a + count;
+    const int parts = 8 / f.bits;
     do {
         fetch_ahead(row, WIDTH * sizeof *row);
-        PL_UNROLLED for (int part = 0; part < 8 / f.bits; part++, a += 4) {
+        PL_UNROLLED for (int part = 0; part < parts; part++, a += 4) {
             words codes[VECTORS];
             PL_UNROLLED for (int j = 0; j < VECTORS; j++) codes[j] =
                 load_codes(f, row + j * PL_LANES, part);

@@ -1,10 +1,13 @@
 """The gradients of exported architectures, against PyTorch's in float64."""
 
+import sys
+
 import numpy as np
 import onnx
 import plait
 import pytest
 import toys
+from support.command import ROOT, run_program
 from support.runners import run_ort, run_plait
 
 
@@ -58,6 +61,8 @@ def test_a_trainer_finds_the_same_gradients(export):
 @pytest.mark.models
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
 def test_every_parameter_of_an_unfolded_toy(export):
+    if not export.variant_path("unfolded").exists():
+        run_program(sys.executable, ROOT / "models" / "export_toys.py", "--variants")
     sample = export.sample()
     gradient = differentiate(export.variant_path("unfolded"), [])
     for run in (run_plait, run_ort):

@@ -133,9 +133,7 @@ START_TEST(each_allocation_may_fail) {
         heap.countdown = failing;
         plait_context *context = NULL;
         plait_error error = {0};
-        plait_allocator hooks = flaky_allocator(&heap);
-        bool failed =
-            plait_context_create(&hooks, 0, &context, &error) || do_everything(context, &error);
+        bool failed = flaky_context(&heap, &context, &error) || do_everything(context, &error);
         plait_context_release(context);
         ck_assert_msg(!failed || (heap.countdown <= 0 && error.status == PLAIT_OUT_OF_MEMORY),
                       "allocation %ld: %s", failing, error.message);

@@ -1,26 +1,11 @@
 /* Caches that grow in place, through the public API and an allocator that counts. */
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
 
 enum { CAPACITY = 1024, SIZE = 16, WARM_STEPS = 3 };
-
-typedef struct counted_heap {
-    long made, failing, live;
-} counted_heap;
-
-static void *allocate(void *user, size_t size) {
-    counted_heap *heap = user;
-    if (++heap->made == heap->failing) return NULL;
-    heap->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((counted_heap *)user)->live--;
-    free(memory);
-}
 
 typedef enum form { GROUP_QUERY, SLIDING, ATTENTION, MULTI_HEAD, FORMS } form;
 
@@ -119,13 +104,12 @@ static plait_status step(decoder *d, int32_t last, bool swaps, plait_error *erro
 
 START_TEST(a_step_allocates_nothing_and_copies_no_cache) {
     static decoder d;
-    counted_heap heap = {0};
+    flaky heap = {0};
     plait_context *context;
     plait_error *error = &test_env->error;
     bool is_narrow = _i >= FORMS;
     d = (decoder){.kind = _i % FORMS};
-    ck_assert_ok(
-        plait_context_create(&(plait_allocator){allocate, deallocate, &heap}, 0, &context, error));
+    ck_assert_ok(flaky_context(&heap, &context, error));
     ck_assert_ok(
         compile(context, d.kind, is_narrow ? PLAIT_PRECISION_FLOAT16 : 0, &d.session, error));
     ck_assert_ptr_null(plait_session_cache(d.session, 0));
@@ -153,14 +137,13 @@ START_TEST(a_step_allocates_nothing_and_copies_no_cache) {
 
 START_TEST(any_allocation_may_fail) {
     static decoder d;
-    counted_heap heap = {0};
-    for (long failing = 1; heap.made >= heap.failing; failing++) {
-        heap = (counted_heap){.failing = failing};
+    flaky heap = {0};
+    for (long failing = 1; heap.countdown <= 0; failing++) {
+        heap = (flaky){.countdown = failing};
         plait_context *context = NULL;
         d.session = NULL;
         d.kind = SLIDING;
-        plait_status status = plait_context_create(&(plait_allocator){allocate, deallocate, &heap},
-                                                   0, &context, NULL);
+        plait_status status = flaky_context(&heap, &context, NULL);
         if (!status) status = compile(context, d.kind, PLAIT_PRECISION_BFLOAT16, &d.session, NULL);
         if (!status) status = step(&d, 8, false, NULL);
         plait_session_release(d.session);

@@ -1,10 +1,10 @@
 /* Data sets and pictures through the public API, also with allocations failing. */
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -127,22 +127,6 @@ START_TEST(a_picture_is_fitted_to_an_input) {
 
 /* Failing allocations */
 
-typedef struct flaky {
-    atomic_long countdown, live;
-} flaky;
-
-static void *allocate(void *user, size_t size) {
-    flaky *self = user;
-    if (--self->countdown == 0) return NULL;
-    self->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((flaky *)user)->live--;
-    free(memory);
-}
-
 static const char *const files[] = {"data/a/0.pgm", "data/b/0.pgm", "data/b/bad.png", "0.npz",
                                     "1.npz"};
 static const char *const folders[] = {"data/a", "data/b", "data"};
@@ -189,8 +173,7 @@ START_TEST(files_survive_failed_allocations) {
     const char *path = write_files() && _i ? "*.npz" : "data";
     flaky allocator = {0};
     plait_context *context;
-    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate, &allocator}, 0,
-                                      &context, ERROR));
+    ck_assert_ok(flaky_context(&allocator, &context, ERROR));
     plait_model *model = build_model(context);
     plait_trainer *trainer = make_trainer(model);
     ck_assert_ok(open_and_fit(trainer, model, path, ERROR));

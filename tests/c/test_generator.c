@@ -1,8 +1,8 @@
 /* The generator's C API, and its use of memory. */
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/suite.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,27 +12,10 @@
 static const int64_t prompt[] = {3, 1, 4, 1, 5};
 enum { PROMPT = PL_COUNT(prompt), VOCABULARY = 20 };
 
-typedef struct tally {
-    atomic_long calls, live;
-    long failing; /* The number of the call to refuse, from 1; or 0. */
-} tally;
-
-static void *allocate(void *user, size_t size) {
-    tally *t = user;
-    if (++t->calls == t->failing) return NULL;
-    t->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((tally *)user)->live--;
-    free(memory);
-}
-
-static plait_status open_counted(tally *t, const char *path, plait_generator **out_generator) {
+static plait_status open_counted(flaky *t, const char *path, plait_generator **out_generator) {
     plait_context *context;
     *out_generator = NULL;
-    PL_TRY(plait_context_create(&(plait_allocator){allocate, deallocate, t}, 0, &context, ERROR));
+    PL_TRY(flaky_context(t, &context, ERROR));
     plait_session_options session = {sizeof session, .threads = 1};
     plait_generator_options options = {sizeof options, &session, .chunk = 3};
     plait_status status = plait_generator_load(context, path, &options, out_generator, ERROR);
@@ -50,7 +33,7 @@ static const char *const decoders[] = {TOY("llama.dynamo"), TOY("llama.script"),
                                        TOY("gpt2.script")};
 
 START_TEST(a_step_allocates_nothing_and_copies_no_cache) {
-    tally t = {0};
+    flaky t = {0};
     plait_generator *generator;
     ck_assert_ok(open_counted(&t, decoders[_i], &generator));
     plait_generate_options options = {sizeof options, .max_tokens = 19, .temperature = 0.8,
@@ -59,12 +42,12 @@ START_TEST(a_step_allocates_nothing_and_copies_no_cache) {
     /* The workspace settles in the prompt and in the first step. */
     next_token(generator);
     next_token(generator);
-    long calls = t.calls;
+    long calls = t.made;
     int steps = 0;
     while (next_token(generator) != PLAIT_NO_TOKEN)
         steps++;
     ck_assert_int_eq(steps, 17);
-    ck_assert_int_eq(t.calls, calls);
+    ck_assert_int_eq(t.made, calls);
     char *json;
     ck_assert_ok(plait_generator_describe(generator, &json, ERROR));
     ck_assert_msg(strstr(json, "\"copied\":[]") || strstr(json, "\"copied\": []"), "%s", json);
@@ -97,17 +80,17 @@ START_TEST(a_failed_allocation_loses_nothing) {
     if (_i)
         ck_assert_ok(
             plait_tensor_wrap(NULL, PLAIT_INT64, 1, (int64_t[]){3}, NULL, ids, &source, ERROR));
-    tally all = {0};
+    flaky all = {0};
     plait_generator *generator;
     ck_assert_ok(open_counted(&all, path, &generator));
-    long opening = all.calls;
+    long opening = all.made;
     int64_t expected = third_token(generator, source);
     plait_generator_release(generator);
 
     /* Most allocations are those of analysis and compiling, which other tests fail one by one. */
-    for (long call = 1; call <= all.calls;
-         call += call < opening - 20 ? opening / 40 : 1 + (all.calls - opening) / 30) {
-        tally t = {.failing = call};
+    for (long call = 1; call <= all.made;
+         call += call < opening - 20 ? opening / 40 : 1 + (all.made - opening) / 30) {
+        flaky t = {.countdown = call};
         if (open_counted(&t, path, &generator))
             expect_error(PLAIT_OUT_OF_MEMORY, "");
         else

@@ -1,5 +1,6 @@
 /* Fails each allocation in turn. Every failure must end in a clean error, and leak nothing. */
 #include "support/exercise.h"
+#include "support/flaky.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 
@@ -12,32 +13,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct rationed_heap {
-    long made, failing, live;
-} rationed_heap;
-
-static void *allocate(void *user, size_t size) {
-    rationed_heap *heap = user;
-    if (++heap->made == heap->failing) return NULL;
-    heap->live++;
-    return malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    ((rationed_heap *)user)->live--;
-    free(memory);
-}
-
 typedef plait_status work(plait_context *context, const void *argument, plait_error *error);
 
 /* Work may also succeed without an allocation, by taking a slower way. */
 static void fail_each_allocation(work *attempt, const void *argument) {
     for (long failing = 1;; failing++) {
-        rationed_heap heap = {.failing = failing};
+        flaky heap = {.countdown = failing};
         plait_context *context = NULL;
         plait_error error = {0};
-        plait_status status = plait_context_create(&(plait_allocator){allocate, deallocate, &heap},
-                                                   0, &context, &error);
+        plait_status status = flaky_context(&heap, &context, &error);
         if (status == PLAIT_OK) status = attempt(context, argument, &error);
         plait_context_release(context);
         ck_assert_msg(heap.live == 0, "failing allocation %ld leaks", failing);

@@ -59,8 +59,7 @@ static void survive_failures(const char *path, const char *target, job *work) {
     flaky allocator = {0};
     plait_context *context;
     plait_model *model;
-    plait_allocator hooks = flaky_allocator(&allocator);
-    ck_assert_ok(plait_context_create(&hooks, 0, &context, ERROR));
+    ck_assert_ok(flaky_context(&allocator, &context, ERROR));
     if (path)
         ck_assert_ok(plait_model_load(context, path, &model, ERROR));
     else

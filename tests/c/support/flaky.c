@@ -4,6 +4,7 @@
 
 static void *allocate(void *user, size_t size) {
     flaky *self = user;
+    self->made++;
     if (--self->countdown == 0) return NULL;
     self->live++;
     return malloc(size);
@@ -14,6 +15,7 @@ static void deallocate(void *user, void *memory, size_t size) {
     free(memory);
 }
 
-plait_allocator flaky_allocator(flaky *state) {
-    return (plait_allocator){allocate, deallocate, state};
+plait_status flaky_context(flaky *state, plait_context **out_context, plait_error *error) {
+    return plait_context_create(&(plait_allocator){allocate, deallocate, state}, 0, out_context,
+                                error);
 }

@@ -4,11 +4,15 @@
 
 #include "plait/base.h"
 
-/* It fails the allocation that brings `countdown` to zero, and counts what is not yet freed. */
+#include <stdatomic.h>
+
+/* It fails the allocation that brings `countdown` to zero. It counts those that were asked for, and
+ * those that are not yet freed. Any thread may call it. */
 typedef struct flaky {
-    long countdown, live;
+    atomic_long countdown, made, live;
 } flaky;
 
-plait_allocator flaky_allocator(flaky *state);
+/* Makes a context that allocates through `state`, which must outlive all that it holds. */
+plait_status flaky_context(flaky *state, plait_context **out_context, plait_error *error);
 
 #endif

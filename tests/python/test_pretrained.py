@@ -15,6 +15,9 @@ pytestmark = pytest.mark.models
 FLOAT = [*catalog.GROUPS["core"], *catalog.GROUPS["benchmark"], *catalog.GROUPS["general"]]
 FLOAT += ["minilm_transformer", "minilm_4bit", "smollm2_4bit"]
 PUBLISHED = [name for name in catalog.GROUPS["published"] if not name.startswith("kokoro")]
+# In these, the small elements of ONNX Runtime's optimised and plain results differ from each other
+# by more than assert_close allows: a waveform near its zeros, and a sigmoid in steps of 6e-8.
+NOISY = ["piper", "ocr_detect"]
 
 
 @pytest.mark.parametrize("name", sorted({*FLOAT} - {"smollm2"}))
@@ -41,13 +44,22 @@ def test_smollm2_matches_pytorch_in_float64():
         assert_close(session.run(None, inputs), expected, 1e-4)
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", [name for name in PUBLISHED if name not in NOISY])
 def test_published_file_matches_on_real_inputs(name):
     model = fetch.fetch(name)
     inputs = feeds.load_arrays(model.real_sample_path())
     # ONNX Runtime's fused int8 products round as plait's do, and its plain ones a little otherwise.
     expected = run_ort(model.path(), inputs, optimize=name.endswith("int8"))
     assert_close(run_plait(model.path(), inputs), expected, 1e-4)
+
+
+@pytest.mark.parametrize("name", NOISY)
+def test_published_file_matches_to_a_share_of_its_largest_element(name):
+    model = fetch.fetch(name)
+    inputs = feeds.load_arrays(model.real_sample_path())
+    (got,), (expected,) = run_plait(model.path(), inputs), run_ort(model.path(), inputs)
+    limit = 1e-4 * np.abs(expected).max()
+    np.testing.assert_allclose(got, expected, rtol=0, atol=limit, strict=True)
 
 
 @pytest.mark.parametrize("name", ["kokoro", "kokoro_int8"])

@@ -5,6 +5,7 @@
 #include "ops/core/infer.h"
 #include "ops/core/schema.h"
 #include "ops/core/typing.h"
+#include "passes/bind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,9 +93,16 @@ static bool has_repeatable_rule(const pl_node *node) {
            !(node->op->flags & PL_OP_MAKES_OUTPUTS) && !pl_node_needs_rewrite(node);
 }
 
+/* The graphs of an opaque node are never typed, and a fault may stop the typing of any node's. */
+static bool is_typed(const pl_node *node) {
+    if (!node->op || node->fault || pl_follows_fault(node)) return false;
+    const pl_node *owner = node->graph->owner;
+    return !owner || (is_typed(owner) && !pl_node_is_opaque(owner));
+}
+
 static plait_status verify_typed_graph(void *env, pl_graph *graph) {
     for (const pl_node *node = graph->first; node; node = node->next) {
-        if (!node->op || node->fault || pl_follows_fault(node)) continue;
+        if (!is_typed(node)) continue;
         if (node->schema) check_signature(env, node->schema, node);
         if (!pl_failed(env) && has_repeatable_rule(node)) check_rule(env, node);
         PL_TRY(blame(env, node, PLAIT_INTERNAL_ERROR, "ill-typed graph"));

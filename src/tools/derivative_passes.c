@@ -189,9 +189,11 @@ static plait_status shape_jacobian(job *j, const pl_tensor *passes, pl_value *st
         for (int i = 0; axis == pass_axis && i < passes->rank; i++)
             PL_TRY(append_size(j->env, &shape, passes->dims[i]));
     }
-    for (rows->rank = 0; rows->rank < shape.rank; rows->rank++)
-        rows->dims[rows->rank] = shape.dims[rows->rank];
-    pl_tensor_set_contiguous(rows);
+    pl_tensor shaped;
+    PL_TRY(pl_tensor_describe(j->env, rows->dtype, shape.rank, shape.dims, &shaped));
+    shaped.data = rows->data;
+    shaped.buffer = rows->buffer;
+    *rows = shaped;
     return PLAIT_OK;
 }
 

@@ -1,19 +1,10 @@
 /* Checking a model under a contract, through the public API. */
 #include "plait/plait.h"
+#include "support/flaky.h"
 #include "support/suite.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static long allowance;
-
-static void *allocate(void *user, size_t size) {
-    return allowance-- == 0 ? NULL : malloc(size);
-}
-
-static void deallocate(void *user, void *memory, size_t size) {
-    free(memory);
-}
 
 static plait_model *load(plait_context *context, const char *path) {
     plait_model *model;
@@ -95,15 +86,30 @@ static plait_status check_fully(const plait_model *model, const plait_contract *
     return failed ? error->status : PLAIT_OK;
 }
 
+/* Fails each allocation of a check in turn, and gives the JSON of the check in which none failed.
+ */
+static char *check_through_failures(flaky *heap, const plait_context *context,
+                                    const plait_model *model, const plait_contract *contract) {
+    plait_error error;
+    char *json = NULL;
+    size_t used = plait_context_used(context);
+    for (long failing = 1; heap->countdown <= 0; failing++) {
+        plait_free(json);
+        ck_assert_uint_eq(plait_context_used(context), used);
+        heap->countdown = failing;
+        plait_status status = check_fully(model, contract, &json, &error);
+        ck_assert_msg(status == PLAIT_OK || (status == PLAIT_OUT_OF_MEMORY && heap->countdown <= 0),
+                      "%s", error.message);
+    }
+    return json;
+}
+
 START_TEST(a_check_survives_every_failed_allocation) {
     plait_context *context;
     plait_value *known;
-    plait_error error;
-    char *json = NULL;
     unsetenv("PLAIT_VERIFY"); /* The verifier would make most of the allocations. */
-    allowance = -1;
-    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate}, 0, &context,
-                                      &test_env->error));
+    flaky heap = {0};
+    ck_assert_ok(flaky_context(&heap, &context, &test_env->error));
     plait_model *model = load(context, PLAIT_SOURCE_DIR "/tests/models/branches.onnx");
     ck_assert_ok(plait_value_parse(NULL, "{\"cached\": true}", NULL, &known, &test_env->error));
     plait_contract contract = {sizeof contract,
@@ -113,15 +119,7 @@ START_TEST(a_check_survives_every_failed_allocation) {
                                PLAIT_NAMES("n"),
                                1,
                                .assume_declared = true};
-    size_t used = plait_context_used(context);
-    for (long count = 0; allowance < 0; count++) {
-        plait_free(json);
-        ck_assert_uint_eq(plait_context_used(context), used);
-        allowance = count;
-        plait_status status = check_fully(model, &contract, &json, &error);
-        ck_assert_msg(status == PLAIT_OK || (status == PLAIT_OUT_OF_MEMORY && allowance < 0), "%s",
-                      error.message);
-    }
+    char *json = check_through_failures(&heap, context, model, &contract);
     static const char *const findings[] = {"n % 4 == 0",           "can never run",
                                            "unsupported operator", "forces it to 3",
                                            "is expected to",       "not independent"};
@@ -136,24 +134,13 @@ START_TEST(a_check_survives_every_failed_allocation) {
 
 START_TEST(searches_over_ranges_survive_every_failed_allocation) {
     plait_context *context;
-    plait_error error;
-    char *json = NULL;
     unsetenv("PLAIT_VERIFY");
-    allowance = -1;
-    ck_assert_ok(plait_context_create(&(plait_allocator){allocate, deallocate}, 0, &context,
-                                      &test_env->error));
+    flaky heap = {0};
+    ck_assert_ok(flaky_context(&heap, &context, &test_env->error));
     plait_model *model = load(context, PLAIT_SOURCE_DIR "/tests/models/tangled.onnx");
     const plait_size_range ranges[] = {{"h", 4, 1 << 20, 2}, {"n", 1, 1 << 20}};
     plait_contract contract = {sizeof contract, .ranges = ranges, .range_count = 2};
-    size_t used = plait_context_used(context);
-    for (long count = 0; allowance < 0; count++) {
-        plait_free(json);
-        ck_assert_uint_eq(plait_context_used(context), used);
-        allowance = count;
-        plait_status status = check_fully(model, &contract, &json, &error);
-        ck_assert_msg(status == PLAIT_OK || (status == PLAIT_OUT_OF_MEMORY && allowance < 0), "%s",
-                      error.message);
-    }
+    char *json = check_through_failures(&heap, context, model, &contract);
     static const char *const findings[] = {"h % 4 <= 1", "fails at h = 6", "no choice of the other",
                                            "pins it to a few values"};
     for (int i = 0; i < PL_COUNT(findings); i++)

@@ -20,9 +20,6 @@ plait_status pl_generator_reserve(pl_env *env, pl_generator *g, int64_t length) 
     int64_t capacity = pl_min(pl_max(length, old + old / 2), g->reach.limit);
     /* The token that is chosen at the limit is never read, but it is kept. */
     PL_TRY(pl_reserve(env, &g->tokens, &g->room, (size_t)capacity + 1, sizeof *g->tokens));
-    if (g->past.count > 0)
-        PL_TRY(pl_stage_reserve(env, &g->stages[PL_DECODER],
-                                (pl_decoder_pass){capacity - 1, 1, 1, capacity}));
     return pl_past_reserve(env, &g->past, capacity);
 }
 
@@ -46,6 +43,7 @@ static bool is_quicker_afresh(const pl_generator *g, int64_t end) {
 static plait_status run_pass(pl_env *env, pl_generator *g, pl_part part, pl_decoder_pass pass,
                              float *out_logits) {
     pl_stage *stage = &g->stages[part];
+    if (pass.past > 0) PL_TRY(pl_past_foresee(env, &g->past, stage));
     PL_TRY(pl_stage_feed(env, stage, pass, g->tokens, out_logits));
     PL_TRY(pl_past_run(env, &g->past, stage, part, pass));
     g->computed += pass.count;

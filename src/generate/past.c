@@ -163,6 +163,17 @@ static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_decoder_p
     stage->donated[input] = kept->renewal == PL_RENEW_IN_PLACE && !grows;
 }
 
+plait_status pl_past_foresee(pl_env *env, pl_past *past, pl_stage *decoder) {
+    if (past->foreseen == past->capacity) return PLAIT_OK;
+    pl_decoder_pass last = {past->capacity - 1, 1, 1, past->capacity};
+    for (int i = 0; i < past->count; i++)
+        bind_kept(&past->items[i], decoder, PL_DECODER, last);
+    PL_TRY(pl_stage_reserve(env, decoder, last));
+    PL_TRY(pl_session_reserve(env, decoder->session, decoder->inputs));
+    past->foreseen = past->capacity;
+    return PLAIT_OK;
+}
+
 plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part,
                          pl_decoder_pass pass) {
     for (int i = 0; i < past->count; i++)

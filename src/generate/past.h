@@ -23,6 +23,7 @@ typedef struct pl_past {
     pl_kept *items;
     int count;
     int64_t length, capacity; /* The positions that it holds, and that it has room for. */
+    int64_t foreseen;         /* The capacity that the decoder's session has made room for. */
 } pl_past;
 
 /* Finds what the compiled stages keep, in `arena`. A zeroed past can be freed. */
@@ -35,6 +36,10 @@ plait_status pl_past_reserve(pl_env *env, pl_past *past, int64_t capacity);
 
 /* Forgets all but the first `length` positions; or all, if a state cannot be taken back. */
 void pl_past_rewind(pl_past *past, int64_t length);
+
+/* Has the decoder's session make room for the step that fills the past, so that no step before that
+ * allocates. The decoder has all that is carried to it, and is to be fed afterwards. */
+plait_status pl_past_foresee(pl_env *env, pl_past *past, pl_stage *decoder);
 
 /* Runs a stage that has been fed for a pass that starts where the past ends, and for which it has
  * room. A failure may leave the past shorter. */

@@ -144,3 +144,33 @@ bool pl_estimate_update(pl_estimate *e, const int64_t *symbol_values) {
         e->output_bytes += pl_estimate_bytes(e, pl_graph_output(block->graph, i));
     return e->is_valid = true;
 }
+
+/* Adds a step's outputs to what is `held` in each slot, and returns their bytes. */
+static double hold_outputs(const pl_estimate *e, const pl_step *step, double *held) {
+    double made = 0;
+    for (int i = 0; i < step->node->output_count; i++) {
+        bool is_elsewhere = step->node->op->flags & PL_OP_VIEW ||
+                            (step->model_outputs && step->model_outputs[i] != PL_NO_OUTPUT);
+        double bytes = is_elsewhere ? 0 : pl_estimate_bytes(e, step->node->outputs[i]);
+        made += held[pl_step_outputs(e->plan, step)[i].slot] = bytes;
+    }
+    return made;
+}
+
+double pl_estimate_peak(pl_env *env, const pl_plan *plan, int64_t *symbol_values) {
+    const pl_estimate e = {plan, .symbol_values = symbol_values};
+    double *held = pl_alloc_zeroed(env, (size_t)plan->slot_count, sizeof *held), live = 0, peak = 0;
+    for (int i = 0; held && i < plan->main.step_count; i++) {
+        const pl_step *step = &plan->main.steps[i];
+        live += hold_outputs(&e, step, held);
+        double scratch = step->blocks ? largest_within(&e, step->node) : 0;
+        for (int k = 0; k < step->node->input_count; k++)
+            if (pl_step_inputs(plan, step)[k].slot != PL_NO_SLOT)
+                scratch += pl_estimate_bytes(&e, pl_input(step->node, k));
+        peak = fmax(peak, live + scratch);
+        for (int k = 0; k < step->release_count; k++)
+            live -= held[step->releases[k]];
+    }
+    pl_free(held);
+    return peak;
+}

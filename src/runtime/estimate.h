@@ -37,4 +37,8 @@ bool pl_estimate_update(pl_estimate *estimate, const int64_t *symbol_values);
 /* The bytes in a value of the plan's model, which may be NULL. */
 double pl_estimate_bytes(const pl_estimate *estimate, const pl_edge *edge);
 
+/* The most bytes that any plan's values and its steps' copies of their inputs take at once, at
+ * these values of the model's symbols. */
+double pl_estimate_peak(pl_env *env, const pl_plan *plan, int64_t *symbol_values);
+
 #endif

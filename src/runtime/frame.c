@@ -53,6 +53,15 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
     return PLAIT_OK;
 }
 
+plait_status pl_frame_reserve(pl_env *env, pl_frame *frame) {
+    const double for_gaps = 2, share_of_room = 0.125, least_scratch = 1 << 20;
+    double need = for_gaps * pl_estimate_peak(env, frame->plan, frame->symbol_values) +
+                  least_scratch * pl_threads_count(frame->plan->threads);
+    if (need < share_of_room * (double)pl_make_room(env, 0))
+        pl_workspace_resize(&frame->workspace, (size_t)need, SIZE_MAX);
+    return pl_status(env);
+}
+
 void pl_frame_trim(pl_frame *frame) {
     pl_workspace_free(&frame->workspace);
     pl_recycler_free(&frame->recycler);

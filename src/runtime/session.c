@@ -201,6 +201,17 @@ const plait_cache *pl_session_cache(const pl_session *session, int output) {
     return cache->input == PL_NO_INPUT ? NULL : cache;
 }
 
+plait_status pl_session_reserve(pl_env *env, pl_session *session, const pl_value *const *inputs) {
+    bool is_narrow = pl_narrow_types(&session->caches, inputs) != NULL;
+    const pl_plan *plan = plan_at(env, session, session->first, is_narrow);
+    variant *owner = variant_at(session, session->first, is_narrow);
+    pl_frame *frame = plan ? borrow_frame(env, owner) : NULL;
+    if (!frame) return pl_status(env);
+    if (pl_bind_symbols(plan->model, inputs, pl_frame_symbols(frame))) pl_frame_reserve(env, frame);
+    return_frame(owner, frame);
+    return pl_status(env);
+}
+
 /* Running */
 
 /* One try at a request. */

@@ -39,6 +39,9 @@ const pl_type *pl_session_output_type(const pl_session *session, int index);
 /* What an output continues, or NULL. */
 const plait_cache *pl_session_cache(const pl_session *session, int output);
 
+/* Makes room ahead for runs whose inputs are as large as these, whose elements are not read. */
+plait_status pl_session_reserve(pl_env *env, pl_session *session, const pl_value *const *inputs);
+
 /* Told of each node of the main graph once it has run, with times from pl_now(). */
 typedef struct pl_observer {
     void (*node_ran)(void *user, const pl_node *node, double start, double end);

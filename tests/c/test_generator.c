@@ -57,6 +57,24 @@ START_TEST(a_step_allocates_nothing_and_copies_no_cache) {
 }
 END_TEST
 
+/* This export repeats its keys and makes a mask for the whole sequence, at each step. */
+START_TEST(a_step_allocates_nothing_as_its_values_grow) {
+    enum { TOKENS = 1500 };
+    flaky t = {0};
+    plait_generator *generator;
+    ck_assert_ok(open_counted(&t, TOY("llama.script"), &generator));
+    plait_generate_options options = {sizeof options, .max_tokens = TOKENS};
+    ck_assert_ok(plait_generator_start(generator, prompt, PROMPT, &options, ERROR));
+    next_token(generator);
+    next_token(generator);
+    long calls = t.made;
+    for (int i = 2; i < TOKENS; i++)
+        ck_assert_int_ne(next_token(generator), PLAIT_NO_TOKEN);
+    ck_assert_int_eq(t.made, calls);
+    plait_generator_release(generator);
+}
+END_TEST
+
 /* Tries again after a failure, since the sequence is to be whole. */
 static int64_t third_token(plait_generator *generator, const plait_value *source) {
     plait_generate_options options = {sizeof options, .max_tokens = 3, .source = source};
@@ -178,6 +196,7 @@ END_TEST
 
 void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_step_allocates_nothing_and_copies_no_cache, 0, PL_COUNT(decoders));
+    tcase_add_test(tests, a_step_allocates_nothing_as_its_values_grow);
     tcase_add_loop_test(tests, a_failed_allocation_loses_nothing, 0, 2);
     tcase_add_test(tests, generating_goes_on_after_an_interruption);
     tcase_add_test(tests, the_sequence_can_be_extended_by_itself);

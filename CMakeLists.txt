@@ -15,6 +15,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 include(cmake/compiler.cmake)
+include(cmake/size.cmake)
 include(cmake/library.cmake)
 include(cmake/proto.cmake)
 include(cmake/viewer.cmake)

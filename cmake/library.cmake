@@ -10,29 +10,22 @@ target_link_libraries(plait_internal INTERFACE Threads::Threads m)
 file(GLOB_RECURSE plait_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER plait_sources EXCLUDE REGEX "/src/(cli|kernels/(vector|portable|avx2|avx512|neon))/")
 add_library(plait_objects OBJECT ${plait_sources})
-target_link_libraries(plait_objects PRIVATE plait_internal)
+target_link_libraries(plait_objects PRIVATE plait_internal plait_small_code)
 set_source_files_properties(src/api/base.c PROPERTIES COMPILE_DEFINITIONS
                                                       PL_VERSION="${PROJECT_VERSION}")
 # These loops are left for the compiler to vectorise.
 set_source_files_properties(src/base/convert.c src/ops/math/cumulative.c
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
-# These read or rewrite a graph once, and have no hot loop, so they are compiled for size.
-set(rewrites ${plait_sources})
-set(cold_ops "attention|contrib|control/gradient|older")
-list(FILTER rewrites INCLUDE REGEX
-     "/src/(api|generate|passes|tools|viewer|train|io/onnx|ops/(${cold_ops}))/")
-list(FILTER rewrites EXCLUDE REGEX
-     "/(features|group_query_heads|read_tensor|sample|session|trainer|update|value)\\.c$")
-set_source_files_properties(${rewrites} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+                            PROPERTIES COMPILE_OPTIONS "${plait_fast_code}")
+plait_shrink_sources(${plait_sources})
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 
 # Compiles the vector kernels, and any of its own, for one instruction set with the given flags.
 function(plait_add_kernels isa)
   file(GLOB sources CONFIGURE_DEPENDS src/kernels/vector/*.c src/kernels/${isa}/*.c)
   add_library(plait_${isa} OBJECT ${sources})
-  target_link_libraries(plait_${isa} PRIVATE plait_internal)
+  target_link_libraries(plait_${isa} PRIVATE plait_internal plait_small_code)
   target_include_directories(plait_${isa} PRIVATE src/kernels/${isa})
-  target_compile_options(plait_${isa} PRIVATE ${ARGN} $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+  target_compile_options(plait_${isa} PRIVATE ${plait_fast_code} ${ARGN})
   set(plait_all_objects ${plait_all_objects} $<TARGET_OBJECTS:plait_${isa}> PARENT_SCOPE)
 endfunction()
 

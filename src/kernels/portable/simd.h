@@ -12,14 +12,25 @@
 
 #include <math.h>
 
+/* These are out of line, since a copy at the end of every loop made a third of this set's code. */
+static __attribute__((noinline, unused)) pl_vf pl_load_lanes(const char *from, int count) {
+    float lanes[PL_LANES] = {0};
+    for (int i = 0; i < PL_LANES; i++)
+        if (i < count) memcpy(&lanes[i], from + i * sizeof(float), sizeof(float));
+    return (pl_vf){lanes[0], lanes[1], lanes[2], lanes[3]};
+}
+
+static __attribute__((noinline, unused)) void pl_store_lanes(char *to, pl_vf v, int count) {
+    for (int i = 0; i < PL_LANES; i++)
+        if (i < count) memcpy(to + i * sizeof(float), &(float){v[i]}, sizeof(float));
+}
+
 PL_INLINE pl_vf pl_vf_load_part(const void *from, int count) {
-    pl_vf v = {0};
-    memcpy(&v, from, (size_t)count * sizeof(float));
-    return v;
+    return pl_load_lanes(from, count);
 }
 
 PL_INLINE void pl_vf_store_part(void *to, pl_vf v, int count) {
-    memcpy(to, &v, (size_t)count * sizeof(float));
+    pl_store_lanes(to, v, count);
 }
 
 PL_INLINE pl_vf pl_vf_fma(pl_vf a, pl_vf b, pl_vf c) {

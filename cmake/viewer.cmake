@@ -1,25 +1,11 @@
-# The viewer's page as a C array: its style and scripts are put in place, and the model's is left.
-set(viewer_dir ${PROJECT_SOURCE_DIR}/src/viewer)
-set(viewer_scripts boxes.js layout.js draw.js viewer.js)
-
-function(plait_read_viewer_files out_text)
-  foreach(name ${ARGN})
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${viewer_dir}/${name})
-    file(READ ${viewer_dir}/${name} text)
-    string(APPEND all "${text}")
-  endforeach()
-  set(${out_text} "${all}" PARENT_SCOPE)
-endfunction()
-
-function(plait_embed_viewer path)
-  plait_read_viewer_files(page page.html)
-  plait_read_viewer_files(style style.css)
-  plait_read_viewer_files(script ${viewer_scripts})
+# The viewer's page: its style and scripts are put in place, and the model's is left.
+function(plait_embed_viewer folder)
+  plait_read_files(page ${folder} page.html)
+  plait_read_files(style ${folder} style.css)
+  plait_read_files(script ${folder} boxes.js layout.js draw.js viewer.js)
   string(REPLACE "@style@" "${style}" page "${page}")
   string(REPLACE "@script@" "${script}" page "${page}")
-  string(HEX "${page}" digits)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
-  file(CONFIGURE OUTPUT ${path} CONTENT "${bytes}0\n")
+  plait_embed(viewer_page "${page}")
 endfunction()
 
-plait_embed_viewer(${PROJECT_BINARY_DIR}/generated/viewer_page.inc)
+plait_embed_viewer(${PROJECT_SOURCE_DIR}/src/viewer)

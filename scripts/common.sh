@@ -8,7 +8,7 @@ venv=${PLAIT_VENV:-$PWD/.venv}
 
 build_packages=(gcc libc6-dev make cmake pkg-config protobuf-c-compiler libprotobuf-c-dev
     libjansson-dev libzip-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libopenjp2-7-dev
-    libexif-dev libpcre2-dev libutf8proc-dev)
+    libexif-dev libpcre2-dev libutf8proc-dev opencl-c-headers)
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

@@ -40,6 +40,7 @@ typedef enum plait_status {
     PLAIT_LIMIT_EXCEEDED, /* A stated limit on rank, nesting or size is passed. */
     PLAIT_INTERRUPTED,    /* The caller cancelled the work, or its time ran out. */
     PLAIT_INTERNAL_ERROR, /* plait caught a fault of its own, and gave no result. */
+    PLAIT_DEVICE_ERROR,   /* A GPU or its driver is missing, or has failed. */
 } plait_status;
 
 /* Why a call failed. The caller owns it, so reporting an error needs no memory. Every function that

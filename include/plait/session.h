@@ -36,6 +36,9 @@ typedef struct plait_session_options {
      * what 0 means there. */
     plait_thread_pool *thread_pool;
     plait_precision precision;
+    /* Where to compute: "cpu", "cuda" or "opencl", the last two with ":N" for another device than
+     * the first. NULL means the CPU. */
+    const char *device;
 } plait_session_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

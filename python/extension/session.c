@@ -10,14 +10,16 @@ static void release_session(PyObject *handle) {
 static PyObject *compile(PyObject *module, PyObject *args) {
     const plait_model *model;
     int threads, plain, winograd, precision;
+    const char *device;
     PyObject *pairs;
     plait_thread_pool *pool;
-    if (!PyArg_ParseTuple(args, "O&ippOO&i", py_to_model, &model, &threads, &plain, &winograd,
-                          &pairs, py_to_thread_pool, &pool, &precision))
+    if (!PyArg_ParseTuple(args, "O&ippOO&is", py_to_model, &model, &threads, &plain, &winograd,
+                          &pairs, py_to_thread_pool, &pool, &precision, &device))
         return NULL;
     plait_session_options options = {sizeof options,      .threads = threads,
                                      .plain = plain,      .no_winograd = !winograd,
-                                     .thread_pool = pool, .precision = (plait_precision)precision};
+                                     .thread_pool = pool, .precision = (plait_precision)precision,
+                                     .device = device};
     plait_named_size *sizes = py_to_sizes(pairs, &options.fixed_size_count);
     if (!sizes) return NULL;
     options.fixed_sizes = sizes;

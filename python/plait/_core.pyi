@@ -195,6 +195,7 @@ def compile(
     sizes: tuple[tuple[str, int], ...],
     thread_pool: object,
     precision: int,
+    device: str,
     /,
 ) -> SessionHandle: ...
 def cache(session: SessionHandle, output: int, /) -> tuple[int, int, int, int] | None: ...

@@ -23,6 +23,8 @@ class Status(IntEnum):
     """The work was cancelled, or its time ran out."""
     INTERNAL_ERROR = 9
     """plait caught a fault of its own, and gave no result."""
+    DEVICE_ERROR = 10
+    """A GPU or its driver is missing, or has failed."""
 
 
 class Error(RuntimeError):

@@ -17,6 +17,7 @@ from plait._signature import Cache, ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
 
 _CPU = "CPUExecutionProvider"
+_OPENCL = "OpenCLExecutionProvider"
 Providers = Sequence[str | tuple[str, dict[Any, Any]]]
 
 
@@ -36,7 +37,7 @@ def set_default_logger_severity(severity: int) -> None:
 
 def _warn_unless_cpu(providers: Providers | None) -> None:
     names = [each if isinstance(each, str) else each[0] for each in providers or [_CPU]]
-    if _CPU not in names:
+    if _CPU not in names and names[0] != _OPENCL:
         warnings.warn(f"plait runs on the CPU, not on {', '.join(names)}", stacklevel=3)
 
 
@@ -94,6 +95,7 @@ class InferenceSession:
                 tuple(options.fixed_sizes.items()),
                 pool_handle(options.thread_pool),
                 precision_number(options.precision),
+                "opencl" if providers and providers[0] == _OPENCL else "cpu",
             )
         self._swapped: dict[str, Model | None] = {}
         self._inputs = _core.inputs(self._model._handle)

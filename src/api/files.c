@@ -1,7 +1,7 @@
 #include "plait/files.h"
 
 #include "api/boundary.h"
-#include "io/file.h"
+#include "base/file.h"
 #include "io/tensor_file.h"
 
 #include <string.h>

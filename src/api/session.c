@@ -39,7 +39,7 @@ plait_status pl_read_session_options(pl_env *env, const plait_session_options *g
         .thread_pool = options.thread_pool,
         .plain = options.plain,
         .target = {options.no_winograd, options.precision, .rounds_activations = true}};
-    return PLAIT_OK;
+    return pl_device_open(env, options.device ? options.device : "cpu", &out_inner->target.device);
 }
 
 static plait_status compile(pl_env *env, const pl_model *model, const plait_session_options *given,

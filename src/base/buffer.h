@@ -24,7 +24,8 @@ typedef struct pl_buffer {
     size_t size;
     char *characters; /* From pl_alloc(): the bytes of the strings that `data` holds, if any. */
     void (*destroy)(struct pl_buffer *buffer);
-    _Atomic int64_t serial; /* 0 until pl_buffer_serial() is first called. */
+    _Atomic int64_t serial;                 /* 0 until pl_buffer_serial() is first called. */
+    struct pl_device_memory *device_memory; /* NULL on the host: see device/memory.h. */
 } pl_buffer;
 
 /* An uninitialised buffer with one reference, or NULL with the error recorded. */

@@ -28,6 +28,16 @@ long pl_os_process_id(void);
 /* Fills at most 256 bytes with unpredictable ones. */
 bool pl_os_entropy(void *out_bytes, size_t size);
 
+/* Shared libraries */
+
+/* Sets the function pointers in `table` from `names`, which NULL ends, and then `*is_bound`; unless
+ * that is set already. If the process has the first name, they come from there, and otherwise from
+ * `library`, which stays loaded. Returns NULL, or a reason that lasts until this thread's next
+ * call.
+ */
+const char *pl_os_bind_library(const char *library, const char *const *names, void *table,
+                               atomic_bool *is_bound);
+
 /* Text */
 
 /* The words for a value of `errno`. They may lie in `buffer`. */
@@ -150,6 +160,12 @@ typedef bool pl_os_name_visitor(void *user, const char *name);
  * pattern, of which there may be none. */
 bool pl_os_list_folder(const char *path, pl_os_name_visitor *visit, void *user);
 bool pl_os_glob(const char *pattern, pl_os_name_visitor *visit, void *user);
+
+/* Makes a folder, and those above it that are missing, for this user alone. */
+bool pl_os_make_folders(const char *path);
+
+/* Where this user's programs keep their caches; false if nowhere. */
+bool pl_os_cache_folder(char out_path[PL_PATH_SIZE]);
 
 /* Where temporary files go. */
 const char *pl_os_temporary_folder(void);

@@ -173,3 +173,8 @@ pl_label pl_tensor_label(const pl_tensor *tensor) {
                     pl_ints_label(tensor->dims, tensor->rank).text);
     return label;
 }
+
+plait_status pl_fail_index(pl_env *env, int64_t index, int64_t size) {
+    return pl_fail(env, PLAIT_INVALID_DATA, "index %lld is out of range for an axis of size %lld",
+                   (long long)index, (long long)size);
+}

@@ -48,6 +48,10 @@ static inline size_t pl_tensor_bytes(const pl_tensor *tensor) {
     return (size_t)pl_tensor_count(tensor) * pl_dtype_size(tensor->dtype);
 }
 
+static inline bool pl_tensor_is_on_device(const pl_tensor *tensor) {
+    return tensor->buffer && tensor->buffer->device_memory;
+}
+
 bool pl_tensor_same_shape(const pl_tensor *a, const pl_tensor *b);
 
 /* Whether two tensors have one type and rank, and the same address for each index that both have.
@@ -78,6 +82,12 @@ pl_tensor pl_tensor_unsqueeze(pl_tensor tensor, int axis);
 pl_tensor pl_tensor_permute(const pl_tensor *tensor, const int *order);
 /* Stretched to `dims`, to which it broadcasts. */
 pl_tensor pl_tensor_broadcast(const pl_tensor *tensor, int rank, const int64_t *dims);
+
+/* With one position of each axis whose stride is 0. */
+pl_tensor pl_tensor_distinct(const pl_tensor *tensor);
+
+/* Orders the axes from the longest stride to the shortest, for pl_tensor_permute(). */
+void pl_tensor_order_by_stride(const pl_tensor *tensor, int *out_order);
 
 /* Finds strides with which `tensor`'s elements, in row-major order, take the shape `dims`, which
  * has the same count. Returns false if that takes a copy. */
@@ -123,5 +133,8 @@ void pl_tensor_evict(const pl_tensor *tensor);
 
 /* "float32[2, 3]" */
 pl_label pl_tensor_label(const pl_tensor *tensor);
+
+/* Refuses an index that does not fit an axis of `size`. */
+plait_status pl_fail_index(pl_env *env, int64_t index, int64_t size);
 
 #endif

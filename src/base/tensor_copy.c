@@ -3,7 +3,6 @@
 #include "base/strided.h"
 #include "base/tensor.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A transposition goes in squares of this side, so that it uses whole cache lines on both sides. */
@@ -124,17 +123,6 @@ static bool copy_transposed(pl_strided_iter *walk, int64_t width) {
     return true;
 }
 
-/* Orders the axes from the longest stride to the shortest. */
-static void order_by_stride(const pl_tensor *tensor, int *out_order) {
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        int at = axis;
-        for (; at > 0 && llabs(tensor->strides[out_order[at - 1]]) < llabs(tensor->strides[axis]);
-             at--)
-            out_order[at] = out_order[at - 1];
-        out_order[at] = axis;
-    }
-}
-
 void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
     int64_t width = (int64_t)pl_dtype_size(to->dtype), count = pl_tensor_count(to);
     if (count == 0) return;
@@ -143,7 +131,7 @@ void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
         return;
     }
     int order[PLAIT_MAX_RANK];
-    order_by_stride(to, order);
+    pl_tensor_order_by_stride(to, order);
     pl_tensor target = pl_tensor_permute(to, order), source = pl_tensor_permute(from, order);
     pl_strided_iter walk;
     pl_strided_init(&walk, (const pl_tensor *[]){&target, &source}, 2);

@@ -1,6 +1,8 @@
 /* The views of tensor.h: the same elements under other strides. */
 #include "base/tensor.h"
 
+#include <stdlib.h>
+
 pl_tensor pl_tensor_slice(const pl_tensor *tensor, int axis, int64_t start, int64_t length) {
     pl_tensor view = *tensor;
     view.dims[axis] = length;
@@ -75,4 +77,21 @@ int64_t pl_leading_offset(const pl_tensor *tensor, int axes, int64_t index) {
     for (int axis = axes - 1; index > 0; index /= tensor->dims[axis--])
         offset += index % tensor->dims[axis] * tensor->strides[axis];
     return offset;
+}
+
+pl_tensor pl_tensor_distinct(const pl_tensor *tensor) {
+    pl_tensor view = *tensor;
+    for (int axis = 0; axis < view.rank; axis++)
+        if (view.strides[axis] == 0) view.dims[axis] = pl_min(view.dims[axis], 1);
+    return view;
+}
+
+void pl_tensor_order_by_stride(const pl_tensor *tensor, int *out_order) {
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        int at = axis;
+        for (; at > 0 && llabs(tensor->strides[out_order[at - 1]]) < llabs(tensor->strides[axis]);
+             at--)
+            out_order[at] = out_order[at - 1];
+        out_order[at] = axis;
+    }
 }

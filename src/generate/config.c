@@ -2,8 +2,8 @@
  * writes genai_config.json. Where they overlap, the later of those three holds. */
 #include "generate/config.h"
 
+#include "base/file.h"
 #include "base/memory.h"
-#include "io/file.h"
 #include "io/values/json.h"
 
 #include <math.h>

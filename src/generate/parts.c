@@ -1,7 +1,7 @@
 #include "generate/parts.h"
 
+#include "base/file.h"
 #include "generate/rewrite.h"
-#include "io/file.h"
 #include "io/onnx.h"
 #include "ir/edit.h"
 

@@ -1,9 +1,9 @@
 #include "io/tensor_file.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/os.h"
 #include "codecs/picture.h"
-#include "io/file.h"
 #include "io/onnx.h"
 #include "io/sniff.h"
 #include "io/values/formats.h"

@@ -43,6 +43,13 @@ struct pl_edge {
     pl_type type; /* Set by inference. */
 };
 
+/* Where a step of a plan is done. */
+typedef enum pl_place {
+    PL_PLACE_CPU,
+    PL_PLACE_DEVICE,
+    PL_PLACE_HOST_SIZES, /* Arithmetic that steers a device's work. */
+} pl_place;
+
 struct pl_node {
     const char *name, *op_type, *overload;
     const char *domain; /* "" for ONNX's own, however the file spelt it. */
@@ -62,6 +69,7 @@ struct pl_node {
     const struct pl_schema *schema; /* NULL for private and user-defined operators. */
     const pl_node *origin;          /* The loaded node that it stands for, if a pass made it. */
     const char *fault;              /* Why it can never run, or NULL. */
+    pl_place place;
 };
 
 /* How a graph presents an output. It stays when the value behind the output is replaced. */
@@ -141,6 +149,10 @@ struct pl_model {
     pl_symbols *symbols;                 /* Set by inference. */
     bool keeps_fusions;                  /* Whether inference keeps nodes with PL_OP_FUSION. */
     int edge_count, node_count;
+
+    /* Set by placement: the device, if any, and whether each input is to be fed there. */
+    struct plait_device *device;
+    const bool *feeds_device;
 };
 
 /* Input or output `index`, or NULL if the node has none there. */

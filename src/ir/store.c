@@ -112,7 +112,8 @@ plait_status pl_store_add(pl_env *env, pl_store *store, const pl_text *key, pl_t
     entry *added = pl_alloc(env, 1, sizeof *added + key->size);
     if (!added) return pl_status(env);
     const pl_buffer *own = tensor->buffer;
-    *added = (entry){{1, PL_BUFFER_STORED, own->data, own->size, NULL, destroy},
+    *added = (entry){{1, PL_BUFFER_STORED, own->data, own->size, NULL, destroy,
+                      .device_memory = own->device_memory},
                      *tensor,
                      store,
                      .hash = hash_of(store, key),

@@ -15,78 +15,21 @@
     }                                                                                              \
     return
 
-/* Integers, held as their 64 bits so that arithmetic wraps. */
+/* Integers */
 
-static inline bool is_negative(uint64_t x, uint64_t sign) {
-    return (x & sign) != 0;
-}
-
-static inline uint64_t magnitude(uint64_t x, uint64_t sign) {
-    return is_negative(x, sign) ? -x : x;
-}
-
-static inline bool is_less(uint64_t x, uint64_t y, uint64_t sign) {
-    return (x ^ sign) < (y ^ sign);
-}
-
-static inline uint64_t quotient(uint64_t x, uint64_t y, uint64_t sign) {
-    uint64_t size = y ? magnitude(x, sign) / magnitude(y, sign) : 0;
-    return is_negative(x ^ y, sign) ? -size : size;
-}
-
-static inline uint64_t rest_of(uint64_t x, uint64_t y, uint64_t sign, bool floored) {
-    uint64_t rest = y ? x - quotient(x, y, sign) * y : 0;
-    return floored && rest && is_negative(rest ^ y, sign) ? rest + y : rest;
-}
-
-static uint64_t power(uint64_t x, uint64_t y, uint64_t sign) {
-    if (is_negative(y, sign) && magnitude(x, sign) != 1) return 0;
-    uint64_t result = 1;
-    for (; y; y >>= 1, x *= x)
-        if (y & 1) result *= x;
-    return result;
-}
-
-/* Copies of the sign come in from the left. A negative distance counts as a long one. */
-static inline uint64_t shift_right(uint64_t x, uint64_t distance, uint64_t sign) {
-    uint64_t fill = is_negative(x, sign) ? UINT64_MAX : 0;
-    return distance < 64 ? ((x ^ fill) >> distance) ^ fill : fill;
-}
-
-static inline uint64_t clip(uint64_t x, uint64_t low, uint64_t high, uint64_t sign) {
-    if (is_less(x, low, sign)) x = low;
-    return is_less(high, x, sign) ? high : x;
-}
+#include "kernels/integer_helpers.inc"
 
 /* `sign` is the sign bit, or 0 for unsigned integers. */
 static void apply_to_integers(pl_function_kind kind, const pl_span *span, uint64_t sign) {
     int64_t masks[3];
     const pl_span s = pl_span_with_all_inputs(span, masks);
     switch (kind) {
-#define WHOLE(result) EACH(uint64_t, uint64_t, result)
-#define TEST(result) EACH(uint8_t, uint64_t, result)
-    case PL_FN_ABS: WHOLE(magnitude(x, sign));
-    case PL_FN_NEG: WHOLE(-x);
-    case PL_FN_SIGN: WHOLE(is_negative(x, sign) ? -1 : x != 0);
-    case PL_FN_RELU: WHOLE(is_negative(x, sign) ? 0 : x);
-    case PL_FN_PRELU: WHOLE(is_negative(x, sign) ? x * y : x);
-    case PL_FN_DIV: WHOLE(quotient(x, y, sign));
-    case PL_FN_POW: WHOLE(power(x, y, sign));
-    case PL_FN_MIN: WHOLE(is_less(x, y, sign) ? x : y);
-    case PL_FN_MAX: WHOLE(is_less(x, y, sign) ? y : x);
-    case PL_FN_MOD:
-    case PL_FN_FMOD: WHOLE(rest_of(x, y, sign, kind == PL_FN_MOD));
-    case PL_FN_CLIP: WHOLE(clip(x, y, z, sign));
-    case PL_FN_SHIFT_LEFT: WHOLE(y < 64 ? x << y : 0);
-    case PL_FN_SHIFT_RIGHT: WHOLE(shift_right(x, y, sign));
-    case PL_FN_EQUAL: TEST(x == y);
-    case PL_FN_LESS: TEST(is_less(x, y, sign));
-    case PL_FN_LESS_EQUAL: TEST(!is_less(y, x, sign));
-    case PL_FN_GREATER: TEST(is_less(y, x, sign));
-    case PL_FN_GREATER_EQUAL: TEST(!is_less(x, y, sign));
-    default: WHOLE(x);
-#undef WHOLE
-#undef TEST
+#define PL_INTEGER_FUNCTION(kind, Result, formula)                                                 \
+    case PL_FN_##kind:                                                                             \
+        EACH(Result, uint64_t, formula);
+#include "kernels/integer_functions.inc"
+#undef PL_INTEGER_FUNCTION
+    default: EACH(uint64_t, uint64_t, x);
     }
 }
 

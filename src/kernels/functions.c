@@ -44,53 +44,8 @@ double pl_function_cost(pl_function_kind kind, plait_dtype dtype) {
     return pl_functions[kind].heavy ? 30 : 1;
 }
 
-/* What formulas may call, beside the C library */
-
-/* Unlike fmin() and fmax(), these pass NaN on. */
-static inline double lesser(double x, double y) {
-    return x < y || isnan(x) ? x : y;
-}
-
-static inline double greater(double x, double y) {
-    return x > y || isnan(x) ? x : y;
-}
-
-static inline double ramp(double x) {
-    return lesser(greater(x, 0), 1);
-}
-
-static double sigmoid(double x) {
-    double e = exp(-fabs(x));
-    return (x < 0 ? e : 1) / (1 + e);
-}
-
-static inline double within(double x, double reach) {
-    return lesser(greater(x, -reach), reach);
-}
-
-/* (x sigmoid(u))', given x u'. */
-static double slope_of_gate(double u, double x_times_slope_of_u) {
-    return sigmoid(u) * (1 + x_times_slope_of_u * sigmoid(-u));
-}
-
-static double slope_of_gelu(double x) {
-    return (erfc(-x * M_SQRT1_2) + x * exp(-x * x / 2) * M_2_SQRTPI * M_SQRT1_2) / 2;
-}
-
-static double slope_of_gelu_tanh(double x) {
-    double linear = M_2_SQRTPI * M_SQRT2 * x, cubic = linear * 0.044715 * x * x;
-    return slope_of_gate(linear + cubic, linear + 3 * cubic);
-}
-
-static double softplus(double x) {
-    return greater(x, 0) + log1p(exp(-fabs(x)));
-}
-
-static double floored_remainder(double x, double y) {
-    double rest = fmod(x, y);
-    if (rest == 0) return copysign(0.0, y);
-    return (rest < 0) != (y < 0) ? rest + y : rest;
-}
+typedef double wide;
+#include "kernels/real_helpers.inc"
 
 /* Evaluating formulas. Each function here has a case for every line of the table. */
 
@@ -137,7 +92,8 @@ void pl_formula_on_float64(const pl_scalar_function *function, const pl_span *sp
 #undef PL_FUNCTION
 
 double pl_formula_at(const pl_scalar_function *function, double x) {
-    const double alpha = function->alpha, beta = function->beta, y = NAN, z = NAN;
+    typedef double real;
+    const real alpha = function->alpha, beta = function->beta, y = NAN, z = NAN;
     switch (function->kind) {
 #define PL_FUNCTION(kind, name, inputs, domain, cost, formula)                                     \
     case PL_FN_##kind:                                                                             \

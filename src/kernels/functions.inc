@@ -1,8 +1,9 @@
 /* The scalar functions: PL_FUNCTION(kind, name, inputs, domain, cost, formula).
  *
  * The formula defines the function on floats. It is a C expression in the inputs x, y and z and the
- * parameters alpha and beta, and is 0 for a function that has no such form. A line here is all that
- * a new function of floats needs; a vector form in vector/ only makes it quicker in float32.
+ * parameters alpha and beta, which have the type `real`, and is 0 for a function that has no such
+ * form. A line here is all that a new function of floats needs, on a device too; a vector form in
+ * vector/ only makes it quicker in float32.
  * Functions that ONNX has mean what it says. Integers wrap, and dividing them by 0 gives 0. */
 // clang-format off
 
@@ -11,9 +12,9 @@ PL_FUNCTION(COPY, "Copy", 1, NUMBERS, LIGHT, x)
 
 /* Activations */
 PL_FUNCTION(CLAMP, "Clamp", 1, FLOATS, LIGHT, lesser(greater(x, alpha), beta))
-PL_FUNCTION(GELU, "Gelu", 1, FLOATS, HEAVY, x * erfc(-x * M_SQRT1_2) / 2)
+PL_FUNCTION(GELU, "Gelu", 1, FLOATS, HEAVY, x * erfc(-x * (real)M_SQRT1_2) / 2)
 PL_FUNCTION(GELU_TANH, "GeluTanh", 1, FLOATS, HEAVY,
-            x * sigmoid(M_2_SQRTPI * M_SQRT2 * x * (1 + 0.044715 * x * x)))
+            x * sigmoid((real)(M_2_SQRTPI * M_SQRT2) * x * (1 + (real)0.044715 * x * x)))
 PL_FUNCTION(SWISH, "Swish", 1, FLOATS, HEAVY, x * sigmoid(alpha * x))
 PL_FUNCTION(SIGMOID, "Sigmoid", 1, FLOATS, HEAVY, sigmoid(x))
 PL_FUNCTION(TANH, "Tanh", 1, FLOATS, HEAVY, tanh(x))
@@ -40,7 +41,7 @@ PL_FUNCTION(GELU_TANH_SLOPE, "GeluTanhSlope", 1, FLOATS, HEAVY, slope_of_gelu_ta
 PL_FUNCTION(SWISH_SLOPE, "SwishSlope", 1, FLOATS, HEAVY,
             slope_of_gate(within(alpha * x, 1000), within(alpha * x, 1000)))
 PL_FUNCTION(HARD_SWISH_SLOPE, "HardSwishSlope", 1, FLOATS, LIGHT,
-            x <= -3 ? 0 : x < 3 ? x / 3 + 0.5 : 1)
+            x <= -3 ? 0 : x < 3 ? x / 3 + (real)0.5 : 1)
 
 /* Arithmetic */
 PL_FUNCTION(ADD, "Add", 2, WORDS, LIGHT, x + y)

@@ -4,6 +4,7 @@
 #include "passes/clean.h"
 #include "passes/lower.h"
 #include "passes/match.h"
+#include "passes/place.h"
 #include "passes/recognise.h"
 
 /* A constant that folding would enlarge by more than this is computed on each run instead. */
@@ -81,11 +82,46 @@ static pass *const cpu_lowering[] = {
     NULL,
 };
 
+static pass *const device_formats[] = {
+    remove_markers, pl_fuse_sizes, pl_remove_identities, pl_widen_halves, pl_recognise_compressed,
+    clean,          NULL,
+};
+
+/* What is left to expand may hold more of the same, so a device gets these twice. */
+static pass *const device_lowering[] = {
+    pl_lower_attention,
+    pl_recognise_grouped_heads,
+    pl_fuse_slopes,
+    pl_lower_images,
+    pl_fuse_clamp_masks,
+    pl_fuse_norm_gates,
+    pl_fuse_image_epilogues,
+    pl_recognise_layer_norms,
+    pl_fuse_linear,
+    pl_remove_identities,
+    NULL,
+};
+
 plait_status pl_recognise(pl_env *env, pl_model *model) {
     return run_passes(env, model, recognition);
 }
 
+static plait_status optimize_for_device(pl_env *env, pl_model *model, const pl_device *device) {
+    PL_TRY(run_passes(env, model, device_formats));
+    PL_TRY(pl_recognise(env, model));
+    PL_TRY(pl_expand_unsuited(env, model, device));
+    PL_TRY(run_passes(env, model, device_lowering));
+    bool has_expanded;
+    PL_TRY(pl_expand_lacking(env, model, device, &has_expanded));
+    if (has_expanded) {
+        PL_TRY(run_passes(env, model, device_formats));
+        PL_TRY(run_passes(env, model, device_lowering));
+    }
+    return run_passes(env, model, (pass *const[]){pl_fuse_elementwise, NULL});
+}
+
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {
+    if (target.device) return optimize_for_device(env, model, target.device);
     PL_TRY(run_passes(env, model, cpu_formats));
     PL_TRY(pl_recognise(env, model));
     PL_TRY(run_passes(env, model, cpu_lowering));

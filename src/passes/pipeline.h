@@ -11,13 +11,14 @@
  * differentiated, and expanded into standard operators again. */
 plait_status pl_recognise(pl_env *env, pl_model *model);
 
-/* What a model is lowered for. Today that is always the CPU. */
+/* What a model is lowered for. */
 typedef struct pl_target {
     bool no_winograd;
     plait_precision precision;
     /* Products may round their activations where the model permits it. That is for inference:
      * training and the checks of a rewrite need a smooth function. */
     bool rounds_activations;
+    struct plait_device *device; /* NULL for the CPU. */
 } pl_target;
 
 /* Recognises, and then lowers for a target. The result only runs. */

@@ -90,6 +90,9 @@ static const char *find_obstacle(const pl_bindings *b, int output) {
     const pl_cache_pair *cache = &b->plan->caches[output];
     const pl_value *past = past_of(b, output);
     if (!past) return "the compiled model does not make it by adding positions to an input";
+    const bool *feeds_device = b->plan->model->feeds_device;
+    if (feeds_device && feeds_device[cache->input] != pl_tensor_is_on_device(&past->tensor))
+        return "its past is not on the device that computes it";
     if (!starts_with(&b->outputs[output].destination->tensor, &past->tensor))
         return "its destination does not start with its past, at the same strides";
     if (cache->is_contested && pl_tensor_count(&past->tensor) > 0)
@@ -187,6 +190,8 @@ plait_status pl_bindings_feed(pl_env *env, pl_bindings *b, int input, pl_value *
                                           .data = value->tensor.data,
                                           .size = pl_tensor_bytes(&value->tensor),
                                           .destroy = leave_to_donor};
+    if (value->tensor.buffer)
+        b->inputs[input].buffer.device_memory = value->tensor.buffer->device_memory;
     *out_value = *value;
     out_value->tensor.buffer = &b->inputs[input].buffer;
     return PLAIT_OK;
@@ -194,11 +199,13 @@ plait_status pl_bindings_feed(pl_env *env, pl_bindings *b, int input, pl_value *
 
 /* The tensor shares the destination's buffer, if it has one, with the caller. So it is never
  * exclusive, and no later step overwrites it. */
-bool pl_bindings_place(pl_bindings *b, int output, const pl_tensor *past, pl_tensor *tensor) {
+bool pl_bindings_place(pl_bindings *b, int output, const pl_tensor *past, bool is_on_device,
+                       pl_tensor *tensor) {
     if (!b->is_active || b->outputs[output].access == ACCESS_NONE) return false;
     bound_output *self = &b->outputs[output];
     const pl_tensor *destination = &self->destination->tensor;
-    if (destination->dtype != tensor->dtype) return false;
+    if (destination->dtype != tensor->dtype || pl_tensor_is_on_device(destination) != is_on_device)
+        return false;
     if (self->access == ACCESS_CONTINUE) {
         if (!past || !starts_with(destination, past) || !pl_tensor_same_shape(destination, tensor))
             return false;
@@ -223,13 +230,18 @@ static void replace_tensor(pl_tensor *tensor, pl_tensor replacement) {
     *tensor = replacement;
 }
 
+void pl_bindings_report_copy(const pl_bindings *b, int output) {
+    const char *obstacle = b->outputs[output].obstacle;
+    if (obstacle && b->request->copied)
+        b->request->copied(b->request->copied_user, output, obstacle);
+}
+
 static bool deliver_to_destination(pl_bindings *b, int output, pl_value *result) {
     const bound_output *self = &b->outputs[output];
     if (!pl_is_in_place(mode_of(b, output)) || !can_write_in_place(self->destination)) return false;
     const pl_tensor *destination = &self->destination->tensor;
     if (!pl_lies_in(result, self->destination)) {
-        if (self->obstacle && b->request->copied)
-            b->request->copied(b->request->copied_user, output, self->obstacle);
+        pl_bindings_report_copy(b, output);
         if (self->access != ACCESS_ALL || result->tensor.dtype != destination->dtype ||
             !pl_tensor_same_shape(&result->tensor, destination))
             return false;

@@ -35,7 +35,11 @@ bool pl_buffer_is_donated(const pl_buffer *buffer);
 /* Puts a described tensor, which a step is about to fill and which will become the model's output
  * number `output`, in that output's destination. False if it cannot go there. `past` is the operand
  * that the step continues into that tensor, or NULL. */
-bool pl_bindings_place(pl_bindings *bindings, int output, const pl_tensor *past, pl_tensor *tensor);
+bool pl_bindings_place(pl_bindings *bindings, int output, const pl_tensor *past, bool is_on_device,
+                       pl_tensor *tensor);
+
+/* Tells the caller that an output is copied to its destination, if it was meant to grow there. */
+void pl_bindings_report_copy(const pl_bindings *bindings, int output);
 
 /* After the last step: leaves `result` in its destination or in a donated input, if it may be
  * handed over there. Otherwise it returns false, and `result` needs memory of its own. */

@@ -6,12 +6,14 @@
 #include "runtime/bindings.h"
 #include "runtime/budget.h"
 #include "runtime/pruning.h"
+#include "runtime/residence.h"
 #include "shape/symbols.h"
 
 struct pl_frame {
     const pl_plan *plan;
     pl_workspace workspace;
     pl_recycler recycler;
+    pl_queue *queue; /* NULL unless the plan is for a device. */
     pl_value *slots;
     pl_value **operands;  /* The plan's places, resolved. */
     pl_shape_memo *memos; /* By step. */
@@ -43,7 +45,9 @@ plait_status pl_frame_create(pl_env *env, const pl_plan *plan, pl_frame **out_fr
         pl_alloc(env, (size_t)pl_symbol_count(plan->model->symbols), sizeof(int64_t));
     if (pl_failed(env) || pl_pruning_init(env, &frame->pruning, plan) ||
         pl_bindings_init(env, &frame->bindings, plan) ||
-        pl_budget_init(env, &frame->budget, plan, &frame->workspace, &frame->recycler)) {
+        pl_budget_init(env, &frame->budget, plan, &frame->workspace, &frame->recycler) ||
+        (plan->model->device && pl_queue_create(env, plan->model->device, plan->threads,
+                                                plan->precision, &frame->queue))) {
         pl_frame_destroy(frame);
         return pl_status(env);
     }
@@ -65,6 +69,7 @@ plait_status pl_frame_reserve(pl_env *env, pl_frame *frame) {
 void pl_frame_trim(pl_frame *frame) {
     pl_workspace_free(&frame->workspace);
     pl_recycler_free(&frame->recycler);
+    if (frame->queue) pl_queue_trim(frame->queue);
 }
 
 bool pl_frame_has_learnt(const pl_frame *frame) {
@@ -76,6 +81,7 @@ void pl_frame_destroy(pl_frame *frame) {
     for (int i = 0; frame->memos && i < frame->plan->step_count; i++)
         pl_free(frame->memos[i].words);
     pl_frame_trim(frame);
+    pl_queue_destroy(frame->queue);
     pl_pruning_free(&frame->pruning);
     pl_bindings_free(&frame->bindings);
     pl_budget_free(&frame->budget);
@@ -115,7 +121,8 @@ static bool place_output(pl_run *c, int output) {
     const pl_op *op = c->node->op;
     pl_continuation rule = op->continues ? op->continues(c->node, output) : (pl_continuation){0};
     const pl_tensor *past = rule.use ? c->in[rule.input] : NULL;
-    return pl_bindings_place(&self->frame->bindings, model_output, past, c->out[output]);
+    return pl_bindings_place(&self->frame->bindings, model_output, past, c->queue != NULL,
+                             c->out[output]);
 }
 
 static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) {
@@ -136,6 +143,7 @@ static plait_status run_step(pl_env *env, pl_frame *frame, const pl_step *step) 
         .threads = frame->plan->threads,
         .recycler = recycler_of(frame),
         .workspace = workspace_of(frame),
+        .queue = frame->queue,
         .symbol_values = frame->symbol_values,
         .run_subgraph = run_subgraph,
         .place_output = step->model_outputs ? place_output : NULL,
@@ -190,6 +198,7 @@ static plait_status run_block(pl_env *env, pl_frame *frame, const pl_compiled_gr
         PL_TRY(pl_poll(env));
         double start = observer ? pl_now() : 0;
         PL_TRY(run_step(env, frame, step));
+        if (observer && frame->queue) PL_TRY(pl_queue_wait(frame->queue));
         if (observer) observer->node_ran(observer->user, step->node, start, pl_now());
         for (int output = step->handover; output != PL_NO_OUTPUT;
              output = frame->budget.itinerary.next_handover[output])
@@ -233,6 +242,9 @@ static plait_status feed(pl_env *env, pl_frame *frame, const pl_value *const *in
             PL_TRY(pl_bindings_feed(env, &frame->bindings, i, slot));
         else if (slot && fallback)
             *slot = pl_value_of(pl_tensor_share(fallback));
+        if (slot && frame->queue)
+            PL_TRY(pl_move_input(frame->queue, workspace_of(frame),
+                                 frame->plan->model->feeds_device[i], slot));
     }
     return PLAIT_OK;
 }
@@ -247,7 +259,7 @@ static bool can_hand_over(const pl_tensor *tensor) {
 static plait_status detach(pl_env *env, pl_frame *frame, pl_value *value) {
     for (size_t i = 0; i < value->count; i++)
         PL_TRY(detach(env, frame, &value->items[i]));
-    if (value->kind != PLAIT_TENSOR) return PLAIT_OK;
+    if (value->kind != PLAIT_TENSOR || pl_tensor_is_on_device(&value->tensor)) return PLAIT_OK;
     pl_tensor *tensor = &value->tensor, copy;
     if (can_hand_over(tensor)) {
         pl_tensor_set_contiguous(tensor);
@@ -309,7 +321,14 @@ plait_status pl_frame_run(pl_env *env, pl_frame *frame, const pl_request *reques
     const pl_plan *plan = frame->plan;
     int output_count = pl_graph_output_count(plan->main.graph);
     PL_TRY(pl_bindings_begin(env, &frame->bindings, request));
-    run_main(env, frame, request, is_frugal);
+    if (!frame->queue) {
+        run_main(env, frame, request, is_frugal);
+    } else {
+        if (!pl_begin_on_device(env, frame->queue, &frame->bindings) &&
+            !run_main(env, frame, request, is_frugal))
+            pl_move_outputs(frame->queue, recycler_of(frame), &frame->bindings);
+        pl_end_on_device(frame->queue);
+    }
     for (int i = 0; i < output_count && !pl_failed(env); i++)
         deliver(env, frame, request, i);
     if (pl_failed(env)) {

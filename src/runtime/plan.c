@@ -12,6 +12,7 @@ typedef struct preparer {
     pl_plan *plan;
     int *unpacked_uses; /* By edge id; counted when the constant is first packed. */
     pl_slabs slabs;
+    pl_queue *queue; /* For the constants of a device. */
 } preparer;
 
 /* Packed weights are held once: when the last reader has its packed form, the original goes. */
@@ -36,24 +37,49 @@ static plait_status make_dense(preparer *p, pl_tensor *tensor) {
     return PLAIT_OK;
 }
 
+/* A few elements stay on the host, and go to the device in the queue's table. */
+static bool belongs_on_device(const pl_node *node, int input, const pl_tensor *constant) {
+    enum { FEW = 16 };
+    return node->place == PL_PLACE_DEVICE && !pl_reads_on_host(node, input) &&
+           pl_tensor_count(constant) > FEW &&
+           pl_dtype_in(constant->dtype, pl_device_stored_types());
+}
+
+static plait_status prepare_constant(preparer *p, pl_prepare *setup, int input,
+                                     pl_operand_place *place) {
+    const pl_node *node = setup->node;
+    pl_value *constant = place->constant;
+    if (pl_inputs_have(setup->consumed, input)) {
+        drop_consumed(p, pl_input(node, input), constant);
+        return PLAIT_OK;
+    }
+    if (!pl_inputs_have(node->op->any_layout, input) && !(node->op->flags & PL_OP_READS_SHAPE))
+        PL_TRY(make_dense(p, &constant->tensor));
+    if (!belongs_on_device(node, input, &constant->tensor)) return PLAIT_OK;
+    place->constant = pl_prepare_resident(setup, &constant->tensor, NULL);
+    if (place->constant) drop_consumed(p, pl_input(node, input), constant);
+    return pl_status(p->env);
+}
+
 static plait_status prepare_step(preparer *p, pl_step *step) {
     const pl_node *node = step->node;
-    const pl_op *op = node->op;
+    const pl_device_form *form = pl_own_device_form(node);
+    plait_status (*prepare)(pl_prepare *) = form ? form->prepare : node->op->prepare;
     pl_plan *plan = p->plan;
-    pl_prepare setup = {p->env,       node,      plan->kernels,     plan->threads,
-                        &plan->arena, &p->slabs, plan->model->store};
-    if (op->prepare && op->prepare(&setup))
-        return pl_error_prefix(p->env, "%s", pl_node_label(node).text);
+    pl_prepare setup = {p->env,
+                        node,
+                        plan->kernels,
+                        plan->threads,
+                        &plan->arena,
+                        &p->slabs,
+                        plan->model->store,
+                        node->place == PL_PLACE_DEVICE ? p->queue : NULL};
+    if (prepare && prepare(&setup)) return pl_error_prefix(p->env, "%s", pl_node_label(node).text);
     step->state = setup.state;
     step->consumed = setup.consumed;
-    for (int i = 0; i < node->input_count; i++) {
-        pl_value *constant = plan->places[step->first_place + (size_t)i].constant;
-        if (!constant) continue;
-        if (pl_inputs_have(setup.consumed, i))
-            drop_consumed(p, pl_input(node, i), constant);
-        else if (!pl_inputs_have(op->any_layout, i) && !(op->flags & PL_OP_READS_SHAPE))
-            PL_TRY(make_dense(p, &constant->tensor));
-    }
+    pl_operand_place *places = &plan->places[step->first_place];
+    for (int i = 0; i < node->input_count; i++)
+        if (places[i].constant) PL_TRY(prepare_constant(p, &setup, i, &places[i]));
     return PLAIT_OK;
 }
 
@@ -85,18 +111,25 @@ static plait_status write_down_flops(pl_env *env, pl_plan *plan) {
 
 static plait_status compile(pl_env *env, pl_plan *plan) {
     plan->has_backward_pass = plan->model->info.is_for_training;
-    plan->can_recompute = plan->has_backward_pass || pl_context_is_capped(env->context);
+    pl_device *device = plan->model->device;
+    plan->can_recompute =
+        !device && (plan->has_backward_pass || pl_context_is_capped(env->context));
     PL_TRY(pl_schedule(env, plan));
     if (plan->can_recompute) PL_TRY(write_down_flops(env, plan));
     plan->kernels = pl_kernels_select(env);
     preparer p = {env, plan, pl_alloc_zeroed(env, (size_t)plan->model->edge_count, sizeof(int))};
+    if (device && !pl_queue_create(env, device, NULL, plan->precision, &p.queue))
+        pl_queue_begin(p.queue, env);
     if (!pl_failed(env)) prepare_graph(&p, &plan->main);
+    if (p.queue) pl_queue_end(p.queue);
+    pl_queue_destroy(p.queue);
     pl_slabs_close(&p.slabs);
     pl_free(p.unpacked_uses);
     return pl_status(env);
 }
 
-plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads, pl_plan **out_plan) {
+plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads,
+                            plait_precision precision, pl_plan **out_plan) {
     pl_plan *plan = pl_alloc_zeroed(env, 1, sizeof *plan);
     if (!plan) {
         pl_model_release(typed);
@@ -104,6 +137,7 @@ plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads, p
     }
     plan->model = typed;
     plan->threads = threads;
+    plan->precision = precision;
     if (compile(env, plan)) {
         pl_plan_destroy(plan);
         return pl_status(env);

@@ -50,6 +50,7 @@ typedef struct pl_plan {
     pl_arena arena;
     const pl_kernels *kernels;
     pl_threads *threads;
+    plait_precision precision; /* Of the products on a device. */
     pl_compiled_graph main;
     int slot_count, step_count;
     size_t place_count;
@@ -83,7 +84,8 @@ static inline int pl_step_read(const pl_plan *plan, const pl_step *step, int ind
 }
 
 /* Compiles a typed model, which the plan takes over, even on failure. `threads` outlives it. */
-plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads, pl_plan **out_plan);
+plait_status pl_plan_create(pl_env *env, pl_model *typed, pl_threads *threads,
+                            plait_precision precision, pl_plan **out_plan);
 void pl_plan_destroy(pl_plan *plan);
 
 #endif

@@ -1,6 +1,7 @@
 #include "runtime/report.h"
 
 #include "base/json.h"
+#include "device/device.h"
 #include "ops/core/op.h"
 
 #include <math.h>
@@ -103,7 +104,11 @@ static const char *device_of(const pl_node *node) {
     const pl_edge *output = pl_output(node, 0);
     bool is_view = node->op->flags & PL_OP_VIEW && node->op->moves;
     bool computes_sizes = output && output->type.contents;
-    return is_view || computes_sizes || pl_node_subgraph(node, 0) ? "none" : "cpu";
+    if (is_view || computes_sizes || pl_node_subgraph(node, 0)) return "none";
+    const pl_device *device = node->graph->model->device;
+    if (!device) return "cpu";
+    if (pl_op_follows_inputs(node->op) || node->place == PL_PLACE_HOST_SIZES) return "none";
+    return node->place == PL_PLACE_DEVICE ? pl_device_kind(device) : "cpu";
 }
 
 static void write_step(pl_text *json, const pl_node *node) {

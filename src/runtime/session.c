@@ -7,9 +7,11 @@
 #include "base/memory.h"
 #include "ir/edit.h"
 #include "passes/clean.h"
+#include "passes/place.h"
 #include "runtime/caches.h"
 #include "runtime/frame.h"
 #include "runtime/inputs.h"
+#include "runtime/residence.h"
 #include "shape/symbols.h"
 
 typedef enum trust {
@@ -87,20 +89,22 @@ static variant *variant_at(pl_session *session, trust level, bool is_narrow) {
 
 static plait_status compile(pl_env *env, const pl_session *session, trust level, bool is_narrow,
                             pl_plan **out_plan) {
+    pl_target target = session->options.target;
     pl_analysis_options options = {.defaults_are_constant = level == TRUSTS_DECLARATIONS,
                                    .independent_sizes = level != TRUSTS_DECLARATIONS,
-                                   .keeps_fusions = level != TRUSTS_NOTHING,
+                                   .keeps_fusions = level != TRUSTS_NOTHING && !target.device,
                                    .fixed_count = session->compiled_sizes,
                                    .fixed = session->options.fixed};
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
     if ((is_narrow && pl_narrow_caches(env, &session->caches, typed)) ||
         pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
-        (level != TRUSTS_NOTHING && pl_optimize(env, typed, session->options.target))) {
+        (level != TRUSTS_NOTHING && pl_optimize(env, typed, target)) ||
+        (target.device && pl_place_nodes(env, typed, target.device))) {
         pl_model_release(typed);
         return pl_status(env);
     }
-    return pl_plan_create(env, typed, session->threads, out_plan);
+    return pl_plan_create(env, typed, session->threads, target.precision, out_plan);
 }
 
 /* Two threads may both compile a plan; one copy is thrown away, and neither waits. */
@@ -304,6 +308,7 @@ plait_status pl_session_serve(pl_env *env, pl_session *session, const pl_request
         request->results[i] = (pl_value){0};
     const plait_dtype *narrow = pl_narrow_types(&session->caches, request->inputs);
     PL_TRY(pl_check_inputs(env, graph, request->inputs, narrow, &session->options));
+    PL_TRY(pl_check_residence(env, graph, session->options.target.device, request));
     const pl_mappings *weights = session->model->info.mappings;
     PL_TRY(pl_mappings_verify(env, weights));
     run_within_budget(env, session, request, narrow != NULL);

@@ -71,7 +71,8 @@ typedef struct pl_receiver {
     bool has_begun; /* Set by the run, which from then on cannot start again. */
 } pl_receiver;
 
-/* What a caller asks of a run. All but the first two may be NULL. */
+/* What a caller asks of a run. All but the first two may be NULL. Inputs may be on the session's
+ * device, and so may the destinations of PLAIT_OUTPUT_BIND and PLAIT_OUTPUT_GROW. */
 typedef struct pl_request {
     const pl_value *const *inputs;
     pl_value *results; /* One for each output. */
@@ -81,6 +82,8 @@ typedef struct pl_request {
     pl_receiver *receiver;
     void (*copied)(void *user, int output, const char *reason); /* See plait_run_options. */
     void *copied_user;
+    /* For each output, whether its tensors are to be on the session's device. */
+    const bool *stays_on_device;
 } pl_request;
 
 /* As pl_session_run(), with the modes and donations of plait/session.h. The result for a skipped

@@ -1,8 +1,8 @@
 #include "train/adapter_file.h"
 
+#include "base/file.h"
 #include "base/mapping.h"
 #include "base/memory.h"
-#include "io/file.h"
 #include "io/sniff.h"
 #include "io/tensor_file.h"
 #include "io/values/safetensors.h"

@@ -2,7 +2,7 @@
 #include "support/exercise.h"
 #include "support/suite.h"
 
-#include "io/file.h"
+#include "base/file.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Files that are changed while they are mapped, at the worst moments. */
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/os.h"
-#include "io/file.h"
 #include "io/onnx.h"
 #include "plait/plait.h"
 #include "support/scratch.h"

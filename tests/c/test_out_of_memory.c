@@ -4,7 +4,7 @@
 #include "support/scratch.h"
 #include "support/suite.h"
 
-#include "io/file.h"
+#include "base/file.h"
 #include "io/onnx.h"
 #include "ir/edit.h"
 #include "plait/plait.h"

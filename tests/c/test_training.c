@@ -1,6 +1,6 @@
 /* Gradients and training through the public API, with allocations failing; and checkpoints. */
+#include "base/file.h"
 #include "base/map.h"
-#include "io/file.h"
 #include "plait/plait.h"
 #include "support/flaky.h"
 #include "support/scratch.h"

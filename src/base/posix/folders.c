@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const struct dirent *next_entry(DIR *folder) {
@@ -36,6 +37,22 @@ bool pl_os_glob(const char *pattern, pl_os_name_visitor *visit, void *user) {
     globfree(&found);
     errno = result == GLOB_NOSPACE ? ENOMEM : EIO;
     return result == 0 || result == GLOB_NOMATCH;
+}
+
+bool pl_os_make_folders(const char *path) {
+    char prefix[PL_PATH_SIZE];
+    for (size_t length = 1, total = strlen(path); length <= total; length++) {
+        if (path[length] != '/' && path[length] != '\0') continue;
+        snprintf(prefix, sizeof prefix, "%.*s", (int)length, path);
+        if (mkdir(prefix, S_IRWXU) != 0 && errno != EEXIST) return false;
+    }
+    return true;
+}
+
+bool pl_os_cache_folder(char out_path[PL_PATH_SIZE]) {
+    const char *own = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (own && *own == '/') return snprintf(out_path, PL_PATH_SIZE, "%s", own) < PL_PATH_SIZE;
+    return home && *home && snprintf(out_path, PL_PATH_SIZE, "%s/.cache", home) < PL_PATH_SIZE;
 }
 
 /* Unlike /tmp, /var/tmp is never memory. */

@@ -1,7 +1,7 @@
 /* Finding external data, which may lie under the model's folder or under the folder of the model's
  * real path (download caches link both files into one folder of blobs), and nowhere else. */
+#include "base/file.h"
 #include "base/os.h"
-#include "io/file.h"
 #include "io/onnx/reader.h"
 #include "io/sniff.h"
 

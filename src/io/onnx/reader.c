@@ -1,6 +1,6 @@
 #include "io/onnx/reader.h"
 
-#include "io/file.h"
+#include "base/file.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Putting a written model on the disk, so that at every moment the file there is a whole model. */
+#include "base/file.h"
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "base/os.h"
-#include "io/file.h"
 #include "io/onnx.h"
 #include "io/onnx/writer.h"
 

@@ -72,6 +72,6 @@ static plait_status run_if(pl_run *c) {
 
 const pl_op pl_control_if_ops[] = {
     {"If", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_if, .run = run_if,
-     .vjp = pl_vjp_if, .axes = &pl_axes_lost},
+     PL_ON_DEVICE(PL_INPUT(0)), .vjp = pl_vjp_if, .axes = &pl_axes_lost},
     {0},
 };

@@ -72,6 +72,7 @@ static plait_status iterate(pl_run *c, const loop_state *s, int64_t iteration, i
     PL_TRY(pl_tensor_clone(c->env, c->workspace, &counter, &s->arguments[0].tensor));
     s->arguments[1] = pl_value_of(true_of_rank[declared_rank(body, 1)]);
     PL_TRY(c->run_subgraph(c, 0, s->arguments, s->results));
+    PL_TRY(pl_run_fetch(c, &s->results[0]));
     PL_TRY(read_scalar(c, &s->results[0], "condition", goes_on));
     pl_value_release(&s->results[0]);
     for (int i = 0; i < s->carried; i++)
@@ -112,6 +113,7 @@ static plait_status run_loop(pl_run *c) {
 
 const pl_op pl_control_loop_ops[] = {
     {"Loop", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_loop, .run = run_loop,
-     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_loop, .axes = &pl_axes_lost},
+     PL_ON_DEVICE(PL_INPUT(LIMIT) | PL_INPUT(CONDITION)), .any_layout = PL_ALL_INPUTS,
+     .vjp = pl_vjp_loop, .axes = &pl_axes_lost},
     {0},
 };

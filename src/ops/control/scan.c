@@ -185,7 +185,7 @@ static void upgrade_scan(pl_builder *b, const pl_node *node, pl_edge **out) {
 
 const pl_op pl_control_scan_ops[] = {
     {"Scan", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .upgrade_before = 9,
-     .upgrade = upgrade_scan, .infer = infer_scan, .run = run_scan, .any_layout = PL_ALL_INPUTS,
-     .vjp = pl_vjp_scan, .axes = &pl_axes_lost},
+     .upgrade = upgrade_scan, .infer = infer_scan, .run = run_scan, PL_ON_DEVICE(0),
+     .any_layout = PL_ALL_INPUTS, .vjp = pl_vjp_scan, .axes = &pl_axes_lost},
     {0},
 };

@@ -77,6 +77,7 @@ static plait_status run_at(pl_run *c) {
 
 static plait_status run_length(pl_run *c) {
     PL_TRY(require_list(c));
+    c->queue = NULL; /* The length is the host's. */
     c->out[0]->dtype = PLAIT_INT64;
     PL_TRY(pl_run_allocate(c, 0, 0, NULL));
     *(int64_t *)c->out[0]->data = (int64_t)c->in_values[0]->count;
@@ -173,18 +174,19 @@ static void expand_map(pl_builder *b, const pl_node *node, pl_edge **out) {
 const pl_op pl_control_sequence_ops[] = {
     {"SequenceEmpty", ON_SEQUENCES, .infer = pl_infer_sequence_empty, .run = run_empty},
     {"SequenceConstruct", ON_SEQUENCES, .infer = pl_infer_sequence_construct, .run = run_construct,
-     .vjp = pl_vjp_sequence_construct},
+     PL_ON_DEVICE(0), .vjp = pl_vjp_sequence_construct},
     {"SequenceInsert", ON_SEQUENCES, .infer = pl_infer_sequence_insert, .run = run_insert,
-     .vjp = pl_vjp_sequence_insert},
+     PL_ON_DEVICE(PL_INPUT(2)), .vjp = pl_vjp_sequence_insert},
     {"SequenceErase", ON_SEQUENCES, .infer = pl_infer_sequence_erase, .run = run_erase,
-     .vjp = pl_vjp_sequence_erase},
+     PL_ON_DEVICE(PL_INPUT(1)), .vjp = pl_vjp_sequence_erase},
     {"SequenceAt", ON_SEQUENCES, .infer = pl_infer_sequence_at, .run = run_at,
-     .vjp = pl_vjp_sequence_at},
-    {"SequenceLength", ON_SEQUENCES, .infer = pl_infer_sequence_length, .run = run_length},
+     PL_ON_DEVICE(PL_INPUT(1)), .vjp = pl_vjp_sequence_at},
+    {"SequenceLength", ON_SEQUENCES, .infer = pl_infer_sequence_length, .run = run_length,
+     PL_ON_DEVICE(0)},
     {"SplitToSequence", ON_SEQUENCES, .infer = pl_infer_split_to_sequence, .run = run_split,
-     .vjp = pl_vjp_split_to_sequence},
+     PL_ON_DEVICE(PL_INPUT(1)), .vjp = pl_vjp_split_to_sequence},
     {"ConcatFromSequence", ON_SEQUENCES, .infer = pl_infer_concat_from_sequence, .run = run_concat,
-     .vjp = pl_vjp_concat_from_sequence},
+     PL_ON_DEVICE(0), .vjp = pl_vjp_concat_from_sequence},
     {"SequenceMap", .expand = expand_map, .axes = &pl_axes_lost},
     {0},
 };

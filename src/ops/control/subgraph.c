@@ -1,6 +1,7 @@
 #include "ops/control/subgraph.h"
 
 #include "ops/core/typing.h"
+#include "ops/tensor/move.h"
 #include "shape/symbols.h"
 
 #include <inttypes.h>
@@ -73,6 +74,7 @@ static plait_status allocate_empty(pl_run *c, int output) {
             !pl_dim_evaluate(type->dims[axis], c->symbol_values, &dims[axis]) || dims[axis] < 0)
             dims[axis] = 0;
     int rank = (int)pl_max(type->rank, 1);
+    c->queue = NULL;
     c->out[output]->dtype = type->dtype ? type->dtype : PLAIT_FLOAT32;
     PL_TRY(pl_run_allocate(c, output, rank, dims));
     return pl_tensor_count(c->out[output]) == 0 ? PLAIT_OK
@@ -116,12 +118,15 @@ plait_status pl_run_join(pl_run *c, int output, const pl_value *list, int64_t ax
     int64_t dims[PLAIT_MAX_RANK + 1], position = 0;
     PL_TRY(measure_join(c, list, along, new_axis, dims));
     whole->dtype = list->items[0].tensor.dtype;
+    c->queue = NULL;
+    for (size_t i = 0; !c->queue && i < list->count; i++)
+        pl_run_follow(c, &list->items[i].tensor);
     PL_TRY(pl_run_allocate(c, output, rank, dims));
     for (size_t i = 0; i < list->count; i++) {
         const pl_tensor *item = &list->items[i].tensor;
         pl_tensor part = new_axis ? pl_tensor_select(whole, along, position)
                                   : pl_tensor_slice(whole, along, position, item->dims[along]);
-        pl_tensor_copy(&part, item);
+        pl_run_copy(c, &part, item);
         position += new_axis ? 1 : item->dims[along];
     }
     return pl_tensor_own_strings(c->env, whole);

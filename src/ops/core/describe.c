@@ -21,7 +21,8 @@ static const pl_tensor *input_of(const pl_call *call, int index) {
 }
 
 static bool can_remember_elements(const pl_tensor *tensor) {
-    return tensor->dtype == PLAIT_INT64 && pl_tensor_count(tensor) <= MOST_REMEMBERED_ELEMENTS;
+    return tensor->dtype == PLAIT_INT64 && pl_tensor_count(tensor) <= MOST_REMEMBERED_ELEMENTS &&
+           !pl_tensor_is_on_device(tensor);
 }
 
 /* The words after the inputs, if the memo is of these same inputs; or else NULL. */
@@ -33,6 +34,7 @@ static const int64_t *recall(const pl_call *call) {
         const pl_tensor *input = input_of(call, i);
         if (*word++ != (input ? header_of(input) : ABSENT)) return NULL;
         if (!input) continue;
+        if (pl_inputs_have(watched, i) && pl_tensor_is_on_device(input)) return NULL;
         for (int axis = 0; axis < input->rank; axis++)
             if (*word++ != input->dims[axis]) return NULL;
         for (int64_t k = 0, count = pl_inputs_have(watched, i) ? pl_tensor_count(input) : 0;
@@ -110,7 +112,8 @@ static plait_status apply_rule(pl_env *env, const pl_call *call, const pl_type *
     for (int i = 0; i < node->input_count; i++) {
         if (!call->inputs[i]) continue;
         pl_type_of_tensor(input_of(call, i), &types[i]);
-        if (pl_inputs_have(call->consumed, i)) types[i].data = NULL;
+        if (pl_inputs_have(call->consumed, i) || pl_tensor_is_on_device(input_of(call, i)))
+            types[i].data = NULL;
         in[i] = &types[i];
     }
     pl_algebra algebra = {env, NULL};

@@ -2,6 +2,7 @@
 #include "ops/core/evaluate.h"
 
 #include "base/memory.h"
+#include "device/transfer.h"
 #include "ops/core/describe.h"
 #include "ops/core/infer.h"
 
@@ -55,9 +56,24 @@ static void free_scratch(evaluation *self) {
 
 plait_status pl_run_scratch_tensor(pl_run *c, plait_dtype dtype, int rank, const int64_t *dims,
                                    pl_tensor *out_tensor) {
+    if (c->queue) {
+        *out_tensor = pl_queue_scratch(c->queue, dtype, rank, dims);
+        return pl_status(c->env);
+    }
     PL_TRY(pl_tensor_describe(c->env, dtype, rank, dims, out_tensor));
     out_tensor->data = pl_run_scratch(c, pl_tensor_bytes(out_tensor), 1);
     return pl_status(c->env);
+}
+
+void pl_run_follow(pl_run *c, const pl_tensor *tensor) {
+    c->queue = pl_tensor_is_on_device(tensor) ? c->evaluation->call->queue : NULL;
+}
+
+plait_status pl_run_fetch(pl_run *c, pl_value *value) {
+    pl_queue *queue = c->evaluation->call->queue;
+    if (!queue || !pl_value_is_on_device(value)) return PLAIT_OK;
+    pl_fetch_value(queue, c->workspace, NULL, value);
+    return pl_queue_wait(queue);
 }
 
 static pl_workspace *home_of_outputs(const pl_run *c) {
@@ -76,6 +92,7 @@ static bool escapes(const pl_run *c, const pl_tensor *output) {
 
 static plait_status allocate_output(pl_run *c, pl_tensor *output) {
     const pl_call *call = c->evaluation->call;
+    if (c->queue) return pl_queue_allocate(c->queue, output);
     return escapes(c, output) ? pl_recycler_allocate(c->env, call->recycler, output)
                               : pl_tensor_allocate(c->env, c->workspace, output);
 }
@@ -107,27 +124,21 @@ plait_status pl_run_take(pl_run *c, int input, pl_value *out_value) {
 
 /* Inputs */
 
-static plait_dtype working_type(const pl_op *op, plait_dtype dtype) {
-    pl_dtypes offered = op->computes_in;
-    if (!offered || pl_dtype_in(dtype, offered)) return dtype;
-    if (pl_dtype_is_integer(dtype)) return offered & PL_I64 ? PLAIT_INT64 : dtype;
-    if (!pl_dtype_is_float(dtype) || !(offered & (PL_F32 | PL_F64))) return dtype;
-    return offered & PL_F32 ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
-}
-
 /* An input as `run` is to see it; NULL on failure. */
 static const pl_tensor *present(pl_run *c, int index, const pl_tensor *input) {
     const pl_op *op = c->node->op;
     if (op->flags & PL_OP_READS_SHAPE ||
         pl_inputs_have(op->any_layout | c->evaluation->call->consumed, index))
         return input;
-    plait_dtype dtype = working_type(op, input->dtype);
+    plait_dtype dtype = pl_working_type(op, input->dtype);
     if (dtype == input->dtype && pl_tensor_is_dense(input)) return input;
 
     pl_tensor *dense = pl_run_scratch(c, 1, sizeof *dense);
     if (!dense) return NULL;
     dense->buffer = NULL;
     c->evaluation->scratch->held = dense;
+    if (pl_tensor_is_on_device(input))
+        return pl_device_dense(c->evaluation->call->queue, input, dtype, dense) ? NULL : dense;
     if (dtype != input->dtype)
         return pl_tensor_dense(c->env, c->workspace, input, dtype, dense) ? NULL : dense;
     if (pl_tensor_describe(c->env, dtype, input->rank, input->dims, dense) ||
@@ -162,7 +173,7 @@ static bool reuse_input(pl_run *c, pl_tensor *output) {
         const pl_tensor *input = c->in[i];
         if (!input || !pl_inputs_have(candidates, i) || input->dtype != output->dtype ||
             !pl_buffer_is_exclusive(input->buffer) || !pl_tensor_same_shape(input, output) ||
-            !pl_tensor_is_dense(input) ||
+            !pl_tensor_is_dense(input) || pl_tensor_is_on_device(input) != (c->queue != NULL) ||
             (escapes(c, output) && input->buffer->kind != PL_BUFFER_HEAP))
             continue;
         output->data = input->data;
@@ -181,7 +192,7 @@ static plait_status allocate_outputs(pl_run *c, bool *out_all_empty) {
         pl_tensor *output = c->out[i];
         if (!output) continue;
         c->out_values[i]->kind = PLAIT_TENSOR;
-        output->dtype = working_type(op, output->dtype);
+        output->dtype = pl_working_type(op, output->dtype);
         bool is_empty = output->rank >= 0 && pl_tensor_count(output) == 0;
         *out_all_empty = *out_all_empty && is_empty;
         if (output->rank < 0 || (op->flags & (PL_OP_VIEW | PL_OP_OWN_LAYOUT) && !is_empty))
@@ -200,7 +211,8 @@ static plait_status finish_output(pl_run *c, pl_tensor *output, plait_dtype dtyp
                    ? pl_tensor_own_strings(c->env, output)
                    : PLAIT_OK;
     pl_tensor narrowed;
-    PL_TRY(pl_tensor_dense(c->env, home_of_outputs(c), output, dtype, &narrowed));
+    PL_TRY(c->queue ? pl_device_dense(c->queue, output, dtype, &narrowed)
+                    : pl_tensor_dense(c->env, home_of_outputs(c), output, dtype, &narrowed));
     pl_tensor_release(output);
     *output = narrowed;
     return PLAIT_OK;
@@ -215,6 +227,12 @@ typedef struct operands {
     plait_dtype *out_types;
 } operands;
 
+static plait_status run_operator(pl_run *c) {
+    const pl_device_form *form = pl_own_device_form(c->node);
+    (form ? form->run : c->node->op->run)(c);
+    return pl_status(c->env);
+}
+
 static plait_status run_on_tensors(pl_run *c, operands lists) {
     bool all_empty;
     PL_TRY(require_tensors(c));
@@ -223,7 +241,7 @@ static plait_status run_on_tensors(pl_run *c, operands lists) {
         lists.out_types[i] = c->out_values[i]->tensor.dtype;
     PL_TRY(present_inputs(c, lists.in));
     PL_TRY(allocate_outputs(c, &all_empty));
-    if (!all_empty) PL_TRY(c->node->op->run(c));
+    if (!all_empty) PL_TRY(run_operator(c));
     for (int i = 0; i < c->out_count; i++)
         if (c->out[i]) PL_TRY(finish_output(c, c->out[i], lists.out_types[i]));
     return PLAIT_OK;
@@ -236,7 +254,7 @@ static plait_status run_with(pl_run *c, operands lists) {
         lists.out[i] = c->node->outputs[i] ? &c->out_values[i]->tensor : NULL;
     if (!(c->node->op->flags & PL_OP_MAKES_OUTPUTS)) return run_on_tensors(c, lists);
     PL_TRY(present_inputs(c, lists.in));
-    return c->node->op->run(c);
+    return run_operator(c);
 }
 
 static plait_status run_wide_node(pl_run *c) {
@@ -253,6 +271,7 @@ static plait_status run_wide_node(pl_run *c) {
 
 static plait_status explain(pl_env *env, const pl_call *call) {
     const pl_node *node = call->node;
+    if (call->queue && call->queue->faulty_site) return pl_status(env); /* An earlier node's. */
     bool is_own = pl_error_is_recoverable(env) && !pl_node_subgraph(node, 0);
     for (int i = 0; is_own && i < node->input_count; i++)
         if (call->inputs[i] && call->inputs[i]->kind == PLAIT_TENSOR)
@@ -260,7 +279,17 @@ static plait_status explain(pl_env *env, const pl_call *call) {
     return pl_error_prefix(env, "%s", pl_node_label(node).text);
 }
 
+static pl_queue *queue_of(const pl_call *call) {
+    const pl_node *node = call->node;
+    if (!call->queue) return NULL;
+    call->queue->site = node;
+    if (node->op->flags & PL_OP_VIEW)
+        return pl_tensor_is_on_device(&call->inputs[0]->tensor) ? call->queue : NULL;
+    return node->place == PL_PLACE_DEVICE ? call->queue : NULL;
+}
+
 plait_status pl_evaluate(pl_env *env, const pl_call *call) {
+    size_t mark = call->queue ? pl_queue_mark(call->queue) : 0;
     evaluation self = {call, NULL};
     pl_run c = {
         .env = env,
@@ -269,6 +298,7 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call) {
         .kernels = call->kernels,
         .threads = call->threads,
         .workspace = call->workspace,
+        .queue = queue_of(call),
         .symbol_values = call->symbol_values,
         .in_count = call->node->input_count,
         .out_count = call->node->output_count,
@@ -286,6 +316,7 @@ plait_status pl_evaluate(pl_env *env, const pl_call *call) {
     else
         run_wide_node(&c);
     free_scratch(&self);
+    if (call->queue) pl_queue_drop_scratch(call->queue, mark);
     return pl_failed(env) ? explain(env, call) : PLAIT_OK;
 }
 

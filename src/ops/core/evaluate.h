@@ -30,6 +30,7 @@ typedef struct pl_call {
     pl_threads *threads;
     pl_recycler *recycler;   /* For outputs that escape; may be NULL. */
     pl_workspace *workspace; /* NULL for the heap. */
+    pl_queue *queue;         /* NULL unless the plan is for a device. */
     const int64_t *symbol_values;
     plait_status (*run_subgraph)(pl_run *c, int index, pl_value *inputs, pl_value *outputs);
     /* May be NULL. Offers memory for a described output, and is true if it has put it there. */

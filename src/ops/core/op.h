@@ -95,6 +95,25 @@ typedef struct pl_continuation {
     bool attends; /* The node attends to the cache, whose type of float may differ from its own. */
 } pl_continuation;
 
+/* How an operator runs on a device. Its inputs may be on either side, and its outputs are there.
+ *
+ * A view needs none, and nor does what reads only shapes. With PL_OP_MAKES_OUTPUTS it means that
+ * the operator passes tensors on wherever they are. */
+typedef struct pl_device_form {
+    /* Inputs whose elements it, or its shape rule, needs on the host. */
+    pl_inputs on_host;
+    /* The types that it may compute in, if it does more than move elements; or else 0. */
+    pl_dtypes types;
+    /* Optional: whether a typed node can. */
+    bool (*suits)(const pl_node *node, const struct plait_device *device);
+    /* Without `run`, the operator's own two serve: they touch elements only through services that
+     * follow pl_run.queue. */
+    plait_status (*prepare)(pl_prepare *c);
+    plait_status (*run)(pl_run *c);
+} pl_device_form;
+
+#define PL_ON_DEVICE(...) .device = (&(const pl_device_form){__VA_ARGS__})
+
 typedef struct pl_op {
     const char *name;
     const char *domain; /* NULL for ONNX's own. */
@@ -146,6 +165,9 @@ typedef struct pl_op {
     plait_status (*prepare)(pl_prepare *c);
     plait_status (*run)(pl_run *c);
 
+    /* Optional. Without it, a device's plan has the expansion, or else runs the node on the CPU. */
+    const pl_device_form *device;
+
     /* The float and integer types that `run` computes in; 0 for any. Inputs and outputs of another
      * float type are converted to and from the narrowest float type here that holds them, or else
      * the widest. Likewise other integer types go through int64, if that is here. */
@@ -193,5 +215,22 @@ const pl_op *pl_op_at(int index);
 
 /* An operator's domain, "" for ONNX's own. */
 const char *pl_op_domain(const pl_op *op);
+
+/* The type in which an operator's `run` gets a tensor of `dtype`: see `computes_in`. */
+plait_dtype pl_working_type(const pl_op *op, plait_dtype dtype);
+
+/* Whether the outputs of an operator are where its inputs were, on the host or on a device. */
+static inline bool pl_op_follows_inputs(const pl_op *op) {
+    return op->flags & PL_OP_VIEW || (op->flags & PL_OP_MAKES_OUTPUTS && op->device);
+}
+
+/* Whether a node must have the elements of an input on the host. */
+bool pl_reads_on_host(const pl_node *node, int input);
+
+/* The device form's functions for a node that is placed there and has such, or else NULL. */
+static inline const pl_device_form *pl_own_device_form(const pl_node *node) {
+    const pl_device_form *form = node->op->device;
+    return node->place == PL_PLACE_DEVICE && form && form->run ? form : NULL;
+}
 
 #endif

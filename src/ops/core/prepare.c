@@ -60,3 +60,43 @@ const void *pl_prepare_packed(pl_prepare *c, const pl_packing *packing) {
     pl_free(key.data);
     return keep(c, packed.buffer, packed.data);
 }
+
+/* Constants on a device */
+
+static void release_value(void *value) {
+    pl_value_release(value);
+}
+
+/* The wait lets go of any copy on the host before the next is made. */
+static plait_status upload_into_store(pl_prepare *c, const pl_tensor *view, const pl_text *key,
+                                      pl_tensor *out_copy) {
+    PL_TRY(pl_tensor_describe(c->env, view->dtype, view->rank, view->dims, out_copy));
+    PL_TRY(pl_device_allocate(c->env, c->queue->device, out_copy));
+    pl_queue_write(c->queue, out_copy, view);
+    PL_TRY(pl_queue_wait(c->queue));
+    return pl_store_add(c->env, c->store, key, out_copy);
+}
+
+pl_value *pl_prepare_resident(pl_prepare *c, const pl_tensor *constant, const int *order) {
+    pl_value *value = pl_arena_alloc(c->env, c->arena, 1, sizeof *value);
+    if (!value || pl_arena_defer(c->env, c->arena, release_value, value)) return NULL;
+    pl_tensor view = pl_tensor_distinct(constant), *copy = &value->tensor;
+    int own_order[PLAIT_MAX_RANK], inverse[PLAIT_MAX_RANK];
+    pl_tensor_order_by_stride(&view, own_order);
+    if (!order) order = own_order;
+    for (int axis = 0; axis < view.rank; axis++)
+        inverse[order[axis]] = axis;
+    view = pl_tensor_permute(&view, order);
+
+    pl_text key = {.env = c->env};
+    pl_key_string(&key, c->queue->device->name);
+    pl_key_constant(&key, &view);
+    value->kind = PLAIT_TENSOR;
+    if (!pl_failed(c->env) && !pl_store_find(c->store, &key, copy))
+        upload_into_store(c, &view, &key, copy);
+    pl_free(key.data);
+    if (pl_failed(c->env)) return NULL;
+    *copy = pl_tensor_permute(copy, inverse);
+    *copy = pl_tensor_broadcast(copy, constant->rank, constant->dims);
+    return value;
+}

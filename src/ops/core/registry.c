@@ -67,3 +67,18 @@ const pl_op *pl_op_of(const pl_node *node) {
     if (!op) op = pl_op_find(node->domain, node->op_type);
     return op ? op : &unknown;
 }
+
+plait_dtype pl_working_type(const pl_op *op, plait_dtype dtype) {
+    pl_dtypes offered = op->computes_in;
+    if (!offered || pl_dtype_in(dtype, offered)) return dtype;
+    if (pl_dtype_is_integer(dtype)) return offered & PL_I64 ? PLAIT_INT64 : dtype;
+    if (!pl_dtype_is_float(dtype) || !(offered & (PL_F32 | PL_F64))) return dtype;
+    return offered & PL_F32 ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
+}
+
+bool pl_reads_on_host(const pl_node *node, int input) {
+    const pl_op *op = node->op;
+    if (op->flags & PL_OP_READS_SHAPE) return false;
+    if (op->flags & PL_OP_VIEW) return input > 0;
+    return node->place != PL_PLACE_DEVICE || pl_inputs_have(op->device->on_host, input);
+}

@@ -6,6 +6,7 @@
 #include "base/slabs.h"
 #include "base/threads.h"
 #include "base/value.h"
+#include "device/queue.h"
 #include "kernels/kernels.h"
 #include "ops/core/op.h"
 
@@ -19,6 +20,7 @@ struct pl_prepare {
     pl_arena *arena; /* Lasts as long as the compiled node. */
     pl_slabs *slabs;
     struct pl_store *store; /* NULL if the node runs only once. */
+    pl_queue *queue;        /* NULL unless it is to run on a device. */
 
     /* Set by `prepare`: what `run` gets as its state. Concurrent runs share it. */
     const void *state;
@@ -48,6 +50,8 @@ struct pl_run {
     const pl_kernels *kernels;
     pl_threads *threads;
     pl_workspace *workspace;
+    /* NULL unless it computes on a device, which then has its outputs and scratch tensors. */
+    pl_queue *queue;
     const int64_t *symbol_values; /* This run's input sizes, by symbol; NULL while folding. */
 
     int in_count, out_count;
@@ -81,6 +85,11 @@ const void *pl_prepare_packed(pl_prepare *c, const pl_packing *packing);
 /* For a packing's `pack`: uninitialised, aligned memory for its result; NULL on failure. */
 void *pl_prepare_room(pl_prepare *c, size_t size);
 
+/* A copy of a constant on the queue's device, which is shared as a packed form is. In memory its
+ * axes lie in `order`, or as the constant's do if that is NULL. The result lasts as long as the
+ * compiled node, and is NULL on failure. */
+pl_value *pl_prepare_resident(pl_prepare *c, const pl_tensor *constant, const int *order);
+
 /* Refuses the data. */
 plait_status pl_run_fail(pl_run *c, const char *format, ...) PL_PRINTF(2, 3);
 
@@ -90,6 +99,13 @@ void *pl_run_scratch(pl_run *c, size_t count, size_t size);
 /* A dense, uninitialised tensor in scratch memory. It is borrowed, and is not released. */
 plait_status pl_run_scratch_tensor(pl_run *c, plait_dtype dtype, int rank, const int64_t *dims,
                                    pl_tensor *out_tensor);
+
+/* For an operator that passes tensors on: sets `queue` so that it computes where `tensor` is. */
+void pl_run_follow(pl_run *c, const pl_tensor *tensor);
+
+/* Replaces the tensors of a value that the operator owns by ones on the host, and waits for them.
+ */
+plait_status pl_run_fetch(pl_run *c, pl_value *value);
 
 /* Allocates c->out[output] if the shape rule left its sizes unknown. Its element type is set. */
 plait_status pl_run_allocate(pl_run *c, int output, int rank, const int64_t *dims);

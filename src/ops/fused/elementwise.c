@@ -1,5 +1,6 @@
 #include "ops/fused/elementwise.h"
 
+#include "device/map.h"
 #include "ops/fused/activation.h"
 #include "ops/math/elementwise.h"
 
@@ -61,13 +62,19 @@ static plait_status prepare_program(pl_prepare *c) {
 }
 
 static plait_status run_program(pl_run *c) {
-    pl_run_program(c->kernels, c->threads, c->state, c->in, (const pl_tensor *const *)c->out);
+    pl_run_map(c, c->state, c->in, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
+}
+
+static bool suits_device(const pl_node *node, const pl_device *device) {
+    pl_program program;
+    pl_program_from_attrs(node, &program);
+    return pl_device_can_map(device, &program);
 }
 
 const pl_op pl_fused_elementwise_ops[] = {
     {"Elementwise", PL_FUSED_DOMAIN, .flags = PL_OP_ELEMENTWISE, .infer = infer_program,
-     .prepare = prepare_program, .run = run_program, .any_layout = PL_ALL_INPUTS,
-     .overwrites = PL_ALL_INPUTS},
+     .prepare = prepare_program, .run = run_program, PL_ON_DEVICE(.suits = suits_device),
+     .any_layout = PL_ALL_INPUTS, .overwrites = PL_ALL_INPUTS},
     {0},
 };

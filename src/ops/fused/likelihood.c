@@ -62,7 +62,7 @@ static plait_status read_rows(pl_run *c, rows *r) {
                 c->in[WEIGHTS] ? c->in[WEIGHTS]->data : NULL};
     for (int64_t i = 0; i < r->count; i++)
         if (!pl_index_fits(r->labels[i], r->classes))
-            return pl_run_fail_index(c, r->labels[i], r->classes);
+            return pl_fail_index(c->env, r->labels[i], r->classes);
     return PLAIT_OK;
 }
 

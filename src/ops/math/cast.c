@@ -126,7 +126,7 @@ const pl_op pl_math_cast_ops[] = {
     {"Cast", .since = 6, .scalar = &cast, .flags = PL_OP_ELEMENTWISE | PL_OP_UNRANKED,
      .any_layout = PL_INPUT(0), .overwrites = PL_INPUT(0), .infer = infer_cast,
      .contents = pl_contents_cast, .prepare = pl_prepare_elementwise, .run = run_cast,
-     .vjp = vjp_cast, .older = pl_older_cast},
+     .device = &pl_elementwise_on_device, .vjp = vjp_cast, .older = pl_older_cast},
     {"CastLike", .flags = PL_OP_UNRANKED, .expand = expand_cast_like, .axes = &pl_axes_kept,
      .settings = PL_INPUT(1)},
     {"BitCast", .flags = PL_OP_VIEW | PL_OP_ELEMENTWISE, .any_layout = PL_INPUT(0),

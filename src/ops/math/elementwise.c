@@ -1,5 +1,7 @@
 #include "ops/math/elementwise.h"
 
+#include "device/map.h"
+
 static float read_parameter(const pl_node *node, pl_parameter parameter) {
     return parameter.name ? pl_attr_float(node, parameter.name, parameter.fallback)
                           : parameter.fallback;
@@ -46,23 +48,42 @@ static bool has_known_type(const pl_edge *edge) {
     return edge && edge->type.kind == PL_TYPE_TENSOR && edge->type.dtype != PLAIT_UNDEFINED;
 }
 
-plait_status pl_prepare_elementwise(pl_prepare *c) {
-    const pl_node *node = c->node;
-    if (!has_known_type(pl_output(node, 0)) || node->input_count > PL_PROGRAM_INPUTS)
-        return PLAIT_OK;
-    pl_program program;
-    pl_program_begin(&program);
+/* False unless enough is known of the inputs. */
+static bool translate_alone(const pl_node *node, pl_program *program) {
+    if (!has_known_type(pl_output(node, 0)) || node->input_count > PL_PROGRAM_INPUTS) return false;
+    pl_program_begin(program);
     const pl_tensor *known[PL_PROGRAM_INPUTS];
-    pl_translation t = {&program, node, node->outputs[0]->type.dtype, .known = known};
+    pl_translation t = {program, node, node->outputs[0]->type.dtype, .known = known};
     for (int k = 0; k < node->input_count; k++) {
         const pl_edge *input = pl_input(node, k);
         if (!input) continue;
-        if (!has_known_type(input)) return PLAIT_OK;
+        if (!has_known_type(input)) return false;
         known[t.count] = pl_constant(input);
-        t.operands[t.count++] = pl_program_input(&program, input->type.dtype);
+        t.operands[t.count++] = pl_program_input(program, input->type.dtype);
     }
-    program.outputs[program.output_count++] = pl_translate(&t);
-    return program.outputs[0] == PL_NO_VALUE ? PLAIT_OK : pl_prepare_program(c, &program);
+    program->outputs[program->output_count++] = pl_translate(&t);
+    return program->outputs[0] != PL_NO_VALUE;
+}
+
+plait_status pl_prepare_elementwise(pl_prepare *c) {
+    pl_program program;
+    return translate_alone(c->node, &program) ? pl_prepare_program(c, &program) : PLAIT_OK;
+}
+
+static bool suits_device(const pl_node *node, const pl_device *device) {
+    pl_program program;
+    return translate_alone(node, &program) && pl_device_can_map(device, &program);
+}
+
+const pl_device_form pl_elementwise_on_device = {
+    .suits = suits_device, .prepare = pl_prepare_elementwise, .run = pl_run_elementwise};
+
+void pl_run_map(const pl_run *c, const pl_compiled_program *code, const pl_tensor *const *inputs,
+                const pl_tensor *const *outputs) {
+    if (c->queue)
+        pl_device_map(c->queue, code, inputs, outputs);
+    else
+        pl_run_program(c->kernels, c->threads, code, inputs, outputs);
 }
 
 static void run_once(const pl_run *c, pl_program *program, int result,
@@ -70,7 +91,7 @@ static void run_once(const pl_run *c, pl_program *program, int result,
     program->outputs[program->output_count++] = result;
     pl_instruction instructions[PL_PROGRAM_STEPS];
     pl_compiled_program code = pl_compile_program(program, instructions);
-    pl_run_program(c->kernels, c->threads, &code, inputs, &out);
+    pl_run_map(c, &code, inputs, &out);
 }
 
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count) {
@@ -96,7 +117,7 @@ plait_status pl_run_elementwise(pl_run *c) {
     const pl_tensor *given[PL_PROGRAM_INPUTS];
     for (int k = 0, count = 0; k < c->in_count; k++)
         if (c->in[k]) given[count++] = c->in[k];
-    pl_run_program(c->kernels, c->threads, code, given, (const pl_tensor *const *)c->out);
+    pl_run_map(c, code, given, (const pl_tensor *const *)c->out);
     return PLAIT_OK;
 }
 

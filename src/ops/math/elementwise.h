@@ -60,11 +60,18 @@ int pl_translate_function(const pl_translation *t);
 /* Makes the compiled `program` a node's state. */
 plait_status pl_prepare_program(pl_prepare *c, const pl_program *program);
 
+/* pl_run_program(), on the run's device or threads. */
+void pl_run_map(const pl_run *c, const pl_compiled_program *code, const pl_tensor *const *inputs,
+                const pl_tensor *const *outputs);
+
 /* A node as a program of its own. That is compiled ahead of time if enough is known of the inputs,
  * and otherwise on each run, as it is for other `inputs` in their place. */
 plait_status pl_prepare_elementwise(pl_prepare *c);
 plait_status pl_run_elementwise(pl_run *c);
 void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int count);
+
+/* For a node whose program can be compiled ahead of time. */
+extern const pl_device_form pl_elementwise_on_device;
 
 /* Fills the dense tensor `out` with a function without parameters, computed for the type of `x`.
  * The inputs broadcast to `out`, which may be one of them. `y` is NULL for a function of one. */
@@ -83,7 +90,8 @@ void pl_upgrade_broadcast(pl_builder *b, const pl_node *node, pl_edge **out);
  * flags, `infer` and `run`; PL_ELEMENTWISE only the last two. */
 #define PL_SCALAR(...)                                                                             \
     .scalar = &(const pl_scalar_rule){__VA_ARGS__}, .prepare = pl_prepare_elementwise,             \
-    .contents = pl_contents_elementwise, .any_layout = PL_ALL_INPUTS, .overwrites = PL_ALL_INPUTS
+    .device = &pl_elementwise_on_device, .contents = pl_contents_elementwise,                      \
+    .any_layout = PL_ALL_INPUTS, .overwrites = PL_ALL_INPUTS
 #define PL_ELEMENTWISE(...) PL_SCALAR(__VA_ARGS__), .flags = PL_OP_ELEMENTWISE
 /* For inputs that broadcast together. */
 #define PL_BROADCASTING(...)                                                                       \

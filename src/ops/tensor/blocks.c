@@ -47,11 +47,12 @@ static plait_status run_blocks(pl_run *c) {
     pl_tensor packed = {deep->dtype,
                         6,
                         deep->data,
-                        NULL,
+                        deep->buffer,
                         {deep->dims[0], channels, deep->dims[2], block, deep->dims[3], block},
                         {d[0], per_channel, d[2], block * per_cell, d[3], per_cell}};
     pl_tensor spread = packed;
     spread.data = wide->data;
+    spread.buffer = wide->buffer;
     memcpy(spread.strides, (int64_t[]){w[0], w[1], block * w[2], w[2], block * w[3], w[3]},
            6 * sizeof(int64_t));
     for (int64_t column = 0; column < block; column++) {
@@ -146,8 +147,8 @@ static void expand_col2im(pl_builder *b, const pl_node *node, pl_edge **out) {
 }
 
 #define BLOCKS                                                                                     \
-    .infer = infer_blocks, .run = run_blocks, .any_layout = PL_INPUT(0), .vjp = vjp_blocks,        \
-    .axes = &pl_axes_batch_first, .moves = PL_INPUT(0)
+    .infer = infer_blocks, .run = run_blocks, PL_ON_DEVICE(0), .any_layout = PL_INPUT(0),          \
+    .vjp = vjp_blocks, .axes = &pl_axes_batch_first, .moves = PL_INPUT(0)
 
 const pl_op pl_tensor_blocks_ops[] = {
     {"DepthToSpace", BLOCKS, .variant = true},

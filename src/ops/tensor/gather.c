@@ -56,7 +56,7 @@ static plait_status run_gather(pl_run *c) {
     size_t width = pl_dtype_size(indices->dtype);
     for (int64_t i = 0; i < count; i++) {
         int64_t index = pl_load_index((char *)indices->data + (size_t)i * width, indices->dtype);
-        if (!pl_index_fits(index, size)) return pl_run_fail_index(c, index, size);
+        if (!pl_index_fits(index, size)) return pl_fail_index(c->env, index, size);
         picks[i] = index < 0 ? index + size : index;
     }
     return pl_run_pick(c, c->out[0], data, axis, picks, count);

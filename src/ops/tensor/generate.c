@@ -263,7 +263,7 @@ const pl_op pl_tensor_generate_ops[] = {
      .axes = &pl_axes_lost},
     {"ConstantOfShape", .flags = PL_OP_UNRANKED, .infer = infer_constant_of_shape,
      .contents = contents_of_constant_of_shape, .run = run_constant_of_shape,
-     .axes = &pl_axes_lost},
+     PL_ON_DEVICE(PL_INPUT(0)), .axes = &pl_axes_lost},
     {"Range", .infer = infer_range, .contents = contents_of_range, .run = run_range,
      .vjp = vjp_range, .axes = &pl_axes_lost, .settings = PL_ALL_INPUTS},
     {"EyeLike", .flags = READS_SHAPE, .infer = infer_eye_like, .run = run_eye_like,

@@ -48,8 +48,8 @@ static void expand_constant(pl_builder *b, const pl_node *node, pl_edge **out) {
 
 const pl_op pl_tensor_identity_ops[] = {
     {"Identity", .flags = PL_OP_MAKES_OUTPUTS | PL_OP_UNRANKED, .infer = infer_identity,
-     .contents = pl_extremes_reshape, .run = run_identity, .any_layout = PL_INPUT(0),
-     .vjp = vjp_identity, .axes = &pl_axes_kept, .moves = PL_INPUT(0)},
+     .contents = pl_extremes_reshape, .run = run_identity, PL_ON_DEVICE(0),
+     .any_layout = PL_INPUT(0), .vjp = vjp_identity, .axes = &pl_axes_kept, .moves = PL_INPUT(0)},
     {"Constant", .expand = expand_constant, .axes = &pl_axes_lost},
     {0},
 };

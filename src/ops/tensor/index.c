@@ -30,15 +30,13 @@ static void find_extremes(void *user, char *const *data, const int64_t *steps, i
 
 static plait_status check_indices(pl_run *c, const pl_tensor *indices, int64_t size) {
     if (pl_tensor_count(indices) == 0) return PLAIT_OK;
-    pl_tensor distinct = *indices; /* Indices are often stretched by Expand. */
-    for (int axis = 0; axis < distinct.rank; axis++)
-        if (distinct.strides[axis] == 0) distinct.dims[axis] = 1;
+    pl_tensor distinct = pl_tensor_distinct(indices); /* Indices are often stretched by Expand. */
     pl_strided_iter walk;
     pl_strided_init(&walk, (const pl_tensor *[]){&distinct}, 1);
     index_check check = {indices->dtype, INT64_MAX, INT64_MIN};
     pl_strided_visit(&walk, 0, walk.count, find_extremes, &check);
-    if (!pl_index_fits(check.greatest, size)) return pl_run_fail_index(c, check.greatest, size);
-    if (!pl_index_fits(check.least, size)) return pl_run_fail_index(c, check.least, size);
+    if (!pl_index_fits(check.greatest, size)) return pl_fail_index(c->env, check.greatest, size);
+    if (!pl_index_fits(check.least, size)) return pl_fail_index(c->env, check.least, size);
     return PLAIT_OK;
 }
 
@@ -97,7 +95,7 @@ plait_status pl_find_tuple_rows(pl_run *c, int batch_axes, pl_tuple_rows *out_ro
         int64_t row = batch_axes ? i / per_batch : 0;
         for (int axis = batch_axes; axis < batch_axes + depth; axis++, next += width) {
             int64_t size = data->dims[axis], index = pl_load_index(next, indices->dtype);
-            if (!pl_index_fits(index, size)) return pl_run_fail_index(c, index, size);
+            if (!pl_index_fits(index, size)) return pl_fail_index(c->env, index, size);
             row = row * size + (index < 0 ? index + size : index);
         }
         rows[i] = row;

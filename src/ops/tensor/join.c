@@ -131,7 +131,7 @@ static bool add_axis(pl_tensor *view, int64_t size, int64_t stride) {
 /* The result is the input with an axis of stride 0 ahead of each of its own. */
 static plait_status run_tile(pl_run *c) {
     const pl_tensor *x = c->in[0], *y = c->out[0];
-    pl_tensor from = {.dtype = x->dtype, .data = x->data};
+    pl_tensor from = {.dtype = x->dtype, .data = x->data, .buffer = x->buffer};
     for (int axis = 0; axis < x->rank; axis++)
         if (!add_axis(&from, y->dims[axis] / x->dims[axis], 0) ||
             !add_axis(&from, x->dims[axis], x->strides[axis]))
@@ -140,6 +140,7 @@ static plait_status run_tile(pl_run *c) {
                            PLAIT_MAX_RANK);
     pl_tensor to = from;
     to.data = y->data;
+    to.buffer = y->buffer;
     pl_tensor_set_contiguous(&to);
     pl_run_copy(c, &to, &from);
     return PLAIT_OK;
@@ -171,10 +172,11 @@ static int track_concat(const pl_site *s) {
 
 const pl_op pl_tensor_join_ops[] = {
     {"Concat", .upgrade_before = 4, .upgrade = upgrade_concat, .infer = infer_concat,
-     .contents = extremes_of_concat, .moves = PL_ALL_INPUTS, .run = run_concat,
+     .contents = extremes_of_concat, .moves = PL_ALL_INPUTS, .run = run_concat, PL_ON_DEVICE(0),
      .continues = continue_concat, .any_layout = PL_ALL_INPUTS, .vjp = vjp_concat,
      .axes = PL_AXES(track_concat, PL_ALL_INPUTS, .permute = pl_permute_axis)},
     {"Tile", .since = 6, .infer = infer_tile, .contents = extremes_of_tile, .moves = PL_INPUT(0),
-     .run = run_tile, .any_layout = PL_INPUT(0), .vjp = vjp_tile, .axes = &pl_axes_same_size},
+     .run = run_tile, PL_ON_DEVICE(PL_INPUT(1)), .any_layout = PL_INPUT(0), .vjp = vjp_tile,
+     .axes = &pl_axes_same_size},
     {0},
 };

@@ -1,4 +1,5 @@
 #include "ops/tensor/move.h"
+#include "device/map.h"
 
 const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
 
@@ -6,7 +7,10 @@ const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
 
 void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
     if (pl_tensor_same_layout(to, from)) return;
-    pl_tensor_copy_on(c->threads, to, from);
+    if (c->queue)
+        pl_device_copy(c->queue, to, from);
+    else
+        pl_tensor_copy_on(c->threads, to, from);
 }
 
 void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element) {
@@ -117,11 +121,6 @@ plait_status pl_run_pick(pl_run *c, const pl_tensor *to, const pl_tensor *from, 
 }
 
 /* Checks */
-
-plait_status pl_run_fail_index(pl_run *c, int64_t index, int64_t size) {
-    return pl_run_fail(c, "index %lld is out of range for an axis of size %lld", (long long)index,
-                       (long long)size);
-}
 
 int pl_infer_shape_input(pl_infer *c, int input, pl_dim *out_dims) {
     if (!pl_infer_rank(c, input, 0, 1)) return -1;

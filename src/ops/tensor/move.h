@@ -21,8 +21,8 @@ static inline void pl_move_element(void *to, const void *from, size_t width) {
     }
 }
 
-/* pl_tensor_copy() and pl_tensor_fill(), shared among the threads when that pays. A copy of a
- * tensor onto itself does nothing. */
+/* pl_tensor_copy() and pl_tensor_fill(), on the run's device or threads. A copy of a tensor onto
+ * itself does nothing. */
 void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from);
 void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element);
 
@@ -59,9 +59,6 @@ static inline int64_t pl_load_index(const void *at, plait_dtype dtype) {
 static inline bool pl_index_fits(int64_t index, int64_t size) {
     return index >= -size && index < size;
 }
-
-/* Refuses an index that does not fit an axis of `size`. */
-plait_status pl_run_fail_index(pl_run *c, int64_t index, int64_t size);
 
 /* Reads a vector of sizes into room for PLAIT_MAX_RANK, and demands that none is negative. Returns
  * how many, or -1 if that is unknown or after an error. */

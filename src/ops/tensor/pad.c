@@ -271,11 +271,13 @@ static bool permute_pad(pl_permuted_node *p) {
 
 const pl_op pl_tensor_pad_ops[] = {
     {"Pad", .upgrade_before = 11, .upgrade = upgrade_pad, .infer = infer_pad,
-     .moves = PL_INPUT(DATA) | PL_INPUT(VALUE), .run = run_pad, .any_layout = PL_INPUT(DATA),
-     .vjp = vjp_pad, .axes = PL_AXES(track_pad, PL_INPUT(DATA), .permute = permute_pad),
+     .moves = PL_INPUT(DATA) | PL_INPUT(VALUE), .run = run_pad, PL_ON_DEVICE(PL_INPUTS_FROM(PADS)),
+     .any_layout = PL_INPUT(DATA), .vjp = vjp_pad,
+     .axes = PL_AXES(track_pad, PL_INPUT(DATA), .permute = permute_pad),
      .settings = PL_INPUTS_FROM(PADS), .older = pl_older_pad},
     {"CenterCropPad", .infer = infer_center_crop_pad, .run = run_center_crop_pad,
-     .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad, .axes = &pl_axes_same_size},
+     PL_ON_DEVICE(PL_INPUT(1)), .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad,
+     .axes = &pl_axes_same_size},
     {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu,
      .axes = &pl_axes_per_matrix, .older = pl_older_trilu},
     {0},

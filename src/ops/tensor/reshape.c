@@ -4,6 +4,7 @@
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
+#include "ops/tensor/move.h"
 #include "ops/tensor/reshape.h"
 
 plait_status pl_run_reshape(pl_run *c) {
@@ -18,8 +19,9 @@ plait_status pl_run_reshape(pl_run *c) {
     PL_TRY(pl_run_allocate(c, 0, view.rank, view.dims));
     pl_tensor packed = *x;
     packed.data = c->out[0]->data;
+    packed.buffer = c->out[0]->buffer;
     pl_tensor_set_contiguous(&packed);
-    pl_tensor_copy_on(c->threads, &packed, x);
+    pl_run_copy(c, &packed, x);
     return PLAIT_OK;
 }
 

@@ -2,7 +2,7 @@
  * neither stops a long run nor changes which samples a step has. */
 #include "train/data/pictures.h"
 
-#include "io/file.h"
+#include "base/file.h"
 #include "train/data/paths.h"
 
 #include <inttypes.h>

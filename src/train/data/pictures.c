@@ -1,10 +1,10 @@
 #include "train/data/pictures.h"
 
+#include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "codecs/picture.h"
-#include "io/file.h"
 #include "io/tensor_file.h"
 #include "train/data/paths.h"
 

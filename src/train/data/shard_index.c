@@ -1,9 +1,9 @@
 /* Finding where the arrays of a shard lie. */
 #include "train/data/shards.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/os.h"
-#include "io/file.h"
 #include "io/sniff.h"
 #include "io/values/formats.h"
 #include "io/values/pieces.h"

@@ -8,6 +8,8 @@ import plait
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as _errors
 
+CPU, OPENCL = "CPUExecutionProvider", "OpenCLExecutionProvider"
+
 # What ONNX Runtime raises for a model that it cannot load or run.
 ORT_REFUSALS = (
     _errors.Fail,
@@ -18,7 +20,7 @@ ORT_REFUSALS = (
 )
 
 
-def _run(engine, model, feeds, optimize, threads):
+def _run(engine, model, feeds, optimize, threads, provider=CPU):
     options = engine.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
@@ -27,11 +29,15 @@ def _run(engine, model, feeds, optimize, threads):
     if isinstance(model, onnx.ModelProto):
         model = model.SerializeToString()
     source = str(model) if isinstance(model, Path) else model
-    return engine.InferenceSession(source, options, ["CPUExecutionProvider"]).run(None, feeds)
+    return engine.InferenceSession(source, options, [provider]).run(None, feeds)
 
 
 def run_plait(model, feeds, optimize=True, threads=1):
     return _run(plait, model, feeds, optimize, threads)
+
+
+def run_opencl(model, feeds, optimize=True):
+    return _run(plait, model, feeds, optimize, 1, OPENCL)
 
 
 def run_ort(model, feeds, optimize=False):

@@ -1,4 +1,4 @@
-#include "io/file.h"
+#include "base/file.h"
 
 #include "base/mapping.h"
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 /* Reading a file as one block of memory, and replacing one whole or not at all. The messages do
  * not name the file: the caller knows what the user calls it. */
-#ifndef PL_IO_FILE_H
-#define PL_IO_FILE_H
+#ifndef PL_BASE_FILE_H
+#define PL_BASE_FILE_H
 
 #include "base/buffer.h"
 

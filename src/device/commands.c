@@ -1,0 +1,156 @@
+#include "device/commands.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+/* Its operands follow, and then its parameters. */
+typedef struct command {
+    pl_kernel_module *module;
+    int32_t entry, operand_count;
+    uint32_t groups[3], parameter_bytes;
+} command;
+
+static size_t size_of(const command *c) {
+    return sizeof *c + (size_t)c->operand_count * sizeof(pl_address) +
+           (size_t)pl_round_up(c->parameter_bytes, _Alignof(command));
+}
+
+/* Listing */
+
+plait_status pl_commands_need(pl_env *env, pl_commands *self, pl_kernel_module *module) {
+    if (atomic_load(&module->handle)) return PLAIT_OK;
+    for (size_t i = 0; i < self->uncompiled_count; i++)
+        if (self->uncompiled[i] == module) return PLAIT_OK;
+    PL_TRY(pl_reserve(env, &self->uncompiled, &self->uncompiled_capacity,
+                      self->uncompiled_count + 1, sizeof(pl_kernel_module *)));
+    self->uncompiled[self->uncompiled_count++] = module;
+    return PLAIT_OK;
+}
+
+plait_status pl_commands_add(pl_env *env, pl_commands *self, const pl_kernel_call *call) {
+    command head = {call->module, call->entry, call->operand_count,
+                    .parameter_bytes = (uint32_t)call->parameter_bytes};
+    for (int axis = 0; axis < 3; axis++)
+        head.groups[axis] = (uint32_t)pl_max(call->groups[axis], 1);
+    pl_command_list *list = &self->pending;
+    size_t size = size_of(&head);
+    PL_TRY(pl_reserve(env, &list->bytes, &list->capacity, list->size + size, 1));
+    command *added = memset(list->bytes + list->size, 0, size);
+    *added = head;
+    pl_address *operands = (pl_address *)(added + 1);
+    for (int i = 0; i < call->operand_count; i++)
+        if (call->operands[i] && call->operands[i]->data)
+            operands[i] = pl_address_of(call->operands[i]);
+    memcpy(operands + call->operand_count, call->parameters, call->parameter_bytes);
+    list->size += size;
+    list->count++;
+    return PLAIT_OK;
+}
+
+/* Submitting */
+
+static size_t kernel_number(const command *c) {
+    return (size_t)c->module->number * PL_MOST_ENTRIES + (size_t)c->entry;
+}
+
+/* Each stream has kernels of its own, since OpenCL keeps the arguments in them. */
+static plait_status find_kernel(pl_env *env, pl_commands *self, const command *c) {
+    if (!c->module) return PLAIT_OK;
+    size_t number = kernel_number(c);
+    PL_TRY(pl_reserve(env, &self->kernels, &self->kernel_capacity, number + 1, sizeof(void *)));
+    if (self->kernels[number]) return PLAIT_OK;
+    return self->device->driver->find_kernel(env, self->device, atomic_load(&c->module->handle),
+                                             c->module->source->entries[c->entry],
+                                             &self->kernels[number]);
+}
+
+static plait_status launch(pl_env *env, pl_commands *self, const command *c) {
+    const pl_address *operands = (const pl_address *)(c + 1);
+    pl_launch described = {c->module ? self->kernels[kernel_number(c)] : NULL,
+                           {c->groups[0], c->groups[1], c->groups[2]},
+                           c->operand_count,
+                           operands,
+                           operands + c->operand_count,
+                           c->parameter_bytes};
+    return self->device->driver->launch(env, self->stream, &described);
+}
+
+static plait_status for_each(pl_env *env, pl_commands *self,
+                             plait_status (*visit)(pl_env *, pl_commands *, const command *)) {
+    for (size_t at = 0; at < self->pending.size;) {
+        const command *c = (const command *)(self->pending.bytes + at);
+        PL_TRY(visit(env, self, c));
+        at += size_of(c);
+    }
+    return PLAIT_OK;
+}
+
+static bool is_same(const pl_command_list *a, const pl_command_list *b) {
+    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+static plait_status record(pl_env *env, pl_commands *self, void **handle, pl_command_list *kept) {
+    const pl_driver *driver = self->device->driver;
+    kept->size = 0;
+    PL_TRY(pl_reserve(env, &kept->bytes, &kept->capacity, self->pending.size, 1));
+    PL_TRY(for_each(env, self, find_kernel));
+    PL_TRY(driver->begin_recording(env, self->stream));
+    for_each(env, self, launch);
+    driver->end_recording(env, self->stream, handle);
+    PL_TRY(pl_status(env));
+    memcpy(kept->bytes, self->pending.bytes, self->pending.size);
+    kept->size = self->pending.size;
+    return PLAIT_OK;
+}
+
+static plait_status start_pending(pl_env *env, pl_commands *self) {
+    const pl_driver *driver = self->device->driver;
+    int count = self->pending.count;
+    pl_device_count(self->device, PL_COUNT_KERNELS, count);
+    if (!driver->replay || count == 1 || self->next_recording == PL_MOST_RECORDINGS) {
+        pl_device_count(self->device, PL_COUNT_LAUNCHES, count);
+        PL_TRY(for_each(env, self, find_kernel));
+        return for_each(env, self, launch);
+    }
+    void **handle = &self->recordings[self->next_recording].handle;
+    pl_command_list *kept = &self->recordings[self->next_recording++].list;
+    if (!is_same(kept, &self->pending)) PL_TRY(record(env, self, handle, kept));
+    pl_device_count(self->device, PL_COUNT_LAUNCHES, 1);
+    return driver->replay(env, self->stream, *handle);
+}
+
+static void forget_pending(pl_commands *self) {
+    self->pending.size = self->uncompiled_count = 0;
+    self->pending.count = 0;
+}
+
+plait_status pl_commands_submit(pl_env *env, pl_commands *self) {
+    if (self->pending.count == 0) return PLAIT_OK;
+    if (self->uncompiled_count > 0)
+        pl_modules_compile(env, self->device, self->threads, self->uncompiled,
+                           self->uncompiled_count);
+    if (!pl_failed(env)) start_pending(env, self);
+    forget_pending(self);
+    return pl_status(env);
+}
+
+void pl_commands_restart(pl_commands *self) {
+    forget_pending(self);
+    self->next_recording = 0;
+}
+
+void pl_commands_free(pl_commands *self) {
+    const pl_driver *driver = self->device->driver;
+    bool has_driver = !pl_device_is_lost(self->device);
+    for (int i = 0; i < PL_MOST_RECORDINGS; i++) {
+        if (has_driver && self->recordings[i].handle)
+            driver->forget(self->stream, self->recordings[i].handle);
+        pl_free(self->recordings[i].list.bytes);
+    }
+    for (size_t i = 0; has_driver && driver->release_kernel && i < self->kernel_capacity; i++)
+        if (self->kernels[i]) driver->release_kernel(self->kernels[i]);
+    pl_free(self->kernels);
+    pl_free(self->uncompiled);
+    pl_free(self->pending.bytes);
+}

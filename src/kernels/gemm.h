@@ -66,6 +66,11 @@ size_t pl_packed_size(const pl_packed_layout *layout);
 const pl_packed *pl_pack(const pl_packed_layout *layout, pl_threads *threads,
                          const pl_weights_part *part, void *memory);
 
+/* Packed matrices of floats side by side, as one that a product can take but not transpose. They
+ * have one k, and stay where they are. The result lies in pl_joined_size() aligned bytes. */
+size_t pl_joined_size(int count);
+const pl_packed *pl_join_packed(const pl_packed *const *parts, int count, void *memory);
+
 /* Writes a column of compressed weights, whose k is a multiple of 8, as k floats. */
 void pl_unpack_column(const pl_packed *weights, int64_t column, float *to);
 

@@ -56,6 +56,10 @@ plait_status pl_fuse_image_epilogues(pl_env *env, pl_model *model);
 /* Has each product by a matrix do the same. */
 plait_status pl_fuse_linear(pl_env *env, pl_model *model);
 
+/* Makes one JoinedLinear, and views of it, of neighbouring products of one value by constant
+ * matrices. It comes after their epilogues, and suits any target. */
+plait_status pl_join_projections(pl_env *env, pl_model *model);
+
 /* In a gradient, has the products by a constant matrix and by its transpose share one packed copy.
  */
 plait_status pl_mirror_weights(pl_env *env, pl_model *model);

@@ -75,6 +75,7 @@ static pass *const cpu_lowering[] = {
     pl_recognise_layer_norms,
     pl_fuse_row_blocks,
     pl_fuse_linear,
+    pl_join_projections,
     pl_mirror_weights,
     pl_tie_embeddings,
     pl_remove_identities,

@@ -1,32 +1,49 @@
-/* Linear(X, W, an epilogue's inputs) is epilogue(X W). W is a matrix of any type of float, which is
- * transposed first if `transB` is set. With `mirrored`, a constant W is packed the other way round,
- * as another product has it. */
+#include "ops/fused/linear.h"
+
 #include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
 
-enum { X, W, EPILOGUE };
-
-static bool is_transposed(const pl_node *node) {
-    return pl_attr_int(node, "transB", 0) != 0;
-}
+enum { X = PL_LINEAR_X, W = PL_LINEAR_WEIGHTS, EPILOGUE = PL_LINEAR_EPILOGUE };
 
 static void infer_linear(pl_infer *c) {
-    const pl_type *x = c->in[X], *w = c->in[W];
-    if (!pl_infer_rank(c, X, 1, PLAIT_MAX_RANK) || !pl_infer_rank(c, W, 2, 2)) return;
-    bool transposed = is_transposed(c->node);
-    pl_infer_equal(c, x->dims[x->rank - 1], w->dims[transposed], "the inner sizes");
+    const pl_type *x = c->in[X];
+    if (!pl_infer_rank(c, X, 1, PLAIT_MAX_RANK)) return;
+    bool transposed = pl_linear_is_transposed(c->node);
+    pl_dim width = pl_dim_of(0);
+    for (int i = 0, w = W; c->in[w]; w = pl_linear_weights_input(++i)) {
+        if (!pl_infer_rank(c, w, 2, 2)) return;
+        pl_infer_equal(c, x->dims[x->rank - 1], c->in[w]->dims[transposed], "the inner sizes");
+        width = pl_dim_add(c->algebra, width, c->in[w]->dims[!transposed]);
+    }
     pl_infer_set(c, 0, x->rank - 1, x->dims);
-    pl_infer_append(c, 0, w->dims[!transposed]);
+    pl_infer_append(c, 0, width);
 }
 
 /* What is the same on every run. */
 static plait_status prepare_linear(pl_prepare *c) {
     bool is_mirrored = pl_attr_int(c->node, "mirrored", 0) != 0;
-    pl_gemm *terms = pl_prepare_product(c, is_transposed(c->node) != is_mirrored);
+    pl_gemm *terms = pl_prepare_product(c, pl_linear_is_transposed(c->node) != is_mirrored);
     if (!terms) return pl_status(c->env);
     terms->epilogue = pl_epilogue_from_attrs(c->node);
     terms->transposes_weights = is_mirrored && terms->weights;
     return PLAIT_OK;
+}
+
+/* Each matrix is packed as it would be alone, so other products and plans can share it. */
+static plait_status prepare_joined(pl_prepare *c) {
+    const pl_packed *parts[PL_MOST_JOINED];
+    int count = 0;
+    for (int w = W; pl_input(c->node, w); w = pl_linear_weights_input(++count)) {
+        pl_tensor matrix = *pl_constant(pl_input(c->node, w));
+        if (pl_linear_is_transposed(c->node)) matrix = pl_transposed(&matrix);
+        if (!(parts[count] = pl_packed_weights(c, &matrix))) return pl_status(c->env);
+        c->consumed |= PL_INPUT(w);
+    }
+    pl_gemm *terms = pl_arena_alloc(c->env, c->arena, 1, sizeof *terms);
+    void *memory = pl_arena_alloc(c->env, c->arena, 1, pl_joined_size(count));
+    if (terms && memory) terms->weights = pl_join_packed(parts, count, memory);
+    c->state = terms;
+    return pl_status(c->env);
 }
 
 /* The usual case is one GEMM. A small layer would spend longer than that on broadcasting. */
@@ -47,7 +64,8 @@ static plait_status run_linear(pl_run *c) {
     const pl_tensor *x = c->in[X], *w = c->in[W];
     if (terms.weights && x->dtype == PLAIT_FLOAT32 && pl_tensor_is_contiguous(x))
         return multiply_rows(c, &terms);
-    pl_tensor matrix = is_transposed(c->node) ? pl_transposed(w) : *w;
+    pl_tensor matrix = pl_linear_is_transposed(c->node) ? pl_transposed(w) : *w;
+    matrix.dims[1] = c->out[0]->dims[c->out[0]->rank - 1]; /* With any that are joined to it. */
     return pl_multiply(c, x, &matrix, &terms, c->out[0]);
 }
 
@@ -57,5 +75,9 @@ const pl_op pl_fused_linear_ops[] = {
      .infer = infer_linear, .prepare = prepare_linear, .run = run_linear, .computes_in = PL_F32,
      .any_layout = PL_INPUT(X) | PL_INPUT(W),
      .overwrites = PL_INPUT(EPILOGUE + PL_EPILOGUE_RESIDUAL), .flops = pl_product_flops},
+    {"JoinedLinear", PL_FUSED_DOMAIN, .infer = infer_linear, .prepare = prepare_joined,
+     .run = run_linear, .computes_in = PL_F32,
+     .any_layout = PL_INPUT(X) | PL_INPUT(W) | PL_INPUTS_FROM(PL_JOINED_WEIGHTS),
+     .flops = pl_product_flops},
     {0},
 };

@@ -81,13 +81,16 @@ static const void *pack_matrix(pl_prepare *c, const pl_packing *packing) {
     return packed;
 }
 
+const pl_packed *pl_packed_weights(pl_prepare *c, const pl_tensor *matrix) {
+    return pl_prepare_packed(c, &(pl_packing){"float GEMM", {matrix}, .pack = pack_matrix});
+}
+
 plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm) {
     if (matrix->rank != 2 || !pl_dtype_in(matrix->dtype, PL_FLOATS & ~PL_F64)) return PLAIT_OK;
     int64_t k = matrix->dims[0], n = matrix->dims[1];
     /* Padding a few long columns to a panel would multiply their size. */
     if (k * n == 0 || (n < c->kernels->gemm->panel_width / 2 && k > 4096)) return PLAIT_OK;
-    gemm->weights =
-        pl_prepare_packed(c, &(pl_packing){"float GEMM", {matrix}, .pack = pack_matrix});
+    gemm->weights = pl_packed_weights(c, matrix);
     return pl_status(c->env);
 }
 

@@ -80,6 +80,10 @@ pl_tensor pl_tensor_select(const pl_tensor *tensor, int axis, int64_t index);
 pl_tensor pl_tensor_unsqueeze(pl_tensor tensor, int axis);
 /* Axis i of the view is axis order[i] of the tensor. */
 pl_tensor pl_tensor_permute(const pl_tensor *tensor, const int *order);
+/* With its last two axes exchanged. */
+pl_tensor pl_transposed(const pl_tensor *tensor);
+/* Its memory, from its first element on, as a row-major tensor of `dims`. */
+pl_tensor pl_dense_view(const pl_tensor *tensor, int rank, const int64_t *dims);
 /* Stretched to `dims`, to which it broadcasts. */
 pl_tensor pl_tensor_broadcast(const pl_tensor *tensor, int rank, const int64_t *dims);
 

@@ -95,3 +95,20 @@ void pl_tensor_order_by_stride(const pl_tensor *tensor, int *out_order) {
         out_order[at] = axis;
     }
 }
+
+pl_tensor pl_transposed(const pl_tensor *tensor) {
+    pl_tensor view = *tensor;
+    for (int i = 1; i <= 2; i++) {
+        view.dims[view.rank - i] = tensor->dims[view.rank - 3 + i];
+        view.strides[view.rank - i] = tensor->strides[view.rank - 3 + i];
+    }
+    return view;
+}
+
+pl_tensor pl_dense_view(const pl_tensor *tensor, int rank, const int64_t *dims) {
+    pl_tensor view = {tensor->dtype, rank, tensor->data, tensor->buffer};
+    for (int axis = 0; axis < rank; axis++)
+        view.dims[axis] = dims[axis];
+    pl_tensor_set_contiguous(&view);
+    return view;
+}

@@ -30,6 +30,13 @@ pl_tensor pl_item_of(const pl_tensor *tensor, int axes, int64_t index);
 int pl_stride_back(const pl_tensor *tensor, int back);
 int64_t pl_size_back(const pl_tensor *tensor, int back);
 
+/* The PL_AS_ format of a type of float that is not wider than float32. */
+static inline int pl_format_of(plait_dtype dtype) {
+    return dtype == PLAIT_FLOAT16    ? PL_AS_FLOAT16
+           : dtype == PLAIT_BFLOAT16 ? PL_AS_BFLOAT16
+                                     : PL_AS_FLOAT32;
+}
+
 /* The walk over a tensor of at most PL_WALK_AXES, and an operand's steps in it. */
 pl_walk pl_walk_over(const pl_tensor *tensor);
 pl_steps pl_steps_of(const pl_tensor *tensor);

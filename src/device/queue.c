@@ -319,7 +319,7 @@ pl_kernel_module *pl_queue_module(pl_queue *shown, const pl_kernel_source *sourc
     return module;
 }
 
-static plait_status check_operand(pl_queue *shown, const pl_tensor *operand) {
+plait_status pl_queue_check(pl_queue *shown, const pl_tensor *operand) {
     enum { MARGIN = 1 << 22 }; /* Kernels count a little past the end. */
     if (!operand || !operand->data) return PLAIT_OK;
     if (pl_device_of(operand) != shown->device)
@@ -340,7 +340,7 @@ void pl_queue_launch(pl_queue *shown, const pl_kernel_call *call) {
     queue *q = inner(shown);
     if (pl_failed(shown->env) || call->groups[0] == 0) return;
     for (int i = 0; i < call->operand_count; i++)
-        if (check_operand(shown, call->operands[i])) return;
+        if (pl_queue_check(shown, call->operands[i])) return;
     if (call->module && pl_commands_need(shown->env, &q->commands, call->module)) return;
     pl_commands_add(shown->env, &q->commands, call);
     if (q->commands.pending.count == LONGEST_LIST) submit(q);

@@ -89,6 +89,9 @@ typedef struct pl_kernel_call {
 pl_kernel_module *pl_queue_module(pl_queue *queue, const pl_kernel_source *source, const void *key,
                                   size_t key_size);
 
+/* Refuses a tensor that cannot be an operand, if kernels will read it through another view. */
+plait_status pl_queue_check(pl_queue *queue, const pl_tensor *operand);
+
 /* Lists a launch, unless it has no groups. */
 void pl_queue_launch(pl_queue *queue, const pl_kernel_call *call);
 

@@ -118,7 +118,7 @@ static plait_status optimize_for_device(pl_env *env, pl_model *model, const pl_d
         PL_TRY(run_passes(env, model, device_formats));
         PL_TRY(run_passes(env, model, device_lowering));
     }
-    return run_passes(env, model, (pass *const[]){pl_fuse_elementwise, NULL});
+    return run_passes(env, model, (pass *const[]){pl_join_projections, pl_fuse_elementwise, NULL});
 }
 
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {

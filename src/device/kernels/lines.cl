@@ -29,7 +29,7 @@ FUNCTION member member_of(const pl_lines *lines) {
 }
 
 /* Over a member's own elements. */
-#define ALONG(i, m) for (int i = (m).begin + (m).lane; i < (m).end; i += (m).lanes)
+#define ALONG(i, m) OVERLAPPED (int i = (m).begin + (m).lane; i < (m).end; i += (m).lanes)
 
 FUNCTION int place_of(const member *m, int i) {
     return m->start + i * m->step;

@@ -27,6 +27,7 @@ typedef unsigned long ulong;
 #define QUAD make_float4
 #define mul_hi __umulhi
 #define atomic_cmpxchg atomicCAS
+#define atomic_min atomicMin
 #define bits_of __float_as_uint
 #define float_of __uint_as_float
 #define INFINITY float_of(0x7F800000u)
@@ -63,6 +64,10 @@ typedef unsigned long ulong;
 
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
+/* A loop whose body is too long to copy, and one whose loads should be in flight together. */
+#define ROLLED(header) _Pragma("unroll 1") for (header)
+#define OVERLAPPED(header) _Pragma("unroll 4") for (header)
+
 /* For the text that the CPU's code shares. */
 #define int32_t int
 #define uint32_t uint
@@ -73,6 +78,8 @@ typedef unsigned long ulong;
 #define M_SQRT1_2 0.70710678118654752440
 #define M_2_SQRTPI 1.12837916709551257390
 #endif
+
+static inline float from_float16(uint bits);
 
 FUNCTION float from_bfloat16(uint bits) {
     return float_of(bits << 16);
@@ -139,4 +146,10 @@ FUNCTION void store_bits(GLOBAL char *elements, int at, int width, ulong bits) {
         ((GLOBAL ushort *)elements)[at] = (ushort)bits;
     else
         ((GLOBAL uchar *)elements)[at] = (uchar)bits;
+}
+
+FUNCTION float load_float(GLOBAL const char *elements, int at, int format) {
+    if (format == PL_AS_FLOAT32) return ((GLOBAL const float *)elements)[at];
+    uint bits = ((GLOBAL const ushort *)elements)[at];
+    return format == PL_AS_FLOAT16 ? from_float16(bits) : from_bfloat16(bits);
 }

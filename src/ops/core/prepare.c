@@ -67,36 +67,57 @@ static void release_value(void *value) {
     pl_value_release(value);
 }
 
-/* The wait lets go of any copy on the host before the next is made. */
-static plait_status upload_into_store(pl_prepare *c, const pl_tensor *view, const pl_text *key,
-                                      pl_tensor *out_copy) {
-    PL_TRY(pl_tensor_describe(c->env, view->dtype, view->rank, view->dims, out_copy));
+/* The parts side by side, along their last axis. */
+static plait_status upload(pl_prepare *c, const pl_tensor *parts, int count, pl_tensor *out_copy) {
+    pl_tensor whole = *parts;
+    int last = whole.rank - 1;
+    for (int i = 1; i < count; i++)
+        whole.dims[last] += parts[i].dims[last];
+    PL_TRY(pl_tensor_describe(c->env, whole.dtype, whole.rank, whole.dims, out_copy));
     PL_TRY(pl_device_allocate(c->env, c->queue->device, out_copy));
-    pl_queue_write(c->queue, out_copy, view);
-    PL_TRY(pl_queue_wait(c->queue));
-    return pl_store_add(c->env, c->store, key, out_copy);
+    if (count == 1) return pl_queue_write(c->queue, out_copy, parts);
+    PL_TRY(pl_tensor_create(c->env, out_copy->dtype, out_copy->rank, out_copy->dims, &whole));
+    for (int64_t i = 0, start = 0; i < count; start += parts[i++].dims[last]) {
+        pl_tensor place = pl_tensor_slice(&whole, last, start, parts[i].dims[last]);
+        pl_tensor_copy_on(c->threads, &place, &parts[i]);
+    }
+    pl_queue_write(c->queue, out_copy, &whole);
+    pl_tensor_release(&whole);
+    return pl_status(c->env);
+}
+
+/* The wait lets go of any copy on the host before the next is made. */
+static pl_value *make_resident(pl_prepare *c, const pl_tensor *parts, int count) {
+    pl_value *value = pl_arena_alloc(c->env, c->arena, 1, sizeof *value);
+    if (!value || pl_arena_defer(c->env, c->arena, release_value, value)) return NULL;
+    value->kind = PLAIT_TENSOR;
+    pl_text key = {.env = c->env};
+    pl_key_string(&key, c->queue->device->name);
+    for (int i = 0; i < count; i++)
+        pl_key_constant(&key, &parts[i]);
+    if (!pl_failed(c->env) && !pl_store_find(c->store, &key, &value->tensor) &&
+        !upload(c, parts, count, &value->tensor) && !pl_queue_wait(c->queue))
+        pl_store_add(c->env, c->store, &key, &value->tensor);
+    pl_free(key.data);
+    return pl_failed(c->env) ? NULL : value;
 }
 
 pl_value *pl_prepare_resident(pl_prepare *c, const pl_tensor *constant, const int *order) {
-    pl_value *value = pl_arena_alloc(c->env, c->arena, 1, sizeof *value);
-    if (!value || pl_arena_defer(c->env, c->arena, release_value, value)) return NULL;
-    pl_tensor view = pl_tensor_distinct(constant), *copy = &value->tensor;
+    pl_tensor view = pl_tensor_distinct(constant);
     int own_order[PLAIT_MAX_RANK], inverse[PLAIT_MAX_RANK];
     pl_tensor_order_by_stride(&view, own_order);
     if (!order) order = own_order;
     for (int axis = 0; axis < view.rank; axis++)
         inverse[order[axis]] = axis;
     view = pl_tensor_permute(&view, order);
-
-    pl_text key = {.env = c->env};
-    pl_key_string(&key, c->queue->device->name);
-    pl_key_constant(&key, &view);
-    value->kind = PLAIT_TENSOR;
-    if (!pl_failed(c->env) && !pl_store_find(c->store, &key, copy))
-        upload_into_store(c, &view, &key, copy);
-    pl_free(key.data);
-    if (pl_failed(c->env)) return NULL;
-    *copy = pl_tensor_permute(copy, inverse);
-    *copy = pl_tensor_broadcast(copy, constant->rank, constant->dims);
+    pl_value *value = make_resident(c, &view, 1);
+    if (!value) return NULL;
+    view = pl_tensor_permute(&value->tensor, inverse);
+    value->tensor = pl_tensor_broadcast(&view, constant->rank, constant->dims);
     return value;
+}
+
+const pl_tensor *pl_prepare_joined(pl_prepare *c, const pl_tensor *constants, int count) {
+    const pl_value *value = make_resident(c, constants, count);
+    return value ? &value->tensor : NULL;
 }

@@ -90,6 +90,9 @@ void *pl_prepare_room(pl_prepare *c, size_t size);
  * compiled node, and is NULL on failure. */
 pl_value *pl_prepare_resident(pl_prepare *c, const pl_tensor *constant, const int *order);
 
+/* The same for the dense concatenation of some constants along their last axis. */
+const pl_tensor *pl_prepare_joined(pl_prepare *c, const pl_tensor *constants, int count);
+
 /* Refuses the data. */
 plait_status pl_run_fail(pl_run *c, const char *format, ...) PL_PRINTF(2, 3);
 

@@ -1,5 +1,7 @@
 #include "ops/fused/attention.h"
 
+#include "device/attention.h"
+#include "device/transfer.h"
 #include "ops/core/infer.h"
 #include "ops/fused/rows.h"
 #include "shape/prove.h"
@@ -100,11 +102,13 @@ static pl_tensor view_input(pl_run *c, int input, reading how, pl_tensor *held) 
         shape.dims[rank - 1] = input >= PL_ATTENTION_LIMIT ? 1 : c->in[KEYS]->dims[rank - 2];
     else
         memcpy(shape.dims + rank - 2, given->dims + rank - 2, 2 * sizeof(int64_t));
+    bool stays = !pl_dtype_is_float(given->dtype) || given->dtype == PLAIT_FLOAT32 ||
+                 (is_shared && how.keeps_halves && pl_dtype_in(given->dtype, PL_HALVES));
+    if (c->queue && !stays && pl_device_dense(c->queue, given, PLAIT_FLOAT32, held)) return shape;
+    if (c->queue) return pl_tensor_broadcast(stays ? given : held, rank, shape.dims);
     /* The GEMMs take any strides, so keys that lie transposed are not copied. */
     if (input <= VALUES && given->dtype == PLAIT_FLOAT32 && !how.needs_rows)
         return pl_tensor_broadcast(given, rank, shape.dims);
-    bool stays = !pl_dtype_is_float(given->dtype) ||
-                 (is_shared && how.keeps_halves && pl_dtype_in(given->dtype, PL_HALVES));
     return pl_as_rows(c, given, stays ? given->dtype : PLAIT_FLOAT32, rank, shape.dims, held);
 }
 
@@ -126,14 +130,31 @@ static void describe(pl_run *c, reading how, pl_attention *a, pl_tensor *held) {
         if (c->in[i]) a->of[i] = view_input(c, i, how, &held[i]);
 }
 
+void pl_run_attention(pl_run *c, const pl_attention *attention) {
+    if (c->queue) {
+        pl_device_attend(c->queue, attention);
+        return;
+    }
+    void *scratch = pl_run_scratch(c, pl_attention_scratch(c->kernels, c->threads, attention), 1);
+    if (scratch) pl_attention_run(c->kernels, c->threads, attention, scratch);
+}
+
+static void pull_back(pl_run *c, const pl_attention_gradient *g) {
+    if (c->queue) {
+        pl_device_pull_back_attention(c->queue, g);
+        return;
+    }
+    void *scratch = pl_run_scratch(c, pl_attention_gradient_scratch(c->kernels, c->threads, g), 1);
+    if (scratch) pl_attention_gradient_run(c->kernels, c->threads, g, scratch);
+}
+
 static plait_status run_attention(pl_run *c) {
     pl_tensor held[PL_ATTENTION_INPUTS] = {0};
     pl_attention a;
     describe(c, (reading){heads_of(c->in[KEYS]), .keeps_halves = true}, &a, held);
     a.of[PL_ATTENTION_RESULT] = heads_first(c->out[0]);
     if (c->out[1]) a.of[PL_ATTENTION_STATISTICS] = *c->out[1];
-    void *scratch = pl_run_scratch(c, pl_attention_scratch(c->kernels, c->threads, &a), 1);
-    if (!pl_failed(c->env)) pl_attention_run(c->kernels, c->threads, &a, scratch);
+    if (!pl_failed(c->env)) pl_run_attention(c, &a);
     return pl_release_rows(c, held, PL_COUNT(held));
 }
 
@@ -146,8 +167,7 @@ static plait_status run_gradient(pl_run *c) {
                                .of_values = heads_first(c->out[VALUES])};
     if (c->out[PL_ATTENTION_SCORES_GRADIENT]) g.of_scores = *c->out[PL_ATTENTION_SCORES_GRADIENT];
     describe(c, (reading){heads_of(c->in[QUERIES])}, &g.forward, held);
-    void *scratch = pl_run_scratch(c, pl_attention_gradient_scratch(c->kernels, c->threads, &g), 1);
-    if (!pl_failed(c->env)) pl_attention_gradient_run(c->kernels, c->threads, &g, scratch);
+    if (!pl_failed(c->env)) pull_back(c, &g);
     return pl_release_rows(c, held, PL_COUNT(held));
 }
 
@@ -170,12 +190,24 @@ static pl_dim gradient_flops(pl_algebra *algebra, const pl_node *node) {
     return gemm_flops(algebra, node, 3, 2);
 }
 
+static bool has_small_heads(const pl_node *node, const pl_device *device) {
+    for (int i = KEYS; i <= VALUES; i++) {
+        const pl_type *type = &pl_input(node, i)->type;
+        pl_dim size = type->dims[type->rank - 1];
+        if (!pl_dim_is_concrete(size) || size.n < 1 || size.n > PL_LARGEST_DEVICE_HEAD)
+            return false;
+    }
+    return true;
+}
+
+static const pl_device_form on_device = {.types = PL_F32, .suits = has_small_heads};
+
 const pl_op pl_fused_attention_ops[] = {
     {"Attention", PL_FUSED_DOMAIN, .expand = pl_expand_fused_attention, .infer = infer_attention,
-     .run = run_attention, .computes_in = PL_F32, .any_layout = PL_ALL_INPUTS,
+     .run = run_attention, .device = &on_device, .computes_in = PL_F32, .any_layout = PL_ALL_INPUTS,
      .vjp = pl_vjp_fused_attention, .flops = attention_flops},
     {"AttentionGradient", PL_FUSED_DOMAIN, .expand = pl_expand_attention_gradient,
-     .infer = infer_gradient, .run = run_gradient, .computes_in = PL_F32,
+     .infer = infer_gradient, .run = run_gradient, .device = &on_device, .computes_in = PL_F32,
      .any_layout = PL_ALL_INPUTS, .flops = gradient_flops},
     {0},
 };

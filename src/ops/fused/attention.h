@@ -20,6 +20,9 @@
 enum { PL_ATTENTION_RESULT_GRADIENT = PL_ATTENTION_TENSORS, PL_ATTENTION_GRADIENT_INPUTS };
 enum { PL_ATTENTION_SCORES_GRADIENT = PL_ATTENTION_VALUES + 1, PL_ATTENTION_GRADIENTS };
 
+/* Computes attention on the run's device or threads. A failure is left in its environment. */
+void pl_run_attention(pl_run *c, const pl_attention *attention);
+
 /* Exchanges the axes of heads and of length. */
 pl_edge *pl_exchange_heads(pl_builder *b, pl_edge *x);
 

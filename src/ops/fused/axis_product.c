@@ -9,6 +9,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
+#include "ops/on_device/forms.h"
 
 #include <math.h>
 #include <string.h>
@@ -86,7 +87,7 @@ static plait_status run_product(pl_run *c) {
 
 const pl_op pl_fused_axis_product_ops[] = {
     {"AxisProduct", PL_FUSED_DOMAIN, .infer = infer_product, .run = run_product,
-     .flags = PL_OP_LOCAL,
+     .device = &pl_axis_product_on_device, .flags = PL_OP_LOCAL,
      .axes = PL_AXES(pl_track_all_but_axis, PL_INPUT(X), .permute = pl_permute_axis)},
     {0},
 };

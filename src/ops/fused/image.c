@@ -80,3 +80,9 @@ plait_status pl_image_convolve(pl_run *c, const pl_conv *conv) {
     if (scratch) pl_conv_run(c->kernels, c->threads, conv, scratch);
     return pl_status(c->env);
 }
+
+pl_filter pl_filter_of(const pl_tensor *weights, int64_t groups, bool transposed) {
+    int64_t first = weights->dims[0] / groups, second = weights->dims[1];
+    return (pl_filter){groups, transposed ? first : second, transposed ? second : first,
+                       pl_product(weights->dims, 2, weights->rank)};
+}

@@ -43,6 +43,12 @@ void pl_stated_window(const pl_node *node, const pl_type *weights,
                       pl_window_axis out_axes[PL_IMAGE_AXES]);
 void pl_set_window_sizes(const pl_tensor *image, const pl_tensor *features, pl_conv *conv);
 
+/* The shape of weights that are in the layout of ONNX's Conv or ConvTranspose. */
+pl_filter pl_filter_of(const pl_tensor *weights, int64_t groups, bool transposed);
+
+/* The convolution whose weights a WeightGradient is for, without its input. */
+pl_conv pl_forward_of_weight_gradient(const pl_run *c);
+
 /* Where the pixels of an image lie, if its channels are adjacent. */
 pl_pixels pl_pixels_of(const pl_tensor *image);
 

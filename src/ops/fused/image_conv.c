@@ -12,6 +12,7 @@
  * ImagePool(X) has a pl_window_kind in `reduction`. */
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
+#include "ops/on_device/forms.h"
 
 static bool is_transposed(const pl_node *node) {
     return pl_attr_int(node, "transposed", 0) != 0;
@@ -48,12 +49,6 @@ static pl_dim conv_flops(pl_algebra *algebra, const pl_node *node) {
     return pl_dim_affine(algebra, count, 2 * weights, 0);
 }
 
-static pl_filter filter_of(const pl_tensor *weights, int64_t groups, bool transposed) {
-    int64_t first = weights->dims[0] / groups, second = weights->dims[1];
-    return (pl_filter){groups, transposed ? first : second, transposed ? second : first,
-                       pl_product(weights->dims, 2, weights->rank)};
-}
-
 /* Packs weights that are in any layout. */
 static plait_status pack(pl_env *env, pl_workspace *workspace, const pl_kernels *kernels,
                          pl_threads *threads, const pl_conv *conv, const pl_tensor *weights,
@@ -86,7 +81,7 @@ static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl
     const pl_edge *scaling = pl_input(c->node, scale_at);
     const pl_tensor *weights = pl_constant(pl_input(c->node, weights_at));
     if (!weights || (scaling && !pl_constant(scaling))) return PLAIT_OK;
-    conv->filter = filter_of(weights, groups, conv->transposed);
+    conv->filter = pl_filter_of(weights, groups, conv->transposed);
     conv->weights = pl_prepare_packed(c, &(pl_packing){"float convolution",
                                                        {weights, pl_constant(scaling)},
                                                        {groups, conv->transposed},
@@ -138,7 +133,7 @@ static plait_status run_conv(pl_run *c) {
     PL_TRY(pl_bind_epilogue(c, PL_CONV_BIAS, &conv.epilogue));
     conv.excitation = pl_floats_in(c, PL_CONV_EXCITATION);
     if (!conv.weights) {
-        conv.filter = filter_of(weights, pl_attr_int(c->node, "group", 1), conv.transposed);
+        conv.filter = pl_filter_of(weights, pl_attr_int(c->node, "group", 1), conv.transposed);
         float *packed = pl_run_scratch(c, (size_t)pl_conv_packed_count(c->kernels, &conv.filter),
                                        sizeof(float));
         PL_TRY(pack(c->env, c->workspace, c->kernels, c->threads, &conv, weights,
@@ -217,13 +212,14 @@ static plait_status run_pool(pl_run *c) {
 
 const pl_op pl_fused_image_conv_ops[] = {
     {"ImageConv", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST, .infer = infer_conv,
-     .prepare = prepare_conv, .run = run_conv,
+     .prepare = prepare_conv, .run = run_conv, .device = &pl_conv_on_device,
      .any_layout = PL_INPUT(PL_CONV_X) | PL_INPUT(PL_CONV_WEIGHTS),
      .overwrites = PL_INPUT(PL_CONV_RESIDUAL), .flops = conv_flops, .variant = 1},
     {"Bottleneck", PL_FUSED_DOMAIN, .flags = PL_OP_CHANNELS_LAST, .infer = infer_bottleneck,
      .prepare = prepare_bottleneck, .run = run_bottleneck, .any_layout = PL_INPUT(PL_CONV_X),
      .flops = conv_flops, .variant = PL_STAGES},
-    {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool, .any_layout = PL_INPUT(0),
+    {"ImagePool", PL_FUSED_DOMAIN, .infer = infer_pool, .run = run_pool,
+     .device = &pl_pool_on_device, .any_layout = PL_INPUT(0),
      .flags = PL_OP_CHANNELS_LAST | PL_OP_LOCAL},
     {0},
 };

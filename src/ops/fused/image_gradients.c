@@ -7,6 +7,7 @@
  * MaxPoolGradient(X, dY) has the pool's attributes. */
 #include "ops/fused/image.h"
 #include "ops/nn/gradients.h"
+#include "ops/on_device/forms.h"
 
 #include <string.h>
 
@@ -26,7 +27,7 @@ static pl_dim weight_gradient_flops(pl_algebra *algebra, const pl_node *node) {
                          2 * pl_max(pl_type_count(&node->outputs[0]->type), 0), 0);
 }
 
-static pl_conv describe_forward(const pl_run *c) {
+pl_conv pl_forward_of_weight_gradient(const pl_run *c) {
     const pl_tensor *x = c->in[0], *dy = c->in[1], *dw = c->out[0];
     int64_t groups = pl_attr_int(c->node, "group", 1);
     pl_conv conv = {
@@ -45,7 +46,7 @@ static plait_status run_weight_gradient(pl_run *c) {
         memset(dw->data, 0, pl_tensor_bytes(dw));
         return PLAIT_OK;
     }
-    pl_conv conv = describe_forward(c);
+    pl_conv conv = pl_forward_of_weight_gradient(c);
     PL_TRY(pl_image_input(c, c->in[0], &conv));
     void *scratch = pl_run_scratch(c, pl_weight_gradient_scratch(c->kernels, c->threads, &conv), 1);
     if (scratch) pl_weight_gradient(c->kernels, c->threads, &conv, dw->data, scratch);
@@ -71,10 +72,11 @@ static plait_status run_max_pool_gradient(pl_run *c) {
 
 const pl_op pl_fused_image_gradients_ops[] = {
     {"WeightGradient", PL_FUSED_DOMAIN, .infer = infer_weight_gradient, .run = run_weight_gradient,
-     .any_layout = PL_INPUT(0), .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_weight_gradient,
+     .device = &pl_weight_gradient_on_device, .any_layout = PL_INPUT(0),
+     .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_weight_gradient,
      .flops = weight_gradient_flops},
     {"MaxPoolGradient", PL_FUSED_DOMAIN, .infer = infer_max_pool_gradient,
-     .run = run_max_pool_gradient, .flags = PL_OP_CHANNELS_LAST,
-     .expand = pl_expand_max_pool_gradient},
+     .run = run_max_pool_gradient, .device = &pl_max_pool_gradient_on_device,
+     .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_max_pool_gradient},
     {0},
 };

@@ -13,6 +13,7 @@
 #include "ops/fused/image.h"
 #include "ops/nn/channel_norms.h"
 #include "ops/nn/layer_norm.h"
+#include "ops/on_device/forms.h"
 
 #include <string.h>
 
@@ -114,14 +115,15 @@ static plait_status run_gradient(pl_run *c) {
 
 const pl_op pl_fused_image_norm_ops[] = {
     {"ImageNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm,
-     .overwrites = PL_INPUT(PL_NORM_X), .flags = PL_OP_CHANNELS_LAST},
-    {"ImageMoments", PL_FUSED_DOMAIN, .infer = infer_moments, .run = run_moments,
+     .device = &pl_image_norm_on_device, .overwrites = PL_INPUT(PL_NORM_X),
      .flags = PL_OP_CHANNELS_LAST},
+    {"ImageMoments", PL_FUSED_DOMAIN, .infer = infer_moments, .run = run_moments,
+     .device = &pl_image_moments_on_device, .flags = PL_OP_CHANNELS_LAST},
     /* It leaves X as it is, for the gradient and because that may be the residual. */
     {"ImageBatchNorm", PL_FUSED_DOMAIN, .infer = infer_norm, .run = run_norm,
-     .flags = PL_OP_CHANNELS_LAST},
+     .device = &pl_image_norm_on_device, .flags = PL_OP_CHANNELS_LAST},
     {"ImageNormGradient", PL_FUSED_DOMAIN, .infer = infer_gradient, .run = run_gradient,
-     .overwrites = PL_INPUT(PL_NORM_DY), .flags = PL_OP_CHANNELS_LAST,
-     .expand = pl_expand_image_norm_gradient},
+     .device = &pl_image_norm_gradient_on_device, .overwrites = PL_INPUT(PL_NORM_DY),
+     .flags = PL_OP_CHANNELS_LAST, .expand = pl_expand_image_norm_gradient},
     {0},
 };

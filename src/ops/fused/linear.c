@@ -2,6 +2,7 @@
 
 #include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
+#include "ops/on_device/forms.h"
 
 enum { X = PL_LINEAR_X, W = PL_LINEAR_WEIGHTS, EPILOGUE = PL_LINEAR_EPILOGUE };
 
@@ -72,11 +73,11 @@ static plait_status run_linear(pl_run *c) {
 const pl_op pl_fused_linear_ops[] = {
     {"Linear", PL_FUSED_DOMAIN,
      .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":Linear", EPILOGUE},
-     .infer = infer_linear, .prepare = prepare_linear, .run = run_linear, .computes_in = PL_F32,
-     .any_layout = PL_INPUT(X) | PL_INPUT(W),
+     .infer = infer_linear, .prepare = prepare_linear, .device = &pl_linear_on_device,
+     .run = run_linear, .computes_in = PL_F32, .any_layout = PL_INPUT(X) | PL_INPUT(W),
      .overwrites = PL_INPUT(EPILOGUE + PL_EPILOGUE_RESIDUAL), .flops = pl_product_flops},
     {"JoinedLinear", PL_FUSED_DOMAIN, .infer = infer_linear, .prepare = prepare_joined,
-     .run = run_linear, .computes_in = PL_F32,
+     .device = &pl_joined_linear_on_device, .run = run_linear, .computes_in = PL_F32,
      .any_layout = PL_INPUT(X) | PL_INPUT(W) | PL_INPUTS_FROM(PL_JOINED_WEIGHTS),
      .flops = pl_product_flops},
     {0},

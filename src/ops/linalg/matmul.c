@@ -2,6 +2,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/linalg/product.h"
+#include "ops/on_device/forms.h"
 
 /* MatMul */
 
@@ -175,10 +176,11 @@ static const pl_epilogue_form as_linear = {PL_FUSED_DOMAIN ":Linear", 2};
 
 const pl_op pl_linalg_matmul_ops[] = {
     {"MatMul", .infer = pl_infer_product, .prepare = prepare_matmul, .run = run_matmul,
-     .vjp = vjp_matmul, .with_epilogue = &as_linear, PRODUCT,
+     .device = &pl_matmul_on_device, .vjp = vjp_matmul, .with_epilogue = &as_linear, PRODUCT,
      .axes = PL_AXES(pl_track_matmul, PL_ALL_INPUTS, PL_ALL_INPUTS)},
     {"Gemm", .upgrade_before = 7, .upgrade = upgrade_gemm, .has_late_form = is_stacked_gemm,
      .lower = lower_stacked_gemm, .infer = infer_gemm, .prepare = prepare_gemm, .run = run_gemm,
-     .vjp = vjp_gemm, PRODUCT, .axes = PL_AXES(pl_track_gemm, PL_ALL_INPUTS, PL_INPUT(2))},
+     .device = &pl_gemm_on_device, .vjp = vjp_gemm, PRODUCT,
+     .axes = PL_AXES(pl_track_gemm, PL_ALL_INPUTS, PL_INPUT(2))},
     {0},
 };

@@ -5,15 +5,6 @@ pl_matrix pl_matrix_of(const pl_tensor *tensor) {
     return (pl_matrix){tensor->data, strides[0], strides[1]};
 }
 
-pl_tensor pl_transposed(const pl_tensor *tensor) {
-    pl_tensor view = *tensor;
-    for (int i = 1; i <= 2; i++) {
-        view.dims[view.rank - i] = tensor->dims[view.rank - 3 + i];
-        view.strides[view.rank - i] = tensor->strides[view.rank - 3 + i];
-    }
-    return view;
-}
-
 /* A stack of products, whose operands are broadcast to the same leading axes. */
 typedef struct stack {
     const pl_kernels *kernels;
@@ -75,15 +66,18 @@ static void merge_rows(pl_tensor *a, pl_tensor *b) {
     }
 }
 
+void pl_stack_operands(pl_tensor *a, pl_tensor *b, const pl_tensor *out) {
+    promote_vector(a, true);
+    promote_vector(b, false);
+    int leading = (int)pl_max(a->rank, b->rank) - 2;
+    if (leading == 0) return;
+    stretch(a, leading, out->dims);
+    stretch(b, leading, out->dims);
+    merge_rows(a, b);
+}
+
 static void multiply_stack(stack *s) {
-    promote_vector(&s->a, true);
-    promote_vector(&s->b, false);
-    int leading = (int)pl_max(s->a.rank, s->b.rank) - 2;
-    if (leading > 0) {
-        stretch(&s->a, leading, s->out->dims);
-        stretch(&s->b, leading, s->out->dims);
-        merge_rows(&s->a, &s->b);
-    }
+    pl_stack_operands(&s->a, &s->b, s->out);
     int rank = s->a.rank;
     pl_gemm *g = &s->gemm;
     g->dtype = s->out->dtype == PLAIT_UINT64 ? PLAIT_INT64 : s->out->dtype; /* Both wrap alike. */

@@ -9,12 +9,15 @@
 /* The types that pl_multiply() computes in. */
 enum { PL_PRODUCT_TYPES = PL_F32 | PL_F64 | PL_I64 | PL_U64 };
 
-/* The last two axes of a tensor, and that tensor with them exchanged. */
+/* The last two axes of a tensor. */
 pl_matrix pl_matrix_of(const pl_tensor *tensor);
-pl_tensor pl_transposed(const pl_tensor *tensor);
 
 /* Matrix number `index` of a stack, in row-major order. */
 pl_matrix pl_matrix_at(const pl_tensor *tensor, int64_t index);
+
+/* Makes the operands of out = a @ b stacks of matrices with the same leading axes, as few as can
+ * be. */
+void pl_stack_operands(pl_tensor *a, pl_tensor *b, const pl_tensor *out);
 
 /* out = a @ b as in numpy, for `a` and `b` in any layout, which are converted to the type of the
  * dense `out`. For float32, `terms` may give the packed form of `b` and an epilogue, whose rows

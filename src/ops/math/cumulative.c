@@ -1,4 +1,5 @@
 /* Running sums and products along an axis. The `variant` of each is its `accumulation`. */
+#include "device/reduce.h"
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/ranges.h"
@@ -103,6 +104,11 @@ static plait_status run_cumulative(pl_run *c) {
         .exclusive = pl_attr_int(c->node, "exclusive", 0),
         .reverse = pl_attr_int(c->node, "reverse", 0),
     };
+    if (c->queue) {
+        pl_device_scan(c->queue, (pl_scan_kind){s.kind == PRODUCT, s.exclusive, s.reverse},
+                       pl_along_axes(x, axis, axis + 1), s.y, x);
+        return pl_status(c->env);
+    }
     double cost = s.kind == LOG_SUM_EXP ? 60 : 2;
     pl_parallel(c->threads, pl_product(x->dims, 0, axis) * s.tiles,
                 cost * (double)(s.length * pl_min(inner, TILE)), scan_tiles, &s);
@@ -171,9 +177,10 @@ static int track_cumulative(const pl_site *s) {
     .axes = PL_AXES(track_cumulative, PL_INPUT(0))
 
 const pl_op pl_math_cumulative_ops[] = {
-    {"CumSum", CUMULATIVE(SUM), .infer = infer_cumulative, .contents = pl_extremes_cum_sum,
-     .vjp = vjp_cum_sum},
-    {"CumProd", CUMULATIVE(PRODUCT), .infer = infer_cumulative, .vjp = vjp_cum_prod},
+    {"CumSum", CUMULATIVE(SUM), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES),
+     .infer = infer_cumulative, .contents = pl_extremes_cum_sum, .vjp = vjp_cum_sum},
+    {"CumProd", CUMULATIVE(PRODUCT), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES),
+     .infer = infer_cumulative, .vjp = vjp_cum_prod},
     {"LogCumSumExp", CUMULATIVE(LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,
      .vjp = vjp_log_cum_sum_exp},
     {0},

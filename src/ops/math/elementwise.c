@@ -86,8 +86,8 @@ void pl_run_map(const pl_run *c, const pl_compiled_program *code, const pl_tenso
         pl_run_program(c->kernels, c->threads, code, inputs, outputs);
 }
 
-static void run_once(const pl_run *c, pl_program *program, int result,
-                     const pl_tensor *const *inputs, const pl_tensor *out) {
+void pl_map_once(const pl_run *c, pl_program *program, int result, const pl_tensor *const *inputs,
+                 const pl_tensor *out) {
     program->outputs[program->output_count++] = result;
     pl_instruction instructions[PL_PROGRAM_STEPS];
     pl_compiled_program code = pl_compile_program(program, instructions);
@@ -104,7 +104,7 @@ void pl_run_elementwise_on(const pl_run *c, const pl_tensor *const *inputs, int 
         given[t.count] = inputs[k];
         t.operands[t.count++] = pl_program_input(&program, inputs[k]->dtype);
     }
-    run_once(c, &program, pl_translate(&t), given, c->out[0]);
+    pl_map_once(c, &program, pl_translate(&t), given, c->out[0]);
 }
 
 plait_status pl_run_elementwise(pl_run *c) {
@@ -130,8 +130,8 @@ void pl_map_pair(const pl_run *c, pl_function_kind kind, const pl_tensor *out, c
     pl_scalar_function function = {kind};
     int value = kind == PL_FN_COPY ? pl_program_add(&program, function, operands, out->dtype)
                                    : pl_program_apply(&program, function, operands, x->dtype);
-    run_once(c, &program, pl_program_cast(&program, value, out->dtype), (const pl_tensor *[]){x, y},
-             out);
+    pl_map_once(c, &program, pl_program_cast(&program, value, out->dtype),
+                (const pl_tensor *[]){x, y}, out);
 }
 
 void pl_vjp_unary(pl_vjp *c) {

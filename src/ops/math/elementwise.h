@@ -64,6 +64,10 @@ plait_status pl_prepare_program(pl_prepare *c, const pl_program *program);
 void pl_run_map(const pl_run *c, const pl_compiled_program *code, const pl_tensor *const *inputs,
                 const pl_tensor *const *outputs);
 
+/* Compiles and runs a program that has no outputs yet, with its last value `result` as the one. */
+void pl_map_once(const pl_run *c, pl_program *program, int result, const pl_tensor *const *inputs,
+                 const pl_tensor *out);
+
 /* A node as a program of its own. That is compiled ahead of time if enough is known of the inputs,
  * and otherwise on each run, as it is for other `inputs` in their place. */
 plait_status pl_prepare_elementwise(pl_prepare *c);

@@ -5,6 +5,7 @@
 #include "ops/math/reduction.h"
 #include "ops/math/symbolic.h"
 #include "ops/older/forms.h"
+#include "ops/tensor/move.h"
 
 #include <float.h>
 
@@ -76,7 +77,7 @@ static plait_status dense_input(pl_run *c, pl_function_kind kind, pl_tensor *out
     if (dtype == x->dtype && pl_tensor_is_dense(x)) return PLAIT_OK;
     PL_TRY(pl_run_scratch_tensor(c, dtype, x->rank, x->dims, out_x));
     if (dtype == x->dtype)
-        pl_tensor_copy(out_x, x);
+        pl_run_copy(c, out_x, x);
     else
         pl_map_pair(c, PL_FN_COPY, out_x, x, NULL);
     return PLAIT_OK;
@@ -117,7 +118,7 @@ static plait_status reduce_then(pl_run *c, pl_function_kind finish) {
     pl_reduce_kind kind = (pl_reduce_kind)c->node->op->variant;
     reduction r;
     PL_TRY(begin_reduction(c, finish, &r));
-    PL_TRY(pl_reduce_axes(c, kind, &r.x, r.axes, r.folded.data));
+    PL_TRY(pl_reduce_axes(c, kind, &r.x, r.axes, &r.folded));
     bool narrows = r.folded.dtype != r.out.dtype;
     pl_tensor length = {.dtype = PLAIT_INT64, .data = &r.length};
     if (narrows && r.length == 0 && kind >= PL_REDUCE_MIN && r.folded.dtype == PLAIT_INT64)
@@ -152,12 +153,12 @@ static plait_status run_log_sum_exp(pl_run *c) {
     PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.out.dims, &peak));
     PL_TRY(pl_run_scratch_tensor(c, dtype, r.x.rank, r.x.dims, &powers));
     double high = dtype == PLAIT_FLOAT32 ? FLT_MAX : DBL_MAX, low = -high;
-    PL_TRY(pl_reduce_axes(c, PL_REDUCE_MAX, &r.x, r.axes, peak.data));
+    PL_TRY(pl_reduce_axes(c, PL_REDUCE_MAX, &r.x, r.axes, &peak));
     pl_map_pair(c, PL_FN_MIN, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &high});
     pl_map_pair(c, PL_FN_MAX, &peak, &peak, &(pl_tensor){.dtype = PLAIT_FLOAT64, .data = &low});
     pl_map_pair(c, PL_FN_SUB, &powers, &r.x, &peak);
     pl_map_pair(c, PL_FN_EXP, &powers, &powers, NULL);
-    PL_TRY(pl_reduce_axes(c, PL_REDUCE_SUM, &powers, r.axes, r.folded.data));
+    PL_TRY(pl_reduce_axes(c, PL_REDUCE_SUM, &powers, r.axes, &r.folded));
     pl_map_pair(c, PL_FN_LOG, &r.folded, &r.folded, NULL);
     pl_map_pair(c, PL_FN_ADD, &r.out, &r.folded, &peak);
     return PLAIT_OK;
@@ -178,8 +179,17 @@ static plait_status run_position(pl_run *c) {
     PL_TRY(dense_input(c, PL_FN_COPY, &x));
     return pl_find_extremes(c, (pl_reduce_kind)c->node->op->variant, &x,
                             pl_axis(pl_attr_int(c->node, "axis", 0), x.rank),
-                            pl_attr_int(c->node, "select_last_index", 0), c->out[0]->data);
+                            pl_attr_int(c->node, "select_last_index", 0), c->out[0]);
 }
+
+/* The bounds of the first, and the integers of the second, are float64. */
+static bool suits_device(const pl_node *node, const pl_device *device) {
+    return device->facts.has_float64 ||
+           (node->op->run != run_log_sum_exp &&
+            (pl_dtype_is_float(pl_input(node, 0)->type.dtype) || node->op->run != run_l2));
+}
+
+static const pl_device_form on_device = {PL_INPUT(1), PL_NUMBERS, suits_device};
 
 /* Axes */
 
@@ -217,13 +227,14 @@ static int track_position(const pl_site *s) {
 
 #define REDUCES(kind)                                                                              \
     .flags = PL_OP_REDUCES, .older = pl_older_reduction, .axes = &reduction_axes,                  \
-    .variant = (kind), .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
+    .device = &on_device, .variant = (kind), .infer = infer_reduce, .any_layout = PL_ALL_INPUTS
 #define REDUCTION(kind, axes_input_since)                                                          \
     REDUCES(kind), .upgrade_before = (axes_input_since), .upgrade = upgrade_reduce
 #define LOGARITHM REDUCES(PL_REDUCE_SUM), .upgrade_before = 18, .upgrade = upgrade_logarithm
 #define POSITION(kind)                                                                             \
-    .variant = (kind), .infer = infer_position, .run = run_position, .older = pl_older_position,   \
-    .any_layout = PL_INPUT(0), .axes = PL_AXES(track_position, PL_INPUT(0))
+    .variant = (kind), .infer = infer_position, .run = run_position, .device = &on_device,         \
+    .older = pl_older_position, .any_layout = PL_INPUT(0),                                         \
+    .axes = PL_AXES(track_position, PL_INPUT(0))
 
 const pl_op pl_math_reduce_ops[] = {
     {"ReduceSum", REDUCTION(PL_REDUCE_SUM, 13), .run = run_reduce, .contents = pl_contents_reduce,

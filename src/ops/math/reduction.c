@@ -1,5 +1,7 @@
 #include "ops/math/reduction.h"
 
+#include "device/reduce.h"
+
 enum {
     ROW_PIECE = 4096,   /* The most adjacent elements that are folded at once. */
     COLUMN_PIECE = 128, /* The most rows that are. */
@@ -72,8 +74,33 @@ static bool longest_run(const int64_t *dims, int rank, pl_axes axes, int *out_be
     return most > 1;
 }
 
+/* A device cuts a run into pieces by itself. */
+static plait_status reduce_on_device(pl_run *c, pl_reduce_kind kind, pl_tensor x, pl_axes axes,
+                                     const pl_tensor *to) {
+    int64_t results = pl_tensor_count(to);
+    if (pl_tensor_count(&x) <= results)
+        pl_device_fold(c->queue, kind, (pl_along){1, pl_tensor_count(&x) / results, results}, to,
+                       &x);
+    for (int begin = 0, end = 0;
+         pl_tensor_count(&x) > results && longest_run(x.dims, x.rank, axes, &begin, &end);) {
+        pl_along along = pl_along_axes(&x, begin, end);
+        pl_tensor folded = x;
+        while (begin < end)
+            folded.dims[begin++] = 1;
+        folded = pl_tensor_count(&folded) == results
+                     ? pl_dense_view(to, folded.rank, folded.dims)
+                     : pl_queue_scratch(c->queue, x.dtype, folded.rank, folded.dims);
+        pl_device_fold(c->queue, kind, along, &folded, &x);
+        x = folded;
+        kind = pl_reduce_sequel(kind);
+    }
+    return pl_status(c->env);
+}
+
 plait_status pl_reduce_axes(pl_run *c, pl_reduce_kind kind, const pl_tensor *x, pl_axes axes,
-                            void *to) {
+                            const pl_tensor *folded) {
+    if (c->queue) return reduce_on_device(c, kind, *x, axes, folded);
+    char *to = folded->data;
     int64_t dims[PLAIT_MAX_RANK], results = 1;
     for (int axis = 0; axis < x->rank; axis++) {
         dims[axis] = x->dims[axis];
@@ -112,15 +139,15 @@ plait_status pl_reduce_axes(pl_run *c, pl_reduce_kind kind, const pl_tensor *x, 
 }
 
 plait_status pl_find_extremes(pl_run *c, pl_reduce_kind kind, const pl_tensor *x, int axis,
-                              bool last, int64_t *out_positions) {
-    pass p = {c->kernels,  kind, x->dtype, x->data, .pieces = 1, .positions = out_positions,
-              .last = last};
-    p.outer = pl_product(x->dims, 0, axis);
-    p.piece = p.length = x->dims[axis];
-    p.inner = pl_product(x->dims, axis + 1, x->rank);
-    p.to = pl_run_scratch(c, (size_t)(p.outer * p.inner), pl_dtype_size(x->dtype));
-    if (!p.to) return pl_status(c->env);
-    PL_TRY(pl_reduce_axes(c, kind, x, (pl_axes)1 << axis, p.to));
-    run_pass(c, &p);
-    return PLAIT_OK;
+                              bool last, const pl_tensor *positions) {
+    pl_along along = pl_along_axes(x, axis, axis + 1);
+    pl_tensor extremes;
+    PL_TRY(pl_run_scratch_tensor(c, x->dtype, positions->rank, positions->dims, &extremes));
+    PL_TRY(pl_reduce_axes(c, kind, x, (pl_axes)1 << axis, &extremes));
+    if (c->queue)
+        pl_device_locate(c->queue, along, last, positions, x, &extremes);
+    else
+        run_pass(c, &(pass){c->kernels, kind, x->dtype, x->data, extremes.data, along.outer,
+                            along.length, along.inner, along.length, 1, positions->data, last});
+    return pl_status(c->env);
 }

@@ -9,6 +9,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 
 #include <math.h>
 
@@ -154,9 +155,9 @@ static void upgrade_layer_norm(pl_builder *b, const pl_node *node, pl_edge **out
 }
 
 #define NORM                                                                                       \
-    .infer = infer_norm, .run = run_norm, .vjp = pl_vjp_norm, .computes_in = PL_F32 | PL_F64,      \
-    .overwrites = PL_INPUT(0), .flags = PL_OP_NORMALISES, .axes = &pl_axes_from_axis,              \
-    .weights = PL_INPUTS_FROM(1)
+    .infer = infer_norm, .run = run_norm, .device = &pl_norm_on_device, .vjp = pl_vjp_norm,        \
+    .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0), .flags = PL_OP_NORMALISES,          \
+    .axes = &pl_axes_from_axis, .weights = PL_INPUTS_FROM(1)
 
 const pl_op pl_nn_layer_norm_ops[] = {
     {"LayerNormalization", .upgrade_before = 17, .upgrade = upgrade_layer_norm,

@@ -8,6 +8,7 @@
 #include "kernels/normalize.h"
 #include "ops/core/infer.h"
 #include "ops/nn/layer_norm.h"
+#include "ops/on_device/forms.h"
 
 enum { X, SCALE, DY, INPUTS };
 
@@ -117,6 +118,6 @@ void pl_vjp_norm(pl_vjp *c) {
 
 const pl_op pl_nn_norm_gradient_ops[] = {
     {"NormGradient", PL_FUSED_DOMAIN, .expand = expand_gradient, .infer = infer_gradient,
-     .run = run_gradient, .overwrites = PL_INPUT(DY)},
+     .run = run_gradient, .device = &pl_norm_gradient_on_device, .overwrites = PL_INPUT(DY)},
     {0},
 };

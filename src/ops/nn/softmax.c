@@ -5,6 +5,7 @@
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 
 #include <math.h>
 
@@ -145,10 +146,10 @@ static bool permute_softmax(pl_permuted_node *p) {
     .axes = PL_AXES(track_softmax, PL_INPUT(0), .permute = permute_softmax)
 
 const pl_op pl_nn_softmax_ops[] = {
-    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax, ALONG_AXIS,
-     .older = pl_older_softmax},
+    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax,
+     .device = &pl_softmax_on_device, ALONG_AXIS, .older = pl_older_softmax},
     {"LogSoftmax", .variant = LOG_SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_log_softmax,
-     ALONG_AXIS, .older = pl_older_softmax},
+     .device = &pl_log_softmax_on_device, ALONG_AXIS, .older = pl_older_softmax},
     {"Hardmax", .variant = HARDMAX, .computes_in = PL_F64, .flags = PL_OP_ZERO_GRADIENT, ALONG_AXIS,
      .older = pl_older_softmax},
     {0},

@@ -4,11 +4,13 @@
  * bias. RoundedNBitsLinear is NBitsLinear with its data rounded to int8. */
 #include "base/convert.h"
 #include "base/memory.h"
+#include "device/product.h"
 #include "ops/contrib/contrib.h"
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/fused/epilogue.h"
 #include "ops/linalg/product.h"
+#include "ops/on_device/forms.h"
 #include "ops/quant/nbits.h"
 #include "ops/quant/operands.h"
 
@@ -33,10 +35,16 @@ static bool is_transposed(const pl_node *node) {
 typedef struct prepared {
     const pl_packed *weights;
     pl_epilogue epilogue; /* Without its terms. */
+    pl_coded_matrix on_device;
 } prepared;
 
 static plait_status multiply(pl_run *c, const prepared *p) {
     const pl_tensor *a = c->in[A], *y = c->out[0];
+    if (c->queue) {
+        pl_device_epilogue epilogue = pl_device_epilogue_of(c, BIAS);
+        pl_device_multiply_coded(c->queue, a, &p->on_device, is_transposed(c->node), &epilogue, y);
+        return pl_status(c->env);
+    }
     int64_t k = a->dims[a->rank - 1], n = y->dims[y->rank - 1];
     pl_gemm gemm = {pl_product(y->dims, 0, y->rank - 1),
                     n,
@@ -174,9 +182,34 @@ static const pl_packed *pack_shared(pl_prepare *c, const char *format, int64_t b
                                               &all});
 }
 
-static plait_status keep_packed(pl_prepare *c, const pl_packed *packed) {
-    c->state = pl_arena_copy(c->env, c->arena, &(prepared){packed, pl_epilogue_from_attrs(c->node)},
-                             1, sizeof(prepared));
+/* Reads all the columns into the rows of three tensors, and gives those to the device. */
+static pl_coded_matrix send_columns(pl_prepare *c, const columns *all) {
+    const pl_packed_layout *l = &all->layout;
+    pl_coded_matrix matrix = {l->n, l->k, l->block, pl_dtype_bits(l->kernel->b_type),
+                              l->common_zero};
+    int64_t blocks = pl_ceil_div(l->k, l->block), bytes = blocks * l->block * matrix.bits / 8;
+    pl_tensor codes = {0}, scales = {0}, zeros = {0};
+    if (!pl_tensor_create(c->env, PLAIT_UINT8, 2, (int64_t[]){l->n, bytes}, &codes) &&
+        !pl_tensor_create(c->env, PLAIT_FLOAT32, 2, (int64_t[]){l->n, blocks}, &scales) &&
+        !pl_tensor_create(c->env, PLAIT_FLOAT32, 2, scales.dims, &zeros)) {
+        memset(codes.data, 0, pl_tensor_bytes(&codes));
+        for (int64_t i = 0; i < l->n; i++)
+            all->read(all->source, i,
+                      (column){(uint8_t *)codes.data + i * bytes, (float *)scales.data + i * blocks,
+                               (float *)zeros.data + i * blocks});
+        matrix.codes = pl_prepare_joined(c, &codes, 1);
+        matrix.scales = pl_prepare_joined(c, &scales, 1);
+        if (l->has_zeros) matrix.zeros = pl_prepare_joined(c, &zeros, 1);
+    }
+    pl_tensor_release(&codes);
+    pl_tensor_release(&scales);
+    pl_tensor_release(&zeros);
+    return matrix;
+}
+
+static plait_status keep(pl_prepare *c, prepared p) {
+    p.epilogue = pl_epilogue_from_attrs(c->node);
+    c->state = pl_arena_copy(c->env, c->arena, &p, 1, sizeof p);
     c->consumed = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS);
     return pl_status(c->env);
 }
@@ -283,17 +316,30 @@ static void read_nbits_column(const void *source, int64_t index, column to) {
             to.zeros[i] = (float)field_of(zeros, i, (int)f->bits);
 }
 
+/* False unless the weights are constants that fit the attributes. */
+static bool find_constant_nbits(const pl_node *node, nbits *out, const pl_tensor **out_in) {
+    if (!read_nbits(node, out)) return false;
+    out->in = out_in;
+    for (int i = CODES; i <= ZEROS; i++) {
+        const pl_tensor *given = out_in[i] = pl_constant(pl_input(node, i));
+        bool fits = given && pl_tensor_is_contiguous(given) &&
+                    pl_tensor_count(given) == out->n * per_column(out, i, given->dtype);
+        if (!fits && (i != ZEROS || pl_input(node, i))) return false;
+    }
+    return true;
+}
+
+static bool has_constant_nbits(const pl_node *node, const pl_device *device) {
+    return find_constant_nbits(node, &(nbits){0}, (const pl_tensor * [ZEROS + 1]){0});
+}
+
 static plait_status prepare_nbits(pl_prepare *c) {
     nbits f;
     const pl_tensor *in[ZEROS + 1] = {0};
-    if (!read_nbits(c->node, &f)) return PLAIT_OK;
-    for (int i = CODES; i <= ZEROS; i++) {
-        in[i] = pl_constant(pl_input(c->node, i));
-        bool fits = in[i] && pl_tensor_is_contiguous(in[i]) &&
-                    pl_tensor_count(in[i]) == f.n * per_column(&f, i, in[i]->dtype);
-        if (!fits && (i != ZEROS || pl_input(c->node, i))) return PLAIT_OK;
-    }
-    return keep_packed(c, pl_prepare_nbits(c, in));
+    if (!find_constant_nbits(c->node, &f, in)) return PLAIT_OK;
+    if (!c->queue) return keep(c, (prepared){pl_prepare_nbits(c, in)});
+    columns all = {nbits_layout(c->kernels, &f), read_nbits_column, &f};
+    return keep(c, (prepared){.on_device = send_columns(c, &all)});
 }
 
 const pl_packed *pl_prepare_nbits(pl_prepare *c, const pl_tensor *const *in) {
@@ -416,8 +462,9 @@ static plait_status prepare_compressed(pl_prepare *c) {
     layout.has_zeros = d.zeros != NULL;
     layout.common_zero = (float)d.offset;
     const pl_tensor *in[] = {[CODES] = d.codes, d.scales, d.zeros};
-    return keep_packed(c, pack_shared(c, "CompressedMatMul", d.bits, in,
-                                      (columns){layout, read_compressed_column, &d}));
+    columns all = {layout, read_compressed_column, &d};
+    if (c->queue) return keep(c, (prepared){.on_device = send_columns(c, &all)});
+    return keep(c, (prepared){pack_shared(c, "CompressedMatMul", d.bits, in, all)});
 }
 
 static plait_status run_compressed(pl_run *c) {
@@ -438,12 +485,18 @@ static const weight_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTranspos
 static const weight_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
                                                 dequantize_compressed, false};
 
+/* The codes are read only while a node is prepared, so their types do not matter to a device. */
+enum { STORED = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS) };
+static const pl_device_form nbits_on_device = {STORED, PL_F32, has_constant_nbits};
+static const pl_device_form compressed_on_device = {STORED, PL_F32};
+
 #define NBITS                                                                                      \
-    .infer = infer_nbits, .prepare = prepare_nbits, .run = run_nbits, .computes_in = PL_F32,       \
-    .flops = pl_product_flops, .traits = &nbits_format
+    .infer = infer_nbits, .prepare = prepare_nbits, .run = run_nbits, .device = &nbits_on_device,  \
+    .computes_in = PL_F32, .flops = pl_product_flops, .traits = &nbits_format
 #define COMPRESSED                                                                                 \
     .infer = infer_compressed, .prepare = prepare_compressed, .run = run_compressed,               \
-    .computes_in = PL_F32, .flops = pl_product_flops, .traits = &compressed_format
+    .device = &compressed_on_device, .computes_in = PL_F32, .flops = pl_product_flops,             \
+    .traits = &compressed_format
 #define EXPANDS .expand = expand_product, .axes = &pl_axes_per_row
 
 const pl_op pl_quant_weights_ops[] = {

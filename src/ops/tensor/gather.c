@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/extremes.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/bounds.h"
 #include "ops/tensor/index.h"
@@ -181,13 +182,14 @@ static bool permute_gather(pl_permuted_node *p) {
 
 const pl_op pl_tensor_gather_ops[] = {
     {"Gather", .infer = infer_gather, .contents = extremes_of_gather, .moves = PL_INPUT(0),
-     .run = run_gather, .any_layout = PL_INPUT(0), .vjp = vjp_gather,
-     .axes = PL_AXES(track_gather, PL_ALL_INPUTS, .permute = permute_gather)},
+     .run = run_gather, .device = &pl_gather_on_device, .any_layout = PL_INPUT(0),
+     .vjp = vjp_gather, .axes = PL_AXES(track_gather, PL_ALL_INPUTS, .permute = permute_gather)},
     {"GatherElements", .infer = infer_gather_elements, .moves = PL_INPUT(0),
-     .run = run_gather_elements, .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements,
+     .run = run_gather_elements, .device = &pl_gather_elements_on_device,
+     .any_layout = PL_ALL_INPUTS, .vjp = vjp_gather_elements,
      .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"GatherND", .infer = infer_gather_nd, .moves = PL_INPUT(0), .run = run_gather_nd,
-     .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd, .axes = &pl_tuple_axes,
-     .older = pl_older_gather_nd},
+     .device = &pl_gather_nd_on_device, .any_layout = PL_INPUT(0), .vjp = vjp_gather_nd,
+     .axes = &pl_tuple_axes, .older = pl_older_gather_nd},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "ops/core/extremes.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/move.h"
 
 #include <math.h>
@@ -265,7 +266,8 @@ const pl_op pl_tensor_generate_ops[] = {
      .contents = contents_of_constant_of_shape, .run = run_constant_of_shape,
      PL_ON_DEVICE(PL_INPUT(0)), .axes = &pl_axes_lost},
     {"Range", .infer = infer_range, .contents = contents_of_range, .run = run_range,
-     .vjp = vjp_range, .axes = &pl_axes_lost, .settings = PL_ALL_INPUTS},
+     .device = &pl_range_on_device, .vjp = vjp_range, .axes = &pl_axes_lost,
+     .settings = PL_ALL_INPUTS},
     {"EyeLike", .flags = READS_SHAPE, .infer = infer_eye_like, .run = run_eye_like,
      .any_layout = PL_INPUT(0), .axes = &pl_axes_lost},
     {0},

@@ -1,6 +1,7 @@
 /* Pad, CenterCropPad and Trilu, which put a border around a tensor or over part of it. */
 #include "ops/core/axes.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -278,7 +279,8 @@ const pl_op pl_tensor_pad_ops[] = {
     {"CenterCropPad", .infer = infer_center_crop_pad, .run = run_center_crop_pad,
      PL_ON_DEVICE(PL_INPUT(1)), .any_layout = PL_INPUT(0), .vjp = vjp_center_crop_pad,
      .axes = &pl_axes_same_size},
-    {"Trilu", .infer = infer_trilu, .run = run_trilu, .any_layout = PL_INPUT(0), .vjp = vjp_trilu,
-     .axes = &pl_axes_per_matrix, .older = pl_older_trilu},
+    {"Trilu", .infer = infer_trilu, .run = run_trilu, .device = &pl_trilu_on_device,
+     .any_layout = PL_INPUT(0), .vjp = vjp_trilu, .axes = &pl_axes_per_matrix,
+     .older = pl_older_trilu},
     {0},
 };

@@ -1,6 +1,7 @@
 /* OneHot, ReverseSequence and TensorScatter, which write each sample at a place of its own. */
 #include "base/convert.h"
 #include "ops/core/axes.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 
@@ -177,8 +178,8 @@ static int track_reverse_sequence(const pl_site *s) {
 
 const pl_op pl_tensor_place_ops[] = {
     {"OneHot", .upgrade_before = 11, .upgrade = upgrade_one_hot, .infer = infer_one_hot,
-     .run = run_one_hot, .vjp = vjp_one_hot, .axes = PL_AXES(track_one_hot, PL_INPUT(0)),
-     .settings = PL_ALL_INPUTS},
+     .run = run_one_hot, .device = &pl_one_hot_on_device, .vjp = vjp_one_hot,
+     .axes = PL_AXES(track_one_hot, PL_INPUT(0)), .settings = PL_ALL_INPUTS},
     {"ReverseSequence", .infer = infer_reverse_sequence, .run = run_reverse_sequence,
      PL_ON_DEVICE(PL_INPUT(1)), .any_layout = PL_INPUT(0), .vjp = vjp_reverse_sequence,
      .axes = PL_AXES(track_reverse_sequence, PL_ALL_INPUTS)},

@@ -1,6 +1,7 @@
 #include "ops/tensor/resample.h"
 
 #include "base/convert.h"
+#include "device/index.h"
 #include "kernels/indexed.h"
 #include "ops/tensor/move.h"
 
@@ -134,6 +135,22 @@ static void double_floats(void *user, int64_t begin, int64_t end, int worker) {
                                       end - begin);
 }
 
+static plait_status pass_on_device(pl_run *c, const pass *p, int axis, const pl_tensor *to,
+                                   const pl_tensor *from) {
+    pl_tensor indices = {PLAIT_INT64, 2, p->indices, NULL, {p->to, p->taps}, {p->taps, 1}};
+    if (p->narrow_weights) {
+        pl_tensor weights = indices;
+        weights.dtype = PLAIT_FLOAT32;
+        weights.data = p->narrow_weights;
+        pl_device_blend(c->queue, pl_along_axes(from, axis, axis + 1), to, from, &indices,
+                        &weights);
+    } else {
+        indices.rank = 1;
+        pl_device_pick(c->queue, to, from, axis, &indices);
+    }
+    return pl_status(c->env);
+}
+
 static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
                                   const pl_tensor *to, const pl_tensor *from) {
     pass p = {.kernels = c->kernels,
@@ -143,6 +160,7 @@ static plait_status resample_axis(pl_run *c, const pl_resampling *how, int axis,
               .in = from->data,
               .out = to->data};
     PL_TRY(plan_pass(c, how, axis, &p));
+    if (c->queue) return pass_on_device(c, &p, axis, to, from);
     if (how->filter != PL_INTERPOLATE_NEAREST)
         pl_parallel(c->threads, pl_product(to->dims, 0, axis + 1),
                     (double)p.taps * (1 + (double)p.row_length / 4),

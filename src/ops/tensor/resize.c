@@ -439,9 +439,14 @@ static bool permute_resize(pl_permuted_node *p) {
     return true;
 }
 
+static bool suits_device(const pl_node *node, const pl_device *device) {
+    return pl_attr_choice(node, "mode", filter_names) == PL_INTERPOLATE_NEAREST ||
+           pl_input(node, DATA)->type.dtype == PLAIT_FLOAT32;
+}
+
 const pl_op pl_tensor_resize_ops[] = {
     {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
-     .run = run_resize, .vjp = vjp_resize,
+     .run = run_resize, PL_ON_DEVICE(PL_INPUTS_FROM(ROI), .suits = suits_device), .vjp = vjp_resize,
      .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize), .flags = PL_OP_LOCAL,
      .settings = PL_INPUTS_FROM(ROI), .older = pl_older_resize},
     {"Upsample", .expand = expand_upsample, .axes = &pl_axes_same_size},

@@ -5,6 +5,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/index.h"
 
 #include <math.h>
@@ -288,9 +289,11 @@ static void vjp_scatter(pl_vjp *c) {
 const pl_op pl_tensor_scatter_ops[] = {
     {"Scatter", .expand = expand_scatter, .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS)},
     {"ScatterElements", .infer = infer_scatter_elements, .run = run_scatter_elements,
-     .any_layout = PL_ALL_INPUTS, .traits = "GatherElements", SCATTER,
-     .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS), .older = pl_older_scatter_elements},
-    {"ScatterND", .infer = infer_scatter_nd, .run = run_scatter_nd, .any_layout = PL_INPUT(DATA),
-     .traits = "GatherND", SCATTER, .axes = &pl_tuple_axes, .older = pl_older_scatter_nd},
+     .device = &pl_scatter_elements_on_device, .any_layout = PL_ALL_INPUTS,
+     .traits = "GatherElements", SCATTER, .axes = PL_AXES(pl_track_all_but_axis, PL_ALL_INPUTS),
+     .older = pl_older_scatter_elements},
+    {"ScatterND", .infer = infer_scatter_nd, .run = run_scatter_nd,
+     .device = &pl_scatter_nd_on_device, .any_layout = PL_INPUT(DATA), .traits = "GatherND",
+     SCATTER, .axes = &pl_tuple_axes, .older = pl_older_scatter_nd},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "kernels/indexed.h"
 #include "ops/core/axes.h"
 #include "ops/core/extremes.h"
+#include "ops/on_device/forms.h"
 #include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
 #include "ops/tensor/ranking.h"
@@ -374,8 +375,8 @@ static int track_compress(const pl_site *s) {
 
 const pl_op pl_tensor_select_ops[] = {
     {"TopK", .upgrade_before = 10, .upgrade = upgrade_top_k, .infer = infer_top_k, .run = run_top_k,
-     .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64, .vjp = vjp_top_k,
-     .axes = &pl_axes_along_axis},
+     .device = &pl_top_k_on_device, .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64,
+     .vjp = vjp_top_k, .axes = &pl_axes_along_axis},
     {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero,
      .contents = extremes_of_non_zero, .run = run_non_zero, .axes = &pl_axes_lost,
      .singular = PL_INPUT(0)},

@@ -8,6 +8,7 @@
 #include "plait/builder.h"
 #include "plait/dataset.h"
 #include "plait/derivative.h"
+#include "plait/device.h"
 #include "plait/edit.h"
 #include "plait/files.h"
 #include "plait/generate.h"

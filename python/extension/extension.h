@@ -37,6 +37,9 @@ int py_to_model(PyObject *handle, void *out_model);
 /* Likewise, from a pool's handle or None to a `plait_thread_pool *`. */
 int py_to_thread_pool(PyObject *handle, void *out_pool);
 
+/* Likewise, from a device's name to a `plait_device *`, which it opens. */
+int py_to_device(PyObject *name, void *out_device);
+
 /* Likewise, from a data set's handle or None to a `const plait_dataset *`. */
 int py_to_dataset(PyObject *capsule, void *out_dataset);
 

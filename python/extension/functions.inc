@@ -2,6 +2,7 @@
 PY_FUNCTIONS(adapters)
 PY_FUNCTIONS(edit)
 PY_FUNCTIONS(dataset)
+PY_FUNCTIONS(device)
 PY_FUNCTIONS(generator)
 PY_FUNCTIONS(gradient)
 PY_FUNCTIONS(model)

@@ -1,6 +1,6 @@
 """plait runs, checks and differentiates ONNX models.
 
-`plait.InferenceSession` has the interface of ONNX Runtime's CPU sessions, and `plait.load` gives a
+`plait.InferenceSession` has the interface of ONNX Runtime's sessions, and `plait.load` gives a
 `Model` to check, repair, differentiate or train.
 """
 
@@ -11,19 +11,16 @@ from plait._batches import Batches
 from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._dataset import Dataset, read_picture
+from plait._devices import Device, device, devices
 from plait._errors import Error, Status
 from plait._generator import Generator
 from plait._losses import Loss
 from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from plait._providers import get_available_providers, get_device
 from plait._report import Report
 from plait._reshape import Reshaped, resolve_reshape
-from plait._session import (
-    InferenceSession,
-    get_available_providers,
-    get_device,
-    set_default_logger_severity,
-)
+from plait._session import InferenceSession, set_default_logger_severity
 from plait._signature import Cache, ModelMetadata, NodeArg
 from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
@@ -37,6 +34,7 @@ __all__ = [
     "Trainer",
     "Cache",
     "Comparison",
+    "Device",
     "Error",
     "ExecutionMode",
     "Generator",
@@ -54,6 +52,8 @@ __all__ = [
     "Verification",
     "__version__",
     "compare",
+    "device",
+    "devices",
     "get_available_providers",
     "get_device",
     "load",

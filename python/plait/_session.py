@@ -1,10 +1,10 @@
-"""Running models, through the interface of ONNX Runtime's CPU sessions."""
+"""Running models, through the interface of ONNX Runtime's sessions."""
 
 import copy
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from plait import _core
@@ -13,32 +13,13 @@ from plait._errors import Status
 from plait._loaded import shared_model
 from plait._model import Model, Source
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions, precision_number
+from plait._providers import CPU, Provider, ProviderOptions, Providers, choose_provider
 from plait._signature import Cache, ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
-
-_CPU = "CPUExecutionProvider"
-_OPENCL = "OpenCLExecutionProvider"
-Providers = Sequence[str | tuple[str, dict[Any, Any]]]
-
-
-def get_available_providers() -> list[str]:
-    """The one provider that plait has."""
-    return [_CPU]
-
-
-def get_device() -> str:
-    """The one device that plait runs on."""
-    return "CPU"
 
 
 def set_default_logger_severity(severity: int) -> None:
     """Does nothing, since plait keeps no log."""
-
-
-def _warn_unless_cpu(providers: Providers | None) -> None:
-    names = [each if isinstance(each, str) else each[0] for each in providers or [_CPU]]
-    if _CPU not in names and names[0] != _OPENCL:
-        warnings.warn(f"plait runs on the CPU, not on {', '.join(names)}", stacklevel=3)
 
 
 def _writable(array: object, role: str) -> Any:
@@ -79,29 +60,37 @@ class InferenceSession:
         path_or_bytes: Source,
         sess_options: SessionOptions | None = None,
         providers: Providers | None = None,
-        provider_options: Sequence[dict[Any, Any]] | None = None,
+        provider_options: ProviderOptions | None = None,
         **ignored: Any,
     ) -> None:
-        _warn_unless_cpu(providers)
+        provider = choose_provider(providers, provider_options)
+        self._options = copy.deepcopy(sess_options) or SessionOptions()
+        self._swapped: dict[str, Model | None] = {}
         with shared_model(path_or_bytes) as self._model:
             for warning in self._model.warnings:
                 warnings.warn(warning, stacklevel=2)
-            self._options = options = copy.deepcopy(sess_options) or SessionOptions()
-            self._handle = _core.compile(
-                self._model._handle,
-                options.intra_op_num_threads,
-                options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
-                options.enable_winograd,
-                tuple(options.fixed_sizes.items()),
-                pool_handle(options.thread_pool),
-                precision_number(options.precision),
-                "opencl" if providers and providers[0] == _OPENCL else "cpu",
-            )
-        self._swapped: dict[str, Model | None] = {}
+            self._compile(provider)
         self._inputs = _core.inputs(self._model._handle)
         self._outputs = _core.outputs(self._model._handle)
         self._input_positions = {each[0]: i for i, each in enumerate(self._inputs)}
         self._output_positions = {each[0]: i for i, each in enumerate(self._outputs)}
+
+    def _compile(self, provider: Provider) -> None:
+        options = self._options
+        takes_tf32 = provider.use_tf32 and options.precision == "float32"
+        handle = _core.compile(
+            self._model._handle,
+            options.intra_op_num_threads,
+            options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL,
+            options.enable_winograd,
+            tuple(options.fixed_sizes.items()),
+            pool_handle(options.thread_pool),
+            precision_number("tf32" if takes_tf32 else options.precision),
+            provider.device,
+        )
+        for adapters in self._swapped.values():
+            _core.set_adapters(handle, adapters._handle if adapters else None)
+        self._handle, self._provider = handle, provider
 
     def run(
         self,
@@ -190,23 +179,24 @@ class InferenceSession:
         return self._options
 
     def get_providers(self) -> list[str]:
-        """The one provider that plait has."""
-        return [_CPU]
+        """The provider that runs the model, and then the CPU, which does what a device cannot."""
+        return list(self.get_provider_options())
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        """The provider has no options."""
-        return {_CPU: {}}
+        """The options of each of those."""
+        return {self._provider.name: self._provider.options, CPU: {}}
 
     def set_providers(
-        self,
-        providers: Providers | None = None,
-        provider_options: Sequence[dict[Any, Any]] | None = None,
+        self, providers: Providers | None = None, provider_options: ProviderOptions | None = None
     ) -> None:
-        """Changes nothing, since there is one provider."""
-        _warn_unless_cpu(providers)
+        """Compiles the model again, if the first of these that is available is another."""
+        provider = choose_provider(providers, provider_options)
+        if provider != self._provider:
+            self._compile(provider)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...], dict[str, Model | None] | None]:
-        return type(self), (self._model, self._options), self._swapped or None
+        providers = list(self.get_provider_options().items())
+        return type(self), (self._model, self._options, providers), self._swapped or None
 
     def __setstate__(self, swapped: dict[str, Model | None]) -> None:
         self.set_adapters(swapped["adapters"])

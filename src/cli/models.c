@@ -16,10 +16,11 @@ const cli_option cli_size_options[] = {
 };
 
 const cli_option cli_session_options[] = {
+    {"device", "NAME", CLI_DEVICE_HELP},
     {"threads", "N", "Use N threads (default: one on each usable core)"},
     {"plain", NULL, "Run the graph node by node as written, with no optimisation"},
     {"no-winograd", NULL, "Sum each convolution's windows directly: slower, and zeros stay exact"},
-    {"precision", "TYPE", "The least that products may use: float32, tf32, bfloat16 or float16"},
+    {"precision", "TYPE", CLI_PRECISION_HELP},
     {0},
 };
 
@@ -74,12 +75,25 @@ int cli_threads(const cli_args *args) {
     return threads < INT_MAX ? (int)threads : INT_MAX;
 }
 
+const char *cli_device(const cli_args *args) {
+    plait_device *device;
+    plait_status status = plait_device_open(cli_text(args, "device", "cpu"), &device, &cli_error);
+    if (status == PLAIT_INVALID_ARGUMENT) cli_usage("--device: %s", cli_error.message);
+    cli_check(status);
+    return plait_device_name(device);
+}
+
+plait_precision cli_precision(const cli_args *args) {
+    return (plait_precision)cli_choice(args, "precision", "float32|tf32|bfloat16|float16",
+                                       PLAIT_PRECISION_FLOAT32);
+}
+
 plait_session_options cli_session_options_of(const cli_args *args) {
     plait_session_options options = {
         sizeof options, .threads = cli_threads(args), .plain = cli_flag(args, "plain"),
         .no_winograd = cli_flag(args, "no-winograd"), .interrupt = cli_interrupt()};
-    options.precision = (plait_precision)cli_choice(
-        args, "precision", "float32|tf32|bfloat16|float16", PLAIT_PRECISION_FLOAT32);
+    options.precision = cli_precision(args);
+    options.device = cli_device(args);
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     return options;
 }

@@ -1,0 +1,67 @@
+/* GPUs, and the other devices that OpenCL drives.
+ *
+ * To compute on one it is enough to name it in the options of a session. This header is for finding
+ * out which there are, and for keeping tensors on one. A device is opened once and lasts as long as
+ * the process, but does not work in a forked child. Any number of threads may use it. */
+#ifndef PLAIT_DEVICE_H
+#define PLAIT_DEVICE_H
+
+#include "plait/value.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct plait_device plait_device;
+
+/* The name of driver number `index`, such as "cuda" or "opencl"; NULL past the last. */
+PLAIT_API const char *plait_driver_name(int index);
+
+/* How many devices that driver has. If it has none, the call fails and says why. */
+PLAIT_API plait_status plait_driver_count_devices(int index, int *out_count, plait_error *error);
+
+/* Opens a device by its driver's name, with ":N" for another than the first. OpenCL's GPUs come
+ * before its other devices. "cpu" gives NULL. */
+PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device,
+                                         plait_error *error);
+
+/* Its full name, such as "cuda:0"; "cpu" for NULL. */
+PLAIT_API const char *plait_device_name(const plait_device *device);
+
+typedef struct plait_device_facts {
+    const char *model; /* As its maker calls it. The text lasts as long as the process. */
+    uint64_t memory;   /* In bytes. */
+    int compute_units;
+    bool is_gpu;
+    bool has_float64;
+    bool has_tensor_cores; /* On which a lower plait_precision is quicker. */
+} plait_device_facts;
+
+/* `size` is `sizeof *out_facts`. */
+PLAIT_API void plait_device_describe(const plait_device *device, plait_device_facts *out_facts,
+                                     size_t size);
+
+typedef enum plait_counter {
+    PLAIT_COUNT_KERNELS = 0, /* That have run, alone or in a replay. */
+    PLAIT_COUNT_LAUNCHES,    /* Calls that started them. A replay is one. */
+    PLAIT_COUNT_WAITS,
+    PLAIT_COUNT_UPLOADS,
+    PLAIT_COUNT_UPLOADED_BYTES,
+    PLAIT_COUNT_DOWNLOADS,
+    PLAIT_COUNT_DOWNLOADED_BYTES,
+    PLAIT_COUNT_ALLOCATIONS,
+    PLAIT_COUNT_COMPILATIONS,
+    PLAIT_COUNT_CACHE_HITS, /* Kernels that came from the disk instead. */
+} plait_counter;
+
+/* "kernels", "uploaded_bytes" and so on; NULL past the last. */
+PLAIT_API const char *plait_counter_name(plait_counter counter);
+
+/* What all the threads of the process have asked of a device since it was opened. */
+PLAIT_API int64_t plait_device_count(const plait_device *device, plait_counter counter);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -92,7 +92,13 @@ typedef struct plait_string {
 
 /* What a value is. ONNX's sequences are lists and its maps are dictionaries; an optional is either
  * its content or PLAIT_NONE. */
-typedef enum plait_kind { PLAIT_NONE = 0, PLAIT_TENSOR, PLAIT_LIST, PLAIT_DICT } plait_kind;
+typedef enum plait_kind {
+    PLAIT_NONE = 0,
+    PLAIT_TENSOR,
+    PLAIT_LIST,
+    PLAIT_DICT,
+    PLAIT_DEVICE_TENSOR, /* Only where the caller has asked for one: see device.h. */
+} plait_kind;
 
 /* A source of memory. `allocate` returns 16-byte aligned memory, or NULL. Both functions may be
  * called from any thread. */

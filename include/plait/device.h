@@ -60,6 +60,52 @@ PLAIT_API const char *plait_counter_name(plait_counter counter);
 /* What all the threads of the process have asked of a device since it was opened. */
 PLAIT_API int64_t plait_device_count(const plait_device *device, plait_counter counter);
 
+/* Tensors on a device
+ *
+ * Such a value's kind is PLAIT_DEVICE_TENSOR. It has a type, a shape and strides, but no data that
+ * the host can read. It can be sliced, reshaped, shared and put in containers. A session or a
+ * derivative on its device takes it as an input, and a session also as a donated one, and as the
+ * destination of PLAIT_OUTPUT_BIND or PLAIT_OUTPUT_GROW. Any other function that needs its elements
+ * refuses it. Its memory does not count against a context's budget.
+ *
+ * Every call has finished on the device when it returns. On CUDA, one that uses such tensors first
+ * waits for the work in the legacy default stream. */
+
+/* The device that has a tensor's elements; NULL for the host, and for any other kind of value. */
+PLAIT_API plait_device *plait_tensor_device(const plait_value *value);
+
+/* As plait_tensor_create(), on a device or, if that is NULL, the host. `data` is the host's. */
+PLAIT_API plait_status plait_tensor_create_on(plait_context *context, plait_device *device,
+                                              plait_dtype dtype, int rank, const int64_t *dims,
+                                              const void *data, plait_value **out_value,
+                                              plait_error *error);
+
+/* Makes a value whose tensors are row-major copies on a device or, if that is NULL, the host. */
+PLAIT_API plait_status plait_value_copy_to(plait_context *context, const plait_value *value,
+                                           plait_device *device, plait_value **out_value,
+                                           plait_error *error);
+
+/* Copies elements between tensors of numbers that have one type and shape, wherever each lies. */
+PLAIT_API plait_status plait_tensor_transfer(plait_context *context, plait_value *to,
+                                             const plait_value *from, plait_error *error);
+
+typedef struct plait_device_address {
+    void *handle;    /* A CUdeviceptr of the device's primary context, or a cl_mem. */
+    uint64_t offset; /* In bytes, from there to element [0, ..., 0]. */
+} plait_device_address;
+
+/* Where a tensor on a device lies; zeros for any other value. A cl_mem tells plait's cl_context. */
+PLAIT_API plait_device_address plait_tensor_address(const plait_value *value);
+
+/* As plait_tensor_adopt(), for another library's memory on a device. A cl_mem must be of plait's
+ * context. plait cannot see that two adoptions of one cl_mem overlap, so where a run writes to it,
+ * adopt it once and make the other views with plait_tensor_slice(). */
+PLAIT_API plait_status plait_tensor_adopt_on(plait_context *context, plait_device *device,
+                                             plait_dtype dtype, int rank, const int64_t *dims,
+                                             const int64_t *strides, plait_device_address address,
+                                             void (*release)(void *user), void *user,
+                                             plait_value **out_value, plait_error *error);
+
 #ifdef __cplusplus
 }
 #endif

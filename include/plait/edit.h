@@ -2,8 +2,8 @@
 #ifndef PLAIT_EDIT_H
 #define PLAIT_EDIT_H
 
+#include "plait/session.h"
 #include "plait/shapes.h"
-#include "plait/value.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -38,7 +38,8 @@ PLAIT_API plait_status plait_model_cut(const plait_model *model, const char *con
  * integers if they are within atol. Zeroed options ask for equality. */
 typedef struct plait_compare_options {
     size_t size; /* sizeof(plait_compare_options) */
-    /* Negative, as by default, for 1e-3; or for 2e-2 if a model has floats of 16 bits or fewer. */
+    /* Negative, as by default, for 1e-3; or for 2e-2 if a model has floats of 16 bits or fewer,
+     * or a device is to use a lower precision. */
     double rtol;
     double atol;       /* By default 1e-6. */
     bool outputs_only; /* Looks at no inner value. */
@@ -49,6 +50,9 @@ typedef struct plait_compare_options {
     size_t fixed_size_count;
     uint64_t seed;
     plait_interrupt interrupt;
+    /* For the optimised plan of one model; the plain one is always the CPU's, in float32. */
+    const char *device;
+    plait_precision precision;
 } plait_compare_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

@@ -3,8 +3,7 @@
 #ifndef PLAIT_GRADIENT_H
 #define PLAIT_GRADIENT_H
 
-#include "plait/model.h"
-#include "plait/value.h"
+#include "plait/session.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,6 +24,10 @@ typedef struct plait_grad_options {
     /* Values, named like `of`, that let no gradient through. Verifying refuses them. */
     const char *const *stop_gradient;
     int stop_gradient_count;
+    /* As in plait_session_options, for the functions that compute derivatives. Those come to the
+     * host, and the finite differences that verify them are the CPU's. */
+    const char *device;
+    plait_precision precision;
 } plait_grad_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

@@ -2,6 +2,7 @@
 #ifndef PLAIT_SESSION_H
 #define PLAIT_SESSION_H
 
+#include "plait/device.h"
 #include "plait/model.h"
 #include "plait/thread_pool.h"
 #include "plait/value.h"
@@ -55,6 +56,9 @@ PLAIT_API void plait_session_release(plait_session *session);
 /* The model whose inputs and outputs are the session's. It lasts as long as the session. */
 PLAIT_API const plait_model *plait_session_model(const plait_session *session);
 
+/* The device that it computes on, or NULL for the CPU. */
+PLAIT_API plait_device *plait_session_device(const plait_session *session);
+
 /* The inferred type of an output, whose sizes are named by formulas in the inputs' sizes. */
 PLAIT_API const plait_type *plait_session_output_type(const plait_session *session, int index);
 
@@ -79,7 +83,8 @@ PLAIT_API const plait_cache *plait_session_cache(const plait_session *session, i
  *
  *   "operator"    what it computes, which may be a fusion of several of ONNX's operators
  *   "node"        the name of the model's node that it stands for
- *   "device"      "cpu", or "none" for views, size arithmetic and control flow
+ *   "device"      "cpu", "cuda" or "opencl", or "none" for views, size arithmetic, control flow and
+ *                 transfers
  *   "inputs"      for each, null if it is absent, or its "name" and "type" and whether it is
  *   "outputs"     "constant"; a constant with one number has that as its "value"
  *   "attributes"  from name to value, with a tensor given by its type
@@ -110,6 +115,9 @@ typedef struct plait_run_options {
      * lies and had to be copied. `reason` is a constant phrase. */
     void (*copied)(void *user, int output, const char *reason);
     void *copied_user;
+    /* NULL, or for each of the model's outputs whether, as a new value, it has its tensors of
+     * numbers on the session's device. On the CPU they are there anyway. */
+    const bool *stays_on_device;
 } plait_run_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

@@ -49,7 +49,8 @@ PLAIT_API void plait_value_release(plait_value *value);
 PLAIT_API plait_kind plait_value_kind(const plait_value *value);
 
 /* A tensor's element type, shape, strides in elements, and first element. Tensors that plait
- * computes are row-major. Any other kind of value has rank 0, no elements and no data. */
+ * computes are row-major. Any other kind of value has rank 0, no elements and no data; but
+ * a PLAIT_DEVICE_TENSOR lacks only the data. */
 PLAIT_API plait_dtype plait_tensor_dtype(const plait_value *value);
 PLAIT_API int plait_tensor_rank(const plait_value *value);
 PLAIT_API const int64_t *plait_tensor_dims(const plait_value *value);
@@ -68,6 +69,11 @@ PLAIT_API double plait_tensor_number(const plait_value *value, int64_t index);
 PLAIT_API plait_status plait_tensor_reshape(plait_context *context, const plait_value *value,
                                             int rank, const int64_t *dims, plait_value **out_value,
                                             plait_error *error);
+
+/* Makes a tensor that shares positions [begin, end) of one axis. */
+PLAIT_API plait_status plait_tensor_slice(plait_context *context, const plait_value *value,
+                                          int axis, int64_t begin, int64_t end,
+                                          plait_value **out_value, plait_error *error);
 
 /* The items of a list or dictionary, in order of insertion. An item is NULL past the last, and
  * otherwise valid until its container is changed or released. */

@@ -58,16 +58,17 @@ static PyObject *compare(PyObject *module, PyObject *args) {
     const plait_model *a, *b = NULL;
     py_borrowed inputs = {0};
     PyObject *sizes;
-    int outputs_only, no_winograd;
+    int outputs_only, no_winograd, precision;
     unsigned long long seed;
     plait_compare_options options = {sizeof options};
-    if (!PyArg_ParseTuple(args, "O&O&O&OddppiK", py_to_model, &a, to_model_or_null, &b, py_borrow,
+    if (!PyArg_ParseTuple(args, "O&O&O&OddppiKsi", py_to_model, &a, to_model_or_null, &b, py_borrow,
                           &inputs, &sizes, &options.rtol, &options.atol, &outputs_only,
-                          &no_winograd, &options.threads, &seed) ||
+                          &no_winograd, &options.threads, &seed, &options.device, &precision) ||
         !(options.fixed_sizes = py_to_sizes(sizes, &options.fixed_size_count)))
         return py_give_back(&inputs, NULL);
     options.outputs_only = outputs_only;
     options.no_winograd = no_winograd;
+    options.precision = (plait_precision)precision;
     options.seed = seed;
     char *report;
     plait_error error;

@@ -58,25 +58,56 @@ const char **py_to_names(PyObject *names, int *out_count);
 /* The sizes in a tuple of (name, size) pairs, likewise. */
 plait_named_size *py_to_sizes(PyObject *pairs, size_t *out_count);
 
+/* A shape or its strides. */
+typedef struct py_sizes {
+    int rank;
+    int64_t sizes[PLAIT_MAX_RANK];
+} py_sizes;
+
+/* Converters for the format "O&": from a tuple to a py_sizes, and from an int to a `void *`. */
+int py_to_sizes_of_axes(PyObject *tuple, void *out_sizes);
+int py_to_pointer(PyObject *number, void *out_pointer);
+
+PyObject *py_from_sizes(const int64_t *sizes, int count);
+
+/* Drops a reference to an object, on any thread and at any time. */
+void py_let_go(void *object);
+
 /* Prepares the conversion of values. Called once. */
 bool py_values_init(void);
 
-/* Makes a value from an array, a list, a dict or None. `type`, which may be NULL, says what plain
- * Python numbers and lists stand for. The value borrows the memory of arrays, which are added to
- * the list `keep` so that they outlive it. */
+/* Makes a value from an array, a list, a dict or None. An array is also any object with
+ * `__dlpack__`, or the handle of a tensor on a device, where it stays. `type`, which may be NULL,
+ * says what plain Python numbers and lists stand for. The value borrows the memory of arrays, which
+ * are added to the list `keep` so that they outlive it. */
 plait_value *py_to_value(PyObject *object, const plait_type *type, PyObject *keep);
 
-/* An argument as a value. py_borrow() is a converter for the format "O&", into a zeroed one.
- * py_give_back() frees that, filled or not, and passes `result` on. */
+/* Another value over the same memory. */
+plait_value *py_share(const plait_value *value);
+
+/* The tensor of a handle, or NULL with no exception for any other object; and a new handle. */
+const plait_value *py_device_tensor_in(PyObject *object);
+PyObject *py_from_device_tensor(const plait_value *tensor);
+
+/* Replaces the tensors that are on another device than `kept`, which may be NULL, by copies on the
+ * host. */
+bool py_fetch_all_but(plait_value *value, const plait_device *kept);
+
+/* An argument as a value. py_borrow() is a converter for the format "O&", into one that is zeroed
+ * but for its last two fields. py_give_back() frees that, filled or not, and passes `result` on. */
 typedef struct py_borrowed {
     plait_value *value;
     PyObject *keep;
+    /* Tensors on a device are copied to the host, unless they are on this one, or all stay. */
+    plait_device *device;
+    bool stays;
 } py_borrowed;
 
 int py_borrow(PyObject *object, void *out_borrowed);
 PyObject *py_give_back(py_borrowed *borrowed, PyObject *result);
 
-/* The Python form of `value`, whose memory its arrays take over. It is released on failure. */
+/* The Python form of `value`, whose memory its arrays and handles take over. It is released on
+ * failure. */
 PyObject *py_from_value(plait_value *value);
 
 /* An array with the type and shape of a dense tensor of numbers, over the buffer of `memory`. */

@@ -7,16 +7,18 @@ static void free_request(plait_grad_options *options) {
     PyMem_Free((void *)options->stop_gradient);
 }
 
-/* Reads (of, wrt, wrt_weights, forward, suffix, stop_gradient), which must outlive the options. */
+/* Reads (of, wrt, wrt_weights, forward, suffix, stop_gradient, device, precision), which must
+ * outlive the options. */
 static bool read_request(PyObject *request, plait_grad_options *options) {
     PyObject *of, *wrt, *stopped;
-    int wrt_weights, forward;
+    int wrt_weights, forward, precision;
     *options = (plait_grad_options){sizeof *options};
-    if (!PyArg_Parse(request, "(OOppzO)", &of, &wrt, &wrt_weights, &forward, &options->suffix,
-                     &stopped))
+    if (!PyArg_Parse(request, "(OOppzOsi)", &of, &wrt, &wrt_weights, &forward, &options->suffix,
+                     &stopped, &options->device, &precision))
         return false;
     options->wrt_weights = wrt_weights;
     options->forward = forward;
+    options->precision = (plait_precision)precision;
     if ((options->of = py_to_names(of, &options->of_count)) &&
         (options->wrt = py_to_names(wrt, &options->wrt_count)) &&
         (options->stop_gradient = py_to_names(stopped, &options->stop_gradient_count)))
@@ -76,7 +78,7 @@ static PyObject *derivative_create(PyObject *module, PyObject *args) {
     const plait_model *model;
     int kind;
     PyObject *request;
-    py_borrowed example = {0};
+    py_borrowed example = {.stays = true};
     plait_grad_options options;
     if (!PyArg_ParseTuple(args, "O&iOO&", py_to_model, &model, &kind, &request, py_borrow,
                           &example) ||
@@ -106,7 +108,8 @@ static PyObject *derivative_warning(PyObject *module, PyObject *args) {
 static PyObject *derivative_compute(PyObject *module, PyObject *args) {
     plait_derivative *derivative;
     py_borrowed inputs = {0};
-    if (!PyArg_ParseTuple(args, "O&O&", to_derivative, &derivative, py_borrow, &inputs))
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_derivative, &derivative, py_to_device, &inputs.device,
+                          py_borrow, &inputs))
         return py_give_back(&inputs, NULL);
     plait_value *found;
     plait_error error;

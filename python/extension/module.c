@@ -1,4 +1,4 @@
-/* The module itself, its errors, and conversions of text. */
+/* The module itself, its errors, and conversions of text and numbers. */
 #include "extension.h"
 
 #include <string.h>
@@ -68,6 +68,38 @@ plait_named_size *py_to_sizes(PyObject *pairs, size_t *out_count) {
         sizes[i].size = size;
     }
     return sizes;
+}
+
+int py_to_sizes_of_axes(PyObject *tuple, void *out_sizes) {
+    py_sizes *out = out_sizes;
+    Py_ssize_t rank = PyTuple_Size(tuple);
+    if (rank > PLAIT_MAX_RANK)
+        py_fail(PLAIT_LIMIT_EXCEEDED, PyUnicode_FromFormat("a tensor has at most %d axes, not %zd",
+                                                           PLAIT_MAX_RANK, rank));
+    for (out->rank = 0; out->rank < rank && !PyErr_Occurred(); out->rank++)
+        out->sizes[out->rank] = PyLong_AsLongLong(PyTuple_GetItem(tuple, out->rank));
+    return !PyErr_Occurred();
+}
+
+int py_to_pointer(PyObject *number, void *out_pointer) {
+    *(void **)out_pointer = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
+PyObject *py_from_sizes(const int64_t *sizes, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *size = PyLong_FromLongLong(sizes[i]);
+        if (!size || PyTuple_SetItem(tuple, i, size) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+void py_let_go(void *object) {
+    if (!Py_IsInitialized()) return;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)object);
+    PyGILState_Release(state);
 }
 
 static bool fill_module(PyObject *module) {

@@ -1,6 +1,8 @@
 /* Compiling and running. A run stays in C from end to end, since small models take microseconds. */
 #include "extension.h"
 
+#include <string.h>
+
 static const char handle_name[] = "plait.session";
 
 static void release_session(PyObject *handle) {
@@ -88,6 +90,7 @@ typedef struct call {
     PyObject **donors;  /* By input: the array, if it is donated. */
     bool *donated;
     bool donates_any;
+    bool *stays_on_device; /* By output, or NULL. */
     /* The caches that had to be copied: how many, and the first with its reason. */
     int copied_count, first_copied;
     const char *reason;
@@ -127,7 +130,9 @@ static bool read_inputs(call *c, PyObject *feeds) {
         if (index < 0) return false;
         if (object == Py_None) continue;
         c->inputs[index] = py_to_value(object, plait_model_input_type(c->model, index), c->keep);
-        if (c->inputs[index]) continue;
+        if (c->inputs[index] &&
+            py_fetch_all_but(c->inputs[index], plait_session_device(c->session)))
+            continue;
         blame_input(name);
         return false;
     }
@@ -136,13 +141,13 @@ static bool read_inputs(call *c, PyObject *feeds) {
 
 /* The arrays have been checked, so they are wrapped and never converted. */
 static bool bind_outputs(call *c, PyObject *arrays) {
-    PyObject *name, *array;
-    for (Py_ssize_t cursor = 0; PyDict_Next(arrays, &cursor, &name, &array);) {
+    PyObject *name, *pair, *array, *result;
+    for (Py_ssize_t cursor = 0; PyDict_Next(arrays, &cursor, &name, &pair);) {
         int index = position_of(c, c->output_positions, name, plait_model_find_output);
-        if (index < 0) return false;
+        if (index < 0 || !PyArg_ParseTuple(pair, "OO", &array, &result)) return false;
         c->outputs[index] = (plait_output){PLAIT_OUTPUT_BIND, py_to_value(array, NULL, c->keep)};
         if (!c->outputs[index].value) return false;
-        c->results[index] = Py_NewRef(array);
+        c->results[index] = Py_NewRef(result);
     }
     return true;
 }
@@ -175,14 +180,15 @@ static void note_copy(void *user, int output, const char *reason) {
 /* False if the warning is an error. It is about the line that called InferenceSession.run(). */
 static bool warn_of_copies(const call *c) {
     if (c->copied_count == 0) return true;
-    return PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "the cache '%s' was copied, since %s%s",
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 3, "the cache '%s' was copied, since %s%s",
                             plait_model_output_name(c->model, c->first_copied), c->reason,
                             c->copied_count > 1 ? "; others were copied too" : "") == 0;
 }
 
 static bool execute(call *c, PyObject *run_options) {
     plait_run_options options = {sizeof options, .donated = c->donates_any ? c->donated : NULL,
-                                 .copied = note_copy, .copied_user = c};
+                                 .copied = note_copy, .copied_user = c,
+                                 .stays_on_device = c->stays_on_device};
     plait_error error;
     py_pause pause = {.options = run_options == Py_None ? NULL : run_options};
     double timeout = pause.options ? timeout_of(run_options) : 0;
@@ -199,7 +205,7 @@ static bool execute(call *c, PyObject *run_options) {
 /* The donated array whose memory `value` has taken over, or NULL. */
 static PyObject *donor_of(const call *c, const plait_value *value) {
     for (int i = 0; c->donates_any && i < c->input_count; i++)
-        if (c->donated[i] && plait_tensor_count(c->inputs[i]) > 0 &&
+        if (c->donated[i] && plait_tensor_count(c->inputs[i]) > 0 && plait_tensor_data(value) &&
             plait_tensor_data(c->inputs[i]) == plait_tensor_data(value))
             return c->donors[i];
     return NULL;
@@ -251,8 +257,20 @@ static PyObject *take_outputs(call *c, PyObject *chosen) {
     return results;
 }
 
-/* The arguments of run(). OUT and DONATE are None, or dicts from names to writable arrays. */
-enum { SESSION, INPUT_POSITIONS, OUTPUT_POSITIONS, NAMES, FEEDS, RUN_OPTIONS, OUT, DONATE, ARITY };
+/* The arguments of run(). DONATE is None, or a dict from names to writable arrays. OUT is the same,
+ * but pairs each with the object to return. STAYS says whether results stay on the device. */
+enum {
+    SESSION,
+    INPUT_POSITIONS,
+    OUTPUT_POSITIONS,
+    NAMES,
+    FEEDS,
+    RUN_OPTIONS,
+    OUT,
+    DONATE,
+    STAYS,
+    ARITY
+};
 
 static PyObject *run_call(call *c, PyObject *const *args) {
     PyObject *chosen = args[NAMES] == Py_None ? NULL : choose_outputs(c, args[NAMES]);
@@ -269,15 +287,16 @@ static PyObject *run_call(call *c, PyObject *const *args) {
 }
 
 /* The arrays of a call are zeroed, and share one allocation that starts with `outputs`. */
-static bool allocate_arrays(call *c) {
+static bool allocate_arrays(call *c, bool stays) {
     size_t inputs = (size_t)c->input_count, outputs = (size_t)c->output_count;
-    c->outputs = PyMem_Calloc(1, outputs * (sizeof(plait_output) + sizeof(void *)) +
+    c->outputs = PyMem_Calloc(1, outputs * (sizeof(plait_output) + sizeof(void *) + sizeof(bool)) +
                                      inputs * (2 * sizeof(void *) + sizeof(bool)));
     if (!c->outputs) return false;
     c->results = (PyObject **)(c->outputs + outputs);
     c->donors = c->results + outputs;
     c->inputs = (plait_value **)(c->donors + inputs);
     c->donated = (bool *)(c->inputs + inputs);
+    if (stays) c->stays_on_device = memset(c->donated + inputs, true, outputs);
     return true;
 }
 
@@ -301,7 +320,7 @@ static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) 
     c.model = plait_session_model(c.session);
     c.input_count = plait_model_input_count(c.model);
     c.output_count = plait_model_output_count(c.model);
-    if (!allocate_arrays(&c)) return PyErr_NoMemory();
+    if (!allocate_arrays(&c, args[STAYS] == Py_True)) return PyErr_NoMemory();
     c.keep = PyList_New(0);
     PyObject *results = c.keep ? run_call(&c, args) : NULL;
     free_arrays(&c);

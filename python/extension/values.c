@@ -1,7 +1,7 @@
 /* Python objects to values and back, without copying elements.
  *
  * Arrays cross through the buffer protocol, so numpy's headers are not needed. What is rare or
- * fiddly is left to plait._arrays. */
+ * fiddly is left to plait._arrays, and other libraries' arrays to plait._ort_value. */
 #include "extension.h"
 
 static struct {
@@ -10,6 +10,7 @@ static struct {
     PyObject *dtype_of;     /* From the number of an element type to numpy's dtype. */
     PyObject *number_of;    /* The reverse, for the types that can be read in place. */
     PyObject *dtype_name;   /* "dtype" */
+    PyObject *dlpack_name;  /* "__dlpack__" */
     PyTypeObject *elements; /* The type of py_elements. */
 } shared;
 
@@ -42,6 +43,7 @@ bool py_values_init(void) {
            (shared.ndarray = PyObject_GetAttrString(shared.helpers, "ndarray")) &&
            (shared.dtype_of = PyObject_GetAttrString(shared.helpers, "DTYPE_OF")) &&
            (shared.number_of = PyObject_GetAttrString(shared.helpers, "NUMBER_OF")) &&
+           (shared.dlpack_name = PyUnicode_InternFromString("__dlpack__")) &&
            (shared.dtype_name = PyUnicode_InternFromString("dtype"));
 }
 
@@ -157,8 +159,21 @@ static plait_value *to_container(PyObject *object, const plait_type *element, Py
     return container;
 }
 
+static plait_value *to_shared(PyObject *producer, const plait_type *type, PyObject *keep) {
+    PyObject *module = PyImport_ImportModule("plait._ort_value");
+    PyObject *content = module ? PyObject_CallMethod(module, "readable", "(O)", producer) : NULL;
+    plait_value *value = content ? py_to_value(content, type, keep) : NULL;
+    Py_XDECREF(content);
+    Py_XDECREF(module);
+    return value;
+}
+
 plait_value *py_to_value(PyObject *object, const plait_type *type, PyObject *keep) {
     if (object == Py_None) return to_empty(PLAIT_NONE);
+    if (!PyObject_TypeCheck(object, (PyTypeObject *)shared.ndarray)) {
+        if (py_device_tensor_in(object)) return py_share(py_device_tensor_in(object));
+        if (PyObject_HasAttr(object, shared.dlpack_name)) return to_shared(object, type, keep);
+    }
     while (plait_type_kind_of(type) == PLAIT_TYPE_OPTIONAL)
         type = plait_type_element(type);
     bool wants_tensor = plait_type_kind_of(type) == PLAIT_TYPE_TENSOR;
@@ -181,12 +196,7 @@ static PyObject *from_strings(const plait_value *tensor, PyObject *shape) {
 }
 
 static PyObject *shape_of(const plait_value *tensor) {
-    PyObject *shape = PyTuple_New(plait_tensor_rank(tensor));
-    for (int axis = 0; shape && axis < plait_tensor_rank(tensor); axis++) {
-        PyObject *size = PyLong_FromLongLong(plait_tensor_dims(tensor)[axis]);
-        if (!size || PyTuple_SetItem(shape, axis, size) < 0) Py_CLEAR(shape);
-    }
-    return shape;
+    return py_from_sizes(plait_tensor_dims(tensor), plait_tensor_rank(tensor));
 }
 
 PyObject *py_view_of(PyObject *memory, const plait_value *tensor) {
@@ -255,6 +265,7 @@ static PyObject *from_list(const plait_value *value, PyObject *owner) {
 static PyObject *from_nest(const plait_value *value, PyObject *owner) {
     switch (plait_value_kind(value)) {
     case PLAIT_TENSOR: return from_tensor(value, owner);
+    case PLAIT_DEVICE_TENSOR: return py_from_device_tensor(value);
     case PLAIT_LIST: return from_list(value, owner);
     case PLAIT_DICT: return from_dict(value, owner);
     default: Py_RETURN_NONE;

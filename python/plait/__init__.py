@@ -17,6 +17,7 @@ from plait._generator import Generator
 from plait._losses import Loss
 from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from plait._ort_value import OrtValue
 from plait._providers import get_available_providers, get_device
 from plait._report import Report
 from plait._reshape import Reshaped, resolve_reshape
@@ -43,6 +44,7 @@ __all__ = [
     "Model",
     "ModelMetadata",
     "NodeArg",
+    "OrtValue",
     "Report",
     "Reshaped",
     "RunOptions",

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from plait import _core
+from plait._options import precision_number
 
 if TYPE_CHECKING:
     from plait._model import Source
@@ -44,12 +45,14 @@ def compare(
     seed: int = 0,
     threads: int = 0,
     winograd: bool = True,
+    device: str = "cpu",
+    precision: str = "float32",
 ) -> Comparison:
     """Runs two models on `feeds`, and finds the first value that differs.
 
-    Without `b`, it holds the optimised plan of `a` against the plain one. Inputs that are not fed
-    are made up, from `seed` and at the sizes in `dims`. By default `rtol` is 1e-3, or 2e-2 if a
-    model has 16-bit floats.
+    Without `b`, it holds the optimised plan of `a` against the plain one on the CPU; `device` and
+    `precision` are for the first. Inputs that are not fed are made up, from `seed` and at the sizes
+    in `dims`. By default `rtol` is 1e-3, or 2e-2 with 16-bit floats or a device's lower precision.
     """
     from plait._model import load  # That module imports this one.
 
@@ -66,5 +69,7 @@ def compare(
         not winograd,
         threads,
         seed,
+        device,
+        precision_number(precision),
     )
     return Comparison(json.loads(report))

@@ -6,11 +6,13 @@ import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from plait import _core
+from plait._gradients import Names, as_names
+from plait._options import precision_number
 
 # Each holds a plan and its workspace.
 _MOST_KEPT = 8
@@ -25,6 +27,36 @@ class Kind(enum.IntEnum):
     PER_SAMPLE_GRADIENTS = 3
 
 
+class Request(NamedTuple):
+    """plait_grad_options."""
+
+    of: tuple[str, ...]
+    wrt: tuple[str, ...]
+    wrt_weights: bool
+    forward: bool
+    suffix: str | None
+    stop_gradient: tuple[str, ...]
+    device: str
+    precision: int
+
+
+def request_for(
+    of: Names,
+    wrt: Names,
+    wrt_weights: bool = False,
+    forward: bool = False,
+    suffix: str | None = None,
+    stop_gradient: Names = None,
+    device: str = "cpu",
+    precision: str = "float32",
+) -> Request:
+    """The request for a caller's arguments."""
+    stopped, number = as_names(stop_gradient), precision_number(precision)
+    return Request(
+        as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped, device, number
+    )
+
+
 class Derivatives:
     """Compiles each request once, and forgets those that were used longest ago."""
 
@@ -34,7 +66,7 @@ class Derivatives:
         self._lock = threading.Lock()
 
     def compute(
-        self, kind: Kind, request: "_core.GradientRequest", feeds: Mapping[str, Any]
+        self, kind: Kind, request: Request, feeds: Mapping[str, Any]
     ) -> dict[str, NDArray[Any]]:
         """The derivatives by name. Warnings go to whoever called the caller."""
         feeds = dict(feeds)
@@ -51,4 +83,4 @@ class Derivatives:
             if (warning := _core.derivative_warning(derivative, index)) is None:
                 break
             warnings.warn(warning, stacklevel=3)
-        return _core.derivative_compute(derivative, feeds)
+        return _core.derivative_compute(derivative, request.device, feeds)

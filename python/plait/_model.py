@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from plait import _core, _data, _trainer
 from plait._compare import Comparison, compare
-from plait._derivatives import Derivatives, Kind
+from plait._derivatives import Derivatives, Kind, request_for
 from plait._errors import Error, Status
 from plait._gradients import Names, as_names
 from plait._report import ExpectedShape, Report, spell_shapes, split_dims
@@ -132,8 +132,7 @@ class Model:
         the new inputs are `<wrt>_tangent` and the new outputs `<of>_tangent`. No gradient passes
         through the values in `stop_gradient`.
         """
-        stopped = as_names(stop_gradient)
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
+        request = request_for(of, wrt, wrt_weights, forward, suffix, stop_gradient)
         return self._derive(_core.grad(self._handle, request))
 
     def gradients(
@@ -146,23 +145,33 @@ class Model:
         forward: bool = False,
         suffix: str | None = None,
         stop_gradient: Names = None,
+        device: str = "cpu",
+        precision: str = "float32",
     ) -> dict[str, Any]:
         """The new outputs of the gradient model. A seed that is not fed is all ones.
 
         This and the next three compile on the first call, and remember their last few requests.
+        They compute on `device`, such as "cuda", and bring their results to the host.
         """
-        stopped = as_names(stop_gradient)
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, suffix, stopped)
+        request = request_for(
+            of, wrt, wrt_weights, forward, suffix, stop_gradient, device, precision
+        )
         return self._derivatives.compute(Kind.GRADIENTS, request, feeds)
 
     def per_sample_gradients(
-        self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
+        self,
+        feeds: Mapping[str, Any],
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        device: str = "cpu",
+        precision: str = "float32",
     ) -> dict[str, Any]:
         """What `gradients` gives for each sample alone, along a new first axis.
 
         Without `wrt`, they are for the weights.
         """
-        request = (as_names(of), as_names(wrt), False, False, None, ())
+        request = request_for(of, wrt, device=device, precision=precision)
         return self._derivatives.compute(Kind.PER_SAMPLE_GRADIENTS, request, feeds)
 
     def jacobian(
@@ -172,20 +181,28 @@ class Model:
         wrt: Names = None,
         *,
         forward: bool = False,
+        device: str = "cpu",
+        precision: str = "float32",
     ) -> NDArray[Any]:
         """An array in the shape of `of` followed by that of `wrt`, which are one value each.
 
         It takes a pass for each element of `of`, or with `forward` for each element of `wrt`.
         """
-        request = (as_names(of), as_names(wrt), False, forward, None, ())
+        request = request_for(of, wrt, forward=forward, device=device, precision=precision)
         [jacobian] = self._derivatives.compute(Kind.JACOBIAN, request, feeds).values()
         return jacobian
 
     def hessian(
-        self, feeds: Mapping[str, Any], of: Names = None, wrt: Names = None
+        self,
+        feeds: Mapping[str, Any],
+        of: Names = None,
+        wrt: Names = None,
+        *,
+        device: str = "cpu",
+        precision: str = "float32",
     ) -> NDArray[Any]:
         """An array in the shape of `of` followed by that of `wrt` twice."""
-        request = (as_names(of), as_names(wrt), False, False, None, ())
+        request = request_for(of, wrt, device=device, precision=precision)
         [hessian] = self._derivatives.compute(Kind.HESSIAN, request, feeds).values()
         return hessian
 
@@ -197,9 +214,10 @@ class Model:
         *,
         wrt_weights: bool = False,
         forward: bool = False,
+        device: str = "cpu",
     ) -> dict[str, Any]:
         """Compares with float64 finite differences. The report has "ok" and "errors" by `wrt`."""
-        request = (as_names(of), as_names(wrt), wrt_weights, forward, None, ())
+        request = request_for(of, wrt, wrt_weights, forward, device=device)
         return dict(json.loads(_core.verify_grad(self._handle, request, dict(feeds))))
 
     def train(self, data: _data.Data, **settings: Any) -> Model:

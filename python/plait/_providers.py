@@ -31,6 +31,14 @@ def get_device() -> str:
         return "CPU"
 
 
+def providers_for(name: str) -> Providers:
+    """The providers that stand for a device, by its name. It is an error if that is missing."""
+    if name == "cpu":
+        return [CPU]
+    driver, _, ordinal = device(name).name.partition(":")
+    return [(each, {"device_id": ordinal}) for each in DRIVER_OF if DRIVER_OF[each] == driver]
+
+
 @dataclass(frozen=True)
 class Provider:
     """The provider that a session runs on, and the options of it that plait honours."""

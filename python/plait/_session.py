@@ -8,11 +8,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from plait import _core
-from plait._arrays import DTYPE_OF, NUMBER_OF, ndarray
+from plait._arrays import DTYPE_OF
 from plait._errors import Status
 from plait._loaded import shared_model
 from plait._model import Model, Source
 from plait._options import GraphOptimizationLevel, RunOptions, SessionOptions, precision_number
+from plait._ort_value import OrtValue, as_ort_value, writable
 from plait._providers import CPU, Provider, ProviderOptions, Providers, choose_provider
 from plait._signature import Cache, ModelMetadata, NodeArg, describe
 from plait._thread_pool import pool_handle
@@ -22,23 +23,13 @@ def set_default_logger_severity(severity: int) -> None:
     """Does nothing, since plait keeps no log."""
 
 
-def _writable(array: object, role: str) -> Any:
-    """`array`, if plait can write to it where it lies."""
-    if not isinstance(array, ndarray):
-        raise _core.Error(f"{role} must be a numpy array, not {type(array).__name__}")
-    if array.dtype not in NUMBER_OF:
-        raise _core.Error(f"{role} must hold numbers in native byte order, not {array.dtype}")
-    if not array.flags.writeable:
-        raise _core.Error(f"{role} is read-only")
-    if any(stride % array.itemsize for stride in array.strides):
-        raise _core.Error(f"{role} has strides that are not whole elements")
-    return array
-
-
-def _destinations(out: Mapping[str, Any]) -> dict[str, Any]:
+def _destinations(out: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     if not isinstance(out, Mapping):
         raise _core.Error("destinations come in a dict, by the output's name")
-    return {name: _writable(out[name], f"the destination of output {name!r}") for name in out}
+    return {
+        name: (writable(array, f"the destination of output {name!r}"), array)
+        for name, array in out.items()
+    }
 
 
 def _donations(names: Iterable[str], feeds: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,7 +39,7 @@ def _donations(names: Iterable[str], feeds: Mapping[str, Any]) -> dict[str, Any]
     for name in names:
         if name not in feeds:
             raise _core.Error(f"input {name!r} is donated, but not fed")
-        donations[name] = _writable(feeds[name], f"donated input {name!r}")
+        donations[name] = writable(feeds[name], f"donated input {name!r}")
     return donations
 
 
@@ -103,13 +94,38 @@ class InferenceSession:
     ) -> list[Any]:
         """Computes the named outputs, or all of them, from inputs by name.
 
-        Arrays are read in place, so no other thread may change them meanwhile. The results are the
-        caller's own: no later run touches them. What only other outputs need is not computed.
+        Arrays, and any objects with `__dlpack__`, are read in place, so no other thread may change
+        them meanwhile. The results are the caller's own: no later run touches them. What only other
+        outputs need is not computed.
 
         `out` gives arrays to compute outputs into, which are then those outputs' results. `donate`
         names inputs that the run may overwrite, and whose memory a result may take over. If the run
         fails, the elements of both are unspecified.
         """
+        return self._run(output_names, input_feed, run_options, out, donate, False)
+
+    def run_with_ort_values(
+        self,
+        output_names: Iterable[str] | None,
+        input_dict_ort_values: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+        *,
+        out: Mapping[str, Any] | None = None,
+        donate: Iterable[str] | None = None,
+    ) -> list[OrtValue]:
+        """As `run`, but the results are `OrtValue`s, and stay on the session's device."""
+        results = self._run(output_names, input_dict_ort_values, run_options, out, donate, True)
+        return [as_ort_value(result) for result in results]
+
+    def _run(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+        out: Mapping[str, Any] | None,
+        donate: Iterable[str] | None,
+        stays_on_device: bool,
+    ) -> list[Any]:
         if run_options is not None and run_options.terminate:
             raise _core.Error("cancelled", status=Status.INTERRUPTED)
         if type(input_feed) is not dict:
@@ -125,6 +141,7 @@ class InferenceSession:
             run_options,
             None if out is None else _destinations(out),
             None if donate is None else _donations(donate, input_feed),
+            stays_on_device,
         )
 
     def set_adapters(self, adapters: str | os.PathLike[str] | Model | None) -> None:

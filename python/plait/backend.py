@@ -8,7 +8,9 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
+from plait._devices import count_devices
 from plait._errors import Error, Status
+from plait._providers import providers_for
 from plait._session import InferenceSession
 
 
@@ -31,17 +33,19 @@ class Representation(base.BackendRep):
 
 
 class Backend(base.Backend):
-    """Runs models on the CPU. `prepare` takes `sess_options`."""
+    """Runs models on "CPU" or "CUDA[:N]". `prepare` takes `sess_options`."""
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.partition(":")[0] == "CPU"
+        kind = device.partition(":")[0]
+        return kind == "CPU" or (kind == "CUDA" and "cuda" in count_devices())
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> Representation:
         if not cls.supports_device(device):
-            raise Error(f"plait runs on the CPU, not on {device}", status=Status.UNSUPPORTED)
-        return Representation(InferenceSession(model, kwargs.get("sess_options")))
+            raise Error(f"plait has no device {device} here", status=Status.UNSUPPORTED)
+        providers = providers_for("cpu" if device.startswith("CPU") else device.lower())
+        return Representation(InferenceSession(model, kwargs.get("sess_options"), providers))
 
     @classmethod
     def run_node(

@@ -7,51 +7,44 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from plait._gradients import Names
 from plait._model import Model, Source, load
 from plait._options import SessionOptions
+from plait._ort_value import OrtValue
+from plait._providers import providers_for
 from plait._session import InferenceSession
 
 __all__ = ["Module"]
-
-
-def _to_array(tensor: torch.Tensor) -> NDArray[Any]:
-    tensor = tensor.detach()
-    is_bfloat16 = tensor.dtype == torch.bfloat16  # PyTorch knows no numpy type for it.
-    array: NDArray[Any] = (tensor.view(torch.int16) if is_bfloat16 else tensor).numpy()
-    return array.view(ml_dtypes.bfloat16) if is_bfloat16 else array
-
-
-def _to_tensor(array: NDArray[Any]) -> torch.Tensor:
-    if array.dtype == ml_dtypes.bfloat16:
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
 
 
 class _Block:
     """Some outputs of a model, and the blocks that give their gradients."""
 
     def __init__(self, model: Model, outputs: Sequence[str], threads: int, order: int = 0) -> None:
-        options = SessionOptions()
-        options.intra_op_num_threads = threads
         self.model, self.outputs = model, list(outputs)
-        self.session = InferenceSession(model, options)
+        self.inputs = {x.name for x in model.inputs}
         self.suffix = f"/gradient {order + 1}"
         self._threads, self._order = threads, order
+        self._sessions: dict[str, InferenceSession] = {}
         self._gradients: dict[tuple[tuple[str, ...], ...], _Block] = {}
+
+    def session(self, device: str) -> InferenceSession:
+        if device not in self._sessions:
+            options, providers = SessionOptions(self._threads), providers_for(device)
+            with warnings.catch_warnings():
+                if self._order > 0:
+                    warnings.simplefilter("ignore")  # A gradient of zero is no news in PyTorch.
+                self._sessions[device] = InferenceSession(self.model, options, providers)
+        return self._sessions[device]
 
     def gradient(self, of: tuple[str, ...], wrt: tuple[str, ...]) -> _Block:
         if (of, wrt) not in self._gradients:
             model = self.model.grad(of, wrt, suffix=self.suffix)
             outputs = [name + self.suffix for name in wrt]
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # A gradient of zero is no news in PyTorch.
-                self._gradients[of, wrt] = _Block(model, outputs, self._threads, self._order + 1)
+            self._gradients[of, wrt] = _Block(model, outputs, self._threads, self._order + 1)
         return self._gradients[of, wrt]
 
     def __call__(self, feeds: dict[str, torch.Tensor]) -> tuple[torch.Tensor, ...]:
@@ -63,8 +56,10 @@ class _Run(torch.autograd.Function):
 
     @staticmethod
     def forward(block: _Block, names: tuple[str, ...], *tensors: torch.Tensor) -> Any:
-        feeds = dict(zip(names, map(_to_array, tensors), strict=True))
-        return tuple(map(_to_tensor, block.session.run(block.outputs, feeds)))
+        device = next((str(tensor.device) for tensor in tensors if tensor.is_cuda), "cpu")
+        feeds = {name: tensor.detach() for name, tensor in zip(names, tensors, strict=True)}
+        results = block.session(device).run_with_ort_values(block.outputs, feeds)
+        return tuple(map(torch.from_dlpack, results))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -79,8 +74,9 @@ class _Run(torch.autograd.Function):
         wrt = tuple(
             x for x, needed in zip(ctx.names, ctx.needs_input_grad[2:], strict=True) if needed
         )
-        found = _pull_back(block, dict(zip(ctx.names, ctx.saved_tensors, strict=True)), seeds, wrt)
-        return None, None, *map(found.get, ctx.names)
+        feeds = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
+        found = _pull_back(block, feeds, seeds, wrt)
+        return None, None, *(found[x].to(feeds[x].device) if x in found else None for x in feeds)
 
 
 def _pull_back(
@@ -93,7 +89,7 @@ def _pull_back(
         return {}
     gradient = block.gradient(tuple(seeds), wrt)
     named = {name + block.suffix: seed for name, seed in seeds.items()}
-    if named.keys() & {x.name for x in gradient.session.get_inputs()}:
+    if named.keys() & gradient.inputs:
         return dict(zip(wrt, gradient(feeds | named), strict=True))
     [scale] = seeds.values()  # The gradient model of one scalar takes no seed.
     return {name: grad * scale for name, grad in zip(wrt, gradient(feeds), strict=True)}
@@ -104,7 +100,8 @@ class Module(torch.nn.Module):
 
     `wrt` chooses the weights by name or glob, by default those that `Model.train` would train. The
     others stay in the model as they are, compressed or not. Inputs are given in order or by name,
-    as tensors on the CPU. One output is returned as a tensor, and several as a tuple.
+    as tensors. If any input or parameter is on a CUDA device, the model runs there, and its outputs
+    stay there. One output is returned as a tensor, and several as a tuple.
     """
 
     def __init__(
@@ -118,6 +115,7 @@ class Module(torch.nn.Module):
         opened, weights = self._source.open_weights(wrt)
         threads = torch.get_num_threads() if threads is None else threads
         self._block = _Block(opened, [y.name for y in opened.outputs], threads)
+        self._block.session("cpu")  # So that a model that cannot run says so at once.
         self._inputs = [x.name for x in opened.inputs if x.name not in weights]
         self._paths = {name: self._register(name, array) for name, array in weights.items()}
 
@@ -135,7 +133,9 @@ class Module(torch.nn.Module):
             path.append(part)
         while not leaf or hasattr(owner, leaf):
             leaf += "_"
-        owner.register_parameter(leaf, torch.nn.Parameter(_to_tensor(array)))
+        owner.register_parameter(
+            leaf, torch.nn.Parameter(torch.from_dlpack(OrtValue.ortvalue_from_numpy(array)))
+        )
         return [*path, leaf]
 
     def _weights(self) -> dict[str, Any]:
@@ -155,4 +155,4 @@ class Module(torch.nn.Module):
 
     def to_model(self) -> Model:
         """The model with the parameters as they are now, to save or to run."""
-        return self._source.with_weights({k: _to_array(w) for k, w in self._weights().items()})
+        return self._source.with_weights({k: w.detach() for k, w in self._weights().items()})

@@ -196,7 +196,7 @@ void plait_builder_set_strings(plait_builder *builder, const char *name, const p
 }
 
 void plait_builder_set_tensor(plait_builder *builder, const char *name, const plait_value *value) {
-    if (!works(builder)) return;
+    if (!works(builder) || pl_require_host(&builder->env, value)) return;
     if (value->kind != PLAIT_TENSOR)
         pl_fail(&builder->env, PLAIT_INVALID_ARGUMENT, "attribute '%s' is not a tensor", name);
     /* Without a buffer it counts as borrowed, and is copied. */

@@ -12,6 +12,7 @@ struct plait_report {
 static plait_status read_known_inputs(pl_env *env, pl_arena *arena, const pl_value *inputs,
                                       pl_analysis_options *analysis) {
     if (!inputs) return PLAIT_OK;
+    PL_TRY(pl_require_host(env, inputs));
     if (inputs->kind != PLAIT_DICT)
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the known inputs must be a dictionary");
     pl_known_input *known = pl_arena_alloc(env, arena, inputs->count, sizeof *known);

@@ -2,6 +2,7 @@
 #include "plait/edit.h"
 
 #include "api/boundary.h"
+#include "api/session.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/spelling.h"
@@ -26,10 +27,11 @@ static bool has_coarse_floats(const pl_model *model) {
 }
 
 static pl_tolerance choose_tolerance(pl_env *env, const plait_compare_options *options,
-                                     const pl_model *a, const pl_model *b) {
+                                     pl_target target, const pl_model *a, const pl_model *b) {
     if (!isfinite(options->rtol) || !isfinite(options->atol) || options->atol < 0)
         pl_fail(env, PLAIT_INVALID_ARGUMENT, "a tolerance must be a finite number, at least 0");
-    double usual = has_coarse_floats(a) || (b && has_coarse_floats(b)) ? 2e-2 : 1e-3;
+    bool is_rounded = target.device && target.precision != PLAIT_PRECISION_FLOAT32;
+    double usual = is_rounded || has_coarse_floats(a) || (b && has_coarse_floats(b)) ? 2e-2 : 1e-3;
     return (pl_tolerance){options->rtol < 0 ? usual : options->rtol, options->atol};
 }
 
@@ -145,12 +147,18 @@ static plait_status compare(pl_env *env, const pl_model *a, const pl_model *b,
                             const plait_compare_options *options, pl_value *inputs,
                             pl_comparison *c) {
     pl_env_watch(env, &options->interrupt);
-    c->tolerance = choose_tolerance(env, options, a, b);
     c->outputs_only = options->outputs_only;
-    c->session = (pl_session_options){options->threads, .target = {options->no_winograd}};
     if (options->threads < 0)
-        pl_fail(env, PLAIT_INVALID_ARGUMENT, "the number of threads cannot be negative");
+        return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the number of threads cannot be negative");
+    PL_TRY(
+        pl_read_placement(env, options->threads, options->device, options->precision, &c->session));
+    c->session.target.no_winograd = options->no_winograd;
+    c->tolerance = choose_tolerance(env, options, c->session.target, a, b);
+    if (b && (c->session.target.device || options->precision != PLAIT_PRECISION_FLOAT32))
+        pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                "two models both run plainly; a device or a precision is for comparing one");
     PL_TRY(pl_status(env));
+    PL_TRY(pl_require_host(env, inputs));
     PL_TRY(check_names(env, inputs, a, b));
     PL_TRY(complete_inputs(env, &c->arena, a, b, options, inputs));
     return b ? pl_compare_models(env, a, b, inputs, c) : pl_compare_plans(env, a, inputs, c);

@@ -23,7 +23,8 @@ plait_status plait_dataset_of_arrays(plait_context *context, const plait_value *
                                      plait_dataset **out_dataset, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_dataset_of_arrays(&env, arrays, out_dataset);
+    *out_dataset = NULL;
+    if (!pl_require_host(&env, arrays)) pl_dataset_of_arrays(&env, arrays, out_dataset);
     return finish_dataset(&env, out_dataset, error);
 }
 

@@ -51,7 +51,8 @@ plait_status plait_value_write_with(plait_context *context, const plait_value *v
     pl_env env;
     pl_env_init(&env, context);
     plait_write_options settings;
-    if (pl_read_options(&env, options, &settings, sizeof settings) == PLAIT_OK) {
+    if (!pl_read_options(&env, options, &settings, sizeof settings) &&
+        !pl_require_host(&env, value)) {
         pl_env_watch(&env, &settings.interrupt);
         pl_value_write(&env, value, path);
     }

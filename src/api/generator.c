@@ -54,7 +54,7 @@ plait_status plait_generator_start(plait_generator *generator, const int64_t *id
     pl_env env;
     begin_with_generator(&env, generator);
     plait_generate_options read;
-    if (pl_read_options(&env, options, &read, sizeof read) == PLAIT_OK)
+    if (!pl_read_options(&env, options, &read, sizeof read) && !pl_require_host(&env, read.source))
         pl_generator_start(&env, generator, (pl_tokens){ids, count}, &read);
     return pl_env_finish(&env, error);
 }

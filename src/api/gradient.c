@@ -1,6 +1,7 @@
 #include "plait/gradient.h"
 
 #include "api/boundary.h"
+#include "api/session.h"
 #include "base/memory.h"
 #include "tools/derivative.h"
 #include "tools/differences.h"
@@ -46,15 +47,15 @@ plait_status plait_derivative_create(const plait_model *model, plait_derivative_
     const pl_model *self = pl_begin_with_model(&env, model);
     plait_grad_options read;
     pl_gradient_request request;
+    pl_session_options session;
     pl_derivative *derivative = NULL;
     if ((unsigned)kind > PLAIT_PER_SAMPLE_GRADIENTS)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "%d is not a kind of derivative", (int)kind);
     else if (!read_request(&env, options, &read, &request) && !require_dictionary(&env, example))
         request.feeds = example;
-    if (!pl_failed(&env) && read.threads < 0)
-        pl_fail(&env, PLAIT_INVALID_ARGUMENT, "cannot run on %d threads", read.threads);
-    if (!pl_failed(&env))
-        pl_derivative_create(&env, self, kind, &request, read.threads, &derivative);
+    if (!pl_failed(&env) &&
+        !pl_read_placement(&env, read.threads, read.device, read.precision, &session))
+        pl_derivative_create(&env, self, kind, &request, &session, &derivative);
     if (pl_failed(&env)) pl_derivative_destroy(derivative);
     *out_derivative = pl_failed(&env) ? NULL : derivative;
     return pl_env_finish(&env, error);
@@ -102,11 +103,13 @@ plait_status plait_model_verify_grad(const plait_model *model, const plait_grad_
     const pl_model *self = pl_begin_with_model(&env, model);
     plait_grad_options read;
     pl_gradient_request request;
+    pl_session_options session;
     pl_text json = {.env = &env};
     if (!read_request(&env, options, &read, &request) && request.stopped.count > 0)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT,
                 "finite differences see through a stopped gradient, and so cannot verify one");
-    if (!pl_failed(&env) && !require_dictionary(&env, inputs))
-        pl_verify_derivatives(&json, self, &request, inputs, read.threads);
+    if (!pl_failed(&env) && !require_dictionary(&env, inputs) && !pl_require_host(&env, inputs) &&
+        !pl_read_placement(&env, read.threads, read.device, read.precision, &session))
+        pl_verify_derivatives(&json, self, &request, inputs, &session);
     return pl_finish_text(&json, out_json, error);
 }

@@ -3,6 +3,10 @@
 #include "api/boundary.h"
 #include "base/value_ops.h"
 
+static bool are_on_host(pl_env *env, const pl_value *a, const pl_value *b) {
+    return !pl_require_host(env, a) && !pl_require_host(env, b);
+}
+
 plait_status plait_value_new_like(plait_context *context, const plait_value *value,
                                   plait_value **out_value, plait_error *error) {
     pl_env env;
@@ -16,7 +20,7 @@ plait_status plait_value_resize_as(plait_context *context, plait_value *to, cons
                                    plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_resize_as(&env, to, from);
+    if (are_on_host(&env, to, from)) pl_value_resize_as(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -32,7 +36,7 @@ plait_status plait_value_copy(plait_context *context, plait_value *to, const pla
                               plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_copy(&env, to, from);
+    if (are_on_host(&env, to, from)) pl_value_copy(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -40,7 +44,7 @@ plait_status plait_value_add(plait_context *context, plait_value *to, const plai
                              plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_add(&env, to, from);
+    if (are_on_host(&env, to, from)) pl_value_add(&env, to, from);
     return pl_env_finish(&env, error);
 }
 
@@ -49,7 +53,7 @@ bool plait_value_equal(const plait_value *a, const plait_value *b, const plait_t
     pl_env env;
     pl_env_init(&env, NULL);
     plait_tolerance allowed = tolerance ? *tolerance : (plait_tolerance){.absolute = 1e-5};
-    pl_value_compare(&env, a, b, allowed.absolute, allowed.relative);
+    if (are_on_host(&env, a, b)) pl_value_compare(&env, a, b, allowed.absolute, allowed.relative);
     return pl_env_finish(&env, why) == PLAIT_OK;
 }
 
@@ -57,7 +61,7 @@ plait_status plait_value_fill(plait_context *context, plait_value *value, double
                               plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_fill(&env, value, number);
+    if (!pl_require_host(&env, value)) pl_value_fill(&env, value, number);
     return pl_env_finish(&env, error);
 }
 
@@ -65,7 +69,7 @@ plait_status plait_value_normal(plait_context *context, plait_value *value, uint
                                 plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value_normal(&env, value, &(pl_random){seed});
+    if (!pl_require_host(&env, value)) pl_value_normal(&env, value, &(pl_random){seed});
     return pl_env_finish(&env, error);
 }
 
@@ -73,15 +77,16 @@ plait_status plait_value_cast(plait_context *context, const plait_value *value, 
                               plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value result;
-    pl_value_cast(&env, value, dtype, &result);
+    pl_value result = {0};
+    if (!pl_require_host(&env, value)) pl_value_cast(&env, value, dtype, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
 plait_status plait_value_sum(const plait_value *value, double *out_sum, plait_error *error) {
     pl_env env;
     pl_env_init(&env, NULL);
-    pl_value_sum(&env, value, out_sum);
+    *out_sum = 0;
+    if (!pl_require_host(&env, value)) pl_value_sum(&env, value, out_sum);
     return pl_env_finish(&env, error);
 }
 
@@ -90,8 +95,8 @@ plait_status plait_value_index(plait_context *context, const plait_value *value,
                                plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value result;
-    pl_value_index(&env, value, axis, indices, count, &result);
+    pl_value result = {0};
+    if (!pl_require_host(&env, value)) pl_value_index(&env, value, axis, indices, count, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -99,8 +104,8 @@ plait_status plait_value_sub(plait_context *context, const plait_value *value, i
                              int64_t end, plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value result;
-    pl_value_sub(&env, value, begin, end, &result);
+    pl_value result = {0};
+    if (!pl_require_host(&env, value)) pl_value_sub(&env, value, begin, end, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 
@@ -108,8 +113,10 @@ plait_status plait_value_join(plait_context *context, const plait_value *const *
                               int axis, plait_value **out_value, plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
-    pl_value result;
-    pl_value_join(&env, parts, count, axis, &result);
+    pl_value result = {0};
+    for (size_t i = 0; i < count; i++)
+        pl_require_host(&env, parts[i]);
+    if (!pl_failed(&env)) pl_value_join(&env, parts, count, axis, &result);
     return pl_finish_value(&env, &result, out_value, error);
 }
 

@@ -20,6 +20,7 @@ plait_status plait_model_picture_options(const plait_model *model,
 }
 
 static plait_status take_picture(pl_env *env, const pl_value *value, pl_tensor *out_dense) {
+    PL_TRY(pl_require_host(env, value));
     const pl_tensor *t = &value->tensor;
     if (value->kind != PLAIT_TENSOR || (t->dtype != PLAIT_UINT8 && t->dtype != PLAIT_UINT16) ||
         t->rank != 3 || pl_tensor_count(t) == 0 || t->dims[2] > PLAIT_MAX_CHANNELS)

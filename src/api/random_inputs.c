@@ -15,6 +15,7 @@ plait_status plait_model_invent_inputs(const plait_model *model,
     pl_env_watch(&env, &settings.interrupt);
     if (inputs->kind != PLAIT_DICT)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "named inputs must be in a dictionary");
+    pl_require_host(&env, inputs);
     pl_fixed_size *fixed = pl_read_sizes(&env, settings.fixed_sizes, settings.fixed_size_count);
     pl_value completed = {0};
     if (!pl_failed(&env) && pl_value_share(&env, inputs, &completed) == PLAIT_OK &&

@@ -42,6 +42,14 @@ plait_status pl_read_session_options(pl_env *env, const plait_session_options *g
     return pl_device_open(env, options.device ? options.device : "cpu", &out_inner->target.device);
 }
 
+plait_status pl_read_placement(pl_env *env, int threads, const char *device,
+                               plait_precision precision, pl_session_options *out_inner) {
+    plait_session_options given = {sizeof given, threads, .precision = precision, .device = device};
+    PL_TRY(pl_read_session_options(env, &given, &(plait_session_options){0}, out_inner));
+    out_inner->target.rounds_activations = false;
+    return PLAIT_OK;
+}
+
 static plait_status compile(pl_env *env, const pl_model *model, const plait_session_options *given,
                             pl_session **out_compiled) {
     plait_session_options options;
@@ -76,6 +84,8 @@ plait_status plait_session_create(const plait_model *model, const plait_session_
         if (session->adapters) source = pl_live_adapters_model(session->adapters);
         if (compile(&env, source, options, &session->compiled) == PLAIT_OK)
             declare_outputs(&env, session);
+        if (session->adapters && !pl_failed(&env))
+            pl_live_adapters_keep_on(&env, session->adapters, plait_session_device(session));
     }
     if (pl_failed(&env)) plait_session_release(session);
     *out_session = pl_failed(&env) ? NULL : session;
@@ -106,6 +116,10 @@ plait_status plait_session_set_adapters(plait_session *session, const plait_mode
 
 const plait_model *plait_session_model(const plait_session *session) {
     return (const plait_model *)session->model;
+}
+
+plait_device *plait_session_device(const plait_session *session) {
+    return pl_session_compiled(session->compiled)->device;
 }
 
 const plait_type *plait_session_output_type(const plait_session *session, int index) {
@@ -157,7 +171,8 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
                           outputs,
                           options.donated,
                           .copied = options.copied,
-                          .copied_user = options.copied_user};
+                          .copied_user = options.copied_user,
+                          .stays_on_device = options.stays_on_device};
     if (!session->adapters) return pl_session_serve(env, session->compiled, &request);
     return pl_serve_with_adapters(env, session->compiled, session->adapters, &request);
 }
@@ -188,7 +203,8 @@ static plait_status check_output(pl_env *env, const plait_output *output) {
         return pl_fail(env, PLAIT_INVALID_ARGUMENT, "%d is not an output mode", (int)output->mode);
     if (!pl_has_destination(output)) return PLAIT_OK;
     if (!output->value) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "it has no destination");
-    if (output->mode == PLAIT_OUTPUT_BIND && output->value->kind == PLAIT_TENSOR &&
+    if (output->value->kind != PLAIT_TENSOR) return pl_require_host(env, output->value);
+    if ((output->mode == PLAIT_OUTPUT_BIND || plait_tensor_device(output->value)) &&
         !pl_tensor_is_writable(&output->value->tensor))
         return pl_fail(env, PLAIT_INVALID_ARGUMENT,
                        "its destination is read-only, or has elements that share an address");

@@ -10,4 +10,8 @@ plait_status pl_read_session_options(pl_env *env, const plait_session_options *g
                                      plait_session_options *out_options,
                                      pl_session_options *out_inner);
 
+/* The same for the few options that other structs repeat. `device` may be NULL. */
+plait_status pl_read_placement(pl_env *env, int threads, const char *device,
+                               plait_precision precision, pl_session_options *out_inner);
+
 #endif

@@ -40,7 +40,8 @@ plait_status plait_trainer_create(const plait_model *model, const plait_trainer_
     plait_trainer_options read;
     pl_terms terms;
     *out_trainer = NULL;
-    if (!pl_read_options(&env, options, &read, sizeof read) && !read_terms(&env, &read, &terms)) {
+    if (!pl_read_options(&env, options, &read, sizeof read) && !read_terms(&env, &read, &terms) &&
+        !pl_require_host(&env, example)) {
         pl_env_watch(&env, &read.interrupt);
         pl_trainer_create(&env, self, &read, &terms, example, out_trainer);
     }
@@ -99,6 +100,8 @@ plait_status plait_trainer_model(const plait_trainer *trainer, plait_model **out
 
 static plait_status arrange(pl_env *env, pl_trainer *trainer, const pl_value *batch,
                             pl_samples *out_samples) {
+    *out_samples = (pl_samples){0};
+    PL_TRY(pl_require_host(env, batch));
     return pl_arrange(env, trainer->objective.feeds, batch, &trainer->warnings, out_samples);
 }
 
@@ -227,6 +230,7 @@ plait_status plait_trainer_apply(plait_trainer *trainer, const plait_value *grad
     begin_with_trainer(&env, trainer);
     const pl_value *weights = &trainer->optimizer.weights;
     pl_value grads = {.kind = PLAIT_LIST};
+    pl_require_host(&env, gradients);
     if (gradients->kind != PLAIT_DICT || gradients->count > weights->count)
         pl_fail(&env, PLAIT_INVALID_DATA,
                 "the gradients must be a dictionary with just the names of the %zu weights",

@@ -3,7 +3,10 @@
 #include "api/boundary.h"
 #include "base/memory.h"
 #include "base/value_ops.h"
+#include "device/exchange.h"
+#include "device/memory.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -74,7 +77,7 @@ void plait_value_release(plait_value *value) {
 }
 
 plait_kind plait_value_kind(const plait_value *value) {
-    return value->kind;
+    return plait_tensor_device(value) ? PLAIT_DEVICE_TENSOR : value->kind;
 }
 
 plait_dtype plait_tensor_dtype(const plait_value *value) {
@@ -98,16 +101,16 @@ int64_t plait_tensor_count(const plait_value *value) {
 }
 
 void *plait_tensor_data(const plait_value *value) {
-    return value->kind == PLAIT_TENSOR ? value->tensor.data : NULL;
+    return plait_value_kind(value) == PLAIT_TENSOR ? value->tensor.data : NULL;
 }
 
 void *plait_tensor_at(const plait_value *value, int64_t index) {
-    if (index < 0 || index >= plait_tensor_count(value)) return NULL;
+    if (index < 0 || index >= plait_tensor_count(value) || plait_tensor_device(value)) return NULL;
     return pl_tensor_at(&value->tensor, index);
 }
 
 double plait_tensor_number(const plait_value *value, int64_t index) {
-    if (index < 0 || index >= plait_tensor_count(value)) return NAN;
+    if (!plait_tensor_at(value, index)) return NAN;
     if (!pl_dtype_in(value->tensor.dtype, PL_NUMBERS)) return NAN;
     return pl_tensor_float(&value->tensor, index);
 }
@@ -129,13 +132,15 @@ static plait_status reshape(pl_env *env, const plait_value *value, int rank, con
     if (pl_tensor_reshape_strides(&value->tensor, rank, dims, shaped.strides)) {
         source = pl_tensor_share(&value->tensor);
     } else {
-        PL_TRY(pl_tensor_clone(env, NULL, &value->tensor, &source));
+        pl_value copy = pl_value_of(pl_tensor_share(&value->tensor));
+        pl_value_copy_to(env, pl_device_of(&value->tensor), &copy);
+        source = copy.tensor;
         pl_tensor_set_contiguous(&shaped);
     }
     shaped.data = source.data;
     shaped.buffer = source.buffer;
     *out_tensor = shaped;
-    return PLAIT_OK;
+    return pl_status(env);
 }
 
 plait_status plait_tensor_reshape(plait_context *context, const plait_value *value, int rank,
@@ -146,6 +151,29 @@ plait_status plait_tensor_reshape(plait_context *context, const plait_value *val
     pl_value reshaped = {.kind = PLAIT_TENSOR};
     reshape(&env, value, rank, dims, &reshaped.tensor);
     return pl_finish_value(&env, &reshaped, out_value, error);
+}
+
+static plait_status slice(pl_env *env, const plait_value *value, int axis, int64_t begin,
+                          int64_t end, pl_tensor *out_tensor) {
+    PL_TRY(require_kind(env, value, PLAIT_TENSOR));
+    const pl_tensor *whole = &value->tensor;
+    if (axis < 0 || axis >= whole->rank || begin < 0 || begin > end || end > whole->dims[axis])
+        return pl_fail(env, PLAIT_INVALID_DATA,
+                       "%s has no positions from %" PRId64 " to %" PRId64 " on axis %d",
+                       pl_tensor_label(whole).text, begin, end, axis);
+    pl_tensor part = pl_tensor_slice(whole, axis, begin, end - begin);
+    *out_tensor = pl_tensor_share(&part);
+    return PLAIT_OK;
+}
+
+plait_status plait_tensor_slice(plait_context *context, const plait_value *value, int axis,
+                                int64_t begin, int64_t end, plait_value **out_value,
+                                plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_value part = {.kind = PLAIT_TENSOR};
+    slice(&env, value, axis, begin, end, &part.tensor);
+    return pl_finish_value(&env, &part, out_value, error);
 }
 
 size_t plait_value_count(const plait_value *value) {

@@ -33,7 +33,8 @@ plait_status plait_model_with_weights(const plait_model *model, const plait_valu
     bool switched;
     if (weights->kind != PLAIT_DICT)
         pl_fail(&env, PLAIT_INVALID_ARGUMENT, "the weights must be tensors by name");
-    else if (!pl_restore_parameters(&env, source, &copy) && !pl_store_weights(&env, copy, weights))
+    else if (!pl_require_host(&env, weights) && !pl_restore_parameters(&env, source, &copy) &&
+             !pl_store_weights(&env, copy, weights))
         pl_ready_for_inference(&env, copy, &switched);
     return pl_finish_model(&env, copy, out_model, error);
 }

@@ -101,6 +101,16 @@ pl_value *pl_dict_find(const pl_value *dict, pl_key key) {
     return NULL;
 }
 
+plait_status pl_require_host(pl_env *env, const pl_value *value) {
+    if (!value) return PLAIT_OK;
+    for (size_t i = 0; i < value->count; i++)
+        PL_TRY(pl_require_host(env, &value->items[i]));
+    if (value->kind != PLAIT_TENSOR || !pl_tensor_is_on_device(&value->tensor)) return PLAIT_OK;
+    return pl_fail(env, PLAIT_INVALID_ARGUMENT,
+                   "%s is on a device, but is needed on the host; copy it there first",
+                   pl_tensor_label(&value->tensor).text);
+}
+
 const char *pl_kind_name(plait_kind kind) {
     static const char *const names[] = {"nothing", "tensor", "list", "dictionary"};
     return names[kind];

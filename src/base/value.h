@@ -16,7 +16,7 @@ typedef struct pl_key {
 
 /* This is the public plait_value. */
 typedef struct plait_value {
-    plait_kind kind;
+    plait_kind kind;           /* Never PLAIT_DEVICE_TENSOR, which only callers see. */
     size_t count, capacity;    /* Of a list's or dictionary's items. */
     struct plait_value *items; /* In order of insertion. */
     pl_key *keys;              /* A dictionary's, beside the items. Their text ends in a NUL. */
@@ -58,6 +58,9 @@ bool pl_key_same(pl_key a, pl_key b);
 
 /* The item under `key`, or NULL. */
 pl_value *pl_dict_find(const pl_value *dict, pl_key key);
+
+/* Fails if a tensor of `value`, which may be NULL, is on a device. */
+plait_status pl_require_host(pl_env *env, const pl_value *value);
 
 /* "tensor", "list", "dictionary" or "nothing". */
 const char *pl_kind_name(plait_kind kind);

@@ -1,4 +1,5 @@
 /* plait bench */
+#include "cli/devices.h"
 #include "cli/inputs.h"
 #include "cli/models.h"
 #include "cli/profile.h"
@@ -105,11 +106,13 @@ static int run(const cli_args *args) {
 
     add_time(&table, "first run", time_run(&b));
     if (runs == 0) runs = warm_up(&b, seconds);
+    cli_counts counts = cli_count_on(plait_session_device(b.session));
     const double *times = time_runs(&b, runs, "timing");
     add_time(&table, "fastest", times[0]);
     add_time(&table, cli_format("median of %s", cli_plural(runs, "run")), times[runs / 2]);
     add_time(&table, "90th percentile", times[runs * 9 / 10]);
     cli_table_print(&table, stdout);
+    cli_print_counts_since(&counts, runs);
     if (cli_flag(args, "profile") || cli_flag(args, "trace")) profile(args, &b, (runs + 1) / 2);
     return CLI_DONE;
 }

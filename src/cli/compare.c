@@ -82,6 +82,8 @@ static plait_compare_options read_options(const cli_args *args) {
     options.outputs_only = cli_flag(args, "outputs-only");
     options.no_winograd = cli_flag(args, "no-winograd");
     options.threads = cli_threads(args);
+    options.device = cli_device(args);
+    options.precision = cli_precision(args);
     options.fixed_sizes = cli_sizes(args, &options.fixed_size_count);
     options.seed = (uint64_t)cli_int(args, "seed", 0, 0);
     options.interrupt = cli_interrupt();
@@ -109,6 +111,8 @@ static int run_compare(const cli_args *args) {
         b = cli_load_model(args->operands[1]);
         rest.operands++;
         rest.operand_count--;
+        if (strcmp(options.device, "cpu") != 0 || options.precision != PLAIT_PRECISION_FLOAT32)
+            cli_usage("--device and --precision are for one model: two both run plainly");
         if (options.no_winograd)
             cli_warn("--no-winograd does nothing: two models both run plainly");
     }
@@ -131,6 +135,8 @@ static const cli_option compare_options[] = {
     {"outputs-only", NULL, "Look at no inner value"},
     {"json", NULL, "Print the verdict on each value as JSON"},
     {"threads", "N", "Use N threads (default: one on each usable core)"},
+    {"device", "NAME", "With one model: run the optimised plan on cuda[:N] or opencl[:N]"},
+    {"precision", "TYPE", "With one model: let its products use tf32, bfloat16 or float16"},
     {"no-winograd", NULL, "With one model: optimise without Winograd's method"},
     {0},
 };
@@ -143,7 +149,8 @@ const cli_command cli_compare_command = {
     .most_operands = CLI_ANY_NUMBER,
     .description =
         "Runs both models on the same inputs, and compares their outputs and the inner values that "
-        "have one name. With one model, it holds the optimised plan against the plain one. The "
+        "have one name. With one model, it holds the optimised plan against the plain one on the "
+        "CPU. The "
         "status is 1 if they differ.\n" CLI_INPUT_HELP " Those not given are made up.",
     .examples = "plait compare model.onnx small.onnx\n"
                 "plait compare model.onnx quantised.onnx cat.jpg --resize 224 --rtol 0.05\n"

@@ -16,7 +16,9 @@ static plait_grad_options read_options(const cli_args *args) {
                                   .forward = cli_flag(args, "forward"),
                                   .suffix = cli_text(args, "suffix", NULL),
                                   .threads = cli_threads(args),
-                                  .interrupt = cli_interrupt()};
+                                  .interrupt = cli_interrupt(),
+                                  .device = cli_device(args),
+                                  .precision = cli_precision(args)};
     options.of = cli_texts(args, "of", &options.of_count);
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
     options.wrt_weights |= options.wrt_count == 0 && cli_flag(args, "per-sample");
@@ -130,6 +132,8 @@ static int run(const cli_args *args) {
     if (read_kind(args) != PLAIT_GRADIENTS)
         cli_usage("--jacobian, --hessian and --per-sample need an INPUT, or --random");
     if (!path) cli_usage("give -o OUT.onnx for the gradient model, or an INPUT for the gradients");
+    if (cli_flag(args, "device") || cli_flag(args, "precision"))
+        cli_usage("--device and --precision are for computing, which needs an INPUT or --random");
     plait_grad_options options = read_options(args);
     const plait_model *model = cli_load_model(args->operands[0]);
     const plait_model *gradient = differentiate(model, &options);
@@ -152,6 +156,8 @@ static const cli_option options[] = {
     {"hessian", NULL, "Compute the Hessian, likewise"},
     {"per-sample", NULL, "Compute the gradients of each sample; by default for the weights"},
     {"verify", NULL, "Compare with finite differences, in float64"},
+    {"device", "NAME", CLI_DEVICE_HELP},
+    {"precision", "TYPE", CLI_PRECISION_HELP},
     {"threads", "N", "Use N threads; by default one on each core"},
     {0},
 };

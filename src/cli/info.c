@@ -169,7 +169,7 @@ static int info(const cli_args *args) {
     print_ports(model);
     print_operators(report);
     print_properties(report);
-    if (plan) cli_print_steps(plan);
+    if (plan) cli_print_steps(plan, strcmp(cli_device(args), "cpu") != 0);
     if (text_at(report, "problem"))
         cli_warn("the model cannot run: %s", text_at(report, "problem"));
     return CLI_DONE;

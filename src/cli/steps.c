@@ -2,6 +2,8 @@
 
 #include "cli/terminal.h"
 
+#include <string.h>
+
 /* Enough for any fused program, but not for the tables of a forest. */
 enum { MOST_ITEMS = 64 };
 
@@ -51,9 +53,9 @@ static void print_operands(const json_t *operands, bool are_definitions) {
     }
 }
 
-static void print_graph(const json_t *graph, int indent);
+static void print_graph(const json_t *graph, int indent, bool has_device);
 
-static void print_step(const json_t *step, int indent) {
+static void print_step(const json_t *step, int indent, bool has_device) {
     printf("%*s", indent, "");
     print_operands(json_object_get(step, "outputs"), true);
     printf(" = %s(", cli_paint(stdout, CLI_BOLD, text_at(step, "operator")));
@@ -65,26 +67,28 @@ static void print_step(const json_t *step, int indent) {
         printf(" %s=", cli_escape(name));
         print_literal(value);
     }
-    printf("  %s\n", cli_paint(stdout, CLI_DIM, cli_format("# %s", text_at(step, "node"))));
+    const char *device = text_at(step, "device"), *remark = text_at(step, "node");
+    if (has_device && strcmp(device, "none") != 0) remark = cli_format("%s, on %s", remark, device);
+    printf("  %s\n", cli_paint(stdout, CLI_DIM, cli_format("# %s", remark)));
     json_object_foreach(json_object_get(step, "subgraphs"), name, value) {
         printf("%*s%s(", indent + 2, "", cli_escape(name));
         print_operands(json_object_get(value, "inputs"), true);
         puts("):");
-        print_graph(value, indent + 4);
+        print_graph(value, indent + 4, has_device);
     }
 }
 
-static void print_graph(const json_t *graph, int indent) {
+static void print_graph(const json_t *graph, int indent, bool has_device) {
     const json_t *steps = json_object_get(graph, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++)
-        print_step(json_array_get(steps, i), indent);
+        print_step(json_array_get(steps, i), indent, has_device);
     printf("%*sreturn ", indent, "");
     print_operands(json_object_get(graph, "outputs"), false);
     putchar('\n');
 }
 
-void cli_print_steps(const json_t *plan) {
+void cli_print_steps(const json_t *plan, bool has_device) {
     size_t count = json_array_size(json_object_get(plan, "steps"));
     printf("\n%s\n", cli_paint(stdout, CLI_BOLD, cli_format("Steps (%zu)", count)));
-    print_graph(plan, 2);
+    print_graph(plan, 2, has_device);
 }

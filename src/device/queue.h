@@ -16,6 +16,9 @@ typedef struct pl_queue {
     pl_env *env; /* Of the run under way. */
     pl_device *device;
     plait_precision precision;
+    /* Whether a run has shared tensors. Others may be using the memory that they have given back.
+     */
+    bool has_shared;
     /* The caller's name for the work that it is listing. */
     const void *site;
     /* The site at which a kernel met an index that was out of range, if that is the run's error. */

@@ -3,6 +3,7 @@
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "base/os.h"
+#include "device/exchange.h"
 #include "ir/clone.h"
 #include "ir/edit.h"
 #include "passes/adapters/sites.h"
@@ -19,7 +20,8 @@ struct pl_live_adapters {
     pl_model *model;      /* Its source is the first model. */
     pl_lora_sites layers; /* In the first model, as is the head. */
     pl_new_head head;
-    feed *current; /* Guarded by the library's lock. */
+    pl_device *device; /* That has the feeds; NULL for the host. */
+    feed *current;     /* Guarded by the library's lock. */
 };
 
 static void release_feed(feed *self) {
@@ -130,12 +132,21 @@ static plait_status fill_feed(pl_env *env, feed *to, const pl_live_adapters *liv
     return pl_mappings_verify(env, (from ? from : live->model)->info.mappings);
 }
 
+static plait_status send_feed(pl_env *env, feed *self, pl_device *device) {
+    return device ? pl_value_copy_to(env, device, &self->values) : PLAIT_OK;
+}
+
+plait_status pl_live_adapters_keep_on(pl_env *env, pl_live_adapters *live, pl_device *device) {
+    live->device = device;
+    return send_feed(env, live->current, device);
+}
+
 plait_status pl_live_adapters_set(pl_env *env, pl_live_adapters *live, const pl_model *from) {
     feed *made = pl_alloc_zeroed(env, 1, sizeof *made);
     if (!made) return pl_status(env);
     atomic_init(&made->references, 1);
     made->values.kind = PLAIT_LIST;
-    if (fill_feed(env, made, live, from) == PLAIT_OK) {
+    if (!fill_feed(env, made, live, from) && !send_feed(env, made, live->device)) {
         pl_os_lock();
         feed *old = live->current;
         live->current = made;

@@ -50,7 +50,8 @@ static bool shares_tensors(const pl_bindings *b) {
 plait_status pl_begin_on_device(pl_env *env, pl_queue *queue, const pl_bindings *bindings) {
     PL_TRY(pl_queue_begin(queue, env));
     pl_expect_copies(queue);
-    if (shares_tensors(bindings)) pl_queue_follow_others(queue);
+    queue->has_shared |= shares_tensors(bindings);
+    if (queue->has_shared) pl_queue_follow_others(queue);
     return pl_status(env);
 }
 

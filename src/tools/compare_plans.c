@@ -22,10 +22,9 @@ typedef struct bisection {
 } bisection;
 
 static plait_status run_both(bisection *b, const pl_model *model) {
-    pl_session_options options = b->comparison->session;
+    pl_session_options options = {b->comparison->session.threads, .plain = true};
     pl_outcome_free(&b->plain);
     pl_outcome_free(&b->optimised);
-    options.plain = true;
     PL_TRY(pl_run_once(b->env, model, &options, b->inputs, &b->plain));
     if (pl_run_once(b->env, model, &b->comparison->session, b->inputs, &b->optimised))
         return pl_error_prefix(b->env, "only the optimised plan fails");

@@ -77,7 +77,7 @@ static plait_status mark_varying_inputs(pl_env *env, pl_derivative *d) {
 
 /* What cannot be vectorised runs a pass at a time. So do samples that draw random numbers, which
  * would share the draws. */
-static plait_status compile(pl_env *env, pl_derivative *d, int threads) {
+static plait_status compile(pl_env *env, pl_derivative *d, const pl_session_options *options) {
     pl_model *vectorised = NULL;
     d->draws = pl_find_draw(d->model->graph) != NULL;
     if (d->kind != PLAIT_GRADIENTS && !(d->draws && d->kind == PLAIT_PER_SAMPLE_GRADIENTS) &&
@@ -90,21 +90,21 @@ static plait_status compile(pl_env *env, pl_derivative *d, int threads) {
                        "%s draws random numbers, and the rows of this model's derivative cannot "
                        "be computed together to share them",
                        pl_node_label(pl_find_draw(d->model->graph)).text);
-    pl_session_create(env, vectorised ? vectorised : d->model,
-                      &(pl_session_options){.threads = threads}, &d->session);
+    pl_session_create(env, vectorised ? vectorised : d->model, options, &d->session);
     pl_model_release(vectorised);
     return pl_status(env);
 }
 
 plait_status pl_derivative_create(pl_env *env, const pl_model *model, plait_derivative_kind kind,
-                                  const pl_gradient_request *request, int threads,
+                                  const pl_gradient_request *request,
+                                  const pl_session_options *options,
                                   pl_derivative **out_derivative) {
     pl_derivative *d = *out_derivative = pl_alloc(env, 1, sizeof *d);
     if (!d) return pl_status(env);
     *d = (pl_derivative){kind, request->forward, .own_warnings = model->warning_count};
     PL_TRY(differentiate(env, d, model, *request));
     PL_TRY(mark_varying_inputs(env, d));
-    return compile(env, d, threads);
+    return compile(env, d, options);
 }
 
 void pl_derivative_destroy(pl_derivative *derivative) {

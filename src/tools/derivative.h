@@ -23,7 +23,8 @@ typedef struct plait_derivative {
 
 /* The request's `feeds` are set. On failure too, the caller destroys the result. */
 plait_status pl_derivative_create(pl_env *env, const pl_model *model, plait_derivative_kind kind,
-                                  const pl_gradient_request *request, int threads,
+                                  const pl_gradient_request *request,
+                                  const pl_session_options *options,
                                   pl_derivative **out_derivative);
 void pl_derivative_destroy(pl_derivative *derivative);
 

@@ -36,7 +36,6 @@ static plait_status run_batch(job *j, int64_t first, int64_t count, bool for_sha
         const pl_tensor *all = &j->all[i].tensor;
         j->part[i] = pl_value_of(j->d->is_vectorised ? pl_tensor_slice(all, 0, first, count)
                                                      : pl_tensor_select(all, 0, first));
-        j->part[i].tensor.buffer = NULL;
     }
     for (int i = 0; i < j->output_count; i++)
         j->modes[i].mode =

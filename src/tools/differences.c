@@ -250,8 +250,8 @@ static plait_status make_inputs(verifier *v, const pl_value *given) {
     return PLAIT_OK;
 }
 
-static plait_status set_up(verifier *v, const pl_value *given, int threads) {
-    pl_session_options options = {.threads = threads};
+static plait_status set_up(verifier *v, const pl_value *given, const pl_session_options *options) {
+    pl_session_options on_cpu = {.threads = options->threads};
     v->precision = v->probe.is_coarse ? &coarse : &fine;
     v->first_seed = v->probe.model->graph->input_count;
     v->first_nudge = v->first_seed - v->probe.wrt_count;
@@ -259,8 +259,8 @@ static plait_status set_up(verifier *v, const pl_value *given, int threads) {
     v->inputs =
         pl_alloc_zeroed(v->env, (size_t)v->first_seed + seed_count, sizeof(const pl_value *));
     if (!v->inputs) return pl_status(v->env);
-    PL_TRY(pl_session_create(v->env, v->probe.model, &options, &v->function));
-    PL_TRY(differentiate_probe(v, &options));
+    PL_TRY(pl_session_create(v->env, v->probe.model, &on_cpu, &v->function));
+    PL_TRY(differentiate_probe(v, options));
     return make_inputs(v, given);
 }
 
@@ -294,12 +294,12 @@ static void verify(pl_text *json, verifier *v) {
 
 plait_status pl_verify_derivatives(pl_text *json, const pl_model *model,
                                    const pl_gradient_request *request, const pl_value *inputs,
-                                   int threads) {
+                                   const pl_session_options *options) {
     const pl_value empty = {.kind = PLAIT_LIST};
     verifier v = {json->env, request->forward, .weights = empty, .nudges = empty,
                   .tangents = empty};
     if (pl_make_probe(v.env, model, request, &v.probe) == PLAIT_OK &&
-        set_up(&v, inputs, threads) == PLAIT_OK)
+        set_up(&v, inputs, options) == PLAIT_OK)
         verify(json, &v);
     pl_value *lists[] = {&v.values, &v.weights, &v.nudges, &v.tangents, &v.grads};
     for (int i = 0; i < PL_COUNT(lists); i++)

@@ -182,7 +182,7 @@ SHARED = np.zeros(6, np.float32)
         ({"out": {"a": np.ndarray(4, np.float32, SHARED, strides=[0])}}, "share an address"),
         ({"out": {"a": np.zeros(4, "f4,i1")["f0"]}}, "not whole elements"),
         ({"out": {"a": np.zeros(4, ">f4")}}, "native byte order"),
-        ({"out": {"a": [0.0] * 4}}, "must be a numpy array, not list"),
+        ({"out": {"a": [0.0] * 4}}, "must be a numpy array or have __dlpack__, not list"),
         ({"out": {"c": SHARED}}, "'c'"),
         ({"out": SHARED}, "come in a dict"),
         ({"donate": ["x"]}, "donated input 'x' is read-only"),

@@ -22,7 +22,7 @@ static plait_status fetch(pl_env *env, const plait_batch_source *source, int64_t
     if (!batch && !source->is_indexed) return PLAIT_OK;
     if (batch) pl_value_move(out_batch, batch);
     pl_free(batch);
-    if (out_batch->kind == PLAIT_DICT) return PLAIT_OK;
+    if (out_batch->kind == PLAIT_DICT && !pl_require_host(env, out_batch)) return PLAIT_OK;
     pl_fail(env, PLAIT_INVALID_DATA,
             "the batch at index %" PRId64 " must be arrays by name, not %s", index,
             pl_kind_name(out_batch->kind));

@@ -85,7 +85,7 @@ plait_status plait_session_create(const plait_model *model, const plait_session_
         if (compile(&env, source, options, &session->compiled) == PLAIT_OK)
             declare_outputs(&env, session);
         if (session->adapters && !pl_failed(&env))
-            pl_live_adapters_keep_on(&env, session->adapters, plait_session_device(session));
+            pl_live_adapters_suit(&env, session->adapters, session->compiled);
     }
     if (pl_failed(&env)) plait_session_release(session);
     *out_session = pl_failed(&env) ? NULL : session;

@@ -20,8 +20,8 @@ struct pl_live_adapters {
     pl_model *model;      /* Its source is the first model. */
     pl_lora_sites layers; /* In the first model, as is the head. */
     pl_new_head head;
-    pl_device *device; /* That has the feeds; NULL for the host. */
-    feed *current;     /* Guarded by the library's lock. */
+    const pl_model *compiled; /* The session's, once that is known. */
+    feed *current;            /* Guarded by the library's lock. */
 };
 
 static void release_feed(feed *self) {
@@ -132,13 +132,18 @@ static plait_status fill_feed(pl_env *env, feed *to, const pl_live_adapters *liv
     return pl_mappings_verify(env, (from ? from : live->model)->info.mappings);
 }
 
-static plait_status send_feed(pl_env *env, feed *self, pl_device *device) {
-    return device ? pl_value_copy_to(env, device, &self->values) : PLAIT_OK;
+static plait_status send_feed(pl_env *env, feed *self, const pl_model *compiled) {
+    if (!compiled || !compiled->device) return PLAIT_OK;
+    size_t first = (size_t)compiled->graph->input_count - self->values.count;
+    for (size_t i = 0; i < self->values.count; i++)
+        if (compiled->feeds_device[first + i])
+            PL_TRY(pl_value_copy_to(env, compiled->device, &self->values.items[i]));
+    return PLAIT_OK;
 }
 
-plait_status pl_live_adapters_keep_on(pl_env *env, pl_live_adapters *live, pl_device *device) {
-    live->device = device;
-    return send_feed(env, live->current, device);
+plait_status pl_live_adapters_suit(pl_env *env, pl_live_adapters *live, const pl_session *session) {
+    live->compiled = pl_session_compiled(session);
+    return send_feed(env, live->current, live->compiled);
 }
 
 plait_status pl_live_adapters_set(pl_env *env, pl_live_adapters *live, const pl_model *from) {
@@ -146,7 +151,7 @@ plait_status pl_live_adapters_set(pl_env *env, pl_live_adapters *live, const pl_
     if (!made) return pl_status(env);
     atomic_init(&made->references, 1);
     made->values.kind = PLAIT_LIST;
-    if (!fill_feed(env, made, live, from) && !send_feed(env, made, live->device)) {
+    if (!fill_feed(env, made, live, from) && !send_feed(env, made, live->compiled)) {
         pl_os_lock();
         feed *old = live->current;
         live->current = made;

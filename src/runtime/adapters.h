@@ -21,9 +21,8 @@ const pl_model *pl_live_adapters_model(const pl_live_adapters *live);
  * NULL. On failure nothing changes. Runs that are under way keep what they started with. */
 plait_status pl_live_adapters_set(pl_env *env, pl_live_adapters *live, const pl_model *from);
 
-/* Before the first run: keeps these adapters and all later ones on a device, unless that is NULL.
- */
-plait_status pl_live_adapters_keep_on(pl_env *env, pl_live_adapters *live, plait_device *device);
+/* Before the first run: keeps these adapters, and all later ones, where that session reads them. */
+plait_status pl_live_adapters_suit(pl_env *env, pl_live_adapters *live, const pl_session *session);
 
 /* pl_session_serve() for a request in terms of the first model. */
 plait_status pl_serve_with_adapters(pl_env *env, pl_session *session, pl_live_adapters *live,

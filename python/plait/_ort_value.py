@@ -102,8 +102,9 @@ class OrtValue:
     @property
     def dtype(self) -> np.dtype[Any]:
         """Its element type, as numpy knows it."""
-        is_array = isinstance(self._content, ndarray)
-        return np.dtype(self._content.dtype if is_array else DTYPE_OF[self._place.dtype])
+        if isinstance(self._content, ndarray):
+            return self._content.dtype
+        return DTYPE_OF[self._place.dtype]
 
     def element_type(self) -> int:
         """The number of that type in ONNX."""
@@ -137,9 +138,9 @@ class OrtValue:
             isinstance(each, slice) and each.step in (None, 1) for each in ranges
         ):
             raise TypeError("an OrtValue takes a slice with no step for each leading axis")
-        if isinstance(self._content, ndarray):
-            return OrtValue(self._content[(*ranges, ...)], self._is_read_only)
         view = self._content
+        if self.device_name() == "cpu":
+            return OrtValue(view[(*ranges, ...)], self._is_read_only)
         for axis, each in enumerate(ranges):
             begin, end, _ = each.indices(shape[axis])
             view = _core.tensor_slice(view, axis, begin, max(begin, end))

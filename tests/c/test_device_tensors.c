@@ -155,6 +155,31 @@ START_TEST(a_session_takes_and_leaves_tensors_on_its_device) {
     RELEASE(x, y, wide, tail);
 }
 
+START_TEST(a_cache_grows_where_it_lies) {
+    plait_builder *b = plait_builder_create(CONTEXT, 0);
+    plait_builder_input(b, "past", PLAIT_FLOAT32, "2, filled");
+    plait_builder_input(b, "x", PLAIT_FLOAT32, "2, 1");
+    plait_builder_node(b, "Concat", PLAIT_NAMES("past", "x"), PLAIT_NAMES("present"));
+    plait_builder_set_int(b, "axis", 1);
+    plait_builder_output(b, "present");
+    plait_model *model;
+    plait_session *session;
+    plait_session_options options = {sizeof options, .device = "opencl"};
+    ck_assert_ok(plait_builder_finish(b, &model, ERROR));
+    ck_assert_ok(plait_session_create(model, &options, &session, ERROR));
+    plait_value *cache = matrix_on(opencl(), 2, 3, (float[]){1, 0, 0, 2, 0, 0});
+    plait_value *past = columns_of(cache, 0, 1), *present = columns_of(cache, 0, 2);
+    plait_value *x = matrix_on(opencl(), 2, 1, (float[]){3, 4});
+    int64_t kernels = plait_device_count(opencl(), PLAIT_COUNT_KERNELS);
+    ck_assert_ok(plait_session_run_into(session, (const plait_value *[]){past, x}, NULL,
+                                        &(plait_output){PLAIT_OUTPUT_GROW, present}, ERROR));
+    ck_assert_int_eq(plait_device_count(opencl(), PLAIT_COUNT_KERNELS), kernels + 1);
+    EXPECT(cache, 1, 3, 0, 2, 4, 0);
+    RELEASE(cache, past, present, x);
+    plait_session_release(session);
+    plait_model_release(model);
+}
+
 #define REFUSES(call) ((call), expect_error(PLAIT_INVALID_ARGUMENT, "is needed on the host"))
 
 static plait_value *named_x(plait_value *item) {
@@ -263,6 +288,7 @@ void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, elements_cross_in_any_layout);
     tcase_add_test(tests, adopted_memory_is_released_once);
     tcase_add_test(tests, a_session_takes_and_leaves_tensors_on_its_device);
+    tcase_add_test(tests, a_cache_grows_where_it_lies);
     tcase_add_test(tests, no_function_of_values_reads_a_device);
     tcase_add_test(tests, no_job_on_a_model_reads_a_device);
     tcase_add_test(tests, each_allocation_may_fail);

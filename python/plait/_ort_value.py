@@ -102,9 +102,9 @@ class OrtValue:
     @property
     def dtype(self) -> np.dtype[Any]:
         """Its element type, as numpy knows it."""
-        if isinstance(self._content, ndarray):
-            return self._content.dtype
-        return DTYPE_OF[self._place.dtype]
+        is_array = isinstance(self._content, ndarray)
+        dtype: np.dtype[Any] = self._content.dtype if is_array else DTYPE_OF[self._place.dtype]
+        return dtype
 
     def element_type(self) -> int:
         """The number of that type in ONNX."""

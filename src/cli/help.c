@@ -59,8 +59,9 @@ static void print_options(const cli_command *command) {
 }
 
 void cli_print_help(const cli_command *command) {
-    printf("%s.\n\n%s plait %s %s [OPTION...]\n", command->summary,
-           cli_paint(stdout, CLI_BOLD, "Usage:"), command->name, command->operands);
+    printf("%s.\n\n%s plait %s %s%s[OPTION...]\n", command->summary,
+           cli_paint(stdout, CLI_BOLD, "Usage:"), command->name, command->operands,
+           *command->operands ? " " : "");
     for (const char *line, *rest = command->description; (line = cli_next_line(&rest));) {
         putchar('\n');
         print_wrapped(line, 0);

@@ -7,36 +7,43 @@ _Static_assert((int)PL_AT_OF_RESULT == PL_ATTENTION_TENSORS && (int)PL_AT_SINK =
                "the kernels' first operands are attention's tensors");
 _Static_assert(PL_LARGEST_DEVICE_HEAD == PL_MOST_HEAD_BLOCKS * PL_TILE_COLUMNS, "a head fits");
 
-/* Modules, whose key is the number of blocks in a head */
+/* Modules */
+
+typedef struct key {
+    int head_blocks, key_format, value_format, has_softcap;
+} key;
 
 enum { MOST_HEIGHT = 4 };
 
 /* A thread's sums for a wider head take more registers. */
-static int gradient_height(int blocks) {
-    return blocks == 1 ? MOST_HEIGHT : blocks == 2 ? 2 : 1;
+static int gradient_height(const key *k) {
+    return k->head_blocks == 1 ? MOST_HEIGHT : k->head_blocks == 2 ? 2 : 1;
 }
 
-static void write_tiles(pl_text *text, int blocks) {
+static void write_tiles(pl_text *text, const key *k) {
     static const char tiles[] = {
 #include "attention_tiles_text.inc"
     };
-    pl_text_printf(text, "#define HEAD_BLOCKS %d\n%s", blocks, tiles);
+    pl_text_printf(text,
+                   "#define HEAD_BLOCKS %d\n#define KEY_FORMAT %d\n#define VALUE_FORMAT %d\n"
+                   "#define HAS_SOFTCAP %d\n%s",
+                   k->head_blocks, k->key_format, k->value_format, k->has_softcap, tiles);
 }
 
-static void write_forward(pl_text *text, const void *blocks) {
+static void write_forward(pl_text *text, const void *k) {
     static const char kernels[] = {
 #include "attention_text.inc"
     };
-    write_tiles(text, *(const int *)blocks);
+    write_tiles(text, k);
     pl_text_printf(text, "%s", kernels);
 }
 
-static void write_gradient(pl_text *text, const void *blocks) {
+static void write_gradient(pl_text *text, const void *k) {
     static const char kernels[] = {
 #include "attention_gradient_text.inc"
     };
-    write_tiles(text, *(const int *)blocks);
-    pl_text_printf(text, "#define HEIGHT %d\n%s", gradient_height(*(const int *)blocks), kernels);
+    write_tiles(text, k);
+    pl_text_printf(text, "#define HEIGHT %d\n%s", gradient_height(k), kernels);
 }
 
 enum { ATTEND_FEW, ATTEND_MANY, JOIN_SPANS };
@@ -52,7 +59,7 @@ static const pl_kernel_source backward = {
 /* One launch's worth: at most two axes ahead of the heads. */
 typedef struct job {
     pl_kernel_module *module;
-    int blocks;
+    key key;
     pl_attention_parameters p;
     pl_tensor of[PL_AT_OPERANDS];
 } job;
@@ -68,8 +75,6 @@ static void describe(const pl_attention *a, job *j) {
         .keys = (int)pl_size_back(v, 1),
         .key_size = (int)pl_size_back(q, 0),
         .value_size = (int)pl_size_back(v, 0),
-        .key_format = pl_format_of(j->of[PL_AT_KEYS].dtype),
-        .value_format = pl_format_of(v->dtype),
         .scale = a->terms.scale,
         .softcap = a->terms.softcap,
         .fill = a->terms.fill,
@@ -84,7 +89,9 @@ static void describe(const pl_attention *a, job *j) {
                                       pl_stride_back(t, 1),
                                       pl_stride_back(t, 0)};
     }
-    j->blocks = (int)pl_ceil_div(pl_max(j->p.key_size, j->p.value_size), PL_TILE_COLUMNS);
+    j->key =
+        (key){(int)pl_ceil_div(pl_max(j->p.key_size, j->p.value_size), PL_TILE_COLUMNS),
+              pl_format_of(j->of[PL_AT_KEYS].dtype), pl_format_of(v->dtype), a->terms.softcap != 0};
 }
 
 static void launch(pl_queue *queue, const job *j, int entry, int64_t groups, int64_t spans) {
@@ -108,7 +115,7 @@ static int64_t cut_rows(job *j, int64_t rows, int height) {
 static void attend(pl_queue *queue, job *j) {
     enum { SHORTEST_SPAN = 256 };
     pl_attention_parameters *p = &j->p;
-    j->module = pl_queue_module(queue, &forward, &j->blocks, sizeof j->blocks);
+    j->module = pl_queue_module(queue, &forward, &j->key, sizeof j->key);
     bool is_tall = p->queries > 2 * PL_TILE_THREAD_ROWS &&
                    cut_rows(j, p->queries, MOST_HEIGHT) >= queue->device->facts.compute_units;
     int64_t tiles = cut_rows(j, p->queries, is_tall ? MOST_HEIGHT : 1);
@@ -126,8 +133,8 @@ static void attend(pl_queue *queue, job *j) {
 static void pull_back(pl_queue *queue, job *j) {
     enum { SUMMARY_WORDS = 4 };
     const pl_attention_parameters *p = &j->p;
-    int height = gradient_height(j->blocks);
-    j->module = pl_queue_module(queue, &backward, &j->blocks, sizeof j->blocks);
+    int height = gradient_height(&j->key);
+    j->module = pl_queue_module(queue, &backward, &j->key, sizeof j->key);
     j->of[PL_AT_SCRATCH] = pl_queue_scratch(queue, PLAIT_FLOAT32, 3,
                                             (int64_t[]){p->all_heads, p->queries, SUMMARY_WORDS});
     launch(queue, j, SUMMARISE, cut_rows(j, p->queries, 1), 1);

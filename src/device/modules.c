@@ -93,6 +93,7 @@ static void compile_range(void *user, int64_t begin, int64_t end, int worker) {
 
 plait_status pl_modules_compile(pl_env *env, pl_device *device, pl_threads *threads,
                                 pl_kernel_module *const *modules, size_t count) {
+    if (device->facts.compiles_serially) threads = NULL;
     int workers = pl_threads_count(threads);
     batch b = {device, modules, pl_alloc(env, (size_t)workers, sizeof(pl_env))};
     if (!b.envs) return pl_status(env);

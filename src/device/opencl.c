@@ -115,6 +115,7 @@ static pl_device_facts facts_of(cl_device_id id, const char *options) {
         .has_tensor_cores = number_of(id, NVIDIA_COMPUTE_CAPABILITY_MAJOR) >= AMPERE,
         /* Asking PoCL for a binary makes it compile each kernel a second time. */
         .caches_binaries = strstr(version.text, "PoCL") != NULL,
+        .compiles_serially = strstr(version.text, "Oclgrind") != NULL,
         .compute_units = (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .memory = number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
     };

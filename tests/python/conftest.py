@@ -8,6 +8,8 @@ import pytest
 
 # The IR is verified after every pass, here and in the programs that tests start.
 os.environ.setdefault("PLAIT_VERIFY", "1")
+# How a device's work is cut depends on its compute units, which in PoCL are its threads.
+os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", "2")
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
-/* What attention and its gradient share. The host defines HEAD_BLOCKS.
+/* What attention and its gradient share. The host defines HEAD_BLOCKS, KEY_FORMAT,
+ * VALUE_FORMAT and HAS_SOFTCAP.
  *
  * A group has a tile of scores, 16 times `height` rows by 64 columns, of which a thread has
  * `height` by 4. The rows are queries and the columns keys, or the other way round. */
@@ -45,8 +46,8 @@ FUNCTION void find_head(const pl_attention_parameters *p, GLOBAL char *const *op
                          shared * layout->head_step;
         h->of[i].row_step = layout->row_step;
         h->of[i].column_step = layout->column_step;
-        h->of[i].format = i == PL_AT_KEYS     ? p->key_format
-                          : i == PL_AT_VALUES ? p->value_format
+        h->of[i].format = i == PL_AT_KEYS     ? KEY_FORMAT
+                          : i == PL_AT_VALUES ? VALUE_FORMAT
                                               : PL_AS_FLOAT32;
     }
 }
@@ -100,7 +101,7 @@ FUNCTION float score_of(const pl_attention_parameters *p, const head *h, int que
                         float product, float *out_slope) {
     float score = product * p->scale;
     *out_slope = p->scale;
-    if (p->softcap != 0) {
+    if (HAS_SOFTCAP) {
         float capped = tanh(score / p->softcap);
         score = p->softcap * capped;
         *out_slope *= 1 - capped * capped;
@@ -154,7 +155,7 @@ FUNCTION void multiply_rows(LOCAL room *r, float sums[MOST_HEIGHT][4], int heigh
             r->right[k][row + i * THREAD_ROWS] =
                 read_band(&right, row + i * THREAD_ROWS, first + k);
         BARRIER();
-        UNROLLED (level, SLICE)
+        OVERLAPPED (int level = 0; level < SLICE; level++)
             UNROLLED (i, height)
                 UNROLLED (j, 4)
                     sums[i][j] = fma(r->left[level][own_row(height, i)],
@@ -177,7 +178,7 @@ FUNCTION void mix_rows(LOCAL room *r, float sums[MOST_HEIGHT][4 * HEAD_BLOCKS], 
                     read_band(&mixed, first + row, block * COLUMNS + THREAD % COLUMNS);
             }
             BARRIER();
-            UNROLLED (level, SLICE)
+            OVERLAPPED (int level = 0; level < SLICE; level++)
                 UNROLLED (i, height)
                     UNROLLED (j, 4)
                         sums[i][4 * block + j] =

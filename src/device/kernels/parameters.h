@@ -210,7 +210,6 @@ typedef struct pl_attention_parameters {
     pl_divisor inner_batches, heads, group, tiles;
     int all_heads, queries, keys, key_size, value_size;
     int span, spans; /* The second axis of groups cuts the keys. */
-    int key_format, value_format;
     float scale, softcap, fill;
     int fill_when, zero_nan, zero_blind;
     pl_head_layout of[PL_AT_SCRATCH];

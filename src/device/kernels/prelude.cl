@@ -62,7 +62,12 @@ typedef unsigned long ulong;
 
 #endif
 
+/* PoCL has no registers to keep arrays in, and would take several times as long to compile. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define UNROLLED(i, count) for (int i = 0; i < (count); i++)
+#else
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#endif
 
 /* A loop whose body is too long to copy, and one whose loads should be in flight together. */
 #define ROLLED(header) _Pragma("unroll 1") for (header)

@@ -1,0 +1,41 @@
+"""Running models on the device under test: OpenCL's first, unless PLAIT_TEST_DEVICE names one."""
+
+import os
+
+import onnx
+import plait
+
+DEVICE = os.environ.get("PLAIT_TEST_DEVICE", "opencl")
+DRIVER, _, ORDINAL = DEVICE.partition(":")
+PROVIDER = {"opencl": "OpenCLExecutionProvider", "cuda": "CUDAExecutionProvider"}[DRIVER]
+
+
+def device_session(model, options=None):
+    """A session of a ModelProto, bytes, a path or a loaded model, which must be on the device."""
+    if isinstance(model, onnx.ModelProto):
+        model = model.SerializeToString()
+    session = plait.InferenceSession(model, options, [(PROVIDER, {"device_id": int(ORDINAL or 0)})])
+    assert session.get_providers()[0] == PROVIDER
+    return session
+
+
+def run_on_device(model, feeds):
+    return device_session(model).run(None, feeds)
+
+
+def all_steps(steps):
+    """The steps of a plan, with those of its subgraphs."""
+    for step in steps:
+        yield step
+        for graph in step["subgraphs"].values():
+            yield from all_steps(graph["steps"])
+
+
+def operators_on(session, device):
+    return [step["operator"] for step in all_steps(session.get_plan()) if step["device"] == device]
+
+
+def share_on_device(session):
+    """Of the steps that compute."""
+    there, here = (len(operators_on(session, each)) for each in (DRIVER, "cpu"))
+    return there / (there + here)

@@ -12,6 +12,7 @@ import pytest
 from onnx import helper, numpy_helper
 from support import assert_close, run_ort, run_reference, with_constants
 from support.backend import DATA, backend_cases, load
+from support.devices import device_session
 
 CASES = backend_cases()
 LIGHT_MODELS = sorted(DATA.glob("light/*.onnx"))
@@ -127,18 +128,35 @@ def test_the_suites_are_all_there():
         assert sum(is_named(case, pattern) for case in CASES) == count, pattern
 
 
+def exception_for(case):
+    return next((each for name, (_, each) in EXCEPTIONS.items() if is_named(case, name)), None)
+
+
+def assert_passes(case, model, inputs, got, stored):
+    if check := exception_for(case):
+        check(model, inputs, got, stored)
+    else:
+        assert_matches(got, stored, case.rtol, case.atol)
+
+
+@pytest.mark.devices
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case_on_a_device(case):
+    model, data_sets = load(case)
+    prepared = plait.backend.Representation(device_session(model))
+    for inputs, stored in data_sets:
+        assert_passes(case, model, inputs, list(prepared.run(inputs)), stored)
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case):
     model, data_sets = load(case)
     assert data_sets
-    check = next((each for name, (_, each) in EXCEPTIONS.items() if is_named(case, name)), None)
+    check = exception_for(case)
     for inputs, stored in data_sets:
         results = [list(prepare(model, optimize).run(inputs)) for optimize in (False, True)]
         for got in results:
-            if check:
-                check(model, inputs, got, stored)
-            else:
-                assert_matches(got, stored, case.rtol, case.atol)
+            assert_passes(case, model, inputs, got, stored)
         # A random draw may equal the stored one by chance.
         if check and check is not check_random_draw:
             assert not matches(results[0], stored, case.rtol, case.atol), "it needs no exception"

@@ -8,7 +8,7 @@ import pytest
 import toys
 from support import assert_close, parse
 from support.command import MODELS, run_command
-from test_gradient_exports import assert_gradients
+from support.exports import assert_gradients
 from test_gradient_rules import (
     CASES,
     PRECISION,

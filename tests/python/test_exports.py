@@ -5,18 +5,14 @@ import onnx
 import pytest
 import toys
 from support import assert_close, run_ort, run_plait
+from support.exports import assert_outputs
 
 
 @pytest.mark.parametrize("export", toys.exports(), ids=str)
 def test_export_matches_pytorch_at_two_sizes(export):
     for sample in export.samples():
         for optimize, threads in ((False, 1), (True, 2)):
-            results = run_plait(export.path, sample.inputs, optimize, threads)
-            for got, name in zip(results, export.outputs, strict=True):
-                expected = sample.outputs[name]
-                if expected.dtype == np.float64:
-                    expected = expected.astype(np.float32)
-                assert_close(got, expected, 1e-4)
+            assert_outputs(export, sample, run_plait(export.path, sample.inputs, optimize, threads))
 
 
 def as_array(result):

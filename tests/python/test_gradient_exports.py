@@ -2,35 +2,12 @@
 
 import sys
 
-import numpy as np
-import onnx
 import plait
 import pytest
 import toys
 from support.command import ROOT, run_program
+from support.exports import assert_gradients, differentiate, run_gradient_model
 from support.runners import run_ort, run_plait
-
-
-def assert_gradients(got, expected, tolerance):
-    """Errors count against the largest gradient, since some are zero but for rounding."""
-    largest = max((np.abs(array).max() for array in expected.values()), default=0)
-    for name, array in expected.items():
-        assert got[f"{name}_grad"].shape == array.shape
-        np.testing.assert_allclose(
-            got[f"{name}_grad"], array, rtol=0, atol=tolerance * largest, err_msg=name
-        )
-
-
-def run_gradient_model(run, gradient, inputs, cotangents):
-    seeds = {f"{name}_grad": array.astype(np.float32) for name, array in cotangents.items()}
-    names = [output.name for output in gradient.graph.output]
-    return dict(zip(names, run(gradient, inputs | seeds), strict=True))
-
-
-def differentiate(path, wrt):
-    gradient = plait.load(path).grad(wrt=wrt, wrt_weights=True).to_bytes()
-    onnx.checker.check_model(gradient, full_check=True)
-    return onnx.load_from_string(gradient)
 
 
 @pytest.mark.parametrize("export", toys.exports(), ids=str)

@@ -1,38 +1,37 @@
 """The conformance suite again, on a simulator that reports races, stray accesses and divergence."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support.command import run_python
 
 SUITE = Path(__file__).with_name("test_device_primitives.py")
-# Oclgrind has the least that OpenCL promises of local memory, and PoCL's two compute units.
-CHECKS = ["--check-api", "--data-races", "--uniform-writes", "--local-mem-size", "32768"]
+CHECKS = ["--check-api", "--data-races", "--uniform-writes"]
+# The least local memory that OpenCL promises, and the compute units that the suite is sized for.
+DEVICE = ["--local-mem-size", "32768", "--compute-units", "2", "--num-threads", "1"]
 PARTS = ["attention", "products or tiles or weights or epilogue"]
 PARTS.append(f"not ({' or '.join(PARTS)})")
 
 
-def run_checked(log, *command):
-    """Gives what Oclgrind has to report."""
-    done = subprocess.run(
-        ["oclgrind", *CHECKS, "--compute-units", "2", "--num-threads", "1", "--log", log, *command],
-        env=os.environ | {"PLAIT_TEST_DEVICE": "opencl", "PLAIT_KERNEL_CACHE": ""},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return log.read_text()
+@pytest.fixture
+def run_checked(tmp_path, monkeypatch):
+    """Runs Python under Oclgrind, which must have nothing to report."""
+    monkeypatch.setenv("PLAIT_TEST_DEVICE", "opencl")
+    monkeypatch.setenv("PLAIT_KERNEL_CACHE", "")
+    log = tmp_path / "log"
+
+    def run(*words):
+        output = run_python(*words, under=["oclgrind", *CHECKS, *DEVICE, "--log", log])
+        assert log.read_text()[:4000] == ""
+        return output
+
+    return run
+
+
+def test_the_simulator_is_the_device(run_checked):
+    assert "Oclgrind" in run_checked("-c", "import plait; print(plait.device('opencl').model)")
 
 
 @pytest.mark.parametrize("part", PARTS)
-def test_the_primitives_are_clean(tmp_path, part):
-    command = sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", SUITE, "-k", part
-    assert run_checked(tmp_path / "log", *command)[:4000] == ""
-
-
-def test_the_simulator_is_the_device(tmp_path):
-    check = "import plait; assert 'Oclgrind' in plait.device('opencl').model"
-    path = os.pathsep.join(sys.path)
-    run_checked(tmp_path / "log", "env", f"PYTHONPATH={path}", sys.executable, "-c", check)
+def test_the_primitives_are_clean(run_checked, part):
+    assert " passed" in run_checked("-m", "pytest", "-p", "no:cacheprovider", SUITE, "-k", part)

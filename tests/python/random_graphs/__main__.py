@@ -3,10 +3,12 @@
 import argparse
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from random_graphs.cases import generate
-from random_graphs.runner import describe, shares_compared, try_seeds
+from random_graphs.checks import CHECKS, DEVICE_CHECKS
+from random_graphs.runner import describe, shares_compared, try_seed, try_seeds
 
 
 def parse_arguments(words):
@@ -23,6 +25,11 @@ def parse_arguments(words):
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="where to save each finding's model and feeds"
     )
+    parser.add_argument(
+        "--on-device",
+        action="store_true",
+        help="check OpenCL's first device, or the one that PLAIT_TEST_DEVICE names, and not the CPU",
+    )
     arguments = parser.parse_args(words)
     if not 0 <= arguments.first <= arguments.last:
         parser.error("FIRST must be between 0 and LAST")
@@ -31,23 +38,26 @@ def parse_arguments(words):
     return arguments
 
 
-def summarise(outcomes):
+def summarise(outcomes, checks):
     faulty = sum(bool(outcome.findings) for outcome in outcomes)
     excused = sum(outcome.is_ill_conditioned for outcome in outcomes)
-    shares = ", ".join(f"{name} {share:.0%}" for name, share in shares_compared(outcomes).items())
+    compared = shares_compared(outcomes, checks)
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in compared.items())
     print(f"{len(outcomes)} seeds: {faulty} with findings, {excused} ill-conditioned")
     print(f"compared: {shares}")
 
 
 def main(words=None):
     arguments, outcomes = parse_arguments(words), []
-    for outcome in try_seeds(range(arguments.first, arguments.last + 1), arguments.jobs):
+    checks = DEVICE_CHECKS if arguments.on_device else CHECKS
+    seeds = range(arguments.first, arguments.last + 1)
+    for outcome in try_seeds(seeds, arguments.jobs, partial(try_seed, checks=checks)):
         outcomes.append(outcome)
         if outcome.findings:
             print(describe(outcome), flush=True)
             if arguments.keep:
                 generate(outcome.seed).save(arguments.keep)
-    summarise(outcomes)
+    summarise(outcomes, checks)
     return int(any(outcome.findings for outcome in outcomes))
 
 

@@ -2,9 +2,11 @@
 
 import random
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import plait
+from support.devices import device_session
 from support.runners import ORT_REFUSALS
 from support.shapes import Score, bind, evaluate, predict
 
@@ -165,17 +167,33 @@ def _seeded_feeds(reference, backward):
         }
 
 
-def check_gradient(reference, chooser):
-    """The gradient model, optimised, against the same on the plain path."""
+def _differentiate(reference, chooser):
+    """For some of the cases that have one, the gradient model on the plain path."""
     if chooser.random() >= GRADIENT_SHARE or not _is_differentiable(reference):
-        return
+        return None
     case = reference.case
     wrt_weights = "conv_block" in case.steps and chooser.random() < 0.7
     backward = reference.model.grad(wrt=case.model.graph.input[0].name, wrt_weights=wrt_weights)
-    wanted = Reference(case, backward, list(_seeded_feeds(reference, backward)), GRADIENT_SLACK)
-    isa, threads = chooser.choice(instruction_sets()), chooser.choice(THREADS)
-    run_once = open_optimised(backward, isa, threads)
-    yield from _compare_each_run(wanted, run_once, f"{isa}, {threads} threads, ")
+    return Reference(case, backward, list(_seeded_feeds(reference, backward)), GRADIENT_SLACK)
+
+
+def check_gradient(reference, chooser):
+    """The gradient model, optimised, against the same on the plain path."""
+    if wanted := _differentiate(reference, chooser):
+        isa, threads = chooser.choice(instruction_sets()), chooser.choice(THREADS)
+        run_once = open_optimised(wanted.model, isa, threads)
+        yield from _compare_each_run(wanted, run_once, f"{isa}, {threads} threads, ")
+
+
+def check_device(reference, chooser):
+    """The device under test, with inputs in any layout."""
+    run_once = partial(device_session(reference.model).run, None)
+    yield from _check_session(reference, run_once, "", chooser)
+
+
+def check_gradient_on_device(reference, chooser):
+    if wanted := _differentiate(reference, chooser):
+        yield from _compare_each_run(wanted, partial(device_session(wanted.model).run, None))
 
 
 # A check yields a verdict for each thing that it compares, or raises a Finding.
@@ -186,9 +204,10 @@ CHECKS = {
     "shapes": check_shapes,
     "gradient": check_gradient,
 }
+DEVICE_CHECKS = {"device": check_device, "gradient": check_gradient_on_device}
 
 
-def examine(case, announce=lambda stage: None):
+def examine(case, announce=lambda stage: None, checks=CHECKS):
     """Makes every check of `case`. `announce` hears each stage's name first, in case it crashes."""
     outcome = Outcome(case.seed)
     try:
@@ -196,7 +215,7 @@ def examine(case, announce=lambda stage: None):
         reference = Reference(case, load(case.model), case.feeds)
     except plait.Error as error:
         return Outcome(case.seed, [f"plain: {error}"])
-    for name, check in CHECKS.items():
+    for name, check in checks.items():
         announce(name)
         try:
             for verdict in check(reference, random.Random(f"{name} {case.seed}")):

@@ -14,9 +14,9 @@ TIMEOUT = 300  # Seconds for one seed: enough under a sanitizer, on a busy machi
 _processes = multiprocessing.get_context("fork")  # A worker need not import anything again.
 
 
-def try_seed(seed, announce):
+def try_seed(seed, announce, checks=CHECKS):
     with warnings.catch_warnings(action="ignore"):
-        return examine(generate(seed), announce)
+        return examine(generate(seed), announce, checks)
 
 
 def _serve(connection, attempt):
@@ -96,10 +96,10 @@ def try_seeds(seeds, jobs=1, attempt=try_seed):
             worker.stop()
 
 
-def shares_compared(outcomes):
+def shares_compared(outcomes, checks=CHECKS):
     """For each check, the share of the seeds on which it had something to compare."""
     counts = Counter(name for outcome in outcomes for name in outcome.compared)
-    return {name: counts[name] / len(outcomes) for name in CHECKS}
+    return {name: counts[name] / len(outcomes) for name in checks}
 
 
 def describe(outcome):

@@ -1,6 +1,8 @@
 """Running the command, and where the checkout keeps things."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import plait
@@ -21,3 +23,9 @@ def run_program(*words, status=0, **options):
 
 def run_command(*words, **options):
     return run_program(COMMAND, *words, **options)
+
+
+def run_python(*words, under=()):
+    """What another Python prints, which finds the modules that this one does."""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return run_program(*under, sys.executable, *words, env=environment).stdout

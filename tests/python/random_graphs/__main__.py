@@ -28,7 +28,7 @@ def parse_arguments(words):
     parser.add_argument(
         "--on-device",
         action="store_true",
-        help="check OpenCL's first device, or the one that PLAIT_TEST_DEVICE names, and not the CPU",
+        help="check OpenCL's first device, or the one in PLAIT_TEST_DEVICE, and not the CPU",
     )
     arguments = parser.parse_args(words)
     if not 0 <= arguments.first <= arguments.last:

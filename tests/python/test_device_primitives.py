@@ -392,6 +392,52 @@ def test_pools(rng, call):
         conform_gradient(rng, model, feeds, "MaxPoolGradient")
 
 
+# recurrent
+
+
+@pytest.mark.parametrize(("op", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+def test_recurrent_layers(rng, op, gates):
+    size, linear = 37, ", linear_before_reset = 1" * (op == "GRU")
+    shapes = {"w": (2, gates * size, 3), "r": (2, gates * size, size), "b": (2, 2 * gates * size)}
+    model = parse(
+        f"""g (float[t, n, 3] x, int32[n] lengths) => (float[t, 2, n, {size}] y, last) {{
+            y, last = {op}<hidden_size = {size}, direction = "bidirectional"{linear}>(
+                x, w, r, b, lengths)
+        }}""",
+        constants={name: normal(rng, *shape) / 6 for name, shape in shapes.items()},
+    )
+    feeds = [
+        {"x": normal(rng, 3, len(each), 3), "lengths": np.int32(each)} for each in ([3, 1], [])
+    ]
+    conform(model, feeds, f"{op}Steps")
+    loaded, seeded = plait.load(model), feeds[0] | {"y_grad": normal(rng, 3, 2, 2, size)}
+    got, expected = (
+        loaded.gradients(seeded, wrt_weights=True, device=each) for each in (DEVICE, "cpu")
+    )
+    assert_close(got, expected, 1e-4)
+
+
+@pytest.mark.devices
+def test_a_recurrent_layer_whose_steps_take_a_product(rng):
+    shapes = {"w": (1, 1024, 3), "r": (1, 1024, 256)}
+    model = parse(
+        "g (float[t, n, 3] x) => (y) { y = LSTM<hidden_size = 256>(x, w, r) }",
+        constants={name: normal(rng, *shape) / 16 for name, shape in shapes.items()},
+    )
+    conform(model, [{"x": normal(rng, 3, 17, 3)}], "LSTMSteps")
+
+
+def test_quantizing(rng):
+    model = parse(
+        """g (float[n, 3, m] x) => (q, y) {
+            q = QuantizeLinear(x, scales, zeros) y = DequantizeLinear(q, scales, zeros)
+        }""",
+        constants={"scales": np.float32([0.5, 0.01, 2]), "zeros": np.int8([3, -9, 0])},
+    )
+    x = np.round(40 * normal(rng, 2, 3, 45)) / 4
+    conform(model, [{"x": x}, {"x": x[:0]}], "QuantizeLinear", 0)
+
+
 # attention
 
 

@@ -172,6 +172,14 @@ typedef struct pl_image_norm_parameters {
     pl_epilogue_parameters epilogue;
 } pl_image_norm_parameters;
 
+/* Recurrent cells, of which there is a line for each unit of each sample */
+
+typedef struct pl_cell_parameters {
+    pl_lines lines;
+    pl_divisor size;
+    int kind; /* The number of gates. */
+} pl_cell_parameters;
+
 /* Attention */
 
 /* Its operands: those of kernels/attention.h, its gradients, and one for what lies between kernels.

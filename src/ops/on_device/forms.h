@@ -27,4 +27,10 @@ extern const pl_device_form pl_gather_on_device, pl_gather_elements_on_device,
     pl_gather_nd_on_device, pl_scatter_elements_on_device, pl_scatter_nd_on_device,
     pl_top_k_on_device, pl_range_on_device, pl_trilu_on_device, pl_one_hot_on_device;
 
+/* quantize.c */
+extern const pl_device_form pl_quantize_on_device, pl_dequantize_on_device;
+
+/* recurrent.c */
+extern const pl_device_form pl_steps_on_device, pl_steps_gradient_on_device;
+
 #endif

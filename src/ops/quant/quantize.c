@@ -4,6 +4,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/vjp.h"
 #include "ops/older/forms.h"
+#include "ops/on_device/forms.h"
 #include "ops/quant/operands.h"
 
 #include <inttypes.h>
@@ -233,11 +234,12 @@ static plait_status run_dynamic(pl_run *c) {
 }
 
 const pl_op pl_quant_quantize_ops[] = {
-    {"QuantizeLinear", .infer = infer_quantize, .run = run_quantize, .no_gradient = PL_ROUNDS,
-     .axes = &pl_axes_quantized, .settings = PL_INPUTS_FROM(1), .older = pl_older_quantize},
-    {"DequantizeLinear", .infer = infer_dequantize, .run = run_dequantize, .vjp = vjp_dequantize,
-     .axes = &pl_axes_quantized, .settings = PL_INPUTS_FROM(1), .older = pl_older_dequantize,
-     .flags = PL_OP_DEQUANTIZES},
+    {"QuantizeLinear", .infer = infer_quantize, .run = run_quantize,
+     .device = &pl_quantize_on_device, .no_gradient = PL_ROUNDS, .axes = &pl_axes_quantized,
+     .settings = PL_INPUTS_FROM(1), .older = pl_older_quantize},
+    {"DequantizeLinear", .infer = infer_dequantize, .run = run_dequantize,
+     .device = &pl_dequantize_on_device, .vjp = vjp_dequantize, .axes = &pl_axes_quantized,
+     .settings = PL_INPUTS_FROM(1), .older = pl_older_dequantize, .flags = PL_OP_DEQUANTIZES},
     {"DynamicQuantizeLinear", .infer = infer_dynamic, .run = run_dynamic, .no_gradient = PL_ROUNDS,
      .axes = &pl_axes_lost},
     {0},

@@ -2,6 +2,7 @@
 #include "ops/recurrent/steps.h"
 
 #include "ops/core/vjp_expansion.h"
+#include "ops/on_device/forms.h"
 
 static const char *const forward_names[] = {[PL_RNN] = PL_FUSED_DOMAIN ":RNNSteps",
                                             [PL_GRU] = PL_FUSED_DOMAIN ":GRUSteps",
@@ -107,12 +108,13 @@ static pl_dim steps_flops(pl_algebra *algebra, const pl_node *node) {
 }
 
 #define STEPS                                                                                      \
-    PL_FUSED_DOMAIN, .infer = infer_steps, .run = pl_run_steps, .expand = pl_expand_steps,         \
-                     .vjp = vjp_steps, .overwrites = PL_INPUT(PL_STEPS_X), .flops = steps_flops
+    PL_FUSED_DOMAIN, .infer = infer_steps, .run = pl_run_steps, .device = &pl_steps_on_device,     \
+                     .expand = pl_expand_steps, .vjp = vjp_steps,                                  \
+                     .overwrites = PL_INPUT(PL_STEPS_X), .flops = steps_flops
 #define GRADIENT                                                                                   \
     PL_FUSED_DOMAIN, .infer = infer_gradient, .run = pl_run_steps_gradient,                        \
-                     .expand = pl_expand_steps_gradient, .overwrites = PL_INPUT(PL_STEPS_X),       \
-                     .flops = steps_flops
+                     .device = &pl_steps_gradient_on_device, .expand = pl_expand_steps_gradient,   \
+                     .overwrites = PL_INPUT(PL_STEPS_X), .flops = steps_flops
 
 const pl_op pl_recurrent_steps_ops[] = {
     {"RNNSteps", STEPS, .variant = PL_RNN},

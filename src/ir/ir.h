@@ -150,7 +150,7 @@ struct pl_model {
     bool keeps_fusions;                  /* Whether inference keeps nodes with PL_OP_FUSION. */
     int edge_count, node_count;
 
-    /* Set by placement: the device, if any, and whether each input is to be fed there. */
+    /* The device that it is lowered for, if any, and which inputs placement feeds there. */
     struct plait_device *device;
     const bool *feeds_device;
 };

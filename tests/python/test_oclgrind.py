@@ -9,7 +9,7 @@ SUITE = Path(__file__).with_name("test_device_primitives.py")
 CHECKS = ["--check-api", "--data-races", "--uniform-writes"]
 # The least local memory that OpenCL promises, and the compute units that the suite is sized for.
 DEVICE = ["--local-mem-size", "32768", "--compute-units", "2", "--num-threads", "1"]
-PARTS = ["attention", "products or tiles or weights or epilogue"]
+PARTS = ["attention", "functions_of_integers"]
 PARTS.append(f"not ({' or '.join(PARTS)})")
 
 
@@ -33,5 +33,7 @@ def test_the_simulator_is_the_device(run_checked):
 
 
 @pytest.mark.parametrize("part", PARTS)
-def test_the_primitives_are_clean(run_checked, part):
+def test_the_primitives_are_clean(run_checked, part, monkeypatch):
+    if part == "functions_of_integers":  # Optimising and inlining make intrinsics that it lacks.
+        monkeypatch.setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -Dalways_inline=unused")
     assert " passed" in run_checked("-m", "pytest", "-p", "no:cacheprovider", SUITE, "-k", part)

@@ -35,8 +35,8 @@ FUNCTION conclusion conclude(const pl_attention_parameters *p, const head *h, in
 }
 
 /* The 16 threads of a row of the tile pass numbers to each other through this. */
-FUNCTION LOCAL float *notes_of(LOCAL room *r, int height, int i) {
-    return &r->left[0][0] + own_row(height, i) * 17;
+FUNCTION LOCAL float *note_of(LOCAL room *r, int height, int i, int lane) {
+    return &r->left[lane][own_row(height, i)];
 }
 
 typedef struct running {
@@ -48,13 +48,13 @@ typedef struct running {
 /* Turns scores into weights, and brings what is there so far to their scale. */
 FUNCTION void weigh(LOCAL room *r, running *s, float scores[MOST_HEIGHT][4], int height) {
     UNROLLED (i, height)
-        notes_of(r, height, i)[THREAD % 16] =
+        *note_of(r, height, i, THREAD % 16) =
             fmax(fmax(scores[i][0], scores[i][1]), fmax(scores[i][2], scores[i][3]));
     BARRIER();
     UNROLLED (i, height) {
         float greatest = s->greatest[i];
         UNROLLED (lane, 16)
-            greatest = fmax(greatest, notes_of(r, height, i)[lane]);
+            greatest = fmax(greatest, *note_of(r, height, i, lane));
         float shrink = relative_weight(s->greatest[i], greatest);
         s->greatest[i] = greatest;
         s->sum[i] *= shrink;
@@ -70,14 +70,14 @@ FUNCTION void weigh(LOCAL room *r, running *s, float scores[MOST_HEIGHT][4], int
 FUNCTION void store_rows(const pl_attention_parameters *p, const head *h, LOCAL room *r,
                          const running *s, int first, int height) {
     UNROLLED (i, height)
-        notes_of(r, height, i)[THREAD % 16] = s->sum[i];
+        *note_of(r, height, i, THREAD % 16) = s->sum[i];
     BARRIER();
     UNROLLED (i, height) {
         int query = first + own_row(height, i);
         if (query >= p->queries) continue;
         float sum = 0;
         UNROLLED (lane, 16)
-            sum += notes_of(r, height, i)[lane];
+            sum += *note_of(r, height, i, lane);
         bool leads = THREAD % 16 == 0;
         conclusion c = conclude(p, h, query, s->greatest[i], sum, leads && p->spans == 1);
         UNROLLED (j, 4 * HEAD_BLOCKS) {

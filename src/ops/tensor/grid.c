@@ -198,11 +198,21 @@ typedef struct emitted_taps {
     pl_edge *pixels, *weights;
 } emitted_taps;
 
+/* As position_of() does. A gradient would lose its slope by that, so it is only for a device, which
+ * runs the formula in place of the operator. */
+static pl_edge *snap_to_centres(pl_builder *b, pl_edge *at, pl_edge *extent) {
+    if (!b->graph->model->device || at->type.dtype != PLAIT_FLOAT32) return at;
+    pl_edge *centres = pl_emit1(b, "Round", at), *off = pl_emit1(b, "Abs", pl_sub(b, at, centres));
+    return pl_where(b, pl_emit2(b, "LessOrEqual", off, pl_scale(b, extent, FLT_EPSILON / 2)),
+                    centres, at);
+}
+
 static emitted_taps emit_axis_taps(pl_builder *b, const sampler *how, pl_edge *coordinates,
                                    pl_edge *size, int axis, int rank) {
     pl_edge *extent = pl_cast_like(b, size, coordinates), *at = pl_shift(b, coordinates, 1);
     at = how->align_corners ? pl_mul(b, pl_scale(b, at, 0.5), pl_shift(b, extent, -1))
                             : pl_scale(b, pl_shift(b, pl_mul(b, at, extent), -1), 0.5);
+    at = snap_to_centres(b, at, extent);
     pl_edge *offsets = pl_shift(b, pl_iota(b, pl_emit_int(b, how->taps)), how->taps == 4 ? -1 : 0);
     offsets = pl_cast_like(b, pl_as_axis(b, offsets, axis, rank), at);
     pl_edge *positions = pl_add(b, pl_emit1(b, how->taps == 1 ? "Round" : "Floor", at), offsets);

@@ -19,6 +19,11 @@ static inline wide sigmoid(wide x) {
     return (x < 0 ? e : 1) / (1 + e);
 }
 
+/* A device's tanh() may stop just short of 1, and so leave a slope for large factors to magnify. */
+static inline wide saturating_tanh(wide x) {
+    return fabs(x) > (sizeof x == 4 ? 10 : 20) ? copysign((wide)1, x) : tanh(x);
+}
+
 static inline wide within(wide x, wide reach) {
     return lesser(greater(x, -reach), reach);
 }

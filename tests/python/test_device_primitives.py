@@ -102,6 +102,12 @@ def test_functions_of_floats():
     conform_functions([*calls, "Mod<fmod = 1>(x, y)"], "float", SPECIALS, rtol=1e-5, atol=1e-7)
 
 
+def test_tanh_reaches_its_limits():
+    """Or a gradient would not vanish there."""
+    session = device_session(parse("g (float[n] x) => (y) { y = Tanh(x) }"))
+    assert session.run(None, {"x": np.float32([11, -50, np.inf])})[0].tolist() == [1, -1, 1]
+
+
 @pytest.mark.parametrize("dtype", ["int32", "uint64"])
 def test_functions_of_integers(dtype):
     limits = np.iinfo(dtype)

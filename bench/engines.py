@@ -26,26 +26,28 @@ class Job:
     threads: int
 
 
-def _session(runtime: Any, source: object, threads: int) -> Any:
-    options = runtime.SessionOptions()
+def _session(runtime: Any, source: object, threads: int, **settings: str) -> Any:
+    options = runtime.SessionOptions(**settings)
     options.intra_op_num_threads = threads
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.log_severity_level = 3
     return runtime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def _opener(runtime: Any, job: Job) -> Open:
+def _opener(runtime: Any, job: Job, **settings: str) -> Open:
     def open_model() -> Run:
-        run, inputs = _session(runtime, str(job.path), job.threads).run, job.inputs
+        run, inputs = _session(runtime, str(job.path), job.threads, **settings).run, job.inputs
         return lambda: run(None, inputs)
 
     return open_model
 
 
-def plait(job: Job) -> Open:
+def plait(job: Job, precision: str = "float32", isa: str = "") -> Open:
+    if isa:
+        os.environ["PLAIT_ISA"] = isa
     import plait
 
-    return _opener(plait, job)
+    return _opener(plait, job, precision=precision)
 
 
 def onnxruntime(job: Job) -> Open:
@@ -56,14 +58,16 @@ def onnxruntime(job: Job) -> Open:
     return _opener(onnxruntime, job)
 
 
-def openvino(job: Job) -> Open:
+def openvino(job: Job, precision: str = "f32", isa: str = "") -> Open:
+    if isa:
+        os.environ["ONEDNN_MAX_CPU_ISA"] = isa
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It then sends nothing.
     import openvino
 
     # On a CPU that has bfloat16, the default precision is not float32.
     settings = {
         "INFERENCE_NUM_THREADS": job.threads,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "PERFORMANCE_HINT": "LATENCY",
         "ENABLE_CPU_PINNING": False,
     }

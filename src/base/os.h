@@ -23,6 +23,13 @@ int pl_os_usable_cores(void);
 /* Whether this is an Arm CPU with dot products of bytes, which only the system can tell. */
 bool pl_os_has_arm_dot_products(void);
 
+/* The same for dot products of bfloat16. */
+bool pl_os_has_arm_bfloat16(void);
+
+/* Asks that all of this process's threads may use the tile registers of Intel's AMX. From then on
+ * its alternate signal stacks must have room for those. */
+bool pl_os_permit_amx(void);
+
 long pl_os_process_id(void);
 
 /* Fills at most 256 bytes with unpredictable ones. */

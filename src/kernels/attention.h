@@ -61,6 +61,8 @@ typedef struct pl_attention {
     pl_score_terms terms; /* Without their rows. */
     bool zero_nan;        /* A softmax of NaN counts as 0. */
     bool zero_blind;      /* So does that of scores which are all minus infinity. */
+    /* Optional: a kernel that rounds to bfloat16, which the forward pass uses if that pays. */
+    const struct pl_gemm_kernel *rounding;
 } pl_attention;
 
 /* Whether it has keys or values of 16 bits, a start, a sink or `zero_blind`. */

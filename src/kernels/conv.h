@@ -47,13 +47,15 @@ typedef struct pl_conv {
     pl_window_kind reduction;
     bool transposed; /* Then `x` is at the window's positions, and `y` is the image. */
     bool direct;     /* Each result is the sum over its own window: no Winograd's method. */
+    bool rounds;     /* It multiplies in bfloat16. */
 
     const float *x;
     pl_pixels x_pixels;
     float *y; /* Dense. */
     pl_pixels y_pixels;
 
-    const float *weights;    /* From pl_conv_pack(). */
+    /* From pl_conv_pack(); or, if the convolution `rounds`, from conv/rounded.h. */
+    const float *weights;
     const float *excitation; /* [sample, channel], or NULL. Only for one group, not depthwise. */
     /* Its terms lie as `y` does, whatever their strides say. `y` may be the residual itself. */
     pl_epilogue epilogue;

@@ -12,6 +12,12 @@ static bool has_avx_vnni(void) {
     unsigned eax, ebx, ecx, edx;
     return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax >> 4 & 1;
 }
+
+static bool has_amx(void) {
+    const unsigned bfloat16_and_tiles = 1u << 22 | 1u << 24;
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && pl_cpu_has(edx, bfloat16_and_tiles);
+}
 #endif
 
 pl_cpu_features pl_cpu_detect(void) {
@@ -23,16 +29,19 @@ pl_cpu_features pl_cpu_detect(void) {
         features |= PL_CPU_AVX512;
     if (__builtin_cpu_supports("avx512vnni")) features |= PL_CPU_VNNI;
     if (features & PL_CPU_AVX2 && has_avx_vnni()) features |= PL_CPU_AVX_VNNI;
+    if (__builtin_cpu_supports("avx512bf16")) features |= PL_CPU_BF16;
+    if (features & PL_CPU_BF16 && has_amx()) features |= PL_CPU_AMX;
 #elif defined(__aarch64__)
     features |= PL_CPU_NEON; /* The architecture's calling convention requires it. */
     if (pl_os_has_arm_dot_products()) features |= PL_CPU_DOTPROD;
+    if (pl_os_has_arm_bfloat16()) features |= PL_CPU_BF16;
 #endif
     return features;
 }
 
 pl_cpu_features pl_cpu_feature_named(const char *name, size_t length) {
-    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2", "avx512",  "vnni",
-                                                            "neon", "avxvnni", "dotprod"};
+    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2",    "avx512",  "vnni", "neon",
+                                                            "avxvnni", "dotprod", "bf16", "amx"};
     for (int bit = 0; bit < PL_CPU_FEATURE_COUNT; bit++)
         if (strlen(names[bit]) == length && memcmp(names[bit], name, length) == 0) return 1u << bit;
     return 0;

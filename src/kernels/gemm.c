@@ -32,7 +32,8 @@ const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype 
     for (const pl_gemm_kernel *const *list = kernels->gemm_lists; *list; list++)
         for (const pl_gemm_kernel *kernel = *list; kernel->name; kernel++)
             if (kernel->a_type == a_type && kernel->b_type == b_type &&
-                pl_cpu_has(kernels->features, kernel->needs))
+                pl_cpu_has(kernels->features, kernel->needs) &&
+                (!kernel->is_usable || kernel->is_usable()))
                 return kernel;
     return NULL;
 }

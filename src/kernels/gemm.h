@@ -96,6 +96,9 @@ void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, i
  *                    gains 128, and B must be `weights`
  *   float64, int64   C = A B, where integers wrap; B must be `b`
  *
+ * With `weights` from a kernel whose `a_type` is bfloat16, a float32 A is rounded to that first.
+ * Subnormal numbers then count as 0, and B may be only the first k rows of the weights.
+ *
  * To accumulate a float32 product into C, make C the residual; nothing else may overlap it. */
 typedef struct pl_gemm {
     int64_t m, n, k;
@@ -119,6 +122,10 @@ typedef struct pl_gemm {
      * used again and again, alternating starts each product with what the cache still holds. */
     bool backwards;
     void *scratch; /* pl_gemm_scratch_size() aligned bytes. */
+
+    /* In place of `a`, for a kernel that rounds to bfloat16: each row is a window of this
+     * convolution's input, as [taps..., channels]. */
+    const struct pl_conv *windows;
 
     /* Set by the driver for the kernel: the band of rows that `pack_a` wrote, as bytes. */
     pl_matrix packed_a;
@@ -149,6 +156,8 @@ struct pl_gemm_kernel {
      * No band has more than `most_rows`, unless that is 0. */
     int least_rows, most_rows;
     int speed; /* Its peak, in multiply-adds for each cycle. It tells what is worth a thread. */
+    /* Optional: the last word on whether it may be chosen, once the CPU has what it needs. */
+    bool (*is_usable)(void);
 
     /* Computes rows [row, row_end) and columns [column, column_end) of C. Both columns are
      * multiples of the panel width, or else n. The order of each sum must not depend on these. */
@@ -176,7 +185,8 @@ struct pl_gemm_kernel {
 
 /* The best kernel for these types that needs only features that are switched on, or NULL. There is
  * always one for float32 times float32, bfloat16, uint4 and uint8, for uint8 times int8, for int8
- * times uint4 and uint8, and for float64 and int64 times themselves. */
+ * times uint4 and uint8, and for float64 and int64 times themselves. There is one for bfloat16
+ * times itself only where the hardware makes that quicker than float32. */
 const pl_gemm_kernel *pl_gemm_kernel_for(const pl_kernels *kernels, plait_dtype a_type,
                                          plait_dtype b_type);
 

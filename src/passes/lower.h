@@ -21,6 +21,14 @@ plait_status pl_fuse_row_blocks(pl_env *env, pl_model *model);
  */
 plait_status pl_widen_halves(pl_env *env, pl_model *model);
 
+/* Whether the model's products and convolutions are all of bfloat16, but for any that are too small
+ * ever to be rounded. It is asked ahead of that widening. */
+bool pl_multiplies_in_bfloat16(pl_model *model);
+
+/* Lets each product, convolution and attention multiply in bfloat16. It comes after all folding and
+ * fusing. */
+plait_status pl_round_products(pl_env *env, pl_model *model);
+
 /* Does on integers what is written as DequantizeLinear, a float operator and QuantizeLinear, and
  * joins an integer product to the scaling that follows it. It too comes ahead of folding. */
 plait_status pl_fuse_quantized(pl_env *env, pl_model *model);

@@ -124,9 +124,12 @@ static plait_status optimize_for_device(pl_env *env, pl_model *model, pl_device 
 
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {
     if (target.device) return optimize_for_device(env, model, target.device);
+    bool in_bfloat16 =
+        target.precision == PLAIT_PRECISION_BFLOAT16 || pl_multiplies_in_bfloat16(model);
     PL_TRY(run_passes(env, model, cpu_formats));
     PL_TRY(pl_recognise(env, model));
     PL_TRY(run_passes(env, model, cpu_lowering));
     if (target.rounds_activations) PL_TRY(pl_round_activations(env, model));
+    if (target.rounds_activations && in_bfloat16) PL_TRY(pl_round_products(env, model));
     return target.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
 }

@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -48,6 +49,25 @@ int pl_os_usable_cores(void) {
 bool pl_os_has_arm_dot_products(void) {
 #if defined(__aarch64__)
     return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+    return false;
+#endif
+}
+
+bool pl_os_has_arm_bfloat16(void) {
+#if defined(__aarch64__)
+    enum { BF16 = 1 << 14 }; /* HWCAP2_BF16, which older headers lack. */
+    return (getauxval(AT_HWCAP2) & BF16) != 0;
+#else
+    return false;
+#endif
+}
+
+bool pl_os_permit_amx(void) {
+#if defined(__x86_64__)
+    /* ARCH_REQ_XCOMP_PERM, which older headers lack, and the tiles' number in the saved state. */
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
 #else
     return false;
 #endif

@@ -2,6 +2,7 @@
  * so the choice can wait until the image's size is known, and weights are held once. */
 #include "kernels/channels.h"
 #include "kernels/conv/methods.h"
+#include "kernels/conv/rounded.h"
 
 #include <string.h>
 
@@ -296,6 +297,7 @@ static void excite(const pl_kernels *kernels, const pl_conv *conv, const float *
 /* With an excitation, each sample has weights of its own. */
 static size_t convolve_samples(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                                char *memory) {
+    if (conv->rounds) return pl_convolve_rounded(kernels, threads, conv, memory);
     if (!conv->excitation) return convolve(kernels, threads, conv, memory);
     pl_scratch scratch = {memory, 0};
     float *weights =

@@ -7,13 +7,10 @@
 
 #include "base/integer.h"
 #include "kernels/vector/epilogue.h"
-#include "kernels/vector/math.h"
-#include "kernels/vector/panel.h"
+#include "kernels/vector/tile.h"
 
 /* Where no cause is given, a constant is empirical, and its comment says what it trades. */
 enum {
-    LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE, /* In a row of a panel. */
-
     /* In bytes, where a panel is read only once. Less leaves memory's latency showing, and more
      * takes room in the first cache. */
     FETCH_AHEAD = 3072,
@@ -41,24 +38,7 @@ enum {
 
 /* Tiles */
 
-/* C = clamp(A B + bias + addend), on at most HEIGHT rows and WIDTH columns. */
-typedef struct tile {
-    int64_t depth, width;
-    const char *a, *b;
-    int64_t a_row_step, a_step, b_step; /* In bytes. */
-    /* At each step of the depth the tile fetches LINES addresses, `fetch_gap` apart. */
-    uintptr_t fetch, fetch_gap, fetch_step;
-
-    float *c;
-    int64_t c_stride;
-    const float *bias;
-    pl_rows addend;
-    const pl_scalar_function *clamp;
-} tile;
-
-/* Finishes sums that lie in memory, WIDTH to a row. It serves the tiles that end within a vector,
- * and does the same arithmetic as store_sums(). */
-static void store_ragged(const tile *t, int height, const float *sums) {
+void pl_store_ragged(const tile *t, int height, const float *sums) {
     for (int i = 0; i < height; i++) {
         for (int64_t j = 0; j < t->width; j += PL_LANES) {
             int64_t left = t->width - j;
@@ -72,73 +52,8 @@ static void store_ragged(const tile *t, int height, const float *sums) {
     }
 }
 
-/* The compiler keeps the sums in registers only if every loop over them is unrolled. */
-#define FOR_EACH_SUM(i, j)                                                                         \
-    _Pragma("GCC unroll 8") for (int i = 0; i < height; i++)                                       \
-        _Pragma("GCC unroll 8") for (int j = 0; j < vectors; j++)
-
-PL_INLINE void store_sums(const tile *t, int height, int vectors, pl_vf sums[HEIGHT][VECTORS]) {
-    if (t->width < vectors * PL_LANES) {
-        float spilt[HEIGHT * WIDTH];
-        FOR_EACH_SUM(i, j) pl_vf_store(spilt + i * WIDTH + j * PL_LANES, sums[i][j]);
-        store_ragged(t, height, spilt);
-        return;
-    }
-    if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
-    pl_rows addend = t->addend;
-    if (addend.data)
-        FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(addend.data + i * addend.stride + j * PL_LANES);
-    if (t->clamp)
-        FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_clamp(sums[i][j], t->clamp->alpha, t->clamp->beta);
-    float *c = t->c;
-    int64_t stride = t->c_stride;
-    FOR_EACH_SUM(i, j) pl_vf_store(c + i * stride + j * PL_LANES, sums[i][j]);
-}
-
-PL_INLINE void multiply_tile(const tile *t, int height, int vectors) {
-    pl_vf sums[HEIGHT][VECTORS];
-    FOR_EACH_SUM(i, j) {
-        sums[i][j] = (pl_vf){0};
-        if (j * PL_LANES * sizeof(float) % LINE == 0)
-            __builtin_prefetch(t->c + i * t->c_stride + j * PL_LANES, 1);
-    }
-    const char *a = t->a, *b = t->b;
-    int64_t a_row_step = t->a_row_step, a_step = t->a_step, b_step = t->b_step;
-    uintptr_t fetch = t->fetch, fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
-    for (int64_t left = t->depth; left > 0; left--) {
-        for (int line = 0; line < LINES; line++)
-            __builtin_prefetch((const void *)(fetch + line * fetch_gap));
-        pl_vf row[VECTORS];
-        for (int j = 0; j < vectors; j++)
-            row[j] = pl_vf_load(b + j * sizeof(pl_vf));
-        FOR_EACH_SUM(i, j) {
-            sums[i][j] = pl_vf_fma(pl_vf_splat(load_float(a + i * a_row_step)), row[j], sums[i][j]);
-        }
-        a += a_step;
-        b += b_step;
-        fetch += fetch_step;
-    }
-    store_sums(t, height, vectors, sums);
-}
-
-PL_INLINE void multiply_rows(const tile *t, int height) {
-    if (t->width > WIDTH / 2)
-        multiply_tile(t, height, VECTORS);
-    else if (t->width > PL_LANES)
-        multiply_tile(t, height, VECTORS / 2);
-    else
-        multiply_tile(t, height, 1);
-}
-
-static void multiply_any_tile(const tile *t, int height) {
-    switch (height) {
-    case 1: multiply_rows(t, 1); break;
-    case 2: multiply_rows(t, 2); break;
-    case 3: multiply_rows(t, 3); break;
-    case 4: multiply_rows(t, 4); break;
-    case 5: multiply_rows(t, 5); break;
-    default: multiply_rows(t, HEIGHT); break;
-    }
+static void multiply_floats(const tile *t, int height) {
+    multiply_any_tile(t, height, pl_vf_fma);
 }
 
 /* The epilogue */
@@ -164,7 +79,7 @@ static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column,
 void pl_deliver_sums(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {
     tile t = {.width = pl_min(WIDTH, g->n - column)};
     aim(&t, g, row, column, true, true);
-    store_ragged(&t, height, sums);
+    pl_store_ragged(&t, height, sums);
     finish(&t, g, row, column, height);
 }
 
@@ -263,7 +178,8 @@ static void fetch_transposed(const pl_gemm *g, const block *at, int64_t index, i
     }
 }
 
-static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
+static void multiply_block(const pl_gemm *g, const block *at, float *spare,
+                           tile_function *multiply) {
     int64_t tiles = pl_ceil_div(at->row_end - at->row, HEIGHT);
     bool last = at->level + at->depth == g->k;
     tile t = {
@@ -282,7 +198,7 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare) {
         aim(&t, g, row, at->column, at->level == 0, last);
         if (t.b == (const char *)spare && !is_packed(g)) fetch_unpacked(g, at, index, tiles);
         if (g->transposes_weights) fetch_transposed(g, at, index, tiles);
-        multiply_any_tile(&t, height);
+        multiply(&t, height);
         if (last) finish(&t, g, row, at->column, height);
         t.fetch += t.fetch_step * (uintptr_t)at->depth;
         row += height;
@@ -310,8 +226,8 @@ static int64_t block_depth(const pl_gemm *g) {
                      is_compressed || g->transposes_weights ? WIDTH : PL_LANES);
 }
 
-void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
-                       int64_t column_end) {
+void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                       int64_t column_end, tile_function *multiply) {
     _Alignas(LINE) float spare[DEPTH * WIDTH];
     int64_t depth = block_depth(g);
     int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
@@ -331,11 +247,16 @@ void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
                 at.next_level = panel_by_panel || !wider ? 0 : at.level;
                 at.next_column = at.column + WIDTH;
             }
-            multiply_block(g, &at, spare);
+            multiply_block(g, &at, spare, multiply);
             at.level = at.next_level;
             at.column = at.next_column;
         }
     }
+}
+
+void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                       int64_t column_end) {
+    pl_multiply_words(g, row, row_end, column, column_end, multiply_floats);
 }
 
 /* One row against a packed B, which is as quick as memory */

@@ -59,10 +59,6 @@ bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t c
     return true;
 }
 
-/* The rows that are packed at a time. As float32 they take at most 16 KiB, so they are still in the
- * first cache when they are narrowed. */
-enum { PIECE_ROWS = 64 };
-
 static void pack_piece(const pl_packed *to, const pl_weights_part *part, int64_t row,
                        int64_t column) {
     int64_t rows = pl_min(PIECE_ROWS, part->k - row);
@@ -73,14 +69,18 @@ static void pack_piece(const pl_packed *to, const pl_weights_part *part, int64_t
     if (to->bits != 32) pl_narrow_floats(place, to->layout.kernel->b_type, floats, rows * WIDTH);
 }
 
-/* Takes the pieces in the order that they lie in the source. */
-void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
-                    int64_t column_end) {
+void pl_pack_pieces(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                    int64_t column_end, piece_packer *pack) {
     int64_t run = part->elements.column_stride == 1 ? column_end - column : WIDTH;
     for (; column < column_end; column += run)
         for (int64_t row = 0; row < part->k; row += PIECE_ROWS)
             for (int64_t at = column; at < column + run; at += WIDTH)
-                pack_piece(to, part, row, at);
+                pack(to, part, row, at);
+}
+
+void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                    int64_t column_end) {
+    pl_pack_pieces(to, part, column, column_end, pack_piece);
 }
 
 static void widen(const pl_packed *weights, int64_t level, int64_t depth, int64_t column,

@@ -43,6 +43,19 @@ PL_INLINE pl_vf load_stored(const void *from, plait_dtype storage) {
 #define pl_pack_panel PL_FOR_ISA(pl_pack_panel)
 void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel);
 
+/* The rows that are packed at a time. As float32 they take at most 16 KiB, so they are still in the
+ * first cache when they are narrowed. */
+enum { PIECE_ROWS = 64 };
+
+/* Packs up to that many rows of a panel, from element [row, column] of the part. */
+typedef void piece_packer(const pl_packed *to, const pl_weights_part *part, int64_t row,
+                          int64_t column);
+
+/* `pack_b` in such pieces, in the order that they lie in the source. */
+#define pl_pack_pieces PL_FOR_ISA(pl_pack_pieces)
+void pl_pack_pieces(const pl_packed *to, const pl_weights_part *part, int64_t column,
+                    int64_t column_end, piece_packer *pack);
+
 /* `pack_b` and `unpack_b` for floats of 32 and 16 bits. */
 #define pl_pack_floats PL_FOR_ISA(pl_pack_floats)
 #define pl_unpack_floats PL_FOR_ISA(pl_unpack_floats)

@@ -12,6 +12,7 @@
  * ImagePool(X) has a pl_window_kind in `reduction`. */
 #include "ops/fused/activation.h"
 #include "ops/fused/image.h"
+#include "ops/fused/rounded_conv.h"
 #include "ops/on_device/forms.h"
 
 static bool is_transposed(const pl_node *node) {
@@ -82,11 +83,12 @@ static plait_status prepare_weights(pl_prepare *c, int stage, int64_t groups, pl
     const pl_tensor *weights = pl_constant(pl_input(c->node, weights_at));
     if (!weights || (scaling && !pl_constant(scaling))) return PLAIT_OK;
     conv->filter = pl_filter_of(weights, groups, conv->transposed);
-    conv->weights = pl_prepare_packed(c, &(pl_packing){"float convolution",
-                                                       {weights, pl_constant(scaling)},
-                                                       {groups, conv->transposed},
-                                                       pack_constants,
-                                                       conv});
+    if (!pl_prepare_rounded_conv(c, weights, pl_constant(scaling), conv))
+        conv->weights = pl_prepare_packed(c, &(pl_packing){"float convolution",
+                                                           {weights, pl_constant(scaling)},
+                                                           {groups, conv->transposed},
+                                                           pack_constants,
+                                                           conv});
     c->consumed |= PL_INPUT(weights_at) | PL_INPUT(scale_at);
     return pl_status(c->env);
 }

@@ -55,6 +55,7 @@ static plait_status multiply_rows(pl_run *c, pl_gemm *gemm) {
     gemm->n = gemm->c_stride = y->dims[y->rank - 1];
     gemm->a = (pl_matrix){x->data, gemm->k, 1};
     gemm->c = y->data;
+    PL_TRY(pl_give_gemm_scratch(c, gemm));
     pl_gemm_run(c->kernels, c->threads, gemm);
     return PLAIT_OK;
 }

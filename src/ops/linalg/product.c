@@ -76,7 +76,7 @@ void pl_stack_operands(pl_tensor *a, pl_tensor *b, const pl_tensor *out) {
     merge_rows(a, b);
 }
 
-static void multiply_stack(stack *s) {
+static void multiply_stack(pl_run *c, stack *s) {
     pl_stack_operands(&s->a, &s->b, s->out);
     int rank = s->a.rank;
     pl_gemm *g = &s->gemm;
@@ -85,7 +85,10 @@ static void multiply_stack(stack *s) {
     g->k = s->a.dims[rank - 1];
     g->n = g->c_stride = s->b.dims[rank - 1];
     int64_t count = pl_product(s->a.dims, 0, rank - 2);
-    pl_threads *outer = count >= 2 * (int64_t)pl_threads_count(s->threads) ? s->threads : NULL;
+    if (g->weights && pl_give_gemm_scratch(c, g)) return;
+    /* Products that share scratch memory take turns. */
+    bool apart = !g->scratch && count >= 2 * (int64_t)pl_threads_count(s->threads);
+    pl_threads *outer = apart ? s->threads : NULL;
     if (outer) s->threads = NULL;
     double cost = (double)(g->m + 4) * (double)g->n * (double)g->k / (2.0 * s->kernels->lanes);
     pl_parallel(outer, count, cost + 100, multiply_matrices, s);
@@ -115,15 +118,15 @@ plait_status pl_multiply(pl_run *c, const pl_tensor *a, const pl_tensor *b, cons
         pl_tensor_dense(c->env, c->workspace, b, out->dtype, &converted[1]);
         s.b = converted[1];
     }
-    if (!pl_failed(c->env)) multiply_stack(&s);
+    if (!pl_failed(c->env)) multiply_stack(c, &s);
     pl_tensor_release(&converted[0]);
     pl_tensor_release(&converted[1]);
     return pl_status(c->env);
 }
 
 plait_status pl_give_gemm_scratch(pl_run *c, pl_gemm *gemm) {
-    if (!gemm->scratch)
-        gemm->scratch = pl_run_scratch(c, pl_gemm_scratch_size(c->kernels, c->threads, gemm), 1);
+    size_t size = gemm->scratch ? 0 : pl_gemm_scratch_size(c->kernels, c->threads, gemm);
+    if (size > 0) gemm->scratch = pl_run_scratch(c, size, 1);
     return pl_status(c->env);
 }
 

@@ -9,7 +9,17 @@ enum {
     SLAB_ELEMENTS = 1 << 20,
     /* A smaller matrix stays in the cache, where float32 is the quickest. */
     LEAST_WORTH_NARROWING = 1 << 16,
+    /* With fewer columns, rounding a row of A takes longer than it saves. */
+    LEAST_ROUNDED_WIDTH = 16,
 };
+
+const pl_gemm_kernel *pl_rounding_kernel(const pl_kernels *kernels, const pl_node *node, int64_t k,
+                                         int64_t n) {
+    if (k < PL_LEAST_ROUNDED_DEPTH || n < LEAST_ROUNDED_WIDTH ||
+        !pl_attr_int(node, PL_MAY_ROUND, 0))
+        return NULL;
+    return pl_gemm_kernel_for(kernels, PLAIT_BFLOAT16, PLAIT_BFLOAT16);
+}
 
 /* The matrix with its longer stride first, whose rows are then cut into slabs. */
 typedef struct slabs {
@@ -73,7 +83,8 @@ static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first,
 static const void *pack_matrix(pl_prepare *c, const pl_packing *packing) {
     const pl_tensor *matrix = packing->weights[0];
     slabs s = cut_into_slabs(c, matrix);
-    pl_packed_layout layout = {choose_kernel(c->kernels, &s), matrix->dims[0], matrix->dims[1]};
+    pl_packed_layout layout = {packing->user, matrix->dims[0], matrix->dims[1]};
+    if (!layout.kernel) layout.kernel = choose_kernel(c->kernels, &s);
     void *memory = pl_prepare_room(c, pl_packed_size(&layout));
     const pl_packed *packed = NULL;
     for (int64_t first = 0; memory && first < s.whole.dims[0]; first += s.height)
@@ -82,7 +93,10 @@ static const void *pack_matrix(pl_prepare *c, const pl_packing *packing) {
 }
 
 const pl_packed *pl_packed_weights(pl_prepare *c, const pl_tensor *matrix) {
-    return pl_prepare_packed(c, &(pl_packing){"float GEMM", {matrix}, .pack = pack_matrix});
+    const pl_gemm_kernel *rounding =
+        pl_rounding_kernel(c->kernels, c->node, matrix->dims[0], matrix->dims[1]);
+    return pl_prepare_packed(
+        c, &(pl_packing){"float GEMM", {matrix}, {rounding != NULL}, pack_matrix, rounding});
 }
 
 plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm) {

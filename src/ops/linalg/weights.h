@@ -5,8 +5,20 @@
 #include "kernels/gemm.h"
 #include "ops/core/run.h"
 
+/* A node with this attribute may round the operands of its products to bfloat16. The schemas of
+ * standard operators leave such names to tools. */
+#define PL_MAY_ROUND "__bfloat16"
+
+/* A product that is less deep is never rounded. Such are those that make angles of positions. */
+enum { PL_LEAST_ROUNDED_DEPTH = 16 };
+
+/* The kernel with which `node` is to multiply by a k by n matrix in bfloat16; NULL if it may not,
+ * or nothing would be gained. */
+const pl_gemm_kernel *pl_rounding_kernel(const pl_kernels *kernels, const pl_node *node, int64_t k,
+                                         int64_t n);
+
 /* A constant matrix of floats, which is not empty nor float64, packed for as long as the node
- * lasts; NULL on failure. */
+ * lasts; NULL on failure. A product by it may need scratch. */
 const pl_packed *pl_packed_weights(pl_prepare *c, const pl_tensor *matrix);
 
 /* Sets `gemm->weights` to a constant matrix of floats, packed for as long as the node

@@ -1,0 +1,79 @@
+/* The GEMM kernels that round both operands to bfloat16, and sum in float32. */
+#include "base/integer.h"
+#include "kernels/amx.h"
+#include "kernels/vector/pairs.h"
+#include "kernels/vector/tile.h"
+
+#ifdef PL_HAS_PAIRS
+
+static void multiply_pairs(const tile *t, int height) {
+    multiply_any_tile(t, height, add_pair_products);
+}
+
+/* Seen as words, the packed operands are those of a float32 product of half the depth. */
+static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                             int64_t column_end) {
+    pl_packed weights = *g->weights;
+    weights.depth /= 2;
+    weights.bits *= 2;
+    pl_gemm band = *g;
+    band.weights = &weights;
+    band.k = pl_ceil_div(g->k, 2);
+    band.a = (pl_matrix){g->packed_a.data, g->packed_a.row_stride / (int64_t)sizeof(float), 1};
+    band.c = (float *)g->c + row * g->c_stride;
+    pl_epilogue_advance(&band.epilogue, row, 0);
+    pl_multiply_words(&band, 0, row_end - row, column, column_end, multiply_pairs);
+}
+
+#define PAIRS                                                                                      \
+    .panel_width = WIDTH, .packed_row_size = pl_pair_row_size, .pack_a = pl_pair_rows,             \
+    .pack_b = pl_pair_panels
+
+#endif
+
+#if defined(__AVX512F__)
+
+_Static_assert((int)WIDTH == (int)PL_AMX_WIDTH, "AMX reads the same panels");
+
+/* With so few rows a product is as quick as memory, and setting up the tiles would only add to it.
+ */
+enum { FEW_ROWS = 3 };
+
+static void multiply_by_amx(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                            int64_t column_end) {
+    if (g->m <= FEW_ROWS) {
+        multiply_by_dots(g, row, row_end, column, column_end);
+        return;
+    }
+    _Alignas(LINE) float sums[PL_AMX_HEIGHT * WIDTH];
+    pl_amx_block block = {.a_stride = g->packed_a.row_stride, .depth = g->k, .sums = sums};
+    int configured = 0;
+    for (; column < column_end; column += WIDTH) {
+        block.b = pl_packed_at(g->weights, 0, column);
+        block.width = (int)pl_min(WIDTH, column_end - column);
+        for (int64_t first = row; first < row_end; first += PL_AMX_HEIGHT) {
+            block.a = (const char *)g->packed_a.data + (first - row) * block.a_stride;
+            block.height = (int)pl_min(PL_AMX_HEIGHT, row_end - first);
+            if (block.height != configured) pl_amx_configure(configured = block.height);
+            pl_amx_multiply(&block);
+            pl_deliver_sums(g, first, block.height, column, sums);
+        }
+    }
+    pl_amx_release();
+}
+
+#endif
+
+const pl_gemm_kernel PL_FOR_ISA(pl_bfloat16_gemm_kernels)[] = {
+#if defined(__AVX512F__)
+    {"bfloat16 by AMX", PLAIT_BFLOAT16, PLAIT_BFLOAT16, PL_CPU_BF16 | PL_CPU_AMX,
+     .tile_height = PL_AMX_HEIGHT, .depth_step = PL_AMX_DEPTH, .least_rows = 2 * PL_AMX_HEIGHT,
+     .speed = 8 * SPEED, .is_usable = pl_amx_is_usable, .multiply = multiply_by_amx, PAIRS},
+#endif
+#ifdef PL_HAS_PAIRS
+    {"bfloat16 by dot products", PLAIT_BFLOAT16, PLAIT_BFLOAT16, PL_CPU_BF16, .tile_height = HEIGHT,
+     .depth_step = 2, .least_rows = 8 * HEIGHT, .speed = 2 * SPEED, .multiply = multiply_by_dots,
+     PAIRS},
+#endif
+    {0},
+};

@@ -1,0 +1,111 @@
+/* The micro-kernel whose sums are float32. Its operands are words of 32 bits: floats, or pairs of
+ * bfloat16 that are consecutive along the depth. */
+#ifndef PL_KERNELS_VECTOR_TILE_H
+#define PL_KERNELS_VECTOR_TILE_H
+
+#include "kernels/vector/math.h"
+#include "kernels/vector/panel.h"
+
+enum { LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE }; /* In a row of a panel. */
+
+/* C = clamp(A B + bias + addend), on at most HEIGHT rows and WIDTH columns. */
+typedef struct tile {
+    int64_t depth, width;
+    const char *a, *b;
+    int64_t a_row_step, a_step, b_step; /* In bytes. */
+    /* At each step of the depth the tile fetches LINES addresses, `fetch_gap` apart. */
+    uintptr_t fetch, fetch_gap, fetch_step;
+
+    float *c;
+    int64_t c_stride;
+    const float *bias;
+    pl_rows addend;
+    const pl_scalar_function *clamp;
+} tile;
+
+/* Adds to each of `sums` the product of its lane's words. */
+typedef pl_vf multiply_add(pl_vf a, pl_vf b, pl_vf sums);
+
+/* gemm.c */
+
+/* Finishes sums that lie in memory, WIDTH to a row. It serves the tiles that end within a vector,
+ * and does the same arithmetic as store_sums(). */
+#define pl_store_ragged PL_FOR_ISA(pl_store_ragged)
+void pl_store_ragged(const tile *t, int height, const float *sums);
+
+/* pl_multiply_tiles() for any words, given an instance of multiply_any_tile(). */
+typedef void tile_function(const tile *t, int height);
+#define pl_multiply_words PL_FOR_ISA(pl_multiply_words)
+void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                       int64_t column_end, tile_function *multiply);
+
+/* The compiler keeps the sums in registers only if every loop over them is unrolled. */
+#define FOR_EACH_SUM(i, j)                                                                         \
+    _Pragma("GCC unroll 8") for (int i = 0; i < height; i++)                                       \
+        _Pragma("GCC unroll 8") for (int j = 0; j < vectors; j++)
+
+PL_INLINE void store_sums(const tile *t, int height, int vectors, pl_vf sums[HEIGHT][VECTORS]) {
+    if (t->width < vectors * PL_LANES) {
+        float spilt[HEIGHT * WIDTH];
+        FOR_EACH_SUM(i, j) pl_vf_store(spilt + i * WIDTH + j * PL_LANES, sums[i][j]);
+        pl_store_ragged(t, height, spilt);
+        return;
+    }
+    if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
+    pl_rows addend = t->addend;
+    if (addend.data)
+        FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(addend.data + i * addend.stride + j * PL_LANES);
+    if (t->clamp)
+        FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_clamp(sums[i][j], t->clamp->alpha, t->clamp->beta);
+    float *c = t->c;
+    int64_t stride = t->c_stride;
+    FOR_EACH_SUM(i, j) pl_vf_store(c + i * stride + j * PL_LANES, sums[i][j]);
+}
+
+PL_INLINE void multiply_tile(const tile *t, int height, int vectors, multiply_add *step) {
+    pl_vf sums[HEIGHT][VECTORS];
+    FOR_EACH_SUM(i, j) {
+        sums[i][j] = (pl_vf){0};
+        if (j * PL_LANES * sizeof(float) % LINE == 0)
+            __builtin_prefetch(t->c + i * t->c_stride + j * PL_LANES, 1);
+    }
+    const char *a = t->a, *b = t->b;
+    int64_t a_row_step = t->a_row_step, a_step = t->a_step, b_step = t->b_step;
+    uintptr_t fetch = t->fetch, fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
+    for (int64_t left = t->depth; left > 0; left--) {
+        for (int line = 0; line < LINES; line++)
+            __builtin_prefetch((const void *)(fetch + line * fetch_gap));
+        pl_vf row[VECTORS];
+        for (int j = 0; j < vectors; j++)
+            row[j] = pl_vf_load(b + j * sizeof(pl_vf));
+        FOR_EACH_SUM(i, j) {
+            sums[i][j] = step(pl_vf_splat(load_float(a + i * a_row_step)), row[j], sums[i][j]);
+        }
+        a += a_step;
+        b += b_step;
+        fetch += fetch_step;
+    }
+    store_sums(t, height, vectors, sums);
+}
+
+PL_INLINE void multiply_rows(const tile *t, int height, multiply_add *step) {
+    if (t->width > WIDTH / 2)
+        multiply_tile(t, height, VECTORS, step);
+    else if (t->width > PL_LANES)
+        multiply_tile(t, height, VECTORS / 2, step);
+    else
+        multiply_tile(t, height, 1, step);
+}
+
+PL_INLINE void multiply_any_tile(const tile *t, int height, multiply_add *step) {
+    switch (height) {
+    case 1: multiply_rows(t, 1, step); break;
+    case 2: multiply_rows(t, 2, step); break;
+    case 3: multiply_rows(t, 3, step); break;
+    case 4: multiply_rows(t, 4, step); break;
+    case 5: multiply_rows(t, 5, step); break;
+    default: multiply_rows(t, HEIGHT, step); break;
+    }
+}
+
+#endif

@@ -6,12 +6,16 @@ The ratios are OpenVINO's time over plait's, so above 1 plait is ahead.
 import argparse
 import importlib.metadata
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 import engines
 import machine
-from contest import Engine, Result, compete, difference
+from contest import Engine, Result, compete
 from jobs import make_job, names_in
 from report import Report, common_parser, milliseconds
 
@@ -40,10 +44,10 @@ SETTINGS = {
 }
 
 
-def errors(job: engines.Job, results: list[Result]) -> list[float]:
-    """How far each engine strays from ONNX Runtime's float32."""
-    exact = engines.onnxruntime(job)()()
-    return [difference(result.outputs, exact) for result in results]
+def error(result: Result, exact: Sequence[Any]) -> float:
+    """The norm of the error, as a share of the output's own, in the output where that is most."""
+    pairs = zip(result.outputs, exact, strict=True)
+    return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
 
 
 def time_setting(report: Report, setting: Setting, options: argparse.Namespace) -> int:
@@ -59,7 +63,8 @@ def time_setting(report: Report, setting: Setting, options: argparse.Namespace) 
             if len(results) < len(pair):
                 raise SystemExit(f"an engine could not run {name}")
             ours, theirs = (min(r.times) if options.least else r.median for r in results)
-            our_error, their_error = errors(job, results)
+            exact = engines.onnxruntime(job)()()
+            our_error, their_error = (error(result, exact) for result in results)
             ratios.append(theirs / ours)
             failures += not our_error <= max(their_error, TOLERANCE)
             speed = [milliseconds(ours), milliseconds(theirs), f"{ratios[-1]:.2f}"]

@@ -63,6 +63,13 @@ typedef struct grid {
     int64_t row_size; /* The bytes in a packed row of A; 0 if A is read where it lies. */
 } grid;
 
+/* Long rows get more bytes, or else B would be read too often. */
+static int64_t most_packed_rows(const grid *cells) {
+    int64_t tile = cells->kernel->tile_height;
+    int64_t enough = pl_min(3 * cells->kernel->least_rows, CACHED_BYTES / cells->row_size);
+    return pl_max(pl_max(PACKED_BYTES / cells->row_size, enough) / tile, 2) * tile;
+}
+
 static int64_t choose_band_height(const grid *cells, int64_t threads) {
     const pl_gemm *g = cells->gemm;
     const pl_gemm_kernel *kernel = cells->kernel;
@@ -70,10 +77,9 @@ static int64_t choose_band_height(const grid *cells, int64_t threads) {
     int64_t wanted = threads * CELLS_PER_THREAD, tile = kernel->tile_height;
     int64_t bands = g->m > g->n ? 2 * wanted : pl_ceil_div(wanted, cells->panels);
     bands = threads == 1 ? 1 : pl_clamp(g->m / kernel->least_rows, 1, bands);
+    if (cells->row_size) bands = pl_max(bands, pl_ceil_div(g->m, most_packed_rows(cells)));
     int64_t height = pl_round_up(pl_ceil_div(g->m, bands), tile);
     if (kernel->most_rows) height = pl_min(height, kernel->most_rows);
-    if (cells->row_size)
-        height = pl_min(height, pl_max(PACKED_BYTES / cells->row_size / tile, 2) * tile);
     return pl_min(height, g->m);
 }
 
@@ -106,7 +112,8 @@ static double cycles_in_cell(const grid *cells) {
 /* A lone band is packed once for all the threads. Otherwise each packs the bands that it takes, in
  * scratch of its own. */
 static int64_t packed_band_size(const grid *cells) {
-    return pl_round_up(cells->band_height * cells->row_size, PL_BUFFER_ALIGNMENT);
+    int64_t rows = cells->row_size ? pl_min(cells->gemm->m, most_packed_rows(cells)) : 0;
+    return pl_round_up(rows * cells->row_size, PL_BUFFER_ALIGNMENT);
 }
 
 size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
@@ -154,23 +161,39 @@ static void multiply_backwards(const pl_gemm_kernel *kernel, const pl_gemm *g) {
         kernel->multiply(g, 0, g->m, column, pl_min(column + part, g->n));
 }
 
+static void pack_rows(void *user, int64_t begin, int64_t end, int worker) {
+    const grid *cells = user;
+    char *band = cells->gemm->scratch;
+    cells->kernel->pack_a(cells->gemm, begin, end, band + begin * cells->row_size);
+}
+
+static void multiply_alone(const pl_gemm_kernel *kernel, const pl_gemm *g) {
+    if (g->backwards)
+        multiply_backwards(kernel, g);
+    else
+        kernel->multiply(g, 0, g->m, 0, g->n);
+}
+
 void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *gemm) {
     if (gemm->m == 0 || gemm->n == 0) return;
     const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
     int thread_count = pl_threads_count(threads);
     if (thread_count == 1 && !kernel->pack_a && !kernel->most_rows) {
-        if (gemm->backwards)
-            multiply_backwards(kernel, gemm);
-        else
-            kernel->multiply(gemm, 0, gemm->m, 0, gemm->n);
+        multiply_alone(kernel, gemm);
         return;
     }
     grid cells = plan(kernel, thread_count, gemm);
     pl_gemm packed;
     if (cells.row_size && cells.bands == 1) {
-        packed = with_packed_band(&cells, 0, gemm->m, 0);
+        pl_parallel(threads, gemm->m, (double)gemm->k * sizeof(float) / BYTES_PER_CYCLE, pack_rows,
+                    &cells);
+        packed = *gemm;
+        packed.packed_a = (pl_matrix){gemm->scratch, cells.row_size, 1};
         cells.gemm = &packed;
     }
-    pl_parallel(threads, cells.bands * cells.across, cycles_in_cell(&cells), multiply_cells,
-                &cells);
+    if (thread_count == 1 && cells.bands == 1)
+        multiply_alone(kernel, cells.gemm);
+    else
+        pl_parallel(threads, cells.bands * cells.across, cycles_in_cell(&cells), multiply_cells,
+                    &cells);
 }

@@ -135,7 +135,8 @@ typedef struct pl_gemm {
  * long one. */
 int64_t pl_gemm_group_size(int64_t block);
 
-/* The bytes of scratch that a product needs: none unless it has `weights`. */
+/* The bytes of scratch that a product needs: none unless it has `weights`. They are enough for
+ * the same product, or for some of its rows, on one thread. */
 size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
                             const pl_gemm *gemm);
 

@@ -13,19 +13,25 @@ enum {
     MOST_BLOCK = 96,
     /* Keys and values are packed if this many queries will read them. */
     WORTH_PACKING = 5,
+    /* And rounded to bfloat16 if there are this many queries, and as many keys. */
+    WORTH_ROUNDING = 24,
 };
 
-/* A thread's scratch memory starts with the number of the head whose keys and values it holds. */
-enum { HEADER_FLOATS = 16 };
+/* The start of a thread's scratch memory: the head of keys and values that it holds packed. */
+typedef struct packed_head {
+    _Alignas(64) int64_t index;
+    const pl_packed *keys, *values;
+} packed_head;
 
 typedef struct job {
     const pl_kernels *kernels;
     pl_attention attention;
     pl_attention_sizes sizes;
     bool packs;
+    pl_packed_layout keys, values;
     int64_t block_height, blocks, score_stride;
-    int64_t keys_at, values_at, worker_floats; /* Within a thread's scratch memory. */
-    float *scratch;
+    size_t keys_at, values_at, rows_at, worker_size; /* Within a thread's scratch memory. */
+    char *scratch;
 } job;
 
 /* Some queries of one head. */
@@ -34,7 +40,8 @@ typedef struct block {
     int64_t first, height;
     int64_t visible[MOST_BLOCK], widest;
     float *scores;
-    float *keys, *values; /* Packed, or NULL. */
+    packed_head *packed;
+    void *rows; /* The GEMMs' scratch. */
 } block;
 
 /* A decoder's step has one query in each head. Taking the heads of a group as the queries of one
@@ -51,6 +58,26 @@ static void gather_groups(pl_attention *a, int64_t group) {
     }
 }
 
+static bool rounds(const pl_attention *a) {
+    pl_attention_sizes n = pl_sizes_of_attention(a);
+    return a->rounding && n.queries >= WORTH_ROUNDING && n.keys >= WORTH_ROUNDING;
+}
+
+static size_t whole_lines(size_t size) {
+    return (size_t)pl_round_up((int64_t)size, _Alignof(packed_head));
+}
+
+static void plan_scratch(job *j) {
+    const pl_gemm_kernel *kernel = j->keys.kernel;
+    int64_t deepest = pl_max(j->keys.k, j->values.k);
+    int64_t row_size = kernel->pack_a ? kernel->packed_row_size(&(pl_gemm){.k = deepest}) : 0;
+    j->keys_at = sizeof(packed_head) +
+                 whole_lines((size_t)(j->block_height * j->score_stride) * sizeof(float));
+    j->values_at = j->keys_at + (j->packs ? whole_lines(pl_packed_size(&j->keys)) : 0);
+    j->rows_at = j->values_at + (j->packs ? whole_lines(pl_packed_size(&j->values)) : 0);
+    j->worker_size = j->rows_at + whole_lines((size_t)(j->block_height * row_size));
+}
+
 static void plan_job(const pl_kernels *kernels, const pl_attention *attention, job *j) {
     *j = (job){kernels, *attention, pl_sizes_of_attention(attention)};
     const pl_attention_sizes *n = &j->sizes;
@@ -58,22 +85,21 @@ static void plan_job(const pl_kernels *kernels, const pl_attention *attention, j
         gather_groups(&j->attention, n->group);
         j->sizes = pl_sizes_of_attention(&j->attention);
     }
-    int64_t tile = kernels->gemm->tile_height;
+    const pl_gemm_kernel *kernel = rounds(attention) ? attention->rounding : kernels->gemm;
+    int64_t tile = kernel->tile_height;
     j->score_stride = pl_score_stride(kernels, n->keys);
     int64_t most =
         pl_clamp(SCORES_IN_A_BLOCK / j->score_stride / tile * tile, LEAST_BLOCK, MOST_BLOCK);
     j->block_height = pl_round_up(pl_ceil_div(n->queries, pl_ceil_div(n->queries, most)), tile);
     j->blocks = pl_ceil_div(n->queries, j->block_height);
     j->packs = n->queries * n->group >= WORTH_PACKING;
-    int64_t keys = j->packs ? pl_gemm_packed_count(kernels, n->key_size, n->keys) : 0;
-    int64_t values = j->packs ? pl_gemm_packed_count(kernels, n->keys, n->value_size) : 0;
-    j->keys_at = HEADER_FLOATS + pl_whole_lines(j->block_height * j->score_stride);
-    j->values_at = j->keys_at + pl_whole_lines(keys);
-    j->worker_floats = j->values_at + pl_whole_lines(values);
+    j->keys = (pl_packed_layout){kernel, n->key_size, n->keys};
+    j->values = (pl_packed_layout){kernel, n->keys, n->value_size};
+    plan_scratch(j);
 }
 
-static int64_t *packed_head_of(const job *j, int worker) {
-    return (int64_t *)(void *)(j->scratch + worker * j->worker_floats);
+static packed_head *packed_head_of(const job *j, int worker) {
+    return (packed_head *)(void *)(j->scratch + (size_t)worker * j->worker_size);
 }
 
 static pl_matrix transposed_keys(const block *b) {
@@ -90,11 +116,15 @@ static void find_rows(const job *j, int64_t first, block *b) {
     }
 }
 
-static void pack_head(const job *j, const block *b) {
-    const pl_attention_sizes *n = &j->sizes;
-    pl_gemm_pack(j->kernels, NULL, transposed_keys(b), n->key_size, n->keys, b->keys);
-    pl_gemm_pack(j->kernels, NULL, pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0), n->keys,
-                 n->value_size, b->values);
+static const pl_packed *pack(const pl_packed_layout *layout, pl_matrix matrix, void *memory) {
+    return pl_pack(layout, NULL, &(pl_weights_part){matrix, layout->k, layout->n}, memory);
+}
+
+static void pack_head(const job *j, const block *b, int64_t index) {
+    char *own = (char *)b->packed;
+    pl_matrix values = pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0);
+    *b->packed = (packed_head){index, pack(&j->keys, transposed_keys(b), own + j->keys_at),
+                               pack(&j->values, values, own + j->values_at)};
 }
 
 /* Leaves the numerators of the softmax in place of a row's scores. */
@@ -115,16 +145,12 @@ static pl_softmax_statistics weigh_row(const job *j, const block *b, int64_t row
 
 static void mix_values(const job *j, const block *b) {
     const pl_head_rows *result = &b->head.of[PL_ATTENTION_RESULT];
-    int64_t size = j->sizes.value_size, width = j->packs ? j->kernels->gemm->panel_width : size;
-    /* A panel at a time, since the product may use fewer rows than were packed. */
-    for (int64_t column = 0; column < size; column += width)
-        pl_gemm_run(j->kernels, NULL,
-                    &(pl_gemm){b->height, pl_min(width, size - column), b->widest,
-                               .a = {b->scores, j->score_stride, 1},
-                               .b = pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0),
-                               .packed_b = j->packs ? b->values + column * j->sizes.keys : NULL,
-                               .c = pl_head_element(result, b->first, column),
-                               .c_stride = result->row_stride});
+    pl_gemm_run(
+        j->kernels, NULL,
+        &(pl_gemm){b->height, j->sizes.value_size, b->widest, .a = {b->scores, j->score_stride, 1},
+                   .b = pl_head_matrix(&b->head.of[PL_ATTENTION_VALUES], 0),
+                   .c = pl_head_element(result, b->first, 0), .c_stride = result->row_stride,
+                   .weights = b->packed->values, .scratch = b->rows});
 }
 
 static void attend(const job *j, const block *b) {
@@ -132,7 +158,8 @@ static void attend(const job *j, const block *b) {
     pl_gemm_run(j->kernels, NULL,
                 &(pl_gemm){b->height, b->widest, j->sizes.key_size,
                            pl_head_matrix(&of[PL_ATTENTION_QUERIES], b->first), transposed_keys(b),
-                           b->keys, b->scores, j->score_stride});
+                           .c = b->scores, .c_stride = j->score_stride, .weights = b->packed->keys,
+                           .scratch = b->rows});
     pl_softmax_statistics softmax[MOST_BLOCK];
     for (int64_t row = 0; row < b->height; row++)
         softmax[row] = weigh_row(j, b, row);
@@ -147,19 +174,16 @@ static void attend(const job *j, const block *b) {
 
 static void attend_blocks(void *user, int64_t begin, int64_t end, int worker) {
     const job *j = user;
-    float *own = j->scratch + worker * j->worker_floats;
     block b;
-    b.scores = own + HEADER_FLOATS;
-    b.keys = j->packs ? own + j->keys_at : NULL;
-    b.values = j->packs ? own + j->values_at : NULL;
+    b.packed = packed_head_of(j, worker);
+    b.scores = (float *)(b.packed + 1);
+    b.rows = (char *)b.packed + j->rows_at;
     for (int64_t item = begin; item < end; item++) {
         int64_t head = item / j->blocks;
         b.head = pl_head_at(j->kernels, &j->attention, &j->sizes, head);
         find_rows(j, item % j->blocks * j->block_height, &b);
-        if (j->packs && *packed_head_of(j, worker) != head / j->sizes.group) {
-            *packed_head_of(j, worker) = head / j->sizes.group;
-            pack_head(j, &b);
-        }
+        int64_t shared = head / j->sizes.group;
+        if (j->packs && b.packed->index != shared) pack_head(j, &b, shared);
         attend(j, &b);
     }
 }
@@ -182,7 +206,7 @@ static bool has_rows(const pl_attention *a) {
 static bool is_streamed(const pl_attention *a) {
     if (pl_attention_needs_rows(a)) return true;
     pl_attention_sizes n = pl_sizes_of_attention(a);
-    return has_rows(a) && n.key_size > 0 && n.value_size > 0 &&
+    return !rounds(a) && has_rows(a) && n.key_size > 0 && n.value_size > 0 &&
            (n.keys > n.queries || n.group > 1 || a->of[PL_ATTENTION_LIMIT].rank);
 }
 
@@ -191,7 +215,7 @@ size_t pl_attention_scratch(const pl_kernels *kernels, const pl_threads *threads
     if (is_streamed(attention)) return pl_streamed_attention_scratch(kernels, threads, attention);
     job j;
     plan_job(kernels, attention, &j);
-    return (size_t)(j.worker_floats * pl_threads_count(threads)) * sizeof(float);
+    return j.worker_size * (size_t)pl_threads_count(threads);
 }
 
 void pl_attention_run(const pl_kernels *kernels, pl_threads *threads, const pl_attention *attention,
@@ -204,7 +228,7 @@ void pl_attention_run(const pl_kernels *kernels, pl_threads *threads, const pl_a
     plan_job(kernels, attention, &j);
     j.scratch = scratch;
     for (int worker = 0; worker < pl_threads_count(threads); worker++)
-        *packed_head_of(&j, worker) = -1;
+        *packed_head_of(&j, worker) = (packed_head){-1};
     const pl_attention_sizes *n = &j.sizes;
     double cost = (double)(pl_min(j.block_height, n->queries) + 8) * (double)n->keys *
                   (double)(n->key_size + n->value_size + 32) / (2.0 * kernels->lanes);

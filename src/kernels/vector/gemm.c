@@ -17,6 +17,8 @@ enum {
     /* The most rows of B in a block. Each block loads and stores C again, but a deeper one takes
      * more stack and cache. */
     DEPTH = 256,
+    /* The same where packed rows are read in place, which takes no stack. */
+    READY_DEPTH = WIDTH > 16 ? 1024 : 512,
     /* For up to SHALLOW_ROWS rows of A a block is 16 KiB, so that it stays in the first cache. */
     SHALLOW_DEPTH = WIDTH > 16 ? 4096 / WIDTH : DEPTH,
     SHALLOW_ROWS = 4 * HEIGHT,
@@ -219,6 +221,8 @@ static bool is_streamed(const pl_gemm *g) {
 static int64_t block_depth(const pl_gemm *g) {
     if (is_streamed(g)) return pl_min(g->k, STREAMS);
     if (is_packed(g) && g->m <= HEIGHT && is_ready(g)) return g->k;
+    if (is_packed(g) && g->m > SHALLOW_ROWS && is_ready(g))
+        return even_part(g->k, READY_DEPTH, PL_LANES);
     bool is_compressed = stored_bits(g) <= 8;
     int64_t shallow_rows = is_compressed ? SHALLOW_COMPRESSED_ROWS : SHALLOW_ROWS;
     /* Compressed blocks start at a whole word of codes, and those of the transpose at a panel. */

@@ -64,17 +64,34 @@ static const float *line_under(const pl_conv *conv, pl_output_pixel place, int64
     return conv->x + pl_pixel_offset(&conv->x_pixels, &place);
 }
 
-/* The windows of `count` positions along a line, from `place` on, into rows `stride` apart. */
+/* The windows at positions [first, end) of a line, into rows `stride` apart. */
+static void round_positions(const pl_conv *conv, const float *line, int64_t first, int64_t end,
+                            uint16_t *to, int64_t stride) {
+    const pl_window_axis axis = conv->axes[PL_IMAGE_AXES - 1];
+    const int64_t channels = conv->filter.in_channels,
+                  pixel = conv->x_pixels.axes[PL_IMAGE_AXES - 1];
+    /* Most windows are one run of the line, which starts at this pixel at the latest. */
+    int64_t last = line && axis.dilation == 1 && pixel == channels ? axis.size - axis.taps : -1;
+    for (int64_t at = first; at < end;) {
+        int64_t origin = at * axis.stride - axis.pad_begin;
+        if (origin < 0 || origin > last) {
+            round_taps(conv, line, pl_taps_within(&axis, at++, 0, axis.size), to);
+            to += stride;
+            continue;
+        }
+        for (; at < end && origin <= last; at++, origin += axis.stride, to += stride)
+            round_run(to, (const char *)(line + origin * pixel), axis.taps * channels);
+    }
+}
+
+/* The same for all the lines under `count` windows from `place` on. */
 static void round_line(const pl_conv *conv, pl_output_pixel place, int64_t count, uint16_t *to,
                        int64_t stride) {
     const pl_window_axis *a = conv->axes;
     for (int64_t i = 0; i < a[0].taps; i++)
-        for (int64_t j = 0; j < a[1].taps; j++, to += a[2].taps * conv->filter.in_channels) {
-            const float *line = line_under(conv, place, i, j);
-            for (int64_t at = 0; at < count; at++)
-                round_taps(conv, line, pl_taps_within(&a[2], place.at[2] + at, 0, a[2].size),
-                           to + at * stride);
-        }
+        for (int64_t j = 0; j < a[1].taps; j++, to += a[2].taps * conv->filter.in_channels)
+            round_positions(conv, line_under(conv, place, i, j), place.at[2], place.at[2] + count,
+                            to, stride);
 }
 
 static void round_windows(const pl_conv *conv, int64_t row, int64_t row_end, uint16_t *to,

@@ -4,6 +4,7 @@
 #include "device/transfer.h"
 #include "ops/core/infer.h"
 #include "ops/fused/rows.h"
+#include "ops/linalg/weights.h"
 #include "shape/prove.h"
 
 #include <string.h>
@@ -153,6 +154,8 @@ static plait_status run_attention(pl_run *c) {
     pl_attention a;
     describe(c, (reading){heads_of(c->in[KEYS]), .keeps_halves = true}, &a, held);
     a.of[PL_ATTENTION_RESULT] = heads_first(c->out[0]);
+    a.rounding = pl_rounding_kernel(c->kernels, c->node, c->in[KEYS]->dims[c->in[KEYS]->rank - 1],
+                                    c->in[KEYS]->dims[c->in[KEYS]->rank - 2]);
     if (c->out[1]) a.of[PL_ATTENTION_STATISTICS] = *c->out[1];
     if (!pl_failed(c->env)) pl_run_attention(c, &a);
     return pl_release_rows(c, held, PL_COUNT(held));

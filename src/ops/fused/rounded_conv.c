@@ -27,6 +27,26 @@ static const void *pack(pl_prepare *c, const pl_packing *packing) {
     return pl_failed(c->env) ? NULL : packed;
 }
 
+/* Winograd's method in float32 beats twice the multipliers once an image has the pixels to repay
+ * transforming the weights. Where their number is open, few channels are the sign of many pixels.
+ */
+static bool is_winograd_quicker(const pl_prepare *c, const request *r, const pl_conv *conv) {
+    enum { LEAST_PIXELS = 400, LEAST_CHANNELS = 16, MOST_CHANNELS = 128 };
+    int long_axes = 0;
+    for (const pl_window_axis *axis = conv->axes; axis < conv->axes + PL_IMAGE_AXES; axis++)
+        long_axes += axis->taps >= 3 && axis->stride == 1;
+    if (long_axes < 2 || conv->direct || r->filter->in_channels < LEAST_CHANNELS ||
+        r->kernel->speed > 2 * c->kernels->gemm->speed)
+        return false;
+    const pl_type *y = &c->node->outputs[0]->type;
+    int64_t pixels = 1;
+    for (int axis = 1; axis < y->rank - 1 && pixels < LEAST_PIXELS; axis++) {
+        if (!pl_dim_is_concrete(y->dims[axis])) return r->filter->in_channels <= MOST_CHANNELS;
+        pixels *= pl_min(y->dims[axis].n, LEAST_PIXELS);
+    }
+    return pixels >= LEAST_PIXELS;
+}
+
 bool pl_prepare_rounded_conv(pl_prepare *c, const pl_tensor *weights, const pl_tensor *scale,
                              pl_conv *conv) {
     const pl_filter *f = &conv->filter;
@@ -34,7 +54,7 @@ bool pl_prepare_rounded_conv(pl_prepare *c, const pl_tensor *weights, const pl_t
     if (f->groups != 1 || conv->transposed || is_excited) return false;
     request r = {pl_rounding_kernel(c->kernels, c->node, f->taps * f->in_channels, f->out_channels),
                  f};
-    if (!r.kernel) return false;
+    if (!r.kernel || is_winograd_quicker(c, &r, conv)) return false;
     conv->rounds = true;
     conv->weights = pl_prepare_packed(
         c, &(pl_packing){"bfloat16 convolution", {weights, scale}, .pack = pack, .user = &r});

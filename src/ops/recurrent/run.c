@@ -317,23 +317,15 @@ static plait_status set_up_layer(pl_run *c, const pl_recurrence *r, int directio
     PL_TRY(pl_status(c->env));
     l->cell = item(l, l->hidden, l->batch * l->size);
     l->reset_hidden = item(l, l->cell, l->batch * l->size);
-    for (int matrix = 0; matrix < MATRICES; matrix++)
+    for (int matrix = 0; matrix < MATRICES; matrix++) {
         describe_product(c, l, matrix);
+        l->products[matrix].m = matrix == INPUT_WEIGHTS ? l->steps * l->batch : l->batch;
+        pl_give_gemm_scratch(c, &l->products[matrix]);
+    }
     for (int64_t index = 0; index < l->batch; index++)
         if (length_of(l, index) < 0 || length_of(l, index) > l->steps)
             return pl_run_fail(c, "sequence_lens holds %lld, but the sequences have %lld steps",
                                (long long)length_of(l, index), (long long)l->steps);
-    return pl_status(c->env);
-}
-
-/* Products that round to bfloat16 need it, and how much depends on the layer's threads. */
-static plait_status give_scratch(pl_run *c, layer *l) {
-    for (int matrix = 0; matrix < MATRICES; matrix++) {
-        pl_gemm *g = &l->products[matrix];
-        g->m = matrix == INPUT_WEIGHTS ? l->steps * l->batch : l->batch;
-        size_t size = pl_gemm_scratch_size(c->kernels, l->threads, g);
-        if (size > 0) g->scratch = pl_run_scratch(c, size, 1);
-    }
     return pl_status(c->env);
 }
 
@@ -348,8 +340,6 @@ plait_status pl_recurrent_run(pl_run *c) {
     double step_cost = (double)l->batch * (double)l->size * (double)l->width / c->kernels->lanes;
     bool apart = r->directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
     if (apart) layers[0].threads = layers[1].threads = NULL;
-    for (int direction = 0; direction < r->directions; direction++)
-        PL_TRY(give_scratch(c, &layers[direction]));
     pl_parallel(apart ? c->threads : NULL, r->directions, step_cost * (double)l->steps, run_layers,
                 layers);
     return PLAIT_OK;

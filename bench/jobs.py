@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from engines import Job
+from engines import Arrays, Job
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "models"))
 import catalog  # noqa: E402
@@ -17,8 +17,12 @@ def names_in(group_or_name: str) -> list[str]:
     return list(catalog.GROUPS.get(group_or_name, [group_or_name]))
 
 
+def make_inputs(name: str, batch: int, seed: int = 0) -> Arrays:
+    return catalog.MODELS[name].make_inputs(seed, batch=batch)
+
+
 def make_job(name: str, threads: int, options: argparse.Namespace) -> Job:
     model = catalog.MODELS[name]
     if not model.path().exists():
         raise SystemExit(f"{model.path()} is missing; run models/fetch.py {name}")
-    return Job(name, model.path(), model.make_inputs(batch=options.batch), threads)
+    return Job(name, model.path(), make_inputs(name, options.batch), threads)

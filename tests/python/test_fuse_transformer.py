@@ -149,13 +149,37 @@ def test_attention(formulas, sizes):
     [
         f"y = MatMul(Softmax<axis = 2>({SCORES}), v)",
         f"y = MatMul(Softmax(Mul(Add({SCORES}, mask), 0.5)), v)",
-        f"y = MatMul(Softmax(Mul({SCORES}, rows)), v)",
+        f"y = MatMul(Softmax(Mul({SCORES}, bias)), v)",
         f"y0 = Softmax({SCORES}); y1 = MatMul(y0, v)",
         f"p = Softmax({SCORES}); {GUARDED.replace('0', '1')}",
     ],
 )
 def test_near_misses_of_attention(formulas):
     check(*build(formulas, HEADS | MASKS), ["Softmax"], ["Attention"])
+
+
+@pytest.mark.parametrize("factor", [(4, 1, 1), ("B", 1, "S", 1), (1,)])
+def test_attention_with_a_learnt_temperature(factor):
+    formulas = f"y = MatMul(Softmax(Add(Mul(factor, {SCORES}), bias)), v)"
+    check(*build(formulas, HEADS | MASKS | {"factor": factor}), ["Attention"], ["Softmax"])
+
+
+@pytest.mark.parametrize(
+    ("split", "mask", "fused"),
+    [
+        ([-1, 4, 3, 9, 9], (1, 4, 1, 9, 9), True),
+        ([-1, 4, 3, 9, 9], (4, 3, 1, 9), True),
+        ([-1, 4, 3, 9, 9], (1, 1, 1, 9, 9), True),
+        # Near misses: a mask for each sample, and a split that takes in the heads.
+        ([-1, 4, 3, 9, 9], (2, 1, 1, 9, 9), False),
+        ([-1, 3, 4, 9, 9], (1, 3, 1, 9, 9), False),
+    ],
+)
+def test_attention_in_shifted_windows(split, mask, fused):
+    masked = f"Reshape(Add(Reshape(Add({SCORES}, bias), {split}), mask), [-1, 3, 9, 9])"
+    inputs = dict.fromkeys("qkv", (8, 3, 9, 5)) | {"bias": (3, 9, 9), "mask": mask}
+    plan = check(*build(f"y = MatMul(Softmax({masked}), v)", inputs))
+    assert (plan["Attention"], plan["Softmax"]) == (fused, not fused)
 
 
 @pytest.mark.parametrize("shut", [-np.inf, np.finfo(np.float32).min, -1e4])
@@ -170,7 +194,7 @@ def test_attention_with_masks_that_end_early(shut):
 
 
 def test_the_attention_of_every_exported_transformer_is_fused():
-    for name in ("bert", "gpt2", "llama", "t5", "bart", "vit", "whisper", "transformer"):
+    for name in ("bert", "gpt2", "llama", "t5", "bart", "vit", "whisper", "transformer", "swin"):
         for exporter in ("dynamo", "script"):
             export = toys.get(f"{name}.{exporter}")
             plan = planned_operators(export.path, export.make_inputs())

@@ -7,6 +7,7 @@
 #include "passes/recognise/attention_gradient.h"
 #include "passes/recognise/batch_axes.h"
 #include "passes/recognise/key_bound.h"
+#include "passes/recognise/windows.h"
 
 #include <math.h>
 
@@ -23,6 +24,8 @@ enum { MOST_TERMS = 8 };
 typedef struct attention {
     pl_env *env;
     pl_edge *in[PL_ATTENTION_INPUTS];
+    pl_edge *window_mask; /* In place of the mask. */
+    pl_edge *row_factor;  /* Of the first product. */
     double scale, softcap, fill;
     bool fill_when, zero_nan;
 } attention;
@@ -69,18 +72,35 @@ static bool match_sum(attention *a, const pl_edge *scores, int last_free, int te
     return false;
 }
 
+static bool is_same_along_rows(const pl_edge *edge) {
+    return edge->type.rank == 0 || (edge->type.rank > 0 && pl_dim_is(pl_size_from_end(edge, 0), 1));
+}
+
+/* A learnt temperature, such as one for each head, can scale the queries instead. */
+static bool match_row_factor(attention *a, pl_edge *scores, int terms_left) {
+    pl_edge *product = NULL;
+    const pl_pattern *factor = PL_NAMED(a->row_factor, PL_THAT(is_same_along_rows));
+    return pl_matches(scores,
+                      PL_COMMUTED("Mul", PL_NAMED(product, PL_NODE("MatMul", PL_ANY)), factor)) &&
+           match_inner(a, scores, product, NO_TERM_FREE, terms_left);
+}
+
 static bool match_scores(attention *a, pl_edge *scores, int last_free, int terms_left) {
     if (!pl_sole_user(scores) || terms_left == 0) return false;
     if (pl_matches(scores, PL_NODE("MatMul", PL_VALUE(a->in[QUERIES]), PL_VALUE(a->in[KEYS]))))
         return true;
     if (pl_made_by(scores, "Add")) return match_sum(a, scores, last_free, terms_left);
     if (pl_made_by(scores, "Where")) return match_where(a, scores, last_free, terms_left);
-    pl_edge *inner = NULL;
+    pl_edge *inner = last_free >= PL_ATTENTION_MASK
+                         ? pl_match_window_mask(a->env, scores, &a->window_mask)
+                         : NULL;
+    if (inner) return match_scores(a, inner, PL_ATTENTION_CONDITION, terms_left - 1);
     if (a->softcap == 0 && pl_matches(scores, PL_NODE("Tanh", PL_VALUE(inner))))
         a->softcap = a->scale; /* c tanh(s) is c tanh(c s / c), so the scale stays. */
     else
         inner = pl_match_scaling(scores, &a->scale);
-    return inner && match_inner(a, scores, inner, NO_TERM_FREE, terms_left);
+    if (!inner) return match_row_factor(a, scores, terms_left);
+    return match_inner(a, scores, inner, NO_TERM_FREE, terms_left);
 }
 
 /* The operands */
@@ -110,6 +130,7 @@ static void settle_operands(pl_builder *b, attention *a, bool unscales) {
     pl_edge *keys = before_transposing(a, a->in[KEYS]);
     if (keys && unscales) keys = without_scaling(a, keys);
     a->in[KEYS] = keys ? keys : pl_swap_last_axes(b, a->in[KEYS]);
+    if (a->row_factor) a->in[QUERIES] = pl_mul(b, a->in[QUERIES], a->row_factor);
 }
 
 /* The second product */
@@ -135,9 +156,7 @@ static pl_edge *after_row_guard(attention *a, pl_edge *weights) {
     pl_edge *masked = NULL;
     pl_edge *guarded = pl_find_result(
         weights, PL_NODE("Where", PL_VALUE(masked), PL_NUMBER(0), PL_ALONE(PL_VALUE(weights))));
-    if (!pl_same_shape(a->env, weights, guarded) ||
-        (masked->type.rank > 0 && !pl_dim_is(pl_size_from_end(masked, 0), 1)))
-        return weights;
+    if (!pl_same_shape(a->env, weights, guarded) || !is_same_along_rows(masked)) return weights;
     a->in[PL_ATTENTION_MASKED_ROWS] = masked;
     return guarded;
 }
@@ -154,6 +173,8 @@ static bool batches_fit(const attention *a, const pl_edge *y) {
 static void replace(attention *a, pl_edge *y, pl_node *gradient) {
     pl_builder b = pl_builder_before(a->env, y->producer);
     settle_operands(&b, a, !gradient);
+    if (a->window_mask)
+        a->in[PL_ATTENTION_MASK] = pl_repeat_window_mask(&b, a->window_mask, a->in[QUERIES]);
     pl_edge *out[2];
     pl_emit_node(
         &b, PL_FUSED_DOMAIN ":Attention", (pl_edges){a->in, PL_ATTENTION_INPUTS},

@@ -115,7 +115,8 @@ struct pl_attention_kernels {
     void (*blend)(float *y, int64_t size, const float *rows, int64_t stride, const float *weights,
                   int64_t count);
 
-    /* Turns scores into the numerators of their softmax. */
+    /* Turns scores into the numerators of their softmax. It may overwrite the rest of the row's
+     * last vector. */
     pl_softmax_statistics (*weigh)(float *scores, int64_t count, const pl_score_terms *terms);
 
     /* Turns scores into weights, and the gradients of those weights into the gradients of the

@@ -155,8 +155,10 @@ static void mix_values(const job *j, const block *b) {
 
 static void attend(const job *j, const block *b) {
     const pl_head_rows *of = b->head.of;
+    /* Both the panels and the rows of scores have room for whole vectors, which are quicker. */
+    int64_t width = j->packs ? pl_round_up(b->widest, j->kernels->lanes) : b->widest;
     pl_gemm_run(j->kernels, NULL,
-                &(pl_gemm){b->height, b->widest, j->sizes.key_size,
+                &(pl_gemm){b->height, width, j->sizes.key_size,
                            pl_head_matrix(&of[PL_ATTENTION_QUERIES], b->first), transposed_keys(b),
                            .c = b->scores, .c_stride = j->score_stride, .weights = b->packed->keys,
                            .scratch = b->rows});

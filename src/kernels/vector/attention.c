@@ -53,8 +53,38 @@ static float apply_terms(float *scores, int64_t count, const pl_score_terms *ter
     return adjust(scores, count, factor, terms->mask);
 }
 
+PL_INLINE pl_vf with_sums(const float *scores, int64_t at, int64_t left,
+                          const pl_score_terms *terms) {
+    pl_vf v = pl_vf_load(scores + at) * terms->scale;
+    if (terms->bias) v += load_from(terms->bias, at, left);
+    if (terms->mask) v += load_from(terms->mask, at, left);
+    return v;
+}
+
+/* apply_terms() for a scale and sums alone, in one pass. It ends the row with minus infinity, in a
+ * whole vector, since a load has to wait long for part of one that has just been stored. */
+static float apply_sums(float *scores, int64_t count, pl_score_terms terms) {
+    pl_vf most = pl_vf_splat(-PL_INFINITY);
+    int64_t i = 0;
+    for (; i + PL_LANES <= count; i += PL_LANES) {
+        pl_vf v = with_sums(scores, i, PL_LANES, &terms);
+        pl_vf_store(scores + i, v);
+        most = pl_vf_max(most, v);
+    }
+    if (i < count) {
+        pl_vf v =
+            pl_vf_keep_first(with_sums(scores, i, count - i, &terms), count - i, -PL_INFINITY);
+        pl_vf_store(scores + i, v);
+        most = pl_vf_max(most, v);
+    }
+    return pl_vf_greatest(most);
+}
+
 static pl_softmax_statistics weigh(float *scores, int64_t count, const pl_score_terms *terms) {
-    float greatest = apply_terms(scores, count, terms, NULL);
+    bool only_sums = terms->softcap == 0 && !terms->condition;
+    float greatest =
+        only_sums ? apply_sums(scores, count, *terms) : apply_terms(scores, count, terms, NULL);
+    if (only_sums) count = pl_round_up(count, PL_LANES);
     return (pl_softmax_statistics){greatest, 1 / pl_row_exp(scores, scores, count, greatest)};
 }
 

@@ -2,6 +2,7 @@
  * and two the left and the right columns of B, so each tile that is loaded is multiplied twice. */
 #include "kernels/amx.h"
 
+#include "base/integer.h"
 #include "base/os.h"
 #include "kernels/amx_instructions.h"
 
@@ -46,6 +47,8 @@ static void multiply_square(const pl_amx_block *block, int column) {
     const int64_t stride = block->a_stride, depth = block->depth;
     const char *a = block->a, *b = block->b + column * sizeof(float);
     float *sums = block->sums + column;
+    uintptr_t fetch = block->fetch + (uintptr_t)(block->fetch_size * column / PL_AMX_WIDTH);
+    int64_t lines = pl_ceil_div(block->fetch_size / 2 / ROW_BYTES, pl_max(depth / PL_AMX_DEPTH, 1));
     PL_TILEZERO(UPPER_LEFT);
     PL_TILEZERO(UPPER_RIGHT);
     if (is_tall) {
@@ -63,6 +66,8 @@ static void multiply_square(const pl_amx_block *block, int column) {
             PL_TDPBF16PS(LOWER_LEFT, LOWER_A, LEFT_B);
             PL_TDPBF16PS(LOWER_RIGHT, LOWER_A, RIGHT_B);
         }
+        for (int64_t line = 0; line < lines; line++, fetch += ROW_BYTES)
+            __builtin_prefetch((const void *)fetch, 0, 2);
         a += ROW_BYTES;
         b += PL_AMX_DEPTH / 2 * PANEL_STRIDE;
     }

@@ -16,6 +16,9 @@ typedef struct pl_amx_block {
     int64_t a_stride; /* In bytes. */
     const char *b;    /* A row of PL_AMX_WIDTH pairs for each two rows of B. */
     float *sums;      /* Rows of PL_AMX_WIDTH, which may be written past the width. */
+    /* Bytes to bring into the second cache meanwhile. They need not exist. */
+    uintptr_t fetch;
+    int64_t fetch_size;
 } pl_amx_block;
 
 /* For a CPU with PL_CPU_AMX: whether the system lets this process use the tiles, and a trial block

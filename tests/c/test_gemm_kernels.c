@@ -130,7 +130,8 @@ static void check_problem(problem p, pl_threads *threads) {
     pl_gemm *g = &p.gemm;
     bool has_bytes = p.kernel->a_type == PLAIT_UINT8;
     g->rounds_a = p.kernel->a_type == PLAIT_INT8;
-    g->dtype = g->rounds_a ? PLAIT_FLOAT32 : p.kernel->a_type;
+    bool rounds = g->rounds_a || p.kernel->a_type == PLAIT_BFLOAT16;
+    g->dtype = rounds ? PLAIT_FLOAT32 : p.kernel->a_type;
     g->c_stride = g->n + MARGIN;
     g->int8_scaling = has_bytes ? &to_floats : NULL;
     p.a = draw_integers(&p, g->m * g->k, has_bytes ? 0 : -9, has_bytes ? 255 : 9);
@@ -184,7 +185,8 @@ START_TEST(each_kernel_is_exact_with_each_feature_off) {
             const pl_gemm_kernel *best =
                 pl_gemm_kernel_for(kernels, kernel->a_type, kernel->b_type);
             ck_assert(!best || pl_cpu_has(kernels->features, best->needs));
-            if (pl_cpu_has(kernels->features, kernel->needs))
+            if (pl_cpu_has(kernels->features, kernel->needs) &&
+                (!kernel->is_usable || kernel->is_usable()))
                 check_kernel(kernels, kernel, threads);
         }
     }

@@ -220,6 +220,8 @@ static bool is_streamed(const pl_gemm *g) {
 /* The depth decides the order of the sums, so it depends on the whole product alone. */
 static int64_t block_depth(const pl_gemm *g) {
     if (is_streamed(g)) return pl_min(g->k, STREAMS);
+    /* Bands of a convolution come as products of their own, so here m must not matter. */
+    if (g->packed_a.data) return even_part(g->k, READY_DEPTH, PL_LANES);
     if (is_packed(g) && g->m <= HEIGHT && is_ready(g)) return g->k;
     if (is_packed(g) && g->m > SHALLOW_ROWS && is_ready(g))
         return even_part(g->k, READY_DEPTH, PL_LANES);

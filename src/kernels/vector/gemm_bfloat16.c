@@ -1,4 +1,5 @@
-/* The GEMM kernels that round both operands to bfloat16, and sum in float32. */
+/* The GEMM kernels that round both operands to bfloat16, and sum in float32. A row's result has the
+ * same bits whatever rows come with it. */
 #include "base/integer.h"
 #include "kernels/amx.h"
 #include "kernels/vector/pairs.h"
@@ -35,28 +36,26 @@ static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int
 
 _Static_assert((int)WIDTH == (int)PL_AMX_WIDTH, "AMX reads the same panels");
 
-/* With so few rows a product is as quick as memory, and setting up the tiles would only add to it.
- */
-enum { FEW_ROWS = 3 };
-
+/* As the blocks of one panel work, each fetches its share of the next. */
 static void multiply_by_amx(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                             int64_t column_end) {
-    if (g->m <= FEW_ROWS) {
-        multiply_by_dots(g, row, row_end, column, column_end);
-        return;
-    }
     _Alignas(LINE) float sums[PL_AMX_HEIGHT * WIDTH];
     pl_amx_block block = {.a_stride = g->packed_a.row_stride, .depth = g->k, .sums = sums};
+    int64_t panel_size = pl_packed_at(g->weights, 0, WIDTH) - g->weights->panels;
+    int64_t share = panel_size / pl_ceil_div(row_end - row, PL_AMX_HEIGHT);
     int configured = 0;
     for (; column < column_end; column += WIDTH) {
         block.b = pl_packed_at(g->weights, 0, column);
         block.width = (int)pl_min(WIDTH, column_end - column);
+        block.fetch = (uintptr_t)(block.b + panel_size);
+        block.fetch_size = column + WIDTH < column_end ? share : 0;
         for (int64_t first = row; first < row_end; first += PL_AMX_HEIGHT) {
             block.a = (const char *)g->packed_a.data + (first - row) * block.a_stride;
             block.height = (int)pl_min(PL_AMX_HEIGHT, row_end - first);
             if (block.height != configured) pl_amx_configure(configured = block.height);
             pl_amx_multiply(&block);
             pl_deliver_sums(g, first, block.height, column, sums);
+            block.fetch += (uintptr_t)share;
         }
     }
     pl_amx_release();

@@ -14,7 +14,8 @@ extern "C" {
 typedef struct plait_session plait_session;
 
 /* The least precision that products and convolutions may use. Their sums stay float32, and where
- * less gains nothing, so do they. On the CPU its one effect is on the dtype of a plait_cache. */
+ * less gains nothing, so do they. A CPU multiplies in bfloat16 if it has instructions for that, and
+ * never in the other two. Both 16-bit types also decide the dtype of a plait_cache. */
 typedef enum plait_precision {
     PLAIT_PRECISION_FLOAT32 = 0,
     PLAIT_PRECISION_TF32,

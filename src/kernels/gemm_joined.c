@@ -34,14 +34,31 @@ size_t pl_joined_size(int count) {
     return sizeof(joined) + (size_t)count * sizeof(const pl_packed *);
 }
 
+/* Only what plans the cells is taken over. Since a cell may write past its last column, nothing
+ * else that the driver can do with `part` holds for the whole. */
+static pl_gemm_kernel kernel_like(const pl_gemm_kernel *part) {
+    return (pl_gemm_kernel){"joined",
+                            part->a_type,
+                            part->b_type,
+                            .tile_height = part->tile_height,
+                            .panel_width = part->panel_width,
+                            .depth_step = part->depth_step,
+                            .least_rows = part->least_rows,
+                            .most_rows = part->most_rows,
+                            .speed = part->speed,
+                            .multiply = multiply_parts,
+                            .packed_row_size = part->packed_row_size,
+                            .pack_a = part->pack_a};
+}
+
 const pl_packed *pl_join_packed(const pl_packed *const *parts, int count, void *memory) {
     joined *j = memory;
-    *j = (joined){{.layout = {&j->kernel, parts[0]->layout.k}}, *parts[0]->layout.kernel, count};
+    *j = (joined){{.layout = {&j->kernel, parts[0]->layout.k}}, .count = count};
     for (int i = 0; i < count; i++) {
+        const pl_packed_layout *part = &parts[i]->layout;
         j->parts[i] = parts[i];
-        j->whole.layout.n += parts[i]->layout.n;
-        if (parts[i]->layout.kernel->pack_a) j->kernel = *parts[i]->layout.kernel;
+        j->whole.layout.n += part->n;
+        if (i == 0 || part->kernel->pack_a) j->kernel = kernel_like(part->kernel);
     }
-    j->kernel.multiply = multiply_parts;
     return &j->whole;
 }

@@ -182,6 +182,12 @@ def test_attention_in_shifted_windows(split, mask, fused):
     assert (plan["Attention"], plan["Softmax"]) == (fused, not fused)
 
 
+def test_attention_reads_the_parts_of_one_tensor_in_place():
+    parts = "; ".join(f"{x} = Gather(all, Squeeze([{i}]))" for i, x in enumerate("qkv"))
+    formulas = f"{parts}; y = MatMul(Softmax({SCORES}), v)"
+    check(*build(formulas, {"all": (3, "B", 4, "S", 20)}), ["Attention"], ["Gather"])
+
+
 @pytest.mark.parametrize("shut", [-np.inf, np.finfo(np.float32).min, -1e4])
 def test_attention_with_masks_that_end_early(shut):
     formulas = f"p = Softmax(Add({SCORES}, mask)); {GUARDED}"

@@ -1,7 +1,7 @@
 """Products of one value by several constant matrices are one step, whose parts are views."""
 
 import pytest
-from support import assert_same_as_plain
+from support import assert_close, assert_same_as_plain, run_plait
 from support.formulas import build
 from support.plans import planned_operators
 
@@ -40,3 +40,11 @@ def test_projections(formulas, joined, apart):
     assert_same_as_plain(model, feeds, 1e-5)
     plan = planned_operators(model, feeds)
     assert (plan["JoinedLinear"], plan["Linear"] + plan["MatMul"]) == (joined, apart), plan
+
+
+@pytest.mark.parametrize("rows", [1, 150])
+def test_threads_share_parts_that_end_within_a_panel(rows):
+    weights = {"q": (2000, 70), "k": (2000, 5), "v": (2000, 131)}
+    formulas = side_by_side(*(f"MatMul(x, {name})" for name in weights))
+    model, feeds = build(formulas, {"x": (rows, 2000)}, weights)
+    assert_close(run_plait(model, feeds, threads=5), run_plait(model, feeds), 0)

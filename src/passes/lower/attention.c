@@ -62,6 +62,24 @@ static void read_halves(pl_env *env, pl_node *node) {
     }
 }
 
+/* Queries, keys and values from one tensor */
+
+/* `qkv[0]` is exported as a Gather, which would copy what a Slice only views. */
+static void view_selections(pl_env *env, pl_node *node) {
+    for (int i = PL_ATTENTION_QUERIES; i <= PL_ATTENTION_VALUES; i++) {
+        pl_node *gather = pl_made_by(pl_input(node, i), "Gather");
+        const pl_tensor *index = gather ? pl_constant(pl_input(gather, 1)) : NULL;
+        if (!index || index->rank != 0) continue;
+        pl_edge *all = pl_input(gather, 0);
+        int64_t axis = pl_attr_int(gather, "axis", 0), at = pl_tensor_int(index, 0);
+        pl_dim size = all->type.dims[axis < 0 ? axis + all->type.rank : axis];
+        if (!pl_dim_is_concrete(size) || at < 0 || at >= size.n) continue;
+        pl_builder b = pl_builder_before(env, gather);
+        pl_fuse_replace(env, gather->outputs[0],
+                        pl_squeeze(&b, pl_slice(&b, all, axis, at, at + 1), PL_INTS(axis)));
+    }
+}
+
 /* Bounds */
 
 /* How many of a row's elements are not `hidden`, if they all come first; or else -1. */
@@ -121,6 +139,7 @@ static void lower_attention(pl_env *env, pl_node *node) {
     drop_unused_presents(node);
     if (!pl_is_fused(node, "Attention")) return;
     read_halves(env, node);
+    view_selections(env, node);
     find_limit(env, node);
     find_window(env, node);
 }

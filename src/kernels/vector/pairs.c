@@ -7,49 +7,77 @@
 
 enum { HALVES = 2 * PL_LANES }; /* The bfloat16 in a vector. */
 
-/* Runs of elements. Each function may also put a 0 after an odd count. */
+/* Some packed rows of A, from one of their elements on. */
+typedef struct packed_rows {
+    uint16_t *data;
+    int64_t count, stride;
+} packed_rows;
 
-PL_INLINE void round_run(uint16_t *to, const char *from, int64_t count) {
-    for (; count >= HALVES; count -= HALVES, to += HALVES, from += 2 * sizeof(pl_vf))
-        pl_vf_store(to, round_in_order(pl_vf_load(from), pl_vf_load(from + sizeof(pl_vf))));
-    if (count == 0) return;
-    pl_vf second = {0};
-    if (count > PL_LANES) second = pl_vf_load_part(from + sizeof(pl_vf), (int)count - PL_LANES);
-    pl_vf_store_part(to, round_in_order(pl_vf_load_up_to(from, count), second),
-                     (int)(count + 1) / 2);
+static packed_rows rows_within(packed_rows all, int64_t first, int64_t count, int64_t column) {
+    return (packed_rows){all.data + first * all.stride + column, count, all.stride};
 }
 
-PL_INLINE void clear_run(uint16_t *to, int64_t count) {
-    if (count > 0) memset(to, 0, (size_t)count * sizeof *to);
-}
-
-static void round_strided(uint16_t *to, pl_matrix row, int64_t count) {
-    for (int64_t first = 0; first < count; first += HALVES) {
-        float gathered[HALVES];
-        int64_t length = pl_min(HALVES, count - first);
-        for (int64_t i = 0; i < length; i++)
-            gathered[i] = load_float(element(row, 0, first + i));
-        round_run(to + first, (const char *)gathered, length);
+/* Gives each row a run of adjacent floats, and a 0 after an odd length. Runs start `step` apart. */
+static void round_runs(packed_rows to, const void *from, int64_t step, int64_t length) {
+    const int64_t whole = length - length % HALVES;
+    const int rest = (int)(length - whole), low = (int)pl_min(rest, PL_LANES);
+    for (int64_t row = 0; row < to.count; row++) {
+        const char *run = element((pl_matrix){from, step}, row, 0);
+        uint16_t *halves = to.data + row * to.stride;
+        for (int64_t i = 0; i < whole; i += HALVES, run += 2 * sizeof(pl_vf))
+            pl_vf_store(halves + i,
+                        round_in_order(pl_vf_load(run), pl_vf_load(run + sizeof(pl_vf))));
+        if (rest == 0) continue;
+        pl_vf first = pl_vf_load_part(run, low),
+              second = pl_vf_load_part(run + (size_t)low * sizeof(float), rest - low);
+        pl_vf_store_part(halves + whole, round_in_order(first, second), (rest + 1) / 2);
     }
+}
+
+static void clear_runs(packed_rows to, int64_t length) {
+    for (int64_t row = 0; length > 0 && row < to.count; row++)
+        memset(to.data + row * to.stride, 0, (size_t)length * sizeof *to.data);
+}
+
+static void round_strided(packed_rows to, pl_matrix a, int64_t length) {
+    for (int64_t row = 0; row < to.count; row++)
+        for (int64_t first = 0; first < length; first += HALVES) {
+            float gathered[HALVES];
+            int64_t count = pl_min(HALVES, length - first);
+            for (int64_t i = 0; i < count; i++)
+                gathered[i] = load_float(element(a, row, first + i));
+            round_runs(rows_within(to, row, 1, first), gathered, 0, count);
+        }
 }
 
 /* Windows of an image */
 
-/* The taps of a window along one line of the image, which is absent if it lies in the padding. */
-PL_INLINE void round_taps(const pl_conv *conv, const float *line, pl_tap_range taps, uint16_t *to) {
+/* Successive windows along a line of the image, that have the same taps on it as the first. */
+static void round_taps(const pl_conv *conv, const float *line, pl_tap_range taps, packed_rows to) {
     const pl_window_axis *axis = &conv->axes[PL_IMAGE_AXES - 1];
     int64_t channels = conv->filter.in_channels, pixel = conv->x_pixels.axes[PL_IMAGE_AXES - 1];
-    if (!line || taps.first == taps.end) {
-        clear_run(to, axis->taps * channels);
-        return;
-    }
+    if (taps.first == taps.end) taps.first = taps.end = 0;
     int64_t run = axis->dilation * pixel == channels ? taps.end - taps.first : 1;
-    clear_run(to, taps.first * channels);
+    clear_runs(to, taps.first * channels);
     for (int64_t tap = taps.first; tap < taps.end; tap += run)
-        round_run(to + tap * channels,
-                  (const char *)(line + (taps.origin + tap * axis->dilation) * pixel),
-                  run * channels);
-    clear_run(to + taps.end * channels, (axis->taps - taps.end) * channels);
+        round_runs(rows_within(to, 0, to.count, tap * channels),
+                   line + (taps.origin + tap * axis->dilation) * pixel, axis->stride * pixel,
+                   run * channels);
+    clear_runs(rows_within(to, 0, to.count, taps.end * channels),
+               (axis->taps - taps.end) * channels);
+}
+
+/* The windows from `position` on. Those that lie wholly on the line go together. */
+static void round_line(const pl_conv *conv, const float *line, int64_t position, packed_rows to) {
+    const pl_window_axis *axis = &conv->axes[PL_IMAGE_AXES - 1];
+    int64_t last_origin = axis->size - 1 - (axis->taps - 1) * axis->dilation;
+    for (int64_t row = 0, count; row < to.count; row += count) {
+        pl_tap_range taps = pl_taps_within(axis, position + row, 0, axis->size);
+        bool is_whole = taps.origin >= 0 && taps.origin <= last_origin;
+        count =
+            is_whole ? pl_min((last_origin - taps.origin) / axis->stride + 1, to.count - row) : 1;
+        round_taps(conv, line, taps, rows_within(to, row, count, 0));
+    }
 }
 
 /* The line that taps [i, j] of the windows at `place` lie on, or NULL. */
@@ -64,44 +92,26 @@ static const float *line_under(const pl_conv *conv, pl_output_pixel place, int64
     return conv->x + pl_pixel_offset(&conv->x_pixels, &place);
 }
 
-/* The windows at positions [first, end) of a line, into rows `stride` apart. */
-static void round_positions(const pl_conv *conv, const float *line, int64_t first, int64_t end,
-                            uint16_t *to, int64_t stride) {
-    const pl_window_axis axis = conv->axes[PL_IMAGE_AXES - 1];
-    const int64_t channels = conv->filter.in_channels,
-                  pixel = conv->x_pixels.axes[PL_IMAGE_AXES - 1];
-    /* Most windows are one run of the line, which starts at this pixel at the latest. */
-    int64_t last = line && axis.dilation == 1 && pixel == channels ? axis.size - axis.taps : -1;
-    for (int64_t at = first; at < end;) {
-        int64_t origin = at * axis.stride - axis.pad_begin;
-        if (origin < 0 || origin > last) {
-            round_taps(conv, line, pl_taps_within(&axis, at++, 0, axis.size), to);
-            to += stride;
-            continue;
-        }
-        for (; at < end && origin <= last; at++, origin += axis.stride, to += stride)
-            round_run(to, (const char *)(line + origin * pixel), axis.taps * channels);
-    }
-}
-
-/* The same for all the lines under `count` windows from `place` on. */
-static void round_line(const pl_conv *conv, pl_output_pixel place, int64_t count, uint16_t *to,
-                       int64_t stride) {
+static void round_lines(const pl_conv *conv, pl_output_pixel place, packed_rows to) {
     const pl_window_axis *a = conv->axes;
+    int64_t length = a[2].taps * conv->filter.in_channels;
     for (int64_t i = 0; i < a[0].taps; i++)
-        for (int64_t j = 0; j < a[1].taps; j++, to += a[2].taps * conv->filter.in_channels)
-            round_positions(conv, line_under(conv, place, i, j), place.at[2], place.at[2] + count,
-                            to, stride);
+        for (int64_t j = 0; j < a[1].taps; j++, to.data += length) {
+            const float *line = line_under(conv, place, i, j);
+            if (line)
+                round_line(conv, line, place.at[2], to);
+            else
+                clear_runs(to, length);
+        }
 }
 
-static void round_windows(const pl_conv *conv, int64_t row, int64_t row_end, uint16_t *to,
-                          int64_t stride) {
+static void round_windows(const pl_conv *conv, int64_t first, packed_rows to) {
     const pl_window_axis *a = conv->axes;
     const int64_t sizes[] = {a[0].positions, a[1].positions, a[2].positions};
-    pl_output_pixel place = pl_place_of(row, sizes[0], sizes[1], sizes[2]);
-    for (int64_t count; row < row_end; row += count, to += count * stride) {
-        count = pl_min(row_end - row, sizes[2] - place.at[2]);
-        round_line(conv, place, count, to, stride);
+    pl_output_pixel place = pl_place_of(first, sizes[0], sizes[1], sizes[2]);
+    for (int64_t row = 0, count; row < to.count; row += count) {
+        count = pl_min(to.count - row, sizes[2] - place.at[2]);
+        round_lines(conv, place, rows_within(to, row, count, 0));
         pl_advance(&place, count, sizes);
     }
 }
@@ -114,16 +124,18 @@ int64_t pl_pair_row_size(const pl_gemm *g) {
 }
 
 void pl_pair_rows(const pl_gemm *g, int64_t row, int64_t row_end, void *to) {
-    int64_t stride = pl_pair_row_size(g) / (int64_t)sizeof(uint16_t), k = g->k;
-    int64_t padding = pl_round_up(k, g->weights->layout.kernel->depth_step) - k;
-    if (g->windows) round_windows(g->windows, row, row_end, to, stride);
-    for (uint16_t *packed = to; k > 0 && row < row_end; row++, packed += stride) {
-        if (g->a.column_stride == 1)
-            round_run(packed, element(g->a, row, 0), k);
-        else if (!g->windows)
-            round_strided(packed, pl_submatrix(g->a, row, 0), k);
-        clear_run(packed + k, padding);
-    }
+    packed_rows rows = {to, row_end - row, pl_pair_row_size(g) / (int64_t)sizeof(uint16_t)};
+    if (g->k == 0) return;
+    /* No step of the depth is longer than a vector, so the last one holds all the padding. */
+    int64_t padded = pl_round_up(g->k, g->weights->layout.kernel->depth_step);
+    for (int64_t i = 0; padded > g->k && i < rows.count; i++)
+        pl_vf_store(rows.data + i * rows.stride + (padded - 1) / HALVES * HALVES, (pl_vf){0});
+    if (g->windows)
+        round_windows(g->windows, row, rows);
+    else if (g->a.column_stride == 1)
+        round_runs(rows, element(g->a, row, 0), g->a.row_stride, g->k);
+    else
+        round_strided(rows, pl_submatrix(g->a, row, 0), g->k);
 }
 
 /* B */

@@ -27,24 +27,31 @@ static const void *pack(pl_prepare *c, const pl_packing *packing) {
     return pl_failed(c->env) ? NULL : packed;
 }
 
-/* Winograd's method in float32 beats twice the multipliers once an image has the pixels to repay
- * transforming the weights. Where their number is open, few channels are the sign of many pixels.
- */
-static bool is_winograd_quicker(const pl_prepare *c, const request *r, const pl_conv *conv) {
-    enum { LEAST_PIXELS = 400, LEAST_CHANNELS = 16, MOST_CHANNELS = 128 };
-    int long_axes = 0;
-    for (const pl_window_axis *axis = conv->axes; axis < conv->axes + PL_IMAGE_AXES; axis++)
-        long_axes += axis->taps >= 3 && axis->stride == 1;
-    if (long_axes < 2 || conv->direct || r->filter->in_channels < LEAST_CHANNELS ||
-        r->kernel->speed > 2 * c->kernels->gemm->speed)
-        return false;
-    const pl_type *y = &c->node->outputs[0]->type;
+/* Whether the result has the pixels to repay transforming the weights for Winograd's method. Where
+ * their number is open, few channels are the sign of many pixels. */
+static bool has_many_pixels(const pl_type *y, const pl_filter *filter) {
+    enum { LEAST_PIXELS = 400, MOST_CHANNELS = 256 };
     int64_t pixels = 1;
-    for (int axis = 1; axis < y->rank - 1 && pixels < LEAST_PIXELS; axis++) {
-        if (!pl_dim_is_concrete(y->dims[axis])) return r->filter->in_channels <= MOST_CHANNELS;
+    for (int axis = 1; axis < y->rank - 1; axis++) {
+        if (!pl_dim_is_concrete(y->dims[axis])) return filter->in_channels <= MOST_CHANNELS;
         pixels *= pl_min(y->dims[axis].n, LEAST_PIXELS);
     }
     return pixels >= LEAST_PIXELS;
+}
+
+/* In float32 an image can save more than half of the multiplications: by Winograd's method, or by
+ * skipping the taps of a dilated window that lie on padding. */
+static bool is_quicker_in_float32(const pl_prepare *c, const request *r, const pl_conv *conv) {
+    enum { LEAST_CHANNELS = 16 };
+    int long_axes = 0;
+    bool is_dilated = false;
+    for (const pl_window_axis *axis = conv->axes; axis < conv->axes + PL_IMAGE_AXES; axis++) {
+        long_axes += axis->taps >= 3 && axis->stride == 1;
+        is_dilated = is_dilated || axis->dilation > 1;
+    }
+    return long_axes >= 2 && !conv->direct && r->filter->in_channels >= LEAST_CHANNELS &&
+           r->kernel->speed <= 2 * c->kernels->gemm->speed &&
+           (is_dilated || has_many_pixels(&c->node->outputs[0]->type, r->filter));
 }
 
 bool pl_prepare_rounded_conv(pl_prepare *c, const pl_tensor *weights, const pl_tensor *scale,
@@ -54,7 +61,7 @@ bool pl_prepare_rounded_conv(pl_prepare *c, const pl_tensor *weights, const pl_t
     if (f->groups != 1 || conv->transposed || is_excited) return false;
     request r = {pl_rounding_kernel(c->kernels, c->node, f->taps * f->in_channels, f->out_channels),
                  f};
-    if (!r.kernel || is_winograd_quicker(c, &r, conv)) return false;
+    if (!r.kernel || is_quicker_in_float32(c, &r, conv)) return false;
     conv->rounds = true;
     conv->weights = pl_prepare_packed(
         c, &(pl_packing){"bfloat16 convolution", {weights, scale}, .pack = pack, .user = &r});

@@ -32,7 +32,8 @@ static float *draw(problem *p, int64_t count) {
 
 static double rounded(pl_matrix matrix, int64_t row, int64_t column) {
     int exponent;
-    double fraction = frexp(*(const float *)pl_submatrix(matrix, row, column).data, &exponent);
+    double number = *(const float *)pl_submatrix(matrix, row, column).data;
+    double fraction = frexp(number, &exponent);
     return ldexp(rint(fraction * 256) / 256, exponent);
 }
 

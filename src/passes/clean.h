@@ -23,8 +23,11 @@ plait_status pl_merge_duplicates(pl_env *env, pl_model *model);
 /* All of the above, in a fitting order. */
 plait_status pl_clean(pl_env *env, pl_model *model, size_t growth_limit);
 
-/* The same two for a model that is to be saved: quantised and 16-bit weights stay as they are
- * stored, with the nodes that widen them. */
+/* pl_merge_duplicates() for a model that is only to be run, where equal weights may be one too. */
+plait_status pl_merge_for_running(pl_env *env, pl_model *model);
+
+/* pl_fold_constants() and pl_clean() for a model that is to be saved: quantised and 16-bit weights
+ * stay as they are stored, with the nodes that widen them. */
 plait_status pl_fold_for_saving(pl_env *env, pl_model *model, size_t growth_limit);
 plait_status pl_clean_for_saving(pl_env *env, pl_model *model, size_t growth_limit);
 

@@ -79,6 +79,7 @@ static pass *const cpu_lowering[] = {
     pl_mirror_weights,
     pl_tie_embeddings,
     pl_remove_identities,
+    pl_merge_for_running,
     pl_fuse_elementwise,
     NULL,
 };
@@ -119,7 +120,9 @@ static plait_status optimize_for_device(pl_env *env, pl_model *model, pl_device 
         PL_TRY(run_passes(env, model, device_formats));
         PL_TRY(run_passes(env, model, device_lowering));
     }
-    return run_passes(env, model, (pass *const[]){pl_join_projections, pl_fuse_elementwise, NULL});
+    return run_passes(
+        env, model,
+        (pass *const[]){pl_join_projections, pl_merge_for_running, pl_fuse_elementwise, NULL});
 }
 
 plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import toys
-from support import assert_same_as_plain, run_ort, run_plait, single_node
+from support import assert_same_as_plain, parse, run_ort, run_plait, single_node
 from support.compare import assert_close
 from support.formulas import build
 from support.plans import planned_operators
@@ -233,3 +233,18 @@ def test_the_attention_operator_builds_no_causal_mask(queries, symbolic):
         declared.type.tensor_type.shape.dim[2].dim_param = "S"
     assert_close(run_plait(model, feeds), run_ort(model, feeds))
     check(model, feeds, ["Attention"], ["Softmax", "Less", "Expand"])
+
+
+def test_a_mask_that_each_layer_spells_out_is_computed_once():
+    """Exporters give each layer constants of its own."""
+    values = [("open", 0), ("shut", -9)]
+    constants = {f"{name}{i}": np.float32([value]) for name, value in values for i in (0, 1)}
+    model = parse(
+        """g (bool[n, n] keep, float[n, n] x) => (y) {
+            mask0 = Where(keep, open0, shut0) first = MatMul(x, mask0)
+            mask1 = Where(keep, open1, shut1) y = MatMul(first, mask1)
+        }""",
+        constants=constants,
+    )
+    feeds = {"keep": np.tri(3, dtype=bool), "x": np.float32(np.arange(9).reshape(3, 3))}
+    assert check(model, feeds)["Where"] == 1

@@ -11,6 +11,7 @@ enum { MOST_COMPARED_BYTES = 1024 };
 
 typedef struct merger {
     pl_env *env;
+    bool spares_weights;
     pl_text key;
     pl_arena kept_keys;
     pl_map firsts;
@@ -60,7 +61,8 @@ static void merge_in(merger *self, pl_graph *graph) {
     for (int i = 0; i < graph->initializer_count; i++) {
         pl_edge *edge = graph->initializers[i];
         self->key.size = 0;
-        if (edge->uses && !may_be_weight(edge) && spell_tensor(self, edge->initializer))
+        if (edge->uses && !(self->spares_weights && may_be_weight(edge)) &&
+            spell_tensor(self, edge->initializer))
             pl_edge_replace(edge, first_alike(self, edge));
     }
     for (pl_node *node = graph->first; node; node = node->next) {
@@ -73,16 +75,24 @@ static void merge_in(merger *self, pl_graph *graph) {
     }
 }
 
-static plait_status merge_graph(void *env, pl_graph *graph) {
-    merger self = {.env = env, .key = {.env = env}};
+static plait_status merge_graph(void *blank, pl_graph *graph) {
+    merger self = *(const merger *)blank;
     merge_in(&self, graph);
     pl_free(self.key.data);
     pl_arena_free(&self.kept_keys);
     pl_map_free(&self.firsts);
-    return pl_status(env);
+    return pl_status(self.env);
+}
+
+static plait_status merge(pl_env *env, pl_model *model, bool spares_weights) {
+    pl_visit_graphs(model->graph, merge_graph, &(merger){env, spares_weights, {.env = env}});
+    return pl_end_pass(env, model, "merging duplicates");
 }
 
 plait_status pl_merge_duplicates(pl_env *env, pl_model *model) {
-    pl_visit_graphs(model->graph, merge_graph, env);
-    return pl_end_pass(env, model, "merging duplicates");
+    return merge(env, model, true);
+}
+
+plait_status pl_merge_for_running(pl_env *env, pl_model *model) {
+    return merge(env, model, false);
 }

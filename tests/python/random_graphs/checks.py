@@ -167,14 +167,15 @@ def _seeded_feeds(reference, backward):
         }
 
 
-def _differentiate(reference, chooser):
+def _differentiate(reference, chooser, doubts_plain=False):
     """For some of the cases that have one, the gradient model on the plain path."""
     if chooser.random() >= GRADIENT_SHARE or not _is_differentiable(reference):
         return None
     case = reference.case
     wrt_weights = "conv_block" in case.steps and chooser.random() < 0.7
     backward = reference.model.grad(wrt=case.model.graph.input[0].name, wrt_weights=wrt_weights)
-    return Reference(case, backward, list(_seeded_feeds(reference, backward)), GRADIENT_SLACK)
+    feeds = list(_seeded_feeds(reference, backward))
+    return Reference(case, backward, feeds, GRADIENT_SLACK, doubts_plain)
 
 
 def check_gradient(reference, chooser):
@@ -192,7 +193,7 @@ def check_device(reference, chooser):
 
 
 def check_gradient_on_device(reference, chooser):
-    if wanted := _differentiate(reference, chooser):
+    if wanted := _differentiate(reference, chooser, doubts_plain=True):
         yield from _compare_each_run(wanted, partial(device_session(wanted.model).run, None))
 
 

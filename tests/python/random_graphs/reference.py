@@ -8,11 +8,15 @@ is off, by experiments in which the result in doubt has no part:
 - Inputs a tenth of the tolerance away show which elements jump, as a gradient does at a kink.
 - A float16 graph in float32, with and without rounding its values, shows which elements depend on
   an overflow or an underflow that an engine avoids if it keeps more bits.
+- For a device's gradient, float64 shows how far the plain path itself is off where large terms
+  cancel. The CPU's checks have no such excuse, so they still catch a fault of the plain path.
 """
 
 import enum
 
 import numpy as np
+import onnx
+import plait
 
 from random_graphs.sessions import load, open_plain
 from random_graphs.widening import widen_array, widened, widened_and_rounded
@@ -55,8 +59,8 @@ def _nudged(array, share, numbers):
 class Reference:
     """What `model`, which is the model of `case` or its gradient, gives for `feeds`."""
 
-    def __init__(self, case, model, feeds, slack=1):
-        self.case, self.model, self.feeds = case, model, feeds
+    def __init__(self, case, model, feeds, slack=1, doubts_plain=False):
+        self.case, self.model, self.feeds, self._doubts_plain = case, model, feeds, doubts_plain
         self._run_plain = open_plain(model)
         self._tolerance = slack * TOLERANCES[case.dtype]
         self._leeways = {}
@@ -92,6 +96,8 @@ class Reference:
         large = [self._moves(run, TOLERANCES[self.case.dtype] / 10, numbers) for _ in range(16)]
         if self.case.dtype == np.float16:
             large.append(self._moves_by_narrowness(run))
+        if self._doubts_plain:
+            large.append(self._errors_against_float64(run))
         leeways = []
         for output in range(len(self.results[run])):
             # The least of several, since a nudge that chances on a kink would excuse every element.
@@ -110,3 +116,12 @@ class Reference:
         wide = open_plain(load(widened(self.case.model)))(feed)
         rounded = open_plain(load(widened_and_rounded(self.case.model)))(feed)
         return list(map(errors, rounded, wide))
+
+    def _errors_against_float64(self, run):
+        narrow = onnx.TensorProto.FLOAT
+        feed = {name: widen_array(array, narrow) for name, array in self.feeds[run].items()}
+        try:
+            wide = load(widened(onnx.load_from_string(self.model.to_bytes()), narrow))
+            return list(map(errors, self.results[run], open_plain(wide)(feed)))
+        except plait.Error:  # Some inputs, such as Resize's scales, can only be float32.
+            return [np.zeros(result.shape) for result in self.results[run]]

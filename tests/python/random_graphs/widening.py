@@ -1,40 +1,43 @@
-"""Float16 models computed in float32, which shows what the narrow type alone does to a result."""
+"""Models computed in a wider type, which shows what the narrow one alone does to a result."""
 
 import copy
 
-import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from random_graphs.cases import all_graphs
 
-
-def widen_array(array):
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+WIDER = {TensorProto.FLOAT16: TensorProto.FLOAT, TensorProto.FLOAT: TensorProto.DOUBLE}
 
 
-def _widen_tensor(tensor):
-    if tensor.data_type == TensorProto.FLOAT16:
-        wide = widen_array(numpy_helper.to_array(tensor))
+def widen_array(array, narrow=TensorProto.FLOAT16):
+    is_narrow = array.dtype == helper.tensor_dtype_to_np_dtype(narrow)
+    return array.astype(helper.tensor_dtype_to_np_dtype(WIDER[narrow])) if is_narrow else array
+
+
+def _widen_tensor(tensor, narrow):
+    if tensor.data_type == narrow:
+        wide = widen_array(numpy_helper.to_array(tensor), narrow)
         tensor.CopyFrom(numpy_helper.from_array(wide, tensor.name))
 
 
-def _is_narrow(declaration):
-    return declaration.type.tensor_type.elem_type == TensorProto.FLOAT16
+def _is_narrow(declaration, narrow=TensorProto.FLOAT16):
+    return declaration.type.tensor_type.elem_type == narrow
 
 
-def widened(model):
-    """A copy with float32 wherever `model` has float16."""
+def widened(model, narrow=TensorProto.FLOAT16):
+    """A copy with the next wider type wherever `model` has `narrow`."""
     wide = copy.deepcopy(model)
     for graph in all_graphs(wide.graph):
         for tensor in graph.initializer:
-            _widen_tensor(tensor)
-        for port in filter(_is_narrow, [*graph.input, *graph.output]):
-            port.type.tensor_type.elem_type = TensorProto.FLOAT
+            _widen_tensor(tensor, narrow)
+        for port in [*graph.input, *graph.output]:
+            if _is_narrow(port, narrow):
+                port.type.tensor_type.elem_type = WIDER[narrow]
         for attribute in (each for node in graph.node for each in node.attribute):
-            _widen_tensor(attribute.t)
-            if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
-                attribute.i = TensorProto.FLOAT
+            _widen_tensor(attribute.t, narrow)
+            if attribute.name == "to" and attribute.i == narrow:
+                attribute.i = WIDER[narrow]
     return wide
 
 

@@ -30,6 +30,11 @@ static inline int64_t pl_round_up(int64_t value, int64_t step) {
     return pl_ceil_div(value, step) * step;
 }
 
+/* Where part `index` starts when `total` things are cut into `parts` that are as even as can be. */
+static inline int64_t pl_part_start(int64_t total, int64_t parts, int64_t index) {
+    return total / parts * index + pl_min(index, total % parts);
+}
+
 /* The product of sizes[begin..end), which the caller knows to fit. */
 static inline int64_t pl_product(const int64_t *sizes, int begin, int end) {
     int64_t product = 1;

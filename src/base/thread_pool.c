@@ -4,17 +4,22 @@
  * steals from the others. The caller waits for pieces, never for threads, so a worker that is
  * asleep, descheduled or busy with another job holds nothing up.
  *
- * The protocol takes no lock. A slot announces each job by a *ticket*: one word, which says who has
- * which seat. A share is a word too: the ticket, plus the number of pieces left in it.
+ * The protocol takes no lock. A slot announces each job by a *ticket*: one word, which has a serial
+ * number and says who has which seat and how many pieces there are. A share is a word too: the
+ * serial number of the last job that took pieces from it, and how many that took. So a new ticket
+ * alone fills all the shares. Workers report their pieces to a counter for each *row* of seats.
+ * Thus no thread touches more than a few dozen words for a job, and only the ticket is touched by
+ * more than a few threads, so a job costs much the same for any team.
  *
- * Invariant: a share has pieces left only while the job in its slot is the one that its ticket
- * describes, and a job stays in its slot until each of its pieces is reported done.
+ * Invariant: a job and its ticket stay in their slot until each of its pieces is reported done, and
+ * by then each of its shares says that all of its pieces are taken.
  *
- * A thread takes a piece by a compare-and-swap that expects the ticket from which it worked out its
- * seat. If that succeeds, then by the invariant the seat is its own in the current job, and it may
- * read the job until it reports the piece. A worker with an outdated ticket takes nothing, and
- * touches only atomic words, which last as long as the pool. The stores to the shares release the
- * job to those who take pieces, and their reports release the results to the caller.
+ * A thread takes a piece by a compare-and-swap on a share. One with another serial number counts as
+ * full only if, after reading it, the thread still finds its ticket in the slot. If the swap
+ * succeeds, then by the invariant the job is the current one, and the thread may read it until it
+ * reports the piece. A worker with an outdated ticket takes nothing, and touches only atomic words,
+ * which last as long as the pool. The ticket releases the job to those who take pieces, and their
+ * reports release the results to the caller.
  *
  * A worker sets `is_parked` and then reads the tickets; a caller writes its ticket and then reads
  * `is_parked`. These are sequentially consistent, so at least one of them sees the other. Whoever
@@ -34,6 +39,7 @@ enum {
     /* A worker stops stealing after this many empty shares in a row, so that a job costs reads in
      * proportion to its team. A share has about as many pieces, and so no use for more thieves. */
     MAX_EMPTY_SHARES = 8,
+    ROW_SEATS = 8,
     /* Each seat unparks this many others, so that the caller makes few system calls. */
     WAKE_FAN_OUT = 8,
     SPINS_PER_CLOCK_READ = 64,
@@ -43,10 +49,10 @@ enum {
 /* How long an idle worker spins before it parks. It spans the serial work between a run's jobs. */
 static const double spin_seconds = 500e-6;
 
-typedef struct share {
+typedef struct counter {
     _Atomic uint64_t word;
     char padding[SEPARATION - sizeof(uint64_t)];
-} share;
+} counter;
 
 typedef struct slot {
     atomic_bool is_taken;
@@ -54,9 +60,8 @@ typedef struct slot {
     _Atomic uint64_t ticket;
     pl_job job;
     char more_padding[SEPARATION];
-    atomic_int pieces_done; /* By the workers. */
-    char last_padding[SEPARATION];
-    share shares[]; /* By seat. */
+    counter reports[PL_MAX_THREADS / ROW_SEATS]; /* The pieces that the workers have done. */
+    counter shares[];                            /* By seat. */
 } slot;
 
 typedef struct worker {
@@ -97,18 +102,27 @@ typedef struct team {
     int helpers, first, ring;
 } team;
 
-/* From the lowest bits up, a ticket has a byte that shares use for their count, a byte for each
- * field of the team, and a serial number that tells a job from the one before. */
-enum { COUNT_MASK = 0xFF };
+/* From the lowest bits up, a ticket has its number of pieces, a byte for each field of the team,
+ * and its serial number, which is never 0. A share has the first and the last of these. */
+enum { PIECE_BITS = 12, MOST_PIECES = (1 << PIECE_BITS) - 1, SERIAL_SHIFT = PIECE_BITS + 24 };
 _Static_assert(PL_MAX_THREADS - 1 <= 0xFF, "a ticket numbers the workers in a byte");
 
-static uint64_t next_ticket(uint64_t previous, team t) {
-    return ((previous >> 32) + 1) << 32 | (uint64_t)t.ring << 24 | (uint64_t)t.first << 16 |
-           (uint64_t)t.helpers << 8;
+static uint64_t serial_of(uint64_t word) {
+    return word >> SERIAL_SHIFT;
+}
+
+static int pieces_of(uint64_t word) {
+    return (int)(word & MOST_PIECES);
+}
+
+static uint64_t make_ticket(uint64_t serial, team t, int64_t pieces) {
+    uint64_t seating = (uint64_t)(t.ring << 16 | t.first << 8 | t.helpers);
+    return serial << SERIAL_SHIFT | seating << PIECE_BITS | (uint64_t)pieces;
 }
 
 static team team_of(uint64_t ticket) {
-    return (team){(uint8_t)(ticket >> 8), (uint8_t)(ticket >> 16), (uint8_t)(ticket >> 24)};
+    uint64_t seating = ticket >> PIECE_BITS;
+    return (team){(uint8_t)seating, (uint8_t)(seating >> 8), (uint8_t)(seating >> 16)};
 }
 
 /* The seat of worker number `index`, or 0 if it has none. */
@@ -128,38 +142,33 @@ static int first_worker(int slot_index, int ring) {
 
 /* Doing a job */
 
-/* Where part `index` starts when `total` things are cut into `parts` that are as even as can be. */
-static int64_t part_start(int64_t total, int64_t parts, int64_t index) {
-    return total / parts * index + pl_min(index, total % parts);
-}
-
 /* Does what is left of the share of seat `owner`, and returns the number of pieces. */
 static int drain_share(slot *s, uint64_t ticket, int owner, int seat) {
     _Atomic uint64_t *word = &s->shares[owner].word;
-    int done = 0;
+    int pieces = pieces_of(ticket), seats = team_of(ticket).helpers + 1, done = 0;
+    int64_t first = pl_part_start(pieces, seats, owner);
+    int64_t count = pl_part_start(pieces, seats, owner + 1) - first;
     for (;;) {
         uint64_t seen = atomic_load(word);
-        int left = (int)(seen & COUNT_MASK);
-        if (left == 0 || seen - (uint64_t)left != ticket) return done;
-        if (!atomic_compare_exchange_weak(word, &seen, seen - 1)) continue;
+        int taken = serial_of(seen) == serial_of(ticket) ? pieces_of(seen) : 0;
+        if (taken == count || (taken == 0 && atomic_load(&s->ticket) != ticket)) return done;
+        uint64_t claim = make_ticket(serial_of(ticket), (team){0}, taken + 1);
+        if (!atomic_compare_exchange_weak(word, &seen, claim)) continue;
         const pl_job *job = &s->job;
-        int64_t piece = part_start(job->pieces, team_of(ticket).helpers + 1, owner + 1) - left;
-        job->work(job->user, part_start(job->items, job->pieces, piece),
-                  part_start(job->items, job->pieces, piece + 1), seat);
+        job->work(job->user, pl_part_start(job->items, pieces, first + taken),
+                  pl_part_start(job->items, pieces, first + taken + 1), seat);
         done++;
     }
 }
 
-/* Returns the number of pieces that it did. The caller looks at every share, so none is left. */
-static int drain_shares(slot *s, uint64_t ticket, int seat) {
-    int seats = team_of(ticket).helpers + 1, patience = seat == 0 ? seats : MAX_EMPTY_SHARES;
-    int done = 0;
-    for (int turn = 0, empty = 0; turn < seats && empty < patience; turn++) {
-        int taken = drain_share(s, ticket, (seat + turn) % seats, seat);
-        empty = taken > 0 ? 0 : empty + 1;
-        done += taken;
+/* A worker's part in a job. It reports before it looks further, which the caller need not await. */
+static void help(slot *s, uint64_t ticket, int seat) {
+    int seats = team_of(ticket).helpers + 1;
+    for (int turn = 0, empty = 0; turn < seats && empty < MAX_EMPTY_SHARES; turn++) {
+        int done = drain_share(s, ticket, (seat + turn) % seats, seat);
+        if (done > 0) atomic_fetch_add(&s->reports[seat / ROW_SEATS].word, (uint64_t)done);
+        empty = done > 0 ? 0 : empty + 1;
     }
-    return done;
 }
 
 static void wake(worker *w) {
@@ -189,8 +198,7 @@ static bool visit_slots(worker *self, uint64_t *seen) {
         if (seat == 0) continue;
         had_seat = true;
         wake_children(pool, team_of(ticket), seat);
-        int done = drain_shares(s, ticket, seat);
-        if (done > 0) atomic_fetch_add(&s->pieces_done, done);
+        help(s, ticket, seat);
     }
     return had_seat;
 }
@@ -220,15 +228,20 @@ static void serve(void *argument) {
         if (!spin_for_job(self, seen)) park(self, seen);
 }
 
+/* The ticket goes first, so that nobody takes a cleared share for a full one. */
+static void forget_jobs(const pl_thread_pool *pool, slot *s) {
+    atomic_store(&s->ticket, 0);
+    for (int seat = 0; seat < pool->size; seat++)
+        atomic_store(&s->shares[seat].word, 0);
+}
+
 /* A forked child has none of its parent's workers, nor the callers of the jobs in the slots. */
 static void forget_parent(pl_thread_pool *pool) {
     atomic_store(&pool->requested, 0);
     atomic_store(&pool->started, 0);
     slot *s;
     for (int i = 0; i < MAX_SLOTS && (s = atomic_load(&pool->slots[i])); i++) {
-        for (int seat = 0; seat < pool->size; seat++)
-            atomic_store(&s->shares[seat].word, 0);
-        atomic_store(&s->ticket, 0);
+        forget_jobs(pool, s);
         atomic_store(&s->is_taken, false);
     }
     atomic_store(&pool->fork_count, pl_os_fork_count());
@@ -274,7 +287,7 @@ static slot *slot_at(pl_thread_pool *pool, int index) {
     if (existing) return existing;
     pl_env env;
     pl_env_init(&env, pool->context);
-    slot *made = pl_alloc_zeroed(&env, 1, sizeof(slot) + (size_t)pool->size * sizeof(share));
+    slot *made = pl_alloc_zeroed(&env, 1, sizeof(slot) + (size_t)pool->size * sizeof(counter));
     if (!made || atomic_compare_exchange_strong(&pool->slots[index], &existing, made)) return made;
     pl_free(made);
     return existing;
@@ -297,28 +310,39 @@ static slot *take_slot(pl_thread_pool *pool) {
 }
 
 /* Returns the job's ticket. */
-static uint64_t post(slot *s, const pl_job *job, team t) {
-    uint64_t ticket = next_ticket(atomic_load(&s->ticket), t);
-    int seats = t.helpers + 1;
-    /* A share counts its pieces in a byte. That limit matters only if workers failed to start. */
-    int64_t pieces = pl_min(job->pieces, (int64_t)seats * COUNT_MASK);
-    s->job = (pl_job){job->work, job->user, job->items, pieces};
-    atomic_store_explicit(&s->pieces_done, 0, memory_order_relaxed);
-    for (int seat = 0; seat < seats; seat++) {
-        int64_t count = part_start(pieces, seats, seat + 1) - part_start(pieces, seats, seat);
-        atomic_store_explicit(&s->shares[seat].word, ticket + (uint64_t)count,
-                              memory_order_release);
-    }
+static uint64_t post(const pl_thread_pool *pool, slot *s, const pl_job *job, team t) {
+    /* Before serial numbers start again, no share may be left with an old one. */
+    if (serial_of(atomic_load(&s->ticket)) == serial_of(UINT64_MAX)) forget_jobs(pool, s);
+    uint64_t serial = serial_of(atomic_load(&s->ticket)) + 1;
+    uint64_t ticket = make_ticket(serial, t, pl_min(job->pieces, MOST_PIECES));
+    for (int row = 0; row <= t.helpers / ROW_SEATS; row++)
+        atomic_store_explicit(&s->reports[row].word, 0, memory_order_relaxed);
+    s->job = *job;
     atomic_store(&s->ticket, ticket);
     return ticket;
 }
 
-static void await_pieces(const slot *s, int count) {
+static int count_reported(const slot *s, team t) {
+    uint64_t pieces = 0;
+    for (int row = 0; row <= t.helpers / ROW_SEATS; row++)
+        pieces += atomic_load(&s->reports[row].word);
+    return (int)pieces;
+}
+
+/* The caller's part in a job. While it is unfinished the caller goes on through the shares, so that
+ * none is left to a worker that never comes. */
+static void lead(slot *s, uint64_t ticket) {
+    team t = team_of(ticket);
+    int awaited = pieces_of(ticket);
+    for (int owner = 0; owner <= t.helpers; owner++) {
+        if (owner > 0 && owner % ROW_SEATS == 0 && count_reported(s, t) == awaited) return;
+        awaited -= drain_share(s, ticket, owner, 0);
+    }
     for (int spins = 0; spins < SPINS_BEFORE_YIELDING; spins++) {
-        if (atomic_load(&s->pieces_done) == count) return;
+        if (count_reported(s, t) == awaited) return;
         relax();
     }
-    while (atomic_load(&s->pieces_done) != count)
+    while (count_reported(s, t) != awaited)
         pl_os_yield();
 }
 
@@ -333,12 +357,11 @@ void pl_thread_pool_run(pl_thread_pool *pool, int cap, const pl_job *job) {
     team t = {.helpers = (int)pl_min(pl_min(cap, job->pieces) - 1, workers),
               .first = first_worker(this_thread.usual_slot, workers),
               .ring = workers};
-    uint64_t ticket = post(s, job, t);
+    uint64_t ticket = post(pool, s, job, t);
     wake_children(pool, t, 0);
     this_thread.is_in_job = true;
-    int done = drain_shares(s, ticket, 0);
+    lead(s, ticket);
     this_thread.is_in_job = false;
-    await_pieces(s, (int)s->job.pieces - done);
     atomic_store_explicit(&s->is_taken, false, memory_order_release);
 }
 

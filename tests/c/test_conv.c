@@ -129,12 +129,19 @@ static double largest(const double *values, int64_t count) {
     return most;
 }
 
+/* Work is cut differently for each count. */
+static pl_threads *some_threads(void) {
+    static const int counts[] = {2, 3, 16, 64};
+    pl_threads *threads;
+    ck_assert_ok(pl_threads_create(test_env, counts[pick(0, PL_COUNT(counts) - 1)], &threads));
+    return threads;
+}
+
 /* Runs `conv` in every instruction set, alone and on threads, which must agree bit for bit. */
 static void check_everywhere(pl_conv conv, const float *weights, const float *scale,
                              const double *expected, double magnitude) {
     int64_t count = conv.batch * conv.y_pixels.sample;
-    pl_threads *pool;
-    ck_assert_ok(pl_threads_create(test_env, 3, &pool));
+    pl_threads *pool = some_threads();
     for (int isa = 0; isa < test_kernel_count(); isa++) {
         const pl_kernels *kernels = test_kernels(isa);
         float *packed =
@@ -238,12 +245,19 @@ START_TEST(pools_and_their_gradient_match_their_definition) {
         if (winner >= 0) expected_dx[winner] += dy[i];
     }
     check_everywhere(p.conv, NULL, NULL, expected, 1);
+    pl_threads *pool = some_threads();
     for (int isa = 0; isa < test_kernel_count(); isa++) {
-        float *dx = poisoned((size_t)size * sizeof(float));
-        pl_max_pool_gradient(test_kernels(isa), NULL, &p.conv, dx);
-        expect_near(dx, expected_dx, size, 1);
-        free(dx);
+        float *dx[2];
+        for (int i = 0; i < 2; i++) {
+            dx[i] = poisoned((size_t)size * sizeof(float));
+            pl_max_pool_gradient(test_kernels(isa), i ? pool : NULL, &p.conv, dx[i]);
+        }
+        expect_near(dx[0], expected_dx, size, 1);
+        ck_assert(memcmp(dx[0], dx[1], (size_t)size * sizeof(float)) == 0);
+        free(dx[0]);
+        free(dx[1]);
     }
+    pl_threads_destroy(pool);
     free(expected);
     free(expected_dx);
     free(dy);
@@ -251,8 +265,7 @@ START_TEST(pools_and_their_gradient_match_their_definition) {
 }
 
 static void check_weight_gradient(const pl_conv *conv, const double *expected, int64_t count) {
-    pl_threads *pool;
-    ck_assert_ok(pl_threads_create(test_env, 3, &pool));
+    pl_threads *pool = some_threads();
     for (int isa = 0; isa < test_kernel_count(); isa++) {
         const pl_kernels *kernels = test_kernels(isa);
         float *results[2];

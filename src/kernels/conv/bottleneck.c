@@ -142,6 +142,14 @@ static void run_whole(const pl_kernels *kernels, pl_threads *threads, pl_bottlen
     if (b->project.weights) pl_conv_run(kernels, threads, &b->project, memory);
 }
 
+/* Threads that share an image by lines each expand the lines under their first window again. */
+static bool has_lines_for(const pl_threads *threads, const pl_conv *middle) {
+    const pl_window_axis *axis = &middle->axes[1];
+    int64_t each = middle->batch * axis->positions / pl_threads_count(threads);
+    int64_t shared = (axis->taps - 1) * axis->dilation + 1 - axis->stride;
+    return axis->positions > 1 && each > 0 && each * axis->stride >= shared;
+}
+
 static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck b, void *memory) {
     pl_conv *middle = &b.depthwise;
     b.expand.batch = b.project.batch = middle->batch;
@@ -159,7 +167,7 @@ static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck 
     /* Each band goes through all the weights, so it must have the pixels to pay for that. */
     int64_t weights =
         middle->filter.groups * (b.expand.filter.in_channels + b.project.filter.out_channels);
-    if (small || weights > WHOLE_FLOATS || middle->axes[1].positions < 2)
+    if (small || weights > WHOLE_FLOATS || !has_lines_for(threads, middle))
         run_whole(kernels, threads, &b, &scratch);
     else
         run_in_bands(kernels, threads, &b, &scratch);

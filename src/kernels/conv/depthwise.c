@@ -1,14 +1,19 @@
 /* Depthwise convolutions and pools, a line of the output at a time. */
 #include "kernels/conv/methods.h"
+#include "kernels/grid.h"
 
 #include <math.h>
 
 /* Lines are cut into pieces of about this many floats, so that threads can share a long signal. */
 enum { PIECE_FLOATS = 16384, LEAST_PIXELS = 64 };
 
+/* Starting on a line takes as long as this many of its vectors of channels. */
+enum { LINE_COST = 2 };
+
 typedef struct depthwise {
     const pl_pass *pass;
     int64_t pieces; /* Of a line. */
+    int64_t slices; /* Of the channels, where pieces are too few for the threads. */
     pl_shares rows;
 } depthwise;
 
@@ -20,7 +25,15 @@ static double counted_taps(const pl_conv *conv, int i, int64_t position) {
     return (double)(range.end - range.first);
 }
 
-static int64_t list_rows(const pl_pass *pass, const pl_output_pixel *place, pl_line_row *rows) {
+/* Slices have whole vectors, and the last also has what is left over. */
+static int64_t slice_start(const depthwise *d, int64_t slice) {
+    int64_t channels = d->pass->conv.filter.groups, lanes = d->pass->kernels->lanes;
+    if (slice == 0 || slice == d->slices) return slice ? channels : 0;
+    return pl_part_start(channels / lanes, d->slices, slice) * lanes;
+}
+
+static int64_t list_rows(const pl_pass *pass, const pl_output_pixel *place, int64_t channel,
+                         pl_line_row *rows) {
     const pl_conv *conv = &pass->conv;
     const pl_window_axis *a = conv->axes;
     pl_tap_range z = pl_taps_within(&a[0], place->at[0], 0, a[0].size);
@@ -31,8 +44,9 @@ static int64_t list_rows(const pl_pass *pass, const pl_output_pixel *place, pl_l
             pl_output_pixel from = {place->sample,
                                     {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
             int64_t tap = pass->first_tap + i * pass->tap_steps[0] + j * pass->tap_steps[1];
-            rows[count].x = conv->x + pl_pixel_offset(&conv->x_pixels, &from);
-            rows[count].weights = conv->weights ? conv->weights + tap * conv->filter.groups : NULL;
+            rows[count].x = conv->x + pl_pixel_offset(&conv->x_pixels, &from) + channel;
+            rows[count].weights =
+                conv->weights ? conv->weights + tap * conv->filter.groups + channel : NULL;
         }
     return count;
 }
@@ -46,22 +60,24 @@ static void reduce_pieces(void *user, int64_t begin, int64_t end, int worker) {
     pl_line_row *rows = pl_share_of(d->rows, worker);
     pl_line line = {.reduction = conv->reduction,
                     .axis = axes[2],
-                    .channels = conv->filter.groups,
                     .rows = rows,
                     .x_step = conv->x_pixels.axes[2],
                     .y_step = conv->y_pixels.axes[2],
                     .weight_step = pass->tap_steps[2] * conv->filter.groups,
-                    .bias = conv->epilogue.bias,
                     .low = clamp ? clamp->alpha : -INFINITY,
                     .high = clamp ? clamp->beta : INFINITY};
     for (int64_t item = begin; item < end; item++) {
-        pl_output_pixel place = pl_place_of(item, axes[0].positions, axes[1].positions, d->pieces);
+        int64_t channel = slice_start(d, item % d->slices);
+        line.channels = slice_start(d, item % d->slices + 1) - channel;
+        line.bias = conv->epilogue.bias ? conv->epilogue.bias + channel : NULL;
+        pl_output_pixel place =
+            pl_place_of(item / d->slices, axes[0].positions, axes[1].positions, d->pieces);
         line.first = pl_part_start(axes[2].positions, d->pieces, place.at[2]);
         line.end = pl_part_start(axes[2].positions, d->pieces, place.at[2] + 1);
         place.at[2] = 0;
-        int64_t offset = pl_pixel_offset(&conv->y_pixels, &place);
+        int64_t offset = pl_pixel_offset(&conv->y_pixels, &place) + channel;
         line.y = conv->y + offset;
-        line.row_count = list_rows(pass, &place, rows);
+        line.row_count = list_rows(pass, &place, channel, rows);
         line.counted_rows = counted_taps(conv, 0, place.at[0]) * counted_taps(conv, 1, place.at[1]);
         pass->kernels->depthwise->reduce_line(&line);
         if (pl_epilogue_has_rest(&conv->epilogue))
@@ -76,11 +92,13 @@ void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch) {
     int64_t rows = pl_min(axes[0].taps, axes[0].size) * pl_min(axes[1].taps, axes[1].size);
     int64_t pixels = pl_max(PIECE_FLOATS / conv->filter.groups, LEAST_PIXELS);
     depthwise d = {pass, pl_ceil_div(axes[2].positions, pixels),
-                   pl_scratch_shares(scratch, pass->threads, rows, sizeof(pl_line_row))};
+                   .rows = pl_scratch_shares(scratch, pass->threads, rows, sizeof(pl_line_row))};
     if (!scratch->base) return;
+    int64_t pieces = pl_position_count(conv) / axes[2].positions * d.pieces;
+    int64_t vectors = pl_max(conv->filter.groups / pass->kernels->lanes, 1);
+    pl_grid grid = {vectors, pieces, 1, LINE_COST};
+    d.slices = pl_cut_grid(&grid, pl_threads_count(pass->threads)).blocks;
     double taps = (double)rows * (double)pl_min(axes[2].taps, axes[2].size);
-    double vectors = (double)(pl_min(pixels, axes[2].positions) *
-                              pl_ceil_div(conv->filter.groups, pass->kernels->lanes));
-    pl_parallel(pass->threads, pl_position_count(conv) / axes[2].positions * d.pieces,
-                vectors * (taps + 4), reduce_pieces, &d);
+    double cost = (double)(pl_min(pixels, axes[2].positions) * vectors) * (taps + 4);
+    pl_parallel(pass->threads, pieces * d.slices, cost / (double)d.slices, reduce_pieces, &d);
 }

@@ -2,6 +2,7 @@
  * inputs lie for each tap, or points at zeros. Pixels go in blocks, so that a block's inputs and
  * its table serve every panel of the weights from the cache. */
 #include "kernels/conv/methods.h"
+#include "kernels/grid.h"
 
 #include <string.h>
 
@@ -304,8 +305,11 @@ static void plan_blocks(direct *d) {
     }
     tiles = pl_clamp(MOST_SEGMENTS / pl_max(d->segments, 1), 1, tiles);
     d->block_tiles = tiles;
-    d->blocks = pl_even_blocks(d->pass.threads, pl_ceil_div(d->tiles, tiles), d->tiles,
-                               conv->filter.groups * d->panels.count);
+    const pl_filter *f = &conv->filter;
+    pl_grid grid = {d->tiles, f->groups * d->panels.count, pl_ceil_div(d->tiles, tiles),
+                    (double)PL_FETCH_COST / d->panels.tile_height,
+                    (double)PL_FETCH_COST / (double)(f->taps * d->panels.width)};
+    d->blocks = pl_cut_grid(&grid, pl_threads_count(d->pass.threads)).blocks;
 }
 
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch) {

@@ -82,20 +82,8 @@ pl_weight_panel pl_panel_at(const pl_kernels *kernels, const pl_filter *filter,
 void pl_finish_pixels(const pl_pass *pass, int64_t offset, int64_t count, int64_t step,
                       int64_t width);
 
-/* How many blocks to cut `most` things into, `least` or more, so that threads get even shares of
- * the blocks' panels. A lone block with panels enough stays whole, and its weights are read once.
- */
-static inline int64_t pl_even_blocks(pl_threads *threads, int64_t least, int64_t most,
-                                     int64_t panels) {
-    int64_t count = pl_threads_count(threads);
-    return least * panels >= 4 * count && panels >= count ? least
-                                                          : pl_min(pl_round_up(least, count), most);
-}
-
-/* Where part `index` starts when `total` things are cut into `parts` that are as even as can be. */
-static inline int64_t pl_part_start(int64_t total, int64_t parts, int64_t index) {
-    return total / parts * index + pl_min(index, total % parts);
-}
+/* Drawing a vector from beyond a core's own caches takes as long as this many multiplications. */
+enum { PL_FETCH_COST = 8 };
 
 /* A pixel of the output: its sample, and its position along each axis. */
 typedef struct pl_output_pixel {

@@ -133,6 +133,13 @@ struct pl_depthwise_kernels {
  * `plane` floats apart, in whole vectors. */
 enum { PL_WINOGRAD_POINTS = 6, PL_WINOGRAD_TAPS = 3, PL_WINOGRAD_OUTPUTS = 4 };
 
+/* Each tap has `depth` runs of `width` weights, in whole vectors, that lie `stride` apart. In a
+ * point they are adjacent. */
+typedef struct pl_winograd_slab {
+    const float *taps[PL_WINOGRAD_TAPS * PL_WINOGRAD_TAPS];
+    int64_t depth, width, stride;
+} pl_winograd_slab;
+
 /* Where the outputs of one tile go, as in pl_tile; a negative offset is outside the image. */
 typedef struct pl_winograd_outputs {
     const int64_t *offsets;
@@ -154,9 +161,8 @@ typedef struct pl_winograd_taps {
 struct pl_winograd_kernels {
     void (*transform_inputs)(int rank, const float *const *inputs, int64_t count, float *points,
                              int64_t plane);
-    /* `count` is in whole vectors. */
-    void (*transform_taps)(int rank, const float *const *taps, int64_t count, float *points,
-                           int64_t plane);
+    /* Makes only row number `row` of the points, which is 0 along one axis. */
+    void (*transform_taps)(int row, const pl_winograd_slab *slab, float *points, int64_t plane);
     void (*transform_products)(int rank, const float *points, int64_t plane,
                                const pl_winograd_outputs *outputs);
 

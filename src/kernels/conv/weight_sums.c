@@ -1,15 +1,17 @@
 #include "kernels/conv/weight_sums.h"
 
 #include "kernels/channels.h"
+#include "kernels/grid.h"
 #include "kernels/reduce.h"
 
-/* Where slices are few, the bands are cut into parts with sums of their own, so that threads have
- * about WANTED_ITEMS to share. That fixes the order of the sums, so threads have no say in it. */
-enum { WANTED_ITEMS = 16, LEAST_BANDS = 4 };
+/* Where cells are few, the bands are cut into parts with sums of their own, so that threads have
+ * about WANTED_CELLS to share. That fixes the order of the sums, so threads have no say in it. */
+enum { WANTED_CELLS = 32 };
 
 typedef struct job {
     const pl_weight_sums *method;
     int64_t slices, parts; /* The slices of a group. */
+    int64_t ranges;        /* Of a group's panels, where slices are too few for the threads. */
     int64_t cell_size, part_size;
     float *sums; /* [part, group, slice, panel, cell_size]; NULL if there is only one band. */
     pl_shares cells, rows;
@@ -95,16 +97,17 @@ static pl_fetching locate_band(const pl_weight_sums *s, int64_t band) {
     return range;
 }
 
-/* Takes slices [first, end) of one group through the bands of one part. */
-static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end, int worker) {
+/* Takes slices [first, end) of one group, and some panels, through the bands of one part. */
+static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end,
+                       pl_panel_range panels, int worker) {
     const pl_weight_sums *s = j->method;
     int64_t first_band = pl_part_start(s->bands, j->parts, part);
     for (int64_t band = first_band; band < pl_part_start(s->bands, j->parts, part + 1); band++) {
         pl_fetching fetching = locate_band(s, band + 1);
-        s->load_band(s, band, first / j->slices, worker);
+        s->load_band(s, band, panels, worker);
         for (int64_t slice = first; slice < end; slice++) {
             if (s->load_slice) s->load_slice(s, slice_at(j, slice), worker);
-            for (int64_t panel = 0; panel < s->panels; panel++) {
+            for (int64_t panel = panels.first; panel < panels.end; panel++) {
                 pl_sums_cell cell = cell_at(j, part, slice, panel, worker);
                 cell.fetching = &fetching;
                 cell.adds = band > first_band;
@@ -115,27 +118,40 @@ static void sum_slices(const job *j, int64_t part, int64_t first, int64_t end, i
     }
 }
 
-/* An item is one slice for one part. Neighbours in a group load each band once between them. */
+/* An item is one slice for one range of panels and one part. Neighbours in a group load each band
+ * once between them. */
 static void sum_items(void *user, int64_t begin, int64_t end, int worker) {
     const job *j = user;
-    int64_t all = j->method->conv->filter.groups * j->slices;
+    const pl_weight_sums *s = j->method;
+    int64_t all = s->conv->filter.groups * j->slices;
     for (int64_t count; begin < end; begin += count) {
+        int64_t first = begin % all, range = begin / all % j->ranges;
+        pl_panel_range panels = {first / j->slices, pl_part_start(s->panels, j->ranges, range),
+                                 pl_part_start(s->panels, j->ranges, range + 1)};
         count = pl_min(end - begin, j->slices - begin % j->slices);
-        sum_slices(j, begin / all, begin % all, begin % all + count, worker);
+        sum_slices(j, begin / all / j->ranges, first, first + count, panels, worker);
     }
 }
 
+/* An item is one input channel of a cell. It becomes a cell of its own, with those beside it. */
 static void join_parts(void *user, int64_t begin, int64_t end, int worker) {
     const job *j = user;
     const pl_weight_sums *s = j->method;
-    for (int64_t index = begin; index < end; index++) {
-        pl_sums_cell cell = cell_at(j, 0, index / s->panels, index % s->panels, worker);
-        int64_t count = s->conv->filter.taps * cell.slice.count * cell.row_size;
-        float *total = pl_share_of(j->cells, worker);
-        s->kernels->reduce->fold(
-            &(pl_reducer){PL_REDUCE_SUM, total, cell.sums, count, 1, j->parts, j->part_size});
-        cell.sums = total;
-        deliver(j, &cell, worker);
+    for (int64_t taken; begin < end; begin += taken) {
+        int64_t index = begin / PL_SLICE_CHANNELS, first = begin % PL_SLICE_CHANNELS;
+        taken = pl_min(end - begin, PL_SLICE_CHANNELS - first);
+        pl_sums_cell cell = cell_at(j, 0, index / s->panels, index % s->panels, worker), own = cell;
+        own.slice =
+            (pl_channel_slice){cell.slice.channel + first, pl_min(taken, cell.slice.count - first)};
+        if (own.slice.count <= 0) continue;
+        own.sums = pl_share_of(j->cells, worker);
+        int64_t count = own.slice.count * cell.row_size;
+        for (int64_t tap = 0; tap < s->conv->filter.taps; tap++)
+            s->kernels->reduce->fold(
+                &(pl_reducer){PL_REDUCE_SUM, own.sums + tap * count,
+                              cell.sums + (tap * cell.slice.count + first) * cell.row_size, count,
+                              1, j->parts, j->part_size});
+        deliver(j, &own, worker);
     }
 }
 
@@ -145,7 +161,7 @@ void pl_sum_weights(const pl_weight_sums *s, float *out_gradient, pl_scratch *sc
     job j = {s, pl_ceil_div(f->in_channels, PL_SLICE_CHANNELS), .cell_size = rows * s->panel_width};
     int64_t slices = f->groups * j.slices;
     j.gradient = out_gradient;
-    j.parts = pl_max(pl_min(WANTED_ITEMS / slices, s->bands / LEAST_BANDS), 1);
+    j.parts = pl_min(pl_ceil_div(WANTED_CELLS, slices * s->panels), s->bands);
     j.part_size = slices * s->panels * j.cell_size;
     j.cells = pl_scratch_shares(scratch, s->threads, j.cell_size, sizeof(float));
     j.rows = pl_scratch_shares(scratch, s->threads, rows, sizeof(float *));
@@ -153,9 +169,13 @@ void pl_sum_weights(const pl_weight_sums *s, float *out_gradient, pl_scratch *sc
     if (!scratch->base) return;
     double vectors = (double)j.cell_size / s->kernels->lanes; /* In a cell. */
     double positions = (double)pl_position_count(s->conv) / (double)j.parts;
-    pl_parallel(s->threads, j.parts * slices, vectors * (double)s->panels * (positions / 4 + 8),
+    /* Loading a panel's band, or a slice's, costs about half of what multiplying them does. */
+    pl_grid grid = {s->panels, j.parts * slices, 1, 0.5, 0.5};
+    j.ranges = pl_cut_grid(&grid, pl_threads_count(s->threads)).blocks;
+    double panels = (double)s->panels / (double)j.ranges;
+    pl_parallel(s->threads, j.parts * j.ranges * slices, vectors * panels * (positions / 4 + 8),
                 sum_items, &j);
     if (j.parts > 1)
-        pl_parallel(s->threads, slices * s->panels, vectors * (double)(j.parts + 8), join_parts,
-                    &j);
+        pl_parallel(s->threads, slices * s->panels * PL_SLICE_CHANNELS,
+                    vectors / PL_SLICE_CHANNELS * (double)(4 * j.parts + 8), join_parts, &j);
 }

@@ -30,6 +30,11 @@ typedef struct pl_sums_cell {
     pl_fetching *fetching;
 } pl_sums_cell;
 
+/* Panels [first, end) of a group. */
+typedef struct pl_panel_range {
+    int64_t group, first, end;
+} pl_panel_range;
+
 typedef struct pl_weight_sums pl_weight_sums;
 
 struct pl_weight_sums {
@@ -38,10 +43,10 @@ struct pl_weight_sums {
     const pl_conv *conv;
     int64_t panels, panel_width; /* In a group. The last may be narrower. */
 
-    /* The method. A thread loads a band of one group, and then for some slices loads each and
-     * multiplies it by every panel. */
+    /* The method. A thread loads a band of some panels, and then for some slices loads each and
+     * multiplies it by those panels. */
     int64_t bands;
-    void (*load_band)(const pl_weight_sums *s, int64_t band, int64_t group, int worker);
+    void (*load_band)(const pl_weight_sums *s, int64_t band, pl_panel_range panels, int worker);
     void (*load_slice)(const pl_weight_sums *s, pl_channel_slice slice, int worker); /* Optional. */
     void (*multiply)(const pl_weight_sums *s, const pl_sums_cell *cell, int worker);
 };

@@ -43,7 +43,7 @@ static float *packed_panel(const direct *d, int64_t panel, int worker) {
     return (float *)pl_share_of(d->panels, worker) + panel * d->band_pixels * d->sums.panel_width;
 }
 
-static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int worker) {
+static void load_band(const pl_weight_sums *s, int64_t index, pl_panel_range panels, int worker) {
     const direct *d = (const direct *)s;
     const pl_filter *f = &d->conv.filter;
     band *b = pl_share_of(d->bands, worker);
@@ -51,8 +51,8 @@ static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int
     int64_t first = pl_part_start(pixels, s->bands, index);
     b->pixels = pl_part_start(pixels, s->bands, index + 1) - first;
     list_lines(&d->conv, first, b);
-    const float *dy = d->conv.y + first * features + group * f->out_channels;
-    for (int64_t panel = 0; panel < s->panels; panel++)
+    const float *dy = d->conv.y + first * features + panels.group * f->out_channels;
+    for (int64_t panel = panels.first; panel < panels.end; panel++)
         s->kernels->outer->pack(packed_panel(d, panel, worker), dy + panel * s->panel_width,
                                 features, b->pixels, pl_panel_channels(s, panel));
 }

@@ -32,7 +32,7 @@ static float *inputs_of(const winograd *w, int64_t chunk, int worker) {
     return (float *)pl_share_of(w->inputs, worker) + chunk * w->tiling.points * w->input_plane;
 }
 
-static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int worker) {
+static void load_band(const pl_weight_sums *s, int64_t index, pl_panel_range panels, int worker) {
     const winograd *w = (const winograd *)s;
     const pl_tiling *tiling = &w->tiling;
     band *b = pl_share_of(w->bands, worker);
@@ -42,8 +42,8 @@ static void load_band(const pl_weight_sums *s, int64_t index, int64_t group, int
     for (int64_t i = 0; i < b->count; i++) {
         int64_t storage[PL_MOST_OUTPUTS];
         const int64_t *offsets = pl_tile_outputs(tiling, &b->tiles[i], storage);
-        const float *dy = s->conv->y + b->tiles[i].y + group * s->conv->filter.out_channels;
-        for (int64_t panel = 0; panel < s->panels; panel++) {
+        const float *dy = s->conv->y + b->tiles[i].y + panels.group * s->conv->filter.out_channels;
+        for (int64_t panel = panels.first; panel < panels.end; panel++) {
             const float *sources[PL_MOST_OUTPUTS];
             int64_t channels = pl_panel_channels(s, panel);
             pl_point_at(tiling, dy + panel * s->panel_width, offsets, tiling->outputs, sources);

@@ -4,15 +4,22 @@
  * The chunks of a window count as further input channels.
  *
  * Transformed weights are up to 4 times as large, so they are never kept. With many tiles they are
- * made once for the call. With few, a slab at a time is made in the cache, which takes less time
- * than fetching it from memory would. */
+ * made once for the call. With few, one row of a slab's points at a time is made in the cache,
+ * which takes less time than fetching it from memory would.
+ *
+ * Threads share a grid of blocks of tiles by strips of output channels, and pass nothing between
+ * them: each transforms the inputs of its block and the weights of its strip, which takes about as
+ * long as fetching those from another core would. A strip is a panel, or a part of one where there
+ * would otherwise be too few items. */
 #include "kernels/conv/tiling.h"
+#include "kernels/grid.h"
 
 #include <math.h>
 
 enum {
-    TILE_COST = 150,        /* Of finding a tile, in multiplications. */
-    TAP_TRANSFORM_COST = 7, /* Of one point of a vector of weights, in multiplications. */
+    TILE_COST = 150,          /* Of finding a tile, in multiplications. */
+    TAP_TRANSFORM_COST = 7,   /* Of one point of a vector of weights, in multiplications. */
+    PIXEL_TRANSFORM_COST = 8, /* And of a vector of inputs or outputs. */
     /* All the weights are transformed at once for more tiles than this, if they fit the floats. */
     FEW_TILES = 64,
     MOST_TRANSFORMED = 1 << 21,
@@ -20,9 +27,10 @@ enum {
     BLOCK_FLOATS = 100000,
     LEAST_BLOCK = 24,
     MOST_BLOCK = 96,
-    /* The floats of one point of a slab. One that is made just in time must stay in the cache. */
+    /* The floats of one point of a slab. Each slab loads and stores the products again, but for a
+     * single band of tiles it matters more that a row of points stays in the first cache. */
     DEEP_SLAB = 4096,
-    SHALLOW_SLAB = 2048,
+    SHALLOW_SLAB = 1024,
 };
 
 typedef struct winograd {
@@ -30,7 +38,12 @@ typedef struct winograd {
     pl_panels panels;
     pl_tiling tiling;
     int64_t blocks;
+    int64_t width, strips; /* Of a strip, and how many a group has. */
+    /* Whether a block's inputs are transformed whole, for several strips. If not, a slab's are made
+     * at a time, and there is less scratch memory to take over from other cores' caches. */
+    bool holds_inputs;
     int64_t pitch;      /* Of a chunk among a tile's transformed inputs. */
+    int64_t tile_pitch; /* And of a tile. */
     int64_t slab_depth; /* The input channels that are multiplied together. */
     /* The floats between points, in a block's inputs, a slab of weights, and a block's products. */
     int64_t input_plane, slab_plane, product_plane;
@@ -46,10 +59,23 @@ static void transform_inputs(const winograd *w, int64_t group, const pl_tile_pla
         pl_transform_inputs(&w->tiling, t, chunk, group * channels, channels, to, w->input_plane);
 }
 
-/* Input channels [from, from + depth) of one chunk of a panel. */
+/* A strip, numbered over all the groups. Its rows lie as far apart as those of its panel. */
+static pl_weight_panel strip_at(const winograd *w, int64_t index) {
+    int64_t column = index % w->strips * w->width, within = column % w->panels.width;
+    pl_weight_panel strip =
+        pl_panel_at(w->pass->kernels, &w->pass->conv.filter, &w->panels,
+                    index / w->strips * w->panels.count + column / w->panels.width);
+    strip.channel += within;
+    strip.start += within;
+    strip.width = pl_min(w->width, strip.width - within);
+    return strip;
+}
+
+/* Input channels [from, from + depth) of one chunk of a strip. */
 typedef struct slab {
-    pl_weight_panel panel;
+    pl_weight_panel strip;
     int64_t chunk, from, depth;
+    int64_t row_size; /* Once it is transformed. */
 } slab;
 
 static int64_t slabs_in_chunk(const winograd *w) {
@@ -59,34 +85,44 @@ static int64_t slabs_in_chunk(const winograd *w) {
 static slab slab_at(const winograd *w, int64_t index) {
     const pl_filter *filter = &w->pass->conv.filter;
     int64_t each = slabs_in_chunk(w), from = index % each * w->slab_depth;
-    return (slab){
-        pl_panel_at(w->pass->kernels, filter, &w->panels, index / each / w->tiling.chunks),
-        index / each % w->tiling.chunks, from, pl_min(w->slab_depth, filter->in_channels - from)};
+    pl_weight_panel strip = strip_at(w, index / each / w->tiling.chunks);
+    return (slab){strip, index / each % w->tiling.chunks, from,
+                  pl_min(w->slab_depth, filter->in_channels - from),
+                  pl_round_up(strip.width, w->pass->kernels->lanes)};
 }
 
-static void list_taps(const winograd *w, const slab *s, const float **out_taps) {
+static pl_winograd_slab list_taps(const winograd *w, const slab *s) {
     const pl_pass *pass = w->pass;
-    int64_t tap_size = pass->conv.filter.in_channels * s->panel.row_size;
+    int64_t tap_size = pass->conv.filter.in_channels * s->strip.row_size;
     int64_t steps[PL_IMAGE_AXES], offsets[PL_MOST_TAPS];
     for (int i = 0; i < PL_IMAGE_AXES; i++)
         steps[i] = pass->tap_steps[i] * tap_size;
     int count = pl_chunk_taps(&w->tiling, s->chunk, steps, offsets);
-    int64_t start = s->panel.start + pass->first_tap * tap_size + s->from * s->panel.row_size;
-    pl_point_at(&w->tiling, pass->conv.weights + start, offsets, count, out_taps);
+    int64_t start = s->strip.start + pass->first_tap * tap_size + s->from * s->strip.row_size;
+    pl_winograd_slab list = {.depth = s->depth, s->row_size, s->strip.row_size};
+    pl_point_at(&w->tiling, pass->conv.weights + start, offsets, count, list.taps);
+    return list;
 }
 
-static void transform_slab(const winograd *w, const slab *s, float *to) {
-    const float *taps[PL_MOST_TAPS];
-    list_taps(w, s, taps);
-    w->pass->kernels->winograd->transform_taps(w->tiling.rank, taps, s->depth * s->panel.row_size,
-                                               to, w->slab_plane);
+static float *transformed_slab(const winograd *w, int64_t index) {
+    return w->all_slabs + index * w->tiling.points * w->slab_plane;
 }
 
+/* An item is one row of a slab. */
 static void transform_slabs(void *user, int64_t begin, int64_t end, int worker) {
     const winograd *w = user;
-    for (int64_t index = begin; index < end; index++) {
+    for (int64_t count; begin < end; begin += count) {
+        int64_t index = begin / w->slab_depth, row = begin % w->slab_depth;
+        count = pl_min(end - begin, w->slab_depth - row);
         slab s = slab_at(w, index);
-        transform_slab(w, &s, w->all_slabs + index * w->tiling.points * w->slab_plane);
+        if (row >= s.depth) continue;
+        s.from += row;
+        s.depth = pl_min(s.depth - row, count);
+        pl_winograd_slab taps = list_taps(w, &s);
+        float *to = transformed_slab(w, index) + row * s.row_size;
+        for (int point = 0; point < w->tiling.points; point += PL_WINOGRAD_POINTS)
+            w->pass->kernels->winograd->transform_taps(point / PL_WINOGRAD_POINTS, &taps,
+                                                       to + point * w->slab_plane, w->slab_plane);
     }
 }
 
@@ -144,83 +180,105 @@ typedef struct block {
     pl_tile_place tiles[MOST_BLOCK];
 } block;
 
+static int tile_height(const pl_kernels *kernels, int64_t width) {
+    return kernels->conv->tile_heights[width / kernels->lanes];
+}
+
 static void find_block(const winograd *w, int64_t index, int worker, block *b) {
     int64_t first = pl_part_start(w->tiling.tiles, w->blocks, index);
     b->index = index;
     b->group = -1;
     b->count = pl_part_start(w->tiling.tiles, w->blocks, index + 1) - first;
     pl_list_tiles(&w->tiling, first, b->count, b->tiles);
-    b->bands = pl_ceil_div(b->count, w->panels.tile_height);
+    b->bands = pl_ceil_div(b->count, tile_height(w->pass->kernels, w->width));
     b->inputs = pl_share_of(w->inputs, worker);
     b->products = pl_share_of(w->products, worker);
     for (int64_t band = 0, row = 0; band < b->bands; band++) {
         b->heights[band] = (int)(pl_part_start(b->count, b->bands, band + 1) - row);
         b->segments[band].level = 0;
         for (int i = 0; i < b->heights[band]; i++)
-            b->segments[band].inputs[i] = b->inputs + row++ * w->tiling.chunks * w->pitch;
+            b->segments[band].inputs[i] = b->inputs + row++ * w->tile_pitch;
     }
+}
+
+/* Has `bands` fetch as much as `s` between them, and returns how far each moves the start on. They
+ * take a whole panel in order, and go down the columns of a narrower strip. */
+static uintptr_t share_fetching(const slab *s, int64_t bands, pl_tile *t) {
+    int64_t row_bytes = s->row_size * (int64_t)sizeof(float);
+    if (s->row_size < s->strip.row_size) {
+        t->fetch_step = (uintptr_t)s->strip.row_size * sizeof(float);
+        return (uintptr_t)(row_bytes / bands);
+    }
+    t->fetch_step = (uintptr_t)pl_min(pl_ceil_div(row_bytes, bands), PL_CACHE_LINE);
+    return t->fetch_step * (uintptr_t)s->depth;
 }
 
 static void multiply_slab(const winograd *w, const block *b, int64_t index, int worker) {
     slab s = slab_at(w, index);
-    float *weights = w->all_slabs ? w->all_slabs + index * w->tiling.points * w->slab_plane
-                                  : pl_share_of(w->slabs, worker);
-    const float *next[PL_MOST_TAPS];
-    int sharing =
-        w->tiling.rank == 2 ? 4 : 2; /* The points that fetch one of the next slab's taps. */
-    if (!w->all_slabs) {
-        transform_slab(w, &s, weights);
-        bool more = index + 1 < w->pass->conv.filter.groups * w->panels.count * w->tiling.chunks *
-                                    slabs_in_chunk(w);
-        slab after = slab_at(w, index + more);
-        list_taps(w, &after, next);
+    float *weights = w->all_slabs ? transformed_slab(w, index) : pl_share_of(w->slabs, worker);
+    pl_winograd_slab taps, next;
+    /* The points that fetch one of the next slab's taps, or its next point. */
+    int sharing = w->all_slabs ? 1 : w->tiling.rank == 2 ? 4 : 2;
+    if (w->all_slabs) {
+        s.strip.row_size = s.row_size;
+    } else {
+        taps = list_taps(w, &s);
+        int64_t slabs =
+            w->pass->conv.filter.groups * w->strips * w->tiling.chunks * slabs_in_chunk(w);
+        slab after = slab_at(w, pl_min(index + 1, slabs - 1));
+        next = list_taps(w, &after);
     }
-    int64_t offsets[PL_TILE_ROWS], row_bytes = s.panel.row_size * (int64_t)sizeof(float);
+    int64_t channel = s.strip.group * w->pass->conv.filter.in_channels + s.from;
+    for (int64_t i = 0; !w->holds_inputs && i < b->count; i++)
+        pl_transform_inputs(&w->tiling, &b->tiles[i], s.chunk, channel, s.depth,
+                            b->inputs + i * w->tile_pitch, w->input_plane);
+    int64_t offsets[PL_TILE_ROWS];
     for (int i = 0; i < PL_TILE_ROWS; i++)
-        offsets[i] = i * w->panels.width;
+        offsets[i] = i * w->width;
     pl_tile t = {
-        .width = (int)s.panel.row_size, .segment_count = 1, .depth = s.depth, .offsets = offsets};
-    t.fetch_step = (uintptr_t)pl_min(
-        pl_ceil_div(row_bytes, b->bands * (w->all_slabs ? 1 : sharing)), PL_CACHE_LINE);
+        .width = (int)s.row_size, .segment_count = 1, .depth = s.depth, .offsets = offsets};
+    uintptr_t fetched = share_fetching(&s, b->bands * sharing, &t);
     for (int point = 0; point < w->tiling.points; point++) {
-        t.shift = point * w->input_plane + s.chunk * w->pitch + s.from;
-        t.panel = weights + point * w->slab_plane;
+        t.shift = point * w->input_plane + (w->holds_inputs ? s.chunk * w->pitch + s.from : 0);
+        if (!w->all_slabs && point % PL_WINOGRAD_POINTS == 0)
+            w->pass->kernels->winograd->transform_taps(point / PL_WINOGRAD_POINTS, &taps, weights,
+                                                       w->slab_plane);
+        t.panel = weights + (w->all_slabs ? point : point % PL_WINOGRAD_POINTS) * w->slab_plane;
         t.y = b->products + point * w->product_plane;
         if (w->all_slabs)
             t.fetch = (uintptr_t)(t.panel + w->slab_plane);
         else if (point % sharing == 0)
-            t.fetch = (uintptr_t)next[point / sharing];
+            t.fetch = (uintptr_t)next.taps[point / sharing];
         for (int64_t band = 0; band < b->bands; band++) {
             t.height = b->heights[band];
             t.segments = &b->segments[band];
             t.addend = s.chunk > 0 || s.from > 0 ? t.y : NULL;
             w->pass->kernels->conv->multiply(&t);
-            t.y += t.height * w->panels.width;
-            t.fetch += t.fetch_step * (uintptr_t)s.depth;
+            t.y += t.height * w->width;
+            t.fetch += fetched;
         }
     }
 }
 
-/* An item is one panel for one block. A thread keeps the inputs that it transformed last. */
+/* An item is one strip for one block. A thread keeps the inputs that it transformed last. */
 static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
     const winograd *w = user;
-    const pl_filter *filter = &w->pass->conv.filter;
-    int64_t panels = filter->groups * w->panels.count, slabs = w->tiling.chunks * slabs_in_chunk(w);
+    int64_t strips = w->pass->conv.filter.groups * w->strips;
+    int64_t slabs = w->tiling.chunks * slabs_in_chunk(w);
     block *b = pl_share_of(w->blocks_held, worker);
     for (int64_t item = begin; item < end; item++) {
-        if (b->index != item / panels) find_block(w, item / panels, worker, b);
-        pl_weight_panel panel = pl_panel_at(w->pass->kernels, filter, &w->panels, item % panels);
-        for (int64_t i = 0; b->group != panel.group && i < b->count; i++)
-            transform_inputs(w, panel.group, &b->tiles[i],
-                             b->inputs + i * w->tiling.chunks * w->pitch);
-        b->group = panel.group;
+        if (b->index != item / strips) find_block(w, item / strips, worker, b);
+        pl_weight_panel strip = strip_at(w, item % strips);
+        for (int64_t i = 0; w->holds_inputs && b->group != strip.group && i < b->count; i++)
+            transform_inputs(w, strip.group, &b->tiles[i], b->inputs + i * w->tile_pitch);
+        b->group = strip.group;
         for (int64_t i = 0; i < slabs; i++)
-            multiply_slab(w, b, item % panels * slabs + i, worker);
+            multiply_slab(w, b, item % strips * slabs + i, worker);
         unfinished waiting[PL_WINOGRAD_OUTPUTS] = {0};
         for (int64_t i = 0; i < b->count; i++)
-            transform_products(w, &panel, &b->tiles[i], b->products + i * w->panels.width, waiting);
+            transform_products(w, &strip, &b->tiles[i], b->products + i * w->width, waiting);
         for (int i = 0; i < PL_WINOGRAD_OUTPUTS; i++)
-            finish(w, &panel, &waiting[i]);
+            finish(w, &strip, &waiting[i]);
     }
 }
 
@@ -239,34 +297,62 @@ static bool is_quicker(const winograd *w) {
         direct *= i < PL_IMAGE_AXES - 1 ? fmin((double)a->taps, reached) : (double)a->taps;
     }
     double weights = (double)w->tiling.chunks * inputs * vectors;
-    double per_tile =
-        1.15 * weights + 8 * (double)w->tiling.chunks * (ceil(inputs / lanes) + 1) + 8 * vectors;
+    double pixels = (double)w->tiling.chunks * (ceil(inputs / lanes) + 1) + vectors;
+    double per_tile = 1.15 * weights + PIXEL_TRANSFORM_COST * pixels;
     per_tile += (double)TILE_COST / w->tiling.points;
     return w->tiling.points * ((double)w->tiling.tiles * per_tile + TAP_TRANSFORM_COST * weights) <
            direct;
 }
 
-/* Returns whether to transform all the weights at once. */
+/* Chooses the strips and the blocks, of which there are at least `least`. */
+static void cut_grid(winograd *w, int64_t least) {
+    const pl_filter *filter = &w->pass->conv.filter;
+    int lanes = w->pass->kernels->lanes, threads = pl_threads_count(w->pass->threads);
+    double best = INFINITY;
+    for (int64_t width = w->panels.width; width > 0; width -= lanes) {
+        if (w->panels.width % width != 0) continue;
+        int64_t strips = pl_ceil_div(filter->out_channels, width);
+        pl_grid_cut cut = pl_cut_grid(
+            &(pl_grid){w->tiling.tiles, filter->groups * strips, least, TAP_TRANSFORM_COST,
+                       (double)(PIXEL_TRANSFORM_COST + PL_FETCH_COST) / (double)width},
+            threads);
+        /* A narrower tile loads more for each multiplication. */
+        double time = cut.time * ((double)width + lanes / 4.0);
+        if (time >= best) continue;
+        best = time;
+        w->width = width;
+        w->strips = strips;
+        w->blocks = cut.blocks;
+        if (threads == 1) return;
+    }
+}
+
+/* Returns whether to transform all the weights at once. The depth of a slab decides the order of
+ * the sums, so threads have no say in that. */
 static bool plan_blocks(winograd *w) {
     const pl_filter *filter = &w->pass->conv.filter;
     int64_t panels = filter->groups * w->panels.count, width = w->panels.width;
     int64_t transformed =
         w->tiling.points * w->tiling.chunks * filter->in_channels * panels * width;
     bool at_once = w->tiling.tiles > FEW_TILES && transformed <= MOST_TRANSFORMED;
+    int64_t deepest = (w->tiling.tiles > w->panels.tile_height ? DEEP_SLAB : SHALLOW_SLAB) / width;
+    w->slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));
     w->pitch = pl_round_up(filter->in_channels, w->pass->kernels->lanes);
     int64_t tile_floats = w->tiling.points * (w->tiling.chunks * w->pitch + width);
     int64_t most =
         at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : FEW_TILES;
-    w->blocks = pl_ceil_div(w->tiling.tiles, most - most % w->panels.tile_height);
-    if (at_once) w->blocks = pl_even_blocks(w->pass->threads, w->blocks, w->tiling.tiles, panels);
+    int64_t least = pl_ceil_div(w->tiling.tiles, most - most % w->panels.tile_height);
+    cut_grid(w, least);
 
     int64_t rows = pl_ceil_div(w->tiling.tiles, w->blocks);
-    int64_t deepest = (at_once || w->tiling.rank == 1 ? DEEP_SLAB : SHALLOW_SLAB) / width;
-    w->slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));
-    w->input_plane = pl_plane_for(rows * w->tiling.chunks * w->pitch);
-    w->slab_plane = pl_plane_for(w->slab_depth * width);
-    w->product_plane = pl_plane_for(rows * width);
-    return at_once;
+    int threads = pl_threads_count(w->pass->threads);
+    w->holds_inputs = w->blocks * filter->groups * w->strips > threads;
+    w->tile_pitch = w->holds_inputs ? w->tiling.chunks * w->pitch
+                                    : pl_round_up(w->slab_depth, w->pass->kernels->lanes);
+    w->input_plane = pl_plane_for(rows * w->tile_pitch);
+    w->slab_plane = pl_plane_for(w->slab_depth * w->width);
+    w->product_plane = pl_plane_for(rows * w->width);
+    return at_once && least >= threads;
 }
 
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
@@ -280,23 +366,26 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     bool at_once = plan_blocks(&w);
 
     size_t all_points = (size_t)w.tiling.points * sizeof(float);
-    int64_t panels = filter->groups * w.panels.count, slabs = w.tiling.chunks * slabs_in_chunk(&w);
-    pl_complete_tiling(&w.tiling, pl_max(w.pitch, w.slab_plane), scratch);
+    int64_t strips = filter->groups * w.strips, slabs = w.tiling.chunks * slabs_in_chunk(&w);
+    pl_complete_tiling(&w.tiling, pl_max(w.pitch, w.slab_depth * w.panels.width), scratch);
     w.blocks_held = pl_scratch_shares(scratch, threads, 1, sizeof(block));
     w.inputs = pl_scratch_shares(scratch, threads, w.input_plane, all_points);
     w.products = pl_scratch_shares(scratch, threads, w.product_plane, all_points);
     if (at_once)
-        w.all_slabs = pl_scratch_take(scratch, panels * slabs * w.slab_plane, all_points);
+        w.all_slabs = pl_scratch_take(scratch, strips * slabs * w.slab_plane, all_points);
     else
-        w.slabs = pl_scratch_shares(scratch, threads, w.slab_plane, all_points);
+        w.slabs =
+            pl_scratch_shares(scratch, threads, PL_WINOGRAD_POINTS * w.slab_plane, sizeof(float));
     if (!scratch->base) return true;
 
     for (int worker = 0; worker < pl_threads_count(threads); worker++)
         ((block *)pl_share_of(w.blocks_held, worker))->index = -1;
     double vectors =
         (double)(w.tiling.points * w.slab_plane) / pass->kernels->lanes; /* In a slab. */
-    if (at_once) pl_parallel(threads, panels * slabs, 3 * vectors, transform_slabs, &w);
-    pl_parallel(threads, w.blocks * panels,
+    if (at_once)
+        pl_parallel(threads, strips * slabs * w.slab_depth, 3 * vectors / (double)w.slab_depth,
+                    transform_slabs, &w);
+    pl_parallel(threads, w.blocks * strips,
                 vectors * (double)(slabs * w.tiling.tiles) / (2.0 * (double)w.blocks),
                 multiply_items, &w);
     return true;

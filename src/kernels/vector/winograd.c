@@ -75,15 +75,14 @@ PL_INLINE void points_to_taps(const pl_vf m[POINTS], pl_vf out[TAPS]) {
 
 /* How many vectors there are tells which transform they take. */
 PL_INLINE void line_to_points(int count, const pl_vf *in, pl_vf out[POINTS]) {
-    if (count == TAPS)
-        taps_to_points(in, out);
-    else if (count == OUTPUTS)
+    if (count == OUTPUTS)
         gradients_to_points(in, out);
     else
         inputs_to_points(in, out);
 }
 
-/* Transforms the vector at `at` of each of `sources`, which are `count` to a side. */
+/* Transforms the vector at `at` of each of `sources`, which are `count` to a side, into the first
+ * of each plane. */
 PL_INLINE void to_points(int rank, int count, const float *const *sources, int64_t at,
                          int64_t lanes, float *points, int64_t plane) {
     pl_vf in[POINTS], rows[POINTS][POINTS], column[POINTS];
@@ -95,13 +94,13 @@ PL_INLINE void to_points(int rank, int count, const float *const *sources, int64
     }
     UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
         if (rank == 1) {
-            pl_vf_store(points + at, rows[0][j]);
+            pl_vf_store(points, rows[0][j]);
             continue;
         }
         UNROLLED for (int i = 0; i < count; i++) in[i] = rows[i][j];
         line_to_points(count, in, column);
         UNROLLED for (int i = 0; i < POINTS; i++)
-            pl_vf_store(points + i * POINTS * plane + at, column[i]);
+            pl_vf_store(points + i * POINTS * plane, column[i]);
     }
 }
 
@@ -109,8 +108,8 @@ PL_INLINE void pixels_to_points(int rank, int side, const float *const *pixels, 
                                 float *points, int64_t plane) {
     int64_t at = 0;
     for (; at + PL_LANES <= count; at += PL_LANES)
-        to_points(rank, side, pixels, at, PL_LANES, points, plane);
-    if (at < count) to_points(rank, side, pixels, at, (count - at) % PL_LANES, points, plane);
+        to_points(rank, side, pixels, at, PL_LANES, points + at, plane);
+    if (at < count) to_points(rank, side, pixels, at, (count - at) % PL_LANES, points + at, plane);
 }
 
 static void transform_inputs(int rank, const float *const *inputs, int64_t count, float *points,
@@ -129,13 +128,32 @@ static void transform_gradients(int rank, const float *const *gradients, int64_t
         pixels_to_points(2, OUTPUTS, gradients, count, points, plane);
 }
 
-static void transform_taps(int rank, const float *const *taps, int64_t count, float *points,
-                           int64_t plane) {
-    for (int64_t at = 0; at < count; at += PL_LANES)
-        if (rank == 1)
-            to_points(1, TAPS, taps, at, PL_LANES, points, plane);
-        else
-            to_points(2, TAPS, taps, at, PL_LANES, points, plane);
+/* Evaluates each column of the taps at `point`, and transforms the line that those make. With one
+ * row of taps there is nothing to evaluate. */
+PL_INLINE void taps_to_row(const pl_winograd_slab *s, int first, int rows, float point,
+                           float *points, int64_t plane) {
+    const pl_winograd_slab slab = *s;
+    for (int64_t start = 0; start < slab.depth * slab.stride; start += slab.stride)
+        for (int64_t at = start; at < start + slab.width; at += PL_LANES, points += PL_LANES) {
+            pl_vf line[TAPS], out[POINTS];
+            UNROLLED for (int j = 0; j < TAPS; j++) {
+                line[j] = pl_vf_load(slab.taps[(first + rows - 1) * TAPS + j] + at);
+                UNROLLED for (int i = rows - 2; i >= 0; i--) line[j] =
+                    scale_add(line[j], point, pl_vf_load(slab.taps[i * TAPS + j] + at));
+            }
+            taps_to_points(line, out);
+            UNROLLED for (int j = 0; j < POINTS; j++) pl_vf_store(points + j * plane, out[j]);
+        }
+}
+
+static void transform_taps(int row, const pl_winograd_slab *slab, float *points, int64_t plane) {
+    static const float finite[] = {0, A, -A, B, -B};
+    if (row == 0)
+        taps_to_row(slab, 0, 1, 0, points, plane);
+    else if (row == POINTS - 1)
+        taps_to_row(slab, TAPS - 1, 1, 0, points, plane);
+    else
+        taps_to_row(slab, 0, TAPS, finite[row], points, plane);
 }
 
 PL_INLINE void store_outputs(const pl_winograd_outputs *o, const int64_t *offsets, int64_t at,

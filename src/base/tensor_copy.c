@@ -160,6 +160,8 @@ void pl_tensor_copy_on(pl_threads *threads, const pl_tensor *to, const pl_tensor
     shared_copy job = {to, from, 0};
     while (job.axis < to->rank - 1 && to->dims[job.axis] < ENOUGH_SLABS)
         job.axis++;
+    for (int axis = job.axis + 1; axis < to->rank - 1; axis++)
+        if (to->dims[job.axis] < pl_min(to->dims[axis], pl_threads_count(threads))) job.axis = axis;
     int64_t slabs = to->dims[job.axis];
     pl_parallel(threads, slabs, (double)bytes / BYTES_PER_CYCLE / (double)slabs, copy_slab, &job);
 }

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/dtype.h"
 #include "base/integer.h"
+#include "kernels/gemm_row.h"
+#include "kernels/grid.h"
 #include "kernels/packed.h"
 
 /* These are empirical, and each comment says what its constant trades. */
@@ -77,6 +79,10 @@ static int64_t choose_band_height(const grid *cells, int64_t threads) {
     int64_t wanted = threads * CELLS_PER_THREAD, tile = kernel->tile_height;
     int64_t bands = g->m > g->n ? 2 * wanted : pl_ceil_div(wanted, cells->panels);
     bands = threads == 1 ? 1 : pl_clamp(g->m / kernel->least_rows, 1, bands);
+    /* Lower bands are better than idle threads. */
+    pl_grid tiles = {pl_ceil_div(g->m, tile), cells->panels, pl_min(bands, pl_ceil_div(g->m, tile)),
+                     1, 0.125};
+    if (bands * cells->panels < wanted) bands = pl_cut_grid(&tiles, (int)threads).blocks;
     if (cells->row_size) bands = pl_max(bands, pl_ceil_div(g->m, most_packed_rows(cells)));
     int64_t height = pl_round_up(pl_ceil_div(g->m, bands), tile);
     if (kernel->most_rows) height = pl_min(height, kernel->most_rows);
@@ -119,7 +125,8 @@ static int64_t packed_band_size(const grid *cells) {
 size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads,
                             const pl_gemm *gemm) {
     const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
-    if (gemm->m == 0 || gemm->n == 0 || !kernel->pack_a) return 0;
+    if (gemm->m == 0 || gemm->n == 0) return 0;
+    if (!kernel->pack_a) return pl_shared_row_scratch(kernel, pl_threads_count(threads), gemm);
     grid cells = plan(kernel, pl_threads_count(threads), gemm);
     return (size_t)packed_band_size(&cells) *
            (size_t)(cells.bands > 1 ? pl_threads_count(threads) : 1);
@@ -183,6 +190,10 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
         return;
     }
     grid cells = plan(kernel, thread_count, gemm);
+    if (gemm->scratch && pl_shared_row_scratch(kernel, thread_count, gemm)) {
+        pl_share_row(kernels, kernel, threads, gemm, cycles_in_cell(&cells) * (double)cells.across);
+        return;
+    }
     pl_gemm packed;
     if (cells.row_size && cells.bands == 1) {
         pl_parallel(threads, gemm->m, (double)gemm->k * sizeof(float) / BYTES_PER_CYCLE, pack_rows,

@@ -129,6 +129,7 @@ typedef struct pl_gemm {
 
     /* Set by the driver for the kernel: the band of rows that `pack_a` wrote, as bytes. */
     pl_matrix packed_a;
+    int only_part; /* Likewise: unless 0, the one part of the depth to sum, counted from 1. */
 } pl_gemm;
 
 /* The elements of A that `rounds_a` gives one scale: a block of the weights, or an equal part of a
@@ -164,6 +165,8 @@ struct pl_gemm_kernel {
      * multiples of the panel width, or else n. The order of each sum must not depend on these. */
     void (*multiply)(const pl_gemm *gemm, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end);
+
+    bool cuts_depth; /* It follows gemm_row.h, and so knows `only_part`. */
 
     /* Optional: the bytes in a packed row of A, or 0 if this product reads A where it lies; and
      * packing rows [row, row_end) at that distance from each other. */

@@ -11,6 +11,7 @@ enum {
     SCORES_IN_A_BLOCK = 1 << 14,
     LEAST_BLOCK = 24,
     MOST_BLOCK = 96,
+    ENOUGH_BLOCKS = 32, /* For many threads. Their number has no say, so that it changes no bit. */
     /* Keys and values are packed if this many queries will read them. */
     WORTH_PACKING = 5,
     /* And rounded to bfloat16 if there are this many queries, and as many keys. */
@@ -88,8 +89,9 @@ static void plan_job(const pl_kernels *kernels, const pl_attention *attention, j
     const pl_gemm_kernel *kernel = rounds(attention) ? attention->rounding : kernels->gemm;
     int64_t tile = kernel->tile_height;
     j->score_stride = pl_score_stride(kernels, n->keys);
-    int64_t most =
-        pl_clamp(SCORES_IN_A_BLOCK / j->score_stride / tile * tile, LEAST_BLOCK, MOST_BLOCK);
+    int64_t shared = pl_ceil_div(n->queries, pl_ceil_div(ENOUGH_BLOCKS, n->heads));
+    int64_t most = pl_min(SCORES_IN_A_BLOCK / j->score_stride / tile * tile, shared);
+    most = pl_clamp(most, LEAST_BLOCK, MOST_BLOCK);
     j->block_height = pl_round_up(pl_ceil_div(n->queries, pl_ceil_div(n->queries, most)), tile);
     j->blocks = pl_ceil_div(n->queries, j->block_height);
     j->packs = n->queries * n->group >= WORTH_PACKING;

@@ -12,7 +12,7 @@ enum {
     /* Keys are cut up until there are this many pieces of work for the threads. */
     ENOUGH_SPANS = 32,
     /* A shorter span would not repay starting its streams and joining its result. */
-    LEAST_SPAN = 2 * PL_SPAN_TILE,
+    LEAST_SPAN = PL_SPAN_TILE,
 };
 
 typedef struct job {

@@ -6,6 +6,7 @@
 #include "kernels/gemm.h"
 
 #include "base/integer.h"
+#include "kernels/gemm_row.h"
 #include "kernels/vector/epilogue.h"
 #include "kernels/vector/tile.h"
 
@@ -267,14 +268,17 @@ void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
 
 /* One row against a packed B, which is as quick as memory */
 
-PL_INLINE void sum_row(const pl_gemm *g, const char *b, plait_dtype storage, float *out_sums) {
+/* Adds the products of levels [level, end) of the panel `b` to the totals. */
+PL_INLINE void sum_row(const pl_gemm *g, const char *b, int64_t level, int64_t end,
+                       plait_dtype storage, float *totals) {
     /* Several rows of B at once, so that there are enough sums to hide the multiplier's latency. */
     enum { WAYS = 8 / VECTORS };
     const int64_t size = storage == PLAIT_FLOAT32 ? 4 : 2,
                   a_step = g->a.column_stride * (int64_t)sizeof(float);
-    const char *a = g->a.data;
+    const char *a = (const char *)g->a.data + level * a_step;
+    b += level * WIDTH * size;
     pl_vf sums[WAYS][VECTORS] = {0};
-    int64_t left = g->k;
+    int64_t left = end - level;
     for (; left >= WAYS; left -= WAYS) {
         for (int64_t at = 0; at < WAYS * WIDTH * size; at += LINE)
             __builtin_prefetch((const void *)((uintptr_t)(b + at) + FETCH_AHEAD));
@@ -289,18 +293,24 @@ PL_INLINE void sum_row(const pl_gemm *g, const char *b, plait_dtype storage, flo
     for (int j = 0; j < VECTORS; j++) {
         for (int way = 1; way < WAYS; way++)
             sums[0][j] += sums[way][j];
-        pl_vf_store(out_sums + j * PL_LANES, sums[0][j]);
+        pl_vf_store(totals + j * PL_LANES, pl_vf_load(totals + j * PL_LANES) + sums[0][j]);
     }
 }
 
 static void multiply_row(const pl_gemm *g, int64_t column, int64_t column_end) {
+    int64_t parts = pl_depth_parts(g->k), depth = pl_ceil_div(g->k, parts);
+    int64_t first = g->only_part ? (g->only_part - 1) * depth : 0;
+    int64_t stop = g->only_part ? pl_min(first + depth, g->k) : g->k;
     for (; column < column_end; column += WIDTH) {
-        float sums[WIDTH];
+        float sums[WIDTH] = {0};
         const char *b = packed_block(g, 0, column);
-        switch (g->weights ? g->weights->layout.kernel->b_type : PLAIT_FLOAT32) {
-        case PLAIT_FLOAT16: sum_row(g, b, PLAIT_FLOAT16, sums); break;
-        case PLAIT_BFLOAT16: sum_row(g, b, PLAIT_BFLOAT16, sums); break;
-        default: sum_row(g, b, PLAIT_FLOAT32, sums); break;
+        for (int64_t level = first; level < stop; level += depth) {
+            int64_t end = pl_min(level + depth, stop);
+            switch (g->weights ? g->weights->layout.kernel->b_type : PLAIT_FLOAT32) {
+            case PLAIT_FLOAT16: sum_row(g, b, level, end, PLAIT_FLOAT16, sums); break;
+            case PLAIT_BFLOAT16: sum_row(g, b, level, end, PLAIT_BFLOAT16, sums); break;
+            default: sum_row(g, b, level, end, PLAIT_FLOAT32, sums); break;
+            }
         }
         pl_deliver_sums(g, 0, 1, column, sums);
     }
@@ -378,7 +388,8 @@ static bool float16_holds(const void *floats, int64_t count) {
 
 #define FLOAT_TILES                                                                                \
     .tile_height = HEIGHT, .panel_width = WIDTH, .depth_step = 1, .least_rows = LEAST_ROWS,        \
-    .speed = SPEED, .multiply = multiply, .pack_b = pl_pack_floats, .unpack_b = pl_unpack_floats
+    .speed = SPEED, .multiply = multiply, .cuts_depth = true, .pack_b = pl_pack_floats,            \
+    .unpack_b = pl_unpack_floats
 
 /* The first is the table's `gemm`. */
 const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[] = {

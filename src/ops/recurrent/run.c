@@ -60,6 +60,7 @@ typedef struct layer {
     pl_gemm products[MATRICES]; /* With B, and the bias, filled in. */
     const char *peepholes;
     char *from_input;                   /* A row of `width` for each row of X. */
+    bool has_inputs;                    /* Whether that is filled in. */
     char *from_state;                   /* And for each of the batch. */
     char *hidden, *cell, *reset_hidden; /* A row of `size` for each of the batch. */
 } layer;
@@ -249,6 +250,11 @@ static char *state_in(const layer *l, const pl_tensor *tensor, int64_t index) {
                     index * tensor->strides[!batch_first]);
 }
 
+static void multiply_inputs(const layer *l) {
+    multiply(l, INPUT_WEIGHTS, l->run->in[PL_RNN_X]->data, l->steps * l->batch, l->from_input,
+             false);
+}
+
 static void run_layers(void *user, int64_t begin, int64_t end, int worker) {
     for (const layer *l = (layer *)user + begin; l < (layer *)user + end; l++) {
         const pl_run *c = l->run;
@@ -262,8 +268,7 @@ static void run_layers(void *user, int64_t begin, int64_t end, int worker) {
                     memcpy(item(l, states[i], index * l->size),
                            state_in(l, c->in[PL_RNN_H + i], index), row_bytes);
         }
-        multiply(l, INPUT_WEIGHTS, c->in[PL_RNN_X]->data, l->steps * l->batch, l->from_input,
-                 false);
+        if (!l->has_inputs) multiply_inputs(l);
         for (int64_t step = 0; step < l->steps; step++)
             take_step(l, step);
         for (int i = 0; i < 2; i++)
@@ -335,10 +340,15 @@ plait_status pl_recurrent_run(pl_run *c) {
     for (int direction = 0; direction < r->directions; direction++)
         PL_TRY(set_up_layer(c, r, direction, &layers[direction]));
     /* A thread for each direction needs no meeting at each step. With more threads than that, and
-     * enough work in a step, they do better to share each product. */
+     * enough work in a step, they do better to share each product, as they always share the
+     * inputs'. */
     const layer *l = layers;
     double step_cost = (double)l->batch * (double)l->size * (double)l->width / c->kernels->lanes;
     bool apart = r->directions == 2 && (pl_threads_count(c->threads) == 2 || step_cost < 1e5);
+    for (int i = 0; apart && pl_threads_count(c->threads) > 2 && i < 2; i++) {
+        multiply_inputs(&layers[i]);
+        layers[i].has_inputs = true;
+    }
     if (apart) layers[0].threads = layers[1].threads = NULL;
     pl_parallel(apart ? c->threads : NULL, r->directions, step_cost * (double)l->steps, run_layers,
                 layers);

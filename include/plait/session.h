@@ -99,6 +99,9 @@ PLAIT_API plait_status plait_session_plan(const plait_session *session, char **o
 typedef struct plait_step {
     const char *name, *op_type; /* They last as long as the session. */
     double start, end;          /* In seconds on the monotonic clock. */
+    /* How many of the session's threads it had work for, as a mean over its arithmetic. It does
+     * not depend on how many cores the machine has. */
+    double threads;
 } plait_step;
 
 typedef struct plait_run_options {

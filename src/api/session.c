@@ -143,7 +143,7 @@ plait_status plait_session_plan(const plait_session *session, char **out_json, p
 static void report_step(void *user, const pl_node *node, double start, double end) {
     const plait_run_options *options = user;
     options->observe(options->observe_user,
-                     &(plait_step){pl_node_name(node), node->op_type, start, end});
+                     &(plait_step){pl_node_name(node), node->op_type, start, end, pl_take_parallelism()});
 }
 
 static void release_results(plait_session *session, pl_value *list) {
@@ -164,6 +164,7 @@ static plait_status run(pl_env *env, plait_session *session, const plait_value *
     if (!items) items = pl_alloc_zeroed(env, count, sizeof *items);
     if (!items) return pl_status(env);
     *out_list = (pl_value){.kind = PLAIT_LIST, .count = count, .capacity = count, .items = items};
+    if (options.observe) pl_take_parallelism(); /* Earlier jobs are no part of the first step. */
     pl_observer observer = {report_step, &options};
     pl_request request = {inputs,
                           items,

@@ -35,4 +35,8 @@ typedef void pl_range_function(void *user, int64_t begin, int64_t end, int worke
 void pl_parallel(pl_threads *threads, int64_t count, double item_cost, pl_range_function *work,
                  void *user);
 
+/* How many threads there were pieces for in the calling thread's jobs since it last asked: a mean,
+ * weighted by the costs that were stated, and so the same on any number of cores. */
+double pl_take_parallelism(void);
+
 #endif

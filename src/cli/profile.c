@@ -11,6 +11,7 @@ typedef struct entry {
     plait_step last;
     double seconds; /* Over all the runs. */
     int steps;
+    double thread_seconds; /* Each step's time, times the threads that it had work for. */
 } entry;
 
 /* The same inputs take the same steps on every run, so a step is known by its position. */
@@ -29,7 +30,8 @@ static void observe(void *user, const plait_step *step) {
         p->entries = entries;
     }
     entry *e = &p->entries[p->next++];
-    *e = (entry){*step, e->seconds + step->end - step->start, 1};
+    double seconds = e->seconds + step->end - step->start;
+    *e = (entry){*step, seconds, 1, seconds * step->threads};
     if (p->next > p->count) p->count = p->next;
 }
 
@@ -56,14 +58,16 @@ static void print_entries(const cli_profile *p, entry *entries, size_t count, si
     for (size_t i = 0; i < count; i++)
         total += entries[i].seconds;
     qsort(entries, count, sizeof *entries, slowest_first);
-    cli_table table = {grouped ? "lrrr" : "llrr", .headed = true};
+    cli_table table = {grouped ? "lrrrr" : "llrrr", .headed = true};
     cli_table_row(&table,
-                  (const char *[]){"operator", grouped ? "steps" : "node", "time", "share"});
+                  (const char *[]){"operator", grouped ? "steps" : "node", "time", "share", "threads"});
     for (const entry *e = entries; e < entries + count && e < entries + most; e++) {
         cli_table_add(&table, e->last.op_type);
         cli_table_add(&table, grouped ? cli_format("%d", e->steps) : e->last.name);
         cli_table_add(&table, cli_seconds_text(e->seconds / (double)p->runs));
         cli_table_add(&table, cli_format("%.1f%%", total > 0 ? 100 * e->seconds / total : 0));
+        double threads = e->seconds > 0 ? e->thread_seconds / e->seconds : e->last.threads;
+        cli_table_add(&table, cli_format("%.0f", threads));
     }
     putchar('\n');
     cli_table_print(&table, stdout);
@@ -79,8 +83,9 @@ void cli_profile_print(const cli_profile *profile) {
         while (k < operator_count && strcmp(operators[k].last.op_type, steps[i].last.op_type) != 0)
             k++;
         operator_count += k == operator_count;
-        operators[k] =
-            (entry){steps[i].last, operators[k].seconds + steps[i].seconds, operators[k].steps + 1};
+        entry *sum = &operators[k];
+        *sum = (entry){steps[i].last, sum->seconds + steps[i].seconds, sum->steps + 1,
+                       sum->thread_seconds + steps[i].thread_seconds};
     }
     print_entries(profile, operators, operator_count, operator_count, true);
     print_entries(profile, steps, profile->count, SLOWEST_LISTED, false);
@@ -91,10 +96,10 @@ void cli_profile_save(const cli_profile *profile, const char *path) {
     for (size_t i = 0; i < profile->next; i++) {
         const plait_step *step = &profile->entries[i].last;
         json_array_append_new(
-            events, json_pack("{ss ss sf sf si si s{ss}}", "name", cli_escape(step->op_type), "ph",
+            events, json_pack("{ss ss sf sf si si s{ss sf}}", "name", cli_escape(step->op_type), "ph",
                               "X", "ts", 1e6 * (step->start - profile->entries[0].last.start),
                               "dur", 1e6 * (step->end - step->start), "pid", 1, "tid", 1, "args",
-                              "node", cli_escape(step->name)));
+                              "node", cli_escape(step->name), "threads", step->threads));
     }
     char *text = json_dumps(trace, JSON_REAL_PRECISION(9));
     json_decref(trace);

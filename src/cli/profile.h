@@ -12,7 +12,8 @@ cli_profile *cli_profile_attach(plait_run_options *options);
 /* Called before each run. */
 void cli_profile_next_run(cli_profile *profile);
 
-/* Prints the mean time of each operator, and of the slowest steps. */
+/* Prints the mean time of each operator, and of the slowest steps, and how many threads they had
+ * work for. */
 void cli_profile_print(const cli_profile *profile);
 
 /* Saves the last run in Chrome's trace format. */

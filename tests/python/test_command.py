@@ -152,7 +152,7 @@ def test_test_passes_and_fails_folders():
 
 def test_bench_profiles_and_traces():
     done = run_command("bench", DIGITS, "--runs", "4", "--profile", "--plain", "--trace", "t.json")
-    assert "median of 4 runs" in done.stdout and re.search(r"^Conv +2 .*%$", done.stdout, re.M)
+    assert "median of 4 runs" in done.stdout and re.search(r"^Conv +2 .*% +\d+$", done.stdout, re.M)
     events = json.loads(Path("t.json").read_text())["traceEvents"]
     assert [event["name"] for event in events].count("Conv") == 2
 

@@ -20,6 +20,9 @@ size_t pl_os_usable_memory(void);
 /* The cores that the affinity mask and the control groups' quotas leave; at least 1. */
 int pl_os_usable_cores(void);
 
+/* The bytes in as many last-level caches as those cores fill, or 0 if the system does not tell. */
+int64_t pl_os_cache_size(void);
+
 /* Whether this is an Arm CPU with dot products of bytes, which only the system can tell. */
 bool pl_os_has_arm_dot_products(void);
 

@@ -148,6 +148,7 @@ struct pl_model {
     const struct pl_op *const *user_ops; /* Operators that the user registered; ends in NULL. */
     pl_symbols *symbols;                 /* Set by inference. */
     bool keeps_fusions;                  /* Whether inference keeps nodes with PL_OP_FUSION. */
+    int64_t slice_bytes;                 /* See pl_allow_slices(). */
     int edge_count, node_count;
 
     /* The device that it is lowered for, if any, and which inputs placement feeds there. */

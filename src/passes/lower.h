@@ -79,6 +79,11 @@ plait_status pl_tie_embeddings(pl_env *env, pl_model *model);
  * that are there, so it comes after them. */
 plait_status pl_round_activations(pl_env *env, pl_model *model);
 
+/* If the model gives the same on any slice of the batch, which is axis 0 of its first input, sets
+ * its `slice_bytes`: the most that one step should read and write. It needs the standard operators.
+ */
+plait_status pl_allow_slices(pl_env *env, pl_model *model);
+
 /* Joins each depthwise convolution with its pointwise neighbours, once they have their epilogues.
  */
 plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model);

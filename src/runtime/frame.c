@@ -12,7 +12,7 @@
 struct pl_frame {
     const pl_plan *plan;
     pl_workspace workspace;
-    pl_recycler recycler;
+    pl_recycler recycler, joined_outputs;
     pl_queue *queue; /* NULL unless the plan is for a device. */
     pl_value *slots;
     pl_value **operands;  /* The plan's places, resolved. */
@@ -70,6 +70,7 @@ void pl_frame_trim(pl_frame *frame) {
     pl_workspace_free(&frame->workspace);
     pl_recycler_free(&frame->recycler);
     if (frame->queue) pl_queue_trim(frame->queue);
+    pl_recycler_free(&frame->joined_outputs);
 }
 
 bool pl_frame_has_learnt(const pl_frame *frame) {
@@ -94,6 +95,10 @@ void pl_frame_destroy(pl_frame *frame) {
 
 int64_t *pl_frame_symbols(pl_frame *frame) {
     return frame->symbol_values;
+}
+
+pl_recycler *pl_frame_joined_outputs(pl_frame *frame) {
+    return &frame->joined_outputs;
 }
 
 static pl_recycler *recycler_of(pl_frame *frame) {

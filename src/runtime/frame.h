@@ -13,6 +13,9 @@ void pl_frame_destroy(pl_frame *frame);
 /* Room for the value of each of the model's symbols, which the caller fills in before a run. */
 int64_t *pl_frame_symbols(pl_frame *frame);
 
+/* A recycler for outputs that several of its runs fill between them. */
+struct pl_recycler *pl_frame_joined_outputs(pl_frame *frame);
+
 /* Has the next run take a workspace that will do for the sizes in pl_frame_symbols() too, if there
  * is ample memory. Pages that no run reaches cost nothing. */
 plait_status pl_frame_reserve(pl_env *env, pl_frame *frame);

@@ -12,6 +12,7 @@
 #include "runtime/frame.h"
 #include "runtime/inputs.h"
 #include "runtime/residence.h"
+#include "runtime/slices.h"
 #include "shape/symbols.h"
 
 typedef enum trust {
@@ -239,7 +240,7 @@ static plait_status run_in(pl_env *env, pl_session *session, trust level, const 
                                "an input differs from its default in type or shape");
     if (!bound) return run_at(env, session, level + 1, call);
     int broken = pl_conditions_check(plan->model->symbols, sizes);
-    if (broken < 0) return pl_frame_run(env, frame, &call->request, call->is_frugal);
+    if (broken < 0) return pl_run_in_slices(env, plan, frame, &call->request, call->is_frugal);
     if (run_at(env, session, TRUSTS_NOTHING, call) && pl_error_is_recoverable(env))
         pl_blame_condition(env, plan->model, broken, sizes);
     return pl_status(env);

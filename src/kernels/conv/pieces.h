@@ -37,20 +37,27 @@ typedef struct pl_line_row {
     const float *x, *weights;
 } pl_line_row;
 
-/* A line of pixels whose channels are each on their own. */
-typedef struct pl_line {
+/* One line of the output. */
+typedef struct pl_output_line {
+    const pl_line_row *rows; /* Those that lie on the image. */
+    int64_t row_count;
+    double counted_rows; /* For a mean. */
+    float *y;
+} pl_output_line;
+
+/* A few neighbouring lines of pixels whose channels are each on their own. They are reduced
+ * together, so that the rows which they share come from the first cache. */
+typedef struct pl_line_stack {
     pl_window_kind reduction;
     pl_window_axis axis;
     int64_t first, end; /* The positions to compute. */
     int64_t channels;
-    const pl_line_row *rows; /* Those that lie on the image. */
-    int64_t row_count;
-    double counted_rows;                 /* For a mean. */
+    const pl_output_line *lines;
+    int line_count;
     int64_t x_step, y_step, weight_step; /* Between pixels, and between taps. */
-    float *y;
-    const float *bias; /* May be NULL. */
-    float low, high;   /* A weighted sum is clamped to these. */
-} pl_line;
+    const float *bias;                   /* May be NULL. */
+    float low, high;                     /* A weighted sum is clamped to these. */
+} pl_line_stack;
 
 /* The taps of a window that lie on the image: how many along each axis, and how far apart. */
 typedef struct pl_tap_box {
@@ -118,7 +125,7 @@ typedef struct pl_line_products {
 } pl_line_products;
 
 struct pl_depthwise_kernels {
-    void (*reduce_line)(const pl_line *line);
+    void (*reduce_lines)(const pl_line_stack *stack);
 
     /* For each tap and channel, adds to its sum the products of the inputs with the gradient. */
     void (*add_products)(const pl_line_products *line);

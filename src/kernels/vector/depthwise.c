@@ -11,66 +11,82 @@ enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
  * addresses and tests ahead of the loop, and keep them all on the stack. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
-/* Outputs `position`, `position + spacing`, ..., `count` in all. */
+/* Outputs `position`, `position + spacing`, ..., `count` in all, of one line. */
 typedef struct strip {
     int64_t position, spacing;
     int count;
+    const pl_output_line *line;
 } strip;
+
+/* The inputs of a strip in each row. */
+typedef struct strip_inputs {
+    unsigned on_image;     /* A bit for each. */
+    uintptr_t start, step; /* In bytes. */
+} strip_inputs;
 
 /* Short windows, where neighbours share inputs: each is loaded once, and added to every sum that it
  * is a part of. With a dilation, neighbours are that far apart. */
-PL_INLINE void slide(const pl_line *restrict l, strip s, int taps, int stride) {
-    const pl_window_axis *axis = &l->axis;
-    int64_t origin = s.position * stride - axis->pad_begin;
-    pl_window_axis inputs = {
-        .taps = (s.count - 1) * stride + taps, .dilation = s.spacing, .pad_begin = -origin};
-    pl_tap_range range = pl_taps_within(&inputs, 0, 0, axis->size);
-    unsigned on_image = range.end > range.first ? (1u << range.end) - (1u << range.first) : 0;
-    uintptr_t x_step = (uintptr_t)l->x_step * (uintptr_t)s.spacing * sizeof(float);
-    int64_t y_step = l->y_step * s.spacing;
-    int64_t weight_step = l->weight_step, channels = l->channels;
-    pl_vf low = pl_vf_splat(l->low), high = pl_vf_splat(l->high);
-    for (int64_t next = 0; next < channels; next += PL_LANES) {
-        /* The last vector overlaps the one before it. */
-        int64_t channel = pl_min(next, channels - PL_LANES), start = origin * l->x_step + channel;
-        pl_vf sums[SLID_PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
-        UNROLLED for (int p = 0; p < SLID_PIXELS; p++) sums[p] = bias;
-        for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++) {
-            pl_vf weights[7];
-            UNROLLED for (int t = 0; t < taps; t++) weights[t] =
-                pl_vf_load(row->weights + t * weight_step + channel);
-            uintptr_t address = (uintptr_t)row->x + (uintptr_t)start * sizeof(float);
-            OPAQUE(on_image);
-            UNROLLED for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps;
-                          i++, address += x_step) {
-                OPAQUE(address);
-                if (__builtin_expect(!(on_image >> i & 1), 0)) continue;
-                pl_vf x = pl_vf_load((const void *)address);
-                UNROLLED for (int t = 0; t < taps; t++) {
-                    int p = (i - t) / stride;
-                    if (i >= t && (i - t) % stride == 0 && p < SLID_PIXELS)
-                        sums[p] = pl_vf_fma(x, weights[t], sums[p]);
-                }
-            }
-        }
-        float *y = l->y + s.position * l->y_step + channel;
-        UNROLLED for (int p = 0; p < SLID_PIXELS; p++) {
-            pl_vf_store(y, pl_vf_min(high, pl_vf_max(low, sums[p])));
-            if (p + 1 == s.count) break;
-            y += y_step;
-            OPAQUE(y);
+PL_INLINE void slide_row(const pl_line_row *row, strip_inputs inputs, const pl_vf *weights,
+                         int taps, int stride, pl_vf sums[SLID_PIXELS]) {
+    uintptr_t address = (uintptr_t)row->x + inputs.start;
+    OPAQUE(inputs.on_image);
+    UNROLLED for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps; i++, address += inputs.step) {
+        OPAQUE(address);
+        if (__builtin_expect(!(inputs.on_image >> i & 1), 0)) continue;
+        pl_vf x = pl_vf_load((const void *)address);
+        UNROLLED for (int t = 0; t < taps; t++) {
+            int p = (i - t) / stride;
+            if (i >= t && (i - t) % stride == 0 && p < SLID_PIXELS)
+                sums[p] = pl_vf_fma(x, weights[t], sums[p]);
         }
     }
 }
 
-static bool can_slide(const pl_line *l) {
+PL_INLINE void slide_vector(const pl_line_stack *restrict l, strip s, strip_inputs inputs,
+                            int64_t channel, int taps, int stride) {
+    pl_vf sums[SLID_PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
+    UNROLLED for (int p = 0; p < SLID_PIXELS; p++) sums[p] = bias;
+    for (const pl_line_row *row = s.line->rows; row < s.line->rows + s.line->row_count; row++) {
+        pl_vf weights[7];
+        UNROLLED for (int t = 0; t < taps; t++) weights[t] =
+            pl_vf_load(row->weights + t * l->weight_step + channel);
+        slide_row(row, inputs, weights, taps, stride, sums);
+    }
+    float *y = s.line->y + s.position * l->y_step + channel;
+    UNROLLED for (int p = 0; p < SLID_PIXELS; p++) {
+        pl_vf_store(y, pl_vf_clamp(sums[p], l->low, l->high));
+        if (p + 1 == s.count) break;
+        y += l->y_step * s.spacing;
+        OPAQUE(y);
+    }
+}
+
+/* Does the strip in each of the lines. */
+PL_INLINE void slide(const pl_line_stack *restrict stack, strip s, int taps, int stride) {
+    const pl_line_stack l = *stack;
+    int64_t origin = s.position * stride - l.axis.pad_begin;
+    pl_window_axis reached = {
+        .taps = (s.count - 1) * stride + taps, .dilation = s.spacing, .pad_begin = -origin};
+    pl_tap_range range = pl_taps_within(&reached, 0, 0, l.axis.size);
+    strip_inputs inputs = {range.end > range.first ? (1u << range.end) - (1u << range.first) : 0,
+                           .step = (uintptr_t)l.x_step * (uintptr_t)s.spacing * sizeof(float)};
+    for (int64_t next = 0; next < l.channels; next += PL_LANES) {
+        /* The last vector overlaps the one before it. */
+        int64_t channel = pl_min(next, l.channels - PL_LANES);
+        inputs.start = (uintptr_t)(origin * l.x_step + channel) * sizeof(float);
+        for (s.line = l.lines; s.line < l.lines + l.line_count; s.line++)
+            slide_vector(&l, s, inputs, channel, taps, stride);
+    }
+}
+
+static bool can_slide(const pl_line_stack *l) {
     const pl_window_axis *a = &l->axis;
     return l->reduction == PL_WINDOW_WEIGHTED && l->channels >= PL_LANES &&
            (a->stride == 1 ? (a->taps >= 1 && a->taps <= 3) || a->taps == 5 || a->taps == 7
                            : a->stride == 2 && a->dilation == 1 && (a->taps == 3 || a->taps == 5));
 }
 
-static void slide_strip(const pl_line *l, strip s) {
+static void slide_strip(const pl_line_stack *l, strip s) {
     bool dense = l->axis.stride == 1;
     switch (l->axis.taps) {
     /* The phases of a transposed convolution have windows this short. */
@@ -91,14 +107,16 @@ PL_INLINE pl_vf combine(pl_window_kind reduction, pl_vf sum, pl_vf x, pl_vf weig
 }
 
 /* Reduces the vector of channels at `channel`; `lanes` of them exist. */
-PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_window_kind reduction, pl_tap_range taps,
-                             int64_t channel, int64_t lanes, const float *factors) {
+PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind reduction,
+                             pl_tap_range taps, int64_t channel, int64_t lanes,
+                             const float *factors) {
+    const pl_output_line *line = s.line;
     int64_t stride = l->axis.stride, x_step = stride * l->x_step;
     uint64_t size = (uint64_t)l->axis.size;
     pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_WINDOW_MAX ? -PL_INFINITY : 0);
     if (l->bias) first = pl_vf_load_up_to(l->bias + channel, lanes);
     UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = first;
-    for (const pl_line_row *row = l->rows; row < l->rows + l->row_count; row++)
+    for (const pl_line_row *row = line->rows; row < line->rows + line->row_count; row++)
         for (int64_t t = taps.first; t < taps.end; t++) {
             int64_t at = taps.origin + t * l->axis.dilation, start = at * l->x_step + channel;
             pl_vf weight = {0};
@@ -112,7 +130,7 @@ PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_window_kind reduction
                                 pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
             }
         }
-    float *y = l->y + s.position * l->y_step + channel;
+    float *y = line->y + s.position * l->y_step + channel;
     UNROLLED for (int p = 0; p < PIXELS; p++) {
         if (p >= s.count) break;
         if (reduction == PL_WINDOW_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
@@ -121,7 +139,7 @@ PL_INLINE void reduce_vector(const pl_line *l, strip s, pl_window_kind reduction
     }
 }
 
-PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_window_kind reduction,
+PL_INLINE void reduce_channels(const pl_line_stack *l, strip s, pl_window_kind reduction,
                                const float *factors) {
     /* The taps that lie on the image for any of the pixels. */
     pl_tap_range taps =
@@ -133,28 +151,29 @@ PL_INLINE void reduce_channels(const pl_line *l, strip s, pl_window_kind reducti
         reduce_vector(l, s, reduction, taps, channel, (l->channels - channel) % PL_LANES, factors);
 }
 
-static void average_strip(const pl_line *l, strip s) {
+static void average_strip(const pl_line_stack *l, strip s) {
     const pl_window_axis *axis = &l->axis;
     bool padded = l->reduction == PL_WINDOW_PADDED_MEAN;
     float factors[PIXELS] = {0};
     for (int p = 0; p < s.count; p++) {
         pl_tap_range taps = pl_taps_within(axis, s.position + p, padded ? -axis->pad_begin : 0,
                                            axis->size + (padded ? axis->pad_end : 0));
-        factors[p] = 1 / (float)(l->counted_rows * (double)(taps.end - taps.first));
+        factors[p] = 1 / (float)(s.line->counted_rows * (double)(taps.end - taps.first));
     }
     reduce_channels(l, s, PL_WINDOW_MEAN, factors);
 }
 
-static void reduce_strip(const pl_line *l, strip s) {
-    if (l->reduction == PL_WINDOW_WEIGHTED)
-        reduce_channels(l, s, PL_WINDOW_WEIGHTED, NULL);
-    else if (l->reduction == PL_WINDOW_MAX)
-        reduce_channels(l, s, PL_WINDOW_MAX, NULL);
-    else
-        average_strip(l, s);
+static void reduce_strip(const pl_line_stack *l, strip s) {
+    for (s.line = l->lines; s.line < l->lines + l->line_count; s.line++)
+        if (l->reduction == PL_WINDOW_WEIGHTED)
+            reduce_channels(l, s, PL_WINDOW_WEIGHTED, NULL);
+        else if (l->reduction == PL_WINDOW_MAX)
+            reduce_channels(l, s, PL_WINDOW_MAX, NULL);
+        else
+            average_strip(l, s);
 }
 
-static void reduce_line(const pl_line *l) {
+static void reduce_lines(const pl_line_stack *l) {
     bool slides = can_slide(l);
     int64_t spacing = slides ? l->axis.dilation : 1, most = slides ? SLID_PIXELS : PIXELS;
     /* A strip tries every tap that any of its pixels has on the image, which could be most of a
@@ -270,7 +289,7 @@ static void add_at_greatest(const float *x, const pl_tap_box *taps, const float 
 }
 
 const struct pl_depthwise_kernels PL_FOR_ISA(pl_depthwise_kernels) = {
-    .reduce_line = reduce_line,
+    .reduce_lines = reduce_lines,
     .add_products = add_products,
     .add_at_greatest = add_at_greatest,
 };

@@ -28,6 +28,7 @@
  * The library's lock guards what is rare: adding workers and slots, and counting references. */
 #include "base/thread_pool.h"
 
+#include "base/buffer.h"
 #include "base/integer.h"
 #include "base/memory.h"
 #include "base/os.h"
@@ -56,6 +57,7 @@ typedef struct counter {
 
 typedef struct slot {
     atomic_bool is_taken;
+    pl_buffer *memory; /* Its caller's own. */
     char padding[SEPARATION];
     _Atomic uint64_t ticket;
     pl_job job;
@@ -67,6 +69,7 @@ typedef struct slot {
 typedef struct worker {
     pl_thread_pool *pool;
     atomic_bool is_parked;
+    pl_buffer *memory;
     pl_os_thread thread;
 } worker;
 
@@ -84,6 +87,7 @@ struct plait_thread_pool {
 
 static _Thread_local struct {
     bool is_in_job;
+    const pl_buffer *memory; /* Its own, unless it is outside a job or in a nested one. */
     int usual_slot; /* A caller that keeps to one slot keeps its workers, and their caches. */
 } this_thread;
 
@@ -93,6 +97,17 @@ static void relax(void) {
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
+}
+
+/* Threads do without if memory is short. Pages that no job touches cost nothing. */
+static pl_buffer *make_own_memory(const pl_thread_pool *pool) {
+    pl_env env;
+    pl_env_init(&env, pool->context);
+    return pl_buffer_create(&env, PL_OWN_MEMORY);
+}
+
+void *pl_own_memory(void) {
+    return this_thread.memory ? this_thread.memory->data : NULL;
 }
 
 /* Tickets */
@@ -224,6 +239,7 @@ static void serve(void *argument) {
     worker *self = argument;
     uint64_t seen[MAX_SLOTS] = {0};
     this_thread.is_in_job = true;
+    this_thread.memory = self->memory;
     while (!atomic_load(&self->pool->is_stopping))
         if (!spin_for_job(self, seen)) park(self, seen);
 }
@@ -261,6 +277,7 @@ static int start_workers(pl_thread_pool *pool, int count) {
     for (; started < count; started++) {
         worker *next = &pool->workers[started];
         next->pool = pool;
+        if (!next->memory) next->memory = make_own_memory(pool);
         atomic_store(&next->is_parked, false);
         if (!pl_os_thread_start(&next->thread, serve, next)) break;
     }
@@ -281,6 +298,11 @@ static void stop_workers(pl_thread_pool *pool) {
 
 /* Callers */
 
+static void free_slot(slot *s) {
+    if (s) pl_buffer_release(s->memory);
+    pl_free(s);
+}
+
 /* Slot number `index`, which is made if there is none yet; NULL if memory is short. */
 static slot *slot_at(pl_thread_pool *pool, int index) {
     slot *existing = atomic_load(&pool->slots[index]);
@@ -288,8 +310,9 @@ static slot *slot_at(pl_thread_pool *pool, int index) {
     pl_env env;
     pl_env_init(&env, pool->context);
     slot *made = pl_alloc_zeroed(&env, 1, sizeof(slot) + (size_t)pool->size * sizeof(counter));
+    if (made) made->memory = make_own_memory(pool);
     if (!made || atomic_compare_exchange_strong(&pool->slots[index], &existing, made)) return made;
-    pl_free(made);
+    free_slot(made);
     return existing;
 }
 
@@ -346,12 +369,19 @@ static void lead(slot *s, uint64_t ticket) {
         pl_os_yield();
 }
 
+void pl_run_alone(const pl_job *job) {
+    const pl_buffer *memory = this_thread.memory;
+    this_thread.memory = NULL;
+    job->work(job->user, 0, job->items, 0);
+    this_thread.memory = memory;
+}
+
 void pl_thread_pool_run(pl_thread_pool *pool, int cap, const pl_job *job) {
     int wanted = (pool->grows ? cap : pool->size) - 1;
     int workers = this_thread.is_in_job ? 0 : start_workers(pool, wanted);
     slot *s = workers > 0 ? take_slot(pool) : NULL;
     if (!s) {
-        job->work(job->user, 0, job->items, 0);
+        pl_run_alone(job);
         return;
     }
     team t = {.helpers = (int)pl_min(pl_min(cap, job->pieces) - 1, workers),
@@ -360,7 +390,9 @@ void pl_thread_pool_run(pl_thread_pool *pool, int cap, const pl_job *job) {
     uint64_t ticket = post(pool, s, job, t);
     wake_children(pool, t, 0);
     this_thread.is_in_job = true;
+    this_thread.memory = s->memory;
     lead(s, ticket);
+    this_thread.memory = NULL;
     this_thread.is_in_job = false;
     atomic_store_explicit(&s->is_taken, false, memory_order_release);
 }
@@ -419,7 +451,9 @@ void pl_thread_pool_release(pl_thread_pool *pool) {
     if (!is_last) return;
     stop_workers(pool);
     for (int i = 0; i < MAX_SLOTS; i++)
-        pl_free(atomic_load(&pool->slots[i]));
+        free_slot(atomic_load(&pool->slots[i]));
+    for (int i = 0; i < pool->size - 1; i++)
+        pl_buffer_release(pool->workers[i].memory);
     pl_free(pool);
 }
 

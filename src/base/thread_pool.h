@@ -35,4 +35,7 @@ typedef struct pl_job {
  * is started from within another gets no workers. */
 void pl_thread_pool_run(pl_thread_pool *pool, int cap, const pl_job *job);
 
+/* Does all of a job on the calling thread, without the own memory of any job around it. */
+void pl_run_alone(const pl_job *job);
+
 #endif

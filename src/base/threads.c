@@ -67,14 +67,14 @@ void pl_parallel(pl_threads *threads, int64_t count, double item_cost, pl_range_
     if (count <= 0) return;
     int cap = pl_threads_count(threads);
     if (cap == 1) {
-        work(user, 0, count, 0);
+        pl_run_alone(&(pl_job){work, user, count, 1});
         return;
     }
     double cycles = (double)count * item_cost;
     int64_t pieces = count_pieces(cap, count, cycles);
     tally before = own_jobs; /* Jobs within this one are a part of it. */
     if (pieces < 2)
-        work(user, 0, count, 0);
+        pl_run_alone(&(pl_job){work, user, count, 1});
     else
         pl_thread_pool_run(threads->pool, cap, &(pl_job){work, user, count, pieces});
     own_jobs = (tally){before.cycles + cycles,

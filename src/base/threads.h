@@ -35,6 +35,12 @@ typedef void pl_range_function(void *user, int64_t begin, int64_t end, int worke
 void pl_parallel(pl_threads *threads, int64_t count, double item_cost, pl_range_function *work,
                  void *user);
 
+/* Within a `work` function: this many aligned bytes that no other thread ever touches, or NULL if
+ * there are none. They keep their contents from piece to piece of one job. Scratch memory that is
+ * handed out anew has to be taken from other cores' caches, which can cost as much as the work. */
+enum { PL_OWN_MEMORY = 2 << 20 };
+void *pl_own_memory(void);
+
 /* How many threads there were pieces for in the calling thread's jobs since it last asked: a mean,
  * weighted by the costs that were stated, and so the same on any number of cores. */
 double pl_take_parallelism(void);

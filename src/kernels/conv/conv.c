@@ -27,7 +27,11 @@ float *pl_scratch_zeros(pl_scratch *scratch, int64_t count) {
 pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t count, size_t size) {
     pl_scratch one = {0};
     pl_scratch_take(&one, count, size);
-    return (pl_shares){pl_scratch_take(scratch, pl_threads_count(threads), one.used), one.used};
+    pl_shares shares = {pl_scratch_take(scratch, pl_threads_count(threads), one.used), one.used,
+                        pl_threads_count(threads) > 1 && one.used <= PL_OWN_MEMORY - scratch->owned,
+                        scratch->owned};
+    if (shares.may_be_own) scratch->owned += one.used;
+    return shares;
 }
 
 /* Packing */

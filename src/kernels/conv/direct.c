@@ -199,6 +199,7 @@ static void multiply_slab(const direct *d, const block *b, const pl_weight_panel
     const pl_epilogue *e = &conv->epilogue;
     t.bias = opens && e->bias ? e->bias + panel->channel : NULL;
     t.addend = !opens ? t.y : pl_rows_from(e->residual, 0, panel->channel).data;
+    t.claims = opens && pl_threads_count(d->pass.threads) > 1;
     t.clamp = closes ? pl_epilogue_clamp(e) : NULL;
     int64_t levels = t.segment_count * t.depth,
             row_bytes = panel->row_size * (int64_t)sizeof(float);

@@ -9,6 +9,7 @@
 typedef struct pl_scratch {
     char *base;
     size_t used;
+    size_t owned; /* Of each thread's own memory. */
 } pl_scratch;
 
 /* Room for `count` items, aligned to a cache line. A total that overflows stays at SIZE_MAX. */
@@ -17,16 +18,20 @@ void *pl_scratch_take(pl_scratch *scratch, int64_t count, size_t size);
 /* The same, for zeros. */
 float *pl_scratch_zeros(pl_scratch *scratch, int64_t count);
 
-/* Room for each thread: number `worker`'s starts at pl_share_of(). */
+/* Room for each thread, for the length of a job: number `worker`'s starts at pl_share_of(). It lies
+ * in the thread's own memory if it can, so only that thread can find it. */
 typedef struct pl_shares {
     char *base;
     size_t stride;
+    bool may_be_own;
+    size_t own_offset;
 } pl_shares;
 
 pl_shares pl_scratch_shares(pl_scratch *scratch, pl_threads *threads, int64_t count, size_t size);
 
 static inline void *pl_share_of(pl_shares shares, int worker) {
-    return shares.base + shares.stride * (size_t)worker;
+    char *own = shares.may_be_own ? pl_own_memory() : NULL;
+    return own ? own + shares.own_offset : shares.base + shares.stride * (size_t)worker;
 }
 
 /* A convolution that is not transposed, and may use only some of the packed taps: its tap

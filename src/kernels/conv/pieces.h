@@ -28,6 +28,7 @@ typedef struct pl_tile {
 
     const int64_t *offsets; /* Of each pixel, from `y` and from `addend`. */
     float *y;
+    bool claims; /* `y` may lie in another core's cache, and is to be drawn from there meanwhile. */
     const float *bias, *addend;
     const pl_scalar_function *clamp; /* These three may be NULL. */
 } pl_tile;

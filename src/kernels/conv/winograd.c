@@ -47,8 +47,9 @@ typedef struct winograd {
     int64_t slab_depth; /* The input channels that are multiplied together. */
     /* The floats between points, in a block's inputs, a slab of weights, and a block's products. */
     int64_t input_plane, slab_plane, product_plane;
-    float *all_slabs; /* NULL if each is made when it is needed. */
-    pl_shares blocks_held, inputs, slabs, products;
+    float *all_slabs;          /* NULL if each is made when it is needed. */
+    struct block *blocks_held; /* By thread. */
+    pl_shares inputs, slabs, products;
 } winograd;
 
 /* Transforms */
@@ -171,7 +172,8 @@ static void transform_products(const winograd *w, const pl_weight_panel *panel,
 
 /* Some tiles, as the rows of a matrix product at each point. */
 typedef struct block {
-    int64_t index, group; /* Whose inputs are transformed; -1 at first. */
+    _Alignas(PL_CACHE_LINE) int64_t index;
+    int64_t group; /* Whose inputs are transformed; -1 at first. */
     int64_t count;
     int64_t bands; /* Of rows that are multiplied together. */
     float *inputs, *products;
@@ -265,7 +267,7 @@ static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
     const winograd *w = user;
     int64_t strips = w->pass->conv.filter.groups * w->strips;
     int64_t slabs = w->tiling.chunks * slabs_in_chunk(w);
-    block *b = pl_share_of(w->blocks_held, worker);
+    block *b = &w->blocks_held[worker];
     for (int64_t item = begin; item < end; item++) {
         if (b->index != item / strips) find_block(w, item / strips, worker, b);
         pl_weight_panel strip = strip_at(w, item % strips);
@@ -368,7 +370,7 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     size_t all_points = (size_t)w.tiling.points * sizeof(float);
     int64_t strips = filter->groups * w.strips, slabs = w.tiling.chunks * slabs_in_chunk(&w);
     pl_complete_tiling(&w.tiling, pl_max(w.pitch, w.slab_depth * w.panels.width), scratch);
-    w.blocks_held = pl_scratch_shares(scratch, threads, 1, sizeof(block));
+    w.blocks_held = pl_scratch_take(scratch, pl_threads_count(threads), sizeof(block));
     w.inputs = pl_scratch_shares(scratch, threads, w.input_plane, all_points);
     w.products = pl_scratch_shares(scratch, threads, w.product_plane, all_points);
     if (at_once)
@@ -379,7 +381,7 @@ bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     if (!scratch->base) return true;
 
     for (int worker = 0; worker < pl_threads_count(threads); worker++)
-        ((block *)pl_share_of(w.blocks_held, worker))->index = -1;
+        w.blocks_held[worker].index = -1;
     double vectors =
         (double)(w.tiling.points * w.slab_plane) / pass->kernels->lanes; /* In a slab. */
     if (at_once)

@@ -62,6 +62,10 @@ PL_INLINE void multiply_tile(const pl_tile *t, int height, int vectors) {
             if (j * PL_LANES % PL_LINE_FLOATS == 0)
                 __builtin_prefetch(t->addend + t->offsets[i] + j * PL_LANES);
         }
+    if (t->claims) FOR_EACH_SUM(i, j) {
+            if (j * PL_LANES % PL_LINE_FLOATS == 0)
+                __builtin_prefetch(t->y + t->offsets[i] + j * PL_LANES, 1);
+        }
     uintptr_t fetch = t->fetch, fetch_step = t->fetch_step;
     for (const pl_segment *s = t->segments; s < t->segments + t->segment_count; s++) {
         if (!s->inputs[0]) continue;

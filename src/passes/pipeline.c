@@ -51,9 +51,16 @@ static pass *const recognition[] = {
 
 /* Folding would turn stored weights into float32, so the CPU's number formats are settled first. */
 static pass *const cpu_formats[] = {
-    remove_markers,          pl_allow_slices, pl_fuse_sizes,
-    pl_remove_identities,    pl_widen_halves, pl_fuse_quantized,
-    pl_recognise_compressed, clean,           NULL,
+    remove_markers,
+    /* It follows the standard operators, so it comes before any is fused. */
+    pl_allow_slices,
+    pl_fuse_sizes,
+    pl_remove_identities,
+    pl_widen_halves,
+    pl_fuse_quantized,
+    pl_recognise_compressed,
+    clean,
+    NULL,
 };
 
 static pass *const cpu_lowering[] = {

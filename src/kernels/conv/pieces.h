@@ -155,6 +155,7 @@ typedef struct pl_winograd_outputs {
     float *y;
     const float *bias, *addend;
     float low, high;
+    uintptr_t ahead; /* What lies this many bytes on from the outputs is fetched meanwhile. */
 } pl_winograd_outputs;
 
 /* Where the sums for each tap of a chunk go: `count` floats, in whole vectors, at each offset that
@@ -167,8 +168,9 @@ typedef struct pl_winograd_taps {
 } pl_winograd_taps;
 
 struct pl_winograd_kernels {
-    void (*transform_inputs)(int rank, const float *const *inputs, int64_t count, float *points,
-                             int64_t plane);
+    /* Meanwhile it fetches what lies `ahead` bytes on from the inputs, which need not be valid. */
+    void (*transform_inputs)(int rank, const float *const *inputs, int64_t count, uintptr_t ahead,
+                             float *points, int64_t plane);
     /* Makes only row number `row` of the points, which is 0 along one axis. */
     void (*transform_taps)(int row, const pl_winograd_slab *slab, float *points, int64_t plane);
     void (*transform_products)(int rank, const float *points, int64_t plane,

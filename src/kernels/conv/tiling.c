@@ -147,7 +147,8 @@ void pl_transform_inputs(const pl_tiling *w, const pl_tile_place *t, int64_t chu
     } else {
         list_outer_inputs(w, t, chunk, x, inputs);
     }
-    w->kernels->winograd->transform_inputs(w->rank, inputs, count, points, plane);
+    w->kernels->winograd->transform_inputs(w->rank, inputs, count,
+                                           pl_tiles_ahead(&w->conv->x_pixels), points, plane);
 }
 
 const int64_t *pl_tile_outputs(const pl_tiling *w, const pl_tile_place *t,

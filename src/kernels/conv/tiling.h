@@ -71,6 +71,12 @@ int pl_chunk_taps(const pl_tiling *w, int64_t chunk, const int64_t steps[PL_IMAG
 void pl_point_at(const pl_tiling *w, const float *base, const int64_t *offsets, int count,
                  const float **out_sources);
 
+/* The bytes from a tile to the one whose pixels it fetches. A tile's lines are too many and too
+ * short for the hardware to follow, and a large image lies in memory or in other cores' caches. */
+static inline uintptr_t pl_tiles_ahead(const pl_pixels *pixels) {
+    return (uintptr_t)pixels->axes[2] * 2 * PL_WINOGRAD_OUTPUTS * sizeof(float);
+}
+
 /* The distance for points of `floats` each: an odd number of cache lines, so that they fall in
  * different sets of the cache. */
 static inline int64_t pl_plane_for(int64_t floats) {

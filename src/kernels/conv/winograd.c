@@ -151,7 +151,8 @@ static void transform_products(const winograd *w, const pl_weight_panel *panel,
                                                        : NULL,
                                    pl_rows_from(conv->epilogue.residual, 0, first).data,
                                    clamp ? clamp->alpha : -INFINITY,
-                                   clamp ? clamp->beta : INFINITY};
+                                   clamp ? clamp->beta : INFINITY,
+                                   pl_tiles_ahead(&conv->y_pixels)};
     w->pass->kernels->winograd->transform_products(w->tiling.rank, products, w->product_plane,
                                                    &outputs);
     if (!pl_epilogue_has_rest(&conv->epilogue)) return;

@@ -17,6 +17,11 @@ enum { POINTS = PL_WINOGRAD_POINTS, TAPS = PL_WINOGRAD_TAPS, OUTPUTS = PL_WINOGR
 
 #define UNROLLED _Pragma("GCC unroll 6")
 
+/* An address to fetch, which need not be valid. */
+PL_INLINE const void *past(const float *start, uintptr_t bytes) {
+    return (const void *)((uintptr_t)start + bytes);
+}
+
 /* a * factor + b */
 PL_INLINE pl_vf scale_add(pl_vf a, float factor, pl_vf b) {
     return pl_vf_fma(a, pl_vf_splat(factor), b);
@@ -84,48 +89,59 @@ PL_INLINE void line_to_points(int count, const pl_vf *in, pl_vf out[POINTS]) {
 /* Transforms the vector at `at` of each of `sources`, which are `count` to a side, into the first
  * of each plane. */
 PL_INLINE void to_points(int rank, int count, const float *const *sources, int64_t at,
-                         int64_t lanes, float *points, int64_t plane) {
+                         int64_t lanes, uintptr_t ahead, float *points, int64_t plane) {
     pl_vf in[POINTS], rows[POINTS][POINTS], column[POINTS];
     int height = rank == 2 ? count : 1;
-    UNROLLED for (int i = 0; i < height; i++) {
-        UNROLLED for (int j = 0; j < count; j++) in[j] =
-            pl_vf_load_up_to(sources[i * count + j] + at, lanes);
-        line_to_points(count, in, rows[i]);
-    }
-    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
-        if (rank == 1) {
-            pl_vf_store(points, rows[0][j]);
-            continue;
+    UNROLLED
+        for (int i = 0; i < height; i++) {
+            UNROLLED
+                for (int j = 0; j < count; j++)
+                    in[j] = pl_vf_load_up_to(sources[i * count + j] + at, lanes);
+            /* A tile shares its first columns with the one before it. */
+            UNROLLED
+                for (int j = count - OUTPUTS; count == POINTS && j < count; j++)
+                    __builtin_prefetch(past(sources[i * count + j] + at, ahead), 0, 2);
+            line_to_points(count, in, rows[i]);
         }
-        UNROLLED for (int i = 0; i < count; i++) in[i] = rows[i][j];
-        line_to_points(count, in, column);
-        UNROLLED for (int i = 0; i < POINTS; i++)
-            pl_vf_store(points + i * POINTS * plane, column[i]);
-    }
+    UNROLLED
+        for (int j = 0; j < POINTS; j++, points += plane) {
+            if (rank == 1) {
+                pl_vf_store(points, rows[0][j]);
+                continue;
+            }
+            UNROLLED
+                for (int i = 0; i < count; i++)
+                    in[i] = rows[i][j];
+            line_to_points(count, in, column);
+            UNROLLED
+                for (int i = 0; i < POINTS; i++)
+                    pl_vf_store(points + i * POINTS * plane, column[i]);
+        }
 }
 
 PL_INLINE void pixels_to_points(int rank, int side, const float *const *pixels, int64_t count,
-                                float *points, int64_t plane) {
+                                uintptr_t ahead, float *points, int64_t plane) {
     int64_t at = 0;
     for (; at + PL_LANES <= count; at += PL_LANES)
-        to_points(rank, side, pixels, at, PL_LANES, points + at, plane);
-    if (at < count) to_points(rank, side, pixels, at, (count - at) % PL_LANES, points + at, plane);
+        to_points(rank, side, pixels, at, PL_LANES, ahead, points + at, plane);
+    if (at < count)
+        to_points(rank, side, pixels, at, (count - at) % PL_LANES, ahead, points + at, plane);
 }
 
-static void transform_inputs(int rank, const float *const *inputs, int64_t count, float *points,
-                             int64_t plane) {
+static void transform_inputs(int rank, const float *const *inputs, int64_t count, uintptr_t ahead,
+                             float *points, int64_t plane) {
     if (rank == 1)
-        pixels_to_points(1, POINTS, inputs, count, points, plane);
+        pixels_to_points(1, POINTS, inputs, count, ahead, points, plane);
     else
-        pixels_to_points(2, POINTS, inputs, count, points, plane);
+        pixels_to_points(2, POINTS, inputs, count, ahead, points, plane);
 }
 
 static void transform_gradients(int rank, const float *const *gradients, int64_t count,
                                 float *points, int64_t plane) {
     if (rank == 1)
-        pixels_to_points(1, OUTPUTS, gradients, count, points, plane);
+        pixels_to_points(1, OUTPUTS, gradients, count, 0, points, plane);
     else
-        pixels_to_points(2, OUTPUTS, gradients, count, points, plane);
+        pixels_to_points(2, OUTPUTS, gradients, count, 0, points, plane);
 }
 
 /* Evaluates each column of the taps at `point`, and transforms the line that those make. With one
@@ -136,13 +152,18 @@ PL_INLINE void taps_to_row(const pl_winograd_slab *s, int first, int rows, float
     for (int64_t start = 0; start < slab.depth * slab.stride; start += slab.stride)
         for (int64_t at = start; at < start + slab.width; at += PL_LANES, points += PL_LANES) {
             pl_vf line[TAPS], out[POINTS];
-            UNROLLED for (int j = 0; j < TAPS; j++) {
-                line[j] = pl_vf_load(slab.taps[(first + rows - 1) * TAPS + j] + at);
-                UNROLLED for (int i = rows - 2; i >= 0; i--) line[j] =
-                    scale_add(line[j], point, pl_vf_load(slab.taps[i * TAPS + j] + at));
-            }
+            UNROLLED
+                for (int j = 0; j < TAPS; j++) {
+                    line[j] = pl_vf_load(slab.taps[(first + rows - 1) * TAPS + j] + at);
+                    UNROLLED
+                        for (int i = rows - 2; i >= 0; i--)
+                            line[j] =
+                                scale_add(line[j], point, pl_vf_load(slab.taps[i * TAPS + j] + at));
+                }
             taps_to_points(line, out);
-            UNROLLED for (int j = 0; j < POINTS; j++) pl_vf_store(points + j * plane, out[j]);
+            UNROLLED
+                for (int j = 0; j < POINTS; j++)
+                    pl_vf_store(points + j * plane, out[j]);
         }
 }
 
@@ -160,31 +181,38 @@ PL_INLINE void store_outputs(const pl_winograd_outputs *o, const int64_t *offset
                              int64_t lanes, pl_vf bias, const pl_vf points[POINTS]) {
     pl_vf sums[OUTPUTS];
     points_to_outputs(points, sums);
-    UNROLLED for (int j = 0; j < OUTPUTS; j++) {
-        if (offsets[j] < 0) break;
-        pl_vf sum = sums[j] + bias;
-        if (o->addend) sum += pl_vf_load_up_to(o->addend + offsets[j] + at, lanes);
-        pl_vf_store_up_to(o->y + offsets[j] + at, pl_vf_clamp(sum, o->low, o->high), lanes);
-    }
+    UNROLLED
+        for (int j = 0; j < OUTPUTS; j++) {
+            if (offsets[j] < 0) break;
+            __builtin_prefetch(past(o->y + offsets[j] + at, o->ahead), 1);
+            pl_vf sum = sums[j] + bias;
+            if (o->addend) sum += pl_vf_load_up_to(o->addend + offsets[j] + at, lanes);
+            pl_vf_store_up_to(o->y + offsets[j] + at, pl_vf_clamp(sum, o->low, o->high), lanes);
+        }
 }
 
 PL_INLINE void to_outputs(int rank, const float *points, int64_t plane,
                           const pl_winograd_outputs *o, int64_t at, int64_t lanes) {
     pl_vf bias = o->bias ? pl_vf_load_up_to(o->bias + at, lanes) : (pl_vf){0};
     pl_vf in[POINTS], column[OUTPUTS], rows[OUTPUTS][POINTS];
-    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
-        if (rank == 1) {
-            rows[0][j] = pl_vf_load(points + at);
-            continue;
+    UNROLLED
+        for (int j = 0; j < POINTS; j++, points += plane) {
+            if (rank == 1) {
+                rows[0][j] = pl_vf_load(points + at);
+                continue;
+            }
+            UNROLLED
+                for (int i = 0; i < POINTS; i++)
+                    in[i] = pl_vf_load(points + i * POINTS * plane + at);
+            points_to_outputs(in, column);
+            UNROLLED
+                for (int i = 0; i < OUTPUTS; i++)
+                    rows[i][j] = column[i];
         }
-        UNROLLED for (int i = 0; i < POINTS; i++) in[i] =
-            pl_vf_load(points + i * POINTS * plane + at);
-        points_to_outputs(in, column);
-        UNROLLED for (int i = 0; i < OUTPUTS; i++) rows[i][j] = column[i];
-    }
     int height = rank == 2 ? OUTPUTS : 1;
-    UNROLLED for (int i = 0; i < height; i++)
-        store_outputs(o, o->offsets + i * OUTPUTS, at, lanes, bias, rows[i]);
+    UNROLLED
+        for (int i = 0; i < height; i++)
+            store_outputs(o, o->offsets + i * OUTPUTS, at, lanes, bias, rows[i]);
 }
 
 PL_INLINE void products_of_rank(int rank, const float *points, int64_t plane,
@@ -211,32 +239,38 @@ PL_INLINE void to_taps(int rank, const float *points, int64_t plane, const pl_wi
                        int64_t at) {
     pl_vf in[POINTS], line[TAPS], rows[TAPS][POINTS], greatest = {0};
     int side = rank == 2 ? POINTS : 1;
-    UNROLLED for (int j = 0; j < POINTS; j++, points += plane) {
-        pl_vf own = {0};
-        UNROLLED for (int i = 0; i < side; i++) {
-            in[i] = pl_vf_load(points + i * POINTS * plane + at);
-            own = pl_vf_max(own, pl_vf_abs(in[i]));
+    UNROLLED
+        for (int j = 0; j < POINTS; j++, points += plane) {
+            pl_vf own = {0};
+            UNROLLED
+                for (int i = 0; i < side; i++) {
+                    in[i] = pl_vf_load(points + i * POINTS * plane + at);
+                    own = pl_vf_max(own, pl_vf_abs(in[i]));
+                }
+            greatest = pl_vf_max(greatest, own);
+            if (rank == 1) {
+                rows[0][j] = in[0];
+                continue;
+            }
+            points_to_taps(in, line);
+            UNROLLED
+                for (int i = 0; i < TAPS; i++)
+                    rows[i][j] = line[i];
         }
-        greatest = pl_vf_max(greatest, own);
-        if (rank == 1) {
-            rows[0][j] = in[0];
-            continue;
-        }
-        points_to_taps(in, line);
-        UNROLLED for (int i = 0; i < TAPS; i++) rows[i][j] = line[i];
-    }
     /* An infinite point says nothing about the taps that it has no part in. */
     pl_vf noise = pl_vf_select(greatest < PL_INFINITY, greatest * NOISE, (pl_vf){0});
     int height = rank == 2 ? TAPS : 1;
-    UNROLLED for (int i = 0; i < height; i++) {
-        points_to_taps(rows[i], line);
-        UNROLLED for (int j = 0; j < TAPS; j++) {
-            if (t->offsets[i * TAPS + j] < 0) break;
-            float *to = t->sums + t->offsets[i * TAPS + j] + at;
-            pl_vf sum = pl_vf_select(pl_vf_abs(line[j]) < noise, (pl_vf){0}, line[j]);
-            pl_vf_store(to, t->adds ? sum + pl_vf_load(to) : sum);
+    UNROLLED
+        for (int i = 0; i < height; i++) {
+            points_to_taps(rows[i], line);
+            UNROLLED
+                for (int j = 0; j < TAPS; j++) {
+                    if (t->offsets[i * TAPS + j] < 0) break;
+                    float *to = t->sums + t->offsets[i * TAPS + j] + at;
+                    pl_vf sum = pl_vf_select(pl_vf_abs(line[j]) < noise, (pl_vf){0}, line[j]);
+                    pl_vf_store(to, t->adds ? sum + pl_vf_load(to) : sum);
+                }
         }
-    }
 }
 
 static void transform_sums(int rank, const float *points, int64_t plane,

@@ -30,6 +30,15 @@ static void multiply_parts(const pl_gemm *gemm, int64_t row, int64_t row_end, in
     }
 }
 
+/* Threads add up the parts of the depth panel by panel, so all panels must line up. */
+static bool cut_depth_alike(const pl_packed *const *parts, int count) {
+    for (int i = 0; i < count; i++) {
+        const pl_packed_layout *part = &parts[i]->layout;
+        if (!part->kernel->cuts_depth || part->n % part->kernel->panel_width != 0) return false;
+    }
+    return true;
+}
+
 size_t pl_joined_size(int count) {
     return sizeof(joined) + (size_t)count * sizeof(const pl_packed *);
 }
@@ -60,5 +69,6 @@ const pl_packed *pl_join_packed(const pl_packed *const *parts, int count, void *
         j->whole.layout.n += part->n;
         if (i == 0 || part->kernel->pack_a) j->kernel = kernel_like(part->kernel);
     }
+    j->kernel.cuts_depth = cut_depth_alike(parts, count);
     return &j->whole;
 }

@@ -164,6 +164,39 @@ START_TEST(nested_work_runs_on_the_calling_thread) {
     pl_threads_destroy(n.threads);
 }
 
+/* Own memory */
+
+typedef struct lodging {
+    meeting meeting;
+    void *memory[MOST_THREADS];
+    atomic_int strays;
+} lodging;
+
+static void find_no_memory(void *user, int64_t begin, int64_t end, int worker) {
+    ((lodging *)user)->strays += pl_own_memory() != NULL;
+}
+
+static void note_memory(void *user, int64_t begin, int64_t end, int worker) {
+    lodging *self = user;
+    pl_parallel(self->meeting.threads, 2, costly, find_no_memory, self);
+    char *own = self->memory[worker] = pl_own_memory();
+    if (own) own[0] = own[PL_OWN_MEMORY - 1] = 1;
+    attend(&self->meeting, begin, end, worker);
+}
+
+START_TEST(each_thread_keeps_memory_of_its_own_that_nested_jobs_do_not_get) {
+    pl_threads *threads = take_threads(NULL, caps[_i]);
+    lodging jobs[2] = {{{threads, caps[_i]}}, {{threads, caps[_i]}}};
+    for (int i = 0; i < 2; i++)
+        pl_parallel(threads, caps[_i], costly, note_memory, &jobs[i]);
+    for (int a = 0; a < caps[_i]; a++)
+        for (int b = 0; b < caps[_i]; b++)
+            ck_assert(jobs[0].memory[a] && (jobs[0].memory[a] == jobs[1].memory[b]) == (a == b));
+    ck_assert_int_eq(jobs[0].strays, 0);
+    ck_assert_ptr_null(pl_own_memory());
+    pl_threads_destroy(threads);
+}
+
 /* The workers' lives */
 
 START_TEST(the_default_pool_grows_to_the_largest_cap_and_ends_with_its_last_user) {
@@ -266,6 +299,8 @@ void pl_add_tests(TCase *tests) {
                         PL_COUNT(caps));
     tcase_add_test(tests, concurrent_callers_all_get_help);
     tcase_add_test(tests, nested_work_runs_on_the_calling_thread);
+    tcase_add_loop_test(tests, each_thread_keeps_memory_of_its_own_that_nested_jobs_do_not_get, 0,
+                        PL_COUNT(caps));
     tcase_add_test(tests, the_default_pool_grows_to_the_largest_cap_and_ends_with_its_last_user);
     tcase_add_test(tests, a_pools_size_limits_the_cap);
     tcase_add_test(tests, users_of_the_default_pool_may_come_and_go_at_once);

@@ -28,6 +28,11 @@ def linear(rows):
     return "y = Relu(Add(Add(MatMul(x, w), b), r))", {"x": (rows, 768), "r": (rows, 750)}, weights
 
 
+def projections(width):
+    formula = "y0 = MatMul(x, q); y1 = MatMul(x, k); y2 = MatMul(x, v)"
+    return formula, {"x": (1, 768)}, {"q": (768, width), "k": (768, 128), "v": (768, 128)}
+
+
 def attention(queries, keys):
     formula = "y = MatMul(Softmax(Mul(MatMul(q, Transpose<perm = [0, 2, 1]>(k)), 0.125)), v)"
     return formula, {"q": (12, queries, 64), "k": (12, keys, 64), "v": (12, keys, 64)}, {}
@@ -39,17 +44,22 @@ LAYERS = {
     "winograd on few tiles": window(512, 7),
     "pointwise": ("y = Conv(x, w)", {"x": (1, 1024, 7, 7)}, {"w": (256, 1024, 1, 1)}),
     "bottleneck in bands": bottleneck(64),
-    "bottleneck on few lines": bottleneck(28),
     "product": linear(128),
     "product of one row": linear(1),
+    "joined products of one row": projections(512),
     "attention": attention(128, 128),
     "attention of one query": attention(1, 512),
 }
+# These are done soonest by fewer than 32 threads, or cannot be cut so finely.
+TOO_COARSE = {
+    "bottleneck on few lines": bottleneck(28),
+    "joined products whose panels do not line up": projections(500),
+}
 
 
-@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("name", LAYERS | TOO_COARSE)
 def test_results_are_right_on_many_threads(name):
-    model, feeds = build(*LAYERS[name])
+    model, feeds = build(*(LAYERS | TOO_COARSE)[name])
     alone = run_plait(model, feeds)
     assert_close(alone, run_ort(model, feeds), 1e-4)
     for threads in (16, 64):
@@ -71,8 +81,7 @@ def threads_of_steps(model, threads):
     return [step["args"]["threads"] for step in steps]
 
 
-# A depthwise convolution of 28 lines is done soonest by 28 threads.
-@pytest.mark.parametrize("name", [name for name in LAYERS if name != "bottleneck on few lines"])
+@pytest.mark.parametrize("name", LAYERS)
 def test_a_heavy_step_has_work_for_32_threads(name):
     assert round(max(threads_of_steps(build(*LAYERS[name])[0], 32))) == 32
 

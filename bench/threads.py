@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from engines import Job
 from jobs import make_job, names_in
 from report import Report
@@ -30,13 +31,14 @@ def trace(job: Job, threads: int, runs: int) -> list[dict[str, Any]]:
         options = [f"--threads={threads}", f"--runs={runs}", f"--trace={saved}"]
         command = [sys.executable, "-m", "plait", "bench", str(job.path), str(inputs), *options]
         subprocess.run(command, check=True, capture_output=True)
-        return json.loads(saved.read_text())["traceEvents"]
+        steps: list[dict[str, Any]] = json.loads(saved.read_text())["traceEvents"]
+    return steps
 
 
 def shares_of_time(job: Job) -> np.ndarray:
     """Of each step, by its least time."""
     times = np.min([[step["dur"] for step in trace(job, 1, 3)] for _ in range(TURNS)], axis=0)
-    return times / times.sum()
+    return np.asarray(times / times.sum())
 
 
 def add_row(report: Report, job: Job, shares: np.ndarray, threads: int) -> float:

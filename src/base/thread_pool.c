@@ -99,11 +99,12 @@ static void relax(void) {
 #endif
 }
 
-/* Threads do without if memory is short. Pages that no job touches cost nothing. */
+/* Pages that no job touches cost nothing, except under a budget. Threads do without in that case,
+ * and if memory is short. */
 static pl_buffer *make_own_memory(const pl_thread_pool *pool) {
     pl_env env;
     pl_env_init(&env, pool->context);
-    return pl_buffer_create(&env, PL_OWN_MEMORY);
+    return pl_context_is_capped(pool->context) ? NULL : pl_buffer_create(&env, PL_OWN_MEMORY);
 }
 
 void *pl_own_memory(void) {

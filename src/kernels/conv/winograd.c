@@ -205,32 +205,64 @@ static void find_block(const winograd *w, int64_t index, int worker, block *b) {
 }
 
 /* Has `bands` fetch as much as `s` between them, and returns how far each moves the start on. They
- * take a whole panel in order, and go down the columns of a narrower strip. */
-static uintptr_t share_fetching(const slab *s, int64_t bands, pl_tile *t) {
+ * take adjacent rows in order, and go down the columns of rows that are `stride` apart. */
+static uintptr_t share_fetching(const slab *s, int64_t stride, int64_t bands, pl_tile *t) {
     int64_t row_bytes = s->row_size * (int64_t)sizeof(float);
-    if (s->row_size < s->strip.row_size) {
-        t->fetch_step = (uintptr_t)s->strip.row_size * sizeof(float);
+    if (s->row_size < stride) {
+        t->fetch_step = (uintptr_t)stride * sizeof(float);
         return (uintptr_t)(row_bytes / bands);
     }
     t->fetch_step = (uintptr_t)pl_min(pl_ceil_div(row_bytes, bands), PL_CACHE_LINE);
     return t->fetch_step * (uintptr_t)s->depth;
 }
 
+/* Takes a block through one point of a slab, whose weights and fetching are set in `t`. */
+static void multiply_point(const winograd *w, const block *b, const slab *s, int point,
+                           uintptr_t fetched, pl_tile *t) {
+    t->shift = point * w->input_plane + (w->holds_inputs ? s->chunk * w->pitch + s->from : 0);
+    t->y = b->products + point * w->product_plane;
+    for (int64_t band = 0; band < b->bands; band++) {
+        t->height = b->heights[band];
+        t->segments = &b->segments[band];
+        t->addend = s->chunk > 0 || s->from > 0 ? t->y : NULL;
+        w->pass->kernels->conv->multiply(t);
+        t->y += t->height * w->width;
+        t->fetch += fetched;
+    }
+}
+
+/* Each point fetches the next. */
+static void multiply_transformed(const winograd *w, const block *b, const slab *s, int64_t index,
+                                 pl_tile *t) {
+    uintptr_t fetched = share_fetching(s, s->row_size, b->bands, t);
+    for (int point = 0; point < w->tiling.points; point++) {
+        t->panel = transformed_slab(w, index) + point * w->slab_plane;
+        t->fetch = (uintptr_t)(t->panel + w->slab_plane);
+        multiply_point(w, b, s, point, fetched, t);
+    }
+}
+
+/* Makes each row of the weights' points in `row`. A few points fetch each of the next slab's taps.
+ */
+static void transform_and_multiply(const winograd *w, const block *b, const slab *s, int64_t index,
+                                   float *row, pl_tile *t) {
+    int64_t slabs = w->pass->conv.filter.groups * w->strips * w->tiling.chunks * slabs_in_chunk(w);
+    slab after = slab_at(w, pl_min(index + 1, slabs - 1));
+    pl_winograd_slab taps = list_taps(w, s), next = list_taps(w, &after);
+    int sharing = w->tiling.rank == 2 ? 4 : 2;
+    uintptr_t fetched = share_fetching(s, s->strip.row_size, b->bands * sharing, t);
+    for (int point = 0; point < w->tiling.points; point++) {
+        if (point % PL_WINOGRAD_POINTS == 0)
+            w->pass->kernels->winograd->transform_taps(point / PL_WINOGRAD_POINTS, &taps, row,
+                                                       w->slab_plane);
+        t->panel = row + point % PL_WINOGRAD_POINTS * w->slab_plane;
+        if (point % sharing == 0) t->fetch = (uintptr_t)next.taps[point / sharing];
+        multiply_point(w, b, s, point, fetched, t);
+    }
+}
+
 static void multiply_slab(const winograd *w, const block *b, int64_t index, int worker) {
     slab s = slab_at(w, index);
-    float *weights = w->all_slabs ? transformed_slab(w, index) : pl_share_of(w->slabs, worker);
-    pl_winograd_slab taps, next;
-    /* The points that fetch one of the next slab's taps, or its next point. */
-    int sharing = w->all_slabs ? 1 : w->tiling.rank == 2 ? 4 : 2;
-    if (w->all_slabs) {
-        s.strip.row_size = s.row_size;
-    } else {
-        taps = list_taps(w, &s);
-        int64_t slabs =
-            w->pass->conv.filter.groups * w->strips * w->tiling.chunks * slabs_in_chunk(w);
-        slab after = slab_at(w, pl_min(index + 1, slabs - 1));
-        next = list_taps(w, &after);
-    }
     int64_t channel = s.strip.group * w->pass->conv.filter.in_channels + s.from;
     for (int64_t i = 0; !w->holds_inputs && i < b->count; i++)
         pl_transform_inputs(&w->tiling, &b->tiles[i], s.chunk, channel, s.depth,
@@ -240,27 +272,10 @@ static void multiply_slab(const winograd *w, const block *b, int64_t index, int 
         offsets[i] = i * w->width;
     pl_tile t = {
         .width = (int)s.row_size, .segment_count = 1, .depth = s.depth, .offsets = offsets};
-    uintptr_t fetched = share_fetching(&s, b->bands * sharing, &t);
-    for (int point = 0; point < w->tiling.points; point++) {
-        t.shift = point * w->input_plane + (w->holds_inputs ? s.chunk * w->pitch + s.from : 0);
-        if (!w->all_slabs && point % PL_WINOGRAD_POINTS == 0)
-            w->pass->kernels->winograd->transform_taps(point / PL_WINOGRAD_POINTS, &taps, weights,
-                                                       w->slab_plane);
-        t.panel = weights + (w->all_slabs ? point : point % PL_WINOGRAD_POINTS) * w->slab_plane;
-        t.y = b->products + point * w->product_plane;
-        if (w->all_slabs)
-            t.fetch = (uintptr_t)(t.panel + w->slab_plane);
-        else if (point % sharing == 0)
-            t.fetch = (uintptr_t)next.taps[point / sharing];
-        for (int64_t band = 0; band < b->bands; band++) {
-            t.height = b->heights[band];
-            t.segments = &b->segments[band];
-            t.addend = s.chunk > 0 || s.from > 0 ? t.y : NULL;
-            w->pass->kernels->conv->multiply(&t);
-            t.y += t.height * w->width;
-            t.fetch += fetched;
-        }
-    }
+    if (w->all_slabs)
+        multiply_transformed(w, b, &s, index, &t);
+    else
+        transform_and_multiply(w, b, &s, index, pl_share_of(w->slabs, worker), &t);
 }
 
 /* An item is one strip for one block. A thread keeps the inputs that it transformed last. */

@@ -142,8 +142,8 @@ plait_status plait_session_plan(const plait_session *session, char **out_json, p
 
 static void report_step(void *user, const pl_node *node, double start, double end) {
     const plait_run_options *options = user;
-    options->observe(options->observe_user,
-                     &(plait_step){pl_node_name(node), node->op_type, start, end, pl_take_parallelism()});
+    options->observe(options->observe_user, &(plait_step){pl_node_name(node), node->op_type, start,
+                                                          end, pl_take_parallelism()});
 }
 
 static void release_results(plait_session *session, pl_value *list) {

@@ -59,8 +59,8 @@ static void print_entries(const cli_profile *p, entry *entries, size_t count, si
         total += entries[i].seconds;
     qsort(entries, count, sizeof *entries, slowest_first);
     cli_table table = {grouped ? "lrrrr" : "llrrr", .headed = true};
-    cli_table_row(&table,
-                  (const char *[]){"operator", grouped ? "steps" : "node", "time", "share", "threads"});
+    cli_table_row(&table, (const char *[]){"operator", grouped ? "steps" : "node", "time", "share",
+                                           "threads"});
     for (const entry *e = entries; e < entries + count && e < entries + most; e++) {
         cli_table_add(&table, e->last.op_type);
         cli_table_add(&table, grouped ? cli_format("%d", e->steps) : e->last.name);
@@ -96,8 +96,8 @@ void cli_profile_save(const cli_profile *profile, const char *path) {
     for (size_t i = 0; i < profile->next; i++) {
         const plait_step *step = &profile->entries[i].last;
         json_array_append_new(
-            events, json_pack("{ss ss sf sf si si s{ss sf}}", "name", cli_escape(step->op_type), "ph",
-                              "X", "ts", 1e6 * (step->start - profile->entries[0].last.start),
+            events, json_pack("{ss ss sf sf si si s{ss sf}}", "name", cli_escape(step->op_type),
+                              "ph", "X", "ts", 1e6 * (step->start - profile->entries[0].last.start),
                               "dur", 1e6 * (step->end - step->start), "pid", 1, "tid", 1, "args",
                               "node", cli_escape(step->name), "threads", step->threads));
     }

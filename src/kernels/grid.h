@@ -18,8 +18,8 @@ typedef struct pl_grid_cut {
     double time; /* Of the busiest thread. */
 } pl_grid_cut;
 
-/* The number of blocks with which `threads` are done soonest. More blocks even out their shares, but
- * fetch the panels more often; fewer make more threads fetch each row. */
+/* The number of blocks with which `threads` are done soonest. More blocks even out their shares,
+ * but fetch the panels more often; fewer make more threads fetch each row. */
 pl_grid_cut pl_cut_grid(const pl_grid *grid, int threads);
 
 #endif

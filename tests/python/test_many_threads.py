@@ -9,6 +9,8 @@ from support import assert_close, run_ort, run_plait
 from support.command import run_command
 from support.formulas import build
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 PADDED = "pads = [1, 1, 1, 1]"
 
 

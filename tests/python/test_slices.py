@@ -10,6 +10,8 @@ import pytest
 from support import assert_close, parse, run_ort, run_plait
 from support.command import run_command
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 RNG = np.random.default_rng(0)
 CONSTANTS = {
     "w": RNG.normal(0, 0.3, (4, 4, 3, 3)).astype(np.float32),

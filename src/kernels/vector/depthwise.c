@@ -30,35 +30,41 @@ PL_INLINE void slide_row(const pl_line_row *row, strip_inputs inputs, const pl_v
                          int taps, int stride, pl_vf sums[SLID_PIXELS]) {
     uintptr_t address = (uintptr_t)row->x + inputs.start;
     OPAQUE(inputs.on_image);
-    UNROLLED for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps; i++, address += inputs.step) {
-        OPAQUE(address);
-        if (__builtin_expect(!(inputs.on_image >> i & 1), 0)) continue;
-        pl_vf x = pl_vf_load((const void *)address);
-        UNROLLED for (int t = 0; t < taps; t++) {
-            int p = (i - t) / stride;
-            if (i >= t && (i - t) % stride == 0 && p < SLID_PIXELS)
-                sums[p] = pl_vf_fma(x, weights[t], sums[p]);
+    UNROLLED
+        for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps; i++, address += inputs.step) {
+            OPAQUE(address);
+            if (__builtin_expect(!(inputs.on_image >> i & 1), 0)) continue;
+            pl_vf x = pl_vf_load((const void *)address);
+            UNROLLED
+                for (int t = 0; t < taps; t++) {
+                    int p = (i - t) / stride;
+                    if (i >= t && (i - t) % stride == 0 && p < SLID_PIXELS)
+                        sums[p] = pl_vf_fma(x, weights[t], sums[p]);
+                }
         }
-    }
 }
 
 PL_INLINE void slide_vector(const pl_line_stack *restrict l, strip s, strip_inputs inputs,
                             int64_t channel, int taps, int stride) {
     pl_vf sums[SLID_PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
-    UNROLLED for (int p = 0; p < SLID_PIXELS; p++) sums[p] = bias;
+    UNROLLED
+        for (int p = 0; p < SLID_PIXELS; p++)
+            sums[p] = bias;
     for (const pl_line_row *row = s.line->rows; row < s.line->rows + s.line->row_count; row++) {
         pl_vf weights[7];
-        UNROLLED for (int t = 0; t < taps; t++) weights[t] =
-            pl_vf_load(row->weights + t * l->weight_step + channel);
+        UNROLLED
+            for (int t = 0; t < taps; t++)
+                weights[t] = pl_vf_load(row->weights + t * l->weight_step + channel);
         slide_row(row, inputs, weights, taps, stride, sums);
     }
     float *y = s.line->y + s.position * l->y_step + channel;
-    UNROLLED for (int p = 0; p < SLID_PIXELS; p++) {
-        pl_vf_store(y, pl_vf_clamp(sums[p], l->low, l->high));
-        if (p + 1 == s.count) break;
-        y += l->y_step * s.spacing;
-        OPAQUE(y);
-    }
+    UNROLLED
+        for (int p = 0; p < SLID_PIXELS; p++) {
+            pl_vf_store(y, pl_vf_clamp(sums[p], l->low, l->high));
+            if (p + 1 == s.count) break;
+            y += l->y_step * s.spacing;
+            OPAQUE(y);
+        }
 }
 
 /* Does the strip in each of the lines. */
@@ -115,7 +121,9 @@ PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind red
     uint64_t size = (uint64_t)l->axis.size;
     pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_WINDOW_MAX ? -PL_INFINITY : 0);
     if (l->bias) first = pl_vf_load_up_to(l->bias + channel, lanes);
-    UNROLLED for (int p = 0; p < PIXELS; p++) sums[p] = first;
+    UNROLLED
+        for (int p = 0; p < PIXELS; p++)
+            sums[p] = first;
     for (const pl_line_row *row = line->rows; row < line->rows + line->row_count; row++)
         for (int64_t t = taps.first; t < taps.end; t++) {
             int64_t at = taps.origin + t * l->axis.dilation, start = at * l->x_step + channel;
@@ -123,20 +131,22 @@ PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind red
             if (reduction == PL_WINDOW_WEIGHTED)
                 weight = pl_vf_load_up_to(row->weights + t * l->weight_step + channel, lanes);
             bool inside = at >= 0 && (uint64_t)(at + (PIXELS - 1) * stride) < size;
-            UNROLLED for (int p = 0; p < PIXELS; p++) {
-                if (inside || (uint64_t)(at + p * stride) < size)
-                    sums[p] =
-                        combine(reduction, sums[p],
-                                pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
-            }
+            UNROLLED
+                for (int p = 0; p < PIXELS; p++) {
+                    if (inside || (uint64_t)(at + p * stride) < size)
+                        sums[p] =
+                            combine(reduction, sums[p],
+                                    pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
+                }
         }
     float *y = line->y + s.position * l->y_step + channel;
-    UNROLLED for (int p = 0; p < PIXELS; p++) {
-        if (p >= s.count) break;
-        if (reduction == PL_WINDOW_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
-        if (reduction == PL_WINDOW_MEAN) sums[p] *= factors[p];
-        pl_vf_store_up_to(y + p * l->y_step, sums[p], lanes);
-    }
+    UNROLLED
+        for (int p = 0; p < PIXELS; p++) {
+            if (p >= s.count) break;
+            if (reduction == PL_WINDOW_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
+            if (reduction == PL_WINDOW_MEAN) sums[p] *= factors[p];
+            pl_vf_store_up_to(y + p * l->y_step, sums[p], lanes);
+        }
 }
 
 PL_INLINE void reduce_channels(const pl_line_stack *l, strip s, pl_window_kind reduction,
@@ -195,7 +205,10 @@ static void reduce_lines(const pl_line_stack *l) {
 enum { MOST_SIDE = 7 };
 
 #define FOR_EACH_SUM(i, j)                                                                         \
-    UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < taps; j++)
+    UNROLLED                                                                                       \
+        for (int i = 0; i < rows; i++)                                                             \
+            UNROLLED                                                                               \
+                for (int j = 0; j < taps; j++)
 
 /* The address need not be valid. */
 PL_INLINE void fetch(const float *base, int64_t offset) {
@@ -224,12 +237,15 @@ PL_INLINE void add_block(const pl_line_products *l, int64_t row, int rows, int64
         for (int64_t i = 0; i < a->stride && i < 2; i++)
             for (int64_t j = 0; j < a->stride && j < 2; j++)
                 fetch(x[rows - 1], (i + 1) * l->row_step + (at + j) * x_step);
-        UNROLLED for (int j = 0; j < taps; j++) {
-            int64_t under = at + j * dilation;
-            if (__builtin_expect((uint64_t)under >= size, 0)) continue;
-            UNROLLED for (int i = 0; i < rows; i++) sums[i][j] =
-                pl_vf_fma(pl_vf_load_up_to(x[i] + under * x_step, lanes), term, sums[i][j]);
-        }
+        UNROLLED
+            for (int j = 0; j < taps; j++) {
+                int64_t under = at + j * dilation;
+                if (__builtin_expect((uint64_t)under >= size, 0)) continue;
+                UNROLLED
+                    for (int i = 0; i < rows; i++)
+                        sums[i][j] = pl_vf_fma(pl_vf_load_up_to(x[i] + under * x_step, lanes), term,
+                                               sums[i][j]);
+            }
     }
     FOR_EACH_SUM(i, j) {
         if (row + i >= l->rows) return;

@@ -90,34 +90,38 @@ static bool is_same(const pl_command_list *a, const pl_command_list *b) {
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
-static plait_status record(pl_env *env, pl_commands *self, void **handle, pl_command_list *kept) {
+/* A failure is no error, since the launches can still go one by one. On CUDA, any thread that waits
+ * for the whole device spoils a recording. */
+static bool record(pl_env *env, pl_commands *self, void **handle, pl_command_list *kept) {
     const pl_driver *driver = self->device->driver;
+    pl_env trial = *env;
     kept->size = 0;
-    PL_TRY(pl_reserve(env, &kept->bytes, &kept->capacity, self->pending.size, 1));
-    PL_TRY(for_each(env, self, find_kernel));
-    PL_TRY(driver->begin_recording(env, self->stream));
-    for_each(env, self, launch);
-    driver->end_recording(env, self->stream, handle);
-    PL_TRY(pl_status(env));
+    if (pl_reserve(&trial, &kept->bytes, &kept->capacity, self->pending.size, 1) ||
+        for_each(&trial, self, find_kernel) || driver->begin_recording(&trial, self->stream))
+        return false;
+    for_each(&trial, self, launch);
+    driver->end_recording(&trial, self->stream, handle);
+    if (pl_failed(&trial)) return false;
     memcpy(kept->bytes, self->pending.bytes, self->pending.size);
     kept->size = self->pending.size;
-    return PLAIT_OK;
+    return true;
 }
 
 static plait_status start_pending(pl_env *env, pl_commands *self) {
     const pl_driver *driver = self->device->driver;
     int count = self->pending.count;
     pl_device_count(self->device, PL_COUNT_KERNELS, count);
-    if (!driver->replay || count == 1 || self->next_recording == PL_MOST_RECORDINGS) {
-        pl_device_count(self->device, PL_COUNT_LAUNCHES, count);
-        PL_TRY(for_each(env, self, find_kernel));
-        return for_each(env, self, launch);
+    if (driver->replay && count > 1 && self->next_recording < PL_MOST_RECORDINGS) {
+        void **handle = &self->recordings[self->next_recording].handle;
+        pl_command_list *kept = &self->recordings[self->next_recording++].list;
+        if (is_same(kept, &self->pending) || record(env, self, handle, kept)) {
+            pl_device_count(self->device, PL_COUNT_LAUNCHES, 1);
+            return driver->replay(env, self->stream, *handle);
+        }
     }
-    void **handle = &self->recordings[self->next_recording].handle;
-    pl_command_list *kept = &self->recordings[self->next_recording++].list;
-    if (!is_same(kept, &self->pending)) PL_TRY(record(env, self, handle, kept));
-    pl_device_count(self->device, PL_COUNT_LAUNCHES, 1);
-    return driver->replay(env, self->stream, *handle);
+    pl_device_count(self->device, PL_COUNT_LAUNCHES, count);
+    PL_TRY(for_each(env, self, find_kernel));
+    return for_each(env, self, launch);
 }
 
 static void forget_pending(pl_commands *self) {

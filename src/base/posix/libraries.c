@@ -1,6 +1,8 @@
 /* Opening shared libraries at run time. */
 #include "base/os.h"
 
+void pl_os_load_beside(void (*function)(void), const char *library); // TEMPORARY
+
 #ifdef PL_WITH_LIBRARIES
 
 #include <dlfcn.h>
@@ -26,11 +28,23 @@ const char *pl_os_bind_library(const char *library, const char *const *names, vo
     return NULL;
 }
 
+void pl_os_load_beside(void (*function)(void), const char *library) {
+    Dl_info home;
+    const char *slash = dladdr((void *)function, &home) ? strrchr(home.dli_fname, '/') : NULL;
+    char path[PL_PATH_SIZE];
+    if (slash && snprintf(path, sizeof path, "%.*s/%s", (int)(slash - home.dli_fname),
+                          home.dli_fname, library) < PL_PATH_SIZE)
+        dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 #else
 
 const char *pl_os_bind_library(const char *library, const char *const *names, void *table,
                                atomic_bool *is_bound) {
     return "plait was built with PLAIT_CORE_ONLY, and opens no libraries";
+}
+
+void pl_os_load_beside(void (*function)(void), const char *library) {
 }
 
 #endif

@@ -36,7 +36,9 @@ foreach(name test_cuda_api test_cuda_driver)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# Runs the real NVRTC for tests/python/test_cuda_kernels.py.
-add_executable(report_kernels report_kernels.c)
-target_include_directories(report_kernels SYSTEM PRIVATE ${CUDA_HEADERS})
-target_link_libraries(report_kernels PRIVATE plait_static plait_internal)
+# These serve tests/python/test_cuda_kernels.py.
+foreach(name map_everything report_kernels)
+  add_executable(${name} ${name}.c)
+  target_include_directories(${name} SYSTEM PRIVATE ${CUDA_HEADERS})
+  target_link_libraries(${name} PRIVATE plait_static plait_internal)
+endforeach()

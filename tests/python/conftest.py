@@ -5,11 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.cuda import IS_BUILT
 
 # The IR is verified after every pass, here and in the programs that tests start.
 os.environ.setdefault("PLAIT_VERIFY", "1")
 # How a device's work is cut depends on its compute units, which in PoCL are its threads.
 os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", "2")
+
+# These need the CUDA toolkit.
+collect_ignore_glob = [] if IS_BUILT else ["test_cuda*.py"]
 
 
 @pytest.fixture

@@ -1,0 +1,108 @@
+"""Whole models through CUDA, on its mock. tests/cuda has the tests of the driver alone."""
+
+import os
+import shutil
+
+import numpy as np
+import plait
+import pytest
+import toys
+from support import assert_close
+from support.command import MODELS, run_command
+from support.cuda import MOCK, calls, cuda_session, mock_environment, on_mock
+
+DIGITS = MODELS / "digits.onnx"
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
+
+def match_pytorch(name, precision, tolerance):
+    """Returns how many products cuBLAS did."""
+    export = toys.get(name)
+    session = cuda_session(export.path, precision)
+    for sample in export.samples():
+        for got, output in zip(session.run(None, sample.inputs), export.outputs, strict=True):
+            assert_close(got, sample.outputs[output].astype(got.dtype), tolerance)
+    assert calls("cuGraphLaunch") >= 2
+    return calls("cublasGemmStridedBatchedEx")
+
+
+@pytest.mark.parametrize("name", ["bert.dynamo", "resnet.dynamo"])
+def test_a_toy_matches_pytorch_at_two_sizes(name):
+    assert on_mock(match_pytorch, name, "float32", 1e-4) == 0
+
+
+def match_gradients(name):
+    export = toys.get(name)
+    sample, expected = export.sample(), export.weight_gradients()
+    session = cuda_session(plait.load(export.path).grad(wrt=[], wrt_weights=True))
+    seeds = {f"{name}_grad": x.astype(np.float32) for name, x in sample.cotangents.items()}
+    got = session.run([f"{name}_grad" for name in expected], sample.inputs | seeds)
+    largest = max(np.abs(array).max() for array in expected.values())
+    for ours, theirs in zip(got, expected.values(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4 * largest)
+
+
+def test_gradients_match_pytorch():
+    on_mock(match_gradients, "bert.dynamo")
+
+
+def calls_of_runs(name):
+    """What a repeated run asks of CUDA, and then one at other sizes."""
+    names = ["cuGraphLaunch", "cuStreamSynchronize", "cuLaunchKernel", "cuMemAlloc"]
+    names += ["cuGraphExecUpdate", "nvrtcCompileProgram"]
+    export = toys.get(name)
+    session, made = cuda_session(export.path), []
+    for index in (0, 0, 0, 1):
+        before = {name: calls(name) for name in names}
+        session.run(None, export.sample(index).inputs)
+        made.append({name: calls(name) - before[name] for name in names})
+    return [{name: count for name, count in each.items() if count} for each in made[2:]]
+
+
+def test_a_repeated_run_is_one_graph_and_other_sizes_update_it():
+    repeated, resized = on_mock(calls_of_runs, "bert.dynamo")
+    assert repeated == {"cuGraphLaunch": 1, "cuStreamSynchronize": 1}
+    assert resized["cuGraphExecUpdate"] == resized["cuGraphLaunch"] == 1
+    assert "nvrtcCompileProgram" not in resized
+
+
+def run_digits(status=0, **variables):
+    environment = os.environ | mock_environment() | variables
+    return run_command("run", DIGITS, "--random", "--device=cuda", status=status, env=environment)
+
+
+def test_a_second_process_compiles_only_what_is_damaged(tmp_path):
+    def compile_into(folder):
+        (tmp_path / folder).mkdir()
+        printed = run_digits(PLAIT_KERNEL_CACHE="cache", MOCK_CUDA_SOURCES=folder).stdout
+        return len(os.listdir(folder)), printed
+
+    count, printed = compile_into("first")
+    assert count == len(os.listdir("cache")) > 0
+    assert compile_into("second") == (0, printed)
+    entry = next((tmp_path / "cache").iterdir())
+    entry.write_bytes(entry.read_bytes()[:-3])
+    assert compile_into("third") == (1, printed)
+    assert compile_into("fourth") == (0, printed)
+
+
+def test_a_missing_driver_is_named(tmp_path):
+    (tmp_path / "libcuda.so.1").touch()
+    message = run_digits(status=1, LD_LIBRARY_PATH=str(tmp_path)).stderr
+    assert "the device cuda is not available: NVIDIA's driver is not installed" in message
+
+
+@pytest.mark.parametrize("variable", ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"])
+def test_nvrtc_is_sought_where_the_environment_says_and_for_this_driver(tmp_path, variable):
+    """The driver is for CUDA 12, and an empty file hides any NVRTC 12 that the loader knows."""
+    for name in ("libnvrtc.so.12", "libnvrtc.so.11.2"):
+        (tmp_path / name).touch()
+    shutil.copy(MOCK / "libcuda.so.1", tmp_path)
+    older = {"LD_LIBRARY_PATH": str(tmp_path), "MOCK_CUDA_DRIVER": "12040", "MOCK_CUDA_NVRTC": "12"}
+    older |= {"CUDA_HOME": "none", "CUDA_PATH": "none", "CONDA_PREFIX": "none"}
+    message = run_digits(status=1, **older).stderr
+    assert "NVRTC, which compiles the kernels, is not installed (libnvrtc.so.12" in message
+    folder = tmp_path / "toolkit" / ("lib" if variable == "CONDA_PREFIX" else "lib64")
+    folder.mkdir(parents=True)
+    (folder / "libnvrtc.so.12").symlink_to(tmp_path / "libcuda.so.1")
+    run_digits(**older | {variable: str(folder.parent)})

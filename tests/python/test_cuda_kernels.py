@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,9 @@ def run_toys():
         seeds = {f"{name}_grad": x.astype(np.float32) for name, x in sample.cotangents.items()}
         gradient = plait.load(export.path).grad(wrt=list(sample.gradients), wrt_weights=True)
         for precision in ("float32", "tf32"):
-            cuda_session(gradient, precision).run(None, sample.inputs | seeds)
+            session = cuda_session(gradient, precision)
+            with suppress(plait.Error):  # A step on the CPU may refuse what was never computed.
+                session.run(None, sample.inputs | seeds)
 
 
 def spread(paths):

@@ -70,5 +70,5 @@ def test_every_kernel_compiles_with_no_spills(sources):
             allowed = ITS_STACK if TRIGONOMETRY.search(path.read_text()) else 0
             assert len(stacks) == report.count("spill stores") > 0, f"{path}\n{report}"
             assert max(map(int, stacks)) <= allowed, f"{path}\n{report}"
-            compiled |= set(re.findall(r"entry function '(\w+)'", report))
+            compiled |= set(re.findall(r"entry function 'pl_(\w+)'", report))
         assert compiled >= wanted - {"name"}

@@ -149,11 +149,12 @@ static void unload(const pl_device *device, void *module) {
 
 static plait_status find_kernel(pl_env *env, const pl_device *device, void *module,
                                 const char *name, void **out_kernel) {
+    pl_label symbol = {""};
+    pl_label_printf(&symbol, "pl_%s", name); /* As kernels/prelude.cl has it. */
     CUfunction kernel = NULL;
-    PL_TRY(pl_cuda_check(env, WITHIN(state_of(device), ModuleGetFunction(&kernel, module, name)),
-                         "find a kernel"));
-    *out_kernel = kernel;
-    return PLAIT_OK;
+    unsigned result = WITHIN(state_of(device), ModuleGetFunction(&kernel, module, symbol.text));
+    *out_kernel = result ? NULL : kernel;
+    return pl_cuda_check(env, result, "find a kernel");
 }
 
 /* Streams */

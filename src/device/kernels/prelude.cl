@@ -12,8 +12,9 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
+/* The prefix keeps a kernel apart from CUDA's own functions, such as norm(). */
 #define KERNEL(name, type, count)                                                                  \
-    extern "C" __global__ __launch_bounds__(PL_GROUP_THREADS) void name(                           \
+    extern "C" __global__ __launch_bounds__(PL_GROUP_THREADS) void pl_##name(                      \
         const type p OPERANDS_##count)
 #define DECLARE_OPERAND(number) , char *operand##number
 #define OPERAND(type, number) ((type *)operand##number)

@@ -30,6 +30,10 @@ template <class T> T atomicCAS(T *place, T expected, T desired) {
     return old;
 }
 
+template <class T> void atomicMin(T *place, T value) {
+    if (value < *place) *place = value;
+}
+
 // Numbers
 
 struct alignas(8) float2 {
@@ -40,8 +44,8 @@ struct alignas(16) float4 {
     float x, y, z, w;
 };
 
-struct alignas(16) uint4 {
-    unsigned x, y, z, w;
+struct alignas(8) uint2 {
+    unsigned x, y;
 };
 
 inline float4 make_float4(float x, float y, float z, float w) {

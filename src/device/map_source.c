@@ -116,6 +116,18 @@ static void write_step(pl_text *text, const pl_map_key *key, int index) {
         pl_text_printf(text, "OPERAND(%s, %d)[to[i]] = v%d;\n", type, step->output - 1, value);
 }
 
+static void write_loads(pl_text *text, const pl_map_key *key, const char *axes) {
+    pl_text_printf(text,
+                   "UNROLLED(i, PL_WALK_BATCH) if (item_of_batch(i) < p.walk.count) {\n"
+                   "position at = position_within(&p.walk, %s, item_of_batch(i));\n"
+                   "to[i] = offset_of(&at, &p.to);\n",
+                   axes);
+    for (int k = 0; k < key->input_count; k++)
+        pl_text_printf(text, "in%d[i] = OPERAND(const %s, %d)[offset_of(&at, &p.from[%d])];\n", k,
+                       pl_device_type_name(type_of(key, k)), key->output_count + k, k);
+    pl_text_printf(text, "}\n");
+}
+
 /* A thread loads all of its batch before it stores, since an output may lie on an input. */
 void pl_write_map(pl_text *text, const void *user) {
     const pl_map_key *key = user;
@@ -124,13 +136,12 @@ void pl_write_map(pl_text *text, const void *user) {
                    key->output_count + key->input_count);
     for (int k = 0; k < key->input_count; k++)
         pl_text_printf(text, "%s in%d[PL_WALK_BATCH];\n", pl_device_type_name(type_of(key, k)), k);
-    pl_text_printf(text, "UNROLLED(i, PL_WALK_BATCH) if (item_of_batch(i) < p.walk.count) {\n"
-                         "position at = position_of(&p.walk, item_of_batch(i));\n"
-                         "to[i] = offset_of(&at, &p.to);\n");
-    for (int k = 0; k < key->input_count; k++)
-        pl_text_printf(text, "in%d[i] = OPERAND(const %s, %d)[offset_of(&at, &p.from[%d])];\n", k,
-                       pl_device_type_name(type_of(key, k)), key->output_count + k, k);
-    pl_text_printf(text, "}\nUNROLLED(i, PL_WALK_BATCH) if (item_of_batch(i) < p.walk.count) {\n");
+    /* Most walks have one or two axes, and arithmetic on six takes a GPU longer than its loads. */
+    pl_text_printf(text, "#if HAS_PTX\nif (p.walk.rank <= 2) {\n");
+    write_loads(text, key, "2");
+    pl_text_printf(text, "} else\n#endif\n");
+    write_loads(text, key, "PL_WALK_AXES");
+    pl_text_printf(text, "UNROLLED(i, PL_WALK_BATCH) if (item_of_batch(i) < p.walk.count) {\n");
     for (int k = 0; k < key->input_count; k++)
         pl_text_printf(text, "%s v%d = in%d[i];\n", pl_device_type_name(type_of(key, k)), k, k);
     for (int i = 0; i < key->step_count; i++)

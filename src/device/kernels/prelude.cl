@@ -14,7 +14,7 @@ typedef unsigned long ulong;
 
 /* The prefix keeps a kernel apart from CUDA's own functions, such as norm(). */
 #define KERNEL(name, type, count)                                                                  \
-    extern "C" __global__ __launch_bounds__(PL_GROUP_THREADS) void pl_##name(                      \
+    extern "C" __global__ __launch_bounds__(PL_GROUP_THREADS, SHARING_GROUPS) void pl_##name(      \
         const type p OPERANDS_##count)
 #define DECLARE_OPERAND(number) , char *operand##number
 #define OPERAND(type, number) ((type *)operand##number)
@@ -62,6 +62,9 @@ typedef unsigned long ulong;
 #endif
 
 #endif
+
+/* How many groups must fit a compute unit. At 0, NVRTC chooses, and may spill to fit more. */
+#define SHARING_GROUPS 0
 
 /* PoCL has no registers to keep arrays in, and would take several times as long to compile. */
 #ifdef POCL_DEVICE_ADDRESS_BITS
@@ -120,11 +123,16 @@ FUNCTION int item_of_batch(int i) {
     return (GROUP(0) * PL_WALK_BATCH + i) * PL_GROUP_THREADS + THREAD;
 }
 
-FUNCTION position position_of(const pl_walk *walk, int item) {
+/* `axes` is a constant, and at least the walk's rank. */
+FUNCTION position position_within(const pl_walk *walk, int axes, int item) {
     position at;
     UNROLLED (axis, PL_WALK_AXES)
-        at.along[axis] = axis < walk->rank ? peel(&item, walk->sizes[axis]) : 0;
+        at.along[axis] = axis < axes - 1 ? peel(&item, walk->sizes[axis]) : axis < axes ? item : 0;
     return at;
+}
+
+FUNCTION position position_of(const pl_walk *walk, int item) {
+    return position_within(walk, PL_WALK_AXES, item);
 }
 
 FUNCTION int offset_of(const position *at, const pl_steps *steps) {

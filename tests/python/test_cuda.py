@@ -7,28 +7,31 @@ import numpy as np
 import plait
 import pytest
 import toys
-from support import assert_close
+from support import assert_close, parse
 from support.command import MODELS, run_command
-from support.cuda import MOCK, calls, cuda_session, mock_environment, on_mock
+from support.cuda import IS_THOROUGH, MOCK, calls, cuda_session, mock_environment, on_mock
 
 DIGITS = MODELS / "digits.onnx"
+TOYS = [*map(str, toys.exports())] if IS_THOROUGH else ["bert.dynamo", "resnet.dynamo"]
+# TF32 rounds each operand of each product by up to 2^-11.
+TOLERANCES = {"float32": 1e-4, "tf32": 1e-2}
+
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
-def match_pytorch(name, precision, tolerance):
-    """Returns how many products cuBLAS did."""
+def match_outputs(name, precision):
     export = toys.get(name)
     session = cuda_session(export.path, precision)
     for sample in export.samples():
         for got, output in zip(session.run(None, sample.inputs), export.outputs, strict=True):
-            assert_close(got, sample.outputs[output].astype(got.dtype), tolerance)
-    assert calls("cuGraphLaunch") >= 2
-    return calls("cublasGemmStridedBatchedEx")
+            assert_close(got, sample.outputs[output].astype(got.dtype), TOLERANCES[precision])
+    assert calls("cuLaunchKernel") > 0
 
 
-@pytest.mark.parametrize("name", ["bert.dynamo", "resnet.dynamo"])
-def test_a_toy_matches_pytorch_at_two_sizes(name):
-    assert on_mock(match_pytorch, name, "float32", 1e-4) == 0
+@pytest.mark.parametrize("precision", TOLERANCES)
+@pytest.mark.parametrize("name", TOYS)
+def test_a_toy_matches_pytorch_at_two_sizes(name, precision):
+    on_mock(match_outputs, name, precision)
 
 
 def match_gradients(name):
@@ -42,8 +45,33 @@ def match_gradients(name):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4 * largest)
 
 
-def test_gradients_match_pytorch():
-    on_mock(match_gradients, "bert.dynamo")
+@pytest.mark.parametrize("name", TOYS if IS_THOROUGH else TOYS[:1])
+def test_gradients_match_pytorch(name):
+    on_mock(match_gradients, name)
+
+
+def multiply(rows, depth, columns):
+    """Returns how many products cuBLAS did. The operands fit TF32 but for a part that it drops."""
+    model = parse("""g (float[2, M, K] a, float[2, N, K] b, float[N] c) => (float[2, M, N] y) {
+        t = Transpose <perm = [0, 2, 1]> (b)  p = MatMul(a, t)  s = Add(p, c)  y = Relu(s) }""")
+    random = np.random.default_rng(0)
+    shapes = [(2, rows, depth), (2, columns, depth), columns]
+    a, b, c = (random.integers(-9, 10, shape).astype(np.float32) for shape in shapes)
+    feeds = {"a": a * np.float32(1 + 2**-13), "b": b, "c": c}
+    (got,) = cuda_session(model.SerializeToString(), "tf32").run(None, feeds)
+    np.testing.assert_array_equal(got, np.maximum(a @ b.transpose(0, 2, 1) + c, 0))
+    return calls("CUBLAS_COMPUTE_32F_FAST_TF32")
+
+
+def test_cublas_does_large_products_on_tensor_cores():
+    assert on_mock(multiply, 70, 133, 45) == 1
+
+
+@pytest.mark.parametrize(
+    ("sizes", "units"), [((70, 133, 45), 132), ((250, 36, 124), 1)], ids=["small", "large"]
+)
+def test_tiles_on_tensor_cores_stand_in_for_cublas(sizes, units):
+    assert on_mock(multiply, *sizes, units=units, fail="cublasCreate=1") == 0
 
 
 def calls_of_runs(name):

@@ -11,10 +11,8 @@ import plait
 import pytest
 import toys
 from support.command import ROOT, run_program
-from support.cuda import FOLDER, cuda_session, mock_environment, on_mock
+from support.cuda import FOLDER, SOURCES, cuda_session, mock_environment, on_mock
 
-# `scripts/test-cuda` names a folder of all the sources that it has met.
-EVERY_SOURCE = os.environ.get("PLAIT_CUDA_SOURCES")
 SAMPLES_OF_A_KIND = 4
 # sin() and its kin keep an array on the stack for huge arguments.
 TRIGONOMETRY, ITS_STACK = re.compile(r"\b(sin|cos|tan)\("), 40
@@ -54,8 +52,8 @@ def sources(tmp_path_factory):
     environment = os.environ | mock_environment(dry=1, sources=programs)
     run_program(FOLDER / "map_everything", env=environment)
     on_mock(run_toys, dry=1, sources=models, fail="cublasCreate=1")
-    if EVERY_SOURCE:
-        folders = (programs, models, Path(EVERY_SOURCE))
+    if SOURCES:
+        folders = (programs, models, Path(SOURCES))
         return list({path.name: path for each in folders for path in each.iterdir()}.values())
     return [*programs.iterdir(), *spread(models.iterdir())]
 

@@ -9,6 +9,7 @@
  *   MOCK_CUDA_NVRTC         the major version of NVRTC; 13
  *   MOCK_CUDA_DEVICES       how many there are; 1
  *   MOCK_CUDA_ARCHITECTURE  their compute capability; 90
+ *   MOCK_CUDA_UNITS         their multiprocessors; 132
  *   MOCK_CUDA_MEMORY        their bytes of memory; 2^32
  *   MOCK_CUDA_SOURCES       a folder that gets a copy of each source that is compiled
  *   MOCK_CUDA_DRY           if 1, kernels are neither compiled nor run */

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,40 +9,64 @@ import numpy as np
 import plait
 import pytest
 import toys
+from support import parse
 from support.command import ROOT, run_program
 from support.cuda import FOLDER, SOURCES, cuda_session, mock_environment, on_mock
 
-SAMPLES_OF_A_KIND = 4
+SETTING = re.compile(r"^(?:#define \w+ \d|typedef \w+ number;)$", re.MULTILINE)
+PROPERTIES = re.compile(
+    r"properties for (\w+)\n\D*(\d+) bytes stack frame, (\d+) bytes spill stores"
+)
 # sin() and its kin keep an array on the stack for huge arguments.
 TRIGONOMETRY, ITS_STACK = re.compile(r"\b(sin|cos|tan)\("), 40
 
 
 def kernels_in(text):
-    return frozenset(re.findall(r"(?<!define )\bKERNEL\((\w+)", text))
+    return frozenset(re.findall(r"^KERNEL\((\w+)", text, re.MULTILINE))
+
+
+def run_dry(model, inputs, precision="float32"):
+    session = cuda_session(model, precision)
+    with suppress(plait.Error):  # A step on the CPU may refuse what was never computed.
+        session.run(None, inputs)
 
 
 def run_toys():
     for export in toys.exports():
+        if export.exporter == "script" and not SOURCES:
+            continue
         sample = export.sample()
         seeds = {f"{name}_grad": x.astype(np.float32) for name, x in sample.cotangents.items()}
         gradient = plait.load(export.path).grad(wrt=list(sample.gradients), wrt_weights=True)
         for precision in ("float32", "tf32"):
-            session = cuda_session(gradient, precision)
-            with suppress(plait.Error):  # A step on the CPU may refuse what was never computed.
-                session.run(None, sample.inputs | seeds)
+            run_dry(gradient, sample.inputs | seeds, precision)
+    for export, path in toys.conversions():
+        for precision in ("float32", "tf32"):
+            run_dry(path, export.sample().inputs, precision)
 
 
-def spread(paths):
-    """A few sources for each set of kernels, from the shortest to the longest."""
-    kinds = defaultdict(list)
+def run_other_keys():
+    """Wide heads of attention, and folds of each type that they are done in."""
+    for size in (128, 256):
+        x, declared = np.zeros((1, 2, 8, size), np.float32), f"float[1, 2, 8, {size}]"
+        text = f"""g ({declared} q, {declared} k, {declared} v) => ({declared} y) {{
+            t = Transpose <perm = [0, 1, 3, 2]> (k)  s = MatMul(q, t)  p = Softmax(s)
+            y = MatMul(p, v) }}"""
+        gradient = plait.load(parse(text).SerializeToString()).grad()
+        run_dry(gradient, dict.fromkeys(["q", "k", "v", "y_grad"], x))
+    for name, dtype in {"double": np.float64, "int64": np.int64, "uint64": np.uint64}.items():
+        text = f"""g ({name}[9] x, int64[9] i) => ({name}[1] y) {{
+            s = ScatterElements <reduction = "add"> (x, i, x)  y = ReduceMax(s) }}"""
+        run_dry(parse(text).SerializeToString(), {"x": np.zeros(9, dtype), "i": np.arange(9)})
+
+
+def one_of_each_kind(paths):
+    """The longest source for each set of kernels, of the host's settings and of types."""
+    kinds = {}
     for path in sorted(paths, key=lambda path: (path.stat().st_size, path.name)):
         text = path.read_text()
-        kinds[kernels_in(text)].append(path)
-    return {
-        kind[round(place)]
-        for kind in kinds.values()
-        for place in np.linspace(0, len(kind) - 1, SAMPLES_OF_A_KIND)
-    }
+        kinds[kernels_in(text), *SETTING.findall(text)] = path
+    return kinds.values()
 
 
 @pytest.fixture(scope="module")
@@ -52,21 +75,28 @@ def sources(tmp_path_factory):
     environment = os.environ | mock_environment(dry=1, sources=programs)
     run_program(FOLDER / "map_everything", env=environment)
     on_mock(run_toys, dry=1, sources=models, fail="cublasCreate=1")
+    on_mock(run_other_keys, dry=1, sources=models)
     if SOURCES:
         folders = (programs, models, Path(SOURCES))
         return list({path.name: path for each in folders for path in each.iterdir()}.values())
-    return [*programs.iterdir(), *spread(models.iterdir())]
+    return [*programs.iterdir(), *one_of_each_kind(models.iterdir())]
+
+
+def faults_of(path, architecture, compiled):
+    """Yields each kernel that uses local memory, and adds all to `compiled`."""
+    report = run_program(FOLDER / "report_kernels", architecture, path).stdout
+    allowed = ITS_STACK if TRIGONOMETRY.search(path.read_text()) else 0
+    found = PROPERTIES.findall(report)
+    assert len(found) == report.count("Function properties") > 0, report
+    for name, stack, spills in found:
+        compiled.add(name.removeprefix("pl_"))
+        if int(spills) or int(stack) > allowed:
+            yield f"{name} in {path} for sm_{architecture}: stack {stack}, spills {spills}"
 
 
 def test_every_kernel_compiles_with_no_spills(sources):
     wanted = kernels_in("".join(x.read_text() for x in ROOT.glob("src/device/kernels/*.cl")))
     for architecture in (80, 90):
         compiled = set()
-        for path in sources:
-            report = run_program(FOLDER / "report_kernels", architecture, path).stdout
-            stacks = re.findall(r"(\d+) bytes stack frame, 0 bytes spill stores", report)
-            allowed = ITS_STACK if TRIGONOMETRY.search(path.read_text()) else 0
-            assert len(stacks) == report.count("spill stores") > 0, f"{path}\n{report}"
-            assert max(map(int, stacks)) <= allowed, f"{path}\n{report}"
-            compiled |= set(re.findall(r"entry function 'pl_(\w+)'", report))
-        assert compiled >= wanted - {"name"}
+        assert not [fault for path in sources for fault in faults_of(path, architecture, compiled)]
+        assert compiled >= wanted

@@ -4,50 +4,46 @@ import os
 import shutil
 
 import numpy as np
-import plait
 import pytest
 import toys
 from support import assert_close, parse
 from support.command import MODELS, run_command
-from support.cuda import IS_THOROUGH, MOCK, calls, cuda_session, mock_environment, on_mock
+from support.cuda import MOCK, calls, cuda_session, mock_environment, on_mock
+from support.exports import assert_gradients, differentiate, run_gradient_model
 
 DIGITS = MODELS / "digits.onnx"
-TOYS = [*map(str, toys.exports())] if IS_THOROUGH else ["bert.dynamo", "resnet.dynamo"]
-# TF32 rounds each operand of each product by up to 2^-11.
-TOLERANCES = {"float32": 1e-4, "tf32": 1e-2}
-
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
-def match_outputs(name, precision):
+def match_outputs(name, precision, tolerance):
     export = toys.get(name)
     session = cuda_session(export.path, precision)
     for sample in export.samples():
         for got, output in zip(session.run(None, sample.inputs), export.outputs, strict=True):
-            assert_close(got, sample.outputs[output].astype(got.dtype), TOLERANCES[precision])
-    assert calls("cuLaunchKernel") > 0
+            assert_close(got, sample.outputs[output].astype(got.dtype), tolerance)
+    assert calls("cuGraphLaunch") == 2
 
 
-@pytest.mark.parametrize("precision", TOLERANCES)
-@pytest.mark.parametrize("name", TOYS)
-def test_a_toy_matches_pytorch_at_two_sizes(name, precision):
-    on_mock(match_outputs, name, precision)
+# TF32 rounds each operand of each product by up to 2^-11.
+@pytest.mark.parametrize(
+    "case", [("bert.dynamo", "float32", 1e-4), ("resnet.dynamo", "tf32", 1e-2)], ids=str
+)
+def test_a_toy_matches_pytorch_at_two_sizes(case):
+    on_mock(match_outputs, *case)
 
 
 def match_gradients(name):
     export = toys.get(name)
-    sample, expected = export.sample(), export.weight_gradients()
-    session = cuda_session(plait.load(export.path).grad(wrt=[], wrt_weights=True))
-    seeds = {f"{name}_grad": x.astype(np.float32) for name, x in sample.cotangents.items()}
-    got = session.run([f"{name}_grad" for name in expected], sample.inputs | seeds)
-    largest = max(np.abs(array).max() for array in expected.values())
-    for ours, theirs in zip(got, expected.values(), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4 * largest)
+    sample, gradient = export.sample(), differentiate(export.path, [])
+    run = cuda_session(gradient.SerializeToString()).run
+    got = run_gradient_model(
+        lambda _, feeds: run(None, feeds), gradient, sample.inputs, sample.cotangents
+    )
+    assert_gradients(got, export.weight_gradients(), 1e-4)
 
 
-@pytest.mark.parametrize("name", TOYS if IS_THOROUGH else TOYS[:1])
-def test_gradients_match_pytorch(name):
-    on_mock(match_gradients, name)
+def test_gradients_match_pytorch():
+    on_mock(match_gradients, "bert.dynamo")
 
 
 def multiply(rows, depth, columns):

@@ -11,8 +11,10 @@ import pytest
 import toys
 from support import parse
 from support.command import ROOT, run_program
-from support.cuda import FOLDER, SOURCES, cuda_session, mock_environment, on_mock
+from support.cuda import FOLDER, cuda_session, mock_environment, on_mock
 
+# scripts/test-cuda gathers every source here, and then all are compiled rather than a sample.
+SOURCES = os.environ.get("MOCK_CUDA_SOURCES")
 SETTING = re.compile(r"^(?:#define \w+ \d|typedef \w+ number;)$", re.MULTILINE)
 PROPERTIES = re.compile(
     r"properties for (\w+)\n\D*(\d+) bytes stack frame, (\d+) bytes spill stores"

@@ -13,9 +13,6 @@ from support.command import BUILD
 FOLDER = BUILD / "tests" / "cuda"
 MOCK = FOLDER / "mock"
 IS_BUILT = (MOCK / "libcuda.so.1").exists()
-# scripts/test-cuda asks for all the tests by naming a folder, which gathers the kernels' sources.
-SOURCES = os.environ.get("MOCK_CUDA_SOURCES")
-IS_THOROUGH = bool(SOURCES)
 
 
 def mock_environment(**settings):

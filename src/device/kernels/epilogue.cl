@@ -15,16 +15,37 @@ FUNCTION float term_at(GLOBAL const float *term, int extent, int at, int column)
     return term[extent == PL_TERM_WHOLE ? at : extent == PL_TERM_ROW ? column : 0];
 }
 
-/* What becomes of the result `x`, which is to lie at `at`. */
+/* Finishes a constant `count` of results in one column, which are to lie at `at`. It takes a term
+ * at a time, so that the loads of each are in flight together. */
+FUNCTION void finish_all(const pl_epilogue_parameters *e, const terms *t, float *x, const int *at,
+                         int count, int column) {
+    if (t->scale)
+        UNROLLED (i, count)
+            x[i] *= t->scale[column];
+    if (t->bias)
+        UNROLLED (i, count)
+            x[i] += term_at(t->bias, e->bias, at[i], column);
+    if (t->residual)
+        UNROLLED (i, count)
+            x[i] += term_at(t->residual, e->residual, at[i], column);
+    UNROLLED (i, count)
+        x[i] = activation(x[i], 0, 0, e->alpha, e->beta);
+    if (t->factor)
+        UNROLLED (i, count)
+            x[i] *= term_at(t->factor, e->factor, at[i], column);
+    if (t->skip)
+        UNROLLED (i, count)
+            x[i] += term_at(t->skip, e->skip, at[i], column);
+    if (!t->clamp_mask) return;
+    UNROLLED (i, count) {
+        float clamped = term_at(t->clamp_mask, e->clamp_mask, at[i], column);
+        x[i] = clamped >= e->low && clamped <= e->high ? x[i] : 0;
+    }
+}
+
+/* What becomes of one result. */
 FUNCTION float finish(const pl_epilogue_parameters *e, const terms *t, float x, int at,
                       int column) {
-    if (t->scale) x *= t->scale[column];
-    if (t->bias) x += term_at(t->bias, e->bias, at, column);
-    if (t->residual) x += term_at(t->residual, e->residual, at, column);
-    x = activation(x, 0, 0, e->alpha, e->beta);
-    if (t->factor) x *= term_at(t->factor, e->factor, at, column);
-    if (t->skip) x += term_at(t->skip, e->skip, at, column);
-    if (!t->clamp_mask) return x;
-    float clamped = term_at(t->clamp_mask, e->clamp_mask, at, column);
-    return clamped >= e->low && clamped <= e->high ? x : 0;
+    finish_all(e, t, &x, &at, 1, column);
+    return x;
 }

@@ -135,7 +135,7 @@ FUNCTION void store_quad(LOCAL float *slice, const pl_matrix_layout *layout, int
  * may be long, is compiled once rather than for each register. */
 FUNCTION void store_tile(const pl_product_parameters *p, const operands *o, const tile *t,
                          LOCAL float *room, float sums[MOST_OWN][MOST_OWN], int side) {
-    int height = 4 * SLICE / side, pitch = side + 4;
+    int height = 4 * SLICE / side, pitch = side + 4, step = PL_GROUP_THREADS / side;
     ROLLED (int first = 0; first < side; first += height) {
         UNROLLED (i, side / 16) {
             int row = row_of(side, i) - first;
@@ -144,9 +144,12 @@ FUNCTION void store_tile(const pl_product_parameters *p, const operands *o, cons
                     room[row * pitch + column_of(side, j)] = sums[i][j];
         }
         BARRIER();
-        ROLLED (int row = THREAD / side; row < height; row += PL_GROUP_THREADS / side)
-            store_sum(p, o, t->batch, t->row + first + row, t->column + THREAD % side,
-                      room[row * pitch + THREAD % side]);
+        ROLLED (int row = THREAD / side; row < height; row += SUMS_AT_ONCE * step) {
+            float some[SUMS_AT_ONCE];
+            UNROLLED (i, SUMS_AT_ONCE)
+                some[i] = room[(row + i * step) * pitch + THREAD % side];
+            store_sums(p, o, t->batch, t->row + first + row, step, t->column + THREAD % side, some);
+        }
         BARRIER();
     }
 }
@@ -183,12 +186,6 @@ KERNEL(small_tiles, pl_product_parameters, 12) {
     LOCAL_ARRAY float room[ROOM];
     operands o = PRODUCT_OPERANDS;
     multiply_tile(&p, &o, room, PL_SMALL_TILE);
-}
-
-KERNEL(large_tiles, pl_product_parameters, 12) {
-    LOCAL_ARRAY float room[ROOM];
-    operands o = PRODUCT_OPERANDS;
-    multiply_tile(&p, &o, room, PL_LARGE_TILE);
 }
 
 /* Adds up the spans in a fixed order, so that results repeat. */
@@ -241,4 +238,14 @@ KERNEL(few_rows, pl_product_parameters, 12) {
     for (int from = 0; from < LANES; from++)
         sum += room[from][row][column];
     store_sum(&p, &o, t.batch, row, t.column + column, sum);
+}
+
+/* One group multiplies while the other waits for its loads. */
+#undef SHARING_GROUPS
+#define SHARING_GROUPS 2
+
+KERNEL(large_tiles, pl_product_parameters, 12) {
+    LOCAL_ARRAY float room[ROOM];
+    operands o = PRODUCT_OPERANDS;
+    multiply_tile(&p, &o, room, PL_LARGE_TILE);
 }

@@ -102,15 +102,20 @@ FUNCTION float4 load_right(const pl_product_parameters *p, const operands *o, in
     return QUAD(x[0], x[1], x[2], x[3]);
 }
 
-FUNCTION void store_result(const pl_product_parameters *p, const operands *o, int batch, int row,
-                           int column, float sum) {
+FUNCTION int place_of_result(const pl_product_parameters *p, int batch, int row, int column) {
     const pl_result_layout *to = &p->result;
     int at = to->origin + batch_offset(p, batch, to->batch_steps) + column * to->column_step;
     if (LEFT != PL_LEFT_MATRIX)
         UNROLLED (back, 3)
             at += peel(&row, to->sizes[2 - back]) * to->row_steps[3 - back];
-    at += row * to->row_steps[0];
-    o->result[at] = finish(&p->epilogue, &o->epilogue, sum, at, batch * to->batch_columns + column);
+    return at + row * to->row_steps[0];
+}
+
+FUNCTION void store_result(const pl_product_parameters *p, const operands *o, int batch, int row,
+                           int column, float sum) {
+    int at = place_of_result(p, batch, row, column),
+        term = batch * p->result.batch_columns + column;
+    o->result[at] = finish(&p->epilogue, &o->epilogue, sum, at, term);
 }
 
 /* Partial sums are dense [spans, batches, rows, columns]. */
@@ -122,4 +127,25 @@ FUNCTION void store_sum(const pl_product_parameters *p, const operands *o, int b
         o->partial_sums[(matrix * p->rows.size + row) * p->columns.size + column] = sum;
     else
         store_result(p, o, batch, row, column, sum);
+}
+
+enum { SUMS_AT_ONCE = 4 };
+
+/* The same for sums whose rows are `step` apart. A store might change a term of the epilogue, so
+ * only by loading for all of them first can those loads be in flight together. */
+FUNCTION void store_sums(const pl_product_parameters *p, const operands *o, int batch, int row,
+                         int step, int column, float sums[SUMS_AT_ONCE]) {
+    if (row >= p->rows.size || column >= p->columns.size) return;
+    int at[SUMS_AT_ONCE], matrix = GROUP(1) * p->batches + batch;
+    UNROLLED (i, SUMS_AT_ONCE) {
+        int own = row + i * step < p->rows.size ? row + i * step : row;
+        at[i] = o->partial_sums ? (matrix * p->rows.size + own) * p->columns.size + column
+                                : place_of_result(p, batch, own, column);
+    }
+    if (!o->partial_sums)
+        finish_all(&p->epilogue, &o->epilogue, sums, at, SUMS_AT_ONCE,
+                   batch * p->result.batch_columns + column);
+    UNROLLED (i, SUMS_AT_ONCE)
+        if (row + i * step < p->rows.size)
+            (o->partial_sums ? o->partial_sums : o->result)[at[i]] = sums[i];
 }

@@ -71,7 +71,7 @@ def time_table(report: Report, setting: Setting, batch: int, options: argparse.N
             else:
                 cells += ["", ""]
         report.row(cells)
-    targets = TARGETS.get((setting.backward, batch), {})
+    targets = TARGETS.get((setting.backward, batch), {}) if "graph" in engines else {}
     eager, graph = (summary(ratios[peer], len(names), targets.get(peer)) for peer in PEERS)
     report.row(["**Geometric mean**", "", "", eager, "", graph])
     return failures

@@ -92,19 +92,29 @@ static bool is_same(const pl_command_list *a, const pl_command_list *b) {
 
 /* A failure is no error, since the launches can still go one by one. On CUDA, any thread that waits
  * for the whole device spoils a recording. */
-static bool record(pl_env *env, pl_commands *self, void **handle, pl_command_list *kept) {
+static bool record(pl_env *env, pl_commands *self, pl_recording *recording) {
     const pl_driver *driver = self->device->driver;
+    pl_command_list *kept = &recording->list;
     pl_env trial = *env;
     kept->size = 0;
     if (pl_reserve(&trial, &kept->bytes, &kept->capacity, self->pending.size, 1) ||
         for_each(&trial, self, find_kernel) || driver->begin_recording(&trial, self->stream))
         return false;
     for_each(&trial, self, launch);
-    driver->end_recording(&trial, self->stream, handle);
+    driver->end_recording(&trial, self->stream, &recording->handle);
     if (pl_failed(&trial)) return false;
     memcpy(kept->bytes, self->pending.bytes, self->pending.size);
     kept->size = self->pending.size;
     return true;
+}
+
+/* Leaves a recording of the pending list first in `pair`, if it can. */
+static bool find_recording(pl_env *env, pl_commands *self, pl_recording pair[2]) {
+    if (is_same(&pair[0].list, &self->pending)) return true;
+    pl_recording latest = pair[0];
+    pair[0] = pair[1];
+    pair[1] = latest;
+    return is_same(&pair[0].list, &self->pending) || record(env, self, &pair[0]);
 }
 
 static plait_status start_pending(pl_env *env, pl_commands *self) {
@@ -112,11 +122,10 @@ static plait_status start_pending(pl_env *env, pl_commands *self) {
     int count = self->pending.count;
     pl_device_count(self->device, PL_COUNT_KERNELS, count);
     if (driver->replay && count > 1 && self->next_recording < PL_MOST_RECORDINGS) {
-        void **handle = &self->recordings[self->next_recording].handle;
-        pl_command_list *kept = &self->recordings[self->next_recording++].list;
-        if (is_same(kept, &self->pending) || record(env, self, handle, kept)) {
+        pl_recording *pair = self->recordings[self->next_recording++];
+        if (find_recording(env, self, pair)) {
             pl_device_count(self->device, PL_COUNT_LAUNCHES, 1);
-            return driver->replay(env, self->stream, *handle);
+            return driver->replay(env, self->stream, pair->handle);
         }
     }
     pl_device_count(self->device, PL_COUNT_LAUNCHES, count);
@@ -147,10 +156,10 @@ void pl_commands_restart(pl_commands *self) {
 void pl_commands_free(pl_commands *self) {
     const pl_driver *driver = self->device->driver;
     bool has_driver = !pl_device_is_lost(self->device);
-    for (int i = 0; i < PL_MOST_RECORDINGS; i++) {
-        if (has_driver && self->recordings[i].handle)
-            driver->forget(self->stream, self->recordings[i].handle);
-        pl_free(self->recordings[i].list.bytes);
+    for (int i = 0; i < 2 * PL_MOST_RECORDINGS; i++) {
+        const pl_recording *recording = &self->recordings[i / 2][i % 2];
+        if (has_driver && recording->handle) driver->forget(self->stream, recording->handle);
+        pl_free(recording->list.bytes);
     }
     for (size_t i = 0; has_driver && driver->release_kernel && i < self->kernel_capacity; i++)
         if (self->kernels[i]) driver->release_kernel(self->kernels[i]);

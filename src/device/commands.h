@@ -12,6 +12,11 @@ typedef struct pl_command_list {
     int count;
 } pl_command_list;
 
+typedef struct pl_recording {
+    void *handle; /* The driver's. */
+    pl_command_list list;
+} pl_recording;
+
 /* A run that waits for the device more often than this replays only its first lists. */
 enum { PL_MOST_RECORDINGS = 8 };
 
@@ -26,10 +31,9 @@ typedef struct pl_commands {
     size_t uncompiled_count, uncompiled_capacity;
     void **kernels; /* By module and entry. */
     size_t kernel_capacity;
-    struct {
-        void *handle;
-        pl_command_list list;
-    } recordings[PL_MOST_RECORDINGS];
+    /* Of each list, the latest form and the one before it. A caller that holds one run's results
+     * during the next makes two sets of addresses take turns. */
+    pl_recording recordings[PL_MOST_RECORDINGS][2];
     int next_recording;
 } pl_commands;
 

@@ -113,15 +113,17 @@ START_TEST(a_repeated_run_is_one_launch_and_one_wait) {
 }
 END_TEST
 
-START_TEST(other_sizes_update_the_graph_and_other_work_replaces_it) {
+START_TEST(two_runs_take_turns_and_others_update_their_graphs_or_replace_them) {
     pl_queue *queue = must_open("cuda");
-    ck_assert_ok(run(queue, addition, 10, 3, 1));
+    for (int i = 0; i < 6; i++)
+        ck_assert_ok(run(queue, addition, 10, 3, (float)(i % 2)));
+    expect_calls("cuLaunchKernel", 6);
     ck_assert_ok(run(queue, addition, LONGEST, 3, 1));
     ck_assert_ok(run(queue, addition, LONGEST, 3, 2));
     expect_calls("cuGraphExecUpdate", 2);
-    expect_calls("cuGraphInstantiateWithFlags", 1);
-    ck_assert_ok(run(queue, addition, LONGEST, 4, 2));
     expect_calls("cuGraphInstantiateWithFlags", 2);
+    ck_assert_ok(run(queue, addition, LONGEST, 4, 2));
+    expect_calls("cuGraphInstantiateWithFlags", 3);
     expect_calls("nvrtcCompileProgram", 1);
     close_queue(queue);
 }
@@ -312,7 +314,9 @@ static const char *const fallible[] = {
 
 static plait_status use_everything(void) {
     pl_queue *queue = open_queue("cuda");
-    if (queue && !run(queue, addition, 10, 2, 1) && !run(queue, addition, 20, 2, 1)) {
+    for (int count = 1; count <= 3 && !pl_failed(test_env); count++)
+        run(queue, addition, count, 2, 1);
+    if (!pl_failed(test_env)) {
         pl_queue_follow_others(queue);
         if (pl_queue_has_library_products(queue)) multiply(queue, products[0]);
     }
@@ -334,7 +338,7 @@ END_TEST
 
 void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, a_repeated_run_is_one_launch_and_one_wait);
-    tcase_add_test(tests, other_sizes_update_the_graph_and_other_work_replaces_it);
+    tcase_add_test(tests, two_runs_take_turns_and_others_update_their_graphs_or_replace_them);
     tcase_add_test(tests, a_run_that_cannot_be_recorded_is_launched_singly);
     tcase_add_test(tests, the_caller_keeps_its_context);
     tcase_add_loop_test(tests, a_run_follows_the_default_stream_if_it_is_told_to, 0, 2);

@@ -71,16 +71,17 @@ def test_tiles_on_tensor_cores_stand_in_for_cublas(sizes, units):
 
 
 def calls_of_runs(name):
-    """What a repeated run asks of CUDA, and then one at other sizes."""
+    """What a repeated run asks of CUDA, and then one at other sizes. Each run's results are
+    still held during the next, as in any loop."""
     names = ["cuGraphLaunch", "cuStreamSynchronize", "cuLaunchKernel", "cuMemAlloc"]
     names += ["cuGraphExecUpdate", "nvrtcCompileProgram"]
     export = toys.get(name)
     session, made = cuda_session(export.path), []
-    for index in (0, 0, 0, 1):
+    for index in (0, 0, 0, 0, 1):
         before = {name: calls(name) for name in names}
-        session.run(None, export.sample(index).inputs)
+        held = session.run_with_ort_values(None, export.sample(index).inputs)  # noqa: F841
         made.append({name: calls(name) - before[name] for name in names})
-    return [{name: count for name, count in each.items() if count} for each in made[2:]]
+    return [{name: count for name, count in each.items() if count} for each in made[3:]]
 
 
 def test_a_repeated_run_is_one_graph_and_other_sizes_update_it():

@@ -4,10 +4,8 @@
  * A group has a tile of scores, 16 times `height` rows by 64 columns, of which a thread has
  * `height` by 4. The rows are queries and the columns keys, or the other way round. */
 
-#if HEAD_BLOCKS > 2
 #undef SHARING_GROUPS
-#define SHARING_GROUPS 1
-#endif
+#define SHARING_GROUPS (HEAD_BLOCKS == 1 ? 2 : 1)
 
 enum { THREAD_ROWS = PL_TILE_THREAD_ROWS, COLUMNS = PL_TILE_COLUMNS, MOST_HEIGHT = 4 };
 enum { SLICE = 16, PITCH = COLUMNS + 4 };

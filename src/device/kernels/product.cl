@@ -240,9 +240,10 @@ KERNEL(few_rows, pl_product_parameters, 12) {
     store_sum(&p, &o, t.batch, row, t.column + column, sum);
 }
 
-/* One group multiplies while the other waits for its loads. */
+/* One group multiplies while the other waits for its loads. Decoding weights would not leave
+ * registers enough for that. */
 #undef SHARING_GROUPS
-#define SHARING_GROUPS 2
+#define SHARING_GROUPS (RIGHT == PL_AS_FLOAT32 || TENSOR_CORES ? 2 : 1)
 
 KERNEL(large_tiles, pl_product_parameters, 12) {
     LOCAL_ARRAY float room[ROOM];

@@ -48,6 +48,9 @@ bool pl_os_entropy(void *out_bytes, size_t size);
 const char *pl_os_bind_library(const char *library, const char *const *names, void *table,
                                atomic_bool *is_bound);
 
+/* Loads `library` for good, if it lies in the folder of the one that has `function`. */
+void pl_os_load_beside(void (*function)(void), const char *library);
+
 /* Text */
 
 /* The words for a value of `errno`. They may lie in `buffer`. */

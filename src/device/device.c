@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const pl_driver pl_cuda_driver; // TEMPORARY
 static const pl_driver *const drivers[] = {&pl_cuda_driver, &pl_opencl_driver};
 
 enum { MOST_DEVICES = 64 };

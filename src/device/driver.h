@@ -90,6 +90,6 @@ typedef struct pl_driver {
     void (*forget)(void *stream, void *recording);
 } pl_driver;
 
-extern const pl_driver pl_opencl_driver;
+extern const pl_driver pl_cuda_driver, pl_opencl_driver;
 
 #endif

@@ -1,8 +1,6 @@
 /* Opening shared libraries at run time. */
 #include "base/os.h"
 
-void pl_os_load_beside(void (*function)(void), const char *library); // TEMPORARY
-
 #ifdef PL_WITH_LIBRARIES
 
 #include <dlfcn.h>

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-void pl_os_load_beside(void (*function)(void), const char *library); // TEMPORARY
-
 pl_cuda_functions pl_cuda;
 pl_nvrtc_functions pl_nvrtc;
 pl_cublas_functions pl_cublas;

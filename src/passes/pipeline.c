@@ -112,6 +112,7 @@ plait_status pl_recognise(pl_env *env, pl_model *model) {
 
 static plait_status optimize_for_device(pl_env *env, pl_model *model, pl_device *device) {
     model->device = device;
+    PL_TRY(pl_expand_fusions(env, model, device));
     PL_TRY(run_passes(env, model, device_formats));
     PL_TRY(pl_recognise(env, model));
     PL_TRY(pl_expand_unsuited(env, model, device));

@@ -43,12 +43,15 @@ typedef struct expander {
     pl_env *env;
     const pl_device *device;
     bool takes_lacking; /* Operators that have no device form. */
+    bool takes_fusions; /* Those alone. */
     bool has_expanded;
 } expander;
 
 /* An expansion into steps that the device lacks too would only be slower. */
 static bool gains_by_expanding(const expander *e, const pl_node *node) {
     const pl_op *op = node->op;
+    if (e->takes_fusions)
+        return op->flags & PL_OP_FUSION && is_sound(node) && !can_run_on(e->device, node);
     if (!op->expand || !is_sound(node) || pl_op_follows_inputs(op) ||
         e->takes_lacking != !op->device || can_run_on(e->device, node))
         return false;
@@ -74,6 +77,10 @@ static plait_status expand(expander *e, pl_model *model) {
     return pl_remove_dead(e->env, model);
 }
 
+plait_status pl_expand_fusions(pl_env *env, pl_model *model, const pl_device *device) {
+    return expand(&(expander){env, device, .takes_fusions = true}, model);
+}
+
 plait_status pl_expand_unsuited(pl_env *env, pl_model *model, const pl_device *device) {
     return expand(&(expander){env, device}, model);
 }
@@ -91,7 +98,8 @@ plait_status pl_expand_lacking(pl_env *env, pl_model *model, const pl_device *de
 typedef enum side { HOST, DEVICE, EITHER } side;
 
 typedef struct edge_facts {
-    bool steers; /* It decides a size, a branch or the like. */
+    bool steers;                 /* It decides a size, a branch or the like. */
+    bool is_from_given_integers; /* And from sizes and constants, through no float. */
     bool is_read_on_host, is_read_on_device;
     side side;
 } edge_facts;
@@ -123,12 +131,33 @@ static bool has_only_small_values(const pl_node *node) {
     return true;
 }
 
+static bool is_integer_at_hand(const placer *p, const pl_edge *edge) {
+    return !edge ||
+           (has_type_in(edge, PL_INTEGERS | 1 << PLAIT_BOOL) &&
+            (facts_of(p, edge)->is_from_given_integers || is_stored(edge) || edge->type.contents));
+}
+
+/* A decoder's lengths are sums of its mask, for which the host need not wait on the device. */
+static void trace_given_integers(const placer *p, const pl_graph *graph) {
+    for (int i = 0; i < graph->input_count; i++)
+        facts_of(p, graph->inputs[i])->is_from_given_integers = true;
+    for (const pl_node *node = graph->first; node; node = node->next) {
+        bool is_at_hand = !pl_node_subgraph(node, 0);
+        for (int i = 0; i < node->input_count; i++)
+            is_at_hand &= is_integer_at_hand(p, pl_input(node, i));
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                facts_of(p, node->outputs[i])->is_from_given_integers = is_at_hand;
+    }
+}
+
 static bool computes_sizes(const placer *p, const pl_node *node) {
     const pl_edge *result = pl_output(node, 0);
     if (!result || pl_op_follows_inputs(node->op)) return false;
     if (result->type.contents || result->type.reals) return true;
     if (node->op->flags & PL_OP_READS_SHAPE) return pl_dtype_is_integer(result->type.dtype);
-    return facts_of(p, result)->steers && has_only_small_values(node);
+    return facts_of(p, result)->steers &&
+           (has_only_small_values(node) || is_integer_at_hand(p, result));
 }
 
 static void note_reads(const placer *p, const pl_node *node, int input) {
@@ -265,6 +294,7 @@ plait_status pl_place_nodes(pl_env *env, pl_model *model, pl_device *device) {
     placer p = {env, device, pl_alloc_zeroed(env, (size_t)model->edge_count, sizeof(edge_facts))};
     bool *feeds = pl_arena_alloc(env, &model->arena, (size_t)graph->input_count, sizeof *feeds);
     if (!pl_failed(env)) {
+        trace_given_integers(&p, graph);
         choose_places(&p, graph);
         choose_sides(&p, graph);
         for (int i = 0; i < graph->input_count; i++)

@@ -6,6 +6,10 @@
 #include "device/device.h"
 #include "ir/ir.h"
 
+/* Expands the fusions that the device cannot run. It comes first, so that their formulas are
+ * recognised. */
+plait_status pl_expand_fusions(pl_env *env, pl_model *model, const pl_device *device);
+
 /* Expands the nodes whose operators have a device form that does not suit them. It comes ahead of
  * lowering, which gives some of them forms that cannot be expanded. */
 plait_status pl_expand_unsuited(pl_env *env, pl_model *model, const pl_device *device);

@@ -93,7 +93,7 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
     pl_target target = session->options.target;
     pl_analysis_options options = {.defaults_are_constant = level == TRUSTS_DECLARATIONS,
                                    .independent_sizes = level != TRUSTS_DECLARATIONS,
-                                   .keeps_fusions = level != TRUSTS_NOTHING && !target.device,
+                                   .keeps_fusions = level != TRUSTS_NOTHING,
                                    .fixed_count = session->compiled_sizes,
                                    .fixed = session->options.fixed};
     pl_model *typed;

@@ -245,6 +245,9 @@ const pl_op pl_contrib_group_query_ops[] = {
      .expand = expand_group_query, .infer = pl_infer_group_query, .run = pl_run_group_query,
      .any_layout = PL_ALL_INPUTS, .continues = continue_group_query,
      .axes = PL_BATCH_FIRST(~PL_INPUTS_FROM(6) | PL_INPUT(9) | PL_INPUT(10),
-                            PL_INPUT(9) | PL_INPUT(10))},
+                            PL_INPUT(9) | PL_INPUT(10)),
+     PL_ON_DEVICE(.on_host = PL_INPUT(LAST) | PL_INPUT(TOTAL) | PL_INPUT(POSITIONS) |
+                             PL_INPUT(QUERY_LENGTHS),
+                  .types = PL_F32 | PL_HALVES, .suits = pl_group_query_suits)},
     {0},
 };

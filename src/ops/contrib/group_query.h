@@ -32,6 +32,11 @@ static inline int pl_past_input(int output) {
     return PAST_KEY + output - KEY;
 }
 
+static inline plait_dtype pl_cache_type(const pl_run *c, int output) {
+    const pl_tensor *past = c->in[pl_past_input(output)];
+    return (past ? past : c->in[QUERY])->dtype;
+}
+
 /* With `sliding_window_cache`, a cache of C rows holds only the latest of a sample's T positions,
  * from its first row on. Whenever it is full it drops G = C - window + 1 at once, so it has dropped
  * G * ceil(max(T - C, 0) / G) of them. */
@@ -51,14 +56,19 @@ bool pl_check_group_query(pl_env *env, const pl_node *node);
 
 /* group_query_shape.c and group_query_step.c */
 void pl_infer_group_query(pl_infer *c);
+bool pl_group_query_suits(const pl_node *node, const pl_device *device);
 plait_status pl_run_group_query(pl_run *c);
 
 /* group_query_heads.c */
 
-/* Gives the queries, keys and values as float32 [batch, heads, length, size], with their norms and
- * rotations applied. `starts` has each sample's first new position. The views borrow from the
- * inputs, from scratch memory, and from `held`, which the caller releases. */
-plait_status pl_group_query_heads(pl_run *c, const int64_t *starts, pl_tensor out_heads[3],
-                                  pl_tensor held[3]);
+/* Gives the queries, keys and values as [batch, heads, length, size]; on the CPU in float32. The
+ * views borrow from the inputs, and from `held`, which the caller releases. */
+void pl_split_group_heads(pl_run *c, pl_tensor out_heads[3], pl_tensor held[3]);
+
+/* Replaces those by views of scratch memory that have their norms and rotations. `starts` has each
+ * sample's first new position. A device gives keys and values the type of their caches, and unless
+ * `caches` is NULL writes them there instead. */
+plait_status pl_turn_group_heads(pl_run *c, const int64_t *starts, const pl_tensor *caches,
+                                 pl_tensor heads[3]);
 
 #endif

@@ -2,6 +2,7 @@
 #include "ops/contrib/group_query.h"
 
 #include "base/convert.h"
+#include "device/heads.h"
 #include "kernels/attention.h"
 #include "ops/fused/rows.h"
 
@@ -11,16 +12,22 @@
 /* Some heads that lie side by side in [batch, length, width], from feature `first` on. */
 static pl_tensor heads_in(const pl_tensor *x, int64_t first, int64_t heads, int64_t size) {
     pl_tensor part = pl_tensor_slice(x, 2, first, heads * size);
-    return (pl_tensor){x->dtype, 4, part.data, .dims = {x->dims[0], heads, x->dims[1], size},
-                       .strides = {x->strides[0], size, x->strides[1], 1}};
+    int64_t step = x->dims[2] > 1 ? x->strides[2] : 1;
+    return (pl_tensor){x->dtype,
+                       4,
+                       part.data,
+                       x->buffer,
+                       .dims = {x->dims[0], heads, x->dims[1], size},
+                       .strides = {x->strides[0], size * step, x->strides[1], step}};
 }
 
-static void split_heads(pl_run *c, pl_tensor heads[3], pl_tensor held[3]) {
+void pl_split_group_heads(pl_run *c, pl_tensor heads[3], pl_tensor held[3]) {
     int64_t queries = pl_min(pl_attr_int(c->node, "num_heads", 1), INT32_MAX);
     int64_t keys = pl_min(pl_attr_int(c->node, "kv_num_heads", 1), INT32_MAX), first = 0;
     pl_tensor rows = {0};
     for (int i = QUERY; i <= VALUE; i++) {
-        if (c->in[i]) rows = pl_as_rows(c, c->in[i], PLAIT_FLOAT32, 3, c->in[i]->dims, &held[i]);
+        const pl_tensor *x = c->in[i];
+        if (x) rows = c->queue ? *x : pl_as_rows(c, x, PLAIT_FLOAT32, 3, x->dims, &held[i]);
         int64_t count = i == QUERY ? queries : keys;
         int64_t size = rows.dims[2] / (c->in[KEY] ? count : queries + 2 * keys);
         heads[i] = heads_in(&rows, first, count, size);
@@ -155,11 +162,37 @@ static plait_status turn_heads(pl_run *c, const int64_t *starts, pl_tensor heads
     return PLAIT_OK;
 }
 
-plait_status pl_group_query_heads(pl_run *c, const int64_t *starts, pl_tensor out_heads[3],
-                                  pl_tensor held[3]) {
-    split_heads(c, out_heads, held);
+static plait_status turn_on_device(pl_run *c, const int64_t *starts, const pl_tensor *caches,
+                                   pl_tensor heads[3]) {
+    pl_head_turning t = {.is_interleaved = pl_attr_int(c->node, "rotary_interleaved", 0) != 0,
+                         .starts = caches ? starts : NULL};
+    for (int i = QUERY; i <= VALUE; i++) {
+        t.from[i] = heads[i];
+        if (i != QUERY && caches) {
+            if (pl_tensor_count(&heads[i]) > 0) t.to[i] = caches[i];
+            continue;
+        }
+        plait_dtype dtype = i == QUERY ? PLAIT_FLOAT32 : pl_cache_type(c, i);
+        PL_TRY(pl_run_scratch_tensor(c, dtype, 4, heads[i].dims, &t.to[i]));
+        heads[i] = t.to[i];
+    }
+    for (int i = QUERY; i <= KEY; i++) {
+        t.norms[i] = c->in[Q_NORM + i];
+        t.epsilons[i] = pl_head_norm_epsilon(c->node, Q_NORM + i);
+    }
+    if (pl_attr_int(c->node, "do_rotary", 0) && pl_tensor_count(&heads[QUERY]) > 0) {
+        t.cos = c->in[COS];
+        t.sin = c->in[SIN];
+        t.table_rows = table_rows(c, starts);
+    }
+    if (!pl_failed(c->env)) pl_device_turn_heads(c->queue, &t);
+    return pl_status(c->env);
+}
+
+plait_status pl_turn_group_heads(pl_run *c, const int64_t *starts, const pl_tensor *caches,
+                                 pl_tensor heads[3]) {
+    PL_TRY(pl_status(c->env));
+    if (c->queue) return turn_on_device(c, starts, caches, heads);
     bool turns = pl_attr_int(c->node, "do_rotary", 0) || c->in[Q_NORM] || c->in[K_NORM];
-    if (pl_failed(c->env) || !turns || pl_tensor_count(&out_heads[QUERY]) == 0)
-        return pl_status(c->env);
-    return turn_heads(c, starts, out_heads);
+    return turns && pl_tensor_count(&heads[QUERY]) > 0 ? turn_heads(c, starts, heads) : PLAIT_OK;
 }

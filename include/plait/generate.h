@@ -18,8 +18,9 @@ typedef struct plait_generator plait_generator;
 
 typedef struct plait_generator_options {
     size_t size; /* sizeof(plait_generator_options) */
-    /* How to compile: threads, precision and so on; NULL for the defaults. It may fix no sizes, and
-     * its interrupt must be empty. */
+    /* How to compile: threads, precision, device and so on; NULL for the defaults. It may fix no
+     * sizes, and its interrupt must be empty. A device keeps the cache and what an encoder gives.
+     */
     const plait_session_options *session;
     int64_t chunk; /* The most tokens of a prompt that run at once; 0 for 512. */
     /* The most positions, if fewer than the model allows. The cache then has room for them all from

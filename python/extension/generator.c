@@ -28,8 +28,9 @@ static PyObject *create(PyObject *module, PyObject *args) {
     int precision;
     long long chunk, max_length;
     plait_session_options session = {sizeof session};
-    if (!PyArg_ParseTuple(args, "OiiO&LL", &source, &session.threads, &precision, py_to_thread_pool,
-                          &session.thread_pool, &chunk, &max_length))
+    if (!PyArg_ParseTuple(args, "OiiO&sLL", &source, &session.threads, &precision,
+                          py_to_thread_pool, &session.thread_pool, &session.device, &chunk,
+                          &max_length))
         return NULL;
     session.precision = (plait_precision)precision;
     const plait_model *model = NULL;

@@ -65,7 +65,7 @@ class Generator:
     on each usable core. A `precision` of "float16" or "bfloat16" keeps the cache in that type. At
     most `chunk` tokens of a prompt run at once. `max_length` lowers the model's limit, and sets the
     cache's memory aside at once. `tokenizer` is the folder that has tokenizer.json, if that is not
-    with the model.
+    with the model. With a `device`, such as "cuda" or "opencl:1", the cache stays there.
     """
 
     def __init__(
@@ -78,6 +78,7 @@ class Generator:
         max_length: int | None = None,
         tokenizer: str | os.PathLike[str] | None = None,
         thread_pool: ThreadPool | None = None,
+        device: str = "cpu",
     ) -> None:
         if chunk < 1 or (max_length is not None and max_length < 1):
             raise Error(f"{'chunk' if chunk < 1 else 'max_length'} must be at least 1")
@@ -88,7 +89,7 @@ class Generator:
         else:
             loaded = model if isinstance(model, Model) else load(model)
             home, source = loaded._file.path if loaded._file else None, loaded._handle
-        compiling = threads, precision_number(precision), pool_handle(thread_pool)
+        compiling = threads, precision_number(precision), pool_handle(thread_pool), device
         self._handle = _core.generator(source, *compiling, chunk, max_length or 0)
         self._home = os.path.abspath(tokenizer) if tokenizer is not None else home
         self._lock = threading.Lock()

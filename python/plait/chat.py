@@ -23,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("model", help="the folder of an export, or its decoder's file")
     parser.add_argument("--tokenizer", help="the folder of tokenizer.json, if it is elsewhere")
     parser.add_argument("--system", help="a first message that says how to behave")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda[:N] or opencl[:N] (cpu)")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--precision", choices=PRECISIONS, default="float32", help="of the cache")
     parser.add_argument("--max-tokens", type=int, default=512, help="in each reply (512)")
@@ -68,7 +69,7 @@ def _answer(generator: Generator, messages: list[dict[str, str]], options: dict[
 def main() -> int:
     options = vars(_parser().parse_args())
     model, system = options.pop("model"), options.pop("system")
-    setup = {name: options.pop(name) for name in ("threads", "precision", "tokenizer")}
+    setup = {name: options.pop(name) for name in ("device", "threads", "precision", "tokenizer")}
     opening = [{"role": "system", "content": system}] if system else []
     messages = list(opening)
     try:

@@ -1,5 +1,6 @@
 #include "generate/past.h"
 
+#include "device/map.h"
 #include "ops/core/op.h"
 
 #include <string.h>
@@ -62,7 +63,10 @@ plait_status pl_past_init(pl_env *env, pl_arena *arena, const pl_stage stages[PL
                           cache,
                           .inputs[PL_STARTER] = -1,
                           .inputs[PL_DECODER] = i,
-                          .outputs[PL_DECODER] = feed->output};
+                          .outputs[PL_DECODER] = feed->output,
+                          .device = pl_stage_reads_on(decoder, i)};
+        if (kept->device && !out_past->queue)
+            pl_queue_create(env, kept->device, NULL, PLAIT_PRECISION_FLOAT32, &out_past->queue);
         if (stages[PL_STARTER].session) link_starter(env, stages, kept);
     }
     return pl_status(env);
@@ -73,6 +77,37 @@ void pl_past_free(pl_past *past) {
         pl_tensor_release(&past->items[i].block);
         pl_tensor_release(&past->items[i].spare);
     }
+    pl_queue_destroy(past->queue);
+}
+
+/* Blocks on either side. Work on them comes between the first two of these. */
+
+static plait_status begin_work(pl_env *env, const pl_past *past) {
+    return past->queue ? pl_queue_begin(past->queue, env) : PLAIT_OK;
+}
+
+static plait_status end_work(pl_env *env, const pl_past *past) {
+    return past->queue ? pl_queue_end(past->queue) : pl_status(env);
+}
+
+static plait_status create_block(pl_env *env, const pl_kept *kept, const pl_tensor *shape,
+                                 pl_tensor *out_block) {
+    PL_TRY(pl_tensor_describe(env, shape->dtype, shape->rank, shape->dims, out_block));
+    return kept->device ? pl_device_allocate(env, kept->device, out_block)
+                        : pl_tensor_allocate(env, NULL, out_block);
+}
+
+static void copy_block(const pl_past *past, const pl_tensor *to, const pl_tensor *from) {
+    if (pl_tensor_is_on_device(to))
+        pl_device_copy(past->queue, to, from);
+    else
+        pl_tensor_copy(to, from);
+}
+
+static void clear_block(const pl_past *past, const pl_tensor *block) {
+    pl_tensor zero = {.dtype = block->dtype, .data = (double[2]){0}};
+    zero = pl_tensor_broadcast(&zero, block->rank, block->dims);
+    copy_block(past, block, &zero);
 }
 
 /* Memory */
@@ -97,24 +132,26 @@ static plait_status enlarge(pl_env *env, pl_kept *kept, const pl_past *past, int
     if (kept->block.buffer && pl_tensor_same_shape(&kept->block, &shape)) return PLAIT_OK;
     if (kept->cache && kept->inputs[PL_STARTER] < 0) shape.dtype = kept->cache->dtype;
     if (kept->renewal == PL_RENEW_BY_SWAPPING) {
-        PL_TRY(pl_tensor_create(env, shape.dtype, shape.rank, shape.dims, &block));
+        PL_TRY(create_block(env, kept, &shape, &block));
         pl_tensor_release(&kept->spare);
         kept->spare = block;
     }
-    PL_TRY(pl_tensor_create(env, shape.dtype, shape.rank, shape.dims, &block));
+    PL_TRY(create_block(env, kept, &shape, &block));
     if (past->length > 0) {
+        begin_work(env, past);
         pl_tensor from = view_of(kept, &kept->block, past->length, past->capacity);
         pl_tensor to = view_of(kept, &block, past->length, capacity);
         if (feed->span == PL_SPAN_CAPACITY) {
-            pl_fill_with(&block, 0);
+            clear_block(past, &block);
             from = pl_tensor_slice(&from, feed->axis, 0, past->length);
             to = pl_tensor_slice(&to, feed->axis, 0, past->length);
         }
-        pl_tensor_copy(&to, &from);
+        copy_block(past, &to, &from);
+        end_work(env, past);
     }
     pl_tensor_release(&kept->block);
     kept->block = block;
-    return PLAIT_OK;
+    return pl_status(env);
 }
 
 /* One block at a time, so that the old and the new are never both held whole. */
@@ -149,15 +186,25 @@ void pl_past_rewind(pl_past *past, int64_t length) {
         has_any(past, PL_RENEW_IN_PLACE) || has_any(past, PL_RENEW_BY_SWAPPING) ? 0 : length;
 }
 
+/* A session converts nothing on its way to a device's destination, and a starter knows nothing of a
+ * cache that is kept in 16 bits. */
+static bool needs_narrowing(const pl_kept *kept, const pl_stage *stage, pl_part part) {
+    return kept->device && kept->inputs[part] < 0 &&
+           kept->block.dtype != pl_session_output_type(stage->session, kept->outputs[part])->dtype;
+}
+
 static void bind_kept(pl_kept *kept, pl_stage *stage, pl_part part, pl_decoder_pass pass) {
     const pl_tensor *next = kept->renewal == PL_RENEW_BY_SWAPPING ? &kept->spare : &kept->block;
     kept->before = pl_value_of(view_of(kept, &kept->block, pass.past, pass.capacity));
     kept->after = pl_value_of(view_of(kept, next, pass.past + pass.count, pass.capacity));
-    if (pass.past == 0) pl_fill_with(&kept->before.tensor, 0);
     int input = kept->inputs[part];
     bool grows = kept->cache && kept->renewal != PL_RENEW_BY_SWAPPING && input >= 0;
     stage->outputs[kept->outputs[part]] =
         (plait_output){grows ? PLAIT_OUTPUT_GROW : PLAIT_OUTPUT_BIND, &kept->after};
+    if (needs_narrowing(kept, stage, part)) {
+        stage->outputs[kept->outputs[part]] = (plait_output){PLAIT_OUTPUT_NEW};
+        stage->stays_on_device[kept->outputs[part]] = true;
+    }
     if (input < 0) return;
     stage->inputs[input] = &kept->before;
     stage->donated[input] = kept->renewal == PL_RENEW_IN_PLACE && !grows;
@@ -174,11 +221,30 @@ plait_status pl_past_foresee(pl_env *env, pl_past *past, pl_stage *decoder) {
     return PLAIT_OK;
 }
 
+static plait_status clear(pl_env *env, const pl_past *past) {
+    begin_work(env, past);
+    for (int i = 0; i < past->count; i++)
+        clear_block(past, &past->items[i].before.tensor);
+    return end_work(env, past);
+}
+
+static plait_status narrow(pl_env *env, const pl_past *past, pl_stage *stage, pl_part part) {
+    begin_work(env, past);
+    for (const pl_kept *kept = past->items; kept < past->items + past->count; kept++) {
+        if (!needs_narrowing(kept, stage, part)) continue;
+        pl_value *made = &stage->results[kept->outputs[part]];
+        if (pl_stage_check_result(env, stage, kept->outputs[part], &kept->after.tensor)) break;
+        pl_device_cast(past->queue, &kept->after.tensor, &made->tensor);
+    }
+    return end_work(env, past);
+}
+
 plait_status pl_past_run(pl_env *env, pl_past *past, pl_stage *stage, pl_part part,
                          pl_decoder_pass pass) {
     for (int i = 0; i < past->count; i++)
         bind_kept(&past->items[i], stage, part, pass);
-    if (pl_stage_run(env, stage)) {
+    if (pass.past == 0) PL_TRY(clear(env, past));
+    if (pl_stage_run(env, stage) || (part == PL_STARTER && narrow(env, past, stage, part))) {
         if (has_any(past, PL_RENEW_IN_PLACE)) past->length = 0;
         return pl_status(env);
     }

@@ -2,6 +2,7 @@
 #ifndef PL_GENERATE_PAST_H
 #define PL_GENERATE_PAST_H
 
+#include "device/queue.h"
 #include "generate/stage.h"
 
 typedef enum pl_renewal {
@@ -15,6 +16,7 @@ typedef struct pl_kept {
     pl_renewal renewal;
     const plait_cache *cache; /* What the decoder's session knows of it; may be NULL. */
     int inputs[PL_PART_COUNT], outputs[PL_PART_COUNT]; /* A starter's input may be -1. */
+    pl_device *device;                                 /* That has its blocks; NULL for the host. */
     pl_tensor block, spare;
     pl_value before, after; /* Views for the run under way. */
 } pl_kept;
@@ -24,6 +26,7 @@ typedef struct pl_past {
     int count;
     int64_t length, capacity; /* The positions that it holds, and that it has room for. */
     int64_t foreseen;         /* The capacity that the decoder's session has made room for. */
+    pl_queue *queue;          /* For its own work on a device's blocks; NULL if it has none. */
 } pl_past;
 
 /* Finds what the compiled stages keep, in `arena`. A zeroed past can be freed. */

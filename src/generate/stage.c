@@ -8,6 +8,8 @@
 #include "ir/edit.h"
 #include "runtime/bindings.h"
 
+#include <string.h>
+
 /* Compiling */
 
 /* Nothing is carried from the last part. Its other outputs would keep every row of the logits in
@@ -58,6 +60,8 @@ static plait_status allocate_arrays(pl_env *env, pl_arena *arena, pl_stage *stag
     stage->outputs = pl_arena_alloc(env, arena, outputs, sizeof *stage->outputs);
     stage->results = pl_arena_alloc(env, arena, outputs, sizeof *stage->results);
     stage->was_copied = pl_arena_alloc(env, arena, outputs, sizeof *stage->was_copied);
+    if (pl_session_compiled(stage->session)->device)
+        stage->stays_on_device = pl_arena_alloc(env, arena, outputs, sizeof(bool));
     if (pl_failed(env)) return pl_status(env);
     stage->output_count = (int)outputs;
     for (size_t i = 0; i < inputs; i++)
@@ -97,6 +101,11 @@ void pl_stage_free(pl_stage *stage) {
     }
     release_results(stage);
     pl_session_destroy(stage->session);
+}
+
+pl_device *pl_stage_reads_on(const pl_stage *stage, int input) {
+    const pl_model *compiled = pl_session_compiled(stage->session);
+    return compiled->device && compiled->feeds_device[input] ? compiled->device : NULL;
 }
 
 const char *pl_stage_output_name(const pl_stage *stage, int output) {
@@ -189,14 +198,21 @@ plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_decoder_pass pass,
 
 /* Running */
 
+plait_status pl_stage_check_result(pl_env *env, const pl_stage *stage, int output,
+                                   const pl_tensor *wanted) {
+    const pl_value *result = &stage->results[output];
+    if (result->kind == PLAIT_TENSOR && pl_dtype_in(result->tensor.dtype, PL_NUMBERS) &&
+        pl_tensor_same_shape(&result->tensor, wanted))
+        return PLAIT_OK;
+    return pl_fail(env, PLAIT_UNSUPPORTED, "output '%s' is %s, where generating needs %s",
+                   pl_stage_output_name(stage, output), pl_tensor_label(&result->tensor).text,
+                   pl_tensor_label(wanted).text);
+}
+
 static plait_status deliver(pl_env *env, pl_stage *stage, int output) {
-    const pl_value *result = &stage->results[output], *destination = stage->outputs[output].value;
-    const pl_tensor *from = &result->tensor, *to = &destination->tensor;
-    if (result->kind != PLAIT_TENSOR || !pl_dtype_in(from->dtype, PL_NUMBERS) ||
-        !pl_tensor_same_shape(from, to))
-        return pl_fail(env, PLAIT_UNSUPPORTED, "output '%s' is %s, where generating needs %s",
-                       pl_stage_output_name(stage, output), pl_tensor_label(from).text,
-                       pl_tensor_label(to).text);
+    const pl_tensor *from = &stage->results[output].tensor,
+                    *to = &stage->outputs[output].value->tensor;
+    PL_TRY(pl_stage_check_result(env, stage, output, to));
     /* A starter knows nothing of a cache that is kept in 16 bits. */
     pl_tensor converted;
     PL_TRY(pl_tensor_dense(env, NULL, from, to->dtype, &converted));
@@ -205,14 +221,30 @@ static plait_status deliver(pl_env *env, pl_stage *stage, int output) {
     return PLAIT_OK;
 }
 
+/* A session makes the copies to a destination on a device itself. */
+static void note_copy(void *user, int output, const char *reason) {
+    pl_stage *stage = user;
+    stage->was_copied[output] = true;
+}
+
 plait_status pl_stage_run(pl_env *env, pl_stage *stage) {
     release_results(stage);
-    pl_request request = {stage->inputs, stage->results, NULL, stage->outputs, stage->donated};
+    memset(stage->was_copied, 0, (size_t)stage->output_count * sizeof *stage->was_copied);
+    pl_request request = {stage->inputs,
+                          stage->results,
+                          NULL,
+                          stage->outputs,
+                          stage->donated,
+                          .copied = note_copy,
+                          .copied_user = stage,
+                          .stays_on_device = stage->stays_on_device};
     PL_TRY(pl_session_serve(env, stage->session, &request));
     for (int i = 0; i < stage->output_count; i++) {
         if (!pl_has_destination(&stage->outputs[i])) continue;
-        stage->was_copied[i] = !pl_lies_in(&stage->results[i], stage->outputs[i].value);
-        if (stage->was_copied[i] && !pl_failed(env)) deliver(env, stage, i);
+        if (!pl_lies_in(&stage->results[i], stage->outputs[i].value) && !pl_failed(env)) {
+            stage->was_copied[i] = true;
+            deliver(env, stage, i);
+        }
         pl_value_release(&stage->results[i]);
     }
     return pl_status(env);
@@ -223,9 +255,13 @@ static bool comes_from(const pl_model_feed *feed, pl_part part) {
 }
 
 void pl_stage_order(pl_stage *from, pl_part part, const pl_stage *to) {
-    for (int i = 0; i < to->signature.count; i++)
-        if (comes_from(&to->signature.feeds[i], part))
-            from->outputs[to->signature.feeds[i].output].mode = PLAIT_OUTPUT_NEW;
+    for (int i = 0; i < to->signature.count; i++) {
+        const pl_model_feed *feed = &to->signature.feeds[i];
+        if (!comes_from(feed, part)) continue;
+        from->outputs[feed->output].mode = PLAIT_OUTPUT_NEW;
+        if (from->stays_on_device)
+            from->stays_on_device[feed->output] = pl_stage_reads_on(to, i) != NULL;
+    }
 }
 
 plait_status pl_stage_carry(pl_env *env, const pl_stage *from, pl_part part, pl_stage *to) {

@@ -2,6 +2,7 @@
 #ifndef PL_GENERATE_STAGE_H
 #define PL_GENERATE_STAGE_H
 
+#include "device/device.h"
 #include "generate/reach.h"
 #include "runtime/session.h"
 
@@ -24,6 +25,7 @@ typedef struct pl_stage {
     bool *donated;
     plait_output *outputs; /* Skipped, but for the logits and those that someone asks for. */
     pl_value *results;     /* Of the last run, for outputs of the mode PLAIT_OUTPUT_NEW. */
+    bool *stays_on_device; /* For those. NULL on the CPU. */
     bool *was_copied;      /* Whether that run made an output elsewhere than in its destination. */
     pl_value logits;
 } pl_stage;
@@ -36,6 +38,9 @@ void pl_stage_free(pl_stage *stage);
 
 /* Sets each element of a tensor of numbers to `value`. */
 void pl_fill_with(const pl_tensor *tensor, double value);
+
+/* The device on which it reads an input, or NULL for the host. */
+pl_device *pl_stage_reads_on(const pl_stage *stage, int input);
 
 /* The name of an output. */
 const char *pl_stage_output_name(const pl_stage *stage, int output);
@@ -50,6 +55,10 @@ plait_status pl_stage_feed(pl_env *env, pl_stage *stage, pl_decoder_pass pass,
 
 /* Runs, and leaves each output that has a destination there. */
 plait_status pl_stage_run(pl_env *env, pl_stage *stage);
+
+/* Fails unless a result of the last run is numbers in the shape of `wanted`. */
+plait_status pl_stage_check_result(pl_env *env, const pl_stage *stage, int output,
+                                   const pl_tensor *wanted);
 
 /* Has `from`, which is the part `part`, make the outputs that `to` takes from it; and after a run
  * of `from`, hands them over. */

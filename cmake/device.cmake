@@ -16,7 +16,8 @@ endif()
 # The text that devices compile, without its comments and indentation.
 function(plait_embed_kernels)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/device/kernels/*)
-  foreach(path ${kernels} base/halves.inc kernels/integer_helpers.inc kernels/real_helpers.inc)
+  foreach(path ${kernels} base/halves.inc kernels/integer_helpers.inc kernels/real_helpers.inc
+               kernels/step_factors.inc kernels/step_rules.inc)
     plait_read_files(text ${PROJECT_SOURCE_DIR}/src ${path})
     string(REGEX REPLACE "/\\*([^*]|\\*+[^*/])*\\*+/" "" text "${text}")
     string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")

@@ -8,6 +8,7 @@
 
 #include "plait/dataset.h"
 #include "plait/model.h"
+#include "plait/session.h"
 #include "plait/thread_pool.h"
 #include "plait/value.h"
 
@@ -123,6 +124,10 @@ typedef struct plait_trainer_options {
      * of plait_trainer_fit(), and plait_trainer_apply() fails. */
     plait_schedule schedule;
     int64_t warmup_steps, total_steps;
+    /* As in plait_session_options. On a device the trainer keeps all its state there, but batches
+     * and gradients come and go on the host. */
+    const char *device;
+    plait_precision precision;
 } plait_trainer_options;
 
 /* Sets `optimizer` and its defaults, after which each number means what it says: a `weight_decay`
@@ -155,6 +160,10 @@ PLAIT_API const plait_value *plait_trainer_weights(const plait_trainer *trainer)
 
 /* Likewise, the running statistics that training updates. */
 PLAIT_API const plait_value *plait_trainer_statistics(const plait_trainer *trainer);
+
+/* On a device those two are copies, which each of them brings up to date, or else gives NULL. This
+ * does the same, and can tell why it failed. */
+PLAIT_API plait_status plait_trainer_fetch(const plait_trainer *trainer, plait_error *error);
 
 /* Key number `index` of the arrays that a batch must have, or NULL past the last. One that is both
  * an input and a target comes twice. */
@@ -190,13 +199,13 @@ PLAIT_API plait_status plait_trainer_evaluate_dataset(plait_trainer *trainer,
 /* Takes a step on a batch, and gives its metrics from before that. If the loss is not finite, it
  * fails and changes nothing.
  *
- * With 2^20 or more trained elements and no clipping, each gradient is applied and freed as soon as
- * it is made, unless the step is of several batches. If one is not finite though the loss is, the
- * step fails there: that weight and those still to come stay as they were, the earlier ones have
- * moved, and the error says how many. No weight or moment ever takes in such a gradient. The same
- * holds if memory runs out that late. Once a weight has moved, an interruption waits for the end of
- * the step. In every other case, as with the
- * two functions below, a step is taken whole or not at all. The bits are the same either way. */
+ * On the CPU, with 2^20 or more trained elements and no clipping, each gradient is applied and
+ * freed as soon as it is made, unless the step is of several batches. If one is not finite though
+ * the loss is, the step fails there: that weight and those still to come stay as they were, the
+ * earlier ones have moved, and the error says how many. No weight or moment ever takes in such a
+ * gradient. The same holds if memory runs out that late. Once a weight has moved, an interruption
+ * waits for the end of the step. In every other case, as with the two functions below, a step is
+ * taken whole or not at all. The bits are the same either way. */
 PLAIT_API plait_status plait_trainer_step(plait_trainer *trainer, const plait_value *batch,
                                           plait_metrics *out_metrics, plait_error *error);
 

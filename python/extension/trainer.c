@@ -83,16 +83,17 @@ static bool read_rates(PyObject *tuple, plait_trainer_options *o) {
 /* Reads the TrainerSettings of _core.pyi, which must outlive the options. */
 static bool read_settings(PyObject *settings, plait_trainer_options *o) {
     PyObject *terms, *wrt, *stopped, *rates;
-    int schedule;
+    int schedule, precision;
     long long warmup, total;
-    if (!PyArg_ParseTuple(settings, "O!OOO!(O&O&O&O&O&O&O&)(iLL)iO&", &PyTuple_Type, &terms, &wrt,
+    if (!PyArg_ParseTuple(settings, "O!OOO!(O&O&O&O&O&O&O&)(iLL)iO&si", &PyTuple_Type, &terms, &wrt,
                           &stopped, &PyTuple_Type, &rates, to_setting, &o->learning_rate,
                           to_setting, &o->weight_decay, to_setting, &o->momentum, to_setting,
                           &o->beta1, to_setting, &o->beta2, to_setting, &o->epsilon, to_setting,
                           &o->clip_norm, &schedule, &warmup, &total, &o->threads, py_to_thread_pool,
-                          &o->thread_pool))
+                          &o->thread_pool, &o->device, &precision))
         return false;
     o->schedule = (plait_schedule)schedule;
+    o->precision = (plait_precision)precision;
     o->warmup_steps = warmup;
     o->total_steps = total;
     return read_terms(terms, o) && read_rates(rates, o) &&
@@ -142,18 +143,21 @@ static PyObject *trainer_warning(PyObject *module, PyObject *args) {
     return py_text(plait_trainer_warning(self->trainer, index));
 }
 
-static PyObject *trainer_weights(PyObject *module, PyObject *capsule) {
+static PyObject *copy_state(PyObject *capsule, const plait_value *(*part)(const plait_trainer *)) {
     handle *self;
+    plait_error error;
     if (!to_handle(capsule, &self)) return NULL;
-    plait_value *copy = py_copy_of(plait_trainer_weights(self->trainer));
+    if (plait_trainer_fetch(self->trainer, &error)) return py_raise(&error);
+    plait_value *copy = py_copy_of(part(self->trainer));
     return copy ? py_from_value(copy) : NULL;
 }
 
+static PyObject *trainer_weights(PyObject *module, PyObject *capsule) {
+    return copy_state(capsule, plait_trainer_weights);
+}
+
 static PyObject *trainer_statistics(PyObject *module, PyObject *capsule) {
-    handle *self;
-    if (!to_handle(capsule, &self)) return NULL;
-    plait_value *copy = py_copy_of(plait_trainer_statistics(self->trainer));
-    return copy ? py_from_value(copy) : NULL;
+    return copy_state(capsule, plait_trainer_statistics);
 }
 
 static PyObject *trainer_keys(PyObject *module, PyObject *capsule) {

@@ -21,7 +21,7 @@ GradientRequest: TypeAlias = tuple[
     tuple[str, ...], tuple[str, ...], bool, bool, str | None, tuple[str, ...], str, int
 ]
 # The fields of each loss, wrt, the stops, the rates by glob, the optimiser's numbers (None for a
-# default), the schedule with its warm-up and total, threads and the pool.
+# default), the schedule with its warm-up and total, threads, the pool, the device and precision.
 TrainerSettings: TypeAlias = tuple[
     tuple[tuple[object, ...], ...],
     tuple[str, ...],
@@ -31,6 +31,8 @@ TrainerSettings: TypeAlias = tuple[
     tuple[int, int, int],
     int,
     object,
+    str,
+    int,
 ]
 # The width and the height, crop, the layout, bgr, scale, and the bytes of mean and std as float64.
 # Each is 0 or None if it is not given.
@@ -233,6 +235,7 @@ def generator(
     threads: int,
     precision: int,
     pool: object,
+    device: str,
     chunk: int,
     max_length: int,
     /,

@@ -19,6 +19,7 @@ from plait import _core, _losses, _model
 from plait._batches import Batches
 from plait._data import Arrays, Data, Opened, as_arrays, example_of, handle_of, open_data, settle
 from plait._gradients import Names, as_names
+from plait._options import precision_number
 from plait._thread_pool import ThreadPool, pool_handle
 
 Schedule: TypeAlias = Literal["constant", "cosine", "linear"] | None
@@ -83,8 +84,9 @@ class Trainer:
 
     `lr_for` maps names or globs of weights to rates of their own. The rates rise from 0 over
     `warmup` steps, and a `schedule` then lowers them to 0 at `total_steps`, or without that at the
-    end of each `fit`. `threads` and `thread_pool` are as in `SessionOptions`. The other settings
-    have PyTorch's meanings and defaults.
+    end of each `fit`. `threads`, `thread_pool` and `precision` are as in `SessionOptions`. With a
+    `device`, such as "cuda" or "opencl:1", the weights and the optimiser's state stay there. The
+    other settings have PyTorch's meanings and defaults.
     """
 
     # So that setting a name that means nothing, such as `momentum`, is an error.
@@ -120,6 +122,8 @@ class Trainer:
         clip_norm: float | None = None,
         threads: int = 0,
         thread_pool: ThreadPool | None = None,
+        device: str = "cpu",
+        precision: str = "float32",
     ) -> None:
         terms = _losses.as_terms(
             loss,
@@ -142,6 +146,8 @@ class Trainer:
             (_position("schedule", schedule or "constant", _SCHEDULES), warmup, total_steps or 0),
             threads,
             pool_handle(thread_pool),
+            device,
+            precision_number(precision),
         )
         self._kinds = [term[0] for term in terms]
         self._targets = [str(term[1]) for term in terms if term[1]]

@@ -1,6 +1,7 @@
 #include "plait/train.h"
 
 #include "api/boundary.h"
+#include "api/session.h"
 #include "base/value_ops.h"
 #include "train/descent.h"
 #include "train/loader.h"
@@ -32,6 +33,16 @@ static plait_status read_terms(pl_env *env, const plait_trainer_options *o, pl_t
     return PLAIT_OK;
 }
 
+static plait_status read_target(pl_env *env, const plait_trainer_options *o,
+                                pl_target *out_target) {
+    plait_session_options given = {sizeof given, .precision = o->precision, .device = o->device},
+                          read;
+    pl_session_options inner;
+    PL_TRY(pl_read_session_options(env, &given, &read, &inner));
+    *out_target = (pl_target){.precision = o->precision, .device = inner.target.device};
+    return PLAIT_OK;
+}
+
 plait_status plait_trainer_create(const plait_model *model, const plait_trainer_options *options,
                                   const plait_value *example, plait_trainer **out_trainer,
                                   plait_error *error) {
@@ -39,11 +50,12 @@ plait_status plait_trainer_create(const plait_model *model, const plait_trainer_
     const pl_model *self = pl_begin_with_model(&env, model);
     plait_trainer_options read;
     pl_terms terms;
+    pl_target target;
     *out_trainer = NULL;
     if (!pl_read_options(&env, options, &read, sizeof read) && !read_terms(&env, &read, &terms) &&
-        !pl_require_host(&env, example)) {
+        !read_target(&env, &read, &target) && !pl_require_host(&env, example)) {
         pl_env_watch(&env, &read.interrupt);
-        pl_trainer_create(&env, self, &read, &terms, example, out_trainer);
+        pl_trainer_create(&env, self, &read, &terms, target, example, out_trainer);
     }
     return pl_env_finish(&env, error);
 }
@@ -56,12 +68,19 @@ const char *plait_trainer_warning(const plait_trainer *trainer, int index) {
     return index >= 0 && index < trainer->warnings.count ? trainer->warnings.items[index] : NULL;
 }
 
+plait_status plait_trainer_fetch(const plait_trainer *trainer, plait_error *error) {
+    pl_env env;
+    begin_with_trainer(&env, trainer);
+    pl_resident_fetch(&env, trainer->resident, PL_STATE_OF_MODEL);
+    return pl_env_finish(&env, error);
+}
+
 const plait_value *plait_trainer_weights(const plait_trainer *trainer) {
-    return &trainer->optimizer.weights;
+    return plait_trainer_fetch(trainer, NULL) ? NULL : &trainer->optimizer.weights;
 }
 
 const plait_value *plait_trainer_statistics(const plait_trainer *trainer) {
-    return &trainer->statistics.current;
+    return plait_trainer_fetch(trainer, NULL) ? NULL : &trainer->statistics.current;
 }
 
 const char *plait_trainer_key(const plait_trainer *trainer, int index) {
@@ -194,6 +213,7 @@ plait_status plait_trainer_partial_gradients(plait_trainer *trainer, const plait
         !read_totals(&env, totals, totals ? trainer->objective.terms.count : 0, &whole))
         pl_accumulate_gradients(&env, trainer, &samples, samples.count, totals ? &whole : NULL,
                                 &tallies, &grads);
+    if (trainer->resident) pl_resident_take_gradients(&env, trainer->resident, &grads);
     for (size_t i = 0; i < grads.count && !pl_failed(&env); i++)
         pl_dict_append(&env, &named, trainer->optimizer.weights.keys[i], &grads.items[i]);
     pl_value_release(&grads);

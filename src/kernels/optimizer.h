@@ -4,14 +4,8 @@
 
 #include <stdint.h>
 
-/* The numbers of one step. */
-typedef struct pl_step_factors {
-    double grad_scale; /* From clipping. */
-    double rate, weight_decay;
-    double first_decay;             /* SGD's momentum, or AdamW's first beta. */
-    double second_decay, epsilon;   /* AdamW's alone, like the next two. */
-    double first_bias, second_bias; /* 1 - beta^step */
-} pl_step_factors;
+typedef double pl_step_factor;
+#include "kernels/step_factors.inc"
 
 /* Runs of `count` elements that do not overlap. SGD has no `second`, and without momentum no
  * `first`. */

@@ -17,10 +17,10 @@ plait_status pl_best_start(pl_env *env, const pl_trainer *trainer, pl_best *out_
 void pl_best_free(pl_best *best);
 
 /* Keeps the trainer's state if `loss` is under the best by more than `min_delta`. */
-void pl_best_consider(pl_best *best, const pl_trainer *trainer, int64_t epoch, double loss,
-                      double min_delta);
+plait_status pl_best_consider(pl_env *env, pl_best *best, const pl_trainer *trainer, int64_t epoch,
+                              double loss, double min_delta);
 
 /* Gives the trainer the state that was kept, if any. */
-void pl_best_restore(const pl_best *best, pl_trainer *trainer);
+plait_status pl_best_restore(pl_env *env, const pl_best *best, pl_trainer *trainer);
 
 #endif

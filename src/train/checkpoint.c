@@ -104,6 +104,7 @@ plait_status pl_checkpoint_save(pl_env *env, const char *path, pl_trainer *train
                                place->step},
                   .best_epochs = {place->best.epoch, place->best.judged}};
     pl_model *model = NULL;
+    PL_TRY(pl_resident_fetch(env, trainer->resident, PL_STATE_WHOLE));
     if (!list_entries(&c, FORMAT_VERSION, trainer, place) && !pl_model_create(env, &model) &&
         !fill_model(&c, model) && !pl_onnx_save(env, model, path))
         claim(trainer, path);
@@ -168,6 +169,7 @@ static plait_status restore(contents *c, const pl_model *model, pl_trainer *trai
     for (int i = 0; i < c->count; i++)
         pl_tensor_copy(&c->entries[i].tensor, model->graph->initializers[i]->initializer);
     pl_trainer_abandon_step(trainer);
+    PL_TRY(pl_resident_send(c->env, trainer->resident, PL_STATE_WHOLE));
     trainer->optimizer.steps = c->counters[OPTIMIZER_STEPS];
     place->epoch = c->counters[EPOCH];
     place->step = c->counters[STEP];

@@ -118,6 +118,7 @@ uint64_t pl_course_fingerprint(pl_env *env, const pl_course *c, const pl_trainer
                                 objective->terms.items[0].loss,
                                 optimizer->settings.optimizer};
     uint64_t hash = pl_hash(objective->terms_hash, settings, sizeof settings);
+    if (pl_resident_fetch(env, trainer->resident, PL_STATE_OF_MODEL)) return 0;
     for (size_t i = 0; i < optimizer->weights.count; i++)
         pl_hash_tensor(env, &optimizer->weights.items[i].tensor, &hash);
     hash_source(env, &c->data, &hash);

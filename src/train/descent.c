@@ -35,8 +35,9 @@ static bool can_apply_early(const pl_trainer *trainer, const pl_step_data *step,
     int64_t elements = 0;
     for (size_t i = 0; i < optimizer->weights.count; i++)
         elements += pl_tensor_count(&optimizer->weights.items[i].tensor);
-    return elements >= LEAST_APPLIED_EARLY && optimizer->settings.clip_norm == 0 &&
-           step->count == 1 && step->parts->count <= pl_size_of_runs(trainer, batch_size);
+    return !trainer->resident && elements >= LEAST_APPLIED_EARLY &&
+           optimizer->settings.clip_norm == 0 && step->count == 1 &&
+           step->parts->count <= pl_size_of_runs(trainer, batch_size);
 }
 
 static void note_loss(descent *d, int output, const pl_tensor *value) {

@@ -135,10 +135,9 @@ static plait_status validate(fit *f, plait_metrics *out_metrics) {
     if (!pl_tallies_count(&tallies))
         PL_TRY(pl_warn(f->env, &f->trainer->warnings,
                        "every target that is held out is ignored, so there is no validation loss"));
-    if (f->options.patience > 0)
-        pl_best_consider(&f->place.best, f->trainer, f->place.epoch, out_metrics->loss,
-                         f->options.min_delta);
-    return PLAIT_OK;
+    if (f->options.patience == 0) return PLAIT_OK;
+    return pl_best_consider(f->env, &f->place.best, f->trainer, f->place.epoch, out_metrics->loss,
+                            f->options.min_delta);
 }
 
 static plait_status end_epoch(fit *f, plait_metrics *out_validation) {
@@ -255,8 +254,7 @@ static plait_status train(fit *f) {
     while (place->epoch < f->options.epochs && !f->stopped && !is_out_of_patience(f))
         PL_TRY(run_epoch(f));
     PL_TRY(save(f->env, f));
-    pl_best_restore(&place->best, f->trainer);
-    return PLAIT_OK;
+    return pl_best_restore(f->env, &place->best, f->trainer);
 }
 
 static plait_status run_fit(fit *f, const pl_dataset *data) {

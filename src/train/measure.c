@@ -24,6 +24,7 @@ typedef struct pass {
     const pl_value **inputs;
     pl_value *arrays, *outputs;
     plait_output *modes;
+    bool *stays_on_device; /* NULL unless it trains there. */
 } pass;
 
 /* One batch */
@@ -43,7 +44,10 @@ static plait_status gather_outputs(pass *p) {
                        number_in(&outputs[PL_TERM_RIGHT]), number_in(&outputs[PL_TERM_JUDGED])};
     pl_add_tallies(p->tallies, &batch);
     if (p->purpose != TRAINING) return PLAIT_OK;
-    PL_TRY(pl_stage_statistics(p->env, &t->statistics, o->trackers, outputs, &t->warnings));
+    if (t->resident)
+        return pl_resident_end_batch(p->env, t->resident, o->trackers, outputs, &t->warnings);
+    PL_TRY(pl_stage_statistics(p->env, NULL, &t->statistics.staged, o->trackers, outputs,
+                               &t->warnings));
     pl_value *grad = p->outputs + pl_first_gradient(o);
     for (size_t i = 0; i < (size_t)o->trained.weight_count; i++, grad++)
         PL_TRY(i < p->grads->count ? pl_value_add(p->env, &p->grads->items[i], grad)
@@ -71,7 +75,9 @@ static plait_status run_batch(pass *p, int64_t begin, int64_t end) {
     };
     for (int i = 0; i < PL_CONTROLS; i++)
         p->inputs[pl_first_control(o) + i] = &controls[i];
-    pl_request request = {p->inputs, p->outputs, .outputs = p->modes, .receiver = p->receiver};
+    pl_request request = {p->inputs, p->outputs, .outputs = p->modes, .receiver = p->receiver,
+                          .stays_on_device = p->stays_on_device};
+    if (p->stays_on_device) PL_TRY(pl_resident_begin_batch(p->env, p->trainer->resident));
     if (!pl_take_batch(p->env, o->feeds, p->samples, begin, end, p->arrays) &&
         !pl_session_serve(p->env, p->session, &request))
         gather_outputs(p);
@@ -83,6 +89,19 @@ static plait_status run_batch(pass *p, int64_t begin, int64_t end) {
 }
 
 /* A pass */
+
+static plait_status keep_on_device(pass *p) {
+    const pl_objective *o = &p->trainer->objective;
+    p->stays_on_device = pl_alloc_zeroed(p->env, (size_t)p->output_count, sizeof(bool));
+    if (!p->stays_on_device) return pl_status(p->env);
+    bool *tracked = &p->stays_on_device[(size_t)o->terms.count * PL_TERM_OUTPUTS];
+    for (int i = 0; i < o->trackers.count; i++, tracked += PL_TRACKER_OUTPUTS)
+        tracked[PL_TRACKER_MEAN] = tracked[PL_TRACKER_VARIANCE] = true;
+    for (int i = 0; i < o->trained.weight_count; i++)
+        p->modes[pl_first_gradient(o) + i] =
+            (plait_output){PLAIT_OUTPUT_BIND, &p->trainer->resident->grads.tensors.items[i]};
+    return PLAIT_OK;
+}
 
 static plait_status set_up(pass *p) {
     pl_trainer *t = p->trainer;
@@ -99,18 +118,21 @@ static plait_status set_up(pass *p) {
 
     for (int i = 0; i < o->feeds.count; i++)
         p->inputs[o->feeds.items[i].input] = &p->arrays[i];
+    const pl_value *weights = t->resident ? &t->resident->weights.tensors : &t->optimizer.weights;
+    const pl_value *statistics =
+        t->resident ? &t->resident->current.tensors : &t->statistics.current;
     const pl_value **state = p->inputs + o->first_weight;
     for (int i = 0; i < o->trained.weight_count; i++)
-        *state++ = &t->optimizer.weights.items[i];
+        *state++ = &weights->items[i];
     for (int i = 0; i < o->trained.statistic_count; i++)
-        *state++ = &t->statistics.current.items[i];
+        *state++ = &statistics->items[i];
     for (int i = 0; i < p->output_count; i++) {
         bool is_count =
             i / PL_TERM_OUTPUTS < o->terms.count && i % PL_TERM_OUTPUTS == PL_TERM_COUNT;
         p->modes[i].mode =
             p->purpose != COUNTING || is_count ? PLAIT_OUTPUT_NEW : PLAIT_OUTPUT_SKIP;
     }
-    return PLAIT_OK;
+    return t->resident && p->purpose == TRAINING ? keep_on_device(p) : PLAIT_OK;
 }
 
 int64_t pl_size_of_runs(const pl_trainer *trainer, int64_t batch_size) {
@@ -133,6 +155,7 @@ static plait_status run_pass(pass *p, int64_t batch_size) {
     pl_free(p->arrays);
     pl_free(p->outputs);
     pl_free(p->modes);
+    pl_free(p->stays_on_device);
     return pl_status(p->env);
 }
 

@@ -15,7 +15,8 @@ plait_status pl_count_targets(pl_env *env, pl_trainer *trainer, const pl_samples
 
 /* Adds to the tallies, the staged statistics, and the list `grads`, which may be empty. The
  * gradients are the samples' share of those of a step's mean loss. `totals` has the counts of that
- * whole step, or is NULL if these samples are all of it. */
+ * whole step, or is NULL if these samples are all of it. On a device the gradients stay there,
+ * and the list stays empty. */
 plait_status pl_accumulate_gradients(pl_env *env, pl_trainer *trainer, const pl_samples *samples,
                                      int64_t batch_size, const pl_tallies *totals,
                                      pl_tallies *tallies, pl_value *grads);

@@ -1,5 +1,6 @@
 #include "train/statistics.h"
 
+#include "device/optimizer.h"
 #include "ops/nn/reals.h"
 #include "passes/analyse.h"
 #include "passes/match.h"
@@ -125,7 +126,12 @@ plait_status pl_add_trackers(pl_builder *b, pl_edges inputs, pl_arena *arena,
 /* Updating them */
 
 /* What is not finite comes from a batch that no step will follow, and is left out. */
-static void blend(const pl_tensor *running, double kept, const pl_tensor *measured, double factor) {
+static void blend(pl_queue *queue, const pl_tensor *running, double kept, const pl_tensor *measured,
+                  double factor) {
+    if (queue) {
+        pl_device_average(queue, running, kept, measured, (1 - kept) * factor);
+        return;
+    }
     for (int64_t i = 0, count = pl_tensor_count(running); i < count; i++) {
         double now = factor * pl_tensor_float(measured, i);
         if (isfinite(now))
@@ -134,10 +140,11 @@ static void blend(const pl_tensor *running, double kept, const pl_tensor *measur
 }
 
 /* PyTorch keeps the unbiased variance, where the standard's operator gives the biased one. */
-plait_status pl_stage_statistics(pl_env *env, pl_statistics *statistics, pl_trackers trackers,
-                                 const pl_value *outputs, pl_warnings *warnings) {
+plait_status pl_stage_statistics(pl_env *env, pl_queue *queue, const pl_value *staged,
+                                 pl_trackers trackers, const pl_value *outputs,
+                                 pl_warnings *warnings) {
     for (int i = 0; i < trackers.count; i++, outputs += PL_TRACKER_OUTPUTS) {
-        const pl_tensor *shape = &outputs[2].tensor;
+        const pl_tensor *shape = &outputs[PL_TRACKER_SHAPE].tensor;
         double values = 1;
         for (int64_t axis = 0; axis < shape->dims[0]; axis++)
             if (axis != 1) values *= (double)pl_tensor_int(shape, axis);
@@ -151,7 +158,7 @@ plait_status pl_stage_statistics(pl_env *env, pl_statistics *statistics, pl_trac
         const pl_tracker *tracker = &trackers.items[i];
         for (int k = 0; k < PL_COUNT(factors); k++)
             if (tracker->statistics[k] >= 0)
-                blend(&statistics->staged.items[tracker->statistics[k]].tensor, tracker->kept,
+                blend(queue, &staged->items[tracker->statistics[k]].tensor, tracker->kept,
                       &outputs[k].tensor, factors[k]);
     }
     return PLAIT_OK;

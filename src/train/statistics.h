@@ -3,6 +3,7 @@
 #define PL_TRAIN_STATISTICS_H
 
 #include "base/value.h"
+#include "device/queue.h"
 #include "ops/core/emit.h"
 #include "passes/autodiff/activity.h"
 #include "train/warnings.h"
@@ -23,7 +24,7 @@ typedef struct pl_tracker {
     double kept;       /* The share of the old value in the new. */
 } pl_tracker;
 
-enum { PL_TRACKER_OUTPUTS = 3 };
+enum { PL_TRACKER_MEAN, PL_TRACKER_VARIANCE, PL_TRACKER_SHAPE, PL_TRACKER_OUTPUTS };
 
 typedef struct pl_trackers {
     pl_tracker *items;
@@ -41,9 +42,11 @@ typedef struct pl_statistics {
     pl_value current, staged;
 } pl_statistics;
 
-/* Has the staged statistics take in a batch, as PyTorch does, from all the trackers' outputs. */
-plait_status pl_stage_statistics(pl_env *env, pl_statistics *statistics, pl_trackers trackers,
-                                 const pl_value *outputs, pl_warnings *warnings);
+/* Has staged statistics take in a batch, as PyTorch does, from all the trackers' outputs. `queue`
+ * is NULL unless they lie on its device. */
+plait_status pl_stage_statistics(pl_env *env, pl_queue *queue, const pl_value *staged,
+                                 pl_trackers trackers, const pl_value *outputs,
+                                 pl_warnings *warnings);
 
 /* Copies the elements of one container of tensors over those of another like it. */
 void pl_copy_tensors(pl_value *to, const pl_value *from);

@@ -11,6 +11,7 @@
 
 void pl_trainer_abandon_step(pl_trainer *trainer) {
     pl_copy_tensors(&trainer->statistics.staged, &trainer->statistics.current);
+    pl_resident_abandon_step(trainer->resident);
     trainer->batches_in_step = 0;
 }
 
@@ -27,7 +28,9 @@ double pl_trainer_pace(pl_env *env, pl_trainer *trainer) {
 
 plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *grads, double pace) {
     pl_threads *threads = pl_session_threads(trainer->training);
-    if (pl_optimizer_step(env, &trainer->optimizer, threads, grads, pace) == PLAIT_OK)
+    if (trainer->resident)
+        pl_resident_step(env, trainer->resident, grads, pace);
+    else if (pl_optimizer_step(env, &trainer->optimizer, threads, grads, pace) == PLAIT_OK)
         pl_copy_tensors(&trainer->statistics.current, &trainer->statistics.staged);
     pl_trainer_abandon_step(trainer);
     return pl_status(env);
@@ -36,6 +39,7 @@ plait_status pl_trainer_step(pl_env *env, pl_trainer *trainer, const pl_value *g
 plait_status pl_trainer_check_weights(pl_env *env, pl_trainer *trainer) {
     pl_optimizer *optimizer = &trainer->optimizer;
     pl_threads *threads = pl_session_threads(trainer->training);
+    PL_TRY(pl_resident_fetch(env, trainer->resident, PL_STATE_OF_MODEL));
     if (isfinite(pl_optimizer_norm(optimizer, threads, &optimizer->weights))) return PLAIT_OK;
     return pl_fail(env, PLAIT_INVALID_DATA,
                    "the weights have become NaN or infinite; try a lower learning rate");
@@ -58,6 +62,7 @@ static plait_status copy_initializers(pl_env *env, const pl_objective *o, int fi
 }
 
 plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model **out_model) {
+    PL_TRY(pl_resident_fetch(env, trainer->resident, PL_STATE_OF_MODEL));
     PL_TRY(pl_model_clone(env, trainer->objective.source, out_model));
     PL_TRY(pl_store_weights(env, *out_model, &trainer->optimizer.weights));
     PL_TRY(pl_store_weights(env, *out_model, &trainer->statistics.current));
@@ -70,6 +75,7 @@ plait_status pl_trainer_model(pl_env *env, const pl_trainer *trainer, pl_model *
 static plait_status compile(pl_env *env, const pl_trainer *t, const pl_model *model,
                             pl_session **session) {
     pl_session_options options = {.threads = t->optimizer.settings.threads,
+                                  .target = t->target,
                                   .thread_pool = t->optimizer.settings.thread_pool};
     return *session ? PLAIT_OK : pl_session_create(env, model, &options, session);
 }
@@ -106,16 +112,22 @@ static plait_status set_up(pl_env *env, const plait_trainer_options *options, pl
     PL_TRY(copy_initializers(env, o, first_statistic, trained->statistic_count,
                              &t->statistics.staged));
     PL_TRY(pl_optimizer_start(env, &t->optimizer, options, trained->rates));
-    return compile(env, t, o->training, &t->training);
+    PL_TRY(compile(env, t, o->training, &t->training));
+    if (!t->target.device) return PLAIT_OK;
+    return pl_resident_create(env, t->target.device, pl_session_threads(t->training), &t->optimizer,
+                              &t->statistics, &t->resident);
 }
 
 plait_status pl_trainer_create(pl_env *env, const pl_model *model,
                                const plait_trainer_options *options, const pl_terms *terms,
-                               const pl_value *example, pl_trainer **out_trainer) {
+                               pl_target target, const pl_value *example,
+                               pl_trainer **out_trainer) {
     pl_trainer *t = *out_trainer = pl_alloc_zeroed(env, 1, sizeof *t);
-    if (t && (review_settings(env, options, t) ||
-              pl_make_objective(env, model, options, terms, example, &t->warnings, &t->objective) ||
-              set_up(env, options, t))) {
+    if (!t) return pl_status(env);
+    t->target = target;
+    if (review_settings(env, options, t) ||
+        pl_make_objective(env, model, options, terms, example, &t->warnings, &t->objective) ||
+        set_up(env, options, t)) {
         pl_trainer_destroy(t);
         *out_trainer = NULL;
     }
@@ -124,6 +136,7 @@ plait_status pl_trainer_create(pl_env *env, const pl_model *model,
 
 void pl_trainer_destroy(pl_trainer *trainer) {
     if (!trainer) return;
+    pl_resident_destroy(trainer->resident);
     pl_session_destroy(trainer->training);
     pl_session_destroy(trainer->measuring);
     pl_optimizer_free(&trainer->optimizer);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/value_ops.h"
-#include "kernels/optimizer.h"
 
 #include <math.h>
 
@@ -110,6 +109,31 @@ static double rate_of(const pl_optimizer *o, size_t weight) {
 
 /* Stepping */
 
+pl_step_factors pl_optimizer_factors(const pl_optimizer *optimizer, size_t index, double norm,
+                                     double pace) {
+    const double clip_epsilon = 1e-6;
+    const plait_trainer_options *s = &optimizer->settings;
+    double rate = pace * rate_of(optimizer, index), steps = (double)optimizer->steps + 1;
+    return (pl_step_factors){
+        .grad_scale = s->clip_norm > 0 ? fmin(1, s->clip_norm / (norm + clip_epsilon)) : 1,
+        .rate = rate,
+        .weight_decay = s->weight_decay,
+        .momentum = s->momentum,
+        .weight_kept = 1 - rate * s->weight_decay,
+        .mean_share = 1 - s->beta1,
+        .square_share = 1 - s->beta2,
+        .square_kept = s->beta2,
+        .epsilon = s->epsilon,
+        .unbiased_rate = rate / (1 - pow(s->beta1, steps)),
+        .unbias_root = 1 / sqrt(1 - pow(s->beta2, steps)),
+    };
+}
+
+void pl_optimizer_end_step(pl_optimizer *optimizer, double pace) {
+    optimizer->steps++;
+    optimizer->last_rate = pace * optimizer->rate;
+}
+
 /* Work on a run of the optimiser's blocks, with tensors that match the weights. */
 typedef struct pass {
     pl_optimizer *optimizer;
@@ -118,8 +142,7 @@ typedef struct pass {
     int64_t block_count;
     const pl_value *tensors; /* From that of weight number `first` on. */
     size_t first;
-    pl_step_factors factors; /* But for the rate. */
-    double pace;
+    double norm, pace;
 } pass;
 
 /* NULL if there is no such tensor. */
@@ -159,8 +182,7 @@ static void step_blocks(void *user, int64_t begin, int64_t end, int worker) {
         const pl_optimizer_steps *steps = steps_for(o, block);
         pl_step_operands operands = {state_of(&o->weights, block), state_of(&o->first, block),
                                      state_of(&o->second, block), grads, block->count};
-        pl_step_factors factors = p->factors;
-        factors.rate = p->pace * rate_of(o, block->tensor);
+        pl_step_factors factors = pl_optimizer_factors(o, block->tensor, p->norm, p->pace);
         (o->settings.optimizer == PLAIT_SGD ? steps->sgd : steps->adamw)(&factors, operands);
     }
 }
@@ -185,7 +207,9 @@ double pl_optimizer_norm(pl_optimizer *optimizer, pl_threads *threads, const pl_
         &(pass){optimizer, threads, optimizer->blocks, optimizer->block_count, tensors->items});
 }
 
-static plait_status refuse_gradients(pl_env *env, const pass *p) {
+static plait_status measure_gradients(pl_env *env, pass *p) {
+    p->norm = norm_of(p);
+    if (isfinite(p->norm)) return PLAIT_OK;
     int64_t i = 0;
     while (i < p->block_count - 1 && isfinite(p->blocks[i].sum_of_squares))
         i++;
@@ -193,20 +217,16 @@ static plait_status refuse_gradients(pl_env *env, const pass *p) {
                    p->optimizer->weights.keys[p->blocks[i].tensor].text.data);
 }
 
+plait_status pl_optimizer_check(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                                const pl_value *grads, double *out_norm) {
+    pass p = {optimizer, threads, optimizer->blocks, optimizer->block_count, grads->items};
+    measure_gradients(env, &p);
+    *out_norm = p.norm;
+    return pl_status(env);
+}
+
 static plait_status move_blocks(pl_env *env, pass *p) {
-    const double clip_epsilon = 1e-6;
-    const plait_trainer_options *s = &p->optimizer->settings;
-    double norm = norm_of(p), steps = (double)p->optimizer->steps + 1;
-    if (!isfinite(norm)) return refuse_gradients(env, p);
-    p->factors = (pl_step_factors){
-        .grad_scale = s->clip_norm > 0 ? fmin(1, s->clip_norm / (norm + clip_epsilon)) : 1,
-        .weight_decay = s->weight_decay,
-        .first_decay = s->optimizer == PLAIT_SGD ? s->momentum : s->beta1,
-        .second_decay = s->beta2,
-        .epsilon = s->epsilon,
-        .first_bias = 1 - pow(s->beta1, steps),
-        .second_bias = 1 - pow(s->beta2, steps),
-    };
+    PL_TRY(measure_gradients(env, p));
     for_all_blocks(step_blocks, p);
     return PLAIT_OK;
 }
@@ -215,8 +235,7 @@ plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads 
                                const pl_value *grads, double pace) {
     PL_TRY(move_blocks(env, &(pass){optimizer, threads, optimizer->blocks, optimizer->block_count,
                                     grads->items, .pace = pace}));
-    optimizer->steps++;
-    optimizer->last_rate = pace * optimizer->rate;
+    pl_optimizer_end_step(optimizer, pace);
     return PLAIT_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/value.h"
 #include "kernels/kernels.h"
+#include "kernels/optimizer.h"
 #include "plait/train.h"
 
 /* The tensors in `weights`, `first` and `second` are dense, float32 or float64, and its own. */
@@ -46,5 +47,13 @@ plait_status pl_optimizer_step(pl_env *env, pl_optimizer *optimizer, pl_threads 
  * gradient is not finite. The optimiser must not clip. */
 plait_status pl_optimizer_move(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
                                size_t index, const pl_tensor *grad, double pace);
+
+/* The parts of a step, for one that is taken elsewhere. The first gives the gradients' norm, and
+ * fails if one is not finite. The second gives the numbers by which weight number `index` moves. */
+plait_status pl_optimizer_check(pl_env *env, pl_optimizer *optimizer, pl_threads *threads,
+                                const pl_value *grads, double *out_norm);
+pl_step_factors pl_optimizer_factors(const pl_optimizer *optimizer, size_t index, double norm,
+                                     double pace);
+void pl_optimizer_end_step(pl_optimizer *optimizer, double pace);
 
 #endif

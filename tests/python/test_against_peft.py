@@ -110,7 +110,8 @@ def test_an_export_of_pefts_model(exporter, tmp_path):
 
 
 @EXPORTERS
-def test_adapters_added_to_an_export_of_the_base(exporter, tmp_path):
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_adapters_added_to_an_export_of_the_base(exporter, device, tmp_path):
     import torch
 
     (base, module), batches = llamas(), left_padded_batches()
@@ -120,7 +121,7 @@ def test_adapters_added_to_an_export_of_the_base(exporter, tmp_path):
             layer = each.name.removesuffix("/lora_A").split("layers.")[1]
             name = f"model.base_model.model.model.layers.{layer}.lora_A.default.weight"
             module.get_parameter(name).data = torch.tensor(numpy_helper.to_array(each).T)
-    assert_same_weights(train_both(module, model, batches), module)
+    assert_same_weights(train_both(module, model, batches, device=device), module)
 
 
 @EXPORTERS

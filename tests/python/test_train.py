@@ -77,8 +77,7 @@ def twenty_steps(model, loss, **settings):
     return initializers(model.train(DATA, loss=loss, target=loss, **settings))
 
 
-@pytest.mark.parametrize("loss", ["cross-entropy", "mse", "bce"])
-@pytest.mark.parametrize(
+OPTIMIZERS = pytest.mark.parametrize(
     "settings",
     [
         {},
@@ -87,12 +86,58 @@ def twenty_steps(model, loss, **settings):
         {"optimizer": "sgd", "momentum": 0.9, "weight_decay": 0.1, "clip_norm": 0.5},
     ],
 )
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "mse", "bce"])
+@OPTIMIZERS
 def test_twenty_steps(loss, settings):
     expected = expected_weights(loss, **settings)
     assert_close(twenty_steps(linear(), loss, **settings), expected, 1e-9)
     for dtype, tolerance in [(np.float32, 1e-5), (np.float16, 1e-2)]:
         narrow = {name: array.astype(dtype) for name, array in expected.items()}
         assert_close(twenty_steps(linear(dtype=dtype), loss, **settings), narrow, tolerance)
+
+
+@OPTIMIZERS
+def test_twenty_steps_on_a_device(settings):
+    expected = {name: np.float32(w) for name, w in expected_weights("mse", **settings).items()}
+    for batches in [{}, {"batch_size": 1, "accumulate": 5}]:
+        got = twenty_steps(linear(dtype=np.float32), "mse", device="opencl", **settings, **batches)
+        assert_close(got, expected, 1e-5)
+
+
+def test_the_halves_of_a_step_on_a_device():
+    settings = {"loss": "mse", "target": "mse", "optimizer": "sgd", "lr": 0.5, "lr_for": {"b": 2}}
+    trainer = plait.Trainer(linear(dtype=np.float32), DATA, device="opencl", **settings)
+    expected = expected_gradients(START, "mse", slice(None))
+    for _ in range(2):
+        grads = trainer.gradients(DATA)[0]
+        assert_close({name: np.float64(grad) for name, grad in grads.items()}, expected, 1e-5)
+    with pytest.raises(plait.Error, match="gradient of 'b' is NaN"):
+        trainer.apply(grads | {"b": np.full(3, np.inf)})
+    trainer.apply(expected)
+    moved = {"w": START["w"] - 0.5 * expected["w"], "b": START["b"] - 2 * expected["b"]}
+    assert_close(trainer.weights, {name: np.float32(w) for name, w in moved.items()}, 1e-6)
+
+
+@pytest.mark.parametrize("devices", [("cpu", "opencl"), ("opencl", "cpu")], ids="-".join)
+def test_a_checkpoint_moves_between_the_cpu_and_a_device(devices):
+    model, kept = linear(dtype=np.float32), {"checkpoint": "state", "resume": True}
+    twenty_steps(model, "mse", device=devices[0], epochs=2, **kept)
+    written = Path("state").read_bytes()
+    twenty_steps(model, "mse", device=devices[1], epochs=2, **kept)
+    assert Path("state").read_bytes() == written
+    expected = {name: np.float32(w) for name, w in expected_weights("mse").items()}
+    assert_close(twenty_steps(model, "mse", device=devices[1], **kept), expected, 1e-5)
+
+
+def test_a_device_clips_by_the_norm_of_a_long_gradient():
+    x = np.random.default_rng(1).standard_normal((1, 100_003), np.float32)
+    model = parse("g (float[N,K] x) => (y) { y = Mul(x, w) }", constants={"w": 0 * x[0]})
+    settings = {"loss": "own", "optimizer": "sgd", "lr": 1, "clip_norm": 0.5, "device": "opencl"}
+    trainer = plait.Trainer(model, {"x": x}, **settings)
+    trainer.apply({"w": x[0]})
+    np.testing.assert_allclose(trainer.weights["w"], -0.5 * x[0] / np.linalg.norm(x), 1e-5)
 
 
 @pytest.mark.parametrize(("last", "loss"), [("Softmax", "cross-entropy"), ("Sigmoid", "bce")])

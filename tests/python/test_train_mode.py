@@ -119,6 +119,18 @@ def test_a_step_that_fails_leaves_the_statistics():
     assert_close(statistics(trainer), running([DATA["x"]]), 1e-12)
 
 
+def test_a_device_keeps_the_statistics_of_the_steps_that_succeed():
+    text = f"g (float[N,3,2] x) => (y) {{ y = {NORM}(x, s, b, m, v) }}"
+    model = parse(text, constants={name: np.float32(start) for name, start in START.items()})
+    trainer = plait.Trainer(model, DATA, device="opencl", **MSE)
+    trainer.fit(DATA, batch_size=3, accumulate=2, shuffle=False)
+    with pytest.raises(plait.Error, match="NaN"):
+        trainer.step({"x": -DATA["x"], "t": DATA["t"] * np.nan})
+    trainer.step(DATA)
+    expected = running([*np.split(DATA["x"], 4), DATA["x"]])
+    assert_close(statistics(trainer), [np.float32(each) for each in expected], 1e-5)
+
+
 def test_dropout_is_on_only_in_training():
     trainer = plait.Trainer(network(DROPPING), DATA, lr=0, **MSE)
     assert len({trainer.step(DATA).loss for _ in range(3)}) == 3

@@ -11,6 +11,7 @@ pytestmark = [pytest.mark.models, pytest.mark.usefixtures("in_scratch_folder")]
 STEPS, BATCH = 20, 4
 SAMPLES = STEPS * BATCH
 SGD = {"lr": 0.05, "momentum": 0.9}
+DEVICES = pytest.mark.parametrize("device", ["cpu", "opencl"])
 EXPORTERS = pytest.mark.parametrize("dynamo", [False, True], ids=["script", "dynamo"])
 
 
@@ -104,7 +105,8 @@ def test_ctc(torch, dynamo):
     assert_same_state(trained, module)
 
 
-def test_a_resnet_with_batch_statistics(torch):
+@DEVICES
+def test_a_resnet_with_batch_statistics(torch, device):
     from torchvision.models.resnet import BasicBlock, conv1x1
     from transformers import get_cosine_schedule_with_warmup
 
@@ -137,6 +139,7 @@ def test_a_resnet_with_batch_statistics(torch):
         *(model, data),
         **{"loss": "cross-entropy", "target": "y", "weight_decay": 0.01, "lr_for": {"8.*": 0.1}},
         **{"class_weights": [1, 2, 0.5], "label_smoothing": 0.1, "schedule": "cosine", "warmup": 3},
+        device=device,
     )
     assert_same_state(trained, module)
     trained.save("trained.onnx")
@@ -144,7 +147,8 @@ def test_a_resnet_with_batch_statistics(torch):
     np.testing.assert_allclose(got, module.eval()(data["x"][:1]).detach(), atol=1e-4)
 
 
-def test_next_token_on_left_padded_batches(torch):
+@DEVICES
+def test_next_token_on_left_padded_batches(torch, device):
     import transformers as hf
 
     sizes = {"hidden_size": 16, "intermediate_size": 12, "num_attention_heads": 4}
@@ -167,5 +171,71 @@ def test_next_token_on_left_padded_batches(torch):
         *(torch, torch.optim.SGD(module.parameters(), **SGD)),
         lambda rows: module.llama(ids[rows], mask[rows], labels=labels[rows]).loss,
     )
-    trained = train(model, data, loss="next-token", target="input_ids", batch_size=2, accumulate=2)
-    assert_same_state(trained, module)
+    settings = {"loss": "next-token", "target": "input_ids", "batch_size": 2, "accumulate": 2}
+    assert_same_state(train(model, data, device=device, **settings), module)
+
+
+@DEVICES
+def test_a_transformer_with_adamw_and_clipping(torch, device):
+    nn = torch.nn
+
+    class Encoder(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.words, self.head = nn.Embedding(20, 16), nn.Linear(16, 3)
+            # The keys' bias would have only rounding for a gradient, which AdamW magnifies.
+            self.layer = nn.TransformerEncoderLayer(
+                16, 4, 24, 0, "gelu", batch_first=True, bias=False
+            )
+
+        def forward(self, ids):
+            return self.head(self.layer(self.words(ids)).mean(1))
+
+    module = Encoder()
+    data = {"ids": torch.randint(20, (SAMPLES, 7)), "y": torch.randint(3, (SAMPLES,))}
+    model = export(torch, module, {"ids": data["ids"]}, ["z"], dynamo=True)
+    optimizer = torch.optim.AdamW(module.parameters(), 0.01)
+
+    def clip(*_):
+        nn.utils.clip_grad_norm_(module.parameters(), 0.5)
+
+    optimizer.register_step_pre_hook(clip)
+    loss = nn.CrossEntropyLoss()
+    descend(torch, optimizer, lambda rows: loss(module(data["ids"][rows]), data["y"][rows]))
+    settings = {"optimizer": "adamw", "lr": 0.01, "momentum": 0, "clip_norm": 0.5, "device": device}
+    assert_same_state(train(model, data, loss="cross-entropy", target="y", **settings), module)
+
+
+@DEVICES
+def test_dropout_with_the_masks_that_plait_drew(torch, device):
+    """The gradient of a factor of ones for each sample and unit shows which were kept."""
+    nn = torch.nn
+
+    class Dropping(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.last = nn.Linear(6, 8), nn.Linear(8, 2)
+            self.ones = nn.Parameter(torch.ones(BATCH, 8))
+
+        def hidden(self, x):
+            return self.first(x).tanh() * self.ones
+
+        def forward(self, x):
+            return self.last(nn.functional.dropout(self.hidden(x), 0.25))
+
+    module, x, t = Dropping(), torch.randn(SAMPLES, 6), torch.randn(SAMPLES, 2)
+    model = export(torch, module, {"x": x}, ["y"], training=torch.onnx.TrainingMode.TRAINING)
+    example = {"x": x[:BATCH].numpy(), "t": t[:BATCH].numpy()}
+    settings = {"loss": "mse", "target": "t", "optimizer": "sgd", "device": device} | SGD
+    trainer, masks = plait.Trainer(model, example, **settings), []
+
+    def loss_of(rows):
+        grads = trainer.gradients({"x": x[rows].numpy(), "t": t[rows].numpy()})[0]
+        trainer.apply(grads)
+        masks.append(torch.from_numpy(grads["ones"] != 0))
+        return nn.functional.mse_loss(module.last(module.hidden(x[rows]) * masks[-1] / 0.75), t[rows])
+
+    descend(torch, torch.optim.SGD(module.parameters(), **SGD), loss_of)
+    assert torch.stack(masks).float().mean() == pytest.approx(0.75, abs=0.06)
+    assert not torch.equal(masks[0], masks[1])
+    assert_same_state(trainer.model(), module)

@@ -100,6 +100,16 @@ def test_stopping_early_keeps_the_best_epoch(settings, best, last):
     assert stop_early(**settings) == (pytest.approx(1 - 0.81**best), last)
 
 
+def test_a_device_goes_back_to_the_best_epoch():
+    line = parse("g (float[N] x) => (y) { y = Mul(x, w) }", constants={"w": np.zeros(1, "f")})
+    trainer = plait.Trainer(
+        line, APART, loss="mse", target="t", optimizer="sgd", lr=0.05, device="opencl"
+    )
+    trainer.fit(APART, epochs=50, batch_size=2, shuffle=False, validation=1 / 3, patience=2)
+    assert trainer.weights["w"] == pytest.approx(1 - 0.81**4)
+    assert trainer.evaluate({"x": np.ones(2), "t": np.ones(2)}).loss == pytest.approx(0.81**8, 1e-5)
+
+
 def test_resuming_is_exact_with_a_schedule_and_patience():
     settings = {"schedule": "cosine", "warmup": 3}
     whole, last = stop_early(**settings)

@@ -1,6 +1,8 @@
 /* The optimisers' loops for the type `real`, with function names from TYPED(). They are plain
  * enough for the compiler to vectorise. */
 
+#include "kernels/step_rules.inc"
+
 static double TYPED(sum_of_squares)(const void *elements, int64_t count) {
     const real *x = elements;
     double sums[PARTIAL_SUMS] = {0}, total = 0;
@@ -15,33 +17,24 @@ static double TYPED(sum_of_squares)(const void *elements, int64_t count) {
     return total;
 }
 
-static void TYPED(sgd)(const pl_step_factors *f, pl_step_operands o) {
+/* A copy of the factors is one that no store can change. */
+static void TYPED(sgd)(const pl_step_factors *factors, pl_step_operands o) {
     real *restrict weights = o.weights, *restrict velocity = o.first;
     const real *restrict grads = o.grads;
-    real scale = (real)f->grad_scale, rate = (real)f->rate, decay = (real)f->weight_decay;
-    real momentum = (real)f->first_decay;
+    const pl_step_factors f = *factors;
     if (!velocity) {
         for (int64_t i = 0; i < o.count; i++)
-            weights[i] -= rate * (scale * grads[i] + decay * weights[i]);
+            weights[i] = TYPED(after_sgd)(&f, grads[i], weights[i]);
         return;
     }
-    for (int64_t i = 0; i < o.count; i++) {
-        velocity[i] = momentum * velocity[i] + (scale * grads[i] + decay * weights[i]);
-        weights[i] -= rate * velocity[i];
-    }
+    for (int64_t i = 0; i < o.count; i++)
+        weights[i] = TYPED(after_momentum)(&f, grads[i], weights[i], &velocity[i]);
 }
 
-static void TYPED(adamw)(const pl_step_factors *f, pl_step_operands o) {
+static void TYPED(adamw)(const pl_step_factors *factors, pl_step_operands o) {
     real *restrict weights = o.weights, *restrict mean = o.first, *restrict square = o.second;
     const real *restrict grads = o.grads;
-    real scale = (real)f->grad_scale, kept = (real)(1 - f->rate * f->weight_decay);
-    real mean_share = (real)(1 - f->first_decay), square_share = (real)(1 - f->second_decay);
-    real square_kept = (real)f->second_decay, epsilon = (real)f->epsilon;
-    real step = (real)(f->rate / f->first_bias), unbias = (real)(1 / sqrt(f->second_bias));
-    for (int64_t i = 0; i < o.count; i++) {
-        real grad = scale * grads[i];
-        mean[i] += mean_share * (grad - mean[i]);
-        square[i] = square_kept * square[i] + square_share * grad * grad;
-        weights[i] = kept * weights[i] - step * mean[i] / (sqrt(square[i]) * unbias + epsilon);
-    }
+    const pl_step_factors f = *factors;
+    for (int64_t i = 0; i < o.count; i++)
+        weights[i] = TYPED(after_adamw)(&f, grads[i], weights[i], &mean[i], &square[i]);
 }

@@ -61,6 +61,8 @@ static plait_trainer_options read_trainer_options(const cli_args *args) {
     read_adamw_options(args, &options);
     read_amount(args, "clip-norm", &options.clip_norm);
     options.threads = cli_threads(args);
+    options.device = cli_device(args);
+    options.precision = cli_precision(args);
     options.interrupt = cli_interrupt();
     options.wrt = cli_texts(args, "wrt", &options.wrt_count);
     options.stop_gradient = cli_texts(args, "stop-gradient", &options.stop_gradient_count);
@@ -250,6 +252,8 @@ static const cli_option options[] = {
     {"checkpoint", "FILE", "Where to keep the state; by default OUT.onnx.checkpoint"},
     {"checkpoint-steps", "N", "Write it every N steps; by default as often as is cheap"},
     {"resume", NULL, "Go on from the checkpoint"},
+    {"device", "NAME", CLI_DEVICE_HELP},
+    {"precision", "TYPE", CLI_PRECISION_HELP},
     {"threads", "N", "Use N threads; by default one on each core"},
     {0},
 };

@@ -83,15 +83,37 @@ static plait_status detach(pl_queue *queue, pl_value *value) {
     return PLAIT_OK;
 }
 
-static plait_status move_output(pl_queue *queue, pl_recycler *recycler, const pl_request *request,
+static bool stays_on_device(const pl_request *request, int output) {
+    return request->stays_on_device && request->stays_on_device[output] &&
+           !(request->outputs && pl_has_destination(&request->outputs[output]));
+}
+
+/* Straight to where it is bound, if the run may write there. */
+static plait_status fetch(pl_queue *queue, pl_recycler *recycler, pl_bindings *bindings,
+                          int output) {
+    pl_value *result = &bindings->request->results[output];
+    pl_tensor *tensor = &result->tensor, home, dense;
+    if (result->kind != PLAIT_TENSOR || !pl_tensor_is_on_device(tensor) ||
+        pl_tensor_describe(queue->env, tensor->dtype, tensor->rank, tensor->dims, &home) ||
+        !pl_bindings_place(bindings, output, NULL, false, &home))
+        return pl_fetch_value(queue, NULL, recycler, result);
+    if (pl_device_dense(queue, tensor, tensor->dtype, &dense) == PLAIT_OK) {
+        pl_queue_read(queue, &home, &dense);
+        pl_tensor_release(&dense);
+    }
+    pl_tensor_release(tensor);
+    *tensor = home;
+    return pl_status(queue->env);
+}
+
+static plait_status move_output(pl_queue *queue, pl_recycler *recycler, pl_bindings *bindings,
                                 int output) {
+    const pl_request *request = bindings->request;
     pl_value *result = &request->results[output];
     const pl_tensor *destination = device_destination(request, output);
     if (request->outputs && request->outputs[output].mode == PLAIT_OUTPUT_SKIP) return PLAIT_OK;
-    if (!destination && request->stays_on_device && request->stays_on_device[output] &&
-        !(request->outputs && pl_has_destination(&request->outputs[output])))
-        return detach(queue, result);
-    if (!destination) return pl_fetch_value(queue, NULL, recycler, result);
+    if (stays_on_device(request, output)) return detach(queue, result);
+    if (!destination) return fetch(queue, recycler, bindings, output);
     if (pl_lies_in(result, request->outputs[output].value)) return PLAIT_OK;
     if (result->kind == PLAIT_TENSOR && result->tensor.dtype == destination->dtype &&
         pl_tensor_same_shape(&result->tensor, destination))
@@ -107,18 +129,31 @@ static bool needs_commit(const pl_request *request, int output) {
            !pl_lies_in(&request->results[output], request->outputs[output].value);
 }
 
-/* A result that is being fetched may lie in a destination, so those are written after that. */
-plait_status pl_move_outputs(pl_queue *queue, pl_recycler *recycler, const pl_bindings *bindings) {
+/* Copies to destinations wait for the rest of the run if a failure must leave one as it is, or if a
+ * result that is being fetched lies in one. */
+static bool must_commit_last(const pl_bindings *b) {
+    const pl_request *request = b->request;
+    for (int i = 0; i < b->output_count; i++) {
+        if (!needs_commit(request, i)) continue;
+        if (request->outputs[i].mode != PLAIT_OUTPUT_BIND) return true;
+        for (int other = 0; other < b->output_count; other++)
+            if (!device_destination(request, other) && !stays_on_device(request, other) &&
+                pl_may_overlap(&request->results[other], request->outputs[i].value))
+                return true;
+    }
+    return false;
+}
+
+plait_status pl_move_outputs(pl_queue *queue, pl_recycler *recycler, pl_bindings *bindings) {
     const pl_request *request = bindings->request;
-    bool any_commits = false;
+    bool commits_last = must_commit_last(bindings);
     for (int i = 0; i < bindings->output_count; i++) {
-        if (move_output(queue, recycler, request, i) && !queue->faulty_site)
+        if (move_output(queue, recycler, bindings, i) && !queue->faulty_site)
             return pl_error_prefix(queue->env, "output '%s'",
                                    bindings->plan->main.graph->ports[i].name);
-        any_commits |= needs_commit(request, i);
     }
-    if (any_commits) PL_TRY(pl_queue_wait(queue));
-    for (int i = 0; any_commits && i < bindings->output_count; i++) {
+    if (commits_last) PL_TRY(pl_queue_wait(queue));
+    for (int i = 0; !pl_failed(queue->env) && i < bindings->output_count; i++) {
         if (!needs_commit(request, i)) continue;
         pl_tensor *result = &request->results[i].tensor;
         pl_bindings_report_copy(bindings, i);

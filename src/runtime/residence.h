@@ -19,7 +19,7 @@ plait_status pl_move_input(pl_queue *queue, pl_workspace *workspace, bool to_dev
 
 /* After the last step: has each result be fetched, or be in its destination on the device, or be
  * there in memory of its own. `recycler` may be NULL. */
-plait_status pl_move_outputs(pl_queue *queue, pl_recycler *recycler, const pl_bindings *bindings);
+plait_status pl_move_outputs(pl_queue *queue, pl_recycler *recycler, pl_bindings *bindings);
 
 /* Waits for all that, whatever has failed. An index that was out of range is blamed on its node. */
 plait_status pl_end_on_device(pl_queue *queue);

@@ -10,6 +10,7 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
+from support.devices import DEVICE
 from support.command import BUILD, ROOT, run_program
 
 pytestmark = pytest.mark.models
@@ -110,7 +111,7 @@ def test_an_export_of_pefts_model(exporter, tmp_path):
 
 
 @EXPORTERS
-@pytest.mark.parametrize("device", ["cpu", "opencl"])
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
 def test_adapters_added_to_an_export_of_the_base(exporter, device, tmp_path):
     import torch
 

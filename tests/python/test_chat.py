@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import plait
 import pytest
+from support.devices import DEVICE
 from support import language_models as lm
 from support.command import BUILD, ROOT, run_program
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -129,6 +130,13 @@ def test_the_prompt_holds_a_conversation_up_to_the_limit(folder):
 def test_the_prompt_refuses_a_bad_option_at_once(folder):
     result = python("-m", "plait.chat", folder, "--top-p", "2", input="", status=1)
     assert result.stderr == "plait: top_p must be from 0 to 1, not 2\n"
+
+
+def test_the_prompt_takes_a_device(folder):
+    result = python("-m", "plait.chat", folder, "--device", DEVICE, input="a\n")
+    assert result.stdout == REPLY.replace("\x1b", "\\x1b") + "\n"
+    result = python("-m", "plait.chat", folder, "--device", "opencl:99", input="", status=1)
+    assert "99" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_the_example_answers(folder):

@@ -538,3 +538,33 @@ def test_counting(rng):
     conform_node("Trilu", [[normal(rng, 2, 5, 7), -1]], constant=[1], upper=0)
     cases = [[integers(rng, -6, 6, 3, 4), 5, np.float32([2, 9])]]
     conform_node("OneHot", cases, constant=[1], axis=1)
+
+
+# The decoder's and the trainer's own
+
+
+@pytest.mark.parametrize("interleaved", [0, 1])
+def test_heads_turn_into_a_cache(rng, interleaved):
+    new, past = normal(rng, 2, 3, 24), [normal(rng, 2, 1, 4, 6) for _ in "kv"]
+    lengths, tables = [np.int32([6, 4]), np.int32(7)], [normal(rng, 7, 2) for _ in "cs"]
+    inputs = [new, None, None, *past, *lengths, *tables, *[None] * 5, *normal(rng, 2, 6)]
+    options = {"num_heads": 2, "kv_num_heads": 1, "do_rotary": 1, "rotary_interleaved": interleaved}
+    model, feeds = single_node(
+        "GroupQueryAttention", inputs, domain="com.microsoft", outputs=3, **options
+    )
+    conform(model, [feeds], "GroupQueryAttention")
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"optimizer": "sgd"}, {"optimizer": "sgd", "momentum": 0.5}], ids=str
+)
+def test_the_optimiser(rng, settings):
+    start, grads = ({"w": normal(rng, 8203), "b": normal(rng, 1)} for _ in range(2))
+    model = parse("g (float[n] x) => (y) { h = Mul(x, w)  y = Add(h, b) }", constants=start)
+    trainers = [
+        plait.Trainer(model, {"x": start["w"]}, loss="own", clip_norm=9, device=each, **settings)
+        for each in (DEVICE, "cpu")
+    ]
+    for trainer in 2 * trainers:
+        trainer.apply(grads)
+    assert_close(*(trainer.weights for trainer in trainers), 1e-6)

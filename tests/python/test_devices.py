@@ -7,7 +7,6 @@ import re
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import onnx
@@ -18,6 +17,7 @@ from plait import OrtValue
 from support import assert_close, capsules, parse, run_ort
 from support.capsules import Disguised
 from support.command import run_command, run_program
+from support.devices import counting
 from support.runners import CPU, OPENCL
 
 # Each elementwise program is a compilation, so the tests share few.
@@ -31,15 +31,6 @@ def on_opencl(model=NEGATION):
 
 def there(array):
     return OrtValue.ortvalue_from_numpy(array, "opencl")
-
-
-@contextmanager
-def counting():
-    """Gives a dict that afterwards says how far each counter has moved."""
-    device, moved = plait.device("opencl"), {}
-    before = device.counters()
-    yield moved
-    moved.update({name: count - before[name] for name, count in device.counters().items()})
 
 
 # Providers

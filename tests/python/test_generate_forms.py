@@ -11,6 +11,7 @@ import pytest
 from support import assert_close, parse
 from support import language_models as lm
 from support.command import MODELS
+from support.devices import DEVICE, ALSO_ON_DEMAND, counting
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,9 +88,10 @@ def expecting_copies(form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_forms_of_cache_and_mask(form):
+@ALSO_ON_DEMAND
+def test_forms_of_cache_and_mask(form, device):
     oracle = lm.decoder("none", windowed=form == "window")
-    generator = plait.Generator(lm.decoder(**FORMS[form]), chunk=4)
+    generator = plait.Generator(lm.decoder(**FORMS[form]), chunk=4, device=device)
     with expecting_copies(form):
         assert_continues_as(oracle, generator)
     assert generator.limit == (24 if "fixed" in form else lm.POSITIONS)
@@ -110,8 +112,9 @@ def test_a_mask_that_is_declared_as_long_as_the_ids_still_covers_the_past():
 
 
 @pytest.mark.parametrize("form", ["concat", "free_buffer"])
-def test_a_cache_keeps_its_positions_when_it_is_enlarged(form):
-    generator = plait.Generator(lm.decoder(**FORMS[form]))
+@ALSO_ON_DEMAND
+def test_a_cache_keeps_its_positions_when_it_is_enlarged(form, device):
+    generator = plait.Generator(lm.decoder(**FORMS[form]), device=device)
     rows, sizes = [], set()
     for token in PROMPT:
         rows.append(generator.logits([token])[0])
@@ -218,7 +221,8 @@ def genai_model(**attention):
 
 
 @pytest.mark.parametrize("window", [False, True], ids=["whole", "window"])
-def test_genai_hybrid(window, tmp_path):
+@ALSO_ON_DEMAND
+def test_genai_hybrid(window, device, tmp_path):
     attention = {"local_window_size": 3} if window else {}
     model = genai_model(**attention, **({"sliding_window_cache": 1} if window else {}))
     for cache in model.graph.input[2:4]:
@@ -228,7 +232,7 @@ def test_genai_hybrid(window, tmp_path):
     decoder = {"filename": "net.onnx", "head_size": 16, "inputs": {"input_ids": "pos"}}
     config = {"model": {"context_length": 50, "eos_token_id": [30, 31], "decoder": decoder}}
     (tmp_path / "genai_config.json").write_text(json.dumps(config))
-    generator = plait.Generator(tmp_path, chunk=4)
+    generator = plait.Generator(tmp_path, chunk=4, device=device)
     assert_continues_as(genai_model(**attention), generator)
     assert generator.limit == 50 and generator.stop_tokens == (30, 31)
     facts = generator.describe()
@@ -238,6 +242,43 @@ def test_genai_hybrid(window, tmp_path):
     logits_of = partial(lm.ort_logits, lm.ort_session(genai_model(**attention)))
     other = [*PROMPT[:6], 8]
     assert list(generator.generate(other, 30, replace=True)) == lm.greedy(logits_of, other, 30)
+
+
+def attention_alone():
+    """The result of its attention is its logits, so a device has few kernels to compile."""
+    angles = np.outer(np.arange(64), 0.5 ** np.arange(8)).astype("f")
+    words = np.random.default_rng(2).standard_normal((32, 64), "f")
+    constants = {"words": words, "cos": np.cos(angles), "sin": np.sin(angles), "one": 1}
+    graph = """g (int64[batch, seq] input_ids, int64[batch, total] attention_mask,
+           float[batch, 1, past, 16] "past.0.key", float[batch, 1, past, 16] "past.0.value")
+        => (float[batch, seq, 32] logits, float[batch, 1, total, 16] "present.0.key",
+            float[batch, 1, total, 16] "present.0.value") {
+        packed = Gather (words, input_ids)
+        seen = ReduceSum <keepdims = 0> (attention_mask, axis1)  last = Sub (seen, one)
+        sizes = Shape (attention_mask)  length = Gather (sizes, one)
+        last32 = Cast <to = 6> (last)  length32 = Cast <to = 6> (length)
+        logits, "present.0.key", "present.0.value" = com.microsoft.GroupQueryAttention
+            <num_heads = 2, kv_num_heads = 1, do_rotary = 1>
+            (packed, , , "past.0.key", "past.0.value", last32, length32, cos, sin)
+    }"""
+    return parse(graph, constants=constants | {"axis1": [1]})
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("float16", 3e-3)])
+def test_a_device_keeps_the_cache_and_a_step_waits_for_it_once(precision, tolerance):
+    generator = plait.Generator(attention_alone(), chunk=4, precision=precision, device=DEVICE)
+    rows = [*generator.logits(PROMPT), *generator.logits([7]), *generator.logits([2])]
+    with counting(DEVICE) as moved:
+        rows += [*generator.logits([8])]
+    expected = lm.ort_logits(lm.ort_session(attention_alone()), [*PROMPT, 7, 2, 8])
+    assert_close(np.array(rows), expected, tolerance)
+    # The kernels look the word up, turn the heads, attend, and pick the row of logits.
+    assert (moved["waits"], moved["kernels"], moved["downloaded_bytes"]) == (1, 4, 32 * 4)
+    assert moved["allocations"] == moved["compilations"] == 0 and moved["uploaded_bytes"] < 128
+    facts = generator.describe()
+    assert (
+        facts["copied"] == [] and facts["cache_bytes"] == 2 * 16 * 16 * np.dtype(precision).itemsize
+    )
 
 
 def test_the_limit_of_rotary_tables_needs_no_configuration():
@@ -259,9 +300,11 @@ def test_a_limit_below_the_length_of_the_trial_of_chunks():
     assert list(generator.generate([3], 2)) == expected
 
 
-def test_a_16_bit_cache_takes_over_from_a_decoder_without_a_past():
+@ALSO_ON_DEMAND
+def test_a_16_bit_cache_takes_over_from_a_decoder_without_a_past(device):
     model = lm.merged(lm.decoder(), lm.decoder("first"))
-    wide, narrow = (plait.Generator(model, chunk=4, precision=p) for p in ("float32", "float16"))
+    wide = plait.Generator(model, chunk=4)
+    narrow = plait.Generator(model, chunk=4, precision="float16", device=device)
     assert_close(narrow.logits(PROMPT), wide.logits(PROMPT), 3e-2)
     assert narrow.describe()["cache_bytes"] * 2 == wide.describe()["cache_bytes"]
 
@@ -341,7 +384,7 @@ def translator(part):
     return parse(graph, constants=lm.weights() | {"nothing": np.zeros((0, 1, 8), "f")})
 
 
-def save_translator(folder, layout="merged", **config):
+def save_translator(folder, layout="merged", device="cpu", **config):
     onnx.save(translator("encoder"), folder / "encoder_model.onnx")
     if layout == "merged":
         model = lm.merged(translator("next"), translator("first"))
@@ -351,7 +394,7 @@ def save_translator(folder, layout="merged", **config):
     if layout == "separate":
         onnx.save(translator("next"), folder / "decoder_with_past_model.onnx")
     (folder / "generation_config.json").write_text(json.dumps(config))
-    return plait.Generator(folder)
+    return plait.Generator(folder, device=device)
 
 
 def translation_logits(source, mask=None):
@@ -364,8 +407,9 @@ def translation_logits(source, mask=None):
 
 
 @pytest.mark.parametrize("layout", ["merged", "separate", "no_past"])
-def test_optimum_encoder_decoders(layout, tmp_path):
-    generator = save_translator(tmp_path, layout, decoder_start_token_id=7)
+@ALSO_ON_DEMAND
+def test_optimum_encoder_decoders(layout, device, tmp_path):
+    generator = save_translator(tmp_path, layout, device, decoder_start_token_id=7)
     expected = lm.greedy(translation_logits(PROMPT), [7], 6)
     assert [*generator.generate(PROMPT, 4), *generator.generate([], 2)] == expected
     masked = {"input_ids": [5, 6, 2, 9], "attention_mask": [1, 1, 0, 0]}

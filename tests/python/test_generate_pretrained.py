@@ -9,6 +9,7 @@ import fetch
 import plait
 import pytest
 import tiny_decoders
+from support.devices import DEVICE
 from support.command import BUILD, MODELS, run_program
 
 pytestmark = pytest.mark.models
@@ -92,7 +93,8 @@ def test_the_prompt_holds_a_conversation_with_smollm2():
 
 
 @pytest.mark.parametrize("name", tiny_decoders.DECODERS)
-def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name):
+@pytest.mark.parametrize("device", ["cpu", DEVICE])
+def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name, device):
     import torch  # noqa: F401, I001 - onnxruntime_genai would load an older C++ library.
     import onnxruntime_genai as genai
 
@@ -107,7 +109,7 @@ def test_what_the_builder_writes_continues_as_in_onnxruntime_genai(name):
     while not theirs.is_done():
         theirs.generate_next_token()
     expected = theirs.get_sequence(0)[len(prompt) :].tolist()
-    generator = plait.Generator(folder, chunk=16)
+    generator = plait.Generator(folder, chunk=16, device=device)
     assert expected and list(generator.generate(prompt, len(expected), stop_tokens=[2])) == expected
     assert generator.describe()["copied"] == []
 

@@ -7,6 +7,7 @@ import pytest
 from support import assert_close, parse, run_ort, run_plait, run_reference, single_node
 from support.decoders import session_of
 from support.plans import planned_operators
+from support.devices import DRIVER, device_session, operators_on, run_on_device
 
 NAMES = ["query", "key", "value", "past_key", "past_value", "last", "total", "cos", "sin"]
 NAMES += ["positions", "bias", "sink", "k_scale", "v_scale", "q_norm", "k_norm", "query_lengths"]
@@ -98,6 +99,33 @@ def test_the_step_is_the_formula_that_is_saved(seed):
         saved = plait.load(model).simplify().to_bytes()
         assert b"com.microsoft" not in saved
         assert_close(results, run_ort(saved, feeds), 2e-5)
+
+
+def with_known_widths(model, feeds):
+    """A device must know the size of a head ahead of time."""
+    for each in model.graph.input:
+        if each.name in ("x0", "x1", "x2"):
+            each.type.tensor_type.shape.dim[2].dim_value = feeds[each.name].shape[2]
+    return model, feeds
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_device_runs_the_formula_as_one_step(seed):
+    model, feeds = with_known_widths(*draw_features(seed))
+    session = device_session(model)
+    assert operators_on(session, DRIVER) == ["GroupQueryAttention"]
+    assert_close(session.run(None, feeds), run_plait(model, feeds, optimize=False), 2e-5)
+
+
+@pytest.mark.parametrize(
+    "size",
+    [16, pytest.param(272, marks=pytest.mark.models)],
+    ids=["in spans", "too wide for one step"],
+)
+def test_a_device_attends_to_a_long_cache(size):
+    inputs, attributes = draw(np.random.default_rng(5), 1, [700, 300], 699, size=size)
+    model, feeds = with_known_widths(*group_query(inputs, **attributes))
+    assert_close(run_on_device(model, feeds)[0], run_ort(model, feeds)[0], 2e-5)
 
 
 def rows_held(total, capacity, window):

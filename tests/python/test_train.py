@@ -12,6 +12,7 @@ import plait
 import pytest
 from support.command import COMMAND, MODELS, ROOT, run_command
 from support.compare import assert_close
+from support.devices import DEVICE, counting
 from support.graphs import parse
 from support.runners import run_ort
 from support.training import initializers
@@ -102,13 +103,38 @@ def test_twenty_steps(loss, settings):
 def test_twenty_steps_on_a_device(settings):
     expected = {name: np.float32(w) for name, w in expected_weights("mse", **settings).items()}
     for batches in [{}, {"batch_size": 1, "accumulate": 5}]:
-        got = twenty_steps(linear(dtype=np.float32), "mse", device="opencl", **settings, **batches)
+        got = twenty_steps(linear(dtype=np.float32), "mse", device=DEVICE, **settings, **batches)
         assert_close(got, expected, 1e-5)
+
+
+def test_a_step_on_a_device_moves_only_the_batch_and_a_few_numbers():
+    wide = {"w": np.ones((4, 4000), np.float32), "b": np.ones(4000, np.float32)}
+    model = parse("g (float[N,4] x) => (y) { y = Gemm(x, w, b) }", constants=wide)
+    batch = {"x": np.ones((2, 4), np.float32), "t": np.zeros((2, 4000), np.float32)}
+    settings = {"loss": "mse", "target": "t", "schedule": "cosine", "total_steps": 9}
+    trainer = plait.Trainer(model, batch, clip_norm=1, device=DEVICE, **settings)
+    first = trainer.step(batch)
+    with counting(DEVICE) as moved:
+        assert trainer.step(batch).loss < first.loss
+    assert moved["allocations"] == moved["compilations"] == 0 and moved["waits"] == 3
+    assert moved["downloaded_bytes"] <= 32
+    assert moved["uploaded_bytes"] < batch["x"].nbytes + batch["t"].nbytes + 256
+
+
+def test_the_command_trains_on_a_device():
+    linear(dtype=np.float32).save("m.onnx")
+    np.savez("data.npz", x=DATA["x"], t=DATA["mse"])
+    words = "m.onnx data.npz --loss mse --target t --lr 0.05 --epochs 4 --batch-size 5 --no-shuffle"
+    run_command("train", *words.split(), "--device", DEVICE, "-o", "out.onnx")
+    expected = {name: np.float32(w) for name, w in expected_weights("mse").items()}
+    assert_close(initializers("out.onnx"), expected, 1e-5)
+    done = run_command("train", *words.split(), "--device", "tpu", "-o", "out.onnx", status=2)
+    assert "--device" in done.stderr
 
 
 def test_the_halves_of_a_step_on_a_device():
     settings = {"loss": "mse", "target": "mse", "optimizer": "sgd", "lr": 0.5, "lr_for": {"b": 2}}
-    trainer = plait.Trainer(linear(dtype=np.float32), DATA, device="opencl", **settings)
+    trainer = plait.Trainer(linear(dtype=np.float32), DATA, device=DEVICE, **settings)
     expected = expected_gradients(START, "mse", slice(None))
     for _ in range(2):
         grads = trainer.gradients(DATA)[0]
@@ -120,7 +146,7 @@ def test_the_halves_of_a_step_on_a_device():
     assert_close(trainer.weights, {name: np.float32(w) for name, w in moved.items()}, 1e-6)
 
 
-@pytest.mark.parametrize("devices", [("cpu", "opencl"), ("opencl", "cpu")], ids="-".join)
+@pytest.mark.parametrize("devices", [("cpu", DEVICE), (DEVICE, "cpu")], ids="-".join)
 def test_a_checkpoint_moves_between_the_cpu_and_a_device(devices):
     model, kept = linear(dtype=np.float32), {"checkpoint": "state", "resume": True}
     twenty_steps(model, "mse", device=devices[0], epochs=2, **kept)
@@ -134,7 +160,7 @@ def test_a_checkpoint_moves_between_the_cpu_and_a_device(devices):
 def test_a_device_clips_by_the_norm_of_a_long_gradient():
     x = np.random.default_rng(1).standard_normal((1, 100_003), np.float32)
     model = parse("g (float[N,K] x) => (y) { y = Mul(x, w) }", constants={"w": 0 * x[0]})
-    settings = {"loss": "own", "optimizer": "sgd", "lr": 1, "clip_norm": 0.5, "device": "opencl"}
+    settings = {"loss": "own", "optimizer": "sgd", "lr": 1, "clip_norm": 0.5, "device": DEVICE}
     trainer = plait.Trainer(model, {"x": x}, **settings)
     trainer.apply({"w": x[0]})
     np.testing.assert_allclose(trainer.weights["w"], -0.5 * x[0] / np.linalg.norm(x), 1e-5)

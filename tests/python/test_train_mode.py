@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import plait
 import pytest
+from support.devices import DEVICE
 from support.compare import assert_close
 from support.graphs import parse
 from support.runners import run_ort
@@ -122,7 +123,7 @@ def test_a_step_that_fails_leaves_the_statistics():
 def test_a_device_keeps_the_statistics_of_the_steps_that_succeed():
     text = f"g (float[N,3,2] x) => (y) {{ y = {NORM}(x, s, b, m, v) }}"
     model = parse(text, constants={name: np.float32(start) for name, start in START.items()})
-    trainer = plait.Trainer(model, DATA, device="opencl", **MSE)
+    trainer = plait.Trainer(model, DATA, device=DEVICE, **MSE)
     trainer.fit(DATA, batch_size=3, accumulate=2, shuffle=False)
     with pytest.raises(plait.Error, match="NaN"):
         trainer.step({"x": -DATA["x"], "t": DATA["t"] * np.nan})

@@ -3,6 +3,7 @@
 import numpy as np
 import plait
 import pytest
+from support.devices import DEVICE
 from support.runners import run_ort
 from support.training import initializers
 
@@ -11,7 +12,7 @@ pytestmark = [pytest.mark.models, pytest.mark.usefixtures("in_scratch_folder")]
 STEPS, BATCH = 20, 4
 SAMPLES = STEPS * BATCH
 SGD = {"lr": 0.05, "momentum": 0.9}
-DEVICES = pytest.mark.parametrize("device", ["cpu", "opencl"])
+DEVICES = pytest.mark.parametrize("device", ["cpu", DEVICE])
 EXPORTERS = pytest.mark.parametrize("dynamo", [False, True], ids=["script", "dynamo"])
 
 

@@ -5,6 +5,7 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
+from support.devices import DEVICE
 from support.command import run_command
 from support.compare import assert_close
 from support.graphs import parse
@@ -103,7 +104,7 @@ def test_stopping_early_keeps_the_best_epoch(settings, best, last):
 def test_a_device_goes_back_to_the_best_epoch():
     line = parse("g (float[N] x) => (y) { y = Mul(x, w) }", constants={"w": np.zeros(1, "f")})
     trainer = plait.Trainer(
-        line, APART, loss="mse", target="t", optimizer="sgd", lr=0.05, device="opencl"
+        line, APART, loss="mse", target="t", optimizer="sgd", lr=0.05, device=DEVICE
     )
     trainer.fit(APART, epochs=50, batch_size=2, shuffle=False, validation=1 / 3, patience=2)
     assert trainer.weights["w"] == pytest.approx(1 - 0.81**4)

@@ -1,13 +1,29 @@
 """Running models on the device under test: OpenCL's first, unless PLAIT_TEST_DEVICE names one."""
 
 import os
+from contextlib import contextmanager
 
 import onnx
 import plait
+import pytest
 
 DEVICE = os.environ.get("PLAIT_TEST_DEVICE", "opencl")
 DRIVER, _, ORDINAL = DEVICE.partition(":")
 PROVIDER = {"opencl": "OpenCLExecutionProvider", "cuda": "CUDAExecutionProvider"}[DRIVER]
+
+# For a test whose kernels take PoCL too long to compile on every run of the suite.
+ALSO_ON_DEMAND = pytest.mark.parametrize(
+    "device", ["cpu", pytest.param(DEVICE, marks=pytest.mark.models)]
+)
+
+
+@contextmanager
+def counting(name="opencl"):
+    """Gives a dict that afterwards says how far each of a device's counters has moved."""
+    device, moved = plait.device(name), {}
+    before = device.counters()
+    yield moved
+    moved.update({key: count - before[key] for key, count in device.counters().items()})
 
 
 def device_session(model, options=None):

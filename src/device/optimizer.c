@@ -70,7 +70,7 @@ void pl_device_accumulate(pl_queue *queue, const pl_tensor *to, const pl_tensor 
 }
 
 void pl_device_average(pl_queue *queue, const pl_tensor *to, double kept, const pl_tensor *from,
-                     double share) {
+                       double share) {
     int count = (int)pl_tensor_count(to);
     pl_tensor dense = pl_dense_operand(queue, from, to->dtype);
     pl_tensor shares = numbers_as(queue, to->dtype, (double[]){kept, share}, 2);

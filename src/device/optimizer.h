@@ -17,7 +17,7 @@ void pl_device_accumulate(pl_queue *queue, const pl_tensor *to, const pl_tensor 
 
 /* to = kept * to + share * from, wherever `from` is finite. That may have any type, and side. */
 void pl_device_average(pl_queue *queue, const pl_tensor *to, double kept, const pl_tensor *from,
-                     double share);
+                       double share);
 
 /* The sum of the squares, as one element of the device's widest float in scratch memory. Its bits
  * depend only on the tensor and the device. */

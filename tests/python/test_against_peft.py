@@ -10,8 +10,8 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
-from support.devices import DEVICE
 from support.command import BUILD, ROOT, run_program
+from support.devices import DEVICE
 
 pytestmark = pytest.mark.models
 

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 import plait
 import pytest
-from support.devices import DEVICE
 from support import language_models as lm
 from support.command import BUILD, ROOT, run_program
+from support.devices import DEVICE
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 # No byte occurs twice, so each tells the next.

@@ -11,7 +11,7 @@ import pytest
 from support import assert_close, parse
 from support import language_models as lm
 from support.command import MODELS
-from support.devices import DEVICE, ALSO_ON_DEMAND, counting
+from support.devices import ALSO_ON_DEMAND, DEVICE, counting
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,8 +9,8 @@ import fetch
 import plait
 import pytest
 import tiny_decoders
-from support.devices import DEVICE
 from support.command import BUILD, MODELS, run_program
+from support.devices import DEVICE
 
 pytestmark = pytest.mark.models
 

@@ -6,8 +6,8 @@ import plait
 import pytest
 from support import assert_close, parse, run_ort, run_plait, run_reference, single_node
 from support.decoders import session_of
-from support.plans import planned_operators
 from support.devices import DRIVER, device_session, operators_on, run_on_device
+from support.plans import planned_operators
 
 NAMES = ["query", "key", "value", "past_key", "past_value", "last", "total", "cos", "sin"]
 NAMES += ["positions", "bias", "sink", "k_scale", "v_scale", "q_norm", "k_norm", "query_lengths"]

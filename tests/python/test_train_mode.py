@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import plait
 import pytest
-from support.devices import DEVICE
 from support.compare import assert_close
+from support.devices import DEVICE
 from support.graphs import parse
 from support.runners import run_ort
 from support.training import differences, initializers

@@ -234,7 +234,9 @@ def test_dropout_with_the_masks_that_plait_drew(torch, device):
         grads = trainer.gradients({"x": x[rows].numpy(), "t": t[rows].numpy()})[0]
         trainer.apply(grads)
         masks.append(torch.from_numpy(grads["ones"] != 0))
-        return nn.functional.mse_loss(module.last(module.hidden(x[rows]) * masks[-1] / 0.75), t[rows])
+        return nn.functional.mse_loss(
+            module.last(module.hidden(x[rows]) * masks[-1] / 0.75), t[rows]
+        )
 
     descend(torch, torch.optim.SGD(module.parameters(), **SGD), loss_of)
     assert torch.stack(masks).float().mean() == pytest.approx(0.75, abs=0.06)

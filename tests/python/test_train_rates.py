@@ -5,9 +5,9 @@ import onnx
 import plait
 import pytest
 from onnx import numpy_helper
-from support.devices import DEVICE
 from support.command import run_command
 from support.compare import assert_close
+from support.devices import DEVICE
 from support.graphs import parse
 from support.training import initializers
 

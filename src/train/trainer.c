@@ -97,6 +97,8 @@ static plait_status review_settings(pl_env *env, const plait_trainer_options *o,
         PL_TRY(pl_warn(env, &t->warnings, "the betas and epsilon have no effect on SGD"));
     if (o->total_steps > 0 && o->schedule == PLAIT_SCHEDULE_CONSTANT)
         PL_TRY(pl_warn(env, &t->warnings, "the total of steps has no effect without a schedule"));
+    if (t->target.precision != PLAIT_PRECISION_FLOAT32 && !t->target.device)
+        PL_TRY(pl_warn(env, &t->warnings, "the precision has no effect on training on the CPU"));
     t->schedule = (pl_rate_schedule){o->schedule, o->warmup_steps, o->total_steps};
     return pl_check_rate_schedule(env, t->schedule, &t->warnings);
 }

@@ -121,6 +121,11 @@ def test_a_step_on_a_device_moves_only_the_batch_and_a_few_numbers():
     assert moved["uploaded_bytes"] < batch["x"].nbytes + batch["t"].nbytes + 256
 
 
+def test_a_precision_is_for_a_device():
+    with pytest.warns(UserWarning, match="precision has no effect"):
+        plait.Trainer(linear(), DATA, loss="mse", target="mse", precision="tf32")
+
+
 def test_the_command_trains_on_a_device():
     linear(dtype=np.float32).save("m.onnx")
     np.savez("data.npz", x=DATA["x"], t=DATA["mse"])

@@ -17,7 +17,7 @@ endif()
 function(plait_embed_kernels)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/device/kernels/*)
   foreach(path ${kernels} base/halves.inc kernels/integer_helpers.inc kernels/real_helpers.inc
-               kernels/step_factors.inc kernels/step_rules.inc)
+               base/split_mix.inc kernels/step_factors.inc kernels/step_rules.inc)
     plait_read_files(text ${PROJECT_SOURCE_DIR}/src ${path})
     string(REGEX REPLACE "/\\*([^*]|\\*+[^*/])*\\*+/" "" text "${text}")
     string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")

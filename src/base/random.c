@@ -2,11 +2,10 @@
 
 #include <math.h>
 
+#include "base/split_mix.inc"
+
 uint64_t pl_random_bits(pl_random *random) {
-    uint64_t bits = random->state += 0x9E3779B97F4A7C15u;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
-    return bits ^ bits >> 31;
+    return bits_at(random->state = state_after(random->state, 1));
 }
 
 double pl_random_uniform(pl_random *random) {

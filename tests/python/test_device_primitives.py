@@ -11,7 +11,7 @@ import pytest
 from onnx import TensorProto, helper
 from support import assert_close, parse, run_plait, single_node
 from support.arrays import normal
-from support.devices import DEVICE, DRIVER, device_session, operators_on
+from support.devices import DEVICE, DRIVER, counting, device_session, operators_on
 
 pytestmark = pytest.mark.usefixtures("quiet_numpy")
 
@@ -568,3 +568,16 @@ def test_the_optimiser(rng, settings):
     for trainer in 2 * trainers:
         trainer.apply(grads)
     assert_close(*(trainer.weights for trainer in trainers), 1e-6)
+
+
+def test_dropout_draws_what_the_cpu_draws():
+    text = """g (float[n, 300] x) => (y) <float share = {0.25}, bool on = {1}> {
+        h = Mul(x, w)  y = Dropout(h, share, on) }"""
+    batch = {"x": np.ones((1, 300), np.float32)}
+    model = parse(text, constants={"w": batch["x"]})
+    there, here = (plait.Trainer(model, batch, loss="own", device=each) for each in (DEVICE, "cpu"))
+    for _ in range(2):
+        with counting(DEVICE) as moved:
+            grads = there.gradients(batch)[0]
+        assert_close(grads, here.gradients(batch)[0], 1e-7)
+        assert moved["downloaded_bytes"] < 1.5 * batch["x"].nbytes

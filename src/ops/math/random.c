@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/convert.h"
 #include "base/os.h"
+#include "device/random.h"
 #include "ops/core/axes.h"
 #include "ops/math/cast.h"
 #include "ops/math/elementwise.h"
@@ -82,6 +83,10 @@ static plait_status run_draw(pl_run *c) {
     double scale =
         normal ? pl_attr_float(c->node, "scale", 1) : pl_attr_float(c->node, "high", 1) - offset;
     pl_random random = next_generator(c);
+    if (c->queue) {
+        pl_device_draw_uniform(c->queue, out, random, (float)offset, (float)scale);
+        return pl_status(c->env);
+    }
     double draws[DRAWS_AT_ONCE];
     for (int64_t done = 0, count = pl_tensor_count(out); done < count; done += PL_COUNT(draws)) {
         int64_t length = pl_min(PL_COUNT(draws), count - done);
@@ -91,6 +96,10 @@ static plait_status run_draw(pl_run *c) {
         pl_convert(pl_tensor_at(out, done), out->dtype, draws, PLAIT_FLOAT64, length);
     }
     return PLAIT_OK;
+}
+
+static bool draws_floats(const pl_node *node, const pl_device *device) {
+    return pl_output(node, 0) && pl_output(node, 0)->type.dtype == PLAIT_FLOAT32;
 }
 
 /* Multinomial */
@@ -219,7 +228,7 @@ const pl_op pl_math_random_ops[] = {
     {"RandomUniform", KEYED(infer_shaped), DRAWS(UNIFORM)},
     {"RandomNormal", KEYED(infer_shaped), DRAWS(NORMAL)},
     {"RandomUniformLike", KEYED(infer_like), DRAWS(UNIFORM), .any_layout = PL_INPUT(0),
-     .axes = &pl_axes_kept},
+     .axes = &pl_axes_kept, PL_ON_DEVICE(.on_host = PL_INPUT(1), .suits = draws_floats)},
     {"RandomNormalLike", KEYED(infer_like), DRAWS(NORMAL), .any_layout = PL_INPUT(0),
      .axes = &pl_axes_kept},
     {"Multinomial", PL_FUSED_DOMAIN, .flags = PL_OP_ZERO_GRADIENT, .infer = infer_multinomial,

@@ -62,6 +62,24 @@ def run_other_keys():
         run_dry(parse(text).SerializeToString(), {"x": np.zeros(9, dtype), "i": np.arange(9)})
 
 
+def run_training_and_heads():
+    """The optimiser, dropout and GroupQueryAttention, which no toy has."""
+    text = """g (float[n, 4] x) => (y) <float share = {0.25}, bool on = {1}> {
+        h = Mul(x, w)  y = Dropout(h, share, on) }"""
+    batch = {"x": np.ones((1, 4), np.float32)}
+    model = parse(text, constants={"w": batch["x"]})
+    trainer = plait.Trainer(model, batch, loss="own", device="cuda")
+    with suppress(plait.Error):
+        trainer.gradients(batch)
+    with suppress(plait.Error):
+        trainer.apply({"w": batch["x"]})
+    text = """g (float[1, 1, 24] x, int32[1] last, int32 total) => (y) {
+        y = com.microsoft.GroupQueryAttention <num_heads = 1, kv_num_heads = 1>
+            (x, , , , , last, total) }"""
+    feeds = {"x": np.ones((1, 1, 24), np.float32), "last": np.int32([0]), "total": np.array(1, "i")}
+    run_dry(parse(text).SerializeToString(), feeds)
+
+
 def one_of_each_kind(paths):
     """The longest source for each set of kernels, of the host's settings and of types."""
     kinds = {}
@@ -78,6 +96,7 @@ def sources(tmp_path_factory):
     run_program(FOLDER / "map_everything", env=environment)
     on_mock(run_toys, dry=1, sources=models, fail="cublasCreate=1")
     on_mock(run_other_keys, dry=1, sources=models)
+    on_mock(run_training_and_heads, dry=1, sources=models)
     if SOURCES:
         folders = (programs, models, Path(SOURCES))
         return list({path.name: path for each in folders for path in each.iterdir()}.values())

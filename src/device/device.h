@@ -27,8 +27,8 @@ typedef struct pl_device_facts {
     pl_label compiler; /* All but the source that decides a binary: versions and options. */
     bool is_gpu;
     bool has_float64;
-    bool has_tensor_cores; /* Those of NVIDIA's Ampere and later, which take TF32. */
-    bool caches_binaries;  /* Its compiler does, so well that plait's cache would cost time. */
+    bool has_tensor_cores;  /* Those of NVIDIA's Ampere and later, which take TF32. */
+    bool caches_binaries;   /* Its compiler does, so well that plait's cache would cost time. */
     bool compiles_serially; /* Its compiler cannot be called from two threads at once. */
     int compute_units;
     uint64_t memory;

@@ -20,7 +20,7 @@ typedef struct pl_indexing {
 } pl_indexing;
 
 /* All of its tensors are on the device. */
-void pl_device_gather(pl_queue *queue, const pl_indexing *indexing);
+void pl_device_gather(pl_queue *queue, const pl_indexing *x);
 
 /* The types that a scatter can combine. */
 enum { PL_SCATTERED_TYPES = PL_FOLDED_TYPES | PL_I32 };
@@ -28,7 +28,7 @@ enum { PL_SCATTERED_TYPES = PL_FOLDED_TYPES | PL_I32 };
 /* `how` is a PL_FOLD_ or PL_SCATTER_REPLACES. Only values that differ along `axis` alone may meet
  * in one element, and they do so in order. But where they replace it, and are thousands apart, any
  * of them may be the last. */
-void pl_device_scatter(pl_queue *queue, const pl_indexing *indexing, int axis, int how);
+void pl_device_scatter(pl_queue *queue, const pl_indexing *x, int axis, int how);
 
 /* As a Gather of `axis`, into a dense `to`. The other two may be on either side. */
 void pl_device_pick(pl_queue *queue, const pl_tensor *to, const pl_tensor *from, int axis,

@@ -103,7 +103,7 @@ void pl_for_each_walk(pl_queue *queue, pl_tensor *tensors, int count,
 enum { PER_LANE = 4, WARP = 32 };
 
 /* Lines that lie side by side get teams that do too, so that a warp reads adjacent elements. */
-pl_lines pl_lines_of(const pl_device *device, int64_t outer, int64_t length, int64_t inner) {
+pl_line_layout pl_lines_of(const pl_device *device, int64_t outer, int64_t length, int64_t inner) {
     int64_t count = outer * inner, most = PL_GROUP_THREADS;
     if (inner > 1) most /= power_of_two_from(pl_min(inner, WARP));
     int64_t lanes = pl_min(power_of_two_from(pl_ceil_div(length, PER_LANE)), most);
@@ -112,15 +112,16 @@ pl_lines pl_lines_of(const pl_device *device, int64_t outer, int64_t length, int
     while (lanes > least && length < lanes * PER_LANE * PER_LANE &&
            pl_parts_to_fill(device, count * lanes / PL_GROUP_THREADS / 8, 2) == 1)
         lanes /= 2;
-    return (pl_lines){(int)count, (int)length, pl_divisor_of(inner), (int)lanes, 1, (int)length};
+    return (pl_line_layout){(int)count, (int)length, pl_divisor_of(inner),
+                            (int)lanes, 1,           (int)length};
 }
 
-int64_t pl_groups_of_lines(const pl_lines *lines) {
+int64_t pl_groups_of_lines(const pl_line_layout *lines) {
     return pl_ceil_div(lines->count, PL_GROUP_THREADS / lines->lanes);
 }
 
 /* Pieces also keep a long sum accurate. */
-void pl_cut_lines(const pl_device *device, pl_lines *lines) {
+void pl_cut_lines(const pl_device *device, pl_line_layout *lines) {
     enum { SHORTEST = 16, LONGEST = 1024, MOST_PIECES = 4096 };
     int64_t per_lane = pl_ceil_div(lines->length, lines->lanes);
     int64_t pieces = pl_parts_to_fill(device, pl_groups_of_lines(lines), per_lane / SHORTEST);

@@ -48,10 +48,10 @@ void pl_for_each_walk(pl_queue *queue, pl_tensor *tensors, int count,
                       const void *user);
 
 /* The lines of dense [outer, length, inner], as one piece; and the groups that they take. */
-pl_lines pl_lines_of(const pl_device *device, int64_t outer, int64_t length, int64_t inner);
-int64_t pl_groups_of_lines(const pl_lines *lines);
+pl_line_layout pl_lines_of(const pl_device *device, int64_t outer, int64_t length, int64_t inner);
+int64_t pl_groups_of_lines(const pl_line_layout *lines);
 
 /* Cuts those lines into pieces, if they are too few to fill the device. */
-void pl_cut_lines(const pl_device *device, pl_lines *lines);
+void pl_cut_lines(const pl_device *device, pl_line_layout *lines);
 
 #endif

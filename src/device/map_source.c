@@ -129,8 +129,8 @@ static void write_loads(pl_text *text, const pl_map_key *key, const char *axes) 
 }
 
 /* A thread loads all of its batch before it stores, since an output may lie on an input. */
-void pl_write_map(pl_text *text, const void *user) {
-    const pl_map_key *key = user;
+void pl_write_map(pl_text *text, const void *map_key) {
+    const pl_map_key *key = map_key;
     write_functions(text, key);
     pl_text_printf(text, "KERNEL(map, pl_map_parameters, %d) {\nint to[PL_WALK_BATCH];\n",
                    key->output_count + key->input_count);

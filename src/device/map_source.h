@@ -21,6 +21,6 @@ typedef struct pl_map_key {
 } pl_map_key;
 
 /* Writes the kernel `map`, whose operands are the outputs and then the inputs. */
-void pl_write_map(pl_text *text, const void *key);
+void pl_write_map(pl_text *text, const void *map_key);
 
 #endif

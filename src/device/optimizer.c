@@ -81,7 +81,7 @@ void pl_device_average(pl_queue *queue, const pl_tensor *to, double kept, const 
 }
 
 /* Gives a sum for each piece of the line, which is either `elements` or `sums`. */
-static pl_tensor sum_pieces(pl_queue *queue, pl_kernel_module *module, pl_lines line,
+static pl_tensor sum_pieces(pl_queue *queue, pl_kernel_module *module, pl_line_layout line,
                             const pl_tensor *elements, const pl_tensor *sums) {
     pl_tensor result = pl_queue_scratch(queue, sum_type(queue), 1, (int64_t[]){line.pieces});
     pl_queue_launch(queue, &(pl_kernel_call){module,
@@ -93,7 +93,7 @@ static pl_tensor sum_pieces(pl_queue *queue, pl_kernel_module *module, pl_lines 
 
 pl_tensor pl_device_sum_of_squares(pl_queue *queue, const pl_tensor *tensor) {
     pl_kernel_module *module = module_for(queue, tensor);
-    pl_lines line = pl_lines_of(queue->device, 1, pl_tensor_count(tensor), 1);
+    pl_line_layout line = pl_lines_of(queue->device, 1, pl_tensor_count(tensor), 1);
     pl_cut_lines(queue->device, &line);
     pl_tensor sums = sum_pieces(queue, module, line, tensor, NULL);
     if (line.pieces == 1) return sums;

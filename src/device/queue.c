@@ -26,7 +26,7 @@ typedef struct pending_read {
     size_t size;
 } pending_read;
 
-typedef struct queue {
+typedef struct whole_queue {
     pl_queue shown;
     pl_commands commands;
     pl_device_pool pool;
@@ -39,13 +39,13 @@ typedef struct queue {
     bool is_busy; /* The stream has had work since the last wait. */
     bool may_fault;
     pl_index_fault fault;
-} queue;
+} whole_queue;
 
-static queue *inner(pl_queue *shown) {
-    return (queue *)shown;
+static whole_queue *inner(pl_queue *queue) {
+    return (whole_queue *)queue;
 }
 
-static const pl_driver *driver_of(const queue *q) {
+static const pl_driver *driver_of(const whole_queue *q) {
     return q->shown.device->driver;
 }
 
@@ -67,7 +67,7 @@ plait_status pl_queue_create(pl_env *env, pl_device *device, pl_threads *threads
                              plait_precision precision, pl_queue **out_queue) {
     *out_queue = NULL;
     PL_TRY(pl_device_require(env, device));
-    queue *q = pl_alloc_zeroed(env, 1, sizeof *q);
+    whole_queue *q = pl_alloc_zeroed(env, 1, sizeof *q);
     if (!q) return pl_status(env);
     q->shown = (pl_queue){.device = device, .precision = precision};
     q->commands = (pl_commands){device, threads};
@@ -80,11 +80,11 @@ plait_status pl_queue_create(pl_env *env, pl_device *device, pl_threads *threads
     return PLAIT_OK;
 }
 
-void pl_queue_destroy(pl_queue *shown) {
-    if (!shown) return;
-    queue *q = inner(shown);
+void pl_queue_destroy(pl_queue *queue) {
+    if (!queue) return;
+    whole_queue *q = inner(queue);
     pl_commands_free(&q->commands);
-    if (!pl_device_is_lost(shown->device)) driver_of(q)->close_stream(q->commands.stream);
+    if (!pl_device_is_lost(queue->device)) driver_of(q)->close_stream(q->commands.stream);
     pl_pool_free(&q->pool);
     pl_workspace_free(&q->staging);
     pl_tensor_release(&q->table.on_device);
@@ -95,26 +95,26 @@ void pl_queue_destroy(pl_queue *shown) {
     pl_free(q);
 }
 
-void pl_queue_trim(pl_queue *shown) {
-    pl_pool_trim(&inner(shown)->pool);
-    pl_workspace_free(&inner(shown)->staging);
+void pl_queue_trim(pl_queue *queue) {
+    pl_pool_trim(&inner(queue)->pool);
+    pl_workspace_free(&inner(queue)->staging);
 }
 
 /* Submitting and waiting */
 
-static plait_status write_bytes(queue *q, pl_address to, const void *from, size_t size) {
+static plait_status write_bytes(whole_queue *q, pl_address to, const void *from, size_t size) {
     q->is_busy = true;
     pl_device_count(q->shown.device, PL_COUNT_UPLOADS, 1);
     pl_device_count(q->shown.device, PL_COUNT_UPLOADED_BYTES, (int64_t)size);
     return driver_of(q)->write(q->shown.env, q->commands.stream, to, from, size);
 }
 
-static plait_status read_bytes(queue *q, pending_read read) {
+static plait_status read_bytes(whole_queue *q, pending_read read) {
     q->is_busy = true;
     return driver_of(q)->read(q->shown.env, q->commands.stream, read.to, read.from, read.size);
 }
 
-static plait_status submit(queue *q) {
+static plait_status submit(whole_queue *q) {
     table *t = &q->table;
     PL_TRY(pl_status(q->shown.env));
     if (t->stale_end > t->stale_begin) {
@@ -126,7 +126,7 @@ static plait_status submit(queue *q) {
     return pl_commands_submit(q->shown.env, &q->commands);
 }
 
-static plait_status start_reads(queue *q) {
+static plait_status start_reads(whole_queue *q) {
     for (size_t i = 0; i < q->read_count; i++) {
         pl_device_count(q->shown.device, PL_COUNT_DOWNLOADS, 1);
         pl_device_count(q->shown.device, PL_COUNT_DOWNLOADED_BYTES, (int64_t)q->reads[i].size);
@@ -137,7 +137,7 @@ static plait_status start_reads(queue *q) {
         q, (pending_read){&q->fault, pl_address_of(&q->table.on_device), sizeof q->fault});
 }
 
-static void report_fault(queue *q) {
+static void report_fault(whole_queue *q) {
     int64_t index;
     memcpy(&index, q->fault.index, sizeof index);
     memcpy((void *)&q->shown.faulty_site, q->fault.site, sizeof q->shown.faulty_site);
@@ -145,77 +145,77 @@ static void report_fault(queue *q) {
 }
 
 /* Even after a failure, the stream must be done with the host's memory before that is let go. */
-plait_status pl_queue_wait(pl_queue *shown) {
-    queue *q = inner(shown);
+plait_status pl_queue_wait(pl_queue *queue) {
+    whole_queue *q = inner(queue);
     q->fault.is_set = false;
     if (submit(q) == PLAIT_OK) start_reads(q);
     if (q->is_busy) {
-        pl_device_count(shown->device, PL_COUNT_WAITS, 1);
-        driver_of(q)->wait(shown->env, q->commands.stream);
+        pl_device_count(queue->device, PL_COUNT_WAITS, 1);
+        driver_of(q)->wait(queue->env, q->commands.stream);
     }
-    if (q->fault.is_set && !pl_failed(shown->env)) report_fault(q);
+    if (q->fault.is_set && !pl_failed(queue->env)) report_fault(q);
     q->is_busy = q->may_fault = false;
     q->read_count = 0;
     release_from(&q->in_transit, 0);
-    return pl_status(shown->env);
+    return pl_status(queue->env);
 }
 
-plait_status pl_queue_begin(pl_queue *shown, pl_env *env) {
-    queue *q = inner(shown);
-    shown->env = env;
-    shown->site = shown->faulty_site = NULL;
+plait_status pl_queue_begin(pl_queue *queue, pl_env *env) {
+    whole_queue *q = inner(queue);
+    queue->env = env;
+    queue->site = queue->faulty_site = NULL;
     q->table.used = 0;
     pl_commands_restart(&q->commands);
-    return pl_device_require(env, shown->device);
+    return pl_device_require(env, queue->device);
 }
 
-plait_status pl_queue_end(pl_queue *shown) {
-    queue *q = inner(shown);
-    if (pl_queue_wait(shown)) q->table.known = q->table.stale_begin = q->table.stale_end = 0;
+plait_status pl_queue_end(pl_queue *queue) {
+    whole_queue *q = inner(queue);
+    if (pl_queue_wait(queue)) q->table.known = q->table.stale_begin = q->table.stale_end = 0;
     release_from(&q->scratch, 0);
     pl_pool_end_run(&q->pool);
     pl_workspace_settle(&q->staging);
-    return pl_status(shown->env);
+    return pl_status(queue->env);
 }
 
-void pl_queue_follow_others(pl_queue *shown) {
-    const queue *q = inner(shown);
-    if (driver_of(q)->follow_default_stream && !pl_failed(shown->env))
-        driver_of(q)->follow_default_stream(shown->env, q->commands.stream);
+void pl_queue_follow_others(pl_queue *queue) {
+    const whole_queue *q = inner(queue);
+    if (driver_of(q)->follow_default_stream && !pl_failed(queue->env))
+        driver_of(q)->follow_default_stream(queue->env, q->commands.stream);
 }
 
 /* Memory */
 
 /* Blocks that listed launches still use can be freed only once those have run. */
-plait_status pl_queue_allocate(pl_queue *shown, pl_tensor *tensor) {
-    queue *q = inner(shown);
-    pl_env *env = shown->env;
+plait_status pl_queue_allocate(pl_queue *queue, pl_tensor *tensor) {
+    whole_queue *q = inner(queue);
+    pl_env *env = queue->env;
     PL_TRY(pl_status(env));
     if (pl_pool_allocate(env, &q->pool, tensor) != PLAIT_OUT_OF_MEMORY) return pl_status(env);
     plait_error shortage = env->error;
     env->error = (plait_error){PLAIT_OK};
-    PL_TRY(pl_queue_wait(shown));
+    PL_TRY(pl_queue_wait(queue));
     if (pl_pool_trim(&q->pool)) return pl_pool_allocate(env, &q->pool, tensor);
     env->error = shortage;
     return pl_status(env);
 }
 
-pl_tensor pl_queue_scratch(pl_queue *shown, plait_dtype dtype, int rank, const int64_t *dims) {
+pl_tensor pl_queue_scratch(pl_queue *queue, plait_dtype dtype, int rank, const int64_t *dims) {
     pl_tensor made;
-    if (pl_tensor_describe(shown->env, dtype, rank, dims, &made) || pl_queue_allocate(shown, &made))
+    if (pl_tensor_describe(queue->env, dtype, rank, dims, &made) || pl_queue_allocate(queue, &made))
         return made;
     pl_tensor borrowed = made;
-    plait_status status = hold(shown->env, &inner(shown)->scratch, made.buffer);
+    plait_status status = hold(queue->env, &inner(queue)->scratch, made.buffer);
     pl_tensor_release(&made);
     return status == PLAIT_OK ? borrowed : made;
 }
 
-size_t pl_queue_mark(const pl_queue *shown) {
-    return ((const queue *)shown)->scratch.count;
+size_t pl_queue_mark(const pl_queue *queue) {
+    return ((const whole_queue *)queue)->scratch.count;
 }
 
-void pl_queue_drop_scratch(pl_queue *shown, size_t mark) {
-    release_from(&inner(shown)->scratch, mark);
+void pl_queue_drop_scratch(pl_queue *queue, size_t mark) {
+    release_from(&inner(queue)->scratch, mark);
 }
 
 /* The table */
@@ -233,7 +233,7 @@ static size_t add_entry(table *t, const void *bytes, size_t size) {
     return start;
 }
 
-static plait_status open_table(queue *q) {
+static plait_status open_table(whole_queue *q) {
     pl_env *env = q->shown.env;
     table *t = &q->table;
     if (!t->on_host) t->on_host = pl_alloc(env, TABLE_BYTES, 1);
@@ -245,15 +245,15 @@ static plait_status open_table(queue *q) {
     return PLAIT_OK;
 }
 
-pl_tensor pl_queue_fault_record(pl_queue *shown) {
-    queue *q = inner(shown);
+pl_tensor pl_queue_fault_record(pl_queue *queue) {
+    whole_queue *q = inner(queue);
     if (open_table(q)) return (pl_tensor){0};
     q->may_fault = true;
     return q->table.on_device;
 }
 
 /* A dense copy of a host's tensor that need not last. */
-static pl_tensor upload_briefly(queue *q, const pl_tensor *tensor) {
+static pl_tensor upload_briefly(whole_queue *q, const pl_tensor *tensor) {
     pl_env *env = q->shown.env;
     pl_tensor copy, result = {0};
     if (pl_tensor_clone(env, &q->staging, tensor, &copy)) return result;
@@ -270,12 +270,12 @@ static pl_tensor upload_briefly(queue *q, const pl_tensor *tensor) {
     return result;
 }
 
-pl_tensor pl_queue_operand(pl_queue *shown, const pl_tensor *tensor) {
+pl_tensor pl_queue_operand(pl_queue *queue, const pl_tensor *tensor) {
     if (!tensor) return (pl_tensor){0};
     if (!tensor->data || pl_tensor_is_on_device(tensor)) return *tensor;
     pl_tensor distinct = pl_tensor_distinct(tensor), result = *tensor;
-    pl_tensor copy = upload_briefly(inner(shown), &distinct);
-    if (!pl_failed(shown->env)) return pl_tensor_broadcast(&copy, tensor->rank, tensor->dims);
+    pl_tensor copy = upload_briefly(inner(queue), &distinct);
+    if (!pl_failed(queue->env)) return pl_tensor_broadcast(&copy, tensor->rank, tensor->dims);
     result.data = result.buffer = NULL;
     return result;
 }
@@ -283,24 +283,24 @@ pl_tensor pl_queue_operand(pl_queue *shown, const pl_tensor *tensor) {
 /* Transfers */
 
 /* Listed launches may still read what was in the destination before, so they go first. */
-plait_status pl_queue_write(pl_queue *shown, const pl_tensor *to, const pl_tensor *from) {
-    queue *q = inner(shown);
+plait_status pl_queue_write(pl_queue *queue, const pl_tensor *to, const pl_tensor *from) {
+    whole_queue *q = inner(queue);
     pl_tensor dense;
-    if (pl_failed(shown->env) || pl_tensor_count(from) == 0) return pl_status(shown->env);
+    if (pl_failed(queue->env) || pl_tensor_count(from) == 0) return pl_status(queue->env);
     if (q->commands.pending.count > 0) PL_TRY(submit(q));
     if (pl_tensor_is_contiguous(from))
         dense = pl_tensor_share(from);
     else
-        PL_TRY(pl_tensor_clone(shown->env, &q->staging, from, &dense));
-    if (hold(shown->env, &q->in_transit, dense.buffer) == PLAIT_OK)
+        PL_TRY(pl_tensor_clone(queue->env, &q->staging, from, &dense));
+    if (hold(queue->env, &q->in_transit, dense.buffer) == PLAIT_OK)
         write_bytes(q, pl_address_of(to), dense.data, pl_tensor_bytes(&dense));
     pl_tensor_release(&dense);
-    return pl_status(shown->env);
+    return pl_status(queue->env);
 }
 
-plait_status pl_queue_read(pl_queue *shown, const pl_tensor *to, const pl_tensor *from) {
-    queue *q = inner(shown);
-    pl_env *env = shown->env;
+plait_status pl_queue_read(pl_queue *queue, const pl_tensor *to, const pl_tensor *from) {
+    whole_queue *q = inner(queue);
+    pl_env *env = queue->env;
     if (pl_failed(env) || pl_tensor_count(from) == 0) return pl_status(env);
     PL_TRY(pl_reserve(env, &q->reads, &q->read_capacity, q->read_count + 1, sizeof *q->reads));
     PL_TRY(hold(env, &q->in_transit, to->buffer));
@@ -311,43 +311,43 @@ plait_status pl_queue_read(pl_queue *shown, const pl_tensor *to, const pl_tensor
 
 /* Launching */
 
-pl_kernel_module *pl_queue_module(pl_queue *shown, const pl_kernel_source *source, const void *key,
+pl_kernel_module *pl_queue_module(pl_queue *queue, const pl_kernel_source *source, const void *key,
                                   size_t key_size) {
-    if (pl_failed(shown->env)) return NULL;
-    pl_kernel_module *module = pl_module_find(shown->env, shown->device, source, key, key_size);
-    if (module) pl_commands_need(shown->env, &inner(shown)->commands, module);
+    if (pl_failed(queue->env)) return NULL;
+    pl_kernel_module *module = pl_module_find(queue->env, queue->device, source, key, key_size);
+    if (module) pl_commands_need(queue->env, &inner(queue)->commands, module);
     return module;
 }
 
-plait_status pl_queue_check(pl_queue *shown, const pl_tensor *operand) {
+plait_status pl_queue_check(pl_queue *queue, const pl_tensor *operand) {
     enum { MARGIN = 1 << 22 }; /* Kernels count a little past the end. */
     if (!operand || !operand->data) return PLAIT_OK;
-    if (pl_device_of(operand) != shown->device)
-        return pl_fail(shown->env, PLAIT_INVALID_ARGUMENT, "%s is not on %s",
-                       pl_tensor_label(operand).text, shown->device->name);
+    if (pl_device_of(operand) != queue->device)
+        return pl_fail(queue->env, PLAIT_INVALID_ARGUMENT, "%s is not on %s",
+                       pl_tensor_label(operand).text, queue->device->name);
     int64_t reach = 0;
     for (int axis = 0; axis < operand->rank; axis++)
         reach +=
             (operand->dims[axis] - 1) * pl_max(operand->strides[axis], -operand->strides[axis]);
     if (pl_max(reach, pl_tensor_count(operand)) < INT32_MAX - MARGIN) return PLAIT_OK;
-    return pl_fail(shown->env, PLAIT_LIMIT_EXCEEDED,
+    return pl_fail(queue->env, PLAIT_LIMIT_EXCEEDED,
                    "%s is too large for a device, whose tensors span fewer than 2^31 elements",
                    pl_tensor_label(operand).text);
 }
 
-void pl_queue_launch(pl_queue *shown, const pl_kernel_call *call) {
+void pl_queue_launch(pl_queue *queue, const pl_kernel_call *call) {
     enum { LONGEST_LIST = 1 << 14 }; /* So that a long loop does not fill the memory. */
-    queue *q = inner(shown);
-    if (pl_failed(shown->env) || call->groups[0] == 0) return;
+    whole_queue *q = inner(queue);
+    if (pl_failed(queue->env) || call->groups[0] == 0) return;
     for (int i = 0; i < call->operand_count; i++)
-        if (pl_queue_check(shown, call->operands[i])) return;
-    if (call->module && pl_commands_need(shown->env, &q->commands, call->module)) return;
-    pl_commands_add(shown->env, &q->commands, call);
+        if (pl_queue_check(queue, call->operands[i])) return;
+    if (call->module && pl_commands_need(queue->env, &q->commands, call->module)) return;
+    pl_commands_add(queue->env, &q->commands, call);
     if (q->commands.pending.count == LONGEST_LIST) submit(q);
 }
 
-bool pl_queue_has_library_products(pl_queue *shown) {
-    const queue *q = inner(shown);
+bool pl_queue_has_library_products(pl_queue *queue) {
+    const whole_queue *q = inner(queue);
     return driver_of(q)->has_library_products &&
            driver_of(q)->has_library_products(q->commands.stream);
 }

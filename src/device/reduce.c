@@ -33,7 +33,7 @@ static void launch(pl_queue *queue, int entry, const pl_fold_parameters *p, cons
                            });
 }
 
-static pl_lines lines_along(const pl_queue *queue, pl_along along) {
+static pl_line_layout lines_along(const pl_queue *queue, pl_along along) {
     return pl_lines_of(queue->device, along.outer, along.length, along.inner);
 }
 

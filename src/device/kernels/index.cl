@@ -63,7 +63,7 @@ KERNEL(scatter, pl_index_parameters, 4) {
                        load_bits(OPERAND(const char, 0), from, p.width));
         else
             OPERAND(number, 2)
-            [to] = combine(p.how, OPERAND(number, 2)[to], OPERAND(const number, 0)[from]);
+        [to] = combine(p.how, OPERAND(number, 2)[to], OPERAND(const number, 0)[from]);
     }
 }
 

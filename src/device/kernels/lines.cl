@@ -1,5 +1,5 @@
-/* Teams of threads, each of which works along one of some pl_lines, and folds of the type `number`
- * across a team. The second axis of groups counts the pieces. */
+/* Teams of threads, each of which works along one of some pl_line_layout, and folds of the type
+ * `number` across a team. The second axis of groups counts the pieces. */
 
 typedef struct member {
     int team, lane, lanes;
@@ -9,7 +9,7 @@ typedef struct member {
     bool leads;      /* It is the first lane of a team that has one. */
 } member;
 
-FUNCTION member member_of(const pl_lines *lines) {
+FUNCTION member member_of(const pl_line_layout *lines) {
     member m;
     int teams = PL_GROUP_THREADS / lines->lanes;
     bool is_row = lines->inner.size == 1;
@@ -36,7 +36,7 @@ FUNCTION int place_of(const member *m, int i) {
 }
 
 /* Where its team's result goes in dense [outer, pieces, inner]. */
-FUNCTION int place_of_piece(const member *m, const pl_lines *lines) {
+FUNCTION int place_of_piece(const member *m, const pl_line_layout *lines) {
     return (m->outer * lines->pieces + GROUP(1)) * m->step + m->inner;
 }
 

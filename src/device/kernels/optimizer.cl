@@ -37,7 +37,7 @@ KERNEL(accumulate, int, 2) {
 
 /* Gives a sum for each piece of one line: of the squares of the first operand, or if that is absent
  * of the second, which has such sums. */
-KERNEL(sum_squares, pl_lines, 3) {
+KERNEL(sum_squares, pl_line_layout, 3) {
     LOCAL_ARRAY number room[PL_GROUP_THREADS];
     GLOBAL const real *elements = OPERAND(const real, 0);
     member m = member_of(&p);

@@ -40,25 +40,25 @@ typedef struct pl_copy_parameters {
 /* Lines: a team of `lanes` threads for each line of dense [outer, length, inner] along its middle
  * axis, or for each of its `pieces`, which are `piece` long. */
 
-typedef struct pl_lines {
+typedef struct pl_line_layout {
     int count, length;
     pl_divisor inner;
     int lanes, pieces, piece;
-} pl_lines;
+} pl_line_layout;
 
 enum { PL_FOLD_SUM, PL_FOLD_PRODUCT, PL_FOLD_MIN, PL_FOLD_MAX };
 
 enum { PL_TAKE_AS_IS, PL_TAKE_MAGNITUDE, PL_TAKE_SQUARE };
 
 typedef struct pl_fold_parameters {
-    pl_lines lines;
+    pl_line_layout lines;
     int how, take;
     int is_backwards; /* A scan goes from the end, and a search finds the last. */
     int is_exclusive;
 } pl_fold_parameters;
 
 typedef struct pl_row_parameters {
-    pl_lines lines;
+    pl_line_layout lines;
     int variant; /* A softmax's logarithm, a norm that centres, or the greatest of a ranking. */
     float epsilon;
     int scale_step, bias_step; /* From one line's to the next's. */
@@ -156,7 +156,7 @@ typedef struct pl_slide_parameters {
     int sample_step, channel_step;
     int weight_group_step, weight_source_step, weight_result_step;
     pl_epilogue_parameters epilogue;
-    pl_lines lines; /* For the weights' gradient: one along the pixels for each weight. */
+    pl_line_layout lines; /* For the weights' gradient: one along the pixels for each weight. */
 } pl_slide_parameters;
 
 /* Norms of images, which are [sets, pixels, channels] */
@@ -164,8 +164,8 @@ typedef struct pl_slide_parameters {
 enum { PL_GATE_NONE, PL_GATE_MASK, PL_GATE_SLOPE };
 
 typedef struct pl_image_norm_parameters {
-    pl_lines lines;  /* Along the pixels. */
-    pl_lines groups; /* Along all the pieces of all the channels of a group. */
+    pl_line_layout lines;  /* Along the pixels. */
+    pl_line_layout groups; /* Along all the pieces of all the channels of a group. */
     pl_divisor pixels, channels, group_channels;
     int count, gate;
     float epsilon;
@@ -175,7 +175,7 @@ typedef struct pl_image_norm_parameters {
 /* Recurrent cells, of which there is a line for each unit of each sample */
 
 typedef struct pl_cell_parameters {
-    pl_lines lines;
+    pl_line_layout lines;
     pl_divisor size;
     int kind; /* The number of gates. */
 } pl_cell_parameters;

@@ -187,6 +187,19 @@ _CONVERSIONS = [
     ("minilm", "4bit"),
     ("minilm", "transformer"),
 ]
+_QUANTIZATIONS = [
+    ("resnet50", "qdq"),
+    ("resnet50", "qoperator"),
+    ("resnet18", "qdq_tensor"),
+    ("mobilenet_v2", "qdq"),
+    ("mobilenet_v2", "qoperator"),
+    ("efficientnet_b0", "qdq_uint8"),
+    ("efficientnet_b0", "qoperator"),
+    ("deeplab_v3", "qdq_uint8"),
+    ("unet", "qdq_uint8"),
+    ("bert_base", "dynamic_int8"),
+    ("vit_b16", "dynamic"),
+]
 MODELS |= {
     f"{source}_{tool}": replace(
         MODELS[source],
@@ -195,7 +208,7 @@ MODELS |= {
         download=None,
         conversion=(source, tool),
     )
-    for source, tool in _CONVERSIONS
+    for source, tool in _CONVERSIONS + _QUANTIZATIONS
 }
 
 _BUILT_FROM = {"smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct"}
@@ -216,7 +229,8 @@ GROUPS = {
         "smollm2",
     ],
     "published": [model.name for model in _ALL if model.download],
-    "converted": [model.name for model in MODELS.values() if model.conversion],
+    "converted": [f"{source}_{tool}" for source, tool in _CONVERSIONS],
+    "quantized": [*(f"{source}_{tool}" for source, tool in _QUANTIZATIONS), "minilm_int8"],
     "built": list(BUILT),
     "all": list(MODELS),
 }  # fmt: skip

@@ -31,18 +31,21 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._samples, None)
 
 
-def _dynamic(source: Path, target: Path, samples: Samples) -> None:
-    quantization.quantize_dynamic(
-        _without_annotations(source), target, weight_type=QuantType.QUInt8
-    )
+def _dynamic(weights: QuantType, source: Path, target: Path, samples: Samples) -> None:
+    quantization.quantize_dynamic(_without_annotations(source), target, weight_type=weights)
 
 
 def _static(
-    form: QuantFormat, activations: QuantType, source: Path, target: Path, samples: Samples
+    form: QuantFormat,
+    activations: QuantType,
+    source: Path,
+    target: Path,
+    samples: Samples,
+    per_channel: bool = True,
 ) -> None:
     model, reader = _without_annotations(source), _Calibration(samples)
     quantization.quantize_static(
-        model, target, reader, form, per_channel=True, activation_type=activations
+        model, target, reader, form, per_channel=per_channel, activation_type=activations
     )
 
 
@@ -69,8 +72,11 @@ def _transformer(source: Path, target: Path, samples: Samples) -> None:
 
 
 TOOLS: dict[str, Callable[[Path, Path, Samples], None]] = {
-    "dynamic": _dynamic,
+    "dynamic": partial(_dynamic, QuantType.QUInt8),
+    "dynamic_int8": partial(_dynamic, QuantType.QInt8),
     "qdq": partial(_static, QuantFormat.QDQ, QuantType.QInt8),
+    "qdq_uint8": partial(_static, QuantFormat.QDQ, QuantType.QUInt8),
+    "qdq_tensor": partial(_static, QuantFormat.QDQ, QuantType.QUInt8, per_channel=False),
     "qoperator": partial(_static, QuantFormat.QOperator, QuantType.QUInt8),
     "4bit": _four_bit,
     "float16": _half,

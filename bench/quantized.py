@@ -1,0 +1,75 @@
+"""Times quantised models in plait, ONNX Runtime and OpenVINO.
+
+The ratio is the better peer's time over plait's. A quantised network magnifies rounding, so engines
+are not compared with each other: each one's error is its distance from the float model's answer.
+"""
+
+import argparse
+import dataclasses
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import engines
+import machine
+from contest import compete
+from jobs import catalog, make_job, names_in
+from report import Report, common_parser, milliseconds
+
+ENGINES = {"plait": engines.plait, "onnxruntime": engines.onnxruntime, "openvino": engines.openvino}
+TITLES = "Model", "plait, ms", "ORT, ms", "OpenVINO, ms", "Ratio", "Error", "ORT's error"
+# The rounding falls either way, so plait's error may be this many times ONNX Runtime's.
+MARGIN = 1.25
+
+
+def float_answer(job: engines.Job) -> Sequence[Any]:
+    """The outputs of the model that the job's was quantised from."""
+    conversion = catalog.MODELS[job.name].conversion
+    source = catalog.MODELS[conversion[0] if conversion else job.name.removesuffix("_int8")]
+    return engines.onnxruntime(dataclasses.replace(job, path=source.path(), threads=1))()()
+
+
+def error(got: Sequence[Any], expected: Sequence[Any]) -> float:
+    """The root mean square error over all outputs, relative to that of the expected ones."""
+    a, b = (np.concatenate([np.ravel(each) for each in outputs]) for outputs in (got, expected))
+    return float(np.linalg.norm(a - b) / np.linalg.norm(b))
+
+
+def time_model(report: Report, job: engines.Job, options: argparse.Namespace) -> tuple[float, bool]:
+    """Adds the model's row. Returns its ratio, and whether plait's answer is near enough."""
+    results = compete(ENGINES, job, options.seconds)
+    if not {"plait", "onnxruntime"} <= results.keys():
+        raise SystemExit(f"{job.name} did not run in both plait and ONNX Runtime")
+    times = {name: min(r.times) if options.least else r.median for name, r in results.items()}
+    ratio = min(time for name, time in times.items() if name != "plait") / times["plait"]
+    answer = float_answer(job)
+    ours, theirs = (error(results[name].outputs, answer) for name in ("plait", "onnxruntime"))
+    cells = [milliseconds(times[name]) if name in times else "" for name in ENGINES]
+    report.row([job.name, *cells, f"{ratio:.2f}", f"{ours:.3f}", f"{theirs:.3f}"])
+    return ratio, ours <= MARGIN * theirs
+
+
+def main() -> None:
+    options = common_parser(__doc__, ["quantized"]).parse_args()
+    names = [name for group in options.models for name in names_in(group)]
+    report, all_near = Report(), True
+    report.add(f"{machine.cpu_name()}; batch {options.batch}.")
+    for threads in options.threads:
+        report.add()
+        report.add(f"**{threads} thread{'s' * (threads > 1)}**:")
+        report.add()
+        report.header(*TITLES)
+        rows = [time_model(report, make_job(name, threads, options), options) for name in names]
+        mean = statistics.geometric_mean(ratio for ratio, _ in rows)
+        report.row(["**Geometric mean**", "", "", "", f"**{mean:.2f}**", "", ""])
+        all_near &= all(is_near for _, is_near in rows)
+    if options.update:
+        report.write_into(options.update, "quantized")
+    if not all_near:
+        raise SystemExit(f"plait's error is more than {MARGIN} times ONNX Runtime's")
+
+
+if __name__ == "__main__":
+    main()

@@ -26,6 +26,9 @@ int64_t pl_os_cache_size(void);
 /* Whether this is an Arm CPU with dot products of bytes, which only the system can tell. */
 bool pl_os_has_arm_dot_products(void);
 
+/* The same for products of small matrices of bytes. */
+bool pl_os_has_arm_matrix_products(void);
+
 /* The same for dot products of bfloat16. */
 bool pl_os_has_arm_bfloat16(void);
 

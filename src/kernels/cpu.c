@@ -35,13 +35,14 @@ pl_cpu_features pl_cpu_detect(void) {
     features |= PL_CPU_NEON; /* The architecture's calling convention requires it. */
     if (pl_os_has_arm_dot_products()) features |= PL_CPU_DOTPROD;
     if (pl_os_has_arm_bfloat16()) features |= PL_CPU_BF16;
+    if (pl_os_has_arm_matrix_products()) features |= PL_CPU_I8MM;
 #endif
     return features;
 }
 
 pl_cpu_features pl_cpu_feature_named(const char *name, size_t length) {
-    static const char *const names[PL_CPU_FEATURE_COUNT] = {"avx2",    "avx512",  "vnni", "neon",
-                                                            "avxvnni", "dotprod", "bf16", "amx"};
+    static const char *const names[PL_CPU_FEATURE_COUNT] = {
+        "avx2", "avx512", "vnni", "neon", "avxvnni", "dotprod", "bf16", "amx", "i8mm"};
     for (int bit = 0; bit < PL_CPU_FEATURE_COUNT; bit++)
         if (strlen(names[bit]) == length && memcmp(names[bit], name, length) == 0) return 1u << bit;
     return 0;

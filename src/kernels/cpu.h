@@ -15,7 +15,8 @@ enum {
     PL_CPU_DOTPROD = 1 << 5,  /* Arm's. */
     PL_CPU_BF16 = 1 << 6,     /* Dot products of bfloat16: AVX-512's or Arm's. */
     PL_CPU_AMX = 1 << 7,      /* Tiles of bfloat16. A process must ask before it uses them. */
-    PL_CPU_FEATURE_COUNT = 8,
+    PL_CPU_I8MM = 1 << 8,     /* Arm's products of small matrices of bytes. */
+    PL_CPU_FEATURE_COUNT = 9,
 };
 
 static inline bool pl_cpu_has(pl_cpu_features features, pl_cpu_features needed) {

@@ -1,5 +1,5 @@
 /* Arithmetic on 8-bit integers. Sums are exact in 32 bits and never saturate on the way, so every
- * instruction set gives the same integers. */
+ * instruction set gives the same sums. */
 #ifndef PL_KERNELS_INT8_H
 #define PL_KERNELS_INT8_H
 
@@ -13,40 +13,79 @@ typedef struct pl_quantization {
     int32_t zero;
 } pl_quantization;
 
-/* The sum of each column of weights that were packed as int8. */
-const int32_t *pl_int8_column_sums(const pl_packed *weights);
+/* y = a + b or y = a * b, on the reals that they stand for. */
+typedef struct pl_int8_arithmetic {
+    bool multiplies;
+    pl_quantization a, b, y;
+} pl_int8_arithmetic;
 
-/* The step from integer sums to results. For the sum s in column j, whose row of A has the sum r:
+/* What is left of 32 bits beside any sum of `depth` products of bytes; negative if such a sum may
+ * not fit. */
+static inline int64_t pl_int8_headroom(int64_t depth) {
+    return INT32_MAX - (int64_t)255 * 255 * pl_min(depth, INT32_MAX);
+}
+
+/* Products */
+
+/* A value for each column, or one for all; absent if `data` is NULL. */
+typedef struct pl_by_column {
+    const void *data;
+    bool is_shared;
+} pl_by_column;
+
+/* What the operands of a product stand for, and the step from its sums to its results. With s the
+ * sum of (a - a.zero) * (b - b_zeros[j]) in column j, they are, by the type of y:
  *
- *   t = s + offsets[j] - zeros[j] * r           for PLAIT_INT32
- *   x = t * scales[j] + shifts[j]               for PLAIT_FLOAT32, which an epilogue may follow
- *   saturate(round(x) + zero)                   for PLAIT_UINT8 and PLAIT_INT8 */
+ *   PLAIT_INT32              s, which wraps
+ *   PLAIT_FLOAT32            x = (s + bias[j]) * a.scale * b_scales[j], and the product's epilogue
+ *   PLAIT_UINT8, PLAIT_INT8  x and the epilogue's bias, quantised; and the last two stages here */
 typedef struct pl_int8_scaling {
-    const int32_t *offsets, *zeros; /* `zeros` may be NULL. */
-    const float *scales;
-    plait_dtype dtype;
-    int32_t zero;
-    const float *shifts; /* May be NULL, and is if an epilogue has a bias. */
+    pl_quantization a, y;                 /* Only bytes heed the scale and the zero point of y. */
+    plait_dtype b_dtype;                  /* Of B before it was packed, and of its zero points. */
+    pl_by_column b_scales, b_zeros, bias; /* Float32, bytes and int32. */
+
+    /* Optional: the b of `sum`, whose a is the result so far. It lies as C does, and may be C. */
+    const uint8_t *addend;
+    pl_int8_arithmetic sum;
+    const uint8_t *table; /* Optional: 256 bytes, of which each result picks one. */
 } pl_int8_scaling;
 
-/* A convolution in which each channel has one filter of its own. The scaling has no `zeros`. */
-typedef struct pl_int8_depthwise {
-    const pl_patches *patches; /* Of all the channels. */
-    int64_t positions, taps;
-    const int32_t *weights; /* Less their zero points, as [taps, channels]. */
-    const pl_int8_scaling *scaling;
-    void *c;       /* As [positions, channels]. */
-    void *scratch; /* pl_int8_depthwise_scratch_size() bytes. */
-} pl_int8_depthwise;
+/* A product may read `patches` in place of A. Its weights are then packed with the patches'
+ * channels as their `block`, which is a multiple of the kernel's depth step. The image is unsigned,
+ * and the padding is its zero point.
+ *
+ * A depthwise convolution is such a product too, in which column j reads only channel j. Its image
+ * may be signed, and its weights have no blocks. They take the window's lines four at a time, where
+ * a line is the taps along the last axis; the rows that are left over hold the zero point. */
+static inline int64_t pl_depthwise_row(int64_t line, int64_t tap, int64_t taps_in_line) {
+    return (line / 4 * taps_in_line + tap) * 4 + line % 4;
+}
 
-size_t pl_int8_depthwise_scratch_size(const pl_threads *threads, const pl_int8_depthwise *conv);
-void pl_int8_depthwise_run(const pl_kernels *kernels, pl_threads *threads,
-                           const pl_int8_depthwise *conv);
+/* The most rows that those weights may have. */
+enum { PL_DEPTHWISE_ROWS = 128 };
+
+/* The best kernel for depthwise convolutions. */
+const pl_gemm_kernel *pl_int8_depthwise_kernel(const pl_kernels *kernels);
+
+/* Pools */
+
+/* Reduces each channel of some windows. A tap is a run of pixels that lie `pixel` bytes apart. */
+typedef struct pl_int8_pool {
+    enum pl_int8_reduction {
+        PL_INT8_MAX,         /* The padding is the least integer, and y is as x. */
+        PL_INT8_MEAN,        /* The padding is the zero point of x, and is not counted. */
+        PL_INT8_PADDED_MEAN, /* Likewise, but it is counted. */
+    } reduction;
+    pl_quantization x, y;
+    const uint8_t *const *table, *padding; /* As pl_list_patches() has them. */
+    int64_t windows, taps, run, pixel;
+    int64_t channel, channel_end;
+    uint8_t *to; /* The first window's pixel. */
+} pl_int8_pool;
 
 struct pl_int8_kernels {
-    /* c[j] = scaling(sum over t of a[t][j] * weights[t][j]), without `zeros`. */
-    void (*depthwise)(const uint8_t *a, const int32_t *weights, int64_t taps, int64_t channels,
-                      const pl_int8_scaling *scaling, void *c);
+    const pl_gemm_kernel *depthwise; /* A list, best first. The last needs no feature. */
+    void (*pool)(const pl_int8_pool *pool);
 
     /* A NaN becomes the least integer. */
     void (*quantize)(void *to, const float *from, int64_t count, pl_quantization q);
@@ -55,11 +94,19 @@ struct pl_int8_kernels {
     /* Widens [range[0], range[1]] to hold all of `from` but its NaNs. */
     void (*extend_range)(const float *from, int64_t count, float range[2]);
 
-    /* Quantises a + b, where q has the forms of a, of b and of the result. */
-    void (*add)(void *to, const void *a, const void *b, int64_t count, const pl_quantization q[3]);
+    /* Combines `rows` adjacent rows of `width` bytes at `a` with the one such row at `b`. Here and
+     * below, `to` may be where the first input is. */
+    void (*combine)(void *to, const void *a, const void *b, int64_t rows, int64_t width,
+                    const pl_int8_arithmetic *arithmetic);
 
-    /* to[i] = max(to[i], from[i]) */
-    void (*maximize)(void *to, const void *from, int64_t count, plait_dtype dtype);
+    /* to[i] = table[from[i]], for a table of 256 bytes. */
+    void (*look_up)(void *to, const void *from, int64_t count, const uint8_t *table);
+
+    /* Flips the top bits, which turns signed integers into unsigned ones that are 128 more. */
+    void (*flip)(void *to, const void *from, int64_t count);
+
+    /* Makes pixels of 4 bytes from three planes, which lie `stride` apart. The fourth is 0. */
+    void (*join_planes)(void *to, const uint8_t *from, int64_t stride, int64_t count);
 };
 
 #endif

@@ -1,6 +1,13 @@
 #include "kernels/patches.h"
 
-#include <string.h>
+#include <stddef.h>
+
+int64_t pl_patch_taps(const pl_patches *patches) {
+    int64_t taps = 1;
+    for (int axis = 0; axis < patches->window->rank; axis++)
+        taps *= patches->window->axes[axis].taps;
+    return taps;
+}
 
 bool pl_patches_are_pixels(const pl_patches *patches) {
     for (int axis = 0; axis < patches->window->rank; axis++) {
@@ -12,50 +19,58 @@ bool pl_patches_are_pixels(const pl_patches *patches) {
     return true;
 }
 
-/* One window on its way into a row. */
-typedef struct gathering {
+/* Windows that follow each other along the last axis, on their way into the table. */
+typedef struct listing {
     const pl_patches *patches;
-    int64_t spans[PL_MAX_SPATIAL]; /* The bytes of the row that one tap along an axis covers. */
-    pl_tap_range ranges[PL_MAX_SPATIAL];
-} gathering;
+    int64_t positions[PL_MAX_SPATIAL]; /* Of the first. */
+    int64_t length;
+    const uint8_t **next;
+    int64_t step; /* In the table, from one tap to the next. */
+} listing;
 
-static void gather_taps(const gathering *g, int axis, const uint8_t *from, uint8_t *to) {
-    const pl_patches *p = g->patches;
-    const pl_window_axis *along = &p->window->axes[axis];
-    pl_tap_range range = g->ranges[axis];
-    int64_t span = g->spans[axis], stride = p->strides[1 + axis], step = along->dilation * stride;
-    if (range.end - range.first < along->taps) memset(to, p->padding, (size_t)(along->taps * span));
-    if (range.first == range.end) return;
-    from += range.origin * stride + range.first * step;
-    bool is_last = axis == p->window->rank - 1;
-    if (is_last && step == span) {
-        memcpy(to + range.first * span, from, (size_t)((range.end - range.first) * span));
-        return;
+/* Lists a tap that the first window has at `at` on a line, which is NULL outside the image. */
+static void list_tap(listing *l, const uint8_t *line, int64_t at) {
+    const pl_patches *p = l->patches;
+    const pl_window_axis *along = &p->window->axes[p->window->rank - 1];
+    const int64_t stride = along->stride, pixel = p->strides[p->window->rank];
+    const uint8_t **to = l->next, *padding = p->padding;
+    int64_t first = 0, end = l->length;
+    for (; first < end && (!line || at + first * stride < 0); first++)
+        to[first] = padding;
+    for (; first < end && at + (end - 1) * stride >= along->size; end--)
+        to[end - 1] = padding;
+    _Pragma("GCC unroll 4") for (; first < end; first++) {
+        to[first] = line + (at + first * stride) * pixel;
     }
-    for (int64_t tap = range.first; tap < range.end; tap++, from += step) {
-        if (is_last)
-            memcpy(to + tap * span, from, (size_t)span);
+    l->next += l->step;
+}
+
+static void list_taps(listing *l, int axis, const uint8_t *from) {
+    const pl_patches *p = l->patches;
+    const pl_window_axis *along = &p->window->axes[axis];
+    int64_t at = l->positions[axis] * along->stride - along->pad_begin;
+    for (int64_t tap = 0; tap < along->taps; tap++, at += along->dilation) {
+        bool is_inside = from && at >= 0 && at < along->size;
+        if (axis == p->window->rank - 1)
+            list_tap(l, from, at);
         else
-            gather_taps(g, axis + 1, from, to + tap * span);
+            list_taps(l, axis + 1, is_inside ? from + at * p->strides[1 + axis] : NULL);
     }
 }
 
-void pl_gather_patches(const pl_patches *patches, int64_t row, int64_t row_end, uint8_t *to,
-                       int64_t stride) {
+void pl_list_patches(const pl_patches *patches, int64_t first, int64_t count,
+                     const uint8_t **out_table) {
     const pl_window *window = patches->window;
-    gathering g = {patches};
-    int64_t span = patches->channels;
-    for (int axis = window->rank - 1; axis >= 0; axis--) {
-        g.spans[axis] = span;
-        span *= window->axes[axis].taps;
-    }
-    for (; row < row_end; row++, to += stride) {
-        int64_t position = row;
-        for (int axis = window->rank - 1; axis >= 0; axis--) {
-            const pl_window_axis *along = &window->axes[axis];
-            g.ranges[axis] = pl_taps_within(along, position % along->positions, 0, along->size);
-            position /= along->positions;
+    const int last = window->rank - 1;
+    listing l = {patches, .step = count};
+    for (int64_t done = 0; done < count; done += l.length) {
+        int64_t rest = first + done;
+        for (int axis = last; axis >= 0; axis--) {
+            l.positions[axis] = rest % window->axes[axis].positions;
+            rest /= window->axes[axis].positions;
         }
-        gather_taps(&g, 0, patches->image + position * patches->strides[0], to);
+        l.length = pl_min(count - done, window->axes[last].positions - l.positions[last]);
+        l.next = out_table + done;
+        list_taps(&l, 0, patches->image ? patches->image + rest * patches->strides[0] : NULL);
     }
 }

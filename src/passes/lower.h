@@ -33,6 +33,10 @@ plait_status pl_round_products(pl_env *env, pl_model *model);
  * joins an integer product to the scaling that follows it. It too comes ahead of folding. */
 plait_status pl_fuse_quantized(pl_env *env, pl_model *model);
 
+/* Keeps the images of that pass channels-last from one operator to the next, and has its
+ * convolutions take over the sums and tables that follow them. It comes after pl_lower_images(). */
+plait_status pl_lower_quantized_images(pl_env *env, pl_model *model);
+
 /* Has attention read keys and values of 16 bits as they are, and take causality and windows as
  * bounds rather than masks. It comes ahead of pl_recognise_grouped_heads(). */
 plait_status pl_lower_attention(pl_env *env, pl_model *model);

@@ -68,6 +68,7 @@ static pass *const cpu_lowering[] = {
     pl_recognise_grouped_heads,
     pl_fuse_slopes,
     pl_lower_images,
+    pl_lower_quantized_images,
     pl_fuse_clamp_masks,
     pl_fuse_norm_gates,
     pl_fuse_image_epilogues,

@@ -120,13 +120,7 @@ static const double *reference(problem *p) {
 }
 
 static void check_problem(problem p, pl_threads *threads) {
-    enum { WIDEST = 200 };
-    static const int32_t no_offsets[WIDEST];
-    float unit_scales[WIDEST];
-    for (int j = 0; j < WIDEST; j++)
-        unit_scales[j] = 1;
-    pl_int8_scaling to_floats = {no_offsets, NULL, unit_scales, PLAIT_FLOAT32};
-
+    pl_int8_scaling to_floats = {{PLAIT_UINT8, 1}, {PLAIT_FLOAT32}, PLAIT_INT8};
     pl_gemm *g = &p.gemm;
     bool has_bytes = p.kernel->a_type == PLAIT_UINT8;
     g->rounds_a = p.kernel->a_type == PLAIT_INT8;

@@ -54,6 +54,15 @@ bool pl_os_has_arm_dot_products(void) {
 #endif
 }
 
+bool pl_os_has_arm_matrix_products(void) {
+#if defined(__aarch64__)
+    enum { I8MM = 1 << 13 }; /* HWCAP2_I8MM, which older headers lack. */
+    return (getauxval(AT_HWCAP2) & I8MM) != 0;
+#else
+    return false;
+#endif
+}
+
 bool pl_os_has_arm_bfloat16(void) {
 #if defined(__aarch64__)
     enum { BF16 = 1 << 14 }; /* HWCAP2_BF16, which older headers lack. */

@@ -68,6 +68,20 @@ PL_INLINE words multiply_pairs(halves a, halves b) {
 #endif
 }
 
+/* sums + multiply_pairs(a, b). A compiler would gather several such products before it adds any,
+ * for which a tile leaves it no registers. */
+PL_INLINE words add_pairs(words sums, halves a, halves b) {
+#if defined(__AVX2__)
+    sums += multiply_pairs(a, b);
+    __asm__ volatile("" : "+v"(sums));
+    return sums;
+#elif defined(PL_KERNELS_NEON_SIMD_H)
+    return (words)vpadalq_s16((int32x4_t)sums, (int16x8_t)(a * b));
+#else
+    return sums + multiply_pairs(a, b);
+#endif
+}
+
 /* In each half, the sum of the products of its two bytes, unsigned in `a` and signed in `b`. The
  * caller sees to it that this fits. */
 PL_INLINE halves multiply_bytes(words a, words b) {

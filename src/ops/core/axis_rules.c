@@ -77,6 +77,11 @@ static int track_quantized(const pl_site *s) {
     return is_per_axis && axis >= 0 ? axis : PL_AXIS_LOST;
 }
 
+/* With parameters along an axis, the elements that share them would no longer be adjacent. */
+static bool permute_quantized(pl_permuted_node *p) {
+    return pl_type_count(&p->in[1]->type) == 1 && pl_attr_int(p->node, "block_size", 0) == 0;
+}
+
 /* Products. Tracks count from the right of a product of matrices. */
 
 enum { COLUMNS, ROWS };
@@ -135,4 +140,5 @@ const pl_axis_rule pl_axes_per_row = {pl_track_per_row, PL_INPUT(0)};
 const pl_axis_rule pl_axes_per_matrix = {track_per_matrix, PL_INPUT(0)};
 const pl_axis_rule pl_axes_along_axis = {track_along_axis, PL_INPUT(0)};
 const pl_axis_rule pl_axes_from_axis = {pl_track_from_axis, PL_ALL_INPUTS, PL_INPUTS_FROM(1)};
-const pl_axis_rule pl_axes_quantized = {track_quantized, PL_ALL_INPUTS, PL_INPUTS_FROM(1)};
+const pl_axis_rule pl_axes_quantized = {track_quantized, PL_ALL_INPUTS, PL_INPUTS_FROM(1),
+                                        permute_quantized};

@@ -1,33 +1,16 @@
-/* What stands between a DequantizeLinear and a QuantizeLinear, done on the 8-bit integers. Images
- * keep their channels last in memory, as QLinearConv leaves them. */
-#include "ops/nn/window.h"
-#include "ops/quant/operands.h"
+/* What stands between a DequantizeLinear and a QuantizeLinear, done on the 8-bit integers. */
+#include "ops/fused/quantized.h"
+
+#include "ops/core/axes.h"
+#include "ops/fused/image.h"
 
 #include <string.h>
 
-/* Allocates the output in the layout of input 0, and gives the first `count` inputs in that too. */
-static plait_status align_layouts(pl_run *c, int count, pl_tensor *out_inputs) {
-    const pl_tensor *x = c->in[0];
-    pl_tensor moved = pl_channels_moved_last(x);
-    if (x->rank > 2 && pl_tensor_is_contiguous(&moved)) {
-        for (int i = 0; i < count; i++)
-            PL_TRY(pl_run_channels_last(c, c->in[i], false, &out_inputs[i]));
-        return pl_run_allocate_channels_last(c);
-    }
-    for (int i = 0; i < count; i++) {
-        out_inputs[i] = *c->in[i];
-        if (pl_tensor_is_contiguous(c->in[i])) continue;
-        PL_TRY(pl_run_scratch_tensor(c, c->in[i]->dtype, x->rank, x->dims, &out_inputs[i]));
-        pl_tensor_copy(&out_inputs[i], c->in[i]);
-    }
-    return pl_run_allocate(c, 0, x->rank, x->dims);
+pl_quantization pl_stated_form(const pl_node *node, int index) {
+    return (pl_quantization){(plait_dtype)pl_attr_ints(node, "types").items[index],
+                             pl_attr_floats(node, "scales").items[index],
+                             (int32_t)pl_attr_ints(node, "zeros").items[index]};
 }
-
-typedef struct bytewise {
-    const pl_run *run;
-    pl_tensor in[2];
-    pl_quantization forms[3];
-} bytewise;
 
 /* Lookup(x, table): each byte of x, read as unsigned, picks one of the table's 256 elements. */
 
@@ -37,93 +20,176 @@ static void infer_lookup(pl_infer *c) {
 }
 
 static void look_up(void *user, int64_t begin, int64_t end, int worker) {
-    const bytewise *job = user;
-    const uint8_t *from = job->in[0].data, *table = job->run->in[1]->data;
-    uint8_t *to = job->run->out[0]->data;
-    for (int64_t i = begin; i < end; i++)
-        to[i] = table[from[i]];
+    const pl_run *c = user;
+    c->kernels->int8->look_up(pl_element_at(c->out[0], begin), pl_element_at(c->in[0], begin),
+                              end - begin, c->in[1]->data);
 }
 
 static plait_status run_lookup(pl_run *c) {
-    bytewise job = {c};
-    PL_TRY(align_layouts(c, 1, job.in));
-    pl_parallel(c->threads, pl_tensor_count(c->out[0]), 1, look_up, &job);
+    pl_parallel(c->threads, pl_tensor_count(c->out[0]), 0.25, look_up, c);
     return PLAIT_OK;
 }
 
-/* QuantizedAdd(a, b), of one shape. `scales` and `zeros` list those of a, b and the result. */
+/* QuantizedAdd(a, b) and QuantizedMul(a, b), which broadcast. */
 
-static void infer_add(pl_infer *c) {
-    c->out[0].dtype = (plait_dtype)pl_attr_int(c->node, "to", PLAIT_UINT8);
-    pl_infer_shape_is(c, 1, c->in[0]->rank, c->in[0]->dims);
-    pl_infer_same_shape(c);
+enum { ADDS, MULTIPLIES }; /* The variants. */
+
+static void infer_arithmetic(pl_infer *c) {
+    pl_infer_elementwise(c);
+    c->out[0].dtype = pl_stated_form(c->node, 2).dtype;
 }
 
-static void add_range(void *user, int64_t begin, int64_t end, int worker) {
-    const bytewise *job = user;
-    job->run->kernels->int8->add(pl_element_at(job->run->out[0], begin),
-                                 pl_element_at(&job->in[0], begin),
-                                 pl_element_at(&job->in[1], begin), end - begin, job->forms);
-}
-
-static plait_status run_add(pl_run *c) {
-    bytewise job = {c};
-    for (int i = 0; i < 3; i++)
-        job.forms[i] = (pl_quantization){(i < 2 ? c->in[i] : c->out[0])->dtype,
-                                         pl_attr_floats(c->node, "scales").items[i],
-                                         (int32_t)pl_attr_ints(c->node, "zeros").items[i]};
-    PL_TRY(align_layouts(c, 2, job.in));
-    pl_parallel(c->threads, pl_tensor_count(c->out[0]), 0.25, add_range, &job);
-    return PLAIT_OK;
-}
-
-/* QuantizedMaxPool(x), with MaxPool's attributes. */
-
-typedef struct pooling {
+/* The result as rows of `width`, of which each `repeats` adjacent ones share a row of b. */
+typedef struct combining {
     const pl_run *run;
-    pl_window window;
-    pl_tensor image;
-    int64_t channels, positions,
-        capacity; /* The positions of one image, and the taps of a window. */
-    pl_tap *taps; /* Room for each thread. */
-} pooling;
+    pl_tensor a, b; /* Of the result's shape. */
+    pl_int8_arithmetic arithmetic;
+    int64_t width, repeats;
+} combining;
 
-static void pool_range(void *user, int64_t begin, int64_t end, int worker) {
-    const pooling *p = user;
-    pl_tap *taps = p->taps + worker * p->capacity;
-    for (int64_t i = begin; i < end; i++) {
-        void *most = memset(pl_element_at(p->run->out[0], i * p->channels),
-                            p->image.dtype == PLAIT_INT8 ? 0x80 : 0, (size_t)p->channels);
-        int64_t first = i / p->positions * p->image.strides[0];
-        for (int64_t t = 0, count = pl_window_list(&p->window, i % p->positions, taps); t < count;
-             t++)
-            p->run->kernels->int8->maximize(
-                most, pl_element_at(&p->image, first + taps[t].in_image * p->channels), p->channels,
-                p->image.dtype);
+/* Returns false unless b has rows of some length. */
+static bool find_rows(combining *job) {
+    enum { SHORTEST_ROW = 8 };
+    const pl_tensor *b = &job->b;
+    int axis = b->rank - 1;
+    for (job->width = 1; axis >= 0 && (b->dims[axis] == 1 || b->strides[axis] == job->width);
+         axis--)
+        job->width *= b->dims[axis];
+    bool is_whole = axis < 0;
+    for (job->repeats = 1; axis >= 0 && (b->dims[axis] == 1 || b->strides[axis] == 0); axis--)
+        job->repeats *= b->dims[axis];
+    return is_whole || job->width >= SHORTEST_ROW;
+}
+
+static void combine_range(void *user, int64_t begin, int64_t end, int worker) {
+    const combining *job = user;
+    for (int64_t rows, width; begin < end; begin += rows * width) {
+        int64_t row = begin / job->width, column = begin % job->width;
+        width = pl_min(job->width - column, end - begin);
+        rows = width < job->width
+                   ? 1
+                   : pl_min(job->repeats - row % job->repeats, (end - begin) / width);
+        job->run->kernels->int8->combine(
+            pl_element_at(job->run->out[0], begin), pl_element_at(&job->a, begin),
+            pl_tensor_at(&job->b, begin), rows, width, &job->arithmetic);
     }
 }
 
-static plait_status run_max_pool(pl_run *c) {
+static plait_status run_arithmetic(pl_run *c) {
     const pl_tensor *y = c->out[0];
-    pooling p = {c, .channels = y->dims[1], .positions = pl_product(y->dims, 2, y->rank)};
-    PL_TRY(pl_window_of(c, PL_FORWARD, c->in[0], NULL, &p.window));
-    p.capacity = pl_window_capacity(&p.window);
-    p.taps = pl_run_scratch(c, (size_t)p.capacity,
-                            (size_t)pl_threads_count(c->threads) * sizeof(pl_tap));
-    if (!p.taps || pl_run_channels_last(c, c->in[0], false, &p.image) ||
-        pl_run_allocate_channels_last(c))
-        return pl_status(c->env);
-    pl_parallel(c->threads, y->dims[0] * p.positions,
-                (double)p.capacity * (10 + (double)p.channels / 32), pool_range, &p);
+    int larger = pl_tensor_count(c->in[1]) > pl_tensor_count(c->in[0]);
+    combining job = {c,
+                     pl_tensor_broadcast(c->in[larger], y->rank, y->dims),
+                     pl_tensor_broadcast(c->in[!larger], y->rank, y->dims),
+                     {c->node->op->variant == MULTIPLIES, pl_stated_form(c->node, larger),
+                      pl_stated_form(c->node, !larger), pl_stated_form(c->node, 2)}};
+    PL_TRY(pl_run_make_contiguous(c, &job.a));
+    while (!find_rows(&job))
+        PL_TRY(pl_run_make_contiguous(c, &job.b));
+    pl_parallel(c->threads, pl_tensor_count(y), 0.25, combine_range, &job);
     return PLAIT_OK;
 }
 
-#define ON_BYTES PL_FUSED_DOMAIN, .flags = PL_OP_OWN_LAYOUT, .no_gradient = PL_ROUNDS
+/* QuantizedPool(x), channels-last, with a pool's attributes and a `reduction`. Without a
+ * kernel_shape, its window is the whole image. */
+
+static bool is_global(const pl_node *node) {
+    return !pl_attr_find(node, "kernel_shape");
+}
+
+static void infer_pool(pl_infer *c) {
+    if (!is_global(c->node)) {
+        pl_infer_channels_last(c, pl_infer_pool);
+    } else {
+        pl_infer_same_shape(c);
+        for (int axis = 1; axis < c->out[0].rank - 1; axis++)
+            c->out[0].dims[axis] = pl_dim_of(1);
+    }
+    c->out[0].dtype = pl_stated_form(c->node, 1).dtype;
+}
+
+typedef struct pooling {
+    const pl_run *run;
+    pl_patches patches;
+    pl_int8_pool pool;
+    int64_t listed;         /* The windows that are listed at a time. */
+    const uint8_t **tables; /* Room for those, for each thread. */
+} pooling;
+
+static void pool_windows(void *user, int64_t begin, int64_t end, int worker) {
+    const pooling *p = user;
+    const uint8_t **table = p->tables + worker * p->listed * p->pool.taps;
+    pl_int8_pool pool = p->pool;
+    pool.table = table;
+    for (; begin < end; begin += pool.windows) {
+        pool.windows = pl_min(p->listed, end - begin);
+        pool.to = pl_element_at(p->run->out[0], begin * pool.pixel);
+        pl_list_patches(&p->patches, begin, pool.windows, table);
+        p->run->kernels->int8->pool(&pool);
+    }
+}
+
+/* The channels that a thread takes of a whole image: a line of the cache. */
+enum { BLOCK = 64 };
+
+static void pool_blocks(void *user, int64_t begin, int64_t end, int worker) {
+    const pooling *p = user;
+    pl_int8_pool pool = p->pool;
+    for (int64_t blocks = pl_ceil_div(pool.pixel, BLOCK); begin < end; begin++) {
+        const uint8_t *image = pl_element_at(p->run->in[0], begin / blocks * pool.run * pool.pixel);
+        pool.table = &image;
+        pool.channel = begin % blocks * BLOCK;
+        pool.channel_end = pl_min(pool.channel + BLOCK, pool.pixel);
+        pool.to = pl_element_at(p->run->out[0], begin / blocks * pool.pixel);
+        p->run->kernels->int8->pool(&pool);
+    }
+}
+
+static plait_status run_windows(pl_run *c, pooling p) {
+    enum { LISTED_TAPS = 512 };
+    const pl_tensor *y = c->out[0];
+    pl_tensor first = pl_channels_moved_first(c->in[0]), x = *c->in[0];
+    pl_tensor_set_contiguous(&x);
+    pl_window window;
+    uint8_t *padding = pl_run_scratch(c, (size_t)p.pool.pixel, 1);
+    if (!padding || pl_window_of(c, PL_FORWARD, &first, NULL, &window)) return pl_status(c->env);
+    int least = x.dtype == PLAIT_INT8 ? -128 : 0;
+    p.pool.padding = memset(padding, p.pool.reduction == PL_INT8_MAX ? least : p.pool.x.zero,
+                            (size_t)p.pool.pixel);
+    p.patches = (pl_patches){&window, x.data, x.strides, p.pool.pixel, padding};
+    p.pool.taps = pl_patch_taps(&p.patches);
+    p.listed = pl_ceil_div(LISTED_TAPS, p.pool.taps);
+    p.tables = pl_run_scratch(c, (size_t)(p.listed * p.pool.taps),
+                              (size_t)pl_threads_count(c->threads) * sizeof *p.tables);
+    if (!p.tables) return pl_status(c->env);
+    pl_parallel(c->threads, pl_product(y->dims, 0, y->rank - 1),
+                (double)p.pool.taps * (4 + (double)p.pool.pixel / 16), pool_windows, &p);
+    return PLAIT_OK;
+}
+
+static plait_status run_pool(pl_run *c) {
+    const pl_tensor *x = c->in[0];
+    int64_t channels = x->dims[x->rank - 1];
+    pooling p = {c, .pool = {(enum pl_int8_reduction)pl_attr_int(c->node, "reduction", 0),
+                             pl_stated_form(c->node, 0), pl_stated_form(c->node, 1), .windows = 1,
+                             .taps = 1, .run = 1, .pixel = channels, .channel_end = channels}};
+    if (!is_global(c->node)) return run_windows(c, p);
+    p.pool.run = pl_product(x->dims, 1, x->rank - 1);
+    pl_parallel(c->threads, x->dims[0] * pl_ceil_div(channels, BLOCK), 4 * (double)p.pool.run,
+                pool_blocks, &p);
+    return PLAIT_OK;
+}
+
+#define ON_BYTES PL_FUSED_DOMAIN, .no_gradient = PL_ROUNDS
+#define ARITHMETIC                                                                                 \
+    ON_BYTES, .infer = infer_arithmetic, .run = run_arithmetic, .axes = &pl_axes_broadcast,        \
+              .overwrites = PL_ALL_INPUTS
 
 const pl_op pl_fused_quantized_ops[] = {
-    {"Lookup", ON_BYTES, .infer = infer_lookup, .run = run_lookup, .any_layout = PL_INPUT(0)},
-    {"QuantizedAdd", ON_BYTES, .infer = infer_add, .run = run_add, .any_layout = PL_ALL_INPUTS},
-    {"QuantizedMaxPool", ON_BYTES, .infer = pl_infer_pool, .run = run_max_pool,
-     .any_layout = PL_INPUT(0)},
+    {"Lookup", ON_BYTES, .infer = infer_lookup, .run = run_lookup, .overwrites = PL_INPUT(0),
+     .axes = PL_AXES(pl_track_from_right, PL_INPUT(0), .permute = pl_permute_nothing)},
+    {"QuantizedAdd", ARITHMETIC, .variant = ADDS},
+    {"QuantizedMul", ARITHMETIC, .variant = MULTIPLIES},
+    {"QuantizedPool", ON_BYTES, .flags = PL_OP_CHANNELS_LAST, .infer = infer_pool, .run = run_pool},
     {0},
 };

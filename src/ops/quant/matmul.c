@@ -65,9 +65,13 @@ static pl_tensor as_matrices(const pl_run *c, int input, const char *attribute) 
     return input == 0 ? x : pl_transposed(&x);
 }
 
+static pl_packed_layout layout_of(const pl_kernels *kernels, int64_t k, int64_t n) {
+    return (pl_packed_layout){pl_gemm_kernel_for(kernels, PLAIT_UINT8, PLAIT_INT8), k, n};
+}
+
 static const void *pack_constant(pl_prepare *c, const pl_packing *packing) {
     const pl_tensor *b = packing->weights[0];
-    pl_packed_layout layout = pl_int8_layout(c->kernels, b->dims[0], b->dims[1]);
+    pl_packed_layout layout = layout_of(c->kernels, b->dims[0], b->dims[1]);
     void *memory = pl_prepare_room(c, pl_packed_size(&layout));
     return memory ? pl_pack_int8(&layout, c->threads, pl_matrix_of(b), b->dtype, memory) : NULL;
 }
@@ -80,15 +84,6 @@ static plait_status prepare_matmul(pl_prepare *c) {
     c->state = pl_prepare_packed(c, &(pl_packing){"int8 GEMM", {&b}, .pack = pack_constant});
     c->consumed = PL_INPUT(at->b);
     return pl_status(c->env);
-}
-
-/* Makes A contiguous, so that the rows of all its matrices are one matrix. */
-static plait_status join_rows(pl_run *c, pl_tensor *a) {
-    if (pl_tensor_is_contiguous(a)) return PLAIT_OK;
-    pl_tensor strided = *a;
-    PL_TRY(pl_run_scratch_tensor(c, strided.dtype, strided.rank, strided.dims, a));
-    pl_tensor_copy(a, &strided);
-    return PLAIT_OK;
 }
 
 /* The number in `stack` of the matrix that is broadcast to number `index` of the result's. */
@@ -114,58 +109,87 @@ static bool has_bias_by_row(const pl_run *c) {
     return bias && bias->rank == 2 && bias->dims[0] > 1;
 }
 
-/* Multiplies `rows` rows of A, from number `first` on, `gemm.m` at a time. */
-static void multiply_rows(pl_run *c, pl_gemm gemm, int64_t first, int64_t rows, pl_int8_part part,
-                          pl_scaling_room *room) {
+/* The products of two stacks of matrices, each of `rows` rows. */
+typedef struct stack {
+    const pl_run *run;
+    pl_tensor a, b;
+    int64_t rows;
+    pl_gemm gemm; /* Of the first matrices. Its m is 1 if the rows' parameters differ. */
+    pl_packed_layout layout;
+    pl_threads *threads;              /* For each product. */
+    char *packed;                     /* Room for B, unless that is prepared. */
+    size_t packed_size, scratch_size; /* For each worker. */
+} stack;
+
+static void multiply_matrices(const stack *s, int64_t index, int worker) {
+    const pl_run *c = s->run;
     const pl_int8_operands *at = c->node->op->traits;
-    const uint8_t *a = gemm.a.data;
-    for (int64_t row = 0; row < rows; row += gemm.m) {
-        part.a_index = (first + row) % largest_count(c, at->a_scale, at->a_zero);
-        part.first_bias = has_bias_by_row(c) ? row * c->in[at->integer_bias]->dims[1] : 0;
-        pl_fill_scaling(c, &part, gemm.k, pl_int8_column_sums(gemm.weights), room);
-        if (gemm.k > 0) gemm.a.data = a + (first + row) * gemm.k;
-        pl_gemm_run(c->kernels, c->threads, &gemm);
-        gemm.c = (char *)gemm.c + gemm.m * gemm.n * (int64_t)pl_dtype_size(room->scaling.dtype);
+    pl_gemm gemm = s->gemm;
+    int64_t k = gemm.k, n = gemm.n, number = matrix_number(&s->b, &s->a, index);
+    int64_t first = matrix_number(&s->a, &s->b, index) * s->rows;
+    pl_matrix b = pl_matrix_of(&s->b);
+    if (number > 0 && k > 0) b.data = pl_tensor_at(&s->b, number * k * n);
+    if (!c->state)
+        gemm.weights = pl_pack_int8(&s->layout, s->threads, b, s->b.dtype,
+                                    s->packed + worker * s->packed_size);
+    gemm.scratch = (char *)gemm.scratch + worker * s->scratch_size;
+    pl_epilogue_advance(&gemm.epilogue, index * s->rows, 0);
+    for (int64_t row = 0; row < s->rows; row += gemm.m) {
+        pl_int8_scaling scaling = pl_scaling_of(
+            c, (pl_int8_part){(first + row) % largest_count(c, at->a_scale, at->a_zero), number * n,
+                              has_bias_by_row(c) ? row * c->in[at->integer_bias]->dims[1] : 0});
+        gemm.int8_scaling = &scaling;
+        if (k > 0) gemm.a.data = pl_element_at(&s->a, (first + row) * k);
+        gemm.c = pl_element_at(c->out[0], (index * s->rows + row) * n);
+        pl_gemm_run(c->kernels, s->threads, &gemm);
         pl_epilogue_advance(&gemm.epilogue, gemm.m, 0);
     }
 }
 
+static void multiply_range(void *user, int64_t begin, int64_t end, int worker) {
+    const stack *s = user;
+    for (; begin < end; begin++)
+        multiply_matrices(s, begin, worker);
+}
+
+/* Threads take whole products if there are enough, and otherwise share each. */
+static plait_status multiply_stack(pl_run *c, stack *s, int64_t count) {
+    int workers = count >= pl_threads_count(c->threads) ? pl_threads_count(c->threads) : 1;
+    s->threads = workers == 1 ? c->threads : NULL;
+    s->layout = layout_of(c->kernels, s->gemm.k, s->gemm.n);
+    s->packed_size = c->state ? 0 : pl_aligned(pl_packed_size(&s->layout));
+    s->packed = pl_run_scratch(c, (size_t)workers, s->packed_size);
+    if (!s->packed) return pl_status(c->env);
+    /* Packing no columns is enough to tell the GEMM their layout. */
+    s->gemm.weights =
+        c->state ? c->state : pl_pack(&s->layout, NULL, &(pl_weights_part){0}, s->packed);
+    s->scratch_size = pl_aligned(pl_gemm_scratch_size(c->kernels, s->threads, &s->gemm));
+    s->gemm.scratch = pl_run_scratch(c, (size_t)workers, s->scratch_size);
+    if (!s->gemm.scratch) return pl_status(c->env);
+    double cycles = (double)(s->rows + 16) * (double)(s->gemm.k + 16) * (double)s->gemm.n /
+                    s->layout.kernel->speed;
+    pl_parallel(workers == 1 ? NULL : c->threads, count, cycles, multiply_range, s);
+    return PLAIT_OK;
+}
+
 static plait_status run_matmul(pl_run *c) {
     const pl_int8_operands *at = c->node->op->traits;
-    pl_tensor a = as_matrices(c, 0, "transA"), b = as_matrices(c, at->b, "transB");
-    int64_t k = b.dims[b.rank - 2], n = b.dims[b.rank - 1],
-            all_rows = pl_tensor_count(c->out[0]) / n;
-    int64_t rows = b.rank == 2 ? all_rows : a.dims[a.rank - 2];
-    pl_packed_layout layout = pl_int8_layout(c->kernels, k, n);
-    pl_scaling_room room;
-    void *packed = pl_run_scratch(c, c->state ? 0 : pl_packed_size(&layout), 1);
-    if (!packed || join_rows(c, &a) || pl_make_scaling_room(c, n, &room)) return pl_status(c->env);
-
-    /* Rows whose parameters differ need a scaling each. */
+    stack s = {c, as_matrices(c, 0, "transA"), as_matrices(c, at->b, "transB")};
+    int64_t k = s.b.dims[s.b.rank - 2], n = s.b.dims[s.b.rank - 1];
+    int64_t all_rows = pl_tensor_count(c->out[0]) / n;
+    s.rows = s.b.rank == 2 ? all_rows : s.a.dims[s.a.rank - 2];
+    PL_TRY(pl_run_make_contiguous(c, &s.a)); /* The rows of all its matrices are then one matrix. */
     bool by_row = largest_count(c, at->a_scale, at->a_zero) > 1 || has_bias_by_row(c);
-    pl_gemm gemm = {by_row ? 1 : rows,
-                    n,
-                    k,
-                    .a = {a.data, k, 1},
-                    .c_stride = n,
-                    .epilogue = pl_epilogue_from_attrs(c->node),
-                    .int8_scaling = &room.scaling,
-                    .dtype = a.dtype};
+    s.gemm = (pl_gemm){by_row ? 1 : s.rows,
+                       n,
+                       k,
+                       .a = {s.a.data, k, 1},
+                       .c_stride = n,
+                       .epilogue = pl_epilogue_from_attrs(c->node),
+                       .dtype = s.a.dtype};
     if (at->float_bias != PL_ABSENT_INPUT)
-        PL_TRY(pl_bind_epilogue(c, at->float_bias, &gemm.epilogue));
-    for (int64_t index = 0; index * rows < all_rows; index++) {
-        int64_t number = matrix_number(&b, &a, index);
-        pl_matrix matrix = pl_matrix_of(&b);
-        if (number > 0 && k > 0) matrix.data = pl_tensor_at(&b, number * k * n);
-        gemm.weights =
-            c->state ? c->state : pl_pack_int8(&layout, c->threads, matrix, b.dtype, packed);
-        PL_TRY(pl_give_gemm_scratch(c, &gemm));
-        gemm.c = pl_element_at(c->out[0], index * rows * n);
-        pl_int8_part part = {.first_column = number * n, .columns = n};
-        multiply_rows(c, gemm, matrix_number(&a, &b, index) * rows, rows, part, &room);
-        pl_epilogue_advance(&gemm.epilogue, rows, 0);
-    }
-    return PLAIT_OK;
+        PL_TRY(pl_bind_epilogue(c, at->float_bias, &s.gemm.epilogue));
+    return multiply_stack(c, &s, all_rows / s.rows);
 }
 
 /* ONNX Runtime's operators, in standard ones */

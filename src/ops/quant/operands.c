@@ -2,8 +2,6 @@
 
 #include "base/convert.h"
 
-#include <stdlib.h>
-
 const float *pl_run_floats(pl_run *c, const pl_tensor *tensor) {
     if (!tensor || tensor->dtype == PLAIT_FLOAT32) return tensor ? tensor->data : NULL;
     float *floats = pl_run_scratch(c, (size_t)pl_tensor_count(tensor), sizeof *floats);
@@ -40,101 +38,32 @@ static float scale_at(const pl_tensor *scale, int64_t index) {
     return scale ? (float)pl_tensor_float(scale, index_in(scale, index)) : 1;
 }
 
-int32_t pl_unsigned_a_zero(const pl_run *c, int64_t index) {
+static pl_by_column columns_of(const pl_tensor *input, int64_t first) {
+    if (!input) return (pl_by_column){0};
+    return (pl_by_column){pl_element_at(input, index_in(input, first)),
+                          input->rank == 0 || input->dims[input->rank - 1] == 1};
+}
+
+pl_int8_scaling pl_scaling_of(const pl_run *c, pl_int8_part part) {
     const pl_int8_operands *at = c->node->op->traits;
-    return zero_at(c->in[at->a_zero], index) + (c->in[0]->dtype == PLAIT_INT8 ? 128 : 0);
-}
-
-int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t index) {
-    return zero_at(zero, index) - (b->dtype == PLAIT_UINT8 ? 128 : 0);
-}
-
-plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room) {
-    int32_t *words = pl_run_scratch(c, 4 * (size_t)columns, sizeof *words);
-    if (words)
-        *out_room = (pl_scaling_room){.offsets = words,
-                                      words + columns,
-                                      (float *)words + 2 * columns,
-                                      (float *)words + 3 * columns};
-    return pl_status(c->env);
-}
-
-/* Fills `to` with a part's columns of an input in the given 32-bit type, or with `fallback`. */
-static void read_columns(const pl_tensor *input, int64_t first, int64_t count, plait_dtype dtype,
-                         double fallback, void *to) {
-    const void *start = input ? pl_element_at(input, index_in(input, first)) : &fallback;
-    if (input && input->rank > 0 && input->dims[input->rank - 1] > 1) {
-        pl_convert(to, dtype, start, input->dtype, count);
-        return;
-    }
-    int32_t bits;
-    pl_convert(&bits, dtype, start, input ? input->dtype : PLAIT_FLOAT64, 1);
-    pl_tensor_fill(&(pl_tensor){dtype, 1, to, .dims = {count}, .strides = {1}}, &bits);
-}
-
-/* Quantisers give a channel with tiny weights a bias near the end of 32 bits, where adding a sum
- * could wrap. Such a bias is added as a float instead. Returns whether there are any. */
-static bool shift_large_biases(pl_scaling_room *room, int64_t count, int64_t depth) {
-    int64_t headroom = pl_max(pl_int8_headroom(depth), 0);
-    bool any = false;
-    for (int64_t j = 0; j < count; j++) {
-        bool is_large = llabs(room->offsets[j]) > headroom;
-        room->shifts[j] = is_large ? (float)room->offsets[j] * room->scales[j] : 0;
-        room->offsets[j] = is_large ? 0 : room->offsets[j];
-        any |= is_large;
-    }
-    return any;
-}
-
-/* The sum of (a - za)(b - zb) is that of ab, less za times that of (b - zb), less zb times that of
- * a. */
-void pl_fill_scaling(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
-                     pl_scaling_room *room) {
-    const pl_int8_operands *at = c->node->op->traits;
-    int64_t count = part->columns;
-    read_columns(c->in[at->b_zero], part->first_column, count, PLAIT_INT32, 0, room->zeros);
-    read_columns(c->in[at->b_scale], part->first_column, count, PLAIT_FLOAT32, 1, room->scales);
-    read_columns(c->in[at->integer_bias], part->first_bias, count, PLAIT_INT32, 0, room->offsets);
-
-    uint32_t a_zero = (uint32_t)pl_unsigned_a_zero(c, part->a_index);
-    int32_t shift = pl_signed_b_zero(c->in[at->b], NULL, 0), any_zero = 0;
-    float a_scale =
-        scale_at(c->in[at->a_scale], part->a_index) * pl_attr_float(c->node, "alpha", 1);
-    float y_scale = scale_at(c->in[at->y_scale], 0);
-    for (int64_t j = 0; j < count; j++)
-        room->scales[j] = a_scale * room->scales[j] / y_scale;
-    bool shifts = c->in[at->integer_bias] && shift_large_biases(room, count, depth);
-    for (int64_t j = 0; j < count; j++) {
-        int32_t zero = room->zeros[j] += shift;
-        uint32_t centred = (uint32_t)sums[j] - (uint32_t)depth * (uint32_t)zero;
-        room->offsets[j] = (int32_t)((uint32_t)room->offsets[j] - a_zero * centred);
-        any_zero |= zero;
-    }
-    room->scaling = (pl_int8_scaling){
-        room->offsets,    any_zero ? room->zeros : NULL, room->scales,
-        c->out[0]->dtype, zero_at(c->in[at->y_zero], 0), shifts ? room->shifts : NULL};
+    const pl_tensor *y_zero = c->in[at->y_zero];
+    float alpha = pl_attr_float(c->node, "alpha", 1);
+    return (pl_int8_scaling){
+        {c->in[0]->dtype, scale_at(c->in[at->a_scale], part.a_index) * alpha,
+         zero_at(c->in[at->a_zero], part.a_index)},
+        {(y_zero ? y_zero : c->out[0])->dtype, scale_at(c->in[at->y_scale], 0), zero_at(y_zero, 0)},
+        c->in[at->b]->dtype,
+        columns_of(c->in[at->b_scale], part.first_column),
+        columns_of(c->in[at->b_zero], part.first_column),
+        columns_of(c->in[at->integer_bias], part.first_bias)};
 }
 
 /* Layouts */
-
-pl_packed_layout pl_int8_layout(const pl_kernels *kernels, int64_t k, int64_t n) {
-    return (pl_packed_layout){pl_gemm_kernel_for(kernels, PLAIT_UINT8, PLAIT_INT8), k, n};
-}
 
 const pl_packed *pl_pack_int8(const pl_packed_layout *layout, pl_threads *threads, pl_matrix b,
                               plait_dtype dtype, void *memory) {
     pl_weights_part whole = {b, layout->k, layout->n, .is_unsigned = dtype == PLAIT_UINT8};
     return pl_pack(layout, threads, &whole, memory);
-}
-
-/* Flipping the top bit turns signed integers into unsigned ones 128 higher. */
-static void flip_bytes(uint8_t *bytes, int64_t count) {
-    enum { GROUP = 32 }; /* A fixed count, which compilers vectorise readily. */
-    for (; count >= GROUP; count -= GROUP, bytes += GROUP)
-        for (int i = 0; i < GROUP; i++)
-            bytes[i] ^= 0x80;
-    for (int64_t i = 0; i < count; i++)
-        bytes[i] ^= 0x80;
 }
 
 pl_tensor pl_channels_moved_last(const pl_tensor *tensor) {
@@ -144,26 +73,24 @@ pl_tensor pl_channels_moved_last(const pl_tensor *tensor) {
     return pl_tensor_permute(tensor, order);
 }
 
-plait_status pl_run_channels_last(pl_run *c, const pl_tensor *x, bool as_unsigned,
-                                  pl_tensor *out_tensor) {
-    pl_tensor view = *out_tensor = pl_channels_moved_last(x);
-    bool flips = as_unsigned && x->dtype == PLAIT_INT8;
-    if (pl_tensor_is_contiguous(&view) && !flips) {
-        pl_tensor_set_contiguous(out_tensor);
-        return PLAIT_OK;
-    }
-    PL_TRY(pl_run_scratch_tensor(c, view.dtype, view.rank, view.dims, out_tensor));
-    pl_tensor_copy_on(c->threads, out_tensor, &view);
-    if (flips) flip_bytes(out_tensor->data, pl_tensor_count(out_tensor));
+pl_tensor pl_channels_moved_first(const pl_tensor *tensor) {
+    int order[PLAIT_MAX_RANK] = {0, tensor->rank - 1};
+    for (int axis = 2; axis < tensor->rank; axis++)
+        order[axis] = axis - 1;
+    return pl_tensor_permute(tensor, order);
+}
+
+plait_status pl_run_make_contiguous(pl_run *c, pl_tensor *x) {
+    if (pl_tensor_is_contiguous(x)) return PLAIT_OK;
+    pl_tensor strided = *x;
+    PL_TRY(pl_run_scratch_tensor(c, strided.dtype, strided.rank, strided.dims, x));
+    pl_tensor_copy_on(c->threads, x, &strided);
     return PLAIT_OK;
 }
 
 plait_status pl_run_allocate_channels_last(pl_run *c) {
-    pl_tensor *y = c->out[0], stored = pl_channels_moved_last(y);
+    pl_tensor stored = pl_channels_moved_last(c->out[0]);
     PL_TRY(pl_run_allocate(c, 0, stored.rank, stored.dims));
-    int order[PLAIT_MAX_RANK] = {0, y->rank - 1};
-    for (int axis = 2; axis < y->rank; axis++)
-        order[axis] = axis - 1;
-    *y = pl_tensor_permute(y, order);
+    *c->out[0] = pl_channels_moved_first(c->out[0]);
     return PLAIT_OK;
 }

@@ -20,10 +20,9 @@ static inline bool pl_is_8_bit(plait_dtype dtype) {
     return dtype == PLAIT_UINT8 || dtype == PLAIT_INT8;
 }
 
-/* What is left of 32 bits beside any sum of `depth` products of bytes; negative if such a sum may
- * not fit. */
-static inline int64_t pl_int8_headroom(int64_t depth) {
-    return INT32_MAX - (int64_t)255 * 255 * pl_min(depth, INT32_MAX);
+/* The room for `size` bytes among others that are aligned. */
+static inline size_t pl_aligned(size_t size) {
+    return (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
 }
 
 /* Element `index` of a contiguous tensor. */
@@ -45,41 +44,23 @@ typedef struct pl_int8_part {
     int64_t a_index;      /* In A's scale and zero point. */
     int64_t first_column; /* In B's. */
     int64_t first_bias;
-    int64_t columns;
 } pl_int8_part;
 
-/* A scaling with the room that it needs, which pl_fill_scaling() sets. */
-typedef struct pl_scaling_room {
-    pl_int8_scaling scaling;
-    int32_t *offsets, *zeros;
-    float *scales, *shifts;
-} pl_scaling_room;
+/* The scaling of a part, which points into the inputs. */
+pl_int8_scaling pl_scaling_of(const pl_run *c, pl_int8_part part);
 
-plait_status pl_make_scaling_room(pl_run *c, int64_t columns, pl_scaling_room *out_room);
-
-/* A's zero point once A is unsigned, and B's once B is signed. */
-int32_t pl_unsigned_a_zero(const pl_run *c, int64_t index);
-int32_t pl_signed_b_zero(const pl_tensor *b, const pl_tensor *zero, int64_t index);
-
-/* Works out the scaling of a part whose weights have `depth` rows and these column sums. */
-void pl_fill_scaling(pl_run *c, const pl_int8_part *part, int64_t depth, const int32_t *sums,
-                     pl_scaling_room *room);
-
-/* The layout of k by n weights of 8 bits, and packing all of them into memory of that size. */
-pl_packed_layout pl_int8_layout(const pl_kernels *kernels, int64_t k, int64_t n);
+/* Packs all of a matrix of 8-bit weights into memory of the layout's size. */
 const pl_packed *pl_pack_int8(const pl_packed_layout *layout, pl_threads *threads, pl_matrix b,
                               plait_dtype dtype, void *memory);
 
-/* A view of [batch, channels, ...] as [batch, ..., channels]. */
+/* A view of [batch, channels, ...] as [batch, ..., channels], and the reverse. */
 pl_tensor pl_channels_moved_last(const pl_tensor *tensor);
+pl_tensor pl_channels_moved_first(const pl_tensor *tensor);
 
-/* Sets `out_tensor` to `x` as a contiguous [batch, ..., channels], borrowed or in scratch memory.
- * With `as_unsigned`, signed bytes are flipped. */
-plait_status pl_run_channels_last(pl_run *c, const pl_tensor *x, bool as_unsigned,
-                                  pl_tensor *out_tensor);
+/* Unless the borrowed `x` is contiguous, makes it a copy in scratch memory that is. */
+plait_status pl_run_make_contiguous(pl_run *c, pl_tensor *x);
 
-/* Allocates output 0 of a PL_OP_VIEW operator with its channels last in memory. Operators on
- * quantised images all do so, and so pass that layout along with no copy. */
+/* Allocates output 0 of a PL_OP_OWN_LAYOUT operator with its channels last in memory. */
 plait_status pl_run_allocate_channels_last(pl_run *c);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { X, SCALE, ZERO };
 
@@ -220,10 +221,36 @@ static void infer_dynamic(pl_infer *c) {
     c->out[ZERO] = pl_type_tensor(PLAIT_UINT8, 0, NULL);
 }
 
+typedef struct survey {
+    const pl_run *run;
+    struct {
+        _Alignas(PL_BUFFER_ALIGNMENT) float ends[2];
+    } * ranges; /* One for each thread. */
+} survey;
+
+static void survey_range(void *user, int64_t begin, int64_t end, int worker) {
+    const survey *s = user;
+    s->run->kernels->int8->extend_range(pl_element_at(s->run->in[X], begin), end - begin,
+                                        s->ranges[worker].ends);
+}
+
+/* Widens `range`, which is [0, 0], to hold the input. */
+static plait_status find_range(pl_run *c, float range[2]) {
+    int threads = pl_threads_count(c->threads);
+    survey s = {c};
+    s.ranges = pl_run_scratch(c, (size_t)threads, sizeof *s.ranges);
+    if (!s.ranges) return pl_status(c->env);
+    memset(s.ranges, 0, (size_t)threads * sizeof *s.ranges);
+    pl_parallel(c->threads, pl_tensor_count(c->in[X]), 0.25, survey_range, &s);
+    for (int i = 0; i < threads; i++)
+        c->kernels->int8->extend_range(s.ranges[i].ends, 2, range);
+    return PLAIT_OK;
+}
+
 static plait_status run_dynamic(pl_run *c) {
     int64_t count = pl_tensor_count(c->in[X]);
     float range[2] = {0, 0};
-    c->kernels->int8->extend_range(c->in[X]->data, count, range);
+    PL_TRY(find_range(c, range));
     float scale = range[0] == range[1] ? 1 : (range[1] - range[0]) / 255;
     float zero = nearbyintf(fminf(fmaxf(-range[0] / scale, 0), 255));
     *(float *)c->out[SCALE]->data = scale;

@@ -1,257 +1,260 @@
+/* Finding the work that can be done on integers. It starts from each QuantizeLinear, and looks back
+ * at what that rounds. */
 #include "passes/lower.h"
 
-#include "ops/quant/operands.h"
-#include "passes/match.h"
-#include "passes/pattern.h"
+#include "base/memory.h"
+#include "ops/nn/window.h"
+#include "passes/lower/layout.h"
+#include "passes/lower/quantized/parts.h"
 #include "passes/recognise/activation.h"
 
-#include <float.h>
-#include <math.h>
+#include <string.h>
 
-/* The operands of a QuantizeLinear or DequantizeLinear between float32 and 8-bit integers. */
-typedef struct coding {
-    pl_edge *codes, *scale, *zero; /* The zero point may be NULL. */
-    bool is_single;                /* Whether one constant scale and zero point serve all. */
-    pl_quantization form;          /* If so, those. */
-    int axis;                      /* Otherwise, the axis that they follow. */
-} coding;
-
-static bool read_coding(const pl_node *node, pl_edge *codes, const pl_edge *reals, coding *out) {
-    *out = (coding){codes, pl_input(node, 1), pl_input(node, 2), .form.dtype = codes->type.dtype};
-    if (!pl_type_is_ranked(&codes->type) || !pl_is_8_bit(codes->type.dtype) ||
-        reals->type.dtype != PLAIT_FLOAT32 || out->scale->type.dtype != PLAIT_FLOAT32 ||
-        pl_attr_int(node, "block_size", 0) != 0 || pl_attr_int(node, "precision", 0) != 0)
-        return false;
-    double scale = 0, zero = 0;
-    out->is_single = pl_scalar_value(out->scale, &scale) &&
-                     (!out->zero || pl_scalar_value(out->zero, &zero)) && scale > 0;
-    out->form.scale = (float)scale;
-    out->form.zero = (int32_t)zero;
-    if (!out->is_single) out->axis = pl_axis(pl_attr_int(node, "axis", 1), codes->type.rank);
-    return out->is_single || pl_type_count(&out->scale->type) > 1;
+static pl_edge *emit_quantize(pl_builder *b, pl_edge *reals, const pl_coding *y) {
+    return pl_emit3(b, "QuantizeLinear", reals, y->scale, pl_zero_of(b, y));
 }
 
-/* Whether `edge` is dequantised with one scale, or with one for each position of `axis`. */
-static bool is_dequantized(const pl_edge *edge, int axis, coding *out) {
-    const pl_node *node = pl_made_by(edge, "DequantizeLinear");
-    return node && read_coding(node, pl_input(node, 0), edge, out) &&
-           (out->is_single || out->axis == axis);
+static pl_edge *emit_dequantize(pl_builder *b, pl_edge *codes, const pl_coding *x) {
+    return pl_emit3(b, "DequantizeLinear", codes, x->scale, x->zero);
 }
 
-enum { NO_AXIS = -1 };
+/* Signs. The products take unsigned bytes, so a value that is only ever dequantised becomes that.
+ */
 
-static pl_edge *zero_of(pl_builder *b, const coding *x) {
-    return x->zero ? x->zero : pl_full_like(b, pl_cast(b, x->scale, x->form.dtype), 0);
+static pl_edge *unsigned_zero(pl_builder *b, const pl_coding *x) {
+    return pl_emit_scalar(b, PLAIT_UINT8, x->form.zero + 128);
 }
 
-/* Products and convolutions. `y` is NULL where the result stays float. */
-
-/* A depth that is not known ahead of time is taken to be small. */
-static bool may_overflow(pl_dim depth) {
-    return pl_int8_headroom(depth.n) < 0;
-}
-
-/* Element `column` of a constant that has one for each column, or one for all. */
-static double at_column(const pl_edge *constant, int64_t column) {
-    return pl_tensor_float(pl_constant(constant), column % pl_type_count(&constant->type));
-}
-
-static bool is_filled_constant(const pl_edge *edge) {
-    return pl_constant(edge) && pl_type_count(&edge->type) > 0;
-}
-
-/* The codes of a bias if they can be added to the integer sums: they count in the sums' own units,
- * as quantisers arrange. Otherwise NULL, since restating them would round. */
-static pl_edge *integer_bias(pl_edge *bias, const coding *x, const coding *w) {
-    pl_edge *codes = NULL, *scale = NULL;
-    const pl_pattern *filled = PL_THAT(is_filled_constant);
-    if (!pl_matches(bias,
-                    PL_NODE("DequantizeLinear", PL_NAMED(codes, filled), PL_NAMED(scale, filled))))
-        return NULL;
-    const pl_edge *zero = pl_input(bias->producer, 2);
-    if (bias->type.rank != 1 || pl_attr_int(bias->producer, "block_size", 0) != 0 ||
-        codes->type.dtype != PLAIT_INT32 || !is_filled_constant(w->scale) ||
-        (zero && !is_filled_constant(zero)))
-        return NULL;
-    int64_t columns = pl_max(pl_type_count(&codes->type), pl_type_count(&w->scale->type));
-    for (int64_t j = 0; j < columns; j++) {
-        double code = at_column(codes, j), unit = x->form.scale * at_column(w->scale, j);
-        bool has_unit = fabs(at_column(scale, j) - unit) <= 4 * FLT_EPSILON * fabs(unit);
-        if ((code != 0 && !has_unit) || (zero && at_column(zero, j) != 0)) return NULL;
+static void make_unsigned(pl_env *env, pl_node *node) {
+    pl_coding x, y;
+    pl_edge *codes = node->outputs[0];
+    if (!pl_is_quantized(codes, &y) || y.form.dtype != PLAIT_INT8 || pl_constant(pl_input(node, 0)))
+        return;
+    for (const pl_use *use = codes->uses; use; use = use->next)
+        if (!pl_is_dequantized(pl_output(use->node, 0), PL_NO_AXIS, &x) || x.codes != codes) return;
+    pl_builder b = pl_builder_before(env, node);
+    pl_edge *raised =
+        pl_emit3(&b, "QuantizeLinear", pl_input(node, 0), y.scale, unsigned_zero(&b, &y));
+    while (codes->uses && !pl_failed(env)) {
+        pl_node *user = codes->uses->node;
+        pl_is_dequantized(user->outputs[0], PL_NO_AXIS, &x);
+        b = pl_builder_before(env, user);
+        pl_fuse_replace(env, user->outputs[0],
+                        pl_emit3(&b, "DequantizeLinear", raised, x.scale, unsigned_zero(&b, &x)));
     }
-    return codes;
 }
 
-static pl_edge *fuse_conv(pl_builder *b, const pl_node *node, const coding *y) {
-    coding x, w;
-    if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
-        !is_dequantized(pl_input(node, 1), 0, &w))
+/* Arithmetic */
+
+static pl_edge *fuse_arithmetic(pl_builder *b, const pl_node *node, const pl_coding *y) {
+    pl_coding p, q;
+    if (!pl_is_dequantized(pl_input(node, 0), PL_NO_AXIS, &p) ||
+        !pl_is_dequantized(pl_input(node, 1), PL_NO_AXIS, &q))
         return NULL;
-    pl_dim depth = pl_dim_product(&b->algebra, w.codes->type.dims, 1, w.codes->type.rank);
-    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w);
-    if ((pl_input(node, 2) && !bias) || may_overflow(depth)) return NULL;
-    return pl_emit(b, "QLinearConv",
-                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                            y->scale, zero_of(b, y), bias),
+    if (pl_node_is(node, "Sub")) q.form.scale = -q.form.scale;
+    const char *op =
+        pl_node_is(node, "Mul") ? PL_FUSED_DOMAIN ":QuantizedMul" : PL_FUSED_DOMAIN ":QuantizedAdd";
+    return pl_emit_with_forms(b, op, PL_EDGES(p.codes, q.codes), PL_NO_ATTRS,
+                              (pl_quantization[]){p.form, q.form, y->form}, 3);
+}
+
+/* Pools */
+
+/* A pool lists all the taps of a window, even those that never lie on the image. */
+static bool has_small_window(const pl_node *node) {
+    enum { MOST_TAPS = 4096 };
+    double taps = 1;
+    for (int i = 0; i < PL_MAX_SPATIAL; i++)
+        taps *= (double)pl_window_attr(node, "kernel_shape", i, 1);
+    return taps <= MOST_TAPS;
+}
+
+/* Both images are channels-last. `window` is NULL for the whole image. */
+static pl_edge *emit_pool(pl_builder *b, pl_edge *codes, const pl_node *window, int reduction,
+                          pl_quantization x, pl_quantization y) {
+    static const char *const names[] = {"kernel_shape", "strides",  "dilations",
+                                        "pads",         "auto_pad", "ceil_mode"};
+    pl_attr attrs[1 + PL_COUNT(names)] = {pl_int_attr("reduction", reduction)};
+    for (int i = 0; window && i < PL_COUNT(names); i++)
+        attrs[1 + i] = pl_attr_of(window, names[i]);
+    return pl_emit_with_forms(b, PL_FUSED_DOMAIN ":QuantizedPool", PL_EDGES(codes),
+                              (pl_attrs){attrs, PL_COUNT(attrs)}, (pl_quantization[]){x, y}, 2);
+}
+
+static bool is_plain_max_pool(const pl_node *node) {
+    return pl_node_is(node, "MaxPool") && !pl_output(node, 1) && has_small_window(node);
+}
+
+static pl_edge *fuse_max_pool(pl_builder *b, const pl_node *node) {
+    pl_edge *x = pl_input(node, 0);
+    pl_quantization form = {x->type.dtype, 1};
+    return pl_is_byte_image(x) ? pl_channels_first(b, emit_pool(b, pl_channels_last(b, x), node,
+                                                                PL_INT8_MAX, form, form))
+                               : NULL;
+}
+
+static pl_edge *fuse_average_pool(pl_builder *b, const pl_node *node, const pl_coding *x,
+                                  const pl_coding *y) {
+    bool counts_padding = pl_attr_int(node, "count_include_pad", 0) != 0;
+    /* With ceil_mode, a window may also have taps beyond the padding, which never count. */
+    if (!has_small_window(node) || (counts_padding && pl_attr_int(node, "ceil_mode", 0)))
+        return NULL;
+    return pl_channels_first(b, emit_pool(b, pl_channels_last(b, x->codes), node,
+                                          counts_padding ? PL_INT8_PADDED_MEAN : PL_INT8_MEAN,
+                                          x->form, y->form));
+}
+
+/* The mean of each channel of an image in either layout. At rank 3 it would more likely be that of
+ * each row, for a norm. */
+static pl_edge *fuse_mean(pl_builder *b, const pl_node *node, const pl_coding *x,
+                          const pl_coding *y) {
+    int rank = x->codes->type.rank;
+    const pl_tensor *listed = pl_constant(pl_input(node, 1));
+    if (rank < 4 || !listed || pl_tensor_count(listed) != rank - 2) return NULL;
+    int64_t axes[PLAIT_MAX_RANK];
+    pl_axes reduced = 0, inner = (1u << (rank - 1)) - 2;
+    for (int i = 0; i < rank - 2; i++)
+        reduced |= 1u << (axes[i] = pl_axis(pl_tensor_int(listed, i), rank));
+    if (reduced != inner && reduced != inner << 1) return NULL;
+    pl_edge *mean = emit_pool(b, reduced == inner ? x->codes : pl_channels_last(b, x->codes), NULL,
+                              PL_INT8_MEAN, x->form, y->form);
+    if (reduced != inner) mean = pl_channels_first(b, mean);
+    return pl_attr_int(node, "keepdims", 1) ? mean : pl_squeeze(b, mean, (pl_ints){axes, rank - 2});
+}
+
+/* Operators that only pick elements, and so may come before or after the rounding */
+
+/* The inputs that `node` picks from, or none. */
+static pl_inputs picked_inputs(const pl_node *node) {
+    if (*node->domain) return 0;
+    bool is_nearest = pl_node_is(node, "Resize") &&
+                      strcmp(pl_attr_string(node, "mode", "nearest"), "nearest") == 0 &&
+                      strcmp(pl_attr_string(node, "coordinate_transformation_mode", ""),
+                             "tf_crop_and_resize") != 0;
+    return is_nearest || is_plain_max_pool(node) ? PL_INPUT(0) : node->op->moves;
+}
+
+static pl_edge *quantize_input(pl_builder *b, pl_edge *input, const void *y) {
+    return emit_quantize(b, input, y);
+}
+
+/* Pad's value is 0 unless it is given, and so has to be given to be rounded. */
+static pl_edge *pad_codes(pl_builder *b, const pl_node *node, const pl_coding *y) {
+    pl_edge *value = pl_input(node, 2);
+    bool is_given = value && pl_type_count(&value->type) != 0;
+    if (is_given && pl_type_count(&value->type) != 1) return NULL;
+    value = is_given ? emit_quantize(b, value, y) : pl_zero_of(b, y);
+    return pl_emit(b, "Pad",
+                   PL_EDGES(emit_quantize(b, pl_input(node, 0), y), pl_input(node, 1), value,
+                            pl_input(node, 3)),
                    pl_attrs_of(node));
 }
 
-static pl_edge *fuse_gemm(pl_builder *b, const pl_node *node, const coding *y) {
-    coding x, w;
-    if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
-        !is_dequantized(pl_input(node, 1), !pl_attr_int(node, "transB", 0), &w) ||
-        pl_attr_float(node, "alpha", 1) != 1 || pl_attr_float(node, "beta", 1) != 1)
+/* Rounding first pays if that undoes a dequantisation, or if there is as much to copy as to round.
+ */
+static pl_edge *round_first(pl_builder *b, const pl_node *node, const pl_coding *y) {
+    pl_coding x;
+    pl_edge *picked;
+    if (!picked_inputs(node) || node->output_count != 1 ||
+        !(pl_is_dequantized(pl_input(node, 0), PL_NO_AXIS, &x) || pl_node_is(node, "Concat") ||
+          pl_node_is(node, "MaxPool")))
         return NULL;
-    pl_dim depth = w.codes->type.dims[pl_attr_int(node, "transB", 0) != 0];
-    pl_edge *bias = integer_bias(pl_input(node, 2), &x, &w);
-    if ((pl_input(node, 2) && !bias) || may_overflow(depth)) return NULL;
-    return pl_emit(b, PL_MICROSOFT_DOMAIN ":QGemm",
-                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                            bias, y ? y->scale : NULL, y ? zero_of(b, y) : NULL),
-                   PL_ATTRS(pl_attr_of(node, "transA"), pl_attr_of(node, "transB")));
+    if (pl_node_is(node, "Pad")) return pad_codes(b, node, y);
+    pl_emit_changed(b, node, picked_inputs(node), quantize_input, y, &picked);
+    return picked;
 }
 
-static pl_edge *fuse_matmul(pl_builder *b, const pl_node *node, const coding *y) {
-    coding x, w;
-    if (!is_dequantized(pl_input(node, 0), NO_AXIS, &x) ||
-        !is_dequantized(pl_input(node, 1), pl_input(node, 1)->type.rank == 2 ? 1 : NO_AXIS, &w) ||
-        may_overflow(x.codes->type.dims[x.codes->type.rank - 1]))
-        return NULL;
-    if (!y)
-        return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                       PL_EDGES(x.codes, w.codes, x.scale, w.scale, x.zero, w.zero), PL_NO_ATTRS);
-    return pl_emit(b, "QLinearMatMul",
-                   PL_EDGES(x.codes, x.scale, zero_of(b, &x), w.codes, w.scale, zero_of(b, &w),
-                            y->scale, zero_of(b, y)),
-                   PL_NO_ATTRS);
+static pl_edge *given_input(pl_builder *b, pl_edge *input, const void *given) {
+    return (pl_edge *)given;
 }
 
-/* Operators on single elements, and those that only pick or move them */
-
-static pl_edge *fuse_add(pl_builder *b, const pl_node *node, const coding *y) {
-    coding p, q;
-    if (!is_dequantized(pl_input(node, 0), NO_AXIS, &p) ||
-        !is_dequantized(pl_input(node, 1), NO_AXIS, &q) || !pl_same_shape(b->env, p.codes, q.codes))
-        return NULL;
-    return pl_emit(
-        b, PL_FUSED_DOMAIN ":QuantizedAdd", PL_EDGES(p.codes, q.codes),
-        PL_ATTRS(pl_floats_attr("scales", (float[]){p.form.scale, q.form.scale, y->form.scale}, 3),
-                 pl_ints_attr("zeros", (int64_t[]){p.form.zero, q.form.zero, y->form.zero}, 3),
-                 pl_int_attr("to", y->form.dtype)));
+/* The parts of a Split may be rounded in different ways, so it is dequantised afterwards. */
+static void split_codes(pl_env *env, pl_node *node) {
+    pl_coding x;
+    if (!pl_node_is(node, "Split") || !pl_is_dequantized(pl_input(node, 0), PL_NO_AXIS, &x)) return;
+    pl_builder b = pl_builder_before(env, node);
+    pl_edge **parts = pl_alloc(env, (size_t)node->output_count, sizeof(pl_edge *));
+    if (!parts) return;
+    pl_emit_changed(&b, node, PL_INPUT(0), given_input, x.codes, parts);
+    for (int i = 0; i < node->output_count; i++)
+        parts[i] = emit_dequantize(&b, parts[i], &x);
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i]->uses)
+            pl_fuse_replace(env, node->outputs[i], parts[i]);
+    pl_free(parts);
 }
 
-static bool is_same_form(const coding *x, const coding *y) {
+/* What a QuantizeLinear rounds */
+
+static pl_edge *fuse_operator(pl_builder *b, const pl_edge *reals, const pl_coding *y) {
+    const pl_node *node = reals->producer;
+    if (!node || node->fault || !pl_sole_user(reals)) return NULL;
+    if (pl_node_is(node, "Add") || pl_node_is(node, "Sub") || pl_node_is(node, "Mul"))
+        return fuse_arithmetic(b, node, y);
+    pl_coding x;
+    if (pl_is_dequantized(pl_input(node, 0), PL_NO_AXIS, &x) && pl_is_byte_image(x.codes)) {
+        if (pl_node_is(node, "AveragePool")) return fuse_average_pool(b, node, &x, y);
+        if (pl_node_is(node, "ReduceMean")) return fuse_mean(b, node, &x, y);
+        if (pl_node_is(node, "GlobalAveragePool"))
+            return pl_channels_first(
+                b, emit_pool(b, pl_channels_last(b, x.codes), NULL, PL_INT8_MEAN, x.form, y->form));
+    }
+    pl_edge *product = pl_fuse_quantized_product(b, node, y);
+    return product ? product : round_first(b, node, y);
+}
+
+/* Whether saturating to `y` would do all that the clamp does. */
+static bool is_idle(const pl_scalar_function *clamp, const pl_coding *y) {
+    float lowest = (float)((y->form.dtype == PLAIT_INT8 ? -128 : 0) - y->form.zero);
+    return clamp->alpha / y->form.scale < lowest + 0.49f &&
+           clamp->beta / y->form.scale > lowest + 254.51f;
+}
+
+/* Rounding keeps the order of numbers, so it may come before a clamp too, which is then a table. */
+static pl_edge *fuse_before_clamp(pl_builder *b, const pl_node *node, const pl_coding *y) {
+    pl_edge *codes = fuse_operator(b, pl_input(node, 0), y), *clamped;
+    if (!codes) return NULL;
+    pl_emit_changed(b, node, PL_INPUT(0), given_input, emit_dequantize(b, codes, y), &clamped);
+    return emit_quantize(b, clamped, y);
+}
+
+static bool is_same_form(const pl_coding *x, const pl_coding *y) {
     return x->form.dtype == y->form.dtype && x->form.scale == y->form.scale &&
            x->form.zero == y->form.zero;
 }
 
-/* Emits `node` again, with `first` in place of its input 0. */
-static pl_edge *emit_again(pl_builder *b, const pl_node *node, pl_edge *first) {
-    return pl_emit(
-        b, node->op_type,
-        PL_EDGES(first, pl_input(node, 1), pl_input(node, 2), pl_input(node, 3), pl_input(node, 4)),
-        pl_attrs_of(node));
-}
-
-static bool is_unary(const pl_node *node) {
-    for (int i = 1; i < node->input_count; i++)
-        if (pl_input(node, i) &&
-            (!pl_constant(pl_input(node, i)) || pl_input(node, i)->type.rank != 0))
-            return false;
-    return node->op->flags & PL_OP_ELEMENTWISE && !*node->domain && node->input_count <= 5;
-}
-
-/* The table is the graph's own three operators applied to every byte. `node` may be NULL. */
-static pl_edge *emit_lookup(pl_builder *b, const coding *x, const pl_node *node, const coding *y) {
-    uint8_t bytes[256];
-    for (int i = 0; i < PL_COUNT(bytes); i++)
-        bytes[i] = (uint8_t)i;
-    pl_edge *table =
-        pl_emit_tensor(b, &(pl_tensor){x->form.dtype, 1, bytes, .dims = {256}, .strides = {1}});
-    table = pl_emit3(b, "DequantizeLinear", table, x->scale, x->zero);
-    if (node) table = emit_again(b, node, table);
-    table = pl_emit3(b, "QuantizeLinear", table, y->scale, zero_of(b, y));
-    return pl_emit2(b, PL_FUSED_DOMAIN ":Lookup", x->codes, table);
-}
-
-static pl_edge *emit_pool(pl_builder *b, const pl_node *node, pl_edge *codes) {
-    return pl_emit(b, PL_FUSED_DOMAIN ":QuantizedMaxPool", PL_EDGES(codes), pl_attrs_of(node));
-}
-
-static pl_edge *fuse_operator(pl_builder *b, const pl_node *node, const coding *y) {
-    if (pl_node_is(node, "Conv")) return fuse_conv(b, node, y);
-    if (pl_node_is(node, "Gemm")) return fuse_gemm(b, node, y);
-    if (pl_node_is(node, "MatMul")) return fuse_matmul(b, node, y);
-    coding x;
-    if (node->output_count != 1 || !is_dequantized(pl_input(node, 0), NO_AXIS, &x)) return NULL;
-    if (is_unary(node)) return emit_lookup(b, &x, node, y);
-    if (pl_node_is(node, "Add")) return fuse_add(b, node, y);
-    if (!is_same_form(&x, y)) return NULL;
-    if (pl_node_is(node, "MaxPool")) return emit_pool(b, node, x.codes);
-    bool only_moves = node->op->moves == PL_INPUT(0);
-    return only_moves && !*node->domain ? emit_again(b, node, x.codes) : NULL;
-}
-
-static pl_edge *fuse_byte_pool(pl_builder *b, const pl_node *node) {
-    return pl_is_8_bit(pl_input(node, 0)->type.dtype) && !pl_output(node, 1)
-               ? emit_pool(b, node, pl_input(node, 0))
-               : NULL;
-}
-
-/* Steps back over a clamp that saturating to `y` would do anyway. */
-static pl_edge *skip_clamp(pl_edge *edge, const coding *y) {
+static pl_edge *fuse_quantize(pl_builder *b, pl_edge *reals, const pl_coding *y) {
     pl_scalar_function clamp;
-    if (!pl_sole_user(edge) || !pl_match_activation(edge->producer, &clamp) ||
-        clamp.kind != PL_FN_CLAMP)
-        return edge;
-    float lowest = (float)((y->form.dtype == PLAIT_INT8 ? -128 : 0) - y->form.zero);
-    bool is_idle = clamp.alpha / y->form.scale < lowest + 0.49f &&
-                   clamp.beta / y->form.scale > lowest + 254.51f;
-    return is_idle ? pl_input(edge->producer, 0) : edge;
+    bool clamps = pl_sole_user(reals) && pl_match_activation(reals->producer, &clamp) &&
+                  clamp.kind == PL_FN_CLAMP;
+    if (clamps && is_idle(&clamp, y)) {
+        reals = pl_input(reals->producer, 0);
+        clamps = false;
+    }
+    pl_coding x;
+    if (pl_is_dequantized(reals, PL_NO_AXIS, &x) && is_same_form(&x, y)) return x.codes;
+    pl_edge *table = pl_tabulate(b, y->codes);
+    if (table) return table;
+    return clamps ? fuse_before_clamp(b, reals->producer, y) : fuse_operator(b, reals, y);
 }
 
-static pl_edge *fuse_quantize(pl_builder *b, const pl_node *node) {
-    coding x, y;
-    if (!read_coding(node, node->outputs[0], pl_input(node, 0), &y) || !y.is_single) return NULL;
-    pl_edge *reals = skip_clamp(pl_input(node, 0), &y);
-    if (is_dequantized(reals, NO_AXIS, &x))
-        return is_same_form(&x, &y) ? x.codes : emit_lookup(b, &x, NULL, &y);
-    return reals->producer && !reals->producer->fault && pl_sole_user(reals)
-               ? fuse_operator(b, reals->producer, &y)
-               : NULL;
-}
-
-/* Dynamic quantisation scales the integer sums with a Mul. */
-static pl_edge *fuse_scaling(pl_builder *b, const pl_node *mul) {
-    pl_edge *sums = NULL, *weights = NULL, *scale = NULL, *y = mul->outputs[0];
-    const pl_pattern *product = PL_ALONE(PL_NODE("MatMulInteger", PL_ANY, PL_VALUE(weights)));
-    const pl_pattern *reals = PL_ALONE(PL_NODE("Cast", PL_NAMED(sums, product)));
-    if (!pl_matches(y, PL_COMMUTED("Mul", reals, PL_VALUE(scale))) ||
-        y->type.dtype != PLAIT_FLOAT32 || weights->type.rank != 2 || sums->type.rank < 2)
-        return NULL;
-    bool is_single = scale->type.rank <= 1 && pl_type_count(&scale->type) == 1;
-    bool is_row = scale->type.rank == 1 &&
-                  pl_same_size(b->env, y, scale->type.dims[0], weights->type.dims[1]);
-    if (!is_single && !is_row) return NULL;
-    const pl_node *node = sums->producer;
-    return pl_emit(b, PL_MICROSOFT_DOMAIN ":MatMulIntegerToFloat",
-                   PL_EDGES(pl_input(node, 0), weights, pl_scalar_like(b, scale, 1), scale,
-                            pl_input(node, 2), pl_input(node, 3)),
-                   PL_NO_ATTRS);
+static pl_edge *fuse(pl_builder *b, const pl_node *node) {
+    pl_coding y;
+    if (pl_is_quantized(node->outputs[0], &y)) return fuse_quantize(b, pl_input(node, 0), &y);
+    if (is_plain_max_pool(node)) return fuse_max_pool(b, node);
+    pl_edge *product = pl_fuse_integer_product(b, node);
+    return product ? product : pl_fuse_quantized_product(b, node, NULL);
 }
 
 static void fuse_node(pl_env *env, pl_node *node) {
     if (pl_constant(node->outputs[0])) return; /* Such as a table made here, which is folded. */
     pl_builder b = pl_builder_before(env, node);
-    pl_edge *fused = NULL;
-    if (pl_node_is(node, "QuantizeLinear")) fused = fuse_quantize(&b, node);
-    if (pl_node_is(node, "MaxPool")) fused = fuse_byte_pool(&b, node);
-    if (pl_node_is(node, "MatMul")) fused = fuse_matmul(&b, node, NULL);
-    if (pl_node_is(node, "Gemm")) fused = fuse_gemm(&b, node, NULL);
-    if (pl_node_is(node, "Mul")) fused = fuse_scaling(&b, node);
+    pl_edge *fused = fuse(&b, node);
     if (fused) pl_fuse_replace(env, node->outputs[0], fused);
 }
 
 plait_status pl_fuse_quantized(pl_env *env, pl_model *model) {
+    PL_TRY(pl_fuse_each(env, model, make_unsigned));
+    PL_TRY(pl_fuse_each(env, model, split_codes));
     return pl_fuse_each(env, model, fuse_node);
 }

@@ -68,17 +68,20 @@ PL_INLINE words multiply_pairs(halves a, halves b) {
 #endif
 }
 
-/* sums + multiply_pairs(a, b). A compiler would gather several such products before it adds any,
- * for which a tile leaves it no registers. */
-PL_INLINE words add_pairs(words sums, halves a, halves b) {
+/* Has `v` computed here. A compiler would put that off until its use, without a thought for the
+ * registers or for how long the CPU then waits. */
+PL_INLINE words settled(words v) {
 #if defined(__AVX2__)
-    sums += multiply_pairs(a, b);
-    __asm__ volatile("" : "+v"(sums));
-    return sums;
-#elif defined(PL_KERNELS_NEON_SIMD_H)
+    __asm__ volatile("" : "+v"(v));
+#endif
+    return v;
+}
+
+PL_INLINE words add_pairs(words sums, halves a, halves b) {
+#ifdef PL_KERNELS_NEON_SIMD_H
     return (words)vpadalq_s16((int32x4_t)sums, (int16x8_t)(a * b));
 #else
-    return sums + multiply_pairs(a, b);
+    return settled(sums + multiply_pairs(a, b));
 #endif
 }
 

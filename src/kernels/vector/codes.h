@@ -25,10 +25,10 @@ typedef __m512i native;
 typedef __m256i native;
 #endif
 
-/* A whole vector, or only `count` bytes if that is fewer; the others load as 0. */
+/* A whole vector, or only `count` bytes if that is fewer, but not 0. The others load as 0. */
 #if defined(__AVX512F__)
 PL_INLINE __mmask64 first_codes(int64_t count) {
-    return count >= CODE_LANES ? ~0ull : (1ull << count) - 1;
+    return ~0ull >> (CODE_LANES - pl_min(count, CODE_LANES));
 }
 
 PL_INLINE words load_codes(const void *from, int64_t count) {
@@ -121,14 +121,15 @@ PL_INLINE void interleave_rows(const words rows[4], words out[QUARTERS]) {
 #endif
 }
 
-/* saturate(round(v) + zero) as unsigned bytes. Ties go to even, and a NaN becomes 0. */
-PL_INLINE words round_quarters(const pl_vf v[QUARTERS], int32_t zero) {
+/* saturate(round(v) + zero) as unsigned bytes. Ties go to even, and a NaN becomes 0. It is quicker
+ * if every number is known to lie within 2^31 of 0. */
+PL_INLINE words round_numbers(const pl_vf v[QUARTERS], int32_t zero, bool are_bounded) {
 #ifdef X86
     native n[QUARTERS]; /* What does not fit 32 bits converts to the least integer. */
-    FOR_EACH_QUARTER(j) n[j] = X86(cvtps_epi32)(pl_vf_min(pl_vf_splat(256), v[j]));
+    FOR_EACH_QUARTER(j) n[j] = X86(cvtps_epi32)(are_bounded ? v[j] : pl_vf_min(pl_vf_splat(256), v[j]));
     native shift = X86(set1_epi16)((int16_t)zero);
-    return (words)X86(packus_epi16)(X86(add_epi16)(X86(packs_epi32)(n[0], n[1]), shift),
-                                    X86(add_epi16)(X86(packs_epi32)(n[2], n[3]), shift));
+    return (words)X86(packus_epi16)(X86(adds_epi16)(X86(packs_epi32)(n[0], n[1]), shift),
+                                    X86(adds_epi16)(X86(packs_epi32)(n[2], n[3]), shift));
 #elif defined(PL_KERNELS_NEON_SIMD_H)
     int16x4_t n[QUARTERS];
     FOR_EACH_QUARTER(j) n[j] = vqmovn_s32(vcvtnq_s32_f32(vmaxnmq_f32(v[j], pl_vf_splat(-256))));
@@ -145,6 +146,10 @@ PL_INLINE words round_quarters(const pl_vf v[QUARTERS], int32_t zero) {
     }
     return out;
 #endif
+}
+
+PL_INLINE words round_quarters(const pl_vf v[QUARTERS], int32_t zero) {
+    return round_numbers(v, zero, false);
 }
 
 /* Each byte picks one of the table's 256. */

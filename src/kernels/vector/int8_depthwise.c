@@ -126,17 +126,149 @@ static void take_off_zeros(const sweep *s, int64_t count, panel_row *sums) {
         FOR_EACH_QUARTER(j) sums[i][j] -= s->panel.zeros[j] * windows[i][j];
 }
 
+#if defined(PL_DOTS) && PL_REGISTERS == 32
+/* The commonest windows, 3 taps wide and at most 3 high, need no slots. Each pixel is interleaved in
+ * registers, and is at once added to the sums of the windows that have it. Nothing is put in order
+ * on the way, so the panel's terms are put in the order of blocks instead. */
+
+static bool can_stream(const sweep *s) {
+    return s->by_dots && s->panel.rounds_early && s->gemm->dtype == PLAIT_UINT8 && s->lines <= 3 &&
+           s->axis.taps == 3 && s->axis.dilation == 1 && s->axis.stride <= 2;
+}
+
+typedef struct stream_terms {
+    panel_row weights[3], starts, scales, shifts;
+} stream_terms;
+
+PL_INLINE void copy_to_blocks(panel_row to, const void *from) {
+    panel_row in;
+    memcpy(in, from, sizeof in);
+#if defined(__AVX512F__)
+    for (int round = 0; round < 2; round++) { /* Each takes the even blocks, and then the odd. */
+        panel_row out;
+        for (int i = 0; i < 2; i++) {
+            out[i] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0x88);
+            out[i + 2] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0xDD);
+        }
+        FOR_EACH_QUARTER(j) in[j] = out[j];
+    }
+#endif
+    FOR_EACH_QUARTER(j) to[j] = in[j];
+}
+
+typedef struct stream {
+    const uint8_t *lines[3];
+    int64_t steps[3]; /* From pixel to pixel; 0 for the padding. */
+    int64_t size, channels;
+    words padding;
+    const stream_terms *terms;
+    int32_t zero;
+    uint32_t flip;
+} stream;
+
+PL_INLINE void stream_pixel(const stream *s, int64_t x, panel_row out) {
+    words rows[4] = {s->padding, s->padding, s->padding};
+    if (__builtin_expect((uint64_t)x < (uint64_t)s->size, true))
+        PL_UNROLLED for (int i = 0; i < 3; i++) {
+            rows[i] = load_codes(s->lines[i] + x * s->steps[i], s->channels);
+        }
+    PL_UNROLLED for (int i = 0; i < 3; i++) rows[i] ^= DOTS_OFFSET * 0x01010101u;
+    rows[3] = rows[2]; /* Its weights are 0. */
+    interleave_rows(rows, out);
+    FOR_EACH_QUARTER(j) out[j] = settled(out[j]);
+}
+
+PL_INLINE void add_tap(const stream *s, int tap, const panel_row pixel, const panel_row sums,
+                       panel_row out) {
+    FOR_EACH_QUARTER(j) out[j] = settled(add_dots(sums[j], pixel[j], s->terms->weights[tap][j]));
+}
+
+PL_INLINE void store_window(const stream *s, uint8_t *to, const pl_vf reals[QUARTERS]) {
+    store_codes(to, round_numbers(reals, s->zero, true) ^ s->flip, s->channels);
+}
+
+/* Rounds `count` windows, of which the first starts at `x`, into rows that lie `step` apart. A
+ * window's last pixel is fetched a turn early, and it is stored a turn late, since the CPU cannot
+ * look far enough ahead to overlap such long chains. */
+PL_INLINE void stream_windows(const stream *s, int stride, int64_t x, int64_t count, uint8_t *to,
+                              int64_t step) {
+    const stream_terms *terms = s->terms;
+    panel_row pixel, between, sums, next, whole;
+    pl_vf reals[QUARTERS] = {0};
+    stream_pixel(s, x, pixel);
+    add_tap(s, 0, pixel, terms->starts, sums);
+    stream_pixel(s, x + 1, pixel);
+    add_tap(s, 1, pixel, sums, sums);
+    add_tap(s, 0, pixel, terms->starts, next);
+    stream_pixel(s, x += 2, pixel);
+    for (int64_t i = 0; i < count; i++) {
+        if (stride == 2) stream_pixel(s, ++x, between);
+        add_tap(s, 2, pixel, sums, whole);
+        if (stride == 1) add_tap(s, 1, pixel, next, sums);
+        add_tap(s, 0, pixel, terms->starts, next);
+        if (i > 0) store_window(s, to + (i - 1) * step, reals);
+        stream_pixel(s, ++x, pixel);
+        if (stride == 2) add_tap(s, 1, between, next, sums);
+        FOR_EACH_QUARTER(j) {
+            reals[j] = pl_vf_fma(__builtin_convertvector((pl_vi)whole[j], pl_vf),
+                                 (pl_vf)terms->scales[j], (pl_vf)terms->shifts[j]);
+        }
+    }
+    store_window(s, to + (count - 1) * step, reals);
+}
+
+static void stream_panel(const sweep *w, const uint8_t *const *listed, int64_t listed_step,
+                         int64_t row, int64_t row_end) {
+    const pl_gemm *g = w->gemm;
+    const pl_int8_panel *p = &w->panel;
+    stream_terms terms;
+    for (int tap = 0; tap < 3; tap++)
+        copy_to_blocks(terms.weights[tap], w->weights + tap * sizeof(panel_row));
+    copy_to_blocks(terms.starts, p->starts);
+    copy_to_blocks(terms.scales, p->scales);
+    copy_to_blocks(terms.shifts, p->shifts);
+    stream s = {.size = w->axis.size, p->count, (words){0} + *g->patches->padding * 0x01010101u,
+                &terms, p->zero, p->flip};
+    words rounded[STRIP_POSITIONS];
+    uint8_t *to = (uint8_t *)g->c + row * g->c_stride + p->column;
+    const int64_t step = p->ends_rounded ? g->c_stride : CODE_LANES, width = w->axis.positions;
+    if (!p->ends_rounded) to = (uint8_t *)rounded;
+    for (int64_t left = row_end - row, position = row % width; left > 0; position = 0, listed++) {
+        PL_UNROLLED for (int i = 0; i < 3; i++) {
+            const uint8_t *line = i < w->lines ? listed[i * listed_step] : NULL;
+            s.lines[i] = (line ? line : g->patches->padding) + p->column;
+            s.steps[i] = line ? g->patches->strides[g->patches->window->rank] : 0;
+        }
+        int64_t x = position * w->axis.stride - w->axis.pad_begin;
+        int64_t count = pl_min(width - position, left);
+        if (w->axis.stride == 1)
+            stream_windows(&s, 1, x, count, to, step);
+        else
+            stream_windows(&s, 2, x, count, to, step);
+        to += count * step;
+        left -= count;
+    }
+    if (!p->ends_rounded) pl_int8_finish_rounded(p, rounded, row, row_end - row);
+}
+#endif
+
 /* Computes rows [row, row_end) of one panel. They lie on `count` lines, which are listed. */
 static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t count, int64_t row,
                            int64_t row_end, int64_t column) {
     pl_int8_begin_panel(s->gemm, column, s->by_dots ? DOTS_OFFSET : 0, &s->panel);
-    const char *weights = pl_packed_at(s->gemm->weights, 0, column);
+    s->weights = pl_packed_at(s->gemm->weights, 0, column);
+    #if defined(PL_DOTS) && PL_REGISTERS == 32
+    if (can_stream(s)) {
+        stream_panel(s, listed, count, row, row_end);
+        return;
+    }
+#endif
     const int64_t width = s->axis.positions;
     for (int64_t at = row, position = row % width, length; at < row_end; at += length) {
         panel_row sums[LONGEST_SEGMENT];
         length = pl_min(pl_min(s->segment, width - position), row_end - at);
         fill_slots(s, listed, count, position, pl_round_up(length, TILE));
-        sum_segment(s, weights, sizeof(panel_row), s->panel.starts, length, sums);
+        sum_segment(s, s->weights, sizeof(panel_row), s->panel.starts, length, sums);
         if (s->panel.has_zeros) take_off_zeros(s, length, sums);
         pl_int8_finish_rows(&s->panel, sums, at, length);
         position += length;

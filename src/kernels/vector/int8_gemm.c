@@ -13,7 +13,7 @@ enum {
      * lower one stays in the first cache: so that is for a B of which the second cache holds all.
      */
     HIGH_STRIP = 42 * HEIGHT,
-    LOW_STRIP = 8 * HEIGHT,
+    LOW_STRIP = 16 * HEIGHT,
     SMALL_WEIGHTS = 64 << 10,
     CACHED_BYTES = 400 << 10, /* Of A in a strip, to stay in the second cache while B streams by. */
     LINE = 64,
@@ -115,6 +115,10 @@ typedef struct tile {
     const words *starts;
     /* The next panel is fetched meanwhile, so many bytes with each step. */
     uintptr_t ahead, ahead_step;
+    /* If `to` is set, the sums are rounded for that panel, and their rows lie `to_step` apart. */
+    uint8_t *to;
+    int64_t to_step;
+    const pl_int8_panel *rounding;
     panel_row sums[HEIGHT];
 } tile;
 
@@ -235,6 +239,23 @@ PL_INLINE void sum_run(form f, const tile *t, panel_row *sums, const uint8_t *co
     }
 }
 
+/* Narrow rows are rounded several at a time. */
+PL_INLINE void store_rounded(form f, const tile *t, panel_row *sums, int first) {
+    const int together = QUARTERS / f.vectors;
+    const size_t size = (size_t)f.vectors * PL_LANES;
+    const pl_int8_panel *rounding = t->rounding;
+    const int64_t step = t->to_step;
+    uint8_t *to = t->to + (size_t)first * PL_LANES;
+    words rounded[HEIGHT];
+    FOR_EACH_ROW(i) FOR_EACH_VECTOR(j) sums[i][j] = settled((words)scale_sums(rounding, sums[i][j], first + j));
+    PL_UNROLLED for (int i = 0; i < f.height; i += together) {
+        pl_vf group[QUARTERS];
+        FOR_EACH_QUARTER(j) group[j] = (pl_vf)sums[(i + j / f.vectors) % f.height][j % f.vectors];
+        rounded[i] = round_scaled(rounding, group);
+    }
+    FOR_EACH_ROW(i) memcpy(to + i * step, (char *)&rounded[i - i % together] + i % together * size, size);
+}
+
 /* Sums the tile's quarters from number `first` on. */
 PL_INLINE void sum_quarters(form f, tile *t, int first) {
     panel_row sums[HEIGHT];
@@ -257,7 +278,10 @@ PL_INLINE void sum_quarters(form f, tile *t, int first) {
 #ifdef PL_KERNELS_NEON_SIMD_H
     if (f.method == BY_SQUARES) exchange_halves(f, sums);
 #endif
-    FOR_EACH_ROW(i) FOR_EACH_VECTOR(j) t->sums[i][first + j] = sums[i][j];
+    if (t->to)
+        store_rounded(f, t, sums, first);
+    else
+        FOR_EACH_ROW(i) FOR_EACH_VECTOR(j) t->sums[i][first + j] = sums[i][j];
 }
 
 /* Sums the first quarters of a tile, which has SHORT_HEIGHT or HEIGHT rows. */
@@ -270,11 +294,11 @@ PL_INLINE void sum_tile(method m, tile *t, int height, int vectors) {
     }
     for (int first = 0; first < vectors; first += MOST_VECTORS) {
         if (vectors - first == 1)
-            sum_quarters((form){m, HEIGHT, 1}, t, first);
+            sum_quarters((form){m, HEIGHT, 1}, t, PL_REGISTERS < 32 ? first : 0);
         else if (MOST_VECTORS > 2 && vectors == 2)
             sum_quarters((form){m, HEIGHT, 2}, t, 0);
         else
-            sum_quarters((form){m, HEIGHT, MOST_VECTORS}, t, first);
+            sum_quarters((form){m, HEIGHT, MOST_VECTORS}, t, PL_REGISTERS < 32 ? first : 0);
     }
 }
 
@@ -350,28 +374,55 @@ static void aim_ahead(band *b, int64_t rows, int vectors) {
     t->ahead_step = (uintptr_t)pl_ceil_div(sizeof(panel_row), passes);
 }
 
+/* The columns that a tile writes when it is asked for so many quarters. */
+static int64_t tile_width(int height, int vectors) {
+    return PL_LANES * (height == SHORT_HEIGHT || (vectors == 3 && MOST_VECTORS > 2) ? 4 : vectors);
+}
+
+/* Computes `height` rows of the band from `row` on, by a tile of `tile_height`. */
+PL_INLINE void multiply_tile(band *b, int64_t row, int64_t height, int tile_height, int vectors) {
+    tile *t = &b->tile;
+    const pl_int8_panel *p = &b->panel;
+    const pl_gemm *g = b->gemm;
+    bool is_direct = p->rounds_early && p->ends_rounded && height == tile_height &&
+                     p->count == tile_width(tile_height, vectors);
+    t->to = is_direct         ? (uint8_t *)g->c + (b->first + row) * g->c_stride + p->column
+            : p->rounds_early ? (uint8_t *)t->sums
+                              : NULL;
+    t->to_step = is_direct ? g->c_stride : CODE_LANES;
+    b->sum(t, tile_height, vectors);
+    if (is_direct) return;
+    for (int64_t i = 0; p->has_zeros && i < height; i++)
+        FOR_EACH_QUARTER(j) t->sums[i][j] -= p->zeros[j] * b->row_sums[row - b->summed_strip + i];
+    if (p->rounds_early)
+        pl_int8_finish_rounded(p, (words *)t->sums, b->first + row, height);
+    else
+        pl_int8_finish_rows(p, t->sums, b->first + row, height);
+}
+
 static void multiply_panel(band *b, int64_t strip, int64_t strip_end, int64_t column) {
     tile *t = &b->tile;
     pl_int8_panel *p = &b->panel;
-    pl_int8_begin_panel(b->gemm, column, b->offset, p);
+    if (p->column != column) pl_int8_begin_panel(b->gemm, column, b->offset, p);
     if (p->has_zeros && b->summed_strip != strip) sum_rows(b, strip, strip_end);
     const int vectors = (int)pl_ceil_div(p->count, PL_LANES);
     const uint8_t *rows[HEIGHT];
     panel_row starts;
     t->panel = pl_packed_at(b->gemm->weights, 0, column);
     t->starts = p->starts;
+    t->rounding = p;
     aim_ahead(b, strip_end - strip, vectors);
     for (int64_t row = strip, height; row < strip_end; row += height) {
         bool is_short = strip_end - row <= SHORT_HEIGHT * (vectors > 2 ? 2 : 1);
         height = pl_min(is_short ? SHORT_HEIGHT : HEIGHT, strip_end - row);
         t->rows = b->table ? b->table + row : rows;
         if (b->table) skip_padding(b, height, starts);
-        for (int i = 0; !b->table && i < HEIGHT; i++) /* Past the end, the first is summed again. */
-            rows[i] = b->rows + (row + (i < height ? i : 0)) * b->step;
-        b->sum(t, is_short ? SHORT_HEIGHT : HEIGHT, vectors);
-        for (int64_t i = 0; p->has_zeros && i < height; i++)
-            FOR_EACH_QUARTER(j) t->sums[i][j] -= p->zeros[j] * b->row_sums[row - strip + i];
-        pl_int8_finish_rows(p, t->sums, b->first + row, height);
+        /* Past the end, the first row is summed again. */
+        if (!b->table)
+            PL_UNROLLED for (int i = 0; i < HEIGHT; i++) {
+                rows[i] = b->rows + (row + (i < height ? i : 0)) * b->step;
+            }
+        multiply_tile(b, row, height, is_short ? SHORT_HEIGHT : HEIGHT, vectors);
     }
     pl_int8_end_panel(p, b->first + strip, strip_end - strip);
 }
@@ -411,7 +462,7 @@ static void multiply_band(method m, micro_kernel *sum, const pl_gemm *g, int64_t
     b.offset = m == BY_DOTS ? DOTS_OFFSET : 0;
     b.first = row;
     b.height = row_end - row;
-    b.summed_strip = -1;
+    b.summed_strip = b.panel.column = -1;
     find_rows(&b, m);
     int64_t step = strip_height(&b, column_end - column);
     for (int64_t strip = 0; strip < b.height; strip += step)

@@ -70,22 +70,28 @@ void pl_int8_pack_weights(const pl_packed *to, const pl_weights_part *part, int6
 /* Results */
 
 /* A quarter of a panel's 32-bit values, of which `count` exist. */
-static pl_vf load_columns(pl_by_column values, int64_t column, int64_t count, float absent) {
+PL_INLINE pl_vf load_columns(pl_by_column values, int64_t column, int64_t count, float absent) {
     if (!values.data || count <= 0) return pl_vf_splat(absent);
     if (values.is_shared) return (pl_vf)splat_word(values.data);
     return pl_vf_load_up_to((const float *)values.data + column, count);
 }
 
-/* Sets the zero points of B as it is packed, and returns whether any is not 0. */
-static bool load_zeros(const pl_int8_scaling *s, pl_int8_panel *p) {
+/* Sets the zero points of B as it is packed. */
+static void load_zeros(const pl_int8_scaling *s, pl_int8_panel *p) {
     const uint8_t *given = s->b_zeros.data;
     words zeros = {0};
     if (given && s->b_zeros.is_shared) zeros += *given * 0x01010101u;
     if (given && !s->b_zeros.is_shared) zeros = load_codes(given + p->column, p->count);
     zeros = to_blocks(zeros ^ flip_of(s->b_dtype));
     FOR_EACH_QUARTER(j) p->zeros[j] = (words)(widen_quarter(zeros, j) - 128);
-    static const panel_row none;
-    return memcmp(p->zeros, none, (size_t)p->count * sizeof(uint32_t)) != 0;
+}
+
+PL_INLINE bool is_any_set(pl_vi mask) {
+    return pl_vf_greatest((pl_vf)(mask & (pl_vi)pl_vf_splat(1))) > 0;
+}
+
+PL_INLINE pl_vi is_within(pl_vf v, float bound) {
+    return (pl_vf)((pl_vi)v & INT32_MAX) <= bound;
 }
 
 /* The sum of (a - za)(b - zb) is that of ab, less za times that of (b - zb), less zb times that of
@@ -97,12 +103,17 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
     p->gemm = g;
     p->column = column;
     p->count = pl_min(CODE_LANES, g->n - column);
-    p->has_zeros = load_zeros(s, p);
+    p->zero = unsigned_zero(s->y);
+    p->flip = flip_of(s->y.dtype);
+    load_zeros(s, p);
     if (s->addend) p->sum = combination_of(&s->sum);
     const char *sums = column_sums(g->weights, column);
     const int32_t headroom = (int32_t)pl_max(pl_int8_headroom(g->k), 0);
     const uint32_t a_zero = (uint32_t)unsigned_zero(s->a);
-    const float unit = s->y.dtype == PLAIT_UINT8 || s->y.dtype == PLAIT_INT8 ? s->y.scale : 1;
+    const bool makes_bytes = s->y.dtype == PLAIT_UINT8 || s->y.dtype == PLAIT_INT8;
+    const float unit = makes_bytes ? s->y.scale : 1;
+    pl_vi has_zero = {0}, is_unbounded = {0}, lanes = {0};
+    _Pragma("GCC unroll 16") for (int i = 0; i < PL_LANES; i++) lanes[i] = i;
     _Pragma("GCC unroll 1") for (int j = 0; j < QUARTERS; j++, column += PL_LANES) {
         int64_t count = g->n - column;
         p->scales[j] = s->a.scale * load_columns(s->b_scales, column, count, 1) / unit;
@@ -115,30 +126,42 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
             pl_vf_select(is_large, __builtin_convertvector(bias, pl_vf) * p->scales[j], (pl_vf){0});
         p->starts[j] = (words)(bias & ~is_large) + p->zeros[j] * (a_zero * (uint32_t)g->k) -
                        (words)pl_vf_load(sums + j * sizeof(words)) * (a_zero - (uint32_t)offset);
+        pl_vi exists = lanes + j * PL_LANES < (int32_t)p->count;
+        has_zero |= exists & (p->zeros[j] != 0);
+        is_unbounded |= exists & ~(is_within(p->scales[j], 0.5f) & is_within(p->shifts[j], 0x1p29f));
     }
+    p->has_zeros = is_any_set(has_zero);
+    p->rounds_early = makes_bytes && !is_any_set(has_zero | is_unbounded);
+    p->ends_rounded = !s->addend && !s->table;
 }
 
-PL_INLINE void finish_codes(const pl_int8_panel *p, panel_row *sums, int64_t row, int64_t height,
-                            bool adds, bool looks_up) {
-    const pl_int8_scaling *s = p->gemm->int8_scaling;
-    const int64_t step = p->gemm->c_stride, count = p->count;
-    const int32_t zero = unsigned_zero(s->y);
-    const uint32_t flip = flip_of(s->y.dtype);
+/* All is read before any is written. Rows may be in one vector's reach, and its load would then
+ * wait for the store before it. */
+void pl_int8_finish_rounded(const pl_int8_panel *panel, words *rounded, int64_t row,
+                            int64_t height) {
+    const pl_int8_scaling *s = panel->gemm->int8_scaling;
+    const int64_t step = panel->gemm->c_stride, count = panel->count;
+    const int64_t first = row * step + panel->column;
     const uint8_t *addend = s->addend, *table = s->table;
-    const combination sum = adds ? p->sum : (combination){0};
-    uint8_t *c = p->gemm->c;
-    pl_vf scales[QUARTERS], shifts[QUARTERS];
-    FOR_EACH_QUARTER(j) scales[j] = p->scales[j], shifts[j] = p->shifts[j];
-    for (int64_t i = 0, at = row * step + p->column; i < height; i++, at += step) {
-        pl_vf reals[QUARTERS];
-        FOR_EACH_QUARTER(j) {
-            pl_vf total = __builtin_convertvector((pl_vi)sums[i][j], pl_vf);
-            reals[j] = pl_vf_fma(total, scales[j], shifts[j]);
-        }
-        words y = from_blocks(round_quarters(reals, zero)) ^ flip;
-        if (adds) y = combine_codes(&sum, false, y, load_codes(addend + at, count));
-        store_codes(c + at, looks_up ? look_up_codes(y, table) : y, count);
+    if (addend) {
+        const combination sum = panel->sum;
+        for (int64_t i = 0; i < height; i++)
+            rounded[i] =
+                combine_codes(&sum, false, rounded[i], load_codes(addend + first + i * step, count));
     }
+    uint8_t *c = (uint8_t *)panel->gemm->c + first;
+    for (int64_t i = 0; i < height; i++)
+        store_codes(c + i * step, table ? look_up_codes(rounded[i], table) : rounded[i], count);
+}
+
+static void finish_codes(const pl_int8_panel *p, panel_row *sums, int64_t row, int64_t height) {
+    words *rounded = (words *)sums;
+    for (int64_t i = 0; i < height; i++) {
+        pl_vf reals[QUARTERS];
+        FOR_EACH_QUARTER(j) reals[j] = scale_sums(p, sums[i][j], j);
+        rounded[i] = from_blocks(round_quarters(reals, p->zero)) ^ p->flip;
+    }
+    pl_int8_finish_rounded(p, rounded, row, height);
 }
 
 PL_INLINE void finish_words(const pl_int8_panel *p, panel_row *sums, int64_t row, int64_t height,
@@ -161,10 +184,8 @@ void pl_int8_finish_rows(const pl_int8_panel *panel, panel_row *sums, int64_t ro
         finish_words(panel, sums, row, height, CODE_LANES, true);
     else if (s->y.dtype == PLAIT_FLOAT32 || s->y.dtype == PLAIT_INT32)
         finish_words(panel, sums, row, height, panel->count, s->y.dtype == PLAIT_FLOAT32);
-    else if (s->addend)
-        finish_codes(panel, sums, row, height, true, s->table != NULL);
     else
-        finish_codes(panel, sums, row, height, false, s->table != NULL);
+        finish_codes(panel, sums, row, height);
 }
 
 void pl_int8_end_panel(const pl_int8_panel *panel, int64_t row, int64_t height) {

@@ -55,6 +55,10 @@ typedef struct pl_int8_panel {
     panel_row zeros;  /* Of the packed B. Each sum is to lose these times the sum of its A. */
     pl_vf scales[QUARTERS], shifts[QUARTERS];
     bool has_zeros;
+    /* Whether the results are bytes that round_scaled() may make, and whether those are final. */
+    bool rounds_early, ends_rounded;
+    int32_t zero;
+    uint32_t flip;
     const pl_gemm *gemm;
     int64_t column, count;
     combination sum;
@@ -65,11 +69,26 @@ typedef struct pl_int8_panel {
 void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
                          pl_int8_panel *out_panel);
 
-/* Writes `height` rows of C from `row` on, but for the epilogue's stages after its bias. */
+/* Writes `height` rows of C from `row` on, but for the epilogue's stages after its bias. It may
+ * overwrite the sums. */
 #define pl_int8_finish_rows PL_FOR_ISA(pl_int8_finish_rows)
 void pl_int8_finish_rows(const pl_int8_panel *panel, panel_row *sums, int64_t row, int64_t height);
 
-/* Applies those stages. */
+/* The same in steps, of which a kernel takes the first two while the sums are in its registers. */
+PL_INLINE pl_vf scale_sums(const pl_int8_panel *p, words sums, int quarter) {
+    pl_vf total = __builtin_convertvector((pl_vi)sums, pl_vf);
+    return pl_vf_fma(total, p->scales[quarter], p->shifts[quarter]);
+}
+
+PL_INLINE words round_scaled(const pl_int8_panel *p, const pl_vf reals[QUARTERS]) {
+    return from_blocks(round_numbers(reals, p->zero, true)) ^ p->flip;
+}
+
+#define pl_int8_finish_rounded PL_FOR_ISA(pl_int8_finish_rounded)
+void pl_int8_finish_rounded(const pl_int8_panel *panel, words *rounded, int64_t row,
+                            int64_t height);
+
+/* Applies the epilogue's later stages to rows that are written. */
 #define pl_int8_end_panel PL_FOR_ISA(pl_int8_end_panel)
 void pl_int8_end_panel(const pl_int8_panel *panel, int64_t row, int64_t height);
 

@@ -195,31 +195,9 @@ PL_INLINE words look_up_codes(words v, const uint8_t *table) {
 #endif
 }
 
-/* A pl_int8_arithmetic, in the units of its result. */
-typedef struct combination {
-    bool multiplies;
-    uint32_t flips[3];
-    int32_t zeros[3];
-    float factors[2];
-} combination;
-
-PL_INLINE combination combination_of(const pl_int8_arithmetic *x) {
-    return (combination){
-        x->multiplies,
-        {flip_of(x->a.dtype), flip_of(x->b.dtype), flip_of(x->y.dtype)},
-        {unsigned_zero(x->a), unsigned_zero(x->b), unsigned_zero(x->y)},
-        {x->a.scale * (x->multiplies ? x->b.scale : 1) / x->y.scale, x->b.scale / x->y.scale}};
-}
-
-PL_INLINE words combine_codes(const combination *c, bool multiplies, words a, words b) {
-    pl_vf y[QUARTERS];
-    FOR_EACH_QUARTER(j) {
-        pl_vf p = __builtin_convertvector(widen_quarter(a ^ c->flips[0], j) - c->zeros[0], pl_vf);
-        pl_vf q = __builtin_convertvector(widen_quarter(b ^ c->flips[1], j) - c->zeros[1], pl_vf);
-        y[j] = multiplies ? p * q * c->factors[0]
-                          : pl_vf_fma(p, pl_vf_splat(c->factors[0]), q * c->factors[1]);
-    }
-    return round_quarters(y, c->zeros[2]) ^ c->flips[2];
+/* Quarter j of bytes of this form, less their zero point. */
+PL_INLINE pl_vf centre_quarter(words v, int j, pl_quantization q) {
+    return __builtin_convertvector(widen_quarter(v ^ flip_of(q.dtype), j) - unsigned_zero(q), pl_vf);
 }
 
 #endif

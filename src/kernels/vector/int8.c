@@ -39,11 +39,8 @@ static void quantize(void *to, const float *from, int64_t count, pl_quantization
 }
 
 PL_INLINE void dequantize_vector(float *to, const void *from, int64_t count, pl_quantization q) {
-    words v = to_blocks(load_codes(from, count) ^ flip_of(q.dtype));
-    FOR_EACH_QUARTER(j) {
-        pl_vf centred = __builtin_convertvector(widen_quarter(v, j) - unsigned_zero(q), pl_vf);
-        pl_vf_store(to + j * PL_LANES, centred * q.scale);
-    }
+    words v = to_blocks(load_codes(from, count));
+    FOR_EACH_QUARTER(j) pl_vf_store(to + j * PL_LANES, centre_quarter(v, j, q) * q.scale);
 }
 
 static void dequantize(float *to, const void *from, int64_t count, pl_quantization q) {
@@ -82,22 +79,49 @@ static void extend_range(const float *from, int64_t count, float range[2]) {
 
 /* From bytes to bytes */
 
-PL_INLINE void combine_rows(uint8_t *to, const uint8_t *a, const uint8_t *b, int64_t rows,
-                            int64_t width, combination c, bool multiplies) {
-    for (; rows > 0; rows--, to += width, a += width) {
-        for (int64_t i = 0; i < width; i += CODE_LANES) {
-            words p = load_codes(a + i, width - i), q = load_codes(b + i, width - i);
-            store_codes(to + i, combine_codes(&c, multiplies, p, q), width - i);
+/* A vector is loaded a turn before it is scaled, and stored a turn after. The CPU cannot look far
+ * enough ahead to overlap such long chains, and a load would wait for a store within its reach. */
+PL_INLINE void combine_vectors(pl_code_vectors v, pl_int8_arithmetic x, bool multiplies,
+                               bool repeats_b) {
+    const float a_factor = x.a.scale * (multiplies ? x.b.scale : 1) / x.y.scale;
+    const float b_factor = multiplies ? a_factor : x.b.scale / x.y.scale;
+    words a = load_codes(v.a, v.width), b = load_codes(v.b, v.width);
+    pl_vf reals[QUARTERS] = {0};
+    for (int64_t i = 0; i <= v.count; i++) {
+        words y = round_quarters(reals, unsigned_zero(x.y)) ^ flip_of(x.y.dtype);
+        if (i < v.count)
+            FOR_EACH_QUARTER(j) {
+                pl_vf p = centre_quarter(a, j, x.a), q = centre_quarter(b, j, x.b) * b_factor;
+                reals[j] = multiplies ? p * q : pl_vf_fma(p, pl_vf_splat(a_factor), q);
+            }
+        if (i + 1 < v.count) {
+            a = load_codes(v.a + (i + 1) * v.step, v.width);
+            if (!repeats_b) b = load_codes(v.b + (i + 1) * v.b_step, v.width);
         }
+        if (i > 0) store_codes(v.to + (i - 1) * v.step, y, v.width);
     }
+}
+
+void pl_int8_combine(const pl_code_vectors *vectors, const pl_int8_arithmetic *arithmetic) {
+    if (!arithmetic->multiplies)
+        combine_vectors(*vectors, *arithmetic, false, false);
+    else if (vectors->b_step == 0)
+        combine_vectors(*vectors, *arithmetic, true, true);
+    else
+        combine_vectors(*vectors, *arithmetic, true, false);
 }
 
 static void combine(void *to, const void *a, const void *b, int64_t rows, int64_t width,
                     const pl_int8_arithmetic *arithmetic) {
-    if (arithmetic->multiplies)
-        combine_rows(to, a, b, rows, width, combination_of(arithmetic), true);
-    else
-        combine_rows(to, a, b, rows, width, combination_of(arithmetic), false);
+    enum { CACHED_BYTES = 16 << 10 };
+    int64_t done = rows == 1 ? width - width % CODE_LANES : 0;
+    if (done > 0)
+        pl_int8_combine(&(pl_code_vectors){to, a, b, CODE_LANES, CODE_LANES, done / CODE_LANES, CODE_LANES}, arithmetic);
+    for (int64_t row = 0, count; row < rows; row += count) {
+        count = pl_min(rows - row, 16 + CACHED_BYTES / width);
+        for (int64_t j = done, at = row * width + j; j < width; j += CODE_LANES, at += CODE_LANES)
+            pl_int8_combine(&(pl_code_vectors){(uint8_t *)to + at, (const uint8_t *)a + at, (const uint8_t *)b + j, width, 0, count, width - j}, arithmetic);
+    }
 }
 
 static void look_up(void *to, const void *from, int64_t count, const uint8_t *table) {

@@ -390,6 +390,9 @@ PL_INLINE void multiply_tile(band *b, int64_t row, int64_t height, int tile_heig
             : p->rounds_early ? (uint8_t *)t->sums
                               : NULL;
     t->to_step = is_direct ? g->c_stride : CODE_LANES;
+    const uint8_t *addend = g->int8_scaling->addend;
+    for (int64_t i = 0; addend && i < height; i++)
+        __builtin_prefetch(addend + (b->first + row + i) * g->c_stride + p->column);
     b->sum(t, tile_height, vectors);
     if (is_direct) return;
     for (int64_t i = 0; p->has_zeros && i < height; i++)

@@ -106,7 +106,7 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
     p->zero = unsigned_zero(s->y);
     p->flip = flip_of(s->y.dtype);
     load_zeros(s, p);
-    if (s->addend) p->sum = combination_of(&s->sum);
+    
     const char *sums = column_sums(g->weights, column);
     const int32_t headroom = (int32_t)pl_max(pl_int8_headroom(g->k), 0);
     const uint32_t a_zero = (uint32_t)unsigned_zero(s->a);
@@ -135,20 +135,14 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
     p->ends_rounded = !s->addend && !s->table;
 }
 
-/* All is read before any is written. Rows may be in one vector's reach, and its load would then
- * wait for the store before it. */
 void pl_int8_finish_rounded(const pl_int8_panel *panel, words *rounded, int64_t row,
                             int64_t height) {
     const pl_int8_scaling *s = panel->gemm->int8_scaling;
     const int64_t step = panel->gemm->c_stride, count = panel->count;
     const int64_t first = row * step + panel->column;
-    const uint8_t *addend = s->addend, *table = s->table;
-    if (addend) {
-        const combination sum = panel->sum;
-        for (int64_t i = 0; i < height; i++)
-            rounded[i] =
-                combine_codes(&sum, false, rounded[i], load_codes(addend + first + i * step, count));
-    }
+    const uint8_t *table = s->table;
+    if (s->addend)
+        pl_int8_combine(&(pl_code_vectors){(uint8_t *)rounded, (uint8_t *)rounded, s->addend + first, CODE_LANES, step, height, count}, &s->sum);
     uint8_t *c = (uint8_t *)panel->gemm->c + first;
     for (int64_t i = 0; i < height; i++)
         store_codes(c + i * step, table ? look_up_codes(rounded[i], table) : rounded[i], count);

@@ -15,6 +15,16 @@ extern const pl_gemm_kernel pl_int8_depthwise_kernels[];
 /* The sums of one row of a panel. */
 typedef words panel_row[QUARTERS];
 
+/* The operands of arithmetic: `count` vectors of `width` bytes. Those of `to` lie as those of `a`. */
+typedef struct pl_code_vectors {
+    uint8_t *to;
+    const uint8_t *a, *b;
+    int64_t step, b_step, count, width;
+} pl_code_vectors;
+
+#define pl_int8_combine PL_FOR_ISA(pl_int8_combine)
+void pl_int8_combine(const pl_code_vectors *vectors, const pl_int8_arithmetic *arithmetic);
+
 /* Weights */
 
 #define pl_int8_trailer_size PL_FOR_ISA(pl_int8_trailer_size)
@@ -61,7 +71,6 @@ typedef struct pl_int8_panel {
     uint32_t flip;
     const pl_gemm *gemm;
     int64_t column, count;
-    combination sum;
 } pl_int8_panel;
 
 /* `offset` is what the kernel takes from each unsigned byte of A before it multiplies. */

@@ -1,5 +1,6 @@
 /* Convolutions of 8-bit integers, as products of the image's patches and packed filters. They work
  * channels-last, which Int8Conv is already. */
+#include "kernels/int8_winograd.h"
 #include "ops/core/axes.h"
 #include "ops/fused/image.h"
 #include "ops/fused/quantized.h"
@@ -163,6 +164,19 @@ static plait_status multiply(pl_run *c, products *p) {
     return PLAIT_OK;
 }
 
+/* Returns false if Winograd's method is not to be used. */
+static bool try_winograd(pl_run *c, const products *p) {
+    pl_gemm gemm = p->gemm;
+    pl_int8_winograd plan;
+    if (!p->filters->suits_winograd || !pl_int8_plan_winograd(c->kernels, c->threads, &gemm, &plan))
+        return false;
+    pl_int8_scaling scaling = scaling_from(c, 0);
+    gemm.int8_scaling = &scaling;
+    void *scratch = pl_run_scratch(c, (size_t)pl_threads_count(c->threads), plan.scratch_size);
+    if (scratch) pl_int8_run_winograd(c->kernels, c->threads, &plan, scratch);
+    return true;
+}
+
 /* Both images are channels-last, and `y` is contiguous. */
 static plait_status convolve(pl_run *c, const pl_tensor *x, const pl_tensor *y,
                              const pl_epilogue *epilogue) {
@@ -191,7 +205,7 @@ static plait_status convolve(pl_run *c, const pl_tensor *x, const pl_tensor *y,
                        .dtype = dtype,
                        .patches = is_matrix ? NULL : &p.patches,
                        .weights = f->packed[0]};
-    return multiply(c, &p);
+    return try_winograd(c, &p) ? pl_status(c->env) : multiply(c, &p);
 }
 
 static plait_status run_standard(pl_run *c) {

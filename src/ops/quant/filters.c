@@ -1,6 +1,7 @@
 #include "ops/quant/filters.h"
 
 #include "base/memory.h"
+#include "kernels/int8_winograd.h"
 #include "ops/nn/window.h"
 
 #include <string.h>
@@ -38,15 +39,15 @@ static pl_filters plan(const source *s) {
     int64_t channels = w->dims[1], depth = pl_round_up(lines, 4) * along;
     if (s->groups > 1 && w->dims[0] == s->groups && channels == 1 && depth <= PL_DEPTHWISE_ROWS)
         return (pl_filters){
-            {pl_int8_depthwise_kernel(s->kernels), depth, s->groups}, true, 1, 1, s->groups, 1};
+            {pl_int8_depthwise_kernel(s->kernels), depth, s->groups}, true, .matrices = 1, .joined = 1, .pixel = s->groups, .merged = 1};
     const pl_gemm_kernel *kernel = pl_gemm_kernel_for(s->kernels, PLAIT_UINT8, PLAIT_INT8);
     pl_filters f = {.joined = groups_to_join(s), .pixel = s->groups * channels, .merged = 1};
     f.matrices = s->groups / f.joined;
     if (f.matrices == 1 && f.pixel == 3) f.pixel = 4;
     if (f.matrices == 1 && s->may_merge && f.pixel < FEW_CHANNELS) f.merged = along;
     int64_t run = pl_round_up(f.merged * f.pixel / f.matrices, kernel->depth_step);
-    f.layout =
-        (pl_packed_layout){kernel, lines * along / f.merged * run, w->dims[0] / f.matrices, run};
+    f.suits_winograd = f.matrices == 1 && f.merged == 1 && lines == 3 && along == 3;
+    f.layout = (pl_packed_layout){kernel, lines * along / f.merged * run, w->dims[0] / f.matrices, run};
     return f;
 }
 
@@ -74,20 +75,38 @@ static void copy_channels(uint8_t *to, const uint8_t *from, int64_t step, int64_
         to[i] = from[i * step];
 }
 
+static int64_t zero_of(const source *s, int64_t filter) {
+    return s->zero ? pl_tensor_int(s->zero, filter % pl_tensor_count(s->zero)) : 0;
+}
+
 /* Writes one filter of the contiguous weights as a column of its matrix. */
 static void spread_filter(const source *s, const pl_filters *f, int64_t filter, uint8_t *to) {
     const pl_tensor *w = s->w;
     int64_t channels = w->dims[1], along = w->dims[w->rank - 1];
     int64_t lines = pl_product(w->dims, 2, w->rank - 1), taps = lines * along;
-    if (f->layout.k > taps * channels) {
-        int64_t zero = s->zero ? pl_tensor_int(s->zero, filter % pl_tensor_count(s->zero)) : 0;
-        memset(to, (int)zero, (size_t)f->layout.k);
-    }
+    if (f->layout.k > taps * channels) memset(to, (int)zero_of(s, filter), (size_t)f->layout.k);
     to += filter / (w->dims[0] / s->groups) % f->joined * channels;
     const uint8_t *from = (const uint8_t *)w->data + filter * channels * taps;
     for (int64_t line = 0; line < lines; line++)
         for (int64_t tap = 0; tap < along; tap++)
             copy_channels(to + row_of(f, line, tap, along), from++, taps, channels);
+}
+
+static bool suits_winograd(const source *s, int64_t filter, const uint8_t *column, int64_t depth) {
+    enum { GROUP = 36 }; /* A fixed count, which compilers vectorise readily. It divides the depth. */
+    const uint8_t flip = s->w->dtype == PLAIT_UINT8 ? 0x80 : 0;
+    int64_t positive = 0, negative = 0;
+    for (; depth > 0; depth -= GROUP, column += GROUP) {
+        int16_t sum = 0, above = 0;
+        for (int i = 0; i < GROUP; i++) {
+            int16_t weight = (int8_t)(column[i] ^ flip);
+            sum = (int16_t)(sum + weight);
+            above = (int16_t)(above + (weight > 0 ? weight : 0));
+        }
+        positive += above;
+        negative += above - sum;
+    }
+    return zero_of(s, filter) == flip && pl_max(positive, negative) <= PL_WINOGRAD_WEIGHT_LIMIT;
 }
 
 /* `columns` is room for the elements of one matrix. */
@@ -98,8 +117,10 @@ static const pl_filters *pack(const source *s, const pl_filters *planned, pl_thr
     int64_t k = f->layout.k, n = f->layout.n;
     char *next = (char *)room + header_size(f);
     for (int64_t i = 0; i < f->matrices; i++, next += pl_aligned(pl_packed_size(&f->layout))) {
-        for (int64_t j = 0; k > 0 && j < n; j++)
+        for (int64_t j = 0; k > 0 && j < n; j++) {
             spread_filter(s, f, i * n + j, columns + j * k);
+            if (f->suits_winograd) f->suits_winograd = suits_winograd(s, j, columns + j * k, k);
+        }
         f->packed[i] =
             pl_pack_int8(&f->layout, threads, (pl_matrix){columns, 1, k}, s->w->dtype, next);
     }

@@ -9,6 +9,7 @@
 typedef struct pl_filters {
     pl_packed_layout layout; /* Of each matrix. Its `block` is the bytes that one tap reads. */
     bool is_depthwise;
+    bool suits_winograd; /* As pl_int8_plan_winograd() asks. */
     /* Groups that are narrower than a vector are joined into one matrix. */
     int64_t matrices, joined;
     int64_t pixel; /* The bytes that the image is to have for each pixel. */

@@ -1,5 +1,5 @@
-/* Choosing between Winograd's method and the direct one, and sharing it among threads. Both give the
- * same sums, so the choice may depend on the threads. */
+/* Choosing between Winograd's method and the direct one, and sharing it among threads. Both give
+ * the same sums, so the choice may depend on the threads. */
 #include "kernels/int8_winograd.h"
 
 #include "kernels/packed.h"
@@ -10,11 +10,12 @@ enum {
      * second cache. */
     MOST_TILES = 56,
     FEWEST_TILES = 4,
-    /* In cycles, for one vector of bytes of a tile's input, for one of its sums, and for one of pairs
-     * of weights. */
+    /* In cycles: transforming a vector of a tile's bytes, of its sums, and of pairs of weights; and
+     * multiplying a tile by the last. */
     INPUT_COST = 200,
-    OUTPUT_COST = 110,
-    WEIGHT_COST = 60,
+    OUTPUT_COST = 120,
+    WEIGHT_COST = 80,
+    PRODUCT_COST = 21,
 };
 
 static bool has_small_windows(const pl_gemm *g) {
@@ -34,7 +35,7 @@ static double cycles_in_cell(const pl_kernels *kernels, const pl_int8_winograd *
     double vectors = 2 * (double)pl_ceil_div(pl_min(columns, g->n), 2 * lanes);
     double pairs = (double)channels / 2;
     return tiles * INPUT_COST * (double)pl_ceil_div(channels, 4 * lanes) +
-           vectors * (tiles * (18 * pairs + OUTPUT_COST) + WEIGHT_COST * pairs);
+           vectors * (tiles * (PRODUCT_COST * pairs + OUTPUT_COST) + WEIGHT_COST * pairs);
 }
 
 bool pl_int8_plan_winograd(const pl_kernels *kernels, const pl_threads *threads,
@@ -43,10 +44,12 @@ bool pl_int8_plan_winograd(const pl_kernels *kernels, const pl_threads *threads,
     pl_int8_winograd plan = {gemm, *gemm->patches->window, gemm->m};
     for (pl_window_axis *along = plan.tiles.axes; along < plan.tiles.axes + 2; along++) {
         plan.tile_count = plan.tile_count / along->positions * pl_ceil_div(along->positions, 4);
-        *along = (pl_window_axis){along->size, pl_ceil_div(along->positions, 4), 6, 4, 1, along->pad_begin};
+        *along = (pl_window_axis){along->size,     pl_ceil_div(along->positions, 4), 6, 4, 1,
+                                  along->pad_begin};
     }
     int64_t team = pl_threads_count(threads), panels = pl_ceil_div(gemm->n, 4 * kernels->lanes);
-    double least = (double)gemm->m * (double)gemm->k * (double)pl_round_up(gemm->n, kernels->lanes) /
+    double least = (double)gemm->m * (double)gemm->k *
+                   (double)pl_round_up(gemm->n, kernels->lanes) /
                    gemm->weights->layout.kernel->speed / (double)team;
     out_plan->strips = 0;
     for (plan.parts = 1; plan.parts <= pl_min(panels, team); plan.parts++) {
@@ -79,11 +82,11 @@ static void multiply_cells(void *user, int64_t begin, int64_t end, int worker) {
         int64_t strip = begin / plan->parts, part = begin % plan->parts;
         int64_t first = strip * plan->tile_count / plan->strips;
         count = pl_min(end - begin, plan->parts - part);
-        j->kernels->int8_winograd->multiply(&(pl_int8_cell){
-            plan, first, (strip + 1) * plan->tile_count / plan->strips - first,
-            part * panels / plan->parts * width,
-            pl_min((part + count) * panels / plan->parts * width, plan->gemm->n),
-            direct->needs != 0, j->scratch + worker * plan->scratch_size});
+        j->kernels->int8_winograd->multiply(
+            &(pl_int8_cell){plan, first, (strip + 1) * plan->tile_count / plan->strips - first,
+                            part * panels / plan->parts * width,
+                            pl_min((part + count) * panels / plan->parts * width, plan->gemm->n),
+                            direct->needs != 0, j->scratch + worker * plan->scratch_size});
     }
 }
 

@@ -32,6 +32,7 @@ typedef struct room {
     panel_row *halfway;     /* [tiles, rows of points, results] */
     const uint8_t **pixels; /* [points, tiles] */
     int64_t tiles, blocks;  /* The tiles include room for a whole last product. */
+    const char *ahead, *ahead_end; /* The weights that are still to be fetched into the cache. */
 } room;
 
 static size_t divide_room(char *scratch, int64_t tiles, int64_t channels, room *out_room) {
@@ -54,6 +55,21 @@ static size_t scratch_size(int64_t tiles, int64_t channels) {
     return divide_room(NULL, tiles, channels, NULL);
 }
 
+/* Aims at the panel from `column` on, if the cell has it. */
+static void aim_ahead(const pl_int8_cell *c, room *r, int64_t column) {
+    const pl_packed *weights = c->plan->gemm->weights;
+    r->ahead = r->ahead_end = NULL;
+    if (column >= c->column_end) return;
+    r->ahead = pl_packed_at(weights, 0, column);
+    r->ahead_end = pl_packed_at(weights, 0, column + CODE_LANES);
+}
+
+/* The share of a panel that goes with one product of a point: the whole by the last of them. */
+PL_INLINE void fetch_ahead(room *r) {
+    for (int i = 0; i < CODE_LANES * CODE_LANES / 8 && r->ahead != r->ahead_end; i += 32)
+        __builtin_prefetch(r->ahead += 32, 0, 2);
+}
+
 /* The transforms along one axis. Each wraps. An input stays within 100 times a byte, and a weight
  * within 144 times, so both fit 16 bits in the end. */
 
@@ -70,11 +86,8 @@ PL_INLINE void transform_input(const shorts d[SIDE], shorts out[SIDE]) {
     out[5] = d[5] - d[3] - (inner << 2);
 }
 
-/* These are 24 times the usual coefficients, but for the signs of rows 1 and 2 and a factor of 4 in
- * the last, which are left to transform_output(). In even rows the middle one is negative. */
-static const uint8_t weight_rows[SIDE][3] = {{6, 0, 0}, {4, 4, 4}, {4, 4, 4},
-                                             {1, 2, 4}, {1, 2, 4}, {0, 0, 6}};
-
+/* These are 24 times the usual coefficients, but for the signs of points 1 and 2 and a factor of 4
+ * in the last, which are left to transform_output(). */
 PL_INLINE void transform_weight(const shorts w[3], shorts out[SIDE]) {
     shorts ends = (w[0] + w[2]) << 2, weighted = w[0] + (w[2] << 2);
     shorts twice = w[1] + w[1], four_times = twice + twice;
@@ -121,14 +134,16 @@ static void transform_block(const uint8_t *const *pixels, int64_t step, int64_t 
     }
 }
 
-static void transform_inputs(const pl_int8_cell *c, const room *r) {
+static void transform_inputs(const pl_int8_cell *c, room *r) {
     pl_patches tiles = *c->plan->gemm->patches;
     tiles.window = &c->plan->tiles;
     pl_list_patches(&tiles, c->first, c->count, r->pixels);
     for (int64_t i = 0; i < c->count; i++)
-        for (int64_t b = 0, channel = 0; b < r->blocks; b++, channel += CODE_LANES)
+        for (int64_t b = 0, channel = 0; b < r->blocks; b++, channel += CODE_LANES) {
+            fetch_ahead(r);
             transform_block(r->pixels + i, c->count, channel, tiles.channels - channel,
                             r->inputs + b * r->tiles + i, r->point_step);
+        }
 }
 
 /* Products */
@@ -136,29 +151,30 @@ static void transform_inputs(const pl_int8_cell *c, const room *r) {
 /* A row of points of the weights of a block: [points, words of the block, even and odd]. */
 typedef half_row block_weights[SIDE][PL_LANES][2];
 
+/* The even or the odd bytes of `w`, times a small number. */
+PL_INLINE shorts scale_bytes(const char *w, int odd, uint32_t factor) {
+    return (shorts)multiply_bytes((words){0} + (factor * 0x00010001 << 8 * odd),
+                                  (words)pl_vf_load(w));
+}
+
+/* Point `row` of transform_weight(), of three packed weights that lie `step` apart. */
+PL_INLINE shorts transform_column(const char *w, int64_t step, int odd, int row) {
+    if (row == 0 || row == SIDE - 1) return scale_bytes(row ? w + 2 * step : w, odd, 6);
+    shorts ends = scale_bytes(w, odd, row < 3 ? 4 : 1) + scale_bytes(w + 2 * step, odd, 4);
+    shorts middle = scale_bytes(w + step, odd, row < 3 ? 4 : 2);
+    return row % 2 ? ends + middle : ends - middle;
+}
+
 /* The packed weights at `from` have their taps `tap_step` apart. */
 static void transform_weights(const char *from, int64_t tap_step, int64_t word_count, int row,
                               block_weights out) {
-    words factors[2][3]; /* Each picks one byte of every half. */
-    FOR_EACH(odd, 2) FOR_EACH(y, 3) {
-        factors[odd][y] = (words){0} + (weight_rows[row][y] * 0x00010001u << 8 * odd);
-    }
-    const shorts sign = (shorts){0} + (uint16_t)(row % 2 ? 1 : -1);
-    for (int64_t word = 0; word < word_count; word++, from += sizeof(panel_row)) {
-        _Pragma("GCC unroll 1") for (int j = 0; j < VECTORS; j++) {
-            shorts w[2][3], points[SIDE];
-            FOR_EACH(x, 3) FOR_EACH(odd, 2) {
-                shorts terms[3];
-                FOR_EACH(y, 3) {
-                    pl_vf taps = pl_vf_load(from + (3 * y + x) * tap_step + j * sizeof taps);
-                    terms[y] = (shorts)multiply_bytes(factors[odd][y], (words)taps);
-                }
-                w[odd][x] = terms[0] + terms[2] + terms[1] * sign;
-            }
-            FOR_EACH(odd, 2) {
-                transform_weight(w[odd], points);
-                FOR_EACH(x, SIDE) out[x][word][odd][j] = (words)points[x];
-            }
+    for (int64_t i = 0; i < word_count * VECTORS; i++) {
+        const char *taps = from + i / VECTORS * sizeof(panel_row) + i % VECTORS * sizeof(words);
+        FOR_EACH(odd, 2) {
+            shorts w[3], points[SIDE];
+            FOR_EACH(x, 3) w[x] = transform_column(taps + x * tap_step, 3 * tap_step, odd, row);
+            transform_weight(w, points);
+            FOR_EACH(x, SIDE) out[x][i / VECTORS][odd][i % VECTORS] = (words)points[x];
         }
     }
 }
@@ -191,7 +207,8 @@ PL_INLINE void multiply_tiles(bool has_dots, int height, const product *p, int64
     do {
         FOR_EACH(odd, 2) FOR_EACH(i, height) {
             words pair = splat_word(a + i * sizeof(block) + odd * sizeof(words));
-            FOR_EACH(j, VECTORS) sums[i][j] = add_pair_products(has_dots, sums[i][j], pair, b[odd][j]);
+            FOR_EACH(j, VECTORS)
+            sums[i][j] = add_pair_products(has_dots, sums[i][j], pair, b[odd][j]);
         }
         a += sizeof(uint32_t);
     } while ((b += 2) < end);
@@ -220,7 +237,7 @@ __attribute__((noinline)) static void multiply_point(bool has_dots, const produc
 
 /* Multiplies one row of points by the quarters of a panel from `quarter` on, and transforms the
  * products along that row. */
-static void multiply_row(const pl_int8_cell *c, const room *r, int64_t column, int quarter, int row) {
+static void multiply_row(const pl_int8_cell *c, room *r, int64_t column, int quarter, int row) {
     const pl_gemm *g = c->plan->gemm;
     const int64_t channels = g->patches->channels;
     for (int64_t b = 0, channel = 0; b < r->blocks; b++, channel += CODE_LANES) {
@@ -228,11 +245,13 @@ static void multiply_row(const pl_int8_cell *c, const room *r, int64_t column, i
         int64_t word_count = pl_min(channels - channel, CODE_LANES) / 4;
         transform_weights(pl_packed_at(g->weights, channel, column) + quarter * sizeof(words),
                           channels * CODE_LANES, word_count, row, weights);
-        for (int x = 0; x < SIDE; x++)
+        for (int x = 0; x < SIDE; x++) {
+            fetch_ahead(r);
             multiply_point(c->has_dots,
                            &(product){r->inputs + (row * SIDE + x) * r->point_step + b * r->tiles,
                                       (const half_row *)weights[x], r->products + x * r->tiles,
                                       c->count, word_count, b > 0});
+        }
     }
     for (int64_t i = 0; i < c->count; i++) {
         FOR_EACH(j, VECTORS) {
@@ -257,7 +276,8 @@ static void sum_run(const panel_row *halfway, int64_t tiles, const pl_int8_panel
             words m[SIDE], sums[RESULTS];
             FOR_EACH(y, SIDE) m[y] = from[y * RESULTS][j];
             transform_output(m, sums);
-            FOR_EACH(y, RESULTS) out[y][x][j] = (words)((pl_vi)(sums[y] * ninth) >> 6) + p->starts[j];
+            FOR_EACH(y, RESULTS)
+            out[y][x][j] = (words)((pl_vi)(sums[y] * ninth) >> 6) + p->starts[j];
         }
     }
 }
@@ -266,7 +286,8 @@ static void finish_panel(const pl_int8_cell *c, const room *r, int64_t column) {
     const pl_gemm *g = c->plan->gemm;
     const int64_t height = g->patches->window->axes[0].positions;
     const int64_t width = g->patches->window->axes[1].positions;
-    const int64_t down = c->plan->tiles.axes[0].positions, across = c->plan->tiles.axes[1].positions;
+    const int64_t down = c->plan->tiles.axes[0].positions,
+                  across = c->plan->tiles.axes[1].positions;
     pl_int8_panel panel;
     pl_int8_begin_panel(g, column, 0, &panel);
     run_sums sums;
@@ -288,9 +309,11 @@ static void finish_panel(const pl_int8_cell *c, const room *r, int64_t column) {
 static void multiply(const pl_int8_cell *c) {
     room r;
     divide_room(c->scratch, c->count, c->plan->gemm->patches->channels, &r);
+    aim_ahead(c, &r, c->column);
     transform_inputs(c, &r);
     for (int64_t column = c->column; column < c->column_end; column += CODE_LANES) {
         int64_t vectors = pl_ceil_div(pl_min(c->column_end - column, CODE_LANES), PL_LANES);
+        aim_ahead(c, &r, column + CODE_LANES);
         for (int quarter = 0; quarter < vectors; quarter += VECTORS)
             for (int row = 0; row < SIDE; row++)
                 multiply_row(c, &r, column, quarter, row);
@@ -298,7 +321,8 @@ static void multiply(const pl_int8_cell *c) {
     }
 }
 
-const struct pl_int8_winograd_kernels PL_FOR_ISA(pl_int8_winograd_kernels) = {scratch_size, multiply};
+const struct pl_int8_winograd_kernels PL_FOR_ISA(pl_int8_winograd_kernels) = {scratch_size,
+                                                                              multiply};
 #else
 const struct pl_int8_winograd_kernels PL_FOR_ISA(pl_int8_winograd_kernels) = {NULL};
 #endif

@@ -61,3 +61,7 @@ function(plait_shrink_sources)
   set_property(SOURCE ${cold} APPEND PROPERTY COMPILE_OPTIONS
                $<$<CONFIG:Release>:$<IF:$<BOOL:${PLAIT_HAS_OZ}>,-Oz,-Os>>)
 endfunction()
+
+# The kernels on bytes say which of their loops to unroll, and -O3 would only copy the others.
+file(GLOB byte_kernels CONFIGURE_DEPENDS src/kernels/vector/int8*.c)
+set_property(SOURCE ${byte_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

@@ -77,7 +77,7 @@ typedef struct pl_int8_pool {
         PL_INT8_PADDED_MEAN, /* Likewise, but it is counted. */
     } reduction;
     pl_quantization x, y;
-    const uint8_t *const *table, *padding; /* As pl_list_patches() has them. */
+    const uint8_t *const *table, *padding; /* The table has each window's taps in turn. */
     int64_t windows, taps, run, pixel;
     int64_t channel, channel_end;
     uint8_t *to; /* The first window's pixel. */

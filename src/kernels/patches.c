@@ -25,7 +25,7 @@ typedef struct listing {
     int64_t positions[PL_MAX_SPATIAL]; /* Of the first. */
     int64_t length;
     const uint8_t **next;
-    int64_t step; /* In the table, from one tap to the next. */
+    int64_t step; /* In the table, from one window to the next. */
 } listing;
 
 /* Lists a tap that the first window has at `at` on a line, which is NULL outside the image. */
@@ -33,16 +33,10 @@ static void list_tap(listing *l, const uint8_t *line, int64_t at) {
     const pl_patches *p = l->patches;
     const pl_window_axis *along = &p->window->axes[p->window->rank - 1];
     const int64_t stride = along->stride, pixel = p->strides[p->window->rank];
-    const uint8_t **to = l->next, *padding = p->padding;
-    int64_t first = 0, end = l->length;
-    for (; first < end && (!line || at + first * stride < 0); first++)
-        to[first] = padding;
-    for (; first < end && at + (end - 1) * stride >= along->size; end--)
-        to[end - 1] = padding;
-    _Pragma("GCC unroll 4") for (; first < end; first++) {
-        to[first] = line + (at + first * stride) * pixel;
-    }
-    l->next += l->step;
+    const uint8_t **to = l->next++, *padding = p->padding;
+    const uint64_t size = line ? (uint64_t)along->size : 0;
+    for (int64_t left = l->length, step = l->step; left > 0; left--, at += stride, to += step)
+        *to = (uint64_t)at < size ? line + at * pixel : padding;
 }
 
 static void list_taps(listing *l, int axis, const uint8_t *from) {
@@ -59,10 +53,10 @@ static void list_taps(listing *l, int axis, const uint8_t *from) {
 }
 
 void pl_list_patches(const pl_patches *patches, int64_t first, int64_t count,
-                     const uint8_t **out_table) {
+                     const uint8_t **out_table, int64_t step) {
     const pl_window *window = patches->window;
     const int last = window->rank - 1;
-    listing l = {patches, .step = count};
+    listing l = {patches, .step = step};
     for (int64_t done = 0; done < count; done += l.length) {
         int64_t rest = first + done;
         for (int axis = last; axis >= 0; axis--) {
@@ -70,7 +64,7 @@ void pl_list_patches(const pl_patches *patches, int64_t first, int64_t count,
             rest /= window->axes[axis].positions;
         }
         l.length = pl_min(count - done, window->axes[last].positions - l.positions[last]);
-        l.next = out_table + done;
+        l.next = out_table + done * step;
         list_taps(&l, 0, patches->image ? patches->image + rest * patches->strides[0] : NULL);
     }
 }

@@ -21,9 +21,8 @@ int64_t pl_patch_taps(const pl_patches *patches);
 /* Whether each position's window is just its own pixel, so that the image is the matrix already. */
 bool pl_patches_are_pixels(const pl_patches *patches);
 
-/* Lists where the taps of `count` rows lie: tap t of row `first + i` at out_table[t * count + i].
- */
+/* Lists where the taps of `count` rows lie: tap t of row `first + i` at out_table[i * step + t]. */
 void pl_list_patches(const pl_patches *patches, int64_t first, int64_t count,
-                     const uint8_t **out_table);
+                     const uint8_t **out_table, int64_t step);
 
 #endif

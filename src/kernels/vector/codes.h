@@ -25,6 +25,13 @@ typedef __m512i native;
 typedef __m256i native;
 #endif
 
+/* Without instructions of their own, the larger functions here are too long to be copied. */
+#if defined(X86) || defined(PL_KERNELS_NEON_SIMD_H)
+#define INLINE_IF_SHORT PL_INLINE
+#else
+#define INLINE_IF_SHORT static __attribute__((noinline, unused))
+#endif
+
 /* A whole vector, or only `count` bytes if that is fewer, but not 0. The others load as 0. */
 #if defined(__AVX512F__)
 PL_INLINE __mmask64 first_codes(int64_t count) {
@@ -85,7 +92,7 @@ PL_INLINE words from_blocks(words v) {
 }
 
 /* Quarter j of unsigned bytes. */
-PL_INLINE pl_vi widen_quarter(words v, int j) {
+INLINE_IF_SHORT pl_vi widen_quarter(words v, int j) {
 #ifdef X86
     pl_vi order = {0}; /* The three bytes above each index ask for zeros. */
     _Pragma("GCC unroll 16") for (int i = 0; i < PL_LANES; i++) order[i] = 4 * j + i % 4 - 256;
@@ -93,12 +100,13 @@ PL_INLINE pl_vi widen_quarter(words v, int j) {
 #elif defined(PL_KERNELS_NEON_SIMD_H)
     return (pl_vi)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)((pl_vi){0, 1, 2, 3} + (4 * j - 256)));
 #else
-    return (pl_vi)(v[j] >> (words){0, 8, 16, 24} & 0xFF);
+    codes bytes = (codes)v;
+    return (pl_vi){bytes[4 * j], bytes[4 * j + 1], bytes[4 * j + 2], bytes[4 * j + 3]};
 #endif
 }
 
 /* Lane i of out[j] gets byte i of quarter j from each of four rows. */
-PL_INLINE void interleave_rows(const words rows[4], words out[QUARTERS]) {
+INLINE_IF_SHORT void interleave_rows(const words rows[4], words out[QUARTERS]) {
 #ifdef X86
     native a = (native)rows[0], b = (native)rows[1], c = (native)rows[2], d = (native)rows[3];
     native low_ab = X86(unpacklo_epi8)(a, b), high_ab = X86(unpackhi_epi8)(a, b);
@@ -123,7 +131,7 @@ PL_INLINE void interleave_rows(const words rows[4], words out[QUARTERS]) {
 
 /* saturate(round(v) + zero) as unsigned bytes. Ties go to even, and a NaN becomes 0. It is quicker
  * if every number is known to lie within 2^31 of 0. */
-PL_INLINE words round_numbers(const pl_vf v[QUARTERS], int32_t zero, bool are_bounded) {
+INLINE_IF_SHORT words round_numbers(const pl_vf v[QUARTERS], int32_t zero, bool are_bounded) {
 #ifdef X86
     native n[QUARTERS]; /* What does not fit 32 bits converts to the least integer. */
     FOR_EACH_QUARTER(j) n[j] = X86(cvtps_epi32)(are_bounded ? v[j] : pl_vf_min(pl_vf_splat(256), v[j]));
@@ -153,7 +161,7 @@ PL_INLINE words round_quarters(const pl_vf v[QUARTERS], int32_t zero) {
 }
 
 /* Each byte picks one of the table's 256. */
-PL_INLINE words look_up_codes(words v, const uint8_t *table) {
+INLINE_IF_SHORT words look_up_codes(words v, const uint8_t *table) {
 #if defined(__AVX512F__)
     /* The table is read as 128 pairs of bytes, of which one permutation reaches half. */
     native parts[4], pairs[2], x = (native)v;

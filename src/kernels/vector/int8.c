@@ -141,7 +141,7 @@ static void flip(void *to, const void *from, int64_t count) {
 static void join_planes(void *to, const uint8_t *from, int64_t stride, int64_t count) {
     for (int64_t i = 0; i < count; i += CODE_LANES) {
         words planes[4] = {0}, pixels[QUARTERS];
-        for (int plane = 0; plane < 3; plane++)
+        PL_UNROLLED for (int plane = 0; plane < 3; plane++)
             planes[plane] = to_blocks(load_codes(from + plane * stride + i, count - i));
         interleave_rows(planes, pixels);
         for (int64_t j = 0, at = i; j < QUARTERS && at < count; j++, at += PL_LANES)
@@ -164,7 +164,7 @@ PL_INLINE words greater_codes(words a, words b) {
 PL_INLINE words greatest_of(const pl_int8_pool *p, const uint8_t *const *taps, int64_t channel) {
     words most = {0};
     for (int64_t t = 0; t < p->taps; t++) {
-        const uint8_t *from = taps[t * p->windows] + channel;
+        const uint8_t *from = taps[t] + channel;
         for (int64_t i = 0; i < p->run; i++) {
             words v = load_codes(from + i * p->pixel, p->channel_end - channel);
             most = greater_codes(most, v ^ flip_of(p->x.dtype));
@@ -190,7 +190,7 @@ PL_INLINE words mean_of(const pl_int8_pool *p, const uint8_t *const *taps, int64
     pl_vf totals[QUARTERS] = {0};
     int64_t counted = 0;
     for (int64_t t = 0; t < p->taps; t++) {
-        const uint8_t *from = taps[t * p->windows];
+        const uint8_t *from = taps[t];
         counted += from != p->padding || p->reduction == PL_INT8_PADDED_MEAN;
         for (int64_t i = 0; i < p->run; i += LONGEST)
             add_pixels(p, from + i * p->pixel + channel, pl_min(p->run - i, LONGEST),
@@ -205,8 +205,8 @@ static void pool(const pl_int8_pool *given) {
     const pl_int8_pool p = *given;
     for (int64_t i = 0; i < p.windows; i++) {
         for (int64_t j = p.channel; j < p.channel_end; j += CODE_LANES) {
-            words y = p.reduction == PL_INT8_MAX ? greatest_of(&p, p.table + i, j)
-                                                 : mean_of(&p, p.table + i, j);
+            words y = p.reduction == PL_INT8_MAX ? greatest_of(&p, p.table + i * p.taps, j)
+                                                 : mean_of(&p, p.table + i * p.taps, j);
             store_codes(p.to + i * p.pixel + j, y ^ flip_of(p.y.dtype), p.channel_end - j);
         }
     }

@@ -61,15 +61,15 @@ static void interleave_pixels(const sweep *s, const uint8_t *const lines[4], int
     }
 }
 
-/* The window's lines are listed `step` apart, with NULL for those outside the image. */
-static void fill_slots(sweep *s, const uint8_t *const *listed, int64_t step, int64_t position,
+/* The window's lines are listed, with NULL for those outside the image. */
+static void fill_slots(sweep *s, const uint8_t *const *listed, int64_t position,
                        int64_t count) {
     const pl_window_axis *x = &s->axis;
     const int64_t first = position * x->stride - x->pad_begin;
     for (int64_t group = 0; group < s->groups; group++) {
         const uint8_t *lines[4] = {NULL};
         for (int64_t i = 4 * group; i < pl_min(4 * group + 4, s->lines); i++)
-            lines[i % 4] = listed[i * step];
+            lines[i % 4] = listed[i];
         panel_row *to = s->slots + group * s->span;
         if (s->is_dense)
             interleave_pixels(s, lines, first, 1, s->span - (s->segment - count) * x->stride, to);
@@ -140,13 +140,13 @@ typedef struct stream_terms {
     panel_row weights[3], starts, scales, shifts;
 } stream_terms;
 
-PL_INLINE void copy_to_blocks(panel_row to, const void *from) {
+static void copy_to_blocks(panel_row to, const void *from) {
     panel_row in;
     memcpy(in, from, sizeof in);
 #if defined(__AVX512F__)
-    for (int round = 0; round < 2; round++) { /* Each takes the even blocks, and then the odd. */
+    PL_UNROLLED for (int round = 0; round < 2; round++) { /* Each takes the even blocks, and then the odd. */
         panel_row out;
-        for (int i = 0; i < 2; i++) {
+        PL_UNROLLED for (int i = 0; i < 2; i++) {
             out[i] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0x88);
             out[i + 2] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0xDD);
         }
@@ -217,7 +217,7 @@ PL_INLINE void stream_windows(const stream *s, int stride, int64_t x, int64_t co
     store_window(s, to + (count - 1) * step, reals);
 }
 
-static void stream_panel(const sweep *w, const uint8_t *const *listed, int64_t listed_step,
+static void stream_panel(const sweep *w, const uint8_t *const *listed,
                          int64_t row, int64_t row_end) {
     const pl_gemm *g = w->gemm;
     const pl_int8_panel *p = &w->panel;
@@ -233,9 +233,9 @@ static void stream_panel(const sweep *w, const uint8_t *const *listed, int64_t l
     uint8_t *to = (uint8_t *)g->c + row * g->c_stride + p->column;
     const int64_t step = p->ends_rounded ? g->c_stride : CODE_LANES, width = w->axis.positions;
     if (!p->ends_rounded) to = (uint8_t *)rounded;
-    for (int64_t left = row_end - row, position = row % width; left > 0; position = 0, listed++) {
+    for (int64_t left = row_end - row, position = row % width; left > 0; position = 0, listed += w->lines) {
         PL_UNROLLED for (int i = 0; i < 3; i++) {
-            const uint8_t *line = i < w->lines ? listed[i * listed_step] : NULL;
+            const uint8_t *line = i < w->lines ? listed[i] : NULL;
             s.lines[i] = (line ? line : g->patches->padding) + p->column;
             s.steps[i] = line ? g->patches->strides[g->patches->window->rank] : 0;
         }
@@ -252,14 +252,14 @@ static void stream_panel(const sweep *w, const uint8_t *const *listed, int64_t l
 }
 #endif
 
-/* Computes rows [row, row_end) of one panel. They lie on `count` lines, which are listed. */
-static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t count, int64_t row,
+/* Computes rows [row, row_end) of one panel. The lines under each of their lines are listed in turn. */
+static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t row,
                            int64_t row_end, int64_t column) {
     pl_int8_begin_panel(s->gemm, column, s->by_dots ? DOTS_OFFSET : 0, &s->panel);
     s->weights = pl_packed_at(s->gemm->weights, 0, column);
     #if defined(PL_DOTS) && PL_REGISTERS == 32
     if (can_stream(s)) {
-        stream_panel(s, listed, count, row, row_end);
+        stream_panel(s, listed, row, row_end);
         return;
     }
 #endif
@@ -267,12 +267,12 @@ static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t count
     for (int64_t at = row, position = row % width, length; at < row_end; at += length) {
         panel_row sums[LONGEST_SEGMENT];
         length = pl_min(pl_min(s->segment, width - position), row_end - at);
-        fill_slots(s, listed, count, position, pl_round_up(length, TILE));
+        fill_slots(s, listed, position, pl_round_up(length, TILE));
         sum_segment(s, s->weights, sizeof(panel_row), s->panel.starts, length, sums);
         if (s->panel.has_zeros) take_off_zeros(s, length, sums);
         pl_int8_finish_rows(&s->panel, sums, at, length);
         position += length;
-        if (position == width) position = 0, listed++;
+        if (position == width) position = 0, listed += s->lines;
     }
     pl_int8_end_panel(&s->panel, row, row_end - row);
 }
@@ -297,9 +297,9 @@ static void convolve(bool by_dots, const pl_gemm *g, int64_t row, int64_t row_en
         const uint8_t *listed[LISTED_LINES];
         int64_t line = row / width, count = pl_min(most, (row_end - 1) / width + 1 - line);
         end = pl_min(pl_min((line + count) * width, row_end), row + STRIP_POSITIONS);
-        pl_list_patches(&lines, line, count, listed);
+        pl_list_patches(&lines, line, count, listed, s.lines);
         for (int64_t at = column; at < column_end; at += CODE_LANES)
-            convolve_panel(&s, listed, count, row, end, at);
+            convolve_panel(&s, listed, row, end, at);
     }
 }
 

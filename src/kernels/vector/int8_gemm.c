@@ -45,9 +45,8 @@ static void copy_row(const pl_gemm *g, int64_t row, uint8_t *to) {
     memset(to + k, 0, (size_t)(g->weights->depth - k));
 }
 
-/* The last tile's rows go on past the table, and are given the padding. */
 static int64_t table_row_size(const pl_gemm *g) {
-    return g->patches ? (pl_patch_taps(g->patches) + HEIGHT) * (int64_t)sizeof(uint8_t *) : 0;
+    return g->patches ? pl_patch_taps(g->patches) * (int64_t)sizeof(uint8_t *) : 0;
 }
 
 #ifdef PL_DOTS
@@ -56,27 +55,20 @@ static int64_t packed_row_size(const pl_gemm *g) {
 }
 
 static void pack_rows(const pl_gemm *g, int64_t row, int64_t row_end, void *to) {
-    const int64_t rows = row_end - row;
-    if (!g->patches) {
-        for (int64_t i = 0; i < rows; i++)
-            copy_row(g, row + i, (uint8_t *)to + i * g->weights->depth);
-        return;
-    }
-    const uint8_t **table = to, **end = table + rows * pl_patch_taps(g->patches);
-    pl_list_patches(g->patches, row, rows, table);
-    for (int i = 0; i < HEIGHT; i++)
-        end[i] = g->patches->padding;
+    if (g->patches) pl_list_patches(g->patches, row, row_end - row, to, pl_patch_taps(g->patches));
+    for (int64_t i = 0; !g->patches && i < row_end - row; i++)
+        copy_row(g, row + i, (uint8_t *)to + i * g->weights->depth);
 }
 #endif
 
 /* A widened row is a plane of its even bytes and then one of its odd bytes. Each has room for a
- * last whole vector. */
+ * last whole vector. The taps of a patch are listed after them. */
 static int64_t plane_size(const pl_gemm *g) {
     return pl_round_up(g->weights->depth + CODE_LANES, CODE_LANES);
 }
 
 static int64_t widened_row_size(const pl_gemm *g) {
-    return 2 * plane_size(g) + table_row_size(g);
+    return 2 * plane_size(g) + pl_round_up(table_row_size(g), CODE_LANES);
 }
 
 PL_INLINE void widen_run(uint8_t *to, int64_t plane, const uint8_t *from, int64_t count) {
@@ -90,25 +82,26 @@ PL_INLINE void widen_run(uint8_t *to, int64_t plane, const uint8_t *from, int64_
 static void widen_rows(const pl_gemm *g, int64_t row, int64_t row_end, void *to) {
     const int64_t plane = plane_size(g), rows = row_end - row, depth = g->weights->depth;
     const int64_t run = g->patches ? g->patches->channels : depth;
-    const uint8_t **table = (const uint8_t **)((uint8_t *)to + rows * 2 * plane);
-    if (g->patches) pl_list_patches(g->patches, row, rows, table);
+    const int64_t size = widened_row_size(g), table_step = size / (int64_t)sizeof(uint8_t *);
+    const uint8_t **table = (const uint8_t **)((uint8_t *)to + 2 * plane);
+    if (g->patches) pl_list_patches(g->patches, row, rows, table, table_step);
     for (int64_t i = 0; i < rows; i++) {
-        uint8_t *wide = (uint8_t *)to + i * 2 * plane;
+        uint8_t *wide = (uint8_t *)to + i * size;
         const uint8_t *from = wide;
         if (!g->patches && is_ready(g))
             from = (const uint8_t *)g->a.data + (row + i) * g->a.row_stride;
         else if (!g->patches)
             copy_row(g, row + i, wide);
         for (int64_t at = 0, tap = 0; at < depth; at += run, tap++)
-            widen_run(wide + at, plane, g->patches ? table[tap * rows + i] : from, run);
+            widen_run(wide + at, plane, g->patches ? table[i * table_step + tap] : from, run);
     }
 }
 
 /* Tiles */
 
 typedef struct tile {
-    const uint8_t *const *rows; /* Row i has its tap t at rows[t * tap_step + i]. */
-    int64_t tap_step, taps, run;
+    const uint8_t *const *rows; /* Row i has its tap t at rows[i * row_step + t]. */
+    int64_t row_step, taps, run;
     int64_t plane; /* From the even bytes of a widened row to its odd ones. */
     uint64_t idle; /* Those of the first taps that are left out. */
     const char *panel;
@@ -269,9 +262,9 @@ PL_INLINE void sum_quarters(form f, tile *t, int first) {
     uint64_t idle = t->idle;
     for (int64_t left = t->taps; left > 0; left--, idle >>= 1) {
         const uint8_t *a[HEIGHT];
-        FOR_EACH_ROW(i) a[i] = rows[i];
+        FOR_EACH_ROW(i) a[i] = rows[i * t->row_step];
         if (!(idle & 1)) sum_run(f, t, sums, a, b, &ahead);
-        rows += t->tap_step;
+        rows++;
         b += t->run * CODE_LANES;
     }
     t->ahead = ahead;
@@ -336,7 +329,7 @@ static void sum_rows(band *b, int64_t strip, int64_t strip_end) {
     for (int64_t row = strip; row < strip_end; row++) {
         uint32_t sum = t->plane ? sum_bytes(b->rows + row * b->step + t->plane, t->run) : 0;
         for (int64_t tap = 0; tap < t->taps; tap++)
-            sum += sum_bytes(b->table ? b->table[tap * b->height + row] : b->rows + row * b->step,
+            sum += sum_bytes(b->table ? b->table[row * t->taps + tap] : b->rows + row * b->step,
                              t->run);
         b->row_sums[row - strip] = sum;
     }
@@ -352,7 +345,7 @@ static void skip_padding(band *b, int64_t height, panel_row starts) {
     t->starts = b->panel.starts;
     for (int64_t tap = 0; tap < pl_min(t->taps, 64); tap++) {
         int64_t outside = 0;
-        while (outside < height && t->rows[tap * t->tap_step + outside] == padding)
+        while (outside < height && t->rows[outside * t->row_step + tap] == padding)
             outside++;
         if (outside < height) continue;
         const char *sums =
@@ -416,16 +409,14 @@ static void multiply_panel(band *b, int64_t strip, int64_t strip_end, int64_t co
     t->rounding = p;
     aim_ahead(b, strip_end - strip, vectors);
     for (int64_t row = strip, height; row < strip_end; row += height) {
-        bool is_short = strip_end - row <= SHORT_HEIGHT * (vectors > 2 ? 2 : 1);
-        height = pl_min(is_short ? SHORT_HEIGHT : HEIGHT, strip_end - row);
-        t->rows = b->table ? b->table + row : rows;
+        int tile_height = strip_end - row < HEIGHT ? SHORT_HEIGHT : HEIGHT;
+        height = pl_min(tile_height, strip_end - row);
+        t->row_step = height > 1 ? t->taps : 0; /* A lone row is summed twice. */
+        t->rows = b->table ? b->table + row * t->taps : rows;
         if (b->table) skip_padding(b, height, starts);
-        /* Past the end, the first row is summed again. */
-        if (!b->table)
-            PL_UNROLLED for (int i = 0; i < HEIGHT; i++) {
-                rows[i] = b->rows + (row + (i < height ? i : 0)) * b->step;
-            }
-        multiply_tile(b, row, height, is_short ? SHORT_HEIGHT : HEIGHT, vectors);
+        for (int i = 0; !b->table && i < height; i++)
+            rows[i] = b->rows + (row + i) * b->step;
+        multiply_tile(b, row, height, tile_height, vectors);
     }
     pl_int8_end_panel(p, b->first + strip, strip_end - strip);
 }
@@ -435,13 +426,11 @@ static void find_rows(band *b, method m) {
     b->tile = (tile){.taps = 1, .run = g->weights->depth};
     b->table = NULL;
     b->rows = g->packed_a.data;
-    b->step = g->weights->depth;
+    b->step = g->packed_a.row_stride;
     if (m == BY_PAIRS) {
         b->tile.plane = plane_size(g);
-        b->step = 2 * b->tile.plane;
     } else if (g->patches) {
         b->table = g->packed_a.data;
-        b->tile.tap_step = b->height;
         b->tile.taps = pl_patch_taps(g->patches);
         b->tile.run = g->patches->channels;
     } else if (!b->rows) {

@@ -23,7 +23,7 @@ typedef struct pl_code_vectors {
 } pl_code_vectors;
 
 #define pl_int8_combine PL_FOR_ISA(pl_int8_combine)
-void pl_int8_combine(const pl_code_vectors *vectors, const pl_int8_arithmetic *arithmetic);
+__attribute__((noinline)) void pl_int8_combine(const pl_code_vectors *vectors, const pl_int8_arithmetic *arithmetic);
 
 /* Weights */
 

@@ -30,8 +30,8 @@ typedef struct room {
     int64_t point_step;     /* There. It is odd, so that the points fall on different cache sets. */
     half_row *products;     /* [one row of points, tiles] */
     panel_row *halfway;     /* [tiles, rows of points, results] */
-    const uint8_t **pixels; /* [points, tiles] */
-    int64_t tiles, blocks;  /* The tiles include room for a whole last product. */
+    const uint8_t **pixels; /* [tiles, points] */
+ int64_t tiles, blocks;  /* The tiles include room for a whole last product. */
     const char *ahead, *ahead_end; /* The weights that are still to be fetched into the cache. */
 } room;
 
@@ -111,14 +111,13 @@ PL_INLINE void transform_output(const words m[SIDE], words out[RESULTS]) {
 
 /* Inputs */
 
-/* `pixels` lists the tile's, `step` apart. */
-static void transform_block(const uint8_t *const *pixels, int64_t step, int64_t channel,
+static void transform_block(const uint8_t *const pixels[POINTS], int64_t channel,
                             int64_t count, block *to, int64_t point_step) {
     shorts across[SIDE][2][SIDE];
     _Pragma("GCC unroll 1") for (int y = 0; y < SIDE; y++) {
         shorts d[2][SIDE];
         FOR_EACH(x, SIDE) {
-            words v = load_codes(pixels[(y * SIDE + x) * step] + channel, count);
+            words v = load_codes(pixels[y * SIDE + x] + channel, count);
             d[0][x] = (shorts)even_unsigned(v);
             d[1][x] = (shorts)odd_unsigned(v);
         }
@@ -137,11 +136,11 @@ static void transform_block(const uint8_t *const *pixels, int64_t step, int64_t 
 static void transform_inputs(const pl_int8_cell *c, room *r) {
     pl_patches tiles = *c->plan->gemm->patches;
     tiles.window = &c->plan->tiles;
-    pl_list_patches(&tiles, c->first, c->count, r->pixels);
+    pl_list_patches(&tiles, c->first, c->count, r->pixels, POINTS);
     for (int64_t i = 0; i < c->count; i++)
         for (int64_t b = 0, channel = 0; b < r->blocks; b++, channel += CODE_LANES) {
             fetch_ahead(r);
-            transform_block(r->pixels + i, c->count, channel, tiles.channels - channel,
+            transform_block(r->pixels + i * POINTS, channel, tiles.channels - channel,
                             r->inputs + b * r->tiles + i, r->point_step);
         }
 }

@@ -124,7 +124,7 @@ static void pool_windows(void *user, int64_t begin, int64_t end, int worker) {
     for (; begin < end; begin += pool.windows) {
         pool.windows = pl_min(p->listed, end - begin);
         pool.to = pl_element_at(p->run->out[0], begin * pool.pixel);
-        pl_list_patches(&p->patches, begin, pool.windows, table);
+        pl_list_patches(&p->patches, begin, pool.windows, table, pool.taps);
         p->run->kernels->int8->pool(&pool);
     }
 }

@@ -91,22 +91,23 @@ def product(axis):
 @pytest.mark.parametrize(
     ("nodes", "coding", "step", "fuses"),
     [
-        (conv(0), "c, t, z", "QLinearConv", True),
-        (conv(0) + " r = Relu(c)", "r, t, low", "QLinearConv", True),
-        (conv(0) + " r = Relu(c)", "r, t, z", "QLinearConv", False),
-        (conv(1), "c, t, z", "QLinearConv", False),
+        (conv(0), "c, t, z", "Int8Conv", True),
+        (conv(0) + " r = Relu(c)", "r, t, low", "Int8Conv", True),
+        (conv(0) + " r = Relu(c)", "r, t, z", "Int8Conv", True),
+        (conv(1), "c, t, z", "Int8Conv", False),
         (product(1), "c, t, z", "QLinearMatMul", True),
         (product(0), "c, t, z", "QLinearMatMul", False),
-        ("b = DequantizeLinear(x, t, low)  c = Add(a, b)", "c, t, z", "QuantizedAdd", True),
+        ("b = DequantizeLinear(x, t, low)  c = Add(a, b)", "c, t, z", "Lookup", True),
+        ("b = DequantizeLinear(mq, t)  c = Add(a, b)", "c, t, z", "QuantizedAdd", True),
         ("c = Tanh(a)", "c, s, z", "Lookup", True),
         ("c = Mul(a, ms)", "c, s, z", "Lookup", False),
         (
             "c = MaxPool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(a)",
             "c, s, z",
-            "QuantizedMaxPool",
+            "QuantizedPool",
             True,
         ),
-        ("c = MaxPool<kernel_shape = [2, 2]>(a)", "c, t, z", "QuantizedMaxPool", False),
+        ("c = MaxPool<kernel_shape = [2, 2]>(a)", "c, t, z", "QuantizedPool", True),
     ],
 )
 def test_fusions_differ_only_by_rounding(nodes, coding, step, fuses, dtype):

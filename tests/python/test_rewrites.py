@@ -65,22 +65,22 @@ def test_a_step_function_sees_float16_as_it_is_rounded(step, expected):
 # Quantised biases
 
 QUANTIZED_LAYERS = {
-    "Conv": ((1, 1, 2, 2), (2, 1, 1, 1), "QLinearConv"),
+    "Conv": ((1, 1, 2, 2), (2, 1, 1, 1), "Int8Conv"),
     "Gemm<transB = 1>": ((4, 1), (2, 1), "QGemm"),
 }
 
 
 @pytest.mark.parametrize("layer", QUANTIZED_LAYERS)
 @pytest.mark.parametrize(
-    ("weight_scale", "bias", "bias_scale", "fuses"),
+    ("weight_scale", "bias", "bias_scale"),
     [
-        (0.125, [12, -20], 0.0625, True),
-        (1e-9, [12, -20], 0.5, False),  # In the sums' units it passes 32 bits.
-        (1.0, [3, -5], 0.25, False),  # It is finer than those units.
-        (2**-26, [2**31 - 9, -(2**31) + 9], 2**-27, True),  # With a sum it passes 32 bits.
+        (0.125, [12, -20], 0.0625),
+        (1e-9, [12, -20], 0.5),  # In the sums' units it passes 32 bits.
+        (1.0, [3, -5], 0.25),  # It is finer than those units.
+        (2**-26, [2**31 - 9, -(2**31) + 9], 2**-27),  # With a sum it passes 32 bits.
     ],
 )
-def test_a_quantized_bias_keeps_its_value(layer, weight_scale, bias, bias_scale, fuses):
+def test_a_quantized_bias_keeps_its_value(layer, weight_scale, bias, bias_scale):
     x_shape, w_shape, fused = QUANTIZED_LAYERS[layer]
     x, w = np.uint8([3, 4, 7, 9]).reshape(x_shape), np.int8([5, -3]).reshape(w_shape)
     scales = {"w_scale": np.float32(weight_scale), "b_scale": np.float32(bias_scale)}
@@ -98,7 +98,7 @@ def test_a_quantized_bias_keeps_its_value(layer, weight_scale, bias, bias_scale,
     real = np.outer(x * 0.5, w * weight_scale) + np.multiply(bias, bias_scale)
     codes = np.uint8(np.clip(np.rint(real / 0.25) + 128, 0, 255))
     assert_gives(model, {"x": x}, [codes.T.reshape(1, 2, 2, 2) if layer == "Conv" else codes], 1e-6)
-    assert (fused in planned_operators(model, {"x": x})) == fuses
+    assert fused in planned_operators(model, {"x": x})
 
 
 def test_a_deep_quantized_product_does_not_wrap():

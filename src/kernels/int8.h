@@ -83,6 +83,13 @@ typedef struct pl_int8_pool {
     uint8_t *to; /* The first window's pixel. */
 } pl_int8_pool;
 
+/* `count` rows of `width` bytes, which lie their step apart on each side. */
+typedef struct pl_byte_rows {
+    uint8_t *to;
+    const uint8_t *from;
+    int64_t width, count, to_step, from_step;
+} pl_byte_rows;
+
 struct pl_int8_kernels {
     const pl_gemm_kernel *depthwise; /* A list, best first. The last needs no feature. */
     void (*pool)(const pl_int8_pool *pool);
@@ -99,8 +106,8 @@ struct pl_int8_kernels {
     void (*combine)(void *to, const void *a, const void *b, int64_t rows, int64_t width,
                     const pl_int8_arithmetic *arithmetic);
 
-    /* to[i] = table[from[i]], for a table of 256 bytes. */
-    void (*look_up)(void *to, const void *from, int64_t count, const uint8_t *table);
+    /* Copies rows, through a table of 256 bytes unless that is NULL. */
+    void (*look_up)(pl_byte_rows rows, const uint8_t *table);
 
     /* Flips the top bits, which turns signed integers into unsigned ones that are 128 more. */
     void (*flip)(void *to, const void *from, int64_t count);

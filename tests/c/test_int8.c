@@ -87,7 +87,7 @@ START_TEST(bytes_are_looked_up_flipped_and_joined) {
     for (int64_t count = 1; count <= LONGEST; count++) {
         uint8_t *x = draw_bytes(3 * count), *table = draw_bytes(256), y[3][4 * LONGEST + 1];
         memset(y, UNTOUCHED, sizeof y);
-        kernels->look_up(y[0], x, count, table);
+        kernels->look_up((pl_byte_rows){y[0], x, count, 1}, table);
         kernels->flip(y[1], x, count);
         kernels->join_planes(y[2], x, count, count);
         for (int i = 0; i <= count; i++) {

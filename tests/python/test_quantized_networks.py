@@ -181,7 +181,27 @@ def test_skips_and_enlargements_move_bytes(net):
         y := Conv(padded, v)"""
     )
     steps = on_integers(net.check(text, (2, 8, 6, 10)))
-    assert steps["Int8Conv"] == 3 and not steps.keys() & {"ImageConv", "ImagePool"}
+    assert steps["Int8Conv"] == 3 and steps["QuantizedConcat"] == 1
+    assert not steps.keys() & {"ImageConv", "ImagePool"}
+
+
+def test_halves_are_read_in_place_and_shuffled(any_isa, net):
+    net.constants |= {"apart": np.int64([0, 2, 40, 5, 6]), "whole": np.int64([0, 80, 5, 6])}
+    text = net.weights("w", 80, 80, 1, 1) + net.weights("v", 40, 40, 1, 1)
+    text += (
+        net.weights("d", 40, 1, 3, 3)
+        + """a := Conv(x, w)
+        left, right = Split<axis = 1, num_outputs = 2>(a)
+        l := Conv(left, v)
+        r := Conv<group = 40, pads = [1, 1, 1, 1]>(right, d)
+        both := Concat<axis = 1>(l, r)
+        groups = Reshape(both, apart)
+        exchanged = Transpose<perm = [0, 2, 1, 3, 4]>(groups)
+        shuffled := Reshape(exchanged, whole)
+        y := Conv(shuffled, w)"""
+    )
+    steps = on_integers(net.check(text, (2, 80, 5, 6)))
+    assert steps["Int8Conv"] == 4 and steps["Gather"] == 1
 
 
 def test_a_convolution_whose_result_stays_float_takes_an_epilogue(any_isa, net):

@@ -89,8 +89,7 @@ PL_INLINE void combine_vectors(pl_code_vectors v, pl_int8_arithmetic x, bool mul
     pl_vf reals[QUARTERS] = {0};
     for (int64_t i = 0; i <= v.count; i++) {
         words y = round_quarters(reals, unsigned_zero(x.y)) ^ flip_of(x.y.dtype);
-        if (i < v.count)
-            FOR_EACH_QUARTER(j) {
+        if (i < v.count) FOR_EACH_QUARTER(j) {
                 pl_vf p = centre_quarter(a, j, x.a), q = centre_quarter(b, j, x.b) * b_factor;
                 reals[j] = multiplies ? p * q : pl_vf_fma(p, pl_vf_splat(a_factor), q);
             }
@@ -116,18 +115,25 @@ static void combine(void *to, const void *a, const void *b, int64_t rows, int64_
     enum { CACHED_BYTES = 16 << 10 };
     int64_t done = rows == 1 ? width - width % CODE_LANES : 0;
     if (done > 0)
-        pl_int8_combine(&(pl_code_vectors){to, a, b, CODE_LANES, CODE_LANES, done / CODE_LANES, CODE_LANES}, arithmetic);
+        pl_int8_combine(
+            &(pl_code_vectors){to, a, b, CODE_LANES, CODE_LANES, done / CODE_LANES, CODE_LANES},
+            arithmetic);
     for (int64_t row = 0, count; row < rows; row += count) {
         count = pl_min(rows - row, 16 + CACHED_BYTES / width);
         for (int64_t j = done, at = row * width + j; j < width; j += CODE_LANES, at += CODE_LANES)
-            pl_int8_combine(&(pl_code_vectors){(uint8_t *)to + at, (const uint8_t *)a + at, (const uint8_t *)b + j, width, 0, count, width - j}, arithmetic);
+            pl_int8_combine(&(pl_code_vectors){(uint8_t *)to + at, (const uint8_t *)a + at,
+                                               (const uint8_t *)b + j, width, 0, count, width - j},
+                            arithmetic);
     }
 }
 
-static void look_up(void *to, const void *from, int64_t count, const uint8_t *table) {
-    for (int64_t i = 0; i < count; i += CODE_LANES) {
-        words v = load_codes((const uint8_t *)from + i, count - i);
-        store_codes((uint8_t *)to + i, look_up_codes(v, table), count - i);
+static void look_up(pl_byte_rows r, const uint8_t *table) {
+    for (int64_t row = 0; row < r.count; row++) {
+        for (int64_t i = 0; i < r.width; i += CODE_LANES) {
+            words v = load_codes(r.from + row * r.from_step + i, r.width - i);
+            store_codes(r.to + row * r.to_step + i, table ? look_up_codes(v, table) : v,
+                        r.width - i);
+        }
     }
 }
 
@@ -141,8 +147,8 @@ static void flip(void *to, const void *from, int64_t count) {
 static void join_planes(void *to, const uint8_t *from, int64_t stride, int64_t count) {
     for (int64_t i = 0; i < count; i += CODE_LANES) {
         words planes[4] = {0}, pixels[QUARTERS];
-        PL_UNROLLED for (int plane = 0; plane < 3; plane++)
-            planes[plane] = to_blocks(load_codes(from + plane * stride + i, count - i));
+        PL_UNROLLED for (int plane = 0; plane < 3; plane++) planes[plane] =
+            to_blocks(load_codes(from + plane * stride + i, count - i));
         interleave_rows(planes, pixels);
         for (int64_t j = 0, at = i; j < QUARTERS && at < count; j++, at += PL_LANES)
             store_codes((uint8_t *)to + 4 * at, pixels[j], 4 * (count - at));

@@ -21,12 +21,70 @@ static void infer_lookup(pl_infer *c) {
 
 static void look_up(void *user, int64_t begin, int64_t end, int worker) {
     const pl_run *c = user;
-    c->kernels->int8->look_up(pl_element_at(c->out[0], begin), pl_element_at(c->in[0], begin),
-                              end - begin, c->in[1]->data);
+    pl_byte_rows row = {pl_element_at(c->out[0], begin), pl_element_at(c->in[0], begin),
+                        end - begin, 1};
+    c->kernels->int8->look_up(row, c->in[1]->data);
 }
 
 static plait_status run_lookup(pl_run *c) {
     pl_parallel(c->threads, pl_tensor_count(c->out[0]), 0.25, look_up, c);
+    return PLAIT_OK;
+}
+
+/* QuantizedConcat(part, table, part, table...) joins the last axes of parts that a Lookup has yet
+ * to go over. A table may be absent. */
+
+static void infer_concat(pl_infer *c) {
+    c->out[0].dtype = c->in[c->in[1] != NULL]->dtype;
+    pl_infer_same_shape(c);
+    int last = c->out[0].rank - 1;
+    for (int i = 2; i < c->in_count && pl_infer_rank(c, i, last + 1, last + 1); i += 2) {
+        for (int axis = 0; axis < last; axis++)
+            pl_infer_equal(c, c->out[0].dims[axis], c->in[i]->dims[axis], "the parts' sizes");
+        c->out[0].dims[last] = pl_dim_add(c->algebra, c->out[0].dims[last], c->in[i]->dims[last]);
+    }
+}
+
+typedef struct joining {
+    const pl_run *run;
+    pl_byte_rows *parts; /* Each from its first row. */
+    int64_t width;
+} joining;
+
+static void join_rows(void *user, int64_t begin, int64_t end, int worker) {
+    enum { CACHED_BYTES = 8 << 10 };
+    const joining *job = user;
+    const pl_run *c = job->run;
+    for (int64_t count; begin < end; begin += count) {
+        count = pl_min(end - begin, 1 + CACHED_BYTES / job->width);
+        for (int i = 0; i < c->in_count; i += 2) {
+            pl_byte_rows rows = job->parts[i / 2];
+            if (rows.width == 0) continue;
+            rows.to += begin * rows.to_step;
+            rows.from += begin * rows.from_step;
+            rows.count = count;
+            const pl_tensor *table = i + 1 < c->in_count ? c->in[i + 1] : NULL;
+            c->kernels->int8->look_up(rows, table ? table->data : NULL);
+        }
+    }
+}
+
+static plait_status run_concat(pl_run *c) {
+    const pl_tensor *y = c->out[0];
+    joining job = {c, pl_run_scratch(c, (size_t)c->in_count, sizeof *job.parts),
+                   y->dims[y->rank - 1]};
+    if (!job.parts) return pl_status(c->env);
+    for (int64_t i = 0, column = 0; i < c->in_count; i += 2) {
+        pl_tensor part = *c->in[i];
+        int64_t width = part.dims[part.rank - 1], step;
+        while (!pl_has_rows(&part, &step))
+            PL_TRY(pl_run_make_contiguous(c, &part));
+        job.parts[i / 2] =
+            (pl_byte_rows){pl_element_at(y, column), part.data, width, 0, job.width, step};
+        column += width;
+    }
+    pl_parallel(c->threads, pl_tensor_count(y) / job.width, c->in_count + (double)job.width / 8,
+                join_rows, &job);
     return PLAIT_OK;
 }
 
@@ -180,6 +238,8 @@ static plait_status run_pool(pl_run *c) {
     return PLAIT_OK;
 }
 
+enum { EVEN_INPUTS = 0x55555555 };
+
 #define ON_BYTES PL_FUSED_DOMAIN, .no_gradient = PL_ROUNDS
 #define ARITHMETIC                                                                                 \
     ON_BYTES, .infer = infer_arithmetic, .run = run_arithmetic, .axes = &pl_axes_broadcast,        \
@@ -188,6 +248,8 @@ static plait_status run_pool(pl_run *c) {
 const pl_op pl_fused_quantized_ops[] = {
     {"Lookup", ON_BYTES, .infer = infer_lookup, .run = run_lookup, .overwrites = PL_INPUT(0),
      .axes = PL_AXES(pl_track_from_right, PL_INPUT(0), .permute = pl_permute_nothing)},
+    {"QuantizedConcat", ON_BYTES, .infer = infer_concat, .run = run_concat,
+     .any_layout = EVEN_INPUTS},
     {"QuantizedAdd", ARITHMETIC, .variant = ADDS},
     {"QuantizedMul", ARITHMETIC, .variant = MULTIPLIES},
     {"QuantizedPool", ON_BYTES, .flags = PL_OP_CHANNELS_LAST, .infer = infer_pool, .run = run_pool},

@@ -242,3 +242,9 @@ bool pl_is_any_image(const pl_edge *edge) {
 bool pl_is_image(const pl_edge *edge) {
     return pl_is_any_image(edge) && edge->type.dims[1].n > 0;
 }
+
+bool pl_is_byte_image(const pl_edge *edge) {
+    const pl_type *type = &edge->type;
+    return pl_type_is_ranked(type) && (type->dtype == PLAIT_UINT8 || type->dtype == PLAIT_INT8) &&
+           type->rank >= 3 && type->rank <= PL_IMAGE_AXES + 2;
+}

@@ -12,6 +12,9 @@
 bool pl_is_any_image(const pl_edge *edge);
 bool pl_is_image(const pl_edge *edge);
 
+/* Whether it is any such image, but of 8-bit integers. */
+bool pl_is_byte_image(const pl_edge *edge);
+
 /* Which way a node goes between the image and the window's positions. */
 typedef enum pl_direction { PL_FORWARD, PL_TRANSPOSED } pl_direction;
 

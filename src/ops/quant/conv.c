@@ -85,12 +85,12 @@ static plait_status stage_image(pl_run *c, const pl_filters *f, const pl_tensor 
                                 pl_tensor *out_image) {
     /* A tap may read this far past the last pixel that it stands for. */
     int64_t slack = f->is_depthwise ? 0 : f->layout.block - f->merged * f->pixel / f->matrices;
-    staging s = {c->kernels, x, *x, .padding = padding};
-    pl_tensor_set_contiguous(&s.to);
-    *out_image = s.to;
-    if (pl_tensor_is_contiguous(x) && x->dtype == dtype && f->merged == 1 && slack == 0 &&
+    int64_t step;
+    *out_image = *x;
+    if (pl_has_rows(x, &step) && x->dtype == dtype && f->merged == 1 && slack == 0 &&
         f->pixel == x->dims[x->rank - 1])
         return PLAIT_OK;
+    staging s = {c->kernels, x, .padding = padding};
     pl_window_axis *along = &window->axes[window->rank - 1];
     if (f->merged > 1) {
         s.before = along->pad_begin;
@@ -194,11 +194,13 @@ static plait_status convolve(pl_run *c, const pl_tensor *x, const pl_tensor *y,
     products p = {
         c, f,
         .patches = {&window, image.data, image.strides, run, memset(padding, zero, (size_t)run)}};
+    int64_t step;
+    pl_has_rows(&image, &step);
     bool is_matrix = !f->is_depthwise && (run == 0 || pl_patches_are_pixels(&p.patches));
     p.gemm = (pl_gemm){pl_product(y->dims, 0, y->rank - 1),
                        f->layout.n,
                        f->layout.k,
-                       .a = {image.data, f->pixel, 1},
+                       .a = {image.data, step, 1},
                        .c = y->data,
                        .c_stride = y->dims[y->rank - 1],
                        .epilogue = *epilogue,

@@ -80,6 +80,15 @@ pl_tensor pl_channels_moved_first(const pl_tensor *tensor) {
     return pl_tensor_permute(tensor, order);
 }
 
+bool pl_has_rows(const pl_tensor *x, int64_t *out_step) {
+    int64_t width = *out_step = x->dims[x->rank - 1], strides[2];
+    if (pl_tensor_is_contiguous(x) || pl_tensor_count(x) == 0) return true;
+    if (!pl_tensor_reshape_strides(x, 2, (int64_t[]){pl_tensor_count(x) / width, width}, strides))
+        return false;
+    *out_step = strides[0];
+    return width == 1 || strides[1] == 1;
+}
+
 plait_status pl_run_make_contiguous(pl_run *c, pl_tensor *x) {
     if (pl_tensor_is_contiguous(x)) return PLAIT_OK;
     pl_tensor strided = *x;

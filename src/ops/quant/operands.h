@@ -57,6 +57,9 @@ const pl_packed *pl_pack_int8(const pl_packed_layout *layout, pl_threads *thread
 pl_tensor pl_channels_moved_last(const pl_tensor *tensor);
 pl_tensor pl_channels_moved_first(const pl_tensor *tensor);
 
+/* Whether the last axis of `x` is rows of adjacent elements that lie evenly, and how far apart. */
+bool pl_has_rows(const pl_tensor *x, int64_t *out_step);
+
 /* Unless the borrowed `x` is contiguous, makes it a copy in scratch memory that is. */
 plait_status pl_run_make_contiguous(pl_run *c, pl_tensor *x);
 

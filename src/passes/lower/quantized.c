@@ -126,7 +126,7 @@ static pl_edge *fuse_mean(pl_builder *b, const pl_node *node, const pl_coding *x
 
 /* The inputs that `node` picks from, or none. */
 static pl_inputs picked_inputs(const pl_node *node) {
-    if (*node->domain) return 0;
+    if (node->fault || *node->domain || node->output_count != 1) return 0;
     bool is_nearest = pl_node_is(node, "Resize") &&
                       strcmp(pl_attr_string(node, "mode", "nearest"), "nearest") == 0 &&
                       strcmp(pl_attr_string(node, "coordinate_transformation_mode", ""),
@@ -150,14 +150,22 @@ static pl_edge *pad_codes(pl_builder *b, const pl_node *node, const pl_coding *y
                    pl_attrs_of(node));
 }
 
-/* Rounding first pays if that undoes a dequantisation, or if there is as much to copy as to round.
- */
-static pl_edge *round_first(pl_builder *b, const pl_node *node, const pl_coding *y) {
+/* Whether `reals` are dequantised, but for nodes that only pick from them. */
+static bool comes_from_codes(const pl_edge *reals) {
+    enum { LONGEST_WAY = 4 };
     pl_coding x;
+    for (int i = 0; i < LONGEST_WAY; i++, reals = pl_input(reals->producer, 0)) {
+        if (pl_is_dequantized(reals, PL_NO_AXIS, &x)) return true;
+        if (!reals->producer || !pl_sole_user(reals) || !picked_inputs(reals->producer)) break;
+    }
+    return false;
+}
+
+/* Rounding first pays if it undoes a dequantisation, or if there is no more to round than after. */
+static pl_edge *round_first(pl_builder *b, const pl_node *node, const pl_coding *y) {
     pl_edge *picked;
-    if (!picked_inputs(node) || node->output_count != 1 ||
-        !(pl_is_dequantized(pl_input(node, 0), PL_NO_AXIS, &x) || pl_node_is(node, "Concat") ||
-          pl_node_is(node, "MaxPool")))
+    if (!picked_inputs(node) || !(comes_from_codes(pl_input(node, 0)) || pl_is_reshaping(node) ||
+                                  pl_node_is(node, "Concat") || pl_node_is(node, "MaxPool")))
         return NULL;
     if (pl_node_is(node, "Pad")) return pad_codes(b, node, y);
     pl_emit_changed(b, node, picked_inputs(node), quantize_input, y, &picked);

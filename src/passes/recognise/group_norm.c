@@ -60,7 +60,8 @@ pl_edge *pl_regrouped_image(pl_env *env, const pl_node *restore, const pl_node *
     if (!pl_is_reshaping(split)) return NULL;
     pl_edge *x = pl_input(split, 0);
     const pl_type *parts = &split->outputs[0]->type;
-    return pl_is_image(x) && pl_same_shape(env, x, restore->outputs[0]) && parts->rank >= 3 &&
+    bool is_image = pl_is_image(x) || (pl_is_byte_image(x) && x->type.dims[1].n > 0);
+    return is_image && pl_same_shape(env, x, restore->outputs[0]) && parts->rank >= 3 &&
                    pl_same_size(env, x, x->type.dims[0], parts->dims[0]) && parts->dims[1].n > 0 &&
                    x->type.dims[1].n % parts->dims[1].n == 0
                ? x

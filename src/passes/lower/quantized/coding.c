@@ -1,7 +1,6 @@
 #include "passes/lower/quantized/parts.h"
 
 #include "base/memory.h"
-#include "kernels/conv.h"
 
 #include <math.h>
 
@@ -64,10 +63,4 @@ void pl_emit_changed(pl_builder *b, const pl_node *node, pl_inputs changed, pl_i
     }
     pl_emit_node(b, node->op_type, in, pl_attrs_of(node), node->output_count, out);
     pl_free(in.items);
-}
-
-bool pl_is_byte_image(const pl_edge *edge) {
-    const pl_type *type = &edge->type;
-    return pl_type_is_ranked(type) && pl_is_8_bit(type->dtype) && type->rank >= 3 &&
-           type->rank <= PL_IMAGE_AXES + 2;
 }

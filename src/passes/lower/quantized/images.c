@@ -1,4 +1,6 @@
 /* Keeping quantised images channels-last, and giving their convolutions what follows them. */
+#include "base/memory.h"
+#include "ops/nn/window.h"
 #include "passes/clean.h"
 #include "passes/lower.h"
 #include "passes/lower/layout.h"
@@ -58,6 +60,27 @@ static void fuse_table(pl_env *env, pl_node *node) {
         pl_fuse_replace(env, node->outputs[0], pl_emit2(&b, PL_FUSED_DOMAIN ":Lookup", x, table));
 }
 
+static bool joins_last_axis_of_bytes(const pl_node *node) {
+    const pl_type *y = &node->outputs[0]->type;
+    return pl_node_is(node, "Concat") && pl_is_byte_image(node->outputs[0]) &&
+           pl_axis(pl_attr_int(node, "axis", 0), y->rank) == y->rank - 1;
+}
+
+static void fuse_concat(pl_env *env, pl_node *node) {
+    if (!joins_last_axis_of_bytes(node)) return;
+    pl_edges in = {pl_alloc(env, 2 * (size_t)node->input_count, sizeof(pl_edge *))};
+    if (!in.items) return;
+    for (int i = 0; i < node->input_count; i++) {
+        const pl_node *lookup = made_alone_by(pl_input(node, i), "Lookup");
+        in.items[in.count++] = lookup ? pl_input(lookup, 0) : pl_input(node, i);
+        in.items[in.count++] = lookup ? pl_input(lookup, 1) : NULL;
+    }
+    pl_builder b = pl_builder_before(env, node);
+    pl_fuse_replace(env, node->outputs[0],
+                    pl_emit(&b, PL_FUSED_DOMAIN ":QuantizedConcat", in, PL_NO_ATTRS));
+    pl_free(in.items);
+}
+
 static plait_status find_bytes(void *user, pl_graph *graph) {
     for (const pl_node *node = graph->first; node; node = node->next)
         *(bool *)user |= pl_is_fused(node, "Int8Conv") || pl_is_fused(node, "QuantizedPool") ||
@@ -73,5 +96,6 @@ plait_status pl_lower_quantized_images(pl_env *env, pl_model *model) {
     PL_TRY(pl_remove_dead(env, model));
     PL_TRY(pl_fuse_each(env, model, fuse_sum));
     PL_TRY(pl_fuse_each(env, model, fuse_table));
+    PL_TRY(pl_fuse_each(env, model, fuse_concat));
     return pl_clean(env, model, 0); /* It folds tables of tables, and transposed constants. */
 }

@@ -35,9 +35,6 @@ typedef pl_edge *pl_input_change(pl_builder *b, pl_edge *input, const void *user
 void pl_emit_changed(pl_builder *b, const pl_node *node, pl_inputs changed, pl_input_change *change,
                      const void *user, pl_edge **out);
 
-/* Whether `edge` is bytes of a rank that the operators on channels-last images take. */
-bool pl_is_byte_image(const pl_edge *edge);
-
 /* A product or convolution of dequantised operands. `y` is NULL where the result stays float. */
 pl_edge *pl_fuse_quantized_product(pl_builder *b, const pl_node *node, const pl_coding *y);
 

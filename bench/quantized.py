@@ -1,4 +1,4 @@
-"""Times quantised models in plait, ONNX Runtime and OpenVINO.
+"""Times quantised models in plait, ONNX Runtime and OpenVINO, and their float32 sources in plait.
 
 The ratio is the better peer's time over plait's. A quantised network magnifies rounding, so engines
 are not compared with each other: each one's error is its distance from the float model's answer.
@@ -8,27 +8,36 @@ import argparse
 import dataclasses
 import statistics
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import engines
 import machine
-from contest import compete
+from contest import Engine, compete
 from jobs import catalog, make_job, names_in
 from report import Report, common_parser, milliseconds
 
-ENGINES = {"plait": engines.plait, "onnxruntime": engines.onnxruntime, "openvino": engines.openvino}
-TITLES = "Model", "plait, ms", "ORT, ms", "OpenVINO, ms", "Ratio", "Error", "ORT's error"
+TITLES = "plait, ms", "ORT, ms", "OpenVINO, ms", "Ratio", "Float32, ms", "Error", "ORT's error"
 # The rounding falls either way, so plait's error may be this many times ONNX Runtime's.
 MARGIN = 1.25
 
 
-def float_answer(job: engines.Job) -> Sequence[Any]:
-    """The outputs of the model that the job's was quantised from."""
+def plait_on_source(job: engines.Job) -> engines.Open:
+    """Runs the model that the job's was quantised from."""
     conversion = catalog.MODELS[job.name].conversion
     source = catalog.MODELS[conversion[0] if conversion else job.name.removesuffix("_int8")]
-    return engines.onnxruntime(dataclasses.replace(job, path=source.path(), threads=1))()()
+    return engines.plait(dataclasses.replace(job, path=source.path()))
+
+
+OURS: dict[str, Engine] = {"plait": engines.plait, "float32": plait_on_source}
+# OpenVINO's precision is that of the layers that it does not run on integers.
+PEERS: dict[str, Engine] = {
+    "onnxruntime": engines.onnxruntime,
+    "openvino": engines.openvino,
+    "openvino-bf16": partial(engines.openvino, precision="bf16"),
+}
 
 
 def error(got: Sequence[Any], expected: Sequence[Any]) -> float:
@@ -39,15 +48,17 @@ def error(got: Sequence[Any], expected: Sequence[Any]) -> float:
 
 def time_model(report: Report, job: engines.Job, options: argparse.Namespace) -> tuple[float, bool]:
     """Adds the model's row. Returns its ratio, and whether plait's answer is near enough."""
-    results = compete(ENGINES, job, options.seconds)
-    if not {"plait", "onnxruntime"} <= results.keys():
-        raise SystemExit(f"{job.name} did not run in both plait and ONNX Runtime")
+    results = compete(OURS | PEERS, job, options.seconds)
+    if missing := {*OURS, "onnxruntime"} - results.keys():
+        raise SystemExit(f"{job.name} did not run as {', '.join(sorted(missing))}")
     times = {name: min(r.times) if options.least else r.median for name, r in results.items()}
-    ratio = min(time for name, time in times.items() if name != "plait") / times["plait"]
-    answer = float_answer(job)
+    openvino = [time for name, time in times.items() if name.startswith("openvino")]
+    ratio = min([times["onnxruntime"], *openvino]) / times["plait"]
+    answer = results["float32"].outputs
     ours, theirs = (error(results[name].outputs, answer) for name in ("plait", "onnxruntime"))
-    cells = [milliseconds(times[name]) if name in times else "" for name in ENGINES]
-    report.row([job.name, *cells, f"{ratio:.2f}", f"{ours:.3f}", f"{theirs:.3f}"])
+    cells = [milliseconds(times["plait"]), milliseconds(times["onnxruntime"])]
+    cells += [milliseconds(min(openvino)) if openvino else "", f"{ratio:.2f}"]
+    report.row([job.name, *cells, milliseconds(times["float32"]), f"{ours:.3f}", f"{theirs:.3f}"])
     return ratio, ours <= MARGIN * theirs
 
 
@@ -60,10 +71,10 @@ def main() -> None:
         report.add()
         report.add(f"**{threads} thread{'s' * (threads > 1)}**:")
         report.add()
-        report.header(*TITLES)
+        report.header("Model", *TITLES)
         rows = [time_model(report, make_job(name, threads, options), options) for name in names]
         mean = statistics.geometric_mean(ratio for ratio, _ in rows)
-        report.row(["**Geometric mean**", "", "", "", f"**{mean:.2f}**", "", ""])
+        report.row(["**Geometric mean**", "", "", "", f"**{mean:.2f}**", "", "", ""])
         all_near &= all(is_near for _, is_near in rows)
     if options.update:
         report.write_into(options.update, "quantized")

@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 import pytest
-from support import assert_close, parse, run_ort, run_plait
+from support import assert_close, assert_gives, parse, run_ort, run_plait
 from support.plans import planned_operators
 
 
@@ -115,7 +115,8 @@ def test_a_block_is_one_step_for_each_convolution(any_isa, net):
         sum := Add(x, f)
         g := Conv<pads = [1, 1, 1, 1]>(sum, u)
         h := Sub(sum, g)
-        i := LeakyRelu<alpha = 0.125>(h)
+        slope = Constant<value = float[1, 1, 1] {0.125}>()
+        i := PRelu(h, slope)
         y := Conv(i, w)"""
     )
     plan = net.check(text, (2, 24, 9, 10))
@@ -153,6 +154,7 @@ def test_arithmetic_broadcasts(op, shape):
         "AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(x)",
         "AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1], count_include_pad = 1>(x)",
         "AveragePool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1>(x)",
+        "AveragePool<kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1, count_include_pad=1>(x)",
         "ReduceMean(x, last)",
         "ReduceMean<keepdims = 0>(x, inner)",
     ],
@@ -161,6 +163,14 @@ def test_pools(net, pool):
     net.constants |= {"last": np.int64([-1, -2]), "inner": np.int64([1, 2])}
     plan = net.check(f"y := {pool}", (9, 5, 8, 7), may_tie="Max" not in pool)
     assert plan["QuantizedPool"] == 1 and plan["QuantizeLinear"] == 1
+
+
+def test_a_window_counts_nothing_beyond_the_padding():
+    text = """g (uint8[1,1,2] x) => (y) <float s = {1}> {
+        a = DequantizeLinear(x, s)
+        b = AveragePool<kernel_shape = [4], strides = [2], pads = [1, 0], count_include_pad = 1>(a)
+        y = QuantizeLinear(b, s) }"""
+    assert_gives(parse(text), {"x": np.uint8([[[30, 60]]])}, [np.uint8([[[30]]])])
 
 
 def test_skips_and_enlargements_move_bytes(net):

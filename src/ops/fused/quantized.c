@@ -211,6 +211,9 @@ static plait_status run_windows(pl_run *c, pooling p) {
     pl_window window;
     uint8_t *padding = pl_run_scratch(c, (size_t)p.pool.pixel, 1);
     if (!padding || pl_window_of(c, PL_FORWARD, &first, NULL, &window)) return pl_status(c->env);
+    /* A window may be longer than the image and its padding, and what lies beyond never counts. */
+    for (pl_window_axis *a = window.axes; a < window.axes + window.rank; a++)
+        a->taps = pl_min(a->taps, pl_ceil_div(a->pad_begin + a->size + a->pad_end, a->dilation));
     int least = x.dtype == PLAIT_INT8 ? -128 : 0;
     p.pool.padding = memset(padding, p.pool.reduction == PL_INT8_MAX ? least : p.pool.x.zero,
                             (size_t)p.pool.pixel);

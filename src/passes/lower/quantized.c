@@ -95,7 +95,10 @@ static pl_edge *fuse_max_pool(pl_builder *b, const pl_node *node) {
 
 static pl_edge *fuse_average_pool(pl_builder *b, const pl_node *node, const pl_coding *x,
                                   const pl_coding *y) {
-    bool counts_padding = pl_attr_int(node, "count_include_pad", 0) != 0;
+    bool counts_padding = pl_window_pads_itself(node);
+    for (int i = 0; i < 2 * PL_MAX_SPATIAL; i++)
+        counts_padding |= pl_window_attr(node, "pads", i, 0) != 0;
+    counts_padding &= pl_attr_int(node, "count_include_pad", 0) != 0;
     /* With ceil_mode, a window may also have taps beyond the padding, which never count. */
     if (!has_small_window(node) || (counts_padding && pl_attr_int(node, "ceil_mode", 0)))
         return NULL;

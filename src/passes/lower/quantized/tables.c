@@ -65,6 +65,8 @@ pl_edge *pl_tabulate(pl_builder *b, pl_edge *codes) {
     for (int i = 0; i < ENTRIES; i++)
         bytes[i] = (uint8_t)i;
     pl_tensor entries = {source->type.dtype, 1, bytes, .dims = {ENTRIES}, .strides = {1}};
+    while (entries.rank < source->type.rank) /* PRelu's slope may have no more axes. */
+        entries = pl_tensor_unsqueeze(entries, 0);
     pl_edge *table = substitute(b, codes, &(substitution){source, pl_emit_tensor(b, &entries)});
     return pl_emit2(b, PL_FUSED_DOMAIN ":Lookup", source, table);
 }

@@ -134,7 +134,8 @@ INLINE_IF_SHORT void interleave_rows(const words rows[4], words out[QUARTERS]) {
 INLINE_IF_SHORT words round_numbers(const pl_vf v[QUARTERS], int32_t zero, bool are_bounded) {
 #ifdef X86
     native n[QUARTERS]; /* What does not fit 32 bits converts to the least integer. */
-    FOR_EACH_QUARTER(j) n[j] = X86(cvtps_epi32)(are_bounded ? v[j] : pl_vf_min(pl_vf_splat(256), v[j]));
+    FOR_EACH_QUARTER(j)
+    n[j] = X86(cvtps_epi32)(are_bounded ? v[j] : pl_vf_min(pl_vf_splat(256), v[j]));
     native shift = X86(set1_epi16)((int16_t)zero);
     return (words)X86(packus_epi16)(X86(adds_epi16)(X86(packs_epi32)(n[0], n[1]), shift),
                                     X86(adds_epi16)(X86(packs_epi32)(n[2], n[3]), shift));
@@ -205,7 +206,8 @@ INLINE_IF_SHORT words look_up_codes(words v, const uint8_t *table) {
 
 /* Quarter j of bytes of this form, less their zero point. */
 PL_INLINE pl_vf centre_quarter(words v, int j, pl_quantization q) {
-    return __builtin_convertvector(widen_quarter(v ^ flip_of(q.dtype), j) - unsigned_zero(q), pl_vf);
+    return __builtin_convertvector(widen_quarter(v ^ flip_of(q.dtype), j) - unsigned_zero(q),
+                                   pl_vf);
 }
 
 #endif

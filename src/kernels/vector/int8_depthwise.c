@@ -62,8 +62,7 @@ static void interleave_pixels(const sweep *s, const uint8_t *const lines[4], int
 }
 
 /* The window's lines are listed, with NULL for those outside the image. */
-static void fill_slots(sweep *s, const uint8_t *const *listed, int64_t position,
-                       int64_t count) {
+static void fill_slots(sweep *s, const uint8_t *const *listed, int64_t position, int64_t count) {
     const pl_window_axis *x = &s->axis;
     const int64_t first = position * x->stride - x->pad_begin;
     for (int64_t group = 0; group < s->groups; group++) {
@@ -127,9 +126,9 @@ static void take_off_zeros(const sweep *s, int64_t count, panel_row *sums) {
 }
 
 #if defined(PL_DOTS) && PL_REGISTERS == 32
-/* The commonest windows, 3 taps wide and at most 3 high, need no slots. Each pixel is interleaved in
- * registers, and is at once added to the sums of the windows that have it. Nothing is put in order
- * on the way, so the panel's terms are put in the order of blocks instead. */
+/* The commonest windows, 3 taps wide and at most 3 high, need no slots. Each pixel is interleaved
+ * in registers, and is at once added to the sums of the windows that have it. Nothing is put in
+ * order on the way, so the panel's terms are put in the order of blocks instead. */
 
 static bool can_stream(const sweep *s) {
     return s->by_dots && s->panel.rounds_early && s->gemm->dtype == PLAIT_UINT8 && s->lines <= 3 &&
@@ -144,11 +143,13 @@ static void copy_to_blocks(panel_row to, const void *from) {
     panel_row in;
     memcpy(in, from, sizeof in);
 #if defined(__AVX512F__)
-    PL_UNROLLED for (int round = 0; round < 2; round++) { /* Each takes the even blocks, and then the odd. */
+    PL_UNROLLED for (int round = 0; round < 2;
+                     round++) { /* Each takes the even blocks, and then the odd. */
         panel_row out;
         PL_UNROLLED for (int i = 0; i < 2; i++) {
             out[i] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0x88);
-            out[i + 2] = (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0xDD);
+            out[i + 2] =
+                (words)_mm512_shuffle_i32x4((native)in[2 * i], (native)in[2 * i + 1], 0xDD);
         }
         FOR_EACH_QUARTER(j) in[j] = out[j];
     }
@@ -217,8 +218,8 @@ PL_INLINE void stream_windows(const stream *s, int stride, int64_t x, int64_t co
     store_window(s, to + (count - 1) * step, reals);
 }
 
-static void stream_panel(const sweep *w, const uint8_t *const *listed,
-                         int64_t row, int64_t row_end) {
+static void stream_panel(const sweep *w, const uint8_t *const *listed, int64_t row,
+                         int64_t row_end) {
     const pl_gemm *g = w->gemm;
     const pl_int8_panel *p = &w->panel;
     stream_terms terms;
@@ -227,13 +228,18 @@ static void stream_panel(const sweep *w, const uint8_t *const *listed,
     copy_to_blocks(terms.starts, p->starts);
     copy_to_blocks(terms.scales, p->scales);
     copy_to_blocks(terms.shifts, p->shifts);
-    stream s = {.size = w->axis.size, p->count, (words){0} + *g->patches->padding * 0x01010101u,
-                &terms, p->zero, p->flip};
+    stream s = {.size = w->axis.size,
+                p->count,
+                (words){0} + *g->patches->padding * 0x01010101u,
+                &terms,
+                p->zero,
+                p->flip};
     words rounded[STRIP_POSITIONS];
     uint8_t *to = (uint8_t *)g->c + row * g->c_stride + p->column;
     const int64_t step = p->ends_rounded ? g->c_stride : CODE_LANES, width = w->axis.positions;
     if (!p->ends_rounded) to = (uint8_t *)rounded;
-    for (int64_t left = row_end - row, position = row % width; left > 0; position = 0, listed += w->lines) {
+    for (int64_t left = row_end - row, position = row % width; left > 0;
+         position = 0, listed += w->lines) {
         PL_UNROLLED for (int i = 0; i < 3; i++) {
             const uint8_t *line = i < w->lines ? listed[i] : NULL;
             s.lines[i] = (line ? line : g->patches->padding) + p->column;
@@ -252,12 +258,13 @@ static void stream_panel(const sweep *w, const uint8_t *const *listed,
 }
 #endif
 
-/* Computes rows [row, row_end) of one panel. The lines under each of their lines are listed in turn. */
-static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t row,
-                           int64_t row_end, int64_t column) {
+/* Computes rows [row, row_end) of one panel. The lines under each of their lines are listed in
+ * turn. */
+static void convolve_panel(sweep *s, const uint8_t *const *listed, int64_t row, int64_t row_end,
+                           int64_t column) {
     pl_int8_begin_panel(s->gemm, column, s->by_dots ? DOTS_OFFSET : 0, &s->panel);
     s->weights = pl_packed_at(s->gemm->weights, 0, column);
-    #if defined(PL_DOTS) && PL_REGISTERS == 32
+#if defined(PL_DOTS) && PL_REGISTERS == 32
     if (can_stream(s)) {
         stream_panel(s, listed, row, row_end);
         return;

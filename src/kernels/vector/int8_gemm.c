@@ -240,13 +240,15 @@ PL_INLINE void store_rounded(form f, const tile *t, panel_row *sums, int first) 
     const int64_t step = t->to_step;
     uint8_t *to = t->to + (size_t)first * PL_LANES;
     words rounded[HEIGHT];
-    FOR_EACH_ROW(i) FOR_EACH_VECTOR(j) sums[i][j] = settled((words)scale_sums(rounding, sums[i][j], first + j));
+    FOR_EACH_ROW(i)
+    FOR_EACH_VECTOR(j) sums[i][j] = settled((words)scale_sums(rounding, sums[i][j], first + j));
     PL_UNROLLED for (int i = 0; i < f.height; i += together) {
         pl_vf group[QUARTERS];
         FOR_EACH_QUARTER(j) group[j] = (pl_vf)sums[(i + j / f.vectors) % f.height][j % f.vectors];
         rounded[i] = round_scaled(rounding, group);
     }
-    FOR_EACH_ROW(i) memcpy(to + i * step, (char *)&rounded[i - i % together] + i % together * size, size);
+    FOR_EACH_ROW(i)
+    memcpy(to + i * step, (char *)&rounded[i - i % together] + i % together * size, size);
 }
 
 /* Sums the tile's quarters from number `first` on. */

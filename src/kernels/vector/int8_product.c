@@ -106,7 +106,7 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
     p->zero = unsigned_zero(s->y);
     p->flip = flip_of(s->y.dtype);
     load_zeros(s, p);
-    
+
     const char *sums = column_sums(g->weights, column);
     const int32_t headroom = (int32_t)pl_max(pl_int8_headroom(g->k), 0);
     const uint32_t a_zero = (uint32_t)unsigned_zero(s->a);
@@ -128,7 +128,8 @@ void pl_int8_begin_panel(const pl_gemm *g, int64_t column, int32_t offset,
                        (words)pl_vf_load(sums + j * sizeof(words)) * (a_zero - (uint32_t)offset);
         pl_vi exists = lanes + j * PL_LANES < (int32_t)p->count;
         has_zero |= exists & (p->zeros[j] != 0);
-        is_unbounded |= exists & ~(is_within(p->scales[j], 0.5f) & is_within(p->shifts[j], 0x1p29f));
+        is_unbounded |=
+            exists & ~(is_within(p->scales[j], 0.5f) & is_within(p->shifts[j], 0x1p29f));
     }
     p->has_zeros = is_any_set(has_zero);
     p->rounds_early = makes_bytes && !is_any_set(has_zero | is_unbounded);
@@ -142,7 +143,9 @@ void pl_int8_finish_rounded(const pl_int8_panel *panel, words *rounded, int64_t 
     const int64_t first = row * step + panel->column;
     const uint8_t *table = s->table;
     if (s->addend)
-        pl_int8_combine(&(pl_code_vectors){(uint8_t *)rounded, (uint8_t *)rounded, s->addend + first, CODE_LANES, step, height, count}, &s->sum);
+        pl_int8_combine(&(pl_code_vectors){(uint8_t *)rounded, (uint8_t *)rounded,
+                                           s->addend + first, CODE_LANES, step, height, count},
+                        &s->sum);
     uint8_t *c = (uint8_t *)panel->gemm->c + first;
     for (int64_t i = 0; i < height; i++)
         store_codes(c + i * step, table ? look_up_codes(rounded[i], table) : rounded[i], count);

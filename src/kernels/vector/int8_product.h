@@ -15,7 +15,8 @@ extern const pl_gemm_kernel pl_int8_depthwise_kernels[];
 /* The sums of one row of a panel. */
 typedef words panel_row[QUARTERS];
 
-/* The operands of arithmetic: `count` vectors of `width` bytes. Those of `to` lie as those of `a`. */
+/* The operands of arithmetic: `count` vectors of `width` bytes. Those of `to` lie as those of `a`.
+ */
 typedef struct pl_code_vectors {
     uint8_t *to;
     const uint8_t *a, *b;
@@ -23,7 +24,8 @@ typedef struct pl_code_vectors {
 } pl_code_vectors;
 
 #define pl_int8_combine PL_FOR_ISA(pl_int8_combine)
-__attribute__((noinline)) void pl_int8_combine(const pl_code_vectors *vectors, const pl_int8_arithmetic *arithmetic);
+__attribute__((noinline)) void pl_int8_combine(const pl_code_vectors *vectors,
+                                               const pl_int8_arithmetic *arithmetic);
 
 /* Weights */
 

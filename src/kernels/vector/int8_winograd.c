@@ -31,7 +31,7 @@ typedef struct room {
     half_row *products;     /* [one row of points, tiles] */
     panel_row *halfway;     /* [tiles, rows of points, results] */
     const uint8_t **pixels; /* [tiles, points] */
- int64_t tiles, blocks;  /* The tiles include room for a whole last product. */
+    int64_t tiles, blocks;  /* The tiles include room for a whole last product. */
     const char *ahead, *ahead_end; /* The weights that are still to be fetched into the cache. */
 } room;
 
@@ -111,8 +111,8 @@ PL_INLINE void transform_output(const words m[SIDE], words out[RESULTS]) {
 
 /* Inputs */
 
-static void transform_block(const uint8_t *const pixels[POINTS], int64_t channel,
-                            int64_t count, block *to, int64_t point_step) {
+static void transform_block(const uint8_t *const pixels[POINTS], int64_t channel, int64_t count,
+                            block *to, int64_t point_step) {
     shorts across[SIDE][2][SIDE];
     _Pragma("GCC unroll 1") for (int y = 0; y < SIDE; y++) {
         shorts d[2][SIDE];

@@ -38,8 +38,12 @@ static pl_filters plan(const source *s) {
     int64_t along = w->dims[w->rank - 1], lines = pl_product(w->dims, 2, w->rank - 1);
     int64_t channels = w->dims[1], depth = pl_round_up(lines, 4) * along;
     if (s->groups > 1 && w->dims[0] == s->groups && channels == 1 && depth <= PL_DEPTHWISE_ROWS)
-        return (pl_filters){
-            {pl_int8_depthwise_kernel(s->kernels), depth, s->groups}, true, .matrices = 1, .joined = 1, .pixel = s->groups, .merged = 1};
+        return (pl_filters){{pl_int8_depthwise_kernel(s->kernels), depth, s->groups},
+                            true,
+                            .matrices = 1,
+                            .joined = 1,
+                            .pixel = s->groups,
+                            .merged = 1};
     const pl_gemm_kernel *kernel = pl_gemm_kernel_for(s->kernels, PLAIT_UINT8, PLAIT_INT8);
     pl_filters f = {.joined = groups_to_join(s), .pixel = s->groups * channels, .merged = 1};
     f.matrices = s->groups / f.joined;
@@ -47,7 +51,8 @@ static pl_filters plan(const source *s) {
     if (f.matrices == 1 && s->may_merge && f.pixel < FEW_CHANNELS) f.merged = along;
     int64_t run = pl_round_up(f.merged * f.pixel / f.matrices, kernel->depth_step);
     f.suits_winograd = f.matrices == 1 && f.merged == 1 && lines == 3 && along == 3;
-    f.layout = (pl_packed_layout){kernel, lines * along / f.merged * run, w->dims[0] / f.matrices, run};
+    f.layout =
+        (pl_packed_layout){kernel, lines * along / f.merged * run, w->dims[0] / f.matrices, run};
     return f;
 }
 
@@ -93,7 +98,9 @@ static void spread_filter(const source *s, const pl_filters *f, int64_t filter, 
 }
 
 static bool suits_winograd(const source *s, int64_t filter, const uint8_t *column, int64_t depth) {
-    enum { GROUP = 36 }; /* A fixed count, which compilers vectorise readily. It divides the depth. */
+    enum {
+        GROUP = 36
+    }; /* A fixed count, which compilers vectorise readily. It divides the depth. */
     const uint8_t flip = s->w->dtype == PLAIT_UINT8 ? 0x80 : 0;
     int64_t positive = 0, negative = 0;
     for (; depth > 0; depth -= GROUP, column += GROUP) {

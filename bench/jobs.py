@@ -26,3 +26,12 @@ def make_job(name: str, threads: int, options: argparse.Namespace) -> Job:
     if not model.path().exists():
         raise SystemExit(f"{model.path()} is missing; run models/fetch.py {name}")
     return Job(name, model.path(), make_inputs(name, options.batch), threads)
+
+
+    return Job(name, model.path(), model.make_inputs(batch=options.batch), threads)
+
+
+def unquantized_path(name: str) -> Path:
+    """The file of the model that a quantised one was made from."""
+    conversion = catalog.MODELS[name].conversion
+    return catalog.MODELS[conversion[0] if conversion else name.removesuffix("_int8")].path()

@@ -16,7 +16,7 @@ import numpy as np
 import engines
 import machine
 from contest import Engine, compete
-from jobs import catalog, make_job, names_in
+from jobs import make_job, names_in, unquantized_path
 from report import Report, common_parser, milliseconds
 
 TITLES = "plait, ms", "ORT, ms", "OpenVINO, ms", "Ratio", "Float32, ms", "Error", "ORT's error"
@@ -25,10 +25,7 @@ MARGIN = 1.25
 
 
 def plait_on_source(job: engines.Job) -> engines.Open:
-    """Runs the model that the job's was quantised from."""
-    conversion = catalog.MODELS[job.name].conversion
-    source = catalog.MODELS[conversion[0] if conversion else job.name.removesuffix("_int8")]
-    return engines.plait(dataclasses.replace(job, path=source.path()))
+    return engines.plait(dataclasses.replace(job, path=unquantized_path(job.name)))
 
 
 OURS: dict[str, Engine] = {"plait": engines.plait, "float32": plait_on_source}

@@ -112,7 +112,7 @@ struct pl_int8_kernels {
     /* Flips the top bits, which turns signed integers into unsigned ones that are 128 more. */
     void (*flip)(void *to, const void *from, int64_t count);
 
-    /* Makes pixels of 4 bytes from three planes, which lie `stride` apart. The fourth is 0. */
+    /* Makes pixels of three bytes from three planes, which lie `stride` apart. */
     void (*join_planes)(void *to, const uint8_t *from, int64_t stride, int64_t count);
 };
 

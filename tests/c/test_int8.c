@@ -85,7 +85,7 @@ START_TEST(sums_and_products_are_requantized_in_place) {
 START_TEST(bytes_are_looked_up_flipped_and_joined) {
     const struct pl_int8_kernels *kernels = test_kernels(_i)->int8;
     for (int64_t count = 1; count <= LONGEST; count++) {
-        uint8_t *x = draw_bytes(3 * count), *table = draw_bytes(256), y[3][4 * LONGEST + 1];
+        uint8_t *x = draw_bytes(3 * count), *table = draw_bytes(256), y[3][3 * LONGEST + 1];
         memset(y, UNTOUCHED, sizeof y);
         kernels->look_up((pl_byte_rows){y[0], x, count, 1}, table);
         kernels->flip(y[1], x, count);
@@ -94,9 +94,9 @@ START_TEST(bytes_are_looked_up_flipped_and_joined) {
             expect_byte(y[0][i], i < count ? table[x[i]] : UNTOUCHED);
             expect_byte(y[1][i], i < count ? (uint8_t)(x[i] + 128) : UNTOUCHED);
         }
-        for (int i = 0; i < 4 * count; i++)
-            expect_byte(y[2][i], i % 4 < 3 ? x[i % 4 * count + i / 4] : 0);
-        expect_byte(y[2][4 * count], UNTOUCHED);
+        for (int i = 0; i < 3 * count; i++)
+            expect_byte(y[2][i], x[i % 3 * count + i / 3]);
+        expect_byte(y[2][3 * count], UNTOUCHED);
         pl_free(x);
         pl_free(table);
     }

@@ -144,15 +144,40 @@ static void flip(void *to, const void *from, int64_t count) {
     }
 }
 
+#ifdef X86
+/* Closes up the first three bytes of each lane. */
+PL_INLINE words drop_fourth_bytes(words v) {
+    pl_vi within = {0}, across = {0};
+    _Pragma("GCC unroll 16") for (int i = 0; i < PL_LANES; i++) {
+        within[i] = (int[]){0x04020100, 0x09080605, 0x0E0D0C0A, -1}[i % 4];
+        across[i] = (i + i / 3) % PL_LANES;
+    }
+    native blocks = X86(shuffle_epi8)((native)v, (native)within);
+#if defined(__AVX512F__)
+    return (words)_mm512_permutexvar_epi32((native)across, blocks);
+#else
+    return (words)_mm256_permutevar8x32_epi32(blocks, (native)across);
+#endif
+}
+#endif
+
 static void join_planes(void *to, const uint8_t *from, int64_t stride, int64_t count) {
+#ifdef X86
     for (int64_t i = 0; i < count; i += CODE_LANES) {
         words planes[4] = {0}, pixels[QUARTERS];
-        PL_UNROLLED for (int plane = 0; plane < 3; plane++) planes[plane] =
-            to_blocks(load_codes(from + plane * stride + i, count - i));
+        PL_UNROLLED for (int plane = 0; plane < 3; plane++) {
+            planes[plane] = to_blocks(load_codes(from + plane * stride + i, count - i));
+        }
         interleave_rows(planes, pixels);
         for (int64_t j = 0, at = i; j < QUARTERS && at < count; j++, at += PL_LANES)
-            store_codes((uint8_t *)to + 4 * at, pixels[j], 4 * (count - at));
+            store_codes((uint8_t *)to + 3 * at, drop_fourth_bytes(pixels[j]), 3 * (count - at));
     }
+#else
+    for (int64_t i = 0; i < count; i++)
+        PL_UNROLLED for (int plane = 0; plane < 3; plane++) {
+            ((uint8_t *)to)[3 * i + plane] = from[plane * stride + i];
+        }
+#endif
 }
 
 /* Pools. Each function reduces one vector of the channels of the window whose first tap is listed

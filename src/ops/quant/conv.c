@@ -47,19 +47,14 @@ typedef struct staging {
 
 static void copy_pixels(const staging *s, uint8_t *to, const uint8_t *from, int64_t count) {
     const int last = s->to.rank - 1;
-    const int64_t channels = s->from->dims[last], pixel = s->to.dims[last];
-    const int64_t step = s->from->strides[last - 1], plane = s->from->strides[last];
-    if (channels == 3 && step == 1 && pixel == 4) {
-        s->kernels->int8->join_planes(to, from, plane, count);
-    } else if (channels == 3 && step == 3 && plane == 1 && pixel == 4) {
-        for (int64_t i = 0; i < count - 1; i++)
-            memcpy(to + 4 * i, from + 3 * i, 4);
-        memcpy(to + 4 * (count - 1), from + 3 * (count - 1), 3);
-    } else {
+    const int64_t channels = s->to.dims[last], *strides = &s->from->strides[last - 1];
+    if (channels == 3 && strides[0] == 1)
+        s->kernels->int8->join_planes(to, from, strides[1], count);
+    else
         pl_tensor_copy(
-            &(pl_tensor){PLAIT_UINT8, 2, to, NULL, {count, channels}, {pixel, 1}},
-            &(pl_tensor){PLAIT_UINT8, 2, (void *)from, NULL, {count, channels}, {step, plane}});
-    }
+            &(pl_tensor){PLAIT_UINT8, 2, to, NULL, {count, channels}, {channels, 1}},
+            &(pl_tensor){
+                PLAIT_UINT8, 2, (void *)from, NULL, {count, channels}, {strides[0], strides[1]}});
 }
 
 static void stage_lines(void *user, int64_t begin, int64_t end, int worker) {
@@ -69,8 +64,7 @@ static void stage_lines(void *user, int64_t begin, int64_t end, int worker) {
     const int64_t count = pl_min(s->from->dims[axis], width - s->before);
     for (int64_t line = begin; line < end; line++) {
         uint8_t *to = pl_element_at(&s->to, line * width * pixel);
-        if (count < width || pixel > s->from->dims[axis + 1])
-            memset(to, s->padding, (size_t)(width * pixel));
+        if (count < width) memset(to, s->padding, (size_t)(width * pixel));
         if (count <= 0) continue;
         to += s->before * pixel;
         copy_pixels(s, to, pl_element_at(s->from, pl_leading_offset(s->from, axis, line)), count);
@@ -87,9 +81,7 @@ static plait_status stage_image(pl_run *c, const pl_filters *f, const pl_tensor 
     int64_t slack = f->is_depthwise ? 0 : f->layout.block - f->merged * f->pixel / f->matrices;
     int64_t step;
     *out_image = *x;
-    if (pl_has_rows(x, &step) && x->dtype == dtype && f->merged == 1 && slack == 0 &&
-        f->pixel == x->dims[x->rank - 1])
-        return PLAIT_OK;
+    if (pl_has_rows(x, &step) && x->dtype == dtype && f->merged == 1 && slack == 0) return PLAIT_OK;
     staging s = {c->kernels, x, .padding = padding};
     pl_window_axis *along = &window->axes[window->rank - 1];
     if (f->merged > 1) {
@@ -98,7 +90,6 @@ static plait_status stage_image(pl_run *c, const pl_filters *f, const pl_tensor 
                                   along->positions, 1, along->stride, 1};
     }
     out_image->dims[x->rank - 2] = along->size;
-    out_image->dims[x->rank - 1] = f->pixel;
     PL_TRY(pl_tensor_describe(c->env, dtype, x->rank, out_image->dims, &s.to));
     s.to.data = pl_run_scratch(c, pl_tensor_bytes(&s.to) + (size_t)slack, 1);
     if (!s.to.data) return pl_status(c->env);

@@ -47,7 +47,7 @@ static pl_filters plan(const source *s) {
     const pl_gemm_kernel *kernel = pl_gemm_kernel_for(s->kernels, PLAIT_UINT8, PLAIT_INT8);
     pl_filters f = {.joined = groups_to_join(s), .pixel = s->groups * channels, .merged = 1};
     f.matrices = s->groups / f.joined;
-    if (f.matrices == 1 && f.pixel == 3) f.pixel = 4;
+
     if (f.matrices == 1 && s->may_merge && f.pixel < FEW_CHANNELS) f.merged = along;
     int64_t run = pl_round_up(f.merged * f.pixel / f.matrices, kernel->depth_step);
     f.suits_winograd = f.matrices == 1 && f.merged == 1 && lines == 3 && along == 3;

@@ -12,7 +12,7 @@ typedef struct pl_filters {
     bool suits_winograd; /* As pl_int8_plan_winograd() asks. */
     /* Groups that are narrower than a vector are joined into one matrix. */
     int64_t matrices, joined;
-    int64_t pixel; /* The bytes that the image is to have for each pixel. */
+    int64_t pixel; /* The channels of the image. */
     /* The taps along the last axis that are read as one: 1, or all of them. The image is then to
      * have its padding along that axis written out. */
     int64_t merged;

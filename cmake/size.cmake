@@ -64,4 +64,5 @@ endfunction()
 
 # The kernels on bytes say which of their loops to unroll, and -O3 would only copy the others.
 file(GLOB byte_kernels CONFIGURE_DEPENDS src/kernels/vector/int8*.c)
-set_property(SOURCE ${byte_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set(level $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,plait_portable>,-Os,-O2>)
+set_property(SOURCE ${byte_kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:${level}>)

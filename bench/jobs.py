@@ -28,9 +28,6 @@ def make_job(name: str, threads: int, options: argparse.Namespace) -> Job:
     return Job(name, model.path(), make_inputs(name, options.batch), threads)
 
 
-    return Job(name, model.path(), model.make_inputs(batch=options.batch), threads)
-
-
 def unquantized_path(name: str) -> Path:
     """The file of the model that a quantised one was made from."""
     conversion = catalog.MODELS[name].conversion

@@ -27,20 +27,36 @@ pl_text *pl_json_key(pl_text *json, const char *name) {
     return json;
 }
 
+/* Appends the ASCII that `text` starts with, up to any that needs an escape. Returns its size. */
+static size_t append_plain(pl_text *json, const char *text, size_t size) {
+    size_t end = 0;
+    while (end < size && text[end] >= ' ' && text[end] < 0x7f && text[end] != '"' &&
+           text[end] != '\\')
+        end++;
+    pl_text_append(json, text, end);
+    return end;
+}
+
+/* Appends the first character of `text`, or a stand-in for a stray byte. Returns its size. */
+static size_t append_character(pl_text *json, const char *text, size_t size) {
+    uint32_t character;
+    int length = pl_utf8_decode(text, size, &character);
+    if (length == 0)
+        pl_text_printf(json, "\\ufffd");
+    else if (character == '"' || character == '\\')
+        pl_text_printf(json, "\\%c", (char)character);
+    else if (character < ' ' || (character >= 0x7f && character < 0xa0)) /* Control codes. */
+        pl_text_printf(json, "\\u%04x", character);
+    else
+        pl_text_append(json, text, (size_t)length);
+    return length ? (size_t)length : 1;
+}
+
 void pl_json_bytes(pl_text *json, plait_string text) {
     pl_json_open(json, '"');
     for (size_t at = 0; at < text.size;) {
-        uint32_t character;
-        int length = pl_utf8_decode(text.data + at, text.size - at, &character);
-        if (length == 0)
-            pl_text_printf(json, "\\ufffd");
-        else if (character == '"' || character == '\\')
-            pl_text_printf(json, "\\%c", (char)character);
-        else if (character < ' ' || (character >= 0x7f && character < 0xa0)) /* Control codes. */
-            pl_text_printf(json, "\\u%04x", character);
-        else
-            pl_text_append(json, text.data + at, (size_t)length);
-        at += length ? (size_t)length : 1;
+        at += append_plain(json, text.data + at, text.size - at);
+        if (at < text.size) at += append_character(json, text.data + at, text.size - at);
     }
     pl_json_close(json, '"');
 }

@@ -7,7 +7,9 @@
 #include <string.h>
 
 static char *extend(pl_text *text, size_t size) {
-    if (pl_reserve(text->env, &text->data, &text->capacity, text->size + size + 1, 1)) return NULL;
+    size_t needed = text->size + size + 1;
+    if (needed > text->capacity && pl_reserve(text->env, &text->data, &text->capacity, needed, 1))
+        return NULL;
     text->size += size;
     text->data[text->size] = '\0';
     return text->data + text->size - size;
@@ -20,10 +22,16 @@ void pl_text_append(pl_text *text, const void *bytes, size_t size) {
 
 void pl_text_printf(pl_text *text, const char *format, ...) {
     va_list args;
+    char piece[128]; /* Most pieces are short, and are then formatted only once. */
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
+    int length = vsnprintf(piece, sizeof piece, format, args);
     va_end(args);
-    char *end = length >= 0 ? extend(text, (size_t)length) : NULL;
+    if (length < 0) return;
+    if ((size_t)length < sizeof piece) {
+        pl_text_append(text, piece, (size_t)length);
+        return;
+    }
+    char *end = extend(text, (size_t)length);
     if (!end) return;
     va_start(args, format);
     vsnprintf(end, (size_t)length + 1, format, args);

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The output goes to either a growing text or a label of fixed size. */
 typedef struct printer {
@@ -31,7 +32,7 @@ typedef struct pieces {
 
 static void put(printer *p, const char *text) {
     if (p->text)
-        pl_text_printf(p->text, "%s", text);
+        pl_text_append(p->text, text, strlen(text));
     else
         pl_label_printf(p->label, "%s", text);
 }

@@ -144,6 +144,10 @@ static void from_float64(void *restrict to, plait_dtype to_type, const void *res
     }
 }
 
+static void uint8_to_int32(void *restrict to, const void *restrict from, int64_t count) {
+    CONVERT(int32_t, uint8_t, x);
+}
+
 static void uint64_to_float64(void *restrict to, const void *restrict from, int64_t count) {
     CONVERT(double, uint64_t, x);
 }
@@ -181,7 +185,9 @@ void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype fro
         return;
     }
     plait_dtype middle = intermediate_type(to_type, from_type);
-    if (middle != PLAIT_UNDEFINED)
+    if (from_type == PLAIT_UINT8 && to_type == PLAIT_INT32)
+        uint8_to_int32(to, from, count);
+    else if (middle != PLAIT_UNDEFINED)
         convert_through(middle, to, to_type, from, from_type, count);
     else if (to_type == PLAIT_FLOAT32)
         to_float32(to, from, from_type, count);

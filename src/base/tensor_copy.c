@@ -1,26 +1,14 @@
 /* The copies of tensor.h. They go by element width, and through memcpy(), so need no alignment. */
 #include "base/convert.h"
-#include "base/strided.h"
+#include "base/copy_loops.h"
 #include "base/tensor.h"
 
 #include <string.h>
-
-/* A transposition goes in squares of this side, so that it uses whole cache lines on both sides. */
-enum { TILE = 16 };
 
 static inline void copy_each(char *to, int64_t to_step, const char *from, int64_t from_step,
                              int64_t count, size_t width) {
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step, from + i * from_step, width);
-}
-
-/* Fills by doubling what is written, up to a piece that stays in the cache. */
-static void repeat(char *to, const char *element, int64_t count, int64_t width) {
-    memcpy(to, element, (size_t)width);
-    for (int64_t done = width, total = count * width, piece; done < total; done += piece) {
-        piece = pl_min(pl_min(done, 4096), total - done);
-        memcpy(to + done, to, (size_t)piece);
-    }
 }
 
 static void copy_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
@@ -30,7 +18,7 @@ static void copy_row(void *user, char *const *data, const int64_t *steps, int64_
         return;
     }
     if (steps[0] == width && steps[1] == 0 && length > 32) {
-        repeat(data[0], data[1], length, width);
+        pl_repeat_element(data[0], data[1], length, width);
         return;
     }
     switch (width) { /* A constant width turns each memcpy() into a move. */
@@ -42,69 +30,9 @@ static void copy_row(void *user, char *const *data, const int64_t *steps, int64_
     }
 }
 
-typedef uint32_t quad __attribute__((vector_size(16)));
-
-static inline void transpose_quads(char *to, int64_t to_step, const char *from, int64_t from_step) {
-    quad a, b, c, d;
-    memcpy(&a, from, sizeof a);
-    memcpy(&b, from + from_step, sizeof b);
-    memcpy(&c, from + 2 * from_step, sizeof c);
-    memcpy(&d, from + 3 * from_step, sizeof d);
-    quad low_ab = {a[0], b[0], a[1], b[1]}, high_ab = {a[2], b[2], a[3], b[3]};
-    quad low_cd = {c[0], d[0], c[1], d[1]}, high_cd = {c[2], d[2], c[3], d[3]};
-    a = (quad){low_ab[0], low_ab[1], low_cd[0], low_cd[1]};
-    b = (quad){low_ab[2], low_ab[3], low_cd[2], low_cd[3]};
-    c = (quad){high_ab[0], high_ab[1], high_cd[0], high_cd[1]};
-    d = (quad){high_ab[2], high_ab[3], high_cd[2], high_cd[3]};
-    memcpy(to, &a, sizeof a);
-    memcpy(to + to_step, &b, sizeof b);
-    memcpy(to + 2 * to_step, &c, sizeof c);
-    memcpy(to + 3 * to_step, &d, sizeof d);
-}
-
-/* Planes whose rows are contiguous in the destination, and whose columns are in the source. */
-typedef struct planes {
-    int64_t width, rows, columns;
-    int64_t row_step, column_step; /* In the destination, and in the source. */
-} planes;
-
-static void transpose_tile(const planes *p, char *to, char *from, int64_t rows, int64_t columns) {
-    int64_t width = p->width;
-    int64_t quad_rows = width == 4 ? rows & ~3 : 0, quad_columns = columns & ~3;
-    for (int64_t row = 0; row < quad_rows; row += 4)
-        for (int64_t column = 0; column < quad_columns; column += 4)
-            transpose_quads(to + row * p->row_step + column * 4, p->row_step,
-                            from + column * p->column_step + row * 4, p->column_step);
-    for (int64_t row = 0; row < rows; row++) {
-        int64_t done = row < quad_rows ? quad_columns : 0;
-        if (done == columns) continue;
-        char *data[] = {to + row * p->row_step + done * width,
-                        from + done * p->column_step + row * width};
-        copy_row(&width, data, (int64_t[]){width, p->column_step}, columns - done);
-    }
-}
-
-/* Three columns of 4-byte elements, as a picture's colours are: too narrow for a square. */
-static void interleave(planes p, char *to, const char *from) {
-    for (int64_t row = 0; row < p.rows; row++)
-        _Pragma("GCC unroll 3") for (int64_t column = 0; column < 3; column++)
-            memcpy(to + row * p.row_step + column * 4, from + column * p.column_step + row * 4, 4);
-}
-
 static void transpose_planes(void *user, char *const *data, const int64_t *steps, int64_t length) {
-    const planes *p = user;
-    if (p->width == 4 && p->columns == 3) {
-        for (int64_t plane = 0; plane < length; plane++)
-            interleave(*p, data[0] + plane * steps[0], data[1] + plane * steps[1]);
-        return;
-    }
     for (int64_t plane = 0; plane < length; plane++)
-        for (int64_t row = 0; row < p->rows; row += TILE)
-            for (int64_t column = 0; column < p->columns; column += TILE)
-                transpose_tile(
-                    p, data[0] + plane * steps[0] + row * p->row_step + column * p->width,
-                    data[1] + plane * steps[1] + column * p->column_step + row * p->width,
-                    pl_min(TILE, p->rows - row), pl_min(TILE, p->columns - column));
+        pl_transpose_plane(user, data[0] + plane * steps[0], data[1] + plane * steps[1]);
 }
 
 /* Copies in tiles if the source is contiguous along another axis than the destination. */
@@ -115,8 +43,8 @@ static bool copy_transposed(pl_strided_iter *walk, int64_t width) {
     if (across == inner || walk->steps[0][inner] != width || walk->steps[1][inner] == 0 ||
         walk->steps[1][inner] == width)
         return false;
-    planes p = {width, walk->dims[across], walk->dims[inner], walk->steps[0][across],
-                walk->steps[1][inner]};
+    pl_transposition p = {width, walk->dims[across], walk->dims[inner], walk->steps[0][across],
+                          walk->steps[1][inner]};
     walk->dims[across] = 1;
     walk->rank--;
     pl_strided_visit(walk, 0, walk->count / (p.rows * p.columns), transpose_planes, &p);
@@ -135,7 +63,9 @@ void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
     pl_tensor target = pl_tensor_permute(to, order), source = pl_tensor_permute(from, order);
     pl_strided_iter walk;
     pl_strided_init(&walk, (const pl_tensor *[]){&target, &source}, 2);
-    if (!copy_transposed(&walk, width)) pl_strided_visit(&walk, 0, count, copy_row, &width);
+    if (copy_transposed(&walk, width)) return;
+    width = pl_lengthen_rows(&walk, width);
+    pl_strided_visit(&walk, 0, walk.count, copy_row, &width);
 }
 
 typedef struct shared_copy {

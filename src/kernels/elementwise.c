@@ -66,6 +66,12 @@ static bool works_on_words(pl_function_kind kind, plait_dtype dtype) {
     return domain == PL_ON_BITS || (domain == PL_ON_WORDS && pl_dtype_is_integer(dtype));
 }
 
+static bool squares(pl_function_kind kind, plait_dtype dtype, const pl_span *span) {
+    if (kind != PL_FN_POW || !(span->uniform & 2)) return false;
+    return dtype == PLAIT_FLOAT64 ? *(const double *)span->in[1] == 2
+                                  : *(const int64_t *)span->in[1] == 2;
+}
+
 void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, plait_dtype dtype,
               const pl_span *span) {
     pl_function_kind kind = function->kind;
@@ -75,12 +81,26 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
         choose(span, pl_dtype_size(dtype));
     else if (works_on_words(kind, dtype))
         kernels->elementwise->words(kind, pl_dtype_size(dtype), span);
-    else if (dtype == PLAIT_FLOAT64)
-        pl_formula_on_float64(function, span);
     else if (dtype == PLAIT_STRING)
         compare_strings(span);
+    else if (squares(kind, dtype, span))
+        pl_apply(
+            kernels, &(pl_scalar_function){PL_FN_MUL}, dtype,
+            &(pl_span){
+                span->out, {span->in[0], span->in[0]}, span->uniform & 1 ? 3 : 0, span->count});
+    else if (kernels->elementwise->others(kind, dtype, span))
+        return;
+    else if (dtype == PLAIT_FLOAT64)
+        pl_formula_on_float64(function, span);
     else
         apply_to_integers(kind, span, dtype == PLAIT_UINT64 ? 0 : (uint64_t)1 << 63);
+}
+
+static void truncate_span(const pl_kernels *kernels, plait_dtype to, const pl_span *span) {
+    size_t size = pl_dtype_size(to);
+    int64_t done = kernels->elementwise->truncate(span->out, size, span->in[0], span->count);
+    pl_convert((char *)span->out + (size_t)done * size, to, (const float *)span->in[0] + done,
+               PLAIT_FLOAT32, span->count - done);
 }
 
 void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from,
@@ -92,6 +112,9 @@ void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from
         loops->from_float16(out, span->in[0], count);
     else if (from == PLAIT_FLOAT32 && to == PLAIT_FLOAT16 && loops->to_float16)
         loops->to_float16(out, span->in[0], count);
+    else if (from == PLAIT_FLOAT32 && !span->uniform &&
+             (to == PLAIT_INT32 || to == PLAIT_INT8 || to == PLAIT_UINT8))
+        truncate_span(kernels, to, span);
     else if (out != span->in[0])
         pl_convert(out, to, span->in[0], from, count);
     if (!span->uniform) return;

@@ -30,6 +30,12 @@ struct pl_elementwise_kernels {
     void (*floats)(const pl_scalar_function *function, const pl_span *span);
     /* The same for logic, and for sums, products and bitwise logic on integers of `size` bytes. */
     void (*words)(pl_function_kind kind, size_t size, const pl_span *span);
+    /* The same for the light functions of float64, and for those that compare or order integers of
+     * 8 to 64 bits. For any other function it does nothing, and returns false. */
+    bool (*others)(pl_function_kind kind, plait_dtype dtype, const pl_span *span);
+    /* Converts float32 to integers of `size` bytes, 1 or 4, and returns how many it did. It leaves
+     * a last few, or all of them if any is beyond int32. The two do not overlap. */
+    int64_t (*truncate)(void *to, size_t size, const void *from, int64_t count);
     /* Between float32 and float16, with no need of alignment; NULL without hardware for that. */
     void (*from_float16)(void *to, const void *from, int64_t count);
     void (*to_float16)(void *to, const void *from, int64_t count);

@@ -26,11 +26,19 @@ pl_function_kind pl_function_named(const char *name, size_t length) {
     return PL_FN_COPY;
 }
 
+/* Whether its result on integers follows from their order, and so needs no wider type. */
+static bool only_orders(pl_function_kind kind) {
+    return pl_functions[kind].domain == PL_ON_COMPARISON || kind == PL_FN_MIN ||
+           kind == PL_FN_MAX || kind == PL_FN_CLIP || kind == PL_FN_RELU || kind == PL_FN_SIGN ||
+           kind == PL_FN_ABS || kind == PL_FN_NEG;
+}
+
 plait_dtype pl_function_works_in(pl_function_kind kind, plait_dtype dtype) {
     pl_function_domain domain = pl_functions[kind].domain;
     if (domain == PL_ON_ELEMENTS || domain == PL_ON_BITS || dtype == PLAIT_STRING) return dtype;
     if (pl_dtype_is_float(dtype)) return dtype == PLAIT_FLOAT64 ? dtype : PLAIT_FLOAT32;
     if (domain == PL_ON_WORDS && pl_dtype_is_integer(dtype)) return dtype;
+    if (only_orders(kind) && pl_dtype_is_integer(dtype) && pl_dtype_bits(dtype) >= 8) return dtype;
     if (domain == PL_ON_FLOATS || domain == PL_ON_FLOAT_TEST) return PLAIT_FLOAT64;
     return dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
 }

@@ -2,12 +2,15 @@
 #ifndef PL_KERNELS_NORMALIZE_H
 #define PL_KERNELS_NORMALIZE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "kernels/kernels.h"
 
 typedef struct pl_row_statistics {
     float mean, inverse_deviation;
 } pl_row_statistics;
+
+/* The softmax of each of some adjacent rows of `count` floats, or its logarithm. */
+void pl_softmax_rows(const pl_kernels *kernels, float *to, const float *from, int64_t rows,
+                     int64_t count, bool logarithm);
 
 struct pl_normalize_kernels {
     /* The softmax of `count` floats, or its logarithm. */

@@ -15,6 +15,10 @@ typedef enum pl_reduce_kind {
     PL_REDUCE_MAX,
 } pl_reduce_kind;
 
+static inline bool pl_is_sum_or_extreme(pl_reduce_kind kind) {
+    return kind == PL_REDUCE_SUM || kind == PL_REDUCE_MIN || kind == PL_REDUCE_MAX;
+}
+
 /* The kind that folds the results of `kind` together. */
 static inline pl_reduce_kind pl_reduce_sequel(pl_reduce_kind kind) {
     return kind < PL_REDUCE_PRODUCT ? PL_REDUCE_SUM : kind;
@@ -29,7 +33,8 @@ typedef struct pl_reducer {
     int64_t count, spacing, length, step;
 } pl_reducer;
 
-/* Folds elements of float32, float64, int64 or uint64. */
+/* Folds elements of float32, float64, int64 or uint64. Narrower integers of whole bytes will do for
+ * the extremes and the sums of at least one element. */
 void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold);
 
 /* For a fold whose results are in `to` already: finds the first or last j that gave each. */

@@ -1,5 +1,6 @@
 /* Each instruction set's elementwise loops and folds, against the scalar ones in float64. */
 #include "base/convert.h"
+#include "base/random.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
 #include "support/isa.h"
@@ -110,6 +111,153 @@ START_TEST(folds_agree_with_float64) {
         }
 }
 
+START_TEST(float64_functions_are_their_formulas) {
+    static const double values[] = {2,   0,      -0.0, NAN,  INFINITY, -INFINITY, 1e-310,      -1,
+                                    2.5, -7e200, 2,    -0.3, 0.5,      -1.5,      0x1p52 - 0.5};
+    enum { KINDS = PL_COUNT(values), LENGTH = KINDS * KINDS };
+    double in[3][LENGTH], got[LENGTH + 1], want[LENGTH + 1];
+    for (int i = 0; i < LENGTH; i++) {
+        in[0][i] = values[i % KINDS];
+        in[1][i] = values[i / KINDS];
+        in[2][i] = values[i * 3 % KINDS];
+    }
+    for (pl_function_kind kind = 0; kind <= PL_FN_IS_INF; kind++) {
+        for (unsigned uniform = 0; uniform < 1u << pl_functions[kind].inputs; uniform++) {
+            pl_span span = {memset(got, 7, sizeof got), {0}, uniform, LENGTH};
+            for (int k = 0; k < pl_functions[kind].inputs; k++)
+                span.in[k] = in[k];
+            pl_apply(test_kernels(_i), &(pl_scalar_function){kind, 1, 2}, PLAIT_FLOAT64, &span);
+            span.out = memset(want, 7, sizeof want);
+            pl_formula_on_float64(&(pl_scalar_function){kind, 1, 2}, &span);
+            for (int i = 0; i <= LENGTH; i++)
+                if (!(isnan(got[i]) && isnan(want[i])) &&
+                    memcmp(got + i, want + i, sizeof *got) != 0)
+                    ck_abort_msg("%s gives %g, not %g", pl_functions[kind].name, got[i], want[i]);
+        }
+    }
+}
+
+static const plait_dtype integer_types[] = {PLAIT_INT8,  PLAIT_UINT8,  PLAIT_INT16, PLAIT_UINT16,
+                                            PLAIT_INT32, PLAIT_UINT32, PLAIT_INT64, PLAIT_UINT64};
+
+__extension__ typedef __int128 whole;
+
+static whole whole_at(plait_dtype dtype, const void *data, int64_t i) {
+    int64_t word;
+    pl_convert(&word, PLAIT_INT64, (const char *)data + i * pl_dtype_size(dtype), dtype, 1);
+    return dtype == PLAIT_UINT64 ? (whole)(uint64_t)word : word;
+}
+
+/* Most are at the ends of the type's range, or near 0. */
+static void draw_integers(pl_random *random, plait_dtype dtype, void *to, int count) {
+    for (int i = 0; i < count; i++) {
+        uint64_t word = pl_random_bits(random), top = (uint64_t)1 << (pl_dtype_bits(dtype) - 1);
+        if (word % 4) word = (word >> 8 & 1 ? top : 0) + (word >> 16) % 3 - 1;
+        pl_convert((char *)to + i * pl_dtype_size(dtype), dtype, &word, PLAIT_UINT64, 1);
+    }
+}
+
+static whole ordering_result(pl_function_kind kind, whole x, whole y, whole z) {
+    switch (kind) {
+    case PL_FN_MIN: return x < y ? x : y;
+    case PL_FN_MAX: return x < y ? y : x;
+    case PL_FN_CLIP: return ordering_result(PL_FN_MIN, x < y ? y : x, z, 0);
+    case PL_FN_RELU: return x < 0 ? 0 : x;
+    case PL_FN_SIGN: return (x > 0) - (x < 0);
+    case PL_FN_ABS: return x < 0 ? -x : x;
+    case PL_FN_NEG: return -x;
+    case PL_FN_EQUAL: return x == y;
+    case PL_FN_LESS: return x < y;
+    case PL_FN_LESS_EQUAL: return x <= y;
+    case PL_FN_GREATER: return x > y;
+    default: return x >= y;
+    }
+}
+
+static void expect_wrapped(plait_dtype dtype, const void *got, int64_t i, whole want) {
+    if ((uint64_t)(whole_at(dtype, got, i) - want) << (64 - 8 * pl_dtype_size(dtype)))
+        ck_abort_msg("element %d of %s is wrong", (int)i, pl_dtype_name(dtype));
+}
+
+static void check_ordering(const pl_kernels *kernels, pl_function_kind kind, plait_dtype dtype,
+                           unsigned uniform) {
+    enum { LENGTH = 141 };
+    uint64_t in[3][LENGTH], got[LENGTH + 1];
+    pl_random random = {kind * 8 + uniform};
+    pl_span span = {memset(got, 7, sizeof got), {0}, uniform, LENGTH};
+    for (int k = 0; k < 3; k++) {
+        draw_integers(&random, dtype, in[k], LENGTH);
+        if (k < pl_functions[kind].inputs) span.in[k] = in[k];
+    }
+    ck_assert_int_eq(pl_function_works_in(kind, dtype), dtype);
+    pl_apply(kernels, &(pl_scalar_function){kind}, dtype, &span);
+    plait_dtype result = pl_function_result(kind, dtype);
+    for (int i = 0; i < LENGTH; i++) {
+        whole x[3];
+        for (int k = 0; k < 3; k++)
+            x[k] = whole_at(dtype, in[k], uniform >> k & 1 ? 0 : i);
+        expect_wrapped(result == PLAIT_BOOL ? PLAIT_UINT8 : result, got, i,
+                       ordering_result(kind, x[0], x[1], x[2]));
+    }
+    ck_assert_int_eq(((char *)got)[LENGTH * pl_dtype_size(result)], 7);
+}
+
+START_TEST(integers_are_ordered_in_their_own_width) {
+    static const pl_function_kind kinds[] = {
+        PL_FN_MIN, PL_FN_MAX,   PL_FN_CLIP, PL_FN_RELU,       PL_FN_SIGN,    PL_FN_ABS,
+        PL_FN_NEG, PL_FN_EQUAL, PL_FN_LESS, PL_FN_LESS_EQUAL, PL_FN_GREATER, PL_FN_GREATER_EQUAL};
+    for (int k = 0; k < PL_COUNT(kinds); k++)
+        for (int type = 0; type < PL_COUNT(integer_types); type++)
+            for (unsigned uniform = 0; uniform < 1u << pl_functions[kinds[k]].inputs; uniform++)
+                check_ordering(test_kernels(_i), kinds[k], integer_types[type], uniform);
+}
+
+static void check_integer_fold(const pl_kernels *kernels, plait_dtype dtype, pl_reducer fold) {
+    pl_reduce_elements(kernels, dtype, &fold);
+    for (int64_t i = 0; i < fold.count; i++) {
+        whole want = whole_at(dtype, fold.from, i * fold.spacing);
+        for (int64_t j = 1; j < fold.length; j++) {
+            whole x = whole_at(dtype, fold.from, i * fold.spacing + j * fold.step);
+            pl_function_kind extreme = fold.kind == PL_REDUCE_MIN ? PL_FN_MIN : PL_FN_MAX;
+            want = fold.kind == PL_REDUCE_SUM ? want + x : ordering_result(extreme, want, x, 0);
+        }
+        expect_wrapped(dtype, fold.to, i, want);
+    }
+}
+
+START_TEST(integers_are_folded_in_their_own_width) {
+    static const pl_reduce_kind kinds[] = {PL_REDUCE_SUM, PL_REDUCE_MIN, PL_REDUCE_MAX};
+    enum { SHORT = 5, LONG = 37 };
+    uint64_t from[SHORT * LONG], to[LONG];
+    pl_random random = {1};
+    for (int i = 0; i < PL_COUNT(integer_types) * PL_COUNT(kinds); i++) {
+        plait_dtype dtype = integer_types[i / PL_COUNT(kinds)];
+        pl_reduce_kind kind = kinds[i % PL_COUNT(kinds)];
+        draw_integers(&random, dtype, from, SHORT * LONG);
+        const pl_reducer folds[] = {{kind, to, from, SHORT, LONG, LONG, 1},
+                                    {kind, to, from, LONG, SHORT, SHORT, 1},
+                                    {kind, to, from, LONG, 1, SHORT, LONG}};
+        for (int k = 0; k < PL_COUNT(folds); k++)
+            check_integer_fold(test_kernels(_i), dtype, folds[k]);
+    }
+}
+
+START_TEST(floats_are_truncated_alike_in_vectors_and_alone) {
+    static const plait_dtype types[] = {PLAIT_INT8, PLAIT_UINT8, PLAIT_INT32};
+    static const float strays[] = {-0.9f, -0x1p31f, 0x1p31f, 1e12f, NAN, INFINITY};
+    float from[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        from[i] = (float)(i - 500) * 0.7f;
+    for (int i = 0; i < PL_COUNT(types) * PL_COUNT(strays); i++) {
+        plait_dtype dtype = types[i % PL_COUNT(types)];
+        int32_t got[COUNT] = {0}, want[COUNT] = {0};
+        from[21] = strays[i / PL_COUNT(types)];
+        pl_convert_span(test_kernels(_i), dtype, PLAIT_FLOAT32, &(pl_span){got, {from}, 0, COUNT});
+        pl_convert(want, dtype, from, PLAIT_FLOAT32, COUNT);
+        ck_assert_mem_eq(got, want, sizeof got);
+    }
+}
+
 START_TEST(float16_converts_alike_with_and_without_hardware) {
     enum { HALVES = 0x7C01 }; /* Zero to infinity. */
     static uint16_t halves[HALVES], again[HALVES];
@@ -129,6 +277,11 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, functions_agree_with_float64, 0, test_kernel_count());
     tcase_add_loop_test(tests, panels_are_packed_in_order, 0, test_kernel_count());
     tcase_add_loop_test(tests, folds_agree_with_float64, 0, test_kernel_count());
+    tcase_add_loop_test(tests, float64_functions_are_their_formulas, 0, test_kernel_count());
+    tcase_add_loop_test(tests, integers_are_ordered_in_their_own_width, 0, test_kernel_count());
+    tcase_add_loop_test(tests, integers_are_folded_in_their_own_width, 0, test_kernel_count());
+    tcase_add_loop_test(tests, floats_are_truncated_alike_in_vectors_and_alone, 0,
+                        test_kernel_count());
     tcase_add_loop_test(tests, float16_converts_alike_with_and_without_hardware, 0,
                         test_kernel_count());
 }

@@ -1,9 +1,10 @@
-/* Each instruction set's softmax, normalisation, attention and recurrent kernels, against formulas
- * in double precision, on rows of every length up to several vectors. */
+/* Each instruction set's softmax, norm, attention, recurrent and similarity kernels, against
+ * formulas in double precision, on rows of every length up to several vectors. */
 #include "base/random.h"
 #include "kernels/attention.h"
 #include "kernels/normalize.h"
 #include "kernels/recurrent.h"
+#include "kernels/similarity.h"
 #include "support/isa.h"
 
 #include <math.h>
@@ -181,6 +182,44 @@ START_TEST(recurrent_cells_are_updated) {
     }
 }
 
+START_TEST(rows_are_compared_with_vectors) {
+    enum { HEIGHT = PL_SIMILARITY_ROWS + 3, VECTORS = 16 };
+    const pl_kernels *kernels = test_kernels(_i);
+    for (int variant = 0; variant < 6; variant++) {
+        int features = 1 + 3 * variant, lanes = kernels->lanes;
+        rows r = draw(variant);
+        pl_similarity s = {r.u, VECTORS, features, variant % 2, 0.03f, 0.5f, 1 + variant / 2};
+        kernels->similarity->compare(&s, r.v, HEIGHT, r.y);
+        for (int at = 0; at < HEIGHT * VECTORS; at++) {
+            double sum = 0;
+            for (int k = 0, j = at % VECTORS; k < features; k++) {
+                double x = r.v[at / VECTORS * features + k];
+                double v = r.u[(j / lanes * features + k) * lanes + j % lanes];
+                sum += s.is_distance ? (x - v) * (x - v) : x * v;
+            }
+            expect(r.y[at], pow(s.scale * sum + s.offset, s.degree));
+        }
+        ck_assert(isnan(r.y[HEIGHT * VECTORS]));
+    }
+}
+
+START_TEST(dot_products_are_added) {
+    enum { HEIGHT = 6, STEP = 40 };
+    for (int length = 0; length < STEP; length++) {
+        rows r = draw(length);
+        double sums[2 * HEIGHT] = {1, 1, 1};
+        r.u[length] = r.v[length] = NAN;
+        test_kernels(_i)->similarity->add_dots(sums, 2, r.u, STEP, HEIGHT, r.v, length);
+        for (int i = 0; i < HEIGHT; i++) {
+            double sum = i < 2;
+            for (int k = 0; k < length; k++)
+                sum += (double)r.u[i * STEP + k] * r.v[k];
+            expect((float)sums[2 * i], sum);
+            ck_assert(sums[2 * i + 1] == (i == 0));
+        }
+    }
+}
+
 void pl_add_tests(TCase *tests) {
     int count = test_kernel_count();
     tcase_add_loop_test(tests, softmaxes_along_rows_and_down_columns, 0, count);
@@ -190,4 +229,6 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, norms_are_pulled_back, 0, count);
     tcase_add_loop_test(tests, pairs_are_rotated, 0, count);
     tcase_add_loop_test(tests, recurrent_cells_are_updated, 0, count);
+    tcase_add_loop_test(tests, rows_are_compared_with_vectors, 0, count);
+    tcase_add_loop_test(tests, dot_products_are_added, 0, count);
 }

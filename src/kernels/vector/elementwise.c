@@ -1,6 +1,7 @@
 /* The elementwise loops for float32. */
 #include "kernels/elementwise.h"
 #include "base/convert.h"
+#include "kernels/vector/others.h"
 #include "kernels/vector/special.h"
 #include "kernels/vector/words.h"
 
@@ -192,6 +193,23 @@ static void gather(void *to, const pl_strided_rows *from, size_t size) {
     }
 }
 
+static int64_t truncate_floats(void *to, size_t size, const void *from, int64_t count) {
+    int64_t whole = count - count % PL_LANES;
+    pl_vi all_fit = ~(pl_vi){0};
+    for (int64_t i = 0; i < whole; i += PL_LANES) {
+        pl_vf x = pl_vf_load((const char *)from + 4 * i);
+        pl_vi fits = pl_vf_abs(x) < 0x1p31f;
+        pl_vi y = __builtin_convertvector(pl_vf_keep(fits, x), pl_vi);
+        flags bytes = __builtin_convertvector(__builtin_convertvector(y, wide_flags), flags);
+        all_fit &= fits;
+        if (size == 1)
+            memcpy((char *)to + i, &bytes, sizeof bytes);
+        else
+            pl_vf_store((char *)to + 4 * i, (pl_vf)y);
+    }
+    return pl_vf_sum(pl_vf_keep(~all_fit, pl_vf_splat(1))) == 0 ? whole : 0;
+}
+
 #ifdef PL_HAS_FLOAT16
 static void from_float16(void *to, const void *from, int64_t count) {
     int64_t i = 0;
@@ -217,5 +235,7 @@ const struct pl_elementwise_kernels PL_FOR_ISA(pl_elementwise_kernels) = {
 #endif
     .floats = apply_to_floats,
     .words = pl_apply_to_words,
+    .others = pl_apply_to_others,
+    .truncate = truncate_floats,
     .gather = gather,
 };

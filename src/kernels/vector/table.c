@@ -9,7 +9,7 @@
 
 extern const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[], PL_FOR_ISA(pl_int8_gemm_kernels)[],
     PL_FOR_ISA(pl_compressed_gemm_kernels)[], PL_FOR_ISA(pl_bfloat16_gemm_kernels)[],
-    PL_FOR_ISA(pl_rounded_gemm_kernels)[], pl_wide_gemm_kernels[];
+    PL_FOR_ISA(pl_rounded_gemm_kernels)[], PL_FOR_ISA(pl_wide_gemm_kernels)[];
 
 static const pl_gemm_kernel *const gemm_lists[] = {
     PL_FOR_ISA(pl_float_gemm_kernels),
@@ -17,7 +17,7 @@ static const pl_gemm_kernel *const gemm_lists[] = {
     PL_FOR_ISA(pl_compressed_gemm_kernels),
     PL_FOR_ISA(pl_rounded_gemm_kernels),
     PL_FOR_ISA(pl_bfloat16_gemm_kernels),
-    pl_wide_gemm_kernels,
+    PL_FOR_ISA(pl_wide_gemm_kernels),
     NULL,
 };
 

@@ -4,12 +4,14 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
+#include "ops/math/reduction.h"
 #include "ops/older/forms.h"
 #include "ops/on_device/forms.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { SOFTMAX, LOG_SOFTMAX, HARDMAX };
+enum { SOFTMAX, LOG_SOFTMAX };
 enum { BAND = 64 }; /* The columns in one item of work. */
 
 /* Before opset 13, all the axes from `axis` on counted as one. */
@@ -42,53 +44,43 @@ typedef struct lines {
 static void softmax_f64(double *y, const double *x, int64_t count, int64_t stride, bool logarithm) {
     double most = -INFINITY, ones = 0, rest = 0;
     for (int64_t i = 0; i < count; i++)
-        most = fmax(most, x[i * stride]);
+        most = x[i * stride] > most ? x[i * stride] : most;
     /* The terms of 1 are counted apart, or they would round small ones out of the logarithm. */
     for (int64_t i = 0; i < count; i++) {
-        double shifted = x[i * stride] - most;
-        *(shifted == 0 ? &ones : &rest) += exp(shifted);
+        double shifted = x[i * stride] - most, term = exp(shifted);
+        ones += shifted == 0;
+        rest += shifted == 0 ? 0 : term;
+        y[i * stride] = logarithm ? shifted : term;
     }
     double log_sum = log1p(ones - 1 + rest);
-    for (int64_t i = 0; i < count; i++) {
-        double shifted = x[i * stride] - most;
-        y[i * stride] = logarithm ? shifted - log_sum : exp(shifted) / (ones + rest);
-    }
+    for (int64_t i = 0; i < count; i++)
+        y[i * stride] = logarithm ? y[i * stride] - log_sum : y[i * stride] / (ones + rest);
 }
 
-/* The first of the greatest wins, and NaN counts as greater than any number. */
-static void hardmax_f64(double *y, const double *x, int64_t count, int64_t stride) {
-    int64_t best = 0;
-    for (int64_t i = 1; i < count && !isnan(x[best * stride]); i++)
-        if (!(x[i * stride] <= x[best * stride])) best = i;
-    for (int64_t i = 0; i < count; i++)
-        y[i * stride] = i == best;
+static void normalize_rows(void *user, int64_t begin, int64_t end, int worker) {
+    const lines *l = user;
+    const pl_run *c = l->run;
+    pl_softmax_rows(c->kernels, (float *)c->out[0]->data + begin * l->count,
+                    (const float *)c->in[0]->data + begin * l->count, end - begin, l->count,
+                    c->node->op->variant == LOG_SOFTMAX);
 }
 
 static void normalize_bands(void *user, int64_t begin, int64_t end, int worker) {
     const lines *l = user;
     const pl_run *c = l->run;
-    int variant = c->node->op->variant;
-    bool logarithm = variant == LOG_SOFTMAX;
+    bool logarithm = c->node->op->variant == LOG_SOFTMAX;
     for (int64_t item = begin; item < end; item++) {
         int64_t column = item % l->bands * BAND, width = pl_min(BAND, l->inner - column);
         int64_t start = item / l->bands * l->count * l->inner + column;
         if (c->out[0]->dtype == PLAIT_FLOAT32) {
             float *y = (float *)c->out[0]->data + start;
             const float *x = (const float *)c->in[0]->data + start;
-            if (l->inner == 1)
-                c->kernels->normalize->softmax(y, x, l->count, logarithm);
-            else
-                c->kernels->normalize->softmax_columns(y, x, l->count, l->inner, width, logarithm);
+            c->kernels->normalize->softmax_columns(y, x, l->count, l->inner, width, logarithm);
             continue;
         }
-        for (int64_t at = start; at < start + width; at++) {
-            double *y = (double *)c->out[0]->data + at;
-            const double *x = (const double *)c->in[0]->data + at;
-            if (variant == HARDMAX)
-                hardmax_f64(y, x, l->count, l->inner);
-            else
-                softmax_f64(y, x, l->count, l->inner, logarithm);
-        }
+        for (int64_t at = start; at < start + width; at++)
+            softmax_f64((double *)c->out[0]->data + at, (const double *)c->in[0]->data + at,
+                        l->count, l->inner, logarithm);
     }
 }
 
@@ -98,7 +90,32 @@ static plait_status run_softmax(pl_run *c) {
     lines l = {c, x->dims[axis], pl_product(x->dims, axis + 1, x->rank)};
     l.bands = pl_ceil_div(l.inner, BAND);
     double cost = (double)l.count * (double)pl_min(l.inner, BAND) + 60;
-    pl_parallel(c->threads, pl_product(x->dims, 0, axis) * l.bands, cost, normalize_bands, &l);
+    int64_t outer = pl_product(x->dims, 0, axis);
+    if (x->dtype == PLAIT_FLOAT32 && l.inner == 1)
+        pl_parallel(c->threads, outer, fmin(cost, 4 * (double)l.count), normalize_rows, &l);
+    else
+        pl_parallel(c->threads, outer * l.bands, cost, normalize_bands, &l);
+    return PLAIT_OK;
+}
+
+/* The first of the greatest wins, and NaN counts as greater than any number. */
+static plait_status run_hardmax(pl_run *c) {
+    const pl_tensor *x = c->in[0], *y = c->out[0];
+    int axis = pl_axis(pl_attr_int(c->node, "axis", -1), x->rank);
+    int64_t count = pl_tensor_count(x) / x->dims[axis],
+            inner = pl_product(x->dims, axis + 1, x->rank);
+    pl_tensor positions;
+    PL_TRY(pl_run_scratch_tensor(c, PLAIT_INT64, 1, &count, &positions));
+    PL_TRY(pl_find_extremes(c, PL_REDUCE_MAX, x, axis, false, &positions));
+    const int64_t *winners = positions.data;
+    memset(y->data, 0, pl_tensor_bytes(y));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at = (i / inner * x->dims[axis] + winners[i]) * inner + i % inner;
+        if (y->dtype == PLAIT_FLOAT32)
+            ((float *)y->data)[at] = 1;
+        else
+            ((double *)y->data)[at] = 1;
+    }
     return PLAIT_OK;
 }
 
@@ -141,16 +158,16 @@ static bool permute_softmax(pl_permuted_node *p) {
 }
 
 #define ALONG_AXIS                                                                                 \
-    .upgrade_before = 13, .upgrade = upgrade_softmax, .infer = infer_softmax, .run = run_softmax,  \
-    .overwrites = PL_INPUT(0),                                                                     \
+    .upgrade_before = 13, .upgrade = upgrade_softmax, .infer = infer_softmax,                      \
+    .computes_in = PL_F32 | PL_F64, .overwrites = PL_INPUT(0),                                     \
     .axes = PL_AXES(track_softmax, PL_INPUT(0), .permute = permute_softmax)
 
 const pl_op pl_nn_softmax_ops[] = {
-    {"Softmax", .variant = SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_softmax,
+    {"Softmax", .variant = SOFTMAX, .run = run_softmax, .vjp = vjp_softmax,
      .device = &pl_softmax_on_device, ALONG_AXIS, .older = pl_older_softmax},
-    {"LogSoftmax", .variant = LOG_SOFTMAX, .computes_in = PL_F32 | PL_F64, .vjp = vjp_log_softmax,
+    {"LogSoftmax", .variant = LOG_SOFTMAX, .run = run_softmax, .vjp = vjp_log_softmax,
      .device = &pl_log_softmax_on_device, ALONG_AXIS, .older = pl_older_softmax},
-    {"Hardmax", .variant = HARDMAX, .computes_in = PL_F64, .flags = PL_OP_ZERO_GRADIENT, ALONG_AXIS,
+    {"Hardmax", .run = run_hardmax, .flags = PL_OP_ZERO_GRADIENT, ALONG_AXIS,
      .older = pl_older_softmax},
     {0},
 };

@@ -89,8 +89,10 @@ typedef struct gather_job {
     size_t width;
 } gather_job;
 
-static inline void gather_each(pl_indexed_axis axis, char *const *data, const int64_t *steps,
-                               int64_t length, size_t width) {
+static inline __attribute__((always_inline)) void gather_each(pl_indexed_axis axis,
+                                                              char *const *data,
+                                                              const int64_t *steps, int64_t length,
+                                                              size_t width) {
     char *to = data[0];
     const char *index = data[1], *from = data[2];
     int64_t index_step = steps[1], from_step = steps[2];
@@ -100,13 +102,19 @@ static inline void gather_each(pl_indexed_axis axis, char *const *data, const in
 
 static void gather_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
     const gather_job *job = user;
-    pl_indexed_axis axis = job->plan.axis;
+    pl_indexed_axis axis = job->plan.axis, usual = {PLAIT_INT64, axis.size, axis.step};
     if (steps[1] == 0 && steps[2] == (int64_t)job->width)
         memcpy(data[0], data[2] + pl_element_offset(axis, data[1]), (size_t)length * job->width);
-    else if (job->width == 4 && axis.index_type == PLAIT_INT64) /* The usual types, as constants. */
-        gather_each((pl_indexed_axis){PLAIT_INT64, axis.size, axis.step}, data, steps, length, 4);
-    else
+    else if (axis.index_type != PLAIT_INT64 || job->width > 8)
         gather_each(axis, data, steps, length, job->width);
+    else if (job->width == 1) /* The usual types, as constants. */
+        gather_each(usual, data, steps, length, 1);
+    else if (job->width == 2)
+        gather_each(usual, data, steps, length, 2);
+    else if (job->width == 4)
+        gather_each(usual, data, steps, length, 4);
+    else
+        gather_each(usual, data, steps, length, 8);
 }
 
 static void gather_range(void *user, int64_t begin, int64_t end, int worker) {

@@ -207,12 +207,12 @@ static plait_status run_range(pl_run *c) {
     } block[BLOCK];
     for (int64_t done = 0; done < y->dims[0]; done += BLOCK) {
         int64_t count = pl_min(BLOCK, y->dims[0] - done);
-        for (int64_t i = 0; i < count; i++) {
-            if (is_float)
+        if (is_float)
+            for (int64_t i = 0; i < count; i++)
                 block[i].real = start + (double)(done + i) * delta;
-            else
-                block[i].whole = whole_start + (done + i) * whole_delta;
-        }
+        else
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) block[i].whole =
+                whole_start + (done + i) * whole_delta;
         pl_convert(pl_tensor_at(y, done), y->dtype, block, is_float ? PLAIT_FLOAT64 : PLAIT_INT64,
                    count);
     }

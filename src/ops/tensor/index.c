@@ -20,8 +20,13 @@ typedef struct index_check {
 
 static void find_extremes(void *user, char *const *data, const int64_t *steps, int64_t length) {
     index_check check = *(index_check *)user;
-    for (int64_t i = 0; i < length; i++) {
-        int64_t index = pl_load_index(data[0] + i * steps[0], check.dtype);
+    const char *at = data[0];
+    for (int64_t i = 0, step = steps[0]; i < length; i++, at += step) {
+        int64_t index = pl_load_index(at, check.dtype);
+        /* A branch is quicker than a chain of minima, since a new extreme is soon rare. */
+        if ((uint64_t)index - (uint64_t)check.least <=
+            (uint64_t)check.greatest - (uint64_t)check.least)
+            continue;
         check.least = pl_min(check.least, index);
         check.greatest = pl_max(check.greatest, index);
     }
@@ -33,7 +38,8 @@ static plait_status check_indices(pl_run *c, const pl_tensor *indices, int64_t s
     pl_tensor distinct = pl_tensor_distinct(indices); /* Indices are often stretched by Expand. */
     pl_strided_iter walk;
     pl_strided_init(&walk, (const pl_tensor *[]){&distinct}, 1);
-    index_check check = {indices->dtype, INT64_MAX, INT64_MIN};
+    index_check check = {indices->dtype};
+    check.least = check.greatest = pl_load_index(indices->data, check.dtype);
     pl_strided_visit(&walk, 0, walk.count, find_extremes, &check);
     if (!pl_index_fits(check.greatest, size)) return pl_fail_index(c->env, check.greatest, size);
     if (!pl_index_fits(check.least, size)) return pl_fail_index(c->env, check.least, size);

@@ -3,6 +3,8 @@
 #include "base/convert.h"
 #include "device/index.h"
 #include "kernels/indexed.h"
+#include "kernels/program.h"
+#include "ops/math/elementwise.h"
 #include "ops/tensor/move.h"
 
 #include <math.h>
@@ -218,17 +220,37 @@ static void round_to_integers(const pl_tensor *tensor, plait_dtype dtype) {
         values[i] = fmin(fmax(rint(values[i]), least), greatest);
 }
 
+/* The same from float32 to bytes, which pictures are made of, in one pass. */
+static void round_to_bytes(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
+    float least = to->dtype == PLAIT_INT8 ? INT8_MIN : 0;
+    const pl_scalar_function steps[] = {{PL_FN_CLAMP, least, least + UINT8_MAX}, {PL_FN_ROUND}};
+    pl_program program;
+    pl_program_begin(&program);
+    int value = pl_program_input(&program, PLAIT_FLOAT32);
+    for (int i = 0; i < PL_COUNT(steps); i++)
+        value = pl_program_apply(&program, steps[i], &value, PLAIT_FLOAT32);
+    program.outputs[program.output_count++] = pl_program_cast(&program, value, to->dtype);
+    pl_instruction room[PL_COUNT(steps) + 1];
+    pl_compiled_program code = pl_compile_program(&program, room);
+    pl_run_program(c->kernels, c->threads, &code, &from, &to);
+}
+
 static plait_status resample_widened(pl_run *c, const pl_resampling *how) {
     const pl_tensor *x = c->in[0], *y = c->out[0];
     bool is_float = pl_dtype_is_float(x->dtype);
-    plait_dtype wide = is_float ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
+    bool is_bytes = x->dtype == PLAIT_UINT8 || x->dtype == PLAIT_INT8;
+    plait_dtype wide = is_float || is_bytes ? PLAIT_FLOAT32 : PLAIT_FLOAT64;
     pl_tensor from, to;
     PL_TRY(pl_run_scratch_tensor(c, wide, x->rank, x->dims, &from));
     PL_TRY(pl_run_scratch_tensor(c, wide, y->rank, y->dims, &to));
-    pl_convert(from.data, wide, x->data, x->dtype, pl_tensor_count(x));
+    pl_map_pair(c, PL_FN_COPY, &from, x, NULL);
     PL_TRY(resample_axes(c, how, &to, &from));
+    if (is_bytes) {
+        round_to_bytes(c, y, &to);
+        return PLAIT_OK;
+    }
     if (!is_float) round_to_integers(&to, y->dtype);
-    pl_convert(y->data, y->dtype, to.data, wide, pl_tensor_count(y));
+    pl_map_pair(c, PL_FN_COPY, y, &to, NULL);
     return PLAIT_OK;
 }
 

@@ -4,6 +4,8 @@
  * fiddly is left to plait._arrays, and other libraries' arrays to plait._ort_value. */
 #include "extension.h"
 
+#include <string.h>
+
 static struct {
     PyObject *ndarray;      /* numpy.ndarray */
     PyObject *helpers;      /* plait._arrays */
@@ -76,23 +78,40 @@ static plait_value *wrap_array(PyObject *array, PyObject *keep) {
     return value;
 }
 
-/* A tensor from (shape, list of bytes). */
-static plait_value *to_strings(PyObject *shape_and_items) {
+/* The bytes of a str or bytes. They last as long as the object and `keep`. */
+static bool to_string(PyObject *object, PyObject *keep, plait_string *out_string) {
+    Py_ssize_t size = 0;
+    const char *data = PyUnicode_Check(object) ? PyUnicode_AsUTF8AndSize(object, &size) : NULL;
+    if (!data) {
+        PyErr_Clear();
+        PyObject *bytes = PyObject_CallMethod(shared.helpers, "encode", "(O)", object);
+        if (bytes && PyList_Append(keep, bytes) == 0) {
+            data = PyBytes_AsString(bytes);
+            size = PyBytes_Size(bytes);
+        }
+        Py_XDECREF(bytes);
+    }
+    *out_string = (plait_string){data, (size_t)size};
+    return data != NULL;
+}
+
+/* A tensor from (shape, list of strings). */
+static plait_value *to_strings(PyObject *shape_and_items, PyObject *keep) {
     PyObject *shape, *items;
     if (!PyArg_ParseTuple(shape_and_items, "OO", &shape, &items)) return NULL;
     int64_t dims[PyBUF_MAX_NDIM];
     int rank = (int)PyTuple_Size(shape);
     for (int axis = 0; axis < rank; axis++)
         dims[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
-    plait_string *strings = PyMem_Calloc((size_t)PyList_Size(items), sizeof *strings);
+    Py_ssize_t count = PyList_Size(items), done = 0;
+    plait_string *strings = PyMem_Calloc((size_t)count, sizeof *strings);
     if (!strings) return (plait_value *)PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < PyList_Size(items); i++) {
-        PyObject *item = PyList_GetItem(items, i);
-        strings[i] = (plait_string){PyBytes_AsString(item), (size_t)PyBytes_Size(item)};
-    }
-    plait_value *value;
+    while (done < count && to_string(PyList_GetItem(items, done), keep, &strings[done]))
+        done++;
+    plait_value *value = NULL;
     plait_error error;
-    if (plait_tensor_create(NULL, PLAIT_STRING, rank, dims, strings, &value, &error))
+    if (done == count &&
+        plait_tensor_create(NULL, PLAIT_STRING, rank, dims, strings, &value, &error))
         py_raise(&error);
     PyMem_Free(strings);
     return value;
@@ -105,7 +124,7 @@ static plait_value *to_tensor(PyObject *object, plait_dtype wanted, PyObject *ke
     if (value || PyErr_Occurred()) return value;
     PyObject *usable = PyObject_CallMethod(shared.helpers, "usable", "Oi", object, (int)wanted);
     if (!usable) return NULL;
-    value = PyTuple_Check(usable) ? to_strings(usable) : wrap_array(usable, keep);
+    value = PyTuple_Check(usable) ? to_strings(usable, keep) : wrap_array(usable, keep);
     Py_DECREF(usable);
     return value;
 }
@@ -232,6 +251,11 @@ static PyObject *from_nest(const plait_value *value, PyObject *owner);
 static PyObject *from_map_item(const plait_value *item, PyObject *owner) {
     if (plait_value_kind(item) != PLAIT_TENSOR || plait_tensor_rank(item) > 0)
         return from_nest(item, owner);
+    if (plait_tensor_dtype(item) == PLAIT_FLOAT32) {
+        float number;
+        memcpy(&number, plait_tensor_data(item), sizeof number);
+        return PyFloat_FromDouble(number);
+    }
     if (plait_dtype_is_float(plait_tensor_dtype(item)))
         return PyFloat_FromDouble(plait_tensor_number(item, 0));
     PyObject *array = from_tensor(item, owner);
@@ -240,36 +264,68 @@ static PyObject *from_map_item(const plait_value *item, PyObject *owner) {
     return scalar;
 }
 
-static PyObject *from_dict(const plait_value *value, PyObject *owner) {
-    PyObject *dict = PyDict_New();
-    for (size_t i = 0; dict && i < plait_value_count(value); i++) {
-        plait_key key = plait_dict_key(value, i);
+static PyObject *names_of(const plait_value *dict) {
+    PyObject *names = PyTuple_New((Py_ssize_t)plait_value_count(dict));
+    for (size_t i = 0; names && i < plait_value_count(dict); i++) {
+        plait_key key = plait_dict_key(dict, i);
         PyObject *name = key.text.data ? from_string(key.text) : PyLong_FromLongLong(key.number);
-        PyObject *item = name ? from_map_item(plait_value_item(value, i), owner) : NULL;
-        if (!item || PyDict_SetItem(dict, name, item) < 0) Py_CLEAR(dict);
-        Py_XDECREF(name);
+        if (!name || PyTuple_SetItem(names, (Py_ssize_t)i, name) < 0) Py_CLEAR(names);
+    }
+    return names;
+}
+
+/* Whether two dictionaries are sure to have the same keys, as those of one ZipMap do. */
+static bool share_keys(const plait_value *a, const plait_value *b) {
+    size_t count = plait_value_count(a);
+    if (count != plait_value_count(b)) return false;
+    for (size_t i = 0; i < count; i++) {
+        plait_key x = plait_dict_key(a, i), y = plait_dict_key(b, i);
+        if (x.text.data != y.text.data || x.number != y.number) return false;
+    }
+    return true;
+}
+
+/* Python's keys for a dictionary, which are kept for those after it that have the same. */
+typedef struct key_cache {
+    const plait_value *dict;
+    PyObject *names;
+} key_cache;
+
+static PyObject *from_dict(const plait_value *value, PyObject *owner, key_cache *keys) {
+    if (!keys->names || !share_keys(keys->dict, value)) {
+        Py_XDECREF(keys->names);
+        *keys = (key_cache){value, names_of(value)};
+    }
+    PyObject *dict = keys->names ? PyDict_New() : NULL;
+    for (size_t i = 0, count = plait_value_count(value); dict && i < count; i++) {
+        PyObject *item = from_map_item(plait_value_item(value, i), owner);
+        if (!item || PyDict_SetItem(dict, PyTuple_GetItem(keys->names, (Py_ssize_t)i), item) < 0)
+            Py_CLEAR(dict);
         Py_XDECREF(item);
     }
     return dict;
 }
 
-static PyObject *from_list(const plait_value *value, PyObject *owner) {
+static PyObject *from_list(const plait_value *value, PyObject *owner, key_cache *keys) {
     PyObject *list = PyList_New((Py_ssize_t)plait_value_count(value));
     for (size_t i = 0; list && i < plait_value_count(value); i++) {
-        PyObject *item = from_nest(plait_value_item(value, i), owner);
+        const plait_value *each = plait_value_item(value, i);
+        PyObject *item = plait_value_kind(each) == PLAIT_DICT ? from_dict(each, owner, keys)
+                                                              : from_nest(each, owner);
         if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0) Py_CLEAR(list);
     }
     return list;
 }
 
 static PyObject *from_nest(const plait_value *value, PyObject *owner) {
-    switch (plait_value_kind(value)) {
-    case PLAIT_TENSOR: return from_tensor(value, owner);
-    case PLAIT_DEVICE_TENSOR: return py_from_device_tensor(value);
-    case PLAIT_LIST: return from_list(value, owner);
-    case PLAIT_DICT: return from_dict(value, owner);
-    default: Py_RETURN_NONE;
-    }
+    plait_kind kind = plait_value_kind(value);
+    if (kind == PLAIT_NONE) Py_RETURN_NONE;
+    if (kind == PLAIT_TENSOR) return from_tensor(value, owner);
+    if (kind == PLAIT_DEVICE_TENSOR) return py_from_device_tensor(value);
+    key_cache keys = {0};
+    PyObject *object = (kind == PLAIT_LIST ? from_list : from_dict)(value, owner, &keys);
+    Py_XDECREF(keys.names);
+    return object;
 }
 
 static void release_owner(PyObject *owner) {

@@ -49,7 +49,8 @@ NUMBER_OF = {
 }
 
 
-def _encode(item: object) -> bytes:
+def encode(item: object) -> bytes:
+    """The bytes of an element of an array of strings."""
     if isinstance(item, bytes):
         return item
     if isinstance(item, str):
@@ -57,8 +58,8 @@ def _encode(item: object) -> bytes:
     raise TypeError(f"expected an array of numbers or strings, but found {type(item).__name__}")
 
 
-def usable(value: Any, wanted: int) -> NDArray[Any] | tuple[tuple[int, ...], list[bytes]]:
-    """An array that can be read in place, or the shape and bytes of an array of strings.
+def usable(value: Any, wanted: int) -> NDArray[Any] | tuple[tuple[int, ...], list[Any]]:
+    """An array that can be read in place, or the shape and elements of an array of strings.
 
     Plain numbers and lists have no element type of their own, so they take the wanted one.
     """
@@ -67,7 +68,7 @@ def usable(value: Any, wanted: int) -> NDArray[Any] | tuple[tuple[int, ...], lis
     if is_plain and array.dtype.kind in "iu" and not np.array_equal(array, value):
         raise ValueError(f"{array.dtype} cannot hold a fraction")
     if array.dtype.kind in "OSUT":
-        return array.shape, [_encode(item) for item in array.ravel().tolist()]
+        return array.shape, array.ravel().tolist()
     native = array.dtype.newbyteorder("=")
     if native not in NUMBER_OF:
         raise TypeError(f"ONNX has no element type like {array.dtype}")

@@ -30,10 +30,20 @@ uint64_t pl_hash_more(uint64_t hash, const void *bytes, size_t size) {
     return hash;
 }
 
+/* From 1 to 7 bytes as a little-endian word. A copy in pieces would stall the load after it. */
+static uint64_t short_word(const uint8_t *bytes, size_t size) {
+    if (size < 4)
+        return bytes[0] | (uint64_t)bytes[size / 2] << size / 2 * 8 |
+               (uint64_t)bytes[size - 1] << (size - 1) * 8;
+    uint32_t low, high;
+    memcpy(&low, bytes, sizeof low);
+    memcpy(&high, bytes + size - sizeof high, sizeof high);
+    return low | (uint64_t)high << (size - sizeof high) * 8;
+}
+
 uint64_t pl_hash_end(uint64_t hash, const void *bytes, size_t size) {
-    uint64_t word = 0;
-    size_t left = size % sizeof word;
-    if (left > 0) memcpy(&word, (const char *)bytes + size - left, left);
+    size_t left = size % sizeof(uint64_t);
+    uint64_t word = left ? short_word((const uint8_t *)bytes + size - left, left) : 0;
     return mix(mix(pl_hash_more(hash, bytes, size), word), 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <limits.h>
 #include <string.h>
 
 /* Cheaper than zeroing the whole struct, which is mostly a shape that nothing reads. */
@@ -11,6 +12,10 @@ static void clear(pl_value *value) {
 
 void pl_value_release(pl_value *value) {
     if (value->kind == PLAIT_TENSOR) {
+        pl_buffer_release(value->tensor.buffer);
+    } else if (pl_dict_is_packed(value)) {
+        for (size_t i = 0; i < value->count; i++)
+            pl_value_release(&value->items[i]);
         pl_buffer_release(value->tensor.buffer);
     } else if (value->kind != PLAIT_NONE) {
         for (size_t i = 0; i < value->count; i++) {
@@ -48,6 +53,12 @@ plait_status pl_value_share(pl_env *env, const pl_value *value, pl_value *out_va
 }
 
 plait_status pl_value_reserve(pl_env *env, pl_value *value, size_t count) {
+    if (pl_dict_is_packed(value)) {
+        pl_value loose;
+        PL_TRY(pl_value_share(env, value, &loose));
+        pl_value_release(value);
+        pl_value_move(value, &loose);
+    }
     /* The keys grow in step with the items, whose capacity stands for both. */
     size_t capacity = value->capacity;
     if (value->kind == PLAIT_DICT)
@@ -74,15 +85,67 @@ void pl_list_erase(pl_value *list, size_t position) {
 
 plait_status pl_dict_append(pl_env *env, pl_value *dict, pl_key key, pl_value *item) {
     char *text = key.text.data ? pl_alloc_zeroed(env, key.text.size + 1, 1) : NULL;
-    if ((key.text.data && !text) ||
-
-        pl_list_insert(env, dict, dict->count, item)) {
+    if ((key.text.data && !text) || pl_list_insert(env, dict, dict->count, item)) {
         pl_free(text);
         pl_value_release(item);
         return pl_status(env);
     }
     if (text) key.text.data = memcpy(text, key.text.data, key.text.size);
     dict->keys[dict->count - 1] = key;
+    return PLAIT_OK;
+}
+
+/* Copies keys, with their text after them. */
+static void copy_keys(pl_key *to, const pl_key *from, size_t count) {
+    char *text = (char *)(to + count);
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from[i];
+        if (!from[i].text.data) continue;
+        to[i].text.data = memcpy(text, from[i].text.data, from[i].text.size);
+        text += from[i].text.size;
+        *text++ = '\0';
+    }
+}
+
+plait_status pl_list_of_rows(pl_env *env, const pl_tensor *matrix, const pl_key *keys,
+                             pl_value *out_list) {
+    size_t rows = (size_t)matrix->dims[0], width = (size_t)matrix->dims[1];
+    size_t size = pl_dtype_size(matrix->dtype), key_bytes = width * sizeof *keys;
+    *out_list = (pl_value){0};
+    if (rows > INT_MAX / (width + 2)) /* That many references could not be counted. */
+        return pl_fail(env, PLAIT_LIMIT_EXCEEDED, "%zu maps of %zu are too many", rows, width);
+    for (size_t i = 0; i < width; i++)
+        key_bytes += keys[i].text.size + 1;
+    size_t numbers_at = rows * width * sizeof(pl_value);
+    size_t keys_at = numbers_at + (size_t)pl_round_up((int64_t)(rows * width * size), 8);
+    pl_buffer *storage = pl_buffer_create(env, keys_at + key_bytes);
+    pl_value *dicts = storage ? pl_alloc(env, rows, sizeof *dicts) : NULL;
+    if (!dicts) {
+        pl_buffer_release(storage);
+        return pl_status(env);
+    }
+    pl_value *item = storage->data;
+    char *number = memcpy((char *)storage->data + numbers_at, matrix->data, rows * width * size);
+    pl_key *own_keys = (pl_key *)((char *)storage->data + keys_at);
+    copy_keys(own_keys, keys, width);
+    for (pl_value *dict = dicts; dict < dicts + rows; dict++) {
+        clear(dict);
+        dict->kind = PLAIT_DICT;
+        dict->count = width;
+        dict->items = item;
+        dict->keys = own_keys;
+        dict->tensor.buffer = storage;
+        for (size_t i = 0; i < width; i++, item++, number += size) {
+            clear(item);
+            item->kind = PLAIT_TENSOR;
+            item->tensor.dtype = matrix->dtype;
+            item->tensor.data = number;
+            item->tensor.buffer = storage;
+        }
+    }
+    atomic_fetch_add(&storage->references, (int)(rows * (width + 1)));
+    pl_buffer_release(storage);
+    *out_list = (pl_value){PLAIT_LIST, rows, rows, dicts};
     return PLAIT_OK;
 }
 

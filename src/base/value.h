@@ -20,7 +20,8 @@ typedef struct plait_value {
     size_t count, capacity;    /* Of a list's or dictionary's items. */
     struct plait_value *items; /* In order of insertion. */
     pl_key *keys;              /* A dictionary's, beside the items. Their text ends in a NUL. */
-    /* A tensor's elements. A list may keep its element type in `tensor.dtype` while it is empty. */
+    /* A tensor's elements. A list may keep its element type in `tensor.dtype` while it is empty.
+     * A packed dictionary keeps a reference to its storage in `tensor.buffer`. */
     pl_tensor tensor;
 } pl_value;
 
@@ -50,6 +51,17 @@ void pl_list_erase(pl_value *list, size_t position);
 /* Moves `item` into a dictionary under a copy of `key`, which it does not have yet. The item is
  * released on failure. */
 plait_status pl_dict_append(pl_env *env, pl_value *dict, pl_key key, pl_value *item);
+
+/* A list of dictionaries, one for each row of a dense matrix of numbers, from the distinct `keys`
+ * of its columns to scalars. They are packed: their keys, items and numbers lie in one new buffer.
+ */
+plait_status pl_list_of_rows(pl_env *env, const pl_tensor *matrix, const pl_key *keys,
+                             pl_value *out_list);
+
+/* Whether a value is such a dictionary. It ceases to be one if it grows. */
+static inline bool pl_dict_is_packed(const pl_value *value) {
+    return value->kind == PLAIT_DICT && value->tensor.buffer;
+}
 
 /* The key for a C string, which it borrows. */
 pl_key pl_text_key(const char *text);

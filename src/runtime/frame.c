@@ -262,6 +262,7 @@ static bool can_hand_over(const pl_tensor *tensor) {
 
 /* Cuts an output loose from the workspace, the constants, the inputs and the other outputs. */
 static plait_status detach(pl_env *env, pl_frame *frame, pl_value *value) {
+    if (pl_dict_is_packed(value)) return PLAIT_OK;
     for (size_t i = 0; i < value->count; i++)
         PL_TRY(detach(env, frame, &value->items[i]));
     if (value->kind != PLAIT_TENSOR || pl_tensor_is_on_device(&value->tensor)) return PLAIT_OK;

@@ -1,4 +1,5 @@
 /* The operations on nested values, through the public API. */
+#include "base/value.h"
 #include "plait/plait.h"
 #include "support/suite.h"
 
@@ -238,7 +239,31 @@ START_TEST(nesting_is_bounded) {
     plait_value_release(deep);
 }
 
+/* ZipMap gives these. */
+START_TEST(packed_dictionaries_change_and_outlive_each_other_like_any) {
+    plait_value *scores = ramp(3, 2, 10);
+    pl_value list, last;
+    pl_key keys[] = {pl_text_key("a"), pl_text_key("")};
+    ck_assert_ok(pl_list_of_rows(test_env, &scores->tensor, keys, &list));
+    plait_value_release(scores);
+    with(with(plait_value_item(&list, 0), "a", ramp(1, 1, 7)), "new", ramp(1, 1, 8));
+    with(plait_value_item(&list, 1), "", ramp(1, 1, 9));
+    static const double wanted[][3] = {{7, 11, 8}, {12, 9}, {14, 15}};
+    for (size_t row = 0; row < 3; row++) {
+        const plait_value *dict = plait_value_item(&list, row);
+        ck_assert_uint_eq(plait_value_count(dict), row ? 2 : 3);
+        ck_assert_str_eq(plait_dict_key(dict, 0).text.data, "a");
+        for (size_t i = 0; i < plait_value_count(dict); i++)
+            ck_assert(plait_tensor_number(plait_value_item(dict, i), 0) == wanted[row][i]);
+    }
+    ck_assert_ok(pl_value_share(test_env, pl_dict_find(&list.items[2], keys[1]), &last));
+    pl_value_release(&list);
+    ck_assert(plait_tensor_number(&last, 0) == 15);
+    pl_value_release(&last);
+}
+
 void pl_add_tests(TCase *tests) {
+    tcase_add_test(tests, packed_dictionaries_change_and_outlive_each_other_like_any);
     tcase_add_test(tests, new_like_keeps_structure_and_types);
     tcase_add_test(tests, resize_as_reuses_buffers_and_drops_extras);
     tcase_add_test(tests, set_shares_and_copy_does_not);

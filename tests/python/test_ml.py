@@ -130,6 +130,67 @@ def test_membership():
     assert_close(run_plait(*ml("TreeEnsemble", x, version=5, **STUMP))[0], expected, 0)
 
 
+EDGES = np.float64([-np.inf, -1, -0.0, 5e-324, 1, np.nextafter(1, 2), 3, np.inf, np.nan])
+COMPARISONS = [np.less_equal, np.less, np.greater_equal, np.greater, np.equal, np.not_equal]
+
+
+def holds(mode, x, threshold, members, takes_missing):
+    if np.isnan(x) or (mode < 6 and np.isnan(threshold)):
+        return takes_missing
+    return x in members if mode == 6 else COMPARISONS[mode](x, threshold)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_deep_trees_with_shared_nodes_and_extreme_thresholds(seed):
+    rng, count, leaves = np.random.default_rng(seed), 60, 9
+    modes, splits = rng.integers(0, 7, count), rng.choice(EDGES, count)
+    features, missing = rng.integers(0, 3, count), rng.integers(0, 2, count)
+    sets = [rng.choice(EDGES[:-1], rng.integers(6) * (mode == 6)) for mode in modes]
+    children = np.arange(count) + rng.integers(1, 5, (2, count))
+    ends = (children >= count) | (rng.random((2, count)) < 0.07)
+    children[ends] = rng.integers(0, leaves, ends.sum())
+    roots, x = rng.integers(0, count, 11), rng.choice(EDGES, (83, 3))
+
+    def leaf_of(row, at):
+        side = int(holds(modes[at], row[features[at]], splits[at], sets[at], missing[at]))
+        return children[side, at] if ends[side, at] else leaf_of(row, children[side, at])
+
+    members = [np.append(each, np.nan) for each, mode in zip(sets, modes, strict=True) if mode == 6]
+    tensors = {
+        "nodes_modes": modes.astype(np.uint8),
+        "nodes_splits": splits,
+        "membership_values": np.concatenate(members),
+        "leaf_weights": 16.0 ** np.arange(leaves),
+    }
+    attrs = {name: numpy_helper.from_array(each) for name, each in tensors.items()}
+    for side, name in enumerate(["false", "true"]):
+        attrs |= {f"nodes_{name}nodeids": children[side], f"nodes_{name}leafs": ends[side] * 1}
+    attrs |= {"nodes_featureids": features, "nodes_missing_value_tracks_true": missing}
+    attrs |= {"n_targets": 1, "tree_roots": roots, "leaf_targetids": [0] * leaves}
+    expected = np.float64([[sum(16 ** leaf_of(row, root) for root in roots)] for row in x])
+    np.testing.assert_array_equal(
+        run_plait(*ml("TreeEnsemble", x, version=5, **attrs))[0], expected
+    )
+
+
+def test_a_forest_that_overflows_the_cache():
+    rng, depth = np.random.default_rng(0), 14
+    count = 2**depth - 1
+    below, is_last = 2 * np.arange(count) + 1, (np.arange(count) >= count // 2) * 1
+    attrs = STUMP | {"n_targets": 1, "membership_values": None, "leaf_targetids": [0] * (count + 1)}
+    attrs |= {
+        "nodes_featureids": rng.integers(0, 30, count),
+        "nodes_modes": numpy_helper.from_array(np.zeros(count, np.uint8)),
+        "nodes_splits": numpy_helper.from_array(rng.normal(0, 0.3, count)),
+        "nodes_missing_value_tracks_true": None,
+        "leaf_weights": numpy_helper.from_array(np.arange(count + 1.0)),
+    }
+    for side, name in enumerate(["false", "true"]):
+        attrs[f"nodes_{name}nodeids"] = below + side - count * is_last
+        attrs[f"nodes_{name}leafs"] = is_last
+    assert_same_as_oracles(*ml("TreeEnsemble", rng.normal(size=(1100, 30)), version=5, **attrs))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -192,6 +253,24 @@ def test_support_vector_machines(kernel, sizes):
     assert_same_as_oracles(*ml("SVMClassifier", x, **common, **chances), 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "parameters", "centre"),
+    [("RBF", [0.2, 0, 0], 3000), ("POLY", [0.01, 2, 2.5], 1), ("POLY", [0.01, 0.5, 11], 1)],
+)
+def test_kernels_far_from_the_origin_and_of_any_degree(kernel, parameters, centre):
+    rng = np.random.default_rng(0)
+    x, vectors = (rng.normal(centre, 1, (count, 5)).astype("f") for count in (21, 37))
+    weights, (gamma, offset, degree) = rng.normal(size=37).astype("f"), parameters
+    distances = ((x[:, None].astype("d") - vectors) ** 2).sum(2)
+    products = gamma * x.astype("d") @ vectors.T + offset
+    expected = (np.exp(-gamma * distances) if kernel == "RBF" else products**degree) @ weights
+    attrs = {"kernel_type": kernel, "kernel_params": np.float32(parameters), "rho": [0.0]}
+    attrs |= {"n_supports": 37, "support_vectors": vectors.ravel(), "coefficients": weights}
+    (together,) = run_plait(*ml("SVMRegressor", x, **attrs))
+    assert_close(together, expected[:, None].astype("f"), 1e-5)
+    assert_close(run_plait(*ml("SVMRegressor", x[2:3], **attrs))[0], together[2:3], 0)
+
+
 ROWS = np.float32([[1, -4, 0], [0, 0, 0], [np.nan, 2, 3]])
 WORDS = texts("b", "", "z", "a")
 
@@ -218,6 +297,14 @@ WORDS = texts("b", "", "z", "a")
                 ("CategoryMapper", {"cats_strings": ["a", "b"], "cats_int64s": [5, 0]}),
                 ("LabelEncoder", {"classes_strings": ["a", "b"], "default_string": "?"}),
             ]
+        ),
+        *(
+            (
+                "LabelEncoder",
+                [np.int64([-3, 4, 5, 2**63 - 1, -(2**63), -4, 0])],
+                {"keys_int64s": [4, -3, far], "values_int64s": [1, 2, 3]},
+            )
+            for far in (0, 2**63 - 1)
         ),
         ("LabelEncoder", [WORDS], {"keys_strings": ["", "a"], "values_floats": [1.5, 2]}),
         (

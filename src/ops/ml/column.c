@@ -74,6 +74,23 @@ static plait_string key_bytes(const pl_key_index *index, plait_dtype dtype, cons
     return (plait_string){(const char *)room, sizeof *room};
 }
 
+static void tabulate(pl_prepare *c, pl_key_index *index, const number *keys, int64_t count) {
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    for (int64_t i = 0; i < count; i++) {
+        least = pl_min(least, keys[i].whole);
+        greatest = pl_max(greatest, keys[i].whole);
+    }
+    uint64_t spread = (uint64_t)greatest - (uint64_t)least;
+    if (spread > 8 * (uint64_t)count + 256) return;
+    int64_t *table = pl_prepare_alloc(c, spread + 1, sizeof *table);
+    if (!table) return;
+    index->table = memset(table, -1, (spread + 1) * sizeof *table);
+    index->least = (uint64_t)least;
+    index->table_size = spread + 1;
+    for (int64_t i = 0; i < count; i++)
+        table[keys[i].whole - least] = i;
+}
+
 const pl_key_index *pl_prepare_index(pl_prepare *c, const pl_tensor *keys) {
     pl_key_index *index = pl_arena_alloc(c->env, c->arena, 1, sizeof *index);
     number *numbers = pl_prepare_alloc(c, (size_t)keys->dims[0], sizeof *numbers);
@@ -87,10 +104,12 @@ const pl_key_index *pl_prepare_index(pl_prepare *c, const pl_tensor *keys) {
         if (pl_map_store(c->env, index->positions, key.data, key.size, (char *)numbers + i))
             return NULL;
     }
-    return index;
+    if (index->dtype == PLAIT_INT64 && keys->dims[0] > 0)
+        tabulate(c, index, numbers, keys->dims[0]);
+    return pl_failed(c->env) ? NULL : index;
 }
 
-int64_t pl_index_find(const pl_key_index *index, plait_dtype dtype, const void *element) {
+int64_t pl_index_search(const pl_key_index *index, plait_dtype dtype, const void *element) {
     number room;
     plait_string key = key_bytes(index, dtype, element, &room);
     const char *slot = pl_map_find(index->positions, key.data, key.size);

@@ -3,6 +3,7 @@
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
 #include "ops/ml/column.h"
+#include "ops/tensor/move.h"
 
 #include <string.h>
 
@@ -88,7 +89,7 @@ static plait_status run_mapping(pl_run *c) {
         int64_t at = index ? pl_index_find(index, x->dtype, key) : *(const int64_t *)key;
         if (at >= 0 && at < t.values.dims[0])
             value = t.values.data ? (const char *)t.values.data + at * to_size : (const void *)&at;
-        memcpy((char *)y->data + i * to_size, value, (size_t)to_size);
+        pl_move_element((char *)y->data + i * to_size, value, (size_t)to_size);
     }
     return PLAIT_OK;
 }
@@ -112,11 +113,12 @@ static plait_status run_one_hot(pl_run *c) {
     const pl_tensor *x = c->in[0];
     float *y = memset(c->out[0]->data, 0, pl_tensor_bytes(c->out[0]));
     int64_t width = c->out[0]->dims[x->rank], size = (int64_t)pl_dtype_size(x->dtype);
+    bool allows_others = pl_attr_int(c->node, "zeros", 1);
     for (int64_t i = 0, count = pl_tensor_count(x); i < count; i++) {
         int64_t at = pl_index_find(c->state, x->dtype, (const char *)x->data + i * size);
         if (at >= 0)
             y[i * width + at] = 1;
-        else if (!pl_attr_int(c->node, "zeros", 1))
+        else if (!allows_others)
             return pl_run_fail(c, "element %lld is not one of the categories", (long long)i);
     }
     return PLAIT_OK;

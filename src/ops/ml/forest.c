@@ -4,6 +4,7 @@
 #include "ops/ml/column.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* In the order in which TreeEnsemble numbers them. */
 static const struct {
@@ -62,8 +63,9 @@ static plait_status allocate_forest(reader *r, int64_t trees, int64_t nodes, int
     pl_forest *f = r->forest;
     f->node_count = (int32_t)nodes;
     f->vote_count = (int32_t)votes;
-    f->roots = pl_prepare_alloc(r->c, (size_t)trees, sizeof *f->roots);
-    f->nodes = pl_prepare_alloc(r->c, (size_t)nodes, sizeof *f->nodes);
+    f->roots = pl_alloc(r->env, (size_t)trees, sizeof *f->roots);
+    f->nodes = pl_alloc_zeroed(r->env, (size_t)nodes, sizeof *f->nodes);
+    f->order = pl_alloc(r->env, (size_t)nodes, sizeof *f->order);
     f->votes = pl_prepare_alloc(r->c, (size_t)votes, sizeof *f->votes);
     return pl_status(r->env);
 }
@@ -84,15 +86,16 @@ static plait_status set_vote(reader *r, int32_t at, int64_t target, double weigh
     return require_index(r, "target", target, r->target_count);
 }
 
-static pl_tree_node leaf_at(int32_t i) {
-    return (pl_tree_node){.next = {i, i}, .is_leaf = true};
-}
-
 /* TreeEnsemble numbers branches and leaves apart, by their positions. Here the leaves come last. */
+
+static int compare_reals(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
 
 static plait_status read_sets(reader *r) {
     pl_tensor values = read_numbers(r, "membership_values", -1);
-    const double *members = r->forest->members = pl_prepare_reals(r->c, &values);
+    double *members = r->forest->members = pl_prepare_reals(r->c, &values);
     PL_TRY(pl_status(r->env));
     int32_t at = 0;
     for (pl_tree_node *node = r->forest->nodes; node < r->forest->nodes + r->count; node++) {
@@ -103,6 +106,7 @@ static plait_status read_sets(reader *r) {
         while (at < values.dims[0] && !isnan(members[at]))
             at++;
         node->run.count = at++ - node->run.first;
+        qsort(members + node->run.first, (size_t)node->run.count, sizeof *members, compare_reals);
     }
     return PLAIT_OK;
 }
@@ -127,10 +131,7 @@ static plait_status read_by_position(reader *r) {
         }
     }
     for (int32_t i = 0; i < leaves; i++) {
-        pl_tree_node *leaf = &f->nodes[r->count + i];
-        *leaf = leaf_at((int32_t)r->count + i);
-        leaf->run.first = i;
-        leaf->run.count = 1;
+        f->nodes[r->count + i] = (pl_tree_node){.run = {i, 1}, .is_leaf = true};
         PL_TRY(set_vote(r, i, targets[i], pl_tensor_float(&weights, i)));
     }
     for (; f->tree_count < roots.dims[0]; f->tree_count++) {
@@ -181,7 +182,7 @@ static plait_status list_nodes(reader *r, directory *d, const int64_t *trees,
 static plait_status link_node(reader *r, const directory *d, int32_t i) {
     plait_string name = ((const plait_string *)r->modes.data)[i];
     if (pl_string_is(name, "LEAF")) {
-        r->forest->nodes[i] = leaf_at(i);
+        r->forest->nodes[i].is_leaf = true;
         return PLAIT_OK;
     }
     for (int side = 0; side < 2; side++)
@@ -245,19 +246,20 @@ static plait_status read_by_name(reader *r) {
 }
 
 /* Takes away nodes that nothing leads to, for as long as there are any. A cycle would be left. */
-static plait_status refuse_cycles(pl_env *env, const pl_forest *f) {
-    int32_t *parents = pl_alloc_zeroed(env, 2 * (size_t)f->node_count, sizeof *parents);
+static plait_status put_in_order(pl_env *env, const pl_forest *f) {
+    int32_t *parents = pl_alloc_zeroed(env, (size_t)f->node_count, sizeof *parents), count = 0;
     if (!parents) return pl_status(env);
-    int32_t *taken = parents + f->node_count, count = 0;
     for (int32_t i = 0; i < f->node_count; i++)
         for (int side = 0; side < 2 && !f->nodes[i].is_leaf; side++)
             parents[f->nodes[i].next[side]]++;
-    for (int32_t i = 0; i < f->node_count; i++)
-        if (parents[i] == 0) taken[count++] = i;
-    for (int32_t i = 0; i < count; i++) {
-        const pl_tree_node *node = &f->nodes[taken[i]];
-        for (int side = 0; side < 2 && !node->is_leaf; side++)
-            if (--parents[node->next[side]] == 0) taken[count++] = node->next[side];
+    for (int32_t top = 0, taken = 0; top < f->node_count; top++) {
+        if (parents[top] == 0) f->order[count++] = top;
+        for (; taken < count; taken++) {
+            const pl_tree_node *node = &f->nodes[f->order[taken]];
+            parents[f->order[taken]] = -1;
+            for (int side = 0; side < 2 && !node->is_leaf; side++)
+                if (--parents[node->next[side]] == 0) f->order[count++] = node->next[side];
+        }
     }
     pl_free(parents);
     return count == f->node_count ? PLAIT_OK
@@ -265,7 +267,6 @@ static plait_status refuse_cycles(pl_env *env, const pl_forest *f) {
 }
 
 plait_status pl_read_forest(pl_prepare *c, int64_t target_count, pl_forest *out_forest) {
-    /* A walk reads feature 0 at a leaf too. */
     *out_forest = (pl_forest){.feature_count = 1};
     reader r = {c, c->env, out_forest, target_count};
     pl_tensor features = read_list(&r, "nodes_featureids", -1);
@@ -276,5 +277,11 @@ plait_status pl_read_forest(pl_prepare *c, int64_t target_count, pl_forest *out_
     if (pl_column(c->node, "nodes_missing_value_tracks_true").data)
         r.missing = read_ints(&r, "nodes_missing_value_tracks_true", r.count);
     PL_TRY(pl_attr_find(c->node, "tree_roots") ? read_by_position(&r) : read_by_name(&r));
-    return refuse_cycles(c->env, out_forest);
+    return put_in_order(c->env, out_forest);
+}
+
+void pl_forest_free(pl_forest *forest) {
+    pl_free(forest->roots);
+    pl_free(forest->nodes);
+    pl_free(forest->order);
 }

@@ -1,4 +1,4 @@
-/* Decision trees in the form that is walked, read from either of ONNX's two encodings. */
+/* Decision trees as they are read from either of ONNX's two encodings. */
 #ifndef PL_OPS_ML_FOREST_H
 #define PL_OPS_ML_FOREST_H
 
@@ -13,14 +13,22 @@ enum {
     PL_IN_SET = 1 << 4, /* The test is of membership instead, unless the feature is missing. */
 };
 
+/* Whether a test treats what is below and above alike. */
+static inline bool pl_tests_equality(unsigned test) {
+    return !(test & PL_IS_BELOW) == !(test & PL_IS_ABOVE);
+}
+
+/* Some consecutive items of a list. */
+typedef struct pl_sublist {
+    int32_t first, count;
+} pl_sublist;
+
 typedef struct pl_tree_node {
     union {
         double threshold;
-        struct {
-            int32_t first, count;
-        } run; /* A leaf's votes, or the members of a set. */
+        pl_sublist run; /* A leaf's votes, or the members of a set. */
     };
-    int32_t next[2]; /* If the test fails, and if it holds. A leaf leads to itself. */
+    int32_t next[2]; /* If the test fails, and if it holds. */
     int32_t feature;
     uint8_t test;
     bool is_leaf;
@@ -37,11 +45,15 @@ typedef struct pl_forest {
     int64_t feature_count; /* That a row needs at least. */
     int32_t *roots;
     pl_tree_node *nodes;
-    pl_vote *votes;
-    const double *members;
+    int32_t *order;  /* All the nodes, each ahead of its children, and a tree's together. */
+    pl_vote *votes;  /* These last as long as the compiled node. */
+    double *members; /* Each set's are in order. */
 } pl_forest;
 
-/* Reads the node's trees, whose votes must be for targets under `target_count`. */
+/* Reads the node's trees, whose votes must be for targets under `target_count`. The forest is to be
+ * freed even if this fails. */
 plait_status pl_read_forest(pl_prepare *c, int64_t target_count, pl_forest *out_forest);
+
+void pl_forest_free(pl_forest *forest);
 
 #endif

@@ -1,4 +1,6 @@
 /* Linear models, and support vector machines, of which they are the simplest kind. */
+#include "kernels/elementwise.h"
+#include "kernels/similarity.h"
 #include "ops/ml/predictor.h"
 
 #include <math.h>
@@ -18,16 +20,18 @@ typedef struct layout {
 
 typedef struct machine {
     layout size;
-    kernel_kind kernel;
-    double gamma, offset, degree;
+    pl_similarity vectors;
+    /* What is left to do to its results. A power is to `degree`. */
+    pl_function_kind function;
+    float degree;
     bool one_class;
-    const double *coefficients, *intercepts, *vectors, *chance_slopes, *chance_offsets;
-    int64_t intercept_count;
+    pl_floats intercepts;
+    const float *coefficients, *chance_slopes, *chance_offsets;
     const int64_t *class_sizes;
 } machine;
 
 static int64_t count_of(const pl_node *node, const char *name) {
-    return pl_column(node, name).dims[0];
+    return pl_attr_floats(node, name).count;
 }
 
 static bool is_svm(const pl_node *node) {
@@ -94,68 +98,126 @@ static void infer_machine(pl_infer *c) {
         pl_infer_predictor(c, size.features, size.width);
 }
 
-static const double *reals_of(pl_prepare *c, const char *name) {
-    pl_tensor column = pl_column(c->node, name);
-    return pl_prepare_reals(c, &column);
+static const float *pack_vectors(pl_prepare *c, layout size, int64_t padded_count) {
+    const float *from = pl_attr_floats(c->node, "support_vectors").items;
+    float *panels = pl_prepare_alloc(c, (size_t)(padded_count * size.features), sizeof *panels);
+    for (int64_t i = 0, lanes = c->kernels->lanes; panels && i < size.vectors; i++)
+        for (int64_t k = 0; k < size.features; k++)
+            panels[(i / lanes * size.features + k) * lanes + i % lanes] = *from++;
+    return panels;
+}
+
+static void prepare_vectors(pl_prepare *c, machine *m) {
+    enum { MOST_MULTIPLICATIONS = 8 };
+    pl_floats given = pl_attr_floats(c->node, "kernel_params");
+    float gamma = given.count > 0 ? given.items[0] : 0;
+    float offset = given.count > 1 ? given.items[1] : 0;
+    m->degree = given.count > 2 ? given.items[2] : 0;
+    pl_similarity *v = &m->vectors;
+    *v = (pl_similarity){.features = m->size.features, .scale = 1, .degree = 1};
+    v->count = pl_round_up(m->size.vectors, c->kernels->lanes);
+    v->panels = pack_vectors(c, m->size, v->count);
+    kernel_kind kind = (kernel_kind)kernel_of(c->node);
+    if (kind == LINEAR) return;
+    v->is_distance = kind == RADIAL;
+    v->scale = kind == RADIAL ? -gamma : gamma;
+    v->offset = kind == RADIAL ? 0 : offset;
+    if (kind != POLYNOMIAL)
+        m->function = kind == RADIAL ? PL_FN_EXP : PL_FN_TANH;
+    else if (m->degree >= 1 && m->degree <= MOST_MULTIPLICATIONS && m->degree == floorf(m->degree))
+        v->degree = (int)m->degree;
+    else
+        m->function = PL_FN_POW;
 }
 
 static plait_status prepare_machine(pl_prepare *c) {
     machine *m = pl_arena_alloc(c->env, c->arena, 1, sizeof *m);
     if (!m) return pl_status(c->env);
-    const char *intercepts = is_svm(c->node) ? "rho" : "intercepts";
-    pl_floats parameters = pl_attr_floats(c->node, "kernel_params");
     *m = (machine){
         .size = layout_of(c->node),
-        .kernel = (kernel_kind)kernel_of(c->node),
-        .gamma = parameters.count > 0 ? parameters.items[0] : 0,
-        .offset = parameters.count > 1 ? parameters.items[1] : 0,
-        .degree = parameters.count > 2 ? parameters.items[2] : 0,
+        .function = PL_FN_COPY,
         .one_class = pl_attr_int(c->node, "one_class", 0),
-        .coefficients = reals_of(c, "coefficients"),
-        .intercepts = reals_of(c, intercepts),
-        .vectors = reals_of(c, "support_vectors"),
-        .chance_slopes = reals_of(c, "prob_a"),
-        .chance_offsets = reals_of(c, "prob_b"),
-        .intercept_count = count_of(c->node, intercepts),
+        .intercepts = pl_attr_floats(c->node, is_svm(c->node) ? "rho" : "intercepts"),
+        .coefficients = pl_attr_floats(c->node, "coefficients").items,
+        .chance_slopes = pl_attr_floats(c->node, "prob_a").items,
+        .chance_offsets = pl_attr_floats(c->node, "prob_b").items,
         .class_sizes = pl_attr_ints(c->node, "vectors_per_class").items,
     };
+    if (m->size.vectors && !m->size.fault) prepare_vectors(c, m);
     c->state = m;
     return pl_status(c->env);
 }
 
-/* Degrees are nearly always 2 or 3, for which pow() is slow. */
-static double raised(double x, double degree) {
-    return degree == 2 ? x * x : degree == 3 ? x * x * x : pow(x, degree);
+/* Decisions */
+
+/* A few rows, of features or of their similarities to the support vectors. */
+typedef struct operand {
+    const float *data;
+    int64_t rows, step;
+} operand;
+
+static operand compare_with_vectors(const pl_run *c, operand x, float *room) {
+    const machine *m = c->state;
+    c->kernels->similarity->compare(&m->vectors, x.data, x.rows, room);
+    pl_span span = {room, {room}, 0, x.rows * m->vectors.count};
+    if (m->function == PL_FN_POW) span = (pl_span){room, {room, &m->degree}, 1 << 1, span.count};
+    if (m->function != PL_FN_COPY)
+        pl_apply(c->kernels, &(pl_scalar_function){m->function}, PLAIT_FLOAT32, &span);
+    return (operand){room, x.rows, m->vectors.count};
 }
 
-static double similarity(const machine *m, const double *x, const double *vector) {
-    if (m->kernel == RADIAL)
-        return exp(-m->gamma * pl_squared_distance(x, vector, m->size.features));
-    double product = pl_dot_reals(x, vector, m->size.features);
-    if (m->kernel == LINEAR) return product;
-    product = m->gamma * product + m->offset;
-    return m->kernel == SIGMOID ? tanh(product) : raised(product, m->degree);
+/* Adds to one decision of each row the share of columns [first, first + count), weighted by the
+ * same columns of a row of the coefficients. */
+static void add_share(const pl_run *c, operand x, int64_t row, int64_t first, int64_t count,
+                      double *decision) {
+    const machine *m = c->state;
+    int64_t length = m->size.vectors ? m->size.vectors : m->size.features;
+    c->kernels->similarity->add_dots(decision, m->size.sums, x.data + first, x.step, x.rows,
+                                     m->coefficients + row * length + first, count);
 }
 
-/* Each pair of classes decides between its two, from the vectors of those two, and the class with
- * the most wins is returned. The coefficients have a row for each of a class's opponents. */
-static int64_t hold_duels(const machine *m, const double *similar, double *decisions,
-                          double *wins) {
-    int64_t classes = m->size.classes, vectors = m->size.vectors, pair = 0, best = 0;
+static bool holds_duels(layout size) {
+    return size.vectors && size.classes;
+}
+
+/* In a duel, a pair of classes decides between its two from the vectors of those two. The
+ * coefficients then have a row for each of a class's opponents. */
+static void decide(const pl_run *c, operand x, double *decisions) {
+    const machine *m = c->state;
+    const layout size = m->size;
+    for (int64_t i = 0; i < size.sums; i++) {
+        float intercept = m->intercepts.count ? m->intercepts.items[i % m->intercepts.count] : 0;
+        for (int64_t row = 0; row < x.rows; row++)
+            decisions[row * size.sums + i] = intercept;
+        if (!holds_duels(size))
+            add_share(c, x, i, 0, size.vectors ? size.vectors : size.features, decisions + i);
+    }
     const int64_t *sizes = m->class_sizes;
-    memset(wins, 0, (size_t)classes * sizeof *wins);
-    for (int64_t i = 0, own = 0; i < classes; own += sizes[i++]) {
-        for (int64_t j = i + 1, other = own + sizes[i]; j < classes; other += sizes[j++], pair++) {
-            decisions[pair] =
-                m->intercepts[pair] +
-                pl_dot_reals(m->coefficients + (j - 1) * vectors + own, similar + own, sizes[i]) +
-                pl_dot_reals(m->coefficients + i * vectors + other, similar + other, sizes[j]);
-            wins[decisions[pair] > 0 ? i : j]++;
+    for (int64_t i = 0, own = 0; holds_duels(size) && i < size.classes; own += sizes[i++]) {
+        for (int64_t j = i + 1, other = own + sizes[i]; j < size.classes; other += sizes[j++]) {
+            add_share(c, x, j - 1, own, sizes[i], decisions);
+            add_share(c, x, i, other, sizes[j], decisions++);
         }
-        if (wins[i] > wins[best]) best = i;
+    }
+}
+
+/* The first of the classes that win the most duels. */
+static int64_t champion(int64_t classes, const double *decisions, int64_t *wins) {
+    if (classes == 2) return !(decisions[0] > 0);
+    memset(wins, 0, (size_t)classes * sizeof *wins);
+    int64_t best = 0;
+    for (int64_t i = 0; i < classes; i++) {
+        for (int64_t j = i + 1; j < classes; j++) {
+            bool won = *decisions++ > 0;
+            wins[i] += won;
+            wins[j] += !won;
+        }
+        best = wins[i] > wins[best] ? i : best;
     }
     return best;
 }
+
+/* Probabilities */
 
 /* With r[i][j] the chance that i beats j, by Platt's sigmoid, the classes' chances p should
  * minimise the sum of (r[j][i] p[i] - r[i][j] p[j])^2. This fills in that quadratic form. */
@@ -173,6 +235,13 @@ static void fill_coupling(const machine *m, const double *decisions, double *q) 
         }
 }
 
+static double dot(const double *x, const double *y, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += x[i] * y[i];
+    return sum;
+}
+
 /* The iteration of Wu, Lin and Weng (2004), stopped where LIBSVM stops it, since its loose
  * tolerance shows in the probabilities that users compare with. */
 static void couple(int64_t n, const double *q, double *p, double *qp) {
@@ -180,67 +249,82 @@ static void couple(int64_t n, const double *q, double *p, double *qp) {
         p[i] = 1 / (double)n;
     for (int64_t round = 0; round < pl_max(100, n); round++) {
         for (int64_t i = 0; i < n; i++)
-            qp[i] = pl_dot_reals(q + i * n, p, n);
-        double value = pl_dot_reals(p, qp, n), worst = 0;
+            qp[i] = dot(q + i * n, p, n);
+        double value = dot(p, qp, n), worst = 0;
         for (int64_t i = 0; i < n; i++)
             worst = fmax(worst, fabs(qp[i] - value));
         if (worst < 0.005 / (double)n) return;
         for (int64_t i = 0; i < n; i++) {
-            double step = (value - qp[i]) / q[i * n + i], total = 1 + step;
-            value = (value + step * (step * q[i * n + i] + 2 * qp[i])) / (total * total);
+            double step = (value - qp[i]) / q[i * n + i], shrink = 1 / (1 + step);
+            value = (value + step * (step * q[i * n + i] + 2 * qp[i])) * (shrink * shrink);
             p[i] += step;
             for (int64_t j = 0; j < n; j++) {
-                qp[j] = (qp[j] + step * q[i * n + j]) / total;
-                p[j] /= total;
+                qp[j] = (qp[j] + step * q[i * n + j]) * shrink;
+                p[j] *= shrink;
             }
         }
     }
 }
 
-/* The scratch memory holds the similarities, the decisions, a number for each class, and q. */
-static int64_t scratch_count(layout size) {
-    return size.vectors + size.sums + size.classes * (size.has_chances ? size.classes + 1 : 1);
+/* Running */
+
+enum { BATCH_ROWS = 64 };
+
+/* The scratch memory holds these in turn, and the sizes count doubles. */
+typedef struct scratch_sizes {
+    int64_t similarities, decisions, by_class;
+} scratch_sizes;
+
+static scratch_sizes scratch_sizes_of(const machine *m) {
+    const layout *size = &m->size;
+    return (scratch_sizes){PL_SIMILARITY_ROWS * m->vectors.count / 2, BATCH_ROWS * size->sums,
+                           size->classes * (size->has_chances ? size->classes + 1 : 1)};
 }
 
-/* Returns the class, or -1 to leave that to the scores. */
-static int64_t score_row(const machine *m, const double *x, double *scores, double *scratch) {
-    const layout size = m->size;
-    double *similar = scratch, *decisions = similar + size.vectors,
-           *by_class = decisions + size.sums;
-    for (int64_t i = 0; i < size.vectors; i++)
-        similar[i] = similarity(m, x, m->vectors + i * size.features);
-    int64_t chosen = -1, length = size.vectors ? size.vectors : size.features;
-    if (size.vectors && size.classes) {
-        chosen = hold_duels(m, similar, decisions, by_class);
+static void score_row(const machine *m, const double *decisions, double *scores, double *room) {
+    const layout *size = &m->size;
+    if (size->has_chances) {
+        fill_coupling(m, decisions, room + size->classes);
+        couple(size->classes, room + size->classes, scores, room);
     } else {
-        for (int64_t i = 0; i < size.sums; i++)
-            decisions[i] =
-                pl_dot_reals(m->coefficients + i * length, size.vectors ? similar : x, length) +
-                (m->intercept_count ? m->intercepts[i % m->intercept_count] : 0);
-    }
-    if (m->one_class) decisions[0] = decisions[0] > 0 ? 1 : -1;
-    if (size.has_chances) {
-        fill_coupling(m, decisions, by_class + size.classes);
-        couple(size.classes, by_class + size.classes, scores, by_class);
-    } else if (size.width > size.sums) {
         scores[0] = -decisions[0];
         scores[1] = decisions[0];
-    } else {
-        memcpy(scores, decisions, (size_t)size.sums * sizeof *scores);
     }
-    return chosen;
 }
 
-static void score_rows(const void *state, const pl_batch *batch) {
-    for (int64_t i = 0; i < batch->rows; i++)
-        batch->classes[i] = score_row(state, batch->x + i * batch->features,
-                                      batch->scores + i * batch->width, batch->scratch);
+static void score_rows(const pl_run *c, const pl_batch *batch) {
+    const machine *m = c->state;
+    const layout size = m->size;
+    scratch_sizes sizes = scratch_sizes_of(m);
+    double *room = (double *)batch->scratch + sizes.similarities;
+    void *by_class = room + sizes.decisions;
+    bool decisions_are_scores = !size.has_chances && size.width == size.sums;
+    double *decisions = decisions_are_scores ? batch->scores : room;
+    int64_t height = size.vectors ? PL_SIMILARITY_ROWS : BATCH_ROWS;
+    for (int64_t row = 0; row < batch->rows; row += height) {
+        operand x = {(const float *)batch->x + row * size.features,
+                     pl_min(height, batch->rows - row), size.features};
+        decide(c, size.vectors ? compare_with_vectors(c, x, batch->scratch) : x,
+               decisions + row * size.sums);
+    }
+    for (int64_t i = 0; i < batch->rows; i++, decisions += size.sums) {
+        if (holds_duels(size)) batch->classes[i] = champion(size.classes, decisions, by_class);
+        if (m->one_class) decisions[0] = decisions[0] > 0 ? 1 : -1;
+        if (!decisions_are_scores)
+            score_row(m, decisions, batch->scores + i * size.width, by_class);
+    }
 }
 
 static plait_status run_machine(pl_run *c) {
-    layout size = ((const machine *)c->state)->size;
-    double cost = (double)(size.vectors + size.sums) * ((double)size.features / 2 + 20);
-    return pl_run_predictor(c, (pl_scorer){score_rows, size.width, cost, scratch_count(size)});
+    const machine *m = c->state;
+    scratch_sizes sizes = scratch_sizes_of(m);
+    double cost =
+        (double)m->size.vectors * ((double)m->size.features / 16 + 1) +
+        (double)m->size.sums * (m->size.has_chances ? 100 : 5 + (double)m->size.features / 16);
+    size_t scratch =
+        (size_t)(sizes.similarities + sizes.decisions + sizes.by_class) * sizeof(double);
+    return pl_run_predictor(
+        c, (pl_scorer){score_rows, PLAIT_FLOAT32, m->size.width, BATCH_ROWS, cost, scratch});
 }
 
 #define MACHINE .infer = infer_machine, .prepare = prepare_machine, .run = run_machine

@@ -53,21 +53,12 @@ static plait_status run_zip(pl_run *c) {
     if (!x || x->rank < 1 || x->rank > 2 || x->dims[x->rank - 1] != labels.dims[0])
         return pl_run_fail(c, "the input must have a column for each of %lld labels",
                            (long long)labels.dims[0]);
-    pl_value *list = c->out_values[0];
-    list->kind = PLAIT_LIST;
-    int64_t rows = pl_product(x->dims, 0, x->rank - 1);
-    PL_TRY(pl_value_reserve(c->env, list, (size_t)rows));
-    pl_tensor score = {.dtype = x->dtype, .data = x->data, .buffer = x->buffer};
-    for (int64_t row = 0; row < rows; row++) {
-        PL_TRY(pl_list_insert(c->env, list, list->count, &(pl_value){.kind = PLAIT_DICT}));
-        PL_TRY(pl_value_reserve(c->env, &list->items[row], (size_t)labels.dims[0]));
-        for (int64_t i = 0; i < labels.dims[0]; i++) {
-            score.data = pl_tensor_at(x, row * labels.dims[0] + i);
-            pl_value item = pl_value_of(pl_tensor_share(&score));
-            PL_TRY(pl_dict_append(c->env, &list->items[row], key_at(&labels, i), &item));
-        }
-    }
-    return PLAIT_OK;
+    pl_key *keys = pl_run_scratch(c, (size_t)labels.dims[0], sizeof *keys);
+    if (!keys) return pl_status(c->env);
+    for (int64_t i = 0; i < labels.dims[0]; i++)
+        keys[i] = key_at(&labels, i);
+    pl_tensor matrix = x->rank == 2 ? *x : pl_tensor_unsqueeze(*x, 0);
+    return pl_list_of_rows(c->env, &matrix, keys, c->out_values[0]);
 }
 
 /* From a map to a row */

@@ -1,6 +1,8 @@
 #include "ops/ml/predictor.h"
 
 #include "base/convert.h"
+#include "kernels/elementwise.h"
+#include "kernels/normalize.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,13 +42,55 @@ bool pl_infer_predictor(pl_infer *c, int64_t features, int64_t width) {
     return !pl_failed(c->env);
 }
 
-/* Transforms */
+typedef struct prediction {
+    const pl_run *c;
+    pl_scorer scorer;
+    pl_transform transform;
+    pl_tensor labels;
+    const pl_tensor *out_labels, *out_scores; /* Either may be NULL. */
+    int64_t rows, features, batch_rows;
+    /* For each worker in turn: the scorer's scratch, the scores, the classes, and converted
+     * features. */
+    char *memory;
+    size_t scores_at, classes_at, features_at, memory_size;
+} prediction;
+
+static void *row_in(const pl_tensor *tensor, int64_t row, int64_t width) {
+    return (char *)tensor->data + (size_t)(row * width) * pl_dtype_size(tensor->dtype);
+}
+
+/* Labels */
 
 static int64_t position_of_greatest(const double *scores, int64_t count) {
     int64_t best = 0;
-    for (int64_t i = 1; i < count; i++)
-        if (scores[i] > scores[best]) best = i;
+    double most = scores[0];
+    for (int64_t i = 1; i < count; i++) {
+        best += (i - best) & -(int64_t)(scores[i] > most); /* A branch would be mispredicted. */
+        most = scores[i] > most ? scores[i] : most;
+    }
     return best;
+}
+
+static void write_labels(const prediction *p, const pl_batch *batch, void *to) {
+    for (int64_t i = 0; i < batch->rows; i++) {
+        int64_t chosen = batch->classes[i];
+        if (chosen < 0)
+            chosen = position_of_greatest(batch->scores + i * batch->width, batch->width);
+        if (p->labels.dtype == PLAIT_STRING)
+            ((plait_string *)to)[i] = ((const plait_string *)p->labels.data)[chosen];
+        else
+            ((int64_t *)to)[i] = ((const int64_t *)p->labels.data)[chosen];
+    }
+}
+
+/* Scores */
+
+/* Winitzki's approximation of the inverse error function, which ONNX's reference uses too. */
+static double probit(double chance) {
+    const double a = 0.147;
+    double x = 2 * chance - 1, logarithm = log((1 - x) * (1 + x));
+    double shift = 2 / (M_PI * a) + logarithm / 2;
+    return copysign(M_SQRT2 * sqrt(sqrt(shift * shift - logarithm / a) - shift), x);
 }
 
 /* With `spares_zeros`, scores of about zero stay out of it. */
@@ -58,14 +102,6 @@ static void softmax(double *scores, int64_t count, bool spares_zeros) {
         scores[i] /= total;
 }
 
-/* Winitzki's approximation of the inverse error function, which ONNX's reference uses too. */
-static double probit(double chance) {
-    const double a = 0.147;
-    double x = 2 * chance - 1, logarithm = log((1 - x) * (1 + x));
-    double shift = 2 / (M_PI * a) + logarithm / 2;
-    return copysign(M_SQRT2 * sqrt(sqrt(shift * shift - logarithm / a) - shift), x);
-}
-
 static void transform(pl_transform kind, double *scores, int64_t count) {
     if (kind == PL_TRANSFORM_SOFTMAX || kind == PL_TRANSFORM_SOFTMAX_ZERO)
         softmax(scores, count, kind == PL_TRANSFORM_SOFTMAX_ZERO);
@@ -75,59 +111,61 @@ static void transform(pl_transform kind, double *scores, int64_t count) {
         scores[i] = probit(scores[i]);
 }
 
+/* The usual transforms are left to the vector kernels, if the output is float32. */
+static void write_scores(const prediction *p, const pl_batch *batch, void *to) {
+    const pl_kernels *kernels = p->c->kernels;
+    plait_dtype dtype = p->out_scores->dtype;
+    int64_t count = batch->rows * batch->width;
+    bool is_usual = dtype == PLAIT_FLOAT32 && p->transform < PL_TRANSFORM_SOFTMAX_ZERO;
+    for (int64_t row = 0; !is_usual && row < batch->rows; row++)
+        transform(p->transform, batch->scores + row * batch->width, batch->width);
+    pl_convert(to, dtype, batch->scores, PLAIT_FLOAT64, count);
+    if (is_usual && p->transform == PL_TRANSFORM_SOFTMAX)
+        pl_softmax_rows(kernels, to, to, batch->rows, batch->width, false);
+    if (is_usual && p->transform == PL_TRANSFORM_LOGISTIC)
+        pl_apply(kernels, &(pl_scalar_function){PL_FN_SIGMOID}, dtype,
+                 &(pl_span){to, {to}, 0, count});
+}
+
 /* Running */
-
-typedef struct prediction {
-    const pl_run *c;
-    pl_scorer scorer;
-    pl_transform transform;
-    pl_tensor labels;
-    const pl_tensor *out_labels, *out_scores; /* Either may be NULL. */
-    int64_t rows, features, width, batch_rows;
-    double *memory; /* For each worker in turn: the features, the scores, and the scratch. */
-    int64_t memory_count;
-} prediction;
-
-static void *row_in(const pl_tensor *tensor, int64_t row, int64_t width) {
-    return (char *)tensor->data + (size_t)(row * width) * pl_dtype_size(tensor->dtype);
-}
-
-static void finish_batch(const prediction *p, const pl_batch *batch, int64_t first) {
-    for (int64_t i = 0; i < batch->rows; i++) {
-        double *scores = batch->scores + i * p->width;
-        int64_t chosen =
-            batch->classes[i] < 0 ? position_of_greatest(scores, p->width) : batch->classes[i];
-        if (p->out_labels)
-            memcpy(row_in(p->out_labels, first + i, 1), row_in(&p->labels, chosen, 1),
-                   pl_dtype_size(p->labels.dtype));
-        transform(p->transform, scores, p->width);
-    }
-    if (p->out_scores)
-        pl_convert(row_in(p->out_scores, first, p->width), p->out_scores->dtype, batch->scores,
-                   PLAIT_FLOAT64, batch->rows * p->width);
-}
 
 static void predict_batches(void *user, int64_t begin, int64_t end, int worker) {
     const prediction *p = user;
     const pl_tensor *x = p->c->in[0];
-    double *features = p->memory + worker * p->memory_count,
-           *scores = features + p->batch_rows * p->features;
-    int64_t classes[PL_BATCH_ROWS];
-    pl_batch batch = {
-        0, p->features, p->width, features, scores, classes, scores + p->batch_rows * p->width};
+    char *memory = p->memory + (size_t)worker * p->memory_size;
+    int64_t *classes = (int64_t *)(memory + p->classes_at);
+    pl_batch batch = {0,
+                      p->features,
+                      p->scorer.width,
+                      p->scorer.dtype,
+                      NULL,
+                      (double *)(memory + p->scores_at),
+                      classes,
+                      memory};
     for (int64_t first = begin * p->batch_rows; first < end * p->batch_rows;
          first += p->batch_rows) {
         batch.rows = pl_min(p->batch_rows, p->rows - first);
-        pl_convert(features, PLAIT_FLOAT64, row_in(x, first, p->features), x->dtype,
-                   batch.rows * p->features);
-        for (int64_t i = 0; i < batch.rows; i++)
-            classes[i] = -1;
-        p->scorer.score(p->c->state, &batch);
-        finish_batch(p, &batch, first);
+        batch.x = row_in(x, first, p->features);
+        if (x->dtype != batch.dtype) {
+            pl_convert(memory + p->features_at, batch.dtype, batch.x, x->dtype,
+                       batch.rows * p->features);
+            batch.x = memory + p->features_at;
+        }
+        memset(classes, -1, (size_t)batch.rows * sizeof *classes);
+        memset(batch.scores, 0, (size_t)(batch.rows * batch.width) * sizeof *batch.scores);
+        p->scorer.score(p->c, &batch);
+        if (p->out_labels) write_labels(p, &batch, row_in(p->out_labels, first, 1));
+        if (p->out_scores) write_scores(p, &batch, row_in(p->out_scores, first, batch.width));
     }
 }
 
+/* Where the next part of a worker's memory starts, after one of `size` bytes at `start`. */
+static size_t after(size_t start, size_t size) {
+    return start + (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
+}
+
 plait_status pl_run_predictor(pl_run *c, pl_scorer scorer) {
+    enum { LEAST_ROWS = 8 };
     const pl_tensor *x = c->in[0];
     bool classifies = c->node->op->variant == PL_CLASSIFIER;
     prediction p = {c,
@@ -138,37 +176,17 @@ plait_status pl_run_predictor(pl_run *c, pl_scorer scorer) {
                     c->out[classifies]};
     p.rows = pl_product(x->dims, 0, x->rank - 1);
     p.features = x->dims[x->rank - 1];
-    p.width = scorer.width;
-    p.batch_rows = pl_min(p.rows, PL_BATCH_ROWS);
-    p.memory_count = p.batch_rows * (p.features + p.width) + scorer.scratch_count;
-    p.memory = pl_run_scratch(c, (size_t)p.memory_count,
-                              (size_t)pl_threads_count(c->threads) * sizeof *p.memory);
+    int64_t share = pl_round_up(pl_ceil_div(p.rows, pl_threads_count(c->threads)), LEAST_ROWS);
+    p.batch_rows = pl_min(p.rows, pl_min(share, scorer.most_rows));
+    size_t converted = x->dtype == scorer.dtype ? 0 : (size_t)(p.batch_rows * p.features);
+    p.scores_at = after(0, scorer.scratch_size);
+    p.classes_at = after(p.scores_at, (size_t)(p.batch_rows * scorer.width) * sizeof(double));
+    p.features_at = after(p.classes_at, (size_t)p.batch_rows * sizeof(int64_t));
+    p.memory_size = after(p.features_at, converted * pl_dtype_size(scorer.dtype));
+    p.memory = pl_run_scratch(c, p.memory_size, (size_t)pl_threads_count(c->threads));
     if (!p.memory) return pl_status(c->env);
-    pl_parallel(c->threads, pl_ceil_div(p.rows, p.batch_rows),
-                scorer.row_cost * (double)p.batch_rows, predict_batches, &p);
+    double row_cost = scorer.row_cost + 5 * (double)scorer.width;
+    pl_parallel(c->threads, pl_ceil_div(p.rows, p.batch_rows), row_cost * (double)p.batch_rows,
+                predict_batches, &p);
     return PLAIT_OK;
-}
-
-/* Several partial sums, so that the additions overlap. */
-static inline double sum_of_terms(const double *x, const double *y, int64_t count, bool of_gaps) {
-    enum { PARTS = 8 };
-    double parts[PARTS] = {0}, total = 0;
-    int64_t i = 0;
-    for (; i + PARTS <= count; i += PARTS)
-#pragma GCC unroll 8
-        for (int k = 0; k < PARTS; k++)
-            parts[k] +=
-                of_gaps ? (x[i + k] - y[i + k]) * (x[i + k] - y[i + k]) : x[i + k] * y[i + k];
-    for (; i < count; i++)
-        total += of_gaps ? (x[i] - y[i]) * (x[i] - y[i]) : x[i] * y[i];
-    return total + ((parts[0] + parts[2]) + (parts[4] + parts[6])) +
-           ((parts[1] + parts[3]) + (parts[5] + parts[7]));
-}
-
-double pl_dot_reals(const double *x, const double *y, int64_t count) {
-    return sum_of_terms(x, y, count, false);
-}
-
-double pl_squared_distance(const double *x, const double *y, int64_t count) {
-    return sum_of_terms(x, y, count, true);
 }

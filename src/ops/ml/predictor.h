@@ -29,30 +29,28 @@ int64_t pl_class_count(const pl_node *node);
  * input, unless that is negative. A vector counts as one row. */
 bool pl_infer_predictor(pl_infer *c, int64_t features, int64_t width);
 
-enum { PL_BATCH_ROWS = 32 };
-
-/* Up to PL_BATCH_ROWS rows. */
+/* Some rows of the input. */
 typedef struct pl_batch {
     int64_t rows, features, width;
-    const double *x;
-    double *scores;
+    plait_dtype dtype;
+    const void *x;
+    double *scores;   /* They start as 0. */
     int64_t *classes; /* Left at -1, a row's class is that of its greatest score. */
-    double *scratch;
+    void *scratch;
 } pl_batch;
 
 typedef struct pl_scorer {
-    void (*score)(const void *state, const pl_batch *batch);
-    int64_t width; /* The scores in a row. */
+    /* It runs on any thread. */
+    void (*score)(const pl_run *c, const pl_batch *batch);
+    plait_dtype dtype; /* That it takes the features in. */
+    int64_t width;     /* The scores in a row. */
+    int64_t most_rows; /* In a batch. */
     double row_cost;
-    int64_t scratch_count;
+    size_t scratch_size;
 } pl_scorer;
 
-/* The common run, which passes the node's prepared state to the scorer. */
+/* The common run. */
 plait_status pl_run_predictor(pl_run *c, pl_scorer scorer);
-
-/* The sum of x[i] y[i], or of (x[i] - y[i])^2. */
-double pl_dot_reals(const double *x, const double *y, int64_t count);
-double pl_squared_distance(const double *x, const double *y, int64_t count);
 
 #define PL_PREDICTOR(kind)                                                                         \
     PL_ML_DOMAIN, .variant = (kind), .no_gradient = "it is a fitted predictor, not a layer",       \

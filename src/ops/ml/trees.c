@@ -1,6 +1,5 @@
 /* Ensembles of decision trees. */
-#include "ops/ml/forest.h"
-#include "ops/ml/predictor.h"
+#include "ops/ml/flat_forest.h"
 
 #include <math.h>
 
@@ -8,7 +7,7 @@
 typedef enum aggregate { AVERAGE, SUM, MIN, MAX, UNKNOWN_AGGREGATE } aggregate;
 
 typedef struct ensemble {
-    pl_forest forest;
+    pl_flat_forest forest;
     aggregate aggregate;
     int64_t width, base_count;
     const double *base;
@@ -41,8 +40,7 @@ static void infer_ensemble(pl_infer *c) {
 }
 
 /* Votes that are never negative are chances, unless a transform is still to make them so. */
-static void find_sole_target(const pl_node *node, ensemble *e) {
-    const pl_forest *f = &e->forest;
+static void find_sole_target(const pl_node *node, const pl_forest *f, ensemble *e) {
     pl_transform transform = pl_transform_of(node);
     e->sole_target = node->op->variant == PL_CLASSIFIER && e->width == 2 && f->vote_count
                          ? f->votes[0].target
@@ -62,105 +60,41 @@ static plait_status prepare_ensemble(pl_prepare *c) {
     e->width = width_of(c->node);
     e->base_count = base.dims[0];
     e->base = pl_prepare_reals(c, &base);
-    PL_TRY(pl_read_forest(c, e->width, &e->forest));
-    find_sole_target(c->node, e);
     c->state = e;
-    return PLAIT_OK;
-}
-
-static __attribute__((noinline)) bool is_member(const pl_forest *f, const pl_tree_node *node,
-                                                double x) {
-    for (int32_t i = 0; i < node->run.count; i++)
-        if (f->members[node->run.first + i] == x) return true;
-    return isnan(x) && node->test & PL_IS_MISSING;
-}
-
-static inline const pl_tree_node *step_down(const pl_forest *f, const pl_tree_node *node,
-                                            const double *row) {
-    double x = row[node->feature];
-    if (__builtin_expect(node->test & PL_IN_SET, 0))
-        return &f->nodes[node->next[is_member(f, node, x)]];
-    int outcome = (x <= node->threshold) + 2 * (x >= node->threshold);
-    return &f->nodes[node->next[node->test >> outcome & 1]];
-}
-
-static void cast_votes(const ensemble *e, const pl_tree_node *leaf, double *scores) {
-    const pl_vote *votes = e->forest.votes + leaf->run.first;
-    int32_t count = leaf->run.count;
-    if (e->aggregate <= SUM) {
-        for (int32_t i = 0; i < count; i++)
-            scores[votes[i].target] += votes[i].weight;
-        return;
+    pl_forest forest;
+    if (pl_read_forest(c, e->width, &forest) == PLAIT_OK) {
+        find_sole_target(c->node, &forest, e);
+        pl_flatten_forest(c, &forest, &e->forest);
     }
-    for (int32_t i = 0; i < count; i++) {
-        double *score = &scores[votes[i].target];
-        *score = (e->aggregate == MIN ? fmin : fmax)(*score, votes[i].weight);
+    pl_forest_free(&forest);
+    return pl_status(c->env);
+}
+
+/* Turns one target's tallies into its scores. */
+static void finish_target(const ensemble *e, const pl_batch *batch, int64_t target) {
+    double base = e->base_count ? e->base[e->base_count > 1 ? target : 0] : 0;
+    double trees = e->aggregate == AVERAGE ? e->forest.tree_count : 0;
+    double *scores = batch->scores + target;
+    for (int64_t i = 0, width = e->width; i < batch->rows; i++, scores += width) {
+        double tally = e->aggregate > SUM && isnan(*scores) ? 0 : *scores;
+        *scores = (trees ? tally / trees : tally) + base;
     }
 }
 
-enum { WALKS = 8 };
-
-/* One walk is a chain of dependent loads, so several go down together, with no branch on the data.
- */
-static inline void walk_together(const pl_forest *f, const pl_tree_node **at,
-                                 const double *const *rows) {
-    for (bool all_done = false; !all_done;) {
-        all_done = true;
-#pragma GCC unroll 8
-        for (int i = 0; i < WALKS; i++) {
-            at[i] = step_down(f, at[i], rows[i]);
-            all_done &= at[i]->is_leaf;
-        }
+static void score_rows(const pl_run *c, const pl_batch *batch) {
+    static const pl_vote_rule rules[] = {PL_VOTES_SUM, PL_VOTES_SUM, PL_VOTES_MIN, PL_VOTES_MAX};
+    const ensemble *e = c->state;
+    /* NaN stands for no vote so far. */
+    for (int64_t i = 0; e->aggregate > SUM && i < batch->rows * batch->width; i++)
+        batch->scores[i] = NAN;
+    pl_walk_forest(&e->forest, rules[e->aggregate], batch);
+    for (int64_t target = 0; target < e->width && (e->aggregate != SUM || e->base_count); target++)
+        finish_target(e, batch, target);
+    for (int64_t i = 0; e->sole_target >= 0 && i < batch->rows; i++) {
+        double *pair = batch->scores + 2 * i;
+        pair[1] = pair[e->sole_target];
+        pair[0] = e->both_scores - pair[1];
     }
-}
-
-/* The walks are the rows of one tree, and then of the next, which keeps a tree in the cache. The
- * last group is filled up with repeats, which cast no votes. */
-static void walk_trees(const ensemble *e, const pl_batch *batch) {
-    const pl_forest f = e->forest;
-    const pl_batch b = *batch;
-    for (int64_t tree = 0, row = 0; tree < f.tree_count;) {
-        const pl_tree_node *at[WALKS];
-        const double *features[WALKS];
-        double *scores[WALKS];
-        int count = 0;
-        for (; count < WALKS && tree < f.tree_count; count++) {
-            at[count] = &f.nodes[f.roots[tree]];
-            features[count] = b.x + row * b.features;
-            scores[count] = b.scores + row * b.width;
-            if (++row < b.rows) continue;
-            row = 0;
-            tree++;
-        }
-        for (int i = count; i < WALKS; i++) {
-            at[i] = at[0];
-            features[i] = features[0];
-        }
-        walk_together(&f, at, features);
-        for (int i = 0; i < count; i++)
-            cast_votes(e, at[i], scores[i]);
-    }
-}
-
-static void finish_row(const ensemble *e, double *scores) {
-    for (int64_t i = 0; i < e->width; i++) {
-        if (e->aggregate > SUM && isnan(scores[i])) scores[i] = 0;
-        if (e->aggregate == AVERAGE && e->forest.tree_count) scores[i] /= e->forest.tree_count;
-        if (e->base_count) scores[i] += e->base[e->base_count > 1 ? i : 0];
-    }
-    if (e->sole_target < 0) return;
-    scores[1] = scores[e->sole_target];
-    scores[0] = e->both_scores - scores[1];
-}
-
-static void score_rows(const void *state, const pl_batch *batch) {
-    const ensemble *e = state;
-    /* NaN stands for no vote so far, since fmin() and fmax() pass over it. */
-    for (int64_t i = 0; i < batch->rows * batch->width; i++)
-        batch->scores[i] = e->aggregate <= SUM ? 0 : NAN;
-    walk_trees(e, batch);
-    for (int64_t i = 0; i < batch->rows; i++)
-        finish_row(e, batch->scores + i * batch->width);
 }
 
 static plait_status run_ensemble(pl_run *c) {
@@ -169,7 +103,14 @@ static plait_status run_ensemble(pl_run *c) {
     if (features < e->forest.feature_count)
         return pl_run_fail(c, "the trees read %lld features, but a row has %lld",
                            (long long)e->forest.feature_count, (long long)features);
-    return pl_run_predictor(c, (pl_scorer){score_rows, e->width, 40.0 * e->forest.tree_count});
+    pl_scorer scorer = {score_rows,
+                        c->in[0]->dtype == PLAIT_FLOAT32 ? PLAIT_FLOAT32 : PLAIT_FLOAT64,
+                        e->width,
+                        e->forest.batch_rows,
+                        15.0 * e->forest.tree_count + e->forest.column_count,
+                        (size_t)e->forest.column_count * (size_t)e->forest.batch_rows *
+                            sizeof(double)};
+    return pl_run_predictor(c, scorer);
 }
 
 #define ENSEMBLE .infer = infer_ensemble, .prepare = prepare_ensemble, .run = run_ensemble

@@ -26,6 +26,8 @@ typedef struct pool {
     gram *grams;
     int64_t gram_count;
     pl_map *by_edge;
+    int64_t shortest, longest, most_skips;
+    bool adds_up;
 } pool;
 
 /* The end of the pool's n-grams of length `index` + 1, which begin at counts.items[index]. */
@@ -102,6 +104,10 @@ static plait_status prepare_ngrams(pl_prepare *c) {
     p->grams = pl_prepare_alloc(c, (size_t)tokens.dims[0], sizeof *p->grams);
     p->by_edge = pl_prepare_map(c);
     PL_TRY(pl_status(c->env));
+    p->shortest = pl_attr_int(c->node, "min_gram_length", 1);
+    p->longest = pl_attr_int(c->node, "max_gram_length", 1);
+    p->most_skips = p->longest > 1 ? pl_attr_int(c->node, "max_skip_count", 0) : 0;
+    p->adds_up = mode_of(c->node) != IDF;
     pl_ints counts = pl_attr_ints(c->node, "ngram_counts");
     const int64_t *columns = pl_attr_ints(c->node, "ngram_indexes").items;
     pl_floats weights =
@@ -117,20 +123,16 @@ static plait_status prepare_ngrams(pl_prepare *c) {
 
 static plait_status count_row(const pl_run *c, const int64_t *tokens, int64_t length,
                               float *counts) {
-    int64_t shortest = pl_attr_int(c->node, "min_gram_length", 1);
-    int64_t longest = pl_attr_int(c->node, "max_gram_length", 1);
-    bool adds_up = mode_of(c->node) != IDF;
-    int64_t most_skips =
-        longest > 1 ? pl_min(pl_attr_int(c->node, "max_skip_count", 0), length) : 0;
-    for (int64_t skips = 0; skips <= most_skips; skips++) {
+    const pool *p = c->state;
+    for (int64_t skips = 0; skips <= pl_min(p->most_skips, length); skips++) {
         PL_TRY(pl_poll(c->env));
         for (int64_t start = 0; start < length; start++) {
             const gram *g = NULL;
-            for (int64_t n = 1, at = start; n <= longest && at < length; n++, at += skips + 1) {
-                if (!(g = child_of(c->state, g, tokens[at]))) break;
+            for (int64_t n = 1, at = start; n <= p->longest && at < length; n++, at += skips + 1) {
+                if (!(g = child_of(p, g, tokens[at]))) break;
                 /* A single token is the same at any skip, and counts once. */
-                if (g->column >= 0 && n >= shortest && (n > 1 || skips == 0))
-                    counts[g->column] = g->weight + (adds_up ? counts[g->column] : 0);
+                if (g->column >= 0 && n >= p->shortest && (n > 1 || skips == 0))
+                    counts[g->column] = g->weight + (p->adds_up ? counts[g->column] : 0);
             }
         }
     }
@@ -144,9 +146,11 @@ static plait_status run_ngrams(pl_run *c) {
     int64_t *tokens = pl_run_scratch(c, (size_t)length, sizeof *tokens);
     if (!tokens) return pl_status(c->env);
     float *counts = memset(c->out[0]->data, 0, pl_tensor_bytes(c->out[0]));
+    const char *next = x->data;
+    size_t size = pl_dtype_size(x->dtype);
     for (int64_t row = 0; row < pl_product(x->dims, 0, x->rank - 1); row++, counts += width) {
-        for (int64_t i = 0; i < length; i++)
-            tokens[i] = pl_index_find(p->tokens, x->dtype, pl_tensor_at(x, row * length + i));
+        for (int64_t i = 0; i < length; i++, next += size)
+            tokens[i] = pl_index_find(p->tokens, x->dtype, next);
         PL_TRY(count_row(c, tokens, length, counts));
     }
     return PLAIT_OK;

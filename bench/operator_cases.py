@@ -91,7 +91,19 @@ def unary() -> Iterator[Case]:
 def binary() -> Iterator[Case]:
     for dtype in (*NUMBERS, "u1"):
         x, row = Fed(TOKENS, dtype, 1, 12), Fed(TOKENS[-1:], dtype, 1, 12)
-        for op in ["Add", "Sub", "Mul", "Div", "Min", "Max", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"]:
+        for op in [
+            "Add",
+            "Sub",
+            "Mul",
+            "Div",
+            "Min",
+            "Max",
+            "Equal",
+            "Less",
+            "LessOrEqual",
+            "Greater",
+            "GreaterOrEqual",
+        ]:
             yield case(op, x, x)
         yield case("Add", x, row, note="and a row")
         yield case("Div", x, np.array(3, dtype), note="by a scalar")
@@ -172,7 +184,7 @@ def movement() -> Iterator[Case]:
     )
     yield case("ReverseSequence", x, [100] * 8, batch_axis=0, time_axis=1)
     yield case("CenterCropPad", signed(PHOTO), [400, 400], axes=[2, 3])
-    yield case("OneHot", indices((4000,), 100), np.int64(100), np.float32([0, 1]))
+    yield case("OneHot", indices((4000,), 100), np.int64(100), np.array([0, 1], "f"))
     yield case("Unique", indices((100000,), 5000), outputs=4)
     yield case("EyeLike", signed((600, 600)))
     yield case("ConstantOfShape", Fed((2,), "i8", 600, 601))
@@ -201,12 +213,12 @@ def pictures() -> Iterator[Case]:
     yield case("RoiAlign", image, corners[:100], [0] * 100, output_height=7, output_width=7)
     yield case("MaxRoiPool", image, np.pad(corners[:100], [(0, 0), (1, 0)]), pooled_shape=[7, 7])
     scores = Fed((1, 4, 3000), "f4", 0, 1)
-    yield case("NonMaxSuppression", corners[None], scores, [100], np.float32([0.5]))
+    yield case("NonMaxSuppression", corners[None], scores, [100], np.array([0.5], "f"))
     yield case("Col2Im", signed((1, 32 * 9, 62 * 62)), [64, 64], [3, 3])
 
 
 def layers() -> Iterator[Case]:
-    window = {"kernel_shape": [3, 3], "strides": [2, 2]}
+    window: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2]}
     for dtype in FLOATS:
         x, image, each = signed(TOKENS, dtype), signed(IMAGE, dtype), weights(64, dtype=dtype)
         yield case("MatMul", x, weights(384, 384, dtype=dtype))
@@ -279,8 +291,13 @@ def features() -> Iterator[Case]:
     yield from (case("Equal", words, words), case("Gather", words, indices((20000,), 20000)))
     yield case("RegexFullMatch", words, pattern=r"\w+ [0-4]+")
     yield case("StringNormalizer", words, case_change_action="LOWER", locale="C")
-    lengths = {"min_gram_length": 1, "max_gram_length": 1, "max_skip_count": 0, "mode": "TF"}
-    pool = {"pool_strings": names, "ngram_counts": [0], "ngram_indexes": range(100)}
+    lengths: dict[str, Any] = {
+        "min_gram_length": 1,
+        "max_gram_length": 1,
+        "max_skip_count": 0,
+        "mode": "TF",
+    }
+    pool: dict[str, Any] = {"pool_strings": names, "ngram_counts": [0], "ngram_indexes": range(100)}
     yield case("TfIdfVectorizer", Fed((1000, 20), "O"), **lengths, **pool)
 
 

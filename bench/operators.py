@@ -70,8 +70,8 @@ def main() -> None:
         raise SystemExit(f"no case matches {options.pattern}")
     report.add()
     report.add(
-        f"{machine.cpu_name()}: {len(ratios)} cases of {len(operators)} operators, with a geometric "
-        f"mean of {statistics.geometric_mean(ratios):.2f}. "
+        f"{machine.cpu_name()}: {len(ratios)} cases of {len(operators)} operators, with a "
+        f"geometric mean of {statistics.geometric_mean(ratios):.2f}. "
         f"{sum(ratio < options.below for ratio in ratios)} are under {options.below}."
     )
     if options.update:

@@ -131,7 +131,7 @@ START_TEST(float64_functions_are_their_formulas) {
             pl_formula_on_float64(&(pl_scalar_function){kind, 1, 2}, &span);
             for (int i = 0; i <= LENGTH; i++)
                 if (!(isnan(got[i]) && isnan(want[i])) &&
-                    memcmp(got + i, want + i, sizeof *got) != 0)
+                    (got[i] != want[i] || !signbit(got[i]) != !signbit(want[i])))
                     ck_abort_msg("%s gives %g, not %g", pl_functions[kind].name, got[i], want[i]);
         }
     }

@@ -27,9 +27,9 @@ static uint32_t column_for(flattener *f, int32_t feature, int32_t sign) {
     pl_flat_column wanted = {feature, sign};
     pl_flat_column *found = pl_map_find(&f->columns, &wanted, sizeof wanted);
     if (!found) {
-        found = &f->to->columns[f->to->column_count++];
+        found = &f->to->columns[f->to->column_count];
         *found = wanted;
-        pl_map_store(f->env, &f->columns, found, sizeof *found, found);
+        if (!pl_map_store(f->env, &f->columns, found, sizeof *found, found)) f->to->column_count++;
     }
     return (uint32_t)((found - f->to->columns) * f->to->batch_rows);
 }
@@ -226,7 +226,7 @@ static void walk_by_trees(const pl_flat_forest f, pl_vote_rule rule, const pl_ba
         int32_t count = (int32_t)pl_min(WALKS, f.tree_count - first), depth = 0;
         size_t at[WALKS];
         EACH_WALK {
-            at[i] = (size_t)(first + (i < count ? i : 0));
+            at[i] = (size_t)first + (size_t)(i < count ? i : 0);
             depth = (int32_t)pl_max(depth, f.trees[at[i]].depth);
         }
         descend(f.nodes, (const double *)b.scratch + row, 0, depth, at);

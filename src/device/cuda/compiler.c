@@ -5,8 +5,7 @@
 
 /* Sums are fused only where a kernel says so, as on the CPU. The text that the CPU's code shares
  * has no __device__, and has hexadecimal floats. Warnings would crowd an error out of a message. */
-static const char *const options[] = {"--fmad=false", "--device-as-default-execution-space",
-                                      "--std=c++17", "--disable-warnings"};
+static const char *const options[] = {"-fmad=false", "-default-device", "-std=c++17", "-w"};
 
 static plait_status check(pl_env *env, unsigned result) {
     if (!result) return PLAIT_OK;
@@ -32,8 +31,7 @@ plait_status pl_cuda_choose_target(pl_env *env, int architecture, pl_cuda_target
 
 static pl_label option_for(pl_cuda_target target) {
     pl_label option = {""};
-    pl_label_printf(&option, "--gpu-architecture=%s_%d", target.is_ptx ? "compute" : "sm",
-                    target.architecture);
+    pl_label_printf(&option, "-arch=%s_%d", target.is_ptx ? "compute" : "sm", target.architecture);
     return option;
 }
 

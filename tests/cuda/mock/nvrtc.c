@@ -73,7 +73,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
     int wanted = 0;
     bool is_known = false;
     for (int i = 0; i < numOptions; i++)
-        sscanf(options[i], "--gpu-architecture=%7[a-z]_%d", kind, &wanted);
+        sscanf(options[i], "-arch=%7[a-z]_%d", kind, &wanted);
     for (size_t i = 0; i < sizeof architectures / sizeof *architectures; i++)
         is_known |= architectures[i] == wanted;
     if (!is_known) return NVRTC_ERROR_INVALID_OPTION;

@@ -138,8 +138,10 @@ static bool fold_quickly(const pl_kernels *kernels, plait_dtype dtype, const pl_
 
 enum { SHORT_ROW = 8, BAND = 128 };
 
+/* Down columns, neighbouring factors would meet first, and like ones overflow sooner. */
 static bool has_short_rows(const pl_reducer *fold) {
-    return fold->step == 1 && fold->length > 1 && fold->length <= SHORT_ROW;
+    return fold->step == 1 && fold->length > 1 && fold->length <= SHORT_ROW &&
+           fold->kind != PL_REDUCE_PRODUCT;
 }
 
 /* A vector would be mostly empty along a short row of float32, so a band of them becomes columns.

@@ -16,7 +16,7 @@ from onnx import numpy_helper
 from plait import OrtValue
 from support import assert_close, capsules, parse, run_ort
 from support.capsules import Disguised
-from support.command import run_command, run_program
+from support.command import BUILD, run_command, run_program
 from support.devices import counting
 from support.runners import CPU, OPENCL
 
@@ -282,7 +282,8 @@ def test_the_command_lists_the_devices():
 
 def run_script(text, **environment):
     preamble = "import os, numpy as np, plait\nx = np.ones((1, 1), np.float32)\n"
-    return run_program(sys.executable, "-c", preamble + text, env=os.environ | environment)
+    environment = os.environ | environment | {"PYTHONPATH": str(BUILD / "python")}
+    return run_program(sys.executable, "-c", preamble + text, env=environment)
 
 
 def test_with_no_driver(files, tmp_path):

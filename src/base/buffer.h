@@ -3,11 +3,17 @@
 #define PL_BASE_BUFFER_H
 
 #include "base/env.h"
+#include "base/integer.h"
 
 #include <stdatomic.h>
 
 /* The alignment of every buffer that plait allocates: a cache line, and the widest vector. */
 enum { PL_BUFFER_ALIGNMENT = 64 };
+
+/* The room for `size` bytes among others that are aligned. */
+static inline size_t pl_aligned(size_t size) {
+    return (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
+}
 
 typedef enum pl_buffer_kind {
     PL_BUFFER_HEAP,      /* From pl_buffer_create(). */

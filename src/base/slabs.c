@@ -3,10 +3,6 @@
 #include "base/integer.h"
 #include "base/os.h"
 
-static size_t padded(size_t size) {
-    return (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
-}
-
 static pl_piece allocate(pl_env *env, size_t size, bool starts_huge_page) {
     size_t slack = starts_huge_page ? PL_HUGE_PAGE : 0;
     pl_buffer *slab = pl_buffer_create(env, size + slack);
@@ -19,7 +15,7 @@ pl_piece pl_slabs_take(pl_env *env, pl_slabs *slabs, size_t size) {
     if (size > SIZE_MAX / 4) return allocate(env, SIZE_MAX / 2, false); /* Fails. */
     /* Slabs grow with the total, so that the room that is never used stays a small share of it. */
     size_t slab_size = slabs->total < PL_HUGE_PAGE ? 0 : slabs->total / 4 + 4 * PL_HUGE_PAGE;
-    size_t room = padded(size);
+    size_t room = pl_aligned(size);
     slabs->total += room;
     if (room > slabs->left || room == 0) {
         if (room > slab_size / 2 || room >= 4 * (size_t)PL_HUGE_PAGE || room == 0)
@@ -37,10 +33,10 @@ pl_piece pl_slabs_take(pl_env *env, pl_slabs *slabs, size_t size) {
 
 void pl_slabs_give_back(pl_slabs *slabs, pl_piece piece) {
     if (!piece.slab) return;
-    slabs->total -= padded(piece.size);
+    slabs->total -= pl_aligned(piece.size);
     if (piece.slab == slabs->open) {
         slabs->next = piece.data;
-        slabs->left += padded(piece.size);
+        slabs->left += pl_aligned(piece.size);
     }
     pl_buffer_release(piece.slab);
 }

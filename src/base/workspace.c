@@ -130,8 +130,7 @@ static void split(pl_workspace *workspace, block *taken, size_t size) {
 
 pl_buffer *pl_workspace_take(pl_env *env, pl_workspace *workspace, size_t size) {
     if (!workspace || size > SIZE_MAX / 4) return pl_buffer_create(env, size);
-    size_t needed = sizeof(block) + (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT) +
-                    (PL_HAS_ASAN ? PL_BUFFER_ALIGNMENT : 0);
+    size_t needed = sizeof(block) + pl_aligned(size) + (PL_HAS_ASAN ? PL_BUFFER_ALIGNMENT : 0);
     block *taken = find_free(workspace, needed);
     if (!taken) taken = add_chunk(env, workspace, needed);
     if (!taken) return NULL;

@@ -20,7 +20,7 @@ enum {
 
 /* The start of a thread's scratch memory: the head of keys and values that it holds packed. */
 typedef struct packed_head {
-    _Alignas(64) int64_t index;
+    _Alignas(PL_BUFFER_ALIGNMENT) int64_t index;
     const pl_packed *keys, *values;
 } packed_head;
 
@@ -64,19 +64,15 @@ static bool rounds(const pl_attention *a) {
     return a->rounding && n.queries >= WORTH_ROUNDING && n.keys >= WORTH_ROUNDING;
 }
 
-static size_t whole_lines(size_t size) {
-    return (size_t)pl_round_up((int64_t)size, _Alignof(packed_head));
-}
-
 static void plan_scratch(job *j) {
     const pl_gemm_kernel *kernel = j->keys.kernel;
     int64_t deepest = pl_max(j->keys.k, j->values.k);
     int64_t row_size = kernel->pack_a ? kernel->packed_row_size(&(pl_gemm){.k = deepest}) : 0;
     j->keys_at = sizeof(packed_head) +
-                 whole_lines((size_t)(j->block_height * j->score_stride) * sizeof(float));
-    j->values_at = j->keys_at + (j->packs ? whole_lines(pl_packed_size(&j->keys)) : 0);
-    j->rows_at = j->values_at + (j->packs ? whole_lines(pl_packed_size(&j->values)) : 0);
-    j->worker_size = j->rows_at + whole_lines((size_t)(j->block_height * row_size));
+                 pl_aligned((size_t)(j->block_height * j->score_stride) * sizeof(float));
+    j->values_at = j->keys_at + (j->packs ? pl_aligned(pl_packed_size(&j->keys)) : 0);
+    j->rows_at = j->values_at + (j->packs ? pl_aligned(pl_packed_size(&j->values)) : 0);
+    j->worker_size = j->rows_at + pl_aligned((size_t)(j->block_height * row_size));
 }
 
 static void plan_job(const pl_kernels *kernels, const pl_attention *attention, job *j) {

@@ -159,11 +159,6 @@ static void predict_batches(void *user, int64_t begin, int64_t end, int worker) 
     }
 }
 
-/* Where the next part of a worker's memory starts, after one of `size` bytes at `start`. */
-static size_t after(size_t start, size_t size) {
-    return start + (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
-}
-
 plait_status pl_run_predictor(pl_run *c, pl_scorer scorer) {
     enum { LEAST_ROWS = 8 };
     const pl_tensor *x = c->in[0];
@@ -179,10 +174,10 @@ plait_status pl_run_predictor(pl_run *c, pl_scorer scorer) {
     int64_t share = pl_round_up(pl_ceil_div(p.rows, pl_threads_count(c->threads)), LEAST_ROWS);
     p.batch_rows = pl_min(p.rows, pl_min(share, scorer.most_rows));
     size_t converted = x->dtype == scorer.dtype ? 0 : (size_t)(p.batch_rows * p.features);
-    p.scores_at = after(0, scorer.scratch_size);
-    p.classes_at = after(p.scores_at, (size_t)(p.batch_rows * scorer.width) * sizeof(double));
-    p.features_at = after(p.classes_at, (size_t)p.batch_rows * sizeof(int64_t));
-    p.memory_size = after(p.features_at, converted * pl_dtype_size(scorer.dtype));
+    p.scores_at = pl_aligned(scorer.scratch_size);
+    p.classes_at = p.scores_at + pl_aligned((size_t)(p.batch_rows * scorer.width) * sizeof(double));
+    p.features_at = p.classes_at + pl_aligned((size_t)p.batch_rows * sizeof(int64_t));
+    p.memory_size = p.features_at + pl_aligned(converted * pl_dtype_size(scorer.dtype));
     p.memory = pl_run_scratch(c, p.memory_size, (size_t)pl_threads_count(c->threads));
     if (!p.memory) return pl_status(c->env);
     double row_cost = scorer.row_cost + 5 * (double)scorer.width;

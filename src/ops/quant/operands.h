@@ -20,11 +20,6 @@ static inline bool pl_is_8_bit(plait_dtype dtype) {
     return dtype == PLAIT_UINT8 || dtype == PLAIT_INT8;
 }
 
-/* The room for `size` bytes among others that are aligned. */
-static inline size_t pl_aligned(size_t size) {
-    return (size_t)pl_round_up((int64_t)size, PL_BUFFER_ALIGNMENT);
-}
-
 /* Element `index` of a contiguous tensor. */
 static inline void *pl_element_at(const pl_tensor *tensor, int64_t index) {
     return (char *)tensor->data + index * (int64_t)pl_dtype_size(tensor->dtype);

@@ -12,10 +12,12 @@ set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core SUFFIX .abi3.so
 
 file(MAKE_DIRECTORY ${package}/bin)
 file(CREATE_LINK ../../../bin/plait ${package}/bin/plait SYMBOLIC)
-file(GLOB modules CONFIGURE_DEPENDS python/plait/*.py python/plait/*.pyi python/plait/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/plait
+     python/plait/*.py python/plait/*.pyi python/plait/py.typed)
 foreach(module ${modules})
-  get_filename_component(name ${module} NAME)
-  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+  get_filename_component(folder ${package}/${module} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/plait/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
 if(SKBUILD)

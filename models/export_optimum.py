@@ -1,6 +1,7 @@
 """Exports text generators with Optimum into the cache, skipping those that are there."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,14 +20,21 @@ def folder_of(name: str) -> Path:
     return feeds.cache_folder() / "optimum" / name
 
 
-def use_optimum() -> None:
-    """Puts Optimum and its own transformers first on the path, installing them the first time."""
-    packages = folder_of("packages")
-    if not packages.exists():
-        requirements = Path(__file__).with_name("requirements-optimum.txt")
+def install_apart(requirements: Path, folder: Path) -> Path:
+    """Installs just the listed packages into a folder, unless it has those already."""
+    stamp = folder / requirements.name
+    if not stamp.exists() or stamp.read_bytes() != requirements.read_bytes():
+        shutil.rmtree(folder, ignore_errors=True)
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-        subprocess.run([*pip, "--target", packages, "--requirement", requirements], check=True)
-    sys.path.insert(0, str(packages))
+        subprocess.run([*pip, "--target", folder, "--requirement", requirements], check=True)
+        shutil.copy(requirements, stamp)
+    return folder
+
+
+def optimum_packages() -> Path:
+    """The folder of Optimum and its own transformers, which go first on the path."""
+    requirements = Path(__file__).with_name("requirements-optimum.txt")
+    return install_apart(requirements, folder_of("packages"))
 
 
 def export(name: str) -> None:
@@ -43,7 +51,7 @@ def main() -> None:
     parser.add_argument("names", nargs="+", choices=MODELS)
     missing = [name for name in parser.parse_args().names if not folder_of(name).exists()]
     if missing:
-        use_optimum()
+        sys.path.insert(0, str(optimum_packages()))
     for name in missing:
         export(name)
 

@@ -6,6 +6,7 @@
 #define PLAIT_MODEL_H
 
 #include "plait/base.h"
+#include "plait/value.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,6 +23,31 @@ PLAIT_API plait_status plait_model_load(plait_context *context, const char *path
 /* Loads a model from the bytes of an ONNX file, which are not needed afterwards. */
 PLAIT_API plait_status plait_model_parse(plait_context *context, const void *bytes, size_t size,
                                          plait_model **out_model, plait_error *error);
+
+/* Where weights come from, other than the model's file and its folder. What these point at is
+ * copied, and is not needed after loading. */
+typedef struct plait_load_options {
+    size_t size; /* sizeof(plait_load_options) */
+    /* NULL, or the folder under which external data must lie, in place of the model's own. */
+    const char *data_folder;
+    /* NULL, or a dictionary of files of external data, as dense uint8 tensors by their locations.
+     * Any that it lacks is read from the folder. */
+    const plait_value *data_files;
+    /* NULL, or a dictionary of tensors that replace the main graph's initializers of those names,
+     * whose types and shapes they must have. A name that is no initializer's gets a warning. */
+    const plait_value *initializers;
+} plait_load_options;
+
+/* Sets the defaults. `size` is `sizeof *options`. */
+PLAIT_API void plait_load_options_init(plait_load_options *options, size_t size);
+
+/* plait_model_load() and plait_model_parse(), with options. */
+PLAIT_API plait_status plait_model_load_with(plait_context *context, const char *path,
+                                             const plait_load_options *options,
+                                             plait_model **out_model, plait_error *error);
+PLAIT_API plait_status plait_model_parse_with(plait_context *context, const void *bytes,
+                                              size_t size, const plait_load_options *options,
+                                              plait_model **out_model, plait_error *error);
 
 /* Replaces the file at `path` whole or not at all. A model too large for one ONNX file gets a file
  * of external data beside it. */
@@ -46,8 +72,9 @@ PLAIT_API const char *plait_model_warning(const plait_model *model, int index);
  * names it, relative to its folder; or NULL past the last. */
 PLAIT_API const char *plait_model_data_file(const plait_model *model, int index);
 
-/* What the model says about itself, as a JSON object for plait_free(): "ir_version", "producer",
- * "producer_version", "domain", "version", "doc", "graph", "graph_doc" and "properties". */
+/* What the model says about itself, as a JSON object for plait_free(): "ir_version", "opset"
+ * of ONNX's own domain, "producer", "producer_version", "domain", "version", "doc", "graph",
+ * "graph_doc" and "properties". */
 PLAIT_API plait_status plait_model_metadata(const plait_model *model, char **out_json,
                                             plait_error *error);
 

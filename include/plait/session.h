@@ -41,6 +41,10 @@ typedef struct plait_session_options {
     /* Where to compute: "cpu", "cuda" or "opencl", the last two with ":N" for another device than
      * the first. NULL means the CPU. */
     const char *device;
+    /* For the random operators that have no `seed` attribute. Without one, each session draws
+     * differently. */
+    bool has_seed;
+    uint64_t seed;
 } plait_session_options;
 
 /* Sets the defaults. `size` is `sizeof *options`. */

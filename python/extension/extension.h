@@ -25,6 +25,9 @@ PyObject *py_raise(const plait_error *error);
 /* Raises plait.Error with a message, which it takes over, unless that is NULL. Returns NULL. */
 PyObject *py_fail(plait_status status, PyObject *message);
 
+/* Warns the user's code with a message, which it takes over. False if that raises. */
+bool py_warn(PyObject *category, PyObject *message);
+
 /* A str from text that need not be valid UTF-8; None from NULL. */
 PyObject *py_text(const char *text);
 
@@ -112,6 +115,19 @@ PyObject *py_from_value(plait_value *value);
 
 /* An array with the type and shape of a dense tensor of numbers, over the buffer of `memory`. */
 PyObject *py_view_of(PyObject *memory, const plait_value *tensor);
+
+/* The steps of a run, gathered without the interpreter's lock. It starts zeroed. */
+typedef struct py_steps {
+    plait_step *items;
+    size_t count, capacity;
+    bool is_incomplete;
+} py_steps;
+
+/* Has a run with these options gather its steps. */
+void py_observe(plait_run_options *options, py_steps *steps);
+
+/* Adds each step to a list as (name, operator, start, end, threads), and frees them. */
+bool py_take_steps(py_steps *steps, PyObject *list);
 
 /* A stretch of work during which other Python threads run, and which Ctrl-C can stop. */
 typedef struct py_pause {

@@ -38,8 +38,15 @@ PyObject *py_from_type(const plait_type *type) {
                          shape_of(type), py_from_type(plait_type_element(type)));
 }
 
+/* A converter for the format "O&", from bytes or None. */
+static int to_path(PyObject *bytes, void *out_path) {
+    *(const char **)out_path = NULL;
+    return bytes == Py_None || PyArg_Parse(bytes, "y", out_path);
+}
+
 /* Loads from `path`, or else from `bytes`. With a budget the model gets a context of its own. */
-static PyObject *load_within(const char *path, const Py_buffer *bytes, Py_ssize_t budget) {
+static PyObject *load_within(const char *path, const Py_buffer *bytes, Py_ssize_t budget,
+                             const plait_load_options *options) {
     plait_context *context = NULL;
     plait_model *model = NULL;
     plait_error error;
@@ -47,27 +54,30 @@ static PyObject *load_within(const char *path, const Py_buffer *bytes, Py_ssize_
         return py_raise(&error);
     py_pause pause = {0};
     py_pause_begin(&pause);
-    plait_status status =
-        path ? plait_model_load(context, path, &model, &error)
-             : plait_model_parse(context, bytes->buf, (size_t)bytes->len, &model, &error);
+    plait_status status = path ? plait_model_load_with(context, path, options, &model, &error)
+                               : plait_model_parse_with(context, bytes->buf, (size_t)bytes->len,
+                                                        options, &model, &error);
     py_pause_end(&pause);
     plait_context_release(context);
     return status ? py_raise(&error) : py_from_model(model);
 }
 
+/* Takes (a path or None, else the bytes, the budget, and the fields of plait_load_options). */
 static PyObject *load(PyObject *module, PyObject *args) {
     const char *path;
-    Py_ssize_t budget;
-    return PyArg_ParseTuple(args, "yn", &path, &budget) ? load_within(path, NULL, budget) : NULL;
-}
-
-static PyObject *parse(PyObject *module, PyObject *args) {
     Py_buffer bytes;
     Py_ssize_t budget;
-    if (!PyArg_ParseTuple(args, "y*n", &bytes, &budget)) return NULL;
-    PyObject *model = load_within(NULL, &bytes, budget);
-    PyBuffer_Release(&bytes);
-    return model;
+    plait_load_options options = {sizeof options};
+    py_borrowed files = {0}, initializers = {0};
+    PyObject *model = NULL;
+    if (PyArg_ParseTuple(args, "O&y*nO&O&O&", to_path, &path, &bytes, &budget, to_path,
+                         &options.data_folder, py_borrow, &files, py_borrow, &initializers)) {
+        options.data_files = files.value;
+        options.initializers = initializers.value;
+        model = load_within(path, &bytes, budget, &options);
+        PyBuffer_Release(&bytes);
+    }
+    return py_give_back(&files, py_give_back(&initializers, model));
 }
 
 static PyObject *save(PyObject *module, PyObject *args) {
@@ -168,15 +178,9 @@ static PyObject *data_files(PyObject *module, PyObject *handle) {
 }
 
 PyMethodDef py_model_functions[] = {
-    {"load", load, METH_VARARGS},
-    {"parse", parse, METH_VARARGS},
-    {"save", save, METH_VARARGS},
-    {"serialize", serialize, METH_O},
-    {"expose", expose, METH_VARARGS},
-    {"metadata", metadata, METH_O},
-    {"inputs", inputs, METH_O},
-    {"outputs", outputs, METH_O},
-    {"warnings", warnings, METH_O},
-    {"data_files", data_files, METH_O},
-    {0},
+    {"load", load, METH_VARARGS},       {"save", save, METH_VARARGS},
+    {"serialize", serialize, METH_O},   {"expose", expose, METH_VARARGS},
+    {"metadata", metadata, METH_O},     {"inputs", inputs, METH_O},
+    {"outputs", outputs, METH_O},       {"warnings", warnings, METH_O},
+    {"data_files", data_files, METH_O}, {0},
 };

@@ -23,6 +23,15 @@ PyObject *py_raise(const plait_error *error) {
     return py_fail(error->status, message);
 }
 
+bool py_warn(PyObject *category, PyObject *message) {
+    PyObject *module = message ? PyImport_ImportModule("plait._warnings") : NULL;
+    PyObject *done = module ? PyObject_CallMethod(module, "warn", "OO", message, category) : NULL;
+    Py_XDECREF(done);
+    Py_XDECREF(module);
+    Py_XDECREF(message);
+    return done != NULL;
+}
+
 PyObject *py_text(const char *text) {
     if (!text) Py_RETURN_NONE;
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "surrogateescape");

@@ -13,22 +13,24 @@ static PyObject *compile(PyObject *module, PyObject *args) {
     const plait_model *model;
     int threads, plain, winograd, precision;
     const char *device;
-    PyObject *pairs;
+    PyObject *pairs, *seed, *stop;
     plait_thread_pool *pool;
-    if (!PyArg_ParseTuple(args, "O&ippOO&is", py_to_model, &model, &threads, &plain, &winograd,
-                          &pairs, py_to_thread_pool, &pool, &precision, &device))
+    if (!PyArg_ParseTuple(args, "O&ippOO&isOO", py_to_model, &model, &threads, &plain, &winograd,
+                          &pairs, py_to_thread_pool, &pool, &precision, &device, &seed, &stop))
         return NULL;
     plait_session_options options = {sizeof options,      .threads = threads,
                                      .plain = plain,      .no_winograd = !winograd,
                                      .thread_pool = pool, .precision = (plait_precision)precision,
-                                     .device = device};
+                                     .device = device,    .has_seed = seed != Py_None};
+    if (options.has_seed) options.seed = PyLong_AsUnsignedLongLongMask(seed);
+    if (PyErr_Occurred()) return NULL;
     plait_named_size *sizes = py_to_sizes(pairs, &options.fixed_size_count);
     if (!sizes) return NULL;
     options.fixed_sizes = sizes;
 
     plait_session *session;
     plait_error error;
-    py_pause pause = {0};
+    py_pause pause = {.options = stop};
     options.interrupt = py_pause_begin(&pause);
     plait_status status = plait_session_create(model, &options, &session, &error);
     py_pause_end(&pause);
@@ -94,6 +96,7 @@ typedef struct call {
     /* The caches that had to be copied: how many, and the first with its reason. */
     int copied_count, first_copied;
     const char *reason;
+    PyObject *profile; /* None, or a list that gets the steps. */
 } call;
 
 typedef plait_status finder(const plait_model *, const char *, int *, plait_error *);
@@ -163,7 +166,9 @@ static bool donate_inputs(call *c, PyObject *arrays) {
     return true;
 }
 
+/* ONNX Runtime's own options have none. */
 static double timeout_of(PyObject *run_options) {
+    if (!PyObject_HasAttrString(run_options, "timeout")) return 0;
     PyObject *timeout = PyObject_GetAttrString(run_options, "timeout");
     double seconds = timeout ? PyFloat_AsDouble(timeout) : 0;
     Py_XDECREF(timeout);
@@ -177,12 +182,14 @@ static void note_copy(void *user, int output, const char *reason) {
     c->reason = reason;
 }
 
-/* False if the warning is an error. It is about the line that called InferenceSession.run(). */
+/* False if the warning is an error. */
 static bool warn_of_copies(const call *c) {
     if (c->copied_count == 0) return true;
-    return PyErr_WarnFormat(PyExc_RuntimeWarning, 3, "the cache '%s' was copied, since %s%s",
-                            plait_model_output_name(c->model, c->first_copied), c->reason,
-                            c->copied_count > 1 ? "; others were copied too" : "") == 0;
+    return py_warn(PyExc_RuntimeWarning,
+                   PyUnicode_FromFormat("the cache '%s' was copied, since %s%s",
+                                        plait_model_output_name(c->model, c->first_copied),
+                                        c->reason,
+                                        c->copied_count > 1 ? "; others were copied too" : ""));
 }
 
 static bool execute(call *c, PyObject *run_options) {
@@ -193,13 +200,16 @@ static bool execute(call *c, PyObject *run_options) {
     py_pause pause = {.options = run_options == Py_None ? NULL : run_options};
     double timeout = pause.options ? timeout_of(run_options) : 0;
     if (PyErr_Occurred()) return false;
+    py_steps steps = {0};
+    if (c->profile != Py_None) py_observe(&options, &steps);
     options.interrupt = py_pause_begin(&pause);
     options.interrupt.timeout_seconds = timeout;
     plait_status status = plait_session_run_into(c->session, (const plait_value *const *)c->inputs,
                                                  &options, c->outputs, &error);
     py_pause_end(&pause);
+    bool is_listed = py_take_steps(&steps, c->profile);
     if (status) py_raise(&error);
-    return status == PLAIT_OK && warn_of_copies(c);
+    return status == PLAIT_OK && is_listed && warn_of_copies(c);
 }
 
 /* The donated array whose memory `value` has taken over, or NULL. */
@@ -258,7 +268,8 @@ static PyObject *take_outputs(call *c, PyObject *chosen) {
 }
 
 /* The arguments of run(). DONATE is None, or a dict from names to writable arrays. OUT is the same,
- * but pairs each with the object to return. STAYS says whether results stay on the device. */
+ * but pairs each with the object to return. STAYS says whether results stay on the device. PROFILE
+ * is None, or a list to which the steps are added. */
 enum {
     SESSION,
     INPUT_POSITIONS,
@@ -269,6 +280,7 @@ enum {
     OUT,
     DONATE,
     STAYS,
+    PROFILE,
     ARITY
 };
 
@@ -315,7 +327,8 @@ static PyObject *run(PyObject *module, PyObject *const *args, Py_ssize_t count) 
     if (!PyDict_Check(args[FEEDS])) return PyErr_Format(py_error, "inputs come in a dict, by name");
     call c = {.session = PyCapsule_GetPointer(args[SESSION], handle_name),
               .input_positions = args[INPUT_POSITIONS],
-              .output_positions = args[OUTPUT_POSITIONS]};
+              .output_positions = args[OUTPUT_POSITIONS],
+              .profile = args[PROFILE]};
     if (!c.session) return NULL;
     c.model = plait_session_model(c.session);
     c.input_count = plait_model_input_count(c.model);

@@ -5,15 +5,17 @@
 """
 
 import importlib
-from types import ModuleType
+from typing import Any
 
 from plait._batches import Batches
 from plait._compare import Comparison, compare
 from plait._core import version as __version__
 from plait._dataset import Dataset, read_picture
 from plait._devices import Device, device, devices
+from plait._environment import set_default_logger_severity, set_seed
 from plait._errors import Error, Status
 from plait._generator import Generator
+from plait._io_binding import IOBinding
 from plait._losses import Loss
 from plait._model import Model, Verification, load
 from plait._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
@@ -21,7 +23,7 @@ from plait._ort_value import OrtValue
 from plait._providers import get_available_providers, get_device
 from plait._report import Report
 from plait._reshape import Reshaped, resolve_reshape
-from plait._session import InferenceSession, set_default_logger_severity
+from plait._session import InferenceSession
 from plait._signature import Cache, ModelMetadata, NodeArg
 from plait._thread_pool import ThreadPool
 from plait._trainer import Metrics, Progress, Trainer
@@ -40,6 +42,7 @@ __all__ = [
     "ExecutionMode",
     "Generator",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "Model",
     "ModelMetadata",
@@ -62,11 +65,16 @@ __all__ = [
     "resolve_reshape",
     "read_picture",
     "set_default_logger_severity",
+    "set_seed",
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Imports the modules that need other packages on first use."""
-    if name in ("backend", "ray", "torch"):
+def __getattr__(name: str) -> Any:
+    """Imports on first use the modules that need other packages, and ONNX Runtime's rarer names."""
+    if name in ("backend", "onnxruntime", "ray", "torch"):
         return importlib.import_module(f"plait.{name}")
+    if not name.startswith("_"):
+        stand_in = importlib.import_module("plait.onnxruntime")
+        if name in stand_in.__all__ and callable(getattr(stand_in, name)):
+            return getattr(stand_in, name)
     raise AttributeError(f"module 'plait' has no attribute '{name}'")

@@ -42,8 +42,15 @@ PictureSettings: TypeAlias = tuple[
 
 version: str
 
-def load(path: bytes, budget: int, /) -> ModelHandle: ...
-def parse(content: bytes | bytearray | memoryview, budget: int, /) -> ModelHandle: ...
+def load(
+    path: bytes | None,
+    content: bytes | bytearray | memoryview,
+    budget: int,
+    data_folder: bytes | None,
+    data_files: dict[str, Any],
+    initializers: dict[str, Any],
+    /,
+) -> ModelHandle: ...
 def save(model: ModelHandle, path: bytes, /) -> None: ...
 def serialize(model: ModelHandle, /) -> bytes: ...
 def expose(model: ModelHandle, names: tuple[str, ...], /) -> ModelHandle: ...
@@ -213,6 +220,8 @@ def compile(
     thread_pool: object,
     precision: int,
     device: str,
+    seed: int | None,
+    stop: object,
     /,
 ) -> SessionHandle: ...
 def cache(session: SessionHandle, output: int, /) -> tuple[int, int, int, int] | None: ...
@@ -227,6 +236,7 @@ def run(
     out: dict[str, tuple[Any, Any]] | None,
     donate: dict[str, Any] | None,
     stays_on_device: bool,
+    profile: list[tuple[str, str, float, float, float]] | None,
     /,
 ) -> list[Any]: ...
 def plan(session: SessionHandle, /) -> str: ...

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 import plait
 from plait import _core
 from plait._batches import Batch
+from plait._warnings import warn
 
 if TYPE_CHECKING:
     from plait import _model
@@ -119,9 +119,9 @@ class Dataset:
             Dataset, [*map(os.path.abspath, listed)], loaded, **settings
         )
         for warning in self.warnings:
-            warnings.warn(warning, stacklevel=2)
+            warn(warning)
         if options and not self.classes:
-            warnings.warn(f"{', '.join(options)} can have no effect without pictures", stacklevel=2)
+            warn(f"{', '.join(options)} can have no effect without pictures")
 
     def _texts(self, which: int) -> list[str]:
         found = (_core.dataset_texts(self._handle, index)[which] for index in itertools.count())

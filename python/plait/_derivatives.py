@@ -3,7 +3,6 @@
 import enum
 import itertools
 import threading
-import warnings
 from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from plait import _core
 from plait._gradients import Names, as_names
 from plait._options import precision_number
+from plait._warnings import warn
 
 # Each holds a plan and its workspace.
 _MOST_KEPT = 8
@@ -82,5 +82,5 @@ class Derivatives:
         for index in itertools.count():
             if (warning := _core.derivative_warning(derivative, index)) is None:
                 break
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
         return _core.derivative_compute(derivative, request.device, feeds)

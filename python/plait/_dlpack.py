@@ -88,6 +88,11 @@ def place_of(tensor: Any) -> Place:
     return Place("cpu", number, tensor.shape, strides, tensor.ctypes.data, 0)
 
 
+def can_describe(number: int) -> bool:
+    """Whether DLPack lays out the type with that number as plait does."""
+    return number in _ELEMENT_FOR
+
+
 def device_of(name: str) -> tuple[Kind, int]:
     """DLPack's form of a device's name."""
     driver, _, ordinal = name.partition(":")
@@ -96,7 +101,7 @@ def device_of(name: str) -> tuple[Kind, int]:
 
 def give(owner: object, place: Place, flags: int, is_versioned: bool) -> object:
     """A capsule of the memory that `owner` keeps alive."""
-    if place.dtype not in _ELEMENT_FOR:
+    if not can_describe(place.dtype):
         raise BufferError("DLPack cannot describe this tensor's type or strides")
     if flags & READ_ONLY and not is_versioned:
         raise BufferError("the tensor is read-only, which DLPack before 1.0 cannot say")
@@ -125,15 +130,19 @@ def take(owner: object, layout: Layout) -> Any:
         raise BufferError(f"plait has no type for DLPack's (code, bits, lanes) {layout.element}")
     number = _NUMBER_FOR[layout.element]
     kind, ordinal = layout.device
-    if kind in _ON_HOST:
-        return _view(owner, DTYPE_OF[number], layout)
     if kind == Kind.OPENCL:
         raise BufferError("another library's OpenCL buffer is not of plait's context")
-    if kind not in _ON_CUDA:
+    if kind not in (*_ON_HOST, *_ON_CUDA):
         raise BufferError(f"plait has no driver for DLPack's device type {kind}")
-    device = f"cuda:{ordinal}"
+    device = "cpu" if kind in _ON_HOST else f"cuda:{ordinal}"
     place = Place(device, number, layout.shape, layout.strides, layout.data, layout.offset)
-    return _core.tensor_adopt(owner, place)
+    return adopt(owner, place, bool(layout.flags & READ_ONLY))
+
+
+def adopt(owner: object, place: Place, is_read_only: bool = False) -> Any:
+    """The same for any place, where no strides mean row-major order."""
+    is_on_host = place.device == "cpu"
+    return _view(owner, place, is_read_only) if is_on_host else _core.tensor_adopt(owner, place)
 
 
 class _Memory:
@@ -141,16 +150,17 @@ class _Memory:
         self.owner, self.__array_interface__ = owner, interface
 
 
-def _view(owner: object, dtype: np.dtype[Any], layout: Layout) -> Any:
-    if 0 in layout.shape:
-        return np.empty(layout.shape, dtype)
-    if not layout.data:
+def _view(owner: object, place: Place, is_read_only: bool) -> Any:
+    dtype = DTYPE_OF[place.dtype]
+    if 0 in place.shape:
+        return np.empty(place.shape, dtype)
+    if not place.handle:
         raise BufferError("the DLPack tensor has no data")
     interface = {
         "version": 3,
         "typestr": f"|V{dtype.itemsize}",
-        "shape": layout.shape,
-        "strides": tuple(stride * dtype.itemsize for stride in layout.strides) or None,
-        "data": (layout.data + layout.offset, bool(layout.flags & READ_ONLY)),
+        "shape": place.shape,
+        "strides": tuple(stride * dtype.itemsize for stride in place.strides) or None,
+        "data": (place.handle + place.offset, is_read_only),
     }
     return np.asarray(_Memory(owner, interface)).view(dtype)

@@ -7,7 +7,6 @@ import operator
 import os
 import sys
 import threading
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -23,6 +22,7 @@ from plait._model import Model, Source, load
 from plait._options import precision_number
 from plait._text import Message, Text
 from plait._thread_pool import ThreadPool, pool_handle
+from plait._warnings import warn
 
 Ids: TypeAlias = Iterable[int] | NDArray[Any]
 EncoderInput: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
@@ -175,7 +175,7 @@ class Generator:
             others = f" and {len(copied) - 1} others" if len(copied) > 1 else ""
             problem = f"each step copies the cache {copied[0]!r}{others}"
             reason = "the model does not make it by adding positions to that input"
-            warnings.warn(f"{problem}, since {reason}", RuntimeWarning, stacklevel=3)
+            warn(f"{problem}, since {reason}", RuntimeWarning)
 
     def logits(self, ids: Ids) -> NDArray[np.float32]:
         """Adds `ids` to the sequence, and gives for each a row of logits for the token after it."""

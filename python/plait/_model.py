@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from plait import _core, _data, _trainer
@@ -106,6 +107,11 @@ class Model:
             version=facts["version"],
             custom_metadata_map=facts["properties"],
         )
+
+    @property
+    def opset(self) -> int:
+        """The version of ONNX's own operators that it imports, or 0 if it needs none."""
+        return int(json.loads(_core.metadata(self._handle))["opset"])
 
     @property
     def warnings(self) -> list[str]:
@@ -370,25 +376,44 @@ class Model:
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Model | _Serializable
 
 
-def load(path_or_bytes: Source, *, max_memory: int = 0) -> Model:
+def load(
+    path_or_bytes: Source,
+    *,
+    max_memory: int = 0,
+    data_folder: str | os.PathLike[str] | None = None,
+    data_files: Mapping[str, Any] | None = None,
+    initializers: Mapping[str, Any] | None = None,
+) -> Model:
     """Loads a model from a path, from the bytes of an ONNX file, or from an `onnx.ModelProto`.
 
     `max_memory`, unless it is 0, bounds the bytes that the model and all made from it may hold.
+
+    External data is taken from `data_files`, which has the bytes of files by their locations, or
+    else from under `data_folder`, by default the model's own. The arrays of `initializers` replace
+    the stored ones of those names.
     """
     if max_memory < 0:
         raise ValueError(f"max_memory cannot be negative, but is {max_memory}")
-    if isinstance(path_or_bytes, Model):
-        return (
-            load(path_or_bytes.to_bytes(), max_memory=max_memory) if max_memory else path_or_bytes
-        )
+    folder = None if data_folder is None else os.fsencode(data_folder)
+    files = {name: np.frombuffer(data, np.uint8) for name, data in (data_files or {}).items()}
+    sources = folder, files, dict(initializers or {})
+    if isinstance(path_or_bytes, Model) and not max_memory and not initializers:
+        return path_or_bytes
     if isinstance(path_or_bytes, str | os.PathLike):
-        file = _File.at(path_or_bytes)
-        return Model(_core.load(os.fsencode(path_or_bytes), max_memory), max_memory, file)
-    if isinstance(path_or_bytes, bytes | bytearray | memoryview):
-        return Model(_core.parse(path_or_bytes, max_memory), max_memory)
-    if hasattr(path_or_bytes, "SerializeToString"):
-        return Model(_core.parse(path_or_bytes.SerializeToString(), max_memory), max_memory)
-    raise TypeError(f"cannot load a model from {type(path_or_bytes).__name__}")
+        file = None if any(sources) else _File.at(path_or_bytes)
+        handle = _core.load(os.fsencode(path_or_bytes), b"", max_memory, *sources)
+        return Model(handle, max_memory, file)
+    return Model(_core.load(None, _content_of(path_or_bytes), max_memory, *sources), max_memory)
+
+
+def _content_of(source: object) -> bytes | bytearray | memoryview:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return source
+    if isinstance(source, Model):
+        return source.to_bytes()
+    if hasattr(source, "SerializeToString"):
+        return bytes(source.SerializeToString())
+    raise TypeError(f"cannot load a model from {type(source).__name__}")
 
 
 def _unpickle(content: bytes | _File, max_memory: int) -> Model:

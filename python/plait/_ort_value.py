@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,14 +11,30 @@ import numpy as np
 
 from plait import _core, _dlpack
 from plait._arrays import DTYPE_OF, NAME_OF, NUMBER_OF, ndarray
-from plait._errors import Error
+from plait._errors import Error, Status
+from plait._memory import OrtMemoryInfo, device_name
 
 _STRING = NAME_OF.index("string")
 
 
-def _device_name(device_type: str, device_id: int) -> str:
-    kind = device_type.lower()
-    return kind if kind == "cpu" or ":" in kind else f"{kind}:{device_id}"
+def _type_number(element_type: Any) -> int:
+    """ONNX's number for a numpy type, or that number itself."""
+    if isinstance(element_type, int):
+        number = element_type if 0 < element_type < len(DTYPE_OF) else None
+    else:
+        number = NUMBER_OF.get(element_type := np.dtype(element_type))
+    if number is None or number == _STRING:
+        raise Error(f"ONNX has no type of number like {element_type}")
+    return number
+
+
+def _unpacked_type(element_type: Any) -> int:
+    """The same, for memory that was laid out for ONNX Runtime."""
+    number = _type_number(element_type)
+    if not _dlpack.can_describe(number):
+        message = f"ONNX Runtime packs {NAME_OF[number]}, but plait needs an array of ml_dtypes"
+        raise Error(message, status=Status.UNSUPPORTED)
+    return number
 
 
 class OrtValue:
@@ -28,30 +45,43 @@ class OrtValue:
     """
 
     def __init__(self, content: Any, is_read_only: bool = False) -> None:
-        """Is not for users, who have the three functions below."""
+        """Is not for users, who have the functions below."""
         self._content = content
         self._is_read_only = is_read_only
 
     @classmethod
     def ortvalue_from_numpy(
-        cls, numpy_obj: Any, device_type: str = "cpu", device_id: int = 0
+        cls, numpy_obj: Any, device_type: str = "cpu", device_id: int = 0, vendor_id: int = -1
     ) -> OrtValue:
         """Shares an array on the CPU, or copies it to "cuda" or "opencl"."""
-        array, device = np.asarray(numpy_obj), _device_name(device_type, device_id)
+        array, device = np.asarray(numpy_obj), device_name(device_type, device_id)
         if device == "cpu":
             return cls(array, not array.flags.writeable)
         return cls(_core.copy_to(array, device))
 
     @classmethod
+    def ortvalue_from_numpy_with_onnx_type(cls, data: Any, onnx_element_type: int) -> OrtValue:
+        """Shares an array whose bits are those of another type of its width, such as bfloat16."""
+        array, dtype = np.asarray(data), DTYPE_OF[_unpacked_type(onnx_element_type)]
+        if array.itemsize != dtype.itemsize:
+            raise Error(f"an array of {array.dtype} cannot hold the bits of {dtype}")
+        return cls.ortvalue_from_numpy(array.view(dtype))
+
+    @classmethod
     def ortvalue_from_shape_and_type(
-        cls, shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0
+        cls,
+        shape: Sequence[int],
+        element_type: Any,
+        device_type: str = "cpu",
+        device_id: int = 0,
+        vendor_id: int = -1,
+        memory_info: OrtMemoryInfo | None = None,
     ) -> OrtValue:
         """Zeros of a numpy type, or of the type that has this number in ONNX."""
-        is_number = isinstance(element_type, int)
-        number = element_type if is_number else NUMBER_OF.get(np.dtype(element_type))
-        if number is None:
-            raise Error(f"ONNX has no type of number like {np.dtype(element_type)}")
-        return cls(_core.tensor_zeros(_device_name(device_type, device_id), number, tuple(shape)))
+        if memory_info:
+            device_type, device_id = memory_info.device.kind, memory_info.device_id
+        device = device_name(device_type, device_id)
+        return cls(_core.tensor_zeros(device, _type_number(element_type), tuple(shape)))
 
     @classmethod
     def from_dlpack(cls, data: Any, is_bool_tensor: bool = False) -> OrtValue:
@@ -78,6 +108,10 @@ class OrtValue:
     def is_tensor(self) -> bool:
         """Whether it is one, as the functions from `shape` on require."""
         return not isinstance(self._content, list | dict | None)
+
+    def is_sparse_tensor(self) -> bool:
+        """False, since plait makes sparse tensors dense as it loads them."""
+        return False
 
     def is_tensor_sequence(self) -> bool:
         """Whether it is a sequence."""
@@ -177,10 +211,30 @@ class OrtValue:
         """A capsule of the form before DLPack 1.0."""
         return self.__dlpack__()
 
+    @property
+    def _ortvalue(self) -> OrtValue:
+        """ONNX Runtime's clients reach `to_dlpack` through this."""
+        return self
+
     def __repr__(self) -> str:
         if not self.is_tensor():
             return f"OrtValue({type(self._content).__name__})"
         return f"OrtValue({self.dtype}{self.shape()} on {self._place.device})"
+
+
+def at_address(device: str, element_type: Any, shape: Sequence[int], address: int) -> OrtValue:
+    """The dense tensor whose `data_ptr` that is. Its memory stays the caller's."""
+    sizes = tuple(map(operator.index, shape))
+    if min(sizes, default=0) < 0 or (not address and 0 not in sizes):
+        raise Error(f"there can be no tensor of shape {list(sizes)} at the address {address}")
+    place = _dlpack.Place(device, _unpacked_type(element_type), sizes, (), int(address), 0)
+    return OrtValue(_dlpack.adopt(None, place))
+
+
+def copy_tensors(src: Sequence[OrtValue], dst: Sequence[OrtValue], stream: object = None) -> None:
+    """Copies each tensor into its counterpart, and waits for that."""
+    for source, target in zip(src, dst, strict=True):
+        target.update_inplace(source)
 
 
 def as_ort_value(result: Any) -> OrtValue:

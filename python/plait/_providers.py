@@ -1,18 +1,36 @@
 """ONNX Runtime's execution providers, as plait's devices."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from plait._devices import count_devices, device
 from plait._errors import Error
+from plait._warnings import suggestion, warn
 
 CPU = "CPUExecutionProvider"
 DRIVER_OF = {"CUDAExecutionProvider": "cuda", "OpenCLExecutionProvider": "opencl"}
 
+# These options change no result.
+_TUNING = {
+    "arena_extend_strategy",
+    "cudnn_conv1d_pad_to_nc1d",
+    "cudnn_conv_algo_search",
+    "cudnn_conv_use_max_workspace",
+    "do_copy_in_default_stream",
+    "enable_cuda_graph",
+    "prefer_nhwc",
+    "tunable_op_enable",
+    "tunable_op_tuning_enable",
+}
+
 Providers: TypeAlias = Sequence[str | tuple[str, Mapping[Any, Any]]]
 ProviderOptions: TypeAlias = Sequence[Mapping[Any, Any]]
+
+
+def get_all_providers() -> list[str]:
+    """The providers that plait has, with a device or without."""
+    return [*DRIVER_OF, CPU]
 
 
 def get_available_providers() -> list[str]:
@@ -61,17 +79,19 @@ class Provider:
 
 
 def choose_provider(providers: Providers | None, options: ProviderOptions | None) -> Provider:
-    """The first that is available, or else the CPU. Warnings go to whoever called the caller."""
+    """The first that is available, or else the CPU."""
     for name, given in _pair_up(providers or [], options):
         if name != CPU and name not in DRIVER_OF:
-            warnings.warn(f"{name} is passed over: plait has no such provider", stacklevel=3)
+            guess = suggestion(name, get_all_providers(), 0.92)
+            warn(f"{name} is passed over: plait has no such provider{guess}")
             continue
         provider = Provider(name, _number(given, "device_id"), bool(_number(given, "use_tf32")))
         if reason := _why_missing(provider):
-            warnings.warn(f"{name} is passed over: {reason}", stacklevel=3)
+            warn(f"{name} is passed over: {reason}")
             continue
-        if idle := sorted(map(str, given.keys() - provider.options.keys())):
-            warnings.warn(f"{name} has no use in plait for {', '.join(idle)}", stacklevel=3)
+        known = {"device_id", *provider.options, *_TUNING}
+        for key in sorted(map(str, given.keys() - known)):
+            warn(f"{name} has no use in plait for {key}{suggestion(key, known)}")
         return provider
     return Provider()
 

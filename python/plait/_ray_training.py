@@ -18,6 +18,7 @@ from plait._dataset import Dataset
 from plait._errors import Error, Status
 from plait._model import Model, Source, load
 from plait._trainer import UNUSED_ARRAY, Metrics, Progress, Schedule, Trainer
+from plait._warnings import warn
 
 Rows = NDArray[np.int64]
 Samples = Batch | Dataset
@@ -103,7 +104,7 @@ def _step(replicas: list[Any], batches: list[Rows]) -> NDArray[np.float64]:
     counts = [each.count.remote([share[i] for share in shares]) for i, each in enumerate(replicas)]
     totals = sum(ray.get(counts))
     if not np.any(totals):
-        warnings.warn("every target of a step is ignored, so its gradient is zero", stacklevel=4)
+        warn("every target of a step is ignored, so its gradient is zero")
     made = [
         each.gradients.options(num_returns=1 + workers).remote(totals, workers) for each in replicas
     ]
@@ -154,7 +155,7 @@ class _Patience:
         if epochs and not validates:
             raise ValueError("stopping early needs samples that are held out")
         if min_delta and not epochs:
-            warnings.warn("the least improvement has no effect without patience", stacklevel=4)
+            warn("the least improvement has no effect without patience")
         self._epochs, self._min_delta = epochs, min_delta
         self._best, self._waited = math.inf, 0
 
@@ -176,10 +177,9 @@ def _probe(model: Model, data: Opened, workers: int, settings: dict[str, Any]) -
         raise TypeError(f"training on Ray takes no {name}")
     trainer = Trainer(model, _sharable(data), **settings)
     if workers > 1 and trainer._may_join_samples:
-        warnings.warn(
+        warn(
             "batch statistics and losses across samples see only each worker's share of a batch, "
-            "and any running statistics are the first worker's",
-            stacklevel=4,
+            "and any running statistics are the first worker's"
         )
     return trainer
 
@@ -243,7 +243,7 @@ def _train(
         all(run_epoch(replicas, epoch) for epoch in range(1, epochs + 1))
         found = ray.get([each.warnings.remote() for each in replicas])
         for warning in dict.fromkeys(w for each in [unused, *found] for w in each if w not in told):
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
         return load(ray.get(replicas[0].model.remote()))
     except ray.exceptions.RayTaskError as failure:
         raise failure.cause from failure

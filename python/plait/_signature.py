@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,13 +14,33 @@ from plait._arrays import NAME_OF
 _TENSOR, _SEQUENCE, _MAP, _OPTIONAL = 1, 2, 3, 4
 
 
+Shape: TypeAlias = list[int | str | None]
+
+
+class _FreshShape:
+    """A field that gives a new list each time, as ONNX Runtime's does: programs write into it."""
+
+    def __get__(self, instance: object, owner: type) -> Shape:
+        if instance is None:
+            raise AttributeError("there is no default shape")
+        return list(vars(instance)["shape"])
+
+    def __set__(self, instance: object, shape: Shape) -> None:
+        vars(instance)["shape"] = shape
+
+
 @dataclass(frozen=True)
 class NodeArg:
     """An input or output. A size is a number, a name or formula, or None if it is unknown."""
 
     name: str
     type: str
-    shape: list[int | str | None]
+    shape: _FreshShape = _FreshShape()
+
+    def with_sizes(self, sizes: Mapping[str, int]) -> NodeArg:
+        """The same, with numbers in place of those names."""
+        shape = [sizes.get(size, size) if isinstance(size, str) else size for size in self.shape]
+        return NodeArg(self.name, self.type, shape)
 
 
 @dataclass(frozen=True)
@@ -61,7 +82,7 @@ def _type_name(type_: _core.Type) -> str:
     return names.get(kind, "undefined")
 
 
-def _shape(type_: _core.Type) -> list[int | str | None] | None:
+def _shape(type_: _core.Type) -> Shape | None:
     if type_ is None:
         return None
     kind, _, shape, element = type_

@@ -8,7 +8,6 @@ import math
 import numbers
 import os
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, cast
 
@@ -21,6 +20,7 @@ from plait._data import Arrays, Data, Opened, as_arrays, example_of, handle_of, 
 from plait._gradients import Names, as_names
 from plait._options import precision_number
 from plait._thread_pool import ThreadPool, pool_handle
+from plait._warnings import warn
 
 Schedule: TypeAlias = Literal["constant", "cosine", "linear"] | None
 
@@ -169,7 +169,7 @@ class Trainer:
         # One data set often serves several trainers, so its spare arrays are only listed.
         for warning in self.warnings:
             if not warning.startswith(UNUSED_ARRAY):
-                warnings.warn(warning, stacklevel=2)
+                warn(warning)
 
     def _open(self, data: Data, like: Opened | None = None) -> Opened:
         return open_data(data, self._source, like, target=next(iter(self._targets), None))
@@ -367,7 +367,7 @@ class Trainer:
             yield
         finally:
             for warning in self.warnings[known:]:
-                warnings.warn(warning, stacklevel=4)
+                warn(warning)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Trainer cannot be pickled or copied; use its model(), or a checkpoint")
@@ -382,6 +382,6 @@ def train(model: _model.Model, data: Data, settings: dict[str, Any]) -> _model.M
     trainer = Trainer(model, opened, **{k: v for k, v in settings.items() if k not in of_fit})
     for warning in trainer.warnings:
         if warning.startswith(UNUSED_ARRAY):
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
     trainer.fit(opened, **{k: v for k, v in settings.items() if k in of_fit})
     return trainer.model()

@@ -11,22 +11,55 @@
 
 #include <string.h>
 
-plait_status plait_model_load(plait_context *context, const char *path, plait_model **out_model,
-                              plait_error *error) {
+static plait_status require_tensors_by_name(pl_env *env, const pl_value *dict, const char *role) {
+    bool suits = !dict || dict->kind == PLAIT_DICT;
+    for (size_t i = 0; suits && dict && i < dict->count; i++)
+        suits = dict->keys[i].text.data && dict->items[i].kind == PLAIT_TENSOR;
+    if (!suits) return pl_fail(env, PLAIT_INVALID_ARGUMENT, "the %s must be tensors by name", role);
+    return pl_require_host(env, dict);
+}
+
+static plait_status read_load_options(pl_env *env, const plait_load_options *given,
+                                      plait_load_options *out_options) {
+    PL_TRY(pl_read_options(env, given, out_options, sizeof *out_options));
+    PL_TRY(require_tensors_by_name(env, out_options->data_files, "files of external data"));
+    return require_tensors_by_name(env, out_options->initializers, "initializers");
+}
+
+plait_status plait_model_load_with(plait_context *context, const char *path,
+                                   const plait_load_options *options, plait_model **out_model,
+                                   plait_error *error) {
     pl_env env;
     pl_env_init(&env, context);
     pl_model *model = NULL;
-    if (pl_onnx_load(&env, path, &model) == PLAIT_OK) pl_review_opsets(&env, model);
+    plait_load_options sources;
+    if (!read_load_options(&env, options, &sources) &&
+        !pl_onnx_load_with(&env, path, sources, &model))
+        pl_review_opsets(&env, model);
     return pl_finish_model(&env, model, out_model, error);
+}
+
+plait_status plait_model_parse_with(plait_context *context, const void *bytes, size_t size,
+                                    const plait_load_options *options, plait_model **out_model,
+                                    plait_error *error) {
+    pl_env env;
+    pl_env_init(&env, context);
+    pl_model *model = NULL;
+    plait_load_options sources;
+    if (!read_load_options(&env, options, &sources) &&
+        !pl_onnx_parse_with(&env, bytes, size, sources, &model))
+        pl_review_opsets(&env, model);
+    return pl_finish_model(&env, model, out_model, error);
+}
+
+plait_status plait_model_load(plait_context *context, const char *path, plait_model **out_model,
+                              plait_error *error) {
+    return plait_model_load_with(context, path, NULL, out_model, error);
 }
 
 plait_status plait_model_parse(plait_context *context, const void *bytes, size_t size,
                                plait_model **out_model, plait_error *error) {
-    pl_env env;
-    pl_env_init(&env, context);
-    pl_model *model = NULL;
-    if (pl_onnx_parse(&env, bytes, size, &model) == PLAIT_OK) pl_review_opsets(&env, model);
-    return pl_finish_model(&env, model, out_model, error);
+    return plait_model_parse_with(context, bytes, size, NULL, out_model, error);
 }
 
 plait_status plait_model_save(const plait_model *model, const char *path, plait_error *error) {
@@ -91,6 +124,7 @@ plait_status plait_model_metadata(const plait_model *model, char **out_json, pla
     pl_text json = {.env = &env};
     pl_json_open(&json, '{');
     pl_json_int(pl_json_key(&json, "ir_version"), info->ir_version);
+    pl_json_int(pl_json_key(&json, "opset"), pl_model_opset(self, ""));
     write_text(&json, "producer", info->producer_name);
     write_text(&json, "producer_version", info->producer_version);
     write_text(&json, "domain", info->domain);

@@ -17,6 +17,10 @@ void plait_read_options_init(plait_read_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }
 
+void plait_load_options_init(plait_load_options *options, size_t size) {
+    initialise(options, size, NULL, 0);
+}
+
 void plait_lora_options_init(plait_lora_options *options, size_t size) {
     initialise(options, size, NULL, 0);
 }

@@ -38,6 +38,8 @@ plait_status pl_read_session_options(pl_env *env, const plait_session_options *g
         .threads = options.threads,
         .thread_pool = options.thread_pool,
         .plain = options.plain,
+        .has_seed = options.has_seed,
+        .seed = options.seed,
         .target = {options.no_winograd, options.precision, .rounds_activations = true}};
     return pl_device_open(env, options.device ? options.device : "cpu", &out_inner->target.device);
 }

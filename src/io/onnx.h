@@ -4,6 +4,7 @@
 
 #include "base/value.h"
 #include "ir/ir.h"
+#include "plait/model.h"
 
 /* Loads a model as it is written, with its nodes sorted so that they can run in order. Large
  * weights stay in a mapping of the file, or of its external data. */
@@ -11,6 +12,12 @@ plait_status pl_onnx_load(pl_env *env, const char *path, pl_model **out_model);
 
 /* The same from memory, which is not needed afterwards. External data is refused. */
 plait_status pl_onnx_parse(pl_env *env, const void *bytes, size_t size, pl_model **out_model);
+
+/* Those two, with other sources of weights. The dictionaries hold tensors on the host, by name. */
+plait_status pl_onnx_load_with(pl_env *env, const char *path, plait_load_options sources,
+                               pl_model **out_model);
+plait_status pl_onnx_parse_with(pl_env *env, const void *bytes, size_t size,
+                                plait_load_options sources, pl_model **out_model);
 
 /* Replaces the file at `path` whole or not at all. Weights go to external data beside it if the
  * model is too large for one file. Values get unique names, inputs and outputs keeping theirs, and

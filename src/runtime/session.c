@@ -8,6 +8,7 @@
 #include "ir/edit.h"
 #include "passes/clean.h"
 #include "passes/place.h"
+#include "passes/seed.h"
 #include "runtime/caches.h"
 #include "runtime/frame.h"
 #include "runtime/inputs.h"
@@ -98,7 +99,8 @@ static plait_status compile(pl_env *env, const pl_session *session, trust level,
                                    .fixed = session->options.fixed};
     pl_model *typed;
     PL_TRY(pl_analyse(env, session->model, &options, &typed));
-    if ((is_narrow && pl_narrow_caches(env, &session->caches, typed)) ||
+    if ((session->options.has_seed && pl_seed_draws(env, typed, session->options.seed)) ||
+        (is_narrow && pl_narrow_caches(env, &session->caches, typed)) ||
         pl_remove_dead(env, typed) || pl_require_no_fault(env, typed) ||
         (level != TRUSTS_NOTHING && pl_optimize(env, typed, target)) ||
         (target.device && pl_place_nodes(env, typed, target.device))) {

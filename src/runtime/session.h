@@ -17,6 +17,8 @@ typedef struct pl_session_options {
     int fixed_count;
     const pl_fixed_size *fixed;
     pl_thread_pool *thread_pool; /* NULL for the default pool. */
+    bool has_seed;
+    uint64_t seed;
 } pl_session_options;
 
 /* Compiles a loaded model, of which the session keeps a reference. */

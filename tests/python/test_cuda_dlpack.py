@@ -66,3 +66,20 @@ def use_two_devices():
 
 def test_tensors_cross_between_devices():
     on_mock(use_two_devices, devices=2)
+
+
+def bind_addresses():
+    session, device = cuda_session(NEGATION), plait.device("cuda")
+    x, y = (OrtValue.ortvalue_from_numpy(X, "cuda") for _ in range(2))
+    binding, before, waits = session.io_binding(), device.counters(), calls("cuStreamWaitEvent")
+    binding.bind_input("x", "cuda", 0, np.float32, X.shape, x.data_ptr())
+    binding.bind_output("y", "cuda", 0, np.float32, X.shape, y.data_ptr())
+    for _ in range(3):
+        session.run_with_iobinding(binding)
+    assert calls("cuStreamWaitEvent") == waits + 3
+    assert all(device.counters()[name] == before[name] for name in ("uploads", "downloads"))
+    np.testing.assert_array_equal(y.numpy(), -X)
+
+
+def test_bound_addresses_are_used_in_the_order_of_the_default_stream():
+    on_mock(bind_addresses)

@@ -74,8 +74,8 @@ def test_sessions_of_one_path_share_a_model_while_they_live(net):
     with ThreadPoolExecutor(2) as pool:
         first = plait.InferenceSession(net)
         sessions = list(pool.map(plait.InferenceSession, [str(net)] * 5))
-    assert all(session._model is first._model for session in sessions)
-    model = weakref.ref(first._model)
+    assert all(session._sess.model is first._sess.model for session in sessions)
+    model = weakref.ref(first._sess.model)
     del first, sessions
     assert model() is None
 

@@ -97,10 +97,18 @@ static plait_status add_initializer(pl_reader *r, pl_name_scope *scope, Pl__Tens
     return pl_status(r->env);
 }
 
+static plait_status read_initializer(pl_reader *r, const pl_name_scope *scope,
+                                     Pl__TensorProto *proto, pl_tensor *out_tensor) {
+    const pl_value *given = scope->graph == r->model->graph ? r->sources.initializers : NULL;
+    if (given) given = proto->name ? pl_dict_find(given, pl_text_key(proto->name)) : NULL;
+    return given ? pl_replace_tensor(r, proto, &given->tensor, out_tensor)
+                 : pl_read_tensor(r, proto, out_tensor);
+}
+
 static plait_status read_initializers(pl_reader *r, pl_name_scope *scope, Pl__GraphProto *proto) {
     pl_tensor tensor;
     for (size_t i = 0; i < proto->n_initializer; i++) {
-        pl_read_tensor(r, proto->initializer[i], &tensor);
+        read_initializer(r, scope, proto->initializer[i], &tensor);
         PL_TRY(add_initializer(r, scope, proto->initializer[i], &tensor));
     }
     for (size_t i = 0; i < proto->n_sparse_initializer; i++) {
@@ -209,7 +217,24 @@ pl_graph *pl_read_subgraph(pl_reader *r, pl_name_scope *outer, Pl__GraphProto *p
     return pl_failed(r->env) ? NULL : scope.graph;
 }
 
+/* One set of initializers may be given to several models, so an idle one is no error. */
+static plait_status warn_of_idle_initializers(pl_reader *r, const Pl__GraphProto *proto) {
+    const pl_value *given = r->sources.initializers;
+    for (size_t i = 0; given && i < given->count; i++) {
+        bool is_used = false;
+        for (size_t j = 0; !is_used && j < proto->n_initializer; j++) {
+            const char *name = proto->initializer[j]->name;
+            is_used = name && pl_string_is(given->keys[i].text, name);
+        }
+        if (!is_used)
+            PL_TRY(pl_model_warn(r->env, r->model, "the model has no initializer '%s' to replace",
+                                 given->keys[i].text.data));
+    }
+    return PLAIT_OK;
+}
+
 plait_status pl_read_main_graph(pl_reader *r, Pl__GraphProto *proto) {
+    PL_TRY(warn_of_idle_initializers(r, proto));
     pl_name_scope scope = {.graph = r->model->graph};
     fill_graph(r, &scope, proto);
     pl_map_free(&scope.values);

@@ -123,14 +123,27 @@ static plait_status finish(pl_reader *r, pl_model **out_model) {
     return pl_status(r->env);
 }
 
-plait_status pl_onnx_load(pl_env *env, const char *path, pl_model **out_model) {
+plait_status pl_onnx_load_with(pl_env *env, const char *path, plait_load_options sources,
+                               pl_model **out_model) {
     pl_reader r;
-    if (pl_reader_open(env, path, &r) == PLAIT_OK) read_model(&r, r.file->data, r.file->size);
+    if (pl_reader_open(env, path, &r) == PLAIT_OK) {
+        r.sources = sources;
+        read_model(&r, r.file->data, r.file->size);
+    }
     return finish(&r, out_model);
 }
 
-plait_status pl_onnx_parse(pl_env *env, const void *bytes, size_t size, pl_model **out_model) {
-    pl_reader r = {.env = env};
+plait_status pl_onnx_parse_with(pl_env *env, const void *bytes, size_t size,
+                                plait_load_options sources, pl_model **out_model) {
+    pl_reader r = {.env = env, .sources = sources};
     read_model(&r, bytes, size);
     return finish(&r, out_model);
+}
+
+plait_status pl_onnx_load(pl_env *env, const char *path, pl_model **out_model) {
+    return pl_onnx_load_with(env, path, (plait_load_options){0}, out_model);
+}
+
+plait_status pl_onnx_parse(pl_env *env, const void *bytes, size_t size, pl_model **out_model) {
+    return pl_onnx_parse_with(env, bytes, size, (plait_load_options){0}, out_model);
 }

@@ -174,6 +174,17 @@ plait_status pl_read_tensor(pl_reader *r, Pl__TensorProto *proto, pl_tensor *out
     return pl_status(r->env);
 }
 
+plait_status pl_replace_tensor(pl_reader *r, Pl__TensorProto *proto, const pl_tensor *given,
+                               pl_tensor *out_tensor) {
+    pl_tensor declared = *out_tensor = (pl_tensor){0};
+    PL_TRY(describe(r->env, proto->data_type, proto->dims, proto->n_dims, &declared));
+    if (given->dtype != declared.dtype || !pl_tensor_same_shape(given, &declared))
+        return pl_fail(r->env, PLAIT_INVALID_ARGUMENT, "it is %s, and cannot be replaced by %s",
+                       pl_tensor_label(&declared).text, pl_tensor_label(given).text);
+    clear_elements(proto);
+    return pl_tensor_clone(r->env, NULL, given, out_tensor);
+}
+
 /* Where value number `entry` goes, from one flat index or from one for each axis; -1 if outside. */
 static int64_t sparse_position(const pl_tensor *indices, int64_t entry, const pl_tensor *dense) {
     if (indices->rank == 1) {

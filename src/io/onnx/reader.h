@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/mapping.h"
+#include "io/onnx.h"
 #include "io/onnx/wire.h"
 #include "ir/edit.h"
 
@@ -17,6 +18,7 @@ typedef struct pl_reader {
     pl_env *env;
     const char *path; /* NULL when reading from memory. */
     pl_buffer *file;  /* Likewise. */
+    plait_load_options sources;
     pl_arena scratch;
     pl_map data_files;           /* Buffers by location; `scratch` holds their references. */
     const pl_mappings *mappings; /* Those of `file` and `data_files` that are mapped. */
@@ -52,7 +54,12 @@ plait_status pl_read_tensor(pl_reader *r, Pl__TensorProto *proto, pl_tensor *out
 plait_status pl_read_sparse_tensor(pl_reader *r, Pl__SparseTensorProto *proto,
                                    pl_tensor *out_tensor);
 
-/* Finds the `size` bytes of a tensor in its external file. The buffer is the reader's. */
+/* Consumes a tensor likewise, but gives a copy of `given`, which must have its type and shape. */
+plait_status pl_replace_tensor(pl_reader *r, Pl__TensorProto *proto, const pl_tensor *given,
+                               pl_tensor *out_tensor);
+
+/* Finds the `size` bytes of a tensor in its external file. The buffer is the reader's, or NULL for
+ * a file that was given in memory. */
 plait_status pl_find_external_data(pl_reader *r, const Pl__TensorProto *proto, size_t size,
                                    pl_buffer **out_file, const uint8_t **out_data);
 

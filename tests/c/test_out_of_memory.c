@@ -91,6 +91,38 @@ START_TEST(files_survive) {
     leave_scratch_folder();
 }
 
+/* Parses the copy with its data from a folder, and loads it with its weights replaced. */
+static plait_status parse_with_sources(plait_context *context, const void *argument,
+                                       plait_error *error) {
+    const pl_buffer *file = argument;
+    plait_model *model = NULL, *opened = NULL, *again = NULL;
+    plait_value *weights = NULL;
+    plait_load_options options;
+    plait_load_options_init(&options, sizeof options);
+    options.data_folder = ".";
+    bool failed =
+        plait_model_parse_with(context, file->data, file->size, &options, &model, error) ||
+        plait_model_open_weights(model, NULL, 0, &opened, &weights, error);
+    options.initializers = weights;
+    failed = failed || plait_model_load_with(context, "copy.onnx", &options, &again, error);
+    ck_assert(failed || !plait_model_warning(again, 0));
+    plait_value_release(weights);
+    plait_model_release(again);
+    plait_model_release(opened);
+    plait_model_release(model);
+    return failed ? error->status : PLAIT_OK;
+}
+
+START_TEST(other_sources_of_weights_survive) {
+    enter_scratch_folder();
+    ck_assert_ok(copy_with_external_data(NULL, PLAIT_SOURCE_DIR "/tests/models/tiny_cnn.onnx",
+                                         &test_env->error));
+    pl_buffer *file = pl_file_read(test_env, "copy.onnx");
+    fail_each_allocation(parse_with_sources, file);
+    pl_buffer_release(file);
+    leave_scratch_folder();
+}
+
 /* Gives `*value` to `container` under a name. */
 static plait_status put(plait_context *context, plait_value *container, const char *name,
                         plait_value **value, plait_error *error) {
@@ -225,4 +257,5 @@ void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, a_lean_gradient_survives);
     tcase_add_loop_test(tests, jobs_survive, 0, PL_COUNT(scenarios));
     tcase_add_test(tests, files_survive);
+    tcase_add_test(tests, other_sources_of_weights_survive);
 }

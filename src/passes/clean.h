@@ -8,7 +8,8 @@
 plait_status pl_remove_dead(pl_env *env, pl_model *model);
 
 /* Replaces values that are the same on every run by initializers, and an If on a constant by its
- * branch. A node is left if its result would pass its inputs by more than `growth_limit` bytes. */
+ * branch. A node is left if its result would pass its inputs by more than `growth_limit` bytes,
+ * unless it widens a recurrent layer's weights. */
 plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit);
 
 /* Replaces a sound If by the branch that it takes when its condition is `taken`. */

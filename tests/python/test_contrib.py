@@ -9,6 +9,7 @@ import plait
 import pytest
 from support import assert_close, assert_same_as_oracles, run_ort, run_plait, single_node
 from support.arrays import normal
+from support.plans import planned_operators
 
 rng = np.random.default_rng(8)
 
@@ -472,6 +473,13 @@ def test_quantised_lstm_is_the_lstm_of_its_weights():
         each.swapaxes(1, 2).copy() for each in (w * w_scale[:, None], r * r_scale[:, None, None])
     ]
     assert_close(run_plait(*quantised), run_ort(*single_node("LSTM", [x, *decoded], **options)))
+
+
+def test_a_large_quantised_lstm_decodes_its_weights_once():
+    w, scale, zero = weights(1, 640, 2560), scales(1), np.zeros(1, np.int8)
+    inputs = [floats(1, 1, 640), w, w[:, ::-1], *[None] * 5, scale, zero, scale, zero]
+    options = {"domain": "com.microsoft", "constant": range(1, 12), "hidden_size": 640}
+    assert planned_operators(*single_node("DynamicQuantizeLSTM", inputs, **options)) == {"LSTM": 1}
 
 
 @pytest.mark.parametrize(

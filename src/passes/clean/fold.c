@@ -44,6 +44,21 @@ static plait_status fold_inferred(pl_env *env, pl_node *node) {
     return PLAIT_OK;
 }
 
+/* Whether a node widens weights on their way to a recurrent layer, which packs only floats. Left to
+ * each run, that and the packing would take longer than a few steps of the layer. */
+static bool widens_recurrent_weights(const pl_node *node) {
+    enum { MOST_STEPS = 8 };
+    const pl_edge *stored = pl_input(node, 0), *edge = pl_output(node, 0);
+    if (!stored || !edge || pl_type_count(&edge->type) != pl_type_count(&stored->type))
+        return false;
+    for (int i = 0; i < MOST_STEPS && edge && (node = pl_sole_user(edge)); i++) {
+        if (pl_node_is(node, "LSTM") || pl_node_is(node, "GRU") || pl_node_is(node, "RNN"))
+            return edge == pl_input(node, 1) || edge == pl_input(node, 2);
+        edge = pl_output(node, 0);
+    }
+    return false;
+}
+
 static bool is_worth_evaluating(const folder *self, const pl_node *node) {
     if (node->op->flags & (PL_OP_RANDOM | PL_OP_MAKES_OUTPUTS) || node->input_count == 0)
         return false;
@@ -58,7 +73,7 @@ static bool is_worth_evaluating(const folder *self, const pl_node *node) {
         if (type && pl_type_count(type) < 0) return false;
         if (type) growth += (double)pl_type_count(type) * (double)pl_dtype_size(type->dtype);
     }
-    return growth <= (double)self->growth_limit;
+    return growth <= (double)self->growth_limit || widens_recurrent_weights(node);
 }
 
 static plait_status evaluate_into(pl_env *env, pl_node *node, const pl_tensor **inputs,

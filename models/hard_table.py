@@ -18,7 +18,7 @@ from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 import feeds
 from feeds import Input
 from networks import ByKeyword, CachedDecoder, conv_block
-from toy_table import POSITIONS, WORDS, Architecture
+from toy_table import POSITIONS, TWO_STACKS, WORDS, Architecture
 
 SCRIPT = ("script",)
 """For what dynamo cannot export."""
@@ -176,15 +176,6 @@ _LAYER: Config = {
 _TOKENS: Config = {"vocab_size": WORDS, "bos_token_id": 1, "eos_token_id": 2}
 _TEXT: Config = {**_LAYER, **_TOKENS, "max_position_embeddings": POSITIONS}
 _LONG_TEXT: Config = _TEXT | {"max_position_embeddings": 40}
-_TWO_STACKS: Config = {
-    "d_model": 8,
-    "encoder_layers": 1,
-    "decoder_layers": 1,
-    "encoder_attention_heads": 2,
-    "decoder_attention_heads": 2,
-    "encoder_ffn_dim": 12,
-    "decoder_ffn_dim": 12,
-}
 _CONVOLUTIONS: Config = {
     "conv_dim": (6, 6),
     "conv_stride": (2, 2),
@@ -218,7 +209,7 @@ def _detr() -> nn.Module:
     backbone = hf.ResNetConfig(
         embedding_size=4, hidden_sizes=[8, 8], depths=[1, 1], out_features=["stage2"]
     )
-    config = hf.DetrConfig(**_TWO_STACKS, backbone_config=backbone, num_queries=3, num_labels=2)
+    config = hf.DetrConfig(**TWO_STACKS, backbone_config=backbone, num_queries=3, num_labels=2)
     return ByKeyword(hf.DetrForObjectDetection(config), ["pixel_values"], "pred_boxes")
 
 
@@ -378,7 +369,7 @@ ARCHITECTURES = {
             Input("decoder_input_ids", ("batch", "target"), "index", WORDS),
         ],
         {"frames": (20, 33), "target": (5, 3)},
-        **_TWO_STACKS,
+        **TWO_STACKS,
         **_TOKENS,
         conv_channels=8,
         input_feat_per_channel=6,

@@ -76,8 +76,7 @@ _ENCODER = {
 }
 _TEXT = {**_ENCODER, "vocab_size": WORDS, "max_position_embeddings": POSITIONS}
 _TOKENS = {"vocab_size": WORDS, "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": None}
-_ENCODER_DECODER = {
-    **_TOKENS,
+TWO_STACKS: dict[str, Any] = {
     "d_model": 8,
     "encoder_layers": 1,
     "decoder_layers": 1,
@@ -85,9 +84,8 @@ _ENCODER_DECODER = {
     "decoder_attention_heads": 2,
     "encoder_ffn_dim": 12,
     "decoder_ffn_dim": 12,
-    "decoder_start_token_id": 1,
-    "use_cache": False,
 }
+_ENCODER_DECODER = {**_TOKENS, **TWO_STACKS, "decoder_start_token_id": 1, "use_cache": False}
 _TARGET = Input("decoder_input_ids", ("batch", "target"), "index", WORDS)
 _TRANSLATION = [*feeds.text(WORDS)[:2], _TARGET]
 _SPEECH = [

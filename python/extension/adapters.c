@@ -57,15 +57,7 @@ static PyObject *adapters(PyObject *module, PyObject *handle) {
 }
 
 static PyObject *save_adapters(PyObject *module, PyObject *args) {
-    const plait_model *model;
-    const char *path;
-    if (!PyArg_ParseTuple(args, "O&y", py_to_model, &model, &path)) return NULL;
-    plait_error error;
-    py_pause pause = {0};
-    py_pause_begin(&pause);
-    plait_status status = plait_model_save_adapters(model, path, &error);
-    py_pause_end(&pause);
-    return status ? py_raise(&error) : Py_NewRef(Py_None);
+    return py_save_by(plait_model_save_adapters, args);
 }
 
 static PyObject *load_adapters(PyObject *module, PyObject *args) {

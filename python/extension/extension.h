@@ -52,6 +52,10 @@ plait_value *py_copy_of(const plait_value *dict);
 /* A handle that takes over `model`, even on failure. */
 PyObject *py_from_model(plait_model *model);
 
+/* Calls a function that writes a file of a model, on the arguments (handle, path). */
+typedef plait_status py_saver(const plait_model *model, const char *path, plait_error *error);
+PyObject *py_save_by(py_saver *saver, PyObject *args);
+
 /* A type as (kind, dtype, shape or None, element or None). */
 PyObject *py_from_type(const plait_type *type);
 

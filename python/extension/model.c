@@ -80,16 +80,20 @@ static PyObject *load(PyObject *module, PyObject *args) {
     return py_give_back(&files, py_give_back(&initializers, model));
 }
 
-static PyObject *save(PyObject *module, PyObject *args) {
+PyObject *py_save_by(py_saver *saver, PyObject *args) {
     const plait_model *model;
     const char *path;
     if (!PyArg_ParseTuple(args, "O&y", py_to_model, &model, &path)) return NULL;
     plait_error error;
     py_pause pause = {0};
     py_pause_begin(&pause);
-    plait_status status = plait_model_save(model, path, &error);
+    plait_status status = saver(model, path, &error);
     py_pause_end(&pause);
     return status ? py_raise(&error) : Py_NewRef(Py_None);
+}
+
+static PyObject *save(PyObject *module, PyObject *args) {
+    return py_save_by(plait_model_save, args);
 }
 
 static PyObject *serialize(PyObject *module, PyObject *handle) {

@@ -28,7 +28,7 @@ def _compile(model: Model, options: SessionOptions, provider: Provider) -> "_cor
     takes_tf32 = provider.use_tf32 and options.precision == "float32"
     return _core.compile(
         model._handle,
-        options.intra_op_num_threads,
+        max(options.intra_op_num_threads, 0),  # Programs write -1 for the default too.
         is_plain(options),
         options.enable_winograd,
         tuple(options.fixed_sizes.items()),

@@ -23,14 +23,13 @@ int pl_os_usable_cores(void);
 /* The bytes in as many last-level caches as those cores fill, or 0 if the system does not tell. */
 int64_t pl_os_cache_size(void);
 
-/* Whether this is an Arm CPU with dot products of bytes, which only the system can tell. */
-bool pl_os_has_arm_dot_products(void);
+/* An Arm CPU's optional instructions, which only the system can tell. Any other CPU has none. */
+typedef struct pl_arm_features {
+    bool has_dot_products, has_matrix_products; /* Both of bytes. */
+    bool has_bfloat16;
+} pl_arm_features;
 
-/* The same for products of small matrices of bytes. */
-bool pl_os_has_arm_matrix_products(void);
-
-/* The same for dot products of bfloat16. */
-bool pl_os_has_arm_bfloat16(void);
+pl_arm_features pl_os_arm_features(void);
 
 /* Asks that all of this process's threads may use the tile registers of Intel's AMX. From then on
  * its alternate signal stacks must have room for those. */

@@ -33,9 +33,10 @@ pl_cpu_features pl_cpu_detect(void) {
     if (features & PL_CPU_BF16 && has_amx()) features |= PL_CPU_AMX;
 #elif defined(__aarch64__)
     features |= PL_CPU_NEON; /* The architecture's calling convention requires it. */
-    if (pl_os_has_arm_dot_products()) features |= PL_CPU_DOTPROD;
-    if (pl_os_has_arm_bfloat16()) features |= PL_CPU_BF16;
-    if (pl_os_has_arm_matrix_products()) features |= PL_CPU_I8MM;
+    pl_arm_features arm = pl_os_arm_features();
+    if (arm.has_dot_products) features |= PL_CPU_DOTPROD;
+    if (arm.has_bfloat16) features |= PL_CPU_BF16;
+    if (arm.has_matrix_products) features |= PL_CPU_I8MM;
 #endif
     return features;
 }

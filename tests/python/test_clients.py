@@ -62,12 +62,12 @@ def test_a_library_with_a_published_model(agree, name):
 
 
 def test_piper_speaks(agree):
-    agree("piper", tolerance=1e-2)
+    agree("piper", tolerance=1e-3)
 
 
 def test_silero_finds_speech(agree):
     run_program(sys.executable, MODELS / "fetch.py", "piper", "silero_vad", timeout=1800)
-    agree("silero_vad", catalog.MODELS["silero_vad"].real_sample_path(), tolerance=1e-3)
+    agree("silero_vad", catalog.MODELS["silero_vad"].real_sample_path())
 
 
 @pytest.mark.parametrize("method", ["MinMax", "Entropy", "Percentile"])
@@ -113,4 +113,4 @@ def test_insightface_finds_and_encodes_faces(agree):
     Path("faces").mkdir()
     onnx.save(face_detector(), "faces/detector.onnx")
     onnx.save(face_encoder(), "faces/encoder.onnx")
-    agree("insightface", "faces", tolerance=1e-3)
+    agree("insightface", "faces")

@@ -271,7 +271,7 @@ def test_warnings_name_the_cause_and_the_callers_line(call, words):
 
 def test_what_only_tunes_onnx_runtime_gets_no_warning():
     entries = {"session.intra_op.allow_spinning": "0", "session.set_denormal_as_zero": "0"}
-    options = options_with(entries=entries, enable_cpu_mem_arena=False, inter_op_num_threads=1)
+    options = options_with(entries=entries, enable_cpu_mem_arena=False, intra_op_num_threads=-1)
     provider = "CPUExecutionProvider", {"arena_extend_strategy": "kSameAsRequested"}
     session = open_with(options, [provider], disabled_optimizers=["ConstantSharing"])
     assert session.get_session_options().get_session_config_entry(next(iter(entries))) == "0"

@@ -46,29 +46,13 @@ int pl_os_usable_cores(void) {
     return (int)tighter(cores, pl_cgroup_cores(""));
 }
 
-bool pl_os_has_arm_dot_products(void) {
+pl_arm_features pl_os_arm_features(void) {
 #if defined(__aarch64__)
-    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+    enum { I8MM = 1 << 13, BF16 = 1 << 14 }; /* Bits of HWCAP2, which older headers lack. */
+    unsigned long later = getauxval(AT_HWCAP2);
+    return (pl_arm_features){getauxval(AT_HWCAP) & HWCAP_ASIMDDP, later & I8MM, later & BF16};
 #else
-    return false;
-#endif
-}
-
-bool pl_os_has_arm_matrix_products(void) {
-#if defined(__aarch64__)
-    enum { I8MM = 1 << 13 }; /* HWCAP2_I8MM, which older headers lack. */
-    return (getauxval(AT_HWCAP2) & I8MM) != 0;
-#else
-    return false;
-#endif
-}
-
-bool pl_os_has_arm_bfloat16(void) {
-#if defined(__aarch64__)
-    enum { BF16 = 1 << 14 }; /* HWCAP2_BF16, which older headers lack. */
-    return (getauxval(AT_HWCAP2) & BF16) != 0;
-#else
-    return false;
+    return (pl_arm_features){0};
 #endif
 }
 

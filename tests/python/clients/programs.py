@@ -90,9 +90,11 @@ def insightface(folder):
     picture = get_image("t1")
     faces = app.get(picture, max_num=3)
     assert len(faces) == 3
-    copy = pickle.loads(pickle.dumps(app.models["recognition"]))
-    from_copy = copy.get_feat(np.ascontiguousarray(picture[:112, :112]))
-    return [(face.bbox, face.kps, face.det_score, face.embedding) for face in faces], from_copy
+    found = [(face.bbox, face.kps, face.det_score) for face in faces]
+    # A face is warped to whole pixels, which would magnify the rounding of its points.
+    faces[0].kps = faces[0].kps.round()
+    encoder = pickle.loads(pickle.dumps(app.models["recognition"]))
+    return found, encoder.get(picture, faces[0])
 
 
 def rapidocr():

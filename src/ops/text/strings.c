@@ -3,6 +3,7 @@
 #include "ops/core/infer.h"
 #include "ops/core/run.h"
 #include "ops/ml/column.h"
+#include "ops/text/poll.h"
 #include "ops/text/regex.h"
 
 #include <string.h>
@@ -49,7 +50,9 @@ static plait_status run_match(pl_run *c) {
     const plait_string *texts = c->in[0]->data;
     bool *matches = c->out[0]->data;
     pl_matcher *matcher = pl_matcher_create(c->env);
-    for (int64_t i = 0, count = pl_tensor_count(c->in[0]); i < count && !pl_poll(c->env); i++)
+    int64_t count = pl_tensor_count(c->in[0]);
+    size_t unpolled = 0;
+    for (int64_t i = 0; i < count && !pl_poll_before(c->env, texts[i], &unpolled); i++)
         matches[i] = pl_regex_search(matcher, c->state, texts[i], 0, &(plait_string){0});
     pl_matcher_destroy(matcher);
     return pl_status(c->env);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "ops/core/axes.h"
 #include "ops/core/infer.h"
+#include "ops/text/poll.h"
 #include "ops/text/regex.h"
 
 #include <string.h>
@@ -31,9 +32,11 @@ static plait_status cut_strings(pl_run *c, cutter *cut, void *user, plait_string
     int64_t *counts = c->out[1] ? c->out[1]->data : pl_run_scratch(c, (size_t)rows, sizeof *counts);
     memcpy(dims, x->dims, (size_t)x->rank * sizeof *dims);
     tokens all = {c->env};
-    for (int64_t i = 0; i < rows && !pl_poll(c->env); i++) {
+    const plait_string *texts = x->data;
+    size_t unpolled = 0;
+    for (int64_t i = 0; i < rows && !pl_poll_before(c->env, texts[i], &unpolled); i++) {
         size_t before = all.count;
-        cut(user, ((const plait_string *)x->data)[i], &all);
+        cut(user, texts[i], &all);
         counts[i] = (int64_t)(all.count - before);
         dims[x->rank] = pl_max(dims[x->rank], counts[i]);
     }

@@ -14,8 +14,7 @@ target_link_libraries(plait_objects PRIVATE plait_internal plait_small_code)
 set_source_files_properties(src/api/base.c PROPERTIES COMPILE_DEFINITIONS
                                                       PL_VERSION="${PROJECT_VERSION}")
 # These loops are left for the compiler to vectorise.
-set_source_files_properties(src/base/convert.c src/kernels/reduce.c src/ops/math/cumulative.c
-                            PROPERTIES COMPILE_OPTIONS "${plait_fast_code}")
+set_source_files_properties(src/base/convert.c PROPERTIES COMPILE_OPTIONS "${plait_fast_code}")
 plait_shrink_sources(${plait_sources})
 set(plait_all_objects $<TARGET_OBJECTS:plait_objects>)
 

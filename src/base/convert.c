@@ -148,6 +148,10 @@ static void uint8_to_int32(void *restrict to, const void *restrict from, int64_t
     CONVERT(int32_t, uint8_t, x);
 }
 
+static void int32_to_float64(void *restrict to, const void *restrict from, int64_t count) {
+    CONVERT(double, int32_t, x);
+}
+
 static void uint64_to_float64(void *restrict to, const void *restrict from, int64_t count) {
     CONVERT(double, uint64_t, x);
 }
@@ -187,6 +191,8 @@ void pl_convert(void *to, plait_dtype to_type, const void *from, plait_dtype fro
     plait_dtype middle = intermediate_type(to_type, from_type);
     if (from_type == PLAIT_UINT8 && to_type == PLAIT_INT32)
         uint8_to_int32(to, from, count);
+    else if (from_type == PLAIT_INT32 && to_type == PLAIT_FLOAT64)
+        int32_to_float64(to, from, count);
     else if (middle != PLAIT_UNDEFINED)
         convert_through(middle, to, to_type, from, from_type, count);
     else if (to_type == PLAIT_FLOAT32)

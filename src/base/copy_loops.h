@@ -8,6 +8,10 @@
 /* Writes `count` copies of an element, whose width is a power of two up to 16. */
 void pl_repeat_element(char *to, const char *element, int64_t count, int64_t width);
 
+/* Copies `count` such elements, which lie the given steps apart. */
+void pl_copy_spaced(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
+                    int64_t width);
+
 /* A plane whose rows are contiguous in the destination, and whose columns are in the source. */
 typedef struct pl_transposition {
     int64_t width, rows, columns;

@@ -105,6 +105,12 @@ void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from);
 /* The same, shared among threads if there is much to copy. */
 void pl_tensor_copy_on(pl_threads *threads, const pl_tensor *to, const pl_tensor *from);
 
+/* The same, with a stand-in for pl_transpose_plane() of copy_loops.h. */
+struct pl_transposition;
+typedef void pl_transposer(const struct pl_transposition *plane, char *to, const char *from);
+void pl_tensor_copy_with(pl_transposer *transpose, pl_threads *threads, const pl_tensor *to,
+                         const pl_tensor *from);
+
 /* Sets every element to the one at `element`. */
 void pl_tensor_fill(const pl_tensor *tensor, const void *element);
 

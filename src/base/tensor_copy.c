@@ -5,38 +5,29 @@
 
 #include <string.h>
 
-static inline void copy_each(char *to, int64_t to_step, const char *from, int64_t from_step,
-                             int64_t count, size_t width) {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, from + i * from_step, width);
-}
-
 static void copy_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
     int64_t width = *(const int64_t *)user;
-    if (steps[0] == width && steps[1] == width) {
+    if (steps[0] == width && steps[1] == width)
         memcpy(data[0], data[1], (size_t)(length * width));
-        return;
-    }
-    if (steps[0] == width && steps[1] == 0 && length > 32) {
+    else if (steps[0] == width && steps[1] == 0 && length > 32)
         pl_repeat_element(data[0], data[1], length, width);
-        return;
-    }
-    switch (width) { /* A constant width turns each memcpy() into a move. */
-    case 1: copy_each(data[0], steps[0], data[1], steps[1], length, 1); break;
-    case 2: copy_each(data[0], steps[0], data[1], steps[1], length, 2); break;
-    case 4: copy_each(data[0], steps[0], data[1], steps[1], length, 4); break;
-    case 8: copy_each(data[0], steps[0], data[1], steps[1], length, 8); break;
-    default: copy_each(data[0], steps[0], data[1], steps[1], length, 16); break;
-    }
+    else
+        pl_copy_spaced(data[0], steps[0], data[1], steps[1], length, width);
 }
 
+typedef struct planes {
+    pl_transposer *transpose;
+    pl_transposition each;
+} planes;
+
 static void transpose_planes(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    const planes *p = user;
     for (int64_t plane = 0; plane < length; plane++)
-        pl_transpose_plane(user, data[0] + plane * steps[0], data[1] + plane * steps[1]);
+        p->transpose(&p->each, data[0] + plane * steps[0], data[1] + plane * steps[1]);
 }
 
 /* Copies in tiles if the source is contiguous along another axis than the destination. */
-static bool copy_transposed(pl_strided_iter *walk, int64_t width) {
+static bool copy_transposed(pl_transposer *transpose, pl_strided_iter *walk, int64_t width) {
     int inner = walk->rank - 1, across = 0;
     while (across < inner && walk->steps[1][across] != width)
         across++;
@@ -47,11 +38,12 @@ static bool copy_transposed(pl_strided_iter *walk, int64_t width) {
                           walk->steps[1][inner]};
     walk->dims[across] = 1;
     walk->rank--;
-    pl_strided_visit(walk, 0, walk->count / (p.rows * p.columns), transpose_planes, &p);
+    pl_strided_visit(walk, 0, walk->count / (p.rows * p.columns), transpose_planes,
+                     &(planes){transpose, p});
     return true;
 }
 
-void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
+static void copy(pl_transposer *transpose, const pl_tensor *to, const pl_tensor *from) {
     int64_t width = (int64_t)pl_dtype_size(to->dtype), count = pl_tensor_count(to);
     if (count == 0) return;
     if (pl_tensor_is_contiguous(to) && pl_tensor_is_contiguous(from)) {
@@ -63,12 +55,17 @@ void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
     pl_tensor target = pl_tensor_permute(to, order), source = pl_tensor_permute(from, order);
     pl_strided_iter walk;
     pl_strided_init(&walk, (const pl_tensor *[]){&target, &source}, 2);
-    if (copy_transposed(&walk, width)) return;
+    if (copy_transposed(transpose, &walk, width)) return;
     width = pl_lengthen_rows(&walk, width);
     pl_strided_visit(&walk, 0, walk.count, copy_row, &width);
 }
 
+void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {
+    copy(pl_transpose_plane, to, from);
+}
+
 typedef struct shared_copy {
+    pl_transposer *transpose;
     const pl_tensor *to, *from;
     int axis;
 } shared_copy;
@@ -77,23 +74,28 @@ static void copy_slab(void *user, int64_t begin, int64_t end, int worker) {
     const shared_copy *job = user;
     pl_tensor to = pl_tensor_slice(job->to, job->axis, begin, end - begin);
     pl_tensor from = pl_tensor_slice(job->from, job->axis, begin, end - begin);
-    pl_tensor_copy(&to, &from);
+    copy(job->transpose, &to, &from);
 }
 
-void pl_tensor_copy_on(pl_threads *threads, const pl_tensor *to, const pl_tensor *from) {
+void pl_tensor_copy_with(pl_transposer *transpose, pl_threads *threads, const pl_tensor *to,
+                         const pl_tensor *from) {
     enum { ENOUGH_SLABS = 8, BYTES_PER_CYCLE = 8 };
     size_t bytes = pl_tensor_bytes(to);
     if (to->rank == 0 || bytes == 0 || pl_threads_count(threads) == 1) {
-        pl_tensor_copy(to, from);
+        copy(transpose, to, from);
         return;
     }
-    shared_copy job = {to, from, 0};
+    shared_copy job = {transpose, to, from, 0};
     while (job.axis < to->rank - 1 && to->dims[job.axis] < ENOUGH_SLABS)
         job.axis++;
     for (int axis = job.axis + 1; axis < to->rank - 1; axis++)
         if (to->dims[job.axis] < pl_min(to->dims[axis], pl_threads_count(threads))) job.axis = axis;
     int64_t slabs = to->dims[job.axis];
     pl_parallel(threads, slabs, (double)bytes / BYTES_PER_CYCLE / (double)slabs, copy_slab, &job);
+}
+
+void pl_tensor_copy_on(pl_threads *threads, const pl_tensor *to, const pl_tensor *from) {
+    pl_tensor_copy_with(pl_transpose_plane, threads, to, from);
 }
 
 void pl_tensor_fill(const pl_tensor *tensor, const void *element) {

@@ -12,6 +12,7 @@ static void write_source(pl_text *text, const void *key) {
     pl_text_printf(text, "#define GREATEST (%s)\n#define LEAST (%s)\n%s",
                    dtype == PLAIT_UINT64  ? "UINT64_MAX"
                    : dtype == PLAIT_INT64 ? "(long)(UINT64_MAX >> 1)"
+                   : dtype == PLAIT_INT32 ? "(int)(UINT64_MAX >> 33)"
                                           : "INFINITY",
                    pl_dtype_is_float(dtype) ? "-INFINITY" : "~GREATEST", kernels);
 }

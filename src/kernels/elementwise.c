@@ -88,7 +88,7 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
             kernels, &(pl_scalar_function){PL_FN_MUL}, dtype,
             &(pl_span){
                 span->out, {span->in[0], span->in[0]}, span->uniform & 1 ? 3 : 0, span->count});
-    else if (kernels->elementwise->others(kind, dtype, span))
+    else if (kernels->elementwise->others(function, dtype, span))
         return;
     else if (dtype == PLAIT_FLOAT64)
         pl_formula_on_float64(function, span);
@@ -96,11 +96,12 @@ void pl_apply(const pl_kernels *kernels, const pl_scalar_function *function, pla
         apply_to_integers(kind, span, dtype == PLAIT_UINT64 ? 0 : (uint64_t)1 << 63);
 }
 
-static void truncate_span(const pl_kernels *kernels, plait_dtype to, const pl_span *span) {
-    size_t size = pl_dtype_size(to);
-    int64_t done = kernels->elementwise->truncate(span->out, size, span->in[0], span->count);
-    pl_convert((char *)span->out + (size_t)done * size, to, (const float *)span->in[0] + done,
-               PLAIT_FLOAT32, span->count - done);
+static void truncate_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from,
+                          const pl_span *span) {
+    int64_t done = kernels->elementwise->truncate(span->out, to, span->in[0], from, span->count);
+    pl_convert((char *)span->out + (size_t)done * pl_dtype_size(to), to,
+               (const char *)span->in[0] + (size_t)done * pl_dtype_size(from), from,
+               span->count - done);
 }
 
 void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from,
@@ -112,15 +113,19 @@ void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from
         loops->from_float16(out, span->in[0], count);
     else if (from == PLAIT_FLOAT32 && to == PLAIT_FLOAT16 && loops->to_float16)
         loops->to_float16(out, span->in[0], count);
-    else if (from == PLAIT_FLOAT32 && !span->uniform &&
-             (to == PLAIT_INT32 || to == PLAIT_INT8 || to == PLAIT_UINT8))
-        truncate_span(kernels, to, span);
+    else if (pl_dtype_is_float(from) && !pl_dtype_is_float(to) && !span->uniform)
+        truncate_span(kernels, to, from, span);
     else if (out != span->in[0])
         pl_convert(out, to, span->in[0], from, count);
     if (!span->uniform) return;
     size_t size = pl_dtype_size(to), bytes = (size_t)span->count * size;
     for (size_t done = size; done < bytes; done *= 2)
         memcpy(out + done, out, done < bytes - done ? done : bytes - done);
+}
+
+void pl_copy(const pl_kernels *kernels, pl_threads *threads, const pl_tensor *to,
+             const pl_tensor *from) {
+    pl_tensor_copy_with(kernels->elementwise->transpose, threads, to, from);
 }
 
 void pl_encode_span(const pl_scalar_function *function, plait_dtype to, const pl_span *span) {

@@ -2,6 +2,7 @@
 #ifndef PL_KERNELS_ELEMENTWISE_H
 #define PL_KERNELS_ELEMENTWISE_H
 
+#include "base/tensor.h"
 #include "kernels/functions.h"
 #include "kernels/kernels.h"
 
@@ -15,6 +16,10 @@ void pl_convert_span(const pl_kernels *kernels, plait_dtype to, plait_dtype from
 
 /* Applies PL_FN_ENCODE to float64, giving elements of the type `to`. */
 void pl_encode_span(const pl_scalar_function *function, plait_dtype to, const pl_span *span);
+
+/* pl_tensor_copy_on(), with the kernels' help. */
+void pl_copy(const pl_kernels *kernels, pl_threads *threads, const pl_tensor *to,
+             const pl_tensor *from);
 
 /* The bytes past its last element that `gather` may write. */
 enum { PL_GATHER_SLACK = 64 };
@@ -30,15 +35,19 @@ struct pl_elementwise_kernels {
     void (*floats)(const pl_scalar_function *function, const pl_span *span);
     /* The same for logic, and for sums, products and bitwise logic on integers of `size` bytes. */
     void (*words)(pl_function_kind kind, size_t size, const pl_span *span);
-    /* The same for the light functions of float64, and for those that compare or order integers of
-     * 8 to 64 bits. For any other function it does nothing, and returns false. */
-    bool (*others)(pl_function_kind kind, plait_dtype dtype, const pl_span *span);
-    /* Converts float32 to integers of `size` bytes, 1 or 4, and returns how many it did. It leaves
-     * a last few, or all of them if any is beyond int32. The two do not overlap. */
-    int64_t (*truncate)(void *to, size_t size, const void *from, int64_t count);
+    /* The same for the common functions of float64, and for those that compare or order integers of
+     * 8 to 64 bits, or divide or shift those of up to 32. For any other function it does nothing,
+     * and returns false. */
+    bool (*others)(const pl_scalar_function *function, plait_dtype dtype, const pl_span *span);
+    /* Converts floats to integers or booleans, and returns how many it did. It leaves a last few,
+     * or all if any is out of range or it has no loop for the types. The two do not overlap. */
+    int64_t (*truncate)(void *to, plait_dtype to_type, const void *from, plait_dtype from_type,
+                        int64_t count);
     /* Between float32 and float16, with no need of alignment; NULL without hardware for that. */
     void (*from_float16)(void *to, const void *from, int64_t count);
     void (*to_float16)(void *to, const void *from, int64_t count);
+    /* pl_transpose_plane(), in whole vectors where it can be. */
+    pl_transposer *transpose;
     /* Packs a panel of elements of `size` bytes. */
     void (*gather)(void *to, const pl_strided_rows *from, size_t size);
 };

@@ -26,11 +26,11 @@ pl_function_kind pl_function_named(const char *name, size_t length) {
     return PL_FN_COPY;
 }
 
-/* Whether its result on integers follows from their order, and so needs no wider type. */
-static bool only_orders(pl_function_kind kind) {
+/* Whether it has loops for integers of each width. */
+static bool keeps_width(pl_function_kind kind) {
     return pl_functions[kind].domain == PL_ON_COMPARISON || kind == PL_FN_MIN ||
            kind == PL_FN_MAX || kind == PL_FN_CLIP || kind == PL_FN_RELU || kind == PL_FN_SIGN ||
-           kind == PL_FN_ABS || kind == PL_FN_NEG;
+           kind == PL_FN_ABS || kind == PL_FN_NEG || pl_function_divides_or_shifts(kind);
 }
 
 plait_dtype pl_function_works_in(pl_function_kind kind, plait_dtype dtype) {
@@ -38,7 +38,7 @@ plait_dtype pl_function_works_in(pl_function_kind kind, plait_dtype dtype) {
     if (domain == PL_ON_ELEMENTS || domain == PL_ON_BITS || dtype == PLAIT_STRING) return dtype;
     if (pl_dtype_is_float(dtype)) return dtype == PLAIT_FLOAT64 ? dtype : PLAIT_FLOAT32;
     if (domain == PL_ON_WORDS && pl_dtype_is_integer(dtype)) return dtype;
-    if (only_orders(kind) && pl_dtype_is_integer(dtype) && pl_dtype_bits(dtype) >= 8) return dtype;
+    if (keeps_width(kind) && pl_dtype_is_integer(dtype) && pl_dtype_bits(dtype) >= 8) return dtype;
     if (domain == PL_ON_FLOATS || domain == PL_ON_FLOAT_TEST) return PLAIT_FLOAT64;
     return dtype == PLAIT_UINT64 ? dtype : PLAIT_INT64;
 }
@@ -51,6 +51,22 @@ double pl_function_cost(pl_function_kind kind, plait_dtype dtype) {
     if (dtype == PLAIT_FLOAT32) return pl_functions[kind].heavy ? 1.5 : 0.3;
     return pl_functions[kind].heavy ? 30 : 1;
 }
+
+/* The library's fmod() takes a step for each bit of the quotient. If that has at most 26, then its
+ * products with the two halves of the divisor are exact, and so are the differences. */
+static inline double truncated_remainder(double x, double y) {
+    double above = fabs(x), below = fabs(y), quotient = above / below, high;
+    if (!(quotient < 0x1p26 && above < 0x1p1023 && below < INFINITY)) return fmod(x, y);
+    uint64_t bits;
+    memcpy(&bits, &below, sizeof bits);
+    bits &= UINT64_MAX << 27;
+    memcpy(&high, &bits, sizeof high);
+    double whole = (int32_t)quotient, rest = above - whole * high - whole * (below - high);
+    return copysign(rest < 0 ? rest + below : rest, x);
+}
+
+#undef fmod
+#define fmod truncated_remainder
 
 typedef double wide;
 #include "kernels/real_helpers.inc"

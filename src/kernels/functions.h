@@ -57,6 +57,11 @@ static inline bool pl_function_is_activation(pl_function_kind kind) {
     return info->inputs == 1 && (info->domain == PL_ON_FLOATS || info->domain == PL_ON_NUMBERS);
 }
 
+static inline bool pl_function_divides_or_shifts(pl_function_kind kind) {
+    return kind == PL_FN_DIV || kind == PL_FN_MOD || kind == PL_FN_FMOD ||
+           kind == PL_FN_SHIFT_LEFT || kind == PL_FN_SHIFT_RIGHT;
+}
+
 /* Aligned runs of `count` elements, at least one. `out` may be an input of its own type. */
 typedef struct pl_span {
     void *out;

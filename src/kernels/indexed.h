@@ -1,4 +1,4 @@
-/* Float32 kernels for the operators that sample, select and scatter elements. */
+/* Float32 kernels for the operators that sample and scatter elements. */
 #ifndef PL_KERNELS_INDEXED_H
 #define PL_KERNELS_INDEXED_H
 
@@ -38,8 +38,10 @@ struct pl_indexed_kernels {
     void (*sample_four)(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
                         int64_t from_step);
 
-    /* The first i for which sign * x[i] <= sign * rival does not hold, or else `count`. */
-    int64_t (*find_above)(const float *x, int64_t count, float sign, float rival);
+    /* Applies a table to a channels-last image of at least a vector's worth of channels, and gives
+     * a plane for each. */
+    void (*sample_pixels)(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
+                          int64_t channels);
 
     /* to[i] += from[i], where the two do not overlap and `from` may be unaligned. */
     void (*accumulate)(float *to, const void *from, int64_t count);

@@ -1,4 +1,4 @@
-/* The folds that have no vector kernel, and the choice between folds. */
+/* The choice between folds, and what they borrow from the elementwise loops. */
 #include "kernels/reduce.h"
 
 #include "base/copy_loops.h"
@@ -6,6 +6,75 @@
 
 #include <math.h>
 #include <string.h>
+
+/* Float32 */
+
+enum { SHORT_ROW = 8, BAND = 128 };
+
+/* Down columns, neighbouring factors would meet first, and like ones overflow sooner. */
+static bool has_short_rows(const pl_reducer *fold) {
+    return fold->step == 1 && fold->length > 1 && fold->length <= SHORT_ROW &&
+           fold->kind != PL_REDUCE_PRODUCT;
+}
+
+/* A vector would be mostly empty along a short row of float32, so a band of them becomes columns.
+ */
+static pl_reducer as_columns(const pl_reducer *fold, int64_t first, float room[SHORT_ROW * BAND]) {
+    int64_t count = pl_min(BAND, fold->count - first), size = sizeof(float);
+    pl_transposition turn = {size, fold->length, count, BAND * size, fold->spacing * size};
+    pl_transpose_plane(&turn, (char *)room, (const char *)fold->from + first * turn.column_step);
+    return (pl_reducer){fold->kind, (float *)fold->to + first, room, count, 1, fold->length, BAND};
+}
+
+/* With `out_positions`, it finds those instead. */
+static void fold_floats(const pl_kernels *kernels, const pl_reducer *fold, bool last,
+                        int64_t *out_positions) {
+    float room[SHORT_ROW * BAND];
+    for (int64_t first = 0; first < fold->count;) {
+        pl_reducer part = has_short_rows(fold) ? as_columns(fold, first, room) : *fold;
+        if (out_positions)
+            kernels->reduce->positions(&part, last, out_positions + first);
+        else
+            kernels->reduce->fold(&part);
+        first += part.count;
+    }
+}
+
+/* Other types */
+
+/* What a fold takes from `count` adjacent elements: themselves, or something that is put in `room`.
+ */
+static const void *terms_of(const pl_kernels *kernels, plait_dtype dtype, pl_reduce_kind kind,
+                            const void *from, int64_t count, void *room) {
+    if (kind == pl_reduce_sequel(kind)) return from;
+    bool squares = kind == PL_REDUCE_SUM_OF_SQUARES;
+    pl_apply(kernels, &(pl_scalar_function){squares ? PL_FN_MUL : PL_FN_ABS}, dtype,
+             &(pl_span){room, {from, squares ? from : NULL}, 0, count});
+    return room;
+}
+
+/* Rows are joined to each other by the elementwise loops. */
+static void fold_columns(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
+    enum { ROOM = 4096 };
+    const pl_scalar_function join = {fold->kind == PL_REDUCE_MIN       ? PL_FN_MIN
+                                     : fold->kind == PL_REDUCE_MAX     ? PL_FN_MAX
+                                     : fold->kind == PL_REDUCE_PRODUCT ? PL_FN_MUL
+                                                                       : PL_FN_ADD};
+    const int64_t size = (int64_t)pl_dtype_size(dtype), band = ROOM / size;
+    _Alignas(PL_BUFFER_ALIGNMENT) char room[ROOM];
+    for (int64_t first = 0; first < fold->count; first += band) {
+        char *to = (char *)fold->to + first * size;
+        int64_t count = pl_min(band, fold->count - first);
+        for (int64_t j = 0; j < fold->length; j++) {
+            const char *row = (const char *)fold->from + (first + j * fold->step) * size;
+            const void *terms = terms_of(kernels, dtype, fold->kind, row, count, room);
+            if (j == 0)
+                memcpy(to, terms, (size_t)(count * size));
+            else
+                pl_apply(kernels, &join, dtype, &(pl_span){to, {to, terms}, 0, count});
+        }
+    }
+}
 
 /* Returns `result`, updated from `start` by `next`, an expression in it and in each element x. */
 #define FOLD(Type, start, next)                                                                    \
@@ -41,138 +110,7 @@ static uint64_t fold_integers(const pl_reducer *fold, const uint64_t *from, uint
     }
 }
 
-/* Sums and extremes. The loops along rows are written for the compiler to vectorise. */
-
-/* Rows are joined to each other by the elementwise loops. */
-static void fold_columns(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
-    pl_scalar_function join = {fold->kind == PL_REDUCE_SUM   ? PL_FN_ADD
-                               : fold->kind == PL_REDUCE_MIN ? PL_FN_MIN
-                                                             : PL_FN_MAX};
-    size_t size = pl_dtype_size(dtype);
-    memcpy(fold->to, fold->from, (size_t)fold->count * size);
-    for (int64_t j = 1; j < fold->length; j++) {
-        const char *row = (const char *)fold->from + (size_t)(j * fold->step) * size;
-        pl_apply(kernels, &join, dtype, &(pl_span){fold->to, {fold->to, row}, 0, fold->count});
-    }
-}
-
-/* Stores the sum of a row, or its greatest element once the bits of `flip` are flipped. */
-#define FOLD_WORDS(Word, Ordered)                                                                  \
-    {                                                                                              \
-        const Word *row = from;                                                                    \
-        Word sum = 0;                                                                              \
-        Ordered most = (Ordered)(row[0] ^ (Word)flip);                                             \
-        for (int64_t j = 0; sums && j < length; j++)                                               \
-            sum += row[j];                                                                         \
-        for (int64_t j = 0; !sums && j < length; j++) {                                            \
-            Ordered x = (Ordered)(row[j] ^ (Word)flip);                                            \
-            most = x > most ? x : most;                                                            \
-        }                                                                                          \
-        *(Word *)to = sums ? sum : (Word)((Word)most ^ (Word)flip);                                \
-    }
-
-/* Bytes are compared as unsigned and the rest as signed, as every x86-64 can. */
-static void fold_narrow_row(pl_reduce_kind kind, plait_dtype dtype, void *to, const void *from,
-                            int64_t length) {
-    size_t size = pl_dtype_size(dtype);
-    bool sums = kind == PL_REDUCE_SUM, changes_sign = pl_dtype_in(dtype, PL_SIGNED) == (size == 1);
-    uint32_t flip = (uint32_t)changes_sign << (8 * size - 1) ^ -(uint32_t)(kind == PL_REDUCE_MIN);
-    switch (size) {
-    case 1: FOLD_WORDS(uint8_t, uint8_t) break;
-    case 2: FOLD_WORDS(uint16_t, int16_t) break;
-    default: FOLD_WORDS(uint32_t, int32_t) break;
-    }
-}
-
-/* Several chains of operations, which overlap. The extremes overlook a NaN, but the sum does not.
- */
-static double fold_float64_row(const pl_reducer *fold, const double *row) {
-    enum { CHAINS = 8 };
-    const double sign = fold->kind == PL_REDUCE_MIN ? -1 : 1;
-    const bool only_sums = fold->kind == PL_REDUCE_SUM;
-    double sums[CHAINS] = {0}, most[CHAINS], sum = 0, greatest = sign * row[0];
-    int64_t j = 0;
-    for (int k = 0; k < CHAINS; k++)
-        most[k] = greatest;
-    for (; j + CHAINS <= fold->length; j += CHAINS) {
-        for (int k = 0; k < CHAINS; k++)
-            sums[k] += row[j + k];
-        _Pragma("GCC unroll 1") for (int k = 0; !only_sums && k < CHAINS; k++) most[k] =
-            most[k] > sign * row[j + k] ? most[k] : sign * row[j + k];
-    }
-    for (int k = 0; k < CHAINS; k++) {
-        sum += sums[k];
-        greatest = greatest > most[k] ? greatest : most[k];
-    }
-    for (; j < fold->length; j++) {
-        sum += row[j];
-        greatest = greatest > sign * row[j] ? greatest : sign * row[j];
-    }
-    return only_sums ? sum : isnan(sum) ? fold_float64(fold, row) : sign * greatest;
-}
-
-/* Returns false, having done nothing, for what is best left to the plain loops. */
-static bool fold_quickly(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
-    enum { MANY = 16 };
-    size_t size = pl_dtype_size(dtype);
-    bool is_narrow = size < sizeof(int64_t);
-    if (!pl_is_sum_or_extreme(fold->kind) || fold->length == 0) return false;
-    if (!is_narrow && (fold->step == 1 ? fold->length : fold->step) < MANY) return false;
-    if (fold->step != 1) {
-        fold_columns(kernels, dtype, fold);
-        return true;
-    }
-    if (!is_narrow && dtype != PLAIT_FLOAT64) return false;
-    for (int64_t i = 0; i < fold->count; i++) {
-        const void *row = (const char *)fold->from + (size_t)(i * fold->spacing) * size;
-        if (is_narrow)
-            fold_narrow_row(fold->kind, dtype, (char *)fold->to + (size_t)i * size, row,
-                            fold->length);
-        else
-            ((double *)fold->to)[i] = fold_float64_row(fold, row);
-    }
-    return true;
-}
-
-/* Float32 */
-
-enum { SHORT_ROW = 8, BAND = 128 };
-
-/* Down columns, neighbouring factors would meet first, and like ones overflow sooner. */
-static bool has_short_rows(const pl_reducer *fold) {
-    return fold->step == 1 && fold->length > 1 && fold->length <= SHORT_ROW &&
-           fold->kind != PL_REDUCE_PRODUCT;
-}
-
-/* A vector would be mostly empty along a short row of float32, so a band of them becomes columns.
- */
-static pl_reducer as_columns(const pl_reducer *fold, int64_t first, float room[SHORT_ROW * BAND]) {
-    int64_t count = pl_min(BAND, fold->count - first), size = sizeof(float);
-    pl_transposition turn = {size, fold->length, count, BAND * size, fold->spacing * size};
-    pl_transpose_plane(&turn, (char *)room, (const char *)fold->from + first * turn.column_step);
-    return (pl_reducer){fold->kind, (float *)fold->to + first, room, count, 1, fold->length, BAND};
-}
-
-/* With `out_positions`, it finds those instead. */
-static void fold_floats(const pl_kernels *kernels, const pl_reducer *fold, bool last,
-                        int64_t *out_positions) {
-    float room[SHORT_ROW * BAND];
-    for (int64_t first = 0; first < fold->count;) {
-        pl_reducer part = has_short_rows(fold) ? as_columns(fold, first, room) : *fold;
-        if (out_positions)
-            kernels->reduce->positions(&part, last, out_positions + first);
-        else
-            kernels->reduce->fold(&part);
-        first += part.count;
-    }
-}
-
-void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
-    if (dtype == PLAIT_FLOAT32) {
-        fold_floats(kernels, fold, false, NULL);
-        return;
-    }
-    if (fold_quickly(kernels, dtype, fold)) return;
+static void fold_one_by_one(plait_dtype dtype, const pl_reducer *fold) {
     uint64_t sign = dtype == PLAIT_INT64 ? (uint64_t)1 << 63 : 0;
     for (int64_t i = 0; i < fold->count; i++) {
         const void *from = (const uint64_t *)fold->from + i * fold->spacing;
@@ -182,6 +120,40 @@ void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_r
             ((uint64_t *)fold->to)[i] = fold_integers(fold, from, sign);
     }
 }
+
+static bool is_narrow(plait_dtype dtype) {
+    return pl_dtype_size(dtype) < sizeof(int64_t);
+}
+
+/* With room for only two elements of 64 bits, comparing them is quicker one by one. */
+static bool has_wide_vectors(const pl_kernels *kernels) {
+    return kernels->lanes > 4;
+}
+
+/* Whether vectors repay their setting up. Only they fold narrow integers. */
+static bool suits_vectors(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
+    enum { LONG_ROW = 16, MANY_COLUMNS = 128 };
+    if (is_narrow(dtype)) return true;
+    bool is_slow_alone = dtype == PLAIT_FLOAT64 && fold->kind >= PL_REDUCE_MIN;
+    if (fold->step != 1)
+        return fold->step >= (is_slow_alone ? LONG_ROW : MANY_COLUMNS) && fold->length > 0 &&
+               (has_wide_vectors(kernels) || dtype == PLAIT_FLOAT64 || fold->kind == PL_REDUCE_SUM);
+    /* In another order, a product of floats could overflow where this one does not. */
+    return fold->length >= LONG_ROW && (dtype != PLAIT_FLOAT64 || fold->kind != PL_REDUCE_PRODUCT);
+}
+
+void pl_reduce_elements(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold) {
+    if (dtype == PLAIT_FLOAT32)
+        fold_floats(kernels, fold, false, NULL);
+    else if (!suits_vectors(kernels, dtype, fold))
+        fold_one_by_one(dtype, fold);
+    else if (fold->step == 1)
+        kernels->reduce->fold_rows(dtype, fold);
+    else
+        fold_columns(kernels, dtype, fold);
+}
+
+/* Positions */
 
 static inline bool gave_result(plait_dtype dtype, const pl_reducer *fold, int64_t i, int64_t j) {
     int64_t at = i * fold->spacing + j * fold->step;
@@ -207,12 +179,14 @@ static inline __attribute__((always_inline)) int64_t position_of(plait_dtype dty
 
 void pl_reduce_positions(const pl_kernels *kernels, plait_dtype dtype, const pl_reducer *fold,
                          bool last, int64_t *out_positions) {
-    if (dtype == PLAIT_FLOAT32 && fold->length < INT32_MAX / 2) {
+    if (dtype == PLAIT_FLOAT32 && fold->length < INT32_MAX / 2)
         fold_floats(kernels, fold, last, out_positions);
-        return;
-    }
-    for (int64_t i = 0; i < fold->count; i++)
-        out_positions[i] = dtype == PLAIT_FLOAT32   ? position_of(PLAIT_FLOAT32, *fold, i, last)
-                           : dtype == PLAIT_FLOAT64 ? position_of(PLAIT_FLOAT64, *fold, i, last)
-                                                    : position_of(PLAIT_INT64, *fold, i, last);
+    else if (dtype != PLAIT_FLOAT32 && fold->step == 1 && suits_vectors(kernels, dtype, fold) &&
+             (is_narrow(dtype) || has_wide_vectors(kernels)))
+        kernels->reduce->positions_in_rows(dtype, fold, last, out_positions);
+    else
+        for (int64_t i = 0; i < fold->count; i++)
+            out_positions[i] = dtype == PLAIT_FLOAT32   ? position_of(PLAIT_FLOAT32, *fold, i, last)
+                               : dtype == PLAIT_FLOAT64 ? position_of(PLAIT_FLOAT64, *fold, i, last)
+                                                        : position_of(PLAIT_INT64, *fold, i, last);
 }

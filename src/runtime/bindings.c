@@ -1,6 +1,7 @@
 #include "runtime/bindings.h"
 
 #include "base/memory.h"
+#include "kernels/elementwise.h"
 
 typedef struct pl_bound_input {
     pl_extent extent;
@@ -245,7 +246,7 @@ static bool deliver_to_destination(pl_bindings *b, int output, pl_value *result)
         if (self->access != ACCESS_ALL || result->tensor.dtype != destination->dtype ||
             !pl_tensor_same_shape(&result->tensor, destination))
             return false;
-        pl_tensor_copy_on(b->plan->threads, destination, &result->tensor);
+        pl_copy(b->plan->kernels, b->plan->threads, destination, &result->tensor);
     }
     replace_tensor(&result->tensor, *destination);
     return true;

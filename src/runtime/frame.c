@@ -1,6 +1,7 @@
 #include "runtime/frame.h"
 
 #include "base/memory.h"
+#include "kernels/elementwise.h"
 #include "ops/core/evaluate.h"
 #include "ops/core/typing.h"
 #include "runtime/bindings.h"
@@ -171,7 +172,7 @@ static plait_status show(pl_env *env, pl_frame *frame, int output) {
     } else {
         PL_TRY(pl_tensor_describe(env, made->dtype, made->rank, made->dims, &dense));
         PL_TRY(pl_tensor_allocate(env, workspace_of(frame), &dense));
-        pl_tensor_copy_on(frame->plan->threads, &dense, made);
+        pl_copy(frame->plan->kernels, frame->plan->threads, &dense, made);
     }
     if (!frame->is_rehearsing) receiver->receive(receiver->user, output, &dense);
     pl_tensor_release(&dense);
@@ -273,7 +274,7 @@ static plait_status detach(pl_env *env, pl_frame *frame, pl_value *value) {
     }
     PL_TRY(pl_tensor_describe(env, tensor->dtype, tensor->rank, tensor->dims, &copy));
     PL_TRY(pl_recycler_allocate(env, recycler_of(frame), &copy));
-    pl_tensor_copy_on(frame->plan->threads, &copy, tensor);
+    pl_copy(frame->plan->kernels, frame->plan->threads, &copy, tensor);
     plait_status status = pl_tensor_own_strings(env, &copy);
     pl_tensor_release(tensor);
     *tensor = copy;

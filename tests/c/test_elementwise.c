@@ -1,5 +1,6 @@
 /* Each instruction set's elementwise loops and folds, against the scalar ones in float64. */
 #include "base/convert.h"
+#include "base/copy_loops.h"
 #include "base/random.h"
 #include "kernels/elementwise.h"
 #include "kernels/reduce.h"
@@ -74,6 +75,36 @@ START_TEST(panels_are_packed_in_order) {
         }
 }
 
+static void check_transposition(const pl_kernels *kernels, pl_transposition p) {
+    static char from[1 << 18], got[sizeof from], want[sizeof from];
+    size_t size = (size_t)(p.rows * p.row_step) + 64;
+    for (int64_t i = 0; i <= p.columns * p.column_step; i++)
+        from[i] = (char)(i % 251);
+    memset(got, -1, size);
+    memset(want, -1, size);
+    for (int64_t row = 0; row < p.rows; row++)
+        for (int64_t column = 0; column < p.columns; column++)
+            memcpy(want + 1 + row * p.row_step + column * p.width,
+                   from + 1 + column * p.column_step + row * p.width, (size_t)p.width);
+    kernels->elementwise->transpose(&p, got + 1, from + 1);
+    if (memcmp(got, want, size) != 0)
+        ck_abort_msg("%d by %d of %d bytes", (int)p.rows, (int)p.columns, (int)p.width);
+}
+
+START_TEST(planes_are_transposed_at_any_size) {
+    static const int64_t sizes[] = {1, 2, 3, 4, 5, 8, 16, 31, 32, 45, 275};
+    enum { SIZES = PL_COUNT(sizes) };
+    for (int64_t width = 1; width <= 16; width *= 2)
+        for (int i = 0; i < SIZES * SIZES - 1; i++)
+            for (int gaps = 0; gaps < 4; gaps++) {
+                int64_t rows = sizes[i / SIZES], columns = sizes[i % SIZES];
+                check_transposition(test_kernels(_i),
+                                    (pl_transposition){width, rows, columns,
+                                                       (columns + gaps % 2) * width,
+                                                       (rows + gaps / 2) * width});
+            }
+}
+
 static void check_fold(const pl_kernels *kernels, pl_reducer fold, const float *narrow,
                        const double *wide) {
     float got[64];
@@ -122,6 +153,7 @@ START_TEST(float64_functions_are_their_formulas) {
         in[2][i] = values[i * 3 % KINDS];
     }
     for (pl_function_kind kind = 0; kind <= PL_FN_IS_INF; kind++) {
+        if (kind == PL_FN_TANH || kind == PL_FN_SIN || kind == PL_FN_COS) continue; /* See below. */
         for (unsigned uniform = 0; uniform < 1u << pl_functions[kind].inputs; uniform++) {
             pl_span span = {memset(got, 7, sizeof got), {0}, uniform, LENGTH};
             for (int k = 0; k < pl_functions[kind].inputs; k++)
@@ -137,10 +169,43 @@ START_TEST(float64_functions_are_their_formulas) {
     }
 }
 
+static void check_places(const pl_kernels *kernels, pl_function_kind kind, const double *in,
+                         long double (*exact)(long double), double places) {
+    double got[COUNT];
+    pl_apply(kernels, &(pl_scalar_function){kind}, PLAIT_FLOAT64, &(pl_span){got, {in}, 0, COUNT});
+    for (int i = 0; i < COUNT; i++) {
+        long double want = exact(in[i]);
+        double size = fabs((double)want), unit = nextafter(size, INFINITY) - size;
+        bool is_exact = size == 0 || isinf(in[i]);
+        if (isnan(want) ? !isnan(got[i])
+                        : !signbit(got[i]) != !signbit(want) ||
+                              !(fabsl(got[i] - want) <= (is_exact ? 0 : places * unit)))
+            ck_abort_msg("%s(%a) gives %a", pl_functions[kind].name, in[i], got[i]);
+    }
+}
+
+START_TEST(float64_series_are_good_to_the_last_places) {
+    static const double special[] = {0,      -0.0,   NAN,    INFINITY, -INFINITY,
+                                     1e-310, -7e200, 0x1p20, 19.1};
+    double in[COUNT];
+    pl_random random = {1};
+    for (int trial = 0; trial < 30; trial++) {
+        for (int i = 0; i < COUNT; i++) {
+            double x = ldexp((double)(int64_t)pl_random_bits(&random), trial - 69);
+            /* The nearest number to a multiple of pi / 2 cancels the most. */
+            in[i] = i < PL_COUNT(special) ? special[i] : i % 4 ? x : (double)(rint(x) * acosl(0));
+        }
+        check_places(test_kernels(_i), PL_FN_TANH, in, tanhl, 3);
+        check_places(test_kernels(_i), PL_FN_SIN, in, sinl, 1);
+        check_places(test_kernels(_i), PL_FN_COS, in, cosl, 1);
+    }
+}
+
 static const plait_dtype integer_types[] = {PLAIT_INT8,  PLAIT_UINT8,  PLAIT_INT16, PLAIT_UINT16,
                                             PLAIT_INT32, PLAIT_UINT32, PLAIT_INT64, PLAIT_UINT64};
 
 __extension__ typedef __int128 whole;
+__extension__ typedef unsigned __int128 unsigned_whole;
 
 static whole whole_at(plait_dtype dtype, const void *data, int64_t i) {
     int64_t word;
@@ -148,24 +213,30 @@ static whole whole_at(plait_dtype dtype, const void *data, int64_t i) {
     return dtype == PLAIT_UINT64 ? (whole)(uint64_t)word : word;
 }
 
-/* Most are at the ends of the type's range, or near 0. */
+/* Half are at the ends of the type's range, or near 0, and the others have any number of digits. */
 static void draw_integers(pl_random *random, plait_dtype dtype, void *to, int count) {
     for (int i = 0; i < count; i++) {
         uint64_t word = pl_random_bits(random), top = (uint64_t)1 << (pl_dtype_bits(dtype) - 1);
-        if (word % 4) word = (word >> 8 & 1 ? top : 0) + (word >> 16) % 3 - 1;
+        word = word % 2 ? (word >> 8 & 1 ? top : 0) + (word >> 16) % 3 - 1
+                        : (uint64_t)((int64_t)word >> (word >> 1) % 64);
         pl_convert((char *)to + i * pl_dtype_size(dtype), dtype, &word, PLAIT_UINT64, 1);
     }
 }
 
-static whole ordering_result(pl_function_kind kind, whole x, whole y, whole z) {
+static whole integer_result(pl_function_kind kind, whole x, whole y, whole z) {
     switch (kind) {
     case PL_FN_MIN: return x < y ? x : y;
     case PL_FN_MAX: return x < y ? y : x;
-    case PL_FN_CLIP: return ordering_result(PL_FN_MIN, x < y ? y : x, z, 0);
+    case PL_FN_CLIP: return integer_result(PL_FN_MIN, x < y ? y : x, z, 0);
     case PL_FN_RELU: return x < 0 ? 0 : x;
     case PL_FN_SIGN: return (x > 0) - (x < 0);
     case PL_FN_ABS: return x < 0 ? -x : x;
     case PL_FN_NEG: return -x;
+    case PL_FN_DIV: return y ? x / y : 0;
+    case PL_FN_FMOD: return y ? x % y : 0;
+    case PL_FN_MOD: return y ? (x % y + y) % y : 0;
+    case PL_FN_SHIFT_LEFT: return y >= 0 && y < 64 ? (uint64_t)x << y : 0;
+    case PL_FN_SHIFT_RIGHT: return x >> (y >= 0 && y < 64 ? y : 64);
     case PL_FN_EQUAL: return x == y;
     case PL_FN_LESS: return x < y;
     case PL_FN_LESS_EQUAL: return x <= y;
@@ -179,9 +250,9 @@ static void expect_wrapped(plait_dtype dtype, const void *got, int64_t i, whole 
         ck_abort_msg("element %d of %s is wrong", (int)i, pl_dtype_name(dtype));
 }
 
-static void check_ordering(const pl_kernels *kernels, pl_function_kind kind, plait_dtype dtype,
-                           unsigned uniform) {
-    enum { LENGTH = 141 };
+static void check_integer_function(const pl_kernels *kernels, pl_function_kind kind,
+                                   plait_dtype dtype, unsigned uniform) {
+    enum { LENGTH = 541 };
     uint64_t in[3][LENGTH], got[LENGTH + 1];
     pl_random random = {kind * 8 + uniform};
     pl_span span = {memset(got, 7, sizeof got), {0}, uniform, LENGTH};
@@ -197,43 +268,69 @@ static void check_ordering(const pl_kernels *kernels, pl_function_kind kind, pla
         for (int k = 0; k < 3; k++)
             x[k] = whole_at(dtype, in[k], uniform >> k & 1 ? 0 : i);
         expect_wrapped(result == PLAIT_BOOL ? PLAIT_UINT8 : result, got, i,
-                       ordering_result(kind, x[0], x[1], x[2]));
+                       integer_result(kind, x[0], x[1], x[2]));
     }
     ck_assert_int_eq(((char *)got)[LENGTH * pl_dtype_size(result)], 7);
 }
 
-START_TEST(integers_are_ordered_in_their_own_width) {
+START_TEST(integers_are_computed_in_their_own_width) {
     static const pl_function_kind kinds[] = {
-        PL_FN_MIN, PL_FN_MAX,   PL_FN_CLIP, PL_FN_RELU,       PL_FN_SIGN,    PL_FN_ABS,
-        PL_FN_NEG, PL_FN_EQUAL, PL_FN_LESS, PL_FN_LESS_EQUAL, PL_FN_GREATER, PL_FN_GREATER_EQUAL};
+        PL_FN_MIN, PL_FN_MAX,   PL_FN_CLIP, PL_FN_RELU,       PL_FN_SIGN,       PL_FN_ABS,
+        PL_FN_NEG, PL_FN_EQUAL, PL_FN_LESS, PL_FN_LESS_EQUAL, PL_FN_GREATER,    PL_FN_GREATER_EQUAL,
+        PL_FN_DIV, PL_FN_MOD,   PL_FN_FMOD, PL_FN_SHIFT_LEFT, PL_FN_SHIFT_RIGHT};
     for (int k = 0; k < PL_COUNT(kinds); k++)
         for (int type = 0; type < PL_COUNT(integer_types); type++)
             for (unsigned uniform = 0; uniform < 1u << pl_functions[kinds[k]].inputs; uniform++)
-                check_ordering(test_kernels(_i), kinds[k], integer_types[type], uniform);
+                check_integer_function(test_kernels(_i), kinds[k], integer_types[type], uniform);
 }
 
-static void check_integer_fold(const pl_kernels *kernels, plait_dtype dtype, pl_reducer fold) {
-    pl_reduce_elements(kernels, dtype, &fold);
-    for (int64_t i = 0; i < fold.count; i++) {
-        whole want = whole_at(dtype, fold.from, i * fold.spacing);
-        for (int64_t j = 1; j < fold.length; j++) {
-            whole x = whole_at(dtype, fold.from, i * fold.spacing + j * fold.step);
-            pl_function_kind extreme = fold.kind == PL_REDUCE_MIN ? PL_FN_MIN : PL_FN_MAX;
-            want = fold.kind == PL_REDUCE_SUM ? want + x : ordering_result(extreme, want, x, 0);
-        }
-        expect_wrapped(dtype, fold.to, i, want);
+static whole fold_in(pl_reduce_kind kind, whole total, whole x) {
+    switch (kind) {
+    case PL_REDUCE_SUM: return total + x;
+    case PL_REDUCE_SUM_OF_MAGNITUDES: return total + (x < 0 ? -x : x);
+    case PL_REDUCE_SUM_OF_SQUARES: return total + (uint64_t)((unsigned_whole)x * (unsigned_whole)x);
+    case PL_REDUCE_PRODUCT: return (uint64_t)((unsigned_whole)total * (unsigned_whole)x);
+    default: return integer_result(kind == PL_REDUCE_MIN ? PL_FN_MIN : PL_FN_MAX, total, x, 0);
     }
 }
 
+static void check_integer_positions(const pl_kernels *kernels, plait_dtype dtype, pl_reducer fold,
+                                    bool last) {
+    int64_t positions[COUNT];
+    pl_reduce_positions(kernels, dtype, &fold, last, positions);
+    for (int64_t i = 0; i < fold.count; i++) {
+        int64_t j = last ? fold.length - 1 : 0;
+        while (whole_at(dtype, fold.from, i * fold.spacing + j) != whole_at(dtype, fold.to, i))
+            j += last ? -1 : 1;
+        if (positions[i] != j) ck_abort_msg("a position of %s is wrong", pl_dtype_name(dtype));
+    }
+}
+
+static void check_integer_fold(const pl_kernels *kernels, plait_dtype dtype, pl_reducer fold) {
+    bool is_extreme = fold.kind >= PL_REDUCE_MIN;
+    pl_reduce_elements(kernels, dtype, &fold);
+    for (int64_t i = 0; i < fold.count; i++) {
+        whole want = is_extreme ? whole_at(dtype, fold.from, i * fold.spacing)
+                                : fold.kind == PL_REDUCE_PRODUCT;
+        for (int64_t j = 0; j < fold.length; j++)
+            want = fold_in(fold.kind, want,
+                           whole_at(dtype, fold.from, i * fold.spacing + j * fold.step));
+        expect_wrapped(dtype, fold.to, i, want);
+    }
+    for (int last = 0; last < 2 && is_extreme && fold.step == 1; last++)
+        check_integer_positions(kernels, dtype, fold, last);
+}
+
 START_TEST(integers_are_folded_in_their_own_width) {
-    static const pl_reduce_kind kinds[] = {PL_REDUCE_SUM, PL_REDUCE_MIN, PL_REDUCE_MAX};
-    enum { SHORT = 5, LONG = 37 };
-    uint64_t from[SHORT * LONG], to[LONG];
+    enum { SHORT = 5, LONG = 541, KINDS = PL_REDUCE_MAX + 1 };
+    uint64_t from[SHORT * LONG] = {0}, to[LONG];
     pl_random random = {1};
-    for (int i = 0; i < PL_COUNT(integer_types) * PL_COUNT(kinds); i++) {
-        plait_dtype dtype = integer_types[i / PL_COUNT(kinds)];
-        pl_reduce_kind kind = kinds[i % PL_COUNT(kinds)];
+    for (int i = 0; i < PL_COUNT(integer_types) * KINDS; i++) {
+        plait_dtype dtype = integer_types[i / KINDS];
+        pl_reduce_kind kind = i % KINDS;
         draw_integers(&random, dtype, from, SHORT * LONG);
+        for (int k = 0; kind == PL_REDUCE_PRODUCT && k < SHORT * LONG; k++)
+            from[k] |= 0x0101010101010101; /* Many even factors would wrap to 0. */
         const pl_reducer folds[] = {{kind, to, from, SHORT, LONG, LONG, 1},
                                     {kind, to, from, LONG, SHORT, SHORT, 1},
                                     {kind, to, from, LONG, 1, SHORT, LONG}};
@@ -243,7 +340,7 @@ START_TEST(integers_are_folded_in_their_own_width) {
 }
 
 START_TEST(floats_are_truncated_alike_in_vectors_and_alone) {
-    static const plait_dtype types[] = {PLAIT_INT8, PLAIT_UINT8, PLAIT_INT32};
+    static const plait_dtype types[] = {PLAIT_INT8, PLAIT_UINT8, PLAIT_INT32, PLAIT_BOOL};
     static const float strays[] = {-0.9f, -0x1p31f, 0x1p31f, 1e12f, NAN, INFINITY};
     float from[COUNT];
     for (int i = 0; i < COUNT; i++)
@@ -278,7 +375,9 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, panels_are_packed_in_order, 0, test_kernel_count());
     tcase_add_loop_test(tests, folds_agree_with_float64, 0, test_kernel_count());
     tcase_add_loop_test(tests, float64_functions_are_their_formulas, 0, test_kernel_count());
-    tcase_add_loop_test(tests, integers_are_ordered_in_their_own_width, 0, test_kernel_count());
+    tcase_add_loop_test(tests, float64_series_are_good_to_the_last_places, 0, test_kernel_count());
+    tcase_add_loop_test(tests, planes_are_transposed_at_any_size, 0, test_kernel_count());
+    tcase_add_loop_test(tests, integers_are_computed_in_their_own_width, 0, test_kernel_count());
     tcase_add_loop_test(tests, integers_are_folded_in_their_own_width, 0, test_kernel_count());
     tcase_add_loop_test(tests, floats_are_truncated_alike_in_vectors_and_alone, 0,
                         test_kernel_count());

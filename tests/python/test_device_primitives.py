@@ -199,9 +199,10 @@ def test_positions_of_extremes(rng, last):
 
 
 @pytest.mark.parametrize(("exclusive", "reverse"), [(0, 0), (1, 1)])
-def test_scans(rng, exclusive, reverse):
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_scans(rng, dtype, exclusive, reverse):
     shapes = [(2, 301, 1), (1, 9, 35), (1, 0, 1)]
-    cases = [[integers(rng, -9, 9, *shape, dtype=np.float32), 1] for shape in shapes]
+    cases = [[integers(rng, -9, 9, *shape, dtype=dtype), 1] for shape in shapes]
     conform_node("CumSum", cases, constant=[1], exclusive=exclusive, reverse=reverse)
 
 

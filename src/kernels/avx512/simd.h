@@ -8,6 +8,7 @@
 #define PL_LANES 16
 #define PL_REGISTERS 32
 #define PL_HAS_FLOAT16
+#define PL_HAS_SCALE
 
 #include "kernels/vector/types.h"
 
@@ -39,6 +40,10 @@ PL_INLINE pl_vf pl_vf_min(pl_vf a, pl_vf b) {
 
 PL_INLINE pl_vf pl_vf_sqrt(pl_vf v) {
     return _mm512_sqrt_ps(v);
+}
+
+PL_INLINE pl_vf pl_vf_scale(pl_vf v, pl_vi n) {
+    return _mm512_scalef_ps(v, _mm512_cvtepi32_ps((__m512i)n));
 }
 
 PL_INLINE float pl_vf_sum(pl_vf v) {

@@ -121,7 +121,7 @@ void pl_activate(const pl_scalar_function *activation, float *to, const float *f
     case PL_FN_ROUND: EACH(pl_vf_round(x));
     case PL_FN_RECIPROCAL: EACH(1 / x);
     case PL_FN_SQRT: EACH(pl_vf_sqrt(x));
-    case PL_FN_EXP: EACH_HEAVY(pl_vf_exp(x));
+    case PL_FN_EXP: EACH(pl_vf_exp(x));
     case PL_FN_LOG: EACH_HEAVY(pl_vf_log(x));
     case PL_FN_EXPM1: EACH_HEAVY(pl_vf_expm1(x));
     case PL_FN_LOG1P: EACH_HEAVY(pl_vf_log1p(x));

@@ -2,7 +2,9 @@
 #include "kernels/elementwise.h"
 #include "base/convert.h"
 #include "kernels/vector/others.h"
+#include "kernels/vector/reals.h"
 #include "kernels/vector/special.h"
+#include "kernels/vector/transpose.h"
 #include "kernels/vector/words.h"
 
 #include <math.h>
@@ -126,7 +128,11 @@ static __attribute__((noinline)) void combine(const pl_scalar_function *f, const
     case PL_FN_GREATER: TEST(x > Y);
     case PL_FN_GREATER_EQUAL: TEST(x >= Y);
     case PL_FN_IS_NAN: TEST(x != x);
-    case PL_FN_IS_INF: TEST((x == (alpha ? -INFINITY : NAN)) | (x == (beta ? INFINITY : NAN)));
+    case PL_FN_IS_INF: {
+        const int32_t compared = alpha && beta ? INT32_MAX : -1;
+        const float sought = beta ? INFINITY : alpha ? -INFINITY : NAN;
+        TEST((pl_vf)((pl_vi)x & compared) == sought);
+    }
     case PL_FN_WHERE:
         EACH(pl_vf_store_up_to((float *)out + i, pl_vf_select(read_mask(&in, i, lanes), Y, Z),
                                lanes));
@@ -175,13 +181,15 @@ static void gather_runs(float *to, pl_strided_rows p) {
 
 static void gather(void *to, const pl_strided_rows *from, size_t size) {
     pl_strided_rows p = *from;
+    int64_t bytes = p.length * (int64_t)size; /* Of a row. */
     if (size == sizeof(float) && p.step == 0) {
         gather_repeats(to, p);
+    } else if (p.row_step == 0 && p.step == (int64_t)size && (bytes == 8 || bytes == 16)) {
+        pl_repeat_element(to, p.data, p.rows, bytes);
     } else if (size == sizeof(float) && p.step == sizeof(float)) {
         gather_runs(to, p);
     } else if (p.step == (int64_t)size) {
-        gather_sized(to, (pl_strided_rows){p.data, p.rows, p.row_step, 1, 0},
-                     (size_t)p.length * size);
+        gather_sized(to, (pl_strided_rows){p.data, p.rows, p.row_step, 1, 0}, (size_t)bytes);
     } else {
         switch (size) {
         case 1: gather_sized(to, p, 1); break;
@@ -210,6 +218,41 @@ static int64_t truncate_floats(void *to, size_t size, const void *from, int64_t 
     return pl_vf_sum(pl_vf_keep(~all_fit, pl_vf_splat(1))) == 0 ? whole : 0;
 }
 
+static int64_t truncate_doubles(void *to, const void *from, int64_t count) {
+    typedef int64_t integers __attribute__((vector_size(sizeof(pl_vd))));
+    int64_t whole = count - count % PL_WIDE_LANES;
+    pl_vbits all_fit = ~(pl_vbits){0};
+    for (int64_t i = 0; i < whole; i += PL_WIDE_LANES) {
+        pl_vd x = (pl_vd)pl_vf_load((const char *)from + 8 * i);
+        pl_vbits fits = (pl_vbits)(pl_vd_abs(x) < 0x1p63);
+        all_fit &= fits;
+        pl_vf_store((char *)to + 8 * i,
+                    (pl_vf) __builtin_convertvector((pl_vd)(fits & (pl_vbits)x), integers));
+    }
+    return pl_vbits_any(~all_fit) ? 0 : whole;
+}
+
+static int64_t find_nonzero(void *to, const void *from, int64_t count) {
+    int64_t i = 0;
+    for (; i + PL_LANES <= count; i += PL_LANES)
+        write_mask(to, i, PL_LANES, pl_vf_load((const char *)from + 4 * i) != 0);
+    return i;
+}
+
+static int64_t truncate_any(void *to, plait_dtype to_type, const void *from, plait_dtype from_type,
+                            int64_t count) {
+    const bool is_wide = PL_LANES > 4; /* Or else pl_convert() is as quick at these. */
+    if (is_wide && from_type == PLAIT_FLOAT64 && to_type == PLAIT_INT64)
+        return truncate_doubles(to, from, count);
+    switch (from_type == PLAIT_FLOAT32 ? to_type : PLAIT_UNDEFINED) {
+    case PLAIT_BOOL: return is_wide ? find_nonzero(to, from, count) : 0;
+    case PLAIT_INT8:
+    case PLAIT_UINT8:
+    case PLAIT_INT32: return truncate_floats(to, pl_dtype_size(to_type), from, count);
+    default: return 0;
+    }
+}
+
 #ifdef PL_HAS_FLOAT16
 static void from_float16(void *to, const void *from, int64_t count) {
     int64_t i = 0;
@@ -236,6 +279,7 @@ const struct pl_elementwise_kernels PL_FOR_ISA(pl_elementwise_kernels) = {
     .floats = apply_to_floats,
     .words = pl_apply_to_words,
     .others = pl_apply_to_others,
-    .truncate = truncate_floats,
+    .truncate = truncate_any,
+    .transpose = pl_transpose_in_vectors,
     .gather = gather,
 };

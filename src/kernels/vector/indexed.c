@@ -73,28 +73,42 @@ static void sample_four(const pl_tap_table *table, float *to, int64_t to_step, c
     }
 }
 
-/* Selecting and scattering */
-
-static int64_t find_above(const float *x, int64_t count, float sign, float rival) {
-    enum { GROUP = 16 }; /* More share one test of the lanes, but leave more to look through. */
-    int64_t at = 0;
-    for (; at + GROUP <= count; at += GROUP) {
-        pl_vi below = ~(pl_vi){0};
-        for (int i = 0; i < GROUP; i += PL_LANES)
-            below &= sign * pl_vf_load(x + at + i) <= sign * rival;
-        if (pl_vf_greatest(pl_vf_select(below, (pl_vf){0}, pl_vf_splat(1))) > 0) break;
-    }
-    while (at < count && sign * x[at] <= sign * rival)
-        at++;
-    return at;
+PL_INLINE pl_vf sample_point(const pl_tap_table *table, int64_t point, const float *from,
+                             int64_t channels) {
+    pl_vf sum = {0};
+    for (int64_t i = point ? table->ends[point - 1] : 0; i < table->ends[point]; i++)
+        sum += (float)table->taps[i].weight * pl_vf_load(from + table->taps[i].pixel * channels);
+    return sum;
 }
 
-static void accumulate(float *restrict to, const void *restrict from, int64_t count) {
-    typedef float unaligned __attribute__((aligned(1), may_alias));
-    for (int64_t i = 0; i < count; i++)
-        to[i] += ((const unaligned *)from)[i];
+/* The last vector of channels overlaps the one before. */
+static void sample_pixels(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
+                          int64_t channels) {
+    for (int64_t next = 0; next < channels; next += PL_LANES) {
+        int64_t channel = pl_min(next, channels - PL_LANES);
+        for (int64_t first = 0; first < table->count; first += PL_LANES) {
+            int64_t count = pl_min(PL_LANES, table->count - first);
+            pl_vf square[PL_LANES];
+#pragma GCC unroll 1
+            for (int i = 0; i < PL_LANES; i++)
+                square[i] =
+                    sample_point(table, first + pl_min(i, count - 1), from + channel, channels);
+            pl_vf_transpose(square);
+            for (int i = 0; i < PL_LANES; i++)
+                pl_vf_store_up_to(to + (channel + i) * to_step + first, square[i], count);
+        }
+    }
+}
+
+/* Scattering */
+
+static void accumulate(float *to, const void *from, int64_t count) {
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_vf update = pl_vf_load_up_to((const char *)from + 4 * i, count - i);
+        pl_vf_store_up_to(to + i, pl_vf_load_up_to(to + i, count - i) + update, count - i);
+    }
 }
 
 const struct pl_indexed_kernels PL_FOR_ISA(pl_indexed_kernels) = {
-    blend, repeat_twice, sample_four, find_above, accumulate,
+    blend, repeat_twice, sample_four, sample_pixels, accumulate,
 };

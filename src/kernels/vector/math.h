@@ -41,6 +41,13 @@ PL_INLINE pl_vf pl_vf_power_of_two(pl_vi n) {
     return (pl_vf)(((bits)n + 127) << 23);
 }
 
+#ifndef PL_HAS_SCALE
+/* v * 2^n. It takes two factors, since 2^n alone may be out of range at either end. */
+PL_INLINE pl_vf pl_vf_scale(pl_vf v, pl_vi n) {
+    return v * pl_vf_power_of_two(n >> 1) * pl_vf_power_of_two(n - (n >> 1));
+}
+#endif
+
 /* Writes e^x, for |x| < 1000, as the result times 2^n. */
 PL_INLINE pl_vf pl_vf_exp_parts(pl_vf x, pl_vi *out_n) {
     /* e^r for |r| <= ln(2) / 2 */
@@ -59,8 +66,7 @@ PL_INLINE pl_vf pl_vf_exp_parts(pl_vf x, pl_vi *out_n) {
 PL_INLINE pl_vf pl_vf_exp(pl_vf x) {
     pl_vi n;
     pl_vf fraction = pl_vf_exp_parts(pl_vf_clamp(x, -104, 89), &n);
-    /* Two factors, since 2^n alone is out of range at either end. */
-    return fraction * pl_vf_power_of_two(n >> 1) * pl_vf_power_of_two(n - (n >> 1));
+    return pl_vf_scale(fraction, n);
 }
 
 /* A quicker e^x for x <= 0, which gives 0 for results under 1e-38. */

@@ -28,7 +28,8 @@ static void softmax(float *to, const float *from, int64_t count, bool logarithm)
         pl_vf shifted = pl_vf_load_up_to(from + i, count - i) - most;
         add_term(&sum, pl_vf_keep_first(shifted, count - i, -PL_INFINITY));
     }
-    float log_sum = log1pf(pl_vf_sum(sum.ones) - 1 + pl_vf_sum(sum.rest));
+    float excess = pl_vf_sum(sum.ones) - 1 + pl_vf_sum(sum.rest);
+    float log_sum = excess < 1 ? log1pf(excess) : logf(1 + excess); /* The second is the quicker. */
     for (int64_t i = 0; i < count; i += PL_LANES) {
         pl_vf shifted = pl_vf_load_up_to(from + i, count - i) - most;
         pl_vf_store_up_to(to + i, shifted - log_sum, count - i);

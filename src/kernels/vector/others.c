@@ -2,15 +2,15 @@
  * serves every kind of broadcast, both signs, and as many functions as it can. */
 #include "kernels/vector/others.h"
 
-#include <math.h>
+#include "kernels/vector/division.h"
+#include "kernels/vector/reals.h"
 
 enum { VECTOR = sizeof(pl_vf) };
 
 #define VECTOR_OF(Element, lanes) Element __attribute__((vector_size((lanes) * sizeof(Element))))
 #define FULL_OF(Element) VECTOR_OF(Element, VECTOR / sizeof(Element))
 
-typedef FULL_OF(uint64_t) bits;
-typedef FULL_OF(double) reals;
+typedef pl_vbits bits;
 
 typedef struct operands {
     char *out;
@@ -32,10 +32,6 @@ typedef struct operands {
 
 PL_INLINE bits mask_if(bool condition) {
     return (bits){0} - (uint64_t)condition;
-}
-
-PL_INLINE bits choose(bits mask, bits yes, bits no) {
-    return (mask & yes) | (~mask & no);
 }
 
 /* Writes a boolean for each lane of a mask. Compilers narrow well only by a half at a time. */
@@ -68,8 +64,8 @@ PL_INLINE bits less(bits x, bits y, size_t size) {
 }
 
 PL_INLINE bits clip(bits x, bits low, bits high, size_t size) {
-    x = choose(less(x, low, size), low, x);
-    return choose(less(high, x, size), high, x);
+    x = pl_vbits_select(less(x, low, size), low, x);
+    return pl_vbits_select(less(high, x, size), high, x);
 }
 
 PL_INLINE bits negate_where(bits mask, bits x, size_t size) {
@@ -91,63 +87,74 @@ PL_INLINE bool on_integers_of(pl_function_kind kind, const operands o, size_t si
     }
 }
 
+PL_INLINE pl_vu divide_or_shift(pl_function_kind kind, pl_vu x, pl_vu y, uint32_t sign, int width) {
+    if (kind == PL_FN_SHIFT_LEFT) return pl_vu_shift_left(x, y);
+    if (kind == PL_FN_SHIFT_RIGHT) return pl_vu_shift_right(x, y, sign);
+    pl_vu quotient = pl_vu_quotient(x, y, sign, width < 32);
+    return kind == PL_FN_DIV ? quotient : pl_vu_remainder(x, y, quotient, sign, kind == PL_FN_MOD);
+}
+
+/* A lane of 32 bits holds one, two or four integers, and each is widened to fill it in turn. */
+static bool on_fields(pl_function_kind kind, const operands *given, int width, bool is_signed) {
+    const operands o = *given;
+    const uint32_t ones = UINT32_MAX >> (32 - width), top = (uint32_t)is_signed << (width - 1);
+    EACH({
+        pl_vu result = {0};
+        for (int low = 0; low < 32; low += width) {
+            pl_vu x = (((pl_vu)READ(0) >> low & ones) ^ top) - top;
+            pl_vu y = (((pl_vu)READ(1) >> low & ones) ^ top) - top;
+            result |= (divide_or_shift(kind, x, y, (uint32_t)is_signed << 31, width) & ones) << low;
+        }
+        pl_vf_store(o.out + at, (pl_vf)result);
+    });
+}
+
 /* Float64 */
 
-PL_INLINE reals real_greater(reals x, reals y) {
-    return (reals)choose((bits)((x > y) | (x != x)), (bits)x, (bits)y);
+/* Lanes that are out of the vector form's range go to the library one by one, so that a result
+ * never depends on its neighbours. */
+PL_INLINE pl_vd sine(pl_vd x, bool is_cosine) {
+    pl_vd y = pl_vd_sine(x, is_cosine);
+    pl_vbits is_large = (pl_vbits)(pl_vd_abs(x) > PL_WIDE_SINE_LIMIT);
+    if (!pl_vbits_any(is_large)) return y;
+    _Pragma("GCC unroll 1") for (int lane = 0; lane < PL_WIDE_LANES; lane++) {
+        if (is_large[lane]) y[lane] = is_cosine ? cos(x[lane]) : sin(x[lane]);
+    }
+    return y;
 }
 
-PL_INLINE reals real_lesser(reals x, reals y) {
-    return (reals)choose((bits)((x < y) | (x != x)), (bits)x, (bits)y);
-}
-
-PL_INLINE reals real_root(reals x) {
-    for (size_t lane = 0; lane < VECTOR / sizeof(double); lane++)
-        x[lane] = sqrt(x[lane]);
-    return x;
-}
-
-PL_INLINE bits real_sign(reals x) {
-    bits one = ((bits)x & (uint64_t)INT64_MIN) | (bits)((reals){0} + 1);
-    return choose((bits)(x != x), (bits)x, (bits)(x != 0) & one);
-}
-
-/* To the nearest integer, ties to even, and then a step down or up if that went the wrong way. */
-PL_INLINE bits real_whole(reals x, bits floors, bits ceils) {
-    const bits one = (bits)((reals){0} + 1), sign = (bits)x & (uint64_t)INT64_MIN;
-    reals size = (reals)((bits)x ^ sign);
-    reals y =
-        (reals)(choose((bits)(size < 0x1p52), (bits)(size + 0x1p52 - 0x1p52), (bits)size) | sign);
-    y = y - (reals)((bits)(y > x) & floors & one) + (reals)((bits)(y < x) & ceils & one);
-    return ((bits)y & INT64_MAX) | sign;
-}
-
-static bool on_reals(pl_function_kind kind, const operands *given) {
+static bool on_reals(const pl_scalar_function *f, const operands *given) {
+    const pl_function_kind kind = f->kind;
+    const double low = f->alpha != 0 ? -INFINITY : NAN, high = f->beta != 0 ? INFINITY : NAN;
     const operands o = *given;
-#define X ((reals)READ(0))
-#define Y ((reals)READ(1))
+#define X ((pl_vd)READ(0))
+#define Y ((pl_vd)READ(1))
     switch (kind) {
     case PL_FN_ADD: WRITE(X + Y);
     case PL_FN_SUB: WRITE(X - Y);
     case PL_FN_MUL: WRITE(X * Y);
     case PL_FN_DIV: WRITE(X / Y);
-    case PL_FN_MIN: WRITE(real_lesser(X, Y));
-    case PL_FN_MAX: WRITE(real_greater(X, Y));
-    case PL_FN_CLIP: WRITE(real_lesser(real_greater(X, Y), (reals)READ(2)));
+    case PL_FN_MIN: WRITE(pl_vd_lesser(X, Y));
+    case PL_FN_MAX: WRITE(pl_vd_greater(X, Y));
+    case PL_FN_CLIP: WRITE(pl_vd_lesser(pl_vd_greater(X, Y), (pl_vd)READ(2)));
     case PL_FN_RELU: WRITE(READ(0) & ~(bits)(X < 0));
-    case PL_FN_ABS: WRITE(READ(0) & INT64_MAX);
+    case PL_FN_ABS: WRITE(pl_vd_abs(X));
     case PL_FN_NEG: WRITE(-X);
-    case PL_FN_SIGN: WRITE(real_sign(X));
+    case PL_FN_SIGN: WRITE(pl_vd_sign(X));
     case PL_FN_FLOOR:
     case PL_FN_CEIL:
     case PL_FN_ROUND:
-        WRITE(real_whole(X, mask_if(kind == PL_FN_FLOOR), mask_if(kind == PL_FN_CEIL)));
+        WRITE(pl_vd_whole(X, mask_if(kind == PL_FN_FLOOR), mask_if(kind == PL_FN_CEIL)));
     case PL_FN_RECIPROCAL: WRITE(1 / X);
-    case PL_FN_SQRT: WRITE(real_root(X));
+    case PL_FN_SQRT: WRITE(pl_vd_sqrt(X));
+    case PL_FN_TANH: WRITE(pl_vd_tanh(X));
+    case PL_FN_SIN:
+    case PL_FN_COS: WRITE(sine(X, kind == PL_FN_COS));
     case PL_FN_EQUAL: TEST(8, X == Y);
     case PL_FN_LESS: TEST(8, X < Y);
     case PL_FN_GREATER_EQUAL: TEST(8, X >= Y);
     case PL_FN_IS_NAN: TEST(8, X != X);
+    case PL_FN_IS_INF: TEST(8, (X == low) | (X == high));
     default: return false;
     }
 #undef X
@@ -156,8 +163,12 @@ static bool on_reals(pl_function_kind kind, const operands *given) {
 
 /* Spans */
 
-static bool on_vectors(pl_function_kind kind, plait_dtype dtype, size_t size, const operands *o) {
-    if (dtype == PLAIT_FLOAT64) return on_reals(kind, o);
+static bool on_vectors(const pl_scalar_function *f, plait_dtype dtype, size_t size,
+                       const operands *o) {
+    const pl_function_kind kind = f->kind;
+    if (dtype == PLAIT_FLOAT64) return on_reals(f, o);
+    if (size < 8 && pl_function_divides_or_shifts(kind))
+        return on_fields(kind, o, 8 * (int)size, pl_dtype_in(dtype, PL_SIGNED));
     switch (size) {
     case 1: return on_integers_of(kind, *o, 1);
     case 2: return on_integers_of(kind, *o, 2);
@@ -192,7 +203,9 @@ static pl_function_kind as_clip(pl_function_kind kind, pl_span *s, uint64_t leas
     return clips ? PL_FN_CLIP : kind;
 }
 
-bool pl_apply_to_others(pl_function_kind kind, plait_dtype dtype, const pl_span *span) {
+bool pl_apply_to_others(const pl_scalar_function *function, plait_dtype dtype,
+                        const pl_span *span) {
+    pl_function_kind kind = function->kind;
     pl_span s = *span;
     size_t size = pl_dtype_size(dtype), total = (size_t)s.count * size;
     size_t out_size = pl_dtype_size(pl_function_result(kind, dtype));
@@ -210,14 +223,15 @@ bool pl_apply_to_others(pl_function_kind kind, plait_dtype dtype, const pl_span 
         own[k] = copies_of(s.in[k] ? read_element(s.in[k], size) : bounds[k], size);
         o.in[k] = o.masks[k] ? s.in[k] : (const void *)&own[k];
     }
-    if (!on_vectors(kind, dtype, size, &o)) return false;
+    const pl_scalar_function f = {kind, function->alpha, function->beta};
+    if (!on_vectors(&f, dtype, size, &o)) return false;
     size_t done = o.bytes;
     if (done == total) return true;
     for (int k = 0; k < 3; k++)
         if (o.masks[k]) o.in[k] = memcpy(&own[k], o.in[k] + done, total - done);
     o.out = (char *)&last;
     o.bytes = VECTOR;
-    on_vectors(kind, dtype, size, &o);
+    on_vectors(&f, dtype, size, &o);
     memcpy((char *)s.out + done / size * out_size, &last, (total - done) / size * out_size);
     return true;
 }

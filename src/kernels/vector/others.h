@@ -1,4 +1,4 @@
-/* The elementwise loops for float64, and for integers where their order matters. */
+/* The elementwise loops for float64, and for integers where their sign matters. */
 #ifndef PL_KERNELS_VECTOR_OTHERS_H
 #define PL_KERNELS_VECTOR_OTHERS_H
 
@@ -7,6 +7,6 @@
 
 /* This instruction set's `kernels->elementwise->others`. */
 #define pl_apply_to_others PL_FOR_ISA(pl_apply_to_others)
-bool pl_apply_to_others(pl_function_kind kind, plait_dtype dtype, const pl_span *span);
+bool pl_apply_to_others(const pl_scalar_function *function, plait_dtype dtype, const pl_span *span);
 
 #endif

@@ -1,6 +1,7 @@
 /* The folds for float32, along rows and down columns. */
 #include "kernels/reduce.h"
 #include "base/integer.h"
+#include "kernels/vector/folds.h"
 #include "kernels/vector/special.h"
 
 /* The functions that take a kind are inlined with a constant one. */
@@ -162,5 +163,10 @@ static void positions(const pl_reducer *f, bool last, int64_t *out) {
     }
 }
 
-const struct pl_reduce_kernels PL_FOR_ISA(pl_reduce_kernels) = {.fold = fold,
-                                                                .positions = positions};
+const struct pl_reduce_kernels PL_FOR_ISA(pl_reduce_kernels) = {
+    .fold = fold,
+    .positions = positions,
+    .fold_rows = pl_fold_rows,
+    .positions_in_rows = pl_positions_in_rows,
+    .scan = pl_scan_columns,
+};

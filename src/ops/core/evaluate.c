@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "device/transfer.h"
+#include "kernels/elementwise.h"
 #include "ops/core/describe.h"
 #include "ops/core/infer.h"
 
@@ -124,6 +125,19 @@ plait_status pl_run_take(pl_run *c, int input, pl_value *out_value) {
 
 /* Inputs */
 
+/* pl_tensor_dense() for another type, with the kernels' conversions where it can use them. */
+static plait_status convert(pl_run *c, pl_workspace *home, const pl_tensor *tensor,
+                            plait_dtype dtype, pl_tensor *out_tensor) {
+    int64_t count = pl_tensor_count(tensor);
+    if (count == 0 || !pl_tensor_is_dense(tensor))
+        return pl_tensor_dense(c->env, home, tensor, dtype, out_tensor);
+    PL_TRY(pl_tensor_describe(c->env, dtype, tensor->rank, tensor->dims, out_tensor));
+    PL_TRY(pl_tensor_allocate(c->env, home, out_tensor));
+    pl_convert_span(c->kernels, dtype, tensor->dtype,
+                    &(pl_span){out_tensor->data, {tensor->data}, 0, count});
+    return PLAIT_OK;
+}
+
 /* An input as `run` is to see it; NULL on failure. */
 static const pl_tensor *present(pl_run *c, int index, const pl_tensor *input) {
     const pl_op *op = c->node->op;
@@ -139,12 +153,11 @@ static const pl_tensor *present(pl_run *c, int index, const pl_tensor *input) {
     c->evaluation->scratch->held = dense;
     if (pl_tensor_is_on_device(input))
         return pl_device_dense(c->evaluation->call->queue, input, dtype, dense) ? NULL : dense;
-    if (dtype != input->dtype)
-        return pl_tensor_dense(c->env, c->workspace, input, dtype, dense) ? NULL : dense;
+    if (dtype != input->dtype) return convert(c, c->workspace, input, dtype, dense) ? NULL : dense;
     if (pl_tensor_describe(c->env, dtype, input->rank, input->dims, dense) ||
         pl_tensor_allocate(c->env, c->workspace, dense))
         return NULL;
-    pl_tensor_copy_on(c->threads, dense, input);
+    pl_copy(c->kernels, c->threads, dense, input);
     return pl_tensor_own_strings(c->env, dense) ? NULL : dense;
 }
 
@@ -212,7 +225,7 @@ static plait_status finish_output(pl_run *c, pl_tensor *output, plait_dtype dtyp
                    : PLAIT_OK;
     pl_tensor narrowed;
     PL_TRY(c->queue ? pl_device_dense(c->queue, output, dtype, &narrowed)
-                    : pl_tensor_dense(c->env, home_of_outputs(c), output, dtype, &narrowed));
+                    : convert(c, home_of_outputs(c), output, dtype, &narrowed));
     pl_tensor_release(output);
     *output = narrowed;
     return PLAIT_OK;

@@ -1,5 +1,6 @@
 #include "ops/fused/image.h"
 
+#include "kernels/elementwise.h"
 #include "ops/core/describe.h"
 
 #include <string.h>
@@ -68,7 +69,7 @@ plait_status pl_image_input(pl_run *c, const pl_tensor *x, pl_conv *conv) {
     bool adjacent = x->strides[x->rank - 1] == 1 || x->dims[x->rank - 1] == 1;
     if (!adjacent || (uintptr_t)x->data % sizeof(float) != 0 || x->data == conv->y) {
         PL_TRY(pl_run_scratch_tensor(c, x->dtype, x->rank, x->dims, &usable));
-        pl_tensor_copy_on(c->threads, &usable, x);
+        pl_copy(c->kernels, c->threads, &usable, x);
     }
     conv->x = usable.data;
     conv->x_pixels = pl_pixels_of(&usable);

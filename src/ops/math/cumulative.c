@@ -1,15 +1,10 @@
-/* Running sums and products along an axis. The `variant` of each is its `accumulation`. */
+/* Running sums and products along an axis. The `variant` of each is its pl_accumulation. */
 #include "device/reduce.h"
+#include "kernels/reduce.h"
 #include "ops/core/axes.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/ranges.h"
 #include "ops/math/recurrence.h"
-
-#include <math.h>
-
-enum { TILE = 256 };
-
-typedef enum accumulation { SUM, PRODUCT, LOG_SUM_EXP } accumulation;
 
 static void infer_cumulative(pl_infer *c) {
     int64_t axis;
@@ -23,95 +18,47 @@ static void infer_log_cum_sum_exp(pl_infer *c) {
     pl_infer_like(c, 0, 0);
 }
 
-/* log(e^x + e^y) */
-static double log_add_exp(double x, double y) {
-    if (x == y) return x + M_LN2; /* Equal infinities have no difference. */
-    return (x > y ? x : y) + log1p(exp(-fabs(x - y)));
-}
-
-typedef struct scan {
-    const pl_tensor *x, *y;
-    /* The tensor is [outer, length, inner], and `inner` is cut into `tiles`. */
-    int64_t length, inner, tiles;
-    accumulation kind;
-    bool exclusive, reverse;
-} scan;
-
-/* Accumulates `width` adjacent columns, from element `at` on and `step` elements at a time. Each
- * total goes from `start` by `next`, an expression in the total `before` and the element `x`.
- * Totals of float32 are kept in float64, since each carries the rounding of all before it. */
-#define ACCUMULATE(Element, Total, start, next)                                                    \
-    {                                                                                              \
-        const Element *xs = s.x->data;                                                             \
-        Element *ys = s.y->data;                                                                   \
-        Total totals[TILE];                                                                        \
-        for (int64_t i = 0; i < width; i++)                                                        \
-            totals[i] = start;                                                                     \
-        for (int64_t j = 0; j < s.length; j++, at += step)                                         \
-            for (int64_t i = 0; i < width; i++) {                                                  \
-                Total before = totals[i], x = xs[at + i];                                          \
-                totals[i] = next;                                                                  \
-                ys[at + i] = (Element)(s.exclusive ? before : totals[i]);                          \
-            }                                                                                      \
-    }
-#define ARITHMETIC(Element, Total)                                                                 \
-    ACCUMULATE(Element, Total, s.kind == PRODUCT, s.kind == PRODUCT ? before * x : before + x)
-
-static inline __attribute__((always_inline)) void accumulate(scan s, int64_t at, int64_t step,
-                                                             int64_t width) {
-    switch (s.x->dtype) {
-    case PLAIT_FLOAT32: ARITHMETIC(float, double) break;
-    case PLAIT_FLOAT64: ARITHMETIC(double, double) break;
-    default: ARITHMETIC(uint64_t, uint64_t) break;
-    }
-}
-
-static void accumulate_logarithms(scan s, int64_t at, int64_t step, int64_t width) {
-    switch (s.x->dtype) {
-    case PLAIT_FLOAT32: ACCUMULATE(float, double, -INFINITY, log_add_exp(before, x)) break;
-    default: ACCUMULATE(double, double, -INFINITY, log_add_exp(before, x)) break;
-    }
-}
+typedef struct scan_job {
+    const pl_kernels *kernels;
+    pl_scan whole; /* Its width is that of all `tiles`, and it starts at the first element. */
+    int64_t tiles;
+} scan_job;
 
 static void scan_tiles(void *user, int64_t begin, int64_t end, int worker) {
-    const scan s = *(const scan *)user;
+    const scan_job *job = user;
+    const int64_t size = (int64_t)pl_dtype_size(job->whole.dtype);
     for (int64_t item = begin; item < end; item++) {
-        int64_t column = item % s.tiles * TILE, step = s.reverse ? -s.inner : s.inner;
-        int64_t at =
-            (item / s.tiles * s.length + (s.reverse ? s.length - 1 : 0)) * s.inner + column;
-        int64_t width = pl_min(TILE, s.inner - column);
-        if (s.kind == LOG_SUM_EXP)
-            accumulate_logarithms(s, at, step, width);
-        else if (s.inner == 1) /* With a constant width of 1, the total stays in a register. */
-            accumulate(s, at, step, 1);
-        else
-            accumulate(s, at, step, width);
+        pl_scan s = job->whole;
+        int64_t row = item / job->tiles * s.length + (s.step < 0 ? s.length - 1 : 0);
+        int64_t column = item % job->tiles * PL_SCAN_WIDTH, at = (row * s.width + column) * size;
+        s.to = (char *)s.to + at;
+        s.from = (const char *)s.from + at;
+        s.width = pl_min(PL_SCAN_WIDTH, s.width - column);
+        job->kernels->reduce->scan(&s);
     }
 }
 
 static plait_status run_cumulative(pl_run *c) {
-    const pl_tensor *x = c->in[0];
+    const pl_tensor *x = c->in[0], *y = c->out[0];
     int64_t named = c->in[1] ? pl_tensor_int(c->in[1], 0) : pl_attr_int(c->node, "axis", 0);
     int axis = pl_axis(named, x->rank);
-    int64_t inner = pl_product(x->dims, axis + 1, x->rank);
-    scan s = {
-        .x = x,
-        .y = c->out[0],
-        .length = x->dims[axis],
-        .inner = inner,
-        .tiles = pl_ceil_div(inner, TILE),
-        .kind = (accumulation)c->node->op->variant,
-        .exclusive = pl_attr_int(c->node, "exclusive", 0),
-        .reverse = pl_attr_int(c->node, "reverse", 0),
-    };
+    pl_along along = pl_along_axes(x, axis, axis + 1);
+    pl_accumulation kind = (pl_accumulation)c->node->op->variant;
+    bool exclusive = pl_attr_int(c->node, "exclusive", 0);
+    bool reverse = pl_attr_int(c->node, "reverse", 0);
     if (c->queue) {
-        pl_device_scan(c->queue, (pl_scan_kind){s.kind == PRODUCT, s.exclusive, s.reverse},
-                       pl_along_axes(x, axis, axis + 1), s.y, x);
+        pl_device_scan(c->queue, (pl_scan_kind){kind == PL_RUNNING_PRODUCT, exclusive, reverse},
+                       along, y, x);
         return pl_status(c->env);
     }
-    double cost = s.kind == LOG_SUM_EXP ? 60 : 2;
-    pl_parallel(c->threads, pl_product(x->dims, 0, axis) * s.tiles,
-                cost * (double)(s.length * pl_min(inner, TILE)), scan_tiles, &s);
+    scan_job job = {c->kernels,
+                    {kind, x->dtype, exclusive, y->data, x->data, along.inner, along.length,
+                     reverse ? -along.inner : along.inner},
+                    pl_ceil_div(along.inner, PL_SCAN_WIDTH)};
+    double cost = kind == PL_RUNNING_LOG_SUM_EXP ? 60 : 2;
+    pl_parallel(c->threads, along.outer * job.tiles,
+                cost * (double)(along.length * pl_min(along.inner, PL_SCAN_WIDTH)), scan_tiles,
+                &job);
     return PLAIT_OK;
 }
 
@@ -172,16 +119,16 @@ static int track_cumulative(const pl_site *s) {
 }
 
 #define CUMULATIVE(kind)                                                                           \
-    .variant = (kind), .run = run_cumulative, .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64,    \
-    .any_layout = PL_INPUT(1), .overwrites = PL_INPUT(0),                                          \
-    .axes = PL_AXES(track_cumulative, PL_INPUT(0))
+    .variant = (kind), .run = run_cumulative,                                                      \
+    .computes_in = PL_F32 | PL_F64 | PL_I32 | PL_I64 | PL_U64, .any_layout = PL_INPUT(1),          \
+    .overwrites = PL_INPUT(0), .axes = PL_AXES(track_cumulative, PL_INPUT(0))
 
 const pl_op pl_math_cumulative_ops[] = {
-    {"CumSum", CUMULATIVE(SUM), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES),
+    {"CumSum", CUMULATIVE(PL_RUNNING_SUM), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES | PL_I32),
      .infer = infer_cumulative, .contents = pl_extremes_cum_sum, .vjp = vjp_cum_sum},
-    {"CumProd", CUMULATIVE(PRODUCT), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES),
+    {"CumProd", CUMULATIVE(PL_RUNNING_PRODUCT), PL_ON_DEVICE(PL_INPUT(1), PL_FOLDED_TYPES | PL_I32),
      .infer = infer_cumulative, .vjp = vjp_cum_prod},
-    {"LogCumSumExp", CUMULATIVE(LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,
+    {"LogCumSumExp", CUMULATIVE(PL_RUNNING_LOG_SUM_EXP), .infer = infer_log_cum_sum_exp,
      .vjp = vjp_log_cum_sum_exp},
     {0},
 };

@@ -113,21 +113,21 @@ static void clip_to_range(pl_run *c, const reduction *r) {
     pl_map_pair(c, PL_FN_COPY, &r->out, &bound, NULL);
 }
 
-/* The function in whose type to fold. Integers stay narrow if they can, and their rows are long
- * enough for vectors. */
-static pl_function_kind folds_like(const pl_tensor *x, pl_reduce_kind kind,
-                                   pl_function_kind finish) {
+/* The function in whose type to fold where no more is done. Integers stay narrow if their rows are
+ * long enough for vectors. */
+static pl_function_kind folds_like(const pl_tensor *x) {
     enum { LONG_ROW = 64 };
-    if (pl_tensor_is_on_device(x)) return finish;
     bool is_long = x->rank > 0 && x->dims[x->rank - 1] >= LONG_ROW && pl_tensor_count(x) > 0;
-    return finish == PL_FN_COPY && pl_is_sum_or_extreme(kind) && is_long ? PL_FN_MAX : finish;
+    return is_long && !pl_tensor_is_on_device(x) ? PL_FN_MAX : PL_FN_COPY;
 }
 
 /* Folds, and applies `finish` to the results; a division is by the number of elements. */
 static plait_status reduce_then(pl_run *c, pl_function_kind finish) {
     pl_reduce_kind kind = (pl_reduce_kind)c->node->op->variant;
     reduction r;
-    PL_TRY(begin_reduction(c, folds_like(c->in[0], kind, finish), &r));
+    /* A mean of narrow integers must not wrap, though their division needs no wider type. */
+    pl_function_kind like = finish == PL_FN_DIV ? PL_FN_COPY : finish;
+    PL_TRY(begin_reduction(c, finish == PL_FN_COPY ? folds_like(c->in[0]) : like, &r));
     PL_TRY(pl_reduce_axes(c, kind, &r.x, r.axes, &r.folded));
     bool narrows = r.folded.dtype != r.out.dtype;
     pl_tensor length = {.dtype = PLAIT_INT64, .data = &r.length};
@@ -186,9 +186,9 @@ static void infer_position(pl_infer *c) {
 
 static plait_status run_position(pl_run *c) {
     pl_tensor x;
-    PL_TRY(dense_input(c, PL_FN_COPY, &x));
-    return pl_find_extremes(c, (pl_reduce_kind)c->node->op->variant, &x,
-                            pl_axis(pl_attr_int(c->node, "axis", 0), x.rank),
+    int rank = c->in[0]->rank, axis = pl_axis(pl_attr_int(c->node, "axis", 0), rank);
+    PL_TRY(dense_input(c, axis == rank - 1 ? folds_like(c->in[0]) : PL_FN_COPY, &x));
+    return pl_find_extremes(c, (pl_reduce_kind)c->node->op->variant, &x, axis,
                             pl_attr_int(c->node, "select_last_index", 0), c->out[0]);
 }
 

@@ -43,6 +43,20 @@ static moments measure(const pl_tensor *x, planes set) {
     return (moments){mean, squares / count};
 }
 
+/* (x - mean) * factor + bias, for elements [begin, end). */
+static void rescale(const pl_tensor *y, const pl_tensor *x, int64_t begin, int64_t end, double mean,
+                    double factor, double bias) {
+    typedef double pair
+        __attribute__((vector_size(2 * sizeof(double)), aligned(sizeof(double)), may_alias));
+    if (x->dtype == PLAIT_FLOAT64) {
+        const double *from = x->data;
+        for (double *to = y->data; begin + 2 <= end; begin += 2)
+            *(pair *)(to + begin) = (*(const pair *)(from + begin) - mean) * factor + bias;
+    }
+    for (int64_t i = begin; i < end; i++)
+        pl_real_set(y, i, (pl_real_at(x, i) - mean) * factor + bias);
+}
+
 static void normalise(const pl_run *c, planes set, moments m) {
     const pl_tensor *x = c->in[0];
     int64_t size = pl_plane_size(x);
@@ -51,8 +65,7 @@ static void normalise(const pl_run *c, planes set, moments m) {
         int64_t plane = set.first + k * set.step, channel = plane % channel_count(x);
         double factor = pl_real_at(c->in[1], channel) / spread,
                bias = pl_real_at(c->in[2], channel);
-        for (int64_t i = plane * size; i < (plane + 1) * size; i++)
-            pl_real_set(c->out[0], i, (pl_real_at(x, i) - m.mean) * factor + bias);
+        rescale(c->out[0], x, plane * size, (plane + 1) * size, m.mean, factor, bias);
     }
 }
 

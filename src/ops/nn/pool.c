@@ -53,11 +53,12 @@ static double number_at(const pl_tensor *x, int64_t index) {
 static void take_max(const pool *p, int64_t from, const pl_tap *taps, int64_t count, int64_t to) {
     double best = p->x->dtype == PLAIT_INT64 ? 0 : -INFINITY;
     int64_t place = -1;
-    for (int64_t i = 0; i < count && !isnan(best); i++) {
+    if (count > 0) best = number_at(p->x, from + (place = taps[0].in_image));
+    for (int64_t i = 1; i < count && !isnan(best); i++) {
         double value = number_at(p->x, from + taps[i].in_image);
-        if (i > 0 && value <= best) continue;
-        best = value;
-        place = taps[i].in_image;
+        /* Which one wins cannot be predicted, so there is no branch on it. */
+        place += (taps[i].in_image - place) & -(int64_t) !(value <= best);
+        best = isnan(value) ? value : value > best ? value : best;
     }
     if (p->y->dtype == PLAIT_INT64)
         ((int64_t *)p->y->data)[to] = (int64_t)best;

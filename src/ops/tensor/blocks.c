@@ -33,8 +33,22 @@ static void infer_blocks(pl_infer *c) {
     }
 }
 
-/* Both sides are seen as [batch, channel, row, row in block, column, column in block], and each
- * column in the block is copied on its own, which keeps the innermost loop long. */
+/* A copy interleaves long rows of adjacent elements in vectors. Otherwise each column in the block
+ * is copied on its own, which keeps the innermost loop long. */
+static void copy_blocks(pl_run *c, const pl_tensor *to, const pl_tensor *from, bool are_adjacent) {
+    enum { COLUMN = 4, IN_BLOCK, LONG_ROW_BYTES = 32 };
+    if (are_adjacent && (size_t)to->dims[COLUMN] * pl_dtype_size(to->dtype) >= LONG_ROW_BYTES) {
+        pl_run_copy(c, to, from);
+        return;
+    }
+    for (int64_t column = 0; column < to->dims[IN_BLOCK]; column++) {
+        pl_tensor target = pl_tensor_select(to, IN_BLOCK, column);
+        pl_tensor source = pl_tensor_select(from, IN_BLOCK, column);
+        pl_run_copy(c, &target, &source);
+    }
+}
+
+/* Both sides are seen as [batch, channel, row, row in block, column, column in block]. */
 static plait_status run_blocks(pl_run *c) {
     bool to_space = c->node->op->variant;
     const pl_tensor *deep = to_space ? c->in[0] : c->out[0],
@@ -55,11 +69,8 @@ static plait_status run_blocks(pl_run *c) {
     spread.buffer = wide->buffer;
     memcpy(spread.strides, (int64_t[]){w[0], w[1], block * w[2], w[2], block * w[3], w[3]},
            6 * sizeof(int64_t));
-    for (int64_t column = 0; column < block; column++) {
-        pl_tensor to = pl_tensor_select(to_space ? &spread : &packed, 5, column);
-        pl_tensor from = pl_tensor_select(to_space ? &packed : &spread, 5, column);
-        pl_run_copy(c, &to, &from);
-    }
+    copy_blocks(c, to_space ? &spread : &packed, to_space ? &packed : &spread,
+                d[3] == 1 && w[3] == 1);
     return PLAIT_OK;
 }
 

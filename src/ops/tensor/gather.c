@@ -8,6 +8,8 @@
 #include "ops/tensor/bounds.h"
 #include "ops/tensor/index.h"
 
+#include <stdatomic.h>
+
 /* Gather */
 
 static void infer_gather(pl_infer *c) {
@@ -87,34 +89,42 @@ static void infer_gather_elements(pl_infer *c) {
 typedef struct gather_job {
     pl_element_walk plan;
     size_t width;
+    atomic_bool has_misfit;
 } gather_job;
 
-static inline __attribute__((always_inline)) void gather_each(pl_indexed_axis axis,
+/* Stops and returns false at an index that is out of range. */
+static inline __attribute__((always_inline)) bool gather_each(pl_indexed_axis axis,
                                                               char *const *data,
                                                               const int64_t *steps, int64_t length,
                                                               size_t width) {
     char *to = data[0];
     const char *index = data[1], *from = data[2];
-    int64_t index_step = steps[1], from_step = steps[2];
-    for (int64_t i = 0; i < length; i++, to += width, index += index_step, from += from_step)
-        pl_move_element(to, from + pl_element_offset(axis, index), width);
+    int64_t index_step = steps[1], from_step = steps[2], offset;
+    _Pragma("GCC unroll 2") for (int from_end = 0; from_end < 2; from_end++) {
+        for (; length > 0 && pl_element_offset(axis, index, from_end, &offset);
+             length--, to += width, index += index_step, from += from_step)
+            pl_move_element(to, from + offset, width);
+    }
+    return length == 0;
+}
+
+static bool try_row(pl_indexed_axis axis, char *const *data, const int64_t *steps, int64_t length,
+                    size_t width) {
+    if (steps[1] == 0 && steps[2] == (int64_t)width)
+        return gather_each(axis, data, steps, 1, (size_t)length * width);
+    pl_indexed_axis usual = {PLAIT_INT64, axis.size, axis.step};
+    switch (axis.index_type == PLAIT_INT64 ? width : 0) { /* The usual types, as constants. */
+    case 1: return gather_each(usual, data, steps, length, 1);
+    case 2: return gather_each(usual, data, steps, length, 2);
+    case 4: return gather_each(usual, data, steps, length, 4);
+    case 8: return gather_each(usual, data, steps, length, 8);
+    default: return gather_each(axis, data, steps, length, width);
+    }
 }
 
 static void gather_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
-    const gather_job *job = user;
-    pl_indexed_axis axis = job->plan.axis, usual = {PLAIT_INT64, axis.size, axis.step};
-    if (steps[1] == 0 && steps[2] == (int64_t)job->width)
-        memcpy(data[0], data[2] + pl_element_offset(axis, data[1]), (size_t)length * job->width);
-    else if (axis.index_type != PLAIT_INT64 || job->width > 8)
-        gather_each(axis, data, steps, length, job->width);
-    else if (job->width == 1) /* The usual types, as constants. */
-        gather_each(usual, data, steps, length, 1);
-    else if (job->width == 2)
-        gather_each(usual, data, steps, length, 2);
-    else if (job->width == 4)
-        gather_each(usual, data, steps, length, 4);
-    else
-        gather_each(usual, data, steps, length, 8);
+    gather_job *job = user;
+    if (!try_row(job->plan.axis, data, steps, length, job->width)) job->has_misfit = true;
 }
 
 static void gather_range(void *user, int64_t begin, int64_t end, int worker) {
@@ -124,9 +134,9 @@ static void gather_range(void *user, int64_t begin, int64_t end, int worker) {
 
 static plait_status run_gather_elements(pl_run *c) {
     gather_job job = {.width = pl_dtype_size(c->in[0]->dtype)};
-    PL_TRY(pl_plan_element_walk(c, c->out[0], c->in[0], &job.plan));
+    pl_plan_element_walk(c, c->out[0], c->in[0], &job.plan);
     pl_parallel(c->threads, job.plan.walk.count, 3, gather_range, &job);
-    return PLAIT_OK;
+    return job.has_misfit ? pl_refuse_element_indices(c, job.plan.axis.size) : PLAIT_OK;
 }
 
 static void vjp_gather_elements(pl_vjp *c) {

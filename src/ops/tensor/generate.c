@@ -1,5 +1,6 @@
 /* Operators that make a tensor from a shape or a few numbers. */
 #include "base/convert.h"
+#include "kernels/elementwise.h"
 #include "ops/core/axes.h"
 #include "ops/core/contents.h"
 #include "ops/core/extremes.h"
@@ -196,25 +197,32 @@ static void contents_of_range(pl_infer *c) {
 }
 
 static plait_status run_range(pl_run *c) {
-    enum { BLOCK = 256 };
+    enum { BLOCK = 1024 };
     const pl_tensor *y = c->out[0];
     bool is_float = pl_dtype_is_float(y->dtype);
     double start = pl_tensor_float(c->in[0], 0), delta = pl_tensor_float(c->in[2], 0);
-    int64_t whole_start = pl_tensor_int(c->in[0], 0), whole_delta = pl_tensor_int(c->in[2], 0);
+    uint64_t whole_start = (uint64_t)pl_tensor_int(c->in[0], 0);
+    uint64_t whole_delta = (uint64_t)pl_tensor_int(c->in[2], 0);
     union {
         double real;
-        int64_t whole;
+        uint64_t whole;
     } block[BLOCK];
     for (int64_t done = 0; done < y->dims[0]; done += BLOCK) {
         int64_t count = pl_min(BLOCK, y->dims[0] - done);
-        if (is_float)
+        void *to = pl_tensor_at(y, done);
+        if (is_float) {
             for (int64_t i = 0; i < count; i++)
                 block[i].real = start + (double)(done + i) * delta;
-        else
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) block[i].whole =
-                whole_start + (done + i) * whole_delta;
-        pl_convert(pl_tensor_at(y, done), y->dtype, block, is_float ? PLAIT_FLOAT64 : PLAIT_INT64,
-                   count);
+            pl_convert(to, y->dtype, block, PLAIT_FLOAT64, count);
+        } else if (done == 0) {
+            for (int64_t i = 0; i < count; i++)
+                block[i].whole = whole_start + (uint64_t)i * whole_delta;
+            pl_convert(to, y->dtype, block, PLAIT_INT64, count);
+        } else { /* Integers do not round, so a later block is the first plus a number. */
+            pl_convert(block, y->dtype, &(uint64_t){(uint64_t)done * whole_delta}, PLAIT_INT64, 1);
+            pl_apply(c->kernels, &(pl_scalar_function){PL_FN_ADD}, y->dtype,
+                     &(pl_span){to, {y->data, block}, 2, count});
+        }
     }
     return PLAIT_OK;
 }

@@ -101,6 +101,7 @@ typedef struct sampling_job {
     pl_tensor x, grid, y;
     int64_t points, most_taps; /* In each sample, and for each point. */
     pl_weighted_tap *scratch;  /* For each worker, the taps of POINTS_AT_ONCE points. */
+    const float *pixels;       /* NULL, or a channels-last copy of x. */
 } sampling_job;
 
 /* Element `index` of the grid, in pixels of an axis of `size`. It is worked out in the grid's own
@@ -137,8 +138,33 @@ static void sample_points(void *user, int64_t begin, int64_t end, int worker) {
         table.count = pl_min(pl_min(POINTS_AT_ONCE, end - begin), job->points - first);
         for (int64_t i = 0, used = 0; i < table.count; i++)
             ends[i] = used += find_taps(job, begin + i, table.taps + used);
-        pl_apply_taps(job->kernels, &table, channels, &job->y, plane, first, &job->x, plane);
+        if (job->pixels)
+            job->kernels->indexed->sample_pixels(
+                &table, (float *)job->y.data + plane * job->points + first, job->points,
+                job->pixels + plane * pl_plane_size(&job->x), channels);
+        else
+            pl_apply_taps(job->kernels, &table, channels, &job->y, plane, first, &job->x, plane);
     }
+}
+
+/* A tap of a channels-last image is a few vectors, which repays a copy if there are many taps.
+ * Returns NULL if it would not, or on failure. */
+static const float *copy_as_pixels(pl_run *c, const sampling_job *job) {
+    const pl_tensor *x = &job->x;
+    int64_t channels = x->dims[1], size = pl_plane_size(x);
+    if (x->dtype != PLAIT_FLOAT32 || channels < c->kernels->lanes || size == 0 ||
+        job->points < size / job->most_taps)
+        return NULL;
+    pl_tensor planes = {x->dtype,
+                        3,
+                        x->data,
+                        x->buffer,
+                        {x->dims[0], size, channels},
+                        {size * channels, 1, size}},
+              pixels;
+    if (pl_run_scratch_tensor(c, x->dtype, planes.rank, planes.dims, &pixels)) return NULL;
+    pl_run_copy(c, &pixels, &planes);
+    return pixels.data;
 }
 
 static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor *x) {
@@ -147,7 +173,8 @@ static plait_status sample_reals(pl_run *c, const pl_tensor *y, const pl_tensor 
         job.most_taps *= job.how.taps;
     job.scratch = pl_run_scratch(c, (size_t)(job.most_taps * pl_threads_count(c->threads)),
                                  POINTS_AT_ONCE * sizeof(pl_weighted_tap));
-    if (!job.scratch) return pl_status(c->env);
+    job.pixels = copy_as_pixels(c, &job);
+    PL_TRY(pl_status(c->env));
     pl_parallel(c->threads, y->dims[0] * job.points,
                 (double)job.most_taps * (20 + 2 * (double)y->dims[1]), sample_points, &job);
     return PLAIT_OK;

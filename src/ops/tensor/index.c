@@ -14,50 +14,38 @@ void pl_infer_element_indices(pl_infer *c) {
 }
 
 typedef struct index_check {
-    plait_dtype dtype;
-    int64_t least, greatest;
+    pl_run *c;
+    int64_t size;
 } index_check;
 
-static void find_extremes(void *user, char *const *data, const int64_t *steps, int64_t length) {
-    index_check check = *(index_check *)user;
-    const char *at = data[0];
-    for (int64_t i = 0, step = steps[0]; i < length; i++, at += step) {
-        int64_t index = pl_load_index(at, check.dtype);
-        /* A branch is quicker than a chain of minima, since a new extreme is soon rare. */
-        if ((uint64_t)index - (uint64_t)check.least <=
-            (uint64_t)check.greatest - (uint64_t)check.least)
-            continue;
-        check.least = pl_min(check.least, index);
-        check.greatest = pl_max(check.greatest, index);
+static void check_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    const index_check *check = user;
+    plait_dtype dtype = check->c->in[1]->dtype;
+    for (int64_t i = 0; i < length; i++) {
+        int64_t index = pl_load_index(data[0] + i * steps[0], dtype);
+        if (pl_index_fits(index, check->size)) continue;
+        if (!pl_failed(check->c->env)) pl_fail_index(check->c->env, index, check->size);
+        return;
     }
-    *(index_check *)user = check;
 }
 
-static plait_status check_indices(pl_run *c, const pl_tensor *indices, int64_t size) {
-    if (pl_tensor_count(indices) == 0) return PLAIT_OK;
-    pl_tensor distinct = pl_tensor_distinct(indices); /* Indices are often stretched by Expand. */
+plait_status pl_refuse_element_indices(pl_run *c, int64_t size) {
     pl_strided_iter walk;
-    pl_strided_init(&walk, (const pl_tensor *[]){&distinct}, 1);
-    index_check check = {indices->dtype};
-    check.least = check.greatest = pl_load_index(indices->data, check.dtype);
-    pl_strided_visit(&walk, 0, walk.count, find_extremes, &check);
-    if (!pl_index_fits(check.greatest, size)) return pl_fail_index(c->env, check.greatest, size);
-    if (!pl_index_fits(check.least, size)) return pl_fail_index(c->env, check.least, size);
-    return PLAIT_OK;
+    pl_strided_init(&walk, &c->in[1], 1);
+    pl_strided_visit(&walk, 0, walk.count, check_row, &(index_check){c, size});
+    return pl_status(c->env);
 }
 
-plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_tensor *data,
-                                  pl_element_walk *out_walk) {
+void pl_plan_element_walk(const pl_run *c, const pl_tensor *values, const pl_tensor *data,
+                          pl_element_walk *out_walk) {
     const pl_tensor *indices = c->in[1];
     int axis = pl_axis(pl_attr_int(c->node, "axis", 0), data->rank);
-    PL_TRY(check_indices(c, indices, data->dims[axis]));
     pl_tensor origins = *data;
     memcpy(origins.dims, indices->dims, sizeof origins.dims);
     origins.strides[axis] = 0;
     pl_strided_init(&out_walk->walk, (const pl_tensor *[]){values, indices, &origins}, 3);
     out_walk->axis = (pl_indexed_axis){indices->dtype, data->dims[axis],
                                        data->strides[axis] * (int64_t)pl_dtype_size(data->dtype)};
-    return PLAIT_OK;
 }
 
 bool pl_infer_tuple_slices(pl_infer *c, int64_t batch_axes, pl_type *out_type) {

@@ -22,15 +22,24 @@ typedef struct pl_element_walk {
     pl_indexed_axis axis;
 } pl_element_walk;
 
-/* Plans that walk, after checking every index. `data` has the shape of input 0. */
-plait_status pl_plan_element_walk(pl_run *c, const pl_tensor *values, const pl_tensor *data,
-                                  pl_element_walk *out_walk);
+/* Plans that walk. `data` has the shape of input 0. */
+void pl_plan_element_walk(const pl_run *c, const pl_tensor *values, const pl_tensor *data,
+                          pl_element_walk *out_walk);
 
-/* The distance in bytes from position 0 of the indexed axis to the index stored at `at`. */
-static inline int64_t pl_element_offset(pl_indexed_axis axis, const void *at) {
+/* Finds the distance in bytes from position 0 of the indexed axis to the index stored at `at`, or
+ * returns false if that is out of range. Checking each index as it is used saves a pass. Without
+ * `from_end` it is quicker and takes no negative index, so a loop starts that way. */
+static inline bool pl_element_offset(pl_indexed_axis axis, const void *at, bool from_end,
+                                     int64_t *out_offset) {
     int64_t index = pl_load_index(at, axis.index_type);
-    return (index < 0 ? index + axis.size : index) * axis.step;
+    if (from_end) index += axis.size & -(int64_t)(index < 0); /* No branch to mispredict. */
+    if ((uint64_t)index >= (uint64_t)axis.size) return false;
+    *out_offset = index * axis.step;
+    return true;
 }
+
+/* For a walk that met such an index: fails, and names the first that does not fit `size`. */
+plait_status pl_refuse_element_indices(pl_run *c, int64_t size);
 
 /* GatherND and ScatterND: gives `out_type` the shape of the slices that the tuples of indices
  * select. False if that is unknown, or after an error. */

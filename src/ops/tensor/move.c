@@ -1,5 +1,6 @@
 #include "ops/tensor/move.h"
 #include "device/map.h"
+#include "kernels/elementwise.h"
 
 const char pl_zero_element[16] __attribute__((aligned(16))) = {0};
 
@@ -10,7 +11,7 @@ void pl_run_copy(pl_run *c, const pl_tensor *to, const pl_tensor *from) {
     if (c->queue)
         pl_device_copy(c->queue, to, from);
     else
-        pl_tensor_copy_on(c->threads, to, from);
+        pl_copy(c->kernels, c->threads, to, from);
 }
 
 void pl_run_fill(pl_run *c, const pl_tensor *to, const void *element) {
@@ -29,8 +30,9 @@ pl_tensor pl_reversed(pl_tensor view, int axis) {
 
 static inline void pick_run(char *to, const char *from, const int64_t *indices, int64_t count,
                             size_t row_bytes) {
-    for (int64_t i = 0; i < count; i++)
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) {
         memcpy(to + (size_t)i * row_bytes, from + (size_t)indices[i] * row_bytes, row_bytes);
+    }
 }
 
 static void pick_range(void *user, int64_t begin, int64_t end, int worker) {

@@ -32,3 +32,27 @@ void pl_heap_sort(pl_ranked *items, int64_t count) {
         pl_heap_settle(items, count);
     }
 }
+
+static void sort_by_byte(pl_ranked *to, const pl_ranked *from, int64_t count, int shift) {
+    int64_t places[UINT8_MAX + 2] = {0};
+    for (int64_t i = 0; i < count; i++)
+        places[(uint8_t)(from[i].key >> shift) + 1]++;
+    for (int byte = 1; byte <= UINT8_MAX; byte++)
+        places[byte] += places[byte - 1];
+    for (int64_t i = 0; i < count; i++)
+        to[places[(uint8_t)(from[i].key >> shift)]++] = from[i];
+}
+
+pl_ranked *pl_radix_sort(pl_ranked *items, pl_ranked *room, int64_t count) {
+    uint64_t varying = 0;
+    for (int64_t i = 1; i < count; i++)
+        varying |= items[i].key ^ items[0].key;
+    for (int shift = 0; shift < 64; shift += 8) {
+        if (!(uint8_t)(varying >> shift)) continue;
+        pl_ranked *sorted = room;
+        sort_by_byte(sorted, items, count, shift);
+        room = items;
+        items = sorted;
+    }
+    return items;
+}

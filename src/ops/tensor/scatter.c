@@ -109,31 +109,107 @@ static void infer_scatter_elements(pl_infer *c) {
     pl_infer_shape_is(c, UPDATES, c->in[INDICES]->rank, c->in[INDICES]->dims);
 }
 
+/* Updates that go to adjacent places, from the `first` of a row up to that of the next stretch. */
+typedef struct stretch {
+    int64_t offset, first; /* The offset is in bytes. */
+} stretch;
+
 typedef struct scatter_job {
     pl_element_walk plan;
     combiner with;
+    const stretch *stretches; /* If set, what the indices of every row come to. */
+    bool has_misfit;
 } scatter_job;
 
-static void scatter_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
-    const scatter_job *job = user;
-    combiner with = job->with;
-    pl_indexed_axis axis = job->plan.axis;
+static void scatter_stretches(const scatter_job *job, char *to, const char *from, int64_t length) {
+    for (const stretch *s = job->stretches; s->first < length; s++)
+        combine_row(&job->with, to + s->offset, from + (size_t)s->first * job->with.width,
+                    s[1].first - s->first);
+}
+
+/* Stops and returns false at an index that is out of range. */
+static inline __attribute__((always_inline)) bool scatter_each(combiner with, pl_indexed_axis axis,
+                                                               char *const *data,
+                                                               const int64_t *steps,
+                                                               int64_t length) {
     const char *from = data[0], *index = data[1];
     char *to = data[2];
-    if (steps[1] == 0 && steps[0] == (int64_t)with.width && steps[2] == steps[0]) {
-        combine_row(&with, to + pl_element_offset(axis, index), from, length);
-        return;
+    int64_t from_step = steps[0], index_step = steps[1], to_step = steps[2], offset;
+    _Pragma("GCC unroll 2") for (int from_end = 0; from_end < 2; from_end++) {
+        for (; length > 0 && pl_element_offset(axis, index, from_end, &offset);
+             length--, from += from_step, index += index_step, to += to_step)
+            combine(&with, to + offset, from);
     }
-    for (int64_t i = 0; i < length; i++, from += steps[0], index += steps[1], to += steps[2])
-        combine(&with, to + pl_element_offset(axis, index), from);
+    return length == 0;
+}
+
+static bool try_row(const scatter_job *job, char *const *data, const int64_t *steps,
+                    int64_t length) {
+    const combiner with = job->with;
+    const pl_indexed_axis axis = job->plan.axis, usual = {PLAIT_INT64, axis.size, axis.step};
+    if (steps[1] == 0 && steps[0] == (int64_t)with.width && steps[2] == steps[0]) {
+        int64_t offset;
+        if (!pl_element_offset(axis, data[1], true, &offset)) return false;
+        combine_row(&with, data[2] + offset, data[0], length);
+        return true;
+    }
+    /* The usual cases, as constants. */
+    bool is_usual = axis.index_type == PLAIT_INT64 && with.dtype == PLAIT_FLOAT32;
+    if (is_usual && with.how == NONE)
+        return scatter_each((combiner){NONE, PLAIT_FLOAT32, sizeof(float)}, usual, data, steps,
+                            length);
+    if (is_usual && with.how == ADD)
+        return scatter_each((combiner){ADD, PLAIT_FLOAT32, sizeof(float)}, usual, data, steps,
+                            length);
+    return scatter_each(with, axis, data, steps, length);
+}
+
+static void scatter_row(void *user, char *const *data, const int64_t *steps, int64_t length) {
+    scatter_job *job = user;
+    if (job->stretches)
+        scatter_stretches(job, data[2], data[0], length);
+    else if (!try_row(job, data, steps, length))
+        job->has_misfit = true;
+}
+
+/* Whether there are several rows, which lie along the indexed axis and have the same indices. */
+static bool rows_share_indices(const pl_element_walk *plan, int64_t width) {
+    const pl_strided_iter *walk = &plan->walk;
+    int inner = walk->rank - 1;
+    for (int axis = 0; axis < inner; axis++)
+        if (walk->steps[1][axis] != 0) return false;
+    return inner > 0 && walk->count > 0 && walk->steps[0][inner] == width &&
+           walk->steps[2][inner] == 0 && plan->axis.step == width;
+}
+
+/* Col2Im's indices, and those of the gradient of a sliding window, mostly count up by one. Returns
+ * NULL if these do not or one is out of range, or on failure. */
+static const stretch *find_stretches(pl_run *c, const pl_element_walk *plan) {
+    enum { LEAST_MEAN_LENGTH = 8 };
+    const pl_strided_iter *walk = &plan->walk;
+    int64_t length = walk->dims[walk->rank - 1], step = walk->steps[1][walk->rank - 1];
+    int64_t most = length / LEAST_MEAN_LENGTH, count = 0;
+    stretch *found = most ? pl_run_scratch(c, (size_t)most + 1, sizeof *found) : NULL;
+    const pl_indexed_axis axis = plan->axis;
+    for (int64_t i = 0, offset, next = -1; found && i < length; i++, next = offset + axis.step) {
+        if (!pl_element_offset(axis, walk->data[1] + i * step, true, &offset)) return NULL;
+        if (offset == next) continue;
+        if (count == most) return NULL;
+        found[count++] = (stretch){offset, i};
+    }
+    if (found) found[count].first = length;
+    return found;
 }
 
 static plait_status run_scatter_elements(pl_run *c) {
     scatter_job job = {.with = combiner_of(c)};
-    PL_TRY(pl_plan_element_walk(c, c->in[UPDATES], c->out[0], &job.plan));
+    pl_plan_element_walk(c, c->in[UPDATES], c->out[0], &job.plan);
+    if (rows_share_indices(&job.plan, (int64_t)job.with.width))
+        job.stretches = find_stretches(c, &job.plan);
+    PL_TRY(pl_status(c->env));
     pl_run_copy(c, c->out[0], c->in[DATA]);
     pl_strided_visit(&job.plan.walk, 0, job.plan.walk.count, scatter_row, &job);
-    return PLAIT_OK;
+    return job.has_misfit ? pl_refuse_element_indices(c, job.plan.axis.size) : PLAIT_OK;
 }
 
 /* ScatterND */

@@ -1,6 +1,6 @@
 /* TopK, NonZero, Compress and Unique, which choose elements by their values. */
 #include "base/convert.h"
-#include "kernels/indexed.h"
+#include "kernels/elementwise.h"
 #include "ops/core/axes.h"
 #include "ops/core/extremes.h"
 #include "ops/on_device/forms.h"
@@ -41,29 +41,46 @@ typedef struct top_k_job {
     pl_ranked *heaps; /* Scratch: a heap for each worker. */
 } top_k_job;
 
-/* Passes over the floats from position `at` on that cannot beat `rival`. */
-static int64_t skip_losers(const top_k_job *job, const float *line, int64_t at, float rival) {
-    return at + job->kernels->indexed->find_above(line + at, job->length - at, job->flip ? 1 : -1,
-                                                  rival);
+static inline pl_ranked rank_element(const top_k_job *job, const char *line, int64_t at) {
+    return (pl_ranked){pl_key_at(line, job->x->dtype, at * job->stride) ^ job->flip, at};
 }
 
-/* Leaves the k least keys of the line that starts at element `first` in `best`, in order. */
-static void rank_line(const top_k_job *job, int64_t first, pl_ranked *best) {
-    const void *data = job->x->data;
-    plait_dtype dtype = job->x->dtype;
-    for (int64_t i = 0; i < job->k; i++)
-        best[i] = (pl_ranked){pl_key_at(data, dtype, first + i * job->stride) ^ job->flip, i};
+static inline void challenge(const top_k_job *job, const char *line, int64_t at, pl_ranked *best) {
+    pl_ranked rival = rank_element(job, line, at);
+    if (rival.key >= best[0].key) return;
+    best[0] = rival;
+    pl_heap_settle(best, job->k);
+}
+
+/* Compares a stretch of adjacent elements at once with the worst of the best, which few of them
+ * beat. Returns where it ends. Early stretches are short, since that bar still rises quickly. */
+static int64_t challenge_many(const top_k_job *job, const char *line, int64_t begin,
+                              pl_ranked *best) {
+    enum { LONGEST = 2048 };
+    uint8_t loses[LONGEST];
+    int64_t width = (int64_t)pl_dtype_size(job->x->dtype);
+    int64_t count = pl_min(pl_min(begin, LONGEST), job->length - begin);
+    pl_apply(job->kernels,
+             &(pl_scalar_function){job->flip ? PL_FN_LESS_EQUAL : PL_FN_GREATER_EQUAL},
+             job->x->dtype,
+             &(pl_span){loses, {line + begin * width, line + best[0].index * width}, 2, count});
+    for (const uint8_t *at = loses; (at = memchr(at, 0, (size_t)(loses + count - at))); at++)
+        challenge(job, line, begin + (at - loses), best);
+    return begin + count;
+}
+
+/* Leaves the k least keys of a line in `best`, in order. */
+static void rank_line(const top_k_job *job, const char *line, pl_ranked *best) {
+    int64_t at = 0;
+    for (; at < job->k; at++)
+        best[at] = rank_element(job, line, at);
     pl_heap_make(best, job->k);
-    for (int64_t i = job->k; i < job->length; i++) {
-        if (dtype == PLAIT_FLOAT32 && job->stride == 1) {
-            const float *line = (const float *)data + first;
-            if ((i = skip_losers(job, line, i, line[best[0].index])) == job->length) break;
-        }
-        uint64_t key = pl_key_at(data, dtype, first + i * job->stride) ^ job->flip;
-        if (key >= best[0].key) continue;
-        best[0] = (pl_ranked){key, i};
-        pl_heap_settle(best, job->k);
-    }
+    /* At first so many beat the bar that it is quicker to take them one by one. */
+    for (int64_t end = job->stride == 1 ? pl_min(job->length, 32 + 8 * job->k) : job->length;
+         at < end; at++)
+        challenge(job, line, at, best);
+    while (at < job->length)
+        at = challenge_many(job, line, at, best);
     pl_heap_sort(best, job->k);
 }
 
@@ -73,7 +90,8 @@ static void top_k_lines(void *user, int64_t begin, int64_t end, int worker) {
     size_t width = pl_dtype_size(job->x->dtype);
     for (int64_t line = begin; line < end; line++) {
         int64_t block = line / job->stride * job->stride, offset = line - block;
-        rank_line(job, block * job->length + offset, best);
+        rank_line(job, (const char *)job->x->data + (size_t)(block * job->length + offset) * width,
+                  best);
         for (int64_t i = 0; i < job->k; i++) {
             size_t to = (size_t)(block * job->k + offset + i * job->stride);
             size_t from = (size_t)(block * job->length + offset + best[i].index * job->stride);
@@ -305,7 +323,23 @@ static const uint64_t *make_keys(pl_run *c, const void *numbers, plait_dtype dty
     return keys;
 }
 
-/* The positions of `axis` of `x` in ascending order, in scratch memory; NULL on failure. */
+/* Sorts slices of numbers by their first keys, and only the ties by comparing the rest. */
+static void sort_numbers(pl_run *c, const uint64_t *keys, int64_t length, int64_t count,
+                         slice *out_slices) {
+    pl_ranked *room = pl_run_scratch(c, (size_t)count, 2 * sizeof(pl_ranked));
+    if (!room) return;
+    for (int64_t i = 0; i < count; i++)
+        room[i] = (pl_ranked){length > 0 ? keys[i * length] : 0, i};
+    const pl_ranked *order = pl_radix_sort(room, room + count, count);
+    for (int64_t i = 0, first = 0; i < count; i++) {
+        out_slices[i] = (slice){keys + order[i].index * length, NULL, length, order[i].index};
+        if (length <= 1 || (i + 1 < count && order[i + 1].key == order[i].key)) continue;
+        qsort(out_slices + first, (size_t)(i + 1 - first), sizeof(slice), compare_slices);
+        first = i + 1;
+    }
+}
+
+/* The positions of `axis` of `x` in ascending order, in scratch memory, unless the run fails. */
 static slice *sort_slices(pl_run *c, const pl_tensor *x, int axis) {
     int order[PLAIT_MAX_RANK];
     for (int i = 0; i < x->rank; i++)
@@ -320,9 +354,12 @@ static slice *sort_slices(pl_run *c, const pl_tensor *x, int axis) {
         dtype == PLAIT_STRING ? NULL : make_keys(c, rows.data, dtype, count * length);
     slice *slices = pl_run_scratch(c, (size_t)count, sizeof(slice));
     if (pl_failed(c->env)) return NULL;
+    if (keys) {
+        sort_numbers(c, keys, length, count, slices);
+        return slices;
+    }
     for (int64_t i = 0; i < count; i++)
-        slices[i] = keys ? (slice){keys + i * length, NULL, length, i}
-                         : (slice){NULL, (plait_string *)rows.data + i * length, length, i};
+        slices[i] = (slice){NULL, (plait_string *)rows.data + i * length, length, i};
     qsort(slices, (size_t)count, sizeof(slice), compare_slices);
     return slices;
 }
@@ -375,7 +412,7 @@ static int track_compress(const pl_site *s) {
 
 const pl_op pl_tensor_select_ops[] = {
     {"TopK", .upgrade_before = 10, .upgrade = upgrade_top_k, .infer = infer_top_k, .run = run_top_k,
-     .device = &pl_top_k_on_device, .computes_in = PL_F32 | PL_F64 | PL_I64 | PL_U64,
+     .device = &pl_top_k_on_device, .computes_in = PL_F32 | PL_F64 | PL_I32 | PL_I64 | PL_U64,
      .vjp = vjp_top_k, .axes = &pl_axes_along_axis},
     {"NonZero", .flags = PL_OP_ZERO_GRADIENT, .infer = infer_non_zero,
      .contents = extremes_of_non_zero, .run = run_non_zero, .axes = &pl_axes_lost,

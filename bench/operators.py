@@ -56,12 +56,13 @@ def main() -> None:
     parser.add_argument("--update", type=Path, metavar="PAGE", help="put the table in this page")
     options, report = parser.parse_args(), Report()
     report.header("Case", "plait, ms", "ORT, ms", "Ratio")
-    ratios, operators = [], set()
+    ratios, operators, all_agree = [], set(), True
     for case in cases():
         if not re.search(options.pattern, case.name) or not (outcome := measure(case, options)):
             continue
         ratios.append(outcome.ratio)
         operators.add(case.op)
+        all_agree &= outcome.agree
         if outcome.ratio < options.below or not outcome.agree:
             name = case.name if outcome.agree else f"{case.name} **differs**"
             times = milliseconds(outcome.ours), milliseconds(outcome.theirs)
@@ -76,6 +77,7 @@ def main() -> None:
     )
     if options.update:
         report.write_into(options.update, "operators")
+    raise SystemExit(0 if all_agree else 1)
 
 
 if __name__ == "__main__":

@@ -206,9 +206,11 @@ static PyObject *from_string(plait_string string) {
 }
 
 static PyObject *from_strings(const plait_value *tensor, PyObject *shape) {
-    PyObject *items = PyList_New(plait_tensor_count(tensor));
-    for (Py_ssize_t i = 0; items && i < PyList_Size(items); i++) {
-        PyObject *item = from_string(*(const plait_string *)plait_tensor_at(tensor, i));
+    const plait_string *strings = plait_tensor_data(tensor);
+    Py_ssize_t count = plait_tensor_count(tensor);
+    PyObject *items = PyList_New(count);
+    for (Py_ssize_t i = 0; items && i < count; i++) {
+        PyObject *item = from_string(strings[i]);
         if (!item || PyList_SetItem(items, i, item) < 0) Py_CLEAR(items);
     }
     return items ? PyObject_CallMethod(shared.helpers, "strings", "NO", items, shape) : NULL;

@@ -77,4 +77,4 @@ def usable(value: Any, wanted: int) -> NDArray[Any] | tuple[tuple[int, ...], lis
 
 def strings(items: list[str], shape: tuple[int, ...]) -> NDArray[np.object_]:
     """An array of strings."""
-    return np.array(items, dtype=object).reshape(shape)
+    return np.fromiter(items, object, len(items)).reshape(shape)

@@ -70,7 +70,7 @@ static bool limits_freed_size(const request *r, const pl_requirement *requiremen
     for (int i = 0; i < requirement->fails_at.count; i++) {
         int index = find_size(r, requirement->fails_at.sizes[i].name);
         if (index < r->count && r->sizes[index].shown.evidence != PLAIT_EVIDENCE_RENAMED)
-            return !strstr(requirement->condition, ">=");
+            return !strstr(requirement->condition, ">=") || strchr(requirement->condition, '%');
     }
     return false;
 }

@@ -13,21 +13,13 @@ typedef struct cut {
     int64_t step;
 } cut;
 
-static int read_bounds(const pl_node *node, const char *name, int input, pl_dim *out) {
-    pl_ints listed = pl_attr_ints(node, name);
-    if (pl_input(node, input)) return pl_read_size_list(pl_input(node, input), out);
-    for (int i = 0; i < listed.count && i < PLAIT_MAX_RANK; i++)
-        out[i] = pl_dim_of(listed.items[i]);
-    return (int)pl_min(listed.count, PLAIT_MAX_RANK);
-}
-
 static bool read_cut(const pl_node *node, int axis, cut *out) {
     pl_dim starts[PLAIT_MAX_RANK], ends[PLAIT_MAX_RANK];
     int64_t steps[PLAIT_MAX_RANK];
     int entry = pl_find_listed_axis(node, AXES, axis);
-    int count = read_bounds(node, "starts", STARTS, starts);
+    int count = pl_read_size_operand(node, "starts", STARTS, starts);
     int step_count = pl_read_int_list(node, "steps", STEPS, steps);
-    if (entry < 0 || entry >= count || read_bounds(node, "ends", ENDS, ends) != count ||
+    if (entry < 0 || entry >= count || pl_read_size_operand(node, "ends", ENDS, ends) != count ||
         (step_count != 0 && step_count != count))
         return false;
     *out = (cut){entry, count, starts[entry], ends[entry], step_count ? steps[entry] : 1};
@@ -118,16 +110,19 @@ static const pl_axis_extent *free_cut(pl_stretcher *s, pl_node *node, const pl_a
 
 static void follow_slice(pl_stretcher *s, pl_node *node) {
     const pl_axis_extent *extents[PLAIT_MAX_RANK] = {0};
-    bool reverses = false;
+    bool reverses = false, crops[PLAIT_MAX_RANK] = {0};
     for (int axis = 0; axis < pl_input_rank(node, 0); axis++) {
         const pl_axis_extent *e = pl_extent_at(s, pl_input(node, 0), axis);
         cut c;
         if (!e->depends || !read_cut(node, axis, &c) || c.step == 0) continue;
         extents[axis] = free_cut(s, node, e, &c);
         reverses |= c.step < 0;
+        crops[axis] = c.step == 1 && pl_dim_is_concrete(c.end) && c.end.n <= e->frozen;
     }
     pl_retype(s, node, extents);
     if (reverses && pl_output(node, 0)) pl_facts_of(s, node->outputs[0])->knows_size = true;
+    for (int axis = 0; axis < pl_input_rank(node, 0); axis++)
+        if (crops[axis]) pl_guard_fit(s, node, axis);
 }
 
 bool pl_lengthen_slice(pl_stretcher *s, pl_node *node, int axis, const pl_axis_extent *wanted) {

@@ -60,6 +60,23 @@ typedef struct pl_facts {
     pl_growth growths[PLAIT_MAX_RANK];
 } pl_facts;
 
+/* What the repair assumes of code that may have left no trace. */
+typedef enum pl_guess_kind {
+    PL_GUESS_DROPS_REST, /* Nothing was padded to whole strides. */
+    PL_GUESS_NO_CROP,    /* Nothing was padded or cropped back to an earlier size. */
+    PL_GUESS_NO_WINDOW,  /* A mask has no sliding window. */
+    PL_GUESS_PLAIN_POOL, /* A pool was not adaptive. */
+} pl_guess_kind;
+
+typedef struct pl_guess pl_guess;
+
+/* What the strided windows of a model show of their padding. */
+typedef enum pl_padding {
+    PL_PADDING_FIXED,
+    PL_PADDING_UNCLEAR, /* Some of it is uneven, as SAME_UPPER's would be. */
+    PL_PADDING_BY_SIZE, /* It was computed as by SAME_UPPER. */
+} pl_padding;
+
 /* Bounds the searches among known sizes, and the parts of an extent. */
 enum { PL_MOST_KNOWN = 256, PL_MOST_PARTS = 64 };
 
@@ -76,7 +93,11 @@ typedef struct pl_stretcher {
     uint32_t sides;                             /* The freed sizes that are sides of a picture. */
     uint32_t batch_like;                        /* Those that may be a batch. */
     const pl_axis_extent *past;                 /* The length of a cache, if that is being freed. */
-    bool pads_by_size;  /* The strided windows are padded as by SAME_UPPER. */
+    uint32_t fitted; /* The freed sizes that a Pad has made to fit what follows. */
+    uint32_t rolled; /* The sides that have been shifted cyclically. */
+    pl_padding padding;
+    int guess_count;
+    pl_guess *guesses;
     bool exact_only;    /* No table may be cut for what is being grown. */
     int depth;          /* Of the growths in progress. */
     pl_label obstacle;  /* Why a growth failed. */
@@ -160,6 +181,10 @@ pl_edge *pl_spell_reshape(pl_stretcher *s, pl_edge *x, const pl_axis_extent *con
  * are, or -1. */
 int pl_read_size_list(const pl_edge *list, pl_dim out_sizes[PLAIT_MAX_RANK]);
 
+/* The same for an input that is an attribute in old opsets. */
+int pl_read_size_operand(const pl_node *node, const char *name, int input,
+                         pl_dim out_sizes[PLAIT_MAX_RANK]);
+
 /* Growing (grow.c, regenerate.c, masks.c). These return NULL if they cannot, and refuse nothing. */
 
 /* `x` with `wanted` on `axis`, which has that size at the frozen sizes. */
@@ -182,6 +207,23 @@ void pl_grow_input(pl_stretcher *s, pl_node *node, int input, int axis,
 /* Grows the rigid axes that share a track of the node with a free one, or refuses. */
 void pl_pair_axes(pl_stretcher *s, pl_node *node);
 
+/* Guards and guesses (guesses.c) */
+
+/* Make the model fail unless an axis of the node's first input, or of its first output, has the
+ * allowed size. That must not be read from the output. */
+void pl_guard_input(pl_stretcher *s, pl_node *node, int axis, const pl_axis_extent *allowed);
+void pl_guard_output(pl_stretcher *s, pl_node *node, int axis, const pl_axis_extent *allowed);
+
+/* Notes that the node being followed is repaired by a guess, unless `size` equals `safe`; or, for
+ * PL_GUESS_NO_WINDOW, is at most that. */
+void pl_note_guess(pl_stretcher *s, pl_guess_kind kind, pl_dim size, pl_dim safe);
+
+/* Forgets such a guess, as the graph itself brings `size` to `safe`. */
+void pl_drop_guess(pl_stretcher *s, pl_dim size, pl_dim safe);
+
+/* Gives one warning for each kind of guess that the model's conditions leave room for. */
+void pl_warn_of_guesses(pl_stretcher *s);
+
 /* Following. Each of these returns false if the node is not of its kind, and else has typed it. */
 
 void pl_stretch_nodes(pl_stretcher *s, pl_graph *graph);
@@ -191,6 +233,7 @@ bool pl_stretch_repeat(pl_stretcher *s, pl_node *node);
 bool pl_stretch_cut(pl_stretcher *s, pl_node *node);
 bool pl_stretch_indexing(pl_stretcher *s, pl_node *node);
 bool pl_stretch_window(pl_stretcher *s, pl_node *node);
+bool pl_stretch_pad(pl_stretcher *s, pl_node *node);
 bool pl_stretch_control(pl_stretcher *s, pl_node *node);
 
 /* Divides the factors of `from` among axes that have the frozen sizes `to`. False if they cross. */
@@ -203,8 +246,24 @@ bool pl_lengthen_slice(pl_stretcher *s, pl_node *node, int axis, const pl_axis_e
 /* Whether the node slides a window over its first input. */
 bool pl_slides_window(const pl_node *node);
 
-/* Whether the strided windows of a typed model show that their padding was computed from sizes. */
-bool pl_pads_by_size(const pl_model *typed);
+pl_padding pl_padding_of(const pl_model *typed);
+
+/* Reads what a Pad adds to an axis. False if the node is no Pad, or that is not constant. */
+bool pl_read_pad(const pl_node *pad, int axis, int64_t *out_before, int64_t *out_after);
+
+/* Whether a typed Pad is just the padding of a window that follows it. */
+bool pl_pad_serves_window(pl_stretcher *s, const pl_node *pad);
+
+/* These look at a node that has just been typed, for code that did nothing at the frozen size. */
+
+/* Guards an axis that a Pad or a Slice gives an earlier size at the frozen one, but not at all. */
+void pl_guard_fit(pl_stretcher *s, pl_node *node, int axis);
+/* Guards, or notes a guess, where any other node enlarges an axis to such a size. */
+void pl_review_enlargement(pl_stretcher *s, pl_node *node);
+/* Guards a Conv whose patches a Reshape makes into tokens. */
+void pl_review_tokens(pl_stretcher *s, pl_node *node);
+/* Guards or refuses a split into windows that are shifted. */
+void pl_review_shifts(pl_stretcher *s, pl_node *node);
 
 /* Rewrites or refuses a number that is a frozen size, among the node's operands. */
 void pl_review_numbers(pl_stretcher *s, pl_node *node);

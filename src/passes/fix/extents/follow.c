@@ -41,7 +41,8 @@ static void fit_attention_mask(pl_stretcher *s, pl_node *node) {
 
 static void follow_node(pl_stretcher *s, pl_node *node) {
     if (pl_stretch_control(s, node) || pl_stretch_reshape(s, node) || pl_stretch_resize(s, node) ||
-        pl_stretch_repeat(s, node) || pl_stretch_cut(s, node) || pl_stretch_indexing(s, node))
+        pl_stretch_repeat(s, node) || pl_stretch_cut(s, node) || pl_stretch_indexing(s, node) ||
+        pl_stretch_pad(s, node))
         return;
     settle_by_weights(s, node);
     if (pl_stretch_window(s, node)) return;
@@ -70,11 +71,15 @@ static void keep_witnesses(pl_stretcher *s) {
 }
 
 void pl_stretch_nodes(pl_stretcher *s, pl_graph *graph) {
-    for (pl_node *node = graph->first; node && !pl_poll(s->f.env) && !pl_failed(s->f.env);
-         node = node->next) {
+    for (pl_node *node = graph->first, *next; node && !pl_poll(s->f.env) && !pl_failed(s->f.env);
+         node = next) {
         int conditions = pl_condition_count(s->f.model->symbols);
         s->f.at = node;
+        next = node->next; /* A guard that is put after the node is typed already. */
         follow_node(s, node);
+        pl_review_enlargement(s, node);
+        pl_review_tokens(s, node);
+        pl_review_shifts(s, node);
         if (pl_condition_count(s->f.model->symbols) != conditions) keep_witnesses(s);
     }
     s->f.at = graph->results;

@@ -127,6 +127,13 @@ static bool is_stale(pl_stretcher *s, const pl_edge *x, int64_t size) {
            (pl_spells_size(x, size) || sums_up(x, size, count_axes(x, size), &(int){LOOKBACK}));
 }
 
+/* Whether the node compares a distance with a number. That is the width of a window even if it
+ * equals the size, since a test against the size would never fail. */
+static bool tests_distance(const pl_node *node) {
+    return node->outputs[0]->type.dtype == PLAIT_BOOL &&
+           pl_node_is(pl_input(node, 0)->producer, "Abs");
+}
+
 static bool grow_on_track(pl_stretcher *s, pl_node *node, int track, const pl_axis_extent *wanted) {
     /* A table that is read by position is as good as cut. */
     if (s->exact_only && pl_node_is(node, "Gather") && pl_input_axis_on(node, 1, track) >= 0 &&
@@ -142,7 +149,8 @@ static bool grow_on_track(pl_stretcher *s, pl_node *node, int track, const pl_ax
                             pl_facts_of(s, pl_input(node, i))->is_constant &&
                             pl_facts_of(s, pl_input(node, 0))->reads_data;
             if (is_layer || !grow_input(s, node, i, axis, wanted)) return false;
-        } else if (is_arithmetic && is_stale(s, pl_input(node, i), wanted->frozen)) {
+        } else if (is_arithmetic && !tests_distance(node) &&
+                   is_stale(s, pl_input(node, i), wanted->frozen)) {
             return false;
         }
     }

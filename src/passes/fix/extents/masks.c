@@ -79,6 +79,8 @@ pl_edge *pl_regenerate_band(pl_stretcher *s, pl_edge *x, const pl_tensor *elemen
     if (b.rows != b.columns && axis == rank - 1) rows = pl_known_size(s, b.rows, 0);
     if (b.rows != b.columns && axis == rank - 2) columns = pl_known_size(s, b.columns, 0);
     if (!columns) return NULL;
+    if (b.high == 0 && b.low == 1 - b.columns)
+        pl_note_guess(s, PL_GUESS_NO_WINDOW, columns->size, pl_dim_of(b.columns));
     pl_edge *mask = spell_band(s, &b, rows ? rows : pl_rigid(s, b.rows), columns, &x->type);
     if (pl_product(elements->dims, 0, rank - 2) == 1) return mask;
     pl_tensor copies = *elements;

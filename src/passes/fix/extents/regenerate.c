@@ -258,12 +258,24 @@ static bool read_elements(pl_stretcher *s, pl_edge *x, const pl_axis_extent *wan
            !pl_tensor_dense(s->f.env, NULL, constant, PLAIT_FLOAT64, out);
 }
 
+/* Whether a uniform constant has a row and a column for each position. As a mask it hides nothing,
+ * and so may be a sliding window that is wider than the frozen sequence. */
+static bool is_idle_mask(const pl_edge *x, int axis) {
+    const pl_type *type = &x->type;
+    for (const pl_use *use = x->uses; use; use = use->next)
+        if (pl_node_is(use->node, "Trilu")) return false;
+    return type->rank >= 2 && axis >= type->rank - 2 &&
+           pl_dim_same(type->dims[type->rank - 2], type->dims[type->rank - 1]);
+}
+
 pl_edge *pl_regenerate(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_extent *wanted) {
     pl_tensor elements;
     if (!read_elements(s, x, wanted, &elements)) return NULL;
     lines l = lines_of(&elements, axis);
     pattern found = classify(s, &l);
     pl_edge *grown = NULL;
+    if (found == UNIFORM && !(wanted->depends & s->sides) && is_idle_mask(x, axis))
+        pl_note_guess(s, PL_GUESS_NO_WINDOW, wanted->size, pl_dim_of(wanted->frozen));
     if (found == UNIFORM)
         grown = spell_uniform(s, pl_constant(x), axis, wanted);
     else if (found == COUNTING && x->type.dtype != PLAIT_BOOL)

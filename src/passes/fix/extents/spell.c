@@ -82,6 +82,15 @@ int pl_read_size_list(const pl_edge *list, pl_dim out_sizes[PLAIT_MAX_RANK]) {
     return (int)count;
 }
 
+int pl_read_size_operand(const pl_node *node, const char *name, int input,
+                         pl_dim out_sizes[PLAIT_MAX_RANK]) {
+    pl_ints listed = pl_attr_ints(node, name);
+    if (pl_input(node, input)) return pl_read_size_list(pl_input(node, input), out_sizes);
+    for (int i = 0; i < listed.count && i < PLAIT_MAX_RANK; i++)
+        out_sizes[i] = pl_dim_of(listed.items[i]);
+    return (int)pl_min(listed.count, PLAIT_MAX_RANK);
+}
+
 pl_edge *pl_spell_list(pl_stretcher *s, pl_edge *list, const pl_axis_extent *const *changes,
                        int count) {
     pl_dim old[PLAIT_MAX_RANK];

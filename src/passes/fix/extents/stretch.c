@@ -56,7 +56,7 @@ static plait_status freeze(job *j, const pl_model *model, const pl_analysis_opti
     if (j->others && !pl_find_telling_sizes(env, j->analysed, j->others))
         pl_fail(env, PLAIT_INVALID_MODEL,
                 "no values of the other sizes were found at which it runs");
-    j->s.pads_by_size = pl_pads_by_size(j->analysed);
+    j->s.padding = pl_padding_of(j->analysed);
     return pl_status(env);
 }
 
@@ -231,6 +231,7 @@ static plait_status finish(pl_stretcher *s) {
     pl_model *model = s->f.model;
     int count = pl_graph_output_count(model->graph);
     PL_TRY(pl_status(env));
+    pl_warn_of_guesses(s);
     s->result->outputs =
         pl_arena_alloc(env, &model->arena, (size_t)count, sizeof *s->result->outputs);
     PL_TRY(pl_remove_dead(env, model));

@@ -25,16 +25,7 @@ static int64_t entry(const pl_node *node, const char *name, int index, int64_t f
 
 /* Reads what the Pad that makes the node's input adds to an axis. False if there is no such Pad. */
 static bool read_pad(const pl_node *node, int axis, int64_t *out_before, int64_t *out_after) {
-    enum { PADS = 1, AXES = 3 };
-    const pl_node *pad = pl_input(node, 0)->producer;
-    int rank = pl_input_rank(node, 0);
-    if (!pl_node_is(pad, "Pad") || pl_input(pad, AXES) || pl_input_rank(pad, 0) != rank)
-        return false;
-    const pl_tensor *pads = pl_constant(pl_input(pad, PADS));
-    if (pl_input(pad, PADS) && (!pads || pl_tensor_count(pads) != 2 * (int64_t)rank)) return false;
-    *out_before = pads ? pl_tensor_int(pads, axis) : entry(pad, "pads", axis, 0);
-    *out_after = pads ? pl_tensor_int(pads, rank + axis) : entry(pad, "pads", rank + axis, 0);
-    return true;
+    return pl_read_pad(pl_input(node, 0)->producer, axis, out_before, out_after);
 }
 
 /* `padded` is the frozen size of the node's input on that axis. */
@@ -63,19 +54,25 @@ static bool is_same_upper(window w) {
     return w.before == total / 2 && w.after == total - total / 2;
 }
 
+static bool overlaps(window w) {
+    return w.stride > 1 && w.span > w.stride;
+}
+
 /* Uneven padding alone could be a fixed choice. It is not if the same model pads evenly wherever
  * SAME_UPPER would. */
-bool pl_pads_by_size(const pl_model *typed) {
-    bool has_even = false, has_uneven = false;
+pl_padding pl_padding_of(const pl_model *typed) {
+    bool has_even = false, has_uneven = false, has_other = false;
     for (const pl_node *node = typed->graph->first; node; node = node->next)
         for (int axis = FIRST_SPATIAL; is_explicit(node) && axis < pl_input_rank(node, 0); axis++) {
             pl_dim size = pl_input(node, 0)->type.dims[axis];
             window w = window_of(node, axis, size.n);
-            if (!pl_dim_is_concrete(size) || w.stride == 1 || w.span <= w.stride) continue;
-            if (!is_same_upper(w)) return false;
-            *(w.before == w.after ? &has_even : &has_uneven) = true;
+            if (!pl_dim_is_concrete(size) || !overlaps(w)) continue;
+            *(!is_same_upper(w)     ? &has_other
+              : w.before == w.after ? &has_even
+                                    : &has_uneven) = true;
         }
-    return has_even && has_uneven;
+    if (!has_uneven) return PL_PADDING_FIXED;
+    return has_even && !has_other ? PL_PADDING_BY_SIZE : PL_PADDING_UNCLEAR;
 }
 
 static window frozen_window(pl_stretcher *s, const pl_node *node, int axis) {
@@ -99,14 +96,14 @@ static bool can_absorb_pad(const pl_node *node) {
 }
 
 static bool pad_by_size(pl_stretcher *s, pl_node *node) {
-    bool overlaps = false;
+    bool has_overlap = false;
     for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
         window w = frozen_window(s, node, axis);
         if (!is_same_upper(w) || entry(node, "dilations", axis - FIRST_SPATIAL, 1) != 1)
             return false;
-        overlaps |= w.stride > 1 && w.span > w.stride;
+        has_overlap |= overlaps(w);
     }
-    if (!s->pads_by_size || !overlaps || !can_absorb_pad(node)) return false;
+    if (s->padding != PL_PADDING_BY_SIZE || !has_overlap || !can_absorb_pad(node)) return false;
     const pl_node *pad = pl_input(node, 0)->producer;
     if (pl_node_is(pad, "Pad")) pl_node_set_input(s->f.env, node, 0, pl_input(pad, 0));
     pl_node_remove_attr(node, "pads");
@@ -119,47 +116,81 @@ static bool pad_by_size(pl_stretcher *s, pl_node *node) {
     return true;
 }
 
-/* Padding that is longer at the end is right, whether or not it was computed from the size, at the
- * sizes that leave the same remainder by the stride. A Reshape to such a size fails at the others.
- */
-static void guard_remainders(pl_stretcher *s, pl_node *node) {
-    const pl_axis_extent *extents[PLAIT_MAX_RANK], *sizes[PLAIT_MAX_RANK];
-    pl_edge *guarded = pl_input(node, 0);
-    int rank = guarded->type.rank;
-    for (int axis = 0; axis < rank; axis++)
-        extents[axis] = pl_extent_at(s, guarded, axis);
-    for (int axis = FIRST_SPATIAL; axis < rank; axis++) {
+static bool is_padded_by_pad_alone(pl_stretcher *s, const pl_node *node) {
+    pl_ints own = pl_attr_ints(node, "pads");
+    for (int i = 0; i < own.count; i++)
+        if (own.items[i]) return false;
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
         window w = frozen_window(s, node, axis);
-        const pl_axis_extent *e = extents[axis];
-        if (!e->depends || w.stride == 1 || w.after <= w.before) continue;
-        for (int i = 0; i < rank; i++)
-            sizes[i] = pl_rigid(s, 0);
-        const pl_axis_extent *strides = pl_combine(s, PL_EXTENT_QUOTIENT, e, w.stride);
-        sizes[axis] =
-            pl_combine(s, PL_EXTENT_SUM, pl_combine(s, PL_EXTENT_PRODUCT, strides, w.stride),
-                       e->frozen % w.stride);
-        guarded = pl_spell2(s, "Reshape", guarded, pl_spell_list(s, NULL, sizes, rank));
-        if (!pl_failed(s->f.env)) pl_retype(s, guarded->producer, extents);
+        if (w.before + w.after != w.span - 1 && !(overlaps(w) && is_same_upper(w))) return false;
     }
-    if (!pl_failed(s->f.env)) pl_node_set_input(s->f.env, node, 0, guarded);
+    return true;
 }
 
-/* Some models pad a picture to whole patches, and others drop the rest. If there was no rest at the
- * frozen size, the graph does not tell which this one did. */
-static void warn_of_whole_patches(pl_stretcher *s, const pl_node *node) {
-    const pl_edge *x = pl_input(node, 0);
-    bool is_exact =
-        pl_node_is(node, "Conv") && pl_edge_is_input(x) && pl_edge_dependence(s, x) & s->sides;
-    for (int axis = FIRST_SPATIAL; is_exact && axis < x->type.rank; axis++) {
-        window w = frozen_window(s, node, axis);
-        is_exact =
-            w.span > 1 && w.span == w.stride && !w.before && !w.after && w.size % w.span == 0;
+/* Old exporters put a Pad ahead of every AveragePool, even one that adds nothing. */
+bool pl_pad_serves_window(pl_stretcher *s, const pl_node *pad) {
+    for (const pl_use *use = pad->outputs[0]->uses; use; use = use->next)
+        if (use == use->node->inputs && is_explicit(use->node) &&
+            (pl_node_is(use->node, "AveragePool") || is_padded_by_pad_alone(s, use->node)))
+            return true;
+    return false;
+}
+
+/* Whether or not a window's padding was computed from the size, it is right at the sizes that leave
+ * the frozen remainder by the stride. */
+static void guard_remainder(pl_stretcher *s, pl_node *node, int axis, int64_t stride) {
+    const pl_axis_extent *e = pl_extent_at(s, pl_input(node, 0), axis);
+    if (!e->depends || stride == 1) return;
+    const pl_axis_extent *strides = pl_combine(s, PL_EXTENT_QUOTIENT, e, stride);
+    const pl_axis_extent *whole = pl_combine(s, PL_EXTENT_PRODUCT, strides, stride);
+    pl_guard_input(s, node, axis, pl_combine(s, PL_EXTENT_SUM, whole, e->frozen % stride));
+}
+
+static bool may_be_padded_by_size(const pl_stretcher *s, window w, uint32_t depends) {
+    return w.after > w.before || depends & s->fitted ||
+           (s->padding != PL_PADDING_FIXED && overlaps(w) && is_same_upper(w));
+}
+
+/* Whether a Conv embeds patches, or is a causal one, and its last window ends with its input. Some
+ * programs pad any input until that is so, and others drop the rest. A Conv that keeps its channels
+ * only shortens a sequence, as for the keys in SegFormer. */
+static bool leaves_no_rest(const pl_node *node, window w) {
+    if (!pl_node_is(node, "Conv") || pl_input_rank(node, 1) < FIRST_SPATIAL ||
+        pl_dim_same(pl_input(node, 0)->type.dims[1], pl_input(node, 1)->type.dims[0]))
+        return false;
+    return w.stride > 1 && w.size % w.stride == 0 && w.before + w.after == w.span - w.stride &&
+           (w.span == w.stride || w.before > w.after);
+}
+
+static void review_strides(pl_stretcher *s, pl_node *node) {
+    window windows[PLAIT_MAX_RANK];
+    /* A guard would hide the Pad ahead of the node. */
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++)
+        windows[axis] = frozen_window(s, node, axis);
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
+        window w = windows[axis];
+        pl_dim size = pl_input(node, 0)->type.dims[axis];
+        if (may_be_padded_by_size(s, w, pl_dependence(s, size)))
+            guard_remainder(s, node, axis, w.stride);
+        else if (leaves_no_rest(node, w))
+            pl_note_guess(s, PL_GUESS_DROPS_REST,
+                          pl_dim_mod(&s->f.algebra, size, pl_dim_of(w.stride)), pl_dim_of(0));
     }
-    if (is_exact)
-        pl_model_warn(s->f.env, s->f.model,
-                      "%s drops what is left of a side beyond whole patches; if the exported "
-                      "program padded that, use only multiples of the patch size",
-                      pl_node_label(node).text);
+}
+
+/* Models that flatten their patches into tokens, such as Swin and FocalNet, mostly pad to whole
+ * ones. Those that keep a picture, such as ConvNeXt, do not. */
+void pl_review_tokens(pl_stretcher *s, pl_node *node) {
+    enum { TOKENS_RANK = 3 };
+    if (!pl_node_is(node, "Reshape") || pl_input_rank(node, 0) <= TOKENS_RANK ||
+        !pl_output(node, 0) || node->outputs[0]->type.rank != TOKENS_RANK)
+        return;
+    pl_node *conv = pl_input(node, 0)->producer;
+    if (!pl_node_is(conv, "Conv") || conv->graph != node->graph || !is_explicit(conv)) return;
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(conv, 0); axis++) {
+        window w = frozen_window(s, conv, axis);
+        if (w.span == w.stride && leaves_no_rest(conv, w)) guard_remainder(s, conv, axis, w.stride);
+    }
 }
 
 /* Adaptive pools, which an export turns into plain ones */
@@ -178,6 +209,30 @@ static void reduce_instead(pl_stretcher *s, pl_node *node, const int64_t *axes, 
         pl_node_set_input(s->f.env, node, 1, list);
 }
 
+/* Whether TorchScript wrote the AveragePool for an adaptive one. It gives all others their pads. */
+static bool was_adaptive(const pl_stretcher *s, const pl_node *node) {
+    const char *producer = s->f.model->info.producer_name;
+    return pl_node_is(node, "AveragePool") && !pl_attr_find(node, "pads") && producer &&
+           strcmp(producer, "pytorch") == 0;
+}
+
+/* Adaptive pools have few bins. A MaxPool of 2 ends most stages of a plain CNN, and says nothing.
+ */
+static void note_few_bins(pl_stretcher *s, const pl_node *node) {
+    enum { MOST_BINS = 8 };
+    if (pl_attr_int(node, "ceil_mode", 0)) return;
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
+        window w = frozen_window(s, node, axis);
+        if (w.size / w.span > MOST_BINS) return;
+    }
+    for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
+        window w = frozen_window(s, node, axis);
+        if (w.span > (pl_node_is(node, "MaxPool") ? 2 : 1))
+            pl_note_guess(s, PL_GUESS_PLAIN_POOL, pl_input(node, 0)->type.dims[axis],
+                          pl_dim_of(w.size));
+    }
+}
+
 /* Windows that tile an axis exactly may have been sized to give so many bins. One bin is a global
  * pool. Windows of 2, and those of a MaxPool, are nearly always what they seem. */
 static bool follow_pool(pl_stretcher *s, pl_node *node) {
@@ -194,19 +249,19 @@ static bool follow_pool(pl_stretcher *s, pl_node *node) {
         is_global |= is_free && w.span > 2 && w.span == w.size;
         is_suspect |= is_free && w.span > 2;
     }
-    if (is_global && count + idle == spatial)
+    if (is_global && count + idle == spatial) {
         reduce_instead(s, node, whole, count);
-    else if (idle == spatial || (is_average && is_suspect))
+        return true;
+    }
+    if (idle == spatial || (is_average && is_suspect) || was_adaptive(s, node))
         pl_fix_refuse(&s->f, "may be an adaptive pool, whose windows would change with the size");
-    else
-        return false;
-    return true;
+    note_few_bins(s, node);
+    return false;
 }
 
 bool pl_stretch_window(pl_stretcher *s, pl_node *node) {
     if (!is_explicit(node) || !pl_edge_dependence(s, pl_input(node, 0))) return false;
-    warn_of_whole_patches(s, node);
-    if (!follow_pool(s, node) && !pad_by_size(s, node)) guard_remainders(s, node);
+    if (!follow_pool(s, node) && !pad_by_size(s, node)) review_strides(s, node);
     pl_retype(s, node, NULL);
     return true;
 }

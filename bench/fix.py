@@ -18,17 +18,18 @@ from support import frozen
 
 from report import Report
 
-TITLES = {"toys": "Toys", "fresh": "Fresh", "held_out": "Held out"}
+TITLES = {"toys": "Toys", "fresh": "Fresh", "held_out": "Held out", "hard": "Hard"}
 
 
 def measure(out: Report, groups: list[str], with_batch: bool, verbose: bool) -> None:
     title = "Batch too" if with_batch else "Heights, widths and lengths"
-    out.header(title, "Exports", "Repaired", "Of those, with bounds", "Refused", "Wrong")
+    kinds = ("Repaired", "Of those, with bounds", "Refused", "Wrong as warned", "Wrong")
+    out.header(title, "Exports", *kinds)
     for group in groups:
         outcomes = {path.stem: frozen.judge(path, with_batch) for path in frozen.exports(group)}
         n = Counter(each.verdict for each in outcomes.values())
         bounded = sum(each.verdict == "repaired" and each.bounded for each in outcomes.values())
-        counts = (len(outcomes), n["repaired"], bounded, n["refused"], n["wrong"])
+        counts = (len(outcomes), n["repaired"], bounded, n["refused"], n["warned"], n["wrong"])
         out.row([TITLES[group], *map(str, counts)])
         for name, each in outcomes.items():
             if verbose or each.verdict != "repaired":

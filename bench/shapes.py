@@ -201,8 +201,12 @@ def outcome_of(repair: Callable[[toys.Export], bytes], export: toys.Export) -> s
     return "Repaired" if same else "Broken"
 
 
+def frozen_toys() -> list[toys.Export]:
+    return [export for export in toys.exports() if export.variant_path("fixed").exists()]
+
+
 def repairs(out: Report) -> None:
-    exports = [export for export in toys.exports() if export.variant_path("fixed").exists()]
+    exports = frozen_toys()
     kinds = ("Repaired", "Refused", "Broken")
     out.header(f"Batch 1 to batch 3, on {len(exports)} exports", *kinds)
     for name, repair in {"plait fix": fix_by_plait, "Renaming the size": fix_by_renaming}.items():
@@ -260,6 +264,10 @@ def main() -> None:
     parser.add_argument("--grid", type=int, default=24, help="sizes at which to try each export")
     parser.add_argument("--write", action="store_true", help="put the tables into docs/shapes.md")
     options, out = parser.parse_args(), Report()
+    if not frozen_toys():
+        parser.error("the frozen toys are missing; run models/export_toys.py --variants")
+    if not hard.exports():
+        parser.error("the hard architectures are missing; run models/export_hard.py")
     formulas_and_conditions(out, options.grid)
     for part in (repairs, speed):
         out.add()

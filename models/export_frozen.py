@@ -30,7 +30,9 @@ def results_at(case: Case, sizes: feeds.Sizes) -> feeds.Arrays:
 
 def write_case(group: str, name: str, case: Case) -> None:
     folder, toy = feeds.cache_folder() / "frozen" / group, case.architecture
-    if (folder / f"{name}.json").exists():
+    points = [{"batch": batch, **each} for batch in (1, 3) for each in case.sizes]
+    index = folder / f"{name}.json"
+    if index.exists() and json.loads(index.read_text())["sizes"] == points:
         return
     for exporter in toy.exporters:
         sizes = {"batch": 1, **case.sizes[0]}
@@ -38,12 +40,11 @@ def write_case(group: str, name: str, case: Case) -> None:
             toy.build(), exporter, toy.inputs, toy.outputs, sizes, dynamic=False
         )
         exporting.save(model, folder / f"{name}.{exporter}.onnx")
-    points = [{"batch": batch, **each} for batch in (1, 3) for each in case.sizes]
     samples = [results_at(case, each) for each in points]
     arrays = {f"{i}/{key}": x for i, sample in enumerate(samples) for key, x in sample.items()}
     feeds.save_arrays(folder / f"{name}.npz", arrays)
     axes = {each.name: each.dynamic_axes for each in toy.inputs}
-    (folder / f"{name}.json").write_text(json.dumps({"axes": axes, "sizes": points}))
+    index.write_text(json.dumps({"axes": axes, "sizes": points}))
 
 
 def main() -> int:

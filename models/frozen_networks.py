@@ -217,3 +217,30 @@ class SpeakerEncoder(nn.Module):
         context = [each.expand_as(x) for each in (x.mean(2, True), x.std(2, keepdim=True))]
         weights = self.attention(torch.cat([x, *context], 1)).softmax(2)
         return self.head(torch.cat([(x * weights).sum(2), x.amax(2)], 1))
+
+
+class PooledContext(nn.Module):
+    """One branch of a pyramid pool: the features in a few bins, spread over the picture again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem, self.context = conv_block(3, 4, stride=2), nn.Conv2d(4, 4, 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        x = self.stem(image)
+        context = self.context(functional.adaptive_avg_pool2d(x, 4))
+        return x + functional.interpolate(context, x.shape[2:], mode="bilinear")
+
+
+class PaddedAutoencoder(nn.Module):
+    """Pads a picture to a multiple of its stride and crops the result, as restorers do."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down = nn.Sequential(conv_block(3, 4, stride=2), conv_block(4, 6, stride=2))
+        self.up = nn.Sequential(nn.Conv2d(6, 3 * 16, 3, padding=1), nn.PixelShuffle(4))
+
+    def forward(self, image: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        padded = functional.pad(image, (0, -width % 4, 0, -height % 4), mode="reflect")
+        return self.up(self.down(padded))[..., :height, :width]

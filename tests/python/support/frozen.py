@@ -9,13 +9,13 @@ import plait
 import toys
 
 from . import run_ort
-from .shapes import accepts
+from .shapes import accepts, bind, evaluate
 
 
 @dataclass
 class Outcome:
     verdict: str
-    """"repaired", "refused" or "wrong"."""
+    """"repaired", "refused", "wrong", or "warned" if it is wrong only where it says it guesses."""
     detail: str
     bounded: bool = False
     """The repair states that it does not take some sizes which PyTorch takes."""
@@ -37,6 +37,12 @@ def compare(model, sample):
     )
 
 
+def guesses(fixed, sizes):
+    """Whether a warning calls the repair a guess at these sizes."""
+    conditions = [each.partition("the repair is a guess unless ")[2] for each in fixed.warnings]
+    return not all(evaluate(each, sizes) for each in conditions if each)
+
+
 def judge(path, with_batch):
     """A repair must match at every size that it accepts, and fail at those that it does not.
 
@@ -53,14 +59,19 @@ def judge(path, with_batch):
     except plait.Error as error:
         return Outcome("refused", str(error))
     model, report, matches, bounded = fixed.to_bytes(), fixed.check(), 0, False
+    warned = None
     for number, sizes in enumerate(index["sizes"]):
         sample = toys.Sample.load(stem.with_suffix(".npz"), number)
         if not sample.inputs or (sizes["batch"] > 1) != with_batch:
             continue
         same, accepted = compare(model, sample), accepts(report, sample.inputs)
-        if same is False or (same is None and accepted):
+        if same is False and guesses(fixed, bind(report, sample.inputs)):
+            warned = Outcome("warned", f"differs at {sizes}")
+        elif same is False or (same is None and accepted):
             return Outcome("wrong", f"{'fails' if same is None else 'differs'} at {sizes}")
         bounded |= same is None
         matches += bool(same) and {**sizes, "batch": 1} != index["sizes"][0]
+    if warned:
+        return warned
     shown = [f"{name}: {each.evidence}" for name, each in fixed.verified.items()]
     return Outcome("repaired" if matches else "refused", "; ".join(shown + fixed.warnings), bounded)

@@ -64,6 +64,7 @@ typedef struct pl_facts {
 typedef enum pl_guess_kind {
     PL_GUESS_DROPS_REST, /* Nothing was padded to whole strides. */
     PL_GUESS_NO_CROP,    /* Nothing was padded or cropped back to an earlier size. */
+    PL_GUESS_SCALE,      /* A Resize scales its input, and not an earlier size. */
     PL_GUESS_NO_WINDOW,  /* A mask has no sliding window. */
     PL_GUESS_PLAIN_POOL, /* A pool was not adaptive. */
 } pl_guess_kind;
@@ -185,7 +186,8 @@ int pl_read_size_list(const pl_edge *list, pl_dim out_sizes[PLAIT_MAX_RANK]);
 int pl_read_size_operand(const pl_node *node, const char *name, int input,
                          pl_dim out_sizes[PLAIT_MAX_RANK]);
 
-/* Growing (grow.c, regenerate.c, masks.c). These return NULL if they cannot, and refuse nothing. */
+/* Growing (grow.c, regenerate.c, masks.c, pairs.c). These return NULL if they cannot, and refuse
+ * nothing. */
 
 /* `x` with `wanted` on `axis`, which has that size at the frozen sizes. */
 pl_edge *pl_grow_axis(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_extent *wanted);
@@ -196,6 +198,12 @@ pl_edge *pl_regenerate(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_exte
 pl_edge *pl_regenerate_band(pl_stretcher *s, pl_edge *x, const pl_tensor *elements, int axis,
                             const pl_axis_extent *wanted);
 pl_edge *pl_cut_table(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_extent *wanted);
+
+/* Looks at a constant whose `elements`, as float64, are progressions along `axis`. If it is square
+ * and hides nothing as a mask, a guess is noted. Returns whether it gives indices by distance, and
+ * so can only be cut. */
+bool pl_review_pairs(pl_stretcher *s, const pl_edge *x, const pl_tensor *elements, int axis,
+                     const pl_axis_extent *wanted);
 
 /* 0, 1, 2... as int64, along `axis` of a tensor of `rank`. */
 pl_edge *pl_spell_positions(pl_stretcher *s, const pl_axis_extent *e, int axis, int rank);

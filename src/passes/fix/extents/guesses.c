@@ -109,6 +109,8 @@ void pl_warn_of_guesses(pl_stretcher *s) {
                                 "exported program may have padded",
         [PL_GUESS_NO_CROP] = "brings back an earlier size but for rounding, which the exported "
                              "program may have padded or cropped away",
+        [PL_GUESS_SCALE] = "scales a size that was rounded, where the exported program may have "
+                           "scaled the one before the rounding",
         [PL_GUESS_NO_WINDOW] = "takes a mask that shows no sliding window, though the exported "
                                "program may have had one as long as the frozen sequence",
         [PL_GUESS_PLAIN_POOL] = "gives so few bins that it may have been an adaptive pool"};

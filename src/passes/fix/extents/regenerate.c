@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { FIRST_OPSET_WITH_COMPUTED_SLICE = 10 };
+
 /* A float64 tensor seen as [outer, length, inner]. */
 typedef struct lines {
     const pl_tensor *tensor;
@@ -258,14 +260,18 @@ static bool read_elements(pl_stretcher *s, pl_edge *x, const pl_axis_extent *wan
            !pl_tensor_dense(s->f.env, NULL, constant, PLAIT_FLOAT64, out);
 }
 
-/* Whether a uniform constant has a row and a column for each position. As a mask it hides nothing,
- * and so may be a sliding window that is wider than the frozen sequence. */
-static bool is_idle_mask(const pl_edge *x, int axis) {
-    const pl_type *type = &x->type;
-    for (const pl_use *use = x->uses; use; use = use->next)
-        if (pl_node_is(use->node, "Trilu")) return false;
-    return type->rank >= 2 && axis >= type->rank - 2 &&
-           pl_dim_same(type->dims[type->rank - 2], type->dims[type->rank - 1]);
+static pl_edge *keep_first_rows(pl_stretcher *s, pl_edge *x, int axis,
+                                const pl_axis_extent *wanted) {
+    const pl_axis_extent *extents[PLAIT_MAX_RANK] = {0};
+    if (pl_model_opset(s->f.model, "") < FIRST_OPSET_WITH_COMPUTED_SLICE)
+        return pl_fix_refuse(&s->f, "needs a table cut to any size, which takes opset 10");
+    pl_edge *start = pl_spell_ints(s, &(int64_t){0}, 1), *end = pl_spell_size(s, wanted);
+    pl_edge *axes = pl_spell_ints(s, &(int64_t){axis}, 1);
+    pl_edge *cut = pl_spell(s, "Slice", PL_EDGES(x, start, end, axes), (pl_attr){0});
+    pl_require_le(&s->f.algebra, wanted->size, pl_dim_of(wanted->frozen));
+    extents[axis] = wanted;
+    if (!pl_failed(s->f.env)) pl_retype(s, cut->producer, extents);
+    return cut;
 }
 
 pl_edge *pl_regenerate(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_extent *wanted) {
@@ -274,9 +280,9 @@ pl_edge *pl_regenerate(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_exte
     lines l = lines_of(&elements, axis);
     pattern found = classify(s, &l);
     pl_edge *grown = NULL;
-    if (found == UNIFORM && !(wanted->depends & s->sides) && is_idle_mask(x, axis))
-        pl_note_guess(s, PL_GUESS_NO_WINDOW, wanted->size, pl_dim_of(wanted->frozen));
-    if (found == UNIFORM)
+    if ((found == UNIFORM || found == COUNTING) && pl_review_pairs(s, x, &elements, axis, wanted))
+        grown = keep_first_rows(s, x, axis, wanted);
+    else if (found == UNIFORM)
         grown = spell_uniform(s, pl_constant(x), axis, wanted);
     else if (found == COUNTING && x->type.dtype != PLAIT_BOOL)
         grown = spell_progression(s, &l, x->type.dtype, wanted, NULL);
@@ -309,8 +315,6 @@ static bool suits_only_its_length(const lines *l) {
 }
 
 pl_edge *pl_cut_table(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_extent *wanted) {
-    enum { FIRST_OPSET_WITH_COMPUTED_SLICE = 10 };
-    const pl_axis_extent *extents[PLAIT_MAX_RANK] = {0};
     pl_tensor elements;
     if (s->exact_only || s->past ||
         pl_model_opset(s->f.model, "") < FIRST_OPSET_WITH_COMPUTED_SLICE ||
@@ -319,12 +323,5 @@ pl_edge *pl_cut_table(pl_stretcher *s, pl_edge *x, int axis, const pl_axis_exten
     lines l = lines_of(&elements, axis);
     bool is_table = classify(s, &l) == TABLE && !suits_only_its_length(&l);
     pl_tensor_release(&elements);
-    if (!is_table) return NULL;
-    pl_edge *start = pl_spell_ints(s, &(int64_t){0}, 1), *end = pl_spell_size(s, wanted);
-    pl_edge *axes = pl_spell_ints(s, &(int64_t){axis}, 1);
-    pl_edge *cut = pl_spell(s, "Slice", PL_EDGES(x, start, end, axes), (pl_attr){0});
-    pl_require_le(&s->f.algebra, wanted->size, pl_dim_of(wanted->frozen));
-    extents[axis] = wanted;
-    if (!pl_failed(s->f.env)) pl_retype(s, cut->producer, extents);
-    return cut;
+    return is_table ? keep_first_rows(s, x, axis, wanted) : NULL;
 }

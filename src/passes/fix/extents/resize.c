@@ -37,6 +37,20 @@ static bool is_raw(const pl_edge *x) {
     return x && pl_edge_is_input(x);
 }
 
+/* Half of (n + 1) // 2 is not always n // 4, and the frozen number may have been either. */
+static void note_rounding(pl_stretcher *s, const pl_axis_extent *from, const pl_axis_extent *to) {
+    pl_algebra *algebra = &s->f.algebra;
+    for (int i = 0;
+         i < s->known_count && s->known[i]->source && pl_edge_is_input(s->known[i]->source); i++) {
+        const pl_axis_extent *whole = s->known[i];
+        if (whole->depends == from->depends && whole->frozen > from->frozen &&
+            whole->frozen % from->frozen == 0 && whole->frozen % to->frozen == 0)
+            pl_note_guess(
+                s, PL_GUESS_SCALE, to->size,
+                pl_dim_floor_div(algebra, whole->size, pl_dim_of(whole->frozen / to->frozen)));
+    }
+}
+
 /* A Resize nearly always restores a size that the model has had. If not, it scales, unless it may
  * be bringing any picture to the size that the model was trained at. */
 static const pl_axis_extent *resized(pl_stretcher *s, pl_edge *x, int axis, int64_t size) {
@@ -52,7 +66,9 @@ static const pl_axis_extent *resized(pl_stretcher *s, pl_edge *x, int axis, int6
         pl_fix_refuse(&s->f, "resizes %lld to %lld, which may be a size of its own or a scale",
                       (long long)from->frozen, (long long)size);
     const pl_axis_extent *scaled = pl_combine(s, PL_EXTENT_PRODUCT, from, p);
-    return q == 1 ? scaled : pl_combine(s, PL_EXTENT_QUOTIENT, scaled, q);
+    if (q > 1) scaled = pl_combine(s, PL_EXTENT_QUOTIENT, scaled, q);
+    if (!pl_failed(s->f.env)) note_rounding(s, from, scaled);
+    return scaled;
 }
 
 static void rewrite_sizes(pl_stretcher *s, pl_node *node) {

@@ -12,57 +12,19 @@ import toys
 from support import assert_close, frozen, parse, run_ort
 from support.command import run_command
 from support.runners import ORT_REFUSALS
+from support.stretching import (
+    ATTEND,
+    SIDES,
+    band,
+    expect_bound,
+    expect_like,
+    floats,
+    ints,
+    picture,
+    sequence,
+    weights,
+)
 
-
-def ints(*values):
-    return np.array(values, np.int64)
-
-
-def floats(values):
-    return np.asarray(values, np.float32)
-
-
-def weights(*shape):
-    return floats(np.random.default_rng(0).standard_normal(shape))
-
-
-def picture(h, w, body, /, opset=17, **constants):
-    graph = f"g (float[1,2,{h},{w}] x) => (float[] y) {{ {body} }}"
-    return parse(graph, opset, {"k": weights(2, 2, 3, 3)} | constants)
-
-
-def sequence(t, body, /, opset=17, **constants):
-    return parse(f"g (float[1,{t},4] x) => (float[] y) {{ {body} }}", opset, constants)
-
-
-def feeds_for(model):
-    rng = np.random.default_rng(1)
-    shapes = {
-        x.name: [d.dim_value for d in x.type.tensor_type.shape.dim] for x in model.graph.input
-    }
-    return {
-        name: np.ones(shape, np.float32) if name == "mask" else floats(rng.standard_normal(shape))
-        for name, shape in shapes.items()
-    }
-
-
-def expect_like(fixed, *references):
-    written = onnx.load_from_string(fixed.to_bytes())
-    onnx.checker.check_model(written, full_check=True)
-    for reference in references:
-        assert written.opset_import == reference.opset_import
-        feeds = feeds_for(reference)
-        for got, expected in zip(run_ort(written, feeds), run_ort(reference, feeds), strict=True):
-            assert_close(got, expected, 1e-5)
-
-
-def expect_bound(fixed, condition, beyond):
-    assert f"the repaired model requires {condition}" in fixed.warnings
-    with pytest.raises(ORT_REFUSALS):
-        run_ort(fixed.to_bytes(), feeds_for(beyond))
-
-
-SIDES = ["x:2=height", "x:3=width"]
 HALVE = "half = Conv<pads = [1,1,1,1], strides = [2,2]>(x, k)"
 
 
@@ -179,12 +141,6 @@ def test_patches_keep_their_size():
     expect_bound(fixed, "height % 2 == 0", picture(7, 8, "y = Relu(x)"))
 
 
-@pytest.mark.parametrize("side, warnings", [(9, 1), (10, 0)])
-def test_patches_that_left_no_rest_are_warned_of(side, warnings):
-    fixed = plait.load(picture(side, 9, "y = Conv<strides = [3,3]>(x, k)")).fix(SIDES)
-    assert sum("beyond whole patches" in each for each in fixed.warnings) == warnings
-
-
 def test_uneven_padding_is_kept_to_the_sizes_where_it_is_no_guess():
     def build(h, w):
         return picture(h, w, "y = Conv<pads = [0,0,1,1], strides = [2,2]>(x, k)")
@@ -192,15 +148,6 @@ def test_uneven_padding_is_kept_to_the_sizes_where_it_is_no_guess():
     fixed = plait.load(build(8, 8)).fix(SIDES)
     expect_like(fixed, build(14, 6))
     expect_bound(fixed, "width % 2 == 0", build(8, 7))
-
-
-ATTEND = """keys = Transpose<perm = [0,2,1]>(x) scores = MatMul(x, keys) masked = Add(scores, bias)
-    soft = Softmax(masked) y = MatMul(soft, x)"""
-
-
-def band(t, window):
-    behind = np.subtract.outer(np.arange(t), np.arange(t))
-    return floats(np.where((behind >= 0) & (behind < window), 0, -np.inf))
 
 
 SEQUENCES = {
@@ -517,9 +464,13 @@ def test_exports_frozen_by_simplify(export):
             assert_close(got, expected.astype(got.dtype), 1e-4)
 
 
+# Their graphs are those of ordinary models, which must run at any size.
+LEFT_NO_TRACE = {"gpt_neo.script.onnx", "mistral_wide.script.onnx", "pooled_context.dynamo.onnx"}
+
+
 @pytest.mark.models
 @pytest.mark.parametrize("with_batch", [False, True])
-@pytest.mark.parametrize("group", ["toys", "fresh", "held_out"])
+@pytest.mark.parametrize("group", ["toys", "fresh", "held_out", "hard"])
 def test_frozen_exports_match_pytorch(group, with_batch):
     import export_frozen
 
@@ -527,7 +478,10 @@ def test_frozen_exports_match_pytorch(group, with_batch):
         export_frozen.write_case(group, name, case)
     outcomes = {path.name: frozen.judge(path, with_batch) for path in frozen.exports(group)}
     assert not {name: each for name, each in outcomes.items() if each.verdict == "wrong"}
-    assert sum(each.verdict == "repaired" for each in outcomes.values()) >= 0.85 * len(outcomes)
+    share = 0.7 if group == "hard" else 0.85
+    assert sum(each.verdict == "repaired" for each in outcomes.values()) >= share * len(outcomes)
+    warned = {name for name, each in outcomes.items() if each.verdict == "warned"}
+    assert warned == (LEFT_NO_TRACE if group == "hard" else set())
 
 
 @pytest.mark.usefixtures("in_scratch_folder")

@@ -97,6 +97,7 @@ typedef struct pl_stretcher {
     uint32_t fitted; /* The freed sizes that a Pad has made to fit what follows. */
     uint32_t rolled; /* The sides that have been shifted cyclically. */
     pl_padding padding;
+    bool averages_plainly; /* An AveragePool has given too many bins to be adaptive. */
     int guess_count;
     pl_guess *guesses;
     bool exact_only;    /* No table may be cut for what is being grown. */
@@ -254,6 +255,7 @@ bool pl_lengthen_slice(pl_stretcher *s, pl_node *node, int axis, const pl_axis_e
 /* Whether the node slides a window over its first input. */
 bool pl_slides_window(const pl_node *node);
 
+/* Looks at a model that is typed at the frozen sizes. */
 pl_padding pl_padding_of(const pl_model *typed);
 
 /* Reads what a Pad adds to an axis. False if the node is no Pad, or that is not constant. */
@@ -264,7 +266,7 @@ bool pl_pad_serves_window(pl_stretcher *s, const pl_node *pad);
 
 /* These look at a node that has just been typed, for code that did nothing at the frozen size. */
 
-/* Guards an axis that a Pad or a Slice gives an earlier size at the frozen one, but not at all. */
+/* Guards an axis that a Pad or a Slice gives an earlier size but for rounding. */
 void pl_guard_fit(pl_stretcher *s, pl_node *node, int axis);
 /* Guards, or notes a guess, where any other node enlarges an axis to such a size. */
 void pl_review_enlargement(pl_stretcher *s, pl_node *node);

@@ -56,7 +56,8 @@ static bool enlarges(pl_stretcher *s, const pl_node *node, const pl_axis_extent 
  * picture, or what a ConvTranspose makes, is as often left at the size that it comes to. */
 void pl_review_enlargement(pl_stretcher *s, pl_node *node) {
     pl_edge *y = pl_output(node, 0);
-    if (!y || !pl_facts_of(s, y)->reads_data || pl_node_is(node, "Pad")) return;
+    if (!y || pl_failed(s->f.env) || !pl_facts_of(s, y)->reads_data || pl_node_is(node, "Pad"))
+        return;
     bool sets_size = (pl_node_is(node, "Slice") || pl_node_is(node, "Resize")) &&
                      pl_input_rank(node, 0) == y->type.rank;
     for (int axis = 0; pl_type_is_ranked(&y->type) && axis < y->type.rank; axis++) {

@@ -67,9 +67,9 @@ pl_padding pl_padding_of(const pl_model *typed) {
             pl_dim size = pl_input(node, 0)->type.dims[axis];
             window w = window_of(node, axis, size.n);
             if (!pl_dim_is_concrete(size) || !overlaps(w)) continue;
-            *(!is_same_upper(w)     ? &has_other
-              : w.before == w.after ? &has_even
-                                    : &has_uneven) = true;
+            has_other |= !is_same_upper(w);
+            has_even |= is_same_upper(w) && w.before == w.after;
+            has_uneven |= is_same_upper(w) && w.before != w.after;
         }
     if (!has_uneven) return PL_PADDING_FIXED;
     return has_even && !has_other ? PL_PADDING_BY_SIZE : PL_PADDING_UNCLEAR;
@@ -116,6 +116,7 @@ static bool pad_by_size(pl_stretcher *s, pl_node *node) {
     return true;
 }
 
+/* Whether the Pad ahead of the node is all its padding, and is what "same" padding would be. */
 static bool is_padded_by_pad_alone(pl_stretcher *s, const pl_node *node) {
     pl_ints own = pl_attr_ints(node, "pads");
     for (int i = 0; i < own.count; i++)
@@ -135,6 +136,8 @@ bool pl_pad_serves_window(pl_stretcher *s, const pl_node *pad) {
             return true;
     return false;
 }
+
+/* What is left over by a stride */
 
 /* Whether or not a window's padding was computed from the size, it is right at the sizes that leave
  * the frozen remainder by the stride. */
@@ -212,22 +215,25 @@ static void reduce_instead(pl_stretcher *s, pl_node *node, const int64_t *axes, 
 /* Whether TorchScript wrote the AveragePool for an adaptive one. It gives all others their pads. */
 static bool was_adaptive(const pl_stretcher *s, const pl_node *node) {
     const char *producer = s->f.model->info.producer_name;
-    return pl_node_is(node, "AveragePool") && !pl_attr_find(node, "pads") && producer &&
-           strcmp(producer, "pytorch") == 0;
+    return pl_node_is(node, "AveragePool") && node->attr_count == 2 &&
+           !pl_attr_find(node, "pads") && producer && strcmp(producer, "pytorch") == 0;
 }
 
-/* Adaptive pools have few bins. A MaxPool of 2 ends most stages of a plain CNN, and says nothing.
- */
+/* Adaptive pools have few bins. But a MaxPool of 2 ends most stages of a plain CNN, and so does an
+ * AveragePool in one that has pooled to many bins already, such as DenseNet. */
 static void note_few_bins(pl_stretcher *s, const pl_node *node) {
     enum { MOST_BINS = 8 };
-    if (pl_attr_int(node, "ceil_mode", 0)) return;
+    bool is_average = pl_node_is(node, "AveragePool"), has_many = false;
     for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
         window w = frozen_window(s, node, axis);
-        if (w.size / w.span > MOST_BINS) return;
+        has_many |= w.span > 1 && w.size / w.span > MOST_BINS;
     }
+    s->averages_plainly |= is_average && has_many;
+    if (has_many || pl_attr_int(node, "ceil_mode", 0) || (is_average && s->averages_plainly))
+        return;
     for (int axis = FIRST_SPATIAL; axis < pl_input_rank(node, 0); axis++) {
         window w = frozen_window(s, node, axis);
-        if (w.span > (pl_node_is(node, "MaxPool") ? 2 : 1))
+        if (w.span > (is_average ? 1 : 2))
             pl_note_guess(s, PL_GUESS_PLAIN_POOL, pl_input(node, 0)->type.dims[axis],
                           pl_dim_of(w.size));
     }

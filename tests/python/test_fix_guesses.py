@@ -149,7 +149,7 @@ def test_the_sizes_that_would_be_a_guess_fail(name):
 
 
 def test_one_window_is_not_taken_where_windows_are_shifted():
-    _, found = outcomes(shifted_windows, 12, HEIGHT, [4, 8, 20])
+    _, found = outcomes(shifted_windows, 24, HEIGHT, [4, 8, 20])
     assert found == {"right": [8, 20], "fails": [4], "wrong": []}
 
 
@@ -294,5 +294,5 @@ def test_a_pad_up_to_a_number_is_refused():
 def test_one_window_after_shifted_ones_is_refused():
     model = shifted_windows(12)
     model.graph.input[0].type.tensor_type.shape.dim[2].dim_value = 4
-    with pytest.raises(plait.Error, match="makes one window of height"):
+    with pytest.raises(plait.Error, match="Reshape.*makes one window"):
         plait.load(model).fix(HEIGHT)

@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(plait VERSION 0.1.0 LANGUAGES C
+project(plait VERSION 0.1.0 LANGUAGES NONE
         DESCRIPTION "Runs, checks and differentiates ONNX models")
 
 option(PLAIT_WERROR "Treat warnings as errors" OFF)
 option(PLAIT_CORE_ONLY "Build just the library, with none of the optional libraries" OFF)
+option(PLAIT_REQUIRE_FEATURES "Stop, rather than warn, if an optional library is missing" OFF)
 option(PLAIT_COMMAND "Build the command, which needs Jansson" ON)
 option(PLAIT_PYTHON "Build the Python package" OFF)
 option(PLAIT_TESTS "Build the C tests and examples" OFF)
@@ -14,6 +15,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(cmake/dependencies.cmake)
 include(cmake/compiler.cmake)
 include(cmake/size.cmake)
 include(cmake/library.cmake)
@@ -21,7 +23,6 @@ include(cmake/proto.cmake)
 include(cmake/embed.cmake)
 include(cmake/viewer.cmake)
 include(cmake/device.cmake)
-include(cmake/optional.cmake)
 if(PLAIT_COMMAND AND NOT PLAIT_CORE_ONLY)
   include(cmake/command.cmake)
 endif()

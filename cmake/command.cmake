@@ -1,6 +1,4 @@
 # The command. It holds its own copy of the library, so that it runs from any prefix.
-pkg_check_modules(COMMAND_JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(plait_cli ${sources})
 target_include_directories(plait_cli PRIVATE src)

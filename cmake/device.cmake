@@ -4,13 +4,9 @@ if(NOT PLAIT_CORE_ONLY)
   target_link_libraries(plait_internal INTERFACE ${CMAKE_DL_LIBS})
 endif()
 
-option(PLAIT_WITH_OPENCL "Use OpenCL's headers, if they are found" ON)
-find_path(OPENCL_HEADERS CL/cl.h)
-if(PLAIT_WITH_OPENCL AND OPENCL_HEADERS AND NOT PLAIT_CORE_ONLY AND NOT CMAKE_CROSSCOMPILING)
+if(PLAIT_WITH_OPENCL AND OPENCL_HEADERS AND NOT PLAIT_CORE_ONLY)
   set_property(SOURCE src/device/opencl.c APPEND PROPERTY COMPILE_DEFINITIONS PL_WITH_OPENCL)
   set_property(SOURCE src/device/opencl.c APPEND PROPERTY INCLUDE_DIRECTORIES ${OPENCL_HEADERS})
-else()
-  message(STATUS "Building without OpenCL's headers, which are for --device opencl")
 endif()
 
 # The text that devices compile, without its comments and indentation.

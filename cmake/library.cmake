@@ -1,11 +1,14 @@
 # The library: compiled once as objects, then linked both statically and shared.
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
 
 # What the library's own sources, and the tests that reach inside it, compile and link with.
 add_library(plait_internal INTERFACE)
 target_include_directories(plait_internal INTERFACE include src)
 target_link_libraries(plait_internal INTERFACE Threads::Threads m)
+foreach(feature ${plait_features})
+  target_link_libraries(plait_internal INTERFACE PkgConfig::${feature})
+  target_compile_definitions(plait_internal INTERFACE PL_WITH_${feature})
+endforeach()
 
 file(GLOB_RECURSE plait_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER plait_sources EXCLUDE REGEX "/src/(cli|kernels/(vector|portable|avx2|avx512|neon))/")

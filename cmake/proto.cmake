@@ -1,7 +1,4 @@
 # The C structs and descriptors of ONNX's messages, generated from proto/onnx.proto.
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PLAIT_PROTOC NAMES protoc-c protoc REQUIRED)
-
 set(proto_dir ${PROJECT_BINARY_DIR}/generated/proto)
 file(MAKE_DIRECTORY ${proto_dir})
 add_custom_command(

@@ -1,5 +1,4 @@
 # The Python package. It is staged in python/ of the build folder, ready for PYTHONPATH.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 set(package ${PROJECT_BINARY_DIR}/python/plait)
 
 file(GLOB sources CONFIGURE_DEPENDS python/extension/*.c)

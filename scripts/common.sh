@@ -6,9 +6,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 jobs=${PLAIT_JOBS:-$(nproc)}
 venv=${PLAIT_VENV:-$PWD/.venv}
 
-build_packages=(gcc libc6-dev make cmake pkg-config protobuf-c-compiler libprotobuf-c-dev
-    libjansson-dev libzip-dev libpng-dev libjpeg-dev libtiff-dev libwebp-dev libopenjp2-7-dev
-    libexif-dev libpcre2-dev libutf8proc-dev opencl-c-headers)
+library_packages=(libc6-dev libprotobuf-c-dev libjansson-dev libzip-dev libpng-dev libjpeg-dev
+    libtiff-dev libwebp-dev libopenjp2-7-dev libexif-dev libpcre2-dev libutf8proc-dev
+    opencl-c-headers)
+tool_packages=(make cmake pkg-config protobuf-c-compiler)
+build_packages=(gcc "${tool_packages[@]}" "${library_packages[@]}")
 
 say() { printf '\n== %s\n' "$*" >&2; }
 

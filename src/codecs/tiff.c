@@ -39,7 +39,7 @@ static int keep_quiet(TIFF *tiff, void *user, const char *module, const char *fo
 /* The fields that say how the samples are stored. A block is a tile, or a strip of whole rows. */
 typedef struct storage {
     uint32_t width, height, block_width, block_height;
-    uint16_t bits, samples, format, photometric, planar, orientation;
+    uint16_t bits, samples, format, photometric, planar, orientation, compression;
     int colours, channels;
     bool premultiplied;
 } storage;
@@ -56,6 +56,7 @@ static storage read_storage(TIFF *tiff) {
     TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &s.format);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_PLANARCONFIG, &s.planar);
     TIFFGetFieldDefaulted(tiff, TIFFTAG_ORIENTATION, &s.orientation);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_COMPRESSION, &s.compression);
     if (TIFFIsTiled(tiff)) {
         TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &s.block_width);
         TIFFGetField(tiff, TIFFTAG_TILELENGTH, &s.block_height);
@@ -156,8 +157,19 @@ static plait_status read_as_rgba(pl_env *env, TIFF *tiff, const storage *s, pl_t
     return pl_fail(env, PLAIT_INVALID_DATA, "it is damaged, or its samples are not colours");
 }
 
+static bool can_decompress(uint16_t compression) {
+#ifdef PL_WITHOUT_LERC /* In the wheel, whose libtiff has only a stand-in for that library. */
+    if (compression == COMPRESSION_LERC) return false;
+#endif
+    return TIFFIsCODECConfigured(compression);
+}
+
 static plait_status read_picture(pl_env *env, TIFF *tiff, bool keep_depth, pl_tensor *picture) {
     storage s = read_storage(tiff);
+    if (!can_decompress(s.compression))
+        return pl_fail(env, PLAIT_INVALID_DATA,
+                       "this build's libtiff lacks its kind of compression, number %d",
+                       s.compression);
     if (is_plain(&s)) {
         PL_TRY(pl_picture_create(env, s.height, s.width, s.channels, keep_depth && s.bits > 8,
                                  picture));

@@ -1,6 +1,4 @@
 # One program for each test_*.c, which defines pl_add_tests(); the other files are their support.
-pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
-
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(plait_test_support STATIC ${support})
 target_include_directories(plait_test_support PUBLIC .)

@@ -103,20 +103,10 @@ def test_the_core_links_statically(tmp_path):
     assert_runs_digits("./alone", env={})
 
 
-def build_wheel():
-    run_program(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ROOT)
-    (wheel,) = os.listdir("dist")
-    assert "-cp311-abi3-" in wheel
-    return f"dist/{wheel}"
-
-
 @pytest.mark.packaging
-@pytest.mark.parametrize(
-    "source", [build_wheel, lambda: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"]
-)
-def test_pip_installs_what_runs_outside_the_checkout(source):
+def test_pip_installs_from_git_what_runs_outside_the_checkout():
     run_program(sys.executable, "-m", "venv", "env")
-    run_program("env/bin/pip", "install", source())
+    run_program("env/bin/pip", "install", f"git+{ROOT.as_uri()}")
     shutil.copy(DIGITS, "m.onnx")
     program = """import numpy, plait
 session = plait.InferenceSession("m.onnx")

@@ -9,7 +9,7 @@ import plait
 
 ROOT = Path(__file__).parents[3]
 BUILD = Path(plait.__file__).parents[2]  # The one under test, which may be a sanitizer's.
-COMMAND = BUILD / "bin" / "plait"
+COMMAND = Path(os.environ.get("PLAIT_TEST_COMMAND", BUILD / "bin" / "plait"))
 MODELS = ROOT / "models"
 IS_SANITIZED = BUILD.name == "build-asan"
 

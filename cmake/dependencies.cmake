@@ -58,7 +58,10 @@ endif()
 plait_find_protoc()
 
 if(PLAIT_PYTHON)
-  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+  # pip says where the headers belong, and FindPython gives obscure errors if they are not there.
+  if(NOT Python_INCLUDE_DIR OR EXISTS ${Python_INCLUDE_DIR}/Python.h)
+    find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+  endif()
   if(NOT Python_FOUND)
     plait_note_missing("the headers of Python 3.11 or later" python3-dev python3-devel)
   endif()

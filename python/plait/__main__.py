@@ -13,6 +13,8 @@ def main() -> None:
         sys.exit("plait: this package was built without the command (CMake option PLAIT_COMMAND)")
     # Python ignores this signal, which the command would inherit.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Where /proc is not mounted, the loader needs this to find the wheel's libraries.
+    os.environ["LD_ORIGIN_PATH"] = str(command.parent)
     os.execv(command, ["plait", *sys.argv[1:]])
 
 

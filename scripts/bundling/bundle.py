@@ -26,10 +26,10 @@ ALLOWED = {
 INSTALLED_LICENCE = re.compile(r"share/doc/.*/(LICEN[CS]E[^/]*|README\.ijg)")
 
 NOTICE = """\
-The folder plait.libs holds these libraries, from conda-forge's builds of their unmodified sources.
-Their licences are in the folders beside this file. Each is a shared object, which you may replace
-with your own build under the same name. This software is based in part on the work of the
-Independent JPEG Group.
+The folder plait.libs holds these libraries, as conda-forge built them. Their licences are in the
+folders beside this file. Each is a shared object, which you may replace with your own build under
+the same name. libLerc is only a stand-in, and part of plait. This software is based in part on the
+work of the Independent JPEG Group.
 """
 
 

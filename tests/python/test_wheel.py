@@ -20,7 +20,15 @@ pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 TOOLS = ROOT / "build-wheel" / "tools"
 OLD_GLIBC = TOOLS / "x86_64-conda-linux-gnu" / "sysroot" / "lib64"
-GLIBC_FILES = "ld-linux-x86-64.so.2 libc.so.6 libm.so.6 libdl.so.2 libpthread.so.0 librt.so.1"
+LOADER = "ld-linux-x86-64.so.2"
+GLIBC_FILES = [
+    "libc.so.6",
+    "libm.so.6",
+    "libdl.so.2",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libutil.so.1",
+]
 
 THREE_JOBS = """import os, numpy as np, plait
 assert os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.28"
@@ -34,9 +42,11 @@ def run_bare(*words, **options):
     """Runs a program where there is nothing but glibc 2.28 and the current folder."""
     here = os.getcwd()
     mounts = ["--dev", "/dev", "--tmpfs", "/tmp", "--bind", here, here]
-    for name in *GLIBC_FILES.split(), "libutil.so.1":
+    for name in LOADER, *GLIBC_FILES:
         mounts += ["--ro-bind", OLD_GLIBC / name, f"/lib64/{name}"]
-    return run_program("bwrap", "--clearenv", "--chdir", here, *mounts, *words, **options)
+    # Without /proc, the loader must be told where Python is.
+    settings = ["--clearenv", "--setenv", "LD_ORIGIN_PATH", f"{here}/env/bin", "--chdir", here]
+    return run_program("bwrap", *settings, *mounts, *words, **options)
 
 
 def run_model(graph, *inputs, output="y.npy", **options):
@@ -72,7 +82,7 @@ def assert_loads_only_its_own_libraries():
     """Python's environment has some of the same libraries, so this leaves Python out."""
     (package,) = Path("env/lib/python3.13/site-packages").absolute().glob("plait")
     for binary in package / "_core.abi3.so", package / "bin" / "plait":
-        listing = run_bare("/lib64/ld-linux-x86-64.so.2", "--list", binary).stdout
+        listing = run_bare(f"/lib64/{LOADER}", "--list", binary).stdout
         folders = {Path(path).parent.name for path in re.findall(r"=> (\S+)", listing)}
         assert folders == {"lib64", "plait.libs"}, listing
 

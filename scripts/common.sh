@@ -44,6 +44,23 @@ need_packages() {
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# unpack_packages ARCHITECTURE FOLDER PACKAGE...
+# Unpacks Debian packages, and all that they depend on, leaving the system as it is.
+unpack_packages() {
+    command -v apt-get >/dev/null || die "this needs Debian, for its $1 packages: ${*:3}"
+    say "Unpacking Debian's $1 packages in $2"
+    local state=$2/apt package
+    mkdir -p "$state"/{lists,archives}/partial
+    touch "$state/status"
+    local apt=(apt-get -qq -o APT::Architecture="$1" -o APT::Architectures="$1"
+        -o Dir::State="$state" -o Dir::State::status="$state/status" -o Dir::Cache="$state"
+        -o Dir::Cache::archives=archives)
+    "${apt[@]}" update
+    "${apt[@]}" install --download-only --no-install-recommends "${@:3}" >/dev/null
+    for package in "$state"/archives/*.deb; do dpkg-deb --extract "$package" "$2"; done
+    rm -r "$state"
+}
+
 # Prints the first Python that is new enough, installing one if there is none.
 find_python() {
     local candidate

@@ -161,6 +161,14 @@ def test_colours_that_are_stored_multiplied_by_alpha_are_restored():
         np.testing.assert_allclose(load("uint8[h, w, 4]", "p.tif").astype(int), expected, atol=1)
 
 
+def test_a_compression_that_libtiff_lacks_is_named():
+    Image.fromarray(noise(5, 7, 3)).save("p.tif")
+    plain, unknown = (struct.pack("<HHIH", 259, 3, 1, number) for number in (1, 4321))
+    Path("p.tif").write_bytes(Path("p.tif").read_bytes().replace(plain, unknown))
+    onnx.save(parse("g (uint8[h, w, 3] x) => (uint8[h, w, 3] y) { y = Identity(x) }"), "m.onnx")
+    assert "compression, number 4321" in run_command("run", "m.onnx", "p.tif", status=1).stderr
+
+
 @pytest.mark.parametrize("name", ["p.png", "p.jpg", "p.jp2", "p.tif", "p.webp", "p.bmp", "p.ppm"])
 def test_damaged_pictures_decode_to_nothing(name):
     Image.fromarray(noise(32, 32, 3)).save(name)

@@ -30,7 +30,7 @@ GLIBC_FILES = [
     "libutil.so.1",
 ]
 
-THREE_JOBS = """import os, numpy as np, plait
+THREE_JOBS = """import os, numpy as np, plait, plait.onnxruntime
 assert os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.28"
 (logits,) = plait.InferenceSession("digits.onnx").run(None, dict(np.load("digits_samples.npz")))
 assert plait.load("digits.onnx").check().shape("logits") == ["batch", 10]

@@ -70,14 +70,15 @@ def test_a_missing_optional_library_gets_a_warning_until_it_is_turned_off():
     message = configure(env=environment)
     assert "plait will lack features" in message and "for turning photos upright" in message
     assert "-DPLAIT_WITH_EXIF=OFF" in message
-    assert configure("-DPLAIT_WITH_EXIF=OFF", "-DPLAIT_REQUIRE_FEATURES=ON", env=environment) == ""
+    assert "cannot be built" in configure("-DPLAIT_REQUIRE_FEATURES=ON", status=1, env=environment)
+    assert configure("-DPLAIT_WITH_EXIF=OFF", env=environment) == ""
     commands = Path("out/compile_commands.json").read_text()
     assert "PL_WITH_PNG" in commands and "PL_WITH_EXIF" not in commands
 
 
 @pytest.mark.packaging
-def test_pip_refuses_to_leave_a_feature_out_unasked():
+def test_pip_shows_what_it_cannot_build_without():
     pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT]
-    message = run_program(*pip, status=1, env=without("libexif", "libzip")).stderr
-    assert packages(message, "apt-get") == {"libexif-dev", "libzip-dev"}
-    assert "CMAKE_ARGS='-DPLAIT_WITH_ZIP=OFF -DPLAIT_WITH_EXIF=OFF'" in message
+    message = run_program(*pip, status=1, env=without("libexif", "libprotobuf-c")).stderr
+    assert packages(message, "apt-get") == {"libexif-dev", "libprotobuf-c-dev"}
+    assert "CMAKE_ARGS='-DPLAIT_WITH_EXIF=OFF'" in message

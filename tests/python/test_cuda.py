@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import toys
 from support import assert_close, parse
-from support.command import MODELS, run_command
+from support.command import COMMAND, MODELS, run_command, run_program
 from support.cuda import MOCK, calls, cuda_session, mock_environment, on_mock
 from support.exports import assert_gradients, differentiate, run_gradient_model
 
@@ -117,14 +117,27 @@ def test_a_missing_driver_is_named(tmp_path):
     assert "the device cuda is not available: NVIDIA's driver is not installed" in message
 
 
-@pytest.mark.parametrize("variable", ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"])
-def test_nvrtc_is_sought_where_the_environment_says_and_for_this_driver(tmp_path, variable):
+def without_nvrtc(folder):
     """The driver is for CUDA 12, and an empty file hides any NVRTC 12 that the loader knows."""
     for name in ("libnvrtc.so.12", "libnvrtc.so.11.2"):
-        (tmp_path / name).touch()
-    shutil.copy(MOCK / "libcuda.so.1", tmp_path)
-    older = {"LD_LIBRARY_PATH": str(tmp_path), "MOCK_CUDA_DRIVER": "12040", "MOCK_CUDA_NVRTC": "12"}
-    older |= {"CUDA_HOME": "none", "CUDA_PATH": "none", "CONDA_PREFIX": "none"}
+        (folder / name).touch()
+    shutil.copy(MOCK / "libcuda.so.1", folder)
+    older = {"LD_LIBRARY_PATH": str(folder), "MOCK_CUDA_DRIVER": "12040", "MOCK_CUDA_NVRTC": "12"}
+    return older | {"CUDA_HOME": "none", "CUDA_PATH": "none", "CONDA_PREFIX": "none"}
+
+
+def test_the_python_packages_command_finds_nvidias_package(tmp_path):
+    environment = os.environ | mock_environment() | without_nvrtc(tmp_path)
+    for folder in ("plait/bin", "nvidia/cuda_nvrtc/lib"):
+        os.makedirs(folder)
+    os.symlink(tmp_path / "libcuda.so.1", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
+    command = shutil.copy(COMMAND, "plait/bin")
+    run_program(command, "run", DIGITS, "--random", "--device=cuda", env=environment)
+
+
+@pytest.mark.parametrize("variable", ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"])
+def test_nvrtc_is_sought_where_the_environment_says_and_for_this_driver(tmp_path, variable):
+    older = without_nvrtc(tmp_path)
     message = run_digits(status=1, **older).stderr
     assert "NVRTC, which compiles the kernels, is not installed (libnvrtc.so.12" in message
     folder = tmp_path / "toolkit" / ("lib" if variable == "CONDA_PREFIX" else "lib64")

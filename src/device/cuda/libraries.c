@@ -75,7 +75,8 @@ static int newest_toolkit(int architecture) {
 }
 
 /* The loader comes first, since it also finds what the process has loaded already. It takes $ORIGIN
- * for plait's own folder, which in Python lies beside that of NVIDIA's packages. */
+ * for plait's own folder, which in Python lies beside that of NVIDIA's packages; the package's
+ * command is one folder deeper. */
 static bool bind_release(library *self, int major) {
     pl_label file = {""}, in_wheel = {""};
     pl_label_printf(&file, "lib%s.so.%d%s", self->name, major, major == 11 ? self->minor_11 : "");
@@ -88,6 +89,7 @@ static bool bind_release(library *self, int major) {
         {getenv("CUDA_HOME"), "/lib64/"},
         {getenv("CUDA_PATH"), "/lib64/"},
         {"$ORIGIN/../nvidia", in_wheel.text},
+        {"$ORIGIN/../../nvidia", in_wheel.text},
         {getenv("CONDA_PREFIX"), "/lib/"},
         {"/usr/local/cuda", "/lib64/"},
     };

@@ -8,6 +8,7 @@
 #define PL_LANES 8
 #define PL_REGISTERS 16
 #define PL_HAS_FLOAT16
+#define PL_HAS_LOOKUP
 
 #include "kernels/vector/types.h"
 
@@ -82,6 +83,11 @@ PL_INLINE pl_vf pl_vf_load_float16(const void *from) {
 
 PL_INLINE void pl_vf_store_float16(void *to, pl_vf v) {
     _mm_storeu_si128(to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+PL_INLINE pl_vi pl_vi_look_up(const int32_t table[8], pl_vi indices) {
+    return (pl_vi)_mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)table),
+                                              (__m256i)indices);
 }
 
 #endif

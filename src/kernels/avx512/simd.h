@@ -9,6 +9,7 @@
 #define PL_REGISTERS 32
 #define PL_HAS_FLOAT16
 #define PL_HAS_SCALE
+#define PL_HAS_LOOKUP
 
 #include "kernels/vector/types.h"
 
@@ -78,6 +79,11 @@ PL_INLINE pl_vf pl_vf_load_float16(const void *from) {
 
 PL_INLINE void pl_vf_store_float16(void *to, pl_vf v) {
     _mm256_storeu_si256(to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+PL_INLINE pl_vi pl_vi_look_up(const int32_t table[8], pl_vi indices) {
+    return (pl_vi)_mm512_permutexvar_epi32(
+        (__m512i)indices, _mm512_broadcast_i32x8(_mm256_loadu_si256((const void *)table)));
 }
 
 #endif

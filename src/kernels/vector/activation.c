@@ -1,6 +1,8 @@
 /* The vector forms of the functions of one float, for operators and for epilogues alike. */
 #include "kernels/vector/special.h"
 
+#include "base/integer.h"
+
 #include <math.h>
 
 /* Lanes that are out of the vector form's range go to the library one by one, so that a result
@@ -78,6 +80,32 @@ PL_INLINE pl_vf slope_of_hard_swish(pl_vf x) {
     }                                                                                              \
     return
 
+/* GELU on at most GELU_SIDE rows of as many vectors. It takes two passes, since one chain of
+ * dependent steps would be too long to overlap with the next. */
+enum { GELU_SIDE = 8 };
+
+static void gelu_block(float *to, const float *from, int64_t rows, int64_t stride, int64_t count) {
+    pl_vf logits[GELU_SIDE][GELU_SIDE];
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t i = 0; i < count; i += PL_LANES)
+            logits[row][i / PL_LANES] =
+                pl_vf_normal_logit(pl_vf_load_up_to(from + row * stride + i, count - i));
+    for (int64_t row = 0; row < rows; row++, to += stride, from += stride)
+        for (int64_t i = 0; i < count; i += PL_LANES) {
+            pl_vf x = pl_vf_load_up_to(from + i, count - i);
+            pl_vf_store_up_to(to + i, x / pl_vf_inverse_sigmoid(logits[row][i / PL_LANES]),
+                              count - i);
+        }
+}
+
+static void gelu(float *to, const float *from, int64_t rows, int64_t stride, int64_t count) {
+    for (int64_t row = 0; row < rows; row += GELU_SIDE)
+        for (int64_t i = 0; i < count; i += GELU_SIDE * PL_LANES)
+            gelu_block(to + row * stride + i, from + row * stride + i,
+                       pl_min(GELU_SIDE, rows - row), stride,
+                       pl_min(GELU_SIDE * PL_LANES, count - i));
+}
+
 void pl_activate(const pl_scalar_function *activation, float *to, const float *from, int64_t rows,
                  int64_t stride, int64_t count) {
     const pl_function_kind kind = activation->kind;
@@ -89,7 +117,7 @@ void pl_activate(const pl_scalar_function *activation, float *to, const float *f
     switch (kind) {
     case PL_FN_COPY: EACH(x);
     case PL_FN_CLAMP: EACH(pl_vf_clamp(x, alpha, beta));
-    case PL_FN_GELU: EACH(x / pl_vf_inverse_sigmoid(pl_vf_normal_logit(x)));
+    case PL_FN_GELU: gelu(to, from, rows, stride, count); return;
     case PL_FN_GELU_TANH: EACH(x / pl_vf_inverse_sigmoid(pl_vf_normal_logit_tanh(x)));
     case PL_FN_SWISH: EACH(x / pl_vf_inverse_sigmoid(x * alpha));
     case PL_FN_SIGMOID: EACH(pl_vf_sigmoid(x));

@@ -3,6 +3,7 @@
 #ifndef PL_KERNELS_VECTOR_MATH_H
 #define PL_KERNELS_VECTOR_MATH_H
 
+#include "base/env.h"
 #include "kernels/activation.h"
 #include "simd.h"
 
@@ -48,6 +49,11 @@ PL_INLINE pl_vf pl_vf_scale(pl_vf v, pl_vi n) {
 }
 #endif
 
+/* x - n ln(2), with that in two pieces, the first short enough for its product to be exact. */
+PL_INLINE pl_vf pl_vf_less_ln2(pl_vf x, pl_vf n) {
+    return pl_vf_fma(n, pl_vf_splat(2.12194440e-4f), pl_vf_fma(n, pl_vf_splat(-0.693359375f), x));
+}
+
 /* Writes e^x, for |x| < 1000, as the result times 2^n. */
 PL_INLINE pl_vf pl_vf_exp_parts(pl_vf x, pl_vi *out_n) {
     /* e^r for |r| <= ln(2) / 2 */
@@ -56,11 +62,8 @@ PL_INLINE pl_vf pl_vf_exp_parts(pl_vf x, pl_vi *out_n) {
     /* Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits. */
     const pl_vf rounder = pl_vf_splat(0x1.8p23f);
     pl_vf shifted = pl_vf_fma(x, pl_vf_splat(1.44269504f), rounder), n = shifted - rounder;
-    /* ln 2 in two pieces, the first short enough for its product with n to be exact. */
-    pl_vf r = pl_vf_fma(n, pl_vf_splat(-0.693359375f), x);
-    r = pl_vf_fma(n, pl_vf_splat(2.12194440e-4f), r);
     *out_n = ((pl_vi)shifted & INT32_MAX) - (pl_vi)rounder;
-    return pl_vf_polynomial(r, series, 7);
+    return pl_vf_polynomial(pl_vf_less_ln2(x, n), series, 7);
 }
 
 PL_INLINE pl_vf pl_vf_exp(pl_vf x) {
@@ -69,11 +72,42 @@ PL_INLINE pl_vf pl_vf_exp(pl_vf x) {
     return pl_vf_scale(fraction, n);
 }
 
-/* A quicker e^x for x <= 0, which gives 0 for results under 1e-38. */
+/* The quicker powers below cut an exponent into whole steps and a rest. A step is 1, or an eighth
+ * where a table can give those powers, which halves the polynomial of the rest. Adding PL_STEPPER
+ * rounds to a step, and leaves the exponent field of that power in the low bits. */
+#ifdef PL_HAS_LOOKUP
+#define PL_STEPPER (0x1.8p20f + 127)
+#else
+#define PL_STEPPER (0x1.8p23f + 127)
+#endif
+
+/* 2^n from n + PL_STEPPER, for n from -126 to 128, which gives infinity; -127 gives 0. */
+PL_INLINE pl_vf pl_vf_power_of_steps(pl_vf stepped) {
+    typedef uint32_t bits __attribute__((vector_size(sizeof(pl_vi))));
+#ifdef PL_HAS_LOOKUP
+    /* The fraction field of 2^(i / 8), less the i / 8 that the shift leaves there. */
+    static const int32_t fractions[] = {0,       -289342, -509968, -655657,
+                                        -719629, -694486, -572163, -343865};
+    return (pl_vf)(((bits)stepped << 20) + (bits)pl_vi_look_up(fractions, (pl_vi)stepped));
+#else
+    return (pl_vf)((bits)stepped << 23);
+#endif
+}
+
+/* A quicker e^x for x <= 0. Results under 1.2e-38 are rough, and from x = -88 down they are 0. */
 PL_INLINE pl_vf pl_vf_exp_negative(pl_vf x) {
+    x = pl_vf_max(pl_vf_splat(-88), x);
+#ifdef PL_HAS_LOOKUP
+    /* e^r for |r| <= ln(2) / 16 */
+    static const float series[] = {1, 1, 0.500065029f, 0.166642889f};
+    pl_vf stepped = pl_vf_fma(x, pl_vf_splat(1.44269504f), pl_vf_splat(PL_STEPPER));
+    return pl_vf_polynomial(pl_vf_less_ln2(x, stepped - PL_STEPPER), series, 4) *
+           pl_vf_power_of_steps(stepped);
+#else
     pl_vi n;
-    pl_vf fraction = pl_vf_exp_parts(pl_vf_max(pl_vf_splat(-88), x), &n);
+    pl_vf fraction = pl_vf_exp_parts(x, &n);
     return fraction * pl_vf_power_of_two(n);
+#endif
 }
 
 PL_INLINE pl_vf pl_vf_log(pl_vf x) {
@@ -126,16 +160,18 @@ PL_INLINE pl_vf pl_vf_erf(pl_vf x) {
 
 /* 1 + e^-x, the inverse of the sigmoid, in half the operations. Activations divide by it. */
 PL_INLINE pl_vf pl_vf_inverse_sigmoid(pl_vf x) {
-    /* 2^r for |r| <= 1/2 */
+    /* 2^r within half a step */
+#ifdef PL_HAS_LOOKUP
+    static const float series[] = {1, 0.693147242f, 0.240257695f, 0.0554962046f};
+#else
     static const float series[] = {
         1, 0.693146978f, 0.240222421f, 0.0555073375f, 0.00967151305f, 0.00132647273f};
-    /* The sum rounds to an integer, and its low bits are that power's exponent field. The lower
-     * bound on x makes that the field of infinity. */
-    const pl_vf rounder = pl_vf_splat(0x1.8p23f + 127), factor = pl_vf_splat(-1.44269504f);
-    x = pl_vf_clamp(x, -88.7f, 87);
-    pl_vf shifted = pl_vf_fma(x, factor, rounder), r = pl_vf_fma(x, factor, rounder - shifted);
-    pl_vf power = (pl_vf)(((pl_vi)shifted & 0xFF) << 23);
-    return pl_vf_fma(pl_vf_polynomial(r, series, 6), power, pl_vf_splat(1));
+#endif
+    const pl_vf stepper = pl_vf_splat(PL_STEPPER), factor = pl_vf_splat(-1.44269504f);
+    x = pl_vf_clamp(x, -88.7f, 87); /* The lower bound makes the power infinite. */
+    pl_vf stepped = pl_vf_fma(x, factor, stepper), r = pl_vf_fma(x, factor, stepper - stepped);
+    return pl_vf_fma(pl_vf_polynomial(r, series, PL_COUNT(series)), pl_vf_power_of_steps(stepped),
+                     pl_vf_splat(1));
 }
 
 /* The u for which sigmoid(u) is the normal distribution function at x, to within 7e-8. */

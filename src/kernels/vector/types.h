@@ -81,4 +81,9 @@ PL_INLINE pl_vf pl_vf_load_float16(const void *from);
 PL_INLINE void pl_vf_store_float16(void *to, pl_vf v);
 #endif
 
+#ifdef PL_HAS_LOOKUP
+/* table[index % 8] in each lane, where the hardware does that in one step. */
+PL_INLINE pl_vi pl_vi_look_up(const int32_t table[8], pl_vi indices);
+#endif
+
 #endif

@@ -9,7 +9,7 @@ enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
 
 /* Hides a variable's value from the compiler, which would otherwise work out each of a strip's
  * addresses and tests ahead of the loop, and keep them all on the stack. */
-#define OPAQUE(variable) __asm__("" : "+r"(variable))
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 /* Outputs `position`, `position + spacing`, ..., `count` in all, of one line. */
 typedef struct strip {
@@ -34,7 +34,7 @@ PL_INLINE void slide_row(const pl_line_row *row, strip_inputs inputs, const pl_v
         for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps; i++, address += inputs.step) {
             OPAQUE(address);
             if (__builtin_expect(!(inputs.on_image >> i & 1), 0)) continue;
-            pl_vf x = pl_vf_load((const void *)address);
+            pl_vf x = pl_vf_load_once((const void *)address);
             UNROLLED
                 for (int t = 0; t < taps; t++) {
                     int p = (i - t) / stride;

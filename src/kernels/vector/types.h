@@ -25,6 +25,15 @@ PL_INLINE pl_vf pl_vf_load(const void *from) {
     return v;
 }
 
+/* A load for a vector with several uses. GCC would rather load it again as a part of each. */
+PL_INLINE pl_vf pl_vf_load_once(const void *from) {
+    pl_vf v = pl_vf_load(from);
+#ifdef __AVX__
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 PL_INLINE void pl_vf_store(void *to, pl_vf v) {
     memcpy(to, &v, sizeof v);
 }

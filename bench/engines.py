@@ -60,7 +60,7 @@ def onnxruntime(job: Job) -> Open:
 
 def openvino(job: Job, precision: str = "f32", isa: str = "") -> Open:
     if isa:
-        os.environ["ONEDNN_MAX_CPU_ISA"] = isa
+        os.environ["ONEDNN_MAX_CPU_ISA"] = os.environ["OV_CPU_MAX_ISA"] = isa
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # It then sends nothing.
     import openvino
 

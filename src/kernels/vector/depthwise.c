@@ -7,10 +7,6 @@ enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
 
 #define UNROLLED _Pragma("GCC unroll 32")
 
-/* Hides a variable's value from the compiler, which would otherwise work out each of a strip's
- * addresses and tests ahead of the loop, and keep them all on the stack. */
-#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
-
 /* Outputs `position`, `position + spacing`, ..., `count` in all, of one line. */
 typedef struct strip {
     int64_t position, spacing;
@@ -29,10 +25,10 @@ typedef struct strip_inputs {
 PL_INLINE void slide_row(const pl_line_row *row, strip_inputs inputs, const pl_vf *weights,
                          int taps, int stride, pl_vf sums[SLID_PIXELS]) {
     uintptr_t address = (uintptr_t)row->x + inputs.start;
-    OPAQUE(inputs.on_image);
+    PL_OPAQUE(inputs.on_image);
     UNROLLED
         for (int i = 0; i < (SLID_PIXELS - 1) * stride + taps; i++, address += inputs.step) {
-            OPAQUE(address);
+            PL_OPAQUE(address);
             if (__builtin_expect(!(inputs.on_image >> i & 1), 0)) continue;
             pl_vf x = pl_vf_load_once((const void *)address);
             UNROLLED
@@ -63,7 +59,7 @@ PL_INLINE void slide_vector(const pl_line_stack *restrict l, strip s, strip_inpu
             pl_vf_store(y, pl_vf_clamp(sums[p], l->low, l->high));
             if (p + 1 == s.count) break;
             y += l->y_step * s.spacing;
-            OPAQUE(y);
+            PL_OPAQUE(y);
         }
 }
 

@@ -37,15 +37,17 @@ enum {
     /* A thread with a lower band spends too long on getting hold of B; a higher limit would leave
      * threads idle. */
     LEAST_ROWS = 8 * HEIGHT,
+    /* This many tiles are still in the first cache when they get the rest of their epilogue. */
+    FINISHED_TILES = 4,
 };
 
 /* Tiles */
 
-void pl_store_ragged(const tile *t, int height, const float *sums) {
-    for (int i = 0; i < height; i++) {
+void pl_store_ragged(const tile *t, int64_t row, int height, const float *sums) {
+    for (int64_t i = row; i < row + height; i++, sums += WIDTH) {
         for (int64_t j = 0; j < t->width; j += PL_LANES) {
             int64_t left = t->width - j;
-            pl_vf sum = pl_vf_load(sums + i * WIDTH + j);
+            pl_vf sum = pl_vf_load(sums + j);
             if (t->bias) sum += pl_vf_load_up_to(t->bias + j, left);
             if (t->addend.data)
                 sum += pl_vf_load_up_to(t->addend.data + i * t->addend.stride + j, left);
@@ -73,7 +75,7 @@ static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool fir
 }
 
 /* Does what the tile left of the epilogue. */
-static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column, int height) {
+static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column, int64_t height) {
     if (pl_epilogue_has_rest(&g->epilogue))
         pl_apply_epilogue(&g->epilogue, pl_epilogue_rest(&g->epilogue),
                           &(pl_result_tile){t->c, t->c_stride, row, column, height, t->width});
@@ -82,7 +84,7 @@ static void finish(const tile *t, const pl_gemm *g, int64_t row, int64_t column,
 void pl_deliver_sums(const pl_gemm *g, int64_t row, int height, int64_t column, const float *sums) {
     tile t = {.width = pl_min(WIDTH, g->n - column)};
     aim(&t, g, row, column, true, true);
-    pl_store_ragged(&t, height, sums);
+    pl_store_ragged(&t, 0, height, sums);
     finish(&t, g, row, column, height);
 }
 
@@ -194,17 +196,22 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare,
     if (at->depth > 0) find_b(&t, g, at, tiles, spare);
     /* Tiles of even height, since a very low one cannot keep the multipliers busy. */
     int low = (int)((at->row_end - at->row) / tiles);
-    int64_t tall_end = at->row + (at->row_end - at->row - low * tiles) * (low + 1);
-    for (int64_t row = at->row, index = 0; row < at->row_end; index++) {
-        int height = low + (row < tall_end);
+    int64_t tall = at->row_end - at->row - low * tiles;
+    bool fetches_unpacked = t.b == (const char *)spare && !is_packed(g);
+    int64_t most = fetches_unpacked || g->transposes_weights    ? 1
+                   : last && pl_epilogue_has_rest(&g->epilogue) ? FINISHED_TILES
+                                                                : tiles;
+    for (int64_t row = at->row, index = 0; index < tiles; index += t.count) {
+        int height = low + (index < tall);
+        t.count = pl_min((index < tall ? tall : tiles) - index, most);
         if (at->depth > 0) t.a = element(g->a, row, at->level);
         aim(&t, g, row, at->column, at->level == 0, last);
-        if (t.b == (const char *)spare && !is_packed(g)) fetch_unpacked(g, at, index, tiles);
+        if (fetches_unpacked) fetch_unpacked(g, at, index, tiles);
         if (g->transposes_weights) fetch_transposed(g, at, index, tiles);
         multiply(&t, height);
-        if (last) finish(&t, g, row, at->column, height);
-        t.fetch += t.fetch_step * (uintptr_t)at->depth;
-        row += height;
+        if (last) finish(&t, g, row, at->column, height * t.count);
+        t.fetch += t.fetch_step * (uintptr_t)(at->depth * t.count);
+        row += height * t.count;
     }
 }
 

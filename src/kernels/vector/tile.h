@@ -8,9 +8,10 @@
 
 enum { LINES = (WIDTH * sizeof(float) + LINE - 1) / LINE }; /* In a row of a panel. */
 
-/* C = clamp(A B + bias + addend), on at most HEIGHT rows and WIDTH columns. */
+/* C = clamp(A B + bias + addend), on at most HEIGHT rows and WIDTH columns; and likewise on the
+ * rows below, for `count` tiles in all. */
 typedef struct tile {
-    int64_t depth, width;
+    int64_t count, depth, width;
     const char *a, *b;
     int64_t a_row_step, a_step, b_step; /* In bytes. */
     /* At each step of the depth the tile fetches LINES addresses, `fetch_gap` apart. */
@@ -28,10 +29,10 @@ typedef pl_vf multiply_add(pl_vf a, pl_vf b, pl_vf sums);
 
 /* gemm.c */
 
-/* Finishes sums that lie in memory, WIDTH to a row. It serves the tiles that end within a vector,
- * and does the same arithmetic as store_sums(). */
+/* Finishes sums that lie in memory, WIDTH to a row, `row` rows down. It serves the tiles that end
+ * within a vector, and does the same arithmetic as store_sums(). */
 #define pl_store_ragged PL_FOR_ISA(pl_store_ragged)
-void pl_store_ragged(const tile *t, int height, const float *sums);
+void pl_store_ragged(const tile *t, int64_t row, int height, const float *sums);
 
 /* pl_multiply_tiles() for any words, given an instance of multiply_any_tile(). */
 typedef void tile_function(const tile *t, int height);
@@ -44,40 +45,43 @@ void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
     _Pragma("GCC unroll 8") for (int i = 0; i < height; i++)                                       \
         _Pragma("GCC unroll 8") for (int j = 0; j < vectors; j++)
 
-PL_INLINE void store_sums(const tile *t, int height, int vectors, pl_vf sums[HEIGHT][VECTORS]) {
+PL_INLINE void store_sums(const tile *t, int64_t row, int height, int vectors,
+                          pl_vf sums[HEIGHT][VECTORS]) {
     if (t->width < vectors * PL_LANES) {
         float spilt[HEIGHT * WIDTH];
         FOR_EACH_SUM(i, j) pl_vf_store(spilt + i * WIDTH + j * PL_LANES, sums[i][j]);
-        pl_store_ragged(t, height, spilt);
+        pl_store_ragged(t, row, height, spilt);
         return;
     }
     if (t->bias) FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(t->bias + j * PL_LANES);
-    pl_rows addend = t->addend;
+    pl_rows addend = pl_rows_from(t->addend, row, 0);
     if (addend.data)
         FOR_EACH_SUM(i, j) sums[i][j] += pl_vf_load(addend.data + i * addend.stride + j * PL_LANES);
     if (t->clamp)
         FOR_EACH_SUM(i, j) sums[i][j] = pl_vf_clamp(sums[i][j], t->clamp->alpha, t->clamp->beta);
-    float *c = t->c;
     int64_t stride = t->c_stride;
+    float *c = t->c + row * stride;
     FOR_EACH_SUM(i, j) pl_vf_store(c + i * stride + j * PL_LANES, sums[i][j]);
 }
 
-PL_INLINE void multiply_tile(const tile *t, int height, int vectors, multiply_add *step) {
+/* The tile from `first` rows down, whose fetching starts at `fetch`. Returns where that ends. */
+PL_INLINE uintptr_t multiply_tile(const tile *t, int64_t first, uintptr_t fetch, int height,
+                                  int vectors, multiply_add *step) {
     pl_vf sums[HEIGHT][VECTORS];
     FOR_EACH_SUM(i, j) {
         sums[i][j] = (pl_vf){0};
         if (j * PL_LANES * sizeof(float) % LINE == 0)
-            __builtin_prefetch(t->c + i * t->c_stride + j * PL_LANES, 1);
+            __builtin_prefetch(t->c + (first + i) * t->c_stride + j * PL_LANES, 1);
     }
-    const char *a = t->a, *b = t->b;
     int64_t a_row_step = t->a_row_step, a_step = t->a_step, b_step = t->b_step;
-    uintptr_t fetch = t->fetch, fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
+    const char *a = t->a + first * a_row_step, *b = t->b;
+    uintptr_t fetch_gap = t->fetch_gap, fetch_step = t->fetch_step;
     for (int64_t left = t->depth; left > 0; left--) {
         for (int line = 0; line < LINES; line++)
             __builtin_prefetch((const void *)(fetch + line * fetch_gap));
         pl_vf row[VECTORS];
         for (int j = 0; j < vectors; j++)
-            row[j] = pl_vf_load(b + j * sizeof(pl_vf));
+            row[j] = pl_vf_load_once(b + j * sizeof(pl_vf));
         FOR_EACH_SUM(i, j) {
             sums[i][j] = step(pl_vf_splat(load_float(a + i * a_row_step)), row[j], sums[i][j]);
         }
@@ -85,16 +89,25 @@ PL_INLINE void multiply_tile(const tile *t, int height, int vectors, multiply_ad
         b += b_step;
         fetch += fetch_step;
     }
-    store_sums(t, height, vectors, sums);
+    store_sums(t, first, height, vectors, sums);
+    return fetch;
+}
+
+PL_INLINE void multiply_column(const tile *t, int height, int vectors, multiply_add *step) {
+    uintptr_t fetch = t->fetch;
+    for (int64_t first = 0; first < t->count * height; first += height) {
+        PL_OPAQUE(t);
+        fetch = multiply_tile(t, first, fetch, height, vectors, step);
+    }
 }
 
 PL_INLINE void multiply_rows(const tile *t, int height, multiply_add *step) {
     if (t->width > WIDTH / 2)
-        multiply_tile(t, height, VECTORS, step);
+        multiply_column(t, height, VECTORS, step);
     else if (t->width > PL_LANES)
-        multiply_tile(t, height, VECTORS / 2, step);
+        multiply_column(t, height, VECTORS / 2, step);
     else
-        multiply_tile(t, height, 1, step);
+        multiply_column(t, height, 1, step);
 }
 
 PL_INLINE void multiply_any_tile(const tile *t, int height, multiply_add *step) {

@@ -14,6 +14,9 @@
 #define PL_INLINE static inline __attribute__((always_inline))
 /* Goes ahead of a short loop over vectors that are to stay in registers. */
 #define PL_UNROLLED _Pragma("GCC unroll 8")
+/* Hides a variable's value from the compiler, which would otherwise work out all that depends on it
+ * ahead of a loop, and keep that on the stack. */
+#define PL_OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 typedef float pl_vf __attribute__((vector_size(4 * PL_LANES)));
 typedef int32_t pl_vi __attribute__((vector_size(4 * PL_LANES)));

@@ -28,7 +28,16 @@ static void *poisoned(size_t bytes) {
     return memset(memory, 0xff, bytes);
 }
 
-typedef enum style { DENSE, SMALL_GROUPS, FIT_FOR_WINOGRAD, DEEP, DEPTHWISE, POOL, STYLES } style;
+typedef enum style {
+    DENSE,
+    SMALL_GROUPS,
+    FIT_FOR_WINOGRAD,
+    DEEP,
+    ATROUS,
+    DEPTHWISE,
+    POOL,
+    STYLES
+} style;
 
 typedef struct problem {
     pl_conv conv;
@@ -44,9 +53,11 @@ static pl_window_axis random_axis(style kind, int rank) {
                            .stride = kind == FIT_FOR_WINOGRAD || pick(0, 1) ? 1 : pick(2, 3),
                            .dilation = pick(0, 2) ? 1 : pick(2, 3)};
     if (kind == DEEP) axis.positions = pick(1, 9);
+    if (kind == ATROUS) axis.dilation = pick(4, rank == 1 ? 200 : 20);
     int64_t reach = (axis.positions - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
-    axis.pad_begin = pick(0, pl_min(axis.taps - 1, reach - 1));
-    axis.pad_end = pick(0, pl_min(axis.taps - 1, reach - 1 - axis.pad_begin));
+    int64_t most_padding = kind == ATROUS ? axis.taps * axis.dilation : axis.taps - 1;
+    axis.pad_begin = pick(0, pl_min(most_padding, reach - 1));
+    axis.pad_end = pick(0, pl_min(most_padding, reach - 1 - axis.pad_begin));
     axis.size = reach - axis.pad_begin - axis.pad_end + pick(0, axis.stride - 1);
     return axis;
 }
@@ -54,6 +65,7 @@ static pl_window_axis random_axis(style kind, int rank) {
 static pl_filter random_filter(style kind) {
     switch (kind) {
     case DENSE:
+    case ATROUS:
         return (pl_filter){pick(0, 2) ? 1 : pick(2, 3), pick(1, 20),
                            pick(0, 2) ? pick(2, 100) : pick(1, 4), 1};
     case SMALL_GROUPS: return (pl_filter){pick(2, 12), pick(1, 8), pick(1, 8), 1};

@@ -195,11 +195,18 @@ bool pl_is_matrix_product(const pl_conv *conv) {
     return is_evenly_spaced(conv, &conv->x_pixels) && is_evenly_spaced(conv, &conv->y_pixels);
 }
 
+void pl_take_turn(void (*method)(const pl_pass *pass, pl_scratch *scratch), const pl_pass *pass,
+                  pl_scratch *scratch) {
+    pl_scratch own = {scratch->base, 0};
+    method(pass, &own);
+    if (own.used > scratch->used) scratch->used = own.used;
+}
+
 static void run_pass(const pl_pass *pass, pl_scratch *scratch) {
     if (pl_filter_is_depthwise(&pass->conv.filter))
         pl_convolve_depthwise(pass, scratch);
     else if (pass->conv.direct || !pl_convolve_by_winograd(pass, scratch))
-        pl_convolve_directly(pass, scratch);
+        pl_convolve_in_stretches(pass, scratch);
 }
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
@@ -229,12 +236,10 @@ static void select_phase(pl_pass *pass, int i, int64_t phase) {
     conv->y_pixels.axes[i] *= whole.stride;
 }
 
-/* Runs each phase of axes `i` and on. They take turns with the same scratch memory. */
+/* Runs each phase of axes `i` and on. */
 static void run_phases(const pl_pass *whole, int i, pl_scratch *scratch) {
     if (i == PL_IMAGE_AXES) {
-        pl_scratch own = {scratch->base, 0};
-        run_pass(whole, &own);
-        if (own.used > scratch->used) scratch->used = own.used;
+        pl_take_turn(run_pass, whole, scratch);
         return;
     }
     const pl_window_axis *axis = &whole->conv.axes[i];

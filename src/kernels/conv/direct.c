@@ -237,12 +237,8 @@ static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
 
 /* Planning */
 
-static int64_t reach_of(const pl_window_axis *axis) {
-    return (axis->positions - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
-}
-
 static bool stays_on_image(const pl_window_axis *axis) {
-    return axis->pad_begin <= 0 && reach_of(axis) - axis->pad_begin <= axis->size;
+    return axis->pad_begin <= 0 && pl_window_reach(axis) - axis->pad_begin <= axis->size;
 }
 
 typedef struct padding {
@@ -253,7 +249,7 @@ typedef struct padding {
 static void pad_lines(void *user, int64_t begin, int64_t end, int worker) {
     const padding *p = user;
     const pl_window_axis *axes = p->from->axes;
-    int64_t channels = p->from->filter.in_channels, reach = reach_of(&axes[2]);
+    int64_t channels = p->from->filter.in_channels, reach = pl_window_reach(&axes[2]);
     int64_t first = pl_clamp(axes[2].pad_begin, 0, reach);
     int64_t last = pl_clamp(axes[2].pad_begin + axes[2].size, first, reach);
     for (int64_t line = begin; line < end; line++) {
@@ -275,8 +271,9 @@ int64_t pl_join_taps(pl_threads *threads, pl_conv *conv, pl_scratch *scratch) {
         conv->x_pixels.axes[2] != channels)
         return 1;
     if (!stays_on_image(line)) {
-        if (channels >= FEW_CHANNELS || reach_of(line) > 2 * line->size + line->taps) return 1;
-        int64_t sizes[] = {conv->axes[0].size, conv->axes[1].size, reach_of(line)};
+        if (channels >= FEW_CHANNELS || pl_window_reach(line) > 2 * line->size + line->taps)
+            return 1;
+        int64_t sizes[] = {conv->axes[0].size, conv->axes[1].size, pl_window_reach(line)};
         int64_t lines = conv->batch * sizes[0] * sizes[1];
         padding p = {conv, pl_scratch_take(scratch, lines * sizes[2], channels * sizeof(float))};
         if (p.to) pl_parallel(threads, lines, (double)(sizes[2] * channels) / 4, pad_lines, &p);

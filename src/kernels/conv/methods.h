@@ -55,8 +55,15 @@ void pl_move_output(pl_conv *conv, int64_t offset);
  */
 int64_t pl_join_taps(pl_threads *threads, pl_conv *conv, pl_scratch *scratch);
 
+/* Runs `method` for one of several passes that take turns with all of the scratch memory. */
+void pl_take_turn(void (*method)(const pl_pass *pass, pl_scratch *scratch), const pl_pass *pass,
+                  pl_scratch *scratch);
+
 void pl_convolve_directly(const pl_pass *pass, pl_scratch *scratch);
 void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
+
+/* pl_convolve_directly(), in parts where that spares many taps on padding. */
+void pl_convolve_in_stretches(const pl_pass *pass, pl_scratch *scratch);
 
 /* Returns false, having done nothing, unless Winograd's method applies and is the quicker. */
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch);
@@ -116,6 +123,11 @@ static inline void pl_advance(pl_output_pixel *place, int64_t count,
 static inline int64_t pl_pixel_offset(const pl_pixels *pixels, const pl_output_pixel *place) {
     return place->sample * pixels->sample + place->at[0] * pixels->axes[0] +
            place->at[1] * pixels->axes[1] + place->at[2] * pixels->axes[2];
+}
+
+/* From the first window's first tap to past the last one's last. */
+static inline int64_t pl_window_reach(const pl_window_axis *axis) {
+    return (axis->positions - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
 }
 
 /* Whether the window is one pixel that visits each, and the pixels of `x` are evenly spaced. */

@@ -49,6 +49,10 @@ typedef struct pl_conv {
     bool direct;     /* Each result is the sum over its own window: no Winograd's method. */
     bool rounds;     /* It multiplies in bfloat16. */
 
+    /* The image holds bfloat16, two to a float. Only a bottleneck's own images may: as the `y` of
+     * its depthwise convolution, and the `x` of a pointwise one that `rounds`. */
+    bool x_is_rounded, y_is_rounded;
+
     const float *x;
     pl_pixels x_pixels;
     float *y; /* Dense. */

@@ -97,7 +97,8 @@ void pl_gemm_pack(const pl_kernels *kernels, pl_threads *threads, pl_matrix b, i
  *   float64, int64   C = A B, where integers wrap; B must be `b`
  *
  * With `weights` from a kernel whose `a_type` is bfloat16, a float32 A is rounded to that first.
- * Subnormal numbers then count as 0, and B may be only the first k rows of the weights.
+ * Subnormal numbers then count as 0, and B may be only the first k rows of the weights. Such a
+ * kernel also takes an A of bfloat16, whose rows are whole steps of adjacent elements.
  *
  * To accumulate a float32 product into C, make C the residual; nothing else may overlap it. */
 typedef struct pl_gemm {

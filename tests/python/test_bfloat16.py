@@ -14,6 +14,7 @@ import pytest
 import toys
 from support import assert_close, run_ort, run_plait, single_node, with_constants
 from support.formulas import build
+from support.plans import planned_operators
 
 ROUNDS = bool(
     re.search(r"\b(avx512_)?bf16\b", Path("/proc/cpuinfo").read_text())
@@ -75,6 +76,33 @@ def test_gemm_of_transposes():
 )
 def test_convolutions(image, weights, attrs):
     check_node("Conv", *draw(image, weights, weights[:1]), **attrs)
+
+
+@pytest.mark.parametrize(
+    ("channels", "side", "window", "attrs"),
+    [
+        (96, 70, 3, "pads = [1, 1, 1, 1]"),
+        (48, 9, 5, "strides = [2, 2], pads = [2, 2, 2, 2]"),
+        (160, 6, 4, "strides = [3, 1]"),
+        (40, 9, 3, "strides = [1, 1]"),
+    ],
+)
+def test_projection_of_a_depthwise_convolution(channels, side, window, attrs):
+    """The operands of the first are whole, so that its sums are exact in either engine."""
+    x, depth, project = draw(
+        (2, channels, side, side), (channels, 1, window, window), (24, channels, 1, 1)
+    )
+    x, depth = np.round(30 * x), np.round(30 * depth)
+    first = f"Relu(Conv<group = {channels}, {attrs}>(x, depth))"
+    model, _ = build(f"y = Conv({first}, project)", {"x": x.shape}, {})
+    with_constants(model, {"depth": depth, "project": project})
+    inner, _ = build(f"y = {first}", {"x": x.shape}, {})
+    (filtered,) = run_ort(with_constants(inner, {"depth": depth}), {"x": x})
+    assert "Bottleneck" in planned_operators(model, {"x": x})
+    expected = np.einsum(
+        "nchw,mc->nmhw", rounded(filtered), rounded(project)[:, :, 0, 0], dtype=float
+    )
+    assert relative_error(run(model, {"x": x})[0], expected) < 1e-6
 
 
 def test_joined_products_of_which_one_is_too_narrow_to_round():

@@ -2,6 +2,7 @@
  * times the size of those outside, so large ones are made and used a band of lines at a time, and
  * never leave the cache. */
 #include "kernels/conv/methods.h"
+#include "kernels/conv/rounded.h"
 
 #include <string.h>
 
@@ -26,7 +27,7 @@ static pl_pixels dense_input(const pl_conv *conv) {
 static pl_pixels dense_output(const pl_conv *conv) {
     const pl_window_axis *a = conv->axes;
     return pl_dense_pixels((int64_t[]){a[0].positions, a[1].positions, a[2].positions},
-                           conv->filter.groups);
+                           conv->filter.groups >> conv->y_is_rounded);
 }
 
 /* `conv` for lines [first, end) of one sample's output, and the input from line `top` on. */
@@ -150,6 +151,13 @@ static bool has_lines_for(const pl_threads *threads, const pl_conv *middle) {
     return axis->positions > 1 && each > 0 && each * axis->stride >= shared;
 }
 
+/* The depthwise convolution can round its results as it stores them, if they are finished by then
+ * and are whole vectors. That saves the projection a pass over them. */
+static bool passes_rounded(const pl_kernels *kernels, const pl_bottleneck *b) {
+    return pl_takes_rounded_input(&b->project) && !pl_epilogue_has_rest(&b->depthwise.epilogue) &&
+           b->depthwise.filter.groups % kernels->lanes == 0;
+}
+
 static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck b, void *memory) {
     pl_conv *middle = &b.depthwise;
     b.expand.batch = b.project.batch = middle->batch;
@@ -161,6 +169,7 @@ static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck 
     /* With enough padding, even an empty image has a result. */
     if (dense_input(middle).sample == 0) b.expand.weights = NULL;
     if (b.expand.weights) b.expand.y_pixels = middle->x_pixels = dense_input(middle);
+    middle->y_is_rounded = b.project.x_is_rounded = passes_rounded(kernels, &b);
     if (b.project.weights) b.project.x_pixels = middle->y_pixels = dense_output(middle);
     pl_scratch scratch = {memory, 0};
     bool small = middle->batch * dense_input(middle).sample <= WHOLE_FLOATS;

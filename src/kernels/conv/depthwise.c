@@ -63,7 +63,8 @@ static int list_lines(const depthwise *d, pl_output_pixel place, int64_t channel
     place.at[2] = 0;
     for (pl_output_line *line = out_lines; line < out_lines + count; line++, place.at[1]++) {
         *line = (pl_output_line){rows, list_rows(d->pass, &place, channel, rows),
-                                 .y = conv->y + pl_pixel_offset(&conv->y_pixels, &place) + channel};
+                                 .y = conv->y + pl_pixel_offset(&conv->y_pixels, &place) +
+                                      (channel >> conv->y_is_rounded)};
         if (!conv->weights)
             line->counted_rows =
                 counted_taps(conv, 0, place.at[0]) * counted_taps(conv, 1, place.at[1]);
@@ -87,7 +88,8 @@ static void reduce_items(void *user, int64_t begin, int64_t end, int worker) {
                        .y_step = conv->y_pixels.axes[2],
                        .weight_step = pass->tap_steps[2] * conv->filter.groups,
                        .low = clamp ? clamp->alpha : -INFINITY,
-                       .high = clamp ? clamp->beta : INFINITY};
+                       .high = clamp ? clamp->beta : INFINITY,
+                       .rounds = conv->y_is_rounded};
     for (int64_t item = begin; item < end; item++) {
         int64_t channel = slice_start(d, item % d->slices);
         s.channels = slice_start(d, item % d->slices + 1) - channel;

@@ -58,6 +58,7 @@ typedef struct pl_line_stack {
     int64_t x_step, y_step, weight_step; /* Between pixels, and between taps. */
     const float *bias;                   /* May be NULL. */
     float low, high;                     /* A weighted sum is clamped to these. */
+    bool rounds; /* And stored as bfloat16. The channels are then whole vectors. */
 } pl_line_stack;
 
 /* The taps of a window that lie on the image: how many along each axis, and how far apart. */

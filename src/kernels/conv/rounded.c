@@ -1,6 +1,7 @@
 #include "kernels/conv/rounded.h"
 
 #include "kernels/conv/methods.h"
+#include "kernels/packed.h"
 
 #include <string.h>
 
@@ -46,6 +47,15 @@ void pl_rounded_conv_pack(const pl_gemm_kernel *kernel, const pl_filter *filter,
     }
 }
 
+static const pl_packed *packed_weights(const pl_conv *conv) {
+    return (const pl_packed *)(const void *)conv->weights;
+}
+
+bool pl_takes_rounded_input(const pl_conv *conv) {
+    return conv->rounds &&
+           conv->filter.in_channels % packed_weights(conv)->layout.kernel->depth_step == 0;
+}
+
 size_t pl_convolve_rounded(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,
                            void *scratch) {
     const pl_filter *filter = &conv->filter;
@@ -55,7 +65,7 @@ size_t pl_convolve_rounded(const pl_kernels *kernels, pl_threads *threads, const
                  .c = conv->y,
                  .c_stride = filter->out_channels,
                  .epilogue = conv->epilogue,
-                 .weights = (const pl_packed *)(const void *)conv->weights,
+                 .weights = packed_weights(conv),
                  .scratch = scratch};
     pl_epilogue *e = &g.epilogue;
     e->residual.stride = e->factor.stride = e->skip.stride = e->clamp_mask.stride = g.c_stride;
@@ -63,6 +73,10 @@ size_t pl_convolve_rounded(const pl_kernels *kernels, pl_threads *threads, const
         g.a = (pl_matrix){conv->x, conv->x_pixels.axes[PL_IMAGE_AXES - 1], 1};
     else
         g.windows = conv;
+    if (conv->x_is_rounded) {
+        g.dtype = PLAIT_BFLOAT16;
+        g.a.row_stride *= 2;
+    }
     if (scratch) pl_gemm_run(kernels, threads, &g);
     return pl_gemm_scratch_size(kernels, threads, &g);
 }

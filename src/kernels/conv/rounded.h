@@ -15,6 +15,9 @@ size_t pl_rounded_conv_packing_scratch(const pl_gemm_kernel *kernel, const pl_fi
 void pl_rounded_conv_pack(const pl_gemm_kernel *kernel, const pl_filter *filter,
                           const void *weights, const float *scale, float *scratch, void *packed);
 
+/* Whether a pointwise convolution can have `x_is_rounded`. */
+bool pl_takes_rounded_input(const pl_conv *conv);
+
 /* Runs a convolution that `rounds`, unless `scratch` is NULL, and returns the bytes of scratch that
  * it needs. Part of an image needs no more than the whole. */
 size_t pl_convolve_rounded(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,

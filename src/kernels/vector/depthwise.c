@@ -2,6 +2,7 @@
  * are reduced together. */
 #include "kernels/conv/pieces.h"
 #include "kernels/vector/math.h"
+#include "kernels/vector/pairs.h"
 
 enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
 
@@ -19,6 +20,30 @@ typedef struct strip_inputs {
     unsigned on_image;     /* A bit for each. */
     uintptr_t start, step; /* In bytes. */
 } strip_inputs;
+
+PL_INLINE bool rounds(const pl_line_stack *l) {
+#ifdef PL_HAS_PAIRS
+    return l->rounds;
+#else
+    return false;
+#endif
+}
+
+/* Where a strip's first pixel has the vector at `channel`. */
+PL_INLINE float *first_output(const pl_line_stack *l, strip s, int64_t channel) {
+    return s.line->y + s.position * l->y_step + (channel >> rounds(l));
+}
+
+PL_INLINE void store_output(float *y, pl_vf v, int64_t lanes, bool is_rounded) {
+#ifdef PL_HAS_PAIRS
+    if (is_rounded) {
+        v = round_in_order(v, v);
+        memcpy(y, &v, sizeof v / 2);
+        return;
+    }
+#endif
+    pl_vf_store_up_to(y, v, lanes);
+}
 
 /* Short windows, where neighbours share inputs: each is loaded once, and added to every sum that it
  * is a part of. With a dilation, neighbours are that far apart. */
@@ -40,6 +65,18 @@ PL_INLINE void slide_row(const pl_line_row *row, strip_inputs inputs, const pl_v
         }
 }
 
+PL_INLINE void store_slid(const pl_line_stack *l, strip s, int64_t channel, const pl_vf *sums,
+                          bool is_rounded) {
+    float *y = first_output(l, s, channel);
+    UNROLLED
+        for (int p = 0; p < SLID_PIXELS; p++) {
+            store_output(y, pl_vf_clamp(sums[p], l->low, l->high), PL_LANES, is_rounded);
+            if (p + 1 == s.count) break;
+            y += l->y_step * s.spacing;
+            PL_OPAQUE(y);
+        }
+}
+
 PL_INLINE void slide_vector(const pl_line_stack *restrict l, strip s, strip_inputs inputs,
                             int64_t channel, int taps, int stride) {
     pl_vf sums[SLID_PIXELS], bias = l->bias ? pl_vf_load(l->bias + channel) : (pl_vf){0};
@@ -53,14 +90,10 @@ PL_INLINE void slide_vector(const pl_line_stack *restrict l, strip s, strip_inpu
                 weights[t] = pl_vf_load(row->weights + t * l->weight_step + channel);
         slide_row(row, inputs, weights, taps, stride, sums);
     }
-    float *y = s.line->y + s.position * l->y_step + channel;
-    UNROLLED
-        for (int p = 0; p < SLID_PIXELS; p++) {
-            pl_vf_store(y, pl_vf_clamp(sums[p], l->low, l->high));
-            if (p + 1 == s.count) break;
-            y += l->y_step * s.spacing;
-            PL_OPAQUE(y);
-        }
+    if (rounds(l))
+        store_slid(l, s, channel, sums, true);
+    else
+        store_slid(l, s, channel, sums, false);
 }
 
 /* Does the strip in each of the lines. */
@@ -135,13 +168,14 @@ PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind red
                                     pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
                 }
         }
-    float *y = line->y + s.position * l->y_step + channel;
+    float *y = first_output(l, s, channel);
     UNROLLED
         for (int p = 0; p < PIXELS; p++) {
             if (p >= s.count) break;
             if (reduction == PL_WINDOW_WEIGHTED) sums[p] = pl_vf_clamp(sums[p], l->low, l->high);
             if (reduction == PL_WINDOW_MEAN) sums[p] *= factors[p];
-            pl_vf_store_up_to(y + p * l->y_step, sums[p], lanes);
+            store_output(y + p * l->y_step, sums[p], lanes,
+                         reduction == PL_WINDOW_WEIGHTED && rounds(l));
         }
 }
 

@@ -11,6 +11,13 @@ static void multiply_pairs(const tile *t, int height) {
     multiply_any_tile(t, height, add_pair_products);
 }
 
+/* The band of rounded rows that starts at `row`, as bytes. */
+static pl_matrix band_at(const pl_gemm *g, int64_t row) {
+    if (g->packed_a.data) return g->packed_a;
+    int64_t stride = g->a.row_stride * (int64_t)sizeof(uint16_t);
+    return (pl_matrix){(const char *)g->a.data + row * stride, stride, 1};
+}
+
 /* Seen as words, the packed operands are those of a float32 product of half the depth. */
 static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                              int64_t column_end) {
@@ -20,7 +27,8 @@ static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int
     pl_gemm band = *g;
     band.weights = &weights;
     band.k = pl_ceil_div(g->k, 2);
-    band.a = (pl_matrix){g->packed_a.data, g->packed_a.row_stride / (int64_t)sizeof(float), 1};
+    band.packed_a = band_at(g, row);
+    band.a = (pl_matrix){band.packed_a.data, band.packed_a.row_stride / (int64_t)sizeof(float), 1};
     band.c = (float *)g->c + row * g->c_stride;
     pl_epilogue_advance(&band.epilogue, row, 0);
     pl_multiply_words(&band, 0, row_end - row, column, column_end, multiply_pairs);
@@ -40,7 +48,8 @@ _Static_assert((int)WIDTH == (int)PL_AMX_WIDTH, "AMX reads the same panels");
 static void multiply_by_amx(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                             int64_t column_end) {
     _Alignas(LINE) float sums[PL_AMX_HEIGHT * WIDTH];
-    pl_amx_block block = {.a_stride = g->packed_a.row_stride, .depth = g->k, .sums = sums};
+    pl_matrix band = band_at(g, row);
+    pl_amx_block block = {.a_stride = band.row_stride, .depth = g->k, .sums = sums};
     int64_t panel_size = pl_packed_at(g->weights, 0, WIDTH) - g->weights->panels;
     int64_t share = panel_size / pl_ceil_div(row_end - row, PL_AMX_HEIGHT);
     int configured = 0;
@@ -50,7 +59,7 @@ static void multiply_by_amx(const pl_gemm *g, int64_t row, int64_t row_end, int6
         block.fetch = (uintptr_t)(block.b + panel_size);
         block.fetch_size = column + WIDTH < column_end ? share : 0;
         for (int64_t first = row; first < row_end; first += PL_AMX_HEIGHT) {
-            block.a = (const char *)g->packed_a.data + (first - row) * block.a_stride;
+            block.a = (const char *)band.data + (first - row) * block.a_stride;
             block.height = (int)pl_min(PL_AMX_HEIGHT, row_end - first);
             if (block.height != configured) pl_amx_configure(configured = block.height);
             pl_amx_multiply(&block);

@@ -120,6 +120,7 @@ static void round_windows(const pl_conv *conv, int64_t first, packed_rows to) {
 
 /* An odd number of cache lines, so that a tile's rows fall in different sets. */
 int64_t pl_pair_row_size(const pl_gemm *g) {
+    if (g->dtype == PLAIT_BFLOAT16) return 0;
     return (pl_ceil_div(g->k * (int64_t)sizeof(uint16_t), LINE) | 1) * LINE;
 }
 

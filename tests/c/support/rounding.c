@@ -1,6 +1,7 @@
 #include "support/rounding.h"
 
 #include "base/buffer.h"
+#include "base/convert.h"
 #include "base/random.h"
 #include "support/suite.h"
 
@@ -11,7 +12,7 @@ typedef struct problem {
     const pl_kernels *kernels;
     pl_gemm gemm;
     pl_matrix b;
-    pl_buffer *buffers[12];
+    pl_buffer *buffers[14];
     int buffer_count;
 } problem;
 
@@ -76,13 +77,20 @@ static void check_sizes(problem p, const pl_gemm_kernel *kernel, pl_threads *thr
     ck_assert(memcmp(multiply(&p, threads, m), c, (size_t)(m * n) * sizeof *c) == 0);
     int64_t few = m / 4 + 1;
     ck_assert(memcmp(multiply(&p, NULL, few), c, (size_t)(few * n) * sizeof *c) == 0);
+    if (!transposed && k % kernel->depth_step == 0) {
+        void *narrow = poisoned(&p, (size_t)(m * k) * sizeof(uint16_t));
+        pl_convert(narrow, g->dtype = PLAIT_BFLOAT16, g->a.data, PLAIT_FLOAT32, m * k);
+        g->a.data = narrow;
+        ck_assert(memcmp(multiply(&p, threads, m), c, (size_t)(m * n) * sizeof *c) == 0);
+    }
     while (p.buffer_count > 0)
         pl_buffer_release(p.buffers[--p.buffer_count]);
 }
 
 void test_rounding_kernel(const pl_kernels *kernels, const pl_gemm_kernel *kernel) {
-    static const int sizes[][3] = {{1, 1, 1},    {3, 5, 0},     {1, 130, 33}, {16, 32, 32},
-                                   {17, 33, 63}, {49, 70, 100}, {200, 9, 17}, {30, 3, 2101}};
+    static const int sizes[][3] = {{1, 1, 1},    {3, 5, 0},     {1, 130, 33},
+                                   {16, 32, 32}, {17, 33, 63},  {49, 70, 100},
+                                   {200, 9, 17}, {30, 3, 2101}, {150, 70, 96}};
     pl_threads *threads;
     ck_assert_ok(pl_threads_create(test_env, 3, &threads));
     for (int i = 0; i < 2 * PL_COUNT(sizes); i++) {

@@ -384,12 +384,12 @@ static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t col
 }
 
 static bool bfloat16_holds(const void *floats, int64_t count) {
-    return pl_narrow_floats(NULL, PLAIT_BFLOAT16, floats, count);
+    return pl_floats_fit(PLAIT_BFLOAT16, floats, count);
 }
 
 #ifdef PL_HAS_FLOAT16
 static bool float16_holds(const void *floats, int64_t count) {
-    return pl_narrow_floats(NULL, PLAIT_FLOAT16, floats, count);
+    return pl_floats_fit(PLAIT_FLOAT16, floats, count);
 }
 #endif
 

@@ -43,20 +43,34 @@ void pl_pack_panel(pl_matrix b, int64_t k, int64_t n, float *panel) {
         pack_singly(b, k, n, panel);
 }
 
-bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t count) {
-    pl_vi lost = {0};
-    for (int64_t i = 0; i < count; i += PL_LANES) {
-        pl_vf v = pl_vf_load_up_to((const char *)from + (size_t)i * sizeof(float), count - i);
-        pl_halves halves = __builtin_convertvector((pl_words)v >> 16, pl_halves);
+PL_INLINE pl_halves narrowed(pl_vf v, plait_dtype storage) {
+    pl_halves halves = __builtin_convertvector((pl_words)v >> 16, pl_halves);
 #ifdef PL_HAS_FLOAT16
-        if (storage == PLAIT_FLOAT16) pl_vf_store_float16(&halves, v);
+    if (storage == PLAIT_FLOAT16) pl_vf_store_float16(&halves, v);
 #endif
-        lost |= (pl_vi)load_narrow(&halves, storage) ^ (pl_vi)v;
-        if (to) memcpy((uint16_t *)to + i, &halves, sizeof halves);
+    return halves;
+}
+
+void pl_narrow_floats(void *to, plait_dtype storage, const float *from, int64_t count) {
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        pl_halves halves = narrowed(pl_vf_load(from + i), storage);
+        memcpy((uint16_t *)to + i, &halves, sizeof halves);
     }
-    for (int lane = 0; lane < PL_LANES; lane++)
-        if (lost[lane]) return false;
-    return true;
+}
+
+PL_INLINE pl_words lost_bits(pl_vf v, plait_dtype storage) {
+    if (storage == PLAIT_BFLOAT16) return (pl_words)v << 16;
+    pl_halves halves = narrowed(v, storage);
+    return (pl_words)load_narrow(&halves, storage) ^ (pl_words)v;
+}
+
+bool pl_floats_fit(plait_dtype storage, const void *floats, int64_t count) {
+    pl_words lost = {0};
+    for (int64_t i = 0; i < count; i += PL_LANES) {
+        const char *at = (const char *)floats + (size_t)i * sizeof(float);
+        lost |= lost_bits(pl_vf_load_up_to(at, count - i), storage);
+    }
+    return pl_vf_sum(__builtin_convertvector(lost != 0, pl_vf)) == 0;
 }
 
 static void pack_piece(const pl_packed *to, const pl_weights_part *part, int64_t row,
@@ -80,7 +94,15 @@ void pl_pack_pieces(const pl_packed *to, const pl_weights_part *part, int64_t co
 
 void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t column,
                     int64_t column_end) {
-    pl_pack_pieces(to, part, column, column_end, pack_piece);
+    if (to->bits != 32 || part->elements.column_stride == 1) {
+        pl_pack_pieces(to, part, column, column_end, pack_piece);
+        return;
+    }
+    /* Whole columns make longer streams from memory than pieces do. */
+    for (; column < column_end; column += WIDTH)
+        pl_pack_panel(pl_submatrix(part->elements, 0, column), part->k,
+                      pl_min(WIDTH, part->n - column),
+                      (float *)pl_packed_at(to, part->row, part->column + column));
 }
 
 static void widen(const pl_packed *weights, int64_t level, int64_t depth, int64_t column,

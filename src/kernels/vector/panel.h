@@ -63,10 +63,13 @@ void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t co
                     int64_t column_end);
 void pl_unpack_floats(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to);
 
-/* Whether `count` floats are exact in a 16-bit type. Unless `to` is NULL it gets them in that type,
- * and then the count is a multiple of the lanes. */
+/* Whether `count` floats, aligned or not, are exact in a 16-bit type. */
+#define pl_floats_fit PL_FOR_ISA(pl_floats_fit)
+bool pl_floats_fit(plait_dtype storage, const void *floats, int64_t count);
+
+/* Stores such floats in that type. The count is a multiple of the lanes. */
 #define pl_narrow_floats PL_FOR_ISA(pl_narrow_floats)
-bool pl_narrow_floats(void *to, plait_dtype storage, const void *from, int64_t count);
+void pl_narrow_floats(void *to, plait_dtype storage, const float *from, int64_t count);
 
 /* gemm.c */
 

@@ -17,6 +17,7 @@ Engine = Callable[[Job], Open]
 Clock = Callable[[], float]
 
 TURNS = 4
+STARTS = 3
 # Long enough for one engine's threads to stop spinning before the next engine starts.
 PAUSE_SECONDS = 0.06
 
@@ -25,7 +26,6 @@ PAUSE_SECONDS = 0.06
 class Result:
     """One engine's figures, in seconds and bytes."""
 
-    first_result: float
     outputs: Sequence[Any]
     peak_memory: int = 0
     times: list[float] = field(default_factory=list)
@@ -52,6 +52,25 @@ def _time_runs(run: Run, seconds: float, calls: int, clock: Clock) -> list[float
     return times
 
 
+def _start(open_model: Open) -> tuple[Run, Sequence[Any], float]:
+    """Also returns the seconds from opening the model to the end of its first run."""
+    start = time.perf_counter()
+    run = open_model()
+    outputs = run()
+    return run, outputs, time.perf_counter() - start
+
+
+def _time_start(engine: Engine, job: Job) -> float:
+    return _start(engine(job))[2]
+
+
+def first_result(engine: Engine, job: Job) -> float:
+    """The median of a few fresh processes. Under a hypervisor that takes free memory back, the
+    first of them can take several times as long, in any engine."""
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        return statistics.median(pool.apply(_time_start, (engine, job)) for _ in range(STARTS))
+
+
 def _serve(engine: Engine, job: Job, pipe: Connection, clock: Clock) -> None:
     try:
         open_model = engine(job)
@@ -59,16 +78,14 @@ def _serve(engine: Engine, job: Job, pipe: Connection, clock: Clock) -> None:
         pipe.send(error)
         return
     Path("/proc/self/clear_refs").write_text("5")  # Starts the peak afresh.
-    baseline, start = _memory("VmRSS"), time.perf_counter()
-    run = open_model()
-    outputs = run()
-    first_result = time.perf_counter() - start
+    baseline = _memory("VmRSS")
+    run, outputs, first = _start(open_model)
     # Sending copies the outputs, which is not the engine's memory.
     peak = _memory("VmHWM")
-    pipe.send(Result(first_result, outputs))
+    pipe.send(Result(outputs))
     del outputs
     Path("/proc/self/clear_refs").write_text("5")
-    calls = 1 if first_result > 0.1 else max(1, int(1e-4 / min(_time_runs(run, 0.01, 1, clock))))
+    calls = 1 if first > 0.1 else max(1, int(1e-4 / min(_time_runs(run, 0.01, 1, clock))))
     while seconds := pipe.recv():
         pipe.send(_time_runs(run, seconds, calls, clock))
     pipe.send(max(peak, _memory("VmHWM")) - baseline)

@@ -9,7 +9,7 @@ import statistics
 
 import engines
 import machine
-from contest import Result, compete, difference
+from contest import Result, compete, difference, first_result
 from jobs import make_job, names_in
 from report import Report, common_parser, milliseconds
 
@@ -44,11 +44,12 @@ def figures(job: engines.Job, results: dict[str, Result], least: bool) -> list[s
     if job.name in TOO_SMALL:
         return cells + [""] * 5
     ours, theirs = results["plait"], results["onnxruntime"]
+    our_start, their_start = (first_result(ENGINES[name], job) for name in ("plait", "onnxruntime"))
     return [
         *cells,
         machine.share_of_limit(job, symbols_of(job), latency["plait"]),
-        milliseconds(ours.first_result),
-        theirs.first_result / ours.first_result,
+        milliseconds(our_start),
+        their_start / our_start,
         f"{ours.peak_memory / 1e6:.0f}",
         theirs.peak_memory / ours.peak_memory,
     ]

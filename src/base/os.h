@@ -199,6 +199,10 @@ enum { PL_HUGE_PAGE = 2 << 20 };
 /* Asks for huge pages under new memory, which has room for at least two, and may overwrite it. */
 void pl_os_ask_for_huge_pages(void *memory, size_t size);
 
+/* Asks for the pages under memory that is about to be filled, which is quicker than a fault for
+ * each. Its contents stay. */
+void pl_os_populate(void *memory, size_t size);
+
 /* Whether the process can spare this descriptor for as long as a mapping of it lasts. */
 bool pl_os_can_map(int file);
 

@@ -16,20 +16,32 @@ static double thread_seconds(void) {
 
 /* Huge pages take fewer translations to read, and as a rule less time to fill. But where memory is
  * fragmented, or a hypervisor has taken the free ones back, getting them makes loading several
- * times slower. So the first is timed, and after one that is slow no more are asked for. */
+ * times slower. So the first is timed, and after one that is slow none are asked for for a while.
+ */
 void pl_os_ask_for_huge_pages(void *memory, size_t size) {
-    static atomic_bool too_slow;
-    const double slowest_seconds = 2e-3;
-    if (atomic_load(&too_slow)) return;
+    static _Atomic double next_try;
+    const double slowest_seconds = 2e-3, pause_seconds = 1;
+    if (pl_now() < atomic_load(&next_try)) return;
     size_t skipped = -(uintptr_t)memory % PL_HUGE_PAGE;
     char *first = (char *)memory + skipped;
     if (madvise(first, PL_HUGE_PAGE, MADV_HUGEPAGE) != 0) return;
     double start = thread_seconds();
     *(volatile char *)first = 0;
     if (thread_seconds() - start > slowest_seconds)
-        atomic_store(&too_slow, true);
+        atomic_store(&next_try, pl_now() + pause_seconds);
     else
         madvise(first, (size - skipped) / PL_HUGE_PAGE * PL_HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+/* Rounds outwards to whole pages. */
+static void advise(void *start, size_t size, int advice) {
+    size_t before = (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)start - before, before + size, advice);
+}
+
+void pl_os_populate(void *memory, size_t size) {
+    enum { POPULATE_WRITE = 23 }; /* Headers and kernels older than Linux 5.14 do not know it. */
+    advise(memory, size, POPULATE_WRITE);
 }
 
 /* Surviving truncation
@@ -123,6 +135,5 @@ bool pl_os_mapping_is_lost(int file) {
 
 /* Rounding outwards is safe: the mapping is whole pages, and neighbours can be read again. */
 void pl_os_evict(void *start, size_t size) {
-    size_t before = (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)start - before, before + size, MADV_DONTNEED);
+    advise(start, size, MADV_DONTNEED);
 }

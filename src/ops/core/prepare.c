@@ -1,5 +1,6 @@
 /* The services of run.h that an operator calls while it is prepared. */
 #include "base/memory.h"
+#include "base/os.h"
 #include "ir/key.h"
 #include "ir/store.h"
 #include "ops/core/run.h"
@@ -23,8 +24,16 @@ void *pl_prepare_alloc(pl_prepare *c, size_t count, size_t size) {
     return memory ? memset(memory, 0, total) : NULL;
 }
 
+/* Room is populated in strips of this many bytes; getting a byte takes about a cycle. */
+enum { STRIP = 64 << 10 };
+
+static void populate_strips(void *room, int64_t begin, int64_t end, int worker) {
+    pl_os_populate((char *)room + begin * STRIP, (size_t)(end - begin) * STRIP);
+}
+
 void *pl_prepare_room(pl_prepare *c, size_t size) {
     c->room = pl_slabs_take(c->env, c->slabs, size);
+    pl_parallel(c->threads, (int64_t)(c->room.size / STRIP), STRIP, populate_strips, c->room.data);
     return c->room.data;
 }
 

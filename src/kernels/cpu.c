@@ -41,6 +41,14 @@ pl_cpu_features pl_cpu_detect(void) {
     return features;
 }
 
+bool pl_cpu_gains_by_streaming(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 pl_cpu_features pl_cpu_feature_named(const char *name, size_t length) {
     static const char *const names[PL_CPU_FEATURE_COUNT] = {
         "avx2", "avx512", "vnni", "neon", "avxvnni", "dotprod", "bf16", "amx", "i8mm"};

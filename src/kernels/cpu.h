@@ -26,6 +26,10 @@ static inline bool pl_cpu_has(pl_cpu_features features, pl_cpu_features needed) 
 /* The features that this CPU and its operating system support. */
 pl_cpu_features pl_cpu_detect(void);
 
+/* Whether a stream from memory comes faster if it is fetched as non-temporal. AMD's last cache then
+ * need not take in what the second evicts. Elsewhere that hint may bypass the second one too. */
+bool pl_cpu_gains_by_streaming(void);
+
 /* The bit that users call by the `length` characters at `name`, or 0 if there is none. */
 pl_cpu_features pl_cpu_feature_named(const char *name, size_t length);
 

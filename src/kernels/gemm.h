@@ -122,6 +122,9 @@ typedef struct pl_gemm {
     /* Asks one thread to take B's last columns first. Where a B that just overflows the cache is
      * used again and again, alternating starts each product with what the cache still holds. */
     bool backwards;
+    /* `weights` will have left the caches before their next use, so one row fetches them as
+     * non-temporal. See pl_cpu_gains_by_streaming(). */
+    bool streams_weights;
     void *scratch; /* pl_gemm_scratch_size() aligned bytes. */
 
     /* In place of `a`, for a kernel that rounds to bfloat16: each row is a window of this

@@ -2,6 +2,7 @@
 #include "runtime/plan.h"
 
 #include "base/memory.h"
+#include "base/os.h"
 #include "ir/edit.h"
 #include "ops/core/constants.h"
 #include "ops/core/typing.h"
@@ -61,7 +62,7 @@ static plait_status prepare_constant(preparer *p, pl_prepare *setup, int input,
     return pl_status(p->env);
 }
 
-static plait_status prepare_step(preparer *p, pl_step *step) {
+static plait_status prepare_step(preparer *p, pl_step *step, bool streams) {
     const pl_node *node = step->node;
     const pl_device_form *form = pl_own_device_form(node);
     plait_status (*prepare)(pl_prepare *) = form ? form->prepare : node->op->prepare;
@@ -73,7 +74,8 @@ static plait_status prepare_step(preparer *p, pl_step *step) {
                         &plan->arena,
                         &p->slabs,
                         plan->model->store,
-                        node->place == PL_PLACE_DEVICE ? p->queue : NULL};
+                        node->place == PL_PLACE_DEVICE ? p->queue : NULL,
+                        streams};
     if (prepare && prepare(&setup)) return pl_error_prefix(p->env, "%s", pl_node_label(node).text);
     step->state = setup.state;
     step->consumed = setup.consumed;
@@ -83,11 +85,27 @@ static plait_status prepare_step(preparer *p, pl_step *step) {
     return PLAIT_OK;
 }
 
+/* Whether the weights of a graph's products would overflow the last cache even in half their bits.
+ * A subgraph is judged alone, since a loop may run it again and again. */
+static bool outgrows_cache(const pl_compiled_graph *block) {
+    enum { SMALL_BYTES = 16 << 20 }; /* Up to this, asking the system is not worth its time. */
+    double bytes = 0;
+    for (const pl_step *step = block->steps; step < block->steps + block->step_count; step++)
+        for (int i = 0; step->node->op->flops && i < step->node->input_count; i++) {
+            const pl_tensor *weights = pl_constant(pl_input(step->node, i));
+            if (weights) bytes += (double)pl_tensor_bytes(weights);
+        }
+    int64_t cache = bytes > SMALL_BYTES ? pl_os_cache_size() : 0;
+    return cache > 0 && bytes > 2 * (double)cache;
+}
+
 static plait_status prepare_graph(preparer *p, const pl_compiled_graph *block) {
+    bool streams = pl_cpu_gains_by_streaming() && outgrows_cache(block);
     for (pl_step *step = block->steps; step < block->steps + block->step_count; step++) {
         PL_TRY(pl_poll(p->env));
         /* A node that cannot run fails when it is reached, which in a subgraph may be never. */
-        if (!pl_node_needs_rewrite(step->node) && !step->node->fault) PL_TRY(prepare_step(p, step));
+        if (!pl_node_needs_rewrite(step->node) && !step->node->fault)
+            PL_TRY(prepare_step(p, step, streams));
         for (int i = 0; pl_node_subgraph(step->node, i); i++)
             PL_TRY(prepare_graph(p, &step->blocks[i]));
     }

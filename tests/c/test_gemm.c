@@ -69,6 +69,7 @@ static void draw_problem(problem *p, const pl_kernels *kernels) {
     g->epilogue.activation = activations[pick(p, PL_COUNT(activations))];
     g->c_stride = g->n + MARGIN;
     g->backwards = p->block_count % 2;
+    g->streams_weights = g->k % 2;
     if (pick(p, 2)) {
         float *packed = draw(p, pl_gemm_packed_count(kernels, g->k, g->n), 0);
         pl_gemm_pack(kernels, NULL, g->b, g->k, g->n, packed);

@@ -15,6 +15,7 @@ enum {
     /* In bytes, where a panel is read only once. Less leaves memory's latency showing, and more
      * takes room in the first cache. */
     FETCH_AHEAD = 3072,
+    STREAM_AHEAD = 5120, /* The same for `streams_weights`. Much further, lines leave unread. */
     /* The most rows of B in a block. Each block loads and stores C again, but a deeper one takes
      * more stack and cache. */
     DEPTH = 256,
@@ -275,6 +276,16 @@ void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
 
 /* One row against a packed B, which is as quick as memory */
 
+PL_INLINE void fetch_rows(uintptr_t rows, uintptr_t size, bool streams) {
+    if (streams) {
+        PL_UNROLLED for (uintptr_t at = 0; at < size; at += LINE)
+            __builtin_prefetch((const void *)(rows + at + STREAM_AHEAD), 0, 0);
+    } else {
+        PL_UNROLLED for (uintptr_t at = 0; at < size; at += LINE)
+            __builtin_prefetch((const void *)(rows + at + FETCH_AHEAD));
+    }
+}
+
 /* Adds the products of levels [level, end) of the panel `b` to the totals. */
 PL_INLINE void sum_row(const pl_gemm *g, const char *b, int64_t level, int64_t end,
                        plait_dtype storage, float *totals) {
@@ -287,8 +298,7 @@ PL_INLINE void sum_row(const pl_gemm *g, const char *b, int64_t level, int64_t e
     pl_vf sums[WAYS][VECTORS] = {0};
     int64_t left = end - level;
     for (; left >= WAYS; left -= WAYS) {
-        for (int64_t at = 0; at < WAYS * WIDTH * size; at += LINE)
-            __builtin_prefetch((const void *)((uintptr_t)(b + at) + FETCH_AHEAD));
+        fetch_rows((uintptr_t)b, WAYS * WIDTH * size, g->streams_weights);
         for (int way = 0; way < WAYS; way++, a += a_step)
             for (int j = 0; j < VECTORS; j++, b += PL_LANES * size)
                 sums[way][j] =

@@ -21,6 +21,7 @@ struct pl_prepare {
     pl_slabs *slabs;
     struct pl_store *store; /* NULL if the node runs only once. */
     pl_queue *queue;        /* NULL unless it is to run on a device. */
+    bool streams;           /* Its products are to have `streams_weights`. */
 
     /* Set by `prepare`: what `run` gets as its state. Concurrent runs share it. */
     const void *state;

@@ -42,7 +42,9 @@ static plait_status prepare_joined(pl_prepare *c) {
     }
     pl_gemm *terms = pl_arena_alloc(c->env, c->arena, 1, sizeof *terms);
     void *memory = pl_arena_alloc(c->env, c->arena, 1, pl_joined_size(count));
-    if (terms && memory) terms->weights = pl_join_packed(parts, count, memory);
+    if (terms && memory)
+        *terms = (pl_gemm){.weights = pl_join_packed(parts, count, memory),
+                           .streams_weights = c->streams};
     c->state = terms;
     return pl_status(c->env);
 }

@@ -115,6 +115,7 @@ pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose) {
     if (!gemm || !b || b->rank != 2) return gemm;
     pl_tensor matrix = transpose ? pl_transposed(b) : *b;
     if (pl_pack_weights(c, &matrix, gemm)) return NULL;
+    gemm->streams_weights = c->streams;
     if (gemm->weights) c->consumed = PL_INPUT(1);
     return gemm;
 }

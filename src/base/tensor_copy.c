@@ -15,6 +15,26 @@ static void copy_row(void *user, char *const *data, const int64_t *steps, int64_
         pl_copy_spaced(data[0], steps[0], data[1], steps[1], length, width);
 }
 
+static void copy_runs(void *user, char *const *data, const int64_t *steps, int64_t count) {
+    const size_t size = *(const size_t *)user;
+    char *to = data[0];
+    const char *from = data[1];
+    for (int64_t i = 0, to_step = steps[0], from_step = steps[1]; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+/* Copies rows that are contiguous on both sides, a plane at a time. Between them the walk would
+ * store its place, and those stores would queue behind the ones that wait for memory. */
+static bool copy_by_runs(pl_strided_iter *walk, int64_t width) {
+    int inner = walk->rank - 1;
+    if (inner == 0 || walk->steps[0][inner] != width || walk->steps[1][inner] != width)
+        return false;
+    size_t size = (size_t)(walk->dims[inner] * width);
+    walk->rank--;
+    pl_strided_visit(walk, 0, walk->count / walk->dims[inner], copy_runs, &size);
+    return true;
+}
+
 typedef struct planes {
     pl_transposer *transpose;
     pl_transposition each;
@@ -57,7 +77,7 @@ static void copy(pl_transposer *transpose, const pl_tensor *to, const pl_tensor 
     pl_strided_init(&walk, (const pl_tensor *[]){&target, &source}, 2);
     if (copy_transposed(transpose, &walk, width)) return;
     width = pl_lengthen_rows(&walk, width);
-    pl_strided_visit(&walk, 0, walk.count, copy_row, &width);
+    if (!copy_by_runs(&walk, width)) pl_strided_visit(&walk, 0, walk.count, copy_row, &width);
 }
 
 void pl_tensor_copy(const pl_tensor *to, const pl_tensor *from) {

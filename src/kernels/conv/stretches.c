@@ -3,12 +3,18 @@
  * the image is made by a convolution of its own, with those taps alone. */
 #include "kernels/conv/methods.h"
 
-/* Under this many positions from one tap to the next, stretches would be too short for a tile. */
-enum { LEAST_SPACING = 4 };
+/* A stretch is about as long as the positions from one tap to the next. It must fill most of a
+ * tile, and have the pixels to repay going through its weights. */
+enum { LEAST_SPACING = 4, LEAST_PIXELS = 16 };
 
-/* Whether a third of the windows reach the padding. */
-static bool is_worth_cutting(const pl_window_axis *axis) {
-    if (axis->taps < 2 || axis->dilation / axis->stride < LEAST_SPACING) return false;
+/* Whether that holds for axis `i`, and a third of its windows reach the padding. */
+static bool is_worth_cutting(const pl_conv *conv, int i) {
+    const pl_window_axis *axis = &conv->axes[i];
+    if (axis->taps < 2 || axis->dilation < LEAST_SPACING) return false;
+    int64_t spacing = pl_min(axis->dilation / axis->stride, axis->positions);
+    if (spacing < LEAST_SPACING ||
+        pl_position_count(conv) / axis->positions * spacing < LEAST_PIXELS)
+        return false;
     int64_t overhang = pl_window_reach(axis) - axis->pad_begin - axis->size;
     return pl_max(axis->pad_begin, 0) + pl_max(overhang, 0) >= axis->positions * axis->stride / 3;
 }
@@ -34,7 +40,7 @@ static int64_t select_stretch(pl_pass *pass, int i, int64_t first) {
 
 /* Cuts axes `i` and on. */
 static void cut(const pl_pass *whole, int i, pl_scratch *scratch) {
-    while (i < PL_IMAGE_AXES && !is_worth_cutting(&whole->conv.axes[i]))
+    while (i < PL_IMAGE_AXES && !is_worth_cutting(&whole->conv, i))
         i++;
     if (i == PL_IMAGE_AXES) {
         pl_take_turn(pl_convolve_directly, whole, scratch);

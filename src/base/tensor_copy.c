@@ -23,8 +23,8 @@ static void copy_runs(void *user, char *const *data, const int64_t *steps, int64
         memcpy(to + i * to_step, from + i * from_step, size);
 }
 
-/* Copies rows that are contiguous on both sides, a plane at a time. Between them the walk would
- * store its place, and those stores would queue behind the ones that wait for memory. */
+/* Copies a plane at a time if rows are contiguous on both sides. The walk's own stores between rows
+ * would queue behind those that wait for memory. */
 static bool copy_by_runs(pl_strided_iter *walk, int64_t width) {
     int inner = walk->rank - 1;
     if (inner == 0 || walk->steps[0][inner] != width || walk->steps[1][inner] != width)

@@ -16,8 +16,7 @@ static double thread_seconds(void) {
 
 /* Huge pages take fewer translations to read, and as a rule less time to fill. But where memory is
  * fragmented, or a hypervisor has taken the free ones back, getting them makes loading several
- * times slower. So the first is timed, and after one that is slow none are asked for for a while.
- */
+ * times slower. So the first is timed, and one that is slow brings a pause in the asking. */
 void pl_os_ask_for_huge_pages(void *memory, size_t size) {
     static _Atomic double next_try;
     const double slowest_seconds = 2e-3, pause_seconds = 1;

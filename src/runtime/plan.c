@@ -92,8 +92,10 @@ static bool outgrows_cache(const pl_compiled_graph *block) {
     double bytes = 0;
     for (const pl_step *step = block->steps; step < block->steps + block->step_count; step++)
         for (int i = 0; step->node->op->flops && i < step->node->input_count; i++) {
-            const pl_tensor *weights = pl_constant(pl_input(step->node, i));
-            if (weights) bytes += (double)pl_tensor_bytes(weights);
+            const pl_edge *edge = pl_input(step->node, i);
+            /* Weights that many nodes share, as in an unrolled loop, count once. */
+            if (pl_constant(edge) && edge->uses->node == step->node)
+                bytes += (double)pl_tensor_bytes(pl_constant(edge));
         }
     int64_t cache = bytes > SMALL_BYTES ? pl_os_cache_size() : 0;
     return cache > 0 && bytes > 2 * (double)cache;

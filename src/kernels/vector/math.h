@@ -98,11 +98,11 @@ PL_INLINE pl_vf pl_vf_power_of_steps(pl_vf stepped) {
 PL_INLINE pl_vf pl_vf_exp_negative(pl_vf x) {
     x = pl_vf_max(pl_vf_splat(-88), x);
 #ifdef PL_HAS_LOOKUP
-    /* e^r for |r| <= ln(2) / 16 */
-    static const float series[] = {1, 1, 0.500065029f, 0.166642889f};
+    /* (e^r - 1) / r for |r| <= ln(2) / 16. Adding the 1 last saves a rounding. */
+    static const float series[] = {1, 0.500065029f, 0.166642889f};
     pl_vf stepped = pl_vf_fma(x, pl_vf_splat(1.44269504f), pl_vf_splat(PL_STEPPER));
-    return pl_vf_polynomial(pl_vf_less_ln2(x, stepped - PL_STEPPER), series, 4) *
-           pl_vf_power_of_steps(stepped);
+    pl_vf r = pl_vf_less_ln2(x, stepped - PL_STEPPER), power = pl_vf_power_of_steps(stepped);
+    return pl_vf_fma(r * pl_vf_polynomial(r, series, 3), power, power);
 #else
     pl_vi n;
     pl_vf fraction = pl_vf_exp_parts(x, &n);

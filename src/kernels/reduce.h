@@ -48,14 +48,14 @@ enum { PL_SCAN_WIDTH = 512 };
 
 /* Running totals down `width` adjacent columns, at most PL_SCAN_WIDTH, of `length` rows that lie
  * `step` elements apart. They are of float32, float64, or integers of 32 or 64 bits. */
-typedef struct pl_scan {
+typedef struct pl_column_scan {
     pl_accumulation kind;
     plait_dtype dtype;
     bool exclusive; /* Each total leaves out its own element. */
     void *to;       /* It may be `from`. */
     const void *from;
     int64_t width, length, step;
-} pl_scan;
+} pl_column_scan;
 
 struct pl_reduce_kernels {
     /* The two functions above for float32; the second for lengths that int32 holds. */
@@ -65,7 +65,7 @@ struct pl_reduce_kernels {
     void (*fold_rows)(plait_dtype dtype, const pl_reducer *fold);
     void (*positions_in_rows)(plait_dtype dtype, const pl_reducer *fold, bool last,
                               int64_t *out_positions);
-    void (*scan)(const pl_scan *scan);
+    void (*scan)(const pl_column_scan *scan);
 };
 
 #endif

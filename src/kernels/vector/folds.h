@@ -16,6 +16,6 @@ void pl_positions_in_rows(plait_dtype dtype, const pl_reducer *fold, bool last,
                           int64_t *out_positions);
 
 #define pl_scan_columns PL_FOR_ISA(pl_scan_columns)
-void pl_scan_columns(const pl_scan *scan);
+void pl_scan_columns(const pl_column_scan *scan);
 
 #endif

@@ -25,7 +25,7 @@ static double log_add_exp(double x, double y) {
             }                                                                                      \
     }
 
-PL_INLINE void accumulate(const pl_scan s, bool multiplies, int64_t width) {
+PL_INLINE void accumulate(const pl_column_scan s, bool multiplies, int64_t width) {
 #define ARITHMETIC(Element, Total)                                                                 \
     ACCUMULATE(Element, Total, multiplies, multiplies ? before *x : before + x)
     switch (s.dtype) {
@@ -37,14 +37,14 @@ PL_INLINE void accumulate(const pl_scan s, bool multiplies, int64_t width) {
     }
 }
 
-static void accumulate_logarithms(const pl_scan s, int64_t width) {
+static void accumulate_logarithms(const pl_column_scan s, int64_t width) {
     switch (s.dtype) {
     case PLAIT_FLOAT32: ACCUMULATE(float, double, -INFINITY, log_add_exp(before, x)) break;
     default: ACCUMULATE(double, double, -INFINITY, log_add_exp(before, x)) break;
     }
 }
 
-void pl_scan_columns(const pl_scan *scan) {
+void pl_scan_columns(const pl_column_scan *scan) {
     bool multiplies = scan->kind == PL_RUNNING_PRODUCT;
     if (scan->kind == PL_RUNNING_LOG_SUM_EXP)
         accumulate_logarithms(*scan, scan->width);

@@ -20,7 +20,8 @@ static void infer_log_cum_sum_exp(pl_infer *c) {
 
 typedef struct scan_job {
     const pl_kernels *kernels;
-    pl_scan whole; /* Its width is that of all `tiles`, and it starts at the first element. */
+    pl_column_scan
+        whole; /* Its width is that of all `tiles`, and it starts at the first element. */
     int64_t tiles;
 } scan_job;
 
@@ -28,7 +29,7 @@ static void scan_tiles(void *user, int64_t begin, int64_t end, int worker) {
     const scan_job *job = user;
     const int64_t size = (int64_t)pl_dtype_size(job->whole.dtype);
     for (int64_t item = begin; item < end; item++) {
-        pl_scan s = job->whole;
+        pl_column_scan s = job->whole;
         int64_t row = item / job->tiles * s.length + (s.step < 0 ? s.length - 1 : 0);
         int64_t column = item % job->tiles * PL_SCAN_WIDTH, at = (row * s.width + column) * size;
         s.to = (char *)s.to + at;

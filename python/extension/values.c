@@ -205,12 +205,31 @@ static PyObject *from_string(plait_string string) {
     return PyUnicode_DecodeUTF8(string.data, (Py_ssize_t)string.size, "surrogateescape");
 }
 
+/* A classifier's labels repeat, so strings that were made lately are kept by a hash of their ends.
+ */
+typedef struct recent_strings {
+    plait_string texts[UINT8_MAX + 1];
+    PyObject *objects[UINT8_MAX + 1]; /* Borrowed. */
+} recent_strings;
+
+static PyObject *from_recent_string(recent_strings *recent, plait_string text) {
+    if (text.size < 2) return from_string(text); /* Python keeps those itself. */
+    const uint8_t *first = (const uint8_t *)text.data, *last = first + text.size - 1;
+    uint8_t slot = (uint8_t)(*last + 11 * last[-1] + 59 * *first + 101 * text.size);
+    plait_string known = recent->texts[slot];
+    if (known.size == text.size && memcmp(known.data, text.data, text.size) == 0)
+        return Py_NewRef(recent->objects[slot]);
+    recent->texts[slot] = text;
+    return recent->objects[slot] = from_string(text);
+}
+
 static PyObject *from_strings(const plait_value *tensor, PyObject *shape) {
+    recent_strings recent = {0};
     const plait_string *strings = plait_tensor_data(tensor);
     Py_ssize_t count = plait_tensor_count(tensor);
     PyObject *items = PyList_New(count);
     for (Py_ssize_t i = 0; items && i < count; i++) {
-        PyObject *item = from_string(strings[i]);
+        PyObject *item = from_recent_string(&recent, strings[i]);
         if (!item || PyList_SetItem(items, i, item) < 0) Py_CLEAR(items);
     }
     return items ? PyObject_CallMethod(shared.helpers, "strings", "NO", items, shape) : NULL;

@@ -73,6 +73,12 @@ def test_strings_cross(make):
     assert y.dtype == object and y.tolist() == words
 
 
+def test_strings_that_repeat_or_have_the_same_ends_cross():
+    words = [f"a{middle}yz" for middle in np.random.default_rng(0).integers(0, 30, 500)]
+    session = identity(helper.make_tensor_type_proto(onnx.TensorProto.STRING, None))
+    assert session.run(None, {"x": words})[0].tolist() == words
+
+
 def test_sequences_and_optionals_cross():
     sequence = helper.make_sequence_type_proto(helper.make_tensor_type_proto(1, None))
     items = [np.ones(2, "f"), np.zeros((0, 3), "f")]

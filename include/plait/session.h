@@ -31,8 +31,8 @@ typedef struct plait_session_options {
     const plait_named_size *fixed_sizes;
     size_t fixed_size_count;
     plait_interrupt interrupt; /* Of compiling. */
-    /* Sums each convolution's windows directly. That is slower than Winograd's method, whose
-     * rounding errors spread between neighbouring pixels. */
+    /* Sums each convolution's windows and each product's terms directly. That is slower than
+     * Winograd's methods, whose rounding errors are greater, and spread between pixels. */
     bool no_winograd;
     /* Where the workers come from; NULL for the default pool. Its size limits `threads`, and is
      * what 0 means there. */

@@ -19,7 +19,7 @@ const cli_option cli_session_options[] = {
     {"device", "NAME", CLI_DEVICE_HELP},
     {"threads", "N", "Use N threads (default: one on each usable core)"},
     {"plain", NULL, "Run the graph node by node as written, with no optimisation"},
-    {"no-winograd", NULL, "Sum each convolution's windows directly: slower, and zeros stay exact"},
+    {"no-winograd", NULL, "Sum convolutions and products directly: slower, and zeros stay exact"},
     {"precision", "TYPE", CLI_PRECISION_HELP},
     {0},
 };

@@ -16,7 +16,8 @@ enum {
     PL_CPU_BF16 = 1 << 6,     /* Dot products of bfloat16: AVX-512's or Arm's. */
     PL_CPU_AMX = 1 << 7,      /* Tiles of bfloat16. A process must ask before it uses them. */
     PL_CPU_I8MM = 1 << 8,     /* Arm's products of small matrices of bytes. */
-    PL_CPU_FEATURE_COUNT = 9,
+    PL_CPU_ADDERS = 1 << 9,   /* As many vector adders as multipliers, which work beside those. */
+    PL_CPU_FEATURE_COUNT = 10,
 };
 
 static inline bool pl_cpu_has(pl_cpu_features features, pl_cpu_features needed) {

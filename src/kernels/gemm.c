@@ -99,9 +99,13 @@ static int64_t choose_across(const grid *cells, int64_t threads) {
     return pl_min(cells->panels, pl_ceil_div(2 * threads, cells->bands));
 }
 
+static int64_t packed_row_size(const pl_gemm_kernel *kernel, const pl_gemm *g) {
+    return kernel->pack_a ? kernel->packed_row_size(g) : 0;
+}
+
 static grid plan(const pl_gemm_kernel *kernel, int64_t threads, const pl_gemm *g) {
     grid cells = {g, kernel, .panels = pl_ceil_div(g->n, kernel->panel_width),
-                  .row_size = kernel->pack_a ? kernel->packed_row_size(g) : 0};
+                  .row_size = packed_row_size(kernel, g)};
     cells.band_height = choose_band_height(&cells, threads);
     cells.bands = pl_ceil_div(g->m, cells.band_height);
     cells.across = choose_across(&cells, threads);
@@ -126,7 +130,8 @@ size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads
                             const pl_gemm *gemm) {
     const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
     if (gemm->m == 0 || gemm->n == 0) return 0;
-    if (!kernel->pack_a) return pl_shared_row_scratch(kernel, pl_threads_count(threads), gemm);
+    if (packed_row_size(kernel, gemm) == 0)
+        return pl_shared_row_scratch(kernel, pl_threads_count(threads), gemm);
     grid cells = plan(kernel, pl_threads_count(threads), gemm);
     return (size_t)packed_band_size(&cells) *
            (size_t)(cells.bands > 1 ? pl_threads_count(threads) : 1);
@@ -185,7 +190,7 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
     if (gemm->m == 0 || gemm->n == 0) return;
     const pl_gemm_kernel *kernel = kernel_of(kernels, gemm);
     int thread_count = pl_threads_count(threads);
-    if (thread_count == 1 && !kernel->pack_a && !kernel->most_rows) {
+    if (thread_count == 1 && !kernel->most_rows && packed_row_size(kernel, gemm) == 0) {
         multiply_alone(kernel, gemm);
         return;
     }

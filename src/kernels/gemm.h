@@ -61,8 +61,9 @@ typedef struct pl_weights_part {
 /* The bytes that packed weights take. */
 size_t pl_packed_size(const pl_packed_layout *layout);
 
-/* Packs a part into that many aligned bytes, which need not be zeroed. The result can be used once
- * all its parts are in, and lasts as long as the memory. */
+/* Packs a part into that many aligned bytes, which need not be zeroed. Parts that share columns
+ * come from the top down. The result can be used once all are in, and lasts as long as the memory.
+ */
 const pl_packed *pl_pack(const pl_packed_layout *layout, pl_threads *threads,
                          const pl_weights_part *part, void *memory);
 
@@ -125,6 +126,8 @@ typedef struct pl_gemm {
     /* `weights` will have left the caches before their next use, so one row fetches them as
      * non-temporal. See pl_cpu_gains_by_streaming(). */
     bool streams_weights;
+    /* `weights` may multiply by Winograd's inner product, whose errors are a few times as great. */
+    bool allows_winograd;
     void *scratch; /* pl_gemm_scratch_size() aligned bytes. */
 
     /* In place of `a`, for a kernel that rounds to bfloat16: each row is a window of this
@@ -173,7 +176,8 @@ struct pl_gemm_kernel {
     bool cuts_depth; /* It follows gemm_row.h, and so knows `only_part`. */
 
     /* Optional: the bytes in a packed row of A, or 0 if this product reads A where it lies; and
-     * packing rows [row, row_end) at that distance from each other. */
+     * packing rows [row, row_end) at that distance from each other. Scratch may be sized before `a`
+     * is set, so the size must not depend on that. */
     int64_t (*packed_row_size)(const pl_gemm *gemm);
     void (*pack_a)(const pl_gemm *gemm, int64_t row, int64_t row_end, void *to);
 

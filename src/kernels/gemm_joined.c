@@ -22,6 +22,7 @@ static void multiply_parts(const pl_gemm *gemm, int64_t row, int64_t row_end, in
         const pl_packed_layout *part = &j->parts[i]->layout;
         g.weights = j->parts[i];
         g.n = part->n;
+        g.packed_a = part->kernel->pack_a == j->kernel.pack_a ? gemm->packed_a : (pl_matrix){0};
         int64_t first = next_panel(part, column), end = next_panel(part, column_end);
         if (first < end) part->kernel->multiply(&g, row, row_end, first, end);
         g.c = (float *)g.c + g.n;
@@ -60,6 +61,11 @@ static pl_gemm_kernel kernel_like(const pl_gemm_kernel *part) {
                             .pack_a = part->pack_a};
 }
 
+/* A is packed in one way only. A kernel for float32 can do without, but one that rounds cannot. */
+static bool packs_first(const pl_gemm_kernel *kernel, const pl_gemm_kernel *other) {
+    return kernel->pack_a && (!other->pack_a || kernel->a_type != PLAIT_FLOAT32);
+}
+
 const pl_packed *pl_join_packed(const pl_packed *const *parts, int count, void *memory) {
     joined *j = memory;
     *j = (joined){{.layout = {&j->kernel, parts[0]->layout.k}}, .count = count};
@@ -67,7 +73,9 @@ const pl_packed *pl_join_packed(const pl_packed *const *parts, int count, void *
         const pl_packed_layout *part = &parts[i]->layout;
         j->parts[i] = parts[i];
         j->whole.layout.n += part->n;
-        if (i == 0 || part->kernel->pack_a) j->kernel = kernel_like(part->kernel);
+        if (i > 0 && !packs_first(part->kernel, &j->kernel)) continue;
+        j->kernel = kernel_like(part->kernel);
+        j->whole.trailer = parts[i]->trailer; /* Its `pack_a` may read that. */
     }
     j->kernel.cuts_depth = cut_depth_alike(parts, count);
     return &j->whole;

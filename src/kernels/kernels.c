@@ -72,7 +72,7 @@ const pl_kernels *pl_kernels_for_setting(pl_env *env, const char *setting) {
     pl_fail(env, PLAIT_UNSUPPORTED,
             "PLAIT_ISA is '%s', which is not one of portable, avx2, avx512 and neon that this CPU "
             "runs, or a list such as 'avx512,-vnni' that switches off avx2, avx512, vnni, avxvnni, "
-            "neon, dotprod, i8mm, bf16 or amx",
+            "neon, dotprod, i8mm, bf16, amx or adders",
             setting);
     return NULL;
 }

@@ -96,6 +96,10 @@ plait_status pl_fuse_bottlenecks(pl_env *env, pl_model *model);
  */
 plait_status pl_restrict_winograd(pl_env *env, pl_model *model);
 
+/* Lets products by constant weights use Winograd's inner product, unless the model is for training.
+ * The kernel itself declines the weights and the rows in which that would show. */
+plait_status pl_allow_winograd_products(pl_env *env, pl_model *model);
+
 /* Has every fused convolution computed directly, without Winograd's method. */
 plait_status pl_forbid_winograd(pl_env *env, pl_model *model);
 

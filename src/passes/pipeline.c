@@ -138,5 +138,6 @@ plait_status pl_optimize(pl_env *env, pl_model *model, pl_target target) {
     PL_TRY(run_passes(env, model, cpu_lowering));
     if (target.rounds_activations) PL_TRY(pl_round_activations(env, model));
     if (target.rounds_activations && in_bfloat16) PL_TRY(pl_round_products(env, model));
-    return target.no_winograd ? pl_forbid_winograd(env, model) : PLAIT_OK;
+    if (target.no_winograd) return pl_forbid_winograd(env, model);
+    return target.rounds_activations ? pl_allow_winograd_products(env, model) : PLAIT_OK;
 }

@@ -35,9 +35,6 @@ enum {
     /* Packing B costs a pass over it, which too few rows of A do not repay. */
     FEW_ROWS = 4,             /* For a transposed B. */
     DIRECT_ROWS = 2 * HEIGHT, /* For a row-major one. */
-    /* A thread with a lower band spends too long on getting hold of B; a higher limit would leave
-     * threads idle. */
-    LEAST_ROWS = 8 * HEIGHT,
     /* This many tiles are still in the first cache when they get the rest of their epilogue. */
     FINISHED_TILES = 4,
 };
@@ -58,7 +55,7 @@ void pl_store_ragged(const tile *t, int64_t row, int height, const float *sums) 
     }
 }
 
-static void multiply_floats(const tile *t, int height) {
+void pl_multiply_float_tile(const tile *t, int height) {
     multiply_any_tile(t, height, pl_vf_fma);
 }
 
@@ -67,6 +64,8 @@ static void multiply_floats(const tile *t, int height) {
 /* Points a tile at C[row, column] and at what it adds. The first block of the depth brings in the
  * bias and the residual; later ones add to what is there. */
 static void aim(tile *t, const pl_gemm *g, int64_t row, int64_t column, bool first, bool last) {
+    t->row = row;
+    t->column = column;
     t->c = (float *)g->c + row * g->c_stride + column;
     t->c_stride = g->c_stride;
     t->bias = first && g->epilogue.bias ? g->epilogue.bias + column : NULL;
@@ -184,15 +183,16 @@ static void fetch_transposed(const pl_gemm *g, const block *at, int64_t index, i
     }
 }
 
-static void multiply_block(const pl_gemm *g, const block *at, float *spare,
-                           tile_function *multiply) {
-    int64_t tiles = pl_ceil_div(at->row_end - at->row, HEIGHT);
+static void multiply_block(const pl_gemm *g, const block *at, float *spare, const tiling *by) {
+    int64_t tiles = pl_ceil_div(at->row_end - at->row, by->height);
     bool last = at->level + at->depth == g->k;
     tile t = {
         .depth = at->depth,
         .width = pl_min(WIDTH, g->n - at->column),
         .a_row_step = g->a.row_stride * (int64_t)sizeof(float),
         .a_step = g->a.column_stride * (int64_t)sizeof(float),
+        .gemm = g,
+        .level = at->level,
     };
     if (at->depth > 0) find_b(&t, g, at, tiles, spare);
     /* Tiles of even height, since a very low one cannot keep the multipliers busy. */
@@ -209,7 +209,7 @@ static void multiply_block(const pl_gemm *g, const block *at, float *spare,
         aim(&t, g, row, at->column, at->level == 0, last);
         if (fetches_unpacked) fetch_unpacked(g, at, index, tiles);
         if (g->transposes_weights) fetch_transposed(g, at, index, tiles);
-        multiply(&t, height);
+        by->multiply(&t, height);
         if (last) finish(&t, g, row, at->column, height * t.count);
         t.fetch += t.fetch_step * (uintptr_t)(at->depth * t.count);
         row += height * t.count;
@@ -227,25 +227,27 @@ static bool is_streamed(const pl_gemm *g) {
 }
 
 /* The depth decides the order of the sums, so it depends on the whole product alone. */
-static int64_t block_depth(const pl_gemm *g) {
+static int64_t block_depth(const pl_gemm *g, int64_t step) {
     if (is_streamed(g)) return pl_min(g->k, STREAMS);
     /* Bands of a convolution come as products of their own, so here m must not matter. */
-    if (g->packed_a.data) return even_part(g->k, READY_DEPTH, PL_LANES);
+    if (g->packed_a.data)
+        return even_part(g->k, (is_ready(g) ? READY_DEPTH : DEPTH) / step * step, step);
     if (is_packed(g) && g->m <= HEIGHT && is_ready(g)) return g->k;
     if (is_packed(g) && g->m > SHALLOW_ROWS && is_ready(g))
-        return even_part(g->k, READY_DEPTH, PL_LANES);
+        return even_part(g->k, READY_DEPTH, step);
     bool is_compressed = stored_bits(g) <= 8;
     int64_t shallow_rows = is_compressed ? SHALLOW_COMPRESSED_ROWS : SHALLOW_ROWS;
     /* Compressed blocks start at a whole word of codes, and those of the transpose at a panel. */
     return even_part(g->k, is_packed(g) && g->m <= shallow_rows ? SHALLOW_DEPTH : DEPTH,
-                     is_compressed || g->transposes_weights ? WIDTH : PL_LANES);
+                     is_compressed || g->transposes_weights ? WIDTH : step);
 }
 
 void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
-                       int64_t column_end, tile_function *multiply) {
+                       int64_t column_end, const tiling *tiles) {
     _Alignas(LINE) float spare[DEPTH * WIDTH];
-    int64_t depth = block_depth(g);
-    int64_t height = even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), HEIGHT), HEIGHT);
+    int64_t depth = block_depth(g, tiles->depth_step), tallest = tiles->height;
+    int64_t height =
+        even_part(row_end - row, pl_max(A_BUDGET / pl_max(depth, 64), tallest), tallest);
     /* If all of the depth of these rows fits the cache, B is read in the order that it lies in. */
     bool panel_by_panel = height * g->k <= A_BUDGET && !is_streamed(g);
     for (block at = {.row = row}; at.row < row_end; at.row += height) {
@@ -262,7 +264,7 @@ void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
                 at.next_level = panel_by_panel || !wider ? 0 : at.level;
                 at.next_column = at.column + WIDTH;
             }
-            multiply_block(g, &at, spare, multiply);
+            multiply_block(g, &at, spare, tiles);
             at.level = at.next_level;
             at.column = at.next_column;
         }
@@ -271,7 +273,8 @@ void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t c
 
 void pl_multiply_tiles(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                        int64_t column_end) {
-    pl_multiply_words(g, row, row_end, column, column_end, multiply_floats);
+    static const tiling of_floats = {pl_multiply_float_tile, HEIGHT, PL_LANES};
+    pl_multiply_words(g, row, row_end, column, column_end, &of_floats);
 }
 
 /* One row against a packed B, which is as quick as memory */
@@ -382,8 +385,8 @@ static void multiply_dots(const pl_gemm *g, int64_t row, int64_t row_end, int64_
     }
 }
 
-static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
-                     int64_t column_end) {
+void pl_multiply_floats(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                        int64_t column_end) {
     if (is_packed(g) && g->m == 1 && !g->transposes_weights)
         multiply_row(g, column, column_end);
     else if (!is_packed(g) && g->m <= FEW_ROWS && g->k >= PL_LANES && g->a.column_stride == 1 &&
@@ -393,27 +396,14 @@ static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t col
         pl_multiply_tiles(g, row, row_end, column, column_end);
 }
 
-static bool bfloat16_holds(const void *floats, int64_t count) {
-    return pl_floats_fit(PLAIT_BFLOAT16, floats, count);
-}
-
-#ifdef PL_HAS_FLOAT16
-static bool float16_holds(const void *floats, int64_t count) {
-    return pl_floats_fit(PLAIT_FLOAT16, floats, count);
-}
-#endif
-
-#define FLOAT_TILES                                                                                \
-    .tile_height = HEIGHT, .panel_width = WIDTH, .depth_step = 1, .least_rows = LEAST_ROWS,        \
-    .speed = SPEED, .multiply = multiply, .cuts_depth = true, .pack_b = pl_pack_floats,            \
-    .unpack_b = pl_unpack_floats
+#define FLOAT_TILES FLOAT_PANELS, .multiply = pl_multiply_floats, .pack_b = pl_pack_floats
 
 /* The first is the table's `gemm`. */
 const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[] = {
     {"float32", PLAIT_FLOAT32, PLAIT_FLOAT32, FLOAT_TILES},
-    {"bfloat16 weights", PLAIT_FLOAT32, PLAIT_BFLOAT16, FLOAT_TILES, .holds = bfloat16_holds},
+    {"bfloat16 weights", PLAIT_FLOAT32, PLAIT_BFLOAT16, FLOAT_TILES, .holds = pl_bfloat16_holds},
 #ifdef PL_HAS_FLOAT16
-    {"float16 weights", PLAIT_FLOAT32, PLAIT_FLOAT16, FLOAT_TILES, .holds = float16_holds},
+    {"float16 weights", PLAIT_FLOAT32, PLAIT_FLOAT16, FLOAT_TILES, .holds = pl_float16_holds},
 #endif
     {0},
 };

@@ -31,7 +31,8 @@ static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int
     band.a = (pl_matrix){band.packed_a.data, band.packed_a.row_stride / (int64_t)sizeof(float), 1};
     band.c = (float *)g->c + row * g->c_stride;
     pl_epilogue_advance(&band.epilogue, row, 0);
-    pl_multiply_words(&band, 0, row_end - row, column, column_end, multiply_pairs);
+    static const tiling of_pairs = {multiply_pairs, HEIGHT, PL_LANES};
+    pl_multiply_words(&band, 0, row_end - row, column, column_end, &of_pairs);
 }
 
 #define PAIRS                                                                                      \

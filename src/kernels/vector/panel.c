@@ -64,7 +64,7 @@ PL_INLINE pl_words lost_bits(pl_vf v, plait_dtype storage) {
     return (pl_words)load_narrow(&halves, storage) ^ (pl_words)v;
 }
 
-bool pl_floats_fit(plait_dtype storage, const void *floats, int64_t count) {
+static bool floats_fit(plait_dtype storage, const void *floats, int64_t count) {
     pl_words lost = {0};
     for (int64_t i = 0; i < count; i += PL_LANES) {
         const char *at = (const char *)floats + (size_t)i * sizeof(float);
@@ -72,6 +72,16 @@ bool pl_floats_fit(plait_dtype storage, const void *floats, int64_t count) {
     }
     return pl_vf_sum(__builtin_convertvector(lost != 0, pl_vf)) == 0;
 }
+
+bool pl_bfloat16_holds(const void *floats, int64_t count) {
+    return floats_fit(PLAIT_BFLOAT16, floats, count);
+}
+
+#ifdef PL_HAS_FLOAT16
+bool pl_float16_holds(const void *floats, int64_t count) {
+    return floats_fit(PLAIT_FLOAT16, floats, count);
+}
+#endif
 
 static void pack_piece(const pl_packed *to, const pl_weights_part *part, int64_t row,
                        int64_t column) {

@@ -63,15 +63,28 @@ void pl_pack_floats(const pl_packed *to, const pl_weights_part *part, int64_t co
                     int64_t column_end);
 void pl_unpack_floats(const pl_gemm *g, int64_t level, int64_t depth, int64_t column, float *to);
 
-/* Whether `count` floats, aligned or not, are exact in a 16-bit type. */
-#define pl_floats_fit PL_FOR_ISA(pl_floats_fit)
-bool pl_floats_fit(plait_dtype storage, const void *floats, int64_t count);
+/* `holds`: whether `count` floats, aligned or not, are exact in a 16-bit type. */
+#define pl_bfloat16_holds PL_FOR_ISA(pl_bfloat16_holds)
+#define pl_float16_holds PL_FOR_ISA(pl_float16_holds)
+bool pl_bfloat16_holds(const void *floats, int64_t count);
+bool pl_float16_holds(const void *floats, int64_t count);
 
 /* Stores such floats in that type. The count is a multiple of the lanes. */
 #define pl_narrow_floats PL_FOR_ISA(pl_narrow_floats)
 void pl_narrow_floats(void *to, plait_dtype storage, const float *from, int64_t count);
 
 /* gemm.c */
+
+/* What the descriptors of kernels for panels of floats share. A thread with a band of fewer rows
+ * spends too long on getting hold of B; a higher limit would leave threads idle. */
+#define FLOAT_PANELS                                                                               \
+    .tile_height = HEIGHT, .panel_width = WIDTH, .depth_step = 1, .least_rows = 8 * HEIGHT,        \
+    .speed = SPEED, .cuts_depth = true, .unpack_b = pl_unpack_floats
+
+/* `multiply` for those, in whichever plain way suits the sizes. */
+#define pl_multiply_floats PL_FOR_ISA(pl_multiply_floats)
+void pl_multiply_floats(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
+                        int64_t column_end);
 
 /* `multiply` in register tiles, for any B that is float32 or that its kernel can unpack. */
 #define pl_multiply_tiles PL_FOR_ISA(pl_multiply_tiles)

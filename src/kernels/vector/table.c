@@ -9,16 +9,14 @@
 
 extern const pl_gemm_kernel PL_FOR_ISA(pl_float_gemm_kernels)[], PL_FOR_ISA(pl_int8_gemm_kernels)[],
     PL_FOR_ISA(pl_compressed_gemm_kernels)[], PL_FOR_ISA(pl_bfloat16_gemm_kernels)[],
-    PL_FOR_ISA(pl_rounded_gemm_kernels)[], PL_FOR_ISA(pl_wide_gemm_kernels)[];
+    PL_FOR_ISA(pl_rounded_gemm_kernels)[], PL_FOR_ISA(pl_wide_gemm_kernels)[],
+    PL_FOR_ISA(pl_winograd_gemm_kernels)[];
 
 static const pl_gemm_kernel *const gemm_lists[] = {
-    PL_FOR_ISA(pl_float_gemm_kernels),
-    PL_FOR_ISA(pl_int8_gemm_kernels),
-    PL_FOR_ISA(pl_compressed_gemm_kernels),
-    PL_FOR_ISA(pl_rounded_gemm_kernels),
-    PL_FOR_ISA(pl_bfloat16_gemm_kernels),
-    PL_FOR_ISA(pl_wide_gemm_kernels),
-    NULL,
+    PL_FOR_ISA(pl_winograd_gemm_kernels), PL_FOR_ISA(pl_float_gemm_kernels),
+    PL_FOR_ISA(pl_int8_gemm_kernels),     PL_FOR_ISA(pl_compressed_gemm_kernels),
+    PL_FOR_ISA(pl_rounded_gemm_kernels),  PL_FOR_ISA(pl_bfloat16_gemm_kernels),
+    PL_FOR_ISA(pl_wide_gemm_kernels),     NULL,
 };
 
 const pl_kernels PL_FOR_ISA(pl_kernels) = {

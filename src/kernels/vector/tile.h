@@ -22,6 +22,10 @@ typedef struct tile {
     const float *bias;
     pl_rows addend;
     const pl_scalar_function *clamp;
+
+    /* Where the first tile starts in the product. */
+    const pl_gemm *gemm;
+    int64_t row, column, level;
 } tile;
 
 /* Adds to each of `sums` the product of its lane's words. */
@@ -34,11 +38,20 @@ typedef pl_vf multiply_add(pl_vf a, pl_vf b, pl_vf sums);
 #define pl_store_ragged PL_FOR_ISA(pl_store_ragged)
 void pl_store_ragged(const tile *t, int64_t row, int height, const float *sums);
 
-/* pl_multiply_tiles() for any words, given an instance of multiply_any_tile(). */
-typedef void tile_function(const tile *t, int height);
+/* multiply_any_tile() for floats. */
+#define pl_multiply_float_tile PL_FOR_ISA(pl_multiply_float_tile)
+void pl_multiply_float_tile(const tile *t, int height);
+
+/* A function for tiles of up to `height` rows, whose blocks start at a multiple of `depth_step`. */
+typedef struct tiling {
+    void (*multiply)(const tile *t, int height);
+    int height, depth_step;
+} tiling;
+
+/* pl_multiply_tiles() for any words. */
 #define pl_multiply_words PL_FOR_ISA(pl_multiply_words)
 void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
-                       int64_t column_end, tile_function *multiply);
+                       int64_t column_end, const tiling *tiles);
 
 /* The compiler keeps the sums in registers only if every loop over them is unrolled. */
 #define FOR_EACH_SUM(i, j)                                                                         \

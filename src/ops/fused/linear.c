@@ -44,7 +44,8 @@ static plait_status prepare_joined(pl_prepare *c) {
     void *memory = pl_arena_alloc(c->env, c->arena, 1, pl_joined_size(count));
     if (terms && memory)
         *terms = (pl_gemm){.weights = pl_join_packed(parts, count, memory),
-                           .streams_weights = c->streams};
+                           .streams_weights = c->streams,
+                           .allows_winograd = pl_allows_winograd(c->node)};
     c->state = terms;
     return pl_status(c->env);
 }

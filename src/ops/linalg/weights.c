@@ -61,7 +61,7 @@ static const pl_gemm_kernel *choose_kernel(const pl_kernels *kernels, const slab
         const pl_gemm_kernel *kernel = pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, narrow_types[i]);
         if (kernel && is_exact_for(s, kernel)) return kernel;
     }
-    return kernels->gemm;
+    return pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, PLAIT_FLOAT32);
 }
 
 static plait_status pack_slab(pl_prepare *c, const slabs *s, int64_t first,
@@ -116,6 +116,7 @@ pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose) {
     pl_tensor matrix = transpose ? pl_transposed(b) : *b;
     if (pl_pack_weights(c, &matrix, gemm)) return NULL;
     gemm->streams_weights = c->streams;
+    gemm->allows_winograd = pl_allows_winograd(c->node);
     if (gemm->weights) c->consumed = PL_INPUT(1);
     return gemm;
 }

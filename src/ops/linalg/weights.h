@@ -9,6 +9,13 @@
  * standard operators leave such names to tools. */
 #define PL_MAY_ROUND "__bfloat16"
 
+/* A node with this one may multiply by its weights through Winograd's inner product. */
+#define PL_MAY_USE_WINOGRAD "__winograd"
+
+static inline bool pl_allows_winograd(const pl_node *node) {
+    return pl_attr_int(node, PL_MAY_USE_WINOGRAD, 0) != 0;
+}
+
 /* A product that is less deep is never rounded. Such are those that make angles of positions. */
 enum { PL_LEAST_ROUNDED_DEPTH = 16 };
 
@@ -26,7 +33,7 @@ const pl_packed *pl_packed_weights(pl_prepare *c, const pl_tensor *matrix);
 plait_status pl_pack_weights(pl_prepare *c, const pl_tensor *matrix, pl_gemm *gemm);
 
 /* For a node that multiplies by its input 1, or by the transpose of that: makes its state a pl_gemm
- * that is zeroed but for the packed matrix, and returns that; NULL on failure. */
+ * that has only the packed matrix and how to use it, and returns that; NULL on failure. */
 pl_gemm *pl_prepare_product(pl_prepare *c, bool transpose);
 
 #endif

@@ -1,10 +1,11 @@
-/* Keeping Winograd's method from convolutions whose users would notice it.
+/* Where Winograd's methods may be used.
  *
- * Its rounding errors are relative to the largest input of a tile, not to each window's own. So a
- * window of zeros beside other numbers gives noise of either sign, and sums of whole numbers are no
- * longer whole. A feature map does not mind, but a mask or a count does. */
+ * In a convolution the rounding errors are relative to the largest input of a tile, not to each
+ * window's own. So a window of zeros beside other numbers gives noise of either sign, and sums of
+ * whole numbers are no longer whole. A feature map does not mind, but a mask or a count does. */
 #include "base/memory.h"
 #include "ops/fused/image.h"
+#include "ops/linalg/weights.h"
 #include "passes/lower.h"
 #include "passes/match.h"
 #include "passes/verify.h"
@@ -88,6 +89,17 @@ plait_status pl_restrict_winograd(pl_env *env, pl_model *model) {
     if (s.is_sensitive) pl_visit_graphs(model->graph, sweep_graph, &s);
     pl_free(s.is_sensitive);
     return pl_end_pass(env, model, "restricting Winograd's method");
+}
+
+static void allow(pl_env *env, pl_node *node) {
+    bool is_product = pl_node_is(node, "MatMul") || pl_node_is(node, "Gemm") ||
+                      pl_is_fused(node, "Linear") || pl_is_fused(node, "JoinedLinear");
+    if (is_product && pl_constant(pl_input(node, 1)))
+        pl_node_set_attr(env, node, pl_int_attr(PL_MAY_USE_WINOGRAD, 1));
+}
+
+plait_status pl_allow_winograd_products(pl_env *env, pl_model *model) {
+    return model->info.is_for_training ? PLAIT_OK : pl_fuse_each(env, model, allow);
 }
 
 static void forbid(pl_env *env, pl_node *node) {

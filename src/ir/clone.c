@@ -78,6 +78,7 @@ pl_node *pl_clone_node(pl_cloner *cloner, const pl_node *node, pl_graph *graph, 
         copy->op = node->op;
         copy->schema = node->schema;
         copy->fault = node->fault;
+        copy->is_opaque = node->is_opaque;
     }
     return fill_node(cloner, node, copy) == PLAIT_OK ? copy : NULL;
 }

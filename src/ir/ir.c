@@ -6,7 +6,7 @@
 #include <string.h>
 
 bool pl_node_is(const pl_node *node, const char *op_type) {
-    return node && !*node->domain && strcmp(node->op_type, op_type) == 0;
+    return node && !node->is_opaque && !*node->domain && strcmp(node->op_type, op_type) == 0;
 }
 
 pl_node *pl_sole_user(const pl_edge *edge) {

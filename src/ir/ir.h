@@ -69,6 +69,7 @@ struct pl_node {
     const struct pl_schema *schema; /* NULL for private and user-defined operators. */
     const pl_node *origin;          /* The loaded node that it stands for, if a pass made it. */
     const char *fault;              /* Why it can never run, or NULL. */
+    bool is_opaque; /* Its operator is missing or misused, so nothing is known of its operands. */
     pl_place place;
 };
 
@@ -183,7 +184,8 @@ static inline const pl_tensor *pl_constant(const pl_edge *edge) {
     return edge ? edge->type.data : NULL;
 }
 
-/* Whether `node`, which may be NULL, is the operator `op_type` of ONNX's own domain. */
+/* Whether `node`, which may be NULL, is the operator `op_type` of ONNX's own domain. An opaque
+ * node is none. */
 bool pl_node_is(const pl_node *node, const char *op_type);
 
 /* The node that uses `edge`, if it has exactly one use, in its own graph and not as an output. */

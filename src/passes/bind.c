@@ -172,10 +172,6 @@ static plait_status run_opaque(pl_run *c) {
 
 static const pl_op missing_op = {"", OPAQUE}, misused_op = {"", OPAQUE};
 
-bool pl_node_is_opaque(const pl_node *node) {
-    return node->op == &missing_op || node->op == &misused_op;
-}
-
 bool pl_node_lacks_operator(const pl_node *node) {
     return node->op == &missing_op;
 }
@@ -192,6 +188,7 @@ static plait_status bind_graph_leniently(void *env, pl_graph *graph) {
         PL_TRY(pl_error_recover(env));
         node->op = node->op ? &misused_op : &missing_op;
         node->schema = NULL;
+        node->is_opaque = true;
     }
     return PLAIT_OK;
 }

@@ -9,9 +9,7 @@
  * becomes opaque. An opset that is too new is still an error. */
 plait_status pl_bind_leniently(pl_env *env, pl_model *model);
 
-bool pl_node_is_opaque(const pl_node *node);
-
-/* Whether it is opaque for the first of those reasons. */
+/* Whether a node is opaque for the first of those reasons. */
 bool pl_node_lacks_operator(const pl_node *node);
 
 /* Fails with the reason why an opaque node could not be bound. */

@@ -3,7 +3,6 @@
 #include "ir/edit.h"
 #include "ops/core/schema.h"
 #include "ops/core/typing.h"
-#include "passes/bind.h"
 #include "passes/verify.h"
 #include "passes/workarounds.h"
 
@@ -126,7 +125,7 @@ static const pl_declared *declare(exporter *e, const pl_edge *edge, const pl_dec
 static void refresh(exporter *e, pl_edge *edge) {
     if (!edge) return;
     e->dtypes |= (pl_dtypes)1 << edge->type.dtype;
-    if (edge->producer && pl_node_is_opaque(edge->producer)) return;
+    if (edge->producer && edge->producer->is_opaque) return;
     edge->declared = edge->extras.size > 0 ? declare(e, edge, edge->declared) : NULL;
 }
 

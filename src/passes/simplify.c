@@ -155,7 +155,7 @@ typedef struct simplifier {
 static plait_status review_unknown(void *user, pl_graph *graph) {
     simplifier *s = user;
     for (pl_node *node = graph->first; node; node = node->next) {
-        if (!pl_node_is_opaque(node)) continue;
+        if (!node->is_opaque) continue;
         if (!pl_node_lacks_operator(node) || strcmp(node->domain, PL_FUSED_DOMAIN) == 0) {
             pl_explain_opaque(s->env, node);
             return pl_error_prefix(s->env, "%s", pl_node_label(node).text);

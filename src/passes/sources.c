@@ -5,7 +5,6 @@
 #include "base/spelling.h"
 #include "ir/edit.h"
 #include "ops/core/typing.h"
-#include "passes/bind.h"
 #include "shape/parse.h"
 #include "shape/symbols.h"
 
@@ -219,7 +218,7 @@ static plait_status type_as_declared(input_typer *typer, pl_edge *edge) {
 
 static plait_status type_opaque_nodes(void *typer, pl_graph *graph) {
     for (pl_node *node = graph->first; node; node = node->next)
-        for (int i = 0; pl_node_is_opaque(node) && i < node->output_count; i++)
+        for (int i = 0; node->is_opaque && i < node->output_count; i++)
             if (node->outputs[i]) PL_TRY(type_as_declared(typer, node->outputs[i]));
     return PLAIT_OK;
 }

@@ -5,7 +5,6 @@
 #include "ops/core/infer.h"
 #include "ops/core/schema.h"
 #include "ops/core/typing.h"
-#include "passes/bind.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +96,7 @@ static bool has_repeatable_rule(const pl_node *node) {
 static bool is_typed(const pl_node *node) {
     if (!node->op || node->fault || pl_follows_fault(node)) return false;
     const pl_node *owner = node->graph->owner;
-    return !owner || (is_typed(owner) && !pl_node_is_opaque(owner));
+    return !owner || (is_typed(owner) && !owner->is_opaque);
 }
 
 static plait_status verify_typed_graph(void *env, pl_graph *graph) {

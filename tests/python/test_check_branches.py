@@ -197,3 +197,18 @@ def test_a_merged_decoder_is_reported_branch_by_branch():
     run_command(
         "check", "m.onnx", "--value", "use_cache_branch=false", "--expect", expected, status=1
     )
+
+
+@pytest.mark.parametrize(
+    "test", ["Not()", "Identity()", "Squeeze()", "Cast<to = 9>()", "And(c)", "Less(sr)", "Equal()"]
+)
+@pytest.mark.parametrize(
+    "user", [choice("t", "y1 = Neg(x)", "y0 = Abs(x)"), loop("sr", "next = Neg(s)", "t")]
+)
+def test_a_condition_that_lacks_an_operand_is_an_error(test, user):
+    model = build(f"t = {test} {user}")
+    model.graph.value_info.append(
+        onnx.helper.make_tensor_value_info("t", onnx.TensorProto.BOOL, [])
+    )
+    (error,) = plait.load(model).check().errors
+    assert "input" in error["message"]

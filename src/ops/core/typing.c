@@ -17,6 +17,7 @@ enum { MOST_EVALUATED_ELEMENTS = 4096 };
 
 plait_status pl_bind_node(pl_env *env, pl_node *node) {
     node->schema = NULL;
+    node->is_opaque = false;
     node->op = pl_user_op_of(node);
     if (node->op) return PLAIT_OK;
     const pl_op *op = pl_op_find(node->domain, node->op_type);

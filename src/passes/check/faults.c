@@ -55,7 +55,7 @@ static plait_status note_missing(opaque_search *s, const pl_node *node, const ch
 static plait_status note_opaque_nodes(void *user, pl_graph *graph) {
     opaque_search *s = user;
     for (const pl_node *node = graph->first; node; node = node->next) {
-        if (!pl_node_is_opaque(node)) continue;
+        if (!node->is_opaque) continue;
         pl_explain_opaque(s->env, node);
         plait_error why = s->env->error;
         PL_TRY(pl_error_recover(s->env));

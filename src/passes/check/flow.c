@@ -2,7 +2,6 @@
 
 #include "ops/core/axes.h"
 #include "ops/core/typing.h"
-#include "passes/bind.h"
 #include "shape/prove.h"
 #include "shape/symbols.h"
 
@@ -161,7 +160,7 @@ static void follow_node(pl_flows *f, const pl_node *node) {
         pl_flow_set_outputs(f, node, flow_of_shape(f, pl_input(node, 0)));
     else if (worst.kind == PL_FLOW_NONE || worst.kind == PL_FLOW_MIXED)
         pl_flow_set_outputs(f, node, worst);
-    else if (pl_node_is_opaque(node) || pl_follows_fault(node))
+    else if (node->is_opaque || pl_follows_fault(node))
         pl_flow_set_outputs(f, node, pl_flow_mixed(node, PL_MIX_HIDES));
     else if (has_containers)
         pl_flow_containers(f, node);

@@ -68,7 +68,8 @@ typedef struct grid {
 /* Long rows get more bytes, or else B would be read too often. */
 static int64_t most_packed_rows(const grid *cells) {
     int64_t tile = cells->kernel->tile_height;
-    int64_t enough = pl_min(3 * cells->kernel->least_rows, CACHED_BYTES / cells->row_size);
+    int64_t enough = 3 * (int64_t)cells->kernel->least_rows;
+    if (!cells->kernel->copies_a) enough = pl_min(enough, CACHED_BYTES / cells->row_size);
     return pl_max(pl_max(PACKED_BYTES / cells->row_size, enough) / tile, 2) * tile;
 }
 
@@ -89,10 +90,16 @@ static int64_t choose_band_height(const grid *cells, int64_t threads) {
     return pl_min(height, g->m);
 }
 
+/* A lone band is packed once for all the threads. Otherwise each packs the bands that it takes, in
+ * scratch of its own. */
+static bool is_packed_apart(const grid *cells) {
+    return cells->row_size && (cells->bands > 1 || cells->kernel->copies_a);
+}
+
 /* A band is cut into few cells if each has to pack it, or to fetch it from afar, anew. */
 static int64_t choose_across(const grid *cells, int64_t threads) {
     if (threads == 1) return 1;
-    if (cells->row_size && cells->bands > 1)
+    if (is_packed_apart(cells))
         return cells->bands < BANDS_PER_THREAD * threads ? pl_min(threads, cells->panels) : 1;
     int64_t element_size = (int64_t)pl_dtype_size(cells->kernel->a_type);
     if (cells->band_height * cells->gemm->k * element_size <= CACHED_BYTES) return cells->panels;
@@ -119,8 +126,6 @@ static double cycles_in_cell(const grid *cells) {
            (double)cells->across;
 }
 
-/* A lone band is packed once for all the threads. Otherwise each packs the bands that it takes, in
- * scratch of its own. */
 static int64_t packed_band_size(const grid *cells) {
     int64_t rows = cells->row_size ? pl_min(cells->gemm->m, most_packed_rows(cells)) : 0;
     return pl_round_up(rows * cells->row_size, PL_BUFFER_ALIGNMENT);
@@ -134,7 +139,7 @@ size_t pl_gemm_scratch_size(const pl_kernels *kernels, const pl_threads *threads
         return pl_shared_row_scratch(kernel, pl_threads_count(threads), gemm);
     grid cells = plan(kernel, pl_threads_count(threads), gemm);
     return (size_t)packed_band_size(&cells) *
-           (size_t)(cells.bands > 1 ? pl_threads_count(threads) : 1);
+           (size_t)(is_packed_apart(&cells) ? pl_threads_count(threads) : 1);
 }
 
 /* Running */
@@ -200,14 +205,14 @@ void pl_gemm_run(const pl_kernels *kernels, pl_threads *threads, const pl_gemm *
         return;
     }
     pl_gemm packed;
-    if (cells.row_size && cells.bands == 1) {
+    if (cells.row_size && !is_packed_apart(&cells)) {
         pl_parallel(threads, gemm->m, (double)gemm->k * sizeof(float) / BYTES_PER_CYCLE, pack_rows,
                     &cells);
         packed = *gemm;
         packed.packed_a = (pl_matrix){gemm->scratch, cells.row_size, 1};
         cells.gemm = &packed;
     }
-    if (thread_count == 1 && cells.bands == 1)
+    if (thread_count == 1 && cells.bands == 1 && !is_packed_apart(&cells))
         multiply_alone(kernel, cells.gemm);
     else
         pl_parallel(threads, cells.bands * cells.across, cycles_in_cell(&cells), multiply_cells,

@@ -180,6 +180,9 @@ struct pl_gemm_kernel {
      * is set, so the size must not depend on that. */
     int64_t (*packed_row_size)(const pl_gemm *gemm);
     void (*pack_a)(const pl_gemm *gemm, int64_t row, int64_t row_end, void *to);
+    /* Packed rows are as large as A's own. Threads then copy them sooner than they share them, and
+     * a band may outgrow the cache, since the kernel takes it in blocks. */
+    bool copies_a;
 
     /* Packs columns [column, column_end) of a part. NULL if the kernel takes no weights. */
     void (*pack_b)(const pl_packed *to, const pl_weights_part *part, int64_t column,

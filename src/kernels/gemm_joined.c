@@ -58,7 +58,8 @@ static pl_gemm_kernel kernel_like(const pl_gemm_kernel *part) {
                             .speed = part->speed,
                             .multiply = multiply_parts,
                             .packed_row_size = part->packed_row_size,
-                            .pack_a = part->pack_a};
+                            .pack_a = part->pack_a,
+                            .copies_a = part->copies_a};
 }
 
 /* A is packed in one way only. A kernel for float32 can do without, but one that rounds cannot. */

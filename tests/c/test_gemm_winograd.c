@@ -10,10 +10,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ROWS = 160, MOST_DEPTH = 1300, MOST_COLUMNS = 280, PANEL = 64, STORAGES = 3 };
+enum { MOST_ROWS = 160, MOST_DEPTH = 1300, MOST_COLUMNS = 704, PANEL = 64, STORAGES = 3 };
 
 /* Plain products take a depth such as this in one block, so their bits can be compared. */
-enum { M = 43, K = 203, N = 4 * PANEL };
+enum { M = 43, K = 203, N = 11 * PANEL };
 
 static const plait_dtype storages[STORAGES] = {PLAIT_FLOAT32, PLAIT_BFLOAT16, PLAIT_FLOAT16};
 
@@ -90,7 +90,7 @@ static bool is_plain(int row, int panel) {
 
 START_TEST(products_are_close_and_the_same_on_any_threads) {
     static const int sizes[][3] = {
-        {25, 192, 192}, {31, 257, 197}, {160, 280, 1300}, {58, 200, 769}};
+        {25, 192, 683}, {31, 700, 197}, {160, 280, 1300}, {58, 200, 769}};
     pl_threads *threads;
     ck_assert_ok(pl_threads_create(test_env, 3, &threads));
     draw(storages[_i]);

@@ -18,8 +18,8 @@ from support.formulas import build
 ZEN_5 = re.search(r"AuthenticAMD\ncpu family\s*: (\d+)", Path("/proc/cpuinfo").read_text())
 PAIRS = bool(ZEN_5 and int(ZEN_5[1]) >= 26) and not os.environ.get("PLAIT_ISA")
 
-INPUTS = {"x": (3, 37, 401), "across": (5, 401, 37), "r": (3, 37, 300)}
-WEIGHTS = {"w": (401, 300), "v": (401, 200), "narrow": (401, 5), "t": (300, 401), "b": (300,)}
+INPUTS = {"x": (3, 37, 401), "across": (5, 401, 37), "r": (3, 37, 340)}
+WEIGHTS = {"w": (401, 340), "v": (401, 200), "narrow": (401, 5), "t": (340, 401), "b": (340,)}
 
 
 def small_weights(formulas, inputs, weights, dtype=np.float32):
@@ -63,12 +63,12 @@ def test_layers_match_and_can_be_summed_directly(formulas, dtype, monkeypatch):
 
 def unlike_units(rng):
     units = 10 ** rng.uniform(0, 6, 400)
-    return rng.standard_normal((50, 400)) * units, rng.normal(0, 0.1, (400, 256)) / units[:, None]
+    return rng.standard_normal((50, 400)) * units, rng.normal(0, 0.1, (400, 384)) / units[:, None]
 
 
 def filter_bank(rng):
     """A spectrum that falls by 100 dB, and bands in no order."""
-    distances = np.abs(np.arange(400)[:, None] - rng.uniform(0, 400, 256))
+    distances = np.abs(np.arange(400)[:, None] - rng.uniform(0, 400, 384))
     return rng.uniform(size=(50, 400)) * np.logspace(5, -5, 400), np.maximum(1 - distances / 30, 0)
 
 
@@ -81,8 +81,8 @@ def test_small_terms_are_not_lost(operands):
 
 
 def test_one_hot_rows_pick_their_weights_exactly():
-    w = np.random.default_rng(0).normal(0, 0.05, (300, 256)).astype(np.float32)
-    (got,) = run_plait(*single_node("MatMul", [np.eye(300, dtype=np.float32), w], constant=(1,)))
+    w = np.random.default_rng(0).normal(0, 0.05, (340, 384)).astype(np.float32)
+    (got,) = run_plait(*single_node("MatMul", [np.eye(340, dtype=np.float32), w], constant=(1,)))
     np.testing.assert_array_equal(got, w)
 
 

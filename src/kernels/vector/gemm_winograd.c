@@ -26,6 +26,7 @@ enum {
     LEAST_ROWS = 5 * TALLEST,
     LEAST_DEPTH = 192,
     LEAST_COLUMNS = 3 * WIDTH,
+    LEAST_WEIGHTS = 1 << 17,
     /* How many times a column's root mean square may differ from the magnitude that A is scaled to,
      * and exceed its own geometric mean; and how many times a panel's may exceed that of one row.
      */
@@ -157,7 +158,8 @@ static float magnitude_of(const pl_packed *weights) {
 }
 
 static int64_t scaled_row_size(const pl_gemm *g) {
-    bool is_worthwhile = g->m >= LEAST_ROWS && g->k >= LEAST_DEPTH && g->n >= LEAST_COLUMNS;
+    bool is_worthwhile = g->m >= LEAST_ROWS && g->k >= LEAST_DEPTH && g->n >= LEAST_COLUMNS &&
+                         g->k * g->n >= LEAST_WEIGHTS;
     if (!g->allows_winograd || !is_worthwhile || g->transposes_weights ||
         !suits(survey_at(g->weights, 0), magnitude_of(g->weights)))
         return 0;
@@ -343,8 +345,8 @@ static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t col
 
 #define WINOGRAD_TILES                                                                             \
     PL_CPU_ADDERS, FLOAT_PANELS, .multiply = multiply, .packed_row_size = scaled_row_size,         \
-                                 .pack_a = scale_rows, .pack_b = pack_and_survey,                  \
-                                 .trailer_size = trailer_size
+                                 .pack_a = scale_rows, .copies_a = true,                           \
+                                 .pack_b = pack_and_survey, .trailer_size = trailer_size
 
 #endif
 

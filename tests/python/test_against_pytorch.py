@@ -42,6 +42,34 @@ def parameter_gradients(module, model):
     return {name: by_bytes[key] for name, key in stored.items() if key in by_bytes}
 
 
+def off_the_kinks(torch, module, feeds):
+    """The feeds, scaled a little if need be so that no ReLU of a small layer is within float32's
+    rounding of its kink. Either slope would be right there, and one moves the gradient by 1%."""
+    margins = []
+
+    def note(_, inputs):
+        if inputs[0].numel() < 100_000:
+            margins.append(inputs[0].abs().min().item())
+
+    relus = [each for each in module.modules() if isinstance(each, torch.nn.ReLU)]
+    hooks = [each.register_forward_pre_hook(note) for each in relus]
+    for step in range(100):
+        scaled = {k: x * (1 + step / 1000) if x.dtype.kind == "f" else x for k, x in feeds.items()}
+        margins.clear()
+        with torch.no_grad():
+            module(
+                *(
+                    torch.tensor(x.astype(float) if x.dtype.kind == "f" else x)
+                    for x in scaled.values()
+                )
+            )
+        if min(margins, default=1) > 1e-5:
+            break
+    for hook in hooks:
+        hook.remove()
+    return scaled
+
+
 @pytest.mark.parametrize(
     ("name", "exporter", "least_matched"),
     [("resnet18", "dynamo", 3), ("resnet18", "script", 3), ("minilm", None, 100)],
@@ -50,7 +78,8 @@ def test_a_pretrained_model(torch, name, exporter, least_matched):
     import full_networks
 
     source = fetch(name)
-    feeds, module = source.sample(1), full_networks.build(name).double()
+    module = full_networks.build(name).double()
+    feeds = off_the_kinks(torch, module, source.sample(1))
     inputs = {key: torch.tensor(array) for key, array in feeds.items()}
     floats = {k: x.double().requires_grad_() for k, x in inputs.items() if x.is_floating_point()}
     output = module(*(inputs | floats).values())

@@ -1,5 +1,5 @@
-/* Winograd's inner product, against sums in float64. It is right on any CPU with AVX-512, though it
- * is not quicker on all. */
+/* Winograd's inner product, against sums in float64. It is right on any CPU with AVX2, though it is
+ * not quicker on all. */
 #include "base/buffer.h"
 #include "base/convert.h"
 #include "base/integer.h"
@@ -10,10 +10,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ROWS = 160, MOST_DEPTH = 1300, MOST_COLUMNS = 704, PANEL = 64, STORAGES = 3 };
+enum { MOST_ROWS = 160, MOST_DEPTH = 1300, MOST_COLUMNS = 704, STORAGES = 3 };
 
 /* Plain products take a depth such as this in one block, so their bits can be compared. */
-enum { M = 43, K = 203, N = 11 * PANEL };
+enum { M = 43, K = 203, N = MOST_COLUMNS };
 
 static const plait_dtype storages[STORAGES] = {PLAIT_FLOAT32, PLAIT_BFLOAT16, PLAIT_FLOAT16};
 
@@ -22,6 +22,17 @@ typedef float results[MOST_ROWS][MOST_COLUMNS];
 static results got, other;
 
 static pl_random generator = {1};
+
+/* Each test runs with the best vectors and then with AVX2's. */
+enum { SETS = 2 };
+static pl_kernels kernels;
+
+/* Returns what is left of a test's index. */
+static int choose_set(int index) {
+    kernels = *pl_kernels_with(index % SETS ? ~(pl_cpu_features)PL_CPU_AVX512 : ~0u);
+    kernels.features |= PL_CPU_ADDERS;
+    return index / SETS;
+}
 
 /* Rows of unlike sizes and of one sign, as after a ReLU, and weights that are exact in `storage`.
  */
@@ -43,8 +54,6 @@ static void draw(plait_dtype storage) {
 
 /* The weights come in slabs that end within a group of levels. */
 static void multiply(pl_gemm g, plait_dtype storage, pl_threads *threads, results c) {
-    pl_kernels kernels = *pl_kernels_with(~0u);
-    kernels.features |= PL_CPU_ADDERS;
     pl_packed_layout layout = {pl_gemm_kernel_for(&kernels, PLAIT_FLOAT32, storage), g.k, g.n};
     pl_buffer *packed = pl_buffer_create(test_env, pl_packed_size(&layout));
     memset(packed->data, 0xFF, pl_packed_size(&layout));
@@ -84,8 +93,9 @@ static void multiply_both_ways(void) {
 }
 
 static bool is_plain(int row, int panel) {
-    const void *found = &got[row][panel * PANEL], *plain = &other[row][panel * PANEL];
-    return memcmp(found, plain, PANEL * sizeof(float)) == 0;
+    int width = kernels.gemm->panel_width;
+    const void *found = &got[row][panel * width], *plain = &other[row][panel * width];
+    return memcmp(found, plain, (size_t)width * sizeof(float)) == 0;
 }
 
 START_TEST(products_are_close_and_the_same_on_any_threads) {
@@ -93,17 +103,18 @@ START_TEST(products_are_close_and_the_same_on_any_threads) {
         {25, 192, 683}, {31, 700, 197}, {160, 280, 1300}, {58, 200, 769}};
     pl_threads *threads;
     ck_assert_ok(pl_threads_create(test_env, 3, &threads));
-    draw(storages[_i]);
+    plait_dtype storage = storages[choose_set(_i)];
+    draw(storage);
     for (int i = 0; i < PL_COUNT(sizes); i++) {
         pl_gemm g = {sizes[i][0], sizes[i][1], sizes[i][2], .epilogue = {bias},
                      .allows_winograd = true};
-        multiply(g, storages[_i], NULL, got);
+        multiply(g, storage, NULL, got);
         expect_close(&g, 1e-5);
-        multiply(g, storages[_i], threads, other);
+        multiply(g, storage, threads, other);
         for (int row = 0; row < g.m; row++)
             ck_assert_mem_eq(got[row], other[row], (size_t)g.n * sizeof(float));
         g.allows_winograd = false;
-        multiply(g, storages[_i], NULL, other);
+        multiply(g, storage, NULL, other);
         ck_assert_mem_ne(got[0], other[0], (size_t)g.n * sizeof(float));
     }
     pl_threads_destroy(threads);
@@ -126,18 +137,20 @@ static float spoilt(int how, float weight, int t, int j) {
 
 START_TEST(a_panel_that_does_not_suit_is_plain) {
     enum { SPOILT = 2 };
+    int how = choose_set(_i), width = kernels.gemm->panel_width;
     draw(PLAIT_FLOAT32);
     for (int t = 0; t < K; t++)
-        for (int j = 0; j < PANEL; j++)
-            b[t][SPOILT * PANEL + j] = spoilt(_i, b[t][SPOILT * PANEL + j], t, j);
+        for (int j = 0; j < width; j++)
+            b[t][SPOILT * width + j] = spoilt(how, b[t][SPOILT * width + j], t, j);
     multiply_both_ways();
     for (int row = 0; row < M; row++)
-        for (int panel = 0; panel < N / PANEL; panel++)
+        for (int panel = 0; panel < N / width; panel++)
             ck_assert_int_eq(is_plain(row, panel), panel == SPOILT);
 }
 
 START_TEST(a_row_that_does_not_suit_is_plain) {
     enum { ZEROS = 0, ONE_HOT = 2, TINY = 3, VAST = 11, WITH_INFINITY = 12, WITH_NAN = M - 1 };
+    choose_set(_i);
     draw(PLAIT_FLOAT32);
     for (int t = 0; t < K; t++) {
         a[ZEROS][t] = 0;
@@ -157,6 +170,7 @@ START_TEST(a_row_that_does_not_suit_is_plain) {
 /* The worst that the guards let through: all that is large in A meets the least row of B, and the
  * columns are as unlike as they may be. */
 START_TEST(errors_stay_small_at_the_limits_of_what_suits) {
+    choose_set(_i);
     draw(PLAIT_FLOAT32);
     for (int i = 0; i < M; i++)
         a[i][6] *= 100;
@@ -169,15 +183,15 @@ START_TEST(errors_stay_small_at_the_limits_of_what_suits) {
 }
 
 START_TEST(a_cpu_without_adders_multiplies_plainly) {
-    const pl_kernels *kernels = pl_kernels_with(~(pl_cpu_features)PL_CPU_ADDERS);
-    ck_assert_ptr_eq(pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, PLAIT_FLOAT32), kernels->gemm);
+    const pl_kernels *plain = pl_kernels_with(~(pl_cpu_features)PL_CPU_ADDERS);
+    ck_assert_ptr_eq(pl_gemm_kernel_for(plain, PLAIT_FLOAT32, PLAIT_FLOAT32), plain->gemm);
 }
 
 void pl_add_tests(TCase *tests) {
     tcase_add_test(tests, a_cpu_without_adders_multiplies_plainly);
-    if (!pl_cpu_has(pl_cpu_detect(), PL_CPU_AVX512)) return;
-    tcase_add_loop_test(tests, products_are_close_and_the_same_on_any_threads, 0, STORAGES);
-    tcase_add_loop_test(tests, a_panel_that_does_not_suit_is_plain, 0, SPOILINGS);
-    tcase_add_test(tests, a_row_that_does_not_suit_is_plain);
-    tcase_add_test(tests, errors_stay_small_at_the_limits_of_what_suits);
+    if (!pl_cpu_has(pl_cpu_detect(), PL_CPU_AVX2)) return;
+    tcase_add_loop_test(tests, products_are_close_and_the_same_on_any_threads, 0, STORAGES * SETS);
+    tcase_add_loop_test(tests, a_panel_that_does_not_suit_is_plain, 0, SPOILINGS * SETS);
+    tcase_add_loop_test(tests, a_row_that_does_not_suit_is_plain, 0, SETS);
+    tcase_add_loop_test(tests, errors_stay_small_at_the_limits_of_what_suits, 0, SETS);
 }

@@ -15,17 +15,18 @@
 
 #include <math.h>
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 
 enum {
     /* The levels of the depth go in groups of two triples, each a pair and a plain product. The
      * second pair has the opposite sign, or the a0 a1 of a positive A would pile up in the sums. */
     GROUP = 6,
-    TALLEST = 5, /* A pair needs the registers of a sixth row for its operands. */
+    /* A pair's operands take the registers of the rows that a plain tile has besides. */
+    TALLEST = PL_REGISTERS > 16 ? 5 : 4,
     /* A smaller product does not repay the copy of A. */
-    LEAST_ROWS = 5 * TALLEST,
+    LEAST_ROWS = 25,
     LEAST_DEPTH = 192,
-    LEAST_COLUMNS = 3 * WIDTH,
+    LEAST_COLUMNS = 192,
     LEAST_WEIGHTS = 1 << 17,
     /* How many times a column's root mean square may differ from the magnitude that A is scaled to,
      * and exceed its own geometric mean; and how many times a panel's may exceed that of one row.
@@ -167,8 +168,8 @@ static int64_t scaled_row_size(const pl_gemm *g) {
 }
 
 static float sum_pair_terms(const float *a, int64_t k) {
-    static const float signs[GROUP + PL_LANES] = {1, 0, 0, -1, 0,  0, 1, 0, 0, -1, 0,
-                                                  0, 1, 0, 0,  -1, 0, 0, 1, 0, 0,  -1};
+    static const float signs[] = {1, 0, 0, -1, 0,  0, 1, 0, 0, -1, 0,
+                                  0, 1, 0, 0,  -1, 0, 0, 1, 0, 0,  -1};
     pl_vf terms = {0};
     for (int64_t i = 0, end = grouped(k) - 1; i < end; i += PL_LANES)
         terms += pl_vf_load_up_to(a + i, end - i) * pl_vf_load_up_to(a + i + 1, end - i) *
@@ -351,7 +352,7 @@ static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t col
 #endif
 
 const pl_gemm_kernel PL_FOR_ISA(pl_winograd_gemm_kernels)[] = {
-#ifdef __AVX512F__
+#ifdef __AVX2__
     {"float32 by Winograd", PLAIT_FLOAT32, PLAIT_FLOAT32, WINOGRAD_TILES},
     {"bfloat16 weights by Winograd", PLAIT_FLOAT32, PLAIT_BFLOAT16, WINOGRAD_TILES,
      .holds = pl_bfloat16_holds},

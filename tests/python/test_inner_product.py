@@ -61,6 +61,18 @@ def test_layers_match_and_can_be_summed_directly(formulas, dtype, monkeypatch):
         assert_close(run_plait(model, feeds), direct, 0)
 
 
+@pytest.mark.parametrize(("kind", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_recurrent_layers_use_it_for_their_inputs(kind, gates, threads):
+    size = 384 // gates
+    formulas = f'y = {kind}<hidden_size = {size}, direction = "bidirectional">(x, w, r)'
+    weights = {"w": (2, 384, 401), "r": (2, 384, size)}
+    model, feeds = small_weights(formulas, {"x": (9, 3, 401)}, weights)
+    got = run_plait(model, feeds, threads=threads)
+    assert_close(got, run_ort(model, feeds), 1e-5)
+    assert not PAIRS or not np.array_equal(got[0], run(model, feeds, enable_winograd=False)[0])
+
+
 def unlike_units(rng):
     units = 10 ** rng.uniform(0, 6, 400)
     return rng.standard_normal((50, 400)) * units, rng.normal(0, 0.1, (400, 384)) / units[:, None]

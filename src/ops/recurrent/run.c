@@ -287,6 +287,7 @@ static void describe_product(pl_run *c, layer *l, int matrix) {
     int64_t split = l->recurrence->kind == PL_GRU ? PL_GATE_NEW * l->size : l->width;
     int64_t first = matrix == NEW_WEIGHTS ? split : 0;
     *g = state->products[l->direction][matrix];
+    g->allows_winograd = matrix == INPUT_WEIGHTS && pl_allows_winograd(c->node);
     g->k = c->in[source_of(matrix)]->dims[2];
     g->n = (matrix == STATE_WEIGHTS ? split : l->width) - first;
     if (biases)

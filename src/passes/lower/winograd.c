@@ -93,7 +93,9 @@ plait_status pl_restrict_winograd(pl_env *env, pl_model *model) {
 
 static void allow(pl_env *env, pl_node *node) {
     bool is_product = pl_node_is(node, "MatMul") || pl_node_is(node, "Gemm") ||
-                      pl_is_fused(node, "Linear") || pl_is_fused(node, "JoinedLinear");
+                      pl_is_fused(node, "Linear") || pl_is_fused(node, "JoinedLinear") ||
+                      pl_node_is(node, "RNN") || pl_node_is(node, "GRU") ||
+                      pl_node_is(node, "LSTM");
     if (is_product && pl_constant(pl_input(node, 1)))
         pl_node_set_attr(env, node, pl_int_attr(PL_MAY_USE_WINOGRAD, 1));
 }

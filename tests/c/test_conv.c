@@ -34,6 +34,7 @@ typedef enum style {
     FIT_FOR_WINOGRAD,
     DEEP,
     ATROUS,
+    FOUR_TILES, /* Of Winograd's, and channels for several slabs. */
     DEPTHWISE,
     POOL,
     STYLES
@@ -46,6 +47,10 @@ typedef struct problem {
 } problem;
 
 static pl_window_axis random_axis(style kind, int rank) {
+    if (kind == FOUR_TILES) {
+        int64_t size = pick(7, 8), taps = pick(0, 3) ? 3 : 5;
+        return (pl_window_axis){size, size, taps, 1, 1, taps / 2, taps / 2};
+    }
     pl_window_axis axis = {.positions = pick(1, rank == 1   ? 400
                                                 : rank == 2 ? 40
                                                             : 7),
@@ -70,6 +75,7 @@ static pl_filter random_filter(style kind) {
                            pick(0, 2) ? pick(2, 100) : pick(1, 4), 1};
     case SMALL_GROUPS: return (pl_filter){pick(2, 12), pick(1, 8), pick(1, 8), 1};
     case FIT_FOR_WINOGRAD: return (pl_filter){pick(0, 4) ? 1 : 2, pick(16, 48), pick(16, 80), 1};
+    case FOUR_TILES: return (pl_filter){pick(1, 2), pick(40, 140), pick(40, 140), 1};
     case DEEP: return (pl_filter){1, pick(100, 1100), pick(20, 70), 1};
     default: return (pl_filter){pick(1, 80), 1, 1, 1};
     }
@@ -80,7 +86,7 @@ static problem random_problem(style kind, bool transposed) {
         problem p = {
             {pick(1, 2), random_filter(kind), .transposed = transposed}, {PL_IMAGE_AXES}, 1, 1};
         pl_filter *f = &p.conv.filter;
-        int rank = (int)pick(1, 3);
+        int rank = kind == FOUR_TILES ? 2 : (int)pick(1, 3);
         int64_t sizes[PL_IMAGE_AXES], positions[PL_IMAGE_AXES];
         for (int i = 0; i < PL_IMAGE_AXES; i++) {
             pl_window_axis axis = i < PL_IMAGE_AXES - rank ? (pl_window_axis){1, 1, 1, 1, 1}

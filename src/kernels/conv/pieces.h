@@ -149,6 +149,23 @@ typedef struct pl_winograd_slab {
     int64_t depth, width, stride;
 } pl_winograd_slab;
 
+/* The product at one row of points, of one vector of a slab and the tiles of a small image. All of
+ * its sums fit the registers, so the weights' points are used as they are made, and never stored.
+ */
+enum { PL_FEW_TILES = 4, PL_FEW_DEPTH = 64, PL_FEW_PLANE = PL_FEW_TILES * PL_FEW_DEPTH };
+
+typedef struct pl_winograd_few {
+    int row;
+    const pl_winograd_slab *slab; /* At most PL_FEW_DEPTH deep. */
+    int64_t column;
+    const float *inputs; /* Of this row: [point, PL_FEW_TILES, PL_FEW_DEPTH]. */
+    float *sums;         /* Of this row and column. */
+    int64_t plane, tile_step;
+    bool adds; /* To what the sums were. */
+    /* Memory to draw into the cache meanwhile, `fetch_step` bytes further for each input. */
+    uintptr_t fetch[2], fetch_step;
+} pl_winograd_few;
+
 /* Where the outputs of one tile go, as in pl_tile; a negative offset is outside the image. */
 typedef struct pl_winograd_outputs {
     const int64_t *offsets;
@@ -174,6 +191,7 @@ struct pl_winograd_kernels {
                              float *points, int64_t plane);
     /* Makes only row number `row` of the points, which is 0 along one axis. */
     void (*transform_taps)(int row, const pl_winograd_slab *slab, float *points, int64_t plane);
+    void (*multiply_few)(const pl_winograd_few *few); /* NULL where registers are too few. */
     void (*transform_products)(int rank, const float *points, int64_t plane,
                                const pl_winograd_outputs *outputs);
 

@@ -5,7 +5,8 @@
  *
  * Transformed weights are up to 4 times as large, so they are never kept. With many tiles they are
  * made once for the call. With few, one row of a slab's points at a time is made in the cache,
- * which takes less time than fetching it from memory would.
+ * which takes less time than fetching it from memory would. With just four, as in the last stage of
+ * most classifiers, it is made in the registers.
  *
  * Threads share a grid of blocks of tiles by strips of output channels, and pass nothing between
  * them: each transforms the inputs of its block and the weights of its strip, which takes about as
@@ -19,9 +20,10 @@
 enum {
     TILE_COST = 150,          /* Of finding a tile, in multiplications. */
     TAP_TRANSFORM_COST = 7,   /* Of one point of a vector of weights, in multiplications. */
+    FEW_TRANSFORM_COST = 4,   /* The same in multiply_few(). */
     PIXEL_TRANSFORM_COST = 8, /* And of a vector of inputs or outputs. */
     /* All the weights are transformed at once for more tiles than this, if they fit the floats. */
-    FEW_TILES = 64,
+    LAZY_TILES = 64,
     MOST_TRANSFORMED = 1 << 21,
     /* A block then has as many tiles as keep its points to these floats, within these bounds. */
     BLOCK_FLOATS = 100000,
@@ -42,7 +44,8 @@ typedef struct winograd {
     /* Whether a block's inputs are transformed whole, for several strips. If not, a slab's are made
      * at a time, and there is less scratch memory to take over from other cores' caches. */
     bool holds_inputs;
-    int64_t pitch;      /* Of a chunk among a tile's transformed inputs. */
+    bool is_few;        /* It takes multiply_few(), whose inputs are held slab by slab. */
+    int64_t pitch;      /* Of a chunk among the transformed inputs; with `is_few`, of a slab. */
     int64_t tile_pitch; /* And of a tile. */
     int64_t slab_depth; /* The input channels that are multiplied together. */
     /* The floats between points, in a block's inputs, a slab of weights, and a block's products. */
@@ -56,8 +59,11 @@ typedef struct winograd {
 
 static void transform_inputs(const winograd *w, int64_t group, const pl_tile_place *t, float *to) {
     int64_t channels = w->pass->conv.filter.in_channels;
-    for (int64_t chunk = 0; chunk < w->tiling.chunks; chunk++, to += w->pitch)
-        pl_transform_inputs(&w->tiling, t, chunk, group * channels, channels, to, w->input_plane);
+    int64_t part = w->is_few ? w->slab_depth : channels;
+    for (int64_t chunk = 0; chunk < w->tiling.chunks; chunk++)
+        for (int64_t from = 0; from < channels; from += part, to += w->pitch)
+            pl_transform_inputs(&w->tiling, t, chunk, group * channels + from,
+                                pl_min(part, channels - from), to, w->input_plane);
 }
 
 /* A strip, numbered over all the groups. Its rows lie as far apart as those of its panel. */
@@ -81,6 +87,14 @@ typedef struct slab {
 
 static int64_t slabs_in_chunk(const winograd *w) {
     return pl_ceil_div(w->pass->conv.filter.in_channels, w->slab_depth);
+}
+
+static int64_t slabs_in_strip(const winograd *w) {
+    return w->tiling.chunks * slabs_in_chunk(w);
+}
+
+static int64_t count_slabs(const winograd *w) {
+    return w->pass->conv.filter.groups * w->strips * slabs_in_strip(w);
 }
 
 static slab slab_at(const winograd *w, int64_t index) {
@@ -242,13 +256,16 @@ static void multiply_transformed(const winograd *w, const block *b, const slab *
     }
 }
 
+static pl_winograd_slab list_next_taps(const winograd *w, int64_t index) {
+    slab after = slab_at(w, pl_min(index + 1, count_slabs(w) - 1));
+    return list_taps(w, &after);
+}
+
 /* Makes each row of the weights' points in `row`. A few points fetch each of the next slab's taps.
  */
 static void transform_and_multiply(const winograd *w, const block *b, const slab *s, int64_t index,
                                    float *row, pl_tile *t) {
-    int64_t slabs = w->pass->conv.filter.groups * w->strips * w->tiling.chunks * slabs_in_chunk(w);
-    slab after = slab_at(w, pl_min(index + 1, slabs - 1));
-    pl_winograd_slab taps = list_taps(w, s), next = list_taps(w, &after);
+    pl_winograd_slab taps = list_taps(w, s), next = list_next_taps(w, index);
     int sharing = w->tiling.rank == 2 ? 4 : 2;
     uintptr_t fetched = share_fetching(s, s->strip.row_size, b->bands * sharing, t);
     for (int point = 0; point < w->tiling.points; point++) {
@@ -261,8 +278,36 @@ static void transform_and_multiply(const winograd *w, const block *b, const slab
     }
 }
 
+/* Each row of points fetches its share of one or two of the next slab's taps. */
+static void multiply_few(const winograd *w, const block *b, const slab *s, int64_t index) {
+    pl_winograd_slab taps = list_taps(w, s), next = list_next_taps(w, index);
+    int64_t lanes = w->pass->kernels->lanes, within = index % slabs_in_strip(w);
+    bool is_adjacent = taps.width == taps.stride;
+    pl_winograd_few f = {.slab = &taps,
+                         .plane = w->product_plane,
+                         .tile_step = w->width,
+                         .adds = within > 0,
+                         .fetch_step =
+                             (uintptr_t)(is_adjacent ? lanes : taps.stride) * sizeof(float)};
+    for (; f.column < taps.width; f.column += lanes) {
+        size_t fetched = (size_t)(f.column * (is_adjacent ? taps.depth : 1)) * sizeof(float);
+        for (f.row = 0; f.row < PL_WINOGRAD_POINTS; f.row++) {
+            int point = f.row * PL_WINOGRAD_POINTS;
+            f.inputs = b->inputs + within * w->pitch + point * w->input_plane;
+            f.sums = b->products + point * w->product_plane + f.column;
+            for (int i = 0; i < 2; i++)
+                f.fetch[i] = (uintptr_t)next.taps[(3 * f.row + i + 1) / 2] + fetched;
+            w->pass->kernels->winograd->multiply_few(&f);
+        }
+    }
+}
+
 static void multiply_slab(const winograd *w, const block *b, int64_t index, int worker) {
     slab s = slab_at(w, index);
+    if (w->is_few) {
+        multiply_few(w, b, &s, index);
+        return;
+    }
     int64_t channel = s.strip.group * w->pass->conv.filter.in_channels + s.from;
     for (int64_t i = 0; !w->holds_inputs && i < b->count; i++)
         pl_transform_inputs(&w->tiling, &b->tiles[i], s.chunk, channel, s.depth,
@@ -282,7 +327,7 @@ static void multiply_slab(const winograd *w, const block *b, int64_t index, int 
 static void multiply_items(void *user, int64_t begin, int64_t end, int worker) {
     const winograd *w = user;
     int64_t strips = w->pass->conv.filter.groups * w->strips;
-    int64_t slabs = w->tiling.chunks * slabs_in_chunk(w);
+    int64_t slabs = slabs_in_strip(w);
     block *b = &w->blocks_held[worker];
     for (int64_t item = begin; item < end; item++) {
         if (b->index != item / strips) find_block(w, item / strips, worker, b);
@@ -318,8 +363,8 @@ static bool is_quicker(const winograd *w) {
     double pixels = (double)w->tiling.chunks * (ceil(inputs / lanes) + 1) + vectors;
     double per_tile = 1.15 * weights + PIXEL_TRANSFORM_COST * pixels;
     per_tile += (double)TILE_COST / w->tiling.points;
-    return w->tiling.points * ((double)w->tiling.tiles * per_tile + TAP_TRANSFORM_COST * weights) <
-           direct;
+    double per_weight = w->is_few ? FEW_TRANSFORM_COST : TAP_TRANSFORM_COST;
+    return w->tiling.points * ((double)w->tiling.tiles * per_tile + per_weight * weights) < direct;
 }
 
 /* Chooses the strips and the blocks, of which there are at least `least`. */
@@ -330,10 +375,11 @@ static void cut_grid(winograd *w, int64_t least) {
     for (int64_t width = w->panels.width; width > 0; width -= lanes) {
         if (w->panels.width % width != 0) continue;
         int64_t strips = pl_ceil_div(filter->out_channels, width);
-        pl_grid_cut cut = pl_cut_grid(
-            &(pl_grid){w->tiling.tiles, filter->groups * strips, least, TAP_TRANSFORM_COST,
-                       (double)(PIXEL_TRANSFORM_COST + PL_FETCH_COST) / (double)width},
-            threads);
+        pl_grid_cut cut =
+            pl_cut_grid(&(pl_grid){w->is_few ? 1 : w->tiling.tiles, filter->groups * strips, least,
+                                   TAP_TRANSFORM_COST,
+                                   (double)(PIXEL_TRANSFORM_COST + PL_FETCH_COST) / (double)width},
+                        threads);
         /* A narrower tile loads more for each multiplication. */
         double time = cut.time * ((double)width + lanes / 4.0);
         if (time >= best) continue;
@@ -352,13 +398,13 @@ static bool plan_blocks(winograd *w) {
     int64_t panels = filter->groups * w->panels.count, width = w->panels.width;
     int64_t transformed =
         w->tiling.points * w->tiling.chunks * filter->in_channels * panels * width;
-    bool at_once = w->tiling.tiles > FEW_TILES && transformed <= MOST_TRANSFORMED;
+    bool at_once = w->tiling.tiles > LAZY_TILES && transformed <= MOST_TRANSFORMED;
     int64_t deepest = (w->tiling.tiles > w->panels.tile_height ? DEEP_SLAB : SHALLOW_SLAB) / width;
     w->slab_depth = pl_ceil_div(filter->in_channels, pl_ceil_div(filter->in_channels, deepest));
     w->pitch = pl_round_up(filter->in_channels, w->pass->kernels->lanes);
     int64_t tile_floats = w->tiling.points * (w->tiling.chunks * w->pitch + width);
     int64_t most =
-        at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : FEW_TILES;
+        at_once ? pl_clamp(BLOCK_FLOATS / tile_floats, LEAST_BLOCK, MOST_BLOCK) : LAZY_TILES;
     int64_t least = pl_ceil_div(w->tiling.tiles, most - most % w->panels.tile_height);
     cut_grid(w, least);
 
@@ -373,38 +419,62 @@ static bool plan_blocks(winograd *w) {
     return at_once && least >= threads;
 }
 
+/* The tiles stay in one block. */
+static void plan_few(winograd *w) {
+    w->slab_depth = w->tile_pitch = PL_FEW_DEPTH;
+    w->input_plane = PL_FEW_PLANE;
+    w->pitch = w->tiling.points * w->input_plane;
+    w->holds_inputs = true;
+    cut_grid(w, 1);
+    w->slab_plane = w->slab_depth * w->width;
+    w->product_plane = pl_plane_for(w->tiling.tiles * w->width);
+}
+
+static void take_scratch(winograd *w, bool at_once, pl_scratch *scratch) {
+    const pl_filter *filter = &w->pass->conv.filter;
+    pl_threads *threads = w->pass->threads;
+    size_t all_points = (size_t)w->tiling.points * sizeof(float);
+    int64_t channels = pl_round_up(filter->in_channels, w->pass->kernels->lanes);
+    int64_t input_planes = w->is_few ? slabs_in_strip(w) : 1;
+    pl_complete_tiling(&w->tiling, pl_max(channels, w->slab_depth * w->panels.width), scratch);
+    w->blocks_held = pl_scratch_take(scratch, pl_threads_count(threads), sizeof(block));
+    w->inputs = pl_scratch_shares(scratch, threads, input_planes * w->input_plane, all_points);
+    w->products = pl_scratch_shares(scratch, threads, w->product_plane, all_points);
+    if (at_once)
+        w->all_slabs = pl_scratch_take(scratch, count_slabs(w) * w->slab_plane, all_points);
+    else if (!w->is_few)
+        w->slabs =
+            pl_scratch_shares(scratch, threads, PL_WINOGRAD_POINTS * w->slab_plane, sizeof(float));
+}
+
+static void convolve(winograd *w) {
+    pl_threads *threads = w->pass->threads;
+    for (int worker = 0; worker < pl_threads_count(threads); worker++)
+        w->blocks_held[worker].index = -1;
+    double slab_vectors = (double)(w->tiling.points * w->slab_plane) / w->pass->kernels->lanes;
+    if (w->all_slabs)
+        pl_parallel(threads, count_slabs(w) * w->slab_depth,
+                    3 * slab_vectors / (double)w->slab_depth, transform_slabs, w);
+    double products = slab_vectors * (double)(slabs_in_strip(w) * w->tiling.tiles);
+    pl_parallel(threads, w->blocks * w->pass->conv.filter.groups * w->strips,
+                products / (2.0 * (double)w->blocks), multiply_items, w);
+}
+
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch) {
     const pl_filter *filter = &pass->conv.filter;
-    pl_threads *threads = pass->threads;
     winograd w = {pass, pl_panels_of(pass->kernels, filter),
                   pl_plan_tiling(pass->kernels, &pass->conv)};
+    w.is_few = w.tiling.rank == 2 && w.tiling.tiles == PL_FEW_TILES &&
+               pass->kernels->winograd->multiply_few;
     if (w.tiling.rank == 0 || w.panels.width == 1 || w.tiling.chunks == 0 ||
         filter->in_channels < PL_WINOGRAD_CHANNELS || !is_quicker(&w))
         return false;
-    bool at_once = plan_blocks(&w);
-
-    size_t all_points = (size_t)w.tiling.points * sizeof(float);
-    int64_t strips = filter->groups * w.strips, slabs = w.tiling.chunks * slabs_in_chunk(&w);
-    pl_complete_tiling(&w.tiling, pl_max(w.pitch, w.slab_depth * w.panels.width), scratch);
-    w.blocks_held = pl_scratch_take(scratch, pl_threads_count(threads), sizeof(block));
-    w.inputs = pl_scratch_shares(scratch, threads, w.input_plane, all_points);
-    w.products = pl_scratch_shares(scratch, threads, w.product_plane, all_points);
-    if (at_once)
-        w.all_slabs = pl_scratch_take(scratch, strips * slabs * w.slab_plane, all_points);
+    bool at_once = false;
+    if (w.is_few)
+        plan_few(&w);
     else
-        w.slabs =
-            pl_scratch_shares(scratch, threads, PL_WINOGRAD_POINTS * w.slab_plane, sizeof(float));
-    if (!scratch->base) return true;
-
-    for (int worker = 0; worker < pl_threads_count(threads); worker++)
-        w.blocks_held[worker].index = -1;
-    double vectors =
-        (double)(w.tiling.points * w.slab_plane) / pass->kernels->lanes; /* In a slab. */
-    if (at_once)
-        pl_parallel(threads, strips * slabs * w.slab_depth, 3 * vectors / (double)w.slab_depth,
-                    transform_slabs, &w);
-    pl_parallel(threads, w.blocks * strips,
-                vectors * (double)(slabs * w.tiling.tiles) / (2.0 * (double)w.blocks),
-                multiply_items, &w);
+        at_once = plan_blocks(&w);
+    take_scratch(&w, at_once, scratch);
+    if (scratch->base) convolve(&w);
     return true;
 }

@@ -144,23 +144,30 @@ static void transform_gradients(int rank, const float *const *gradients, int64_t
         pixels_to_points(2, OUTPUTS, gradients, count, 0, points, plane);
 }
 
+static const float finite_points[] = {0, A, -A, B, -B};
+
 /* Evaluates each column of the taps at `point`, and transforms the line that those make. With one
  * row of taps there is nothing to evaluate. */
+PL_INLINE void vector_to_row(const pl_winograd_slab *slab, int64_t at, int first, int rows,
+                             float point, pl_vf out[POINTS]) {
+    pl_vf line[TAPS];
+    UNROLLED
+        for (int j = 0; j < TAPS; j++) {
+            line[j] = pl_vf_load(slab->taps[(first + rows - 1) * TAPS + j] + at);
+            UNROLLED
+                for (int i = rows - 2; i >= 0; i--)
+                    line[j] = scale_add(line[j], point, pl_vf_load(slab->taps[i * TAPS + j] + at));
+        }
+    taps_to_points(line, out);
+}
+
 PL_INLINE void taps_to_row(const pl_winograd_slab *s, int first, int rows, float point,
                            float *points, int64_t plane) {
     const pl_winograd_slab slab = *s;
     for (int64_t start = 0; start < slab.depth * slab.stride; start += slab.stride)
         for (int64_t at = start; at < start + slab.width; at += PL_LANES, points += PL_LANES) {
-            pl_vf line[TAPS], out[POINTS];
-            UNROLLED
-                for (int j = 0; j < TAPS; j++) {
-                    line[j] = pl_vf_load(slab.taps[(first + rows - 1) * TAPS + j] + at);
-                    UNROLLED
-                        for (int i = rows - 2; i >= 0; i--)
-                            line[j] =
-                                scale_add(line[j], point, pl_vf_load(slab.taps[i * TAPS + j] + at));
-                }
-            taps_to_points(line, out);
+            pl_vf out[POINTS];
+            vector_to_row(&slab, at, first, rows, point, out);
             UNROLLED
                 for (int j = 0; j < POINTS; j++)
                     pl_vf_store(points + j * plane, out[j]);
@@ -168,14 +175,55 @@ PL_INLINE void taps_to_row(const pl_winograd_slab *s, int first, int rows, float
 }
 
 static void transform_taps(int row, const pl_winograd_slab *slab, float *points, int64_t plane) {
-    static const float finite[] = {0, A, -A, B, -B};
     if (row == 0)
         taps_to_row(slab, 0, 1, 0, points, plane);
     else if (row == POINTS - 1)
         taps_to_row(slab, TAPS - 1, 1, 0, points, plane);
     else
-        taps_to_row(slab, 0, TAPS, finite[row], points, plane);
+        taps_to_row(slab, 0, TAPS, finite_points[row], points, plane);
 }
+
+#if PL_REGISTERS > 16
+
+#define FOR_EACH_SUM(j, i)                                                                         \
+    UNROLLED                                                                                       \
+        for (int j = 0; j < POINTS; j++)                                                           \
+            UNROLLED                                                                               \
+                for (int i = 0; i < PL_FEW_TILES; i++)
+
+PL_INLINE void multiply_by_row(const pl_winograd_few *f, int first, int rows, float point) {
+    const pl_winograd_slab slab = *f->slab;
+    pl_vf sums[POINTS][PL_FEW_TILES];
+    FOR_EACH_SUM(j, i) sums[j][i] = (pl_vf){0};
+    uintptr_t fetch = f->fetch[0], gap = f->fetch[1] - fetch;
+    const float *inputs = f->inputs, *end = inputs + slab.depth;
+    for (int64_t at = f->column; inputs < end; inputs++, at += slab.stride) {
+        __builtin_prefetch((const void *)fetch, 0, 2);
+        __builtin_prefetch((const void *)(fetch + gap), 0, 2);
+        fetch += f->fetch_step;
+        pl_vf weights[POINTS];
+        vector_to_row(&slab, at, first, rows, point, weights);
+        FOR_EACH_SUM(j, i) {
+            sums[j][i] =
+                scale_add(weights[j], inputs[j * PL_FEW_PLANE + i * PL_FEW_DEPTH], sums[j][i]);
+        }
+    }
+    const pl_winograd_few to = *f;
+    if (to.adds)
+        FOR_EACH_SUM(j, i) sums[j][i] += pl_vf_load(to.sums + j * to.plane + i * to.tile_step);
+    FOR_EACH_SUM(j, i) pl_vf_store(to.sums + j * to.plane + i * to.tile_step, sums[j][i]);
+}
+
+static void multiply_few(const pl_winograd_few *few) {
+    if (few->row == 0)
+        multiply_by_row(few, 0, 1, 0);
+    else if (few->row == POINTS - 1)
+        multiply_by_row(few, TAPS - 1, 1, 0);
+    else
+        multiply_by_row(few, 0, TAPS, finite_points[few->row]);
+}
+
+#endif
 
 PL_INLINE void store_outputs(const pl_winograd_outputs *o, const int64_t *offsets, int64_t at,
                              int64_t lanes, pl_vf bias, const pl_vf points[POINTS]) {
@@ -285,6 +333,9 @@ static void transform_sums(int rank, const float *points, int64_t plane,
 const struct pl_winograd_kernels PL_FOR_ISA(pl_winograd_kernels) = {
     .transform_inputs = transform_inputs,
     .transform_taps = transform_taps,
+#if PL_REGISTERS > 16
+    .multiply_few = multiply_few,
+#endif
     .transform_products = transform_products,
     .transform_gradients = transform_gradients,
     .transform_sums = transform_sums,

@@ -15,7 +15,7 @@ plait_status pl_fold_constants(pl_env *env, pl_model *model, size_t growth_limit
 /* Replaces a sound If by the branch that it takes when its condition is `taken`. */
 plait_status pl_inline_branch(pl_env *env, pl_node *node, bool taken);
 
-/* Bypasses nodes that give back their input, and joins chains of Transposes. */
+/* Bypasses nodes that give back their input, or undo a reshape, and joins chains of Transposes. */
 plait_status pl_remove_identities(pl_env *env, pl_model *model);
 
 /* Merges nodes and small initializers that are alike, and initializers that are the same memory. */

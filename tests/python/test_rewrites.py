@@ -5,6 +5,7 @@ import plait
 import pytest
 from support import assert_close, assert_gives, assert_same_as_oracles, parse, run_plait
 from support.command import run_command
+from support.formulas import build
 from support.plans import planned_operators
 
 
@@ -215,3 +216,13 @@ def test_graphs_within_an_inlined_branch_keep_their_constants(inner):
     feeds = {"x": np.float32([10, 20]), "flag": np.array(True)}
     for each in (model, plait.load(model).simplify()):
         assert_gives(each, feeds, [np.float32([9, 18])], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("back", "reshapes"), [("[-1, 2, 6]", 0), ("[-1, 6, 2]", 2), ("[2, -1, 6]", 2)]
+)
+def test_a_reshape_that_undoes_another_is_dropped(back, reshapes):
+    formulas = f"y = Softmax(Reshape(Reshape(Softmax(x), [-1, 6]), {back}))"
+    model, feeds = build(formulas, {"x": ("S", 2, 6)})
+    assert planned_operators(model, feeds)["Reshape"] == reshapes
+    assert_same_as_oracles(model, feeds)

@@ -77,6 +77,16 @@ static plait_status simplify_transpose(pl_env *env, pl_node *node) {
     return PLAIT_OK;
 }
 
+/* A reshape that undoes the one before it gives back that one's input. */
+static pl_edge *restored_by(const pl_node *node) {
+    const pl_node *earlier = pl_is_reshaping(node) ? pl_input(node, 0)->producer : NULL;
+    return pl_is_reshaping(earlier) && !earlier->fault ? pl_input(earlier, 0) : NULL;
+}
+
+static bool is_like(const pl_edge *edge, const pl_type *type) {
+    return edge && edge->type.dtype == type->dtype && pl_type_same_shape(&edge->type, type);
+}
+
 static plait_status simplify_node(pl_env *env, pl_node *node) {
     if (node->fault || !only_first_output_is_used(node)) return PLAIT_OK;
     const pl_type *result = &node->outputs[0]->type;
@@ -85,9 +95,10 @@ static plait_status simplify_node(pl_env *env, pl_node *node) {
                    ? simplify_transpose(env, node)
                    : PLAIT_OK;
     pl_edge *input = pl_node_is(node, "Identity") ? pl_input(node, 0) : passed_through(node);
-    if (pl_node_is(node, "Identity") ||
-        (input && input->type.dtype == result->dtype && pl_type_same_shape(&input->type, result)))
+    if (pl_node_is(node, "Identity") || is_like(input, result))
         bypass(node, input);
+    else if (is_like(restored_by(node), result))
+        bypass(node, restored_by(node));
     return PLAIT_OK;
 }
 

@@ -24,13 +24,11 @@ static void multiply_by_dots(const pl_gemm *g, int64_t row, int64_t row_end, int
     pl_packed weights = *g->weights;
     weights.depth /= 2;
     weights.bits *= 2;
-    pl_gemm band = *g;
+    pl_gemm band = results_from(g, row);
     band.weights = &weights;
     band.k = pl_ceil_div(g->k, 2);
     band.packed_a = band_at(g, row);
     band.a = (pl_matrix){band.packed_a.data, band.packed_a.row_stride / (int64_t)sizeof(float), 1};
-    band.c = (float *)g->c + row * g->c_stride;
-    pl_epilogue_advance(&band.epilogue, row, 0);
     static const tiling of_pairs = {multiply_pairs, HEIGHT, PL_LANES};
     pl_multiply_words(&band, 0, row_end - row, column, column_end, &of_pairs);
 }

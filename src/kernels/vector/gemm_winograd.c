@@ -330,17 +330,36 @@ static void multiply_runs(const tile *tiles, int height) {
     }
 }
 
+/* A panel that does not suit takes the same rows in the taller tiles of a plain product. */
+static void multiply_plainly(const tile *tiles, int height) {
+    int64_t rows = tiles->count * height, count = pl_ceil_div(rows, HEIGHT);
+    int low = (int)(rows / count);
+    tile t = *tiles;
+    t.fetch_step = t.fetch_step * (uintptr_t)t.count / (uintptr_t)count;
+    t.fetch_gap = t.fetch_step / LINES;
+    t.count = rows % count;
+    pl_multiply_float_tile(&t, low + 1);
+    move_down(&t, (int)t.count * (low + 1));
+    t.fetch += t.fetch_step * (uintptr_t)(t.count * t.depth);
+    t.count = count - t.count;
+    pl_multiply_float_tile(&t, low);
+}
+
+static void multiply_panel(const tile *tiles, int height) {
+    const pl_packed *weights = tiles->gemm->weights;
+    bool is_scaled = suits(survey_at(weights, tiles->column), magnitude_of(weights));
+    (is_scaled ? multiply_runs : multiply_plainly)(tiles, height);
+}
+
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                      int64_t column_end) {
     if (!g->packed_a.data) {
         pl_multiply_floats(g, row, row_end, column, column_end);
         return;
     }
-    pl_gemm band = *g;
+    pl_gemm band = results_from(g, row);
     band.a = pl_submatrix(g->a, row, 0);
-    band.c = (float *)g->c + row * g->c_stride;
-    pl_epilogue_advance(&band.epilogue, row, 0);
-    static const tiling by_groups = {multiply_runs, TALLEST, GROUP};
+    static const tiling by_groups = {multiply_panel, TALLEST, GROUP};
     pl_multiply_words(&band, 0, row_end - row, column, column_end, &by_groups);
 }
 

@@ -53,6 +53,14 @@ typedef struct tiling {
 void pl_multiply_words(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,
                        int64_t column_end, const tiling *tiles);
 
+/* The product whose C and epilogue start at `row`, for a band of A that starts there too. */
+static inline pl_gemm results_from(const pl_gemm *g, int64_t row) {
+    pl_gemm band = *g;
+    band.c = (float *)g->c + row * g->c_stride;
+    pl_epilogue_advance(&band.epilogue, row, 0);
+    return band;
+}
+
 /* The compiler keeps the sums in registers only if every loop over them is unrolled. */
 #define FOR_EACH_SUM(i, j)                                                                         \
     _Pragma("GCC unroll 8") for (int i = 0; i < height; i++)                                       \

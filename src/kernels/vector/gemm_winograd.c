@@ -164,7 +164,7 @@ static int64_t scaled_row_size(const pl_gemm *g) {
     if (!g->allows_winograd || !is_worthwhile || g->transposes_weights ||
         !suits(survey_at(g->weights, 0), magnitude_of(g->weights)))
         return 0;
-    return (int64_t)sizeof(scaled_row) + pl_round_up(g->k, PL_LANES) * (int64_t)sizeof(float);
+    return (int64_t)sizeof(scaled_row) + pl_round_up(g->k * (int64_t)sizeof(float), LINE);
 }
 
 static float sum_pair_terms(const float *a, int64_t k) {

@@ -45,7 +45,7 @@ typedef struct survey {
 } survey;
 
 typedef struct scaled_row {
-    float magnitude; /* What it is scaled to, or 0 if it does not suit. */
+    bool is_scaled; /* If it does not suit, it is read where it lies. */
     float unscale, pair_terms;
     _Alignas(LINE) float elements[];
 } scaled_row;
@@ -192,7 +192,7 @@ static void scale_row(const float *a, int64_t k, float magnitude, scaled_row *to
     int exponent;
     frexpf(sqrtf(squares / (float)(2 * k)) / magnitude, &exponent);
     float unscale = ldexpf(1, exponent), scale = 1 / unscale;
-    *to = (scaled_row){magnitude, unscale, sum_pair_terms(a, k) * scale * scale};
+    *to = (scaled_row){true, unscale, sum_pair_terms(a, k) * scale * scale};
     for (int64_t i = 0; i < k; i += PL_LANES)
         pl_vf_store(to->elements + i, pl_vf_load_up_to(a + i, k - i) * scale);
 }
@@ -314,16 +314,15 @@ static void move_down(tile *t, int rows) {
     t->addend = pl_rows_from(t->addend, rows, 0);
 }
 
-/* Cuts each tile into runs of rows that suit the panel, and of rows that do not. */
+/* Cuts each tile into runs of rows that are scaled, and of rows that are not. */
 static void multiply_runs(const tile *tiles, int height) {
-    const survey *s = survey_at(tiles->gemm->weights, tiles->column);
     tile t = *tiles;
     t.count = 1;
     for (int64_t i = 0; i < tiles->count; i++, t.fetch += t.fetch_step * (uintptr_t)t.depth) {
         for (int left = height, run; left > 0; left -= run) {
-            bool is_scaled = suits(s, scaled_row_at(&t, 0)->magnitude);
+            bool is_scaled = scaled_row_at(&t, 0)->is_scaled;
             for (run = 1; run < left; run++)
-                if (suits(s, scaled_row_at(&t, run)->magnitude) != is_scaled) break;
+                if (scaled_row_at(&t, run)->is_scaled != is_scaled) break;
             (is_scaled ? multiply_any_scaled : pl_multiply_float_tile)(&t, run);
             move_down(&t, run);
         }

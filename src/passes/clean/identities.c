@@ -80,7 +80,7 @@ static plait_status simplify_transpose(pl_env *env, pl_node *node) {
 /* A reshape that undoes the one before it gives back that one's input. */
 static pl_edge *restored_by(const pl_node *node) {
     const pl_node *earlier = pl_is_reshaping(node) ? pl_input(node, 0)->producer : NULL;
-    return pl_is_reshaping(earlier) && !earlier->fault ? pl_input(earlier, 0) : NULL;
+    return pl_is_reshaping(earlier) ? pl_input(earlier, 0) : NULL;
 }
 
 static bool is_like(const pl_edge *edge, const pl_type *type) {

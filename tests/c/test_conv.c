@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIALS = 150, MOST_PRODUCTS = 3000000 };
+enum { TRIALS = 175, MOST_PRODUCTS = 3000000 };
 
 static pl_random generator;
 

@@ -52,15 +52,20 @@ static void draw(plait_dtype storage) {
         bias[j] = (float)(pl_random_normal(&generator) * 1e-7);
 }
 
-/* The weights come in slabs that end within a group of levels. */
-static void multiply(pl_gemm g, plait_dtype storage, pl_threads *threads, results c) {
-    pl_packed_layout layout = {pl_gemm_kernel_for(&kernels, PLAIT_FLOAT32, storage), g.k, g.n};
+/* Packs n columns of the weights from `column` on, in slabs that end within a group of levels. */
+static pl_buffer *pack(int64_t k, int64_t column, int64_t n, plait_dtype storage,
+                       pl_threads *threads, const pl_packed **out_weights) {
+    pl_packed_layout layout = {pl_gemm_kernel_for(&kernels, PLAIT_FLOAT32, storage), k, n};
     pl_buffer *packed = pl_buffer_create(test_env, pl_packed_size(&layout));
     memset(packed->data, 0xFF, pl_packed_size(&layout));
-    for (int64_t row = 0; row < g.k; row += 64) {
-        pl_weights_part slab = {{b[row], MOST_COLUMNS, 1}, pl_min(64, g.k - row), g.n, row};
-        g.weights = pl_pack(&layout, threads, &slab, packed->data);
+    for (int64_t row = 0; row < k; row += 64) {
+        pl_weights_part slab = {{&b[row][column], MOST_COLUMNS, 1}, pl_min(64, k - row), n, row};
+        *out_weights = pl_pack(&layout, threads, &slab, packed->data);
     }
+    return packed;
+}
+
+static void multiply_packed(pl_gemm g, pl_threads *threads, results c) {
     g.a = (pl_matrix){a, MOST_DEPTH, 1};
     g.c = c;
     g.c_stride = MOST_COLUMNS;
@@ -68,6 +73,11 @@ static void multiply(pl_gemm g, plait_dtype storage, pl_threads *threads, result
     g.scratch = scratch->data;
     pl_gemm_run(&kernels, threads, &g);
     pl_buffer_release(scratch);
+}
+
+static void multiply(pl_gemm g, plait_dtype storage, pl_threads *threads, results c) {
+    pl_buffer *packed = pack(g.k, 0, g.n, storage, threads, &g.weights);
+    multiply_packed(g, threads, c);
     pl_buffer_release(packed);
 }
 
@@ -182,6 +192,26 @@ START_TEST(errors_stay_small_at_the_limits_of_what_suits) {
     expect_close(&(pl_gemm){M, N, K}, 1e-4);
 }
 
+/* The rows of A are scaled once, for the first matrix. */
+START_TEST(joined_weights_of_unlike_sizes_keep_their_precision) {
+    enum { FIRST = 256 };
+    bool first_is_small = choose_set(_i);
+    draw(PLAIT_FLOAT32);
+    for (int t = 0; t < K; t++)
+        for (int j = 0; j < N; j++)
+            b[t][j] *= (j < FIRST) == first_is_small ? 1e-3f : 1;
+    const pl_packed *parts[2];
+    pl_buffer *memory[] = {pack(K, 0, FIRST, PLAIT_FLOAT32, NULL, &parts[0]),
+                           pack(K, FIRST, N - FIRST, PLAIT_FLOAT32, NULL, &parts[1]),
+                           pl_buffer_create(test_env, pl_joined_size(2))};
+    pl_gemm g = {M, N, K, .weights = pl_join_packed(parts, 2, memory[2]->data),
+                 .allows_winograd = true};
+    multiply_packed(g, NULL, got);
+    expect_close(&g, 1e-5);
+    for (int i = 0; i < PL_COUNT(memory); i++)
+        pl_buffer_release(memory[i]);
+}
+
 START_TEST(a_cpu_without_adders_multiplies_plainly) {
     const pl_kernels *plain = pl_kernels_with(~(pl_cpu_features)PL_CPU_ADDERS);
     ck_assert_ptr_eq(pl_gemm_kernel_for(plain, PLAIT_FLOAT32, PLAIT_FLOAT32), plain->gemm);
@@ -194,4 +224,5 @@ void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_panel_that_does_not_suit_is_plain, 0, SPOILINGS * SETS);
     tcase_add_loop_test(tests, a_row_that_does_not_suit_is_plain, 0, SETS);
     tcase_add_loop_test(tests, errors_stay_small_at_the_limits_of_what_suits, 0, SETS);
+    tcase_add_loop_test(tests, joined_weights_of_unlike_sizes_keep_their_precision, 0, 2 * SETS);
 }

@@ -45,7 +45,8 @@ typedef struct survey {
 } survey;
 
 typedef struct scaled_row {
-    bool is_scaled; /* If it does not suit, it is read where it lies. */
+    bool is_scaled;  /* If it does not suit, it is read where it lies. */
+    float magnitude; /* The same for all rows. Among joined weights it is that of the first. */
     float unscale, pair_terms;
     _Alignas(LINE) float elements[];
 } scaled_row;
@@ -187,12 +188,12 @@ static void scale_row(const float *a, int64_t k, float magnitude, scaled_row *to
         peaks = pl_vf_max(peaks, square);
     }
     float squares = pl_vf_sum(sums);
-    *to = (scaled_row){0};
+    *to = (scaled_row){.magnitude = magnitude};
     if (!(squares > pl_vf_greatest(peaks) && squares > 0x1p-80f && squares < 0x1p80f)) return;
     int exponent;
     frexpf(sqrtf(squares / (float)(2 * k)) / magnitude, &exponent);
     float unscale = ldexpf(1, exponent), scale = 1 / unscale;
-    *to = (scaled_row){true, unscale, sum_pair_terms(a, k) * scale * scale};
+    *to = (scaled_row){true, magnitude, unscale, sum_pair_terms(a, k) * scale * scale};
     for (int64_t i = 0; i < k; i += PL_LANES)
         pl_vf_store(to->elements + i, pl_vf_load_up_to(a + i, k - i) * scale);
 }
@@ -345,9 +346,9 @@ static void multiply_plainly(const tile *tiles, int height) {
 }
 
 static void multiply_panel(const tile *tiles, int height) {
-    const pl_packed *weights = tiles->gemm->weights;
-    bool is_scaled = suits(survey_at(weights, tiles->column), magnitude_of(weights));
-    (is_scaled ? multiply_runs : multiply_plainly)(tiles, height);
+    const survey *s = survey_at(tiles->gemm->weights, tiles->column);
+    (suits(s, scaled_row_at(tiles, 0)->magnitude) ? multiply_runs : multiply_plainly)(tiles,
+                                                                                      height);
 }
 
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,

@@ -29,3 +29,11 @@ void pl_vjp_moved(pl_vjp *c) {
                               pl_reshape_to(b, moved, PL_INTS(-1)), 0, pl_shape_of(b, positions));
     c->in_grad[0] = pl_reshape_like(b, sums, x);
 }
+
+pl_edge *pl_chosen_indices(pl_vjp *c, int count) {
+    pl_edge *out[4] = {NULL, c->out[1]};
+    if (!out[1])
+        pl_emit_node(c->b, c->node->op_type, (pl_edges){(pl_edge **)c->in, c->node->input_count},
+                     pl_attrs_of(c->node), count, out);
+    return out[1];
+}

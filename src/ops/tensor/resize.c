@@ -1,19 +1,12 @@
-/* Resize and Upsample: their arguments, sizes and gradient. The arithmetic is in resample.c. */
+/* Resize and Upsample: their arguments and sizes. The arithmetic is in resample.c. */
+#include "ops/tensor/resize.h"
+
 #include "ops/core/axes.h"
 #include "ops/core/contents.h"
 #include "ops/older/forms.h"
-#include "ops/tensor/adjoint.h"
 #include "ops/tensor/move.h"
-#include "ops/tensor/resample.h"
 
 #include <math.h>
-
-enum { DATA, ROI, SCALES, SIZES };
-
-typedef enum aspect_policy { STRETCH, NOT_LARGER, NOT_SMALLER } aspect_policy;
-
-#define COORDINATES "coordinate_transformation_mode"
-#define POLICY "keep_aspect_ratio_policy"
 
 static const char *const filter_names[] = {"nearest", "linear", "cubic", NULL};
 static const char *const coordinate_names[] = {
@@ -23,20 +16,26 @@ static const char *const nearest_names[] = {"round_prefer_floor", "round_prefer_
                                             "ceil", NULL};
 static const char *const policy_names[] = {"stretch", "not_larger", "not_smaller", NULL};
 
-/* The axes that roi, scales and sizes are about: how many, and number `index` of them. */
-static int listed_count(const pl_node *node, int rank) {
+pl_interpolation pl_resize_filter(const pl_node *node) {
+    return (pl_interpolation)pl_attr_choice(node, "mode", filter_names);
+}
+
+pl_coordinates pl_resize_coordinates(const pl_node *node) {
+    return (pl_coordinates)pl_attr_choice(node, COORDINATES, coordinate_names);
+}
+
+pl_aspect_policy pl_resize_policy(const pl_node *node) {
+    return (pl_aspect_policy)pl_attr_choice(node, POLICY, policy_names);
+}
+
+int pl_resized_count(const pl_node *node, int rank) {
     int64_t count = pl_attr_ints(node, "axes").count;
     return count ? (int)pl_min(count, PLAIT_MAX_RANK + 1) : rank;
 }
 
-static int listed_axis(const pl_node *node, int rank, int index) {
+int pl_resized_axis(const pl_node *node, int rank, int index) {
     pl_ints axes = pl_attr_ints(node, "axes");
     return axes.count ? pl_axis(axes.items[index], rank) : index;
-}
-
-/* An empty tensor stands for an input that is left out. */
-static bool is_given(const pl_type *type) {
-    return type && pl_type_count(type) != 0;
 }
 
 /* Old versions */
@@ -75,8 +74,7 @@ static bool may_shrink(const pl_tensor *scales) {
 /* In opset 10 the nearest pixel is found by rounding up where an axis shrinks, and else down. */
 static void upgrade_resize(pl_builder *b, const pl_node *node, pl_edge **out) {
     pl_edge *x = pl_input(node, 0), *scales = pl_input(node, 1);
-    if (pl_attr_choice(node, "mode", filter_names) == PL_INTERPOLATE_NEAREST &&
-        may_shrink(pl_constant(scales))) {
+    if (pl_resize_filter(node) == PL_INTERPOLATE_NEAREST && may_shrink(pl_constant(scales))) {
         pl_edge *one = pl_scalar_like(b, scales, 1);
         x = resize_asymmetric(b, node, x, pl_emit2(b, "Min", scales, one), "ceil");
         scales = pl_emit2(b, "Max", scales, one);
@@ -137,14 +135,14 @@ static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
 
 /* Scales every listed axis by the least or greatest of sizes[j] / size of axis j, rounding halves
  * up. Rounding keeps order, so the choice can be made after it. */
-static void keep_aspect(pl_infer *c, aspect_policy policy, const pl_dim *sizes, int count) {
+static void keep_aspect(pl_infer *c, pl_aspect_policy policy, const pl_dim *sizes, int count) {
     pl_algebra *algebra = c->algebra;
     const pl_type *x = c->in[DATA];
     for (int i = 0; i < count; i++) {
-        int axis = listed_axis(c->node, x->rank, i);
+        int axis = pl_resized_axis(c->node, x->rank, i);
         pl_dim best = sizes[i];
         for (int j = 0; j < count; j++) {
-            pl_dim base = x->dims[listed_axis(c->node, x->rank, j)];
+            pl_dim base = x->dims[pl_resized_axis(c->node, x->rank, j)];
             if (!pl_infer_check(c, pl_require_le(algebra, pl_dim_of(1), base),
                                 "an empty tensor has no aspect ratio to keep"))
                 return;
@@ -160,7 +158,7 @@ static void keep_aspect(pl_infer *c, aspect_policy policy, const pl_dim *sizes, 
 }
 
 static void infer_from_sizes(pl_infer *c, int count) {
-    aspect_policy policy = (aspect_policy)pl_infer_choice(c, POLICY, policy_names);
+    pl_aspect_policy policy = (pl_aspect_policy)pl_infer_choice(c, POLICY, policy_names);
     const pl_type *x = c->in[DATA];
     pl_dim sizes[PLAIT_MAX_RANK];
     if (pl_infer_shape_input(c, SIZES, sizes) != count) {
@@ -172,7 +170,7 @@ static void infer_from_sizes(pl_infer *c, int count) {
         return;
     }
     for (int i = 0; i < count; i++) {
-        int axis = listed_axis(c->node, x->rank, i);
+        int axis = pl_resized_axis(c->node, x->rank, i);
         c->out[0].dims[axis] = sizes[i];
         pl_infer_check(c,
                        pl_require_le(c->algebra, pl_dim_min(c->algebra, sizes[i], pl_dim_of(1)),
@@ -200,22 +198,22 @@ static bool check_attributes(pl_infer *c) {
 static void infer_resize(pl_infer *c) {
     const pl_type *x = c->in[DATA];
     if (!check_attributes(c)) return;
-    int count = listed_count(c->node, x->rank);
+    int count = pl_resized_count(c->node, x->rank);
     pl_dim listed = pl_dim_of(count), corners = pl_dim_of(2 * (int64_t)count);
     if (pl_infer_choice(c, COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
-        is_given(c->in[ROI]))
+        pl_resize_is_given(c->in[ROI]))
         pl_infer_shape_is(c, ROI, 1, &corners);
-    bool by_sizes = is_given(c->in[SIZES]);
+    bool by_sizes = pl_resize_is_given(c->in[SIZES]);
     if (!pl_infer_check(c,
                         by_sizes ? !c->in[SCALES] || pl_type_count(c->in[SCALES]) <= 0
-                                 : is_given(c->in[SCALES]),
+                                 : pl_resize_is_given(c->in[SCALES]),
                         "it needs either scales or sizes, and not both") ||
         !pl_infer_shape_is(c, by_sizes ? SIZES : SCALES, 1, &listed))
         return;
     pl_infer_like(c, 0, DATA);
     if (by_sizes) infer_from_sizes(c, count);
     for (int i = 0; !by_sizes && i < count; i++) {
-        int axis = listed_axis(c->node, x->rank, i);
+        int axis = pl_resized_axis(c->node, x->rank, i);
         c->out[0].dims[axis] = scaled_size(c, x->dims[axis], i);
     }
 }
@@ -232,12 +230,12 @@ static pl_resampled_axis scale_of(const pl_run *c, int index) {
             return (pl_resampled_axis){scale, 1, 0, 1};
         return (pl_resampled_axis){(double)ratio.value.n, (double)ratio.denominator, 0, 1};
     }
-    int policy = pl_attr_choice(c->node, POLICY, policy_names);
+    pl_aspect_policy policy = pl_resize_policy(c->node);
     double size = pl_tensor_float(sizes, index);
-    double base = (double)x->dims[listed_axis(c->node, x->rank, index)];
+    double base = (double)x->dims[pl_resized_axis(c->node, x->rank, index)];
     for (int i = 0; policy != STRETCH && i < sizes->dims[0]; i++) {
         double other_size = pl_tensor_float(sizes, i);
-        double other_base = (double)x->dims[listed_axis(c->node, x->rank, i)];
+        double other_base = (double)x->dims[pl_resized_axis(c->node, x->rank, i)];
         if ((other_size * base < size * other_base) != (policy == NOT_LARGER)) continue;
         size = other_size;
         base = other_base;
@@ -248,8 +246,8 @@ static pl_resampled_axis scale_of(const pl_run *c, int index) {
 static plait_status run_resize(pl_run *c) {
     const pl_node *node = c->node;
     pl_resampling how = {
-        .filter = (pl_interpolation)pl_attr_choice(node, "mode", filter_names),
-        .coordinates = (pl_coordinates)pl_attr_choice(node, COORDINATES, coordinate_names),
+        .filter = pl_resize_filter(node),
+        .coordinates = pl_resize_coordinates(node),
         .nearest = (pl_nearest)pl_attr_choice(node, "nearest_mode", nearest_names),
         .antialias = pl_attr_int(node, "antialias", 0) != 0,
         .exclude_outside = pl_attr_int(node, "exclude_outside", 0) != 0,
@@ -258,11 +256,11 @@ static plait_status run_resize(pl_run *c) {
     };
     const pl_tensor *roi = c->in[ROI];
     bool crops = how.coordinates == PL_CROP_AND_RESIZE && roi && pl_tensor_count(roi) > 0;
-    int rank = c->in[DATA]->rank, count = listed_count(node, rank);
+    int rank = c->in[DATA]->rank, count = pl_resized_count(node, rank);
     for (int axis = 0; axis < rank; axis++)
         how.axes[axis] = (pl_resampled_axis){1, 1, 0, 1};
     for (int i = 0; i < count; i++) {
-        pl_resampled_axis *axis = &how.axes[listed_axis(node, rank, i)];
+        pl_resampled_axis *axis = &how.axes[pl_resized_axis(node, rank, i)];
         *axis = scale_of(c, i);
         if (!crops) continue;
         axis->start = pl_tensor_float(roi, i);
@@ -271,139 +269,7 @@ static plait_status run_resize(pl_run *c) {
     return pl_resample(c, &how);
 }
 
-/* The gradient. Resize is linear, and treats each axis on its own, so what it does to an axis is
- * found by resizing a probe: the identity gives its matrix, and a ramp its coordinates. */
-
-static bool crops(const pl_vjp *c) {
-    return pl_attr_choice(c->node, COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
-           c->in[ROI] && is_given(&c->in[ROI]->type);
-}
-
-static bool has_sizes(const pl_vjp *c) {
-    return c->in[SIZES] && is_given(&c->in[SIZES]->type);
-}
-
-static bool keeps_aspect(const pl_vjp *c) {
-    return has_sizes(c) && pl_attr_choice(c->node, POLICY, policy_names) != STRETCH;
-}
-
-/* The node's own Resize, with other inputs and axes, and with zeros outside a crop. */
-static pl_edge *resize_likewise(pl_vjp *c, pl_edge *x, pl_edge *roi, pl_edge *amounts,
-                                pl_ints axes) {
-    const pl_node *node = c->node;
-    bool by_sizes = has_sizes(c);
-    return pl_emit(
-        c->b, "Resize", PL_EDGES(x, roi, by_sizes ? NULL : amounts, by_sizes ? amounts : NULL),
-        PL_ATTRS(pl_attr_of(node, "mode"), pl_attr_of(node, COORDINATES),
-                 pl_attr_of(node, "nearest_mode"), pl_attr_of(node, "antialias"),
-                 pl_attr_of(node, "exclude_outside"), pl_attr_of(node, "cubic_coeff_a"),
-                 pl_attr_of(node, POLICY), pl_ints_attr("axes", axes.items, axes.count)));
-}
-
-/* Resizes the rows of the matrix `probe` as the node resizes listed axis number `index`. */
-static pl_edge *resize_probe(pl_vjp *c, pl_edge *probe, int index, int count) {
-    pl_builder *b = c->b;
-    pl_edge *roi = NULL;
-    if (crops(c))
-        roi = pl_emit2(b, "Gather", c->in[ROI], pl_emit_ints(b, PL_INTS(index, count + index)));
-    pl_edge *amount = pl_slice(b, c->in[has_sizes(c) ? SIZES : SCALES], 0, index, index + 1);
-    return resize_likewise(c, probe, roi, amount, PL_INTS(0));
-}
-
-/* The same where the scale depends on all the listed axes, so that the probe has to have them. It
- * is the same all along the others, and so is the result, but for zeros outside a crop. */
-static pl_edge *resize_probe_in_context(pl_vjp *c, pl_edge *probe, int index, int count) {
-    pl_builder *b = c->b;
-    int64_t listed[PLAIT_MAX_RANK], all[PLAIT_MAX_RANK], others[PLAIT_MAX_RANK + 1] = {0};
-    for (int i = 0, next = 1; i < count; i++) {
-        listed[i] = listed_axis(c->node, c->in[DATA]->type.rank, i);
-        all[i] = i + 2;
-        if (i != index) others[next++] = i + 2;
-    }
-    pl_edge *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[DATA]),
-                              pl_emit_ints(b, (pl_ints){listed, count}));
-    probe = pl_unsqueeze(b, pl_transpose(b, probe, PL_INTS(1, 0)), (pl_ints){others, count});
-    probe = resize_likewise(c, pl_emit2(b, "Expand", probe, shape), crops(c) ? c->in[ROI] : NULL,
-                            c->in[SIZES], (pl_ints){all, count});
-    pl_edge *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
-    pl_edge *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
-    pl_edge *zero = pl_scalar_like(b, probe, 0);
-    lowest = pl_emit2(b, "Min", lowest, zero); /* It is infinite if another axis came out empty. */
-    pl_edge *is_positive = pl_emit2(b, "Greater", highest, zero);
-    return pl_transpose(b, pl_where(b, is_positive, highest, lowest), PL_INTS(1, 0));
-}
-
-static pl_edge *swap_with_last(pl_builder *b, pl_edge *x, int axis, int rank) {
-    if (axis == rank - 1) return x;
-    int64_t order[PLAIT_MAX_RANK];
-    for (int i = 0; i < rank; i++)
-        order[i] = i == axis ? rank - 1 : i == rank - 1 ? axis : i;
-    return pl_transpose(b, x, (pl_ints){order, rank});
-}
-
-static pl_edge *unresize_by_matrix(pl_vjp *c, pl_edge *grad, int index, int count) {
-    pl_builder *b = c->b;
-    int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
-    pl_edge *ramp = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
-    pl_edge *identity =
-        pl_cast_like(b, pl_emit2(b, "Equal", pl_unsqueeze(b, ramp, PL_INTS(1)), ramp), grad);
-    pl_edge *matrix =
-        (keeps_aspect(c) ? resize_probe_in_context : resize_probe)(c, identity, index, count);
-    if (axis == rank - 2)
-        return pl_emit2(b, "MatMul", pl_transpose(b, matrix, PL_INTS(1, 0)), grad);
-    return swap_with_last(b, pl_emit2(b, "MatMul", swap_with_last(b, grad, axis, rank), matrix),
-                          axis, rank);
-}
-
-/* For nearest and plain linear filters. Its cost does not grow with the square of the axis. */
-static pl_edge *unresize_by_coordinates(pl_vjp *c, pl_edge *grad, int index, int count) {
-    pl_builder *b = c->b;
-    int rank = c->in[DATA]->type.rank, axis = listed_axis(c->node, rank, index);
-    pl_edge *size = pl_size_of(b, c->in[DATA], axis);
-    pl_edge *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[DATA], axis)),
-                            grad->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
-    pl_edge *sources =
-        pl_squeeze(b, resize_probe(c, pl_unsqueeze(b, ramp, PL_INTS(1)), index, count), PL_INTS(1));
-    pl_edge *lower = pl_cast(b, sources, PLAIT_INT64);
-    if (pl_attr_choice(c->node, "mode", filter_names) == PL_INTERPOLATE_NEAREST)
-        return pl_unpick(b, grad, lower, axis, size);
-    pl_edge *upper = pl_emit2(b, "Min", pl_shift(b, lower, 1), pl_shift(b, size, -1));
-    pl_edge *fraction = pl_sub(b, sources, pl_cast_like(b, lower, sources));
-    pl_edge *share = pl_mul(b, grad, pl_cast_like(b, fraction, grad));
-    return pl_add(b, pl_unpick(b, pl_sub(b, grad, share), lower, axis, size),
-                  pl_unpick(b, share, upper, axis, size));
-}
-
-static bool leaves_alone(pl_vjp *c, int index, int axis) {
-    if (crops(c) || keeps_aspect(c)) return false;
-    if (has_sizes(c))
-        return pl_prove_eq(&c->b->algebra, c->in[DATA]->type.dims[axis],
-                           c->out[0]->type.dims[axis]);
-    const pl_tensor *scales = pl_constant(c->in[SCALES]);
-    return scales && pl_tensor_float(scales, index) == 1;
-}
-
-/* The standard counts roi and scales as settings, which have no gradient. */
-static void vjp_resize(pl_vjp *c) {
-    if (c->wanted[ROI] && crops(c))
-        pl_emit_fail(c->b, PLAIT_UNSUPPORTED, "it has no gradient for the region that it crops");
-    if (!c->wanted[DATA]) return;
-    pl_edge *grad = c->out_grad[0];
-    pl_rank_of(c->b, c->out[0]);
-    int rank = pl_rank_of(c->b, c->in[DATA]), count = listed_count(c->node, rank);
-    int filter = pl_attr_choice(c->node, "mode", filter_names);
-    for (int i = 0; i < count && !pl_failed(c->b->env); i++) {
-        int axis = listed_axis(c->node, rank, i);
-        if (leaves_alone(c, i, axis)) continue;
-        /* A signal may be very long, while the sides of a picture suit a matrix product. */
-        bool is_linear_signal = filter == PL_INTERPOLATE_LINEAR && rank <= 3 && axis == rank - 1 &&
-                                !pl_attr_int(c->node, "antialias", 0);
-        bool picks = filter == PL_INTERPOLATE_NEAREST && (rank < 4 || axis < 2);
-        bool by_coordinates = (picks || is_linear_signal) && !crops(c) && !keeps_aspect(c);
-        grad = (by_coordinates ? unresize_by_coordinates : unresize_by_matrix)(c, grad, i, count);
-    }
-    c->in_grad[DATA] = grad;
-}
+/* Axes */
 
 /* Whether a constant has `number` at `index`. If it is absent or empty, it asks for no change. */
 static bool is_neutral_at(const pl_edge *edge, int index, double number) {
@@ -440,15 +306,15 @@ static bool permute_resize(pl_permuted_node *p) {
 }
 
 static bool suits_device(const pl_node *node, const pl_device *device) {
-    return pl_attr_choice(node, "mode", filter_names) == PL_INTERPOLATE_NEAREST ||
+    return pl_resize_filter(node) == PL_INTERPOLATE_NEAREST ||
            pl_input(node, DATA)->type.dtype == PLAIT_FLOAT32;
 }
 
 const pl_op pl_tensor_resize_ops[] = {
     {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
-     .run = run_resize, PL_ON_DEVICE(PL_INPUTS_FROM(ROI), .suits = suits_device), .vjp = vjp_resize,
-     .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize), .flags = PL_OP_LOCAL,
-     .settings = PL_INPUTS_FROM(ROI), .older = pl_older_resize},
+     .run = run_resize, PL_ON_DEVICE(PL_INPUTS_FROM(ROI), .suits = suits_device),
+     .vjp = pl_vjp_resize, .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize),
+     .flags = PL_OP_LOCAL, .settings = PL_INPUTS_FROM(ROI), .older = pl_older_resize},
     {"Upsample", .expand = expand_upsample, .axes = &pl_axes_same_size},
     {0},
 };

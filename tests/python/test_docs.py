@@ -85,6 +85,12 @@ def test_c_programs_run():
         run_program("./a.out", env=ENVIRONMENT)
 
 
+def test_the_c_manual_names_every_header():
+    manual = (ROOT / "docs/c-api.md").read_text()
+    headers = {path.name for path in ROOT.glob("include/plait/*.h")} - {"plait.h"}
+    assert {name for name in headers if f"`{name}`" not in manual} == set()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "x", page.read_text(), flags=re.S)

@@ -239,6 +239,13 @@ def layers() -> Iterator[Case]:
     yield case("Conv", signed((1, 64, 4000)), weights(64, 64, 5), note="of a signal")
     yield case("Conv", signed((1, 16, 24, 24, 24)), weights(16, 16, 3, 3, 3), note="of a volume")
     yield case("Conv", image, weights(64, 1, 3, 3), group=64, note="depthwise")
+    yield case("Conv", signed((1, 1, 48000)), weights(1, 1, 41), strides=[3], note="resampling")
+    for channels in (1, 3):
+        picture, note = signed((1, channels, 256, 256)), f"of {channels}×256×256"
+        yield case("Conv", picture, weights(channels, 1, 5, 5), group=channels, note=note)
+        for op in ("MaxPool", "AveragePool"):
+            yield case(op, picture, kernel_shape=[9, 9], pads=[4] * 4, note=f"{note}, by 9×9")
+            yield case(op, picture, **window, note=f"{note}, at stride 2")
     yield case("DeformConv", image, weights(16, 64, 3, 3), signed((1, 18, 78, 78)))
     yield case("MaxPool", signed(IMAGE, "u1"), **window)
     yield case("MaxPool", image, **window, outputs=2, note="with indices")

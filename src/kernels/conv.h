@@ -27,6 +27,11 @@ typedef enum pl_window_kind {
     PL_WINDOW_PADDED_MEAN, /* Over the taps on the image or its padding. */
 } pl_window_kind;
 
+/* The element that changes no window's result, and so stands for padding. */
+static inline float pl_window_identity(pl_window_kind reduction) {
+    return reduction == PL_WINDOW_MAX ? -__builtin_inff() : 0;
+}
+
 /* The shape of a set of weights. The channels are those of one group. */
 typedef struct pl_filter {
     int64_t groups, in_channels, out_channels, taps;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIALS = 175, MOST_PRODUCTS = 3000000 };
+enum { TRIALS = 200, MOST_PRODUCTS = 3000000 };
 
 static pl_random generator;
 
@@ -36,7 +36,9 @@ typedef enum style {
     ATROUS,
     FOUR_TILES, /* Of Winograd's, and channels for several slabs. */
     DEPTHWISE,
+    THIN, /* Few channels, and lines of several pieces. */
     POOL,
+    THIN_POOL,
     STYLES
 } style;
 
@@ -46,7 +48,7 @@ typedef struct problem {
     int64_t image_pixels, positions, image_channels, feature_channels;
 } problem;
 
-static pl_window_axis random_axis(style kind, int rank) {
+static pl_window_axis random_axis(style kind, int rank, bool is_last) {
     if (kind == FOUR_TILES) {
         int64_t size = pick(7, 8), taps = pick(0, 3) ? 3 : 5;
         return (pl_window_axis){size, size, taps, 1, 1, taps / 2, taps / 2};
@@ -57,6 +59,8 @@ static pl_window_axis random_axis(style kind, int rank) {
                            .taps = pick(0, 1) ? 3 : pick(1, rank == 3 ? 3 : 7),
                            .stride = kind == FIT_FOR_WINOGRAD || pick(0, 1) ? 1 : pick(2, 3),
                            .dilation = pick(0, 2) ? 1 : pick(2, 3)};
+    if ((kind == THIN || kind == THIN_POOL) && is_last)
+        axis.positions = pick(4, rank == 1 ? 3000 : pick(0, 5) ? 150 : 1200);
     if (kind == DEEP) axis.positions = pick(1, 9);
     if (kind == ATROUS) axis.dilation = pick(4, rank == 1 ? 200 : 20);
     int64_t reach = (axis.positions - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
@@ -77,6 +81,10 @@ static pl_filter random_filter(style kind) {
     case FIT_FOR_WINOGRAD: return (pl_filter){pick(0, 4) ? 1 : 2, pick(16, 48), pick(16, 80), 1};
     case FOUR_TILES: return (pl_filter){pick(1, 2), pick(40, 140), pick(40, 140), 1};
     case DEEP: return (pl_filter){1, pick(100, 1100), pick(20, 70), 1};
+    case THIN:
+        return pick(0, 1) ? (pl_filter){pick(1, 3), 1, 1, 1}
+                          : (pl_filter){pick(0, 3) ? 1 : 11, pick(1, 3), pick(1, 3), 1};
+    case THIN_POOL: return (pl_filter){pick(1, 5), 1, 1, 1};
     default: return (pl_filter){pick(1, 80), 1, 1, 1};
     }
 }
@@ -89,8 +97,9 @@ static problem random_problem(style kind, bool transposed) {
         int rank = kind == FOUR_TILES ? 2 : (int)pick(1, 3);
         int64_t sizes[PL_IMAGE_AXES], positions[PL_IMAGE_AXES];
         for (int i = 0; i < PL_IMAGE_AXES; i++) {
-            pl_window_axis axis = i < PL_IMAGE_AXES - rank ? (pl_window_axis){1, 1, 1, 1, 1}
-                                                           : random_axis(kind, rank);
+            pl_window_axis axis = i < PL_IMAGE_AXES - rank
+                                      ? (pl_window_axis){1, 1, 1, 1, 1}
+                                      : random_axis(kind, rank, i == PL_IMAGE_AXES - 1);
             p.conv.axes[i] = p.window.axes[i] = axis;
             p.image_pixels *= sizes[i] = axis.size;
             p.positions *= positions[i] = axis.positions;
@@ -247,7 +256,7 @@ static double pool_at(const problem *p, int64_t index, int64_t *out_winner) {
 
 START_TEST(pools_and_their_gradient_match_their_definition) {
     generator.state = (uint64_t)_i;
-    problem p = random_problem(POOL, false);
+    problem p = random_problem(_i % 2 ? POOL : THIN_POOL, false);
     int64_t size = p.conv.batch * p.conv.x_pixels.sample,
             count = p.conv.batch * p.conv.y_pixels.sample;
     float *x = normals(size), *dy = normals(count);
@@ -324,6 +333,6 @@ START_TEST(weight_gradients_match_their_definition) {
 
 void pl_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, convolutions_match_their_definition, 0, 2 * TRIALS);
-    tcase_add_loop_test(tests, pools_and_their_gradient_match_their_definition, 0, TRIALS / 2);
+    tcase_add_loop_test(tests, pools_and_their_gradient_match_their_definition, 0, TRIALS);
     tcase_add_loop_test(tests, weight_gradients_match_their_definition, 0, TRIALS);
 }

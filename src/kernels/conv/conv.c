@@ -203,6 +203,7 @@ void pl_take_turn(void (*method)(const pl_pass *pass, pl_scratch *scratch), cons
 }
 
 static void run_pass(const pl_pass *pass, pl_scratch *scratch) {
+    if (pl_convolve_thin(pass, scratch)) return;
     if (pl_filter_is_depthwise(&pass->conv.filter))
         pl_convolve_depthwise(pass, scratch);
     else if (pass->conv.direct || !pl_convolve_by_winograd(pass, scratch))

@@ -1,5 +1,5 @@
 /* Depthwise convolutions and pools, a few lines of the output at a time. */
-#include "kernels/conv/methods.h"
+#include "kernels/conv/lines.h"
 #include "kernels/grid.h"
 
 #include <math.h>
@@ -19,38 +19,11 @@ typedef struct depthwise {
     pl_shares rows;
 } depthwise;
 
-static double counted_taps(const pl_conv *conv, int i, int64_t position) {
-    const pl_window_axis *axis = &conv->axes[i];
-    bool padded = conv->reduction == PL_WINDOW_PADDED_MEAN;
-    pl_tap_range range = pl_taps_within(axis, position, padded ? -axis->pad_begin : 0,
-                                        axis->size + (padded ? axis->pad_end : 0));
-    return (double)(range.end - range.first);
-}
-
 /* Slices have whole vectors, and the last also has what is left over. */
 static int64_t slice_start(const depthwise *d, int64_t slice) {
     int64_t channels = d->pass->conv.filter.groups, lanes = d->pass->kernels->lanes;
     if (slice == 0 || slice == d->slices) return slice ? channels : 0;
     return pl_part_start(channels / lanes, d->slices, slice) * lanes;
-}
-
-static int64_t list_rows(const pl_pass *pass, const pl_output_pixel *place, int64_t channel,
-                         pl_line_row *rows) {
-    const pl_conv *conv = &pass->conv;
-    const pl_window_axis *a = conv->axes;
-    pl_tap_range z = pl_taps_within(&a[0], place->at[0], 0, a[0].size);
-    pl_tap_range y = pl_taps_within(&a[1], place->at[1], 0, a[1].size);
-    int64_t count = 0;
-    for (int64_t i = z.first; i < z.end; i++)
-        for (int64_t j = y.first; j < y.end; j++, count++) {
-            pl_output_pixel from = {place->sample,
-                                    {z.origin + i * a[0].dilation, y.origin + j * a[1].dilation}};
-            int64_t tap = pass->first_tap + i * pass->tap_steps[0] + j * pass->tap_steps[1];
-            rows[count].x = conv->x + pl_pixel_offset(&conv->x_pixels, &from) + channel;
-            rows[count].weights =
-                conv->weights ? conv->weights + tap * conv->filter.groups + channel : NULL;
-        }
-    return count;
 }
 
 /* Lists the lines of stack number `place.at[1]`, from `channel` on, and returns how many. */
@@ -62,12 +35,11 @@ static int list_lines(const depthwise *d, pl_output_pixel place, int64_t channel
     place.at[1] = top;
     place.at[2] = 0;
     for (pl_output_line *line = out_lines; line < out_lines + count; line++, place.at[1]++) {
-        *line = (pl_output_line){rows, list_rows(d->pass, &place, channel, rows),
+        *line = (pl_output_line){rows,
+                                 pl_list_rows(d->pass, &place, channel, conv->filter.groups, rows),
                                  .y = conv->y + pl_pixel_offset(&conv->y_pixels, &place) +
                                       (channel >> conv->y_is_rounded)};
-        if (!conv->weights)
-            line->counted_rows =
-                counted_taps(conv, 0, place.at[0]) * counted_taps(conv, 1, place.at[1]);
+        if (!conv->weights) line->counted_rows = pl_counted_rows(conv, &place);
         rows += line->row_count;
     }
     return count;
@@ -109,7 +81,7 @@ static void reduce_items(void *user, int64_t begin, int64_t end, int worker) {
 void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch) {
     const pl_conv *conv = &pass->conv;
     const pl_window_axis *axes = conv->axes;
-    int64_t rows = pl_min(axes[0].taps, axes[0].size) * pl_min(axes[1].taps, axes[1].size);
+    int64_t rows = pl_most_rows(conv);
     int64_t pixels = pl_max(PIECE_FLOATS / conv->filter.groups, LEAST_PIXELS);
     depthwise d = {pass, pl_ceil_div(axes[2].positions, pixels),
                    .rows = pl_scratch_shares(scratch, pass->threads, rows,

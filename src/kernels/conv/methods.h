@@ -65,7 +65,8 @@ void pl_convolve_depthwise(const pl_pass *pass, pl_scratch *scratch);
 /* pl_convolve_directly(), in parts where that spares many taps on padding. */
 void pl_convolve_in_stretches(const pl_pass *pass, pl_scratch *scratch);
 
-/* Returns false, having done nothing, unless Winograd's method applies and is the quicker. */
+/* These return false, having done nothing, unless their method applies and is the quicker. */
+bool pl_convolve_thin(const pl_pass *pass, pl_scratch *scratch);
 bool pl_convolve_by_winograd(const pl_pass *pass, pl_scratch *scratch);
 
 /* How one group's output channels are cut into panels, all but the last `width` wide. Where they

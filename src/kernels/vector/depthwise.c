@@ -1,8 +1,8 @@
 /* Lines of depthwise convolutions and pools. A vector holds channels, and a few neighbouring pixels
  * are reduced together. */
 #include "kernels/conv/pieces.h"
-#include "kernels/vector/math.h"
 #include "kernels/vector/pairs.h"
+#include "kernels/vector/window.h"
 
 enum { PIXELS = 8, SLID_PIXELS = PL_REGISTERS > 16 ? 14 : PIXELS };
 
@@ -135,12 +135,6 @@ static void slide_strip(const pl_line_stack *l, strip s) {
 
 /* Any window */
 
-PL_INLINE pl_vf combine(pl_window_kind reduction, pl_vf sum, pl_vf x, pl_vf weight) {
-    if (reduction == PL_WINDOW_WEIGHTED) return pl_vf_fma(x, weight, sum);
-    if (reduction == PL_WINDOW_MAX) return pl_vf_select(x != x, x, pl_vf_max(x, sum));
-    return sum + x;
-}
-
 /* Reduces the vector of channels at `channel`; `lanes` of them exist. */
 PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind reduction,
                              pl_tap_range taps, int64_t channel, int64_t lanes,
@@ -148,7 +142,7 @@ PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind red
     const pl_output_line *line = s.line;
     int64_t stride = l->axis.stride, x_step = stride * l->x_step;
     uint64_t size = (uint64_t)l->axis.size;
-    pl_vf sums[PIXELS], first = pl_vf_splat(reduction == PL_WINDOW_MAX ? -PL_INFINITY : 0);
+    pl_vf sums[PIXELS], first = pl_vf_splat(pl_window_identity(reduction));
     if (l->bias) first = pl_vf_load_up_to(l->bias + channel, lanes);
     UNROLLED
         for (int p = 0; p < PIXELS; p++)
@@ -163,9 +157,9 @@ PL_INLINE void reduce_vector(const pl_line_stack *l, strip s, pl_window_kind red
             UNROLLED
                 for (int p = 0; p < PIXELS; p++) {
                     if (inside || (uint64_t)(at + p * stride) < size)
-                        sums[p] =
-                            combine(reduction, sums[p],
-                                    pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
+                        sums[p] = pl_window_combine(
+                            reduction, sums[p],
+                            pl_vf_load_up_to(row->x + (start + p * x_step), lanes), weight);
                 }
         }
     float *y = first_output(l, s, channel);
@@ -321,7 +315,8 @@ static void add_at_greatest(const float *x, const pl_tap_box *taps, const float 
         int64_t lanes = channels - c;
         pl_vf greatest = pl_vf_splat(-PL_INFINITY), term = pl_vf_load_up_to(terms + c, lanes);
         FOR_EACH_TAP(taps, at) {
-            greatest = combine(PL_WINDOW_MAX, greatest, pl_vf_load_up_to(x + at + c, lanes), term);
+            greatest = pl_window_combine(PL_WINDOW_MAX, greatest,
+                                         pl_vf_load_up_to(x + at + c, lanes), term);
         }
         FOR_EACH_TAP(taps, at) {
             pl_vf value = pl_vf_load_up_to(x + at + c, lanes), none = {0};

@@ -3,10 +3,9 @@
 #include "ops/core/run.h"
 #include "ops/nn/window.h"
 #include "ops/older/forms.h"
+#include "ops/tensor/resize.h"
 
 #include <string.h>
-
-#define COORDINATES "coordinate_transformation_mode"
 
 static bool attr_is(const pl_node *node, const char *name, const char *value) {
     return strcmp(pl_attr_string(node, name, ""), value) == 0;
@@ -126,10 +125,8 @@ const pl_older_form pl_older_max_pool[] = {
 
 /* Resize */
 
-enum { DATA, ROI, SCALES, SIZES };
-
 static bool is_symmetric(const pl_node *node) {
-    return attr_is(node, COORDINATES, "half_pixel_symmetric");
+    return attr_is(node, PL_RESIZE_COORDINATES, "half_pixel_symmetric");
 }
 
 static void refuse_symmetric(pl_builder *b, const pl_node *node, pl_edge **out) {
@@ -142,7 +139,7 @@ static bool lists_axes(const pl_node *node) {
 
 static pl_edge *given_input(const pl_node *node, int index) {
     pl_edge *input = pl_input(node, index);
-    return input && pl_type_count(&input->type) != 0 ? input : NULL;
+    return input && pl_resize_is_given(&input->type) ? input : NULL;
 }
 
 /* `listed` has `parts` runs of an entry for each listed axis, and `others` as many runs of an entry
@@ -150,7 +147,7 @@ static pl_edge *given_input(const pl_node *node, int index) {
 static pl_edge *over_all_axes(pl_builder *b, const pl_node *node, pl_edge *listed, pl_edge *others,
                               int parts) {
     pl_ints axes = pl_attr_ints(node, "axes");
-    int64_t rank = pl_rank_of(b, pl_input(node, DATA)), sources[2 * PLAIT_MAX_RANK];
+    int64_t rank = pl_rank_of(b, pl_input(node, PL_RESIZE_DATA)), sources[2 * PLAIT_MAX_RANK];
     for (int64_t i = 0; i < parts * rank; i++)
         sources[i] = i;
     for (int64_t i = 0; rank > 0 && i < parts * axes.count; i++)
@@ -161,17 +158,17 @@ static pl_edge *over_all_axes(pl_builder *b, const pl_node *node, pl_edge *liste
 }
 
 static void resize_all_axes(pl_builder *b, const pl_node *node, pl_edge **out) {
-    pl_edge *x = pl_input(node, DATA), *roi = given_input(node, ROI);
-    pl_edge *sizes = given_input(node, SIZES), *scales = sizes ? NULL : given_input(node, SCALES);
+    pl_edge *x = pl_input(node, PL_RESIZE_DATA), *roi = given_input(node, PL_RESIZE_ROI);
+    pl_edge *sizes = given_input(node, PL_RESIZE_SIZES),
+            *scales = sizes ? NULL : given_input(node, PL_RESIZE_SCALES);
     int rank = pl_rank_of(b, x);
     int64_t corners[2 * PLAIT_MAX_RANK];
     for (int i = 0; i < 2 * rank; i++)
         corners[i] = i >= rank;
-    if (sizes &&
-        strcmp(pl_attr_string(node, "keep_aspect_ratio_policy", "stretch"), "stretch") != 0)
+    if (sizes && strcmp(pl_attr_string(node, PL_RESIZE_POLICY, "stretch"), "stretch") != 0)
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "keeping the aspect ratio needs opset 18");
     roi =
-        roi && attr_is(node, COORDINATES, "tf_crop_and_resize")
+        roi && attr_is(node, PL_RESIZE_COORDINATES, "tf_crop_and_resize")
             ? over_all_axes(b, node, roi, pl_emit_ints(b, (pl_ints){corners, 2 * (int64_t)rank}), 2)
             : NULL;
     if (scales)
@@ -188,7 +185,7 @@ static void resize_all_axes(pl_builder *b, const pl_node *node, pl_edge **out) {
 static void give_roi_and_scales(pl_builder *b, pl_node *node) {
     float none = 0;
     pl_tensor empty = {PLAIT_FLOAT32, 1, &none, .strides = {1}};
-    for (int i = ROI; i <= SCALES; i++) {
+    for (int i = PL_RESIZE_ROI; i <= PL_RESIZE_SCALES; i++) {
         pl_edge *input = pl_input(node, i) ? pl_input(node, i) : pl_emit_tensor(b, &empty);
         if (!pl_failed(b->env)) pl_node_set_input(b->env, node, i, input);
     }
@@ -217,11 +214,11 @@ const pl_older_form pl_older_grid_sample[] = {
 /* RoiAlign had only the coordinates that are now not its default. */
 
 static bool shifts_regions(const pl_node *node) {
-    return !attr_is(node, COORDINATES, "output_half_pixel");
+    return !attr_is(node, PL_RESIZE_COORDINATES, "output_half_pixel");
 }
 
 static void forget_coordinates(pl_builder *b, pl_node *node) {
-    pl_node_remove_attr(node, COORDINATES);
+    pl_node_remove_attr(node, PL_RESIZE_COORDINATES);
 }
 
 const pl_older_form pl_older_roi_align[] = {

@@ -8,15 +8,17 @@
 #include <string.h>
 
 static bool is_transposed(const pl_node *node) {
-    return node->op->variant == TRANSPOSED;
+    return node->op->variant == PL_CODED_TRANSPOSED;
 }
 
 void pl_infer_coded_product(pl_infer *c, pl_dim k, pl_dim n) {
     pl_dim inner = is_transposed(c->node) ? n : k, outer = is_transposed(c->node) ? k : n;
-    if (!pl_infer_rank(c, A, 1, PLAIT_MAX_RANK)) return;
-    pl_infer_equal(c, c->in[A]->dims[c->in[A]->rank - 1], inner, "the inner sizes");
-    if (c->node->op->variant < WITH_EPILOGUE) pl_infer_shape_is(c, BIAS, 1, &outer);
-    pl_infer_set(c, 0, c->in[A]->rank - 1, c->in[A]->dims);
+    if (!pl_infer_rank(c, PL_CODED_DATA, 1, PLAIT_MAX_RANK)) return;
+    pl_infer_equal(c, c->in[PL_CODED_DATA]->dims[c->in[PL_CODED_DATA]->rank - 1], inner,
+                   "the inner sizes");
+    if (c->node->op->variant < PL_CODED_WITH_EPILOGUE)
+        pl_infer_shape_is(c, PL_CODED_BIAS, 1, &outer);
+    pl_infer_set(c, 0, c->in[PL_CODED_DATA]->rank - 1, c->in[PL_CODED_DATA]->dims);
     pl_infer_append(c, 0, outer);
 }
 
@@ -27,38 +29,41 @@ static pl_edge *dequantized_product(pl_builder *b, const pl_node *node, pl_edge 
     const pl_coded_format *format = node->op->traits;
     pl_edge *weights = format->dequantize(b, node, scales, zeros);
     if (format->is_n_by_k != is_transposed(node)) weights = pl_swap_last_axes(b, weights);
-    return pl_matmul(b, pl_input(node, A), weights);
+    return pl_matmul(b, pl_input(node, PL_CODED_DATA), weights);
 }
 
 void pl_expand_coded_product(pl_builder *b, const pl_node *node, pl_edge **out) {
-    out[0] = dequantized_product(b, node, pl_input(node, SCALES), pl_input(node, ZEROS));
-    if (pl_input(node, BIAS)) out[0] = pl_add(b, out[0], pl_input(node, BIAS));
+    out[0] = dequantized_product(b, node, pl_input(node, PL_CODED_SCALES),
+                                 pl_input(node, PL_CODED_ZEROS));
+    if (pl_input(node, PL_CODED_BIAS)) out[0] = pl_add(b, out[0], pl_input(node, PL_CODED_BIAS));
 }
 
 /* The gradients of the scales and zeros are those of the expansion. It reads copies of them, so
  * that a value that the node takes twice is not counted twice. */
 static void pull_back_to_parameters(pl_vjp *c) {
     pl_builder *b = c->b;
-    pl_edge *own[ZEROS + 1] = {0}, *wrt[2], *grads[2] = {0};
+    pl_edge *own[PL_CODED_ZEROS + 1] = {0}, *wrt[2], *grads[2] = {0};
     int count = 0;
-    for (int i = SCALES; i <= ZEROS; i++)
+    for (int i = PL_CODED_SCALES; i <= PL_CODED_ZEROS; i++)
         own[i] = c->wanted[i] ? (wrt[count++] = pl_emit1(b, "Identity", c->in[i])) : c->in[i];
     if (count == 0) return;
     int first_node = b->graph->model->node_count;
-    pl_edge *y = dequantized_product(b, c->node, own[SCALES], own[ZEROS]);
+    pl_edge *y = dequantized_product(b, c->node, own[PL_CODED_SCALES], own[PL_CODED_ZEROS]);
     if (pl_failed(b->env)) return;
     c->subgraphs->pull_back(b, first_node, PL_EDGES(y), c->out_grad, (pl_edges){wrt, count}, grads);
-    for (int i = SCALES, next = 0; i <= ZEROS; i++)
+    for (int i = PL_CODED_SCALES, next = 0; i <= PL_CODED_ZEROS; i++)
         if (c->wanted[i]) c->in_grad[i] = grads[next++];
 }
 
 void pl_vjp_coded_product(pl_vjp *c) {
     const pl_coded_format *format = c->node->op->traits;
-    if (c->wanted[A])
-        c->in_grad[A] = pl_emit(c->b, format->gradient,
-                                PL_EDGES(c->out_grad[0], c->in[CODES], c->in[SCALES], c->in[ZEROS]),
-                                pl_attrs_of(c->node));
-    if (c->wanted[BIAS]) c->in_grad[BIAS] = pl_unbroadcast(c->b, c->out_grad[0], c->in[BIAS]);
+    if (c->wanted[PL_CODED_DATA])
+        c->in_grad[PL_CODED_DATA] = pl_emit(c->b, format->gradient,
+                                            PL_EDGES(c->out_grad[0], c->in[PL_CODED_CODES],
+                                                     c->in[PL_CODED_SCALES], c->in[PL_CODED_ZEROS]),
+                                            pl_attrs_of(c->node));
+    if (c->wanted[PL_CODED_BIAS])
+        c->in_grad[PL_CODED_BIAS] = pl_unbroadcast(c->b, c->out_grad[0], c->in[PL_CODED_BIAS]);
     pull_back_to_parameters(c);
 }
 
@@ -106,11 +111,12 @@ static const void *pack_constants(pl_prepare *c, const pl_packing *packing) {
 
 const pl_packed *pl_prepare_columns(pl_prepare *c, const char *format, int64_t bits,
                                     const pl_tensor *const *in, pl_coded_columns all) {
-    return pl_prepare_packed(c, &(pl_packing){format,
-                                              {in[CODES], in[SCALES], in[ZEROS]},
-                                              {bits, all.layout.k, all.layout.n, all.layout.block},
-                                              pack_constants,
-                                              &all});
+    return pl_prepare_packed(
+        c, &(pl_packing){format,
+                         {in[PL_CODED_CODES], in[PL_CODED_SCALES], in[PL_CODED_ZEROS]},
+                         {bits, all.layout.k, all.layout.n, all.layout.block},
+                         pack_constants,
+                         &all});
 }
 
 /* The columns become the rows of three tensors. */
@@ -144,14 +150,14 @@ pl_coded_matrix pl_send_columns(pl_prepare *c, const pl_coded_columns *all) {
 plait_status pl_keep_coded_product(pl_prepare *c, pl_coded_product p) {
     p.epilogue = pl_epilogue_from_attrs(c->node);
     c->state = pl_arena_copy(c->env, c->arena, &p, 1, sizeof p);
-    c->consumed = STORED;
+    c->consumed = PL_CODED_STORED;
     return pl_status(c->env);
 }
 
 plait_status pl_multiply_coded(pl_run *c, const pl_coded_product *p) {
-    const pl_tensor *a = c->in[A], *y = c->out[0];
+    const pl_tensor *a = c->in[PL_CODED_DATA], *y = c->out[0];
     if (c->queue) {
-        pl_device_epilogue epilogue = pl_device_epilogue_of(c, BIAS);
+        pl_device_epilogue epilogue = pl_device_epilogue_of(c, PL_CODED_BIAS);
         pl_device_multiply_coded(c->queue, a, &p->on_device, is_transposed(c->node), &epilogue, y);
         return pl_status(c->env);
     }
@@ -165,8 +171,8 @@ plait_status pl_multiply_coded(pl_run *c, const pl_coded_product *p) {
                     .epilogue = p->epilogue,
                     .weights = p->weights,
                     .transposes_weights = is_transposed(c->node),
-                    .rounds_a = c->node->op->variant == ROUNDED};
-    PL_TRY(pl_bind_epilogue(c, BIAS, &gemm.epilogue));
+                    .rounds_a = c->node->op->variant == PL_CODED_ROUNDED};
+    PL_TRY(pl_bind_epilogue(c, PL_CODED_BIAS, &gemm.epilogue));
     PL_TRY(pl_give_gemm_scratch(c, &gemm));
     pl_gemm_run(c->kernels, c->threads, &gemm);
     return PLAIT_OK;

@@ -12,11 +12,24 @@
 #include "ops/core/run.h"
 #include "ops/core/vjp.h"
 
-enum { A, CODES, SCALES, ZEROS, GROUP_INDEX, BIAS };
-enum { FORWARD, TRANSPOSED, WITH_EPILOGUE, ROUNDED }; /* The variants. */
+/* The inputs, as MatMulNBits has them. */
+enum {
+    PL_CODED_DATA,
+    PL_CODED_CODES,
+    PL_CODED_SCALES,
+    PL_CODED_ZEROS,
+    PL_CODED_GROUP_INDEX,
+    PL_CODED_BIAS
+};
+
+/* The variants. */
+enum { PL_CODED_FORWARD, PL_CODED_TRANSPOSED, PL_CODED_WITH_EPILOGUE, PL_CODED_ROUNDED };
 
 /* The inputs that are read only while a node is prepared, if they are constant. */
-enum { STORED = PL_INPUT(CODES) | PL_INPUT(SCALES) | PL_INPUT(ZEROS) };
+enum {
+    PL_CODED_STORED =
+        PL_INPUT(PL_CODED_CODES) | PL_INPUT(PL_CODED_SCALES) | PL_INPUT(PL_CODED_ZEROS)
+};
 
 /* How some operators store their weights; their `traits`. */
 typedef struct pl_coded_format {

@@ -5,7 +5,7 @@
 #include "ops/quant/coded.h"
 
 static void infer_compressed(pl_infer *c) {
-    pl_infer_coded_product(c, c->in[CODES]->dims[0], c->in[CODES]->dims[1]);
+    pl_infer_coded_product(c, c->in[PL_CODED_CODES]->dims[0], c->in[PL_CODED_CODES]->dims[1]);
 }
 
 typedef struct dequantizing {
@@ -32,9 +32,10 @@ static void read_compressed_column(const void *source, int64_t index, pl_coded_c
 }
 
 static plait_status prepare_compressed(pl_prepare *c) {
-    dequantizing d = {pl_constant(pl_input(c->node, CODES)), pl_constant(pl_input(c->node, SCALES)),
-                      pl_constant(pl_input(c->node, ZEROS))};
-    if (!d.codes || !d.scales || (!d.zeros && pl_input(c->node, ZEROS)))
+    dequantizing d = {pl_constant(pl_input(c->node, PL_CODED_CODES)),
+                      pl_constant(pl_input(c->node, PL_CODED_SCALES)),
+                      pl_constant(pl_input(c->node, PL_CODED_ZEROS))};
+    if (!d.codes || !d.scales || (!d.zeros && pl_input(c->node, PL_CODED_ZEROS)))
         return pl_fail(c->env, PLAIT_UNSUPPORTED, "its weights are not constant");
     int64_t k = d.codes->dims[0], block = pl_attr_int(c->node, "block_size", 0);
     if (block == 0) block = pl_round_up(k, 8);
@@ -44,7 +45,7 @@ static plait_status prepare_compressed(pl_prepare *c) {
     pl_packed_layout layout = pl_coded_layout(c->kernels, d.bits, k, d.codes->dims[1], block);
     layout.has_zeros = d.zeros != NULL;
     layout.common_zero = (float)d.offset;
-    const pl_tensor *in[] = {[CODES] = d.codes, d.scales, d.zeros};
+    const pl_tensor *in[] = {[PL_CODED_CODES] = d.codes, d.scales, d.zeros};
     pl_coded_columns all = {layout, read_compressed_column, &d};
     if (c->queue)
         return pl_keep_coded_product(c, (pl_coded_product){.on_device = pl_send_columns(c, &all)});
@@ -60,15 +61,15 @@ static pl_edge *dequantize_compressed(pl_builder *b, const pl_node *node, pl_edg
                                       pl_edge *zeros) {
     int64_t block = pl_attr_int(node, "block_size", 0);
     pl_edge *weights =
-        pl_emit(b, "DequantizeLinear", PL_EDGES(pl_input(node, CODES), scales, zeros),
+        pl_emit(b, "DequantizeLinear", PL_EDGES(pl_input(node, PL_CODED_CODES), scales, zeros),
                 PL_ATTRS(pl_int_attr("axis", block == 0), pl_int_attr("block_size", block)));
-    return pl_cast_like(b, weights, pl_input(node, A));
+    return pl_cast_like(b, weights, pl_input(node, PL_CODED_DATA));
 }
 
 static const pl_coded_format compressed_format = {PL_FUSED_DOMAIN ":CompressedMatMulTransposed",
                                                   dequantize_compressed, false};
 
-static const pl_device_form compressed_on_device = {STORED, PL_F32};
+static const pl_device_form compressed_on_device = {PL_CODED_STORED, PL_F32};
 
 #define COMPRESSED                                                                                 \
     .infer = infer_compressed, .prepare = prepare_compressed, .run = run_compressed,               \
@@ -78,9 +79,10 @@ static const pl_device_form compressed_on_device = {STORED, PL_F32};
 const pl_op pl_quant_compressed_ops[] = {
     {"CompressedMatMul", PL_FUSED_DOMAIN, COMPRESSED, .expand = pl_expand_coded_product,
      .axes = &pl_axes_per_row, .vjp = pl_vjp_coded_product,
-     .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":CompressedLinear", BIAS}},
+     .with_epilogue =
+         &(const pl_epilogue_form){PL_FUSED_DOMAIN ":CompressedLinear", PL_CODED_BIAS}},
     {"CompressedMatMulTransposed", PL_FUSED_DOMAIN, COMPRESSED, .expand = pl_expand_coded_product,
-     .axes = &pl_axes_per_row, .variant = TRANSPOSED},
-    {"CompressedLinear", PL_FUSED_DOMAIN, COMPRESSED, .variant = WITH_EPILOGUE},
+     .axes = &pl_axes_per_row, .variant = PL_CODED_TRANSPOSED},
+    {"CompressedLinear", PL_FUSED_DOMAIN, COMPRESSED, .variant = PL_CODED_WITH_EPILOGUE},
     {0},
 };

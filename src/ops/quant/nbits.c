@@ -32,22 +32,24 @@ static bool read_nbits(const pl_node *node, nbits *out) {
 
 /* The elements that an input needs for each column. */
 static int64_t per_column(const nbits *f, int input, plait_dtype dtype) {
-    if (input == CODES) return f->blocks * f->block * f->bits / 8;
-    return input == ZEROS && dtype == PLAIT_UINT8 ? pl_ceil_div(f->blocks * f->bits, 8) : f->blocks;
+    if (input == PL_CODED_CODES) return f->blocks * f->block * f->bits / 8;
+    return input == PL_CODED_ZEROS && dtype == PLAIT_UINT8 ? pl_ceil_div(f->blocks * f->bits, 8)
+                                                           : f->blocks;
 }
 
 static void infer_nbits(pl_infer *c) {
     nbits f;
-    if (c->in[GROUP_INDEX] || pl_attr_int(c->node, "weight_prepacked", 0))
+    if (c->in[PL_CODED_GROUP_INDEX] || pl_attr_int(c->node, "weight_prepacked", 0))
         pl_fail(c->env, PLAIT_UNSUPPORTED, "%s is not supported",
-                c->in[GROUP_INDEX] ? "g_idx" : "weight_prepacked");
+                c->in[PL_CODED_GROUP_INDEX] ? "g_idx" : "weight_prepacked");
     if (!pl_infer_check(
             c, read_nbits(c->node, &f),
             "K and N must be positive, block_size a multiple of 8, and bits 2, 4 or 8") ||
-        !pl_infer_check(c, c->in[CODES]->dtype == PLAIT_UINT8, "the weights must be uint8"))
+        !pl_infer_check(c, c->in[PL_CODED_CODES]->dtype == PLAIT_UINT8,
+                        "the weights must be uint8"))
         return;
-    bool has_weights = pl_type_count(c->in[CODES]) > 0;
-    for (int i = CODES; has_weights && i <= ZEROS; i++)
+    bool has_weights = pl_type_count(c->in[PL_CODED_CODES]) > 0;
+    for (int i = PL_CODED_CODES; has_weights && i <= PL_CODED_ZEROS; i++)
         if (c->in[i])
             pl_infer_equal(c, pl_dim_product(c->algebra, c->in[i]->dims, 0, c->in[i]->rank),
                            pl_dim_of(f.n * per_column(&f, i, c->in[i]->dtype)),
@@ -67,7 +69,8 @@ static plait_dtype narrow_type_for(const pl_kernels *kernels, const nbits *f) {
     static const plait_dtype types[] = {PLAIT_BFLOAT16, PLAIT_FLOAT16};
     for (int i = 0; i < PL_COUNT(types); i++) {
         const pl_gemm_kernel *kernel = pl_gemm_kernel_for(kernels, PLAIT_FLOAT32, types[i]);
-        if (kernel && holds(kernel, f->in[SCALES]) && holds(kernel, f->in[ZEROS])) return types[i];
+        if (kernel && holds(kernel, f->in[PL_CODED_SCALES]) && holds(kernel, f->in[PL_CODED_ZEROS]))
+            return types[i];
     }
     return 0;
 }
@@ -76,7 +79,7 @@ static plait_dtype narrow_type_for(const pl_kernels *kernels, const nbits *f) {
 static pl_packed_layout nbits_layout(const pl_kernels *kernels, const nbits *f) {
     pl_packed_layout layout =
         pl_coded_layout(kernels, (int)pl_max(f->bits, 4), f->k, f->n, f->block);
-    layout.has_zeros = f->in[ZEROS] != NULL;
+    layout.has_zeros = f->in[PL_CODED_ZEROS] != NULL;
     layout.common_zero = (float)(1 << (f->bits - 1));
     layout.narrow_parameters = narrow_type_for(kernels, f);
     return layout;
@@ -88,16 +91,16 @@ static const void *column_of(const nbits *f, int input, int64_t index) {
 
 static void read_nbits_column(const void *source, int64_t index, pl_coded_column to) {
     const nbits *f = source;
-    const uint8_t *codes = column_of(f, CODES, index);
-    if (f->bits != 2) memcpy(to.codes, codes, (size_t)per_column(f, CODES, PLAIT_UINT8));
+    const uint8_t *codes = column_of(f, PL_CODED_CODES, index);
+    if (f->bits != 2) memcpy(to.codes, codes, (size_t)per_column(f, PL_CODED_CODES, PLAIT_UINT8));
     for (int64_t i = 0; f->bits == 2 && i < f->blocks * f->block; i++)
         pl_set_code(to.codes, i, 4, pl_code_at(codes, i, 2));
-    pl_convert(to.scales, PLAIT_FLOAT32, column_of(f, SCALES, index), f->in[SCALES]->dtype,
-               f->blocks);
-    if (!f->in[ZEROS]) return;
-    const uint8_t *zeros = column_of(f, ZEROS, index);
-    if (f->in[ZEROS]->dtype != PLAIT_UINT8)
-        pl_convert(to.zeros, PLAIT_FLOAT32, zeros, f->in[ZEROS]->dtype, f->blocks);
+    pl_convert(to.scales, PLAIT_FLOAT32, column_of(f, PL_CODED_SCALES, index),
+               f->in[PL_CODED_SCALES]->dtype, f->blocks);
+    if (!f->in[PL_CODED_ZEROS]) return;
+    const uint8_t *zeros = column_of(f, PL_CODED_ZEROS, index);
+    if (f->in[PL_CODED_ZEROS]->dtype != PLAIT_UINT8)
+        pl_convert(to.zeros, PLAIT_FLOAT32, zeros, f->in[PL_CODED_ZEROS]->dtype, f->blocks);
     else
         for (int64_t i = 0; i < f->blocks; i++)
             to.zeros[i] = (float)pl_code_at(zeros, i, (int)f->bits);
@@ -111,22 +114,22 @@ static pl_coded_columns columns_of(const pl_kernels *kernels, const nbits *f) {
 static bool find_constant_nbits(const pl_node *node, nbits *out, const pl_tensor **out_in) {
     if (!read_nbits(node, out)) return false;
     out->in = out_in;
-    for (int i = CODES; i <= ZEROS; i++) {
+    for (int i = PL_CODED_CODES; i <= PL_CODED_ZEROS; i++) {
         const pl_tensor *given = out_in[i] = pl_constant(pl_input(node, i));
         bool fits = given && pl_tensor_is_contiguous(given) &&
                     pl_tensor_count(given) == out->n * per_column(out, i, given->dtype);
-        if (!fits && (i != ZEROS || pl_input(node, i))) return false;
+        if (!fits && (i != PL_CODED_ZEROS || pl_input(node, i))) return false;
     }
     return true;
 }
 
 static bool has_constant_nbits(const pl_node *node, const pl_device *device) {
-    return find_constant_nbits(node, &(nbits){0}, (const pl_tensor * [ZEROS + 1]){0});
+    return find_constant_nbits(node, &(nbits){0}, (const pl_tensor * [PL_CODED_ZEROS + 1]){0});
 }
 
 static plait_status prepare_nbits(pl_prepare *c) {
     nbits f;
-    const pl_tensor *in[ZEROS + 1] = {0};
+    const pl_tensor *in[PL_CODED_ZEROS + 1] = {0};
     if (!find_constant_nbits(c->node, &f, in)) return PLAIT_OK;
     if (!c->queue) return pl_keep_coded_product(c, (pl_coded_product){pl_prepare_nbits(c, in)});
     pl_coded_columns all = columns_of(c->kernels, &f);
@@ -138,9 +141,9 @@ const pl_packed *pl_prepare_nbits(pl_prepare *c, const pl_tensor *const *in) {
     if (!read_nbits(c->node, &f)) return NULL;
     f.in = in;
     /* The shapes make no difference, and a tied embedding has its own. */
-    pl_tensor flat[ZEROS + 1];
-    const pl_tensor *key[ZEROS + 1] = {0};
-    for (int i = CODES; i <= ZEROS && in[i]; i++) {
+    pl_tensor flat[PL_CODED_ZEROS + 1];
+    const pl_tensor *key[PL_CODED_ZEROS + 1] = {0};
+    for (int i = PL_CODED_CODES; i <= PL_CODED_ZEROS && in[i]; i++) {
         flat[i] = (pl_tensor){
             in[i]->dtype,  1, in[i]->data, in[i]->buffer, .dims = {pl_tensor_count(in[i])},
             .strides = {1}};
@@ -159,14 +162,15 @@ const pl_packed *pl_pack_nbits(pl_run *c, const pl_tensor *const *in) {
 
 static plait_status give_bias_alone(pl_run *c) {
     const pl_tensor *y = c->out[0];
-    pl_tensor bias = c->in[BIAS] ? *c->in[BIAS] : (pl_tensor){PLAIT_FLOAT32, 0, &(float){0}};
+    pl_tensor bias =
+        c->in[PL_CODED_BIAS] ? *c->in[PL_CODED_BIAS] : (pl_tensor){PLAIT_FLOAT32, 0, &(float){0}};
     pl_tensor rows = pl_tensor_broadcast(&bias, y->rank, y->dims);
     pl_tensor_copy(y, &rows);
     return PLAIT_OK;
 }
 
 static plait_status run_nbits(pl_run *c) {
-    if (pl_tensor_count(c->in[CODES]) == 0) return give_bias_alone(c);
+    if (pl_tensor_count(c->in[PL_CODED_CODES]) == 0) return give_bias_alone(c);
     if (c->state) return pl_multiply_coded(c, c->state);
     pl_coded_product now = {pl_pack_nbits(c, c->in), pl_epilogue_from_attrs(c->node)};
     return now.weights ? pl_multiply_coded(c, &now) : pl_status(c->env);
@@ -175,7 +179,7 @@ static plait_status run_nbits(pl_run *c) {
 /* An input as [N, its elements for each column], and all zeros if the weights turn out empty. */
 static pl_edge *by_column(pl_builder *b, const pl_node *node, const nbits *f, int input,
                           pl_edge *x) {
-    pl_edge *codes = pl_input(node, CODES);
+    pl_edge *codes = pl_input(node, PL_CODED_CODES);
     if (!x) return NULL;
     int64_t width = per_column(f, input, x->type.dtype);
     if (pl_type_count(&codes->type) <= 0) {
@@ -195,13 +199,13 @@ static pl_edge *dequantize_nbits(pl_builder *b, const pl_node *node, pl_edge *sc
     nbits f;
     if (!read_nbits(node, &f))
         return pl_emit_fail(b, PLAIT_INVALID_MODEL, "K, N, block_size or bits is out of range");
-    scales = pl_unsqueeze(b, by_column(b, node, &f, SCALES, scales), PL_INTS(2));
-    zeros = by_column(b, node, &f, ZEROS, zeros);
+    scales = pl_unsqueeze(b, by_column(b, node, &f, PL_CODED_SCALES, scales), PL_INTS(2));
+    zeros = by_column(b, node, &f, PL_CODED_ZEROS, zeros);
     if (zeros && zeros->type.dtype == PLAIT_UINT8)
         zeros = pl_unpack_codes(b, zeros, f.bits, pl_emit_ints(b, PL_INTS(f.blocks)));
     zeros = zeros ? pl_cast_like(b, pl_reshape_like(b, zeros, scales), scales)
                   : pl_scalar_like(b, scales, 1 << (f.bits - 1));
-    pl_edge *codes = by_column(b, node, &f, CODES, pl_input(node, CODES));
+    pl_edge *codes = by_column(b, node, &f, PL_CODED_CODES, pl_input(node, PL_CODED_CODES));
     codes = pl_unpack_codes(b, pl_reshape_to(b, codes, PL_INTS(f.n, f.blocks, -1)), f.bits, NULL);
     pl_edge *weights = pl_mul(b, pl_sub(b, pl_cast_like(b, codes, scales), zeros), scales);
     return pl_slice(b, pl_reshape_to(b, weights, PL_INTS(f.n, -1)), 1, 0, f.k);
@@ -210,7 +214,7 @@ static pl_edge *dequantize_nbits(pl_builder *b, const pl_node *node, pl_edge *sc
 static const pl_coded_format nbits_format = {PL_FUSED_DOMAIN ":MatMulNBitsTransposed",
                                              dequantize_nbits, true};
 
-static const pl_device_form nbits_on_device = {STORED, PL_F32, has_constant_nbits};
+static const pl_device_form nbits_on_device = {PL_CODED_STORED, PL_F32, has_constant_nbits};
 
 #define NBITS                                                                                      \
     .infer = infer_nbits, .prepare = prepare_nbits, .run = run_nbits, .device = &nbits_on_device,  \
@@ -219,10 +223,11 @@ static const pl_device_form nbits_on_device = {STORED, PL_F32, has_constant_nbit
 const pl_op pl_quant_nbits_ops[] = {
     {"MatMulNBits", PL_MICROSOFT_DOMAIN, NBITS, .expand = pl_expand_coded_product,
      .axes = &pl_axes_per_row, .vjp = pl_vjp_coded_product,
-     .with_epilogue = &(const pl_epilogue_form){PL_FUSED_DOMAIN ":NBitsLinear", BIAS, true}},
+     .with_epilogue =
+         &(const pl_epilogue_form){PL_FUSED_DOMAIN ":NBitsLinear", PL_CODED_BIAS, true}},
     {"MatMulNBitsTransposed", PL_FUSED_DOMAIN, NBITS, .expand = pl_expand_coded_product,
-     .axes = &pl_axes_per_row, .variant = TRANSPOSED},
-    {"NBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = WITH_EPILOGUE},
-    {"RoundedNBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = ROUNDED},
+     .axes = &pl_axes_per_row, .variant = PL_CODED_TRANSPOSED},
+    {"NBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = PL_CODED_WITH_EPILOGUE},
+    {"RoundedNBitsLinear", PL_FUSED_DOMAIN, NBITS, .variant = PL_CODED_ROUNDED},
     {0},
 };

@@ -21,11 +21,11 @@ pl_interpolation pl_resize_filter(const pl_node *node) {
 }
 
 pl_coordinates pl_resize_coordinates(const pl_node *node) {
-    return (pl_coordinates)pl_attr_choice(node, COORDINATES, coordinate_names);
+    return (pl_coordinates)pl_attr_choice(node, PL_RESIZE_COORDINATES, coordinate_names);
 }
 
 pl_aspect_policy pl_resize_policy(const pl_node *node) {
-    return (pl_aspect_policy)pl_attr_choice(node, POLICY, policy_names);
+    return (pl_aspect_policy)pl_attr_choice(node, PL_RESIZE_POLICY, policy_names);
 }
 
 int pl_resized_count(const pl_node *node, int rank) {
@@ -45,7 +45,7 @@ static pl_edge *resize_asymmetric(pl_builder *b, const pl_node *node, pl_edge *x
     const char *mode = pl_attr_string(node, "mode", "nearest");
     return pl_emit(b, "Resize", PL_EDGES(x, NULL, scales),
                    PL_ATTRS(pl_string_attr("mode", strcmp(mode, "bilinear") ? mode : "linear"),
-                            pl_string_attr(COORDINATES, "asymmetric"),
+                            pl_string_attr(PL_RESIZE_COORDINATES, "asymmetric"),
                             pl_string_attr("nearest_mode", nearest)));
 }
 
@@ -120,14 +120,15 @@ static pl_dim times_scale(pl_infer *c, pl_dim size, float scale) {
 }
 
 static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
-    const pl_tensor *scales = pl_infer_data(c, SCALES);
+    const pl_tensor *scales = pl_infer_data(c, PL_RESIZE_SCALES);
     if (scales) return times_scale(c, size, (float)pl_tensor_float(scales, index));
-    const pl_element *ratio = c->in[SCALES]->contents ? &c->in[SCALES]->contents[index] : NULL;
+    const pl_element *ratio =
+        c->in[PL_RESIZE_SCALES]->contents ? &c->in[PL_RESIZE_SCALES]->contents[index] : NULL;
     if (ratio && pl_dim_is_concrete(ratio->value))
         return times_scale(c, size, (float)((double)ratio->value.n / (double)ratio->denominator));
     if (ratio && pl_is_binary_fraction(*ratio)) return times_fraction(c->algebra, size, *ratio);
-    if (!c->in[SCALES]->reals) return pl_dim_unknown(c->algebra);
-    pl_real scale = c->in[SCALES]->reals[index];
+    if (!c->in[PL_RESIZE_SCALES]->reals) return pl_dim_unknown(c->algebra);
+    pl_real scale = c->in[PL_RESIZE_SCALES]->reals[index];
     double number;
     return pl_real_is_number(scale, &number) ? times_scale(c, size, (float)number)
                                              : times_real(c->algebra, size, scale);
@@ -137,7 +138,7 @@ static pl_dim scaled_size(pl_infer *c, pl_dim size, int index) {
  * up. Rounding keeps order, so the choice can be made after it. */
 static void keep_aspect(pl_infer *c, pl_aspect_policy policy, const pl_dim *sizes, int count) {
     pl_algebra *algebra = c->algebra;
-    const pl_type *x = c->in[DATA];
+    const pl_type *x = c->in[PL_RESIZE_DATA];
     for (int i = 0; i < count; i++) {
         int axis = pl_resized_axis(c->node, x->rank, i);
         pl_dim best = sizes[i];
@@ -151,21 +152,21 @@ static void keep_aspect(pl_infer *c, pl_aspect_policy policy, const pl_dim *size
                 pl_dim_affine(algebra, pl_dim_mul(algebra, sizes[j], x->dims[axis]), 2, 0);
             pl_dim size = pl_dim_floor_div(algebra, pl_dim_add(algebra, twice, base),
                                            pl_dim_affine(algebra, base, 2, 0));
-            best = (policy == NOT_LARGER ? pl_dim_min : pl_dim_max)(algebra, best, size);
+            best = (policy == PL_RESIZE_NOT_LARGER ? pl_dim_min : pl_dim_max)(algebra, best, size);
         }
         c->out[0].dims[axis] = best;
     }
 }
 
 static void infer_from_sizes(pl_infer *c, int count) {
-    pl_aspect_policy policy = (pl_aspect_policy)pl_infer_choice(c, POLICY, policy_names);
-    const pl_type *x = c->in[DATA];
+    pl_aspect_policy policy = (pl_aspect_policy)pl_infer_choice(c, PL_RESIZE_POLICY, policy_names);
+    const pl_type *x = c->in[PL_RESIZE_DATA];
     pl_dim sizes[PLAIT_MAX_RANK];
-    if (pl_infer_shape_input(c, SIZES, sizes) != count) {
+    if (pl_infer_shape_input(c, PL_RESIZE_SIZES, sizes) != count) {
         pl_infer_unknown(c, 0, x->rank);
         return;
     }
-    if (policy != STRETCH) {
+    if (policy != PL_RESIZE_STRETCH) {
         keep_aspect(c, policy, sizes, count);
         return;
     }
@@ -183,34 +184,35 @@ static bool check_attributes(pl_infer *c) {
     pl_ints axes = pl_attr_ints(c->node, "axes");
     pl_axes seen = 0;
     for (int64_t i = 0; i < axes.count; i++) {
-        int axis = pl_infer_axis(c, axes.items[i], c->in[DATA]->rank);
+        int axis = pl_infer_axis(c, axes.items[i], c->in[PL_RESIZE_DATA]->rank);
         if (!pl_infer_check(c, !(seen >> axis & 1), "axis %d is listed twice", axis)) return false;
         seen |= 1u << axis;
     }
     pl_infer_choice(c, "nearest_mode", nearest_names);
     return pl_infer_check(c,
                           pl_infer_choice(c, "mode", filter_names) == PL_INTERPOLATE_NEAREST ||
-                              pl_dtype_in(c->in[DATA]->dtype, PL_NUMBERS),
+                              pl_dtype_in(c->in[PL_RESIZE_DATA]->dtype, PL_NUMBERS),
                           "elements of type %s cannot be interpolated",
-                          pl_dtype_name(c->in[DATA]->dtype));
+                          pl_dtype_name(c->in[PL_RESIZE_DATA]->dtype));
 }
 
 static void infer_resize(pl_infer *c) {
-    const pl_type *x = c->in[DATA];
+    const pl_type *x = c->in[PL_RESIZE_DATA];
     if (!check_attributes(c)) return;
     int count = pl_resized_count(c->node, x->rank);
     pl_dim listed = pl_dim_of(count), corners = pl_dim_of(2 * (int64_t)count);
-    if (pl_infer_choice(c, COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
-        pl_resize_is_given(c->in[ROI]))
-        pl_infer_shape_is(c, ROI, 1, &corners);
-    bool by_sizes = pl_resize_is_given(c->in[SIZES]);
+    if (pl_infer_choice(c, PL_RESIZE_COORDINATES, coordinate_names) == PL_CROP_AND_RESIZE &&
+        pl_resize_is_given(c->in[PL_RESIZE_ROI]))
+        pl_infer_shape_is(c, PL_RESIZE_ROI, 1, &corners);
+    bool by_sizes = pl_resize_is_given(c->in[PL_RESIZE_SIZES]);
     if (!pl_infer_check(c,
-                        by_sizes ? !c->in[SCALES] || pl_type_count(c->in[SCALES]) <= 0
-                                 : pl_resize_is_given(c->in[SCALES]),
+                        by_sizes ? !c->in[PL_RESIZE_SCALES] ||
+                                       pl_type_count(c->in[PL_RESIZE_SCALES]) <= 0
+                                 : pl_resize_is_given(c->in[PL_RESIZE_SCALES]),
                         "it needs either scales or sizes, and not both") ||
-        !pl_infer_shape_is(c, by_sizes ? SIZES : SCALES, 1, &listed))
+        !pl_infer_shape_is(c, by_sizes ? PL_RESIZE_SIZES : PL_RESIZE_SCALES, 1, &listed))
         return;
-    pl_infer_like(c, 0, DATA);
+    pl_infer_like(c, 0, PL_RESIZE_DATA);
     if (by_sizes) infer_from_sizes(c, count);
     for (int i = 0; !by_sizes && i < count; i++) {
         int axis = pl_resized_axis(c->node, x->rank, i);
@@ -222,9 +224,9 @@ static void infer_resize(pl_infer *c) {
 
 /* The scale of listed axis number `index`, without its crop. */
 static pl_resampled_axis scale_of(const pl_run *c, int index) {
-    const pl_tensor *x = c->in[DATA], *sizes = c->in[SIZES];
+    const pl_tensor *x = c->in[PL_RESIZE_DATA], *sizes = c->in[PL_RESIZE_SIZES];
     if (!sizes || pl_tensor_count(sizes) == 0) {
-        double scale = pl_tensor_float(c->in[SCALES], index);
+        double scale = pl_tensor_float(c->in[PL_RESIZE_SCALES], index);
         pl_element ratio;
         if (!pl_element_of_float(scale, PLAIT_FLOAT32, &ratio))
             return (pl_resampled_axis){scale, 1, 0, 1};
@@ -233,10 +235,10 @@ static pl_resampled_axis scale_of(const pl_run *c, int index) {
     pl_aspect_policy policy = pl_resize_policy(c->node);
     double size = pl_tensor_float(sizes, index);
     double base = (double)x->dims[pl_resized_axis(c->node, x->rank, index)];
-    for (int i = 0; policy != STRETCH && i < sizes->dims[0]; i++) {
+    for (int i = 0; policy != PL_RESIZE_STRETCH && i < sizes->dims[0]; i++) {
         double other_size = pl_tensor_float(sizes, i);
         double other_base = (double)x->dims[pl_resized_axis(c->node, x->rank, i)];
-        if ((other_size * base < size * other_base) != (policy == NOT_LARGER)) continue;
+        if ((other_size * base < size * other_base) != (policy == PL_RESIZE_NOT_LARGER)) continue;
         size = other_size;
         base = other_base;
     }
@@ -254,9 +256,9 @@ static plait_status run_resize(pl_run *c) {
         .cubic_a = pl_attr_float(node, "cubic_coeff_a", -0.75f),
         .extrapolation = pl_attr_float(node, "extrapolation_value", 0),
     };
-    const pl_tensor *roi = c->in[ROI];
+    const pl_tensor *roi = c->in[PL_RESIZE_ROI];
     bool crops = how.coordinates == PL_CROP_AND_RESIZE && roi && pl_tensor_count(roi) > 0;
-    int rank = c->in[DATA]->rank, count = pl_resized_count(node, rank);
+    int rank = c->in[PL_RESIZE_DATA]->rank, count = pl_resized_count(node, rank);
     for (int axis = 0; axis < rank; axis++)
         how.axes[axis] = (pl_resampled_axis){1, 1, 0, 1};
     for (int i = 0; i < count; i++) {
@@ -284,10 +286,11 @@ static int track_resize(const pl_site *s) {
     int no_input = s->node->input_count; /* Only an attribute lists its axes. */
     int listed = pl_find_listed_axis(s->node, no_input, s->axis);
     if (listed < 0) return pl_track_same_size(s);
-    const pl_edge *scales = pl_input(s->node, s->node->opset < 11 ? 1 : SCALES),
-                  *roi = pl_input(s->node, ROI);
+    const pl_edge *scales = pl_input(s->node, s->node->opset < 11 ? 1 : PL_RESIZE_SCALES),
+                  *roi = pl_input(s->node, PL_RESIZE_ROI);
     if (pl_constant(scales) && !is_neutral_at(scales, listed, 1)) return PL_AXIS_LOST;
-    if (roi && strcmp(pl_attr_string(s->node, COORDINATES, ""), "tf_crop_and_resize") == 0) {
+    if (roi &&
+        strcmp(pl_attr_string(s->node, PL_RESIZE_COORDINATES, ""), "tf_crop_and_resize") == 0) {
         int count = (int)pl_clamp(pl_type_count(&roi->type) / 2, 0, PLAIT_MAX_RANK);
         if (!is_neutral_at(roi, listed, 0) || !is_neutral_at(roi, count + listed, 1))
             return PL_AXIS_LOST;
@@ -307,14 +310,15 @@ static bool permute_resize(pl_permuted_node *p) {
 
 static bool suits_device(const pl_node *node, const pl_device *device) {
     return pl_resize_filter(node) == PL_INTERPOLATE_NEAREST ||
-           pl_input(node, DATA)->type.dtype == PLAIT_FLOAT32;
+           pl_input(node, PL_RESIZE_DATA)->type.dtype == PLAIT_FLOAT32;
 }
 
 const pl_op pl_tensor_resize_ops[] = {
     {"Resize", .upgrade_before = 11, .upgrade = upgrade_resize, .infer = infer_resize,
-     .run = run_resize, PL_ON_DEVICE(PL_INPUTS_FROM(ROI), .suits = suits_device),
-     .vjp = pl_vjp_resize, .axes = PL_AXES(track_resize, PL_INPUT(DATA), .permute = permute_resize),
-     .flags = PL_OP_LOCAL, .settings = PL_INPUTS_FROM(ROI), .older = pl_older_resize},
+     .run = run_resize, PL_ON_DEVICE(PL_INPUTS_FROM(PL_RESIZE_ROI), .suits = suits_device),
+     .vjp = pl_vjp_resize,
+     .axes = PL_AXES(track_resize, PL_INPUT(PL_RESIZE_DATA), .permute = permute_resize),
+     .flags = PL_OP_LOCAL, .settings = PL_INPUTS_FROM(PL_RESIZE_ROI), .older = pl_older_resize},
     {"Upsample", .expand = expand_upsample, .axes = &pl_axes_same_size},
     {0},
 };

@@ -5,12 +5,16 @@
 #include "ops/core/vjp.h"
 #include "ops/tensor/resample.h"
 
-enum { DATA, ROI, SCALES, SIZES };
+enum { PL_RESIZE_DATA, PL_RESIZE_ROI, PL_RESIZE_SCALES, PL_RESIZE_SIZES };
 
-typedef enum pl_aspect_policy { STRETCH, NOT_LARGER, NOT_SMALLER } pl_aspect_policy;
+typedef enum pl_aspect_policy {
+    PL_RESIZE_STRETCH,
+    PL_RESIZE_NOT_LARGER,
+    PL_RESIZE_NOT_SMALLER
+} pl_aspect_policy;
 
-#define COORDINATES "coordinate_transformation_mode"
-#define POLICY "keep_aspect_ratio_policy"
+#define PL_RESIZE_COORDINATES "coordinate_transformation_mode"
+#define PL_RESIZE_POLICY "keep_aspect_ratio_policy"
 
 /* What the attributes choose. The shape rule checks them. */
 pl_interpolation pl_resize_filter(const pl_node *node);

@@ -5,16 +5,16 @@
 #include "ops/tensor/resize.h"
 
 static bool crops(const pl_vjp *c) {
-    return pl_resize_coordinates(c->node) == PL_CROP_AND_RESIZE && c->in[ROI] &&
-           pl_resize_is_given(&c->in[ROI]->type);
+    return pl_resize_coordinates(c->node) == PL_CROP_AND_RESIZE && c->in[PL_RESIZE_ROI] &&
+           pl_resize_is_given(&c->in[PL_RESIZE_ROI]->type);
 }
 
 static bool has_sizes(const pl_vjp *c) {
-    return c->in[SIZES] && pl_resize_is_given(&c->in[SIZES]->type);
+    return c->in[PL_RESIZE_SIZES] && pl_resize_is_given(&c->in[PL_RESIZE_SIZES]->type);
 }
 
 static bool keeps_aspect(const pl_vjp *c) {
-    return has_sizes(c) && pl_resize_policy(c->node) != STRETCH;
+    return has_sizes(c) && pl_resize_policy(c->node) != PL_RESIZE_STRETCH;
 }
 
 /* The node's own Resize, with other inputs and axes, and with zeros outside a crop. */
@@ -24,10 +24,10 @@ static pl_edge *resize_likewise(pl_vjp *c, pl_edge *x, pl_edge *roi, pl_edge *am
     bool by_sizes = has_sizes(c);
     return pl_emit(
         c->b, "Resize", PL_EDGES(x, roi, by_sizes ? NULL : amounts, by_sizes ? amounts : NULL),
-        PL_ATTRS(pl_attr_of(node, "mode"), pl_attr_of(node, COORDINATES),
+        PL_ATTRS(pl_attr_of(node, "mode"), pl_attr_of(node, PL_RESIZE_COORDINATES),
                  pl_attr_of(node, "nearest_mode"), pl_attr_of(node, "antialias"),
                  pl_attr_of(node, "exclude_outside"), pl_attr_of(node, "cubic_coeff_a"),
-                 pl_attr_of(node, POLICY), pl_ints_attr("axes", axes.items, axes.count)));
+                 pl_attr_of(node, PL_RESIZE_POLICY), pl_ints_attr("axes", axes.items, axes.count)));
 }
 
 /* Resizes the rows of the matrix `probe` as the node resizes listed axis number `index`. */
@@ -35,8 +35,10 @@ static pl_edge *resize_probe(pl_vjp *c, pl_edge *probe, int index, int count) {
     pl_builder *b = c->b;
     pl_edge *roi = NULL;
     if (crops(c))
-        roi = pl_emit2(b, "Gather", c->in[ROI], pl_emit_ints(b, PL_INTS(index, count + index)));
-    pl_edge *amount = pl_slice(b, c->in[has_sizes(c) ? SIZES : SCALES], 0, index, index + 1);
+        roi = pl_emit2(b, "Gather", c->in[PL_RESIZE_ROI],
+                       pl_emit_ints(b, PL_INTS(index, count + index)));
+    pl_edge *amount =
+        pl_slice(b, c->in[has_sizes(c) ? PL_RESIZE_SIZES : PL_RESIZE_SCALES], 0, index, index + 1);
     return resize_likewise(c, probe, roi, amount, PL_INTS(0));
 }
 
@@ -46,15 +48,16 @@ static pl_edge *resize_probe_in_context(pl_vjp *c, pl_edge *probe, int index, in
     pl_builder *b = c->b;
     int64_t listed[PLAIT_MAX_RANK], all[PLAIT_MAX_RANK], others[PLAIT_MAX_RANK + 1] = {0};
     for (int i = 0, next = 1; i < count; i++) {
-        listed[i] = pl_resized_axis(c->node, c->in[DATA]->type.rank, i);
+        listed[i] = pl_resized_axis(c->node, c->in[PL_RESIZE_DATA]->type.rank, i);
         all[i] = i + 2;
         if (i != index) others[next++] = i + 2;
     }
-    pl_edge *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[DATA]),
+    pl_edge *shape = pl_emit2(b, "Gather", pl_shape_of(b, c->in[PL_RESIZE_DATA]),
                               pl_emit_ints(b, (pl_ints){listed, count}));
     probe = pl_unsqueeze(b, pl_transpose(b, probe, PL_INTS(1, 0)), (pl_ints){others, count});
-    probe = resize_likewise(c, pl_emit2(b, "Expand", probe, shape), crops(c) ? c->in[ROI] : NULL,
-                            c->in[SIZES], (pl_ints){all, count});
+    probe = resize_likewise(c, pl_emit2(b, "Expand", probe, shape),
+                            crops(c) ? c->in[PL_RESIZE_ROI] : NULL, c->in[PL_RESIZE_SIZES],
+                            (pl_ints){all, count});
     pl_edge *highest = pl_reduce(b, "ReduceMax", probe, (pl_ints){others, count}, false);
     pl_edge *lowest = pl_reduce(b, "ReduceMin", probe, (pl_ints){others, count}, false);
     pl_edge *zero = pl_scalar_like(b, probe, 0);
@@ -73,8 +76,8 @@ static pl_edge *swap_with_last(pl_builder *b, pl_edge *x, int axis, int rank) {
 
 static pl_edge *unresize_by_matrix(pl_vjp *c, pl_edge *grad, int index, int count) {
     pl_builder *b = c->b;
-    int rank = c->in[DATA]->type.rank, axis = pl_resized_axis(c->node, rank, index);
-    pl_edge *ramp = pl_iota(b, pl_length_of(b, c->in[DATA], axis));
+    int rank = c->in[PL_RESIZE_DATA]->type.rank, axis = pl_resized_axis(c->node, rank, index);
+    pl_edge *ramp = pl_iota(b, pl_length_of(b, c->in[PL_RESIZE_DATA], axis));
     pl_edge *identity =
         pl_cast_like(b, pl_emit2(b, "Equal", pl_unsqueeze(b, ramp, PL_INTS(1)), ramp), grad);
     pl_edge *matrix =
@@ -88,9 +91,9 @@ static pl_edge *unresize_by_matrix(pl_vjp *c, pl_edge *grad, int index, int coun
 /* For nearest and plain linear filters. Its cost does not grow with the square of the axis. */
 static pl_edge *unresize_by_coordinates(pl_vjp *c, pl_edge *grad, int index, int count) {
     pl_builder *b = c->b;
-    int rank = c->in[DATA]->type.rank, axis = pl_resized_axis(c->node, rank, index);
-    pl_edge *size = pl_size_of(b, c->in[DATA], axis);
-    pl_edge *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[DATA], axis)),
+    int rank = c->in[PL_RESIZE_DATA]->type.rank, axis = pl_resized_axis(c->node, rank, index);
+    pl_edge *size = pl_size_of(b, c->in[PL_RESIZE_DATA], axis);
+    pl_edge *ramp = pl_cast(b, pl_iota(b, pl_length_of(b, c->in[PL_RESIZE_DATA], axis)),
                             grad->type.dtype == PLAIT_FLOAT64 ? PLAIT_FLOAT64 : PLAIT_FLOAT32);
     pl_edge *sources =
         pl_squeeze(b, resize_probe(c, pl_unsqueeze(b, ramp, PL_INTS(1)), index, count), PL_INTS(1));
@@ -107,19 +110,19 @@ static pl_edge *unresize_by_coordinates(pl_vjp *c, pl_edge *grad, int index, int
 static bool leaves_alone(pl_vjp *c, int index, int axis) {
     if (crops(c) || keeps_aspect(c)) return false;
     if (has_sizes(c))
-        return pl_prove_eq(&c->b->algebra, c->in[DATA]->type.dims[axis],
+        return pl_prove_eq(&c->b->algebra, c->in[PL_RESIZE_DATA]->type.dims[axis],
                            c->out[0]->type.dims[axis]);
-    const pl_tensor *scales = pl_constant(c->in[SCALES]);
+    const pl_tensor *scales = pl_constant(c->in[PL_RESIZE_SCALES]);
     return scales && pl_tensor_float(scales, index) == 1;
 }
 
 void pl_vjp_resize(pl_vjp *c) {
-    if (c->wanted[ROI] && crops(c))
+    if (c->wanted[PL_RESIZE_ROI] && crops(c))
         pl_emit_fail(c->b, PLAIT_UNSUPPORTED, "it has no gradient for the region that it crops");
-    if (!c->wanted[DATA]) return;
+    if (!c->wanted[PL_RESIZE_DATA]) return;
     pl_edge *grad = c->out_grad[0];
     pl_rank_of(c->b, c->out[0]);
-    int rank = pl_rank_of(c->b, c->in[DATA]), count = pl_resized_count(c->node, rank);
+    int rank = pl_rank_of(c->b, c->in[PL_RESIZE_DATA]), count = pl_resized_count(c->node, rank);
     pl_interpolation filter = pl_resize_filter(c->node);
     for (int i = 0; i < count && !pl_failed(c->b->env); i++) {
         int axis = pl_resized_axis(c->node, rank, i);
@@ -131,5 +134,5 @@ void pl_vjp_resize(pl_vjp *c) {
         bool by_coordinates = (picks || is_linear_signal) && !crops(c) && !keeps_aspect(c);
         grad = (by_coordinates ? unresize_by_coordinates : unresize_by_matrix)(c, grad, i, count);
     }
-    c->in_grad[DATA] = grad;
+    c->in_grad[PL_RESIZE_DATA] = grad;
 }

@@ -144,6 +144,7 @@ static void check_norm(const norm_case *c, const double *y, const float *directi
 START_TEST(norms_of_images_match_their_definition) {
     generator.state = (uint64_t)_i;
     int64_t groups = pick(1, _i % 2 ? 60 : 5), channels = groups * pick(1, _i % 2 ? 1 : 60);
+    if (_i % 5 == 4) channels = (groups = pick(1, 3)) * pick(1, 2); /* A thin image. */
     int64_t pixels = pick(0, 2) ? pick(3, 90) : 90000 / channels, count = pixels * channels;
     int64_t total = count + 2 * channels;
     float *given = malloc(4 * (size_t)total * sizeof *given), *direction = given + total;

@@ -33,10 +33,9 @@ struct pl_indexed_kernels {
     /* to[2 i] = to[2 i + 1] = from[i] */
     void (*repeat_twice)(float *to, const float *from, int64_t count);
 
-    /* Applies a table to four planes, which lie the given steps apart. With steps of 0 it does one.
-     */
-    void (*sample_four)(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
-                        int64_t from_step);
+    /* Applies a table to one to four planes, which lie the given steps apart. */
+    void (*sample_planes)(const pl_tap_table *table, int planes, float *to, int64_t to_step,
+                          const float *from, int64_t from_step);
 
     /* Applies a table to a channels-last image of at least a vector's worth of channels, and gives
      * a plane for each. */

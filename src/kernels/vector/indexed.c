@@ -57,19 +57,21 @@ static void repeat_twice(float *restrict to, const float *restrict from, int64_t
 
 /* Four planes share the work of reading each tap, and their sums do not wait for each other. Each
  * lane is a load of its own, so wider vectors would gain nothing. */
-static void sample_four(const pl_tap_table *table, float *to, int64_t to_step, const float *from,
-                        int64_t from_step) {
+static void sample_planes(const pl_tap_table *table, int planes, float *to, int64_t to_step,
+                          const float *from, int64_t from_step) {
     typedef float quad __attribute__((vector_size(16)));
     const pl_weighted_tap *tap = table->taps;
+    /* The last plane stands in for those that are missing. */
+    const int64_t of[] = {0, pl_min(1, planes - 1), pl_min(2, planes - 1), planes - 1};
     for (int64_t point = 0; point < table->count; point++) {
         quad sums = {0};
         for (const pl_weighted_tap *end = table->taps + table->ends[point]; tap < end; tap++) {
             const float *at = from + tap->pixel;
-            sums += (float)tap->weight *
-                    (quad){at[0], at[from_step], at[2 * from_step], at[3 * from_step]};
+            sums += (float)tap->weight * (quad){at[0], at[of[1] * from_step], at[of[2] * from_step],
+                                                at[of[3] * from_step]};
         }
         for (int plane = 0; plane < 4; plane++)
-            to[point + plane * to_step] = sums[plane];
+            to[point + of[plane] * to_step] = sums[plane];
     }
 }
 
@@ -110,5 +112,5 @@ static void accumulate(float *to, const void *from, int64_t count) {
 }
 
 const struct pl_indexed_kernels PL_FOR_ISA(pl_indexed_kernels) = {
-    blend, repeat_twice, sample_four, sample_pixels, accumulate,
+    blend, repeat_twice, sample_planes, sample_pixels, accumulate,
 };

@@ -72,9 +72,24 @@ static int64_t pixel_at(const sampler *how, double position, int64_t size) {
     return (int64_t)fmin(fmax(position, 0), last);
 }
 
+/* add_axis_taps() for a linear filter between two pixels of the image, which is the usual case. */
+static int add_inner_taps(double at, int64_t size, pl_weighted_tap *taps, int count) {
+    int64_t before = (int64_t)at;
+    double share = at - (double)before;
+    for (int j = 0; j < count; j++) {
+        int64_t pixel = taps[j].pixel * size + before;
+        double weight = taps[j].weight;
+        taps[j] = (pl_weighted_tap){pixel, weight * (1 - share)};
+        taps[count + j] = (pl_weighted_tap){pixel + 1, weight * share};
+    }
+    return 2 * count;
+}
+
 /* Combines the `count` taps of the axes so far with those of one more, and returns how many. */
 static int add_axis_taps(const sampler *how, double at, int64_t size, pl_weighted_tap *taps,
                          int count) {
+    if (how->taps == 2 && at >= 0 && at < (double)(size - 1))
+        return add_inner_taps(at, size, taps, count);
     double first = how->taps == 1 ? rint(at) : floor(at) - (how->taps == 4);
     pl_weighted_tap own[4];
     int used = 0;

@@ -37,8 +37,9 @@ static double round_coordinate(pl_nearest nearest, double x) {
     return nearest == PL_ALWAYS_DOWN ? floor(x) : ceil(x);
 }
 
+/* A NaN gives 0. */
 static int64_t clamp_coordinate(double x, int64_t size) {
-    return (int64_t)fmin(fmax(x, 0), (double)(size - 1));
+    return !(x > 0) ? 0 : x < (double)(size - 1) ? (int64_t)x : size - 1;
 }
 
 double pl_cubic_weight(double distance, double a) {
@@ -62,18 +63,19 @@ typedef struct pass {
 static void place_taps(const pl_resampling *how, const pass *p, int64_t at, double source,
                        double shrink) {
     int64_t *indices = p->indices + at * p->taps, reach = p->taps / 2;
-    double *weights = p->weights + at * p->taps, total = 0;
+    double *weights = p->weights + at * p->taps, total = 0, before = floor(source);
     for (int64_t tap = 0; tap < p->taps; tap++) {
-        double position = floor(source) + (double)(tap + 1 - reach);
+        double position = before + (double)(tap + 1 - reach);
         double distance = (position - source) * shrink;
         indices[tap] = clamp_coordinate(position, p->from);
         weights[tap] = how->filter == PL_INTERPOLATE_CUBIC ? pl_cubic_weight(distance, how->cubic_a)
-                                                           : fmax(1 - fabs(distance), 0);
+                       : fabs(distance) < 1                ? 1 - fabs(distance)
+                                                           : 0;
         if (how->exclude_outside && position != (double)indices[tap]) weights[tap] = 0;
         total += weights[tap];
     }
     for (int64_t tap = 0; tap < p->taps; tap++) {
-        if (total != 0) weights[tap] /= total;
+        if (total != 0 && total != 1) weights[tap] /= total;
         p->narrow_weights[at * p->taps + tap] = (float)weights[tap];
     }
 }

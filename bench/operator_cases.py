@@ -240,9 +240,13 @@ def layers() -> Iterator[Case]:
     yield case("Conv", signed((1, 16, 24, 24, 24)), weights(16, 16, 3, 3, 3), note="of a volume")
     yield case("Conv", image, weights(64, 1, 3, 3), group=64, note="depthwise")
     yield case("Conv", signed((1, 1, 48000)), weights(1, 1, 41), strides=[3], note="resampling")
+    yield case("Conv", signed((1, 1, 48000, 1)), weights(1, 1, 41, 1), note="of a column")
     for channels in (1, 3):
         picture, note = signed((1, channels, 256, 256)), f"of {channels}×256×256"
         yield case("Conv", picture, weights(channels, 1, 5, 5), group=channels, note=note)
+        factors = weights(channels)
+        yield case("InstanceNormalization", picture, factors, factors, note=note)
+        yield case("GridSample", picture, signed((1, 256, 256, 2)), note=note)
         for op in ("MaxPool", "AveragePool"):
             yield case(op, picture, kernel_shape=[9, 9], pads=[4] * 4, note=f"{note}, by 9×9")
             yield case(op, picture, **window, note=f"{note}, at stride 2")

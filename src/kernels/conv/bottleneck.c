@@ -160,6 +160,11 @@ static bool passes_rounded(const pl_kernels *kernels, const pl_bottleneck *b) {
 
 static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck b, void *memory) {
     pl_conv *middle = &b.depthwise;
+    if (pl_has_trivial_lines(middle)) {
+        pl_turn_axes(&b.expand);
+        pl_turn_axes(middle);
+        pl_turn_axes(&b.project);
+    }
     b.expand.batch = b.project.batch = middle->batch;
     for (int i = 0; i < PL_IMAGE_AXES; i++) {
         b.expand.axes[i] = (pl_window_axis){middle->axes[i].size, middle->axes[i].size, 1, 1, 1};

@@ -195,6 +195,23 @@ bool pl_is_matrix_product(const pl_conv *conv) {
     return is_evenly_spaced(conv, &conv->x_pixels) && is_evenly_spaced(conv, &conv->y_pixels);
 }
 
+static pl_pixels turned(pl_pixels p) {
+    return (pl_pixels){p.sample, {0, p.axes[0], p.axes[1]}};
+}
+
+void pl_turn_axes(pl_conv *conv) {
+    memmove(conv->axes + 1, conv->axes, 2 * sizeof *conv->axes);
+    conv->axes[0] = (pl_window_axis){1, 1, 1, 1, 1};
+    conv->x_pixels = turned(conv->x_pixels);
+    conv->y_pixels = turned(conv->y_pixels);
+}
+
+void pl_lengthen_lines(pl_conv *conv) {
+    const pl_window_axis *a = conv->axes;
+    while (pl_has_trivial_lines(conv) && (a[0].size > 1 || a[1].size > 1))
+        pl_turn_axes(conv);
+}
+
 void pl_take_turn(void (*method)(const pl_pass *pass, pl_scratch *scratch), const pl_pass *pass,
                   pl_scratch *scratch) {
     pl_scratch own = {scratch->base, 0};

@@ -10,7 +10,9 @@
 
 #include <math.h>
 
-enum { PIECE = 1024 }; /* The most positions in an item. Its strands stay in the first cache. */
+/* An item has this many positions, so that its strands stay in the first cache; or this many times
+ * what it shares of those with the next. */
+enum { PIECE = 1024, OVERLAPS = 4 };
 
 typedef struct thin {
     const pl_conv *given;
@@ -185,31 +187,30 @@ static double cost_of_strands(const pl_conv *conv) {
     const pl_window_axis *a = conv->axes;
     const double start = 40; /* Of a strand. */
     double floats = (double)pl_window_reach(&a[2]) + start * (double)a[2].stride;
-    return (double)(conv->filter.groups * conv->filter.in_channels) * (double)a[0].stride *
-           (double)a[1].stride * floats;
+    /* Bands of a convolution come as convolutions of their own, so its height must have no say. */
+    double lines =
+        conv->weights ? (double)a[0].stride * (double)a[1].stride
+                      : (double)(a[0].size * a[1].size) / (double)(a[0].positions * a[1].positions);
+    return (double)(conv->filter.groups * conv->filter.in_channels) * lines * floats;
 }
 
-static double cost_across_channels(const pl_conv *conv) {
+static double cost_across_channels(const pl_pass *pass) {
+    const pl_conv *conv = &pass->conv;
     const pl_window_axis *a = conv->axes;
     double taps = (double)a[0].taps * (double)a[1].taps * (double)a[2].taps;
     const pl_filter *f = &conv->filter;
     double each = pl_filter_is_depthwise(f)
-                      ? 1.6 * taps + 6
+                      ? (double)pl_ceil_div(f->groups, pass->kernels->lanes) * (1.6 * taps + 6)
                       : (double)f->groups * (0.6 * taps * (double)f->in_channels + 16);
     return each * (double)a[2].positions;
 }
 
-/* Bands of an image come as convolutions of their own, so its height has no say. A window that
- * reaches far past the image is left to methods that skip the padding. */
-static bool applies(const pl_pass *pass) {
-    const pl_conv *conv = &pass->conv;
-    const pl_filter *f = &conv->filter;
-    const pl_window_axis *line = &conv->axes[2];
-    bool is_thin = pl_filter_is_depthwise(f) ? f->groups < pass->kernels->lanes
-                                             : f->out_channels < pass->kernels->lanes &&
-                                                   pl_panels_of(pass->kernels, f).width > 1;
-    return is_thin && line->taps > 0 && line->positions >= pass->kernels->lanes &&
-           pl_window_reach(line) / 2 <= line->size;
+static bool is_thin(const pl_pass *pass) {
+    const pl_filter *f = &pass->conv.filter;
+    int lanes = pass->kernels->lanes;
+    if (pass->conv.axes[2].positions < lanes) return false;
+    if (pl_filter_is_depthwise(f)) return f->groups < lanes;
+    return f->out_channels < lanes && pl_panels_of(pass->kernels, f).width > 1;
 }
 
 static thin plan(const pl_pass *pass) {
@@ -219,10 +220,10 @@ static thin plan(const pl_pass *pass) {
     thin t = {conv,
               *pass,
               .length = pl_ceil_div(pl_window_reach(&a[2]), a[2].stride),
-              .pieces = pl_ceil_div(a[2].positions, PIECE),
               .level_step = f->groups,
               .group_step = 1,
               .tap_count = a[2].taps * f->in_channels};
+    t.pieces = pl_ceil_div(a[2].positions, pl_max(PIECE, OVERLAPS * (t.length - a[2].positions)));
     t.strand_pitch = pl_round_up(t.length, PL_LINE_FLOATS);
     t.channel_pitch = a[2].stride * t.strand_pitch;
     t.pass.conv.x_pixels = pl_dense_pixels((int64_t[]){a[0].size, a[1].size, t.channel_pitch},
@@ -244,7 +245,8 @@ static void take_scratch(thin *t, pl_scratch *scratch) {
     t->counted_taps =
         pl_scratch_take(scratch, is_mean(conv) ? conv->axes[2].positions : 0, sizeof(float));
     t->rows = pl_scratch_shares(scratch, threads, rows, sizeof(pl_line_row));
-    t->results = pl_scratch_shares(scratch, threads, PIECE, sizeof(float));
+    t->results = pl_scratch_shares(scratch, threads,
+                                   pl_ceil_div(conv->axes[2].positions, t->pieces), sizeof(float));
     t->merged = pl_scratch_shares(scratch, threads,
                                   !conv->weights && rows > 1 ? t->channel_pitch : 0, sizeof(float));
 }
@@ -262,7 +264,7 @@ static void convolve(thin *t) {
 }
 
 /* A pool treats all channels alike. So at stride 1 a line of dense pixels is one channel under a
- * dilated window, and nothing has to be parted or joined. */
+ * dilated window: nothing has to be parted or joined, and any image is thin. */
 static void flatten_pool(pl_conv *pool) {
     const pl_window_axis a = pool->axes[2];
     int64_t n = pool->filter.groups;
@@ -273,10 +275,13 @@ static void flatten_pool(pl_conv *pool) {
 }
 
 bool pl_convolve_thin(const pl_pass *given, pl_scratch *scratch) {
-    if (!applies(given)) return false;
+    const pl_window_axis *line = &given->conv.axes[2];
+    /* A window that reaches far past the image is left to methods that skip the padding. */
+    if (line->taps == 0 || pl_window_reach(line) / 2 > line->size) return false;
     pl_pass pass = *given;
     if (!pass.conv.weights) flatten_pool(&pass.conv);
-    if (cost_of_strands(&pass.conv) + cost_of_reducing(&pass) >= cost_across_channels(&given->conv))
+    if (!is_thin(&pass)) return false;
+    if (cost_of_strands(&pass.conv) + cost_of_reducing(&pass) >= cost_across_channels(given))
         return false;
     thin t = plan(&pass);
     take_scratch(&t, scratch);

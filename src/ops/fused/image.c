@@ -76,7 +76,8 @@ plait_status pl_image_input(pl_run *c, const pl_tensor *x, pl_conv *conv) {
     return PLAIT_OK;
 }
 
-plait_status pl_image_convolve(pl_run *c, const pl_conv *conv) {
+plait_status pl_image_convolve(pl_run *c, pl_conv *conv) {
+    pl_lengthen_lines(conv);
     void *scratch = pl_run_scratch(c, pl_conv_scratch(c->kernels, c->threads, conv), 1);
     if (scratch) pl_conv_run(c->kernels, c->threads, conv, scratch);
     return pl_status(c->env);

@@ -56,8 +56,8 @@ pl_pixels pl_pixels_of(const pl_tensor *image);
  * channels are not adjacent, or if it is where `conv` is to write. */
 plait_status pl_image_input(pl_run *c, const pl_tensor *x, pl_conv *conv);
 
-/* Runs `conv` with scratch memory from the run. */
-plait_status pl_image_convolve(pl_run *c, const pl_conv *conv);
+/* Runs `conv` with scratch memory from the run. Its axes may be turned. */
+plait_status pl_image_convolve(pl_run *c, pl_conv *conv);
 
 /* The elements of an input, or NULL if it is absent. */
 static inline const float *pl_floats_in(const pl_run *c, int input) {

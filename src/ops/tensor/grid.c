@@ -90,6 +90,7 @@ static int add_axis_taps(const sampler *how, double at, int64_t size, pl_weighte
                          int count) {
     if (how->taps == 2 && at >= 0 && at < (double)(size - 1))
         return add_inner_taps(at, size, taps, count);
+    if (how->outside == ZEROS && (at < -2 || at > (double)size + 1)) return 0;
     double first = how->taps == 1 ? rint(at) : floor(at) - (how->taps == 4);
     pl_weighted_tap own[4];
     int used = 0;
@@ -135,7 +136,7 @@ static double position_of(const sampling_job *job, int64_t index, int64_t size) 
 static int find_taps(const sampling_job *job, int64_t point, pl_weighted_tap *taps) {
     int axes = job->x.rank - 2, count = 1;
     taps[0] = (pl_weighted_tap){0, 1};
-    for (int axis = 0; axis < axes; axis++) {
+    for (int axis = 0; axis < axes && count > 0; axis++) {
         int64_t size = job->x.dims[axis + 2];
         double at = position_of(job, (point + 1) * axes - 1 - axis, size);
         count = add_axis_taps(&job->how, at, size, taps, count);

@@ -347,8 +347,8 @@ static void multiply_plainly(const tile *tiles, int height) {
 
 static void multiply_panel(const tile *tiles, int height) {
     const survey *s = survey_at(tiles->gemm->weights, tiles->column);
-    (suits(s, scaled_row_at(tiles, 0)->magnitude) ? multiply_runs : multiply_plainly)(tiles,
-                                                                                      height);
+    bool is_scaled = suits(s, scaled_row_at(tiles, 0)->magnitude);
+    (is_scaled ? multiply_runs : multiply_plainly)(tiles, height);
 }
 
 static void multiply(const pl_gemm *g, int64_t row, int64_t row_end, int64_t column,

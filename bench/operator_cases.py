@@ -239,17 +239,6 @@ def layers() -> Iterator[Case]:
     yield case("Conv", signed((1, 64, 4000)), weights(64, 64, 5), note="of a signal")
     yield case("Conv", signed((1, 16, 24, 24, 24)), weights(16, 16, 3, 3, 3), note="of a volume")
     yield case("Conv", image, weights(64, 1, 3, 3), group=64, note="depthwise")
-    yield case("Conv", signed((1, 1, 48000)), weights(1, 1, 41), strides=[3], note="resampling")
-    yield case("Conv", signed((1, 1, 48000, 1)), weights(1, 1, 41, 1), note="of a column")
-    for channels in (1, 3):
-        picture, note = signed((1, channels, 256, 256)), f"of {channels}×256×256"
-        yield case("Conv", picture, weights(channels, 1, 5, 5), group=channels, note=note)
-        factors = weights(channels)
-        yield case("InstanceNormalization", picture, factors, factors, note=note)
-        yield case("GridSample", picture, signed((1, 256, 256, 2)), note=note)
-        for op in ("MaxPool", "AveragePool"):
-            yield case(op, picture, kernel_shape=[9, 9], pads=[4] * 4, note=f"{note}, by 9×9")
-            yield case(op, picture, **window, note=f"{note}, at stride 2")
     yield case("DeformConv", image, weights(16, 64, 3, 3), signed((1, 18, 78, 78)))
     yield case("MaxPool", signed(IMAGE, "u1"), **window)
     yield case("MaxPool", image, **window, outputs=2, note="with indices")
@@ -266,6 +255,29 @@ def layers() -> Iterator[Case]:
     yield case("Det", signed((1000, 8, 8)))
     yield case("DFT", signed((256, 512, 1)), None, np.int64(1))
     yield case("STFT", signed((1, 48000, 1)), np.int64(160), weights(400))
+
+
+def thin() -> Iterator[Case]:
+    """Too few channels or columns to fill a vector."""
+    window: dict[str, Any] = {"kernel_shape": [3, 3], "strides": [2, 2]}
+    yield case("Conv", signed((1, 1, 48000)), weights(1, 1, 41), strides=[3], note="resampling")
+    yield case("Conv", signed((1, 1, 48000, 1)), weights(1, 1, 41, 1), note="of a column")
+    for channels in (1, 3):
+        picture, note = signed((1, channels, 256, 256)), f"of {channels}×256×256"
+        yield case("Conv", picture, weights(channels, 1, 5, 5), group=channels, note=note)
+        factors = weights(channels)
+        yield case("InstanceNormalization", picture, factors, factors, note=note)
+        yield case("GridSample", picture, signed((1, 256, 256, 2)), note=note)
+        for op in ("MaxPool", "AveragePool"):
+            yield case(op, picture, kernel_shape=[9, 9], pads=[4] * 4, note=f"{note}, by 9×9")
+            yield case(op, picture, **window, note=f"{note}, at stride 2")
+    signal, points = signed((1, 1, 48000)), signed((50000, 3))
+    yield case("Resize", signal, None, None, [1, 1, 96000], mode="linear", note="of a signal")
+    features, kernel = signed((1, 32, 128, 128)), weights(32, 3, 4, 4)
+    yield case("ConvTranspose", features, kernel, strides=[2, 2], note="to 3 channels")
+    yield case("MatMul", points, weights(3, 3), note="of 3 columns")
+    yield case("CumSum", points, np.int64(1), note="of 3 columns")
+    yield case("TopK", points, [1], outputs=2, note="of 3 columns")
 
 
 def quantized() -> Iterator[Case]:
@@ -313,5 +325,5 @@ def features() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for group in (unary, binary, reductions, movement, pictures, layers, quantized, features):
+    for group in (unary, binary, reductions, movement, pictures, layers, thin, quantized, features):
         yield from group()

@@ -71,8 +71,9 @@ typedef struct pl_conv {
 } pl_conv;
 
 /* Methods go along the last axis, which in a signal that is shaped as a column has one pixel. This
- * moves such axes to the front. It is optional, and changes nothing that the convolution means. */
-void pl_lengthen_lines(pl_conv *conv);
+ * moves such axes to the front, and returns how many. It is optional, and changes nothing that the
+ * convolution means. */
+int pl_lengthen_lines(pl_conv *conv);
 
 size_t pl_conv_scratch(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv);
 void pl_conv_run(const pl_kernels *kernels, pl_threads *threads, const pl_conv *conv,

@@ -160,9 +160,8 @@ static bool passes_rounded(const pl_kernels *kernels, const pl_bottleneck *b) {
 
 static size_t run(const pl_kernels *kernels, pl_threads *threads, pl_bottleneck b, void *memory) {
     pl_conv *middle = &b.depthwise;
-    if (pl_has_trivial_lines(middle)) {
+    for (int turns = pl_lengthen_lines(middle); turns > 0; turns--) {
         pl_turn_axes(&b.expand);
-        pl_turn_axes(middle);
         pl_turn_axes(&b.project);
     }
     b.expand.batch = b.project.batch = middle->batch;

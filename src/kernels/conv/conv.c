@@ -206,10 +206,18 @@ void pl_turn_axes(pl_conv *conv) {
     conv->y_pixels = turned(conv->y_pixels);
 }
 
-void pl_lengthen_lines(pl_conv *conv) {
+/* Whether the last axis has one pixel, which one tap takes to one position. */
+static bool has_trivial_lines(const pl_conv *conv) {
+    const pl_window_axis *a = &conv->axes[2];
+    return a->size == 1 && a->positions == 1 && a->taps == 1 && a->pad_begin == 0;
+}
+
+int pl_lengthen_lines(pl_conv *conv) {
     const pl_window_axis *a = conv->axes;
-    while (pl_has_trivial_lines(conv) && (a[0].size > 1 || a[1].size > 1))
+    int turns = 0;
+    for (; has_trivial_lines(conv) && (a[0].size > 1 || a[1].size > 1); turns++)
         pl_turn_axes(conv);
+    return turns;
 }
 
 void pl_take_turn(void (*method)(const pl_pass *pass, pl_scratch *scratch), const pl_pass *pass,

@@ -131,13 +131,7 @@ static inline int64_t pl_window_reach(const pl_window_axis *axis) {
     return (axis->positions - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
 }
 
-/* Whether the last axis has one pixel, which one tap takes to one position. */
-static inline bool pl_has_trivial_lines(const pl_conv *conv) {
-    const pl_window_axis *a = &conv->axes[2];
-    return a->size == 1 && a->positions == 1 && a->taps == 1 && a->pad_begin == 0;
-}
-
-/* Moves the last axis of `conv`, which is trivial, to the front. */
+/* One step of pl_lengthen_lines(), for a convolution that has to follow another. */
 void pl_turn_axes(pl_conv *conv);
 
 /* Whether the window is one pixel that visits each, and the pixels of `x` are evenly spaced. */

@@ -95,13 +95,9 @@ static void count_taps(void *user, int64_t begin, int64_t end, int worker) {
 static void merge_rows(const thin *t, int64_t first, pl_thin_run *run, pl_line_row *out_row,
                        int worker) {
     float *merged = pl_share_of(t->merged, worker);
-    pl_thin_run down = {run->reduction,
-                        run->rows,
-                        &(pl_tap){0},
-                        run->row_count,
-                        1,
-                        run->x_shift,
-                        .count = run->count + t->length - t->given->axes[2].positions};
+    pl_thin_run down = {
+        run->reduction, run->rows, &(pl_tap){0},
+        run->row_count, 1,         .count = run->count + t->length - t->given->axes[2].positions};
     for (int64_t at = 0; at < t->channel_pitch; at += t->strand_pitch) {
         down.x_shift = run->x_shift + at;
         down.y = merged + first + at;

@@ -126,7 +126,7 @@ const pl_older_form pl_older_max_pool[] = {
 /* Resize */
 
 static bool is_symmetric(const pl_node *node) {
-    return attr_is(node, PL_RESIZE_COORDINATES, "half_pixel_symmetric");
+    return pl_resize_coordinates(node) == PL_HALF_PIXEL_SYMMETRIC;
 }
 
 static void refuse_symmetric(pl_builder *b, const pl_node *node, pl_edge **out) {
@@ -165,10 +165,10 @@ static void resize_all_axes(pl_builder *b, const pl_node *node, pl_edge **out) {
     int64_t corners[2 * PLAIT_MAX_RANK];
     for (int i = 0; i < 2 * rank; i++)
         corners[i] = i >= rank;
-    if (sizes && strcmp(pl_attr_string(node, PL_RESIZE_POLICY, "stretch"), "stretch") != 0)
+    if (sizes && pl_resize_policy(node) != PL_RESIZE_STRETCH)
         pl_emit_fail(b, PLAIT_UNSUPPORTED, "keeping the aspect ratio needs opset 18");
     roi =
-        roi && attr_is(node, PL_RESIZE_COORDINATES, "tf_crop_and_resize")
+        roi && pl_resize_coordinates(node) == PL_CROP_AND_RESIZE
             ? over_all_axes(b, node, roi, pl_emit_ints(b, (pl_ints){corners, 2 * (int64_t)rank}), 2)
             : NULL;
     if (scales)
@@ -213,12 +213,14 @@ const pl_older_form pl_older_grid_sample[] = {
 
 /* RoiAlign had only the coordinates that are now not its default. */
 
+static const char roi_coordinates[] = "coordinate_transformation_mode";
+
 static bool shifts_regions(const pl_node *node) {
-    return !attr_is(node, PL_RESIZE_COORDINATES, "output_half_pixel");
+    return !attr_is(node, roi_coordinates, "output_half_pixel");
 }
 
 static void forget_coordinates(pl_builder *b, pl_node *node) {
-    pl_node_remove_attr(node, PL_RESIZE_COORDINATES);
+    pl_node_remove_attr(node, roi_coordinates);
 }
 
 const pl_older_form pl_older_roi_align[] = {

@@ -289,8 +289,7 @@ static int track_resize(const pl_site *s) {
     const pl_edge *scales = pl_input(s->node, s->node->opset < 11 ? 1 : PL_RESIZE_SCALES),
                   *roi = pl_input(s->node, PL_RESIZE_ROI);
     if (pl_constant(scales) && !is_neutral_at(scales, listed, 1)) return PL_AXIS_LOST;
-    if (roi &&
-        strcmp(pl_attr_string(s->node, PL_RESIZE_COORDINATES, ""), "tf_crop_and_resize") == 0) {
+    if (roi && pl_resize_coordinates(s->node) == PL_CROP_AND_RESIZE) {
         int count = (int)pl_clamp(pl_type_count(&roi->type) / 2, 0, PLAIT_MAX_RANK);
         if (!is_neutral_at(roi, listed, 0) || !is_neutral_at(roi, count + listed, 1))
             return PL_AXIS_LOST;
